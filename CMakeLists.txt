@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.22)
+project(sextant VERSION 0.1.0 DESCRIPTION "A trace analyser" LANGUAGES C)
+
+include(GNUInstallDirs)
+include(cmake/Compiler.cmake)
+
+find_package(Threads REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+# The library is every folder of src/ but the program's own.
+file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c src/*/*/*.c)
+file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c src/cli/*/*.c)
+list(REMOVE_ITEM library_sources ${program_sources})
+
+if(library_sources)
+  add_library(sextant_core STATIC ${library_sources})
+  target_include_directories(sextant_core PUBLIC src)
+  target_include_directories(sextant_core SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
+  target_compile_definitions(sextant_core PUBLIC _GNU_SOURCE _FILE_OFFSET_BITS=64 XXH_INLINE_ALL=
+                                                 SXT_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(sextant_core PUBLIC Threads::Threads m)
+endif()
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
+  add_executable(sextant ${program_sources})
+  target_link_libraries(sextant PRIVATE sextant_core)
+  install(TARGETS sextant)
+endif()
+
+enable_testing()
+include(cmake/UnitTests.cmake)

@@ -1,0 +1,48 @@
+# The everyday commands; CMake and Ninja do the work. See docs/contributing.md.
+
+PREFIX ?= /usr/local
+
+# SANITIZE=address (with UBSan) or SANITIZE=thread builds and tests in a folder of its own.
+BUILD_ := build
+BUILD_address := build/sanitize
+BUILD_thread := build/tsan
+SANITIZERS_address := address,undefined
+SANITIZERS_thread := thread
+BUILD := $(or $(BUILD_$(SANITIZE)),$(error SANITIZE must be address or thread))
+export SEXTANT := $(CURDIR)/$(BUILD)/sextant
+
+CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
+	-DSEXTANT_SANITIZE=$(SANITIZERS_$(SANITIZE)) $(CMAKE_FLAGS)
+
+.PHONY: all test demo bench lint install clean
+.NOTPARALLEL:
+
+all:
+	@tools/install-packages build
+	@$(CONFIGURE)
+	@cmake --build $(BUILD)
+
+test:
+	@tools/install-packages build test
+	@$(CONFIGURE)
+	@cmake --build $(BUILD) --target all unit_tests
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $$(nproc)
+	tools/pytest --numprocesses auto
+
+demo: all
+	$(BUILD)/sextant latency demo/actors
+
+bench: all
+	@tools/install-packages bench
+	python3 -m bench $(if $(ONLY),--only '$(ONLY)')
+
+lint:
+	@tools/install-packages build test lint
+	tools/lint
+	tools/check-layers
+
+install: all
+	cmake --install $(BUILD) --prefix '$(PREFIX)'
+
+clean:
+	rm -rf build
