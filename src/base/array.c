@@ -1,0 +1,17 @@
+#include "base/array.h"
+
+#include <string.h>
+
+struct sxt_error *sxt_array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
+{
+    size_t count = SXT_MAX(wanted, SXT_MAX(2 * *capacity, (size_t)4));
+    void *old;
+    memcpy(&old, items, sizeof(old));
+    char *grown = reallocarray(old, count, item_size);
+    if (!grown)
+        return sxt_no_memory();
+    memset(grown + *capacity * item_size, 0, (count - *capacity) * item_size);
+    memcpy(items, &grown, sizeof(grown));
+    *capacity = count;
+    return NULL;
+}

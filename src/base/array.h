@@ -1,0 +1,47 @@
+// array.h: growing arrays of any type. A zeroed one is empty; free `items` when done.
+//
+//     SXT_ARRAY(int) numbers = {0};
+//     SXT_TRY(SXT_PUSH(&numbers, 7));
+#pragma once
+
+#include "base/error.h"
+
+#define SXT_ARRAY(type)                                                                                      \
+    struct {                                                                                                 \
+        type *items; /* NOLINT(bugprone-macro-parentheses): a type */                                        \
+        size_t count, capacity;                                                                              \
+    }
+
+// For a local SXT_ARRAY, whose first member is the pointer to free.
+#define SXT_AUTO_ARRAY(type) SXT_AUTO_FREE SXT_ARRAY(type)
+
+// `items` is the address of the array's pointer. New room is zeroed.
+SXT_MUST_USE struct sxt_error *sxt_array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
+
+// Makes room for `wanted` items in all; gives NULL or an error.
+#define SXT_RESERVE(array, wanted)                                                                           \
+    (SXT_LIKELY((size_t)(wanted) <= (array)->capacity)                                                       \
+         ? NULL                                                                                              \
+         : sxt_array_grow(&(array)->items, &(array)->capacity, wanted, sizeof(__typeof__(*(array)->items))))
+
+// Appends an item; gives NULL or an error.
+#define SXT_PUSH(array, ...)                                                                                 \
+    ({                                                                                                       \
+        struct sxt_error *no_room_ = SXT_RESERVE(array, (array)->count + 1);                                 \
+        if (SXT_LIKELY(!no_room_)) {                                                                         \
+            (array)->items[(array)->count] = (__VA_ARGS__);                                                  \
+            (array)->count++;                                                                                \
+        }                                                                                                    \
+        no_room_;                                                                                            \
+    })
+
+// qsort, for which `items` may be NULL when there are none.
+static inline void sxt_sort(void *items, size_t count, size_t size,
+                            int (*compare)(const void *, const void *))
+{
+    if (count > 1)
+        qsort(items, count, size, compare);
+}
+
+#define SXT_SORT(array, compare)                                                                             \
+    sxt_sort((array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), compare)

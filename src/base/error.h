@@ -1,0 +1,67 @@
+// error.h: errors that say where and why.
+// A fallible function returns NULL, or an error that the caller then owns. Constructors never return
+// NULL: when memory runs out they give the shared out-of-memory error, which every function here accepts.
+#pragma once
+
+#include <stdarg.h>
+
+#include "base/compiler.h"
+
+struct sxt_text;
+
+enum sxt_code {
+    SXT_E_NO_MEMORY = 1,
+    SXT_E_IO,
+    SXT_E_CORRUPT,     // The input breaks its format.
+    SXT_E_UNSUPPORTED, // The input is valid, but uses something that Sextant does not read.
+    SXT_E_LIMIT,       // The input passes a limit in docs/limits.md.
+    SXT_E_USAGE,       // The question is malformed.
+    SXT_E_NOT_FOUND,   // The question has no answer: no such trace, event, field or thread.
+    SXT_E_CANCELLED,   // The caller asked to stop, or the reader of the output went away.
+};
+
+#define SXT_NO_OFFSET UINT64_MAX
+
+struct sxt_error {
+    enum sxt_code code;
+    char *message;           // Lower case, no full stop.
+    char *hint;              // What to do about it, in one or more lines; or NULL.
+    char *file;              // NULL when none is involved.
+    uint64_t offset;         // Byte in file, or SXT_NO_OFFSET.
+    uint64_t line, column;   // From 1; 0 when they do not apply.
+    struct sxt_error *cause; // Owned; NULL at the root.
+};
+
+#define SXT_ERROR_MAKER SXT_COLD SXT_MUST_USE __attribute__((returns_nonnull))
+
+SXT_ERROR_MAKER struct sxt_error *sxt_no_memory(void);
+SXT_ERROR_MAKER SXT_PRINTF(2, 3) struct sxt_error *sxt_fail(enum sxt_code code, const char *format, ...);
+SXT_ERROR_MAKER SXT_PRINTF(2, 0) struct sxt_error *sxt_vfail(enum sxt_code code, const char *format,
+                                                             va_list arguments);
+// "FILE: cannot ACTION: reason", from errno. `file` may be NULL.
+SXT_ERROR_MAKER struct sxt_error *sxt_fail_errno(const char *file, const char *action);
+
+// Each of these takes `err` and returns it, or the error that now owns it. `file` may be NULL.
+SXT_ERROR_MAKER struct sxt_error *sxt_error_at_offset(struct sxt_error *err, const char *file,
+                                                      uint64_t offset);
+SXT_ERROR_MAKER struct sxt_error *sxt_error_at_line(struct sxt_error *err, const char *file, uint64_t line,
+                                                    uint64_t column);
+SXT_ERROR_MAKER SXT_PRINTF(2, 3) struct sxt_error *sxt_error_hint(struct sxt_error *err, const char *format,
+                                                                  ...);
+// The new error keeps the code of its cause.
+SXT_ERROR_MAKER SXT_PRINTF(2, 3) struct sxt_error *sxt_error_wrap(struct sxt_error *cause, const char *format,
+                                                                  ...);
+
+// Appends the error for people: a line, one more for each cause, then the hints. No newline ends it.
+void sxt_error_describe(const struct sxt_error *err, struct sxt_text *out);
+
+void sxt_error_destroy(struct sxt_error *err);
+SXT_DEFINE_AUTO(sxt_error)
+
+// Returns from the calling function if `call` fails.
+#define SXT_TRY(call)                                                                                        \
+    do {                                                                                                     \
+        struct sxt_error *failure_ = (call);                                                                 \
+        if (SXT_UNLIKELY(failure_))                                                                          \
+            return failure_;                                                                                 \
+    } while (0)

@@ -1,0 +1,181 @@
+#include "base/escape.h"
+
+#include <math.h>
+
+#include "base/digits.h"
+
+enum { REPLACEMENT = 0xfffd };
+
+static bool is_character(uint32_t code_point)
+{
+    return code_point < 0xd800 || (code_point >= 0xe000 && code_point <= 0x10ffff);
+}
+
+size_t sxt_utf8_decode(struct sxt_str bytes, uint32_t *code_point)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    uint8_t first = (uint8_t)bytes.data[0];
+    if (first < 0x80) {
+        *code_point = first;
+        return 1;
+    }
+    size_t length = (size_t)(first >= 0xc0) + (first >= 0xe0) + (first >= 0xf0) + 1;
+    if (length == 1 || first >= 0xf8 || length > bytes.length)
+        return 0;
+    uint32_t value = first & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        uint8_t next = (uint8_t)bytes.data[i];
+        if ((next & 0xc0) != 0x80)
+            return 0;
+        value = value << 6 | (next & 0x3fU);
+    }
+    *code_point = value;
+    return value >= least[length] && is_character(value) ? length : 0;
+}
+
+char *sxt_utf8_encode(char *out, uint32_t code_point)
+{
+    if (!is_character(code_point))
+        code_point = REPLACEMENT;
+    if (code_point < 0x80) {
+        *out = (char)code_point;
+        return out + 1;
+    }
+    unsigned trailing = 1U + (code_point >= 0x800) + (code_point >= 0x10000);
+    *out++ = (char)((0xff80U >> trailing) | code_point >> (6 * trailing));
+    while (trailing--)
+        *out++ = (char)(0x80 | ((code_point >> (6 * trailing)) & 0x3f));
+    return out;
+}
+
+static char short_escape(uint8_t byte)
+{
+    switch (byte) {
+    case '\n':
+        return 'n';
+    case '\t':
+        return 't';
+    case '\r':
+        return 'r';
+    default:
+        return 0;
+    }
+}
+
+static char *put_hex_byte(char *out, uint8_t byte)
+{
+    *out++ = "0123456789abcdef"[byte >> 4];
+    *out++ = "0123456789abcdef"[byte & 15];
+    return out;
+}
+
+static char *put_json_escape(char *out, uint8_t byte)
+{
+    char letter = (char)(byte == '"' || byte == '\\' ? byte : short_escape(byte));
+    *out++ = '\\';
+    if (!letter)
+        return put_hex_byte(mempcpy(out, "u00", 3), byte);
+    *out++ = letter;
+    return out;
+}
+
+void sxt_json_string(struct sxt_text *out, struct sxt_str string)
+{
+    char *at = sxt_text_reserve(out, 6 * string.length + 2);
+    if (!at)
+        return;
+    *at++ = '"';
+    for (size_t i = 0; i < string.length; i++) {
+        uint8_t byte = (uint8_t)string.data[i];
+        if (SXT_LIKELY(byte >= 0x20 && byte < 0x7f && byte != '"' && byte != '\\')) {
+            *at++ = (char)byte;
+        } else if (byte < 0x80) {
+            at = put_json_escape(at, byte);
+        } else {
+            uint32_t code_point;
+            size_t length =
+                sxt_utf8_decode((struct sxt_str){string.data + i, string.length - i}, &code_point);
+            at = sxt_utf8_encode(at, length ? code_point : REPLACEMENT);
+            i += length ? length - 1 : 0;
+        }
+    }
+    *at++ = '"';
+    sxt_text_commit(out, at);
+}
+
+static char *put_json_double(char *out, double value)
+{
+    if (isfinite(value))
+        return sxt_put_double(out, value);
+    *out = '"';
+    out = sxt_put_double(out + 1, value);
+    *out = '"';
+    return out + 1;
+}
+
+void sxt_json_value(struct sxt_text *out, const struct sxt_value *value)
+{
+    char *at = sxt_text_reserve(out, SXT_DIGITS_ROOM + 2);
+    if (!at)
+        return;
+    switch (value->kind) {
+    case SXT_NULL:
+        sxt_text_add(out, "null");
+        break;
+    case SXT_INT:
+        sxt_text_commit(out, sxt_put_i64(at, value->i));
+        break;
+    case SXT_UINT:
+        sxt_text_commit(out, sxt_put_u64(at, value->u));
+        break;
+    case SXT_FLOAT:
+        sxt_text_commit(out, put_json_double(at, value->f));
+        break;
+    case SXT_BOOL:
+        sxt_text_add(out, value->u ? "true" : "false");
+        break;
+    case SXT_STRING:
+        sxt_json_string(out, value->s);
+        break;
+    }
+}
+
+void sxt_printable(struct sxt_text *out, struct sxt_str string)
+{
+    char *at = sxt_text_reserve(out, 4 * string.length);
+    if (!at)
+        return;
+    for (size_t i = 0; i < string.length;) {
+        uint32_t code_point = 0;
+        size_t length = sxt_utf8_decode((struct sxt_str){string.data + i, string.length - i}, &code_point);
+        if (length && code_point >= 0x20 && (code_point < 0x7f || code_point >= 0xa0)) {
+            at = mempcpy(at, string.data + i, length);
+            i += length;
+            continue;
+        }
+        uint8_t byte = (uint8_t)string.data[i++];
+        char letter = short_escape(byte);
+        *at++ = '\\';
+        *at++ = (char)(letter ? letter : 'x');
+        if (!letter)
+            at = put_hex_byte(at, byte);
+    }
+    sxt_text_commit(out, at);
+}
+
+void sxt_shell_word(struct sxt_text *out, const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+    if (*word && !word[strspn(word, plain)]) {
+        sxt_text_add(out, word);
+        return;
+    }
+    sxt_text_char(out, '\'');
+    for (; *word; word++) {
+        if (*word == '\'')
+            sxt_text_add(out, "'\\''");
+        else
+            sxt_text_char(out, *word);
+    }
+    sxt_text_char(out, '\'');
+}

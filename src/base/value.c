@@ -1,0 +1,48 @@
+#include "base/value.h"
+
+#include <math.h>
+
+int sxt_str_compare(struct sxt_str a, struct sxt_str b)
+{
+    size_t shared = SXT_MIN(a.length, b.length);
+    int order = shared ? memcmp(a.data, b.data, shared) : 0;
+    return order ? order : SXT_COMPARE(a.length, b.length);
+}
+
+enum family { NOTHING, NUMBER, NOT_A_NUMBER, TEXT };
+
+static enum family family_of(const struct sxt_value *value)
+{
+    if (value->kind == SXT_NULL)
+        return NOTHING;
+    if (value->kind == SXT_STRING)
+        return TEXT;
+    return value->kind == SXT_FLOAT && isnan(value->f) ? NOT_A_NUMBER : NUMBER;
+}
+
+static sxt_i128 widen(const struct sxt_value *integer)
+{
+    return integer->kind == SXT_INT ? (sxt_i128)integer->i : (sxt_i128)integer->u;
+}
+
+// Converting the integer to a double would round it, so the double is split instead.
+static int compare_mixed(double real, sxt_i128 integer)
+{
+    if (fabs(real) >= 0x1p65)
+        return real > 0 ? 1 : -1;
+    double whole = trunc(real);
+    int order = SXT_COMPARE((sxt_i128)whole, integer);
+    return order ? order : SXT_COMPARE(real, whole);
+}
+
+int sxt_value_compare(const struct sxt_value *a, const struct sxt_value *b)
+{
+    enum family family = family_of(a), other = family_of(b);
+    if (family != other)
+        return SXT_COMPARE(family, other);
+    if (family != NUMBER)
+        return family == TEXT ? sxt_str_compare(a->s, b->s) : 0;
+    if (a->kind == SXT_FLOAT)
+        return b->kind == SXT_FLOAT ? SXT_COMPARE(a->f, b->f) : compare_mixed(a->f, widen(b));
+    return b->kind == SXT_FLOAT ? -compare_mixed(b->f, widen(a)) : SXT_COMPARE(widen(a), widen(b));
+}
