@@ -1,0 +1,60 @@
+"""Running a case: ours several times, its peer once."""
+
+import functools
+import os
+import shlex
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.case import Case
+from bench.measure import Cost, measure, summarise
+from bench.traces import ROOT
+
+PROGRAM = os.environ.get("SEXTANT", str(ROOT / "build/sextant"))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    case: Case
+    ours: Cost  # With the default number of threads, as users run it.
+    one_job: Cost
+    two_jobs: Cost
+    peer: Cost | None
+
+    @property
+    def speedup(self) -> float | None:
+        return self.peer.cpu / self.ours.cpu if self.peer else None
+
+    @property
+    def peak_memory(self) -> int:
+        return summarise([self.ours, self.one_job, self.two_jobs]).peak_memory
+
+    @property
+    def misses(self) -> list[str]:
+        slow = self.case.peer and self.speedup is not None and self.speedup < self.case.peer.speedup
+        large = self.peak_memory > self.case.memory_limit
+        return [name for name, missed in (("speed", slow), ("memory", large)) if missed]
+
+
+@functools.cache
+def _measure_peer(command: str, trace: Path) -> Cost:
+    return measure([word.replace("{trace}", str(trace)) for word in shlex.split(command)])
+
+
+def _measure_ours(case: Case, trace: Path, *options: str) -> Cost:
+    command = [PROGRAM, *shlex.split(case.command), *options, str(trace)]
+    with tempfile.TemporaryDirectory(prefix="sextant-bench-") as cache:
+        if case.warm_cache:
+            measure(command, SEXTANT_CACHE=cache)
+        return measure(command, SEXTANT_CACHE=cache)
+
+
+def run_case(case: Case, trace: Path, runs: int) -> Outcome:
+    # The settings take turns, so that a burst of other load hits all alike. Ours goes first, which
+    # leaves the trace in the page cache for the peer's only run.
+    settings: list[list[str]] = [[], ["--jobs", "1"], ["--jobs", "2"]]
+    rounds = [[_measure_ours(case, trace, *options) for options in settings] for _ in range(runs)]
+    ours, one_job, two_jobs = map(summarise, zip(*rounds, strict=True))
+    peer = _measure_peer(case.peer.command, trace) if case.peer else None
+    return Outcome(case, ours, one_job, two_jobs, peer)
