@@ -52,7 +52,7 @@ def _environment(**more):
 
 
 class Sextant:
-    """The program under test, with a cache of its own. `path` and `env` are for tests that start it by hand."""
+    """The program, with a cache of its own. A test that starts it itself uses `path` and `env`."""
 
     def __init__(self, cache):
         self.path = PROGRAM
