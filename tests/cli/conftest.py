@@ -35,9 +35,3 @@ def babeltrace2():
 @pytest.fixture(scope="session")
 def babeltrace():
     return Oracle("babeltrace")
-
-
-def pytest_terminal_summary(terminalreporter):
-    skipped = sum(NO_SHARED in str(report.longrepr) for report in terminalreporter.stats.get("skipped", []))
-    if skipped:
-        terminalreporter.write_line(f"Skipped {skipped} test(s): {NO_SHARED}", yellow=True)
