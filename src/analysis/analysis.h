@@ -1,0 +1,61 @@
+// analysis.h: an analysis is one question that can be put to a trace set, and it is data: a name, options,
+// tables and a function. The command line and its help read the entries in registry.c and know no analysis
+// themselves, so a new question is one new file and one line there.
+#pragma once
+
+#include "expr/expr.h"
+#include "table/report.h"
+#include "trace/set.h"
+
+// What an option stores in its analysis's arguments, which start out zeroed.
+enum sxt_option_type {
+    SXT_OPTION_FLAG,     // bool
+    SXT_OPTION_COUNT,    // uint64_t
+    SXT_OPTION_INTEGER,  // int64_t
+    SXT_OPTION_DURATION, // sxt_ns
+    SXT_OPTION_TIME,     // sxt_ns; SXT_NO_TIME when it is not given
+    SXT_OPTION_TEXT,     // const char *
+    SXT_OPTION_LIST,     // const char *; given again, the values are joined by commas
+    SXT_OPTION_CHOICE,   // int: 1 for the first of the words in `value`, which has `|` between them
+};
+
+struct sxt_option {
+    const char *name; // Without dashes.
+    enum sxt_option_type type;
+    size_t offset;
+    const char *value; // What help calls its value, such as "EVENT"; NULL for a flag.
+    const char *help;
+    const char *fallback; // The default, as a user would type it; or NULL.
+    char letter;          // A short form; or 0.
+};
+
+// What every analysis is given, from the options that all share.
+struct sxt_query {
+    const struct sxt_set *set;
+    struct sxt_span span;          // --begin and --end.
+    const struct sxt_expr *filter; // Or NULL.
+    struct sxt_report *report;
+    struct sxt_monitor *monitor;
+    const char *traces; // The TRACE arguments, quoted for a shell, for commands that an answer suggests.
+    bool check_failed;  // The analysis sets this when a --check does not hold.
+};
+
+struct sxt_analysis {
+    const char *name;
+    const char *summary;     // One line.
+    const char *description; // A paragraph or two for --help.
+    const char *examples;    // Whole commands, one a line.
+
+    const struct sxt_option *options; // Ended by one with no name; or NULL.
+    size_t args_size;
+    const struct sxt_table *const *tables; // Ended by NULL. CSV shows the first. NULL for a stream of lines.
+
+    // Optional. Checks the arguments, and may change how the traces are opened.
+    struct sxt_error *(*prepare)(const void *args, struct sxt_open_options *open);
+    struct sxt_error *(*run)(struct sxt_query *query, const void *args);
+    // Optional. Appends what the set lacks for this analysis, and how to record it; nothing if it can run.
+    struct sxt_error *(*missing)(const struct sxt_set *set, struct sxt_text *out);
+};
+
+// All of them, in the order of --help, ended by NULL.
+extern const struct sxt_analysis *const sxt_analyses[];

@@ -1,0 +1,112 @@
+#include "ctf/class.h"
+
+void sxt_trace_class_destroy(struct sxt_trace_class *trace)
+{
+    if (!trace)
+        return;
+    sxt_arena_deinit(&trace->arena);
+    free(trace);
+}
+
+const struct sxt_value *sxt_env_find(const struct sxt_trace_class *trace, const char *name)
+{
+    // The last declaration wins.
+    for (size_t i = trace->env_count; i-- > 0;) {
+        if (strcmp(trace->env[i].name, name) == 0)
+            return &trace->env[i].value;
+    }
+    return NULL;
+}
+
+const char *sxt_env_string(const struct sxt_trace_class *trace, const char *name)
+{
+    const struct sxt_value *value = sxt_env_find(trace, name);
+    return value && value->kind == SXT_STRING ? value->s.data : NULL;
+}
+
+static int compare_stream_id(const void *id, const void *stream)
+{
+    return SXT_COMPARE(*(const uint64_t *)id, ((const struct sxt_stream_class *)stream)->id);
+}
+
+const struct sxt_stream_class *sxt_stream_class_find(const struct sxt_trace_class *trace, uint64_t id)
+{
+    return bsearch(&id, trace->streams, trace->stream_count, sizeof(*trace->streams), compare_stream_id);
+}
+
+static int compare_event_id(const void *id, const void *cls)
+{
+    return SXT_COMPARE(*(const uint64_t *)id, ((const struct sxt_event_class *)cls)->id);
+}
+
+const struct sxt_event_class *sxt_event_class_find(const struct sxt_stream_class *stream, uint64_t id)
+{
+    if (!stream->event_count)
+        return NULL;
+    return bsearch(&id, stream->events, stream->event_count, sizeof(*stream->events), compare_event_id);
+}
+
+const struct sxt_field_class *sxt_scope_root(const struct sxt_event_class *cls, enum sxt_scope scope)
+{
+    switch (scope) {
+    case SXT_PACKET_HEADER:
+        return cls->stream->trace->packet_header;
+    case SXT_PACKET_CONTEXT:
+        return cls->stream->packet_context;
+    case SXT_EVENT_HEADER:
+        return cls->stream->event_header;
+    case SXT_COMMON_CONTEXT:
+        return cls->stream->common_context;
+    case SXT_SPECIFIC_CONTEXT:
+        return cls->specific_context;
+    default:
+        return cls->payload;
+    }
+}
+
+const struct sxt_field_class *sxt_child_find(const struct sxt_field_class *parent, const char *name)
+{
+    for (uint32_t i = 0; parent && i < parent->child_count; i++) {
+        const struct sxt_field_class *child = &parent->children[i];
+        if (child->name && strcmp(child->name, name) == 0)
+            return child;
+    }
+    return NULL;
+}
+
+bool sxt_ranges_hold(struct sxt_ranges ranges, uint64_t value, bool is_signed)
+{
+    // Flipping the sign bit puts signed numbers in unsigned order.
+    uint64_t flip = (uint64_t)is_signed << 63;
+    for (size_t i = 0; i < ranges.count; i++) {
+        if ((ranges.items[i].low ^ flip) <= (value ^ flip) && (value ^ flip) <= (ranges.items[i].high ^ flip))
+            return true;
+    }
+    return false;
+}
+
+bool sxt_mapping_holds(const struct sxt_field_class *field, const struct sxt_mapping *mapping, uint64_t value)
+{
+    if (field->kind != SXT_FIELD_BITS)
+        return sxt_ranges_hold(mapping->ranges, value, field->kind == SXT_FIELD_SIGNED);
+    for (; value; value &= value - 1) {
+        if (sxt_ranges_hold(mapping->ranges, (uint64_t)__builtin_ctzll(value), false))
+            return true;
+    }
+    return false;
+}
+
+static sxt_i128 cycles_to_ns(uint64_t frequency, uint64_t cycles)
+{
+    if (frequency == (uint64_t)SXT_SECOND)
+        return cycles;
+    double ns = 1e9 * (double)cycles / (double)frequency;
+    return ns < 0x1p63 ? (sxt_i128)(int64_t)ns : (sxt_i128)ns;
+}
+
+sxt_ns sxt_clock_time(const struct sxt_clock_class *clock, uint64_t cycles)
+{
+    return sxt_ns_clamp((sxt_i128)clock->offset_seconds * SXT_SECOND +
+                        cycles_to_ns(clock->frequency, clock->offset_cycles) +
+                        cycles_to_ns(clock->frequency, cycles));
+}

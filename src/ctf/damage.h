@@ -1,0 +1,28 @@
+// damage.h: a log of the input that could not be used. Readers note a place and carry on.
+// A place that is read twice is logged once, and the log's order does not depend on threads.
+#pragma once
+
+#include "base/error.h"
+#include "ctf/stream.h"
+
+struct sxt_damage {
+    struct sxt_error *error;             // The file, the offset, the cause and how much was skipped.
+    const struct sxt_trace_class *trace; // NULL when the trace's own metadata is at fault.
+    const struct sxt_stream *stream;     // NULL when it was found before streams were formed.
+    struct sxt_span span;                // Where events are missing, on the stream's own clock.
+    uint64_t skipped_bytes;
+};
+
+struct sxt_damage_log;
+
+SXT_MUST_USE struct sxt_error *sxt_damage_log_create(struct sxt_damage_log **ret);
+void sxt_damage_log_destroy(struct sxt_damage_log *log);
+SXT_DEFINE_AUTO(sxt_damage_log)
+
+// Takes `damage.error`. If that is no fault of the input, as lack of memory is not, it is given back.
+// Thread-safe.
+SXT_MUST_USE struct sxt_error *sxt_damage_note(struct sxt_damage_log *log, struct sxt_damage damage);
+
+// The places by file and offset. Call it while nothing reads the traces; the list is good until something
+// does.
+const struct sxt_damage *sxt_damage_list(struct sxt_damage_log *log, size_t *count);

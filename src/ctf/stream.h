@@ -1,0 +1,45 @@
+// stream.h: a stream is the packets of one producer (often one CPU) in time order, over one or more files.
+// Its index is a list of chunks: runs of whole packets of about a megabyte. A chunk is what a seek finds and
+// what a thread takes, and it keeps the index small however small the packets are.
+#pragma once
+
+#include "base/array.h"
+#include "ctf/class.h"
+
+struct sxt_chunk {
+    uint32_t file;
+    uint64_t offset, size; // Bytes.
+    uint64_t begin;        // The clock's value at its start, if the stream is seekable.
+};
+
+enum sxt_loss_kind {
+    SXT_LOST_EVENTS,  // The tracer discarded events.
+    SXT_LOST_PACKETS, // The tracer overwrote packets, or files are missing.
+    SXT_LOST_TO_DAMAGE,
+};
+
+// Events of one stream are missing somewhere in `span`.
+struct sxt_loss {
+    enum sxt_loss_kind kind;
+    struct sxt_span span; // SXT_ALL_TIME when the stream cannot say.
+    uint64_t count;       // Of events or packets; 0 when unknown.
+};
+
+struct sxt_stream {
+    const struct sxt_stream_class *cls;
+    uint64_t id;
+    int32_t cpu; // Of its first packet, or SXT_NO_CPU.
+
+    SXT_ARRAY(const char *) files; // Paths, borrowed from the trace set.
+    SXT_ARRAY(struct sxt_chunk) chunks;
+    SXT_ARRAY(struct sxt_loss) losses; // What the packets declare, in time order, on the stream's own clock.
+    uint64_t bytes, packets, discarded_events, lost_packets;
+
+    bool independent;     // Each packet sets the clock afresh, so chunks decode in any order.
+    bool seekable;        // It is independent, and its packets' times never step back.
+    struct sxt_span span; // On its own clock, by its packets; empty when they carry no times.
+
+    // Assigned by the trace set. The index is also the stream's rank among events of equal time.
+    uint32_t index, host;
+    const struct sxt_trace *trace;
+};

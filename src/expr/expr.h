@@ -1,0 +1,60 @@
+// expr.h: the expression language of filters, keys and models (docs/expressions.md).
+// An expression is parsed once and compiled for each event class of a set, so that evaluating it looks up no
+// names. It never changes afterwards: threads share it, and each brings its own environment.
+#pragma once
+
+#include "ctf/accessor.h"
+#include "trace/set.h"
+
+struct sxt_expr;
+
+enum sxt_thread_fact { SXT_TID, SXT_PID, SXT_COMM };
+
+// What evaluation needs from its caller. Zeroed is valid.
+struct sxt_expr_env {
+    // Holds text that values point at. The caller resets it when it is done with them, often per event.
+    struct sxt_arena scratch;
+    // Optional. Has the last word on $tid, $pid and $comm: *value comes in as the event's context gives it.
+    void (*thread)(void *context, const struct sxt_event *event, enum sxt_thread_fact fact,
+                   struct sxt_value *value);
+    void *context;
+};
+
+// A syntax error is SXT_E_USAGE, and shows the place. A field that no class has is SXT_E_NOT_FOUND, with the
+// nearest names. `classes` (by index; NULL for all) are those that it will be evaluated on.
+SXT_MUST_USE struct sxt_error *sxt_expr_create(const struct sxt_set *set, const bool *classes,
+                                               const char *text, struct sxt_expr **ret);
+void sxt_expr_destroy(struct sxt_expr *expr);
+SXT_DEFINE_AUTO(sxt_expr)
+
+// Expressions with commas between them, as --key and --by take.
+struct sxt_expr_list {
+    struct sxt_expr **items;
+    const char **names; // For columns: each one's text, without a leading `$` or `$ctx.`.
+    size_t count;
+};
+
+// NULL text gives an empty list.
+SXT_MUST_USE struct sxt_error *sxt_expr_list_init(struct sxt_expr_list *list, const struct sxt_set *set,
+                                                  const bool *classes, const char *text);
+void sxt_expr_list_deinit(struct sxt_expr_list *list);
+SXT_DEFINE_AUTO_VALUE(sxt_expr_list)
+
+// Null where the event lacks a field, or an operation has no result. Text is borrowed from the event, the
+// expression or the environment.
+struct sxt_value sxt_expr_eval(const struct sxt_expr *expr, const struct sxt_event *event,
+                               struct sxt_expr_env *env);
+// As a filter: null does not hold.
+bool sxt_expr_holds(const struct sxt_expr *expr, const struct sxt_event *event, struct sxt_expr_env *env);
+
+// What can be told from a class alone, so that readers skip whole classes and most events need no test.
+enum sxt_verdict { SXT_NEVER, SXT_SOMETIMES, SXT_ALWAYS };
+enum sxt_verdict sxt_expr_verdict(const struct sxt_expr *expr, const struct sxt_event_class *cls);
+
+// If the expression is just a field of this class, its accessor, for hot loops; else NULL.
+const struct sxt_accessor *sxt_expr_accessor(const struct sxt_expr *expr, const struct sxt_event_class *cls);
+
+// Sets `classes[i]` for each class that `pattern` names: exactly, with `*` wildcards, or without its provider
+// where that is unambiguous. None is SXT_E_NOT_FOUND, with the nearest names.
+SXT_MUST_USE struct sxt_error *sxt_select_classes(const struct sxt_set *set, const char *pattern,
+                                                  bool *classes);

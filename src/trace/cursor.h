@@ -1,0 +1,22 @@
+// cursor.h: reads the events of all streams in time order. Events of equal time come in the order of their
+// streams, and a stream always keeps its own order, even where its time steps back.
+// One thread at a time may use a cursor; a set can have many.
+#pragma once
+
+#include "trace/set.h"
+
+struct sxt_cursor;
+
+// Seeks to the start of the selection. Reports progress to the set's monitor. Damage goes to the set's log.
+SXT_MUST_USE struct sxt_error *
+sxt_cursor_create(const struct sxt_set *set, const struct sxt_selection *selection, struct sxt_cursor **ret);
+void sxt_cursor_destroy(struct sxt_cursor *cursor);
+SXT_DEFINE_AUTO(sxt_cursor)
+
+struct sxt_batch {
+    const struct sxt_event *const *events;
+    size_t count; // 0 at the end.
+};
+
+// The next events, which are good until the next call.
+SXT_MUST_USE struct sxt_error *sxt_cursor_read(struct sxt_cursor *cursor, struct sxt_batch *ret);

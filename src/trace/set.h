@@ -1,0 +1,76 @@
+// set.h: the trace set, which is everything that one command reads.
+//
+//     set ─► hosts ─► traces ─► streams
+//
+// Opening finds the traces, loads their metadata and indexes their packets. Events are then read in any order
+// with a scan (scan.h), or in time order with a cursor (cursor.h). Any number of threads may read an open
+// set.
+#pragma once
+
+#include "base/monitor.h"
+#include "ctf/damage.h"
+#include "ctf/event.h"
+#include "ctf/stream.h"
+
+struct sxt_host {
+    const char *name; // Unique in the set.
+    uint32_t index;
+    const struct sxt_trace *kernel; // Or NULL.
+};
+
+struct sxt_trace {
+    const char *path; // Its folder; the first, when rotation or snapshots spread it over several.
+    const char *name; // As babeltrace2 names it, or NULL: the host's name and the path below the argument.
+    size_t folder_count;
+    uint32_t index;
+    const struct sxt_host *host;
+    struct sxt_trace_class *cls;
+    struct sxt_stream *streams; // A slice of the set's.
+    size_t stream_count;
+};
+
+struct sxt_set {
+    struct sxt_host *hosts; // In name order.
+    struct sxt_trace *traces;
+    struct sxt_stream *streams;
+    const struct sxt_event_class **classes; // By their index. Several may share a name.
+    size_t host_count, trace_count, stream_count, class_count;
+
+    struct sxt_damage_log *damage; // Grows as events are read.
+    struct sxt_monitor *monitor;
+    unsigned jobs;
+    struct sxt_arena arena;
+};
+
+struct sxt_open_options {
+    const char *metadata;        // A metadata file for streams that have none; or NULL.
+    sxt_ns clock_offset;         // Added to every clock.
+    unsigned jobs;               // Threads to read with; 0 for the cores available.
+    struct sxt_monitor *monitor; // Borrowed for the set's lifetime; may be NULL.
+};
+
+// Each path is a folder, searched at any depth, or a metadata file. A trace that cannot be read is damage as
+// long as another can.
+SXT_MUST_USE struct sxt_error *sxt_set_open(const char *const *paths, size_t count,
+                                            const struct sxt_open_options *options, struct sxt_set **ret);
+void sxt_set_destroy(struct sxt_set *set);
+SXT_DEFINE_AUTO(sxt_set)
+
+// A time of the stream's own clock, such as a loss's, on the clock that the set gives events.
+sxt_ns sxt_stream_time(const struct sxt_stream *stream, sxt_ns own_time);
+struct sxt_span sxt_stream_span(const struct sxt_stream *stream, struct sxt_span own_span);
+
+// The stretch that the packets cover. Streams whose packets have no times are read to find theirs.
+// It is empty if no event has a time.
+SXT_MUST_USE struct sxt_error *sxt_trace_span(const struct sxt_set *set, const struct sxt_trace *trace,
+                                              struct sxt_span *ret);
+SXT_MUST_USE struct sxt_error *sxt_set_span(const struct sxt_set *set, struct sxt_span *ret);
+
+// Which events to read. Start from SXT_EVERYTHING. The arrays are borrowed while reading.
+struct sxt_selection {
+    struct sxt_span span;
+    const bool *classes; // By class index; NULL for all.
+    const bool *streams; // By stream index; NULL for all.
+};
+
+#define SXT_EVERYTHING ((struct sxt_selection){.span = SXT_ALL_TIME})
