@@ -30,6 +30,39 @@ struct sxt_walk {
     uint64_t slots[SXT_SLOT_COUNT];
 };
 
+// Puts a walk at the start of `end` bits of data, with its slots as they were.
+static inline void sxt_walk_over(struct sxt_walk *walk, const uint8_t *data, uint64_t origin, uint64_t end)
+{
+    walk->data = data;
+    walk->origin = origin;
+    walk->at = 0;
+    walk->end = end;
+    walk->empty_elements = 0;
+    walk->fault = SXT_FAULT_NONE;
+}
+
+static inline void sxt_walk_inherit(struct sxt_walk *walk, const struct sxt_packet *packet)
+{
+    memcpy(walk->slots, packet->slots, sizeof(packet->slots));
+}
+
+// A field inside a variant or optional may never be reached. Its slot then holds this, which is too long for
+// a length, and not what an earlier event left there.
+#define SXT_UNSET_SLOT UINT64_MAX
+
+static inline void sxt_walk_unset(struct sxt_walk *walk, unsigned first, unsigned count)
+{
+    for (unsigned slot = first; slot < first + count; slot++)
+        walk->slots[slot] = SXT_UNSET_SLOT;
+}
+
+// Unsets the slots that an event of this class fills.
+static inline void sxt_walk_forget(struct sxt_walk *walk, const struct sxt_event_class *cls)
+{
+    sxt_walk_unset(walk, SXT_FIRST_STREAM_SLOT, cls->stream->slot_count);
+    sxt_walk_unset(walk, SXT_FIRST_EVENT_SLOT, cls->slot_count);
+}
+
 // Puts a walk, which needs no initialising, at the start of one of an event's scopes. After an event header
 // or context, the same walk goes on into the next scope.
 void sxt_walk_start(struct sxt_walk *walk, const struct sxt_event *event, enum sxt_scope scope);
@@ -49,6 +82,9 @@ static inline uint64_t sxt_walk_take(struct sxt_walk *walk, const struct sxt_fie
     return at;
 }
 
+// Up to 64 bits out of a number of any length, from its bit `lowest` upwards. Slow.
+uint64_t sxt_load_bit_slice(const uint8_t *data, uint64_t at, const struct sxt_field_class *field,
+                            uint64_t lowest, unsigned count);
 uint64_t sxt_load_odd_bits(const uint8_t *data, uint64_t at, const struct sxt_field_class *field);
 
 // A fixed-length number of up to 64 bits, `at` bits from `data`. A signed one is extended.
@@ -101,6 +137,13 @@ const struct sxt_field_class *sxt_walk_choice(struct sxt_walk *walk, const struc
 
 // Passes over a whole field of any kind, which may be NULL.
 void sxt_walk_skip(struct sxt_walk *walk, const struct sxt_field_class *field);
+void sxt_walk_skip_elements(struct sxt_walk *walk, const struct sxt_field_class *array, uint64_t count);
+// From the start of a structure to the start of one of its members.
+void sxt_walk_to_member(struct sxt_walk *walk, const struct sxt_field_class *parent,
+                        const struct sxt_field_class *member);
+// From the start of a context, reads the member that names the CPU.
+int32_t sxt_walk_cpu(struct sxt_walk *walk, const struct sxt_field_class *context,
+                     const struct sxt_field_class *member);
 
 // Reads a whole field as one value, looking through variants and optionals. A blob becomes hexadecimal text,
 // and a structure or array JSON text, in `scratch`. Gives the class of what was read, or NULL if it is

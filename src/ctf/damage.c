@@ -1,0 +1,84 @@
+#include "ctf/damage.h"
+
+#include <pthread.h>
+
+#include "base/hash.h"
+#include "base/map.h"
+
+struct sxt_damage_log {
+    pthread_mutex_t lock; // Guards the rest.
+    SXT_ARRAY(struct sxt_damage) places;
+    struct sxt_map seen; // By a hash of file and offset.
+};
+
+struct sxt_error *sxt_damage_log_create(struct sxt_damage_log **ret)
+{
+    *ret = calloc(1, sizeof(**ret));
+    if (!*ret)
+        return sxt_no_memory();
+    pthread_mutex_init(&(*ret)->lock, NULL);
+    return NULL;
+}
+
+void sxt_damage_log_destroy(struct sxt_damage_log *log)
+{
+    if (!log)
+        return;
+    for (size_t i = 0; i < log->places.count; i++)
+        sxt_error_destroy(log->places.items[i].error);
+    free(log->places.items);
+    sxt_map_deinit(&log->seen);
+    pthread_mutex_destroy(&log->lock);
+    free(log);
+}
+
+// The outermost error that names a file.
+static const struct sxt_error *place_of(const struct sxt_error *err)
+{
+    while (!err->file && err->cause)
+        err = err->cause;
+    return err;
+}
+
+static const char *name_of(const struct sxt_error *place)
+{
+    return place->file ? place->file : place->message;
+}
+
+static struct sxt_error *add_once(struct sxt_damage_log *log, struct sxt_damage *damage)
+{
+    const struct sxt_error *place = place_of(damage->error);
+    uint64_t key = sxt_hash_bytes(name_of(place), strlen(name_of(place)), place->offset);
+    if (sxt_map_get(&log->seen, key) != SXT_NONE)
+        return NULL;
+    SXT_TRY(sxt_map_put(&log->seen, key, 0));
+    SXT_TRY(SXT_PUSH(&log->places, *damage));
+    damage->error = NULL;
+    return NULL;
+}
+
+struct sxt_error *sxt_damage_note(struct sxt_damage_log *log, struct sxt_damage damage)
+{
+    if (damage.error->code == SXT_E_NO_MEMORY || damage.error->code == SXT_E_CANCELLED)
+        return damage.error;
+    pthread_mutex_lock(&log->lock);
+    struct sxt_error *err = add_once(log, &damage);
+    pthread_mutex_unlock(&log->lock);
+    sxt_error_destroy(damage.error);
+    return err;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    const struct sxt_error *a = place_of(((const struct sxt_damage *)left)->error);
+    const struct sxt_error *b = place_of(((const struct sxt_damage *)right)->error);
+    int order = strcmp(name_of(a), name_of(b));
+    return order ? order : SXT_COMPARE(a->offset, b->offset);
+}
+
+const struct sxt_damage *sxt_damage_list(struct sxt_damage_log *log, size_t *count)
+{
+    SXT_SORT(&log->places, compare_places);
+    *count = log->places.count;
+    return log->places.items;
+}

@@ -1,0 +1,71 @@
+// plan.h: metadata compiled for speed. A plan finds the end of an event, or the start of one of its fields,
+// without visiting the fields on the way; a header plan reads an event's class and time in two loads.
+// Whatever does not fit a plan is left to a walk (walk.h), which tests hold equal to it.
+#pragma once
+
+#include "base/array.h"
+#include "ctf/walk.h"
+
+// Align, pass a run of fixed-size fields, then walk one field that is not fixed, if there is one.
+struct sxt_step {
+    uint64_t alignment, bits;
+    const struct sxt_field_class *field;
+};
+
+// It starts where the event header ends. Most have one step and no field.
+struct sxt_plan {
+    bool general; // The steps do not apply: walk from the event header, whose slots or the packet's are
+                  // needed.
+    uint32_t step_count;
+    struct sxt_step steps[];
+};
+
+// An unsigned integer at a known place in a header. With no mask it is absent, and reads as 0.
+struct sxt_header_field {
+    uint64_t mask;
+    uint32_t byte, shift;
+};
+
+// One layout of an event header, such as LTTng's compact or extended one.
+struct sxt_header_form {
+    uint64_t low, high; // The values of the first id that choose it.
+    // Its fields lie `skip` bits and an alignment after the header's start. Unless the form is more strictly
+    // aligned than the header, that is the start itself.
+    uint32_t skip, alignment, bits;
+    struct sxt_header_field id, clock;
+};
+
+enum { SXT_BODY_VARIES = UINT32_MAX };
+
+// All that the decoder needs of most classes.
+struct sxt_class_entry {
+    const struct sxt_event_class *cls; // NULL sends the event down the general path.
+    uint32_t alignment, bits;          // Of the body; `bits` may be SXT_BODY_VARIES.
+};
+
+struct sxt_stream_plan {
+    bool fast; // The header has a shape that the members below describe.
+    bool big_endian;
+    uint32_t alignment;
+    struct sxt_header_field id;
+    struct sxt_header_form usual, other;
+    const struct sxt_class_entry *classes; // By id.
+    uint64_t class_limit;
+
+    const struct sxt_field_class *packet_cpu, *event_cpu; // The `cpu_id` members of the contexts, or NULL.
+    const struct sxt_plan *common;                        // Through the common context.
+};
+
+// Completes a trace class that was just built.
+SXT_MUST_USE struct sxt_error *sxt_compile_plans(struct sxt_trace_class *trace);
+
+// Fills in the header's part of a plan, or leaves it not `fast`.
+void sxt_plan_header(const struct sxt_field_class *header, struct sxt_stream_plan *plan);
+
+// A plan that stops at the start of `target`, which is reached through structures only from the root of
+// `scope`, a context or the payload.
+SXT_MUST_USE struct sxt_error *sxt_plan_to_field(struct sxt_arena *arena, const struct sxt_event_class *cls,
+                                                 enum sxt_scope scope, const struct sxt_field_class *target,
+                                                 const struct sxt_plan **ret);
+
+void sxt_plan_run(const struct sxt_plan *plan, struct sxt_walk *walk);
