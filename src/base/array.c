@@ -15,3 +15,8 @@ struct sxt_error *sxt_array_grow(void *items, size_t *capacity, size_t wanted, s
     *capacity = count;
     return NULL;
 }
+
+int sxt_compare_strings(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}

@@ -45,3 +45,6 @@ static inline void sxt_sort(void *items, size_t count, size_t size,
 
 #define SXT_SORT(array, compare)                                                                             \
     sxt_sort((array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), compare)
+
+// For sorting an array of C strings bytewise.
+int sxt_compare_strings(const void *left, const void *right);

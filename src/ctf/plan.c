@@ -175,10 +175,10 @@ static struct sxt_class_entry entry_for(const struct sxt_event_class *cls)
 {
     const struct sxt_step *first = cls->plan->steps;
     if (cls->plan->general)
-        return (struct sxt_class_entry){0};
+        return (struct sxt_class_entry){.bits = SXT_BODY_VARIES};
     if (cls->plan->step_count > 1 || first->bits > LARGEST_FIXED)
-        return (struct sxt_class_entry){cls, 1, SXT_BODY_VARIES};
-    return (struct sxt_class_entry){cls, (uint32_t)first->alignment, (uint32_t)first->bits};
+        return (struct sxt_class_entry){cls, 0, SXT_BODY_VARIES};
+    return (struct sxt_class_entry){cls, (uint32_t)first->alignment - 1, (uint32_t)first->bits};
 }
 
 // Ids are nearly always small. Those far beyond the number of classes go down the general path.
@@ -198,6 +198,8 @@ static struct sxt_error *make_class_table(struct sxt_arena *arena, const struct 
     struct sxt_class_entry *table = SXT_NEW_ARRAY(arena, struct sxt_class_entry, plan->class_limit);
     if (!table)
         return sxt_no_memory();
+    for (size_t id = 0; id < plan->class_limit; id++)
+        table[id].bits = SXT_BODY_VARIES;
     for (size_t i = 0; i < count; i++)
         table[headers_name_class ? stream->events[i].id : 0] = entry_for(&stream->events[i]);
     plan->classes = table;

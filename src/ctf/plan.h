@@ -35,12 +35,13 @@ struct sxt_header_form {
     struct sxt_header_field id, clock;
 };
 
-enum { SXT_BODY_VARIES = UINT32_MAX };
+#define SXT_BODY_VARIES UINT32_MAX
 
 // All that the decoder needs of most classes.
 struct sxt_class_entry {
     const struct sxt_event_class *cls; // NULL sends the event down the general path.
-    uint32_t alignment, bits;          // Of the body; `bits` may be SXT_BODY_VARIES.
+    uint32_t padding;                  // The most that the body's alignment can add.
+    uint32_t bits;                     // Of the body, or SXT_BODY_VARIES.
 };
 
 struct sxt_stream_plan {

@@ -37,9 +37,12 @@ struct sxt_stream {
 
     bool independent;     // Each packet sets the clock afresh, so chunks decode in any order.
     bool seekable;        // It is independent, and its packets' times never step back.
+    bool closed;          // Its last packet says when it ends.
     struct sxt_span span; // On its own clock, by its packets; empty when they carry no times.
 
     // Assigned by the trace set. The index is also the stream's rank among events of equal time.
     uint32_t index, host;
     const struct sxt_trace *trace;
 };
+
+void sxt_stream_deinit(struct sxt_stream *stream);

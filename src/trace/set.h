@@ -27,7 +27,12 @@ struct sxt_trace {
     struct sxt_trace_class *cls;
     struct sxt_stream *streams; // A slice of the set's.
     size_t stream_count;
+    sxt_ns shift; // Added to the times of its own clock.
 };
+
+// Whether an LTTng tracer wrote it, and whether it is of a kernel, by LTTng or by any other.
+bool sxt_trace_is_lttng(const struct sxt_trace *trace);
+bool sxt_trace_is_kernel(const struct sxt_trace *trace);
 
 struct sxt_set {
     struct sxt_host *hosts; // In name order.
@@ -39,6 +44,8 @@ struct sxt_set {
     struct sxt_damage_log *damage; // Grows as events are read.
     struct sxt_monitor *monitor;
     unsigned jobs;
+    bool general_path;
+    size_t window_bytes;
     struct sxt_arena arena;
 };
 
@@ -47,6 +54,10 @@ struct sxt_open_options {
     sxt_ns clock_offset;         // Added to every clock.
     unsigned jobs;               // Threads to read with; 0 for the cores available.
     struct sxt_monitor *monitor; // Borrowed for the set's lifetime; may be NULL.
+
+    // For tests, which hold the results equal either way.
+    bool general_path;   // Decode without plans.
+    size_t window_bytes; // Read this much at a time; 0 to choose.
 };
 
 // Each path is a folder, searched at any depth, or a metadata file. A trace that cannot be read is damage as

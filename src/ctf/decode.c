@@ -1,0 +1,187 @@
+#include "ctf/decode.h"
+
+#include <inttypes.h>
+
+#include "ctf/plan.h"
+
+// An event starts at `start`; its header ends at `body`, and it ends at `end`. The time is filled in later.
+SXT_ALWAYS_INLINE void deliver(struct sxt_event *event, const struct sxt_packet *packet,
+                               const struct sxt_event_class *cls, const uint8_t *first_byte, uint64_t clock,
+                               uint64_t start, uint64_t body, uint64_t end)
+{
+    uint64_t origin = start & ~UINT64_C(7);
+    event->cls = cls;
+    event->packet = packet;
+    event->data = first_byte;
+    event->cycles = clock;
+    event->start = start;
+    event->body = (uint32_t)(body - origin);
+    event->end = (uint32_t)(end - origin);
+}
+
+SXT_ALWAYS_INLINE uint64_t extract(const uint8_t *header, struct sxt_header_field field, bool big_endian)
+{
+    uint64_t word = big_endian ? sxt_load_be64(header + field.byte) : sxt_load_le64(header + field.byte);
+    return (word >> field.shift) & field.mask;
+}
+
+// Gives the end of a body whose size varies, or UINT64_MAX.
+SXT_NOINLINE static uint64_t end_of_body(const struct sxt_event_class *cls, struct sxt_walk *walk,
+                                         uint64_t body)
+{
+    walk->at = body - walk->origin;
+    walk->empty_elements = 0;
+    sxt_walk_forget(walk, cls);
+    sxt_plan_run(cls->plan, walk);
+    return walk->fault ? UINT64_MAX : walk->origin + walk->at;
+}
+
+// Decodes as long as the plans suffice, and stops before any event that is odd in any way. The flags are
+// constants in each copy: `packed` says that headers need no padding beyond the next byte.
+SXT_ALWAYS_INLINE struct sxt_event *decode_planned(struct sxt_decoder *decoder, struct sxt_walk *walk,
+                                                   struct sxt_event *out, const struct sxt_event *full,
+                                                   bool big_endian, bool packed, bool selective)
+{
+    const struct sxt_packet *packet = decoder->packet;
+    const struct sxt_stream_plan plan = *packet->cls->plan;
+    const uint8_t *data = decoder->data;
+    const uint64_t origin = decoder->origin, limit = decoder->end;
+    uint64_t at = decoder->at, clock = decoder->clock;
+
+    while (out < full && at < limit) {
+        uint64_t start = packed ? at : sxt_align_up(at, plan.alignment);
+        if (SXT_UNLIKELY(start % 8))
+            break;
+        const uint8_t *header = data + (start - origin) / 8;
+        uint64_t id = extract(header, plan.id, big_endian), body, stamp, mask;
+        if (packed && SXT_LIKELY(id <= plan.usual.high)) {
+            stamp = extract(header, plan.usual.clock, big_endian);
+            mask = plan.usual.clock.mask;
+            body = start + plan.usual.bits;
+        } else {
+            const struct sxt_header_form *form = &packet->cls->plan->usual;
+            if (id < form->low || id > form->high)
+                form = &packet->cls->plan->other;
+            if (SXT_UNLIKELY(id < form->low || id > form->high))
+                break;
+            uint64_t base = sxt_align_up(start + form->skip, form->alignment);
+            const uint8_t *fields = data + (base - origin) / 8;
+            if (form->id.mask)
+                id = extract(fields, form->id, big_endian);
+            stamp = extract(fields, form->clock, big_endian);
+            mask = form->clock.mask;
+            body = base + form->bits;
+        }
+        if (SXT_UNLIKELY(id >= plan.class_limit))
+            break;
+        const struct sxt_class_entry *entry = &plan.classes[id];
+        uint64_t end = ((body + entry->padding) & ~(uint64_t)entry->padding) + entry->bits;
+        if (SXT_UNLIKELY(entry->bits == SXT_BODY_VARIES)) {
+            if (!entry->cls || body > limit)
+                break;
+            end = end_of_body(entry->cls, walk, body);
+        }
+        if (SXT_UNLIKELY(end - at - 1 >= limit - at)) // It passes the limit, or has no size.
+            break;
+        clock = sxt_widen(clock, stamp, mask);
+        deliver(out, packet, entry->cls, header, clock, start, body, end);
+        out += !selective || decoder->classes[entry->cls->index];
+        at = end;
+    }
+    decoder->at = at;
+    decoder->clock = clock;
+    return out;
+}
+
+SXT_NOINLINE static struct sxt_event *decode_fast(struct sxt_decoder *decoder, struct sxt_walk *walk,
+                                                  struct sxt_event *out, const struct sxt_event *full)
+{
+    const struct sxt_stream_plan *plan = decoder->packet->cls->plan;
+    sxt_walk_over(walk, decoder->data, decoder->origin, decoder->end - decoder->origin);
+    bool packed = plan->alignment <= 8 && !plan->usual.skip && !plan->usual.low && !plan->usual.id.mask &&
+                  decoder->at % 8 == 0;
+    if (!packed || plan->big_endian)
+        return decode_planned(decoder, walk, out, full, plan->big_endian, false, decoder->classes);
+    if (decoder->classes)
+        return decode_planned(decoder, walk, out, full, false, true, true);
+    return decode_planned(decoder, walk, out, full, false, true, false);
+}
+
+static const struct sxt_event_class *class_for(const struct sxt_stream_class *stream,
+                                               const struct sxt_roles *roles)
+{
+    if (!(roles->seen & SXT_ROLE_EVENT_CLASS_ID) && stream->event_count == 1)
+        return stream->events;
+    return sxt_event_class_find(stream, roles->class_id);
+}
+
+// Decodes one event of any kind, or says what is wrong with it.
+static struct sxt_error *decode_general(struct sxt_decoder *decoder, struct sxt_walk *walk,
+                                        struct sxt_event *event)
+{
+    const struct sxt_stream_class *stream = decoder->packet->cls;
+    const uint64_t origin = decoder->origin;
+    struct sxt_roles roles = {.clock = decoder->clock};
+    sxt_walk_over(walk, decoder->data, origin, decoder->end - origin);
+    sxt_walk_inherit(walk, decoder->packet);
+    sxt_walk_unset(walk, SXT_FIRST_STREAM_SLOT, stream->slot_count);
+    walk->at = decoder->at - origin;
+    sxt_walk_roles(walk, stream->event_header, &roles);
+    if (walk->fault)
+        return sxt_walk_error(walk, "event header");
+
+    const struct sxt_event_class *cls = class_for(stream, &roles);
+    if (!cls)
+        return sxt_fail(SXT_E_CORRUPT, "the metadata has no event with the id %" PRIu64, roles.class_id);
+    uint64_t body = origin + walk->at;
+    sxt_walk_unset(walk, SXT_FIRST_EVENT_SLOT, cls->slot_count);
+    for (enum sxt_scope scope = SXT_COMMON_CONTEXT; scope <= SXT_PAYLOAD; scope++)
+        sxt_walk_skip(walk, sxt_scope_root(cls, scope));
+    if (walk->fault)
+        return sxt_walk_error(walk, "event");
+    if (origin + walk->at == decoder->at)
+        return sxt_fail(SXT_E_CORRUPT, "event `%s` has no size, so the packet would never end", cls->name);
+
+    uint64_t start = sxt_align_up(decoder->at, stream->event_header ? stream->event_header->alignment : 1);
+    decoder->at = origin + walk->at;
+    decoder->clock = roles.clock;
+    deliver(event, decoder->packet, cls, decoder->data + (start - origin) / 8, roles.clock, start, body,
+            decoder->at);
+    return NULL;
+}
+
+static void set_times(const struct sxt_clock_class *clock, struct sxt_event *events, size_t count)
+{
+    // Below this, the sum of an offset and a clock value cannot overflow.
+    const uint64_t safe = UINT64_C(1) << 62;
+    sxt_ns offset = clock ? sxt_clock_time(clock, 0) : 0;
+    bool counts_ns = clock && clock->frequency == (uint64_t)SXT_SECOND && (uint64_t)offset + safe < 2 * safe;
+    for (struct sxt_event *event = events; event < events + count; event++) {
+        if (SXT_LIKELY(counts_ns && event->cycles < safe))
+            event->time = offset + (sxt_ns)event->cycles;
+        else
+            event->time = clock ? sxt_clock_time(clock, event->cycles) : SXT_NO_TIME;
+    }
+}
+
+size_t sxt_decode(struct sxt_decoder *decoder, struct sxt_event *events, size_t capacity)
+{
+    const struct sxt_stream_class *stream = decoder->packet->cls;
+    bool fast = stream->plan->fast && !decoder->general_path;
+    struct sxt_event *out = events, *full = events + capacity;
+    struct sxt_walk walk;
+    for (;;) {
+        if (fast)
+            out = decode_fast(decoder, &walk, out, full);
+        if (out == full || decoder->at >= decoder->end)
+            break;
+        decoder->error = decode_general(decoder, &walk, out);
+        if (decoder->error) {
+            decoder->starved = walk.fault == SXT_FAULT_PAST_END;
+            break;
+        }
+        out += !decoder->classes || decoder->classes[out->cls->index];
+    }
+    set_times(stream->clock, events, (size_t)(out - events));
+    return (size_t)(out - events);
+}

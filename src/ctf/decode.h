@@ -1,0 +1,22 @@
+// decode.h: finds the events in bytes of a packet that are in memory. This is the hot loop of every command.
+#pragma once
+
+#include "ctf/roles.h"
+
+struct sxt_decoder {
+    const struct sxt_packet *packet;
+    const bool *classes; // Those to deliver, by index; NULL for all.
+    bool general_path;   // Use no plan. For tests.
+
+    const uint8_t *data;
+    uint64_t origin;  // The bit of the packet at which `data` starts.
+    uint64_t at, end; // Bits of the packet: the next event, and the end of what is in memory.
+    uint64_t clock;
+
+    // Why the event at `at` could not be decoded. The caller takes the error, and clears both to go on.
+    struct sxt_error *error;
+    bool starved; // More bytes may cure it.
+};
+
+// Decodes until `events` is full, the bytes end, or an event is bad. Gives the number delivered.
+size_t sxt_decode(struct sxt_decoder *decoder, struct sxt_event *events, size_t capacity);

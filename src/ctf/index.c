@@ -1,0 +1,234 @@
+#include "ctf/index.h"
+
+#include <sys/stat.h>
+
+#include "ctf/lttng_index.h"
+#include "ctf/stream_builder.h"
+
+// Little more than a head: packets are usually far apart.
+enum { WINDOW_BYTES = 1024 };
+
+struct stream_file {
+    const char *path;
+    uint64_t size;
+    const struct sxt_stream_class *cls;
+    uint64_t id; // Its stream's, or else its place among the files.
+    bool shares_stream, used;
+    int32_t cpu;
+    struct sxt_packet_facts first;
+};
+
+struct indexer {
+    struct sxt_packet_source source;
+    struct sxt_damage_log *log;
+    struct sxt_monitor *monitor;
+    SXT_ARRAY(struct stream_file) files;
+    bool warned_of_uuid;
+};
+
+static void indexer_cleanup(struct indexer *indexer)
+{
+    sxt_window_deinit(&indexer->source.window);
+    free(indexer->files.items);
+}
+
+static void aim(struct indexer *indexer, const char *path, uint64_t offset, uint64_t limit, bool quietly)
+{
+    struct sxt_packet_source *source = &indexer->source;
+    sxt_window_use(&source->window, path);
+    source->offset = offset;
+    source->limit = limit;
+    source->log = quietly ? NULL : indexer->log;
+    source->clock = source->damaged_places = 0;
+    source->last_time = SXT_NS_MIN;
+}
+
+static void check_uuid(struct indexer *indexer, const char *path, const struct sxt_roles *roles)
+{
+    const struct sxt_trace_class *trace = indexer->source.trace;
+    if (indexer->warned_of_uuid || !trace->has_uuid || !(roles->seen & SXT_ROLE_UUID) ||
+        memcmp(trace->uuid, roles->uuid, sizeof(trace->uuid)) == 0)
+        return;
+    indexer->warned_of_uuid = true;
+    sxt_say(indexer->monitor, SXT_WARNING,
+            "%s: its UUID is not the metadata's, so it may be of another trace", path);
+}
+
+// Reads a file's first packet, which tells its stream. A file that has none is reported and left out.
+static struct sxt_error *probe(struct indexer *indexer, const char *path)
+{
+    struct sxt_packet_source *source = &indexer->source;
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return sxt_damage_note(indexer->log, (struct sxt_damage){sxt_fail_errno(path, "open"), source->trace,
+                                                                 .span = SXT_ALL_TIME});
+    struct sxt_head head;
+    bool found;
+    aim(indexer, path, 0, (uint64_t)status.st_size, true);
+    SXT_TRY(sxt_packet_next(source, &head, &found));
+    if (!found) {
+        aim(indexer, path, 0, (uint64_t)status.st_size, false);
+        return sxt_packet_next(source, &head, &found);
+    }
+    check_uuid(indexer, path, &head.roles);
+    bool has_identity = (head.roles.seen & SXT_ROLE_STREAM_ID) && (head.roles.seen & SXT_ROLE_CLOCK);
+    return SXT_PUSH(&indexer->files, (struct stream_file){
+                                         .path = path,
+                                         .size = (uint64_t)status.st_size,
+                                         .cls = head.packet.cls,
+                                         .id = has_identity ? head.roles.stream_id : indexer->files.count,
+                                         .shares_stream = has_identity,
+                                         .cpu = head.packet.cpu,
+                                         .first = sxt_head_facts(&head),
+                                     });
+}
+
+static int compare_files(const void *left, const void *right)
+{
+    const struct stream_file *a = left, *b = right;
+    const uint64_t keys[][2] = {
+        {a->cls->id, b->cls->id},         {a->id, b->id},
+        {a->first.begin, b->first.begin}, {a->first.sequence.value, b->first.sequence.value},
+        {a->first.end, b->first.end},     {b->size, a->size}, // Of two copies, the longer comes first.
+    };
+    for (size_t i = 0; i < SXT_COUNT(keys); i++) {
+        if (keys[i][0] != keys[i][1])
+            return SXT_COMPARE(keys[i][0], keys[i][1]);
+    }
+    return strcmp(a->path, b->path);
+}
+
+static bool same_packet(const struct sxt_packet_facts *a, const struct sxt_packet_facts *b)
+{
+    return a->begin == b->begin && a->end == b->end && a->content_bits == b->content_bits &&
+           a->sequence.value == b->sequence.value;
+}
+
+static bool comes_after(const struct sxt_packet_facts *packet, const struct sxt_packet_facts *last)
+{
+    if (packet->sequence.value > last->sequence.value)
+        return packet->begin >= last->begin;
+    return packet->begin >= last->end && !same_packet(packet, last);
+}
+
+static struct sxt_error *holds_packet(struct indexer *indexer, const struct sxt_stream *stream,
+                                      const struct sxt_packet_facts *packet, bool *ret)
+{
+    *ret = false;
+    for (size_t i = stream->chunks.count; i-- > 0 && !*ret;) {
+        const struct sxt_chunk *chunk = &stream->chunks.items[i];
+        if (chunk->begin > packet->begin)
+            continue;
+        aim(indexer, stream->files.items[chunk->file], chunk->offset, chunk->offset + chunk->size, true);
+        for (bool found = true; found && !*ret;) {
+            struct sxt_head head;
+            SXT_TRY(sxt_packet_next(&indexer->source, &head, &found));
+            if (found) {
+                struct sxt_packet_facts held = sxt_head_facts(&head);
+                *ret = same_packet(&held, packet);
+            }
+        }
+        if (chunk->begin < packet->begin)
+            break;
+    }
+    return NULL;
+}
+
+// Adds a packet, unless it belongs to the leading part of its file that the stream already has.
+static struct sxt_error *add_packet(struct sxt_stream_builder *builder, const struct sxt_packet_facts *packet,
+                                    bool *repeating)
+{
+    *repeating = *repeating && !comes_after(packet, &builder->last);
+    return *repeating ? NULL : sxt_stream_builder_add(builder, packet);
+}
+
+static struct sxt_error *add_by_reading(struct indexer *indexer, struct sxt_stream_builder *builder,
+                                        bool repeating)
+{
+    struct sxt_packet_source *source = &indexer->source;
+    for (bool found = true; found;) {
+        struct sxt_head head;
+        uint64_t expected = source->offset, damage_before = source->damaged_places;
+        SXT_TRY(sxt_packet_next(source, &head, &found));
+        SXT_TRY(sxt_progress_add(indexer->monitor, 0));
+        uint64_t damage = source->damaged_places - damage_before;
+        bool skipped = found ? head.packet.offset != expected : damage > 0;
+        builder->after_damage |= skipped;
+        if (!found)
+            break;
+        struct sxt_packet_facts facts = sxt_head_facts(&head);
+        if (head.cut)
+            facts.seen &= ~(unsigned)SXT_ROLE_END_CLOCK;
+        SXT_TRY(add_packet(builder, &facts, &repeating));
+        builder->after_damage |= damage > skipped;
+    }
+    return NULL;
+}
+
+static struct sxt_error *add_file(struct indexer *indexer, struct sxt_stream_builder *builder,
+                                  const struct stream_file *file, bool repeating)
+{
+    SXT_TRY(SXT_PUSH(&builder->stream->files, file->path));
+    aim(indexer, file->path, 0, file->size, false);
+    SXT_AUTO(sxt_lttng_index) struct sxt_lttng_index index = {0};
+    SXT_TRY(sxt_lttng_index_init(&index, &indexer->source));
+    for (uint64_t i = 0; i < index.count; i++) {
+        struct sxt_packet_facts facts;
+        SXT_TRY(sxt_lttng_index_entry(&index, i, &facts));
+        SXT_TRY(add_packet(builder, &facts, &repeating));
+    }
+    if (index.count)
+        return NULL;
+    SXT_TRY(add_by_reading(indexer, builder, repeating));
+    // An index cannot match a damaged stream, and is not to blame for that.
+    if (index.flaw && !indexer->source.damaged_places)
+        sxt_say(indexer->monitor, SXT_WARNING, "%s: %s, and is ignored", index.path, index.flaw->message);
+    return NULL;
+}
+
+// Makes a stream of `first` and every later file that continues it. One with the same id that overlaps it in
+// time, but is no copy, comes from another producer and is left for a stream of its own.
+static struct sxt_error *build_stream(struct indexer *indexer, struct stream_file *first,
+                                      struct sxt_stream *stream)
+{
+    *stream = (struct sxt_stream){.cls = first->cls, .id = first->id, .cpu = first->cpu};
+    struct sxt_stream_builder builder;
+    sxt_stream_builder_init(&builder, stream);
+    indexer->source.cls = first->cls;
+    SXT_TRY(add_file(indexer, &builder, first, false));
+
+    const struct stream_file *end = indexer->files.items + indexer->files.count;
+    for (struct stream_file *file = first + 1; file < end && file->cls == first->cls && file->id == first->id;
+         file++) {
+        if (file->used || !file->shares_stream || !first->shares_stream)
+            continue;
+        bool continues = !file->first.whole_clock || comes_after(&file->first, &builder.last),
+             repeats = false;
+        if (!continues)
+            SXT_TRY(holds_packet(indexer, stream, &file->first, &repeats));
+        file->used = continues || repeats;
+        if (file->used)
+            SXT_TRY(add_file(indexer, &builder, file, repeats));
+    }
+    return sxt_stream_builder_finish(&builder);
+}
+
+struct sxt_error *sxt_index_streams(const struct sxt_trace_class *trace, const char *const *paths,
+                                    size_t count, struct sxt_damage_log *log, struct sxt_monitor *monitor,
+                                    struct sxt_stream_list *streams)
+{
+    SXT_AUTO(indexer) struct indexer indexer = {.source.trace = trace, .log = log, .monitor = monitor};
+    sxt_window_init(&indexer.source.window, WINDOW_BYTES, true);
+    for (size_t i = 0; i < count; i++)
+        SXT_TRY(probe(&indexer, paths[i]));
+    SXT_SORT(&indexer.files, compare_files);
+
+    indexer.source.check_sizes = true;
+    for (size_t i = 0; i < indexer.files.count; i++) {
+        if (indexer.files.items[i].used)
+            continue;
+        SXT_TRY(SXT_PUSH(streams, (struct sxt_stream){0}));
+        SXT_TRY(build_stream(&indexer, &indexer.files.items[i], &streams->items[streams->count - 1]));
+    }
+    return NULL;
+}

@@ -1,0 +1,121 @@
+// All numbers are big-endian. The header is four of 32 bits: magic, major, minor, the size of an entry.
+// An entry is of 64 bits: offset (bytes), packet size (bits), content size (bits), begin, end, discarded
+// events, stream class id; and from version 1.1 the stream id and the sequence number.
+#include "ctf/lttng_index.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#define INDEX_MAGIC UINT32_C(0xc1f1dcc1)
+
+enum { HEADER_BYTES = 16, OLD_ENTRY_BYTES = 56, ENTRY_BYTES = 72, WINDOW_BYTES = 1 << 16 };
+
+// Every entry is checked against its neighbours, and this many against the packets themselves.
+enum { SAMPLES = 256 };
+
+struct sxt_error *sxt_lttng_index_entry(struct sxt_lttng_index *index, uint64_t number,
+                                        struct sxt_packet_facts *ret)
+{
+    struct sxt_view view;
+    SXT_TRY(sxt_window_view(&index->window, HEADER_BYTES + number * index->entry_size, index->entry_size,
+                            HEADER_BYTES + index->count * index->entry_size, &view));
+    if (view.length < index->entry_size)
+        return sxt_fail(SXT_E_IO, "the index shrank while it was being read");
+    *ret = index->model;
+    ret->offset = sxt_load_be64(view.data);
+    ret->size = sxt_load_be64(view.data + 8) / 8;
+    ret->content_bits = sxt_load_be64(view.data + 16);
+    ret->begin = sxt_load_be64(view.data + 24);
+    ret->end = sxt_load_be64(view.data + 32);
+    ret->discarded.value = sxt_load_be64(view.data + 40) & ret->discarded.mask;
+    if (index->entry_size >= ENTRY_BYTES)
+        ret->sequence.value = sxt_load_be64(view.data + 64) & ret->sequence.mask;
+    return NULL;
+}
+
+static bool matches_packet(struct sxt_packet_source *source, const struct sxt_packet_facts *entry)
+{
+    struct sxt_head head;
+    SXT_AUTO(sxt_error) struct sxt_error *unsound = sxt_packet_peek(source, entry->offset, &head);
+    if (unsound)
+        return false;
+    struct sxt_packet_facts real = sxt_head_facts(&head);
+    return real.size == entry->size && real.content_bits == entry->content_bits &&
+           real.begin == entry->begin && head.roles.end_clock.value == entry->end &&
+           real.discarded.value == entry->discarded.value && real.sequence.value == entry->sequence.value;
+}
+
+static struct sxt_error *flaw_at(uint64_t offset, const char *what)
+{
+    return sxt_error_at_offset(sxt_fail(SXT_E_CORRUPT, "%s", what), NULL, offset);
+}
+
+static struct sxt_error *check_entries(struct sxt_lttng_index *index, struct sxt_packet_source *source)
+{
+    uint64_t offset = 0, begin = 0, stride = (index->count + SAMPLES - 1) / SAMPLES;
+    for (uint64_t i = 0; i < index->count; i++) {
+        struct sxt_packet_facts entry;
+        SXT_TRY(sxt_lttng_index_entry(index, i, &entry));
+        bool follows = entry.offset == offset && entry.size && entry.size <= source->limit - offset;
+        bool must_look =
+            i % stride == 0 || i + 1 == index->count || entry.begin < begin || entry.end < entry.begin;
+        if (!follows || (must_look && !matches_packet(source, &entry)))
+            return flaw_at(HEADER_BYTES + i * index->entry_size, "the index does not match its stream");
+        offset += entry.size;
+        begin = entry.begin;
+        index->irregular |= entry.end < entry.begin;
+    }
+    if (offset < source->limit)
+        return flaw_at(HEADER_BYTES + index->count * index->entry_size, "the index ends before its stream");
+    return NULL;
+}
+
+static struct sxt_error *check(struct sxt_lttng_index *index, struct sxt_packet_source *source, uint64_t size)
+{
+    struct sxt_view view;
+    sxt_window_use(&index->window, index->path);
+    SXT_TRY(sxt_window_view(&index->window, 0, HEADER_BYTES, size, &view));
+    if (view.length < HEADER_BYTES || sxt_load_be32(view.data) != INDEX_MAGIC)
+        return flaw_at(0, "this is no packet index");
+    index->entry_size = sxt_load_be32(view.data + 12);
+    if (sxt_load_be32(view.data + 4) != 1 || index->entry_size < OLD_ENTRY_BYTES ||
+        index->entry_size > WINDOW_BYTES)
+        return flaw_at(4, "the index is of an unknown version");
+    if (index->entry_size < ENTRY_BYTES && (index->model.seen & SXT_ROLE_SEQUENCE))
+        return NULL; // It is sound, but says less than the packets do.
+    index->count = (size - HEADER_BYTES) / index->entry_size;
+    return check_entries(index, source);
+}
+
+struct sxt_error *sxt_lttng_index_init(struct sxt_lttng_index *index, struct sxt_packet_source *source)
+{
+    *index = (struct sxt_lttng_index){0};
+    sxt_window_init(&index->window, WINDOW_BYTES, true);
+    const char *stream = source->window.path, *slash = strrchr(stream, '/'),
+               *name = slash ? slash + 1 : stream;
+    if (asprintf(&index->path, "%.*sindex/%s.idx", (int)(name - stream), stream, name) < 0) {
+        index->path = NULL;
+        return sxt_no_memory();
+    }
+    struct stat status;
+    if (stat(index->path, &status) != 0)
+        return NULL;
+    struct sxt_head head;
+    SXT_AUTO(sxt_error) struct sxt_error *unsound = sxt_packet_peek(source, 0, &head);
+    if (unsound || !head.roles.whole_clock || head.roles.end_clock.mask != UINT64_MAX)
+        return NULL;
+    index->model = sxt_head_facts(&head);
+    index->flaw = check(index, source, (uint64_t)status.st_size);
+    if (index->flaw || index->irregular)
+        index->count = 0;
+    return index->flaw && index->flaw->code == SXT_E_NO_MEMORY ? SXT_TAKE(index->flaw) : NULL;
+}
+
+void sxt_lttng_index_deinit(struct sxt_lttng_index *index)
+{
+    if (!index->path)
+        return;
+    sxt_window_deinit(&index->window);
+    sxt_error_destroy(index->flaw);
+    free(index->path);
+}

@@ -1,0 +1,204 @@
+#include "trace/find.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/hash.h"
+#include "base/map.h"
+
+struct path_list {
+    const char **items;
+    size_t count, capacity;
+};
+
+struct finder {
+    const char *metadata;
+    struct sxt_arena *arena;
+    struct sxt_damage_log *log;
+    struct sxt_folder_list *folders;
+    struct sxt_map visited; // By device and inode, so that a loop of links ends.
+    size_t root_length;
+    bool met_again;
+};
+
+static void finder_cleanup(struct finder *finder)
+{
+    sxt_map_deinit(&finder->visited);
+}
+
+struct listing {
+    struct path_list files, folders;
+    const char *metadata;
+};
+
+static void listing_cleanup(struct listing *listing)
+{
+    free(listing->files.items);
+    free(listing->folders.items);
+}
+
+static void directory_cleanup(DIR **directory)
+{
+    if (*directory)
+        closedir(*directory);
+}
+
+static struct sxt_error *list_entry(struct finder *finder, const char *folder, const struct dirent *entry,
+                                    struct listing *listing)
+{
+    const char *path =
+        sxt_arena_printf(finder->arena, "%s/%s", strcmp(folder, "/") ? folder : "", entry->d_name);
+    if (!path)
+        return sxt_no_memory();
+    struct stat status = {.st_mode = DTTOIF(entry->d_type)};
+    // A link that leads nowhere counts as a file, so that its loss is reported.
+    if ((entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN) && stat(path, &status) != 0)
+        status.st_mode = S_IFREG;
+    if (S_ISDIR(status.st_mode))
+        return SXT_PUSH(&listing->folders, path);
+    if (!S_ISREG(status.st_mode) || entry->d_name[0] == '.')
+        return NULL;
+    if (strcmp(entry->d_name, "metadata") != 0)
+        return SXT_PUSH(&listing->files, path);
+    listing->metadata = path;
+    return NULL;
+}
+
+static struct sxt_error *list_folder(struct finder *finder, const char *path, struct listing *listing)
+{
+    SXT_AUTO(directory) DIR *directory = opendir(path);
+    if (!directory)
+        return sxt_fail_errno(path, "open the folder");
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(directory);
+        if (!entry)
+            break;
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            SXT_TRY(list_entry(finder, path, entry, listing));
+    }
+    if (errno)
+        return sxt_fail_errno(path, "list the folder");
+    SXT_SORT(&listing->files, sxt_compare_strings);
+    SXT_SORT(&listing->folders, sxt_compare_strings);
+    return NULL;
+}
+
+static struct sxt_error *add_folder(struct finder *finder, const char *path, const char *metadata,
+                                    const char *const *files, size_t count)
+{
+    const char *below = path + SXT_MIN(finder->root_length, strlen(path));
+    const char **kept = sxt_arena_copy(finder->arena, files, count * sizeof(*files));
+    if (!kept)
+        return sxt_no_memory();
+    return SXT_PUSH(finder->folders,
+                    (struct sxt_folder){path, below + (*below == '/'), metadata, kept, count});
+}
+
+static bool is_same_file(const char *path, const struct stat *other)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_dev == other->st_dev && status.st_ino == other->st_ino;
+}
+
+// The file given as metadata may lie among the streams, under any name.
+static void drop_given_metadata(const struct finder *finder, struct path_list *files)
+{
+    struct stat metadata;
+    if (!finder->metadata || stat(finder->metadata, &metadata) != 0)
+        return;
+    size_t kept = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        if (!is_same_file(files->items[i], &metadata))
+            files->items[kept++] = files->items[i];
+    }
+    files->count = kept;
+}
+
+static struct sxt_error *first_visit(struct finder *finder, const char *path, bool *ret)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return sxt_fail_errno(path, "open");
+    uint64_t key = sxt_hash_u64(status.st_dev) ^ status.st_ino;
+    *ret = sxt_map_get(&finder->visited, key) == SXT_NONE;
+    finder->met_again |= !*ret;
+    return sxt_map_put(&finder->visited, key, 0);
+}
+
+static struct sxt_error *search(struct finder *finder, const char *path, bool descend)
+{
+    bool is_new = false;
+    SXT_TRY(first_visit(finder, path, &is_new));
+    if (!is_new)
+        return NULL;
+    SXT_AUTO(listing) struct listing listing = {0};
+    SXT_TRY(list_folder(finder, path, &listing));
+    drop_given_metadata(finder, &listing.files);
+    bool is_trace = listing.metadata || (finder->metadata && listing.files.count);
+    if (is_trace)
+        SXT_TRY(add_folder(finder, path, listing.metadata ? listing.metadata : finder->metadata,
+                           listing.files.items, listing.files.count));
+
+    for (size_t i = 0; descend && i < listing.folders.count; i++) {
+        const char *inner = listing.folders.items[i];
+        if (is_trace && strcmp(strrchr(inner, '/'), "/index") == 0)
+            continue;
+        struct sxt_error *err = search(finder, inner, true);
+        if (err)
+            SXT_TRY(sxt_damage_note(finder->log, (struct sxt_damage){.error = err, .span = SXT_EMPTY_SPAN}));
+    }
+    return NULL;
+}
+
+static struct sxt_error *search_file(struct finder *finder, const char *path)
+{
+    const char *slash = strrchr(path, '/'), *folder = ".";
+    if (slash)
+        folder = sxt_arena_copy(finder->arena, path, (size_t)SXT_MAX(slash - path, 1));
+    if (!folder)
+        return sxt_no_memory();
+    finder->root_length = strlen(folder);
+    if (strcmp(slash ? slash + 1 : path, "metadata") == 0)
+        return search(finder, folder, false);
+    if (finder->metadata)
+        return add_folder(finder, folder, finder->metadata, &path, 1);
+    struct sxt_error *err =
+        sxt_error_at_offset(sxt_fail(SXT_E_NOT_FOUND, "this file is not a trace"), path, SXT_NO_OFFSET);
+    return sxt_error_hint(
+        err, "give the trace's folder; for a stream saved without its metadata, add --metadata FILE");
+}
+
+static struct sxt_error *search_argument(struct finder *finder, const char *argument)
+{
+    size_t length = strlen(argument), found_before = finder->folders->count;
+    while (length > 1 && argument[length - 1] == '/')
+        length--;
+    const char *path = sxt_arena_copy(finder->arena, argument, length);
+    if (!path)
+        return sxt_no_memory();
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return sxt_fail_errno(argument, "open");
+    finder->root_length = length;
+    finder->met_again = false;
+    SXT_TRY(S_ISDIR(status.st_mode) ? search(finder, path, true) : search_file(finder, path));
+    if (finder->folders->count > found_before || (finder->met_again && found_before))
+        return NULL;
+    struct sxt_error *err =
+        sxt_fail(SXT_E_NOT_FOUND, "no trace here: no folder below holds a file named `metadata`");
+    return sxt_error_hint(sxt_error_at_offset(err, path, SXT_NO_OFFSET),
+                          "for streams that were saved without their metadata, add --metadata FILE");
+}
+
+struct sxt_error *sxt_find_traces(const char *const *paths, size_t count, const char *metadata,
+                                  struct sxt_arena *arena, struct sxt_damage_log *log,
+                                  struct sxt_folder_list *folders)
+{
+    SXT_AUTO(finder)
+    struct finder finder = {.metadata = metadata, .arena = arena, .log = log, .folders = folders};
+    for (size_t i = 0; i < count; i++)
+        SXT_TRY(search_argument(&finder, paths[i]));
+    return NULL;
+}

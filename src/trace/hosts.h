@@ -1,0 +1,9 @@
+// hosts.h: which traces come from the same machine.
+// LTTng's clock has the machine's boot id as its UUID, and that holds in a container too, whose `hostname` is
+// its own. Other traces have only their `hostname` to go by.
+#pragma once
+
+#include "trace/set.h"
+
+// Fills in the set's hosts, and the host of each trace and stream.
+SXT_MUST_USE struct sxt_error *sxt_assign_hosts(struct sxt_set *set);

@@ -1,0 +1,73 @@
+#include "trace/scan.h"
+
+#include "base/parallel.h"
+#include "trace/feed.h"
+
+// A batch stays in the first-level cache between being decoded and being visited.
+enum { BATCH_EVENTS = 256 };
+
+struct piece {
+    const struct sxt_stream *stream;
+    size_t first_chunk, end_chunk;
+};
+
+struct worker {
+    struct sxt_feed feed;
+    struct sxt_event events[BATCH_EVENTS];
+};
+
+struct scan {
+    SXT_ARRAY(struct piece) pieces;
+    struct worker *workers;
+    size_t worker_count;
+    sxt_scan_fn *visit;
+    void *context;
+};
+
+static void scan_cleanup(struct scan *scan)
+{
+    for (size_t i = 0; i < scan->worker_count; i++)
+        sxt_feed_deinit(&scan->workers[i].feed);
+    free(scan->workers);
+    free(scan->pieces.items);
+}
+
+static struct sxt_error *scan_piece(void *context, unsigned number, size_t task)
+{
+    const struct scan *scan = context;
+    const struct piece *piece = &scan->pieces.items[task];
+    struct worker *worker = &scan->workers[number];
+    sxt_reader_seek(&worker->feed.reader, piece->stream, piece->first_chunk, piece->end_chunk);
+    for (;;) {
+        size_t count;
+        SXT_TRY(sxt_feed_read(&worker->feed, worker->events, BATCH_EVENTS, &count));
+        if (!count)
+            return NULL;
+        SXT_TRY(scan->visit(scan->context, number, worker->events, count));
+    }
+}
+
+struct sxt_error *sxt_scan(const struct sxt_set *set, const struct sxt_selection *selection,
+                           sxt_scan_fn *visit, void *context)
+{
+    SXT_AUTO(scan) struct scan scan = {.visit = visit, .context = context};
+    uint64_t bytes = 0;
+    for (const struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count;
+         stream++) {
+        struct sxt_chunk_range range = sxt_select_chunks(stream, selection);
+        size_t step = stream->independent ? 1 : range.end - range.first;
+        for (size_t first = range.first; first < range.end; first += step)
+            SXT_TRY(SXT_PUSH(&scan.pieces, (struct piece){stream, first, first + step}));
+        bytes += range.bytes;
+    }
+    size_t jobs = SXT_MIN((size_t)set->jobs, scan.pieces.count);
+    if (!jobs)
+        return NULL;
+    scan.workers = reallocarray(NULL, jobs, sizeof(*scan.workers));
+    if (!scan.workers)
+        return sxt_no_memory();
+    for (; scan.worker_count < jobs; scan.worker_count++)
+        sxt_feed_init(&scan.workers[scan.worker_count].feed, set, selection, jobs);
+    sxt_progress_start(set->monitor, "reading events", bytes);
+    return sxt_parallel_for((unsigned)jobs, scan.pieces.count, scan_piece, &scan);
+}
