@@ -18,11 +18,19 @@
 // `items` is the address of the array's pointer. New room is zeroed.
 SXT_MUST_USE struct sxt_error *sxt_array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 
+static inline struct sxt_error *sxt_array_reserve(void *items, size_t *capacity, size_t wanted,
+                                                  size_t item_size)
+{
+#ifndef __clang_analyzer__ // It cannot tell that an array with a capacity has items.
+    if (SXT_LIKELY(wanted <= *capacity))
+        return NULL;
+#endif
+    return sxt_array_grow(items, capacity, wanted, item_size);
+}
+
 // Makes room for `wanted` items in all; gives NULL or an error.
 #define SXT_RESERVE(array, wanted)                                                                           \
-    (SXT_LIKELY((size_t)(wanted) <= (array)->capacity)                                                       \
-         ? NULL                                                                                              \
-         : sxt_array_grow(&(array)->items, &(array)->capacity, wanted, sizeof(__typeof__(*(array)->items))))
+    sxt_array_reserve(&(array)->items, &(array)->capacity, wanted, sizeof(__typeof__(*(array)->items)))
 
 // Appends an item; gives NULL or an error.
 #define SXT_PUSH(array, ...)                                                                                 \

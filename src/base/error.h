@@ -65,3 +65,20 @@ SXT_DEFINE_AUTO(sxt_error)
         if (SXT_UNLIKELY(failure_))                                                                          \
             return failure_;                                                                                 \
     } while (0)
+
+// Clang's analyser ignores `returns_nonnull`, and would follow every failure as if it were a success.
+#if defined(__clang_analyzer__) && !defined(SXT_DEFINES_ERRORS)
+static inline struct sxt_error *sxt_surely(struct sxt_error *err)
+{
+    if (!err)
+        __builtin_unreachable();
+    return err;
+}
+#define sxt_no_memory() sxt_surely(sxt_no_memory())
+#define sxt_fail(...) sxt_surely(sxt_fail(__VA_ARGS__))
+#define sxt_fail_errno(...) sxt_surely(sxt_fail_errno(__VA_ARGS__))
+#define sxt_error_at_offset(...) sxt_surely(sxt_error_at_offset(__VA_ARGS__))
+#define sxt_error_at_line(...) sxt_surely(sxt_error_at_line(__VA_ARGS__))
+#define sxt_error_hint(...) sxt_surely(sxt_error_hint(__VA_ARGS__))
+#define sxt_error_wrap(...) sxt_surely(sxt_error_wrap(__VA_ARGS__))
+#endif

@@ -61,7 +61,7 @@ struct sxt_error *sxt_walk_error(const struct sxt_walk *walk, const char *whole)
     switch (walk->fault) {
     case SXT_FAULT_NO_OPTION:
         return sxt_fail(SXT_E_CORRUPT, "variant `%s` of the %s has no option for the selector %" PRId64, name,
-                        whole, (int64_t)walk->slots[walk->culprit->source]);
+                        whole, (int64_t)walk->slots[walk->culprit ? walk->culprit->source : 0]);
     case SXT_FAULT_WIDE_NUMBER:
         return sxt_fail(SXT_E_UNSUPPORTED, "integer `%s` of the %s needs more than 64 bits", name, whole);
     case SXT_FAULT_TOO_MANY:
