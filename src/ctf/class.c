@@ -24,6 +24,12 @@ const char *sxt_env_string(const struct sxt_trace_class *trace, const char *name
     return value && value->kind == SXT_STRING ? value->s.data : NULL;
 }
 
+bool sxt_written_by_lttng(const struct sxt_trace_class *trace)
+{
+    const char *tracer = sxt_env_string(trace, "tracer_name");
+    return tracer && strncmp(tracer, "lttng-", strlen("lttng-")) == 0;
+}
+
 static int compare_stream_id(const void *id, const void *stream)
 {
     return SXT_COMPARE(*(const uint64_t *)id, ((const struct sxt_stream_class *)stream)->id);

@@ -166,6 +166,12 @@ struct sxt_env_entry {
     struct sxt_value value; // An integer, or a terminated string.
 };
 
+// What a user knows of a producer's timestamps that its metadata does not say.
+struct sxt_clock_repair {
+    unsigned counter_bits; // They come from a counter this wide, whatever their fields' width; 0 if not.
+    bool reordered;        // A step of almost a full wrap is really a small step back.
+};
+
 struct sxt_trace_class {
     unsigned major, minor; // Of CTF, as declared.
     bool has_uuid;
@@ -175,11 +181,14 @@ struct sxt_trace_class {
     struct sxt_field_class *packet_header;
     struct sxt_stream_class *streams; // By rising id; at least one.
     size_t stream_count;
+    struct sxt_clock_repair repair; // Set by whoever opens the trace, before any packet is read.
     struct sxt_arena arena;
 };
 
 void sxt_trace_class_destroy(struct sxt_trace_class *trace);
 SXT_DEFINE_AUTO(sxt_trace_class)
+
+bool sxt_written_by_lttng(const struct sxt_trace_class *trace);
 
 // Each of these gives NULL when there is no such thing.
 const struct sxt_value *sxt_env_find(const struct sxt_trace_class *trace, const char *name);

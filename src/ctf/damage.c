@@ -9,6 +9,8 @@ struct sxt_damage_log {
     pthread_mutex_t lock; // Guards the rest.
     SXT_ARRAY(struct sxt_damage) places;
     struct sxt_map seen; // By a hash of file and offset.
+    SXT_ARRAY(struct sxt_damage) oddities;
+    struct sxt_map oddity_of_kind; // By the trace's address plus the kind.
 };
 
 struct sxt_error *sxt_damage_log_create(struct sxt_damage_log **ret)
@@ -27,6 +29,8 @@ void sxt_damage_log_destroy(struct sxt_damage_log *log)
     for (size_t i = 0; i < log->places.count; i++)
         sxt_error_destroy(log->places.items[i].error);
     free(log->places.items);
+    sxt_oddity_report(log, NULL);
+    free(log->oddities.items);
     sxt_map_deinit(&log->seen);
     pthread_mutex_destroy(&log->lock);
     free(log);
@@ -81,4 +85,42 @@ const struct sxt_damage *sxt_damage_list(struct sxt_damage_log *log, size_t *cou
     SXT_SORT(&log->places, compare_places);
     *count = log->places.count;
     return log->places.items;
+}
+
+static struct sxt_error *keep_first(struct sxt_damage_log *log, uint64_t key, struct sxt_damage *oddity)
+{
+    uint32_t at = sxt_map_get(&log->oddity_of_kind, key);
+    if (at == SXT_NONE) {
+        SXT_TRY(SXT_PUSH(&log->oddities, *oddity));
+        oddity->error = NULL;
+        return sxt_map_put(&log->oddity_of_kind, key, (uint32_t)log->oddities.count - 1);
+    }
+    struct sxt_damage earlier = log->oddities.items[at];
+    if (compare_places(oddity, &earlier) < 0) {
+        log->oddities.items[at] = *oddity;
+        *oddity = earlier;
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_oddity_note(struct sxt_damage_log *log, const struct sxt_trace_class *trace,
+                                  enum sxt_oddity kind, struct sxt_error *what)
+{
+    if (what->code == SXT_E_NO_MEMORY)
+        return what;
+    struct sxt_damage oddity = {.error = what};
+    pthread_mutex_lock(&log->lock);
+    struct sxt_error *err = keep_first(log, (uintptr_t)trace + kind, &oddity);
+    pthread_mutex_unlock(&log->lock);
+    sxt_error_destroy(oddity.error);
+    return err;
+}
+
+void sxt_oddity_report(struct sxt_damage_log *log, struct sxt_monitor *monitor)
+{
+    SXT_SORT(&log->oddities, compare_places);
+    for (size_t i = 0; i < log->oddities.count; i++)
+        sxt_say_error(monitor, SXT_WARNING, log->oddities.items[i].error);
+    log->oddities.count = 0;
+    sxt_map_deinit(&log->oddity_of_kind);
 }

@@ -2,7 +2,7 @@
 // A place that is read twice is logged once, and the log's order does not depend on threads.
 #pragma once
 
-#include "base/error.h"
+#include "base/monitor.h"
 #include "ctf/stream.h"
 
 struct sxt_damage {
@@ -22,6 +22,18 @@ SXT_DEFINE_AUTO(sxt_damage_log)
 // Takes `damage.error`. If that is no fault of the input, as lack of memory is not, it is given back.
 // Thread-safe.
 SXT_MUST_USE struct sxt_error *sxt_damage_note(struct sxt_damage_log *log, struct sxt_damage damage);
+
+// What is strange, but costs no data.
+enum sxt_oddity { SXT_ODD_TIME, SXT_ODD_UUID, SXT_ODD_FILE };
+
+// Takes `what`. Of each kind in a trace, only the first by file and offset is kept. Thread-safe.
+SXT_MUST_USE struct sxt_error *sxt_oddity_note(struct sxt_damage_log *log,
+                                               const struct sxt_trace_class *trace, enum sxt_oddity kind,
+                                               struct sxt_error *what);
+
+// Tells the monitor of each oddity, by file and offset, and forgets them. Call it while nothing reads the
+// traces.
+void sxt_oddity_report(struct sxt_damage_log *log, struct sxt_monitor *monitor);
 
 // The places by file and offset. Call it while nothing reads the traces; the list is good until something
 // does.

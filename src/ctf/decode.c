@@ -45,18 +45,18 @@ SXT_ALWAYS_INLINE struct sxt_event *decode_planned(struct sxt_decoder *decoder, 
     const struct sxt_packet *packet = decoder->packet;
     const struct sxt_stream_plan plan = *packet->cls->plan;
     const uint8_t *data = decoder->data;
-    const uint64_t origin = decoder->origin, limit = decoder->end;
+    const uint64_t origin = decoder->origin, limit = decoder->end, stop = decoder->stop;
     uint64_t at = decoder->at, clock = decoder->clock;
 
-    while (out < full && at < limit) {
+    while (out < full && at < stop) {
         uint64_t start = packed ? at : sxt_align_up(at, plan.alignment);
         if (SXT_UNLIKELY(start % 8))
             break;
         const uint8_t *header = data + (start - origin) / 8;
-        uint64_t id = extract(header, plan.id, big_endian), body, stamp, mask;
+        uint64_t id = extract(header, plan.id, big_endian), body, step, largest_step;
         if (packed && SXT_LIKELY(id <= plan.usual.high)) {
-            stamp = extract(header, plan.usual.clock, big_endian);
-            mask = plan.usual.clock.mask;
+            step = (extract(header, plan.usual.clock, big_endian) - clock) & plan.usual.clock.mask;
+            largest_step = plan.usual.largest_step;
             body = start + plan.usual.bits;
         } else {
             const struct sxt_header_form *form = &packet->cls->plan->usual;
@@ -68,11 +68,11 @@ SXT_ALWAYS_INLINE struct sxt_event *decode_planned(struct sxt_decoder *decoder, 
             const uint8_t *fields = data + (base - origin) / 8;
             if (form->id.mask)
                 id = extract(fields, form->id, big_endian);
-            stamp = extract(fields, form->clock, big_endian);
-            mask = form->clock.mask;
+            step = (extract(fields, form->clock, big_endian) - clock) & form->clock.mask;
+            largest_step = form->largest_step;
             body = base + form->bits;
         }
-        if (SXT_UNLIKELY(id >= plan.class_limit))
+        if (SXT_UNLIKELY(id >= plan.class_limit || step > largest_step))
             break;
         const struct sxt_class_entry *entry = &plan.classes[id];
         uint64_t end = ((body + entry->padding) & ~(uint64_t)entry->padding) + entry->bits;
@@ -83,7 +83,7 @@ SXT_ALWAYS_INLINE struct sxt_event *decode_planned(struct sxt_decoder *decoder, 
         }
         if (SXT_UNLIKELY(end - at - 1 >= limit - at)) // It passes the limit, or has no size.
             break;
-        clock = sxt_widen(clock, stamp, mask);
+        clock += step;
         deliver(out, packet, entry->cls, header, clock, start, body, end);
         out += !selective || decoder->classes[entry->cls->index];
         at = end;
@@ -115,13 +115,32 @@ static const struct sxt_event_class *class_for(const struct sxt_stream_class *st
     return sxt_event_class_find(stream, roles->class_id);
 }
 
+// Gives the event's clock value.
+static uint64_t examine_step(struct sxt_decoder *decoder, const struct sxt_roles *roles)
+{
+    // A packet's first event follows no other, and some tracers stamp it before the packet.
+    if (roles->clock - decoder->clock <= sxt_largest_usual_step(roles->clock_mask) ||
+        decoder->at == decoder->packet->head_bits)
+        return roles->clock;
+    uint64_t back = (decoder->clock - roles->clock) & roles->clock_mask;
+    bool could_be_wrap = roles->clock_mask != UINT64_MAX;
+    if (could_be_wrap && decoder->packet->cls->trace->repair.reordered && back <= decoder->clock)
+        return decoder->clock - back;
+    if (!decoder->odd_step.bit) {
+        decoder->odd_step.bit = decoder->at;
+        decoder->odd_step.back = back;
+        decoder->odd_step.could_be_wrap = could_be_wrap;
+    }
+    return roles->clock;
+}
+
 // Decodes one event of any kind, or says what is wrong with it.
 static struct sxt_error *decode_general(struct sxt_decoder *decoder, struct sxt_walk *walk,
                                         struct sxt_event *event)
 {
     const struct sxt_stream_class *stream = decoder->packet->cls;
     const uint64_t origin = decoder->origin;
-    struct sxt_roles roles = {.clock = decoder->clock};
+    struct sxt_roles roles = {.counter_bits = stream->trace->repair.counter_bits, .clock = decoder->clock};
     sxt_walk_over(walk, decoder->data, origin, decoder->end - origin);
     sxt_walk_inherit(walk, decoder->packet);
     sxt_walk_unset(walk, SXT_FIRST_STREAM_SLOT, stream->slot_count);
@@ -143,9 +162,9 @@ static struct sxt_error *decode_general(struct sxt_decoder *decoder, struct sxt_
         return sxt_fail(SXT_E_CORRUPT, "event `%s` has no size, so the packet would never end", cls->name);
 
     uint64_t start = sxt_align_up(decoder->at, stream->event_header ? stream->event_header->alignment : 1);
+    decoder->clock = examine_step(decoder, &roles);
     decoder->at = origin + walk->at;
-    decoder->clock = roles.clock;
-    deliver(event, decoder->packet, cls, decoder->data + (start - origin) / 8, roles.clock, start, body,
+    deliver(event, decoder->packet, cls, decoder->data + (start - origin) / 8, decoder->clock, start, body,
             decoder->at);
     return NULL;
 }
@@ -167,13 +186,13 @@ static void set_times(const struct sxt_clock_class *clock, struct sxt_event *eve
 size_t sxt_decode(struct sxt_decoder *decoder, struct sxt_event *events, size_t capacity)
 {
     const struct sxt_stream_class *stream = decoder->packet->cls;
-    bool fast = stream->plan->fast && !decoder->general_path;
+    bool fast = stream->plan->fast && !decoder->general_path && !stream->trace->repair.counter_bits;
     struct sxt_event *out = events, *full = events + capacity;
     struct sxt_walk walk;
     for (;;) {
         if (fast)
             out = decode_fast(decoder, &walk, out, full);
-        if (out == full || decoder->at >= decoder->end)
+        if (out == full || decoder->at >= decoder->stop)
             break;
         decoder->error = decode_general(decoder, &walk, out);
         if (decoder->error) {

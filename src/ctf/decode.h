@@ -11,7 +11,14 @@ struct sxt_decoder {
     const uint8_t *data;
     uint64_t origin;  // The bit of the packet at which `data` starts.
     uint64_t at, end; // Bits of the packet: the next event, and the end of what is in memory.
+    uint64_t stop;    // No event starts here or later. It is at most `end`.
     uint64_t clock;
+
+    // The first event whose time stepped back, or almost a full wrap forward. The caller clears `bit`.
+    struct {
+        uint64_t bit, back; // `back` is in cycles.
+        bool could_be_wrap;
+    } odd_step;
 
     // Why the event at `at` could not be decoded. The caller takes the error, and clears both to go on.
     struct sxt_error *error;

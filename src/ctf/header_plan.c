@@ -1,6 +1,7 @@
 // Recognises event headers by shape: fixed-size integers, perhaps followed by a variant of two structures of
 // them that the id selects. That covers LTTng's compact and large headers, packed or aligned, and flat ones.
 #include "ctf/plan.h"
+#include "ctf/roles.h"
 
 // The decoder reads a header before it checks the bounds, so the whole of one must fit in the slack.
 enum { MOST_ALIGNMENT = 64, MOST_BITS = 8 * 24 };
@@ -107,4 +108,6 @@ void sxt_plan_header(const struct sxt_field_class *header, struct sxt_stream_pla
     plan->alignment = 1;
     plan->usual = (struct sxt_header_form){.high = UINT64_MAX, .alignment = 1};
     plan->fast = !header || plan_forms(header, plan);
+    plan->usual.largest_step = sxt_largest_usual_step(plan->usual.clock.mask);
+    plan->other.largest_step = sxt_largest_usual_step(plan->other.clock.mask);
 }

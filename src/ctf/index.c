@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/names.h"
 #include "ctf/lttng_index.h"
 #include "ctf/stream_builder.h"
 
@@ -23,7 +24,6 @@ struct indexer {
     struct sxt_damage_log *log;
     struct sxt_monitor *monitor;
     SXT_ARRAY(struct stream_file) files;
-    bool warned_of_uuid;
 };
 
 static void indexer_cleanup(struct indexer *indexer)
@@ -43,15 +43,40 @@ static void aim(struct indexer *indexer, const char *path, uint64_t offset, uint
     source->last_time = SXT_NS_MIN;
 }
 
-static void check_uuid(struct indexer *indexer, const char *path, const struct sxt_roles *roles)
+static struct sxt_error *note_oddity(struct indexer *indexer, enum sxt_oddity kind, uint64_t offset,
+                                     const char *what)
+{
+    struct sxt_error *err =
+        sxt_error_at_offset(sxt_fail(SXT_E_CORRUPT, "%s", what), indexer->source.window.path, offset);
+    return sxt_oddity_note(indexer->log, indexer->source.trace, kind, err);
+}
+
+static struct sxt_error *check_uuid(struct indexer *indexer, const struct sxt_head *head)
 {
     const struct sxt_trace_class *trace = indexer->source.trace;
-    if (indexer->warned_of_uuid || !trace->has_uuid || !(roles->seen & SXT_ROLE_UUID) ||
-        memcmp(trace->uuid, roles->uuid, sizeof(trace->uuid)) == 0)
-        return;
-    indexer->warned_of_uuid = true;
-    sxt_say(indexer->monitor, SXT_WARNING,
-            "%s: its UUID is not the metadata's, so it may be of another trace", path);
+    if (!trace->has_uuid || !(head->roles.seen & SXT_ROLE_UUID) ||
+        memcmp(trace->uuid, head->roles.uuid, sizeof(trace->uuid)) == 0)
+        return NULL;
+    return note_oddity(indexer, SXT_ODD_UUID, head->packet.offset,
+                       "the packet's UUID is not the metadata's, so it may be of another trace");
+}
+
+// People keep notes and programs beside their streams. Only a name that says so, with content to match,
+// passes as such; anything else that is no stream is damage.
+static bool is_foreign(struct indexer *indexer)
+{
+    static const char *const names[] = {"README*", "LICENSE*", "*.md",   "*.txt", "*.log",     "*.json",
+                                        "*.csv",   "*.ref",    "*.yaml", "*.yml", "*.xml",     "*.sh",
+                                        "*.py",    "*.tsdl",   "*.elf",  "*~",    "metadata.*"};
+    struct sxt_packet_source *source = &indexer->source;
+    const char *slash = strrchr(source->window.path, '/'), *name = slash ? slash + 1 : source->window.path;
+    bool named = false;
+    for (size_t i = 0; i < SXT_COUNT(names); i++)
+        named |= sxt_wildcard_match(sxt_str(names[i]), sxt_str(name));
+    struct sxt_view view = {0};
+    if (named)
+        sxt_error_destroy(sxt_window_view(&source->window, 0, WINDOW_BYTES, source->limit, &view));
+    return view.length && (!memchr(view.data, 0, view.length) || memcmp(view.data, "\177ELF", 4) == 0);
 }
 
 // Reads a file's first packet, which tells its stream. A file that has none is reported and left out.
@@ -65,12 +90,15 @@ static struct sxt_error *probe(struct indexer *indexer, const char *path)
     struct sxt_head head;
     bool found;
     aim(indexer, path, 0, (uint64_t)status.st_size, true);
+    if (is_foreign(indexer))
+        return note_oddity(indexer, SXT_ODD_FILE, SXT_NO_OFFSET,
+                           "this file is not a stream, and is left out");
     SXT_TRY(sxt_packet_next(source, &head, &found));
     if (!found) {
         aim(indexer, path, 0, (uint64_t)status.st_size, false);
         return sxt_packet_next(source, &head, &found);
     }
-    check_uuid(indexer, path, &head.roles);
+    SXT_TRY(check_uuid(indexer, &head));
     bool has_identity = (head.roles.seen & SXT_ROLE_STREAM_ID) && (head.roles.seen & SXT_ROLE_CLOCK);
     return SXT_PUSH(&indexer->files, (struct stream_file){
                                          .path = path,

@@ -51,7 +51,8 @@ static struct sxt_error *walk_head(const struct sxt_packet_source *source, struc
                                    struct sxt_walk *walk, struct sxt_head *head)
 {
     struct sxt_packet *packet = &head->packet;
-    head->roles = (struct sxt_roles){.clock = source->clock};
+    head->roles =
+        (struct sxt_roles){.counter_bits = source->trace->repair.counter_bits, .clock = source->clock};
     sxt_walk_over(walk, view.data, 0, 8 * (uint64_t)SXT_MIN(view.length, (size_t)MOST_HEAD_BYTES));
     sxt_walk_unset(walk, 0, SXT_FIRST_STREAM_SLOT);
     sxt_walk_roles(walk, source->trace->packet_header, &head->roles);
@@ -190,32 +191,54 @@ static sxt_ns time_at(struct sxt_packet_source *source, uint64_t offset)
     return sxt_clock_time(head.packet.cls->clock, head.roles.clock);
 }
 
+struct sxt_error *sxt_zero_tail_error(void)
+{
+    return sxt_fail(SXT_E_CORRUPT, "only zeros follow, so the stream ends here");
+}
+
 static struct sxt_error *skip_unsound(struct sxt_packet_source *source, struct sxt_error *cause)
 {
-    uint64_t start = source->offset;
+    uint64_t start = source->offset, zeros = source->limit;
+    sxt_error_destroy(sxt_window_zero_tail(&source->window, start, source->limit, &zeros));
+    if (zeros == start) {
+        sxt_error_destroy(cause);
+        source->offset = source->limit;
+        return sxt_packet_damage(source, sxt_zero_tail_error(), start, source->limit, SXT_NS_MAX);
+    }
     // A file that cannot be read cannot be searched either; `cause` already says so.
     sxt_error_destroy(search(source, start + 1, source->limit, &source->offset));
     return sxt_packet_damage(source, cause, start, source->offset, time_at(source, source->offset));
 }
 
-static bool ends_at_a_packet(struct sxt_packet_source *source, uint64_t end)
+// Where to start looking for a packet that this one's size has swallowed, or its end if there is no cause to
+// look.
+static uint64_t suspect_from(struct sxt_packet_source *source, const struct sxt_head *head)
 {
-    uint8_t magic[4];
-    if (end == source->limit || !magic_bytes(source->trace, magic))
-        return true;
-    struct sxt_view view = {0};
-    sxt_error_destroy(sxt_window_view(&source->window, end, USUAL_HEAD_BYTES, source->limit, &view));
-    return view.length >= sizeof(magic) && memcmp(view.data, magic, sizeof(magic)) == 0;
+    uint64_t start = head->packet.offset, end = start + head->size;
+    uint64_t head_end = start + sxt_packet_head_size(&head->packet),
+             content_end = start + head->content_bits / 8;
+    if (head->size > source->limit - start)
+        return head_end;
+    if (!source->check_sizes)
+        return end;
+    if (end < source->limit) {
+        struct sxt_head next;
+        SXT_AUTO(sxt_error) struct sxt_error *unsound = sxt_packet_peek(source, end, &next);
+        if (unsound)
+            return head_end;
+        if (next.roles.sequence.value == head->roles.sequence.value + 1)
+            return end;
+    }
+    return end - content_end >= content_end - start ? content_end : end;
 }
 
 // A packet ends early where the file does, or where another sound one starts inside it.
 static struct sxt_error *settle_size(struct sxt_packet_source *source, struct sxt_head *head)
 {
-    uint64_t start = source->offset, claimed = head->size, left = source->limit - start, end;
-    if (claimed <= left && (!source->check_sizes || ends_at_a_packet(source, start + claimed)))
+    uint64_t start = source->offset, claimed = head->size, from = suspect_from(source, head), end;
+    if (from == start + claimed && from <= source->limit)
         return NULL;
-    sxt_error_destroy(
-        search(source, start + sxt_packet_head_size(&head->packet), start + SXT_MIN(claimed, left), &end));
+    sxt_error_destroy(search(source, from, start + SXT_MIN(claimed, source->limit - start), &end));
     if (end - start < claimed) {
         struct sxt_error *cause = sxt_fail(
             SXT_E_CORRUPT,

@@ -32,7 +32,7 @@ struct sxt_packet_source {
     const struct sxt_stream_class *cls; // What every packet must be; NULL for any.
     const struct sxt_stream *stream;    // For the log; may be NULL.
     struct sxt_damage_log *log;         // NULL to pass over damage in silence.
-    bool check_sizes;                   // Look where each packet ends, to catch a size that is wrong.
+    bool check_sizes; // Look where each packet ends, to catch a wrong size. Heads then have no bytes.
 
     struct sxt_window window;
     uint64_t offset, limit; // The part of the file that is left.
@@ -48,6 +48,9 @@ SXT_MUST_USE struct sxt_error *sxt_packet_peek(struct sxt_packet_source *source,
 // Reads the next sound head and moves past its packet. *found is false at the limit.
 SXT_MUST_USE struct sxt_error *sxt_packet_next(struct sxt_packet_source *source, struct sxt_head *head,
                                                bool *found);
+
+// Why zeros are not read: a file that was made longer but never written ends in them.
+SXT_ERROR_MAKER struct sxt_error *sxt_zero_tail_error(void);
 
 // Logs `cause`, which it takes, as the reason why the bytes from `offset` to `resume` were not used.
 SXT_MUST_USE struct sxt_error *sxt_packet_damage(struct sxt_packet_source *source, struct sxt_error *cause,

@@ -33,6 +33,7 @@ struct sxt_header_form {
     // aligned than the header, that is the start itself.
     uint32_t skip, alignment, bits;
     struct sxt_header_field id, clock;
+    uint64_t largest_step; // The general path looks at an event whose time is further from the last.
 };
 
 #define SXT_BODY_VARIES UINT32_MAX

@@ -1,5 +1,10 @@
 #include "ctf/reader.h"
 
+#include <inttypes.h>
+
+#include "ctf/plan.h"
+#include "ctf/resync.h"
+
 void sxt_reader_init(struct sxt_reader *reader, const struct sxt_reader_options *options)
 {
     *reader = (struct sxt_reader){
@@ -47,6 +52,101 @@ static void enter_chunk(struct sxt_reader *reader)
     reader->head.packet.file = chunk->file;
 }
 
+// With no size, a packet is the rest of its file: there is no next one to go on from, and nothing marks its
+// end.
+static bool is_unsized(const struct sxt_reader *reader)
+{
+    return !(reader->head.roles.seen & (SXT_ROLE_PACKET_BITS | SXT_ROLE_CONTENT_BITS));
+}
+
+static uint64_t file_offset(const struct sxt_reader *reader, uint64_t bit)
+{
+    return reader->head.packet.offset + bit / 8;
+}
+
+// Shows the decoder the packet from its position on. *whole is false if the file no longer has `wanted` bytes
+// there.
+static struct sxt_error *show_bytes(struct sxt_reader *reader, size_t wanted, bool *whole)
+{
+    struct sxt_decoder *decoder = &reader->decoder;
+    uint64_t first_byte = decoder->at / 8, content_bits = reader->head.content_bits;
+    wanted = (size_t)SXT_MIN((uint64_t)wanted, (content_bits + 7) / 8 - first_byte);
+    struct sxt_view view;
+    SXT_TRY(sxt_window_view(&reader->source.window, file_offset(reader, decoder->at), wanted,
+                            reader->source.limit, &view));
+    decoder->data = view.data;
+    decoder->origin = 8 * first_byte;
+    decoder->end = SXT_MIN(content_bits, decoder->origin + 8 * (uint64_t)view.length);
+    decoder->stop = SXT_MIN(decoder->end, reader->stop);
+    *whole = view.length >= wanted;
+    return NULL;
+}
+
+// Gives the bit that `find` chooses, or 0 if the bytes cannot be read.
+static uint64_t look_ahead(struct sxt_reader *reader, size_t bytes,
+                           uint64_t (*find)(const struct sxt_decoder *))
+{
+    bool whole;
+    SXT_AUTO(sxt_error) struct sxt_error *unreadable = show_bytes(reader, bytes, &whole);
+    return unreadable ? 0 : find(&reader->decoder);
+}
+
+// Gives up the bits from the decoder's position to `resume`. Takes `cause`.
+static struct sxt_error *skip_to(struct sxt_reader *reader, uint64_t resume, struct sxt_error *cause)
+{
+    struct sxt_packet_source *source = &reader->source;
+    struct sxt_decoder *decoder = &reader->decoder;
+    const struct sxt_clock_class *clock = source->cls->clock;
+    struct sxt_packet_facts facts = sxt_head_facts(&reader->head);
+    uint64_t from = decoder->at;
+    decoder->at = resume;
+    reader->bytes_passed += resume / 8 - from / 8;
+    if (clock)
+        source->last_time = sxt_clock_time(clock, decoder->clock);
+    sxt_ns resume_time =
+        clock && (facts.seen & SXT_ROLE_END_CLOCK) ? sxt_clock_time(clock, facts.end) : SXT_NS_MAX;
+    if (resume < reader->stop) {
+        struct sxt_decoder ahead = *decoder;
+        struct sxt_event next;
+        ahead.classes = NULL;
+        resume_time = sxt_decode(&ahead, &next, 1) ? next.time : resume_time;
+        sxt_error_destroy(ahead.error);
+    }
+    return sxt_packet_damage(source, cause, file_offset(reader, from), file_offset(reader, resume + 7),
+                             resume_time);
+}
+
+static struct sxt_error *abandon_packet(struct sxt_reader *reader, struct sxt_error *cause)
+{
+    return skip_to(reader, reader->head.content_bits, cause);
+}
+
+static struct sxt_error *pass_bad_event(struct sxt_reader *reader, struct sxt_error *cause)
+{
+    // The short look first keeps the cost of much damage in step with its size.
+    uint64_t resume = 0;
+    if (is_unsized(reader) && !(resume = look_ahead(reader, SXT_RESYNC_MARGIN / 16, sxt_resync)))
+        resume = look_ahead(reader, SXT_RESYNC_BYTES + SXT_RESYNC_MARGIN, sxt_resync);
+    return resume ? skip_to(reader, resume, cause) : abandon_packet(reader, cause);
+}
+
+// Zeros would decode as events at time 0. Without a clock they may be real ones, so they are read.
+static struct sxt_error *bound_unsized_packet(struct sxt_reader *reader)
+{
+    struct sxt_packet_source *source = &reader->source;
+    uint64_t first = reader->decoder.at, zeros = source->limit;
+    if (source->cls->clock && source->cls->event_header)
+        sxt_error_destroy(
+            sxt_window_zero_tail(&source->window, file_offset(reader, first), source->limit, &zeros));
+    if (zeros > file_offset(reader, first) || source->limit - zeros > SXT_READ_SLACK)
+        reader->stop = 8 * (zeros - reader->head.packet.offset);
+    if (first || first >= reader->stop)
+        return NULL;
+    uint64_t start = look_ahead(reader, SXT_RESYNC_MARGIN, sxt_resync_start);
+    return start ? skip_to(reader, start, sxt_fail(SXT_E_CORRUPT, "the stream does not start with an event"))
+                 : NULL;
+}
+
 static struct sxt_error *enter_packet(struct sxt_reader *reader)
 {
     struct sxt_packet *packet = &reader->head.packet;
@@ -56,93 +156,104 @@ static struct sxt_error *enter_packet(struct sxt_reader *reader)
     reader->head_copy.length = 0;
     sxt_text_append(&reader->head_copy, packet->head, sxt_packet_head_size(packet));
     sxt_text_repeat(&reader->head_copy, 0, SXT_READ_SLACK);
+    SXT_TRY(sxt_text_error(&reader->head_copy));
     packet->head = (const uint8_t *)reader->head_copy.data;
     reader->decoder.at = packet->head_bits;
     reader->decoder.clock = reader->head.roles.clock;
+    reader->stop = reader->head.content_bits;
     reader->wanted = 1;
-    return sxt_text_error(&reader->head_copy);
+    return is_unsized(reader) ? bound_unsized_packet(reader) : NULL;
 }
 
-static void leave_packet(struct sxt_reader *reader)
+static struct sxt_error *leave_packet(struct sxt_reader *reader)
 {
+    uint64_t zeros = reader->head.content_bits - SXT_MIN(reader->decoder.at, reader->head.content_bits);
+    const struct sxt_field_class *header = reader->source.cls->event_header;
+    // Padding up to where the next event would be aligned is no tail.
+    if (zeros >= 8 && (!header || zeros >= header->alignment))
+        SXT_TRY(abandon_packet(reader, sxt_zero_tail_error()));
     if (!(reader->head.roles.seen & SXT_ROLE_END_CLOCK))
         reader->source.clock = reader->decoder.clock;
     reader->bytes_passed += reader->head.size - reader->decoder.at / 8;
     reader->in_packet = false;
-}
-
-// Gives up the rest of the packet. Takes `cause`.
-static struct sxt_error *abandon_packet(struct sxt_reader *reader, struct sxt_error *cause)
-{
-    struct sxt_packet_source *source = &reader->source;
-    const struct sxt_clock_class *clock = source->cls->clock;
-    struct sxt_packet_facts facts = sxt_head_facts(&reader->head);
-    sxt_ns resume_time = SXT_NS_MAX;
-    if (clock) {
-        source->last_time = sxt_clock_time(clock, reader->decoder.clock);
-        if (facts.seen & SXT_ROLE_END_CLOCK)
-            resume_time = sxt_clock_time(clock, facts.end);
-    }
-    leave_packet(reader);
-    return sxt_packet_damage(source, cause, facts.offset + reader->decoder.at / 8,
-                             facts.offset + (facts.content_bits + 7) / 8, resume_time);
+    return NULL;
 }
 
 // Decides what an event that ran out of bytes means. Takes `cause`.
 static struct sxt_error *handle_starvation(struct sxt_reader *reader, struct sxt_error *cause)
 {
-    const struct sxt_decoder *decoder = &reader->decoder;
+    struct sxt_decoder *decoder = &reader->decoder;
     bool saw_all = decoder->end == reader->head.content_bits;
-    if (saw_all && !reader->head.cut)
-        return abandon_packet(reader, cause);
+    // A file holds whole bytes, so its last few bits may be no event.
+    bool explained = reader->head.cut || (is_unsized(reader) && decoder->end - decoder->at < 8);
+    if (saw_all && !explained)
+        return pass_bad_event(reader, cause);
     sxt_error_destroy(cause);
-    if (saw_all) {
-        leave_packet(reader);
-        return NULL;
-    }
     size_t had = (size_t)(decoder->end / 8 - decoder->at / 8);
-    if (had >= SXT_MAX_EVENT_BYTES)
-        return abandon_packet(
+    if (saw_all)
+        decoder->at = decoder->end;
+    else if (had >= SXT_MAX_EVENT_BYTES)
+        return pass_bad_event(
             reader, sxt_fail(SXT_E_LIMIT, "the event passes the limit of %d bytes", SXT_MAX_EVENT_BYTES));
     reader->wanted = SXT_MIN(2 * had, (size_t)SXT_MAX_EVENT_BYTES);
     return NULL;
+}
+
+static struct sxt_error *note_odd_step(struct sxt_reader *reader)
+{
+    const struct sxt_packet_source *source = &reader->source;
+    uint64_t offset = file_offset(reader, reader->decoder.odd_step.bit), back = reader->decoder.odd_step.back;
+    bool could_be_wrap = reader->decoder.odd_step.could_be_wrap;
+    reader->decoder.odd_step.bit = 0;
+    // LTTng's narrow timestamps are never out of order.
+    if (could_be_wrap && sxt_written_by_lttng(source->trace))
+        return NULL;
+    struct sxt_error *what =
+        could_be_wrap ? sxt_fail(SXT_E_CORRUPT,
+                                 "time steps forward by %" PRIu64 " cycles less than a full wrap: events "
+                                 "were probably reordered (--reordered reads it as a step back)",
+                                 back)
+                      : sxt_fail(SXT_E_CORRUPT,
+                                 "time steps back by %" PRIu64 " cycles; events keep the file's order "
+                                 "(if a narrower counter wrapped, give its width with --unwrap BITS)",
+                                 back);
+    return sxt_oddity_note(source->log, source->trace, SXT_ODD_TIME,
+                           sxt_error_at_offset(what, source->window.path, offset));
 }
 
 static struct sxt_error *read_in_packet(struct sxt_reader *reader, struct sxt_event *events, size_t capacity,
                                         size_t *count)
 {
     struct sxt_decoder *decoder = &reader->decoder;
-    uint64_t first_byte = decoder->at / 8, content_bits = reader->head.content_bits;
-    size_t wanted = (size_t)SXT_MIN((uint64_t)reader->wanted, (content_bits + 7) / 8 - first_byte);
-    struct sxt_view view;
-    struct sxt_error *err = sxt_window_view(&reader->source.window, reader->head.packet.offset + first_byte,
-                                            wanted, reader->source.limit, &view);
-    if (err)
-        return abandon_packet(reader, err);
-
-    decoder->data = view.data;
-    decoder->origin = 8 * first_byte;
-    decoder->end = SXT_MIN(content_bits, decoder->origin + 8 * (uint64_t)view.length);
+    bool whole;
+    struct sxt_error *unreadable = show_bytes(reader, reader->wanted, &whole);
+    if (unreadable)
+        return abandon_packet(reader, unreadable);
     *count = sxt_decode(decoder, events, capacity);
-    reader->bytes_passed += decoder->at / 8 - first_byte;
+    SXT_AUTO(sxt_error) struct sxt_error *bad = SXT_TAKE(decoder->error);
+    reader->bytes_passed += decoder->at / 8 - decoder->origin / 8;
     reader->wanted = 1;
-
-    err = SXT_TAKE(decoder->error);
-    if (view.length < wanted && (err ? decoder->starved : decoder->at >= decoder->end)) {
-        sxt_error_destroy(err);
+    if (decoder->odd_step.bit)
+        SXT_TRY(note_odd_step(reader));
+    // Dealing with trouble may move the window, so it waits until these events have been used.
+    if (*count)
+        return NULL;
+    if (!whole && (bad ? decoder->starved : decoder->at >= decoder->end)) {
+        reader->source.offset = reader->source.limit;
         return abandon_packet(reader, sxt_fail(SXT_E_IO, "the file shrank while it was being read"));
     }
-    if (!err)
+    if (!bad)
         return NULL;
-    return decoder->starved ? handle_starvation(reader, err) : abandon_packet(reader, err);
+    return decoder->starved ? handle_starvation(reader, SXT_TAKE(bad))
+                            : pass_bad_event(reader, SXT_TAKE(bad));
 }
 
 struct sxt_error *sxt_reader_read(struct sxt_reader *reader, struct sxt_event *events, size_t capacity,
                                   size_t *count)
 {
     *count = 0;
-    if (reader->in_packet && reader->decoder.at >= reader->head.content_bits)
-        leave_packet(reader);
+    if (reader->in_packet && reader->decoder.at >= reader->stop)
+        SXT_TRY(leave_packet(reader));
     if (!reader->in_packet) {
         if (reader->source.offset >= reader->source.limit) {
             reader->done = reader->next_chunk >= reader->end_chunk;
@@ -152,6 +263,6 @@ struct sxt_error *sxt_reader_read(struct sxt_reader *reader, struct sxt_event *e
         }
         SXT_TRY(enter_packet(reader));
     }
-    bool has_events = reader->in_packet && reader->decoder.at < reader->head.content_bits;
+    bool has_events = reader->in_packet && reader->decoder.at < reader->stop;
     return has_events ? read_in_packet(reader, events, capacity, count) : NULL;
 }

@@ -27,6 +27,8 @@ struct sxt_reader {
     struct sxt_text head_copy; // The window moves on within a packet.
     struct sxt_decoder decoder;
     bool in_packet;
+    uint64_t stop; // The bit at which the packet's content ends, or a tail of zeros starts.
+
     size_t wanted; // Bytes that the next event is known to need.
 };
 

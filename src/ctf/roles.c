@@ -8,6 +8,8 @@ static void read_role(struct sxt_walk *walk, const struct sxt_field_class *field
     uint64_t bits = field->extent == SXT_EXTENT_STATIC ? field->length : (walk->at - start) / 8 * 7;
     if (walk->fault)
         return;
+    if (roles->counter_bits && (field->roles & (SXT_ROLE_CLOCK | SXT_ROLE_END_CLOCK)))
+        bits = SXT_MIN(bits, (uint64_t)roles->counter_bits);
     struct sxt_narrow narrow = {value, sxt_low_mask((unsigned)SXT_MIN(bits, UINT64_C(64)))};
     if (field->roles & SXT_ROLE_MAGIC)
         roles->magic = value & narrow.mask;
@@ -21,6 +23,7 @@ static void read_role(struct sxt_walk *walk, const struct sxt_field_class *field
         roles->content_bits = value;
     if (field->roles & SXT_ROLE_CLOCK) {
         roles->clock = sxt_widen(roles->clock, value, narrow.mask);
+        roles->clock_mask = narrow.mask;
         roles->whole_clock |= bits >= 64;
     }
     if (field->roles & SXT_ROLE_END_CLOCK)

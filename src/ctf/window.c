@@ -72,3 +72,21 @@ struct sxt_error *sxt_window_view(struct sxt_window *window, uint64_t offset, si
                              (size_t)SXT_MIN((uint64_t)(window->length - skipped), most)};
     return NULL;
 }
+
+struct sxt_error *sxt_window_zero_tail(struct sxt_window *window, uint64_t offset, uint64_t limit,
+                                       uint64_t *ret)
+{
+    *ret = limit;
+    for (uint64_t size = 64; *ret > offset; size = SXT_MIN(2 * size, UINT64_C(1) << 16)) {
+        uint64_t start = *ret - SXT_MIN(size, *ret - offset);
+        struct sxt_view view;
+        SXT_TRY(sxt_window_view(window, start, (size_t)(*ret - start), *ret, &view));
+        if (start + view.length < *ret)
+            return NULL;
+        while (*ret > start && !view.data[*ret - start - 1])
+            --*ret;
+        if (*ret > start)
+            break;
+    }
+    return NULL;
+}

@@ -29,6 +29,10 @@ SXT_DEFINE_AUTO_VALUE(sxt_window)
 // `path` is borrowed.
 void sxt_window_use(struct sxt_window *window, const char *path);
 
+// Where the zeros at the end of the bytes from `offset` to `limit` start; `limit` if there are none.
+SXT_MUST_USE struct sxt_error *sxt_window_zero_tail(struct sxt_window *window, uint64_t offset,
+                                                    uint64_t limit, uint64_t *ret);
+
 // The bytes from `offset` up to `limit` that are at hand: at least `wanted`, unless the limit or the end of
 // the file comes first. Earlier views may become invalid.
 SXT_MUST_USE struct sxt_error *sxt_window_view(struct sxt_window *window, uint64_t offset, size_t wanted,

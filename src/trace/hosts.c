@@ -5,8 +5,7 @@
 
 bool sxt_trace_is_lttng(const struct sxt_trace *trace)
 {
-    const char *tracer = sxt_env_string(trace->cls, "tracer_name");
-    return tracer && strncmp(tracer, "lttng-", strlen("lttng-")) == 0;
+    return sxt_written_by_lttng(trace->cls);
 }
 
 bool sxt_trace_is_kernel(const struct sxt_trace *trace)

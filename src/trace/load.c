@@ -218,7 +218,8 @@ static struct sxt_error *hand_over(struct loader *loader, size_t trace_count)
     return NULL;
 }
 
-struct sxt_error *sxt_load_traces(struct sxt_set *set, const struct sxt_folder_list *folders)
+struct sxt_error *sxt_load_traces(struct sxt_set *set, const struct sxt_folder_list *folders,
+                                  struct sxt_clock_repair repair)
 {
     SXT_AUTO(loader)
     struct loader loader = {set, calloc(folders->count, sizeof(struct candidate)), folders->count};
@@ -235,6 +236,7 @@ struct sxt_error *sxt_load_traces(struct sxt_set *set, const struct sxt_folder_l
     for (size_t i = 0; i < loader.count; i++) {
         if (loader.candidates[i].cls) {
             SXT_TRY(give_name(&set->arena, &loader.candidates[i]));
+            loader.candidates[i].cls->repair = repair;
             trace_count++;
         }
     }

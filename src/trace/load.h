@@ -6,4 +6,5 @@
 #include "trace/set.h"
 
 // Fills in the set's traces and streams, in the order that ranks events of equal time.
-SXT_MUST_USE struct sxt_error *sxt_load_traces(struct sxt_set *set, const struct sxt_folder_list *folders);
+SXT_MUST_USE struct sxt_error *sxt_load_traces(struct sxt_set *set, const struct sxt_folder_list *folders,
+                                               struct sxt_clock_repair repair);

@@ -37,7 +37,7 @@ struct sxt_error *sxt_set_open(const char *const *paths, size_t count, const str
 
     SXT_AUTO_FREE struct sxt_folder_list folders = {0};
     SXT_TRY(sxt_find_traces(paths, count, options->metadata, &set->arena, set->damage, &folders));
-    SXT_TRY(sxt_load_traces(set, &folders));
+    SXT_TRY(sxt_load_traces(set, &folders, options->repair));
     SXT_TRY(sxt_assign_hosts(set));
     SXT_TRY(number_classes(set));
     for (size_t i = 0; i < set->trace_count; i++)

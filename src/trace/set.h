@@ -50,10 +50,11 @@ struct sxt_set {
 };
 
 struct sxt_open_options {
-    const char *metadata;        // A metadata file for streams that have none; or NULL.
-    sxt_ns clock_offset;         // Added to every clock.
-    unsigned jobs;               // Threads to read with; 0 for the cores available.
-    struct sxt_monitor *monitor; // Borrowed for the set's lifetime; may be NULL.
+    const char *metadata;           // A metadata file for streams that have none; or NULL.
+    sxt_ns clock_offset;            // Added to every clock.
+    struct sxt_clock_repair repair; // For every trace.
+    unsigned jobs;                  // Threads to read with; 0 for the cores available.
+    struct sxt_monitor *monitor;    // Borrowed for the set's lifetime; may be NULL.
 
     // For tests, which hold the results equal either way.
     bool general_path;   // Decode without plans.
