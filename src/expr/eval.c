@@ -1,0 +1,127 @@
+// Evaluates compiled terms on an event.
+#include "base/names.h"
+#include "expr/term.h"
+
+bool sxt_text_passes(struct sxt_text_test test, struct sxt_str text)
+{
+    return test.wild ? sxt_wildcard_match(test.text, text) : sxt_str_equal(test.text, text);
+}
+
+bool sxt_label_passes(struct sxt_text_test test, const char *label)
+{
+    return sxt_text_passes(test, sxt_str(label)) ||
+           (*label == '_' && sxt_text_passes(test, sxt_str(label + 1)));
+}
+
+// A value that remembers the enumeration it came from.
+struct operand {
+    struct sxt_value value;
+    const struct sxt_field_class *enumeration;
+};
+
+static struct operand read_operand(const struct sxt_term *term, const struct sxt_event *event,
+                                   struct sxt_expr_env *env)
+{
+    if (term->kind != SXT_TERM_FIELD)
+        return (struct operand){.value = sxt_term_value(term, event, env)};
+    struct operand operand;
+    const struct sxt_field_class *field =
+        sxt_accessor_read(term->accessor, event, &env->scratch, &operand.value);
+    operand.enumeration =
+        field && field->mapping_count && sxt_value_is_integer(&operand.value) ? field : NULL;
+    return operand;
+}
+
+// For what compiling cannot foresee: a variant's option, or text from another field.
+static bool search_labels(const struct operand *operand, struct sxt_text_test test)
+{
+    const struct sxt_field_class *field = operand->enumeration;
+    for (uint32_t i = 0; i < field->mapping_count; i++) {
+        const struct sxt_mapping *mapping = &field->mappings[i];
+        if (sxt_mapping_holds(field, mapping, operand->value.u) && sxt_label_passes(test, mapping->label))
+            return true;
+    }
+    return false;
+}
+
+static bool has_label(const struct sxt_term *match, const struct operand *operand)
+{
+    if (operand->enumeration != match->left->accessor->field)
+        return search_labels(operand, match->test);
+    for (const struct sxt_mapping *const *label = match->labels; *label; label++) {
+        if (sxt_mapping_holds(operand->enumeration, *label, operand->value.u))
+            return true;
+    }
+    return false;
+}
+
+static enum sxt_truth match_truth(const struct sxt_term *term, const struct sxt_event *event,
+                                  struct sxt_expr_env *env)
+{
+    struct operand subject = read_operand(term->left, event, env);
+    if (!subject.enumeration && subject.value.kind != SXT_STRING)
+        return SXT_UNKNOWN;
+    bool equal =
+        subject.enumeration ? has_label(term, &subject) : sxt_text_passes(term->test, subject.value.s);
+    return equal == (term->op == SXT_OP_EQUAL);
+}
+
+static struct sxt_value binary_value(const struct sxt_term *term, const struct sxt_event *event,
+                                     struct sxt_expr_env *env)
+{
+    struct operand left = read_operand(term->left, event, env), right = read_operand(term->right, event, env);
+    const struct operand *labelled = left.enumeration ? &left : &right,
+                         *other = left.enumeration ? &right : &left;
+    if (labelled->enumeration && other->value.kind == SXT_STRING && sxt_op_is_equality(term->op)) {
+        bool equal = search_labels(labelled, (struct sxt_text_test){.text = other->value.s});
+        return sxt_bool(equal == (term->op == SXT_OP_EQUAL));
+    }
+    return sxt_apply_binary(term->op, &left.value, &right.value);
+}
+
+enum sxt_truth sxt_term_truth(const struct sxt_term *term, const struct sxt_event *event,
+                              struct sxt_expr_env *env)
+{
+    if (term->kind == SXT_TERM_RANGE)
+        return sxt_term_in_range(term, event);
+    if (term->kind == SXT_TERM_MATCH)
+        return match_truth(term, event, env);
+    if (term->kind == SXT_TERM_LOGICAL) {
+        enum sxt_truth left = sxt_term_truth(term->left, event, env);
+        if (left == sxt_op_decisive(term->op))
+            return left;
+        return sxt_apply_logical(term->op, left, sxt_term_truth(term->right, event, env));
+    }
+    struct sxt_value value = sxt_term_value(term, event, env);
+    return sxt_value_truth(&value);
+}
+
+struct sxt_value sxt_term_value(const struct sxt_term *term, const struct sxt_event *event,
+                                struct sxt_expr_env *env)
+{
+    struct sxt_value value;
+    switch (term->kind) {
+    case SXT_TERM_CONSTANT:
+        return term->value;
+    case SXT_TERM_FIELD:
+        sxt_accessor_read(term->accessor, event, &env->scratch, &value);
+        return value;
+    case SXT_TERM_TIME:
+        return event->time == SXT_NO_TIME ? sxt_null() : sxt_int(event->time);
+    case SXT_TERM_CPU:
+        value = sxt_int(sxt_event_cpu(event));
+        return value.i == SXT_NO_CPU ? sxt_null() : value;
+    case SXT_TERM_THREAD:
+        value = sxt_term_value(term->left, event, env);
+        if (env->thread)
+            env->thread(env->context, event, term->fact, &value);
+        return value;
+    case SXT_TERM_UNARY:
+        value = sxt_term_value(term->left, event, env);
+        return sxt_apply_unary(term->op, &value);
+    case SXT_TERM_BINARY:
+        return binary_value(term, event, env);
+    default:
+        return sxt_truth_value(sxt_term_truth(term, event, env));
+    }
+}

@@ -1,0 +1,201 @@
+// An expression over a whole trace set: one compiled term for each event class.
+#include "base/intern.h"
+#include "expr/fields.h"
+#include "expr/term.h"
+
+struct sxt_expr {
+    const struct sxt_term **terms; // By class index. Classes that fold to one constant share its term.
+    const char *name;
+    struct sxt_arena arena;
+};
+
+static const struct sxt_term unknown = {.kind = SXT_TERM_CONSTANT};
+
+struct builder {
+    const struct sxt_set *set;
+    const struct sxt_syntax *syntax;
+    struct sxt_arena *arena, scratch;
+    struct sxt_interner constant_numbers;
+    SXT_ARRAY(const struct sxt_term *) constants;
+    size_t trace; // Of the latest class.
+};
+
+static void builder_deinit(struct builder *builder)
+{
+    sxt_arena_deinit(&builder->scratch);
+    sxt_interner_deinit(&builder->constant_numbers);
+    free(builder->constants.items);
+}
+SXT_DEFINE_AUTO_VALUE(builder)
+
+// The classes of a trace follow each other, so the search starts where the last one ended.
+static const char *host_of(struct builder *builder, const struct sxt_event_class *cls)
+{
+    const struct sxt_set *set = builder->set;
+    for (size_t tried = 0; tried < set->trace_count; tried++) {
+        if (set->traces[builder->trace].cls == cls->stream->trace)
+            return set->traces[builder->trace].host->name;
+        builder->trace = (builder->trace + 1) % set->trace_count;
+    }
+    return NULL;
+}
+
+static struct sxt_error *keep(struct builder *builder, const struct sxt_term *term,
+                              const struct sxt_term **ret)
+{
+    *ret = sxt_arena_copy(builder->arena, term, sizeof(*term));
+    return *ret ? NULL : sxt_no_memory();
+}
+
+static struct sxt_error *share_constant(struct builder *builder, const struct sxt_term *term,
+                                        const struct sxt_term **ret)
+{
+    // Text is told apart by its address, which is enough: it comes from the expression or from a name.
+    const struct sxt_value *value = &term->value;
+    bool is_text = value->kind == SXT_STRING;
+    uint64_t key[] = {value->kind, is_text ? (uintptr_t)value->s.data : value->u,
+                      is_text ? value->s.length : 0};
+    uint32_t number;
+    SXT_TRY(
+        sxt_intern(&builder->constant_numbers, (struct sxt_str){(const char *)key, sizeof(key)}, &number));
+    if (number < builder->constants.count) {
+        *ret = builder->constants.items[number];
+        return NULL;
+    }
+    SXT_TRY(keep(builder, term, ret));
+    return SXT_PUSH(&builder->constants, *ret);
+}
+
+static struct sxt_error *compile_class(struct builder *builder, const struct sxt_event_class *cls,
+                                       const struct sxt_term **ret)
+{
+    // A trial comes first, so that a class which folds away leaves none of its accessors behind.
+    const char *host = host_of(builder, cls);
+    struct sxt_term term;
+    sxt_arena_reset(&builder->scratch);
+    SXT_TRY(sxt_term_compile(&builder->scratch, builder->syntax, cls, host, &term));
+    if (term.kind == SXT_TERM_CONSTANT)
+        return share_constant(builder, &term, ret);
+    SXT_TRY(sxt_term_compile(builder->arena, builder->syntax, cls, host, &term));
+    return keep(builder, &term, ret);
+}
+
+static struct sxt_error *compile_classes(struct sxt_expr *expr, const struct sxt_set *set,
+                                         const bool *classes, const struct sxt_syntax *syntax)
+{
+    expr->terms = SXT_NEW_ARRAY(&expr->arena, const struct sxt_term *, set->class_count);
+    if (!expr->terms)
+        return sxt_no_memory();
+    SXT_AUTO(builder) struct builder builder = {.set = set, .syntax = syntax, .arena = &expr->arena};
+    for (size_t i = 0; i < set->class_count; i++) {
+        expr->terms[i] = &unknown;
+        if (!classes || classes[i])
+            SXT_TRY(compile_class(&builder, set->classes[i], &expr->terms[i]));
+    }
+    return NULL;
+}
+
+static const char *column_name(struct sxt_arena *arena, const char *text, const struct sxt_syntax *syntax)
+{
+    size_t begin = syntax->begin;
+    if (text[begin] == '$')
+        begin += strncmp(text + begin, "$ctx.", 5) == 0 ? 5 : 1;
+    return sxt_arena_copy(arena, text + begin, syntax->end - begin);
+}
+
+// Makes the expression at byte *at, which `separator` or the end of the text must follow.
+static struct sxt_error *create_at(const struct sxt_set *set, const bool *classes, const char *text,
+                                   size_t *at, char separator, struct sxt_expr **ret)
+{
+    SXT_AUTO(sxt_expr) struct sxt_expr *expr = calloc(1, sizeof(*expr));
+    if (!expr)
+        return sxt_no_memory();
+    const struct sxt_syntax *syntax;
+    SXT_TRY(sxt_expr_parse(&expr->arena, text, at, &syntax));
+    if (text[*at] && text[*at] != separator)
+        return sxt_expr_unexpected(text, *at);
+    SXT_TRY(sxt_expr_check_fields(set, classes, text, syntax));
+    SXT_TRY(compile_classes(expr, set, classes, syntax));
+    if (!(expr->name = column_name(&expr->arena, text, syntax)))
+        return sxt_no_memory();
+    *ret = SXT_TAKE(expr);
+    return NULL;
+}
+
+struct sxt_error *sxt_expr_create(const struct sxt_set *set, const bool *classes, const char *text,
+                                  struct sxt_expr **ret)
+{
+    return create_at(set, classes, text, &(size_t){0}, '\0', ret);
+}
+
+void sxt_expr_destroy(struct sxt_expr *expr)
+{
+    if (expr)
+        sxt_arena_deinit(&expr->arena);
+    free(expr);
+}
+
+static struct sxt_error *fill_list(struct sxt_expr_list *list, const struct sxt_set *set, const bool *classes,
+                                   const char *text)
+{
+    size_t most = 1, at = 0;
+    for (const char *byte = text; *byte; byte++)
+        most += *byte == ',';
+    list->items = calloc(most, sizeof(*list->items));
+    list->names = calloc(most, sizeof(*list->names));
+    if (!list->items || !list->names)
+        return sxt_no_memory();
+    do {
+        SXT_TRY(create_at(set, classes, text, &at, ',', &list->items[list->count]));
+        list->names[list->count] = list->items[list->count]->name;
+        list->count++;
+    } while (text[at++]);
+    return NULL;
+}
+
+struct sxt_error *sxt_expr_list_init(struct sxt_expr_list *list, const struct sxt_set *set,
+                                     const bool *classes, const char *text)
+{
+    *list = (struct sxt_expr_list){0};
+    struct sxt_error *err = text ? fill_list(list, set, classes, text) : NULL;
+    if (err)
+        sxt_expr_list_deinit(list);
+    return err;
+}
+
+void sxt_expr_list_deinit(struct sxt_expr_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        sxt_expr_destroy(list->items[i]);
+    free(list->items);
+    free(list->names);
+    *list = (struct sxt_expr_list){0};
+}
+
+struct sxt_value sxt_expr_eval(const struct sxt_expr *expr, const struct sxt_event *event,
+                               struct sxt_expr_env *env)
+{
+    return sxt_term_value(expr->terms[event->cls->index], event, env);
+}
+
+bool sxt_expr_holds(const struct sxt_expr *expr, const struct sxt_event *event, struct sxt_expr_env *env)
+{
+    const struct sxt_term *term = expr->terms[event->cls->index];
+    if (term->kind == SXT_TERM_RANGE)
+        return sxt_term_in_range(term, event);
+    return sxt_term_truth(term, event, env) == SXT_TRUE;
+}
+
+enum sxt_verdict sxt_expr_verdict(const struct sxt_expr *expr, const struct sxt_event_class *cls)
+{
+    const struct sxt_term *term = expr->terms[cls->index];
+    if (!sxt_term_may_be(term, SXT_TRUE))
+        return SXT_NEVER;
+    return term->kind == SXT_TERM_CONSTANT ? SXT_ALWAYS : SXT_SOMETIMES;
+}
+
+const struct sxt_accessor *sxt_expr_accessor(const struct sxt_expr *expr, const struct sxt_event_class *cls)
+{
+    const struct sxt_term *term = expr->terms[cls->index];
+    return term->kind == SXT_TERM_FIELD ? term->accessor : NULL;
+}

@@ -1,0 +1,63 @@
+// syntax.h: an expression as a tree, before it has met any event class. A tree lives in the arena that it was
+// parsed into, and borrows nothing from the text.
+#pragma once
+
+#include "ctf/accessor.h"
+#include "expr/lexer.h"
+
+// Whatever walks a tree may recurse. A chain such as `a || b || c` is as high as it is long.
+enum { SXT_MAX_EXPR_NESTING = 100, SXT_MAX_EXPR_HEIGHT = 1000 };
+
+enum sxt_syntax_kind {
+    SXT_SYNTAX_CONSTANT,
+    SXT_SYNTAX_FIELD,
+    SXT_SYNTAX_BUILTIN,
+    SXT_SYNTAX_UNARY,
+    SXT_SYNTAX_BINARY,
+};
+
+enum sxt_builtin {
+    SXT_BUILTIN_NAME,
+    SXT_BUILTIN_TIME,
+    SXT_BUILTIN_HOST,
+    SXT_BUILTIN_CPU,
+    SXT_BUILTIN_TID,
+    SXT_BUILTIN_PID,
+    SXT_BUILTIN_COMM,
+    SXT_BUILTIN_COUNT,
+};
+
+// With their `$`.
+extern const char *const sxt_builtin_names[SXT_BUILTIN_COUNT];
+
+struct sxt_field_path {
+    const struct sxt_path_step *steps;
+    size_t count;
+    bool context_only;
+    const char *alias; // Another spelling of a path of one step, or NULL.
+};
+
+struct sxt_syntax {
+    enum sxt_syntax_kind kind;
+    unsigned height;
+    size_t begin, end; // Bytes of the text.
+    union {
+        struct {
+            struct sxt_value value;
+            struct sxt_str pattern; // As in the token.
+        };
+        struct sxt_field_path path;
+        enum sxt_builtin builtin;
+        struct {
+            enum sxt_operator op;
+            const struct sxt_syntax *left, *right; // A unary operator has only the left.
+        };
+    };
+};
+
+// Parses the longest expression that starts at byte *at, and moves *at to the first token after it.
+SXT_MUST_USE struct sxt_error *sxt_expr_parse(struct sxt_arena *arena, const char *text, size_t *at,
+                                              const struct sxt_syntax **ret);
+
+// The error for a token at `at` that cannot follow an expression.
+SXT_ERROR_MAKER struct sxt_error *sxt_expr_unexpected(const char *text, size_t at);
