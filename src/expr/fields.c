@@ -1,6 +1,7 @@
 #include "expr/fields.h"
 
 #include "base/names.h"
+#include "base/text.h"
 
 static const enum sxt_scope search_order[] = {SXT_PAYLOAD, SXT_SPECIFIC_CONTEXT, SXT_COMMON_CONTEXT,
                                               SXT_PACKET_CONTEXT};
