@@ -1,0 +1,126 @@
+#include "ctf/metadata.h"
+
+#include "base/bytes.h"
+#include "base/file.h"
+#include "ctf/builder.h"
+#include "ctf/tsdl/tsdl.h"
+
+enum { MAX_METADATA_BYTES = 64 << 20, PACKET_MAGIC = 0x75d11d57, RECORD_SEPARATOR = 0x1e };
+
+// Offsets in the header of a metadata packet.
+enum {
+    CONTENT_BITS_AT = 24,
+    PACKET_BITS_AT = 28,
+    SCHEMES_AT = 32, // Compression, encryption and checksum, a byte each.
+    MAJOR_AT = 35,
+    SHORT_HEADER = 37,
+    HEADER_BITS_AT = 40,
+    LONG_HEADER = 44,
+};
+
+struct packet {
+    size_t header, content, size; // In bytes from its start.
+};
+
+static uint32_t load_u32(const char *from, bool big_endian)
+{
+    return big_endian ? sxt_load_be32(from) : sxt_load_le32(from);
+}
+
+static bool has_magic(struct sxt_str bytes)
+{
+    return bytes.length >= 4 &&
+           (sxt_load_le32(bytes.data) == PACKET_MAGIC || sxt_load_be32(bytes.data) == PACKET_MAGIC);
+}
+
+static bool is_all_zero(struct sxt_str bytes)
+{
+    return !bytes.length || (!bytes.data[0] && memcmp(bytes.data, bytes.data + 1, bytes.length - 1) == 0);
+}
+
+static struct sxt_error *read_packet_header(struct sxt_str bytes, struct packet *ret)
+{
+    if (bytes.length < SHORT_HEADER)
+        return sxt_fail(SXT_E_CORRUPT, "the file ends inside the header of a metadata packet");
+    if (!has_magic(bytes))
+        return sxt_fail(SXT_E_CORRUPT, "a metadata packet does not start with the magic number");
+    if (bytes.data[SCHEMES_AT] || bytes.data[SCHEMES_AT + 1])
+        return sxt_fail(SXT_E_UNSUPPORTED, "the metadata is compressed or encrypted");
+
+    bool big_endian = sxt_load_be32(bytes.data) == PACKET_MAGIC;
+    bool is_long = bytes.data[MAJOR_AT] == 2 && bytes.length >= LONG_HEADER &&
+                   load_u32(bytes.data + HEADER_BITS_AT, big_endian) == 8 * LONG_HEADER;
+    uint32_t content_bits = load_u32(bytes.data + CONTENT_BITS_AT, big_endian);
+    uint32_t packet_bits = load_u32(bytes.data + PACKET_BITS_AT, big_endian);
+    *ret = (struct packet){is_long ? LONG_HEADER : SHORT_HEADER, content_bits / 8, packet_bits / 8};
+    if (content_bits % 8 || packet_bits % 8 || ret->content < ret->header || ret->content > ret->size)
+        return sxt_fail(SXT_E_CORRUPT, "a metadata packet has impossible sizes: %u bits of content in %u",
+                        content_bits, packet_bits);
+    if (ret->content > bytes.length)
+        return sxt_fail(SXT_E_CORRUPT, "a metadata packet claims %zu bytes but %zu remain", ret->content,
+                        bytes.length);
+    return NULL;
+}
+
+// Joins, in place, the contents of the packets that lie in `text` from `start` on.
+static struct sxt_error *unwrap_packets(const char *path, struct sxt_text *text, size_t start)
+{
+    struct sxt_str rest = {text->data + start, text->length - start};
+    char *out = text->data + start;
+    while (!is_all_zero(rest)) {
+        struct packet packet = {0};
+        struct sxt_error *err = read_packet_header(rest, &packet);
+        if (err)
+            return sxt_error_at_offset(err, path, text->length - start - rest.length);
+        memmove(out, rest.data + packet.header, packet.content - packet.header);
+        out += packet.content - packet.header;
+        size_t size = SXT_MIN(packet.size, rest.length); // The last padding may be missing.
+        rest = (struct sxt_str){rest.data + size, rest.length - size};
+    }
+    sxt_text_commit(text, out);
+    return NULL;
+}
+
+struct sxt_error *sxt_metadata_read(const char *path, struct sxt_monitor *monitor, struct sxt_text *out)
+{
+    SXT_TRY(sxt_progress_add(monitor, 0));
+    SXT_AUTO(sxt_fd) int fd = -1;
+    uint64_t size;
+    SXT_TRY(sxt_file_open(path, &fd, &size));
+    if (size > MAX_METADATA_BYTES)
+        return sxt_error_at_offset(sxt_metadata_limit(MAX_METADATA_BYTES, "bytes"), path, SXT_NO_OFFSET);
+
+    size_t start = out->length, got;
+    char *room = sxt_text_reserve(out, size);
+    if (!room)
+        return sxt_no_memory();
+    SXT_TRY(sxt_read_at(fd, path, room, size, 0, &got));
+    sxt_text_commit(out, room + got);
+    return has_magic((struct sxt_str){room, got}) ? unwrap_packets(path, out, start) : NULL;
+}
+
+static struct sxt_error *parse(const char *path, struct sxt_str text, struct sxt_monitor *monitor,
+                               struct sxt_trace_class **ret)
+{
+    if (text.length > MAX_METADATA_BYTES)
+        return sxt_metadata_limit(MAX_METADATA_BYTES, "bytes");
+    if (is_all_zero(text))
+        return sxt_error_hint(sxt_fail(SXT_E_CORRUPT, "the metadata is empty"),
+                              "the tracer may have been killed before it wrote this file; the metadata of "
+                              "another run with the same settings may fit");
+    if (text.data[0] == RECORD_SEPARATOR)
+        return sxt_error_hint(sxt_fail(SXT_E_UNSUPPORTED, "the trace is in CTF 2, which Sextant cannot read"),
+                              "record with `lttng create --trace-format=ctf-1.8`");
+
+    SXT_AUTO(sxt_builder) struct sxt_builder builder = {0};
+    SXT_TRY(sxt_builder_init(&builder));
+    SXT_TRY(sxt_tsdl_parse(path, text, monitor, &builder));
+    return sxt_builder_finish(&builder, ret);
+}
+
+struct sxt_error *sxt_metadata_parse(const char *path, struct sxt_str text, struct sxt_monitor *monitor,
+                                     struct sxt_trace_class **ret)
+{
+    struct sxt_error *err = parse(path, text, monitor, ret);
+    return err && !err->file ? sxt_error_at_offset(err, path, SXT_NO_OFFSET) : err;
+}
