@@ -9,14 +9,15 @@
 
 // What an option stores in its analysis's arguments, which start out zeroed.
 enum sxt_option_type {
-    SXT_OPTION_FLAG,     // bool
-    SXT_OPTION_COUNT,    // uint64_t
-    SXT_OPTION_INTEGER,  // int64_t
-    SXT_OPTION_DURATION, // sxt_ns
-    SXT_OPTION_TIME,     // sxt_ns; SXT_NO_TIME when it is not given
-    SXT_OPTION_TEXT,     // const char *
-    SXT_OPTION_LIST,     // const char *; given again, the values are joined by commas
-    SXT_OPTION_CHOICE,   // int: 1 for the first of the words in `value`, which has `|` between them
+    SXT_OPTION_FLAG,      // bool
+    SXT_OPTION_COUNT,     // uint64_t
+    SXT_OPTION_INTEGER,   // int64_t
+    SXT_OPTION_DURATION,  // sxt_ns
+    SXT_OPTION_TIME,      // sxt_ns; SXT_NO_TIME when it is not given
+    SXT_OPTION_TEXT,      // const char *
+    SXT_OPTION_LIST,      // const char *; given again, the values are joined by commas
+    SXT_OPTION_CHOICE,    // int: 1 for the first of the words in `value`, which has `|` between them
+    SXT_OPTION_CONDITION, // const char *: an expression; given again, all must hold
 };
 
 struct sxt_option {
@@ -40,6 +41,9 @@ struct sxt_query {
     bool check_failed;  // The analysis sets this when a --check does not hold.
 };
 
+// The classes that the filter can hold for, by index, from malloc. NULL when there is no filter.
+SXT_MUST_USE struct sxt_error *sxt_query_classes(const struct sxt_query *query, bool **ret);
+
 struct sxt_analysis {
     const char *name;
     const char *summary;     // One line.
@@ -50,7 +54,7 @@ struct sxt_analysis {
     size_t args_size;
     const struct sxt_table *const *tables; // Ended by NULL. CSV shows the first. NULL for a stream of lines.
 
-    // Optional. Checks the arguments, and may change how the traces are opened.
+    // Optional. Checks the arguments, and may change how the traces are opened. Times are not known yet.
     struct sxt_error *(*prepare)(const void *args, struct sxt_open_options *open);
     struct sxt_error *(*run)(struct sxt_query *query, const void *args);
     // Optional. Appends what the set lacks for this analysis, and how to record it; nothing if it can run.
@@ -59,3 +63,6 @@ struct sxt_analysis {
 
 // All of them, in the order of --help, ended by NULL.
 extern const struct sxt_analysis *const sxt_analyses[];
+
+// An unknown name is SXT_E_USAGE, with the nearest ones.
+SXT_MUST_USE struct sxt_error *sxt_analysis_find(const char *name, const struct sxt_analysis **ret);

@@ -103,7 +103,35 @@ static const char *column_name(struct sxt_arena *arena, const char *text, const 
     return sxt_arena_copy(arena, text + begin, syntax->end - begin);
 }
 
-// Makes the expression at byte *at, which `separator` or the end of the text must follow.
+// Parses the expression at byte *at, which `separator` or the end of the text must follow.
+static struct sxt_error *parse_at(struct sxt_arena *arena, const char *text, size_t *at, char separator,
+                                  const struct sxt_syntax **ret)
+{
+    SXT_TRY(sxt_expr_parse(arena, text, at, ret));
+    return text[*at] && text[*at] != separator ? sxt_expr_unexpected(text, *at) : NULL;
+}
+
+static struct sxt_error *check_syntax(const char *text, char separator)
+{
+    SXT_AUTO(sxt_arena) struct sxt_arena arena = {0};
+    const struct sxt_syntax *syntax;
+    size_t at = 0;
+    do
+        SXT_TRY(parse_at(&arena, text, &at, separator, &syntax));
+    while (text[at++]);
+    return NULL;
+}
+
+struct sxt_error *sxt_expr_check(const char *text)
+{
+    return check_syntax(text, '\0');
+}
+
+struct sxt_error *sxt_expr_list_check(const char *text)
+{
+    return text ? check_syntax(text, ',') : NULL;
+}
+
 static struct sxt_error *create_at(const struct sxt_set *set, const bool *classes, const char *text,
                                    size_t *at, char separator, struct sxt_expr **ret)
 {
@@ -111,9 +139,7 @@ static struct sxt_error *create_at(const struct sxt_set *set, const bool *classe
     if (!expr)
         return sxt_no_memory();
     const struct sxt_syntax *syntax;
-    SXT_TRY(sxt_expr_parse(&expr->arena, text, at, &syntax));
-    if (text[*at] && text[*at] != separator)
-        return sxt_expr_unexpected(text, *at);
+    SXT_TRY(parse_at(&expr->arena, text, at, separator, &syntax));
     SXT_TRY(sxt_expr_check_fields(set, classes, text, syntax));
     SXT_TRY(compile_classes(expr, set, classes, syntax));
     if (!(expr->name = column_name(&expr->arena, text, syntax)))

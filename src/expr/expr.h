@@ -40,6 +40,10 @@ SXT_MUST_USE struct sxt_error *sxt_expr_list_init(struct sxt_expr_list *list, co
 void sxt_expr_list_deinit(struct sxt_expr_list *list);
 SXT_DEFINE_AUTO_VALUE(sxt_expr_list)
 
+// These check the syntax alone, which needs no trace. A list may be NULL.
+SXT_MUST_USE struct sxt_error *sxt_expr_check(const char *text);
+SXT_MUST_USE struct sxt_error *sxt_expr_list_check(const char *text);
+
 // Null where the event lacks a field, or an operation has no result. Text is borrowed from the event, the
 // expression or the environment.
 struct sxt_value sxt_expr_eval(const struct sxt_expr *expr, const struct sxt_event *event,

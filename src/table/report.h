@@ -27,6 +27,8 @@ enum sxt_column_flag {
     SXT_COLUMN_BAR = 1 << 0,      // A bar beside the value shows it against the column's largest.
     SXT_COLUMN_OPTIONAL = 1 << 1, // Left out when every cell is null or false.
     SXT_COLUMN_DETAIL = 1 << 2,   // For programs only: always left out.
+    SXT_COLUMN_SPARE = 1 << 3, // Left out of an overview that is too wide for the terminal, rightmost first.
+    SXT_COLUMN_LONG = 1 << 4,  // Shown last. An overview cuts it at the terminal's edge.
 };
 
 struct sxt_column {
@@ -48,6 +50,10 @@ struct sxt_report;
 // Whether the table will be shown. The calls below do nothing for one that will not, so ask only to save
 // work.
 bool sxt_report_wants(const struct sxt_report *report, const struct sxt_table *table);
+
+// Whether this is text with no single table asked for. An overview should fit a screen, so it may leave out
+// rows, if it says so.
+bool sxt_report_is_overview(const struct sxt_report *report);
 
 // Tables may come in any order, one at a time, and each must come even if it is empty. `keys` name the
 // columns that SXT_COLUMN_KEYS stands for; a name that is taken gets `key_` in front.

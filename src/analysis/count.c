@@ -1,0 +1,292 @@
+#include "analysis/count.h"
+
+#include <pthread.h>
+
+#include "base/bytes.h"
+#include "base/text.h"
+#include "table/human.h"
+#include "trace/scan.h"
+
+// Threads count into tables of their own, and empty them into the shared one when they reach this size. So
+// memory does not grow with the number of threads.
+enum { OWN_GROUPS = 1 << 14, OWN_GROUP_BYTES = 1 << 20, CACHE_LINE = 64 };
+
+struct worker {
+    uint64_t *by_class;
+    struct sxt_groups groups;
+    struct sxt_expr_env env;
+    struct sxt_text key;
+    char apart[CACHE_LINE];
+};
+
+struct counter {
+    const struct sxt_query *query;
+    struct worker *workers;
+    bool *needs_test; // By class: the filter depends on the event.
+
+    // Only for groups.
+    const struct sxt_expr_list *by;
+    uint32_t *name_of_class;
+    pthread_mutex_t lock; // Guards `groups`.
+    struct sxt_groups *groups;
+
+    struct sxt_arena arena;
+};
+
+static void counter_deinit(struct counter *counter)
+{
+    for (unsigned i = 0; counter->workers && i < counter->query->set->jobs; i++) {
+        sxt_groups_deinit(&counter->workers[i].groups);
+        sxt_arena_deinit(&counter->workers[i].env.scratch);
+        sxt_text_deinit(&counter->workers[i].key);
+    }
+    pthread_mutex_destroy(&counter->lock);
+    sxt_arena_deinit(&counter->arena);
+}
+SXT_DEFINE_AUTO_VALUE(counter)
+
+static struct sxt_error *scan(struct counter *counter, sxt_scan_fn *visit)
+{
+    const struct sxt_query *query = counter->query;
+    const struct sxt_set *set = query->set;
+    counter->workers = SXT_NEW_ARRAY(&counter->arena, struct worker, set->jobs);
+    counter->needs_test = SXT_NEW_ARRAY(&counter->arena, bool, set->class_count + 1);
+    if (!counter->workers || !counter->needs_test)
+        return sxt_no_memory();
+    for (unsigned i = 0; i < set->jobs; i++) {
+        size_t padded = set->class_count + CACHE_LINE / sizeof(uint64_t);
+        if (!(counter->workers[i].by_class = SXT_NEW_ARRAY(&counter->arena, uint64_t, padded)))
+            return sxt_no_memory();
+    }
+    for (size_t i = 0; query->filter && i < set->class_count; i++)
+        counter->needs_test[i] = sxt_expr_verdict(query->filter, set->classes[i]) == SXT_SOMETIMES;
+    SXT_AUTO_FREE bool *classes = NULL;
+    SXT_TRY(sxt_query_classes(query, &classes));
+    return sxt_scan(set, &(struct sxt_selection){.span = query->span, .classes = classes}, visit, counter);
+}
+
+static bool passes(const struct counter *counter, struct worker *worker, const struct sxt_event *event)
+{
+    sxt_arena_reset(&worker->env.scratch);
+    return !counter->needs_test[event->cls->index] ||
+           sxt_expr_holds(counter->query->filter, event, &worker->env);
+}
+
+static struct sxt_error *count_all(void *context, unsigned worker, const struct sxt_event *events,
+                                   size_t count)
+{
+    uint64_t *by_class = ((struct counter *)context)->workers[worker].by_class;
+    for (size_t i = 0; i < count; i++)
+        by_class[events[i].cls->index]++;
+    return NULL;
+}
+
+static struct sxt_error *count_passing(void *context, unsigned index, const struct sxt_event *events,
+                                       size_t count)
+{
+    const struct counter *counter = context;
+    struct worker *worker = &counter->workers[index];
+    for (size_t i = 0; i < count; i++)
+        worker->by_class[events[i].cls->index] += passes(counter, worker, &events[i]);
+    return NULL;
+}
+
+struct sxt_error *sxt_count_by_class(const struct sxt_query *query, uint64_t **ret)
+{
+    SXT_AUTO(counter) struct counter counter = {.query = query, .lock = PTHREAD_MUTEX_INITIALIZER};
+    SXT_TRY(scan(&counter, query->filter ? count_passing : count_all));
+    *ret = calloc(query->set->class_count + 1, sizeof(**ret));
+    if (!*ret)
+        return sxt_no_memory();
+    for (unsigned worker = 0; worker < query->set->jobs; worker++) {
+        for (size_t i = 0; i < query->set->class_count; i++)
+            (*ret)[i] += counter.workers[worker].by_class[i];
+    }
+    return NULL;
+}
+
+// A packed key is 4 bytes for the name, then for each value its kind, 8 bytes that hold a number or a length,
+// and the bytes of a text.
+enum { NAME_BYTES = 4, VALUE_BYTES = 9 };
+
+static void pack_value(struct sxt_text *key, struct sxt_value value)
+{
+    // One event's signed 7 and another's unsigned 7 are the same group.
+    char head[VALUE_BYTES] = {(char)(value.kind == SXT_INT && value.i >= 0 ? SXT_UINT : value.kind)};
+    if (value.kind != SXT_NULL)
+        sxt_store_le64(head + 1, value.kind == SXT_STRING ? value.s.length : value.u);
+    sxt_text_append(key, head, sizeof(head));
+    if (value.kind == SXT_STRING)
+        sxt_text_append(key, value.s.data, value.s.length);
+}
+
+static struct sxt_value unpack_value(const char **at)
+{
+    struct sxt_value value = {.kind = (enum sxt_value_kind)(*at)[0], .u = sxt_load_le64(*at + 1)};
+    *at += VALUE_BYTES;
+    if (value.kind == SXT_STRING) {
+        value = sxt_bytes(*at, value.u);
+        *at += value.s.length;
+    }
+    return value;
+}
+
+static struct sxt_error *add_to_group(struct sxt_groups *groups, struct sxt_str key, uint64_t count)
+{
+    uint32_t group;
+    SXT_TRY(sxt_intern(&groups->keys, key, &group));
+    if (group == groups->counts.count) {
+        SXT_TRY(SXT_PUSH(&groups->counts, 0));
+        groups->key_bytes += key.length;
+    }
+    groups->counts.items[group] += count;
+    return NULL;
+}
+
+static struct sxt_error *too_many_groups(void)
+{
+    SXT_AUTO(sxt_text) struct sxt_text limit = {0};
+    sxt_text_counted(&limit, SXT_MAX_GROUPS, "group");
+    sxt_text_add(&limit, " or ");
+    sxt_text_size(&limit, SXT_MAX_GROUP_BYTES);
+    return sxt_error_hint(
+        sxt_fail(SXT_E_LIMIT, "--by gives too many distinct values: the limit is %s of them",
+                 sxt_text_string(&limit)),
+        "group more coarsely, as in --by 'size / 1024', or narrow with --filter, --begin or --end");
+}
+
+static struct sxt_error *merge(struct sxt_groups *into, struct sxt_groups *from)
+{
+    for (size_t i = 0; i < from->counts.count; i++) {
+        SXT_TRY(add_to_group(into, from->keys.strings.items[i], from->counts.items[i]));
+        if (into->counts.count > SXT_MAX_GROUPS || into->key_bytes > SXT_MAX_GROUP_BYTES)
+            return too_many_groups();
+    }
+    sxt_groups_deinit(from);
+    return NULL;
+}
+
+static struct sxt_error *count_in_group(struct counter *counter, struct worker *worker,
+                                        const struct sxt_event *event)
+{
+    struct sxt_text *key = &worker->key;
+    char name[NAME_BYTES];
+    sxt_store_le32(name, counter->name_of_class[event->cls->index]);
+    key->length = 0;
+    sxt_text_append(key, name, sizeof(name));
+    for (size_t i = 0; i < counter->by->count; i++)
+        pack_value(key, sxt_expr_eval(counter->by->items[i], event, &worker->env));
+    SXT_TRY(sxt_text_error(key));
+    SXT_TRY(add_to_group(&worker->groups, (struct sxt_str){key->data, key->length}, 1));
+    if (SXT_LIKELY(worker->groups.counts.count < OWN_GROUPS && worker->groups.key_bytes < OWN_GROUP_BYTES))
+        return NULL;
+    pthread_mutex_lock(&counter->lock);
+    struct sxt_error *err = merge(counter->groups, &worker->groups);
+    pthread_mutex_unlock(&counter->lock);
+    return err;
+}
+
+static struct sxt_error *count_groups(void *context, unsigned index, const struct sxt_event *events,
+                                      size_t count)
+{
+    struct counter *counter = context;
+    for (size_t i = 0; i < count; i++) {
+        if (passes(counter, &counter->workers[index], &events[i]))
+            SXT_TRY(count_in_group(counter, &counter->workers[index], &events[i]));
+    }
+    return NULL;
+}
+
+static int compare_class_names(const void *a, const void *b)
+{
+    return strcmp((*(const struct sxt_event_class *const *)a)->name,
+                  (*(const struct sxt_event_class *const *)b)->name);
+}
+
+static struct sxt_error *number_names(struct counter *counter)
+{
+    const struct sxt_set *set = counter->query->set;
+    struct sxt_groups *groups = counter->groups;
+    const struct sxt_event_class **sorted =
+        SXT_NEW_ARRAY(&counter->arena, const struct sxt_event_class *, set->class_count + 1);
+    counter->name_of_class = SXT_NEW_ARRAY(&counter->arena, uint32_t, set->class_count + 1);
+    if (!sorted || !counter->name_of_class)
+        return sxt_no_memory();
+    for (size_t i = 0; i < set->class_count; i++)
+        sorted[i] = set->classes[i];
+    sxt_sort(sorted, set->class_count, sizeof(*sorted), compare_class_names);
+    for (size_t i = 0; i < set->class_count; i++) {
+        if (!i || compare_class_names(&sorted[i - 1], &sorted[i]))
+            SXT_TRY(SXT_PUSH(&groups->names, sorted[i]->name));
+        counter->name_of_class[sorted[i]->index] = (uint32_t)groups->names.count - 1;
+    }
+    return NULL;
+}
+
+static struct sxt_error *group_by_name(struct counter *counter)
+{
+    SXT_AUTO_FREE uint64_t *by_class = NULL;
+    SXT_TRY(sxt_count_by_class(counter->query, &by_class));
+    for (size_t i = 0; i < counter->query->set->class_count; i++) {
+        char name[NAME_BYTES];
+        sxt_store_le32(name, counter->name_of_class[i]);
+        if (by_class[i])
+            SXT_TRY(add_to_group(counter->groups, (struct sxt_str){name, sizeof(name)}, by_class[i]));
+    }
+    return NULL;
+}
+
+static struct sxt_error *group_by_values(struct counter *counter)
+{
+    SXT_TRY(scan(counter, count_groups));
+    for (unsigned i = 0; i < counter->query->set->jobs; i++)
+        SXT_TRY(merge(counter->groups, &counter->workers[i].groups));
+    return NULL;
+}
+
+static int compare_groups(const void *left, const void *right, void *context)
+{
+    const struct sxt_groups *groups = context;
+    uint32_t i = *(const uint32_t *)left, j = *(const uint32_t *)right;
+    struct sxt_str a = groups->keys.strings.items[i], b = groups->keys.strings.items[j];
+    int order = SXT_COMPARE(groups->counts.items[j], groups->counts.items[i]);
+    if (!order)
+        order = SXT_COMPARE(sxt_load_le32(a.data), sxt_load_le32(b.data));
+    for (const char *in_a = a.data + NAME_BYTES, *in_b = b.data + NAME_BYTES;
+         !order && in_a < a.data + a.length;) {
+        struct sxt_value of_a = unpack_value(&in_a), of_b = unpack_value(&in_b);
+        order = sxt_value_compare(&of_a, &of_b);
+    }
+    return order ? order : sxt_str_compare(a, b); // 1 and 1.0 are equal, and yet two groups.
+}
+
+struct sxt_error *sxt_groups_count(struct sxt_groups *groups, const struct sxt_query *query,
+                                   const struct sxt_expr_list *by)
+{
+    SXT_AUTO(counter)
+    struct counter counter = {.query = query, .by = by, .lock = PTHREAD_MUTEX_INITIALIZER, .groups = groups};
+    SXT_TRY(number_names(&counter));
+    SXT_TRY(by->count ? group_by_values(&counter) : group_by_name(&counter));
+    for (uint32_t i = 0; i < groups->counts.count; i++)
+        SXT_TRY(SXT_PUSH(&groups->order, i));
+    if (groups->order.count)
+        qsort_r(groups->order.items, groups->order.count, sizeof(uint32_t), compare_groups, groups);
+    return NULL;
+}
+
+void sxt_groups_get(const struct sxt_groups *groups, uint32_t group, struct sxt_value *ret)
+{
+    struct sxt_str key = groups->keys.strings.items[group];
+    *ret++ = sxt_string(groups->names.items[sxt_load_le32(key.data)]);
+    for (const char *at = key.data + NAME_BYTES; at < key.data + key.length;)
+        *ret++ = unpack_value(&at);
+}
+
+void sxt_groups_deinit(struct sxt_groups *groups)
+{
+    sxt_interner_deinit(&groups->keys);
+    free(groups->counts.items);
+    free(groups->names.items);
+    free(groups->order.items);
+    *groups = (struct sxt_groups){0};
+}

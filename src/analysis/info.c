@@ -1,0 +1,268 @@
+// info: what a trace set holds, what it lacks, and what can be asked of it.
+#include "analysis/info.h"
+
+#include "analysis/count.h"
+#include "analysis/notices.h"
+#include "base/time_text.h"
+#include "table/human.h"
+
+enum { OVERVIEW_TRACES = 12 };
+
+struct args {
+    bool quick;
+};
+
+static const struct sxt_option options[] = {
+    {"quick", SXT_OPTION_FLAG, offsetof(struct args, quick), NULL,
+     "do not read the events: there are no counts, and damage inside packets goes unseen", NULL, 0},
+    {0},
+};
+
+static const struct sxt_table traces_table = {
+    .name = "traces",
+    .title = "Traces",
+    .record = true,
+    .columns =
+        (const struct sxt_column[]){
+            {"path", SXT_COLUMN_TEXT, 0},
+            {"host", SXT_COLUMN_TEXT, 0},
+            {"tracer", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
+            {"ctf", SXT_COLUMN_TEXT, SXT_COLUMN_SPARE},
+            {"begin", SXT_COLUMN_TIME, SXT_COLUMN_SPARE},
+            {"end", SXT_COLUMN_TIME, SXT_COLUMN_SPARE},
+            {"streams", SXT_COLUMN_COUNT, SXT_COLUMN_SPARE},
+            {"packets", SXT_COLUMN_COUNT, SXT_COLUMN_SPARE},
+            {"discarded_events", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
+            {"lost_packets", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
+            {"events", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL},
+            {"bytes", SXT_COLUMN_BYTES, SXT_COLUMN_SPARE},
+            {"tracer_version", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
+            {"context", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
+            {0},
+        },
+};
+
+static const struct sxt_table analyses_table = {
+    .name = "analyses",
+    .title = "Analyses",
+    .columns =
+        (const struct sxt_column[]){
+            {"name", SXT_COLUMN_TEXT, 0},
+            {"available", SXT_COLUMN_BOOL, 0},
+            {"missing", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
+            {0},
+        },
+};
+
+struct totals {
+    uint64_t events, bytes, packets, discarded_events, lost_packets;
+};
+
+static void add_up(uint64_t *total, uint64_t more)
+{
+    *total += SXT_MIN(more, UINT64_MAX - *total);
+}
+
+static void add_trace(struct totals *totals, const struct sxt_trace *trace, const uint64_t *counts)
+{
+    for (size_t i = 0; i < trace->stream_count; i++) {
+        add_up(&totals->bytes, trace->streams[i].bytes);
+        add_up(&totals->packets, trace->streams[i].packets);
+        add_up(&totals->discarded_events, trace->streams[i].discarded_events);
+        add_up(&totals->lost_packets, trace->streams[i].lost_packets);
+    }
+    for (size_t i = 0; counts && i < trace->cls->stream_count; i++) {
+        const struct sxt_stream_class *stream = &trace->cls->streams[i];
+        for (size_t j = 0; j < stream->event_count; j++)
+            totals->events += counts[stream->events[j].index];
+    }
+}
+
+static struct sxt_error *report_headline(const struct sxt_query *query, const uint64_t *counts)
+{
+    const struct sxt_set *set = query->set;
+    struct totals totals = {0};
+    for (size_t i = 0; i < set->trace_count; i++)
+        add_trace(&totals, &set->traces[i], counts);
+    struct sxt_span span;
+    SXT_TRY(sxt_set_span(set, &span));
+
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    sxt_text_counted(&text, set->trace_count, "trace");
+    sxt_text_add(&text, " from ");
+    sxt_text_counted(&text, set->host_count, "host");
+    sxt_text_add(&text, ": ");
+    sxt_text_size(&text, totals.bytes);
+    if (counts) {
+        sxt_text_add(&text, ", ");
+        sxt_text_counted(&text, totals.events,
+                         query->filter || !sxt_span_is_all(query->span) ? "selected event" : "event");
+    }
+    if (!sxt_span_is_empty(span)) {
+        sxt_text_add(&text, ", ");
+        sxt_text_duration(&text, sxt_ns_sub(span.end, span.begin));
+        sxt_text_char(&text, '\n');
+        sxt_text_span(&text, span);
+    }
+    return sxt_report_prose(query->report, "%s", sxt_text_string(&text));
+}
+
+static void add_tracer_version(const struct sxt_trace_class *cls, struct sxt_text *out)
+{
+    static const char *const parts[] = {"tracer_major", "tracer_minor", "tracer_patchlevel"};
+    const struct sxt_value *part;
+    for (size_t i = 0; i < SXT_COUNT(parts) && (part = sxt_env_find(cls, parts[i])); i++) {
+        sxt_text_add(out, i ? "." : "");
+        sxt_text_cell(out, SXT_COLUMN_ID, part, SXT_EMPTY_SPAN);
+    }
+}
+
+// The fields that channels add to all their events, each once.
+static struct sxt_error *add_context_names(const struct sxt_trace_class *cls, struct sxt_text *out)
+{
+    SXT_AUTO(sxt_interner) struct sxt_interner seen = {0};
+    for (size_t i = 0; i < cls->stream_count; i++) {
+        const struct sxt_field_class *context = cls->streams[i].common_context;
+        for (uint32_t j = 0, number; context && j < context->child_count; j++) {
+            if (!context->children[j].hidden)
+                SXT_TRY(sxt_intern(&seen, sxt_str(context->children[j].name), &number));
+        }
+    }
+    for (size_t i = 0; i < seen.strings.count; i++)
+        sxt_text_printf(out, "%s%s", i ? ", " : "", seen.strings.items[i].data);
+    return sxt_text_error(out);
+}
+
+static struct sxt_value text_or_null(const struct sxt_text *text)
+{
+    return text->length ? sxt_bytes(text->data, text->length) : sxt_null();
+}
+
+// An overview leaves out a column of losses that is all zeros.
+static struct sxt_value loss_cell(const struct sxt_report *report, uint64_t count)
+{
+    return count || !sxt_report_is_overview(report) ? sxt_uint(count) : sxt_null();
+}
+
+static struct sxt_error *report_trace(const struct sxt_query *query, const struct sxt_trace *trace,
+                                      const char *path, const uint64_t *counts)
+{
+    struct totals totals = {0};
+    add_trace(&totals, trace, counts);
+    struct sxt_span span;
+    SXT_TRY(sxt_trace_span(query->set, trace, &span));
+    SXT_AUTO(sxt_text) struct sxt_text ctf = {0};
+    SXT_AUTO(sxt_text) struct sxt_text version = {0};
+    SXT_AUTO(sxt_text) struct sxt_text context = {0};
+    sxt_text_printf(&ctf, trace->cls->major < 2 ? "%u.%u" : "%u", trace->cls->major, trace->cls->minor);
+    add_tracer_version(trace->cls, &version);
+    SXT_TRY(add_context_names(trace->cls, &context));
+    if (ctf.failed || version.failed)
+        return sxt_no_memory();
+    struct sxt_value cells[] = {
+        sxt_string(path),
+        sxt_string(trace->host->name),
+        sxt_string(sxt_env_string(trace->cls, "tracer_name")),
+        text_or_null(&ctf),
+        sxt_time_cell(span.begin),
+        sxt_time_cell(span.end),
+        sxt_uint(trace->stream_count),
+        sxt_uint(totals.packets),
+        loss_cell(query->report, totals.discarded_events),
+        loss_cell(query->report, totals.lost_packets),
+        counts ? sxt_uint(totals.events) : sxt_null(),
+        sxt_uint(totals.bytes),
+        text_or_null(&version),
+        text_or_null(&context),
+    };
+    return sxt_report_row(query->report, cells);
+}
+
+// The length of the folder that all the traces are below, with its slash.
+static size_t common_folder(const struct sxt_set *set)
+{
+    const char *first = set->traces[0].path;
+    size_t length = strlen(first);
+    for (size_t i = 1; i < set->trace_count; i++) {
+        while (strncmp(first, set->traces[i].path, length) != 0)
+            length--;
+    }
+    while (length && first[length - 1] != '/')
+        length--;
+    return length;
+}
+
+static struct sxt_error *report_traces(const struct sxt_query *query, const uint64_t *counts)
+{
+    if (!sxt_report_wants(query->report, &traces_table))
+        return NULL;
+    const struct sxt_set *set = query->set;
+    bool brief = sxt_report_is_overview(query->report) && set->trace_count > 1;
+    size_t skipped = brief ? common_folder(set) : 0;
+    size_t shown = brief ? SXT_MIN(set->trace_count, (size_t)OVERVIEW_TRACES) : set->trace_count;
+    SXT_TRY(sxt_report_begin(query->report, &traces_table, NULL, 0));
+    for (size_t i = 0; i < shown; i++)
+        SXT_TRY(report_trace(query, &set->traces[i], set->traces[i].path + skipped, counts));
+    SXT_TRY(sxt_report_end(query->report));
+    if (shown == set->trace_count)
+        return NULL;
+    return sxt_report_prose(query->report, "Not shown: %zu more. --table traces lists all.",
+                            set->trace_count - shown);
+}
+
+static struct sxt_error *report_analysis(const struct sxt_query *query, const struct sxt_analysis *analysis)
+{
+    SXT_AUTO(sxt_text) struct sxt_text missing = {0};
+    if (analysis->missing)
+        SXT_TRY(analysis->missing(query->set, &missing));
+    SXT_TRY(sxt_text_error(&missing));
+    for (size_t i = 0; i < missing.length; i++) {
+        if (missing.data[i] == '\n')
+            missing.data[i] = ' ';
+    }
+    struct sxt_value cells[] = {sxt_string(analysis->name), sxt_bool(!missing.length),
+                                text_or_null(&missing)};
+    return sxt_report_row(query->report, cells);
+}
+
+static struct sxt_error *report_analyses(const struct sxt_query *query)
+{
+    if (!sxt_report_wants(query->report, &analyses_table))
+        return NULL;
+    SXT_TRY(sxt_report_begin(query->report, &analyses_table, NULL, 0));
+    for (size_t i = 0; sxt_analyses[i]; i++)
+        SXT_TRY(report_analysis(query, sxt_analyses[i]));
+    return sxt_report_end(query->report);
+}
+
+static struct sxt_error *run(struct sxt_query *query, const void *arguments)
+{
+    const struct args *args = arguments;
+    SXT_AUTO_FREE uint64_t *counts = NULL;
+    if (!args->quick)
+        SXT_TRY(sxt_count_by_class(query, &counts));
+    if (sxt_report_is_overview(query->report))
+        SXT_TRY(report_headline(query, counts));
+    SXT_TRY(report_traces(query, counts));
+    SXT_TRY(sxt_info_events(query, counts));
+    SXT_TRY(sxt_info_losses(query));
+    SXT_TRY(sxt_info_damage(query));
+    return report_analyses(query);
+}
+
+const struct sxt_analysis sxt_info_analysis = {
+    .name = "info",
+    .summary = "show what traces hold, what they lost, and what can be asked of them",
+    .description =
+        "Lists the traces, their events with the fields of each, where the tracer lost events, and "
+        "which analyses have what they need. Text shows the most frequent events; --table events "
+        "lists all that are declared.",
+    .examples = "sextant info my-trace/\n"
+                "sextant info --table events --filter '$name == \"sched_*\"' my-trace/\n"
+                "sextant info --quick --format json my-trace/",
+    .options = options,
+    .args_size = sizeof(struct args),
+    .tables = (const struct sxt_table *const[]){&traces_table, &sxt_info_events_table, &sxt_info_losses_table,
+                                                &analyses_table, &sxt_info_damage_table, NULL},
+    .run = run,
+};

@@ -1,0 +1,244 @@
+#include "analysis/request.h"
+
+#include "analysis/notices.h"
+#include "analysis/options.h"
+#include "base/escape.h"
+#include "base/names.h"
+#include "base/parallel.h"
+#include "base/time_text.h"
+
+// A time option that waits for the trace.
+struct pending_time {
+    sxt_ns *place;
+    struct sxt_moment moment;
+};
+
+struct sxt_request {
+    const struct sxt_analysis *analysis;
+    void *args;
+    struct sxt_common_args common;
+    struct sxt_open_options open;
+    const struct sxt_table *only;
+    SXT_ARRAY(struct pending_time) times;
+    bool check_failed;
+    struct sxt_arena arena;
+};
+
+void sxt_request_destroy(struct sxt_request *request)
+{
+    if (!request)
+        return;
+    free(request->times.items);
+    sxt_arena_deinit(&request->arena);
+    free(request);
+}
+
+static struct sxt_error *set_option(struct sxt_request *request, const struct sxt_option *option,
+                                    const char *text, void *args)
+{
+    if (!text && option->type != SXT_OPTION_FLAG)
+        return sxt_fail(SXT_E_USAGE, "--%s needs a value: %s", option->name, option->value);
+    if (option->type != SXT_OPTION_TIME)
+        return sxt_option_store(option, text, &request->arena, args);
+    struct pending_time time = {.place = (sxt_ns *)((char *)args + option->offset)};
+    SXT_TRY(sxt_option_blame(option->name, sxt_parse_moment(text, &time.moment)));
+    return SXT_PUSH(&request->times, time);
+}
+
+// Gives each of `options` its settings in order, or else its fallback.
+static struct sxt_error *set_options(struct sxt_request *request, const struct sxt_option *options,
+                                     const struct sxt_setting *settings, size_t count, void *args)
+{
+    for (const struct sxt_option *option = options; option && option->name; option++) {
+        if (option->type == SXT_OPTION_TIME)
+            *(sxt_ns *)((char *)args + option->offset) = SXT_NO_TIME;
+        bool given = false;
+        for (size_t i = 0; i < count; i++) {
+            const struct sxt_option *named;
+            SXT_TRY(sxt_option_find(request->analysis, settings[i].name, &named));
+            if (named == option)
+                SXT_TRY(set_option(request, option, settings[i].value, args));
+            given |= named == option;
+        }
+        if (!given && option->fallback)
+            SXT_TRY(set_option(request, option, option->fallback, args));
+    }
+    return NULL;
+}
+
+static struct sxt_error *find_table(const struct sxt_analysis *analysis, const char *name,
+                                    const struct sxt_table **ret)
+{
+    if (!analysis->tables)
+        return sxt_fail(SXT_E_USAGE, "--table: %s writes lines, and has no tables", analysis->name);
+    struct sxt_suggestions near = {.typed = name};
+    SXT_AUTO(sxt_text) struct sxt_text all = {0};
+    for (size_t i = 0; (*ret = analysis->tables[i]); i++) {
+        if (strcmp((*ret)->name, name) == 0)
+            return NULL;
+        sxt_suggestions_offer(&near, (*ret)->name);
+        sxt_text_printf(&all, "%s%s", i ? ", " : "", (*ret)->name);
+    }
+    return sxt_error_suggest(
+        sxt_fail(SXT_E_USAGE, "%s has no table '%s'; it has %s", analysis->name, name, sxt_text_string(&all)),
+        &near, "");
+}
+
+// NULL when the option was not given.
+static const struct sxt_moment *moment_of(const struct sxt_request *request, const sxt_ns *place)
+{
+    for (size_t i = request->times.count; i-- > 0;) {
+        if (request->times.items[i].place == place)
+            return &request->times.items[i].moment;
+    }
+    return NULL;
+}
+
+// Times of day wait for the trace, since a span may cross midnight.
+static struct sxt_error *check_order(const struct sxt_request *request)
+{
+    const struct sxt_moment *begin = moment_of(request, &request->common.begin);
+    const struct sxt_moment *end = moment_of(request, &request->common.end);
+    bool comparable = begin && end && begin->kind == end->kind && begin->kind <= SXT_MOMENT_FROM_START;
+    return comparable && begin->value > end->value ? sxt_fail(SXT_E_USAGE, "--begin is after --end") : NULL;
+}
+
+struct sxt_error *sxt_request_create(const struct sxt_analysis *analysis, const struct sxt_setting *settings,
+                                     size_t count, struct sxt_request **ret)
+{
+    SXT_AUTO(sxt_request) struct sxt_request *request = calloc(1, sizeof(*request));
+    if (!request || !(request->args = sxt_arena_alloc(&request->arena, 1, analysis->args_size + 1)))
+        return sxt_no_memory();
+    request->analysis = analysis;
+    const struct sxt_common_args *common = &request->common;
+    SXT_TRY(set_options(request, analysis->options, settings, count, request->args));
+    SXT_TRY(set_options(request, sxt_common_options, settings, count, &request->common));
+    SXT_TRY(check_order(request));
+    if (common->table)
+        SXT_TRY(find_table(analysis, common->table, &request->only));
+    request->open.metadata = common->metadata;
+    request->open.jobs = (unsigned)SXT_MIN(common->jobs, (uint64_t)SXT_MAX_JOBS);
+    if (analysis->prepare)
+        SXT_TRY(analysis->prepare(request->args, &request->open));
+    *ret = SXT_TAKE(request);
+    return NULL;
+}
+
+enum sxt_format sxt_request_format(const struct sxt_request *request)
+{
+    return (enum sxt_format)(request->common.format - 1);
+}
+
+bool sxt_request_check_failed(const struct sxt_request *request)
+{
+    return request->check_failed;
+}
+
+struct sxt_error *sxt_request_open(const struct sxt_request *request, struct sxt_paths paths,
+                                   struct sxt_monitor *monitor, struct sxt_set **ret)
+{
+    if (!paths.count)
+        return sxt_fail(SXT_E_USAGE, "%s needs a trace: a folder that has one, at any depth",
+                        request->analysis->name);
+    struct sxt_open_options options = request->open;
+    options.monitor = monitor;
+    return sxt_set_open(paths.items, paths.count, &options, ret);
+}
+
+static bool shows_times(const struct sxt_analysis *analysis, const struct sxt_report *report)
+{
+    for (size_t i = 0; analysis->tables && analysis->tables[i]; i++) {
+        for (const struct sxt_column *column = analysis->tables[i]->columns; column->name; column++) {
+            if (column->type == SXT_COLUMN_TIME && sxt_report_wants(report, analysis->tables[i]))
+                return sxt_report_format(report) == SXT_FORMAT_TEXT;
+        }
+    }
+    return false;
+}
+
+static struct sxt_span span_of(const struct sxt_request *request)
+{
+    sxt_ns end = request->common.end;
+    return (struct sxt_span){request->common.begin, end == SXT_NO_TIME ? SXT_NS_MAX : end};
+}
+
+static struct sxt_error *resolve_times(struct sxt_request *request, struct sxt_query *query)
+{
+    // Finding the trace's span can take a read of all of it.
+    struct sxt_span trace = SXT_EMPTY_SPAN;
+    if (request->times.count || shows_times(request->analysis, query->report))
+        SXT_TRY(sxt_set_span(query->set, &trace));
+    sxt_report_set_trace_span(query->report, trace);
+    for (size_t i = 0; i < request->times.count; i++) {
+        const struct pending_time *time = &request->times.items[i];
+        // In a trace of several days, --end is the first such time after --begin, which comes before it here.
+        struct sxt_span within = trace;
+        if (time->place == &request->common.end && time->moment.kind != SXT_MOMENT_FROM_START &&
+            sxt_span_holds(trace, request->common.begin))
+            within.begin = request->common.begin;
+        *time->place = sxt_moment_resolve(time->moment, within);
+    }
+    query->span = span_of(request);
+    if (!sxt_span_is_empty(query->span))
+        return NULL;
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    sxt_text_span(&text, query->span);
+    return sxt_fail(SXT_E_USAGE, "--begin is after --end: %s", sxt_text_string(&text));
+}
+
+static struct sxt_error *quote_paths(struct sxt_paths paths, struct sxt_text *out)
+{
+    for (size_t i = 0; i < paths.count; i++) {
+        sxt_text_add(out, i ? " " : "");
+        sxt_text_add(out, paths.items[i][0] == '-' ? "./" : "");
+        sxt_shell_word(out, paths.items[i]);
+    }
+    return sxt_text_error(out);
+}
+
+struct sxt_error *sxt_request_answer(struct sxt_request *request, const struct sxt_set *set,
+                                     struct sxt_paths paths, struct sxt_sink *sink,
+                                     struct sxt_monitor *monitor)
+{
+    SXT_AUTO(sxt_report) struct sxt_report *report = NULL;
+    SXT_AUTO(sxt_expr) struct sxt_expr *filter = NULL;
+    SXT_AUTO(sxt_text) struct sxt_text traces = {0};
+    SXT_TRY(sxt_report_create(sink, request->analysis->tables, request->only, &report));
+    SXT_TRY(quote_paths(paths, &traces));
+    struct sxt_query query = {
+        .set = set, .report = report, .monitor = monitor, .traces = sxt_text_string(&traces)};
+    SXT_TRY(resolve_times(request, &query));
+    if (request->common.filter)
+        SXT_TRY(sxt_option_blame("filter", sxt_expr_create(set, NULL, request->common.filter, &filter)));
+    query.filter = filter;
+
+    SXT_TRY(sxt_tell_if_outside(&query));
+    SXT_TRY(sxt_report_finish(report, request->analysis->run(&query, request->args)));
+    request->check_failed = query.check_failed;
+    return sxt_report_is_empty(report) ? sxt_tell_why_empty(&query) : NULL;
+}
+
+struct sxt_error *sxt_request_run(struct sxt_request *request, struct sxt_paths paths, struct sxt_sink *sink,
+                                  struct sxt_monitor *monitor)
+{
+    SXT_AUTO(sxt_set) struct sxt_set *set = NULL;
+    SXT_TRY(sxt_request_open(request, paths, monitor, &set));
+    struct sxt_error *err = sxt_request_answer(request, set, paths, sink, monitor);
+    // What is missing from the trace may well be why the question had no answer.
+    if (!err || (err->code != SXT_E_CANCELLED && err->code != SXT_E_USAGE))
+        sxt_tell_gaps(set, span_of(request), monitor);
+    return err;
+}
+
+struct sxt_error *sxt_query_classes(const struct sxt_query *query, bool **ret)
+{
+    *ret = NULL;
+    if (!query->filter)
+        return NULL;
+    *ret = calloc(query->set->class_count + 1, sizeof(**ret));
+    if (!*ret)
+        return sxt_no_memory();
+    for (size_t i = 0; i < query->set->class_count; i++)
+        (*ret)[i] = sxt_expr_verdict(query->filter, query->set->classes[i]) != SXT_NEVER;
+    return NULL;
+}

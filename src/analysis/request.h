@@ -1,0 +1,47 @@
+// request.h: runs an analysis for any door. A request is an analysis with its options, checked before any
+// trace is touched:
+//
+//     sxt_request_create ─► sxt_request_open ─► sxt_request_answer ─► sxt_tell_gaps
+//
+// sxt_request_run takes the last three steps. A door that serves many requests opens one set, and answers
+// each on it. A request is for one thread at a time.
+#pragma once
+
+#include "analysis/analysis.h"
+#include "table/sink.h"
+
+// An option as it was given: its name without dashes, and its text, which is NULL for a bare flag.
+struct sxt_setting {
+    const char *name, *value;
+};
+
+// The TRACE arguments.
+struct sxt_paths {
+    const char *const *items;
+    size_t count;
+};
+
+struct sxt_request;
+
+// Copies what it needs. Wrong options are SXT_E_USAGE.
+SXT_MUST_USE struct sxt_error *sxt_request_create(const struct sxt_analysis *analysis,
+                                                  const struct sxt_setting *settings, size_t count,
+                                                  struct sxt_request **ret);
+void sxt_request_destroy(struct sxt_request *request);
+SXT_DEFINE_AUTO(sxt_request)
+
+// What --format asked for. The door makes the sink.
+enum sxt_format sxt_request_format(const struct sxt_request *request);
+// Whether the last answer had a --check that did not hold.
+bool sxt_request_check_failed(const struct sxt_request *request);
+
+SXT_MUST_USE struct sxt_error *sxt_request_open(const struct sxt_request *request, struct sxt_paths paths,
+                                                struct sxt_monitor *monitor, struct sxt_set **ret);
+
+// Gives the whole answer to `sink`. If it is empty, `monitor` is told why. `paths` are those of the set.
+SXT_MUST_USE struct sxt_error *sxt_request_answer(struct sxt_request *request, const struct sxt_set *set,
+                                                  struct sxt_paths paths, struct sxt_sink *sink,
+                                                  struct sxt_monitor *monitor);
+
+SXT_MUST_USE struct sxt_error *sxt_request_run(struct sxt_request *request, struct sxt_paths paths,
+                                               struct sxt_sink *sink, struct sxt_monitor *monitor);

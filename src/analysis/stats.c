@@ -1,0 +1,76 @@
+// stats: how many events of each name.
+#include "analysis/count.h"
+#include "analysis/options.h"
+#include "table/human.h"
+
+struct args {
+    const char *by;
+};
+
+static const struct sxt_option options[] = {
+    {"by", SXT_OPTION_LIST, offsetof(struct args, by), "EXPR,...", "count apart for each value of these",
+     NULL, 0},
+    {0},
+};
+
+static const struct sxt_table events_table = {
+    .name = "events",
+    .title = "Events, most frequent first",
+    .columns =
+        (const struct sxt_column[]){
+            {"name", SXT_COLUMN_TEXT, 0},
+            {"keys", SXT_COLUMN_KEYS, 0},
+            {"count", SXT_COLUMN_COUNT, SXT_COLUMN_BAR},
+            {0},
+        },
+};
+
+static struct sxt_error *prepare(const void *arguments, struct sxt_open_options *open)
+{
+    (void)open;
+    return sxt_option_blame("by", sxt_expr_list_check(((const struct args *)arguments)->by));
+}
+
+static struct sxt_error *run(struct sxt_query *query, const void *arguments)
+{
+    const struct args *args = arguments;
+    SXT_AUTO(sxt_expr_list) struct sxt_expr_list by = {0};
+    SXT_AUTO(sxt_groups) struct sxt_groups groups = {0};
+    SXT_TRY(sxt_option_blame("by", sxt_expr_list_init(&by, query->set, NULL, args->by)));
+    SXT_TRY(sxt_groups_count(&groups, query, &by));
+
+    SXT_AUTO_FREE struct sxt_value *cells = calloc(by.count + 2, sizeof(*cells));
+    if (!cells)
+        return sxt_no_memory();
+    uint64_t total = 0;
+    SXT_TRY(sxt_report_begin(query->report, &events_table, by.names, by.count));
+    for (size_t i = 0; i < groups.order.count; i++) {
+        uint32_t group = groups.order.items[i];
+        sxt_groups_get(&groups, group, cells);
+        cells[by.count + 1] = sxt_uint(groups.counts.items[group]);
+        total += groups.counts.items[group];
+        SXT_TRY(sxt_report_row(query->report, cells));
+    }
+    SXT_TRY(sxt_report_end(query->report));
+
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    sxt_text_counted(&text, total, "event");
+    return groups.order.count > 1 ? sxt_report_prose(query->report, "%s in all.", sxt_text_string(&text))
+                                  : NULL;
+}
+
+const struct sxt_analysis sxt_stats_analysis = {
+    .name = "stats",
+    .summary = "count the events of each name",
+    .description =
+        "Reads every event and counts those of each name, over all the traces. With --by, events of "
+        "one name are counted apart for each value of the expressions, up to a million groups.",
+    .examples = "sextant stats my-trace/\n"
+                "sextant stats --by '$cpu' --begin +1s --end +2s my-trace/\n"
+                "sextant stats --filter '$name == \"sched_switch\"' --by next_comm my-trace/",
+    .options = options,
+    .args_size = sizeof(struct args),
+    .tables = (const struct sxt_table *const[]){&events_table, NULL},
+    .prepare = prepare,
+    .run = run,
+};

@@ -1,0 +1,128 @@
+#include "cli/help.h"
+
+#include "analysis/options.h"
+#include "table/human.h"
+
+enum { USUAL_WIDTH = 80, WIDEST = 100, NARROWEST = 50, NAME_COLUMN = 13, OPTION_COLUMN = 26 };
+
+struct page {
+    struct sxt_text *out;
+    size_t width;
+    bool bold;
+    struct sxt_text term, meaning; // Of the entry being built.
+};
+
+static void add_heading(struct page *page, const char *heading)
+{
+    sxt_text_printf(page->out, page->bold ? "\n\033[1m%s:\033[0m\n" : "\n%s:\n", heading);
+}
+
+// Each line is wrapped to the page, unless it is indented: those are commands to copy.
+static void add_lines(struct page *page, const char *text, size_t indent)
+{
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        sxt_text_repeat(page->out, ' ', indent);
+        sxt_text_wrap(page->out, (struct sxt_str){text, length},
+                      indent || *text == ' ' ? SIZE_MAX : page->width, 0);
+        sxt_text_char(page->out, '\n');
+        text += length + (text[length] == '\n');
+    }
+}
+
+// Writes the term and its meaning side by side, and empties both.
+static void add_entry(struct page *page, size_t column)
+{
+    size_t used = 2 + page->term.length;
+    sxt_text_printf(page->out, "  %s", sxt_text_string(&page->term));
+    if (used + 2 > column) {
+        sxt_text_char(page->out, '\n');
+        used = 0;
+    }
+    sxt_text_repeat(page->out, ' ', column - used);
+    sxt_text_wrap(page->out, sxt_str(sxt_text_string(&page->meaning)), page->width - column, column);
+    sxt_text_char(page->out, '\n');
+    page->out->failed |= page->term.failed || page->meaning.failed;
+    page->term.length = page->meaning.length = 0;
+}
+
+static void add_options(struct page *page, const char *heading, const struct sxt_option *options)
+{
+    if (options && options->name)
+        add_heading(page, heading);
+    for (const struct sxt_option *option = options; option && option->name; option++) {
+        if (option->letter)
+            sxt_text_printf(&page->term, "-%c, ", option->letter);
+        sxt_text_printf(&page->term, "--%s", option->name);
+        if (option->value)
+            sxt_text_printf(&page->term, " %s", option->value);
+        sxt_text_add(&page->meaning, option->help);
+        if (option->fallback)
+            sxt_text_printf(&page->meaning, " (default: %s)", option->fallback);
+        add_entry(page, OPTION_COLUMN);
+    }
+}
+
+static void add_table(struct page *page, const struct sxt_table *table)
+{
+    sxt_text_add(&page->term, table->name);
+    sxt_text_printf(&page->meaning, "%s%s: ", table->title, table->on_request ? " (only with --table)" : "");
+    for (const struct sxt_column *column = table->columns; column->name; column++) {
+        sxt_text_printf(&page->meaning, "%s%s", column == table->columns ? "" : ", ",
+                        column->type == SXT_COLUMN_KEYS ? "a column per key" : column->name);
+    }
+    add_entry(page, NAME_COLUMN);
+}
+
+static void describe_command(struct page *page, const struct sxt_analysis *analysis)
+{
+    sxt_text_printf(page->out, "Usage: sextant %s [OPTION...] TRACE...\n\n", analysis->name);
+    add_lines(page, analysis->description, 0);
+    add_heading(page, "Examples");
+    add_lines(page, analysis->examples, 2);
+    add_options(page, "Options", analysis->options);
+    add_options(page, "Common options", sxt_common_options);
+    if (analysis->tables)
+        add_heading(page, "Tables");
+    for (size_t i = 0; analysis->tables && analysis->tables[i]; i++)
+        add_table(page, analysis->tables[i]);
+}
+
+static void describe_program(struct page *page)
+{
+    add_lines(page,
+              "Usage: sextant COMMAND [OPTION...] TRACE...\n\n"
+              "Sextant reads CTF traces, such as LTTng's, and finds what was slow. A TRACE is a folder, "
+              "searched at any depth, or a trace's metadata file.",
+              0);
+    add_heading(page, "Commands");
+    for (size_t i = 0; sxt_analyses[i]; i++) {
+        sxt_text_add(&page->term, sxt_analyses[i]->name);
+        sxt_text_add(&page->meaning, sxt_analyses[i]->summary);
+        add_entry(page, NAME_COLUMN);
+    }
+    add_heading(page, "Examples");
+    for (size_t i = 0; sxt_analyses[i]; i++) {
+        const char *examples = sxt_analyses[i]->examples;
+        sxt_text_printf(page->out, "  %.*s\n", (int)strcspn(examples, "\n"), examples);
+    }
+    add_options(page, "Common options", sxt_common_options);
+    add_lines(
+        page,
+        "\nExit status: 0 done, 1 no answer, 2 wrong usage, 3 part of the input is damaged, 4 a --check "
+        "does not hold.\n\n"
+        "'sextant help COMMAND' says more about one, and 'sextant --version' gives the version.",
+        0);
+}
+
+void help_describe(const struct sxt_analysis *analysis, const struct sxt_output *output, struct sxt_text *out)
+{
+    size_t width = output->width ? SXT_MIN(output->width, (unsigned)WIDEST) : USUAL_WIDTH;
+    struct page page = {.out = out, .width = SXT_MAX(width, (size_t)NARROWEST), .bold = output->colour};
+    if (analysis)
+        describe_command(&page, analysis);
+    else
+        describe_program(&page);
+    sxt_text_deinit(&page.term);
+    sxt_text_deinit(&page.meaning);
+}

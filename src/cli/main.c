@@ -1,0 +1,85 @@
+// The `sextant` program: a command line in, an answer and an exit status out.
+#include <errno.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/arguments.h"
+#include "cli/help.h"
+#include "cli/terminal.h"
+
+enum status { DONE, NO_ANSWER, WRONG_USAGE, DAMAGED, CHECK_FAILED };
+
+static void hear(void *saw_damage, enum sxt_severity severity, const char *text)
+{
+    static const char *const labels[] = {[SXT_WARNING] = "warning", [SXT_DAMAGE] = "warning: damaged input"};
+    if (severity == SXT_DAMAGE)
+        *(atomic_bool *)saw_damage = true;
+    terminal_say(labels[severity], text);
+}
+
+static struct sxt_error *answer(const struct arguments *arguments, const struct sxt_output *output,
+                                enum status *ret)
+{
+    SXT_AUTO(sxt_request) struct sxt_request *request = NULL;
+    SXT_AUTO(sxt_sink) struct sxt_sink *sink = NULL;
+    SXT_TRY(sxt_request_create(arguments->analysis, arguments->settings.items, arguments->settings.count,
+                               &request));
+    SXT_TRY(sxt_sink_create(sxt_request_format(request), output, &sink));
+
+    atomic_bool saw_damage = false;
+    struct sxt_monitor monitor = {.message = hear, .context = &saw_damage};
+    struct sxt_paths paths = {arguments->traces.items, arguments->traces.count};
+    terminal_start_progress(&monitor);
+    struct sxt_error *err = sxt_request_run(request, paths, sink, &monitor);
+    terminal_stop_progress();
+    *ret = sxt_request_check_failed(request) ? CHECK_FAILED : saw_damage ? DAMAGED : DONE;
+    return err;
+}
+
+static struct sxt_error *obey(const struct arguments *arguments, enum status *ret)
+{
+    struct sxt_output output = terminal_output();
+    if (arguments->analysis && !arguments->help && !arguments->version)
+        return answer(arguments, &output, ret);
+
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    if (arguments->version) {
+        sxt_text_add(&text, "sextant " SXT_VERSION "\n");
+    } else if (arguments->help) {
+        help_describe(arguments->analysis, &output, &text);
+    } else {
+        help_describe(NULL, &(struct sxt_output){0}, &text);
+        return sxt_fail(SXT_E_USAGE, "a command is needed\n\n%.*s", (int)text.length - 1,
+                        sxt_text_string(&text));
+    }
+    SXT_TRY(sxt_text_error(&text));
+    return output.write(output.context, text.data, text.length);
+}
+
+static enum status complain(const struct sxt_error *err, const struct sxt_analysis *analysis)
+{
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    sxt_error_describe(err, &text);
+    if (err->code == SXT_E_USAGE && !err->hint && !strchr(err->message, '\n'))
+        sxt_text_printf(&text, "\n  see 'sextant %s%s--help'", analysis ? analysis->name : "",
+                        analysis ? " " : "");
+    terminal_say(NULL, text.failed ? err->message : sxt_text_string(&text));
+    return err->code == SXT_E_USAGE ? WRONG_USAGE : NO_ANSWER;
+}
+
+int main(int argc, char **argv)
+{
+    terminal_handle_signals();
+    tzset();
+    enum status status = DONE;
+    SXT_AUTO(arguments) struct arguments arguments = {0};
+    SXT_AUTO(sxt_error) struct sxt_error *err = arguments_parse(&arguments, argv + (argc > 0));
+    if (!err)
+        err = obey(&arguments, &status);
+    // A network file system may only admit to a full disk now.
+    if (!err && close(STDOUT_FILENO) != 0 && errno != EBADF)
+        err = sxt_fail_errno("standard output", "write");
+    // Cancelled means that the reader of the output has all that it wants.
+    return (int)(err && err->code != SXT_E_CANCELLED ? complain(err, arguments.analysis) : status);
+}

@@ -1,0 +1,218 @@
+#include "cli/terminal.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "table/human.h"
+
+enum {
+    TICK_NS = 100000000,
+    QUIET_TICKS = 4, // Progress appears after this long without other output.
+    BAR_WIDTH = 24,
+    DEFAULT_WIDTH = 80,
+};
+
+static const char ERASE_LINE[] = "\r\033[K", PLAIN[] = "\033[0m";
+
+// There is one terminal, and a signal handler has to reach it.
+static struct {
+    pthread_mutex_t lock; // Held while writing to the terminal, and guards the members that are not atomic.
+    pthread_cond_t wake;
+    pthread_t thread;
+    bool running, stopping;
+    unsigned quiet_ticks;
+    bool mid_line;             // Standard output has left the cursor after some text.
+    bool stdout_shares_screen; // It is a terminal, or a pipe to something that may write on one.
+    atomic_bool progress_shown, stdout_has_colour;
+} screen = {.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+
+// If standard error fails there is nobody to tell. Safe in a signal handler.
+static void write_anyway(int fd, const char *bytes, size_t length)
+{
+    for (ssize_t done; length && (done = write(fd, bytes, length)) > 0; length -= (size_t)done)
+        bytes += done;
+}
+
+static void erase_progress(void)
+{
+    if (atomic_exchange(&screen.progress_shown, false))
+        write_anyway(STDERR_FILENO, ERASE_LINE, sizeof(ERASE_LINE) - 1);
+}
+
+static bool is_set(const char *value)
+{
+    return value && *value;
+}
+
+static bool takes_escapes(int fd)
+{
+    const char *term = getenv("TERM");
+    return isatty(fd) && !(term && strcmp(term, "dumb") == 0);
+}
+
+static bool takes_colour(int fd)
+{
+    return takes_escapes(fd) && !is_set(getenv("NO_COLOR"));
+}
+
+// Terminals are UTF-8 unless the locale says otherwise.
+static bool takes_unicode(int fd)
+{
+    static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    for (size_t i = 0; i < SXT_COUNT(variables); i++) {
+        const char *locale = getenv(variables[i]);
+        if (is_set(locale))
+            return takes_escapes(fd) && (strcasestr(locale, "UTF-8") || strcasestr(locale, "UTF8"));
+    }
+    return takes_escapes(fd);
+}
+
+static unsigned width_of(int fd)
+{
+    struct winsize size;
+    if (!isatty(fd))
+        return 0;
+    return ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : DEFAULT_WIDTH;
+}
+
+static struct sxt_error *write_stdout(void *context, const char *bytes, size_t length)
+{
+    (void)context;
+    if (!screen.stdout_shares_screen)
+        return sxt_write_all(STDOUT_FILENO, "standard output", bytes, length);
+    pthread_mutex_lock(&screen.lock);
+    erase_progress();
+    screen.quiet_ticks = 0;
+    // Behind a pipe, a pager may own the screen from now on.
+    screen.mid_line = !isatty(STDOUT_FILENO) || (length && bytes[length - 1] != '\n');
+    struct sxt_error *err = sxt_write_all(STDOUT_FILENO, "standard output", bytes, length);
+    pthread_mutex_unlock(&screen.lock);
+    return err;
+}
+
+struct sxt_output terminal_output(void)
+{
+    struct stat status;
+    screen.stdout_shares_screen =
+        isatty(STDOUT_FILENO) ||
+        (fstat(STDOUT_FILENO, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)));
+    screen.stdout_has_colour = takes_colour(STDOUT_FILENO);
+    return (struct sxt_output){
+        .write = write_stdout,
+        .width = width_of(STDOUT_FILENO),
+        .colour = screen.stdout_has_colour,
+        .unicode = takes_unicode(STDOUT_FILENO),
+    };
+}
+
+void terminal_say(const char *label, const char *text)
+{
+    SXT_AUTO(sxt_text) struct sxt_text line = {0};
+    sxt_text_add(&line, "sextant: ");
+    if (label)
+        sxt_text_printf(&line, takes_colour(STDERR_FILENO) ? "\033[1;33m%s:\033[0m " : "%s: ", label);
+    sxt_printable_lines(&line, text);
+    sxt_text_char(&line, '\n');
+    struct sxt_str bytes =
+        line.failed ? sxt_str("sextant: out of memory\n") : (struct sxt_str){line.data, line.length};
+
+    pthread_mutex_lock(&screen.lock);
+    erase_progress();
+    write_anyway(STDERR_FILENO, bytes.data, bytes.length);
+    pthread_mutex_unlock(&screen.lock);
+}
+
+static void describe_progress(const char *phase, uint64_t done, uint64_t total, struct sxt_text *out)
+{
+    sxt_text_add(out, phase);
+    if (!total) {
+        sxt_text_add(out, "...");
+        return;
+    }
+    double share = done < total ? (double)done / (double)total : 1;
+    bool unicode = takes_unicode(STDERR_FILENO);
+    sxt_text_printf(out, " %3d%% ", (int)(share * 100));
+    for (int i = 0; i < BAR_WIDTH; i++) {
+        bool filled = i < (int)(share * BAR_WIDTH);
+        sxt_text_add(out, unicode ? (filled ? "█" : "░") : (filled ? "#" : "."));
+    }
+}
+
+static void draw_progress(struct sxt_monitor *monitor)
+{
+    const char *phase = monitor->phase;
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    if (!phase || screen.mid_line || (foreground > 0 && foreground != getpgrp()))
+        return;
+    SXT_AUTO(sxt_text) struct sxt_text line = {0};
+    sxt_text_char(&line, '\r');
+    describe_progress(phase, monitor->done, monitor->total, &line);
+    // A line that wrapped could not be erased.
+    line.length = sxt_display_fit((struct sxt_str){line.data, line.length}, width_of(STDERR_FILENO));
+    sxt_text_add(&line, "\033[K");
+    screen.progress_shown = true;
+    write_anyway(STDERR_FILENO, line.data, line.length);
+}
+
+static void *follow_progress(void *monitor)
+{
+    pthread_mutex_lock(&screen.lock);
+    while (!screen.stopping) {
+        if (screen.quiet_ticks++ >= QUIET_TICKS)
+            draw_progress(monitor);
+        struct timespec until;
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_sec += (until.tv_nsec + TICK_NS) / SXT_SECOND;
+        until.tv_nsec = (until.tv_nsec + TICK_NS) % SXT_SECOND;
+        pthread_cond_timedwait(&screen.wake, &screen.lock, &until);
+    }
+    erase_progress();
+    pthread_mutex_unlock(&screen.lock);
+    return NULL;
+}
+
+void terminal_start_progress(struct sxt_monitor *monitor)
+{
+    screen.running =
+        takes_escapes(STDERR_FILENO) && pthread_create(&screen.thread, NULL, follow_progress, monitor) == 0;
+}
+
+void terminal_stop_progress(void)
+{
+    if (!screen.running)
+        return;
+    pthread_mutex_lock(&screen.lock);
+    screen.stopping = true;
+    pthread_cond_signal(&screen.wake);
+    pthread_mutex_unlock(&screen.lock);
+    pthread_join(screen.thread, NULL);
+    screen.running = screen.stopping = false;
+}
+
+// The process dies of the signal itself, which tells a shell to stop its loop too.
+static void clean_up_and_die(int signal_number)
+{
+    erase_progress();
+    if (screen.stdout_has_colour)
+        write_anyway(STDOUT_FILENO, PLAIN, sizeof(PLAIN) - 1);
+    raise(signal_number);
+}
+
+void terminal_handle_signals(void)
+{
+    static const int fatal[] = {SIGINT, SIGTERM};
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    for (size_t i = 0; i < SXT_COUNT(fatal); i++) {
+        struct sigaction action;
+        if (sigaction(fatal[i], NULL, &action) != 0 || action.sa_handler == SIG_IGN)
+            continue;
+        action = (struct sigaction){.sa_handler = clean_up_and_die, .sa_flags = (int)SA_RESETHAND};
+        sigaction(fatal[i], &action, NULL);
+    }
+}

@@ -1,0 +1,185 @@
+#include <assert.h>
+
+#include "base/arena.h"
+#include "base/array.h"
+#include "base/text.h"
+#include "table/sink.h"
+
+struct sxt_report {
+    struct sxt_sink *sink;
+    const struct sxt_table *const *tables, *only;
+    SXT_ARRAY(const struct sxt_table *) begun;
+    SXT_ARRAY(struct sxt_column) columns;
+    struct sxt_arena key_names;
+    bool in_table; // In one that is wanted.
+    bool has_content;
+};
+
+struct sxt_error *sxt_report_create(struct sxt_sink *sink, const struct sxt_table *const *tables,
+                                    const struct sxt_table *only, struct sxt_report **ret)
+{
+    *ret = malloc(sizeof(**ret));
+    if (!*ret)
+        return sxt_no_memory();
+    if (!only && tables && sink->format == SXT_FORMAT_CSV)
+        only = tables[0];
+    **ret = (struct sxt_report){.sink = sink, .tables = tables, .only = only};
+    sink->overview = sink->format == SXT_FORMAT_TEXT && !only;
+    sink->trace_span = SXT_EMPTY_SPAN;
+    return NULL;
+}
+
+void sxt_report_destroy(struct sxt_report *report)
+{
+    if (!report)
+        return;
+    free(report->begun.items);
+    free(report->columns.items);
+    sxt_arena_deinit(&report->key_names);
+    free(report);
+}
+
+void sxt_report_set_trace_span(struct sxt_report *report, struct sxt_span span)
+{
+    report->sink->trace_span = span;
+}
+
+bool sxt_report_wants(const struct sxt_report *report, const struct sxt_table *table)
+{
+    return report->only ? table == report->only : !table->on_request;
+}
+
+bool sxt_report_is_overview(const struct sxt_report *report)
+{
+    return report->sink->overview;
+}
+
+bool sxt_report_is_empty(const struct sxt_report *report)
+{
+    return !report->has_content;
+}
+
+enum sxt_format sxt_report_format(const struct sxt_report *report)
+{
+    return report->sink->format;
+}
+
+static bool name_is_taken(const struct sxt_report *report, const struct sxt_table *table, const char *name)
+{
+    for (const struct sxt_column *column = table->columns; column->name; column++) {
+        if (column->type != SXT_COLUMN_KEYS && strcmp(column->name, name) == 0)
+            return true;
+    }
+    for (size_t i = 0; i < report->columns.count; i++) {
+        if (strcmp(report->columns.items[i].name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static struct sxt_error *add_key_column(struct sxt_report *report, const struct sxt_table *table,
+                                        const char *key, unsigned flags)
+{
+    const char *name = sxt_arena_string(&report->key_names, key);
+    while (name && name_is_taken(report, table, name))
+        name = sxt_arena_printf(&report->key_names, "key_%s", name);
+    if (!name)
+        return sxt_no_memory();
+    return SXT_PUSH(&report->columns, (struct sxt_column){name, SXT_COLUMN_ANY, flags});
+}
+
+struct sxt_error *sxt_report_begin(struct sxt_report *report, const struct sxt_table *table,
+                                   const char *const *keys, size_t key_count)
+{
+    assert(!report->in_table);
+    if (!sxt_report_wants(report, table))
+        return NULL;
+    report->columns.count = 0;
+    for (const struct sxt_column *column = table->columns; column->name; column++) {
+        if (column->type != SXT_COLUMN_KEYS)
+            SXT_TRY(SXT_PUSH(&report->columns, *column));
+        for (size_t i = 0; column->type == SXT_COLUMN_KEYS && i < key_count; i++)
+            SXT_TRY(add_key_column(report, table, keys[i], column->flags));
+    }
+    SXT_TRY(SXT_PUSH(&report->begun, table));
+    report->sink->heading = (struct sxt_heading){table, report->columns.items, report->columns.count};
+    SXT_TRY(report->sink->ops->begin(report->sink));
+    report->in_table = true;
+    return NULL;
+}
+
+struct sxt_error *sxt_report_row(struct sxt_report *report, const struct sxt_value *cells)
+{
+    if (!report->in_table)
+        return NULL;
+    report->has_content = true;
+    return report->sink->ops->row(report->sink, cells);
+}
+
+struct sxt_error *sxt_report_end(struct sxt_report *report)
+{
+    if (!report->in_table)
+        return NULL;
+    report->in_table = false;
+    return report->sink->ops->end(report->sink);
+}
+
+struct sxt_error *sxt_report_prose(struct sxt_report *report, const char *format, ...)
+{
+    if (!report->sink->overview)
+        return NULL;
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    sxt_text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    const char *string = sxt_text_string(&text);
+    SXT_TRY(sxt_text_error(&text));
+    return report->sink->ops->prose(report->sink, string);
+}
+
+struct sxt_error *sxt_report_write(struct sxt_report *report, const char *bytes, size_t length)
+{
+    if (!length)
+        return NULL;
+    report->has_content = true;
+    return report->sink->ops->write(report->sink, bytes, length);
+}
+
+static bool was_begun(const struct sxt_report *report, const struct sxt_table *table)
+{
+    for (size_t i = 0; i < report->begun.count; i++) {
+        if (report->begun.items[i] == table)
+            return true;
+    }
+    return false;
+}
+
+// Programs count on every table being there. People need not see one that has nothing to say.
+static struct sxt_error *add_absent_tables(struct sxt_report *report)
+{
+    for (size_t i = 0; report->tables && report->tables[i] && !report->sink->overview; i++) {
+        if (was_begun(report, report->tables[i]))
+            continue;
+        SXT_TRY(sxt_report_begin(report, report->tables[i], NULL, 0));
+        SXT_TRY(sxt_report_end(report));
+    }
+    return NULL;
+}
+
+static struct sxt_error *close_output(struct sxt_report *report, bool complete)
+{
+    SXT_TRY(sxt_report_end(report));
+    if (complete)
+        SXT_TRY(add_absent_tables(report));
+    return report->sink->ops->finish(report->sink);
+}
+
+struct sxt_error *sxt_report_finish(struct sxt_report *report, struct sxt_error *failure)
+{
+    if (!failure)
+        return close_output(report, true);
+    if (failure->code != SXT_E_CANCELLED)
+        sxt_error_destroy(close_output(report, false));
+    return failure;
+}
