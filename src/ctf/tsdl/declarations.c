@@ -2,7 +2,7 @@
 #include "base/names.h"
 #include "ctf/tsdl/parser.h"
 
-enum { MAX_ALIAS_WORDS = 24, MOST_SUGGESTED_FROM = 10000 };
+enum { MAX_ALIAS_WORDS = 24, MOST_SUGGESTED_FROM = 1000 };
 
 size_t sxt_tsdl_open_scope(struct tsdl_parser *parser)
 {

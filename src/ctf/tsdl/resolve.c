@@ -81,25 +81,23 @@ static struct sxt_error *bad_reference(struct tsdl_syntax *syntax, struct tsdl_p
     return sxt_tsdl_fail(syntax, path.at, "the %s %s %s", what, sxt_tsdl_quote(syntax, name), fault);
 }
 
-// Makes the integer that `node` refers to its source, and gives that integer's type.
+// Makes the integer that `node` refers to its source, and gives that integer.
 static struct sxt_error *link_source(struct tsdl_lowering *lowering, struct tsdl_node node, const char *what,
-                                     const struct tsdl_type **ret)
+                                     struct tsdl_node *source)
 {
     struct tsdl_syntax *syntax = lowering->syntax;
     struct tsdl_path path = node.type->reference;
-    struct tsdl_node source;
     enum sxt_scope scope;
     if (lowering->searches > MAX_SEARCHES)
         return sxt_tsdl_place(syntax, path.at,
                               sxt_metadata_limit(MAX_SEARCHES, "steps in finding its lengths and tags"));
-    if (!search(lowering, path, &scope, &source))
+    if (!search(lowering, path, &scope, source))
         return bad_reference(syntax, path, what, "names no field that comes before it");
-    if (!sxt_field_is_integer(source.field))
+    if (!sxt_field_is_integer(source->field))
         return bad_reference(syntax, path, what, "is not an integer of at most 64 bits");
     SXT_TRY(sxt_tsdl_place(syntax, path.at,
-                           sxt_builder_slot(syntax->builder, lowering->owner, scope, source.field)));
-    node.field->source = source.field->slot;
-    *ret = source.type;
+                           sxt_builder_slot(syntax->builder, lowering->owner, scope, source->field)));
+    node.field->source = source->field->slot;
     return NULL;
 }
 
@@ -108,7 +106,7 @@ struct sxt_error *sxt_tsdl_resolve_length(struct tsdl_lowering *lowering, struct
     struct tsdl_syntax *syntax = lowering->syntax;
     struct tsdl_path path = node.type->reference;
     if (path.count != 2 || path.parts[0] != WORD_ENV) {
-        const struct tsdl_type *source;
+        struct tsdl_node source;
         node.field->extent = SXT_EXTENT_DYNAMIC;
         return link_source(lowering, node, "length", &source);
     }
@@ -131,8 +129,9 @@ struct sxt_error *sxt_tsdl_resolve_tag(struct tsdl_lowering *lowering, struct ts
                               "name an earlier enumeration, as in `variant <TAG> { ... }`");
     if (!options->count)
         return sxt_tsdl_fail(syntax, node.type->at, "this variant has no options");
-    const struct tsdl_type *tag = NULL;
-    SXT_TRY(link_source(lowering, node, "tag", &tag));
+    struct tsdl_node source = node;
+    SXT_TRY(link_source(lowering, node, "tag", &source));
+    const struct tsdl_type *tag = source.type;
     if (!tag->members.count)
         return bad_reference(syntax, node.type->reference, "tag", "is not an enumeration");
 

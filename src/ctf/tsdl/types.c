@@ -170,12 +170,15 @@ static SXT_NOINLINE struct sxt_error *read_words(struct tsdl_parser *parser, boo
 {
     uint32_t words[MAX_WORDS], count = 0, last_at = 0;
     for (; parser->token.kind == TOKEN_WORD && count < MAX_WORDS; sxt_tsdl_next(parser)) {
+        if (parser->token.name == WORD_TYPEDEF)
+            break;
         words[count++] = parser->token.name;
         last_at = parser->token.at;
     }
     if (!count || parser->token.kind == TOKEN_BAD)
         return sxt_tsdl_expected(parser, "a type");
-    if (named && count > 1 && parser->token.kind != '*' && parser->token.kind != '(') {
+    int next = parser->token.kind;
+    if (named && count > 1 && next != '*' && next != '(' && next != TOKEN_WORD) {
         count--;
         sxt_tsdl_seek(parser, last_at);
     }
