@@ -146,12 +146,11 @@ static struct sxt_error *add_to_group(struct sxt_groups *groups, struct sxt_str 
 static struct sxt_error *too_many_groups(void)
 {
     SXT_AUTO(sxt_text) struct sxt_text limit = {0};
-    sxt_text_counted(&limit, SXT_MAX_GROUPS, "group");
-    sxt_text_add(&limit, " or ");
+    sxt_text_count(&limit, SXT_MAX_GROUPS);
+    sxt_text_add(&limit, ", with values that take up to ");
     sxt_text_size(&limit, SXT_MAX_GROUP_BYTES);
     return sxt_error_hint(
-        sxt_fail(SXT_E_LIMIT, "--by gives too many distinct values: the limit is %s of them",
-                 sxt_text_string(&limit)),
+        sxt_fail(SXT_E_LIMIT, "--by gives too many groups: the limit is %s", sxt_text_string(&limit)),
         "group more coarsely, as in --by 'size / 1024', or narrow with --filter, --begin or --end");
 }
 

@@ -192,6 +192,14 @@ static size_t common_folder(const struct sxt_set *set)
     return length;
 }
 
+static int compare_paths(const void *left, const void *right)
+{
+    const struct sxt_trace *a = *(const struct sxt_trace *const *)left,
+                           *b = *(const struct sxt_trace *const *)right;
+    int order = strcmp(a->path, b->path);
+    return order ? order : SXT_COMPARE(a->index, b->index);
+}
+
 static struct sxt_error *report_traces(const struct sxt_query *query, const uint64_t *counts)
 {
     if (!sxt_report_wants(query->report, &traces_table))
@@ -200,9 +208,13 @@ static struct sxt_error *report_traces(const struct sxt_query *query, const uint
     bool brief = sxt_report_is_overview(query->report) && set->trace_count > 1;
     size_t skipped = brief ? common_folder(set) : 0;
     size_t shown = brief ? SXT_MIN(set->trace_count, (size_t)OVERVIEW_TRACES) : set->trace_count;
+    SXT_AUTO_ARRAY(const struct sxt_trace *) sorted = {0};
+    for (size_t i = 0; i < set->trace_count; i++)
+        SXT_TRY(SXT_PUSH(&sorted, &set->traces[i]));
+    SXT_SORT(&sorted, compare_paths);
     SXT_TRY(sxt_report_begin(query->report, &traces_table, NULL, 0));
     for (size_t i = 0; i < shown; i++)
-        SXT_TRY(report_trace(query, &set->traces[i], set->traces[i].path + skipped, counts));
+        SXT_TRY(report_trace(query, sorted.items[i], sorted.items[i]->path + skipped, counts));
     SXT_TRY(sxt_report_end(query->report));
     if (shown == set->trace_count)
         return NULL;

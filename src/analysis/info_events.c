@@ -22,6 +22,7 @@ const struct sxt_table sxt_info_events_table = {
 struct kind {
     const char *name, *fields;
     uint64_t count;
+    bool of_kernel;
 };
 
 struct kinds {
@@ -36,7 +37,8 @@ static void kinds_deinit(struct kinds *kinds)
 }
 SXT_DEFINE_AUTO_VALUE(kinds)
 
-static struct sxt_error *add_class(struct kinds *kinds, const struct sxt_event_class *cls, uint64_t count)
+static struct sxt_error *add_class(struct kinds *kinds, const struct sxt_event_class *cls, bool of_kernel,
+                                   uint64_t count)
 {
     SXT_AUTO(sxt_text) struct sxt_text fields = {0};
     SXT_AUTO(sxt_text) struct sxt_text key = {0};
@@ -50,16 +52,35 @@ static struct sxt_error *add_class(struct kinds *kinds, const struct sxt_event_c
     uint32_t index;
     SXT_TRY(sxt_intern(&kinds->keys, (struct sxt_str){key.data, key.length}, &index));
     if (index == kinds->list.count)
-        SXT_TRY(SXT_PUSH(&kinds->list,
-                         (struct kind){cls->name, kinds->keys.strings.items[index].data + name_size, 0}));
+        SXT_TRY(
+            SXT_PUSH(&kinds->list, (struct kind){cls->name, kinds->keys.strings.items[index].data + name_size,
+                                                 0, of_kernel}));
     kinds->list.items[index].count += count;
     return NULL;
 }
 
+static struct sxt_error *add_trace(struct kinds *kinds, const struct sxt_trace *trace, const bool *selected,
+                                   const uint64_t *counts)
+{
+    bool of_kernel = sxt_trace_is_kernel(trace);
+    for (size_t i = 0; i < trace->cls->stream_count; i++) {
+        const struct sxt_stream_class *stream = &trace->cls->streams[i];
+        for (size_t j = 0; j < stream->event_count; j++) {
+            const struct sxt_event_class *cls = &stream->events[j];
+            if (!selected || selected[cls->index])
+                SXT_TRY(add_class(kinds, cls, of_kernel, counts ? counts[cls->index] : 0));
+        }
+    }
+    return NULL;
+}
+
+// An application's few events come before the kernel's many, or an overview would never reach them.
 static int compare_kinds(const void *left, const void *right)
 {
     const struct kind *a = left, *b = right;
-    int order = SXT_COMPARE(b->count, a->count);
+    int order = SXT_COMPARE(!a->count, !b->count);
+    order = order ? order : SXT_COMPARE(a->of_kernel, b->of_kernel);
+    order = order ? order : SXT_COMPARE(b->count, a->count);
     order = order ? order : strcmp(a->name, b->name);
     return order ? order : strcmp(a->fields, b->fields);
 }
@@ -87,10 +108,8 @@ struct sxt_error *sxt_info_events(const struct sxt_query *query, const uint64_t 
     SXT_AUTO(kinds) struct kinds kinds = {0};
     SXT_AUTO_FREE bool *selected = NULL;
     SXT_TRY(sxt_query_classes(query, &selected));
-    for (size_t i = 0; i < query->set->class_count; i++) {
-        if (!selected || selected[i])
-            SXT_TRY(add_class(&kinds, query->set->classes[i], counts ? counts[i] : 0));
-    }
+    for (size_t i = 0; i < query->set->trace_count; i++)
+        SXT_TRY(add_trace(&kinds, &query->set->traces[i], selected, counts));
     SXT_SORT(&kinds.list, compare_kinds);
 
     size_t present = kinds.list.count, shown = present;

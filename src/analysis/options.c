@@ -11,7 +11,7 @@ const struct sxt_option sxt_common_options[] = {
     {"format", SXT_OPTION_CHOICE, COMMON(format), "text|csv|json", "how to write the answer", "text", 0},
     {"table", SXT_OPTION_TEXT, COMMON(table), "NAME", "only this table", NULL, 0},
     {"begin", SXT_OPTION_TIME, COMMON(begin), "TIME",
-     "only from this time on: 18:12:43.6, '2014-10-17 18:12:43', 1413583963.6 or +1.5s", NULL, 0},
+     "only from this time on: 18:12:43.6, 2014-10-17T18:12:43, 1413583963.6 or +1.5s", NULL, 0},
     {"end", SXT_OPTION_TIME, COMMON(end), "TIME", "only up to this time, which is included", NULL, 0},
     {"filter", SXT_OPTION_CONDITION, COMMON(filter), "EXPR",
      "only events for which this holds: '$name == \"sched_*\" && $cpu == 0'", NULL, 0},

@@ -15,7 +15,7 @@ static const struct sxt_option options[] = {
 
 static const struct sxt_table events_table = {
     .name = "events",
-    .title = "Events, most frequent first",
+    .title = "Event counts",
     .columns =
         (const struct sxt_column[]){
             {"name", SXT_COLUMN_TEXT, 0},

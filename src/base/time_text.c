@@ -210,7 +210,8 @@ static struct sxt_error *parse_calendar(const char *text, bool has_date, struct 
     sxt_ns of_day = 0, east = 0;
     if (has_date && (!take_date(&at, &midnight) || (*at && !take(&at, ' ') && !take(&at, 'T'))))
         return not_a_time(text);
-    if (*at && !take_time_of_day(&at, &of_day))
+    bool has_time = *at || at[-1] == 'T';
+    if (has_time && !take_time_of_day(&at, &of_day))
         return not_a_time(text);
     bool has_zone = *at;
     if ((has_zone && !take_zone(&at, &east)) || *at)
