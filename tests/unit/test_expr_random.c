@@ -123,7 +123,7 @@ static struct naive naive_binary(const struct spelling *spelling, struct naive a
         return is_false(a) || is_false(b) ? whole(0) : is_true(a) && is_true(b) ? whole(1) : unknown;
     bool compares = spelling->level <= 4;
     if (a.kind == TEXT && b.kind == TEXT && compares)
-        return naive_comparison(op, strcmp(a.text, b.text), 0);
+        return naive_comparison(op, strcmp(a.text, b.text) > 0, strcmp(a.text, b.text) < 0);
     if (a.kind == UNKNOWN || b.kind == UNKNOWN || a.kind == TEXT || b.kind == TEXT)
         return unknown;
     if (compares)
