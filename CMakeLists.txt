@@ -5,6 +5,7 @@ include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 
 find_package(Threads REQUIRED)
+find_package(LibArchive REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # The library is every folder of src/ but the program's own.
@@ -18,7 +19,7 @@ if(library_sources)
   target_include_directories(sextant_core SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
   target_compile_definitions(sextant_core PUBLIC _GNU_SOURCE _FILE_OFFSET_BITS=64 XXH_INLINE_ALL=
                                                  SXT_VERSION="${PROJECT_VERSION}")
-  target_link_libraries(sextant_core PUBLIC Threads::Threads m)
+  target_link_libraries(sextant_core PUBLIC Threads::Threads m LibArchive::LibArchive)
 endif()
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)

@@ -85,3 +85,17 @@ struct sxt_error *sxt_read_file(const char *path, size_t limit, struct sxt_text 
     }
     return too_large(path, limit);
 }
+
+struct sxt_error *sxt_make_folders(const char *path)
+{
+    if (mkdir(path, 0777) == 0 || errno == EEXIST)
+        return NULL;
+    const char *slash = strrchr(path, '/');
+    if (errno == ENOENT && slash && slash != path) {
+        SXT_AUTO_FREE char *parent = strndup(path, (size_t)(slash - path));
+        SXT_TRY(parent ? sxt_make_folders(parent) : sxt_no_memory());
+        if (mkdir(path, 0777) == 0 || errno == EEXIST)
+            return NULL;
+    }
+    return sxt_fail_errno(path, "make the folder");
+}

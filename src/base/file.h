@@ -18,3 +18,6 @@ SXT_MUST_USE struct sxt_error *sxt_write_all(int fd, const char *path, const voi
 
 // Appends a whole file or pipe to `out`. More than `limit` bytes give SXT_E_LIMIT.
 SXT_MUST_USE struct sxt_error *sxt_read_file(const char *path, size_t limit, struct sxt_text *out);
+
+// Makes a folder and those above it, where they are missing.
+SXT_MUST_USE struct sxt_error *sxt_make_folders(const char *path);

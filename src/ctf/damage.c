@@ -1,11 +1,17 @@
 #include "ctf/damage.h"
 
 #include <pthread.h>
+#include <stdio.h>
 
 #include "base/hash.h"
 #include "base/map.h"
 
+struct alias {
+    const char *folder, *shown;
+};
+
 struct sxt_damage_log {
+    SXT_ARRAY(struct alias) aliases;
     pthread_mutex_t lock; // Guards the rest.
     SXT_ARRAY(struct sxt_damage) places;
     struct sxt_map seen; // By a hash of file and offset.
@@ -31,9 +37,31 @@ void sxt_damage_log_destroy(struct sxt_damage_log *log)
     free(log->places.items);
     sxt_oddity_report(log, NULL);
     free(log->oddities.items);
+    free(log->aliases.items);
     sxt_map_deinit(&log->seen);
     pthread_mutex_destroy(&log->lock);
     free(log);
+}
+
+struct sxt_error *sxt_damage_alias(struct sxt_damage_log *log, const char *folder, const char *shown)
+{
+    return SXT_PUSH(&log->aliases, (struct alias){folder, shown});
+}
+
+struct sxt_error *sxt_damage_rename(const struct sxt_damage_log *log, struct sxt_error *err)
+{
+    for (size_t i = 0; err->file && i < log->aliases.count; i++) {
+        const struct alias *alias = &log->aliases.items[i];
+        size_t length = strlen(alias->folder);
+        char *shown;
+        if (strncmp(err->file, alias->folder, length) == 0 &&
+            asprintf(&shown, "%s%s", alias->shown, err->file + length) >= 0) {
+            free(err->file);
+            err->file = shown;
+            break;
+        }
+    }
+    return err;
 }
 
 // The outermost error that names a file.
@@ -65,6 +93,7 @@ struct sxt_error *sxt_damage_note(struct sxt_damage_log *log, struct sxt_damage 
 {
     if (damage.error->code == SXT_E_NO_MEMORY || damage.error->code == SXT_E_CANCELLED)
         return damage.error;
+    sxt_damage_rename(log, damage.error);
     pthread_mutex_lock(&log->lock);
     struct sxt_error *err = add_once(log, &damage);
     pthread_mutex_unlock(&log->lock);
@@ -108,7 +137,7 @@ struct sxt_error *sxt_oddity_note(struct sxt_damage_log *log, const struct sxt_t
 {
     if (what->code == SXT_E_NO_MEMORY)
         return what;
-    struct sxt_damage oddity = {.error = what};
+    struct sxt_damage oddity = {.error = sxt_damage_rename(log, what)};
     pthread_mutex_lock(&log->lock);
     struct sxt_error *err = keep_first(log, (uintptr_t)trace + kind, &oddity);
     pthread_mutex_unlock(&log->lock);

@@ -23,6 +23,12 @@ SXT_DEFINE_AUTO(sxt_damage_log)
 // Thread-safe.
 SXT_MUST_USE struct sxt_error *sxt_damage_note(struct sxt_damage_log *log, struct sxt_damage damage);
 
+// From now on, a file below `folder` is shown as lying below `shown`. Both are borrowed. Not thread-safe.
+SXT_MUST_USE struct sxt_error *sxt_damage_alias(struct sxt_damage_log *log, const char *folder,
+                                                const char *shown);
+// Applies that to an error which does not go into the log, and returns it.
+struct sxt_error *sxt_damage_rename(const struct sxt_damage_log *log, struct sxt_error *err);
+
 // What is strange, but costs no data.
 enum sxt_oddity { SXT_ODD_TIME, SXT_ODD_UUID, SXT_ODD_FILE };
 

@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "trace/archive.h"
 
 struct path_list {
     const char **items;
@@ -14,10 +15,10 @@ struct path_list {
 
 struct finder {
     const char *metadata;
-    struct sxt_arena *arena;
-    struct sxt_damage_log *log;
+    struct sxt_set *set;
     struct sxt_folder_list *folders;
     struct sxt_map visited; // By device and inode, so that a loop of links ends.
+    const char *archive;    // The one whose unpacked copy is being searched, or NULL.
     size_t root_length;
     bool met_again;
 };
@@ -48,7 +49,7 @@ static struct sxt_error *list_entry(struct finder *finder, const char *folder, c
                                     struct listing *listing)
 {
     const char *path =
-        sxt_arena_printf(finder->arena, "%s/%s", strcmp(folder, "/") ? folder : "", entry->d_name);
+        sxt_arena_printf(&finder->set->arena, "%s/%s", strcmp(folder, "/") ? folder : "", entry->d_name);
     if (!path)
         return sxt_no_memory();
     struct stat status = {.st_mode = DTTOIF(entry->d_type)};
@@ -89,11 +90,13 @@ static struct sxt_error *add_folder(struct finder *finder, const char *path, con
                                     const char *const *files, size_t count)
 {
     const char *below = path + SXT_MIN(finder->root_length, strlen(path));
-    const char **kept = sxt_arena_copy(finder->arena, files, count * sizeof(*files));
-    if (!kept)
+    const char **kept = sxt_arena_copy(&finder->set->arena, files, count * sizeof(*files));
+    const char *shown =
+        finder->archive ? sxt_arena_printf(&finder->set->arena, "%s%s", finder->archive, below) : path;
+    if (!kept || !shown)
         return sxt_no_memory();
     return SXT_PUSH(finder->folders,
-                    (struct sxt_folder){path, below + (*below == '/'), metadata, kept, count});
+                    (struct sxt_folder){shown, below + (*below == '/'), metadata, kept, count});
 }
 
 static bool is_same_file(const char *path, const struct stat *other)
@@ -143,29 +146,52 @@ static struct sxt_error *search(struct finder *finder, const char *path, bool de
 
     for (size_t i = 0; descend && i < listing.folders.count; i++) {
         const char *inner = listing.folders.items[i];
-        if (is_trace && strcmp(strrchr(inner, '/'), "/index") == 0)
+        const char *name = strrchr(inner, '/') + 1;
+        if ((is_trace && strcmp(name, "index") == 0) || sxt_is_cache_name(name))
             continue;
         struct sxt_error *err = search(finder, inner, true);
         if (err)
-            SXT_TRY(sxt_damage_note(finder->log, (struct sxt_damage){.error = err, .span = SXT_EMPTY_SPAN}));
+            SXT_TRY(sxt_damage_note(finder->set->damage,
+                                    (struct sxt_damage){.error = err, .span = SXT_EMPTY_SPAN}));
     }
     return NULL;
+}
+
+static struct sxt_error *search_archive(struct finder *finder, const char *path, bool *is_archive)
+{
+    struct sxt_set *set = finder->set;
+    SXT_AUTO(sxt_cache_entry) struct sxt_cache_entry unpacked = {0};
+    SXT_TRY(sxt_unpack_archive(path, set->damage, set->monitor, &unpacked));
+    *is_archive = unpacked.path;
+    if (!*is_archive)
+        return NULL;
+    SXT_TRY(SXT_PUSH(&set->archives, unpacked));
+    const char *root = SXT_TAKE(unpacked.path);
+    SXT_TRY(sxt_damage_alias(set->damage, root, path));
+    finder->archive = path;
+    finder->root_length = strlen(root);
+    return search(finder, root, true);
 }
 
 static struct sxt_error *search_file(struct finder *finder, const char *path)
 {
     const char *slash = strrchr(path, '/'), *folder = ".";
     if (slash)
-        folder = sxt_arena_copy(finder->arena, path, (size_t)SXT_MAX(slash - path, 1));
+        folder = sxt_arena_copy(&finder->set->arena, path, (size_t)SXT_MAX(slash - path, 1));
     if (!folder)
         return sxt_no_memory();
     finder->root_length = strlen(folder);
     if (strcmp(slash ? slash + 1 : path, "metadata") == 0)
         return search(finder, folder, false);
+    bool is_archive;
+    SXT_TRY(search_archive(finder, path, &is_archive));
+    if (is_archive)
+        return NULL;
     if (finder->metadata)
         return add_folder(finder, folder, finder->metadata, &path, 1);
-    struct sxt_error *err =
-        sxt_error_at_offset(sxt_fail(SXT_E_NOT_FOUND, "this file is not a trace"), path, SXT_NO_OFFSET);
+    struct sxt_error *err = sxt_error_at_offset(
+        sxt_fail(SXT_E_NOT_FOUND, "this file is neither a trace's metadata nor a tar or zip archive"), path,
+        SXT_NO_OFFSET);
     return sxt_error_hint(
         err, "give the trace's folder; for a stream saved without its metadata, add --metadata FILE");
 }
@@ -175,7 +201,7 @@ static struct sxt_error *search_argument(struct finder *finder, const char *argu
     size_t length = strlen(argument), found_before = finder->folders->count;
     while (length > 1 && argument[length - 1] == '/')
         length--;
-    const char *path = sxt_arena_copy(finder->arena, argument, length);
+    const char *path = sxt_arena_copy(&finder->set->arena, argument, length);
     if (!path)
         return sxt_no_memory();
     struct stat status;
@@ -183,6 +209,7 @@ static struct sxt_error *search_argument(struct finder *finder, const char *argu
         return sxt_fail_errno(argument, "open");
     finder->root_length = length;
     finder->met_again = false;
+    finder->archive = NULL;
     SXT_TRY(S_ISDIR(status.st_mode) ? search(finder, path, true) : search_file(finder, path));
     if (finder->folders->count > found_before || (finder->met_again && found_before))
         return NULL;
@@ -192,12 +219,11 @@ static struct sxt_error *search_argument(struct finder *finder, const char *argu
                           "for streams that were saved without their metadata, add --metadata FILE");
 }
 
-struct sxt_error *sxt_find_traces(const char *const *paths, size_t count, const char *metadata,
-                                  struct sxt_arena *arena, struct sxt_damage_log *log,
-                                  struct sxt_folder_list *folders)
+struct sxt_error *sxt_find_traces(struct sxt_set *set, const char *const *paths, size_t count,
+                                  const char *metadata, struct sxt_folder_list *folders)
 {
     SXT_AUTO(finder)
-    struct finder finder = {.metadata = metadata, .arena = arena, .log = log, .folders = folders};
+    struct finder finder = {.metadata = metadata, .set = set, .folders = folders};
     for (size_t i = 0; i < count; i++)
         SXT_TRY(search_argument(&finder, paths[i]));
     return NULL;

@@ -1,13 +1,11 @@
 // find.h: finds the folders that hold traces, below the paths that a user gave.
 #pragma once
 
-#include "base/arena.h"
-#include "base/array.h"
-#include "ctf/damage.h"
+#include "trace/set.h"
 
 // A metadata file and the stream files that go with it.
 struct sxt_folder {
-    const char *path;
+    const char *path;  // As the user knows it: inside an archive, that is not where its files are.
     const char *below; // Its path below the argument; empty for the argument itself.
     const char *metadata;
     const char **files;
@@ -20,7 +18,9 @@ struct sxt_folder_list {
 };
 
 // A folder is found once, however many ways lead to it. With `metadata`, a folder of files that has none of
-// its own is a trace too, and so is a single stream file. Strings and lists of files go in `arena`.
-SXT_MUST_USE struct sxt_error *sxt_find_traces(const char *const *paths, size_t count, const char *metadata,
-                                               struct sxt_arena *arena, struct sxt_damage_log *log,
+// its own is a trace too, and so is a single stream file. Strings and lists of files go in the set's arena,
+// and archives are unpacked for its lifetime.
+SXT_MUST_USE struct sxt_error *sxt_find_traces(struct sxt_set *set, const char *const *paths, size_t count,
+                                               const char *metadata,
+
                                                struct sxt_folder_list *folders);

@@ -67,7 +67,7 @@ static struct sxt_error *report_failures(struct loader *loader)
     for (size_t i = 0; i < loader->count; i++) {
         struct sxt_error *err = SXT_TAKE(loader->candidates[i].error);
         if (err && !any_loaded)
-            return err;
+            return sxt_damage_rename(loader->set->damage, err);
         if (err)
             SXT_TRY(sxt_damage_note(loader->set->damage,
                                     (struct sxt_damage){.error = err, .span = SXT_EMPTY_SPAN}));

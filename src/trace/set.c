@@ -36,7 +36,7 @@ struct sxt_error *sxt_set_open(const char *const *paths, size_t count, const str
     SXT_TRY(sxt_damage_log_create(&set->damage));
 
     SXT_AUTO_FREE struct sxt_folder_list folders = {0};
-    SXT_TRY(sxt_find_traces(paths, count, options->metadata, &set->arena, set->damage, &folders));
+    SXT_TRY(sxt_find_traces(set, paths, count, options->metadata, &folders));
     SXT_TRY(sxt_load_traces(set, &folders, options->repair));
     SXT_TRY(sxt_assign_hosts(set));
     SXT_TRY(number_classes(set));
@@ -54,6 +54,9 @@ void sxt_set_destroy(struct sxt_set *set)
         sxt_stream_deinit(&set->streams[i]);
     for (size_t i = 0; i < set->trace_count; i++)
         sxt_trace_class_destroy(set->traces[i].cls);
+    for (size_t i = 0; i < set->archives.count; i++)
+        sxt_cache_entry_deinit(&set->archives.items[i]);
+    free(set->archives.items);
     sxt_damage_log_destroy(set->damage);
     sxt_arena_deinit(&set->arena);
     free(set);

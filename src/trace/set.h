@@ -7,6 +7,7 @@
 // set.
 #pragma once
 
+#include "base/cache.h"
 #include "base/monitor.h"
 #include "ctf/damage.h"
 #include "ctf/event.h"
@@ -46,6 +47,7 @@ struct sxt_set {
     unsigned jobs;
     bool general_path;
     size_t window_bytes;
+    SXT_ARRAY(struct sxt_cache_entry) archives;
     struct sxt_arena arena;
 };
 
@@ -61,8 +63,8 @@ struct sxt_open_options {
     size_t window_bytes; // Read this much at a time; 0 to choose.
 };
 
-// Each path is a folder, searched at any depth, or a metadata file. A trace that cannot be read is damage as
-// long as another can.
+// Each path is a folder, searched at any depth, a metadata file or an archive. A trace that cannot be read is
+// damage as long as another can.
 SXT_MUST_USE struct sxt_error *sxt_set_open(const char *const *paths, size_t count,
                                             const struct sxt_open_options *options, struct sxt_set **ret);
 void sxt_set_destroy(struct sxt_set *set);

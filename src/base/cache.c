@@ -1,0 +1,250 @@
+#include "base/cache.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/text.h"
+
+#define PREFIX "sxt-"
+#define UNFINISHED ".part"
+#define DEFAULT_MEGABYTES UINT64_C(20000)
+
+enum { KEY_DIGITS = 32 };
+
+// An unfinished entry exists for a moment before it is locked.
+enum { GRACE_SECONDS = 60 };
+
+void sxt_cache_key_add(struct sxt_cache_key *key, const void *bytes, size_t length)
+{
+    key->words[0] = sxt_hash_bytes(bytes, length, key->words[0]);
+    key->words[1] = sxt_hash_bytes(bytes, length, ~key->words[1]);
+}
+
+struct sxt_error *sxt_cache_key_add_file(struct sxt_cache_key *key, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return sxt_fail_errno(path, "open");
+    // The device is left out: machines that share a file system number it differently.
+    const int64_t facts[] = {(int64_t)status.st_ino, status.st_size,        status.st_mtim.tv_sec,
+                             status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+    sxt_cache_key_add(key, facts, sizeof(facts));
+    return NULL;
+}
+
+static const char *setting(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+// Leaves `out` empty if the user has no cache.
+static void add_cache_folder(struct sxt_text *out)
+{
+    const char *folder;
+    if ((folder = setting("SEXTANT_CACHE")))
+        sxt_text_add(out, folder);
+    else if ((folder = setting("XDG_CACHE_HOME")))
+        sxt_text_printf(out, "%s/sextant", folder);
+    else if ((folder = setting("HOME")))
+        sxt_text_printf(out, "%s/.cache/sextant", folder);
+}
+
+static char *entry_path(const char *folder, const char *kind, struct sxt_cache_key key, const char *suffix)
+{
+    char *path;
+    int length = asprintf(&path, "%s/" PREFIX "%s-%016" PRIx64 "%016" PRIx64 "%s", folder, kind, key.words[0],
+                          key.words[1], suffix);
+    return length < 0 ? NULL : path;
+}
+
+bool sxt_is_cache_name(const char *name)
+{
+    if (strncmp(name, PREFIX, strlen(PREFIX)) != 0)
+        return false;
+    const char *key = strchr(name + strlen(PREFIX), '-');
+    if (!key || strspn(++key, "0123456789abcdef") != KEY_DIGITS)
+        return false;
+    return !key[KEY_DIGITS] || strncmp(key + KEY_DIGITS, UNFINISHED, strlen(UNFINISHED)) == 0;
+}
+
+// Adds up the files at or below `path`, and removes them too if asked. Links are never followed.
+static uint64_t sweep(const char *path, bool removing)
+{
+    char *roots[] = {(char *)path, NULL};
+    FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
+    uint64_t bytes = 0;
+    for (const FTSENT *item; tree && (item = fts_read(tree));) {
+        if (item->fts_info == FTS_F)
+            bytes += (uint64_t)item->fts_statp->st_size;
+        if (removing && item->fts_info != FTS_D)
+            remove(item->fts_accpath);
+    }
+    if (tree)
+        fts_close(tree);
+    return bytes;
+}
+
+uint64_t sxt_cache_entry_size(const struct sxt_cache_entry *entry)
+{
+    return sweep(entry->path, false);
+}
+
+struct sxt_error *sxt_cache_find(const char *kind, struct sxt_cache_key key, struct sxt_cache_entry *ret)
+{
+    *ret = (struct sxt_cache_entry){0};
+    SXT_AUTO(sxt_text) struct sxt_text folder = {0};
+    add_cache_folder(&folder);
+    if (!folder.length)
+        return sxt_text_error(&folder);
+    SXT_AUTO_FREE char *path = entry_path(sxt_text_string(&folder), kind, key, "");
+    if (!path)
+        return sxt_no_memory();
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0)
+        return NULL;
+    *ret = (struct sxt_cache_entry){.path = SXT_TAKE(path), .fd = fd};
+    struct stat status;
+    bool being_removed = flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (being_removed || fstat(fd, &status) != 0 || !status.st_nlink)
+        sxt_cache_entry_deinit(ret);
+    else
+        futimens(fd, NULL);
+    return NULL;
+}
+
+static struct sxt_error *create_in(const char *folder, const char *kind, struct sxt_cache_key key,
+                                   unsigned flags, struct sxt_cache_entry *ret)
+{
+    SXT_AUTO_FREE char *path = entry_path(folder, kind, key, UNFINISHED "XXXXXX");
+    if (!path)
+        return sxt_no_memory();
+    int fd = -1;
+    if (!(flags & SXT_CACHE_FOLDER))
+        fd = mkostemp(path, O_CLOEXEC);
+    else if (mkdtemp(path))
+        fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return sxt_error_hint(sxt_fail_errno(folder, "write"), "set SEXTANT_CACHE to a folder that has room");
+    flock(fd, LOCK_SH | LOCK_NB);
+    *ret = (struct sxt_cache_entry){.path = SXT_TAKE(path), .fd = fd, .temporary = true};
+    return NULL;
+}
+
+struct sxt_error *sxt_cache_create(const char *kind, struct sxt_cache_key key, unsigned flags,
+                                   struct sxt_cache_entry *ret)
+{
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    add_cache_folder(&text);
+    const char *folder = sxt_text_string(&text);
+    if (*folder && !(flags & SXT_CACHE_ELSEWHERE)) {
+        SXT_AUTO(sxt_error) struct sxt_error *unwritable = sxt_make_folders(folder);
+        if (!unwritable && !(unwritable = create_in(folder, kind, key, flags, ret))) {
+            ret->final_path = entry_path(folder, kind, key, "");
+            return NULL;
+        }
+    }
+    return create_in(setting("TMPDIR") ? setting("TMPDIR") : "/tmp", kind, key, flags, ret);
+}
+
+struct resident {
+    char *path;
+    uint64_t bytes;
+    struct timespec used;
+};
+
+static int oldest_first(const void *left, const void *right)
+{
+    const struct timespec *a = &((const struct resident *)left)->used,
+                          *b = &((const struct resident *)right)->used;
+    return a->tv_sec != b->tv_sec ? SXT_COMPARE(a->tv_sec, b->tv_sec) : SXT_COMPARE(a->tv_nsec, b->tv_nsec);
+}
+
+static bool remove_unless_in_use(const char *path)
+{
+    SXT_AUTO(sxt_fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0 || (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK))
+        return false;
+    sweep(path, true);
+    return true;
+}
+
+static uint64_t size_cap(void)
+{
+    const char *text = setting("SEXTANT_CACHE_MB");
+    char *end = NULL;
+    uint64_t megabytes = text ? strtoull(text, &end, 10) : 0;
+    return 1000000 * (end && !*end ? SXT_MIN(megabytes, (uint64_t)UINT32_MAX) : DEFAULT_MEGABYTES);
+}
+
+// Trimming is a courtesy: whatever goes wrong here, the next run tries again.
+static void trim(const char *folder)
+{
+    SXT_AUTO_ARRAY(struct resident) residents = {0};
+    uint64_t total = 0, cap = size_cap();
+    DIR *listing = opendir(folder);
+    for (const struct dirent *item; listing && (item = readdir(listing));) {
+        struct stat status;
+        char *path;
+        if (!sxt_is_cache_name(item->d_name) || asprintf(&path, "%s/%s", folder, item->d_name) < 0)
+            continue;
+        bool gone = lstat(path, &status) != 0 ||
+                    (strstr(item->d_name, UNFINISHED) && time(NULL) - status.st_mtime > GRACE_SECONDS &&
+                     remove_unless_in_use(path));
+        SXT_AUTO(sxt_error) struct sxt_error *err = NULL;
+        if (gone || strstr(item->d_name, UNFINISHED) ||
+            (err = SXT_PUSH(&residents, (struct resident){path, sweep(path, false), status.st_mtim})))
+            free(path);
+        else
+            total += residents.items[residents.count - 1].bytes;
+    }
+    if (listing)
+        closedir(listing);
+    SXT_SORT(&residents, oldest_first);
+    for (size_t i = 0; i < residents.count; i++) {
+        if (total > cap && remove_unless_in_use(residents.items[i].path))
+            total -= residents.items[i].bytes;
+        free(residents.items[i].path);
+    }
+}
+
+void sxt_cache_commit(struct sxt_cache_entry *entry)
+{
+    // This fails if another process has just made the same folder. Ours then serves this run only.
+    if (!entry->final_path || rename(entry->path, entry->final_path) != 0)
+        return;
+    *strrchr(entry->path, '/') = '\0';
+    trim(entry->path);
+    free(entry->path);
+    entry->path = SXT_TAKE(entry->final_path);
+    entry->temporary = false;
+}
+
+void sxt_cache_discard(struct sxt_cache_entry *entry)
+{
+    entry->temporary = true;
+    sxt_cache_entry_deinit(entry);
+}
+
+void sxt_cache_entry_deinit(struct sxt_cache_entry *entry)
+{
+    if (!entry->path)
+        return;
+    if (entry->temporary)
+        sweep(entry->path, true);
+    close(entry->fd);
+    free(entry->path);
+    free(entry->final_path);
+    *entry = (struct sxt_cache_entry){0};
+}
