@@ -142,8 +142,9 @@ struct sxt_event_class {
     uint64_t id;
     // Unique and dense over a trace set, which assigns it: per-class tables are arrays indexed by it.
     uint32_t index;
-    int log_level;       // LTTng's 0 (emergency) to 14 (debug), or SXT_NO_LOG_LEVEL.
-    const char *emf_uri; // Or NULL.
+    int log_level;          // LTTng's 0 (emergency) to 14 (debug), or SXT_NO_LOG_LEVEL.
+    const char *emf_uri;    // Or NULL.
+    const char *statements; // CTF 2's attribute `sextant`, key `state`, joined by semicolons; or NULL.
     const struct sxt_stream_class *stream;
     struct sxt_field_class *specific_context, *payload; // Any scope may be NULL.
     uint16_t slot_count;

@@ -209,9 +209,13 @@ static struct sxt_error *add_file(struct indexer *indexer, struct sxt_stream_bui
         return NULL;
     SXT_TRY(add_by_reading(indexer, builder, repeating));
     // An index cannot match a damaged stream, and is not to blame for that.
-    if (index.flaw && !indexer->source.damaged_places)
-        sxt_say(indexer->monitor, SXT_WARNING, "%s: %s, and is ignored", index.path, index.flaw->message);
-    return NULL;
+    if (!index.flaw || indexer->source.damaged_places)
+        return NULL;
+    struct sxt_error *flaw =
+        sxt_fail(SXT_E_CORRUPT, "%s; it is ignored, and no event is skipped", index.flaw->message);
+    return sxt_damage_note(indexer->log,
+                           (struct sxt_damage){sxt_error_at_offset(flaw, index.path, index.flaw->offset),
+                                               indexer->source.trace, .span = SXT_EMPTY_SPAN});
 }
 
 // Makes a stream of `first` and every later file that continues it. One with the same id that overlaps it in

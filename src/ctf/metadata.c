@@ -3,9 +3,10 @@
 #include "base/bytes.h"
 #include "base/file.h"
 #include "ctf/builder.h"
+#include "ctf/ctf2/ctf2.h"
 #include "ctf/tsdl/tsdl.h"
 
-enum { MAX_METADATA_BYTES = 64 << 20, PACKET_MAGIC = 0x75d11d57, RECORD_SEPARATOR = 0x1e };
+enum { MAX_METADATA_BYTES = 64 << 20, PACKET_MAGIC = 0x75d11d57 };
 
 // Offsets in the header of a metadata packet.
 enum {
@@ -99,6 +100,14 @@ struct sxt_error *sxt_metadata_read(const char *path, struct sxt_monitor *monito
     return has_magic((struct sxt_str){room, got}) ? unwrap_packets(path, out, start) : NULL;
 }
 
+static bool is_ctf2(struct sxt_str text)
+{
+    size_t at = 0;
+    while (at + 1 < text.length && (text.data[at] == '\n' || text.data[at] == '\r' || text.data[at] == ' '))
+        at++;
+    return text.data[at] == SXT_CTF2_SEPARATOR;
+}
+
 static struct sxt_error *parse(const char *path, struct sxt_str text, struct sxt_monitor *monitor,
                                struct sxt_trace_class **ret)
 {
@@ -108,13 +117,10 @@ static struct sxt_error *parse(const char *path, struct sxt_str text, struct sxt
         return sxt_error_hint(sxt_fail(SXT_E_CORRUPT, "the metadata is empty"),
                               "the tracer may have been killed before it wrote this file; the metadata of "
                               "another run with the same settings may fit");
-    if (text.data[0] == RECORD_SEPARATOR)
-        return sxt_error_hint(sxt_fail(SXT_E_UNSUPPORTED, "the trace is in CTF 2, which Sextant cannot read"),
-                              "record with `lttng create --trace-format=ctf-1.8`");
 
     SXT_AUTO(sxt_builder) struct sxt_builder builder = {0};
     SXT_TRY(sxt_builder_init(&builder));
-    SXT_TRY(sxt_tsdl_parse(path, text, monitor, &builder));
+    SXT_TRY((is_ctf2(text) ? sxt_ctf2_parse : sxt_tsdl_parse)(path, text, monitor, &builder));
     return sxt_builder_finish(&builder, ret);
 }
 
