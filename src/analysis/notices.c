@@ -123,6 +123,7 @@ static void tell_losses(const struct sxt_set *set, struct sxt_span span, struct 
 
 void sxt_tell_gaps(const struct sxt_set *set, struct sxt_span span, struct sxt_monitor *monitor)
 {
+    sxt_oddity_report(set->damage, monitor);
     tell_losses(set, span, monitor);
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     size_t count;

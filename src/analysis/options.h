@@ -10,7 +10,8 @@ struct sxt_common_args {
     int format; // 1 + enum sxt_format
     const char *table, *filter, *metadata;
     sxt_ns begin, end;
-    uint64_t jobs;
+    uint64_t jobs, unwrap;
+    bool reordered;
 };
 
 // Among the analysis's own options, then the common ones. `analysis` may be NULL.

@@ -116,6 +116,9 @@ struct sxt_error *sxt_request_create(const struct sxt_analysis *analysis, const 
     SXT_TRY(check_order(request));
     if (common->table)
         SXT_TRY(find_table(analysis, common->table, &request->only));
+    if (common->unwrap > 63)
+        return sxt_fail(SXT_E_USAGE, "--unwrap takes the counter's width, from 1 to 63 bits");
+    request->open.repair = (struct sxt_clock_repair){(unsigned)common->unwrap, common->reordered};
     request->open.metadata = common->metadata;
     request->open.jobs = (unsigned)SXT_MIN(common->jobs, (uint64_t)SXT_MAX_JOBS);
     if (analysis->prepare)

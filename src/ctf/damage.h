@@ -30,7 +30,7 @@ SXT_MUST_USE struct sxt_error *sxt_damage_alias(struct sxt_damage_log *log, cons
 struct sxt_error *sxt_damage_rename(const struct sxt_damage_log *log, struct sxt_error *err);
 
 // What is strange, but costs no data.
-enum sxt_oddity { SXT_ODD_TIME, SXT_ODD_UUID, SXT_ODD_FILE };
+enum sxt_oddity { SXT_ODD_TIME, SXT_ODD_IDENTITY, SXT_ODD_FILE };
 
 // Takes `what`. Of each kind in a trace, only the first by file and offset is kept. Thread-safe.
 SXT_MUST_USE struct sxt_error *sxt_oddity_note(struct sxt_damage_log *log,

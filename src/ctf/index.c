@@ -51,13 +51,16 @@ static struct sxt_error *note_oddity(struct indexer *indexer, enum sxt_oddity ki
     return sxt_oddity_note(indexer->log, indexer->source.trace, kind, err);
 }
 
-static struct sxt_error *check_uuid(struct indexer *indexer, const struct sxt_head *head)
+static struct sxt_error *check_identity(struct indexer *indexer, const struct sxt_head *head)
 {
     const struct sxt_trace_class *trace = indexer->source.trace;
+    if ((head->roles.seen & SXT_ROLE_MAGIC) && head->roles.magic != SXT_PACKET_MAGIC)
+        return note_oddity(indexer, SXT_ODD_IDENTITY, head->packet.offset,
+                           "the packet's magic number is not in the metadata's byte order");
     if (!trace->has_uuid || !(head->roles.seen & SXT_ROLE_UUID) ||
         memcmp(trace->uuid, head->roles.uuid, sizeof(trace->uuid)) == 0)
         return NULL;
-    return note_oddity(indexer, SXT_ODD_UUID, head->packet.offset,
+    return note_oddity(indexer, SXT_ODD_IDENTITY, head->packet.offset,
                        "the packet's UUID is not the metadata's, so it may be of another trace");
 }
 
@@ -98,7 +101,7 @@ static struct sxt_error *probe(struct indexer *indexer, const char *path)
         aim(indexer, path, 0, (uint64_t)status.st_size, false);
         return sxt_packet_next(source, &head, &found);
     }
-    SXT_TRY(check_uuid(indexer, &head));
+    SXT_TRY(check_identity(indexer, &head));
     bool has_identity = (head.roles.seen & SXT_ROLE_STREAM_ID) && (head.roles.seen & SXT_ROLE_CLOCK);
     return SXT_PUSH(&indexer->files, (struct stream_file){
                                          .path = path,

@@ -39,10 +39,20 @@ static bool is_all_zero(struct sxt_str bytes)
     return !bytes.length || (!bytes.data[0] && memcmp(bytes.data, bytes.data + 1, bytes.length - 1) == 0);
 }
 
+static bool is_ctf2(struct sxt_str text)
+{
+    size_t at = 0;
+    while (at + 1 < text.length && (text.data[at] == '\n' || text.data[at] == '\r' || text.data[at] == ' '))
+        at++;
+    return text.data[at] == SXT_CTF2_SEPARATOR;
+}
+
 static struct sxt_error *read_packet_header(struct sxt_str bytes, struct packet *ret)
 {
-    if (bytes.length < SHORT_HEADER)
-        return sxt_fail(SXT_E_CORRUPT, "the file ends inside the header of a metadata packet");
+    if (bytes.length < SHORT_HEADER) {
+        *ret = (struct packet){SHORT_HEADER, SHORT_HEADER, SHORT_HEADER};
+        return NULL;
+    }
     if (!has_magic(bytes))
         return sxt_fail(SXT_E_CORRUPT, "a metadata packet does not start with the magic number");
     if (bytes.data[SCHEMES_AT] || bytes.data[SCHEMES_AT + 1])
@@ -57,14 +67,13 @@ static struct sxt_error *read_packet_header(struct sxt_str bytes, struct packet 
     if (content_bits % 8 || packet_bits % 8 || ret->content < ret->header || ret->content > ret->size)
         return sxt_fail(SXT_E_CORRUPT, "a metadata packet has impossible sizes: %u bits of content in %u",
                         content_bits, packet_bits);
-    if (ret->content > bytes.length)
-        return sxt_fail(SXT_E_CORRUPT, "a metadata packet claims %zu bytes but %zu remain", ret->content,
-                        bytes.length);
+
     return NULL;
 }
 
 // Joins, in place, the contents of the packets that lie in `text` from `start` on.
-static struct sxt_error *unwrap_packets(const char *path, struct sxt_text *text, size_t start)
+static struct sxt_error *unwrap_packets(const char *path, struct sxt_monitor *monitor, struct sxt_text *text,
+                                        size_t start)
 {
     struct sxt_str rest = {text->data + start, text->length - start};
     char *out = text->data + start;
@@ -73,8 +82,19 @@ static struct sxt_error *unwrap_packets(const char *path, struct sxt_text *text,
         struct sxt_error *err = read_packet_header(rest, &packet);
         if (err)
             return sxt_error_at_offset(err, path, text->length - start - rest.length);
-        memmove(out, rest.data + packet.header, packet.content - packet.header);
-        out += packet.content - packet.header;
+        bool cut = packet.content > rest.length;
+        size_t length = SXT_MIN(packet.content, rest.length) - SXT_MIN(packet.header, rest.length);
+        memmove(out, rest.data + SXT_MIN(packet.header, rest.length), length);
+        out += length;
+        if (cut) {
+            err = sxt_fail(SXT_E_CORRUPT, "a metadata packet claims %zu bytes but %zu remain", packet.content,
+                           rest.length);
+            sxt_say_error(monitor, SXT_DAMAGE,
+                          sxt_error_at_offset(err, path, text->length - start - rest.length));
+            struct sxt_str joined = {text->data + start, (size_t)(out - text->data) - start};
+            if (joined.length && !is_ctf2(joined))
+                out = text->data + start + sxt_tsdl_whole_length(joined);
+        }
         size_t size = SXT_MIN(packet.size, rest.length); // The last padding may be missing.
         rest = (struct sxt_str){rest.data + size, rest.length - size};
     }
@@ -97,15 +117,7 @@ struct sxt_error *sxt_metadata_read(const char *path, struct sxt_monitor *monito
         return sxt_no_memory();
     SXT_TRY(sxt_read_at(fd, path, room, size, 0, &got));
     sxt_text_commit(out, room + got);
-    return has_magic((struct sxt_str){room, got}) ? unwrap_packets(path, out, start) : NULL;
-}
-
-static bool is_ctf2(struct sxt_str text)
-{
-    size_t at = 0;
-    while (at + 1 < text.length && (text.data[at] == '\n' || text.data[at] == '\r' || text.data[at] == ' '))
-        at++;
-    return text.data[at] == SXT_CTF2_SEPARATOR;
+    return has_magic((struct sxt_str){room, got}) ? unwrap_packets(path, monitor, out, start) : NULL;
 }
 
 static struct sxt_error *parse(const char *path, struct sxt_str text, struct sxt_monitor *monitor,
@@ -124,9 +136,44 @@ static struct sxt_error *parse(const char *path, struct sxt_str text, struct sxt
     return sxt_builder_finish(&builder, ret);
 }
 
+static uint64_t count_lines(struct sxt_str text)
+{
+    uint64_t lines = 1;
+    for (size_t i = 0; i < text.length; i++)
+        lines += text.data[i] == '\n';
+    return lines;
+}
+
+// A tracer that is still running, or was killed, leaves its last declaration unfinished. Those before it
+// still serve. Takes `err`, and gives it back if that is not what happened.
+static struct sxt_error *parse_before_cut(const char *path, struct sxt_str text, struct sxt_error *err,
+                                          struct sxt_monitor *monitor, struct sxt_trace_class **ret)
+{
+    if (err->code != SXT_E_CORRUPT || !err->line || is_ctf2(text))
+        return err;
+    struct sxt_str whole = {text.data, sxt_tsdl_whole_length(text)}, trimmed = text;
+    while (trimmed.length && (uint8_t)trimmed.data[trimmed.length - 1] <= ' ')
+        trimmed.length--;
+    if (whole.length >= trimmed.length || err->line < count_lines(trimmed))
+        return err;
+    SXT_AUTO(sxt_trace_class) struct sxt_trace_class *trace = NULL;
+    SXT_AUTO(sxt_error) struct sxt_error *again = parse(path, whole, monitor, &trace);
+    if (again || !trace || !trace->streams->event_count)
+        return err;
+    struct sxt_error *cut =
+        sxt_fail(SXT_E_CORRUPT, "the last declaration is unfinished (%s); skipped %zu bytes", err->message,
+                 text.length - whole.length);
+    sxt_say_error(monitor, SXT_DAMAGE, sxt_error_at_line(cut, path, err->line, err->column));
+    sxt_error_destroy(err);
+    *ret = SXT_TAKE(trace);
+    return NULL;
+}
+
 struct sxt_error *sxt_metadata_parse(const char *path, struct sxt_str text, struct sxt_monitor *monitor,
                                      struct sxt_trace_class **ret)
 {
     struct sxt_error *err = parse(path, text, monitor, ret);
+    if (err)
+        err = parse_before_cut(path, text, err, monitor, ret);
     return err && !err->file ? sxt_error_at_offset(err, path, SXT_NO_OFFSET) : err;
 }

@@ -32,7 +32,9 @@ static struct sxt_error *choose_class(const struct sxt_packet_source *source, st
 {
     const struct sxt_trace_class *trace = source->trace;
     const struct sxt_roles *roles = &head->roles;
-    if ((roles->seen & SXT_ROLE_MAGIC) && roles->magic != SXT_PACKET_MAGIC)
+    // Hand-written CTF 2 gets the magic number's byte order wrong, and other readers let that pass.
+    bool swapped = trace->major == 2 && roles->magic == __builtin_bswap32(SXT_PACKET_MAGIC);
+    if ((roles->seen & SXT_ROLE_MAGIC) && roles->magic != SXT_PACKET_MAGIC && !swapped)
         return sxt_fail(SXT_E_CORRUPT, "no packet starts here: its magic number would be 0x%08" PRIx64,
                         roles->magic);
     bool implied = !(roles->seen & SXT_ROLE_STREAM_CLASS_ID) && trace->stream_count == 1;

@@ -175,12 +175,13 @@ static void add_packet(struct sxt_text *file, bool big_endian, uint8_t major, si
     sxt_text_repeat(file, '?', PADDING);
 }
 
-static struct sxt_error *read_back(const char *bytes, size_t size, struct sxt_text *out)
+static struct sxt_error *read_back(const char *bytes, size_t size, struct sxt_monitor *monitor,
+                                   struct sxt_text *out)
 {
     char path[] = P_tmpdir "/sextant-metadata-XXXXXX";
     SXT_AUTO(sxt_fd) int fd = mkstemp(path);
     assert_null(sxt_write_all(fd, path, bytes, size));
-    struct sxt_error *err = sxt_metadata_read(path, NULL, out);
+    struct sxt_error *err = sxt_metadata_read(path, monitor, out);
     unlink(path);
     return err;
 }
@@ -196,25 +197,34 @@ static void packets_of_every_form_are_joined(void **state)
             add_packet(&file, form % 2, form < 2 ? 1 : 2, form < 4 ? 37 : 44, pieces[i]);
         sxt_text_repeat(&file, '\0', 100);
         sxt_text_add(&text, "un ");
-        assert_null(read_back(file.data, file.length, &text));
+        assert_null(read_back(file.data, file.length, NULL, &text));
         assert_string_equal(sxt_text_string(&text), "un caf\xc3\xa9 noir");
     }
 }
 
-static void a_cut_packet_is_reported_at_its_start(void **state)
+static void keep_damage(void *context, enum sxt_severity severity, const char *text)
+{
+    assert_int_equal(severity, SXT_DAMAGE);
+    sxt_text_add(context, text);
+}
+
+static void a_cut_packet_is_reported_at_its_start_and_keeps_whole_statements(void **state)
 {
     (void)state;
     TEXT(file);
-    add_packet(&file, false, 1, 37, "one");
+    add_packet(&file, false, 1, 37, "one;");
     size_t second = file.length;
-    add_packet(&file, false, 1, 37, "two");
+    add_packet(&file, false, 1, 37, "t;wo");
     for (size_t size = second + 1; size <= file.length; size++) {
         TEXT(text);
-        SXT_AUTO(sxt_error) struct sxt_error *err = read_back(file.data, size, &text);
-        if (size >= second + 37 + 3)
-            assert_string_equal(sxt_text_string(&text), "onetwo");
-        else
-            assert_true(err && err->code == SXT_E_CORRUPT && err->offset == second);
+        TEXT(damage);
+        struct sxt_monitor monitor = {.message = keep_damage, .context = &damage};
+        assert_null(read_back(file.data, size, &monitor, &text));
+        bool whole = size >= second + 37 + 4;
+        assert_string_equal(sxt_text_string(&text), whole                     ? "one;t;wo"
+                                                    : size >= second + 37 + 2 ? "one;t;"
+                                                                              : "one;");
+        assert_true(whole ? !damage.length : strstr(sxt_text_string(&damage), ", byte 46: ") != NULL);
     }
 }
 
@@ -258,7 +268,7 @@ int main(void)
         cmocka_unit_test(large_metadata_loads),
         cmocka_unit_test(text_that_is_cut_or_changed_loads_or_gives_a_place),
         cmocka_unit_test(packets_of_every_form_are_joined),
-        cmocka_unit_test(a_cut_packet_is_reported_at_its_start),
+        cmocka_unit_test(a_cut_packet_is_reported_at_its_start_and_keeps_whole_statements),
         cmocka_unit_test(every_sample_trace_loads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

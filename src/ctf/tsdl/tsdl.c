@@ -36,3 +36,28 @@ struct sxt_error *sxt_tsdl_parse(const char *path, struct sxt_str text, struct s
         warn_of_unknown_attributes(&parser, monitor);
     return NULL;
 }
+
+// The place just after `closer`, or the end of the text.
+static size_t skip_past(struct sxt_str text, size_t at, const char *closer, bool has_escapes)
+{
+    size_t length = strlen(closer);
+    while (at + length <= text.length && memcmp(text.data + at, closer, length) != 0)
+        at += has_escapes && text.data[at] == '\\' ? 2 : 1;
+    return SXT_MIN(at + length, text.length);
+}
+
+size_t sxt_tsdl_whole_length(struct sxt_str text)
+{
+    size_t whole = 0;
+    for (size_t at = 0, depth = 0; at < text.length;) {
+        char c = text.data[at++];
+        if (c == '"' || c == '\'')
+            at = skip_past(text, at, c == '"' ? "\"" : "'", true);
+        else if (c == '/' && at < text.length && (text.data[at] == '*' || text.data[at] == '/'))
+            at = skip_past(text, at + 1, text.data[at] == '*' ? "*/" : "\n", false);
+        else if (c == ';' && !depth)
+            whole = at;
+        depth += (size_t)(c == '{') - (c == '}' && depth);
+    }
+    return whole;
+}

@@ -12,3 +12,6 @@
 // Adds all that `text` declares to `builder`. The text must be shorter than 4 GiB.
 SXT_MUST_USE struct sxt_error *sxt_tsdl_parse(const char *path, struct sxt_str text,
                                               struct sxt_monitor *monitor, struct sxt_builder *builder);
+
+// The length of the text up to the end of its last whole top-level statement.
+size_t sxt_tsdl_whole_length(struct sxt_str text);
