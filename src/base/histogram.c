@@ -1,0 +1,162 @@
+#include "base/histogram.h"
+
+#include <string.h>
+
+enum {
+    FEW_VALUES = 1024,
+    PRECISION = 9, // Bits kept after a value's leading one.
+    BUCKETS_PER_SIGN = (64 - PRECISION) << PRECISION,
+    PAGE_BUCKETS = 64,
+    PAGES = 2 * BUCKETS_PER_SIGN / PAGE_BUCKETS,
+};
+
+// Buckets rise with their values. A negative value mirrors its complement, which cannot overflow.
+static size_t bucket_of(sxt_ns value)
+{
+    uint64_t size = value < 0 ? ~(uint64_t)value : (uint64_t)value;
+    unsigned shift = 63 - PRECISION - __builtin_clzll(size | 1U << PRECISION);
+    size_t step = ((size_t)shift << PRECISION) + (size >> shift);
+    return value < 0 ? BUCKETS_PER_SIGN - 1 - step : BUCKETS_PER_SIGN + step;
+}
+
+static sxt_ns middle_of(size_t bucket)
+{
+    bool negative = bucket < BUCKETS_PER_SIGN;
+    uint64_t step = negative ? BUCKETS_PER_SIGN - 1 - bucket : bucket - BUCKETS_PER_SIGN;
+    uint64_t shift = SXT_MAX(step >> PRECISION, 1) - 1;
+    uint64_t size = ((step - (shift << PRECISION)) << shift) + (UINT64_C(1) << shift) / 2;
+    return (sxt_ns)(negative ? ~size : size);
+}
+
+static uint64_t bucket_count(const struct sxt_histogram *histogram, size_t bucket)
+{
+    const uint64_t *page = histogram->pages[bucket / PAGE_BUCKETS];
+    return page ? page[bucket % PAGE_BUCKETS] : 0;
+}
+
+static inline struct sxt_error *add_to_bucket(struct sxt_histogram *histogram, size_t bucket, uint64_t count)
+{
+    uint64_t **page = &histogram->pages[bucket / PAGE_BUCKETS];
+    if (SXT_UNLIKELY(!*page)) {
+        if (!(*page = calloc(PAGE_BUCKETS, sizeof(**page))))
+            return sxt_no_memory();
+        histogram->bytes += PAGE_BUCKETS * sizeof(**page);
+    }
+    (*page)[bucket % PAGE_BUCKETS] += count;
+    return NULL;
+}
+
+static struct sxt_error *switch_to_buckets(struct sxt_histogram *histogram)
+{
+    if (!(histogram->pages = calloc(PAGES, sizeof(*histogram->pages))))
+        return sxt_no_memory();
+    histogram->bytes = PAGES * sizeof(*histogram->pages);
+    SXT_AUTO_FREE sxt_ns *values = SXT_TAKE(histogram->values.items);
+    size_t count = histogram->values.count;
+    histogram->values.count = histogram->values.capacity = 0;
+    for (size_t i = 0; i < count; i++)
+        SXT_TRY(add_to_bucket(histogram, bucket_of(values[i]), 1));
+    return NULL;
+}
+
+static void add_totals(struct sxt_histogram *histogram, uint64_t count, sxt_ns min, sxt_ns max,
+                       sxt_i128 total)
+{
+    if (!histogram->count || min < histogram->min)
+        histogram->min = min;
+    if (!histogram->count || max > histogram->max)
+        histogram->max = max;
+    histogram->count += count;
+    histogram->total += total;
+}
+
+struct sxt_error *sxt_histogram_add(struct sxt_histogram *histogram, sxt_ns value)
+{
+    if (SXT_UNLIKELY(histogram->values.count == FEW_VALUES))
+        SXT_TRY(switch_to_buckets(histogram));
+    if (SXT_LIKELY(histogram->pages)) {
+        SXT_TRY(add_to_bucket(histogram, bucket_of(value), 1));
+    } else {
+        SXT_TRY(SXT_PUSH(&histogram->values, value));
+        histogram->bytes = histogram->values.capacity * sizeof(value);
+    }
+    add_totals(histogram, 1, value, value, value);
+    return NULL;
+}
+
+struct sxt_error *sxt_histogram_merge(struct sxt_histogram *into, const struct sxt_histogram *from)
+{
+    for (size_t i = 0; i < from->values.count; i++)
+        SXT_TRY(sxt_histogram_add(into, from->values.items[i]));
+    if (!from->pages)
+        return NULL;
+    if (!into->pages)
+        SXT_TRY(switch_to_buckets(into));
+    for (size_t bucket = bucket_of(from->min); bucket <= bucket_of(from->max); bucket++)
+        if (bucket_count(from, bucket))
+            SXT_TRY(add_to_bucket(into, bucket, bucket_count(from, bucket)));
+    add_totals(into, from->count, from->min, from->max, from->total);
+    return NULL;
+}
+
+sxt_ns sxt_histogram_mean(const struct sxt_histogram *histogram)
+{
+    sxt_i128 count = histogram->count, half = histogram->total < 0 ? -count / 2 : count / 2;
+    return (sxt_ns)((histogram->total + half) / count);
+}
+
+static int compare_values(const void *a, const void *b)
+{
+    return SXT_COMPARE(*(const sxt_ns *)a, *(const sxt_ns *)b);
+}
+
+sxt_ns sxt_histogram_quantile(struct sxt_histogram *histogram, unsigned per_mille)
+{
+    uint64_t rank = (uint64_t)(((sxt_u128)histogram->count * per_mille + 999) / 1000);
+    if (rank <= 1)
+        return histogram->min;
+    if (rank >= histogram->count)
+        return histogram->max;
+    if (!histogram->pages) {
+        SXT_SORT(&histogram->values, compare_values);
+        return histogram->values.items[rank - 1];
+    }
+    size_t bucket = bucket_of(histogram->min);
+    for (uint64_t seen = bucket_count(histogram, bucket); seen < rank;)
+        seen += bucket_count(histogram, ++bucket);
+    sxt_ns middle = middle_of(bucket);
+    return SXT_MAX(histogram->min, SXT_MIN(middle, histogram->max));
+}
+
+static unsigned octave_of(sxt_ns value)
+{
+    uint64_t size = value < 0 ? ~(uint64_t)value : (uint64_t)value;
+    unsigned bits = size ? 64 - __builtin_clzll(size) : 0;
+    return value < 0 ? SXT_OCTAVE_OF_ZERO - 1 - bits : SXT_OCTAVE_OF_ZERO + bits;
+}
+
+void sxt_histogram_octaves(const struct sxt_histogram *histogram, uint64_t counts[SXT_OCTAVES])
+{
+    memset(counts, 0, SXT_OCTAVES * sizeof(*counts));
+    for (size_t i = 0; i < histogram->values.count; i++)
+        counts[octave_of(histogram->values.items[i])]++;
+    if (histogram->pages)
+        for (size_t bucket = bucket_of(histogram->min); bucket <= bucket_of(histogram->max); bucket++)
+            counts[octave_of(middle_of(bucket))] += bucket_count(histogram, bucket);
+}
+
+sxt_ns sxt_octave_start(unsigned octave)
+{
+    if (octave < SXT_OCTAVE_OF_ZERO)
+        return sxt_ns_clamp(-((sxt_i128)1 << (SXT_OCTAVE_OF_ZERO - 1 - octave)));
+    return sxt_ns_clamp(((sxt_i128)1 << (octave - SXT_OCTAVE_OF_ZERO)) / 2);
+}
+
+void sxt_histogram_deinit(struct sxt_histogram *histogram)
+{
+    for (size_t i = 0; histogram->pages && i < PAGES; i++)
+        free(histogram->pages[i]);
+    free(histogram->pages);
+    free(histogram->values.items);
+    *histogram = (struct sxt_histogram){0};
+}
