@@ -1,0 +1,106 @@
+#include "match/gaps.h"
+
+static bool can_hold(const struct sxt_stream_class *stream, const bool *classes)
+{
+    for (size_t i = 0; classes && i < stream->event_count; i++)
+        if (classes[stream->events[i].index])
+            return true;
+    return !classes;
+}
+
+static struct sxt_error *add_gap(struct sxt_gaps *gaps, struct sxt_gap gap, uint64_t count,
+                                 struct sxt_span within)
+{
+    if (sxt_span_is_empty(sxt_span_intersection(gap.span, within)))
+        return NULL;
+    if (__builtin_add_overflow(gaps->lost_events, SXT_MAX(count, 1), &gaps->lost_events))
+        gaps->lost_events = UINT64_MAX;
+    return SXT_PUSH(&gaps->list, gap);
+}
+
+// Damage that belongs to no stream could have held anything of its trace, at any time.
+static struct sxt_error *add_stray_damage(struct sxt_gaps *gaps, const struct sxt_trace *trace,
+                                          const bool *classes, struct sxt_span within)
+{
+    for (size_t i = 0; i < trace->cls->stream_count; i++)
+        if (can_hold(&trace->cls->streams[i], classes))
+            return add_gap(gaps, (struct sxt_gap){trace->host->index, SXT_ALL_TIME}, 1, within);
+    return NULL;
+}
+
+static struct sxt_error *add_damage(struct sxt_gaps *gaps, const struct sxt_set *set, const bool *classes,
+                                    struct sxt_span within)
+{
+    size_t count;
+    const struct sxt_damage *damage = sxt_damage_list(set->damage, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct sxt_stream *stream = damage[i].stream;
+        if (stream && can_hold(stream->cls, classes)) {
+            struct sxt_gap gap = {stream->host, sxt_stream_span(stream, damage[i].span)};
+            SXT_TRY(add_gap(gaps, gap, 1, within));
+        }
+        for (size_t t = 0; !stream && t < set->trace_count; t++)
+            if (set->traces[t].cls == damage[i].trace && !sxt_span_is_empty(damage[i].span))
+                SXT_TRY(add_stray_damage(gaps, &set->traces[t], classes, within));
+    }
+    return NULL;
+}
+
+static int compare_gaps(const void *left, const void *right)
+{
+    const struct sxt_gap *a = left, *b = right;
+    return a->host != b->host ? SXT_COMPARE(a->host, b->host) : SXT_COMPARE(a->span.begin, b->span.begin);
+}
+
+static void join_overlaps(struct sxt_gaps *gaps)
+{
+    SXT_SORT(&gaps->list, compare_gaps);
+    struct sxt_gap *list = gaps->list.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < gaps->list.count; i++) {
+        if (kept && list[kept - 1].host == list[i].host && list[i].span.begin <= list[kept - 1].span.end)
+            list[kept - 1].span = sxt_span_union(list[kept - 1].span, list[i].span);
+        else
+            list[kept++] = list[i];
+    }
+    gaps->list.count = kept;
+}
+
+struct sxt_error *sxt_gaps_init(struct sxt_gaps *gaps, const struct sxt_set *set, const bool *classes,
+                                struct sxt_span span)
+{
+    *gaps = (struct sxt_gaps){0};
+    for (size_t s = 0; s < set->stream_count; s++) {
+        const struct sxt_stream *stream = &set->streams[s];
+        if (!stream->losses.count || !can_hold(stream->cls, classes))
+            continue;
+        for (size_t i = 0; i < stream->losses.count; i++) {
+            const struct sxt_loss *loss = &stream->losses.items[i];
+            struct sxt_gap gap = {stream->host, sxt_stream_span(stream, loss->span)};
+            SXT_TRY(add_gap(gaps, gap, loss->count, span));
+        }
+    }
+    SXT_TRY(add_damage(gaps, set, classes, span));
+    join_overlaps(gaps);
+    return NULL;
+}
+
+void sxt_gaps_deinit(struct sxt_gaps *gaps)
+{
+    free(gaps->list.items);
+    *gaps = (struct sxt_gaps){0};
+}
+
+const struct sxt_span *sxt_gap_after(const struct sxt_gaps *gaps, uint32_t host, sxt_ns time)
+{
+    const struct sxt_gap *list = gaps->list.items;
+    size_t low = 0, high = gaps->list.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (list[middle].host < host || (list[middle].host == host && list[middle].span.end < time))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < gaps->list.count && list[low].host == host ? &list[low].span : NULL;
+}

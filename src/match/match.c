@@ -1,0 +1,170 @@
+// Turns events into keys and ends for a pairer.
+#include "match/match.h"
+
+#include "trace/cursor.h"
+#include "trace/scan.h"
+
+// How one class gives the key of one side.
+struct key_reader {
+    const struct sxt_expr_list *key; // NULL if the class is not of this side.
+    bool direct;                     // The key is these integer fields, each a single load.
+    const struct sxt_accessor *fields[SXT_KEY_INTEGERS];
+};
+
+struct class_reader {
+    struct key_reader from, to;
+    const struct sxt_accessor *tid; // If it is a single load.
+};
+
+struct run {
+    const struct sxt_matcher *matcher;
+    const struct sxt_match_sink *sink;
+    struct class_reader *readers; // By class index.
+    struct sxt_gaps gaps;
+    struct sxt_pairer *pairer;
+    struct sxt_expr_env env;
+    struct sxt_text key_bytes;
+};
+
+static void run_cleanup(struct run *run)
+{
+    free(run->readers);
+    sxt_pairer_destroy(run->pairer);
+    sxt_gaps_deinit(&run->gaps);
+    sxt_arena_deinit(&run->env.scratch);
+    sxt_text_deinit(&run->key_bytes);
+}
+
+static const struct sxt_accessor *single_load(const struct sxt_expr *expr, const struct sxt_event_class *cls)
+{
+    const struct sxt_accessor *accessor = sxt_expr_accessor(expr, cls);
+    return accessor && accessor->access == SXT_ACCESS_INTEGER && sxt_field_is_integer(accessor->field)
+               ? accessor
+               : NULL;
+}
+
+static struct key_reader plan_key(const struct sxt_match_side *side, const struct sxt_event_class *cls)
+{
+    if (!side->classes[cls->index])
+        return (struct key_reader){0};
+    struct key_reader reader = {.key = &side->key, .direct = side->key.count <= SXT_KEY_INTEGERS};
+    for (size_t i = 0; reader.direct && i < side->key.count; i++)
+        reader.direct = (reader.fields[i] = single_load(side->key.items[i], cls));
+    return reader;
+}
+
+static SXT_NOINLINE struct sxt_error *add_evaluated(struct run *run, const struct sxt_expr_list *list,
+                                                    const struct sxt_event *event, const struct sxt_end *end)
+{
+    struct sxt_value values[SXT_MAX_KEYS];
+    values[0] = sxt_null(); // GCC cannot see that an empty key reads none.
+    bool complete = true;
+    for (size_t i = 0; i < list->count; i++) {
+        values[i] = sxt_expr_eval(list->items[i], event, &run->env);
+        complete &= values[i].kind != SXT_NULL;
+    }
+    struct sxt_key key;
+    SXT_TRY(sxt_key_init(&key, values, list->count, &run->key_bytes));
+    const struct sxt_pair_sink *sink = &run->sink->pairs;
+    return complete ? sxt_pairer_add(run->pairer, &key, end) : sink->unmatched(sink->context, &key, end);
+}
+
+SXT_ALWAYS_INLINE struct sxt_error *add_end(struct run *run, const struct key_reader *reader,
+                                            const struct sxt_event *event, const struct sxt_end *end)
+{
+    if (!reader->direct)
+        return add_evaluated(run, reader->key, event, end);
+    struct sxt_key key = {0};
+    for (size_t i = 0; i < SXT_KEY_INTEGERS && reader->fields[i]; i++) {
+        sxt_accessor_integer(reader->fields[i], event, &key.integers[i]);
+        key.shape |= (uint32_t)(reader->fields[i]->sign && (int64_t)key.integers[i] < 0) << i;
+    }
+    return sxt_pairer_add(run->pairer, &key, end);
+}
+
+SXT_ALWAYS_INLINE int64_t read_tid(struct run *run, const struct class_reader *reader,
+                                   const struct sxt_event *event)
+{
+    uint64_t bits;
+    if (reader->tid && sxt_accessor_integer(reader->tid, event, &bits))
+        return (int64_t)bits;
+    struct sxt_value tid = sxt_expr_eval(run->matcher->tid, event, &run->env);
+    return tid.kind == SXT_INT || tid.kind == SXT_UINT ? tid.i : SXT_NO_TID;
+}
+
+SXT_ALWAYS_INLINE struct sxt_error *add_event(struct run *run, const struct sxt_event *event)
+{
+    const struct class_reader *reader = &run->readers[event->cls->index];
+    struct sxt_end end = {.time = event->time,
+                          .tid = read_tid(run, reader, event),
+                          .class_index = event->cls->index,
+                          .host = event->packet->host,
+                          .is_to = reader->to.key};
+    if (run->sink->tag)
+        SXT_TRY(run->sink->tag(run->sink->pairs.context, event, &run->env, &end.tag));
+    SXT_TRY(add_end(run, end.is_to ? &reader->to : &reader->from, event, &end));
+    // An event of both sides ends one pair, then starts the next.
+    if (SXT_UNLIKELY(reader->to.key && reader->from.key)) {
+        end.is_to = false;
+        SXT_TRY(add_end(run, &reader->from, event, &end));
+    }
+    sxt_arena_reset(&run->env.scratch);
+    return NULL;
+}
+
+static struct sxt_error *pair_events(const struct sxt_matcher *matcher, const struct sxt_selection *selection,
+                                     const struct sxt_match_sink *sink)
+{
+    const struct sxt_set *set = matcher->set;
+    SXT_AUTO(run) struct run run = {.matcher = matcher, .sink = sink};
+    if (!(run.readers = calloc(set->class_count, sizeof(*run.readers))))
+        return sxt_no_memory();
+    for (size_t i = 0; i < set->class_count; i++) {
+        const struct sxt_event_class *cls = set->classes[i];
+        if (matcher->classes[i])
+            run.readers[i] = (struct class_reader){plan_key(&matcher->from, cls), plan_key(&matcher->to, cls),
+                                                   single_load(matcher->tid, cls)};
+    }
+    SXT_TRY(sxt_gaps_init(&run.gaps, set, matcher->classes, SXT_ALL_TIME));
+    SXT_TRY(sxt_pairer_create(matcher->rules, set->host_count, &run.gaps, sink->pairs, &run.pairer));
+
+    SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
+    SXT_TRY(sxt_cursor_create(set, selection, &cursor));
+    struct sxt_batch batch;
+    do {
+        SXT_TRY(sxt_cursor_read(cursor, &batch));
+        for (size_t i = 0; i < batch.count; i++)
+            SXT_TRY(add_event(&run, batch.events[i]));
+    } while (batch.count);
+    return sxt_pairer_finish(run.pairer);
+}
+
+static struct sxt_error *ignore_events(void *context, unsigned worker, const struct sxt_event *events,
+                                       size_t count)
+{
+    (void)context, (void)worker, (void)events, (void)count;
+    return NULL;
+}
+
+static size_t damage_count(const struct sxt_set *set)
+{
+    size_t count;
+    sxt_damage_list(set->damage, &count);
+    return count;
+}
+
+struct sxt_error *sxt_match(const struct sxt_matcher *matcher, const struct sxt_match_sink *sink)
+{
+    struct sxt_selection selection = SXT_EVERYTHING;
+    selection.classes = matcher->classes;
+    if (sink->restart) {
+        size_t known = damage_count(matcher->set);
+        SXT_TRY(pair_events(matcher, &selection, sink));
+        if (damage_count(matcher->set) == known)
+            return NULL;
+        sink->restart(sink->pairs.context);
+    } else {
+        SXT_TRY(sxt_scan(matcher->set, &selection, ignore_events, NULL));
+    }
+    return pair_events(matcher, &selection, sink);
+}

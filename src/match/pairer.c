@@ -1,0 +1,338 @@
+// Each open key has a slot in a hash table, and a queue of ends: a ring that the slot enters at its tail.
+// A queue is one of three things:
+//
+//     starts            waiting for their ends;
+//     early ends        waiting for their starts;
+//     an early end and a start: an inverted pair, held back in case a better end follows.
+#include "match/pairer.h"
+
+enum { FIRST_SLOTS = 1024, FIRST_SWEEP = 4096 };
+
+struct node {
+    struct sxt_key key; // Owns its packed bytes.
+    struct sxt_end end;
+    uint32_t next;
+};
+
+struct slot {
+    uint32_t hash;
+    uint32_t tail; // 0 in a free slot: node 0 is never used.
+};
+
+struct sxt_pairer {
+    struct sxt_pairing_rules rules;
+    bool one_host;
+    const struct sxt_gaps *gaps;
+    struct sxt_pair_sink sink;
+
+    struct slot *slots;
+    size_t mask, keys;
+    struct node *nodes; // Room for all at once; only the pages in use are ever touched.
+    uint32_t nodes_used, free_nodes;
+    size_t load, next_sweep; // In nodes; a packed key counts as the nodes that it would fill.
+};
+
+static size_t load_of(const struct sxt_key *key)
+{
+    return key->shape == SXT_KEY_PACKED ? 2 + key->packed.length / sizeof(struct node) : 1;
+}
+
+static struct node *head_of(const struct sxt_pairer *pairer, const struct slot *slot)
+{
+    return &pairer->nodes[pairer->nodes[slot->tail].next];
+}
+
+static bool has_several(const struct sxt_pairer *pairer, const struct slot *slot)
+{
+    return pairer->nodes[slot->tail].next != slot->tail;
+}
+
+SXT_ALWAYS_INLINE struct slot *find_slot(const struct sxt_pairer *pairer, const struct sxt_key *key,
+                                         uint32_t hash)
+{
+    for (size_t at = hash;; at++) {
+        struct slot *slot = &pairer->slots[at & pairer->mask];
+        if (!slot->tail || (slot->hash == hash && sxt_key_equal(&pairer->nodes[slot->tail].key, key)))
+            return slot;
+    }
+}
+
+// Moves later slots back, so that no probe stops short at the emptied one.
+SXT_ALWAYS_INLINE void release_slot(struct sxt_pairer *pairer, struct slot *slot)
+{
+    struct slot *slots = pairer->slots;
+    size_t mask = pairer->mask, hole = (size_t)(slot - slots);
+    for (size_t at = (hole + 1) & mask; slots[at].tail; at = (at + 1) & mask) {
+        if (((at - slots[at].hash) & mask) >= ((at - hole) & mask)) {
+            slots[hole] = slots[at];
+            hole = at;
+        }
+    }
+    slots[hole].tail = 0;
+    pairer->keys--;
+}
+
+static struct sxt_error *grow_slots(struct sxt_pairer *pairer)
+{
+    size_t mask = pairer->mask * 2 + 1;
+    struct slot *slots = calloc(mask + 1, sizeof(*slots));
+    if (!slots)
+        return sxt_no_memory();
+    for (size_t i = 0; i <= pairer->mask; i++) {
+        if (!pairer->slots[i].tail)
+            continue;
+        size_t at = pairer->slots[i].hash;
+        while (slots[at & mask].tail)
+            at++;
+        slots[at & mask] = pairer->slots[i];
+    }
+    free(pairer->slots);
+    pairer->slots = slots;
+    pairer->mask = mask;
+    return NULL;
+}
+
+static SXT_COLD struct sxt_error *too_many_open(void)
+{
+    return sxt_error_hint(
+        sxt_fail(SXT_E_LIMIT,
+                 "too many events wait for their other end (the limit is %d, fewer with long keys)",
+                 SXT_MAX_OPEN),
+        "check that both events give the key the same value; --to-key is for one that they spell "
+        "differently");
+}
+
+SXT_ALWAYS_INLINE struct sxt_error *push(struct sxt_pairer *pairer, struct slot *slot,
+                                         const struct sxt_key *key, const struct sxt_end *end)
+{
+    if (SXT_UNLIKELY(pairer->load + load_of(key) > SXT_MAX_OPEN))
+        return too_many_open();
+    char *copy = NULL;
+    if (SXT_UNLIKELY(key->shape == SXT_KEY_PACKED) && !(copy = malloc(key->packed.length)))
+        return sxt_no_memory();
+    pairer->load += load_of(key);
+
+    uint32_t index = pairer->free_nodes;
+    if (index)
+        pairer->free_nodes = pairer->nodes[index].next;
+    else
+        index = ++pairer->nodes_used;
+    struct node *node = &pairer->nodes[index];
+    *node = (struct node){*key, *end, index};
+    if (copy)
+        node->key.packed.data = memcpy(copy, key->packed.data, key->packed.length);
+    if (slot->tail) {
+        node->next = pairer->nodes[slot->tail].next;
+        pairer->nodes[slot->tail].next = index;
+    }
+    if (!slot->tail || pairer->rules.pairing != SXT_LIFO)
+        slot->tail = index;
+    return NULL;
+}
+
+// The caller releases the slot if this empties it.
+SXT_ALWAYS_INLINE void pop(struct sxt_pairer *pairer, struct slot *slot)
+{
+    uint32_t index = pairer->nodes[slot->tail].next;
+    struct node *node = &pairer->nodes[index];
+    pairer->nodes[slot->tail].next = node->next;
+    if (index == slot->tail)
+        slot->tail = 0;
+    pairer->load -= load_of(&node->key);
+    if (SXT_UNLIKELY(node->key.shape == SXT_KEY_PACKED))
+        free((void *)node->key.packed.data);
+    node->next = pairer->free_nodes;
+    pairer->free_nodes = index;
+}
+
+static struct sxt_error *give_up_head(struct sxt_pairer *pairer, struct slot *slot)
+{
+    const struct node *head = head_of(pairer, slot);
+    SXT_TRY(pairer->sink.unmatched(pairer->sink.context, &head->key, &head->end));
+    pop(pairer, slot);
+    return NULL;
+}
+
+static bool touches_gap(const struct sxt_gaps *gaps, uint32_t host, sxt_ns a, sxt_ns b)
+{
+    const struct sxt_span *gap = sxt_gap_after(gaps, host, SXT_MIN(a, b));
+    return gap && gap->begin <= SXT_MAX(a, b);
+}
+
+SXT_ALWAYS_INLINE struct sxt_error *pair_with_head(struct sxt_pairer *pairer, struct slot *slot,
+                                                   const struct sxt_end *end, bool doubtful)
+{
+    const struct node *head = head_of(pairer, slot);
+    struct sxt_pair pair = {.key = &head->key,
+                            .from = end->is_to ? &head->end : end,
+                            .to = end->is_to ? end : &head->end,
+                            .contested = end->is_to && has_several(pairer, slot)};
+    if (SXT_UNLIKELY(pairer->gaps->list.count))
+        pair.doubtful = doubtful || touches_gap(pairer->gaps, end->host, end->time, head->end.time) ||
+                        touches_gap(pairer->gaps, head->end.host, end->time, head->end.time);
+    SXT_TRY(pairer->sink.pair(pairer->sink.context, &pair));
+    pop(pairer, slot);
+    return NULL;
+}
+
+static bool holds_inverted_pair(const struct sxt_pairer *pairer, const struct slot *slot)
+{
+    return slot->tail && head_of(pairer, slot)->end.is_to && !pairer->nodes[slot->tail].end.is_to;
+}
+
+// Until then, a later end suits the start better than the early one does: between hosts if it is nearer, and
+// on one clock, where inversions are rare, even if it is not.
+static sxt_ns inverted_pair_deadline(const struct sxt_pairer *pairer, const struct slot *slot)
+{
+    const struct sxt_end *to = &head_of(pairer, slot)->end, *from = &pairer->nodes[slot->tail].end;
+    return sxt_ns_add(from->time,
+                      to->host == from->host ? SXT_MAX_INVERSION : sxt_ns_sub(from->time, to->time));
+}
+
+static struct sxt_error *settle_inverted_pair(struct sxt_pairer *pairer, struct slot *slot)
+{
+    SXT_TRY(pair_with_head(pairer, slot, &pairer->nodes[slot->tail].end, false));
+    pop(pairer, slot);
+    return NULL;
+}
+
+static bool is_too_early(const struct sxt_end *early, sxt_ns start)
+{
+    return sxt_ns_sub(start, early->time) > SXT_MAX_INVERSION;
+}
+
+static struct sxt_error *add_start_after_early_end(struct sxt_pairer *pairer, struct slot *slot,
+                                                   const struct sxt_key *key, const struct sxt_end *start)
+{
+    if (holds_inverted_pair(pairer, slot))
+        SXT_TRY(settle_inverted_pair(pairer, slot));
+    while (slot->tail && head_of(pairer, slot)->end.host == start->host &&
+           (has_several(pairer, slot) || is_too_early(&head_of(pairer, slot)->end, start->time)))
+        SXT_TRY(give_up_head(pairer, slot));
+    if (slot->tail && has_several(pairer, slot))
+        return pair_with_head(pairer, slot, start, false);
+    return push(pairer, slot, key, start);
+}
+
+SXT_ALWAYS_INLINE struct sxt_error *add_start(struct sxt_pairer *pairer, struct slot *slot,
+                                              const struct sxt_key *key, const struct sxt_end *start)
+{
+    if (slot->tail && head_of(pairer, slot)->end.is_to)
+        return add_start_after_early_end(pairer, slot, key, start);
+    if (slot->tail && pairer->rules.pairing == SXT_LATEST)
+        SXT_TRY(give_up_head(pairer, slot));
+    return push(pairer, slot, key, start);
+}
+
+// Whether the oldest start has been open through a loss, and its key was used again afterwards. Its end was
+// then probably lost, and waiting for it would shift every later pair of the key.
+static bool head_lost_its_end(const struct sxt_pairer *pairer, const struct slot *slot, uint32_t host)
+{
+    if (SXT_LIKELY(!pairer->gaps->list.count) || pairer->rules.pairing != SXT_FIFO)
+        return false;
+    const struct sxt_span *gap = sxt_gap_after(pairer->gaps, host, head_of(pairer, slot)->end.time);
+    return gap && gap->end < pairer->nodes[slot->tail].end.time;
+}
+
+SXT_ALWAYS_INLINE struct sxt_error *add_end(struct sxt_pairer *pairer, struct slot *slot,
+                                            const struct sxt_key *key, const struct sxt_end *end)
+{
+    if (SXT_UNLIKELY(holds_inverted_pair(pairer, slot)))
+        SXT_TRY(end->time <= inverted_pair_deadline(pairer, slot) ? give_up_head(pairer, slot)
+                                                                  : settle_inverted_pair(pairer, slot));
+    if (!slot->tail || head_of(pairer, slot)->end.is_to)
+        return pairer->rules.early_ends ? push(pairer, slot, key, end)
+                                        : pairer->sink.unmatched(pairer->sink.context, key, end);
+    bool doubtful = false;
+    for (; head_lost_its_end(pairer, slot, end->host); doubtful = true)
+        SXT_TRY(give_up_head(pairer, slot));
+    return pair_with_head(pairer, slot, end, doubtful);
+}
+
+// Gives out early what no later end can change, so it only saves memory.
+static struct sxt_error *sweep(struct sxt_pairer *pairer, sxt_ns now)
+{
+    for (size_t at = 0; at <= pairer->mask;) {
+        struct slot *slot = &pairer->slots[at];
+        bool was_open = slot->tail;
+        if (!holds_inverted_pair(pairer, slot)) {
+            while (pairer->one_host && slot->tail && head_of(pairer, slot)->end.is_to &&
+                   is_too_early(&head_of(pairer, slot)->end, now))
+                SXT_TRY(give_up_head(pairer, slot));
+        } else if (inverted_pair_deadline(pairer, slot) < now) {
+            SXT_TRY(settle_inverted_pair(pairer, slot));
+        }
+        if (was_open && !slot->tail)
+            release_slot(pairer, slot);
+        else
+            at++;
+    }
+    pairer->next_sweep = pairer->load + SXT_MAX(pairer->mask / 16, FIRST_SWEEP);
+    return NULL;
+}
+
+struct sxt_error *sxt_pairer_add(struct sxt_pairer *pairer, struct sxt_key *key, const struct sxt_end *end)
+{
+    if (SXT_UNLIKELY(pairer->load >= pairer->next_sweep))
+        SXT_TRY(sweep(pairer, end->time));
+    if (SXT_UNLIKELY(pairer->keys > pairer->mask / 2))
+        SXT_TRY(grow_slots(pairer));
+    key->scope = pairer->rules.within_host ? end->host : 0;
+    uint32_t hash = (uint32_t)sxt_key_hash(key);
+    struct slot *slot = find_slot(pairer, key, hash);
+    bool was_open = slot->tail;
+    SXT_TRY(end->is_to ? add_end(pairer, slot, key, end) : add_start(pairer, slot, key, end));
+    if (was_open && !slot->tail) {
+        release_slot(pairer, slot);
+    } else if (!was_open && slot->tail) {
+        slot->hash = hash;
+        pairer->keys++;
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_pairer_finish(struct sxt_pairer *pairer)
+{
+    for (size_t at = 0; at <= pairer->mask; at++) {
+        struct slot *slot = &pairer->slots[at];
+        if (holds_inverted_pair(pairer, slot))
+            SXT_TRY(settle_inverted_pair(pairer, slot));
+        while (slot->tail)
+            SXT_TRY(give_up_head(pairer, slot));
+    }
+    pairer->keys = 0;
+    return NULL;
+}
+
+struct sxt_error *sxt_pairer_create(struct sxt_pairing_rules rules, size_t host_count,
+                                    const struct sxt_gaps *gaps, struct sxt_pair_sink sink,
+                                    struct sxt_pairer **ret)
+{
+    SXT_AUTO(sxt_pairer) struct sxt_pairer *pairer = malloc(sizeof(*pairer));
+    if (!pairer)
+        return sxt_no_memory();
+    *pairer = (struct sxt_pairer){.rules = rules,
+                                  .one_host = host_count == 1,
+                                  .gaps = gaps,
+                                  .sink = sink,
+                                  .slots = calloc(FIRST_SLOTS, sizeof(struct slot)),
+                                  .mask = FIRST_SLOTS - 1,
+                                  .nodes = malloc((SXT_MAX_OPEN + 1) * sizeof(struct node)),
+                                  .next_sweep = rules.early_ends ? FIRST_SWEEP : SIZE_MAX};
+    if (!pairer->slots || !pairer->nodes)
+        return sxt_no_memory();
+    *ret = SXT_TAKE(pairer);
+    return NULL;
+}
+
+void sxt_pairer_destroy(struct sxt_pairer *pairer)
+{
+    if (!pairer)
+        return;
+    for (size_t at = 0; pairer->load && at <= pairer->mask; at++)
+        while (pairer->slots[at].tail)
+            pop(pairer, &pairer->slots[at]);
+    free(pairer->slots);
+    free(pairer->nodes);
+    free(pairer);
+}

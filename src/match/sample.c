@@ -1,0 +1,294 @@
+// A column is something that both events have, and a key is a set of columns, written as a mask.
+#include "match/sample.h"
+
+#include <ctype.h>
+
+#include "match/verbs.h"
+
+enum {
+    ROWS_PER_SIDE = 4096,
+    MAX_FIELDS = 12,
+    MAX_FIELDS_IN_KEY = 4,
+    THREAD = MAX_FIELDS,
+    CPU,
+    COLUMNS,
+    TALLIES = 4 * ROWS_PER_SIDE,
+    ABSENT = 0, // In place of a hash.
+};
+
+struct row {
+    sxt_ns time;
+    uint32_t host;
+    bool is_to;
+    uint64_t hashes[COLUMNS];
+};
+
+// What a trial knows of one value of the key.
+struct tally {
+    uint64_t hash;
+    sxt_ns last_time;
+    uint16_t seen[2], open[2];
+};
+
+struct sxt_sample {
+    const struct sxt_matcher *matcher;
+    const char *names[COLUMNS];
+    struct sxt_expr *columns[COLUMNS];
+    unsigned field_count;
+    SXT_ARRAY(struct row) rows;
+    size_t counts[2];
+    struct sxt_text packed;
+};
+
+struct trial {
+    unsigned key;
+    unsigned pairs;
+    unsigned clear;  // Pairs that had no rival for their start.
+    unsigned unique; // Pairs whose key is never used again.
+    sxt_ns total;
+};
+
+static bool is_identifier(const char *name)
+{
+    for (const char *at = name; *at; at++)
+        if (!isalnum((unsigned char)*at) && *at != '_')
+            return false;
+    return *name && !isdigit((unsigned char)*name);
+}
+
+static bool all_have_field(const struct sxt_matcher *matcher, const char *name)
+{
+    for (size_t i = 0; i < matcher->set->class_count; i++) {
+        if (!matcher->classes[i])
+            continue;
+        const struct sxt_field_class *field = sxt_child_find(matcher->set->classes[i]->payload, name);
+        if (!field || !(sxt_field_is_integer(field) || field->kind == SXT_FIELD_STRING))
+            return false;
+    }
+    return true;
+}
+
+static struct sxt_error *add_column(struct sxt_sample *sample, unsigned column, const char *name)
+{
+    sample->names[column] = name;
+    return sxt_expr_create(sample->matcher->set, sample->matcher->classes, name, &sample->columns[column]);
+}
+
+// Fields that are named like identifiers go first, and so win ties.
+static struct sxt_error *add_columns(struct sxt_sample *sample)
+{
+    const struct sxt_field_class *payload = sample->matcher->from.first->payload;
+    for (int pass = 0; payload && pass < 2; pass++) {
+        for (size_t i = 0; i < payload->child_count && sample->field_count < MAX_FIELDS; i++) {
+            const char *name = payload->children[i].name;
+            if (name && is_identifier(name) && all_have_field(sample->matcher, name) &&
+                sxt_name_has_word(name, "id uuid key seq sequence number cookie tag handle") == !pass)
+                SXT_TRY(add_column(sample, sample->field_count++, name));
+        }
+    }
+    SXT_TRY(add_column(sample, THREAD, "$tid"));
+    return add_column(sample, CPU, "$cpu");
+}
+
+struct sxt_error *sxt_sample_create(const struct sxt_matcher *matcher, struct sxt_sample **ret)
+{
+    struct sxt_sample *sample = calloc(1, sizeof(*sample));
+    if (!sample)
+        return sxt_no_memory();
+    sample->matcher = matcher;
+    struct sxt_error *err = matcher->from.key.count ? NULL : add_columns(sample);
+    if (err)
+        sxt_sample_destroy(sample);
+    else
+        *ret = sample;
+    return err;
+}
+
+void sxt_sample_destroy(struct sxt_sample *sample)
+{
+    if (!sample)
+        return;
+    for (size_t i = 0; i < COLUMNS; i++)
+        sxt_expr_destroy(sample->columns[i]);
+    free(sample->rows.items);
+    sxt_text_deinit(&sample->packed);
+    free(sample);
+}
+
+static uint64_t hash_values(struct sxt_sample *sample, struct sxt_expr *const *exprs, size_t count,
+                            const struct sxt_event *event, struct sxt_expr_env *env)
+{
+    sample->packed.length = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct sxt_value value = sxt_expr_eval(exprs[i], event, env);
+        if (value.kind == SXT_NULL)
+            return ABSENT;
+        sxt_pack_value(&sample->packed, value);
+    }
+    return sxt_hash_bytes(sample->packed.data, sample->packed.length, 0) | 1;
+}
+
+struct sxt_error *sxt_sample_add(struct sxt_sample *sample, const struct sxt_event *event,
+                                 struct sxt_expr_env *env)
+{
+    for (int is_to = 1; is_to >= 0; is_to--) {
+        const struct sxt_match_side *side = is_to ? &sample->matcher->to : &sample->matcher->from;
+        if (!side->classes[event->cls->index] || sample->counts[is_to] == ROWS_PER_SIDE)
+            continue;
+        struct row row = {.time = event->time, .host = event->packet->host, .is_to = is_to};
+        if (side->key.count)
+            row.hashes[0] = hash_values(sample, side->key.items, side->key.count, event, env);
+        for (size_t i = 0; i < COLUMNS; i++)
+            if (sample->columns[i])
+                row.hashes[i] = hash_values(sample, &sample->columns[i], 1, event, env);
+        SXT_TRY(SXT_PUSH(&sample->rows, row));
+        sample->counts[is_to]++;
+    }
+    return sxt_text_error(&sample->packed);
+}
+
+bool sxt_sample_is_full(const struct sxt_sample *sample)
+{
+    return sample->rows.count == 2 * ROWS_PER_SIDE;
+}
+
+static struct tally *find_tally(const struct sxt_sample *sample, struct tally *tallies, const struct row *row,
+                                unsigned key)
+{
+    uint64_t hash = sample->matcher->rules.within_host ? row->host : 0;
+    for (; key; key &= key - 1) {
+        uint64_t part = row->hashes[__builtin_ctz(key)];
+        if (part == ABSENT)
+            return NULL;
+        hash = sxt_hash_u64(hash + part);
+    }
+    size_t at = hash % TALLIES;
+    hash |= UINT64_C(1) << 63;
+    while (tallies[at].hash && tallies[at].hash != hash)
+        at = (at + 1) % TALLIES;
+    tallies[at].hash = hash;
+    return &tallies[at];
+}
+
+static struct trial try_key(const struct sxt_sample *sample, struct tally *tallies, unsigned key)
+{
+    struct trial trial = {.key = key};
+    memset(tallies, 0, TALLIES * sizeof(*tallies));
+    for (size_t i = 0; i < sample->rows.count; i++) {
+        const struct row *row = &sample->rows.items[i];
+        struct tally *tally = find_tally(sample, tallies, row, key);
+        if (!tally)
+            continue;
+        tally->seen[row->is_to]++;
+        if (tally->open[!row->is_to]) {
+            trial.pairs++;
+            trial.clear += --tally->open[!row->is_to] == 0;
+            trial.total = sxt_ns_add(trial.total, sxt_ns_sub(row->time, tally->last_time));
+        } else if (!row->is_to || sample->matcher->rules.early_ends) {
+            tally->open[row->is_to]++;
+        }
+        tally->last_time = row->time;
+    }
+    for (size_t i = 0; i < TALLIES; i++)
+        trial.unique += tallies[i].seen[0] == 1 && tallies[i].seen[1] == 1 && !tallies[i].open[0];
+    return trial;
+}
+
+// The edges of a sample cut a few pairs, so counts are compared with some slack.
+static bool nearly(unsigned count, unsigned whole)
+{
+    return count && count * 20 >= whole * 19;
+}
+
+// A key that is never reused is safer than one that merely was never open twice.
+static bool is_better(struct trial a, struct trial b)
+{
+    bool a_identifies = nearly(a.unique, b.clear) && nearly(a.unique, a.pairs);
+    bool b_identifies = nearly(b.unique, a.clear) && nearly(b.unique, b.pairs);
+    return a_identifies || b_identifies ? a.unique > b.unique : a.clear > b.clear;
+}
+
+static unsigned varying_fields(const struct sxt_sample *sample)
+{
+    unsigned fields = 0;
+    for (size_t i = 1; i < sample->rows.count; i++)
+        for (unsigned field = 0; field < sample->field_count; field++)
+            fields |= (unsigned)(sample->rows.items[i].hashes[field] != sample->rows.items[0].hashes[field])
+                      << field;
+    return fields;
+}
+
+// The smallest set of fields that no larger one improves on. A field that spoils pairs alone is in no set.
+static struct trial best_fields(const struct sxt_sample *sample, struct tally *tallies)
+{
+    struct trial best = {0};
+    unsigned usable = varying_fields(sample);
+    if (!usable)
+        usable = (1U << sample->field_count) - 1;
+    for (int size = 1; size <= MAX_FIELDS_IN_KEY; size++) {
+        for (unsigned key = 1; key <= usable; key++) {
+            if (key & ~usable || __builtin_popcount(key) != size)
+                continue;
+            struct trial trial = try_key(sample, tallies, key);
+            if (!trial.pairs && size == 1)
+                usable &= ~key;
+            if (is_better(trial, best))
+                best = trial;
+        }
+        if (best.unique == best.pairs && nearly(best.pairs, SXT_MIN(sample->counts[0], sample->counts[1])))
+            break;
+    }
+    return best;
+}
+
+// Spans nest on their thread or CPU. One field beside it tells what each span was, and keeps a missing end
+// from shifting the spans around it.
+static struct trial add_one_field(const struct sxt_sample *sample, struct tally *tallies, struct trial place)
+{
+    for (unsigned fields = varying_fields(sample); fields; fields &= fields - 1) {
+        struct trial trial = try_key(sample, tallies, place.key | (fields & -fields));
+        if (trial.pairs * 100 >= place.pairs * 99)
+            return trial;
+    }
+    return place;
+}
+
+static struct trial best_key(const struct sxt_sample *sample, struct tally *tallies)
+{
+    const struct sxt_matcher *matcher = sample->matcher;
+    if (matcher->periodic)
+        return try_key(sample, tallies, 0);
+    struct trial fields = best_fields(sample, tallies);
+    struct trial place = try_key(sample, tallies, 1U << THREAD);
+    unsigned possible = SXT_MIN(sample->counts[0], sample->counts[1]);
+    if (!place.pairs && matcher->kernel) {
+        place = try_key(sample, tallies, 1U << CPU);
+        if (place.clear < place.pairs)
+            place.pairs = 0;
+    }
+    bool identified = fields.pairs && fields.unique == fields.pairs && nearly(fields.pairs, place.pairs);
+    if (!identified && !matcher->rules.early_ends && nearly(place.pairs, fields.pairs) &&
+        place.pairs * 2 > possible)
+        return add_one_field(sample, tallies, place);
+    if (fields.pairs)
+        return fields;
+    return nearly(place.pairs, possible) ? place : try_key(sample, tallies, 0);
+}
+
+struct sxt_error *sxt_sample_choose_key(struct sxt_sample *sample, struct sxt_arena *arena,
+                                        struct sxt_key_choice *ret)
+{
+    SXT_AUTO_FREE struct tally *tallies = malloc(TALLIES * sizeof(*tallies));
+    if (!tallies)
+        return sxt_no_memory();
+    bool given = sample->matcher->from.key.count;
+    struct trial trial = given ? try_key(sample, tallies, 1) : best_key(sample, tallies);
+    *ret = (struct sxt_key_choice){.pairs = trial.pairs, .total = trial.total};
+    if (given)
+        return NULL;
+    ret->key = "";
+    for (unsigned key = trial.key; key && ret->key; key &= key - 1)
+        ret->key = sxt_arena_printf(arena, "%s%s%s", ret->key, *ret->key ? "," : "",
+                                    sample->names[__builtin_ctz(key)]);
+    return ret->key ? NULL : sxt_no_memory();
+}
