@@ -1,0 +1,31 @@
+// check.h: conditions on the figures of an answer, as --check takes them: `p99 < 2ms && lost_events == 0`.
+#pragma once
+
+#include "base/arena.h"
+#include "base/array.h"
+#include "base/text.h"
+#include "table/report.h"
+
+struct sxt_check {
+    const char *text;
+    size_t column;
+    bool is_duration;
+    unsigned accepted; // A bit each for less, equal and greater.
+    int64_t bound;
+};
+
+struct sxt_checks {
+    SXT_ARRAY(struct sxt_check) list;
+    struct sxt_arena arena;
+};
+
+// `columns` are counts and durations, ended by one with no name. NULL text gives no checks.
+SXT_MUST_USE struct sxt_error *sxt_checks_init(struct sxt_checks *checks, const struct sxt_column *columns,
+                                               const char *text);
+void sxt_checks_deinit(struct sxt_checks *checks);
+SXT_DEFINE_AUTO_VALUE(sxt_checks)
+
+// `cells` has a value for each of the columns. Nothing holds for null.
+bool sxt_check_holds(const struct sxt_check *check, const struct sxt_value *cells);
+// Appends the value that the check looks at, which must not be null.
+void sxt_check_describe(const struct sxt_check *check, const struct sxt_value *cells, struct sxt_text *out);

@@ -1,0 +1,242 @@
+#include "analysis/latency.h"
+
+static const struct sxt_column pair_columns[] = {
+    {"latency", SXT_COLUMN_DURATION, 0},
+    {"start", SXT_COLUMN_TIME, 0},
+    {"end", SXT_COLUMN_TIME, SXT_COLUMN_DETAIL},
+    {"keys", SXT_COLUMN_KEYS, 0},
+    {"from_host", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
+    {"from_tid", SXT_COLUMN_ID, SXT_COLUMN_OPTIONAL},
+    {"to_host", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
+    {"to_tid", SXT_COLUMN_ID, SXT_COLUMN_OPTIONAL},
+    {"error", SXT_COLUMN_DURATION, SXT_COLUMN_OPTIONAL},
+    {"doubtful", SXT_COLUMN_BOOL, SXT_COLUMN_OPTIONAL},
+    {0},
+};
+
+static const struct sxt_column unmatched_columns[] = {
+    {"time", SXT_COLUMN_TIME, 0},
+    {"event", SXT_COLUMN_TEXT, 0},
+    {"keys", SXT_COLUMN_KEYS, 0},
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
+    {"tid", SXT_COLUMN_ID, SXT_COLUMN_OPTIONAL},
+    {0},
+};
+
+const struct sxt_table sxt_worst_table = {.name = "worst", .title = "Slowest", .columns = pair_columns};
+const struct sxt_table sxt_pairs_table = {
+    .name = "pairs", .title = "Every pair", .columns = pair_columns, .on_request = true};
+const struct sxt_table sxt_unmatched_table = {
+    .name = "unmatched", .title = "Never matched", .columns = unmatched_columns};
+
+enum { MAX_CELLS = SXT_COUNT(pair_columns) + 2 * SXT_MAX_KEYS };
+
+// An end's tag is its group, and this bit. So it is zero when there is neither --by nor --filter.
+#define FILTERED_OUT (UINT32_C(1) << 31)
+
+static struct sxt_error *find_group(struct sxt_latency *latency, const struct sxt_value *name, uint32_t *ret)
+{
+    SXT_TRY(sxt_distributions_find(&latency->groups, name, latency->by.count, ret));
+    return *ret < latency->counts.count ? NULL : SXT_PUSH(&latency->counts, (struct sxt_pair_counts){0});
+}
+
+static struct sxt_error *tag_event(void *context, const struct sxt_event *event, struct sxt_expr_env *env,
+                                   uint32_t *tag)
+{
+    struct sxt_latency *latency = context;
+    if (latency->by.count) {
+        struct sxt_value name[SXT_MAX_KEYS];
+        for (size_t i = 0; i < latency->by.count; i++)
+            name[i] = sxt_expr_eval(latency->by.items[i], event, env);
+        SXT_TRY(find_group(latency, name, tag));
+    }
+    if (latency->query->filter && !sxt_expr_holds(latency->query->filter, event, env))
+        *tag |= FILTERED_OUT;
+    return NULL;
+}
+
+// The start names the group, and the end fills in whatever the start lacks.
+static struct sxt_error *group_of_pair(struct sxt_latency *latency, const struct sxt_pair *pair,
+                                       uint32_t *ret)
+{
+    uint32_t from = pair->from->tag & ~FILTERED_OUT, to = pair->to->tag & ~FILTERED_OUT;
+    *ret = from;
+    if (from == to)
+        return NULL;
+    struct sxt_value name[SXT_MAX_KEYS], other[SXT_MAX_KEYS];
+    sxt_distributions_name(&latency->groups, from, name);
+    sxt_distributions_name(&latency->groups, to, other);
+    bool filled = false;
+    for (size_t i = 0; i < latency->by.count; i++) {
+        if (name[i].kind == SXT_NULL) {
+            name[i] = other[i];
+            filled = true;
+        }
+    }
+    return filled ? find_group(latency, name, ret) : NULL;
+}
+
+// Each of these writes some cells, and returns the place for the next.
+static struct sxt_value *put_labels(const struct sxt_latency *latency, const struct sxt_key *key,
+                                    uint32_t group, struct sxt_value *cells)
+{
+    size_t key_count = latency->matcher.from.key.count;
+    struct sxt_value name[SXT_MAX_KEYS];
+    sxt_key_values(key, key_count, cells);
+    sxt_distributions_name(&latency->groups, group, name);
+    for (size_t i = key_count; i < latency->label_count; i++)
+        cells[i] = name[latency->labelled_by[i - key_count]];
+    return cells + latency->label_count;
+}
+
+static struct sxt_value *put_place(const struct sxt_latency *latency, const struct sxt_end *end,
+                                   struct sxt_value *cells)
+{
+    const struct sxt_set *set = latency->query->set;
+    // A person needs no column that names the only host.
+    bool obvious = set->host_count == 1 && sxt_report_format(latency->query->report) == SXT_FORMAT_TEXT;
+    *cells++ = obvious ? sxt_null() : sxt_string(set->hosts[end->host].name);
+    *cells++ = end->tid == SXT_NO_TID ? sxt_null() : sxt_int(end->tid);
+    return cells;
+}
+
+static SXT_NOINLINE struct sxt_error *list_pair(struct sxt_latency *latency, const struct sxt_pair *pair,
+                                                uint32_t group, struct sxt_rank rank)
+{
+    struct sxt_value cells[MAX_CELLS], *cell = cells;
+    *cell++ = sxt_int(rank.score);
+    *cell++ = sxt_time_cell(pair->from->time);
+    *cell++ = sxt_time_cell(pair->to->time);
+    cell = put_labels(latency, pair->key, group, cell);
+    cell = put_place(latency, pair->from, cell);
+    cell = put_place(latency, pair->to, cell);
+    *cell++ = sxt_null(); // Only synchronized clocks have an error bound.
+    *cell++ = sxt_bool(pair->doubtful);
+    return latency->streaming_pairs ? sxt_report_row(latency->query->report, cells)
+                                    : sxt_top_add(&latency->worst, rank, cells, (size_t)(cell - cells));
+}
+
+static struct sxt_error *take_pair(void *context, const struct sxt_pair *pair)
+{
+    struct sxt_latency *latency = context;
+    if (pair->from->tag & pair->to->tag & FILTERED_OUT ||
+        !sxt_span_holds(latency->query->span, pair->from->time))
+        return NULL;
+    uint32_t group = 0;
+    if (latency->by.count)
+        SXT_TRY(group_of_pair(latency, pair, &group));
+    struct sxt_rank rank = {sxt_ns_sub(pair->to->time, pair->from->time), pair->from->time};
+    SXT_TRY(sxt_distributions_add(&latency->groups, group, rank.score));
+    struct sxt_pair_counts *counts = &latency->counts.items[group];
+    counts->doubtful += pair->doubtful;
+    counts->contested += pair->contested;
+    counts->negative += rank.score < 0;
+    if (rank.score <= latency->over)
+        return NULL;
+    counts->over++;
+    return latency->streaming_pairs || sxt_top_admits(&latency->worst, rank)
+               ? list_pair(latency, pair, group, rank)
+               : NULL;
+}
+
+static bool is_reported(const struct sxt_latency *latency, const struct sxt_end *end)
+{
+    return !(end->tag & FILTERED_OUT) && sxt_span_holds(latency->query->span, end->time);
+}
+
+static size_t unmatched_cells(const struct sxt_latency *latency, const struct sxt_key *key,
+                              const struct sxt_end *end, struct sxt_value *cells)
+{
+    cells[0] = sxt_time_cell(end->time);
+    cells[1] = sxt_string(latency->query->set->classes[end->class_index]->name);
+    return (size_t)(put_place(latency, end, put_labels(latency, key, end->tag, cells + 2)) - cells);
+}
+
+static struct sxt_error *take_unmatched(void *context, const struct sxt_key *key, const struct sxt_end *end)
+{
+    struct sxt_latency *latency = context;
+    if (!is_reported(latency, end))
+        return NULL;
+    struct sxt_pair_counts *counts = &latency->counts.items[end->tag];
+    counts->unmatched_from += !end->is_to;
+    counts->unmatched_to += end->is_to;
+    // Text shows only a few, and what never arrived matters more than what came from nowhere.
+    bool later = end->is_to && sxt_report_format(latency->query->report) == SXT_FORMAT_TEXT;
+    struct sxt_rank rank = {-(int64_t)later, end->time};
+    if (!sxt_top_admits(&latency->unmatched, rank))
+        return NULL;
+    struct sxt_value cells[MAX_CELLS];
+    return sxt_top_add(&latency->unmatched, rank, cells, unmatched_cells(latency, key, end, cells));
+}
+
+void sxt_latency_forget(struct sxt_latency *latency)
+{
+    sxt_distributions_deinit(&latency->groups);
+    sxt_top_deinit(&latency->worst);
+    sxt_top_deinit(&latency->unmatched);
+    free(SXT_TAKE(latency->counts.items));
+    latency->counts.count = latency->counts.capacity = 0;
+}
+
+// The groups stay, empty: reading the same events makes the same ones.
+static void start_again(void *context)
+{
+    struct sxt_latency *latency = context;
+    for (size_t i = 0; i < latency->counts.count; i++) {
+        latency->counts.items[i] = (struct sxt_pair_counts){0};
+        sxt_histogram_deinit(&latency->groups.histograms.items[i]);
+    }
+    latency->groups.histogram_bytes = 0;
+    sxt_top_deinit(&latency->worst);
+    sxt_top_deinit(&latency->unmatched);
+}
+
+static struct sxt_match_sink make_sink(struct sxt_latency *latency)
+{
+    return (struct sxt_match_sink){.pairs = {take_pair, take_unmatched, latency},
+                                   .tag = latency->by.count || latency->query->filter ? tag_event : NULL};
+}
+
+static struct sxt_error *stream_table(struct sxt_latency *latency, const struct sxt_table *table,
+                                      const struct sxt_match_sink *sink)
+{
+    SXT_TRY(sxt_report_begin(latency->query->report, table, latency->labels, latency->label_count));
+    SXT_TRY(sxt_match(&latency->matcher, sink));
+    return sxt_report_end(latency->query->report);
+}
+
+struct sxt_error *sxt_latency_gather(struct sxt_latency *latency)
+{
+    uint32_t only_group;
+    if (!latency->by.count)
+        SXT_TRY(find_group(latency, NULL, &only_group));
+    struct sxt_match_sink sink = make_sink(latency);
+    latency->streaming_pairs = sxt_report_wants(latency->query->report, &sxt_pairs_table);
+    if (latency->streaming_pairs)
+        return stream_table(latency, &sxt_pairs_table, &sink);
+    sink.restart = start_again;
+    return sxt_match(&latency->matcher, &sink);
+}
+
+static struct sxt_error *skip_pair(void *context, const struct sxt_pair *pair)
+{
+    (void)context, (void)pair;
+    return NULL;
+}
+
+static struct sxt_error *write_unmatched(void *context, const struct sxt_key *key, const struct sxt_end *end)
+{
+    struct sxt_latency *latency = context;
+    if (!is_reported(latency, end))
+        return NULL;
+    struct sxt_value cells[MAX_CELLS];
+    unmatched_cells(latency, key, end, cells);
+    return sxt_report_row(latency->query->report, cells);
+}
+
+struct sxt_error *sxt_latency_stream_unmatched(struct sxt_latency *latency)
+{
+    struct sxt_match_sink sink = make_sink(latency);
+    sink.pairs = (struct sxt_pair_sink){skip_pair, write_unmatched, latency};
+    return stream_table(latency, &sxt_unmatched_table, &sink);
+}

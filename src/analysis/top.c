@@ -1,0 +1,83 @@
+#include "analysis/top.h"
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct sxt_top_row *a = left, *b = right;
+    if (a->rank.score != b->rank.score)
+        return SXT_COMPARE(b->rank.score, a->rank.score);
+    return a->rank.time != b->rank.time ? SXT_COMPARE(a->rank.time, b->rank.time)
+                                        : SXT_COMPARE(a->serial, b->serial);
+}
+
+static struct sxt_value *copy_cells(const struct sxt_value *cells, size_t count)
+{
+    size_t size = count * sizeof(*cells);
+    for (size_t i = 0; i < count; i++)
+        size += cells[i].kind == SXT_STRING ? cells[i].s.length : 0;
+    struct sxt_value *copy = malloc(size + 1);
+    if (!copy)
+        return NULL;
+    char *text = (char *)(copy + count);
+    for (size_t i = 0; i < count; i++) {
+        copy[i] = cells[i];
+        if (cells[i].kind == SXT_STRING && cells[i].s.length) {
+            copy[i].s.data = memcpy(text, cells[i].s.data, cells[i].s.length);
+            text += cells[i].s.length;
+        }
+    }
+    return copy;
+}
+
+static void replace_lowest(struct sxt_top *top, struct sxt_top_row row)
+{
+    struct sxt_top_row *heap = top->heap.items;
+    free(heap[0].cells);
+    size_t at = 0;
+    for (size_t child = 1; child < top->heap.count; at = child, child = 2 * at + 1) {
+        child += child + 1 < top->heap.count && compare_rows(&heap[child + 1], &heap[child]) > 0;
+        if (compare_rows(&heap[child], &row) < 0)
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = row;
+}
+
+static void insert(struct sxt_top *top, struct sxt_top_row row)
+{
+    struct sxt_top_row *heap = top->heap.items;
+    size_t at = top->heap.count++;
+    for (; at && compare_rows(&row, &heap[(at - 1) / 2]) > 0; at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = row;
+}
+
+struct sxt_error *sxt_top_add(struct sxt_top *top, struct sxt_rank rank, const struct sxt_value *cells,
+                              size_t count)
+{
+    bool full = top->heap.count == top->limit;
+    SXT_TRY(SXT_RESERVE(&top->heap, top->heap.count + !full));
+    struct sxt_top_row row = {rank, top->added++, copy_cells(cells, count)};
+    if (!row.cells)
+        return sxt_no_memory();
+    if (full)
+        replace_lowest(top, row);
+    else
+        insert(top, row);
+    return NULL;
+}
+
+struct sxt_error *sxt_top_report(struct sxt_top *top, struct sxt_report *report)
+{
+    SXT_SORT(&top->heap, compare_rows);
+    for (size_t i = 0; i < top->heap.count; i++)
+        SXT_TRY(sxt_report_row(report, top->heap.items[i].cells));
+    return NULL;
+}
+
+void sxt_top_deinit(struct sxt_top *top)
+{
+    for (size_t i = 0; i < top->heap.count; i++)
+        free(top->heap.items[i].cells);
+    free(top->heap.items);
+    *top = (struct sxt_top){.limit = top->limit};
+}

@@ -1,0 +1,41 @@
+// top.h: keeps the few highest-ranked rows of a table out of any number offered.
+// Start from {.limit = N}. One thread at a time.
+#pragma once
+
+#include "base/array.h"
+#include "table/report.h"
+
+// The higher score comes first, then the earlier time, then the row that was added first.
+struct sxt_rank {
+    int64_t score;
+    sxt_ns time;
+};
+
+struct sxt_top_row {
+    struct sxt_rank rank;
+    uint64_t serial;
+    struct sxt_value *cells; // Followed by their text.
+};
+
+struct sxt_top {
+    uint64_t limit, added;
+    SXT_ARRAY(struct sxt_top_row) heap; // The lowest-ranked row is first.
+};
+
+// Ask before making a row's cells: nearly all rows are turned down.
+static inline bool sxt_top_admits(const struct sxt_top *top, struct sxt_rank rank)
+{
+    if (top->heap.count < top->limit || !top->limit)
+        return top->limit;
+    struct sxt_rank last = top->heap.items[0].rank;
+    return rank.score > last.score || (rank.score == last.score && rank.time < last.time);
+}
+
+// Copies a row that is admitted.
+SXT_MUST_USE struct sxt_error *sxt_top_add(struct sxt_top *top, struct sxt_rank rank,
+                                           const struct sxt_value *cells, size_t count);
+// Gives the rows to the report's open table, the highest first. No more can be added afterwards.
+SXT_MUST_USE struct sxt_error *sxt_top_report(struct sxt_top *top, struct sxt_report *report);
+
+// Keeps the limit, so it can be filled again.
+void sxt_top_deinit(struct sxt_top *top);
