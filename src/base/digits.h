@@ -55,6 +55,14 @@ static inline char *sxt_put_i64(char *out, int64_t value)
     return sxt_put_u64(out + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
+// Two digits, in lower case.
+static inline char *sxt_put_hex_byte(char *out, uint8_t byte)
+{
+    *out++ = "0123456789abcdef"[byte >> 4];
+    *out++ = "0123456789abcdef"[byte & 15];
+    return out;
+}
+
 // Upper case, with no prefix.
 char *sxt_put_hex(char *out, uint64_t value);
 

@@ -62,29 +62,21 @@ static char short_escape(uint8_t byte)
     }
 }
 
-static char *put_hex_byte(char *out, uint8_t byte)
-{
-    *out++ = "0123456789abcdef"[byte >> 4];
-    *out++ = "0123456789abcdef"[byte & 15];
-    return out;
-}
-
 static char *put_json_escape(char *out, uint8_t byte)
 {
     char letter = (char)(byte == '"' || byte == '\\' ? byte : short_escape(byte));
     *out++ = '\\';
     if (!letter)
-        return put_hex_byte(mempcpy(out, "u00", 3), byte);
+        return sxt_put_hex_byte(mempcpy(out, "u00", 3), byte);
     *out++ = letter;
     return out;
 }
 
-void sxt_json_string(struct sxt_text *out, struct sxt_str string)
+void sxt_json_characters(struct sxt_text *out, struct sxt_str string)
 {
-    char *at = sxt_text_reserve(out, 6 * string.length + 2);
+    char *at = sxt_text_reserve(out, 6 * string.length);
     if (!at)
         return;
-    *at++ = '"';
     for (size_t i = 0; i < string.length; i++) {
         uint8_t byte = (uint8_t)string.data[i];
         if (SXT_LIKELY(byte >= 0x20 && byte < 0x7f && byte != '"' && byte != '\\')) {
@@ -99,8 +91,14 @@ void sxt_json_string(struct sxt_text *out, struct sxt_str string)
             i += length ? length - 1 : 0;
         }
     }
-    *at++ = '"';
     sxt_text_commit(out, at);
+}
+
+void sxt_json_string(struct sxt_text *out, struct sxt_str string)
+{
+    sxt_text_char(out, '"');
+    sxt_json_characters(out, string);
+    sxt_text_char(out, '"');
 }
 
 static char *put_json_double(char *out, double value)
@@ -158,7 +156,7 @@ void sxt_printable(struct sxt_text *out, struct sxt_str string)
         *at++ = '\\';
         *at++ = (char)(letter ? letter : 'x');
         if (!letter)
-            at = put_hex_byte(at, byte);
+            at = sxt_put_hex_byte(at, byte);
     }
     sxt_text_commit(out, at);
 }

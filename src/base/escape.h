@@ -11,6 +11,8 @@ char *sxt_utf8_encode(char *out, uint32_t code_point);
 
 // A JSON string, quotes included. A byte that is not UTF-8 becomes U+FFFD.
 void sxt_json_string(struct sxt_text *out, struct sxt_str string);
+// The same without the quotes.
+void sxt_json_characters(struct sxt_text *out, struct sxt_str string);
 // JSON has no number for NaN and the infinities: they are the strings "nan", "inf" and "-inf".
 void sxt_json_value(struct sxt_text *out, const struct sxt_value *value);
 
