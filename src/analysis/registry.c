@@ -2,12 +2,14 @@
 #include "base/names.h"
 
 extern const struct sxt_analysis sxt_info_analysis;
+extern const struct sxt_analysis sxt_print_analysis;
 extern const struct sxt_analysis sxt_stats_analysis;
 extern const struct sxt_analysis sxt_latency_analysis;
 
 const struct sxt_analysis *const sxt_analyses[] = {
     // One a line.
     &sxt_info_analysis,
+    &sxt_print_analysis,
     &sxt_stats_analysis,
     &sxt_latency_analysis,
     NULL,
