@@ -3,8 +3,9 @@
 #include <string.h>
 
 enum {
-    FEW_VALUES = 1024,
-    PRECISION = 9, // Bits kept after a value's leading one.
+    FEW_VALUES = 256,
+    SOME_VALUES = 16384, // Their codes take about as much room as the pages would.
+    PRECISION = 9,       // Bits kept after a value's leading one.
     BUCKETS_PER_SIGN = (64 - PRECISION) << PRECISION,
     PAGE_BUCKETS = 64,
     PAGES = 2 * BUCKETS_PER_SIGN / PAGE_BUCKETS,
@@ -46,16 +47,38 @@ static inline struct sxt_error *add_to_bucket(struct sxt_histogram *histogram, s
     return NULL;
 }
 
-static struct sxt_error *switch_to_buckets(struct sxt_histogram *histogram)
+static struct sxt_error *switch_to_codes(struct sxt_histogram *histogram)
 {
+    for (size_t i = 0; i < histogram->values.count; i++)
+        SXT_TRY(SXT_PUSH(&histogram->codes, (uint16_t)bucket_of(histogram->values.items[i])));
+    free(SXT_TAKE(histogram->values.items));
+    histogram->values.count = histogram->values.capacity = 0;
+    return NULL;
+}
+
+static struct sxt_error *switch_to_pages(struct sxt_histogram *histogram)
+{
+    SXT_TRY(switch_to_codes(histogram));
     if (!(histogram->pages = calloc(PAGES, sizeof(*histogram->pages))))
         return sxt_no_memory();
     histogram->bytes = PAGES * sizeof(*histogram->pages);
-    SXT_AUTO_FREE sxt_ns *values = SXT_TAKE(histogram->values.items);
-    size_t count = histogram->values.count;
-    histogram->values.count = histogram->values.capacity = 0;
-    for (size_t i = 0; i < count; i++)
-        SXT_TRY(add_to_bucket(histogram, bucket_of(values[i]), 1));
+    for (size_t i = 0; i < histogram->codes.count; i++)
+        SXT_TRY(add_to_bucket(histogram, histogram->codes.items[i], 1));
+    free(SXT_TAKE(histogram->codes.items));
+    histogram->codes.count = histogram->codes.capacity = 0;
+    return NULL;
+}
+
+static struct sxt_error *add_code(struct sxt_histogram *histogram, size_t bucket)
+{
+    if (histogram->values.count)
+        SXT_TRY(switch_to_codes(histogram));
+    if (histogram->codes.count == SOME_VALUES)
+        SXT_TRY(switch_to_pages(histogram));
+    if (histogram->pages)
+        return add_to_bucket(histogram, bucket, 1);
+    SXT_TRY(SXT_PUSH(&histogram->codes, (uint16_t)bucket));
+    histogram->bytes = histogram->codes.capacity * sizeof(uint16_t);
     return NULL;
 }
 
@@ -72,10 +95,10 @@ static void add_totals(struct sxt_histogram *histogram, uint64_t count, sxt_ns m
 
 struct sxt_error *sxt_histogram_add(struct sxt_histogram *histogram, sxt_ns value)
 {
-    if (SXT_UNLIKELY(histogram->values.count == FEW_VALUES))
-        SXT_TRY(switch_to_buckets(histogram));
     if (SXT_LIKELY(histogram->pages)) {
         SXT_TRY(add_to_bucket(histogram, bucket_of(value), 1));
+    } else if (histogram->count >= FEW_VALUES) {
+        SXT_TRY(add_code(histogram, bucket_of(value)));
     } else {
         SXT_TRY(SXT_PUSH(&histogram->values, value));
         histogram->bytes = histogram->values.capacity * sizeof(value);
@@ -88,11 +111,13 @@ struct sxt_error *sxt_histogram_merge(struct sxt_histogram *into, const struct s
 {
     for (size_t i = 0; i < from->values.count; i++)
         SXT_TRY(sxt_histogram_add(into, from->values.items[i]));
-    if (!from->pages)
+    if (from->values.count == from->count)
         return NULL;
-    if (!into->pages)
-        SXT_TRY(switch_to_buckets(into));
-    for (size_t bucket = bucket_of(from->min); bucket <= bucket_of(from->max); bucket++)
+    for (size_t i = 0; i < from->codes.count; i++)
+        SXT_TRY(add_code(into, from->codes.items[i]));
+    if (from->pages && !into->pages)
+        SXT_TRY(switch_to_pages(into));
+    for (size_t bucket = bucket_of(from->min); from->pages && bucket <= bucket_of(from->max); bucket++)
         if (bucket_count(from, bucket))
             SXT_TRY(add_to_bucket(into, bucket, bucket_count(from, bucket)));
     add_totals(into, from->count, from->min, from->max, from->total);
@@ -110,6 +135,34 @@ static int compare_values(const void *a, const void *b)
     return SXT_COMPARE(*(const sxt_ns *)a, *(const sxt_ns *)b);
 }
 
+// Finds the code's high byte by counting, then its low one, which is much quicker than a sort.
+static size_t code_at_rank(const struct sxt_histogram *histogram, uint64_t rank)
+{
+    size_t found = 0;
+    for (int shift = 8; shift >= 0; shift -= 8) {
+        uint32_t counts[256] = {0};
+        for (size_t i = 0; i < histogram->codes.count; i++) {
+            size_t code = histogram->codes.items[i] >> shift;
+            counts[code % 256] += code / 256 == found;
+        }
+        size_t byte = 0;
+        while (counts[byte] < rank)
+            rank -= counts[byte++];
+        found = found * 256 + byte;
+    }
+    return found;
+}
+
+static size_t bucket_at_rank(const struct sxt_histogram *histogram, uint64_t rank)
+{
+    if (!histogram->pages)
+        return code_at_rank(histogram, rank);
+    size_t bucket = bucket_of(histogram->min);
+    for (uint64_t seen = bucket_count(histogram, bucket); seen < rank;)
+        seen += bucket_count(histogram, ++bucket);
+    return bucket;
+}
+
 sxt_ns sxt_histogram_quantile(struct sxt_histogram *histogram, unsigned per_mille)
 {
     uint64_t rank = (uint64_t)(((sxt_u128)histogram->count * per_mille + 999) / 1000);
@@ -117,14 +170,11 @@ sxt_ns sxt_histogram_quantile(struct sxt_histogram *histogram, unsigned per_mill
         return histogram->min;
     if (rank >= histogram->count)
         return histogram->max;
-    if (!histogram->pages) {
+    if (histogram->values.count) {
         SXT_SORT(&histogram->values, compare_values);
         return histogram->values.items[rank - 1];
     }
-    size_t bucket = bucket_of(histogram->min);
-    for (uint64_t seen = bucket_count(histogram, bucket); seen < rank;)
-        seen += bucket_count(histogram, ++bucket);
-    sxt_ns middle = middle_of(bucket);
+    sxt_ns middle = middle_of(bucket_at_rank(histogram, rank));
     return SXT_MAX(histogram->min, SXT_MIN(middle, histogram->max));
 }
 
@@ -140,6 +190,8 @@ void sxt_histogram_octaves(const struct sxt_histogram *histogram, uint64_t count
     memset(counts, 0, SXT_OCTAVES * sizeof(*counts));
     for (size_t i = 0; i < histogram->values.count; i++)
         counts[octave_of(histogram->values.items[i])]++;
+    for (size_t i = 0; i < histogram->codes.count; i++)
+        counts[octave_of(middle_of(histogram->codes.items[i]))]++;
     if (histogram->pages)
         for (size_t bucket = bucket_of(histogram->min); bucket <= bucket_of(histogram->max); bucket++)
             counts[octave_of(middle_of(bucket))] += bucket_count(histogram, bucket);
@@ -158,5 +210,6 @@ void sxt_histogram_deinit(struct sxt_histogram *histogram)
         free(histogram->pages[i]);
     free(histogram->pages);
     free(histogram->values.items);
+    free(histogram->codes.items);
     *histogram = (struct sxt_histogram){0};
 }

@@ -1,5 +1,5 @@
 // histogram.h: the distribution of signed durations, in memory that does not grow with their number.
-// The count, least, greatest and total are exact. The first thousand values are kept as they are; after that
+// The count, least, greatest and total are exact. Up to 256 values are kept as they are; after that
 // each power of two is cut into 512 buckets, so a quantile is within 0.1 % of the true one. What it answers
 // depends only on the values, not on their order or on how histograms were merged.
 // A zeroed struct is empty. One thread at a time.
@@ -14,8 +14,10 @@ struct sxt_histogram {
     sxt_i128 total;
     size_t bytes; // Held, for callers that enforce a limit.
 
-    SXT_ARRAY(sxt_ns) values; // While there are few.
-    uint64_t **pages;         // Afterwards: runs of buckets, each made when it is first needed.
+    // One of these holds it, whichever is smallest for its count.
+    SXT_ARRAY(sxt_ns) values;
+    SXT_ARRAY(uint16_t) codes; // Each value's bucket.
+    uint64_t **pages;          // Counts for runs of buckets, each made when it is first needed.
 };
 
 SXT_MUST_USE struct sxt_error *sxt_histogram_add(struct sxt_histogram *histogram, sxt_ns value);

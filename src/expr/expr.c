@@ -225,3 +225,25 @@ const struct sxt_accessor *sxt_expr_accessor(const struct sxt_expr *expr, const 
     const struct sxt_term *term = expr->terms[cls->index];
     return term->kind == SXT_TERM_FIELD ? term->accessor : NULL;
 }
+
+static const struct sxt_term *term_in(const struct sxt_expr *expr, const struct sxt_event_class *cls,
+                                      const struct sxt_expr_env *env)
+{
+    const struct sxt_term *term = expr->terms[cls->index];
+    return term->kind == SXT_TERM_THREAD && !env->thread ? term->left : term;
+}
+
+const struct sxt_accessor *sxt_expr_accessor_in(const struct sxt_expr *expr,
+                                                const struct sxt_event_class *cls,
+                                                const struct sxt_expr_env *env)
+{
+    const struct sxt_term *term = term_in(expr, cls, env);
+    return term->kind == SXT_TERM_FIELD ? term->accessor : NULL;
+}
+
+bool sxt_expr_is_absent(const struct sxt_expr *expr, const struct sxt_event_class *cls,
+                        const struct sxt_expr_env *env)
+{
+    const struct sxt_term *term = term_in(expr, cls, env);
+    return term->kind == SXT_TERM_CONSTANT && term->value.kind == SXT_NULL;
+}

@@ -57,6 +57,13 @@ enum sxt_verdict sxt_expr_verdict(const struct sxt_expr *expr, const struct sxt_
 
 // If the expression is just a field of this class, its accessor, for hot loops; else NULL.
 const struct sxt_accessor *sxt_expr_accessor(const struct sxt_expr *expr, const struct sxt_event_class *cls);
+// The same, but $tid and its like count as fields too if `env` leaves them to the event's context.
+const struct sxt_accessor *sxt_expr_accessor_in(const struct sxt_expr *expr,
+                                                const struct sxt_event_class *cls,
+                                                const struct sxt_expr_env *env);
+// Whether it is null for every event of this class.
+bool sxt_expr_is_absent(const struct sxt_expr *expr, const struct sxt_event_class *cls,
+                        const struct sxt_expr_env *env);
 
 // Sets `classes[i]` for each class that `pattern` names: exactly, with `*` wildcards, or without its provider
 // where that is unambiguous. None is SXT_E_NOT_FOUND, with the nearest names.

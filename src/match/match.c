@@ -12,8 +12,10 @@ struct key_reader {
 };
 
 struct class_reader {
-    struct key_reader from, to;
+    struct key_reader sides[2]; // The start's, then the end's.
+    bool is_to, is_both;
     const struct sxt_accessor *tid; // If it is a single load.
+    bool no_tid;
 };
 
 struct run {
@@ -24,6 +26,8 @@ struct run {
     struct sxt_pairer *pairer;
     struct sxt_expr_env env;
     struct sxt_text key_bytes;
+    struct sxt_keyed_end batch[SXT_PAIRER_BATCH];
+    size_t batched;
 };
 
 static void run_cleanup(struct run *run)
@@ -35,26 +39,46 @@ static void run_cleanup(struct run *run)
     sxt_text_deinit(&run->key_bytes);
 }
 
-static const struct sxt_accessor *single_load(const struct sxt_expr *expr, const struct sxt_event_class *cls)
+static const struct sxt_accessor *single_load(const struct run *run, const struct sxt_expr *expr,
+                                              const struct sxt_event_class *cls)
 {
-    const struct sxt_accessor *accessor = sxt_expr_accessor(expr, cls);
+    const struct sxt_accessor *accessor = sxt_expr_accessor_in(expr, cls, &run->env);
     return accessor && accessor->access == SXT_ACCESS_INTEGER && sxt_field_is_integer(accessor->field)
                ? accessor
                : NULL;
 }
 
-static struct key_reader plan_key(const struct sxt_match_side *side, const struct sxt_event_class *cls)
+static struct key_reader plan_key(const struct run *run, const struct sxt_match_side *side,
+                                  const struct sxt_event_class *cls)
 {
     if (!side->classes[cls->index])
         return (struct key_reader){0};
     struct key_reader reader = {.key = &side->key, .direct = side->key.count <= SXT_KEY_INTEGERS};
     for (size_t i = 0; reader.direct && i < side->key.count; i++)
-        reader.direct = (reader.fields[i] = single_load(side->key.items[i], cls));
+        reader.direct = (reader.fields[i] = single_load(run, side->key.items[i], cls));
     return reader;
 }
 
-static SXT_NOINLINE struct sxt_error *add_evaluated(struct run *run, const struct sxt_expr_list *list,
-                                                    const struct sxt_event *event, const struct sxt_end *end)
+static struct class_reader plan_class(const struct run *run, const struct sxt_event_class *cls)
+{
+    const struct sxt_matcher *matcher = run->matcher;
+    return (struct class_reader){
+        .sides = {plan_key(run, &matcher->from, cls), plan_key(run, &matcher->to, cls)},
+        .is_to = matcher->to.classes[cls->index],
+        .is_both = matcher->to.classes[cls->index] && matcher->from.classes[cls->index],
+        .tid = single_load(run, matcher->tid, cls),
+        .no_tid = sxt_expr_is_absent(matcher->tid, cls, &run->env)};
+}
+
+static struct sxt_error *flush(struct run *run)
+{
+    size_t count = run->batched;
+    run->batched = 0;
+    return sxt_pairer_add(run->pairer, run->batch, count);
+}
+
+static SXT_NOINLINE struct sxt_error *evaluate_key(struct run *run, const struct sxt_expr_list *list,
+                                                   const struct sxt_event *event, struct sxt_keyed_end *next)
 {
     struct sxt_value values[SXT_MAX_KEYS];
     values[0] = sxt_null(); // GCC cannot see that an empty key reads none.
@@ -63,28 +87,38 @@ static SXT_NOINLINE struct sxt_error *add_evaluated(struct run *run, const struc
         values[i] = sxt_expr_eval(list->items[i], event, &run->env);
         complete &= values[i].kind != SXT_NULL;
     }
-    struct sxt_key key;
-    SXT_TRY(sxt_key_init(&key, values, list->count, &run->key_bytes));
-    const struct sxt_pair_sink *sink = &run->sink->pairs;
-    return complete ? sxt_pairer_add(run->pairer, &key, end) : sink->unmatched(sink->context, &key, end);
+    SXT_TRY(sxt_key_init(&next->key, values, list->count, &run->key_bytes));
+    if (!complete)
+        return run->sink->pairs.unmatched(run->sink->pairs.context, &next->key, &next->end);
+    // A packed key cannot wait, as the next one reuses its bytes.
+    return ++run->batched == SXT_PAIRER_BATCH || next->key.shape == SXT_KEY_PACKED ? flush(run) : NULL;
 }
 
 SXT_ALWAYS_INLINE struct sxt_error *add_end(struct run *run, const struct key_reader *reader,
-                                            const struct sxt_event *event, const struct sxt_end *end)
+                                            const struct sxt_event *event, struct sxt_end end)
 {
-    if (!reader->direct)
-        return add_evaluated(run, reader->key, event, end);
-    struct sxt_key key = {0};
-    for (size_t i = 0; i < SXT_KEY_INTEGERS && reader->fields[i]; i++) {
-        sxt_accessor_integer(reader->fields[i], event, &key.integers[i]);
-        key.shape |= (uint32_t)(reader->fields[i]->sign && (int64_t)key.integers[i] < 0) << i;
+    struct sxt_keyed_end *next = &run->batch[run->batched];
+    next->end = end;
+    if (SXT_UNLIKELY(!reader->direct))
+        return evaluate_key(run, reader->key, event, next);
+    uint32_t shape = 0;
+    for (size_t i = 0; i < SXT_KEY_INTEGERS; i++) {
+        uint64_t bits = 0;
+        if (reader->fields[i]) {
+            sxt_accessor_integer(reader->fields[i], event, &bits);
+            shape |= (uint32_t)((bits & -(uint64_t)(reader->fields[i]->sign != 0)) >> 63) << i;
+        }
+        next->key.integers[i] = bits;
     }
-    return sxt_pairer_add(run->pairer, &key, end);
+    next->key.shape = shape;
+    return ++run->batched == SXT_PAIRER_BATCH ? flush(run) : NULL;
 }
 
 SXT_ALWAYS_INLINE int64_t read_tid(struct run *run, const struct class_reader *reader,
                                    const struct sxt_event *event)
 {
+    if (reader->no_tid)
+        return SXT_NO_TID;
     uint64_t bits;
     if (reader->tid && sxt_accessor_integer(reader->tid, event, &bits))
         return (int64_t)bits;
@@ -95,18 +129,20 @@ SXT_ALWAYS_INLINE int64_t read_tid(struct run *run, const struct class_reader *r
 SXT_ALWAYS_INLINE struct sxt_error *add_event(struct run *run, const struct sxt_event *event)
 {
     const struct class_reader *reader = &run->readers[event->cls->index];
+    uint32_t tag = 0;
+    if (run->sink->tag)
+        SXT_TRY(run->sink->tag(run->sink->pairs.context, event, &run->env, &tag));
     struct sxt_end end = {.time = event->time,
                           .tid = read_tid(run, reader, event),
                           .class_index = event->cls->index,
                           .host = event->packet->host,
-                          .is_to = reader->to.key};
-    if (run->sink->tag)
-        SXT_TRY(run->sink->tag(run->sink->pairs.context, event, &run->env, &end.tag));
-    SXT_TRY(add_end(run, end.is_to ? &reader->to : &reader->from, event, &end));
+                          .tag = tag,
+                          .is_to = reader->is_to};
+    SXT_TRY(add_end(run, &reader->sides[end.is_to], event, end));
     // An event of both sides ends one pair, then starts the next.
-    if (SXT_UNLIKELY(reader->to.key && reader->from.key)) {
+    if (SXT_UNLIKELY(reader->is_both)) {
         end.is_to = false;
-        SXT_TRY(add_end(run, &reader->from, event, &end));
+        SXT_TRY(add_end(run, &reader->sides[0], event, end));
     }
     sxt_arena_reset(&run->env.scratch);
     return NULL;
@@ -119,12 +155,9 @@ static struct sxt_error *pair_events(const struct sxt_matcher *matcher, const st
     SXT_AUTO(run) struct run run = {.matcher = matcher, .sink = sink};
     if (!(run.readers = calloc(set->class_count, sizeof(*run.readers))))
         return sxt_no_memory();
-    for (size_t i = 0; i < set->class_count; i++) {
-        const struct sxt_event_class *cls = set->classes[i];
+    for (size_t i = 0; i < set->class_count; i++)
         if (matcher->classes[i])
-            run.readers[i] = (struct class_reader){plan_key(&matcher->from, cls), plan_key(&matcher->to, cls),
-                                                   single_load(matcher->tid, cls)};
-    }
+            run.readers[i] = plan_class(&run, set->classes[i]);
     SXT_TRY(sxt_gaps_init(&run.gaps, set, matcher->classes, SXT_ALL_TIME));
     SXT_TRY(sxt_pairer_create(matcher->rules, set->host_count, &run.gaps, sink->pairs, &run.pairer));
 
@@ -136,6 +169,7 @@ static struct sxt_error *pair_events(const struct sxt_matcher *matcher, const st
         for (size_t i = 0; i < batch.count; i++)
             SXT_TRY(add_event(&run, batch.events[i]));
     } while (batch.count);
+    SXT_TRY(flush(&run));
     return sxt_pairer_finish(run.pairer);
 }
 

@@ -6,7 +6,7 @@
 //     an early end and a start: an inverted pair, held back in case a better end follows.
 #include "match/pairer.h"
 
-enum { FIRST_SLOTS = 1024, FIRST_SWEEP = 4096 };
+enum { FIRST_SLOTS = 4096, ROOMY_SLOTS = 65536, FIRST_SWEEP = 4096 };
 
 struct node {
     struct sxt_key key; // Owns its packed bytes.
@@ -26,7 +26,7 @@ struct sxt_pairer {
     struct sxt_pair_sink sink;
 
     struct slot *slots;
-    size_t mask, keys;
+    size_t mask, keys, most_keys;
     struct node *nodes; // Room for all at once; only the pages in use are ever touched.
     uint32_t nodes_used, free_nodes;
     size_t load, next_sweep; // In nodes; a packed key counts as the nodes that it would fill.
@@ -89,6 +89,8 @@ static struct sxt_error *grow_slots(struct sxt_pairer *pairer)
     free(pairer->slots);
     pairer->slots = slots;
     pairer->mask = mask;
+    // Collisions cost mispredicted branches, so a table that fits in the cache is kept emptier.
+    pairer->most_keys = mask < ROOMY_SLOTS ? mask / 4 : mask / 2;
     return NULL;
 }
 
@@ -271,14 +273,13 @@ static struct sxt_error *sweep(struct sxt_pairer *pairer, sxt_ns now)
     return NULL;
 }
 
-struct sxt_error *sxt_pairer_add(struct sxt_pairer *pairer, struct sxt_key *key, const struct sxt_end *end)
+SXT_ALWAYS_INLINE struct sxt_error *add_one(struct sxt_pairer *pairer, const struct sxt_key *key,
+                                            uint32_t hash, const struct sxt_end *end)
 {
     if (SXT_UNLIKELY(pairer->load >= pairer->next_sweep))
         SXT_TRY(sweep(pairer, end->time));
-    if (SXT_UNLIKELY(pairer->keys > pairer->mask / 2))
+    if (SXT_UNLIKELY(pairer->keys > pairer->most_keys))
         SXT_TRY(grow_slots(pairer));
-    key->scope = pairer->rules.within_host ? end->host : 0;
-    uint32_t hash = (uint32_t)sxt_key_hash(key);
     struct slot *slot = find_slot(pairer, key, hash);
     bool was_open = slot->tail;
     SXT_TRY(end->is_to ? add_end(pairer, slot, key, end) : add_start(pairer, slot, key, end));
@@ -288,6 +289,19 @@ struct sxt_error *sxt_pairer_add(struct sxt_pairer *pairer, struct sxt_key *key,
         slot->hash = hash;
         pairer->keys++;
     }
+    return NULL;
+}
+
+struct sxt_error *sxt_pairer_add(struct sxt_pairer *pairer, struct sxt_keyed_end *ends, size_t count)
+{
+    uint32_t hashes[SXT_PAIRER_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        ends[i].key.scope = pairer->rules.within_host ? ends[i].end.host : 0;
+        hashes[i] = (uint32_t)sxt_key_hash(&ends[i].key);
+        __builtin_prefetch(&pairer->slots[hashes[i] & pairer->mask]);
+    }
+    for (size_t i = 0; i < count; i++)
+        SXT_TRY(add_one(pairer, &ends[i].key, hashes[i], &ends[i].end));
     return NULL;
 }
 
@@ -317,6 +331,7 @@ struct sxt_error *sxt_pairer_create(struct sxt_pairing_rules rules, size_t host_
                                   .sink = sink,
                                   .slots = calloc(FIRST_SLOTS, sizeof(struct slot)),
                                   .mask = FIRST_SLOTS - 1,
+                                  .most_keys = FIRST_SLOTS / 4,
                                   .nodes = malloc((SXT_MAX_OPEN + 1) * sizeof(struct node)),
                                   .next_sweep = rules.early_ends ? FIRST_SWEEP : SIZE_MAX};
     if (!pairer->slots || !pairer->nodes)

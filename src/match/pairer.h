@@ -57,8 +57,17 @@ SXT_MUST_USE struct sxt_error *sxt_pairer_create(struct sxt_pairing_rules rules,
 void sxt_pairer_destroy(struct sxt_pairer *pairer);
 SXT_DEFINE_AUTO(sxt_pairer)
 
-// Fails with SXT_E_LIMIT when too many ends are open. Sets the key's scope.
-SXT_MUST_USE struct sxt_error *sxt_pairer_add(struct sxt_pairer *pairer, struct sxt_key *key,
-                                              const struct sxt_end *end);
+struct sxt_keyed_end {
+    struct sxt_key key;
+    struct sxt_end end;
+};
+
+// Ends go in faster several at a time, as their look-ups then overlap. This many is enough.
+enum { SXT_PAIRER_BATCH = 32 };
+
+// Takes up to SXT_PAIRER_BATCH ends, and sets their keys' scopes. Fails with SXT_E_LIMIT when too many are
+// open.
+SXT_MUST_USE struct sxt_error *sxt_pairer_add(struct sxt_pairer *pairer, struct sxt_keyed_end *ends,
+                                              size_t count);
 // Gives out whatever is still open.
 SXT_MUST_USE struct sxt_error *sxt_pairer_finish(struct sxt_pairer *pairer);

@@ -3,8 +3,8 @@
 #include "base/hash.h"
 #include "base/histogram.h"
 
-enum { MOST = 5000 };
-static const size_t sizes[] = {1, 2, 10, 1023, 1024, 1025, 2100, MOST};
+enum { MOST = 34000 };
+static const size_t sizes[] = {1, 2, 10, 255, 256, 257, 600, 16384, 16385, MOST};
 
 static int compare(const void *a, const void *b)
 {

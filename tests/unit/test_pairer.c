@@ -148,9 +148,9 @@ static void run_pairer(struct story *story, size_t hosts)
     struct sxt_pair_sink sink = {note_pair, note_unmatched, story};
     assert_null(sxt_pairer_create(story->rules, hosts, &gaps, sink, &pairer));
     for (int i = 0; i < story->count; i++) {
-        struct sxt_key key;
-        spell_key(story->keys[i], story->ends[i].is_to, &buffer, &key);
-        assert_null(sxt_pairer_add(pairer, &key, &story->ends[i]));
+        struct sxt_keyed_end next = {.end = story->ends[i]};
+        spell_key(story->keys[i], story->ends[i].is_to, &buffer, &next.key);
+        assert_null(sxt_pairer_add(pairer, &next, 1));
     }
     assert_null(sxt_pairer_finish(pairer));
 }
@@ -196,7 +196,7 @@ static void stops_at_its_limit_of_open_ends(void **state)
     assert_null(sxt_pairer_create(rules, 1, &gaps, (struct sxt_pair_sink){0}, &pairer));
     SXT_AUTO(sxt_error) struct sxt_error *err = NULL;
     uint64_t added = 0;
-    while (!(err = sxt_pairer_add(pairer, &(struct sxt_key){.integers = {added}}, &(struct sxt_end){0})))
+    while (!(err = sxt_pairer_add(pairer, &(struct sxt_keyed_end){.key.integers = {added}}, 1)))
         added++;
     assert_int_equal(added, SXT_MAX_OPEN);
     assert_int_equal(err->code, SXT_E_LIMIT);
