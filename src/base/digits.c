@@ -4,6 +4,23 @@
 #include <math.h>
 #include <stdio.h>
 
+#define TEN(t)                                                                                               \
+    (t), (t) + 0x1000000, (t) + 0x2000000, (t) + 0x3000000, (t) + 0x4000000, (t) + 0x5000000,                \
+        (t) + 0x6000000, (t) + 0x7000000, (t) + 0x8000000, (t) + 0x9000000
+#define HUNDRED(t)                                                                                           \
+    TEN((t) + 0x0), TEN((t) + 0x10000), TEN((t) + 0x20000), TEN((t) + 0x30000), TEN((t) + 0x40000),          \
+        TEN((t) + 0x50000), TEN((t) + 0x60000), TEN((t) + 0x70000), TEN((t) + 0x80000), TEN((t) + 0x90000)
+#define THOUSAND(t)                                                                                          \
+    HUNDRED((t) + 0x0), HUNDRED((t) + 0x100), HUNDRED((t) + 0x200), HUNDRED((t) + 0x300),                    \
+        HUNDRED((t) + 0x400), HUNDRED((t) + 0x500), HUNDRED((t) + 0x600), HUNDRED((t) + 0x700),              \
+        HUNDRED((t) + 0x800), HUNDRED((t) + 0x900)
+
+const uint32_t sxt_four_digits[10000] = {
+    THOUSAND(0x30303030), THOUSAND(0x30303031), THOUSAND(0x30303032), THOUSAND(0x30303033),
+    THOUSAND(0x30303034), THOUSAND(0x30303035), THOUSAND(0x30303036), THOUSAND(0x30303037),
+    THOUSAND(0x30303038), THOUSAND(0x30303039),
+};
+
 char *sxt_put_long(char *out, uint64_t value)
 {
     uint64_t high = value / 100000000;

@@ -7,15 +7,13 @@
 
 enum { SXT_DIGITS_ROOM = 32 };
 
-// The eight decimal digits of `value` (below 10^8), one in each byte, the first in the lowest.
-// Each step splits every lane in two, dividing by a multiplication that is exact over the lane's range.
-static inline uint64_t sxt_spread_digits(uint32_t value)
+// The four digits of each number below 10^4, as text, the first in the lowest byte.
+extern const uint32_t sxt_four_digits[10000];
+
+// The eight digits of `value` (below 10^8), likewise.
+static inline uint64_t sxt_eight_digits(uint32_t value)
 {
-    uint64_t fours = (value / 10000) | (uint64_t)(value % 10000) << 32;
-    uint64_t hundreds = ((fours * 10486) >> 20) & 0x0000007f0000007fU;
-    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-    uint64_t tens = ((twos * 103) >> 10) & 0x000f000f000f000fU;
-    return tens | (twos - 10 * tens) << 8;
+    return sxt_four_digits[value / 10000] | (uint64_t)sxt_four_digits[value % 10000] << 32;
 }
 
 #define SXT_ASCII_ZEROS UINT64_C(0x3030303030303030)
@@ -23,7 +21,7 @@ static inline uint64_t sxt_spread_digits(uint32_t value)
 // Exactly eight digits, with leading zeros.
 static inline char *sxt_put_8_digits(char *out, uint32_t value)
 {
-    sxt_store_le64(out, sxt_spread_digits(value) | SXT_ASCII_ZEROS);
+    sxt_store_le64(out, sxt_eight_digits(value));
     return out + 8;
 }
 
@@ -34,12 +32,22 @@ static inline char *sxt_put_9_digits(char *out, uint32_t value)
     return sxt_put_8_digits(out + 1, value % 100000000);
 }
 
+// Whatever is written next waits for the length, so that comes from comparisons and not from the digits.
 static inline char *sxt_put_below_1e8(char *out, uint32_t value)
 {
-    uint64_t digits = sxt_spread_digits(value);
-    unsigned leading_zeros = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
-    sxt_store_le64(out, (digits | SXT_ASCII_ZEROS) >> (8 * leading_zeros));
-    return out + 8 - leading_zeros;
+    if (value < 10) {
+        *out = (char)('0' + value);
+        return out + 1;
+    }
+    unsigned length;
+    if (value < 10000)
+        length = 2U + (value >= 100) + (value >= 1000);
+    else if (value < 1000000)
+        length = 5U + (value >= 100000);
+    else
+        length = 7U + (value >= 10000000);
+    sxt_store_le64(out, sxt_eight_digits(value) >> (64 - 8 * length));
+    return out + length;
 }
 
 char *sxt_put_long(char *out, uint64_t value);
