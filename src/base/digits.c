@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+// The table counts through its last digit first, which is in the highest byte.
 #define TEN(t)                                                                                               \
     (t), (t) + 0x1000000, (t) + 0x2000000, (t) + 0x3000000, (t) + 0x4000000, (t) + 0x5000000,                \
         (t) + 0x6000000, (t) + 0x7000000, (t) + 0x8000000, (t) + 0x9000000
@@ -40,7 +41,7 @@ static uint64_t spread_hex(uint32_t value)
     nibbles = (nibbles | nibbles << 8) & 0x00ff00ff00ff00ffU;
     nibbles = (nibbles | nibbles << 4) & 0x0f0f0f0f0f0f0f0fU;
     uint64_t is_letter = ((nibbles + 0x0606060606060606U) >> 4) & 0x0101010101010101U;
-    return nibbles + SXT_ASCII_ZEROS + is_letter * ('A' - '9' - 1);
+    return nibbles + 0x3030303030303030U + is_letter * ('A' - '9' - 1);
 }
 
 char *sxt_put_hex(char *out, uint64_t value)

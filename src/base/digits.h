@@ -16,8 +16,6 @@ static inline uint64_t sxt_eight_digits(uint32_t value)
     return sxt_four_digits[value / 10000] | (uint64_t)sxt_four_digits[value % 10000] << 32;
 }
 
-#define SXT_ASCII_ZEROS UINT64_C(0x3030303030303030)
-
 // Exactly eight digits, with leading zeros.
 static inline char *sxt_put_8_digits(char *out, uint32_t value)
 {

@@ -37,7 +37,7 @@ def emptied_fields(ours, theirs):
     for mine, other in zip(STRING_FIELD.finditer(ours), STRING_FIELD.finditer(theirs), strict=True):
         if mine[0] != other[0]:
             assert mine[2] == b"", (ours, theirs)
-            yield time_of(ours), mine[0]
+            yield mine[0]
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: str(folder.relative_to(TRACES)))
@@ -56,12 +56,15 @@ def test_text_equals_babeltrace2_but_for_its_stale_strings(
             assert sextant("print", folder, stdout=out).status in (0, 3)
         if digest(ours) == digest(theirs):
             return
-        excused = set()
-        for mine, other in zip_longest(lines_of(ours), lines_of(theirs), fillvalue=b""):
-            if mine != other:
-                excused.update(emptied_fields(mine, other))
+        pairs = enumerate(zip_longest(lines_of(ours), lines_of(theirs), fillvalue=b""))
+        emptied = {number: list(emptied_fields(*pair)) for number, pair in pairs if pair[0] != pair[1]}
+        # babeltrace 1.5 averages the offsets of traces, so its events are found by their cycles.
+        with ours.open("wb") as out:
+            sextant("print", "--clock-cycles", folder, stdout=out)
         with theirs.open("wb") as out:
-            babeltrace(folder, stdout=out, stderr=subprocess.DEVNULL)
+            babeltrace("--clock-cycles", folder, stdout=out, stderr=subprocess.DEVNULL)
+        lines = enumerate(lines_of(ours))
+        excused = {(time_of(line), field) for number, line in lines for field in emptied.get(number, ())}
         times = {time for time, _ in excused}
         for line in lines_of(theirs):
             if time_of(line) in times:
