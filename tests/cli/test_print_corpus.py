@@ -3,7 +3,6 @@
 import gzip
 import hashlib
 import re
-import subprocess
 from itertools import zip_longest
 
 import pytest
@@ -62,7 +61,7 @@ def test_text_equals_babeltrace2_but_for_its_stale_strings(
         with ours.open("wb") as out:
             sextant("print", "--clock-cycles", folder, stdout=out)
         with theirs.open("wb") as out:
-            babeltrace("--clock-cycles", folder, stdout=out, stderr=subprocess.DEVNULL)
+            babeltrace("--clock-cycles", "--clock-force-correlate", folder, stdout=out)
         lines = enumerate(lines_of(ours))
         excused = {(time_of(line), field) for number, line in lines for field in emptied.get(number, ())}
         times = {time for time, _ in excused}
