@@ -109,11 +109,19 @@ static struct sxt_error *report_headline(const struct sxt_query *query, const ui
 
 static void add_tracer_version(const struct sxt_trace_class *cls, struct sxt_text *out)
 {
-    static const char *const parts[] = {"tracer_major", "tracer_minor", "tracer_patchlevel"};
-    const struct sxt_value *part;
-    for (size_t i = 0; i < SXT_COUNT(parts) && (part = sxt_env_find(cls, parts[i])); i++) {
-        sxt_text_add(out, i ? "." : "");
+    // LTTng and barectf give it in parts; DPDK and perf give it whole.
+    static const char *const parts[] = {"tracer_major", "tracer_minor", "tracer_patchlevel", "tracer_patch"};
+    static const char *const wholes[] = {"tracer_version", "dpdk_version", "version"};
+    for (size_t i = 0; i < SXT_COUNT(parts); i++) {
+        const struct sxt_value *part = sxt_env_find(cls, parts[i]);
+        if (!part)
+            continue;
+        sxt_text_add(out, out->length ? "." : "");
         sxt_text_cell(out, SXT_COLUMN_ID, part, SXT_EMPTY_SPAN);
+    }
+    for (size_t i = 0; i < SXT_COUNT(wholes) && !out->length && sxt_env_find(cls, "tracer_name"); i++) {
+        const char *whole = sxt_env_string(cls, wholes[i]);
+        sxt_text_add(out, whole ? whole : "");
     }
 }
 

@@ -80,11 +80,15 @@ static int compare_gaps(const void *left, const void *right)
     return order ? order : SXT_COMPARE(a->loss.kind, b->loss.kind);
 }
 
-static struct sxt_error *report_gap(struct sxt_report *report, const struct gap *gap)
+static struct sxt_error *report_gap(const struct sxt_query *query, const struct gap *gap)
 {
     static const char *const kinds[] = {
         [SXT_LOST_EVENTS] = "events", [SXT_LOST_PACKETS] = "packets", [SXT_LOST_TO_DAMAGE] = "damage"};
     const struct sxt_stream *stream = gap->stream;
+    SXT_AUTO(sxt_text) struct sxt_text file = {0};
+    if (stream->files.count)
+        sxt_damage_show_path(query->set->damage, stream->files.items[0], &file);
+    SXT_TRY(sxt_text_error(&file));
     struct sxt_value cells[] = {
         sxt_time_cell(gap->loss.span.begin),
         sxt_time_cell(gap->loss.span.end),
@@ -92,9 +96,9 @@ static struct sxt_error *report_gap(struct sxt_report *report, const struct gap 
         stream->cpu == SXT_NO_CPU ? sxt_null() : sxt_int(stream->cpu),
         sxt_string(kinds[gap->loss.kind]),
         gap->loss.count ? sxt_uint(gap->loss.count) : sxt_null(),
-        sxt_string(stream->files.count ? stream->files.items[0] : NULL),
+        sxt_string(file.length ? sxt_text_string(&file) : NULL),
     };
-    return sxt_report_row(report, cells);
+    return sxt_report_row(query->report, cells);
 }
 
 struct sxt_error *sxt_info_losses(const struct sxt_query *query)
@@ -109,7 +113,7 @@ struct sxt_error *sxt_info_losses(const struct sxt_query *query)
         shown = SXT_MIN(shown, (size_t)OVERVIEW_ROWS);
     SXT_TRY(sxt_report_begin(query->report, &sxt_info_losses_table, NULL, 0));
     for (size_t i = 0; i < shown; i++)
-        SXT_TRY(report_gap(query->report, &gaps.list.items[i]));
+        SXT_TRY(report_gap(query, &gaps.list.items[i]));
     SXT_TRY(sxt_report_end(query->report));
     if (shown == gaps.list.count)
         return NULL;

@@ -79,26 +79,35 @@ bool sxt_is_cache_name(const char *name)
     return !key[KEY_DIGITS] || strncmp(key + KEY_DIGITS, UNFINISHED, strlen(UNFINISHED)) == 0;
 }
 
+struct contents {
+    uint64_t bytes, stamp;
+};
+
 // Adds up the files at or below `path`, and removes them too if asked. Links are never followed.
-static uint64_t sweep(const char *path, bool removing)
+static struct contents sweep(const char *path, bool removing)
 {
     char *roots[] = {(char *)path, NULL};
     FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
-    uint64_t bytes = 0;
+    struct contents contents = {0};
     for (const FTSENT *item; tree && (item = fts_read(tree));) {
-        if (item->fts_info == FTS_F)
-            bytes += (uint64_t)item->fts_statp->st_size;
+        if (item->fts_info == FTS_F && item->fts_statp->st_size) {
+            const struct stat *status = item->fts_statp;
+            const int64_t facts[] = {status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec};
+            contents.bytes += (uint64_t)status->st_size;
+            contents.stamp +=
+                sxt_hash_bytes(facts, sizeof(facts), sxt_hash_bytes(item->fts_name, item->fts_namelen, 0));
+        }
         if (removing && item->fts_info != FTS_D)
             remove(item->fts_accpath);
     }
     if (tree)
         fts_close(tree);
-    return bytes;
+    return contents;
 }
 
-uint64_t sxt_cache_entry_size(const struct sxt_cache_entry *entry)
+uint64_t sxt_cache_entry_stamp(const struct sxt_cache_entry *entry)
 {
-    return sweep(entry->path, false);
+    return sweep(entry->path, false).stamp;
 }
 
 struct sxt_error *sxt_cache_find(const char *kind, struct sxt_cache_key key, struct sxt_cache_entry *ret)
@@ -204,7 +213,7 @@ static void trim(const char *folder)
                      remove_unless_in_use(path));
         SXT_AUTO(sxt_error) struct sxt_error *err = NULL;
         if (gone || strstr(item->d_name, UNFINISHED) ||
-            (err = SXT_PUSH(&residents, (struct resident){path, sweep(path, false), status.st_mtim})))
+            (err = SXT_PUSH(&residents, (struct resident){path, sweep(path, false).bytes, status.st_mtim})))
             free(path);
         else
             total += residents.items[residents.count - 1].bytes;

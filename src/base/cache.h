@@ -50,5 +50,5 @@ SXT_DEFINE_AUTO_VALUE(sxt_cache_entry)
 // Whether a file's name is that of an entry.
 bool sxt_is_cache_name(const char *name);
 
-// The bytes in an entry's files.
-uint64_t sxt_cache_entry_size(const struct sxt_cache_entry *entry);
+// Changes when any file of the entry that is not empty is written to, added or removed.
+uint64_t sxt_cache_entry_stamp(const struct sxt_cache_entry *entry);

@@ -93,7 +93,7 @@ static void describe_program(struct page *page)
     add_lines(page,
               "Usage: sextant COMMAND [OPTION...] TRACE...\n\n"
               "Sextant reads CTF traces, such as LTTng's, and finds what was slow. A TRACE is a folder, "
-              "searched at any depth, or a trace's metadata file.",
+              "searched at any depth, a trace's metadata file, or a tar or zip archive.",
               0);
     add_heading(page, "Commands");
     for (size_t i = 0; sxt_analyses[i]; i++) {

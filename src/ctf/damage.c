@@ -1,7 +1,6 @@
 #include "ctf/damage.h"
 
 #include <pthread.h>
-#include <stdio.h>
 
 #include "base/hash.h"
 #include "base/map.h"
@@ -48,18 +47,29 @@ struct sxt_error *sxt_damage_alias(struct sxt_damage_log *log, const char *folde
     return SXT_PUSH(&log->aliases, (struct alias){folder, shown});
 }
 
-struct sxt_error *sxt_damage_rename(const struct sxt_damage_log *log, struct sxt_error *err)
+void sxt_damage_show_path(const struct sxt_damage_log *log, const char *path, struct sxt_text *out)
 {
-    for (size_t i = 0; err->file && i < log->aliases.count; i++) {
+    for (size_t i = 0; i < log->aliases.count; i++) {
         const struct alias *alias = &log->aliases.items[i];
-        size_t length = strlen(alias->folder);
-        char *shown;
-        if (strncmp(err->file, alias->folder, length) == 0 &&
-            asprintf(&shown, "%s%s", alias->shown, err->file + length) >= 0) {
-            free(err->file);
-            err->file = shown;
+        if (strncmp(path, alias->folder, strlen(alias->folder)) == 0) {
+            sxt_text_add(out, alias->shown);
+            path += strlen(alias->folder);
             break;
         }
+    }
+    sxt_text_add(out, path);
+}
+
+struct sxt_error *sxt_damage_rename(const struct sxt_damage_log *log, struct sxt_error *err)
+{
+    if (!err->file || !log->aliases.count)
+        return err;
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    sxt_damage_show_path(log, err->file, &text);
+    char *shown = text.failed ? NULL : strdup(sxt_text_string(&text));
+    if (shown) {
+        free(err->file);
+        err->file = shown;
     }
     return err;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/monitor.h"
+#include "base/text.h"
 #include "ctf/stream.h"
 
 struct sxt_damage {
@@ -28,6 +29,8 @@ SXT_MUST_USE struct sxt_error *sxt_damage_alias(struct sxt_damage_log *log, cons
                                                 const char *shown);
 // Applies that to an error which does not go into the log, and returns it.
 struct sxt_error *sxt_damage_rename(const struct sxt_damage_log *log, struct sxt_error *err);
+// Applies it to a path, or to a message that starts with one, and appends the result.
+void sxt_damage_show_path(const struct sxt_damage_log *log, const char *path, struct sxt_text *out);
 
 // What is strange, but costs no data.
 enum sxt_oddity { SXT_ODD_TIME, SXT_ODD_IDENTITY, SXT_ODD_FILE };

@@ -99,7 +99,7 @@ static struct sxt_error *skip_to(struct sxt_reader *reader, uint64_t resume, str
     const struct sxt_clock_class *clock = source->cls->clock;
     struct sxt_packet_facts facts = sxt_head_facts(&reader->head);
     uint64_t from = decoder->at;
-    decoder->at = resume;
+    decoder->at = reader->run_at = resume;
     reader->bytes_passed += resume / 8 - from / 8;
     if (clock)
         source->last_time = sxt_clock_time(clock, decoder->clock);
@@ -130,6 +130,33 @@ static struct sxt_error *pass_bad_event(struct sxt_reader *reader, struct sxt_er
     return resume ? skip_to(reader, resume, cause) : abandon_packet(reader, cause);
 }
 
+// The event before a bad one is often the one that the metadata describes wrongly. It is decoded again here,
+// which spares the hot loop from remembering it. Takes `cause`.
+static struct sxt_error *name_last_good(struct sxt_reader *reader, struct sxt_error *cause)
+{
+    uint64_t bad = reader->decoder.at;
+    if (reader->run_at >= bad || cause->code != SXT_E_CORRUPT)
+        return cause;
+    bool whole;
+    reader->decoder.at = reader->run_at;
+    SXT_AUTO(sxt_error)
+    struct sxt_error *unreadable = show_bytes(reader, (size_t)(bad / 8 - reader->run_at / 8) + 1, &whole);
+    struct sxt_decoder again = reader->decoder;
+    reader->decoder.at = bad;
+    again.classes = NULL;
+    again.clock = reader->run_clock;
+    again.stop = SXT_MIN(again.stop, bad);
+    struct sxt_event last = {0};
+    while (!unreadable && again.at < again.stop && !again.error)
+        sxt_decode(&again, &last, 1);
+    sxt_error_destroy(again.error);
+    if (again.at != bad || !last.cls)
+        return cause;
+    SXT_AUTO(sxt_error) struct sxt_error *plain = cause;
+    return sxt_fail(plain->code, "%s (the last good event is `%s`, at byte %" PRIu64 ")", plain->message,
+                    last.cls->name, file_offset(reader, last.start));
+}
+
 // Zeros would decode as events at time 0. Without a clock they may be real ones, so they are read.
 static struct sxt_error *bound_unsized_packet(struct sxt_reader *reader)
 {
@@ -158,7 +185,7 @@ static struct sxt_error *enter_packet(struct sxt_reader *reader)
     sxt_text_repeat(&reader->head_copy, 0, SXT_READ_SLACK);
     SXT_TRY(sxt_text_error(&reader->head_copy));
     packet->head = (const uint8_t *)reader->head_copy.data;
-    reader->decoder.at = packet->head_bits;
+    reader->decoder.at = reader->run_at = packet->head_bits;
     reader->decoder.clock = reader->head.roles.clock;
     reader->stop = reader->head.content_bits;
     reader->wanted = 1;
@@ -229,7 +256,12 @@ static struct sxt_error *read_in_packet(struct sxt_reader *reader, struct sxt_ev
     struct sxt_error *unreadable = show_bytes(reader, reader->wanted, &whole);
     if (unreadable)
         return abandon_packet(reader, unreadable);
+    uint64_t at = decoder->at, clock = decoder->clock;
     *count = sxt_decode(decoder, events, capacity);
+    if (decoder->at > at) {
+        reader->run_at = at;
+        reader->run_clock = clock;
+    }
     SXT_AUTO(sxt_error) struct sxt_error *bad = SXT_TAKE(decoder->error);
     reader->bytes_passed += decoder->at / 8 - decoder->origin / 8;
     reader->wanted = 1;
@@ -245,7 +277,7 @@ static struct sxt_error *read_in_packet(struct sxt_reader *reader, struct sxt_ev
     if (!bad)
         return NULL;
     return decoder->starved ? handle_starvation(reader, SXT_TAKE(bad))
-                            : pass_bad_event(reader, SXT_TAKE(bad));
+                            : pass_bad_event(reader, name_last_good(reader, SXT_TAKE(bad)));
 }
 
 struct sxt_error *sxt_reader_read(struct sxt_reader *reader, struct sxt_event *events, size_t capacity,

@@ -30,6 +30,9 @@ struct sxt_reader {
     uint64_t stop; // The bit at which the packet's content ends, or a tail of zeros starts.
 
     size_t wanted; // Bytes that the next event is known to need.
+
+    // Where the latest run of good events starts, so that the last can be named if a bad one follows.
+    uint64_t run_at, run_clock;
 };
 
 void sxt_reader_init(struct sxt_reader *reader, const struct sxt_reader_options *options);

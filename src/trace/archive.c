@@ -2,8 +2,10 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <locale.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,7 +15,7 @@
 // Changes whenever an archive would unpack differently.
 #define CACHE_KIND "unpacked1"
 
-// An empty file whose own name gives the size of all the others, so that a copy which lost some is noticed.
+// An empty file whose own name is the stamp of all the others, so that a change to any is noticed.
 #define SEAL "%s/.sealed-%" PRIu64
 
 // Traces shrink 5 to 50 times; more than this is built to fill the disk.
@@ -27,7 +29,8 @@ struct unpacker {
     struct sxt_damage_log *log;
     struct sxt_monitor *monitor;
     uint64_t bytes, most_bytes, bytes_read;
-    bool flawed;
+    bool compressed;
+    bool flawed, stuck; // Something was lost; and nothing further can be read.
 };
 
 static void unpacker_cleanup(struct unpacker *unpacker)
@@ -47,11 +50,37 @@ static struct sxt_error *note_flaw(struct unpacker *unpacker, struct sxt_error *
     return sxt_damage_note(unpacker->log, (struct sxt_damage){.error = flaw, .span = SXT_EMPTY_SPAN});
 }
 
-static struct sxt_error *archive_error(const struct unpacker *unpacker)
+static struct sxt_error *archive_error(struct unpacker *unpacker)
 {
+    unpacker->stuck = true;
     const char *why = archive_error_string(unpacker->archive);
     return placed(unpacker, sxt_fail(SXT_E_CORRUPT, "the archive cannot be read any further: %s",
                                      why ? why : "it is damaged"));
+}
+
+// The members of a zip file are packed apart, so a bad one costs no other.
+static struct sxt_error *data_error(struct unpacker *unpacker, int status, const char *path)
+{
+    if (status == ARCHIVE_FATAL)
+        return archive_error(unpacker);
+    const char *why = archive_error_string(unpacker->archive);
+    return sxt_fail(SXT_E_CORRUPT, "%s: entry `%s` may be wrong or incomplete: %s", unpacker->path,
+                    path + strlen(unpacker->folder) + 1, why ? why : "it is damaged");
+}
+
+static struct sxt_error *left_out(const struct unpacker *unpacker, const char *name, const char *why)
+{
+    return sxt_fail(SXT_E_CORRUPT, "%s: entry `%s` %s, and is left out", unpacker->path, name ? name : "",
+                    why);
+}
+
+// Tells a name that cannot be made, which is the archive's fault, from a disk that cannot be written.
+static struct sxt_error *creation_error(const struct unpacker *unpacker, const char *path)
+{
+    if (errno != ENOTDIR && errno != EEXIST && errno != EISDIR && errno != ENOENT && errno != ENAMETOOLONG)
+        return sxt_fail_errno(path, "create");
+    return left_out(unpacker, path + strlen(unpacker->folder) + 1,
+                    errno == ENAMETOOLONG ? "has too long a name" : "does not fit the entries before it");
 }
 
 static bool stays_inside(const char *name)
@@ -85,7 +114,7 @@ static struct sxt_error *copy_data(struct unpacker *unpacker, int fd, const char
         if (status == ARCHIVE_EOF)
             return NULL;
         if (status != ARCHIVE_OK)
-            return archive_error(unpacker);
+            return data_error(unpacker, status, path);
         SXT_TRY(check_size(unpacker, (uint64_t)offset + length));
         if (lseek(fd, offset, SEEK_SET) < 0) // A sparse file has holes between its blocks.
             return sxt_fail_errno(path, "write");
@@ -103,9 +132,11 @@ static struct sxt_error *unpack_file(struct unpacker *unpacker, struct archive_e
     SXT_TRY(check_size(unpacker, size));
     SXT_AUTO(sxt_fd) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
-        return sxt_fail_errno(path, "create");
-    SXT_TRY(copy_data(unpacker, fd, path, &size));
+        return creation_error(unpacker, path);
+    struct sxt_error *err = copy_data(unpacker, fd, path, &size);
     unpacker->bytes += size;
+    if (err)
+        return err;
     return ftruncate(fd, (off_t)size) == 0 ? NULL : sxt_fail_errno(path, "write");
 }
 
@@ -115,7 +146,7 @@ static struct sxt_error *unpack_twin(const struct unpacker *unpacker, const char
     SXT_AUTO(sxt_text) struct sxt_text source = {0};
     sxt_text_printf(&source, "%s/%s", unpacker->folder, first);
     SXT_TRY(sxt_text_error(&source));
-    return link(sxt_text_string(&source), path) == 0 ? NULL : sxt_fail_errno(path, "link");
+    return link(sxt_text_string(&source), path) == 0 ? NULL : creation_error(unpacker, path);
 }
 
 static struct sxt_error *unpack_entry(struct unpacker *unpacker, struct archive_entry *entry)
@@ -126,17 +157,16 @@ static struct sxt_error *unpack_entry(struct unpacker *unpacker, struct archive_
     if (archive_entry_filetype(entry) == AE_IFDIR)
         return NULL;
     bool inside = stays_inside(name) && (!twin || stays_inside(twin));
-    if (!inside || (!twin && archive_entry_filetype(entry) != AE_IFREG)) {
-        const char *why = inside ? "is not a plain file" : "leads outside the archive";
-        return note_flaw(unpacker, sxt_fail(SXT_E_CORRUPT, "%s: entry `%s` %s, and is left out",
-                                            unpacker->path, name ? name : "", why));
-    }
+    if (!inside || (!twin && archive_entry_filetype(entry) != AE_IFREG))
+        return left_out(unpacker, name, inside ? "is not a plain file" : "leads outside the archive");
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     sxt_text_printf(&text, "%s/%s", unpacker->folder, name);
     SXT_TRY(sxt_text_error(&text));
     const char *path = sxt_text_string(&text);
     SXT_AUTO_FREE char *parent = strndup(path, (size_t)(strrchr(path, '/') - path));
-    SXT_TRY(parent ? sxt_make_folders(parent) : sxt_no_memory());
+    if (!parent)
+        return sxt_no_memory();
+    sxt_error_destroy(sxt_make_folders(parent)); // If it fails, making the file will say why.
     if (twin && strcmp(twin, name) == 0)
         return NULL;
     unlink(path); // Of two entries with one name, the later is the newer.
@@ -152,20 +182,49 @@ static struct sxt_error *unpack_all(struct unpacker *unpacker)
             return NULL;
         struct sxt_error *err = status == ARCHIVE_OK || status == ARCHIVE_WARN ? unpack_entry(unpacker, entry)
                                                                                : archive_error(unpacker);
+        if (err && (err->code != SXT_E_CORRUPT || (unpacker->stuck && !unpacker->bytes)))
+            return err;
         if (err)
-            return err->code == SXT_E_CORRUPT && count ? note_flaw(unpacker, err) : err;
+            SXT_TRY(note_flaw(unpacker, err));
+        if (unpacker->stuck)
+            return NULL;
     }
     return placed(unpacker,
                   sxt_fail(SXT_E_LIMIT, "the archive passes the limit of %d entries", MOST_ENTRIES));
+}
+
+// libarchive converts names to the thread's locale, and loses those that do not fit it.
+static struct sxt_error *unpack_in_utf8(struct unpacker *unpacker)
+{
+    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL), before = uselocale(utf8);
+    struct sxt_error *err = unpack_all(unpacker);
+    uselocale(before);
+    if (utf8)
+        freelocale(utf8);
+    return err;
 }
 
 // With `flags` of O_CREAT, makes the seal.
 static bool open_seal(const struct sxt_cache_entry *entry, int flags)
 {
     SXT_AUTO(sxt_text) struct sxt_text path = {0};
-    sxt_text_printf(&path, SEAL, entry->path, sxt_cache_entry_size(entry));
+    sxt_text_printf(&path, SEAL, entry->path, sxt_cache_entry_stamp(entry));
     SXT_AUTO(sxt_fd) int fd = open(sxt_text_string(&path), O_RDONLY | O_CLOEXEC | flags, 0666);
     return fd >= 0;
+}
+
+// Whether the file starts as gzip, bzip2, xz or zstd data does.
+static bool is_compressed(int fd)
+{
+    static const char *const magics[] = {"\x1f\x8b\x08", "BZh",
+                                         "\xfd"
+                                         "7zXZ",
+                                         "\x28\xb5\x2f\xfd"};
+    char start[8] = {0};
+    bool found = false;
+    for (size_t i = pread(fd, start, sizeof(start), 0) > 0 ? SXT_COUNT(magics) : 0; i-- > 0;)
+        found |= memcmp(start, magics[i], strlen(magics[i])) == 0;
+    return found;
 }
 
 static bool open_archive(struct unpacker *unpacker)
@@ -188,10 +247,10 @@ static struct sxt_error *unpack(struct unpacker *unpacker, struct sxt_cache_key 
     if (!unpacker->archive)
         return sxt_no_memory();
     if (!open_archive(unpacker))
-        return NULL;
+        return unpacker->compressed ? archive_error(unpacker) : NULL;
     SXT_TRY(sxt_cache_create(CACHE_KIND, key, SXT_CACHE_FOLDER | flags, ret));
     unpacker->folder = ret->path;
-    struct sxt_error *err = unpack_all(unpacker);
+    struct sxt_error *err = unpack_in_utf8(unpacker);
     if (err)
         sxt_cache_discard(ret);
     else if (!unpacker->flawed && open_seal(ret, O_CREAT))
@@ -215,6 +274,7 @@ struct sxt_error *sxt_unpack_archive(const char *path, struct sxt_damage_log *lo
     SXT_AUTO(unpacker)
     struct unpacker unpacker = {
         .path = path,
+        .compressed = is_compressed(fd),
         .log = log,
         .monitor = monitor,
         .most_bytes = SXT_MAX(ALWAYS_ALLOWED_BYTES, MOST_GROWTH * size),

@@ -42,20 +42,29 @@ static struct sxt_error *add_files(struct candidate *candidate, const struct sxt
     return NULL;
 }
 
+// Passes on what the metadata's reader says, naming an archive rather than its copy in the cache.
+static void relay_message(void *context, enum sxt_severity severity, const char *message)
+{
+    const struct sxt_set *set = context;
+    SXT_AUTO(sxt_text) struct sxt_text shown = {0};
+    sxt_damage_show_path(set->damage, message, &shown);
+    sxt_say(set->monitor, severity, "%s", shown.failed ? message : sxt_text_string(&shown));
+}
+
 static struct sxt_error *load_metadata(void *context, unsigned worker, size_t task)
 {
     (void)worker;
     struct loader *loader = context;
     struct candidate *candidate = &loader->candidates[task];
-    struct sxt_monitor *monitor = loader->set->monitor;
+    struct sxt_monitor relay = {.message = relay_message, .context = loader->set};
     const char *path = candidate->folder->metadata;
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    candidate->error = sxt_metadata_read(path, monitor, &text);
+    candidate->error = sxt_metadata_read(path, &relay, &text);
     if (!candidate->error)
         candidate->error = sxt_metadata_parse(path, (struct sxt_str){sxt_text_string(&text), text.length},
-                                              monitor, &candidate->cls);
+                                              &relay, &candidate->cls);
     SXT_TRY(add_files(candidate, candidate->folder));
-    return sxt_progress_add(monitor, 1);
+    return sxt_progress_add(loader->set->monitor, 1);
 }
 
 // With nothing else to read, the first failure is the answer. Otherwise each is damage.

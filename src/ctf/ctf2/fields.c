@@ -248,6 +248,37 @@ static struct sxt_error *read_choice(struct ctf2_parser *parser, const struct sx
     return read_child(parser, holder, "field-class", child);
 }
 
+struct claim {
+    uint64_t low, high; // With the sign bit flipped if signed, so that all compare as unsigned.
+    uint32_t option;
+};
+
+static int lowest_first(const void *left, const void *right)
+{
+    return SXT_COMPARE(((const struct claim *)left)->low, ((const struct claim *)right)->low);
+}
+
+// If two options claimed one value, choosing either would be a guess.
+static struct sxt_error *check_options_apart(const struct sxt_field_class *variant)
+{
+    SXT_AUTO_ARRAY(struct claim) claims = {0};
+    uint64_t flip = (uint64_t)variant->signed_source << 63;
+    for (uint32_t i = 0; i < variant->child_count; i++) {
+        struct sxt_ranges ranges = variant->children[i].chosen_by;
+        for (size_t j = 0; j < ranges.count; j++)
+            SXT_TRY(SXT_PUSH(&claims,
+                             (struct claim){ranges.items[j].low ^ flip, ranges.items[j].high ^ flip, i}));
+    }
+    SXT_SORT(&claims, lowest_first);
+    for (size_t i = 1, farthest = 0; i < claims.count; i++) {
+        const struct claim *earlier = &claims.items[farthest], *claim = &claims.items[i];
+        if (claim->low <= earlier->high && claim->option != earlier->option)
+            return sxt_fail(SXT_E_CORRUPT, "the selector ranges of two options of this variant overlap");
+        farthest = claim->high > earlier->high ? i : farthest;
+    }
+    return NULL;
+}
+
 static struct sxt_error *read_selected(struct ctf2_parser *parser, const struct sxt_json *json,
                                        struct sxt_field_class *field)
 {
@@ -270,7 +301,7 @@ static struct sxt_error *read_selected(struct ctf2_parser *parser, const struct 
         SXT_TRY(sxt_ctf2_string(parser, option, "name", CTF2_OPTIONAL, &field->children[frame->child].name));
         SXT_TRY(read_choice(parser, option, selector, &field->children[frame->child]));
     }
-    return NULL;
+    return check_options_apart(field);
 }
 
 static struct sxt_error *read_by_kind(struct ctf2_parser *parser, const struct sxt_json *json,

@@ -161,6 +161,7 @@ static struct sxt_error *apply_to_stream(struct tsdl_parser *parser, const struc
     struct tsdl_block *block = target;
     switch (attribute->key) {
     case WORD_ID:
+        block->has_stream_id = true;
         return sxt_tsdl_as_unsigned(parser, attribute, &block->id);
     case WORD_PACKET_CONTEXT:
         return as_root(parser, attribute, &block->roots[SXT_PACKET_CONTEXT]);

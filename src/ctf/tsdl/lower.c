@@ -173,7 +173,8 @@ struct sxt_error *sxt_tsdl_lower(struct tsdl_syntax *syntax)
     struct tsdl_lowering lowering = {.syntax = syntax};
     SXT_TRY(lower_root(&lowering, SXT_PACKET_HEADER, syntax->packet_header,
                        &syntax->builder->trace->packet_header));
-    if (syntax->streams.count > 1 && !(lowering.roles & SXT_ROLE_STREAM_CLASS_ID))
+    syntax->packets_name_stream = lowering.roles & SXT_ROLE_STREAM_CLASS_ID;
+    if (syntax->streams.count > 1 && !syntax->packets_name_stream)
         return sxt_tsdl_fail(
             syntax, syntax->streams.items[1].at,
             "there are several streams, but no `stream_id` in the packet header to tell them apart");

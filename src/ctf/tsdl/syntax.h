@@ -85,6 +85,7 @@ struct tsdl_syntax {
     const char *path;
     struct sxt_str text;
     struct sxt_builder *builder;
+    bool packets_name_stream; // Set by lowering.
     struct sxt_arena arena;
     size_t declarations;
 

@@ -34,6 +34,11 @@ struct sxt_error *sxt_tsdl_parse(const char *path, struct sxt_str text, struct s
     SXT_TRY(sxt_tsdl_lower(&syntax));
     if (parser.unknown_count)
         warn_of_unknown_attributes(&parser, monitor);
+    if (syntax.streams.items->has_stream_id && !syntax.packets_name_stream)
+        sxt_say_error(monitor, SXT_WARNING,
+                      sxt_tsdl_fail(&syntax, syntax.streams.items->at,
+                                    "this stream has an id, but the packet header has no `stream_id`; "
+                                    "all packets are read as this stream's"));
     return NULL;
 }
 
