@@ -120,6 +120,9 @@ struct gen_trace {
 
 typedef void gen_metadata_writer(const struct gen_trace *trace, struct sxt_text *out);
 gen_metadata_writer gen_write_tsdl;
+// The first spells out every class and gives every location an origin. The second makes every class an alias,
+// and leaves the origin out where TSDL would.
+gen_metadata_writer gen_write_ctf2, gen_write_ctf2_aliased;
 
 // Invents a trace, and writes it into a temporary folder.
 struct gen_trace *gen_trace_create(uint64_t seed, gen_metadata_writer *write_metadata);

@@ -326,24 +326,26 @@ static void generator_reaches_the_cases_that_matter(void **state)
 struct property {
     void (*check)(struct gen_trace *trace);
     gen_metadata_writer *write_metadata;
+    unsigned turns; // The writers share out the seeds: a bit for each remainder by 4 that this one takes.
 };
 
 static void check_seeds(void **state)
 {
     const struct property *property = *state;
     for (uint64_t seed = first_seed; seed <= last_seed; seed++) {
+        if (!(property->turns >> seed % 4 & 1))
+            continue;
         SXT_AUTO(gen_trace) struct gen_trace *trace = gen_trace_create(seed, property->write_metadata);
         property->check(trace);
     }
 }
 
-#define PROPERTY(check, writer)                                                                              \
-    {                                                                                                        \
-#check " (" #writer ")", check_seeds, NULL, NULL, &(struct property)                                 \
-        {                                                                                                    \
-            check, writer                                                                                    \
-        }                                                                                                    \
-    }
+#define PROPERTY_IN(check, writer, turns)                                                                    \
+    ((struct CMUnitTest){#check " (" #writer ")", check_seeds, NULL, NULL,                                   \
+                         &(struct property){check, writer, turns}})
+#define PROPERTY(check)                                                                                      \
+    PROPERTY_IN(check, gen_write_tsdl, 0x5), PROPERTY_IN(check, gen_write_ctf2, 0x2),                        \
+        PROPERTY_IN(check, gen_write_ctf2_aliased, 0x8)
 
 int main(void)
 {
@@ -353,12 +355,12 @@ int main(void)
         last_seed = *seeds ? strtoull(seeds + 1, NULL, 10) : first_seed;
     }
     const struct CMUnitTest tests[] = {
-        PROPERTY(cursor_gives_the_generated_events, gen_write_tsdl),
-        PROPERTY(general_path_gives_the_same_events, gen_write_tsdl),
-        PROPERTY(tiny_windows_give_the_same_events, gen_write_tsdl),
-        PROPERTY(selecting_equals_filtering_the_whole, gen_write_tsdl),
-        PROPERTY(scan_sees_the_same_events_with_any_jobs, gen_write_tsdl),
-        PROPERTY(accessors_give_the_generated_values, gen_write_tsdl),
+        PROPERTY(cursor_gives_the_generated_events),
+        PROPERTY(general_path_gives_the_same_events),
+        PROPERTY(tiny_windows_give_the_same_events),
+        PROPERTY(selecting_equals_filtering_the_whole),
+        PROPERTY(scan_sees_the_same_events_with_any_jobs),
+        PROPERTY(accessors_give_the_generated_values),
         cmocka_unit_test(generator_reaches_the_cases_that_matter),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
