@@ -146,8 +146,10 @@ uint64_t sxt_resync_start(const struct sxt_decoder *decoder)
     if (!resume || resume >= decoder->stop)
         return decoder->at;
     decode_run(decoder, resume, RUN_EVENTS, &real);
-    const struct sxt_event *last = &opening.events[opening.count - 1];
-    bool fits = end_of(last) <= resume && real.count &&
-                leads_into(last->cycles, real.events, real.count, plan_of(decoder)->usual.clock.mask);
-    return fits ? decoder->at : resume;
+    // The last of the opening events may be the very one that is damaged, so any of them can vouch for it.
+    for (size_t i = 0; real.count && i < opening.count && end_of(&opening.events[i]) <= resume; i++) {
+        if (leads_into(opening.events[i].cycles, real.events, real.count, plan_of(decoder)->usual.clock.mask))
+            return decoder->at;
+    }
+    return resume;
 }
