@@ -255,6 +255,15 @@ const struct sxt_field_class *sxt_walk_choice(struct sxt_walk *walk, const struc
     return NULL;
 }
 
+// Leaves out the elements of arrays, which are counted as they are walked.
+static uint64_t count_fields(const struct sxt_field_class *field)
+{
+    uint64_t count = 1;
+    for (uint32_t i = 0; field->kind != SXT_FIELD_ARRAY && i < field->child_count; i++)
+        count += count_fields(&field->children[i]);
+    return count;
+}
+
 void sxt_walk_skip_elements(struct sxt_walk *walk, const struct sxt_field_class *array, uint64_t count)
 {
     const struct sxt_field_class *element = array->children;
@@ -271,7 +280,8 @@ void sxt_walk_skip_elements(struct sxt_walk *walk, const struct sxt_field_class 
         if (walk->at != before)
             continue;
         // Nothing was read, so every later element is just as empty.
-        sxt_u128 empty = empty_before + (sxt_u128)count * (walk->empty_elements - empty_before + 1);
+        uint64_t each = walk->empty_elements - empty_before + count_fields(element);
+        sxt_u128 empty = empty_before + (sxt_u128)count * each;
         if (empty > SXT_MAX_EMPTY_ELEMENTS)
             sxt_walk_fail(walk, SXT_FAULT_TOO_MANY, array);
         else

@@ -17,7 +17,8 @@ enum sxt_fault {
     SXT_FAULT_TOO_MANY,    // Past SXT_MAX_EMPTY_ELEMENTS.
 };
 
-// Elements of no size cost time but no input, so one event may have only this many.
+// Elements of no size cost time but no input, so one event may have only this many. Each field inside one
+// counts too.
 enum { SXT_MAX_EMPTY_ELEMENTS = 1 << 16 };
 
 struct sxt_walk {
