@@ -30,3 +30,4 @@ endif()
 
 enable_testing()
 include(cmake/UnitTests.cmake)
+include(cmake/Fuzz.cmake)

@@ -1,6 +1,7 @@
 # The everyday commands; CMake and Ninja do the work. See docs/contributing.md.
 
 PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 600
 
 # SANITIZE=address (with UBSan) or SANITIZE=thread builds and tests in a folder of its own.
 BUILD_ := build
@@ -14,7 +15,7 @@ export SEXTANT := $(CURDIR)/$(BUILD)/sextant
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 	-DSEXTANT_SANITIZE=$(SANITIZERS_$(SANITIZE)) $(CMAKE_FLAGS)
 
-.PHONY: all test demo bench lint install clean
+.PHONY: all test demo bench fuzz lint install clean
 .NOTPARALLEL:
 
 all:
@@ -35,6 +36,13 @@ demo: all
 bench: all
 	@tools/install-packages bench
 	python3 -m bench $(if $(ONLY),--only '$(ONLY)')
+
+fuzz:
+	@tools/install-packages build fuzz
+	@CC=clang cmake -S . -B build/fuzz -G Ninja --log-level=WARNING \
+		-DSEXTANT_SANITIZE=address,undefined,fuzzer-no-link $(CMAKE_FLAGS)
+	@cmake --build build/fuzz --target $(if $(ONLY),$(addprefix fuzz_,$(ONLY)),fuzzers)
+	fuzz/run build/fuzz $(FUZZ_SECONDS) $(ONLY)
 
 lint:
 	@tools/install-packages build test lint
