@@ -197,6 +197,7 @@ size_t sxt_decode(struct sxt_decoder *decoder, struct sxt_event *events, size_t 
         decoder->error = decode_general(decoder, &walk, out);
         if (decoder->error) {
             decoder->starved = walk.fault == SXT_FAULT_PAST_END;
+            decoder->reached = walk.origin + (walk.fault ? walk.reached : walk.at);
             break;
         }
         out += !decoder->classes || decoder->classes[out->cls->index];

@@ -22,7 +22,8 @@ struct sxt_decoder {
 
     // Why the event at `at` could not be decoded. The caller takes the error, and clears both to go on.
     struct sxt_error *error;
-    bool starved; // More bytes may cure it.
+    bool starved;     // More bytes may cure it.
+    uint64_t reached; // The bit of the packet up to which it was examined.
 };
 
 // Decodes until `events` is full, the bytes end, or an event is bad. Gives the number delivered.

@@ -6,6 +6,9 @@
 
 enum { USUAL_HEAD_BYTES = 128, MOST_HEAD_BYTES = 1 << 20, SEARCH_BYTES = 1 << 16 };
 
+// Junk can hold a magic number every few bytes, so a search cannot afford the longest heads.
+enum { MOST_SOUGHT_HEAD_BYTES = 4096 };
+
 struct sxt_packet_facts sxt_head_facts(const struct sxt_head *head)
 {
     const struct sxt_roles *roles = &head->roles;
@@ -55,7 +58,7 @@ static struct sxt_error *walk_head(const struct sxt_packet_source *source, struc
     struct sxt_packet *packet = &head->packet;
     head->roles =
         (struct sxt_roles){.counter_bits = source->trace->repair.counter_bits, .clock = source->clock};
-    sxt_walk_over(walk, view.data, 0, 8 * (uint64_t)SXT_MIN(view.length, (size_t)MOST_HEAD_BYTES));
+    sxt_walk_over(walk, view.data, 0, 8 * (uint64_t)view.length);
     sxt_walk_unset(walk, 0, SXT_FIRST_STREAM_SLOT);
     sxt_walk_roles(walk, source->trace->packet_header, &head->roles);
     if (walk->fault)
@@ -98,7 +101,8 @@ static struct sxt_error *set_sizes(struct sxt_head *head, uint64_t bytes_left)
     return NULL;
 }
 
-struct sxt_error *sxt_packet_peek(struct sxt_packet_source *source, uint64_t offset, struct sxt_head *head)
+static struct sxt_error *peek(struct sxt_packet_source *source, uint64_t offset, size_t most,
+                              struct sxt_head *head)
 {
     struct sxt_walk walk;
     head->packet.offset = offset;
@@ -106,15 +110,21 @@ struct sxt_error *sxt_packet_peek(struct sxt_packet_source *source, uint64_t off
     for (size_t wanted = USUAL_HEAD_BYTES;;) {
         struct sxt_view view;
         SXT_TRY(sxt_window_view(&source->window, offset, wanted, source->limit, &view));
+        view.length = SXT_MIN(view.length, most);
         SXT_TRY(walk_head(source, view, &walk, head));
         if (!walk.fault)
             return set_sizes(head, source->limit - offset);
         if (walk.fault != SXT_FAULT_PAST_END || view.length < wanted)
             return sxt_walk_error(&walk, "packet header");
-        if (view.length >= MOST_HEAD_BYTES)
-            return sxt_fail(SXT_E_LIMIT, "the packet header passes the limit of %d bytes", MOST_HEAD_BYTES);
-        wanted = 2 * view.length;
+        if (view.length == most)
+            return sxt_fail(SXT_E_LIMIT, "the packet header passes the limit of %zu bytes", most);
+        wanted = SXT_MIN(2 * view.length, most);
     }
+}
+
+struct sxt_error *sxt_packet_peek(struct sxt_packet_source *source, uint64_t offset, struct sxt_head *head)
+{
+    return peek(source, offset, MOST_HEAD_BYTES, head);
 }
 
 // The bytes that start every packet. False if the trace has no magic number to search for.
@@ -150,7 +160,7 @@ static struct sxt_error *search(struct sxt_packet_source *source, uint64_t from,
         if (!match || from >= to)
             continue;
         struct sxt_head head;
-        SXT_AUTO(sxt_error) struct sxt_error *unsound = sxt_packet_peek(source, from, &head);
+        SXT_AUTO(sxt_error) struct sxt_error *unsound = peek(source, from, MOST_SOUGHT_HEAD_BYTES, &head);
         if (!unsound) {
             *ret = from;
             return NULL;

@@ -4,6 +4,10 @@
 
 enum { RUN_EVENTS = 32, OPENING_EVENTS = 8, ENOUGH_EVIDENCE = 64, MOST_EVIDENCE_OF_A_STEP = 24 };
 
+// Bytes that a search may decode: at first, and more for each place that it tries. Without a bound, junk in
+// which every place starts a long event would cost the square of its size.
+enum { FIRST_ALLOWANCE = 32 << 20, ALLOWANCE_PER_PLACE = 1024 };
+
 // The events that decode from one place.
 struct run {
     struct sxt_event events[RUN_EVENTS];
@@ -11,7 +15,8 @@ struct run {
     bool ends_badly;
 };
 
-static void decode_run(const struct sxt_decoder *from, uint64_t at, size_t most, struct run *run)
+// Gives the number of bytes that it went through.
+static int64_t decode_run(const struct sxt_decoder *from, uint64_t at, size_t most, struct run *run)
 {
     struct sxt_decoder decoder = *from;
     decoder.classes = NULL;
@@ -19,7 +24,9 @@ static void decode_run(const struct sxt_decoder *from, uint64_t at, size_t most,
     decoder.at = at;
     run->count = sxt_decode(&decoder, run->events, most);
     run->ends_badly = decoder.error && !decoder.starved;
+    uint64_t reached = decoder.error ? decoder.reached : decoder.at;
     sxt_error_destroy(decoder.error);
+    return (int64_t)(reached - at) / 8;
 }
 
 static uint64_t end_of(const struct sxt_event *event)
@@ -90,12 +97,14 @@ static uint64_t step_from(const struct sxt_decoder *decoder, const struct run *r
 // Events of one size can be read a few bytes off and still convince. If such a rival joins the run later,
 // only the part that they share is certain. If it never does, the clock must tell them apart, by a wide
 // margin.
-static uint64_t settle_rivals(const struct sxt_decoder *decoder, struct run *best)
+static uint64_t settle_rivals(const struct sxt_decoder *decoder, struct run *best, int64_t allowance)
 {
     uint64_t first = best->events->start, end = end_of(best->events), runner_up = UINT64_MAX, certain = 0;
     for (uint64_t at = first + 8; at < end; at += 8) {
         struct run rival;
-        decode_run(decoder, at, RUN_EVENTS, &rival);
+        allowance += ALLOWANCE_PER_PLACE - decode_run(decoder, at, RUN_EVENTS, &rival);
+        if (allowance < 0)
+            return 0;
         if (!is_convincing(decoder, &rival) || rival.events->start != at)
             continue;
         uint64_t shared = first_shared_start(best, &rival);
@@ -124,14 +133,16 @@ uint64_t sxt_resync(const struct sxt_decoder *decoder)
     if (!plan->fast || !plan->usual.clock.mask)
         return 0;
     uint64_t from = (decoder->at & ~UINT64_C(7)) + 8;
-    for (uint64_t at = from; at < decoder->stop && at < from + UINT64_C(8) * SXT_RESYNC_BYTES; at += 8) {
+    uint64_t to = SXT_MIN(decoder->stop, from + UINT64_C(8) * SXT_RESYNC_BYTES);
+    int64_t allowance = FIRST_ALLOWANCE;
+    for (uint64_t at = from; at < to && allowance >= 0; at += 8) {
         struct run run;
-        decode_run(decoder, at, 2, &run);
+        allowance += ALLOWANCE_PER_PLACE - decode_run(decoder, at, 2, &run);
         if (run.count < 2 || !is_plausible(decoder, run.events[1].cycles - run.events[0].cycles))
             continue;
-        decode_run(decoder, at, RUN_EVENTS, &run);
+        allowance -= decode_run(decoder, at, RUN_EVENTS, &run);
         if (is_convincing(decoder, &run))
-            return settle_rivals(decoder, &run);
+            return settle_rivals(decoder, &run, allowance);
     }
     return 0;
 }

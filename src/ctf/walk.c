@@ -10,6 +10,7 @@ void sxt_walk_fail(struct sxt_walk *walk, enum sxt_fault fault, const struct sxt
     if (!walk->fault) {
         walk->fault = fault;
         walk->culprit = field;
+        walk->reached = walk->at;
     }
     walk->at = walk->end;
 }
@@ -198,6 +199,7 @@ struct sxt_str sxt_walk_bytes(struct sxt_walk *walk, const struct sxt_field_clas
     uint64_t length = terminated ? text_length(rest, field) : length_of(walk, field);
     uint64_t taken = length + (terminated ? unit_size(field) : 0);
     if (SXT_UNLIKELY(taken > rest.length)) {
+        walk->at = terminated ? walk->end : at;
         sxt_walk_fail(walk, SXT_FAULT_PAST_END, field);
         return (struct sxt_str){"", 0};
     }

@@ -28,6 +28,7 @@ struct sxt_walk {
     uint32_t empty_elements;
     enum sxt_fault fault;
     const struct sxt_field_class *culprit;
+    uint64_t reached; // How far it had looked when it faulted.
     uint64_t slots[SXT_SLOT_COUNT];
 };
 

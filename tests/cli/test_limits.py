@@ -185,6 +185,32 @@ def test_a_size_past_its_limit_is_damage_though_the_file_holds_it(run, tmp_path,
     assert words in run(command, None, None, DAMAGED).stderr
 
 
+def timed_tsdl(fields):
+    """Without packets. Its event has the id 65, which is `A`."""
+    return TSDL % "" + (
+        "clock { name = c; };"
+        "stream { event.header := struct { u8 id; integer { size = 32; map = clock.c.value; } time; }; };"
+        f"event {{ name = e; id = 65; fields := struct {{ {fields} }}; }};"
+    )
+
+
+LONG_HEADER = "packet.header := struct { integer { size = 32; } magic; string s; };"
+
+
+@pytest.mark.parametrize(
+    ("metadata", "start", "junk"),
+    [
+        (timed_tsdl("string s;"), b"B", b"A"),
+        (timed_tsdl("string s[65000];"), b"B", b"AA\0"),
+        (tsdl("u8 x;", trace=LONG_HEADER), b"", struct.pack("<I", 0xC1FC1FC1)),
+    ],
+    ids=["endless string", "many strings", "magic numbers"],
+)
+def test_a_search_ends_in_junk_where_every_place_starts_something_long(run, metadata, start, junk):
+    data = start + junk * (MIB // len(junk) - 1)
+    assert f"skipped {len(data)} bytes" in run("stats", metadata, data, DAMAGED).stderr
+
+
 CLASSES = 50_000
 
 
