@@ -13,6 +13,7 @@ class Trace:
 
     name: str
     provide: Callable[[], Path | None]
+    for_peer: "Trace | None" = None  # The same events in a form that the peer reads, if this is not one.
 
 
 @dataclass(frozen=True)

@@ -56,5 +56,6 @@ def run_case(case: Case, trace: Path, runs: int) -> Outcome:
     settings: list[list[str]] = [[], ["--jobs", "1"], ["--jobs", "2"]]
     rounds = [[_measure_ours(case, trace, *options) for options in settings] for _ in range(runs)]
     ours, one_job, two_jobs = map(summarise, zip(*rounds, strict=True))
-    peer = _measure_peer(case.peer.command, trace) if case.peer else None
+    peer_trace = case.trace.for_peer.provide() if case.trace.for_peer else trace
+    peer = _measure_peer(case.peer.command, peer_trace) if case.peer else None
     return Outcome(case, ours, one_job, two_jobs, peer)

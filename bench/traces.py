@@ -1,11 +1,13 @@
 """The traces that cases run on."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 from bench.case import Trace
+from bench.ctf2_twin import write_twin
 
 ROOT = Path(__file__).resolve().parents[1]
 RECORDINGS = Path(os.environ.get("SEXTANT_BENCH_DIR", ROOT / "build/bench"))
@@ -25,6 +27,20 @@ def recorded(name: str, workload: str, *arguments: str) -> Trace:
     return Trace(name, provide)
 
 
+def in_ctf2(original: Trace) -> Trace:
+    """The same actor recording under CTF 2 metadata. Peers read the original: babeltrace 2.0 has no CTF 2."""
+    path = RECORDINGS / f"{original.name}-ctf2"
+
+    def provide() -> Path | None:
+        source = original.provide()
+        shutil.rmtree(path, ignore_errors=True)  # The original may have been recorded again.
+        if source:
+            write_twin(source, path)
+        return path if source else None
+
+    return Trace(path.name, provide, for_peer=original)
+
+
 def reference(name: str) -> Trace:
     """One of the reference traces, which live outside the repository."""
     path = SHARED / "traces" / name
@@ -32,4 +48,5 @@ def reference(name: str) -> Trace:
 
 
 ACTORS = recorded("actors10m", "actors", "4706000")  # 2.125 events a message.
+ACTORS_CTF2 = in_ctf2(ACTORS)
 BUSY = reference("lab/busy")

@@ -7,7 +7,7 @@
 #include "base/names.h"
 
 struct args {
-    bool cycles, date, gmt, seconds, no_delta, intersection;
+    bool cycles, date, gmt, seconds, no_delta, raw_text, intersection;
     const char *names, *fields;
     int64_t offset_seconds, offset_ns;
     const char *limit; // Text, to tell 0 from none.
@@ -84,6 +84,7 @@ static struct sxt_error *read_style(const struct args *args, struct sxt_print_st
         .gmt = args->gmt,
         .seconds = args->seconds,
         .no_delta = args->no_delta,
+        .raw_text = args->raw_text,
     };
     SXT_TRY(read_words("names", name_words, args->names, &ret->names));
     return read_words("fields", field_words, args->fields, &ret->extras);
@@ -247,6 +248,7 @@ static const struct sxt_option options[] = {
     {"clock-offset", ARG(INTEGER, offset_seconds), .value = "SECONDS", .help = "add this to every clock"},
     {"clock-offset-ns", ARG(INTEGER, offset_ns), .value = "NS", .help = "the same in nanoseconds"},
     {"no-delta", ARG(FLAG, no_delta), .help = "leave out the time since the line before"},
+    {"raw-text", ARG(FLAG, raw_text), .help = "show every byte of a text array, even those after a zero"},
     {"names", ARG(LIST, names), .value = "PART,...", .letter = 'n',
      .help = "what to name: payload, context, scope, header, all or none (default: payload,context)"},
     {"fields", ARG(LIST, fields), .value = "ITEM,...", .letter = 'f',

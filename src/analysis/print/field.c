@@ -95,7 +95,9 @@ static size_t piece_length(struct sxt_str string)
 static void write_string(struct sxt_field_writer *writer, const struct sxt_field_class *field)
 {
     struct sxt_text *out = &writer->output->text;
-    struct sxt_str rest = sxt_walk_text(&writer->walk, field, &writer->scratch);
+    bool raw = writer->notation.raw_text && field->extent != SXT_EXTENT_TERMINATED;
+    struct sxt_str rest =
+        raw ? sxt_walk_bytes(&writer->walk, field) : sxt_walk_text(&writer->walk, field, &writer->scratch);
     sxt_write_quote(writer->notation, out);
     while (rest.length && !out->failed) {
         size_t length = piece_length(rest);

@@ -10,6 +10,7 @@ struct sxt_notation {
     uint8_t format; // enum sxt_format
     bool names;     // In text, members and elements are named.
     bool ctf2;
+    bool raw_text;
 };
 
 struct sxt_field_writer {

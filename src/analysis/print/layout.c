@@ -16,6 +16,7 @@ static struct sxt_notation notation_of(const struct sxt_print_style *style, cons
                                        enum sxt_scope scope)
 {
     return (struct sxt_notation){
+        .raw_text = style->raw_text,
         .format = (uint8_t)style->format,
         .names = style->names & (scope == SXT_PAYLOAD ? SXT_NAME_PAYLOAD : SXT_NAME_CONTEXT),
         .ctf2 = cls->stream->trace->major >= 2,

@@ -61,18 +61,18 @@ static enum sxt_print_op integer_op(const struct sxt_field_class *field, bool te
     return field->base == 16 && field->length % 4 == 0 ? SXT_PRINT_HEX : SXT_PRINT_GENERAL;
 }
 
-static enum sxt_print_op op_for(const struct sxt_field_class *field, bool text)
+static enum sxt_print_op op_for(const struct sxt_field_class *field, struct sxt_notation notation)
 {
     if (field->hidden)
         return SXT_PRINT_SKIP;
     if (sxt_field_is_integer(field))
-        return integer_op(field, text);
+        return integer_op(field, notation.format == SXT_FORMAT_TEXT);
     if (field->kind != SXT_FIELD_STRING || field->encoding != SXT_UTF8)
         return SXT_PRINT_GENERAL;
     if (field->extent == SXT_EXTENT_TERMINATED)
         return SXT_PRINT_TERMINATED;
     bool is_short = field->extent == SXT_EXTENT_STATIC && field->length <= SXT_SHORT_STRING;
-    return is_short ? SXT_PRINT_STATIC_TEXT : SXT_PRINT_GENERAL;
+    return is_short && !notation.raw_text ? SXT_PRINT_STATIC_TEXT : SXT_PRINT_GENERAL;
 }
 
 struct sxt_error *sxt_script_add(struct sxt_script_builder *builder, const struct sxt_field_class *field)
@@ -81,7 +81,7 @@ struct sxt_error *sxt_script_add(struct sxt_script_builder *builder, const struc
     if (field->kind == SXT_FIELD_STRUCT && !field->hidden)
         return add_struct(builder, field);
     struct sxt_print_step step = {.field = field};
-    step.op = (uint8_t)op_for(field, builder->notation.format == SXT_FORMAT_TEXT);
+    step.op = (uint8_t)op_for(field, builder->notation);
     if (step.op <= SXT_PRINT_HEX) {
         step.bits = (uint32_t)field->length;
         step.spare_bits = (uint8_t)(64 - field->length);

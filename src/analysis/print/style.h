@@ -26,4 +26,6 @@ struct sxt_print_style {
     enum sxt_format format; // The other members only affect text.
     unsigned names, extras;
     bool cycles, date, gmt, seconds, no_delta;
+
+    bool raw_text; // In every format: text with a length does not end at a zero.
 };
