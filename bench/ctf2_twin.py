@@ -111,7 +111,11 @@ def write_twin(trace: Path, twin: Path) -> None:
     }
     fragments = [
         {"type": "preamble", "version": 2},
-        {"type": "trace-class", "environment": _attributes(env), "packet-header-field-class": _structure(header)},
+        {
+            "type": "trace-class",
+            "environment": _attributes(env),
+            "packet-header-field-class": _structure(header),
+        },
         {
             "type": "clock-class",
             "id": "clock",

@@ -1,5 +1,7 @@
 #include "ctf/metadata.h"
 
+#include <inttypes.h>
+
 #include "base/bytes.h"
 #include "base/file.h"
 #include "ctf/builder.h"
@@ -120,6 +122,28 @@ struct sxt_error *sxt_metadata_read(const char *path, struct sxt_monitor *monito
     return has_magic((struct sxt_str){room, got}) ? unwrap_packets(path, monitor, out, start) : NULL;
 }
 
+// Nanoseconds given as seconds would put every event at the last time that we can hold, and all durations at
+// 0.
+static void drop_impossible_offsets(const char *path, struct sxt_monitor *monitor,
+                                    struct sxt_trace_class *trace)
+{
+    const int64_t most = SXT_NS_MAX / SXT_SECOND;
+    for (size_t i = 0; i < trace->stream_count; i++) {
+        struct sxt_clock_class *clock = (struct sxt_clock_class *)trace->streams[i].clock;
+        if (!clock || (clock->offset_seconds > -most && clock->offset_seconds < most))
+            continue;
+        struct sxt_error *what = sxt_fail(SXT_E_CORRUPT,
+                                          "ignoring the clock's offset of %" PRId64
+                                          " seconds, which is outside the years 1678 to 2262; "
+                                          "times count from the clock's own zero",
+                                          clock->offset_seconds);
+        sxt_say_error(monitor, SXT_WARNING, sxt_error_at_offset(what, path, SXT_NO_OFFSET));
+        clock->offset_seconds = 0;
+        clock->offset_cycles = 0;
+        clock->unix_epoch = false;
+    }
+}
+
 static struct sxt_error *parse(const char *path, struct sxt_str text, struct sxt_monitor *monitor,
                                struct sxt_trace_class **ret)
 {
@@ -133,7 +157,9 @@ static struct sxt_error *parse(const char *path, struct sxt_str text, struct sxt
     SXT_AUTO(sxt_builder) struct sxt_builder builder = {0};
     SXT_TRY(sxt_builder_init(&builder));
     SXT_TRY((is_ctf2(text) ? sxt_ctf2_parse : sxt_tsdl_parse)(path, text, monitor, &builder));
-    return sxt_builder_finish(&builder, ret);
+    SXT_TRY(sxt_builder_finish(&builder, ret));
+    drop_impossible_offsets(path, monitor, *ret);
+    return NULL;
 }
 
 static uint64_t count_lines(struct sxt_str text)

@@ -46,7 +46,9 @@ def pack(path, files, tar_format=tarfile.PAX_FORMAT):
 
 
 def files_of(folder):
-    return {f"t/{path.relative_to(folder)}": path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {
+        f"t/{path.relative_to(folder)}": path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
 
 
 def events(sextant, path, **options):
@@ -153,7 +155,9 @@ def test_no_entry_lands_outside(sextant, tmp_path):
     tar = pack(tmp_path / "a.tar", {**strays, "door/kept": b"x", **TRACE})
     link = zipfile.ZipInfo("door")
     link.external_attr = (stat.S_IFLNK | 0o777) << 16
-    zipped = pack(tmp_path / "a.zip", {"../../outside/up": b"x", link: str(outside), "door/kept": b"x", **TRACE})
+    zipped = pack(
+        tmp_path / "a.zip", {"../../outside/up": b"x", link: str(outside), "door/kept": b"x", **TRACE}
+    )
     for archive, left_out in (tar, len(strays)), (zipped, 2):
         options = {"status": 3, "env": {"SEXTANT_CACHE": str(tmp_path / "cache")}}
         assert sextant("stats", archive, **options).stderr.count("is left out") == left_out

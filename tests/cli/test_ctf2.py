@@ -6,14 +6,31 @@ import struct
 
 import pytest
 
-from ctf2_trace import PREAMBLE, STRING, at, event, fixed, metadata, of_type, simple, structure, text, uint, variant, write
+from ctf2_trace import (
+    PREAMBLE,
+    STRING,
+    at,
+    event,
+    fixed,
+    metadata,
+    of_type,
+    simple,
+    structure,
+    text,
+    uint,
+    variant,
+    write,
+)
 
 U8 = uint(8)
 FLOAT = "floating-point-number"
 
 
 def printed(sextant, trace, status=0):
-    return [json.loads(line) for line in sextant("print", "--format", "json", trace, status=status).stdout_bytes.splitlines()]
+    return [
+        json.loads(line)
+        for line in sextant("print", "--format", "json", trace, status=status).stdout_bytes.splitlines()
+    ]
 
 
 def fields(sextant, trace, **options):
@@ -56,7 +73,11 @@ FIELD_CLASSES = {
     "static blob": (of_type("static-length-blob", length=3), b"\0\xab\1", "00ab01"),
     "dynamic blob": (of_type("dynamic-length-blob", length_field_location=at("n")), b"\0\xff", "00ff"),
     "packed array": (array(uint(4), 4), b"\x21\x43", [1, 2, 3, 4]),
-    "dynamic array": (of_type("dynamic-length-array", length_field_location=at("n"), element_field_class=STRING), b"a\0\0", ["a", ""]),
+    "dynamic array": (
+        of_type("dynamic-length-array", length_field_location=at("n"), element_field_class=STRING),
+        b"a\0\0",
+        ["a", ""],
+    ),
     "empty array aligns": (array(uint(8, alignment=16), 0), b".", []),
     "least alignment": ({**structure(), "minimum-alignment": 32}, b"...", {}),
     "present": (optional(at("n"), uint(8, alignment=16), selector_field_ranges=[[1, 2]]), b".\x05", 5),
@@ -68,7 +89,11 @@ FIELD_CLASSES = {
 for encoding in "utf-16le", "utf-16be", "utf-32le", "utf-32be":
     encoded = "Āa😀\0".encode(encoding)
     FIELD_CLASSES[encoding] = ({**STRING, "encoding": encoding}, encoded, "Āa😀")
-    FIELD_CLASSES[f"static {encoding}"] = (of_type("static-length-string", length=len(encoded) + 4, encoding=encoding), encoded + b"junk", "Āa😀")
+    FIELD_CLASSES[f"static {encoding}"] = (
+        of_type("static-length-string", length=len(encoded) + 4, encoding=encoding),
+        encoded + b"junk",
+        "Āa😀",
+    )
 
 
 @pytest.mark.parametrize("name", FIELD_CLASSES)
@@ -81,7 +106,11 @@ def test_every_field_class_is_read(sextant, tmp_path, name):
 SIZED = structure(n=U8)
 LOCATIONS = {
     "through a variant": (
-        {"k": U8, "v": variant(at("k"), (0, 0, SIZED), (1, 1, structure(n=uint(16)))), "s": text(at("v", "n"))},
+        {
+            "k": U8,
+            "v": variant(at("k"), (0, 0, SIZED), (1, 1, structure(n=uint(16)))),
+            "s": text(at("v", "n")),
+        },
         b"\0\1a" + b"\1\2\0bc",
         ["a", "bc"],
     ),
@@ -112,7 +141,11 @@ LOCATIONS = {
         ["a", 7],
     ),
     "from inside and outside a variant": (
-        {"k": U8, "v": variant(at("k"), *[(k, k, structure(n=U8, t=text(at("n")))) for k in range(3)]), "s": text(at("v", "n"))},
+        {
+            "k": U8,
+            "v": variant(at("k"), *[(k, k, structure(n=U8, t=text(at("n")))) for k in range(3)]),
+            "s": text(at("v", "n")),
+        },
         b"\2\1ab" + b"\0\2cdef" + b"\1\3ghijkl",
         ["b", "ef", "jkl"],
     ),
@@ -152,10 +185,16 @@ def test_lttng_kernel_style_with_aliases_as_roots_and_no_origins(sextant, tmp_pa
             uuid=of_type("static-length-blob", length=16, roles=["metadata-stream-uuid"]),
             stream_id=uint(32, "data-stream-class-id"),
         ),
-        "pkt-ctx": structure(timestamp_begin="u64-ts", packet_size=uint(64, "packet-total-length"), cpu_id=uint(32)),
+        "pkt-ctx": structure(
+            timestamp_begin="u64-ts", packet_size=uint(64, "packet-total-length"), cpu_id=uint(32)
+        ),
         "compact": structure(
             id=uint(5, class_id, alignment=8),
-            v=variant(at("id"), (0, 30, structure(timestamp=uint(27, time))), (31, 31, structure(id="u32-erc-id", timestamp="u64-ts"))),
+            v=variant(
+                at("id"),
+                (0, 30, structure(timestamp=uint(27, time))),
+                (31, 31, structure(id="u32-erc-id", timestamp="u64-ts")),
+            ),
         ),
         "er-header": "compact",
         "sequence": text(at("_s_length")),
@@ -165,7 +204,13 @@ def test_lttng_kernel_style_with_aliases_as_roots_and_no_origins(sextant, tmp_pa
         *(of_type("field-class-alias", name=name, field_class=value) for name, value in aliases.items()),
         of_type("clock-class", id="c", frequency=10**6, offset_from_origin={"seconds": -1, "cycles": 7}),
         of_type("trace-class", packet_header_field_class="pkt-header", environment={"hostname": "box"}),
-        of_type("data-stream-class", id=4, default_clock_class_id="c", packet_context_field_class="pkt-ctx", event_record_header_field_class="er-header"),
+        of_type(
+            "data-stream-class",
+            id=4,
+            default_clock_class_id="c",
+            packet_context_field_class="pkt-ctx",
+            event_record_header_field_class="er-header",
+        ),
         event(structure(_s_length=U8, s="sequence"), id=1, data_stream_class_id=4, name="near"),
         event(structure(magic=U8, _s_length=U8, s="sequence"), id=99, data_stream_class_id=4, name="far"),
     ]
@@ -178,7 +223,9 @@ def test_lttng_kernel_style_with_aliases_as_roots_and_no_origins(sextant, tmp_pa
     ]
 
 
-@pytest.mark.parametrize(("version", "rest"), [(b"\1\x08", b""), (b"\2\0", b""), (b"\2\0", b"\0\0\0\x60\1\0\0")])
+@pytest.mark.parametrize(
+    ("version", "rest"), [(b"\1\x08", b""), (b"\2\0", b""), (b"\2\0", b"\0\0\0\x60\1\0\0")]
+)
 def test_packets_may_split_the_metadata_anywhere(sextant, tmp_path, version, rest):
     whole = metadata(simple(x=U8)).replace('"x"', '"é"').encode()
     split, size = whole.index("é".encode()) + 1, 37 + len(rest)
@@ -193,7 +240,9 @@ def test_packets_may_split_the_metadata_anywhere(sextant, tmp_path, version, res
 def test_attributes_and_empty_extensions_change_nothing(sextant, tmp_path):
     extra = {"attributes": {"any": [1.5, None, {"type": 3}]}, "extensions": {}}
     fragments = [{**fragment, **extra} for fragment in simple(x={**U8, **extra})]
-    assert fields(sextant, write(tmp_path, metadata(fragments).replace("\n\x1e", "\x1e\x1e"), b"\7")) == [{"x": 7}]
+    assert fields(sextant, write(tmp_path, metadata(fragments).replace("\n\x1e", "\x1e\x1e"), b"\7")) == [
+        {"x": 7}
+    ]
 
 
 STREAM = of_type("data-stream-class")
@@ -249,7 +298,12 @@ def random_text(rng):
 def random_json(rng, depth=0):
     kind = rng.randrange(6 if depth < 3 else 4)
     if kind < 4:
-        return [random_text(rng), rng.getrandbits(70) - 2**69, rng.uniform(-9, 9) * 10.0 ** rng.randint(-30, 30), rng.choice([True, False, None, 0])][kind]
+        return [
+            random_text(rng),
+            rng.getrandbits(70) - 2**69,
+            rng.uniform(-9, 9) * 10.0 ** rng.randint(-30, 30),
+            rng.choice([True, False, None, 0]),
+        ][kind]
     items = [random_json(rng, depth + 1) for _ in range(rng.randrange(4))]
     return items if kind == 4 else {random_text(rng): item for item in items}
 
@@ -259,9 +313,17 @@ def test_json_strings_and_integers_are_read_as_python_wrote_them(sextant, tmp_pa
     rng = random.Random(2)
     numbers = {f"{i}{random_text(rng)}": rng.getrandbits(rng.choice([8, 53, 64, 64])) for i in range(200)}
     numbers["most"] = 2**64 - 1
-    members = {"k": uint(64), **{name: optional(at("k"), U8, selector_field_ranges=[[n, n]]) for name, n in numbers.items()}}
-    source = "".join("\x1e" + json.dumps(fragment, ensure_ascii=ensure_ascii, sort_keys=True) for fragment in simple(**members))
-    rows = [{"k": k, **{name: 1 if n == k else None for name, n in numbers.items()}} for k in numbers.values()]
+    members = {
+        "k": uint(64),
+        **{name: optional(at("k"), U8, selector_field_ranges=[[n, n]]) for name, n in numbers.items()},
+    }
+    source = "".join(
+        "\x1e" + json.dumps(fragment, ensure_ascii=ensure_ascii, sort_keys=True)
+        for fragment in simple(**members)
+    )
+    rows = [
+        {"k": k, **{name: 1 if n == k else None for name, n in numbers.items()}} for k in numbers.values()
+    ]
     data = b"".join(struct.pack("<Q", k) + b"\1" * list(numbers.values()).count(k) for k in numbers.values())
     assert fields(sextant, write(tmp_path, source, data)) == rows
 
@@ -281,4 +343,6 @@ def test_json_is_accepted_exactly_when_python_accepts_it(sextant, tmp_path):
         except ValueError:
             invalid.add(f"{folder}/metadata")
     assert 100 < len(invalid) < 500
-    assert {row["file"] for row in sextant.json("info", "--table", "damage", tmp_path, status=3)["damage"]} == invalid
+    assert {
+        row["file"] for row in sextant.json("info", "--table", "damage", tmp_path, status=3)["damage"]
+    } == invalid

@@ -11,7 +11,11 @@ import pytest
 from harness import ROOT, SHARED
 
 CASES = SHARED / "traces/ctf2-cases"
-INDEX = list(csv.DictReader((CASES / "index.tsv").read_text().splitlines(), delimiter="\t")) if CASES.is_dir() else []
+INDEX = (
+    list(csv.DictReader((CASES / "index.tsv").read_text().splitlines(), delimiter="\t"))
+    if CASES.is_dir()
+    else []
+)
 
 
 def text_of(sextant, trace):
@@ -31,7 +35,9 @@ def test_a_release_candidate_reads_as_its_final_twin(sextant, shared):
 
 
 def test_the_benchmark_twin_reads_as_its_original(sextant, demo_trace, tmp_path):
-    subprocess.run([sys.executable, "-m", "bench.ctf2_twin", demo_trace, tmp_path / "twin"], cwd=ROOT, check=True)
+    subprocess.run(
+        [sys.executable, "-m", "bench.ctf2_twin", demo_trace, tmp_path / "twin"], cwd=ROOT, check=True
+    )
     assert sextant.json("info", tmp_path / "twin")["traces"][0]["ctf"] == "2"
     assert text_of(sextant, tmp_path / "twin") == text_of(sextant, demo_trace)
 
@@ -55,7 +61,9 @@ def yactfr_events(case):
             data += item.split(b":", 2)[2]
         elif pending:
             raw = re.sub(rb"\$([0-9a-f]{2})", lambda match: bytes.fromhex(match[1].decode()), data)
-            values.append(data.decode() if pending.endswith("B") else raw.decode(encoding, "replace").split("\0")[0])
+            values.append(
+                data.decode() if pending.endswith("B") else raw.decode(encoding, "replace").split("\0")[0]
+            )
             pending, data = None, b""
         elif kind in ("NTS", "SLS", "DLS", "SLB", "DLB"):
             pending = kind
@@ -74,7 +82,9 @@ def yactfr_events(case):
 
 def leaves(value):
     if isinstance(value, dict | list):
-        return [leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in leaves(item)]
+        return [
+            leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in leaves(item)
+        ]
     return [] if value is None else [value]
 
 

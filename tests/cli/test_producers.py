@@ -12,7 +12,12 @@ from tiny_trace import METADATA, write_timed_trace, write_trace
 
 TRACES = SHARED / "traces"
 GROUPS = "producers/*", "tracecompass/*", "babeltrace/*", "actors/*", "lab/*/*"
-NAMES = sorted(str(path.relative_to(TRACES)) for group in GROUPS for path in TRACES.glob(group) if any(path.rglob("metadata")))
+NAMES = sorted(
+    str(path.relative_to(TRACES))
+    for group in GROUPS
+    for path in TRACES.glob(group)
+    if any(path.rglob("metadata"))
+)
 BY_ID = "stream { event.header := struct { u32 id; }; };"
 TEXT = "integer { size = 8; encoding = UTF8; }"
 
@@ -41,23 +46,34 @@ def test_event_counts_equal_those_of_every_babeltrace_that_reads_the_trace(sexta
 def essence(line):
     """The time, name and values of a printed event, without what the two babeltraces lay out differently."""
     time, name, rest = re.match(r"(\[[\d.]+\])?.*?(\S+): (?:({.*))?$", line).groups()
-    rest = re.sub(r'\( (.*?) : container = (-?\w+) \)', r"\2", rest or "")
+    rest = re.sub(r"\( (.*?) : container = (-?\w+) \)", r"\2", rest or "")
     return time or "", name, re.findall(r'(\w+) = ("(?:[^"\\]|\\.)*"|[-+\w.]+)', rest)
 
 
 @pytest.mark.parametrize(
     "name",
-    ["tracecompass/hello-lost", "tracecompass/funky_trace", "tracecompass/ctfwriter_JF8nq3", "tracecompass/synctraces", "babeltrace/meta-ctx-sequence", "producers/gst-shark"],
+    [
+        "tracecompass/hello-lost",
+        "tracecompass/funky_trace",
+        "tracecompass/ctfwriter_JF8nq3",
+        "tracecompass/synctraces",
+        "babeltrace/meta-ctx-sequence",
+        "producers/gst-shark",
+    ],
 )
 def test_what_babeltrace2_refuses_equals_babeltrace_1(sextant, babeltrace, shared, name):
-    arguments = "--clock-seconds", "--no-delta", shared / "traces" / name
+    # Two have a clock offset that overflows in babeltrace, and that we drop.
+    clock = "--clock-cycles" if "funky" in name or "ctfwriter" in name else "--clock-seconds"
+    arguments = clock, "--no-delta", shared / "traces" / name
     theirs = babeltrace(*arguments)
     if theirs.status != 0:
         pytest.skip("babeltrace 1.5 cannot read it either")
     ours, theirs = sextant("print", *arguments, status=0).stdout.splitlines(), theirs.stdout.splitlines()
     assert len(ours) == len(theirs)
     same = set(ours) & set(theirs)
-    assert sorted(essence(line) for line in ours if line not in same) == sorted(essence(line) for line in theirs if line not in same)
+    assert sorted(essence(line) for line in ours if line not in same) == sorted(
+        essence(line) for line in theirs if line not in same
+    )
 
 
 @pytest.mark.parametrize("host", ["scp_src", "scp_dest"])
@@ -105,7 +121,9 @@ def test_tsdl_cut_inside_its_last_declaration_keeps_the_others(sextant, tmp_path
     for length in range(2, len(last)):  # One stray byte at the end is common, and let pass.
         (tmp_path / "metadata").write_text(whole + last[:length])
         result = sextant("print", tmp_path)
-        assert (result.status, "n = 7" in result.stdout, result.stderr.count("\n")) == (3, True, 1), last[:length]
+        assert (result.status, "n = 7" in result.stdout, result.stderr.count("\n")) == (3, True, 1), last[
+            :length
+        ]
     (tmp_path / "metadata").write_text(whole + last.replace("id =", "id"))
     sextant("print", tmp_path, status=1)
 
@@ -118,6 +136,12 @@ def test_values_without_a_label_are_shown_without_a_warning(sextant, tmp_path):
 
 def times(result):
     return [int(json.loads(line)["time"]) for line in result.stdout.splitlines()]
+
+
+def test_an_impossible_clock_offset_is_dropped_and_durations_survive(sextant, tmp_path):
+    trace = write_timed_trace(tmp_path, 1351530929945824323, [5, 70])
+    result = sextant("print", "--format", "json", trace, status=0)
+    assert (times(result), "ignoring the clock's offset" in result.stderr) == ([5, 70], True)
 
 
 def test_a_counter_that_jumps_back_keeps_file_order_and_can_be_unwrapped(sextant, tmp_path):
@@ -137,7 +161,10 @@ def test_a_step_of_almost_a_wrap_is_flagged_as_reordering(sextant, tmp_path):
 @pytest.mark.parametrize(
     ("env", "expected"),
     [
-        ('tracer_name = "barectf"; tracer_major = 3; tracer_minor = 1; tracer_patch = 2;', ("barectf", "3.1.2")),
+        (
+            'tracer_name = "barectf"; tracer_major = 3; tracer_minor = 1; tracer_patch = 2;',
+            ("barectf", "3.1.2"),
+        ),
         ('tracer_name = "perf"; version = "4.1.1"; release = "3.10";', ("perf", "4.1.1")),
         ('tracer_name = "dpdk"; dpdk_version = "DPDK 23.03";', ("dpdk", "DPDK 23.03")),
         ('version = "of something else";', (None, None)),
@@ -153,6 +180,8 @@ def test_info_says_when_and_on_which_cpu_events_were_lost_as_babeltrace2_does(se
     pattern = r"discarded (\d+) events? between \[([\d.]+)\] and \[([\d.]+)\].*?_(\d+)\" \(stream class"
     told = re.findall(pattern, babeltrace2("--clock-seconds", trace).stderr)
     theirs = sorted(tuple(int(word.replace(".", "")) for word in loss) for loss in told)
-    losses = [row for row in sextant.json("info", trace)["losses"] if row["kind"] == "events" and row["count"]]
+    losses = [
+        row for row in sextant.json("info", trace)["losses"] if row["kind"] == "events" and row["count"]
+    ]
     assert theirs
     assert sorted((row["count"], int(row["begin"]), int(row["end"]), row["cpu"]) for row in losses) == theirs
