@@ -33,7 +33,7 @@ def _attributes(block: str) -> dict[str, int | str]:
 
 
 def _integer(bits: int, *roles: str, sign: str = "unsigned") -> Json:
-    layout = {"length": bits, "byte-order": "little-endian", "alignment": 1 if bits % 8 else 8}
+    layout: Json = {"length": bits, "byte-order": "little-endian", "alignment": 1 if bits % 8 else 8}
     return {"type": f"fixed-length-{sign}-integer", **layout, **({"roles": roles} if roles else {})}
 
 
@@ -89,12 +89,13 @@ def _stream(block: str) -> Json:
         "events_discarded": "discarded-event-record-counter-snapshot",
     }
     context = {name: _integer(64, role) for name, role in roles.items()} | {"cpu_id": _integer(32)}
+    common: Json = {"event-record-common-context-field-class": _members(block)}
     return {
         "type": "data-stream-class",
         "default-clock-class-id": "clock",
         "packet-context-field-class": _structure(context),
         "event-record-header-field-class": _structure({"id": _integer(id_bits, CLASS_ID), "v": rest}),
-        **({"event-record-common-context-field-class": _members(block)} if "event.context" in block else {}),
+        **(common if "event.context" in block else {}),
     }
 
 

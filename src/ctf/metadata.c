@@ -162,12 +162,17 @@ static struct sxt_error *parse(const char *path, struct sxt_str text, struct sxt
     return NULL;
 }
 
-static uint64_t count_lines(struct sxt_str text)
+// The line on which a parser notices that the text is cut: the last, or where a comment opens and never
+// closes.
+static uint64_t line_of_cut(struct sxt_str text)
 {
-    uint64_t lines = 1;
-    for (size_t i = 0; i < text.length; i++)
-        lines += text.data[i] == '\n';
-    return lines;
+    uint64_t line = 1, comment_line = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        line += text.data[i] == '\n';
+        if (i && memcmp(text.data + i - 1, comment_line ? "*/" : "/*", 2) == 0)
+            comment_line = comment_line ? 0 : line;
+    }
+    return comment_line ? comment_line : line;
 }
 
 // A tracer that is still running, or was killed, leaves its last declaration unfinished. Those before it
@@ -180,7 +185,7 @@ static struct sxt_error *parse_before_cut(const char *path, struct sxt_str text,
     struct sxt_str whole = {text.data, sxt_tsdl_whole_length(text)}, trimmed = text;
     while (trimmed.length && (uint8_t)trimmed.data[trimmed.length - 1] <= ' ')
         trimmed.length--;
-    if (whole.length >= trimmed.length || err->line < count_lines(trimmed))
+    if (whole.length >= trimmed.length || err->line < line_of_cut(trimmed))
         return err;
     SXT_AUTO(sxt_trace_class) struct sxt_trace_class *trace = NULL;
     SXT_AUTO(sxt_error) struct sxt_error *again = parse(path, whole, monitor, &trace);

@@ -47,7 +47,7 @@ def essence(line):
     """The time, name and values of a printed event, without what the two babeltraces lay out differently."""
     time, name, rest = re.match(r"(\[[\d.]+\])?.*?(\S+): (?:({.*))?$", line).groups()
     rest = re.sub(r"\( (.*?) : container = (-?\w+) \)", r"\2", rest or "")
-    return time or "", name, re.findall(r'(\w+) = ("(?:[^"\\]|\\.)*"|[-+\w.]+)', rest)
+    return time or "", name, re.findall(r'= [{ ]*("(?:[^"\\]|\\.)*"|[-+\w.]+\b(?! =))', rest)
 
 
 @pytest.mark.parametrize(
