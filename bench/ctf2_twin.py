@@ -70,7 +70,7 @@ def _event(block: str) -> Json:
 def _stream(block: str) -> Json:
     id_bits, time_bits = (16, 32) if "event_header_large" in block else (5, 27)
     escape = 2**id_bits - 1
-    short = {**_structure({"timestamp": _integer(time_bits, TIME)}), "minimum-alignment": 1}
+    short: Json = {**_structure({"timestamp": _integer(time_bits, TIME)}), "minimum-alignment": 1}
     long = _structure({"id": _integer(32, CLASS_ID), "timestamp": _integer(64, TIME)})
     rest: Json = {
         "type": "variant",
