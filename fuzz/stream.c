@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <unistd.h>
 
+#include "base/escape.h"
 #include "ctf/walk.h"
 #include "support/ctf2_sample.h"
 #include "support/harness.h"
@@ -51,12 +52,28 @@ static void write_files(const uint8_t *data, size_t size)
     }
 }
 
+static void describe_place(void *context, const struct sxt_event *event)
+{
+    const uint64_t facts[] = {event->packet->stream_index,
+                              event->cls->index,
+                              event->time,
+                              event->cycles,
+                              event->start,
+                              event->body,
+                              event->end,
+                              sxt_event_cpu(event)};
+    sxt_text_char(context, '\n');
+    for (size_t i = 0; i < SXT_COUNT(facts); i++) {
+        struct sxt_value fact = sxt_uint(facts[i]);
+        sxt_json_value(context, &fact);
+        sxt_text_char(context, ' ');
+    }
+}
+
 static void describe_event(void *context, const struct sxt_event *event)
 {
     struct sxt_text *out = context;
-    sxt_text_printf(out, "\n%u %u %" PRId64 " %" PRIu64 " %" PRIu64 " %u %u %d ", event->packet->stream_index,
-                    event->cls->index, event->time, event->cycles, event->start, event->body, event->end,
-                    sxt_event_cpu(event));
+    describe_place(out, event);
     for (enum sxt_scope scope = 0; scope < SXT_SCOPE_COUNT; scope++) {
         struct sxt_walk walk;
         sxt_walk_start(&walk, event, scope);
@@ -79,7 +96,7 @@ static bool describe_trace(struct sxt_open_options options, struct sxt_text *out
     struct sxt_selection half = SXT_EVERYTHING;
     assert_ok(sxt_set_span(set, &half.span));
     half.span.begin = half.span.begin / 2 + half.span.end / 2;
-    visit_events(set, &half, describe_event, out);
+    visit_events(set, &half, describe_place, out);
 
     size_t count;
     const struct sxt_damage *damage = sxt_damage_list(set->damage, &count);

@@ -25,6 +25,7 @@ void fuzz_make_seeds(void)
         "env { n = 3; text = \"a\\n\\x41\\101\"; }; enum e : u8 { a, \"b\" = 2 ... 3, }; enum f { c = 'c' "
         "};\n"
         "variant v { u8 a; string { encoding = ASCII; } b; }; struct s { u8 _n; pair p[_n]; } align(16);\n"
+        "stream { event.header := struct { struct { } nothing; u8 id; }; };\n"
         "callsite { name = \"x\"; line = 1; }; event { name = x; loglevel = 3; fields := struct {\n"
         "typedef struct s t; enum e tag; variant v <tag> w[2]; t m; u8 z[m._n][env.n]; u8 *q; }; }; // End\n";
     fuzz_seed(named_types, strlen(named_types));

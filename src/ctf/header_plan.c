@@ -32,7 +32,8 @@ static bool locate(struct layout *layout, const struct sxt_field_class *field, s
 
 static bool lay_out(struct layout *layout, const struct sxt_field_class *fields, uint32_t count)
 {
-    for (const struct sxt_field_class *field = fields; field < fields + count; field++) {
+    for (uint32_t i = 0; i < count; i++) {
+        const struct sxt_field_class *field = &fields[i];
         if (field->alignment > MOST_ALIGNMENT)
             return false;
         layout->bits = (uint32_t)sxt_align_up(layout->bits, field->alignment);
@@ -88,7 +89,7 @@ static bool plan_forms(const struct sxt_field_class *header, struct sxt_stream_p
     const struct sxt_field_class *variant =
         count && header->children[count - 1].kind == SXT_FIELD_VARIANT ? &header->children[--count] : NULL;
     struct layout start = {0};
-    if (header->alignment > MOST_ALIGNMENT || (count && !lay_out(&start, header->children, count)))
+    if (header->alignment > MOST_ALIGNMENT || !lay_out(&start, header->children, count))
         return false;
     plan->alignment = header->alignment;
     plan->big_endian = start.big_endian;

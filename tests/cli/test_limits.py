@@ -159,6 +159,11 @@ def test_an_event_past_a_limit_is_damage(run, case, command):
     assert words in run(command, metadata, data, DAMAGED).stderr
 
 
+def test_an_event_header_may_hold_a_structure_of_no_size(run):
+    metadata = tsdl("u8 x;", "stream { event.header := struct { struct {} nothing; u8 id; }; };")
+    assert run("print", metadata, b"\0\7\0\6", 0).stdout == "e: { x = 7 }\ne: { x = 6 }\n"
+
+
 def test_empty_elements_up_to_the_limit_are_read(run):
     result = run("print", tsdl("u64 n; struct {} x[n];"), struct.pack("<Q", 65536), 0)
     assert result.stdout.count("{ }") == 65536
