@@ -22,6 +22,8 @@ if(library_sources)
   target_link_libraries(sextant_core PUBLIC Threads::Threads m LibArchive::LibArchive)
 endif()
 
+include(cmake/SyscallNames.cmake)
+
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
   add_executable(sextant ${program_sources})
   target_link_libraries(sextant PRIVATE sextant_core)

@@ -101,6 +101,7 @@ static struct sxt_error *prepare(const void *arguments, struct sxt_open_options 
 {
     const struct args *args = arguments;
     sxt_i128 offset = (sxt_i128)args->offset_seconds * SXT_SECOND + args->offset_ns;
+    open->keep_offsets = true;
     open->clock_offset = sxt_ns_clamp(offset);
     if (open->clock_offset != offset)
         return sxt_fail(SXT_E_USAGE, "the clock offset is more than the 292 years that a time can hold");

@@ -111,6 +111,18 @@ struct sxt_error *sxt_damage_note(struct sxt_damage_log *log, struct sxt_damage 
     return err;
 }
 
+struct sxt_error *sxt_damage_visit(struct sxt_damage_log *log, const struct sxt_stream *stream,
+                                   struct sxt_error *(*visit)(void *context, const struct sxt_damage *damage),
+                                   void *context)
+{
+    struct sxt_error *err = NULL;
+    pthread_mutex_lock(&log->lock);
+    for (size_t i = 0; i < log->places.count && !err; i++)
+        err = log->places.items[i].stream == stream ? visit(context, &log->places.items[i]) : NULL;
+    pthread_mutex_unlock(&log->lock);
+    return err;
+}
+
 static int compare_places(const void *left, const void *right)
 {
     const struct sxt_error *a = place_of(((const struct sxt_damage *)left)->error);

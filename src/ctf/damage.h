@@ -24,6 +24,11 @@ SXT_DEFINE_AUTO(sxt_damage_log)
 // Thread-safe.
 SXT_MUST_USE struct sxt_error *sxt_damage_note(struct sxt_damage_log *log, struct sxt_damage damage);
 
+// Calls `visit` on each place that was found while reading `stream`, in no order. Thread-safe.
+SXT_MUST_USE struct sxt_error *
+sxt_damage_visit(struct sxt_damage_log *log, const struct sxt_stream *stream,
+                 struct sxt_error *(*visit)(void *context, const struct sxt_damage *damage), void *context);
+
 // From now on, a file below `folder` is shown as lying below `shown`. Both are borrowed. Not thread-safe.
 SXT_MUST_USE struct sxt_error *sxt_damage_alias(struct sxt_damage_log *log, const char *folder,
                                                 const char *shown);

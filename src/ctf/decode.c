@@ -126,7 +126,7 @@ static uint64_t examine_step(struct sxt_decoder *decoder, const struct sxt_roles
     bool could_be_wrap = roles->clock_mask != UINT64_MAX;
     if (could_be_wrap && decoder->packet->cls->trace->repair.reordered && back <= decoder->clock)
         return decoder->clock - back;
-    if (!decoder->odd_step.bit) {
+    if (!decoder->odd_step.bit && !decoder->packet->cls->trace->repair.counter_bits) {
         decoder->odd_step.bit = decoder->at;
         decoder->odd_step.back = back;
         decoder->odd_step.could_be_wrap = could_be_wrap;

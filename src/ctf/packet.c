@@ -1,6 +1,7 @@
 #include "ctf/packet.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "ctf/plan.h"
 
@@ -179,6 +180,16 @@ struct sxt_error *sxt_packet_damage(struct sxt_packet_source *source, struct sxt
     source->damaged_places++;
     if (!source->log)
         return NULL;
+    // Each chunk beyond the new end of a file fails in its own way, for the one reason.
+    struct stat status;
+    if (stat(source->window.path, &status) == 0 &&
+        (uint64_t)status.st_size < SXT_MIN(source->limit, resume + 1)) {
+        sxt_error_destroy(original);
+        original = sxt_fail(SXT_E_IO,
+                            "the file shrank to this size while it was being read; all the rest is skipped");
+        offset = resume = (uint64_t)status.st_size;
+        resume_time = SXT_NS_MAX;
+    }
     uint64_t skipped = resume - offset;
     struct sxt_error *err = skipped ? sxt_fail(original->code, "%s; skipped %" PRIu64 " byte%s",
                                                original->message, skipped, skipped == 1 ? "" : "s")

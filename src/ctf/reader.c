@@ -233,7 +233,7 @@ static struct sxt_error *note_odd_step(struct sxt_reader *reader)
     bool could_be_wrap = reader->decoder.odd_step.could_be_wrap;
     reader->decoder.odd_step.bit = 0;
     // LTTng's narrow timestamps are never out of order.
-    if (could_be_wrap && sxt_written_by_lttng(source->trace))
+    if (!source->log || (could_be_wrap && sxt_written_by_lttng(source->trace)))
         return NULL;
     struct sxt_error *what =
         could_be_wrap ? sxt_fail(SXT_E_CORRUPT,

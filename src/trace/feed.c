@@ -6,13 +6,14 @@ enum { MOST_OPEN_FILES = 128 };
 enum { PROGRESS_STEP = 1 << 16 };
 
 // The number of chunks that begin before `time`, or also at it.
-static size_t chunks_before(const struct sxt_stream *stream, sxt_ns time, bool inclusive)
+static size_t chunks_before(const struct sxt_stream *stream, bool own_clock, sxt_ns time, bool inclusive)
 {
     size_t low = 0, high = stream->chunks.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        sxt_ns begin =
-            sxt_stream_time(stream, sxt_clock_time(stream->cls->clock, stream->chunks.items[middle].begin));
+        sxt_ns begin = sxt_ns_add(sxt_clock_time(stream->cls->clock, stream->chunks.items[middle].begin),
+                                  stream->trace->shift);
+        begin = own_clock ? begin : sxt_host_time(stream->trace->host, begin);
         if (begin < time || (inclusive && begin == time))
             low = middle + 1;
         else
@@ -40,8 +41,8 @@ struct sxt_chunk_range sxt_select_chunks(const struct sxt_stream *stream,
     if (stream->seekable) {
         // Some tracers put an event after its packet's stated end, or before its stated beginning. So the
         // ends are not trusted at all, and one chunk more is read than the beginnings call for.
-        size_t earlier = chunks_before(stream, selection->span.begin, false);
-        size_t needed = chunks_before(stream, selection->span.end, true) + 1;
+        size_t earlier = chunks_before(stream, selection->own_clock, selection->span.begin, false);
+        size_t needed = chunks_before(stream, selection->own_clock, selection->span.end, true) + 1;
         range.first = earlier ? earlier - 1 : 0;
         range.end = SXT_MIN(needed, range.end);
     }
@@ -63,12 +64,29 @@ void sxt_feed_init(struct sxt_feed *feed, const struct sxt_set *set, const struc
     };
     sxt_reader_init(&feed->reader, &options);
     feed->span = selection->span;
+    feed->own_clock = selection->own_clock;
     feed->monitor = set->monitor;
 }
 
 void sxt_feed_deinit(struct sxt_feed *feed)
 {
     sxt_reader_deinit(&feed->reader);
+}
+
+void sxt_feed_hush(struct sxt_feed *feed)
+{
+    feed->reader.source.log = NULL;
+    feed->monitor = NULL;
+}
+
+static void move_to_clock(const struct sxt_feed *feed, struct sxt_event *events, size_t count)
+{
+    const struct sxt_stream *stream = feed->reader.source.stream;
+    const struct sxt_trace *trace = stream->trace;
+    for (size_t i = 0; trace->shift && stream->cls->clock && i < count; i++)
+        events[i].time = sxt_ns_add(events[i].time, trace->shift);
+    for (size_t i = 0; trace->host->transform.count && !feed->own_clock && i < count; i++)
+        events[i].time = sxt_transform_apply(trace->host->transform, events[i].time);
 }
 
 static size_t keep_within(struct sxt_span span, struct sxt_event *events, size_t count)
@@ -89,9 +107,7 @@ struct sxt_error *sxt_feed_read(struct sxt_feed *feed, struct sxt_event *events,
     struct sxt_reader *reader = &feed->reader;
     for (*count = 0; !*count && !reader->done;) {
         SXT_TRY(sxt_reader_read(reader, events, capacity, count));
-        const struct sxt_stream *stream = reader->source.stream;
-        for (size_t i = 0; stream->trace->shift && i < *count; i++)
-            events[i].time = sxt_stream_time(stream, events[i].time);
+        move_to_clock(feed, events, *count);
         if (!sxt_span_is_all(feed->span))
             *count = keep_within(feed->span, events, *count);
         if (reader->bytes_passed >= PROGRESS_STEP || reader->done) {

@@ -17,6 +17,7 @@ struct sxt_chunk_range sxt_select_chunks(const struct sxt_stream *stream,
 struct sxt_feed {
     struct sxt_reader reader;
     struct sxt_span span;
+    bool own_clock;
     struct sxt_monitor *monitor;
 };
 
@@ -25,6 +26,9 @@ void sxt_feed_init(struct sxt_feed *feed, const struct sxt_set *set, const struc
                    size_t peers);
 void sxt_feed_deinit(struct sxt_feed *feed);
 SXT_DEFINE_AUTO_VALUE(sxt_feed)
+
+// For a look ahead that is no part of the answer: it reports no damage and no progress.
+void sxt_feed_hush(struct sxt_feed *feed);
 
 // The next selected events, of one packet and good until the next call; none at the end.
 SXT_MUST_USE struct sxt_error *sxt_feed_read(struct sxt_feed *feed, struct sxt_event *events, size_t capacity,

@@ -11,7 +11,17 @@ bool sxt_trace_is_lttng(const struct sxt_trace *trace)
 bool sxt_trace_is_kernel(const struct sxt_trace *trace)
 {
     const char *domain = sxt_env_string(trace->cls, "domain");
-    return domain && strcmp(domain, "kernel") == 0;
+    if (domain)
+        return strcmp(domain, "kernel") == 0;
+    // Other producers borrow Linux's event to be understood.
+    for (size_t s = 0; s < trace->cls->stream_count; s++) {
+        const struct sxt_stream_class *stream = &trace->cls->streams[s];
+        for (size_t i = 0; i < stream->event_count; i++) {
+            if (strcmp(stream->events[i].name, "sched_switch") == 0)
+                return true;
+        }
+    }
+    return false;
 }
 
 // perf calls it `host`.

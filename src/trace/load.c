@@ -9,7 +9,7 @@ struct candidate {
     const struct sxt_folder *folder;
     struct sxt_trace_class *cls; // NULL if it could not be loaded, or was merged.
     struct sxt_error *error;
-    const char *name;
+    const char *name, *metadata;
     size_t folder_count;
     SXT_ARRAY(const char *) files;
     struct sxt_stream_list streams;
@@ -57,7 +57,7 @@ static struct sxt_error *load_metadata(void *context, unsigned worker, size_t ta
     struct loader *loader = context;
     struct candidate *candidate = &loader->candidates[task];
     struct sxt_monitor relay = {.message = relay_message, .context = loader->set};
-    const char *path = candidate->folder->metadata;
+    const char *path = candidate->metadata = candidate->folder->metadata;
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     candidate->error = sxt_metadata_read(path, &relay, &text);
     if (!candidate->error)
@@ -203,7 +203,8 @@ static struct sxt_error *hand_over(struct loader *loader, size_t trace_count)
         stream_count += loader->candidates[i].streams.count;
     set->traces = SXT_NEW_ARRAY(&set->arena, struct sxt_trace, trace_count);
     set->streams = SXT_NEW_ARRAY(&set->arena, struct sxt_stream, stream_count);
-    if (!set->traces || !set->streams)
+    struct sxt_known_span *spans = SXT_NEW_ARRAY(&set->arena, struct sxt_known_span, trace_count);
+    if (!set->traces || !set->streams || !spans)
         return sxt_no_memory();
     for (; set->trace_count < trace_count; set->trace_count++) {
         struct candidate *candidate = &loader->candidates[set->trace_count];
@@ -211,6 +212,8 @@ static struct sxt_error *hand_over(struct loader *loader, size_t trace_count)
         *trace = (struct sxt_trace){
             .path = candidate->folder->path,
             .name = candidate->name,
+            .metadata = candidate->metadata,
+            .known_span = &spans[set->trace_count],
             .folder_count = candidate->folder_count,
             .index = (uint32_t)set->trace_count,
             .cls = SXT_TAKE(candidate->cls),

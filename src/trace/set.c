@@ -21,6 +21,17 @@ static struct sxt_error *number_classes(struct sxt_set *set)
     return set->classes ? NULL : sxt_no_memory();
 }
 
+// LTTng's tracers read one clock, but each measures for itself how far that is from the wall clock.
+static sxt_ns offset_to_kernel(const struct sxt_trace *trace)
+{
+    const struct sxt_trace *kernel = trace->host->kernel;
+    const struct sxt_clock_class *own = trace->cls->streams->clock,
+                                 *wanted = kernel ? kernel->cls->streams->clock : NULL;
+    if (!own || !wanted || !own->uid || !wanted->uid || strcmp(own->uid, wanted->uid) != 0)
+        return 0;
+    return sxt_ns_sub(sxt_clock_time(wanted, 0), sxt_clock_time(own, 0));
+}
+
 struct sxt_error *sxt_set_open(const char *const *paths, size_t count, const struct sxt_open_options *options,
                                struct sxt_set **ret)
 {
@@ -41,7 +52,8 @@ struct sxt_error *sxt_set_open(const char *const *paths, size_t count, const str
     SXT_TRY(sxt_assign_hosts(set));
     SXT_TRY(number_classes(set));
     for (size_t i = 0; i < set->trace_count; i++)
-        set->traces[i].shift = options->clock_offset;
+        set->traces[i].shift =
+            sxt_ns_add(options->clock_offset, options->keep_offsets ? 0 : offset_to_kernel(&set->traces[i]));
     *ret = SXT_TAKE(set);
     return NULL;
 }
@@ -64,12 +76,46 @@ void sxt_set_destroy(struct sxt_set *set)
 
 sxt_ns sxt_stream_time(const struct sxt_stream *stream, sxt_ns own_time)
 {
-    if (own_time == SXT_NS_MIN || own_time == SXT_NS_MAX)
-        return own_time;
-    return sxt_ns_add(own_time, stream->trace->shift);
+    return sxt_host_time(stream->trace->host,
+                         sxt_stream_own_span(stream, (struct sxt_span){own_time, 0}).begin);
+}
+
+static sxt_ns shift(sxt_ns time, sxt_ns by)
+{
+    return time == SXT_NS_MIN || time == SXT_NS_MAX ? time : sxt_ns_add(time, by);
+}
+
+struct sxt_span sxt_stream_own_span(const struct sxt_stream *stream, struct sxt_span span)
+{
+    return (struct sxt_span){shift(span.begin, stream->trace->shift), shift(span.end, stream->trace->shift)};
 }
 
 struct sxt_span sxt_stream_span(const struct sxt_stream *stream, struct sxt_span own_span)
 {
     return (struct sxt_span){sxt_stream_time(stream, own_span.begin), sxt_stream_time(stream, own_span.end)};
+}
+
+static struct sxt_error *add_trace_key(const struct sxt_trace *trace, struct sxt_cache_key *key)
+{
+    const int64_t settings[] = {trace->shift, trace->cls->repair.counter_bits, trace->cls->repair.reordered};
+    sxt_cache_key_add(key, settings, sizeof(settings));
+    SXT_TRY(sxt_cache_key_add_file(key, trace->metadata));
+    for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count;
+         stream++) {
+        sxt_cache_key_add(key, &stream->bytes,
+                          sizeof(stream->bytes)); // A file may have grown since it was indexed.
+        for (size_t i = 0; i < stream->files.count; i++)
+            SXT_TRY(sxt_cache_key_add_file(key, stream->files.items[i]));
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_host_key(const struct sxt_set *set, const struct sxt_host *host,
+                               struct sxt_cache_key *key)
+{
+    for (size_t i = 0; i < set->trace_count; i++) {
+        if (set->traces[i].host == host)
+            SXT_TRY(add_trace_key(&set->traces[i], key));
+    }
+    return NULL;
 }

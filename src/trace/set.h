@@ -9,6 +9,7 @@
 
 #include "base/cache.h"
 #include "base/monitor.h"
+#include "base/transform.h"
 #include "ctf/damage.h"
 #include "ctf/event.h"
 #include "ctf/stream.h"
@@ -16,19 +17,40 @@
 struct sxt_host {
     const char *name; // Unique in the set.
     uint32_t index;
-    const struct sxt_trace *kernel; // Or NULL.
+    const struct sxt_trace *kernel; // The largest of its kernel traces, or NULL.
+    struct sxt_transform transform; // From its own clock to the set's.
+};
+
+// There are three clocks. A stream's is what its metadata says. A host's own is its kernel trace's, which all
+// its traces are moved to; what is built from a host keeps that time. The set's is what events and users
+// have: the same, until hosts are synchronized.
+static inline sxt_ns sxt_host_time(const struct sxt_host *host, sxt_ns own_time)
+{
+    return host->transform.count ? sxt_transform_apply(host->transform, own_time) : own_time;
+}
+
+static inline sxt_ns sxt_host_own_time(const struct sxt_host *host, sxt_ns time)
+{
+    return sxt_transform_invert(host->transform, time);
+}
+
+struct sxt_known_span {
+    atomic_bool ready;
+    _Atomic sxt_ns begin, end;
 };
 
 struct sxt_trace {
     const char *path; // Its folder; the first, when rotation or snapshots spread it over several.
     const char *name; // As babeltrace2 names it, or NULL: the host's name and the path below the argument.
+    const char *metadata; // The file that it is read with.
     size_t folder_count;
     uint32_t index;
     const struct sxt_host *host;
     struct sxt_trace_class *cls;
     struct sxt_stream *streams; // A slice of the set's.
     size_t stream_count;
-    sxt_ns shift; // Added to the times of its own clock.
+    sxt_ns shift; // From its streams' clock to its host's own.
+    struct sxt_known_span *known_span;
 };
 
 // Whether an LTTng tracer wrote it, and whether it is of a kernel, by LTTng or by any other.
@@ -54,6 +76,7 @@ struct sxt_set {
 struct sxt_open_options {
     const char *metadata;           // A metadata file for streams that have none; or NULL.
     sxt_ns clock_offset;            // Added to every clock.
+    bool keep_offsets;              // Do not move a host's traces to its kernel trace's clock offset.
     struct sxt_clock_repair repair; // For every trace.
     unsigned jobs;                  // Threads to read with; 0 for the cores available.
     struct sxt_monitor *monitor;    // Borrowed for the set's lifetime; may be NULL.
@@ -72,19 +95,31 @@ SXT_DEFINE_AUTO(sxt_set)
 
 // A time of the stream's own clock, such as a loss's, on the clock that the set gives events.
 sxt_ns sxt_stream_time(const struct sxt_stream *stream, sxt_ns own_time);
+// The same, on its host's own clock.
+struct sxt_span sxt_stream_own_span(const struct sxt_stream *stream, struct sxt_span span);
 struct sxt_span sxt_stream_span(const struct sxt_stream *stream, struct sxt_span own_span);
 
-// The stretch that the packets cover. Streams whose packets have no times are read to find theirs.
-// It is empty if no event has a time.
+// From the first event to the last; empty if no event has a time. Only the ends of a stream are read, if it
+// is seekable, and only once.
 SXT_MUST_USE struct sxt_error *sxt_trace_span(const struct sxt_set *set, const struct sxt_trace *trace,
                                               struct sxt_span *ret);
 SXT_MUST_USE struct sxt_error *sxt_set_span(const struct sxt_set *set, struct sxt_span *ret);
+
+SXT_MUST_USE struct sxt_error *sxt_trace_own_span(const struct sxt_set *set, const struct sxt_trace *trace,
+                                                  struct sxt_span *ret);
+SXT_MUST_USE struct sxt_error *sxt_host_own_span(const struct sxt_set *set, const struct sxt_host *host,
+                                                 struct sxt_span *ret);
+
+// Adds all that decides the host's events on its own clock: its files, and how they were opened.
+SXT_MUST_USE struct sxt_error *sxt_host_key(const struct sxt_set *set, const struct sxt_host *host,
+                                            struct sxt_cache_key *key);
 
 // Which events to read. Start from SXT_EVERYTHING. The arrays are borrowed while reading.
 struct sxt_selection {
     struct sxt_span span;
     const bool *classes; // By class index; NULL for all.
     const bool *streams; // By stream index; NULL for all.
+    bool own_clock;      // The span and the events are on each host's own clock.
 };
 
 #define SXT_EVERYTHING ((struct sxt_selection){.span = SXT_ALL_TIME})

@@ -1,65 +1,84 @@
-// When a trace begins and ends.
+// When a trace begins and ends. Packets start before tracing does and end after it, so the events are asked.
 #include "trace/feed.h"
 
 enum { BATCH_EVENTS = 64 };
 
-// Older LTTng tracers and barectf put events outside the times that their packets state.
-static bool states_true_times(const struct sxt_trace *trace)
+static struct sxt_error *cover_chunks(struct sxt_feed *feed, const struct sxt_stream *stream, size_t first,
+                                      size_t end, bool first_is_enough, struct sxt_span *span)
 {
-    const struct sxt_value *major = sxt_env_find(trace->cls, "tracer_major");
-    const struct sxt_value *minor = sxt_env_find(trace->cls, "tracer_minor");
-    if (!sxt_trace_is_lttng(trace) || !major || !minor || major->kind == SXT_STRING ||
-        minor->kind == SXT_STRING)
-        return false;
-    return major->i > 2 || (major->i == 2 && minor->i >= 11);
-}
-
-static struct sxt_error *cover_events(const struct sxt_set *set, const struct sxt_stream *stream,
-                                      size_t first, size_t end, struct sxt_span *span)
-{
-    SXT_AUTO(sxt_feed) struct sxt_feed feed;
-    sxt_feed_init(&feed, set, &SXT_EVERYTHING, 1);
-    sxt_reader_seek(&feed.reader, stream, first, end);
+    sxt_reader_seek(&feed->reader, stream, first, end);
     struct sxt_event events[BATCH_EVENTS];
-    for (size_t count = 1; count;) {
-        SXT_TRY(sxt_feed_read(&feed, events, BATCH_EVENTS, &count));
+    size_t count;
+    do {
+        SXT_TRY(sxt_feed_read(feed, events, BATCH_EVENTS, &count));
         for (size_t i = 0; i < count; i++)
             *span = sxt_span_union(*span, (struct sxt_span){events[i].time, events[i].time});
-    }
+    } while (count && !first_is_enough);
     return NULL;
 }
 
-static struct sxt_error *cover_stream(const struct sxt_set *set, const struct sxt_stream *stream,
-                                      struct sxt_span *span)
+static struct sxt_error *read_span(const struct sxt_set *set, const struct sxt_stream *stream,
+                                   struct sxt_span *ret)
 {
-    size_t chunks = stream->chunks.count;
-    if (!stream->cls->clock || !chunks)
-        return NULL;
-    *span = sxt_span_union(*span, sxt_stream_span(stream, stream->span));
+    size_t chunks = stream->cls->clock ? stream->chunks.count : 0;
+    SXT_AUTO(sxt_feed) struct sxt_feed feed;
+    sxt_feed_init(&feed, set, &(struct sxt_selection){.span = SXT_ALL_TIME, .own_clock = true}, 1);
+    sxt_feed_hush(&feed);
+    *ret = SXT_EMPTY_SPAN;
     if (!stream->seekable)
-        return cover_events(set, stream, 0, chunks, span);
-    bool trusted = states_true_times(stream->trace);
-    if (!trusted && chunks > 1)
-        SXT_TRY(cover_events(set, stream, 0, 1, span));
-    return trusted && stream->closed ? NULL : cover_events(set, stream, chunks - 1, chunks, span);
+        return cover_chunks(&feed, stream, 0, chunks, false, ret);
+    for (; chunks && sxt_span_is_empty(*ret); chunks--)
+        SXT_TRY(cover_chunks(&feed, stream, chunks - 1, chunks, false, ret));
+    return cover_chunks(&feed, stream, 0, chunks, true, ret);
 }
 
-static struct sxt_error *cover_streams(const struct sxt_set *set, const struct sxt_stream *streams,
-                                       size_t count, struct sxt_span *ret)
+struct sxt_error *sxt_trace_own_span(const struct sxt_set *set, const struct sxt_trace *trace,
+                                     struct sxt_span *ret)
 {
-    *ret = SXT_EMPTY_SPAN;
-    for (size_t i = 0; i < count; i++)
-        SXT_TRY(cover_stream(set, &streams[i], ret));
+    // Threads that race here find the same answer.
+    struct sxt_known_span *known = trace->known_span;
+    if (!known->ready) {
+        struct sxt_span all = SXT_EMPTY_SPAN, one;
+        for (size_t i = 0; i < trace->stream_count; i++) {
+            SXT_TRY(read_span(set, &trace->streams[i], &one));
+            all = sxt_span_union(all, one);
+        }
+        known->begin = all.begin;
+        known->end = all.end;
+        known->ready = true;
+    }
+    *ret = (struct sxt_span){known->begin, known->end};
     return NULL;
 }
 
 struct sxt_error *sxt_trace_span(const struct sxt_set *set, const struct sxt_trace *trace,
                                  struct sxt_span *ret)
 {
-    return cover_streams(set, trace->streams, trace->stream_count, ret);
+    SXT_TRY(sxt_trace_own_span(set, trace, ret));
+    *ret = (struct sxt_span){sxt_host_time(trace->host, ret->begin), sxt_host_time(trace->host, ret->end)};
+    return NULL;
 }
 
 struct sxt_error *sxt_set_span(const struct sxt_set *set, struct sxt_span *ret)
 {
-    return cover_streams(set, set->streams, set->stream_count, ret);
+    *ret = SXT_EMPTY_SPAN;
+    for (size_t i = 0; i < set->trace_count; i++) {
+        struct sxt_span one;
+        SXT_TRY(sxt_trace_span(set, &set->traces[i], &one));
+        *ret = sxt_span_union(*ret, one);
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_host_own_span(const struct sxt_set *set, const struct sxt_host *host,
+                                    struct sxt_span *ret)
+{
+    *ret = SXT_EMPTY_SPAN;
+    for (size_t i = 0; i < set->trace_count; i++) {
+        struct sxt_span one = SXT_EMPTY_SPAN;
+        if (set->traces[i].host == host)
+            SXT_TRY(sxt_trace_own_span(set, &set->traces[i], &one));
+        *ret = sxt_span_union(*ret, one);
+    }
+    return NULL;
 }

@@ -1,0 +1,183 @@
+#include "kernel/replay.h"
+#include "kernel/sight.h"
+#include "trace/cursor.h"
+
+#define BETWEEN(first, last) ((SXT_KIND(last) << 1) - SXT_KIND(first))
+#define SCHEDULER_KINDS (BETWEEN(SWITCH, PRIORITY) | SXT_KIND(DUMP_THREAD))
+#define SYSCALL_KINDS BETWEEN(SYSCALL_ENTRY, SYSCALL_EXIT)
+#define INTERRUPT_KINDS BETWEEN(IRQ_ENTRY, TIMER_EXIT)
+
+static struct sxt_replay *replay_of(const struct sxt_machine *machine)
+{
+    return (struct sxt_replay *)machine; // It is the first member.
+}
+
+struct sxt_error *sxt_machine_create(const struct sxt_set *set, const struct sxt_host *host,
+                                     struct sxt_machine **ret)
+{
+    struct sxt_replay *replay = calloc(1, sizeof(*replay));
+    SXT_AUTO(sxt_machine) struct sxt_machine *machine = replay ? &replay->machine : NULL;
+    if (!replay || !(replay->class_names = calloc(set->class_count + 1, sizeof(*replay->class_names))))
+        return sxt_no_memory();
+    machine->set = set;
+    machine->host = host;
+    replay->idle = (struct sxt_thread){
+        .name = sxt_replay_name(replay, sxt_str("idle")),
+        .ppid = SXT_UNKNOWN_ID,
+        .priority = SXT_UNKNOWN_ID,
+        .syscall = SXT_NONE,
+        .cpu = SXT_NO_CPU,
+        .syscall_start = SXT_NO_TIME,
+        .woken = SXT_NO_TIME,
+    };
+    SXT_TRY(SXT_PUSH(&replay->slots, &replay->idle));
+    SXT_TRY(sxt_kernel_layout_init(&machine->layout, set, host));
+    *ret = SXT_TAKE(machine);
+    return NULL;
+}
+
+void sxt_machine_destroy(struct sxt_machine *machine)
+{
+    if (!machine)
+        return;
+    struct sxt_replay *replay = replay_of(machine);
+    sxt_kernel_layout_deinit(&machine->layout);
+    sxt_interner_deinit(&machine->strings);
+    free(machine->cpus.items);
+    sxt_error_destroy(replay->error);
+    sxt_map_deinit(&replay->slot_of_tid);
+    sxt_map_deinit(&replay->dead_tids);
+    free(replay->slots.items);
+    free(replay->free_slots.items);
+    free(replay->known.items);
+    free(replay->class_names);
+    sxt_arena_deinit(&replay->arena);
+    free(replay);
+}
+
+const struct sxt_thread *sxt_machine_thread(const struct sxt_machine *machine, int64_t tid)
+{
+    const struct sxt_replay *replay = replay_of(machine);
+    uint32_t slot = sxt_map_get(&replay->slot_of_tid, (uint64_t)tid);
+    return slot == SXT_NONE ? NULL : replay->slots.items[slot];
+}
+
+// Where the tracer recorded who was running, that fills in for switches that were not traced or have not come
+// yet.
+static void use_context(struct sxt_replay *replay, struct sxt_kernel_event *event)
+{
+    int64_t tid = sxt_kernel_integer(event->cls, event->event, SXT_K_CONTEXT_TID);
+    if (!event->current && sxt_map_get(&replay->dead_tids, (uint64_t)tid) == SXT_NONE)
+        event->current = sxt_replay_thread(replay, tid);
+    else if (!event->current)
+        event->current = (struct sxt_thread *)sxt_machine_thread(&replay->machine, tid);
+    if (event->current && event->current->tid == tid && event->current->pid == SXT_UNKNOWN_ID)
+        sxt_set_number(replay, event->current, SXT_FACT_PID,
+                       sxt_kernel_integer(event->cls, event->event, SXT_K_CONTEXT_PID), event->time);
+}
+
+static void replay_event(struct sxt_replay *replay, const struct sxt_event *raw, uint64_t observed)
+{
+    struct sxt_machine *machine = &replay->machine;
+    size_t id = (size_t)sxt_cpu_or_first(sxt_event_cpu(raw));
+    struct sxt_cpu *cpu = id < machine->cpus.count ? machine->cpus.items[id] : NULL;
+    if (SXT_UNLIKELY(!cpu) && !(cpu = sxt_replay_cpu(replay, (int32_t)id, false)))
+        return;
+    const struct sxt_kernel_class *cls = machine->layout.classes[raw->cls->index];
+    struct sxt_kernel_event event = {raw, cls, replay->now, cpu, cpu->thread, .name = SXT_NONE};
+    if (SXT_UNLIKELY(cls->fields[SXT_K_CONTEXT_TID]))
+        use_context(replay, &event);
+
+    uint64_t kind = UINT64_C(1) << cls->kind;
+    if (kind & SYSCALL_KINDS)
+        sxt_syscall_prepare(replay, &event);
+    else if (kind & SCHEDULER_KINDS)
+        sxt_scheduler_prepare(replay, &event);
+    else if (kind & INTERRUPT_KINDS)
+        sxt_interrupt_prepare(replay, &event);
+
+    for (size_t i = 0; (kind & observed) && i < replay->observer_count && !replay->error; i++) {
+        if (kind & replay->observers[i].kinds)
+            replay->error = replay->observers[i].event(replay->observers[i].context, &event);
+    }
+
+    if (kind & SYSCALL_KINDS)
+        sxt_syscall_apply(replay, &event);
+    else if (kind & SCHEDULER_KINDS)
+        sxt_scheduler_apply(replay, &event);
+    else if (kind & INTERRUPT_KINDS)
+        sxt_interrupt_apply(replay, &event);
+}
+
+struct run {
+    struct sxt_sight sight;
+    size_t next_change;
+    bool *classes;
+    struct sxt_cursor *cursor;
+};
+
+static void run_cleanup(struct run *run)
+{
+    sxt_cursor_destroy(run->cursor);
+    sxt_sight_deinit(&run->sight);
+    free(run->classes);
+}
+
+// Applies the changes of sight up to `time`, and gives the time of the next.
+static sxt_ns catch_up(struct sxt_replay *replay, struct run *run, sxt_ns time)
+{
+    for (; run->next_change < run->sight.changes.count; run->next_change++) {
+        const struct sxt_sight_change *change = &run->sight.changes.items[run->next_change];
+        if (change->time > time)
+            return change->time;
+        struct sxt_cpu *cpu = sxt_replay_cpu(replay, change->cpu, true);
+        replay->now = SXT_MAX(replay->now, change->time);
+        if (cpu)
+            sxt_set_sight(replay, cpu, change->blind, change->tid, replay->now);
+    }
+    return SXT_NS_MAX;
+}
+
+static struct sxt_error *start(struct sxt_replay *replay, struct run *run, uint64_t kinds)
+{
+    struct sxt_machine *machine = &replay->machine;
+    const struct sxt_set *set = machine->set;
+    SXT_TRY(sxt_sight_init(&run->sight, set, machine->host, &machine->layout));
+    machine->span = run->sight.span;
+    replay->now = machine->span.begin;
+    for (size_t i = 0; i < run->sight.changes.count; i++)
+        sxt_replay_cpu(replay, run->sight.changes.items[i].cpu, true);
+    if (!(run->classes = calloc(set->class_count + 1, sizeof(*run->classes))))
+        return sxt_no_memory();
+    for (size_t i = 0; i < set->class_count; i++)
+        run->classes[i] = machine->layout.classes[i] && (kinds >> machine->layout.classes[i]->kind & 1);
+    struct sxt_selection selection = {SXT_ALL_TIME, run->classes, run->sight.streams, .own_clock = true};
+    return sxt_cursor_create(set, &selection, &run->cursor);
+}
+
+struct sxt_error *sxt_machine_run(struct sxt_machine *machine, const struct sxt_observer *observers,
+                                  size_t count)
+{
+    struct sxt_replay *replay = replay_of(machine);
+    replay->observers = observers;
+    replay->observer_count = count;
+    uint64_t observed = 0;
+    for (size_t i = 0; i < count; i++)
+        observed |= observers[i].kinds;
+    SXT_AUTO(run) struct run run = {0};
+    SXT_TRY(start(replay, &run, observed | SCHEDULER_KINDS | SYSCALL_KINDS | INTERRUPT_KINDS));
+
+    sxt_ns next_change = SXT_NS_MIN;
+    for (struct sxt_batch batch = {.count = 1}; batch.count && !replay->error;) {
+        SXT_TRY(sxt_cursor_read(run.cursor, &batch));
+        for (size_t i = 0; i < batch.count; i++) {
+            sxt_ns time = batch.events[i]->time;
+            if (SXT_UNLIKELY(time >= next_change))
+                next_change = catch_up(replay, &run, time);
+            replay->now = SXT_MAX(replay->now, time); // The model's time never steps back.
+            replay_event(replay, batch.events[i], observed);
+        }
+    }
+    catch_up(replay, &run, machine->span.end);
+    return SXT_TAKE(replay->error);
+}

@@ -1,0 +1,161 @@
+#include "kernel/recorder.h"
+
+#include "base/digits.h"
+#include "history/schema.h"
+
+enum { FACT_COUNT = SXT_FACT_SIGHT, CHANGES_PER_CHECK = 1 << 16 };
+
+static const char *const fact_names[FACT_COUNT] = {
+    [SXT_FACT_STATUS] = SXT_ATTR_STATUS, [SXT_FACT_SYSCALL] = SXT_ATTR_SYSCALL,
+    [SXT_FACT_NAME] = SXT_ATTR_NAME,     [SXT_FACT_PID] = SXT_ATTR_PID,
+    [SXT_FACT_PPID] = SXT_ATTR_PPID,     [SXT_FACT_PRIORITY] = SXT_ATTR_PRIORITY,
+    [SXT_FACT_THREAD] = SXT_ATTR_THREAD, [SXT_FACT_IRQ] = SXT_ATTR_IRQ,
+};
+
+// A thread's or a CPU's attributes by fact, each made on first use; the root stands for "not yet".
+struct place {
+    sxt_attr folder, facts[FACT_COUNT];
+};
+
+struct sxt_recorder {
+    const struct sxt_machine *machine;
+    struct sxt_history_writer *writer;
+    SXT_ARRAY(struct place) threads, cpus;
+    SXT_ARRAY(struct sxt_state) names; // By the machine's number; unset until it is used.
+    struct sxt_state statuses[SXT_STATUS_GONE + 1];
+    uint32_t changes;
+};
+
+static sxt_attr child(const struct sxt_recorder *recorder, sxt_attr parent, const char *name)
+{
+    return sxt_writer_attr(recorder->writer, parent, sxt_str(name));
+}
+
+static sxt_attr numbered_folder(const struct sxt_recorder *recorder, const char *top, int64_t number)
+{
+    char digits[SXT_DIGITS_ROOM];
+    *sxt_put_i64(digits, number) = '\0';
+    return child(recorder, child(recorder, SXT_ROOT_ATTR, top), digits);
+}
+
+static struct sxt_error *record(struct sxt_recorder *recorder, struct place *place, enum sxt_fact fact,
+                                sxt_ns time, struct sxt_state state)
+{
+    if (SXT_UNLIKELY(!place->facts[fact]))
+        place->facts[fact] = child(recorder, place->folder, fact_names[fact]);
+    sxt_writer_set(recorder->writer, place->facts[fact], time, state);
+    return ++recorder->changes % CHANGES_PER_CHECK ? NULL : sxt_writer_error(recorder->writer);
+}
+
+static struct sxt_error *record_name(struct sxt_recorder *recorder, struct place *place, enum sxt_fact fact,
+                                     sxt_ns time, uint32_t name)
+{
+    if (name >= SXT_UNKNOWN_NAME)
+        return record(recorder, place, fact, time, name == SXT_NONE ? SXT_UNSET : SXT_UNKNOWN);
+    SXT_TRY(SXT_RESERVE(&recorder->names, (size_t)name + 1));
+    struct sxt_state *state = &recorder->names.items[name];
+    if (SXT_UNLIKELY(state->kind == SXT_STATE_UNSET))
+        *state = sxt_writer_state(recorder->writer, sxt_machine_name(recorder->machine, name));
+    return record(recorder, place, fact, time, *state);
+}
+
+static struct sxt_state number(int64_t value)
+{
+    return (struct sxt_state){.kind = SXT_STATE_INT, .i = value};
+}
+
+static struct sxt_error *record_birth(struct sxt_recorder *recorder, const struct sxt_thread *thread,
+                                      sxt_ns time)
+{
+    SXT_TRY(SXT_RESERVE(&recorder->threads, (size_t)thread->slot + 1));
+    struct place *place = &recorder->threads.items[thread->slot];
+    *place = (struct place){.folder = numbered_folder(recorder, SXT_ATTR_THREADS, thread->tid)};
+    if (thread->syscall != SXT_NONE)
+        SXT_TRY(record_name(recorder, place, SXT_FACT_SYSCALL, time, thread->syscall));
+    return record(recorder, place, SXT_FACT_STATUS, time, SXT_UNKNOWN);
+}
+
+static struct sxt_error *record_death(struct sxt_recorder *recorder, struct place *place, sxt_ns time)
+{
+    for (enum sxt_fact fact = SXT_FACT_STATUS; fact <= SXT_FACT_PRIORITY; fact++) {
+        if (place->facts[fact])
+            SXT_TRY(record(recorder, place, fact, time, SXT_UNSET));
+    }
+    return NULL;
+}
+
+static struct sxt_error *thread_changed(void *context, const struct sxt_thread *thread, enum sxt_fact fact,
+                                        sxt_ns time)
+{
+    struct sxt_recorder *recorder = context;
+    if (fact == SXT_FACT_BIRTH)
+        return record_birth(recorder, thread, time);
+    struct place *place = &recorder->threads.items[thread->slot];
+    switch (fact) {
+    case SXT_FACT_STATUS:
+        if (thread->status == SXT_STATUS_GONE)
+            return record_death(recorder, place, time);
+        return record(recorder, place, fact, time, recorder->statuses[thread->status]);
+    case SXT_FACT_SYSCALL:
+        return record_name(recorder, place, fact, time, thread->syscall);
+    case SXT_FACT_NAME:
+        return record_name(recorder, place, fact, time, thread->name);
+    case SXT_FACT_PID:
+        return record(recorder, place, fact, time, number(thread->pid));
+    default:
+        return record(recorder, place, fact, time,
+                      number(fact == SXT_FACT_PPID ? thread->ppid : thread->priority));
+    }
+}
+
+static struct sxt_error *cpu_changed(void *context, const struct sxt_cpu *cpu, enum sxt_fact fact,
+                                     sxt_ns time)
+{
+    struct sxt_recorder *recorder = context;
+    SXT_TRY(SXT_RESERVE(&recorder->cpus, (size_t)cpu->id + 1));
+    struct place *place = &recorder->cpus.items[cpu->id];
+    if (SXT_UNLIKELY(!place->folder))
+        place->folder = numbered_folder(recorder, SXT_ATTR_CPUS, cpu->id);
+    if (fact == SXT_FACT_THREAD)
+        return record(recorder, place, fact, time, cpu->thread ? number(cpu->thread->tid) : SXT_UNKNOWN);
+    return fact == SXT_FACT_IRQ ? record_name(recorder, place, fact, time, cpu->irq) : NULL;
+}
+
+static struct sxt_error *count_anomaly(void *context, enum sxt_anomaly anomaly, sxt_ns time)
+{
+    static const char *const names[SXT_ANOMALY_COUNT] = {"unmatched_syscall_exits", "unmatched_irq_exits",
+                                                         "missing_switches"};
+    struct sxt_recorder *recorder = context;
+    sxt_attr attr = child(recorder, child(recorder, SXT_ROOT_ATTR, SXT_ATTR_ANOMALIES), names[anomaly]);
+    sxt_writer_set(recorder->writer, attr, time, number((int64_t)recorder->machine->anomalies[anomaly]));
+    return NULL;
+}
+
+struct sxt_error *sxt_recorder_create(const struct sxt_machine *machine, struct sxt_history_writer *writer,
+                                      struct sxt_observer *observer, struct sxt_recorder **ret)
+{
+    static const char *const statuses[SXT_STATUS_GONE] = {NULL, "running", "interrupted", "runnable",
+                                                          "blocked"};
+    struct sxt_recorder *recorder = *ret = calloc(1, sizeof(*recorder));
+    if (!recorder)
+        return sxt_no_memory();
+    recorder->machine = machine;
+    recorder->writer = writer;
+    for (size_t i = 0; i < SXT_COUNT(statuses); i++)
+        recorder->statuses[i] = sxt_writer_state(writer, sxt_string(statuses[i]));
+    *observer = (struct sxt_observer){.context = recorder,
+                                      .thread_changed = thread_changed,
+                                      .cpu_changed = cpu_changed,
+                                      .anomaly = count_anomaly};
+    return NULL;
+}
+
+void sxt_recorder_destroy(struct sxt_recorder *recorder)
+{
+    if (!recorder)
+        return;
+    free(recorder->threads.items);
+    free(recorder->cpus.items);
+    free(recorder->names.items);
+    free(recorder);
+}

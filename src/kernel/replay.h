@@ -1,0 +1,59 @@
+// replay.h: the inside of a machine. machine.c runs the replay, and hands each event to scheduler.c or
+// interrupts.c; they change the state only through facts.c, which tells the observers. The first error
+// sticks.
+#pragma once
+
+#include "kernel/machine.h"
+
+struct sxt_replay {
+    struct sxt_machine machine;
+    const struct sxt_observer *observers;
+    size_t observer_count;
+    struct sxt_error *error;
+    sxt_ns now;
+
+    struct sxt_thread idle;
+    struct sxt_map slot_of_tid, dead_tids;
+    SXT_ARRAY(struct sxt_thread *) slots;
+    SXT_ARRAY(uint32_t) free_slots;
+    SXT_ARRAY(struct sxt_thread *) known; // Those `listed`: blindness has something to take from them.
+    uint64_t serials;
+    uint32_t *class_names; // By class index: 1 + the number of its name, once that is known.
+    struct sxt_arena arena;
+};
+
+// Keeps the first error. True if there was none.
+bool sxt_replay_ok(struct sxt_replay *replay, struct sxt_error *err);
+
+uint32_t sxt_replay_name(struct sxt_replay *replay, struct sxt_str text);
+SXT_PRINTF(2, 3) uint32_t sxt_replay_format(struct sxt_replay *replay, const char *format, ...);
+void sxt_replay_anomaly(struct sxt_replay *replay, enum sxt_anomaly anomaly, sxt_ns time);
+
+// These give NULL for what is no id, and after an error. A thread is made if it is new; one that is forked
+// always is.
+struct sxt_thread *sxt_replay_thread(struct sxt_replay *replay, int64_t tid);
+struct sxt_thread *sxt_replay_fork(struct sxt_replay *replay, int64_t tid, sxt_ns time);
+struct sxt_cpu *sxt_replay_cpu(struct sxt_replay *replay, int32_t id, bool blind);
+
+// These do nothing for the idle thread, or when the value is the same.
+void sxt_set_status(struct sxt_replay *replay, struct sxt_thread *thread, enum sxt_status status,
+                    sxt_ns time);
+void sxt_set_syscall(struct sxt_replay *replay, struct sxt_thread *thread, uint32_t syscall, sxt_ns time);
+void sxt_set_name(struct sxt_replay *replay, struct sxt_thread *thread, struct sxt_str name, sxt_ns time);
+// For a pid, ppid or priority. SXT_UNKNOWN_ID changes nothing.
+void sxt_set_number(struct sxt_replay *replay, struct sxt_thread *thread, enum sxt_fact fact, int64_t value,
+                    sxt_ns time);
+// Gives the CPU to `thread`, which may be NULL. The status of the one that had it is the caller's business.
+void sxt_set_current(struct sxt_replay *replay, struct sxt_cpu *cpu, struct sxt_thread *thread, sxt_ns time);
+// Call it after changing the CPU's frames.
+void sxt_settle_irq(struct sxt_replay *replay, struct sxt_cpu *cpu, sxt_ns time);
+// `tid` is who runs, when the CPU comes into sight.
+void sxt_set_sight(struct sxt_replay *replay, struct sxt_cpu *cpu, bool blind, int64_t tid, sxt_ns time);
+
+// Each kind of event is first prepared, which fills it in for the observers, and then applied.
+void sxt_scheduler_prepare(struct sxt_replay *replay, struct sxt_kernel_event *event);
+void sxt_scheduler_apply(struct sxt_replay *replay, const struct sxt_kernel_event *event);
+void sxt_syscall_prepare(struct sxt_replay *replay, struct sxt_kernel_event *event);
+void sxt_syscall_apply(struct sxt_replay *replay, const struct sxt_kernel_event *event);
+void sxt_interrupt_prepare(struct sxt_replay *replay, struct sxt_kernel_event *event);
+void sxt_interrupt_apply(struct sxt_replay *replay, const struct sxt_kernel_event *event);

@@ -1,0 +1,226 @@
+// Switches, wake-ups, and the births and deaths of threads.
+#include "kernel/replay.h"
+
+enum { NAME_BYTES = 15 };
+
+static int64_t integer(const struct sxt_kernel_event *event, enum sxt_kernel_field field)
+{
+    return sxt_kernel_integer(event->cls, event->event, field);
+}
+
+static void describe(struct sxt_replay *replay, struct sxt_thread *thread,
+                     const struct sxt_kernel_event *event, enum sxt_kernel_field name,
+                     enum sxt_kernel_field priority)
+{
+    if (!thread || !thread->tid)
+        return;
+    int64_t value = integer(event, priority);
+    sxt_set_name(replay, thread, sxt_kernel_text(event->cls, event->event, name), event->time);
+    if (value >= INT32_MIN && value <= INT32_MAX)
+        sxt_set_number(replay, thread, SXT_FACT_PRIORITY, value + event->cls->priority_offset, event->time);
+}
+
+// The low bits of `prev_state` have always meant the same. The others moved in Linux 3.9 and 4.14.
+static enum sxt_status status_after(const struct sxt_kernel_event *event)
+{
+    enum {
+        ASLEEP = 1 | 2 | 4 | 8,
+        ENDED = 16 | 32,
+        DEAD_THEN_PARKED = 64,
+        IDLE = 128,
+        PREEMPTED_THEN_PARKED = 512
+    };
+    int64_t state = integer(event, SXT_K_STATE);
+    unsigned version = event->cls->version;
+    if (state == SXT_UNKNOWN_ID)
+        return SXT_STATUS_UNKNOWN;
+    if (state & ASLEEP)
+        return SXT_STATUS_BLOCKED;
+    if ((state & ENDED) || ((state & DEAD_THEN_PARKED) && version && version < 414))
+        return SXT_STATUS_GONE;
+    if (state & (DEAD_THEN_PARKED | IDLE))
+        return event->current->exiting ? SXT_STATUS_GONE : SXT_STATUS_BLOCKED;
+    return state == PREEMPTED_THEN_PARKED && version >= 309 ? SXT_STATUS_BLOCKED : SXT_STATUS_RUNNABLE;
+}
+
+static void prepare_switch(struct sxt_replay *replay, struct sxt_kernel_event *event)
+{
+    struct sxt_cpu *cpu = event->cpu;
+    int64_t tid = integer(event, SXT_K_TID);
+    struct sxt_thread *believed = cpu->thread;
+    if (SXT_UNLIKELY(believed && believed->tid != tid)) {
+        // A switch is missing though no loss was declared, as when tracing was paused.
+        sxt_ns doubt = SXT_MIN(sxt_ns_add(cpu->since, 1), event->time);
+        sxt_replay_anomaly(replay, SXT_MISSING_SWITCH, event->time);
+        sxt_set_current(replay, cpu, NULL, doubt);
+        sxt_set_status(replay, believed, SXT_STATUS_UNKNOWN, SXT_MAX(doubt, believed->since));
+    }
+    event->current = cpu->thread ? cpu->thread : sxt_replay_thread(replay, tid);
+    event->target = sxt_replay_thread(replay, integer(event, SXT_K_NEXT_TID));
+    describe(replay, event->current, event, SXT_K_COMM, SXT_K_PRIORITY);
+    describe(replay, event->target, event, SXT_K_NEXT_COMM, SXT_K_NEXT_PRIORITY);
+}
+
+// Linux never switches inside an interrupt, but some real-time kernels do: the new thread runs once that
+// returns. A frame that meets a second switch has lost its exit.
+static void carry_frames(struct sxt_cpu *cpu)
+{
+    uint32_t kept = 0;
+    for (struct sxt_frame *frame = cpu->frames; frame < cpu->frames + cpu->depth; frame++) {
+        if (frame->kind == SXT_KERNEL_IRQ_ENTRY && !frame->outlived_switch) {
+            frame->outlived_switch = true;
+            cpu->frames[kept++] = *frame;
+        }
+    }
+    cpu->depth = kept;
+}
+
+static void apply_switch(struct sxt_replay *replay, const struct sxt_kernel_event *event)
+{
+    struct sxt_thread *leaving = event->current, *next = event->target;
+    struct sxt_cpu *cpu = event->cpu;
+    enum sxt_status status = leaving ? status_after(event) : SXT_STATUS_UNKNOWN;
+    if (!cpu->blind) {
+        cpu->fresh = false;
+        sxt_set_current(replay, cpu, next, event->time);
+        if (cpu->depth) {
+            carry_frames(cpu);
+            sxt_settle_irq(replay, cpu, event->time);
+        }
+    }
+    if (next)
+        next->being_woken = false;
+    if (!leaving || !leaving->tid || leaving->cpu != SXT_NO_CPU)
+        return;
+    // A wake-up that comes before the switch means that the thread never sleeps.
+    bool never_sleeps = status == SXT_STATUS_BLOCKED && leaving->being_woken;
+    sxt_set_status(replay, leaving, never_sleeps ? SXT_STATUS_RUNNABLE : status, event->time);
+}
+
+// A thread becomes runnable when it is queued. Only where that is not traced does the start of the wake-up
+// stand in.
+static void apply_wakeup(struct sxt_replay *replay, const struct sxt_kernel_event *event)
+{
+    struct sxt_thread *thread = event->target;
+    bool starts = event->cls->kind == SXT_KERNEL_WAKING;
+    thread->being_woken = starts;
+    if ((starts && (replay->machine.layout.kinds & SXT_KIND(WAKEUP))) || thread->cpu != SXT_NO_CPU ||
+        !thread->tid)
+        return;
+    sxt_set_status(replay, thread, SXT_STATUS_RUNNABLE, event->time);
+    if (thread->status == SXT_STATUS_RUNNABLE)
+        thread->woken = event->time;
+}
+
+static void prepare_fork(struct sxt_replay *replay, struct sxt_kernel_event *event)
+{
+    int64_t tid = integer(event, SXT_K_TID), parent_tid = integer(event, SXT_K_PARENT_TID);
+    if (tid == parent_tid || (event->current && tid == event->current->tid))
+        return;
+    struct sxt_thread *parent = sxt_replay_thread(replay, parent_tid);
+    struct sxt_thread *child = event->target = sxt_replay_fork(replay, tid, event->time);
+    if (!parent || !child)
+        return;
+    sxt_set_number(replay, parent, SXT_FACT_PID, integer(event, SXT_K_PARENT_PID), event->time);
+    sxt_set_number(replay, child, SXT_FACT_PID, integer(event, SXT_K_PID), event->time);
+    if (child->pid != SXT_UNKNOWN_ID)
+        sxt_set_number(replay, child, SXT_FACT_PPID, child->pid == parent->pid ? parent->ppid : parent->pid,
+                       event->time);
+    describe(replay, child, event, SXT_K_COMM, SXT_K_PRIORITY);
+    sxt_set_syscall(replay, child, parent->syscall, event->time); // It returns from its parent's call.
+}
+
+static void apply_exec(struct sxt_replay *replay, const struct sxt_kernel_event *event)
+{
+    int64_t tid = integer(event, SXT_K_TID), old_tid = integer(event, SXT_K_OLD_TID);
+    struct sxt_thread *thread = event->current;
+    // A thread that is not its process's first takes over that one's id.
+    if (thread && thread->tid == old_tid && tid != old_tid) {
+        struct sxt_thread *heir = sxt_replay_fork(replay, tid, event->time);
+        if (!heir)
+            return;
+        sxt_set_syscall(replay, heir, thread->syscall, event->time);
+        heir->syscall_start = thread->syscall_start;
+        if (thread->cpu == event->cpu->id)
+            sxt_set_current(replay, event->cpu, heir, event->time);
+        sxt_set_status(replay, thread, SXT_STATUS_GONE, event->time);
+    }
+    if (!(thread = sxt_replay_thread(replay, tid)))
+        return;
+    struct sxt_str name = sxt_kernel_text(event->cls, event->event, SXT_K_NAME);
+    const char *slash = memrchr(name.data, '/', name.length), *start = slash ? slash + 1 : name.data;
+    size_t length = name.length - (size_t)(start - name.data);
+    sxt_set_name(replay, thread, (struct sxt_str){start, SXT_MIN(length, (size_t)NAME_BYTES)}, event->time);
+    sxt_set_number(replay, thread, SXT_FACT_PID, tid, event->time);
+}
+
+// The dump is taken while live events flow, so it only fills in what they have not said.
+static void apply_dump(struct sxt_replay *replay, const struct sxt_kernel_event *event)
+{
+    enum { NOT_YET_RUN = 1, WAITING_FOR_CPU = 2, WAITING = 5, RUNNING = 6 };
+    struct sxt_thread *thread = event->target;
+    if (thread->name == SXT_UNKNOWN_NAME)
+        describe(replay, thread, event, SXT_K_COMM, SXT_K_PRIORITY);
+    if (thread->pid == SXT_UNKNOWN_ID)
+        sxt_set_number(replay, thread, SXT_FACT_PID, integer(event, SXT_K_PID), event->time);
+    if (thread->ppid == SXT_UNKNOWN_ID)
+        sxt_set_number(replay, thread, SXT_FACT_PPID, integer(event, SXT_K_PARENT_PID), thread->born);
+    if (thread->status != SXT_STATUS_UNKNOWN || !(replay->machine.layout.kinds & SXT_KIND(SWITCH)))
+        return;
+    int64_t state = integer(event, SXT_K_STATE);
+    if (state == WAITING)
+        sxt_set_status(replay, thread, SXT_STATUS_BLOCKED, event->time);
+    else if (state == NOT_YET_RUN || state == WAITING_FOR_CPU || state == RUNNING)
+        sxt_set_status(replay, thread, SXT_STATUS_RUNNABLE, event->time);
+}
+
+void sxt_scheduler_prepare(struct sxt_replay *replay, struct sxt_kernel_event *event)
+{
+    int64_t tid = integer(event, SXT_K_TID);
+    switch (event->cls->kind) {
+    case SXT_KERNEL_SWITCH:
+        prepare_switch(replay, event);
+        break;
+    case SXT_KERNEL_FORK:
+        prepare_fork(replay, event);
+        break;
+    case SXT_KERNEL_EXEC:
+        break;
+    case SXT_KERNEL_FREE:
+        event->target = (struct sxt_thread *)sxt_machine_thread(&replay->machine, tid);
+        break;
+    case SXT_KERNEL_DUMP_THREAD:
+        // It lists zombies too, which have left already.
+        if (sxt_machine_thread(&replay->machine, tid) ||
+            sxt_map_get(&replay->dead_tids, (uint64_t)tid) == SXT_NONE)
+            event->target = sxt_replay_thread(replay, tid);
+        break;
+    default:
+        event->target = sxt_replay_thread(replay, tid);
+        describe(replay, event->target, event, SXT_K_COMM, SXT_K_PRIORITY);
+    }
+}
+
+void sxt_scheduler_apply(struct sxt_replay *replay, const struct sxt_kernel_event *event)
+{
+    struct sxt_thread *target = event->target;
+    enum sxt_kernel_kind kind = event->cls->kind;
+    if (kind == SXT_KERNEL_SWITCH)
+        apply_switch(replay, event);
+    else if (kind == SXT_KERNEL_EXEC)
+        apply_exec(replay, event);
+    else if (!target)
+        return;
+    else if (kind <= SXT_KERNEL_FIRST_WAKEUP)
+        apply_wakeup(replay, event);
+    else if (kind == SXT_KERNEL_FORK)
+        sxt_set_status(replay, target, SXT_STATUS_RUNNABLE, event->time);
+    else if (kind == SXT_KERNEL_EXIT)
+        target->exiting = true;
+    else if (kind == SXT_KERNEL_DUMP_THREAD)
+        apply_dump(replay, event);
+    // It is freed long after its last switch, perhaps after its id has gone to another.
+    else if (kind == SXT_KERNEL_FREE && target->cpu == SXT_NO_CPU &&
+             (target->exiting || target->status == SXT_STATUS_UNKNOWN))
+        sxt_set_status(replay, target, SXT_STATUS_GONE, event->time);
+}

@@ -1,0 +1,254 @@
+#include "kernel/sight.h"
+
+#include "trace/feed.h"
+
+enum { BATCH_EVENTS = 128 };
+
+// LTTng discards an event that does not fit its packet while no other is free, and closes the packet only
+// once one is. So the losses that a packet declares lie at its very end, among the events in this many last
+// bytes.
+enum { CROWDED_BYTES = 512, RECENT_EVENTS = 128 };
+
+struct spans {
+    struct sxt_span *items;
+    size_t count, capacity;
+};
+
+static int by_begin(const void *left, const void *right)
+{
+    const struct sxt_span *a = left, *b = right;
+    return SXT_COMPARE(a->begin, b->begin);
+}
+
+// Follows a stream's events to find where, in a stretch with losses, the trouble starts.
+struct tail {
+    struct {
+        sxt_ns time;
+        uint64_t bit;
+    } recent[RECENT_EVENTS];
+    size_t count;
+};
+
+static sxt_ns last_sure_time(const struct tail *tail, sxt_ns otherwise)
+{
+    for (size_t back = 1; back <= SXT_MIN(tail->count, (size_t)RECENT_EVENTS); back++) {
+        size_t at = (tail->count - back) % RECENT_EVENTS, last = (tail->count - 1) % RECENT_EVENTS;
+        if (tail->recent[at].bit + UINT64_C(8) * CROWDED_BYTES <= tail->recent[last].bit)
+            return tail->recent[at].time;
+    }
+    return otherwise;
+}
+
+static struct sxt_error *narrow_losses(struct sxt_feed *feed, const struct sxt_stream *stream,
+                                       struct sxt_span *losses)
+{
+    struct sxt_event events[BATCH_EVENTS];
+    struct tail tail = {.count = 0};
+    size_t next = 0, count;
+    do {
+        SXT_TRY(sxt_feed_read(feed, events, BATCH_EVENTS, &count));
+        if (!count || events->start == events->packet->head_bits ||
+            (tail.count && events->start < tail.recent[(tail.count - 1) % RECENT_EVENTS].bit)) {
+            for (; next < stream->losses.count && (!count || losses[next].end <= events->time); next++) {
+                sxt_ns sure = last_sure_time(&tail, SXT_NS_MIN);
+                if (stream->losses.items[next].kind == SXT_LOST_EVENTS && sxt_span_holds(losses[next], sure))
+                    losses[next].begin = sure;
+            }
+            tail.count = 0;
+        }
+        for (size_t i = 0; i < count; i++, tail.count++) {
+            tail.recent[tail.count % RECENT_EVENTS].time = events[i].time;
+            tail.recent[tail.count % RECENT_EVENTS].bit = events[i].start;
+        }
+    } while (count);
+    return NULL;
+}
+
+struct survey {
+    struct sxt_sight *sight;
+    const struct sxt_set *set;
+    const struct sxt_kernel_layout *layout;
+    const bool *switches, *no_classes; // By class index.
+};
+
+static bool has_class(const struct survey *survey, const struct sxt_stream *stream, bool only_switches)
+{
+    for (size_t i = 0; i < stream->cls->event_count; i++) {
+        uint32_t index = stream->cls->events[i].index;
+        if (only_switches ? survey->switches[index] : survey->layout->classes[index] != NULL)
+            return true;
+    }
+    return false;
+}
+
+static struct sxt_error *add_damage(void *gaps, const struct sxt_damage *damage)
+{
+    return SXT_PUSH((struct spans *)gaps, sxt_stream_own_span(damage->stream, damage->span));
+}
+
+// Each gap is open at both ends: the events at those very times are there.
+static struct sxt_error *add_gaps(const struct survey *survey, const struct sxt_stream *stream,
+                                  struct spans *gaps)
+{
+    size_t first = gaps->count;
+    for (size_t i = 0; i < stream->losses.count; i++)
+        SXT_TRY(SXT_PUSH(gaps, sxt_stream_own_span(stream, stream->losses.items[i].span)));
+    bool lttng = sxt_trace_is_lttng(stream->trace);
+    SXT_AUTO(sxt_feed) struct sxt_feed feed;
+    struct sxt_selection all = {.span = SXT_ALL_TIME, .own_clock = true};
+    bool narrow = lttng && stream->discarded_events;
+    // Damage inside a packet only shows in reading it. With no event to deliver, that is quick.
+    all.classes = narrow ? NULL : survey->no_classes;
+    sxt_feed_init(&feed, survey->set, &all, 1);
+    sxt_reader_seek(&feed.reader, stream, 0, stream->chunks.count);
+    struct sxt_event unused[BATCH_EVENTS];
+    size_t count;
+    SXT_TRY(narrow ? narrow_losses(&feed, stream, gaps->items + first)
+                   : sxt_feed_read(&feed, unused, BATCH_EVENTS, &count));
+    // Other tracers' packets only span their events, and say nothing of when tracing was on.
+    struct sxt_span packets = sxt_stream_own_span(stream, stream->span);
+    if (lttng && !sxt_span_is_empty(packets)) {
+        SXT_TRY(SXT_PUSH(gaps, (struct sxt_span){SXT_NS_MIN, packets.begin}));
+        if (stream->closed)
+            SXT_TRY(SXT_PUSH(gaps, (struct sxt_span){packets.end, SXT_NS_MAX}));
+    }
+    return sxt_damage_visit(survey->set->damage, stream, add_damage, gaps);
+}
+
+static struct sxt_error *add_sighting(struct sxt_sight *sight, int32_t cpu, struct sxt_span span)
+{
+    if (sxt_span_is_empty(span))
+        return NULL;
+    SXT_TRY(SXT_PUSH(&sight->changes, (struct sxt_sight_change){span.begin, cpu, false, SXT_UNKNOWN_ID}));
+    return SXT_PUSH(&sight->changes,
+                    (struct sxt_sight_change){sxt_ns_add(span.end, 1), cpu, true, SXT_UNKNOWN_ID});
+}
+
+// The first switch in a sighting names the thread that was running from its start.
+static struct sxt_error *look_ahead(const struct survey *survey, const struct sxt_stream *stream,
+                                    struct sxt_sight_change *sighting, const struct sxt_sight_change *end)
+{
+    SXT_AUTO(sxt_feed) struct sxt_feed feed;
+    struct sxt_selection switches = {.span = SXT_ALL_TIME, .classes = survey->switches, .own_clock = true};
+    sxt_feed_init(&feed, survey->set, &switches, 1);
+    sxt_feed_hush(&feed);
+    sxt_reader_seek(&feed.reader, stream, 0, stream->chunks.count);
+    struct sxt_event events[BATCH_EVENTS];
+    for (size_t count = 1; count && sighting < end;) {
+        SXT_TRY(sxt_feed_read(&feed, events, BATCH_EVENTS, &count));
+        for (const struct sxt_event *event = events; event < events + count && sighting < end; event++) {
+            while (sighting < end && sighting[1].time <= event->time)
+                sighting += 2;
+            if (sighting < end && sighting->time <= event->time &&
+                sighting->cpu == sxt_cpu_or_first(sxt_event_cpu(event))) {
+                sighting->tid =
+                    sxt_kernel_integer(survey->layout->classes[event->cls->index], event, SXT_K_TID);
+                sighting += 2;
+            }
+        }
+    }
+    return NULL;
+}
+
+// `streams` are all of one CPU: it has one in each channel.
+static struct sxt_error *survey_cpu(const struct survey *survey, const struct sxt_stream *const *streams,
+                                    size_t count, struct sxt_span span)
+{
+    SXT_AUTO_FREE struct spans gaps = {0};
+    for (size_t i = 0; i < count; i++)
+        SXT_TRY(add_gaps(survey, streams[i], &gaps));
+    SXT_SORT(&gaps, by_begin);
+
+    struct sxt_sight *sight = survey->sight;
+    size_t first = sight->changes.count;
+    int32_t cpu = sxt_cpu_or_first(streams[0]->cpu);
+    for (const struct sxt_span *gap = gaps.items; gap && gap < gaps.items + gaps.count; gap++) {
+        SXT_TRY(add_sighting(sight, cpu, (struct sxt_span){span.begin, SXT_MIN(gap->begin, span.end)}));
+        span.begin = SXT_MAX(span.begin, SXT_MAX(gap->end, sxt_ns_add(gap->begin, 1)));
+    }
+    SXT_TRY(add_sighting(sight, cpu, span));
+    if (sight->changes.count == first) // It is never in sight, but it exists.
+        return SXT_PUSH(&sight->changes, (struct sxt_sight_change){span.end, cpu, true, SXT_UNKNOWN_ID});
+    for (size_t i = 0; i < count; i++) {
+        if (has_class(survey, streams[i], true))
+            SXT_TRY(look_ahead(survey, streams[i], sight->changes.items + first,
+                               sight->changes.items + sight->changes.count));
+    }
+    return NULL;
+}
+
+static int by_cpu(const void *left, const void *right)
+{
+    const struct sxt_stream *a = *(const struct sxt_stream *const *)left,
+                            *b = *(const struct sxt_stream *const *)right;
+    return a->cpu != b->cpu ? SXT_COMPARE(a->cpu, b->cpu) : SXT_COMPARE(a->index, b->index);
+}
+
+static struct sxt_error *survey_trace(const struct survey *survey, const struct sxt_trace *trace,
+                                      struct sxt_span span)
+{
+    SXT_AUTO_ARRAY(const struct sxt_stream *) streams = {0};
+    for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count;
+         stream++) {
+        survey->sight->streams[stream->index] = has_class(survey, stream, false);
+        if (survey->sight->streams[stream->index])
+            SXT_TRY(SXT_PUSH(&streams, stream));
+    }
+    SXT_SORT(&streams, by_cpu);
+    for (size_t first = 0, end; first < streams.count; first = end) {
+        for (end = first + 1; end < streams.count && streams.items[end]->cpu == streams.items[first]->cpu;)
+            end++;
+        SXT_TRY(survey_cpu(survey, streams.items + first, end - first, span));
+    }
+    return NULL;
+}
+
+static struct sxt_error *survey_unless_covered(const struct survey *survey, const struct sxt_trace *trace,
+                                               struct spans *covered)
+{
+    struct sxt_span span;
+    SXT_TRY(sxt_trace_own_span(survey->set, trace, &span));
+    for (size_t i = 0; i < covered->count; i++) {
+        if (!sxt_span_is_empty(sxt_span_intersection(span, covered->items[i])))
+            return NULL;
+    }
+    survey->sight->span = sxt_span_union(survey->sight->span, span);
+    SXT_TRY(SXT_PUSH(covered, span));
+    return sxt_span_is_empty(span) ? NULL : survey_trace(survey, trace, span);
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct sxt_sight_change *a = left, *b = right;
+    if (a->time != b->time)
+        return SXT_COMPARE(a->time, b->time);
+    return a->blind != b->blind ? b->blind - a->blind : SXT_COMPARE(a->cpu, b->cpu);
+}
+
+struct sxt_error *sxt_sight_init(struct sxt_sight *sight, const struct sxt_set *set,
+                                 const struct sxt_host *host, const struct sxt_kernel_layout *layout)
+{
+    *sight =
+        (struct sxt_sight){.streams = calloc(set->stream_count + 1, sizeof(bool)), .span = SXT_EMPTY_SPAN};
+    SXT_AUTO_FREE bool *switches = calloc(2 * set->class_count + 1, sizeof(bool));
+    if (!sight->streams || !switches)
+        return sxt_no_memory();
+    for (size_t i = 0; i < set->class_count; i++)
+        switches[i] = layout->classes[i] && layout->classes[i]->kind == SXT_KERNEL_SWITCH;
+
+    struct survey survey = {sight, set, layout, switches, switches + set->class_count};
+    SXT_AUTO_FREE struct spans covered = {0};
+    SXT_TRY(survey_unless_covered(&survey, host->kernel, &covered));
+    for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
+        if (trace->host == host && trace != host->kernel && sxt_trace_is_kernel(trace))
+            SXT_TRY(survey_unless_covered(&survey, trace, &covered));
+    }
+    SXT_SORT(&sight->changes, by_time);
+    return NULL;
+}
+
+void sxt_sight_deinit(struct sxt_sight *sight)
+{
+    free(sight->changes.items);
+    free(sight->streams);
+}
