@@ -5,6 +5,9 @@
 // has long been so may date the change back, as far as that attribute's latest one. A change at or before the
 // latest one's time replaces it. Calls report nothing: the first failure sticks, and later calls do no harm.
 // One thread at a time.
+//
+// Setting the state that an attribute already has is no change. A change that was replaced keeps its time,
+// and still counts as the latest, even if it now changes nothing. Changes to SXT_NONE are ignored.
 #pragma once
 
 #include "history/history.h"
@@ -17,7 +20,18 @@ SXT_MUST_USE struct sxt_error *sxt_history_writer_create(int fd, const char *pat
 void sxt_history_writer_destroy(struct sxt_history_writer *writer);
 SXT_DEFINE_AUTO(sxt_history_writer)
 
-// Makes the child if it is new.
+// Smaller sizes than the usual ones, for tests. 0 keeps the usual one. No answer depends on them, except in
+// how approximate a summary may be.
+struct sxt_writer_tuning {
+    unsigned leaf_changes, node_children; // At least 2.
+    size_t open_bytes;                    // For unfinished blocks, which are set aside in the file past it.
+    size_t held_bytes;                    // For attributes, strings and stacks: SXT_E_LIMIT past it.
+};
+
+// Before anything else.
+void sxt_writer_tune(struct sxt_history_writer *writer, struct sxt_writer_tuning tuning);
+
+// Makes the child if it is new. SXT_NONE if that fails.
 sxt_attr sxt_writer_attr(struct sxt_history_writer *writer, sxt_attr parent, struct sxt_str name);
 // Or SXT_NONE, which `parent` may be too.
 sxt_attr sxt_writer_find(const struct sxt_history_writer *writer, sxt_attr parent, struct sxt_str name);

@@ -1,0 +1,161 @@
+#include "history/summary.h"
+
+#include "history/reader.h"
+#include "history/tally.h"
+
+enum { MAX_VALUES = 500000 };
+
+// One pass down the tree in time order. It opens only the blocks that cross the edge of a bucket.
+struct sweep {
+    const struct sxt_history *history;
+    sxt_ns start, end;
+    struct sxt_bucket *buckets; // NULL to tally the whole stretch, and exactly.
+    size_t count, done;
+    sxt_ns low, high; // The bucket at hand.
+    struct sxt_tally *tally;
+};
+
+static sxt_ns edge(const struct sweep *sweep, size_t index)
+{
+    sxt_u128 offset = (sxt_u128)sxt_distance(sweep->start, sweep->end) * index / sweep->count;
+    return (sxt_ns)((uint64_t)sweep->start + (uint64_t)offset);
+}
+
+static void enter_bucket(struct sweep *sweep)
+{
+    sweep->low = edge(sweep, sweep->done);
+    sweep->high = SXT_MAX(edge(sweep, sweep->done + 1), sweep->low + 1);
+}
+
+static struct sxt_bucket bucket_of(const struct sxt_tally *tally, sxt_ns start, sxt_ns end)
+{
+    struct sxt_bucket bucket = {
+        .start = start,
+        .end = end,
+        .unset_time = tally->unset,
+        .unknown_time = tally->unknown,
+        .min = tally->min,
+        .max = tally->max,
+        .doubt = tally->left_out,
+    };
+    for (size_t i = 0; i < tally->values.count; i++) {
+        if (tally->values.items[i].time > bucket.value_time) {
+            bucket.value = tally->values.items[i].state;
+            bucket.value_time = tally->values.items[i].time;
+        }
+    }
+    uint64_t longest = SXT_MAX(bucket.value_time, SXT_MAX(tally->unset, tally->unknown));
+    bucket.mixed = longest < sxt_distance(start, end);
+    if (longest == bucket.value_time)
+        bucket.dominant = bucket.value;
+    else if (longest == tally->unknown)
+        bucket.dominant = SXT_UNKNOWN;
+    return bucket;
+}
+
+static bool is_done(const struct sweep *sweep)
+{
+    return sweep->done == sweep->count;
+}
+
+static void close_bucket(struct sweep *sweep)
+{
+    if (sweep->buckets) {
+        sweep->buckets[sweep->done] = bucket_of(sweep->tally, sweep->low, sweep->high);
+        sxt_tally_clear(sweep->tally);
+    }
+    sweep->done++;
+    if (!is_done(sweep))
+        enter_bucket(sweep);
+}
+
+static inline void add_interval(struct sweep *sweep, struct sxt_interval interval)
+{
+    while (!is_done(sweep) && interval.end > sweep->low) {
+        sxt_ns from = SXT_MAX(interval.start, sweep->low), to = SXT_MIN(interval.end, sweep->high);
+        sxt_tally_add(sweep->tally, interval.state, sxt_distance(from, to));
+        if (to < sweep->high)
+            return;
+        close_bucket(sweep);
+    }
+}
+
+// A block that reaches the end of the bucket is opened, since it takes an interval to close a bucket.
+static bool digest_will_do(const struct sweep *sweep, const struct sxt_entry *entry)
+{
+    return entry->interval.start >= sweep->low && entry->interval.end < sweep->high &&
+           (sweep->buckets || sxt_digest_is_whole(entry->digest));
+}
+
+static struct sxt_error *add_block(struct sweep *sweep, struct sxt_entries entries)
+{
+    for (struct sxt_entry entry; !is_done(sweep) && sxt_entries_next(&entries, &entry);) {
+        if (entry.interval.end <= sweep->low)
+            continue;
+        if (!entries.height) {
+            add_interval(sweep, entry.interval);
+        } else if (digest_will_do(sweep, &entry)) {
+            entries.scan.bad |= !sxt_tally_add_digest(sweep->tally, entry.digest);
+        } else {
+            uint8_t room[SXT_BLOCK_ROOM];
+            struct sxt_entries child;
+            SXT_TRY(sxt_read_child(sweep->history, &entry, entries.height, room, &child));
+            SXT_TRY(add_block(sweep, child));
+        }
+    }
+    if (sweep->tally->values.count > MAX_VALUES)
+        return sxt_fail(SXT_E_LIMIT, "an attribute takes more than %d values in the range", MAX_VALUES);
+    return entries.scan.bad ? sxt_fail_block(sweep->history) : NULL;
+}
+
+static struct sxt_error *run(struct sweep sweep, sxt_attr attr)
+{
+    uint8_t room[SXT_BLOCK_ROOM];
+    struct sxt_entries root;
+    SXT_TRY(sxt_read_root(sweep.history, attr, room, &root));
+    enter_bucket(&sweep);
+    add_interval(&sweep, (struct sxt_interval){SXT_NS_MIN, root.next, SXT_UNSET});
+    SXT_TRY(add_block(&sweep, root));
+    return sweep.tally->failed ? sxt_no_memory() : NULL;
+}
+
+struct sxt_error *sxt_history_summarize(const struct sxt_history *history, sxt_attr attr, sxt_ns start,
+                                        sxt_ns end, size_t count, struct sxt_bucket *ret)
+{
+    if (start >= end)
+        return sxt_fail(SXT_E_USAGE, "the range to summarize is empty");
+    if (!count)
+        return NULL;
+    SXT_AUTO(sxt_tally) struct sxt_tally tally = {0};
+    return run((struct sweep){history, start, end, .buckets = ret, .count = count, .tally = &tally}, attr);
+}
+
+static int longest_first(const void *left, const void *right)
+{
+    const struct sxt_state_time *a = left, *b = right;
+    if (a->time != b->time)
+        return SXT_COMPARE(b->time, a->time);
+    if (a->state.kind != b->state.kind)
+        return SXT_COMPARE(a->state.kind, b->state.kind);
+    return SXT_COMPARE(a->state.i, b->state.i);
+}
+
+struct sxt_error *sxt_history_state_times(const struct sxt_history *history, sxt_attr attr, sxt_ns start,
+                                          sxt_ns end, sxt_state_times *ret)
+{
+    ret->count = 0;
+    if (start >= end)
+        return NULL;
+    SXT_AUTO(sxt_tally) struct sxt_tally tally = {0};
+    SXT_TRY(run((struct sweep){history, start, end, .count = 1, .tally = &tally}, attr));
+    if (tally.unset)
+        SXT_TRY(SXT_PUSH(ret, (struct sxt_state_time){SXT_UNSET, tally.unset}));
+    if (tally.unknown)
+        SXT_TRY(SXT_PUSH(ret, (struct sxt_state_time){SXT_UNKNOWN, tally.unknown}));
+    for (size_t i = 0; i < tally.values.count; i++) {
+        const struct sxt_tally_item *item = &tally.values.items[i];
+        SXT_TRY(SXT_PUSH(ret, (struct sxt_state_time){item->state, item->time}));
+    }
+    SXT_SORT(ret, longest_first);
+    return NULL;
+}

@@ -1,0 +1,44 @@
+// summary.h: what an attribute did over a stretch of time, without going through each of its changes.
+//
+// Stretches are [start, end), like intervals. Lengths of time are in nanoseconds, and unsigned since the
+// first and last intervals reach to the ends of time. Any number of threads may ask at once.
+#pragma once
+
+#include "base/array.h"
+#include "history/history.h"
+
+// One pixel's worth. A value is any state but unset and unknown.
+struct sxt_bucket {
+    sxt_ns start, end;
+    bool mixed;                // It holds more than one state.
+    struct sxt_state dominant; // The state held longest. A tie goes to a value, and then to unknown.
+    struct sxt_state value;    // The value held longest, however briefly; unset if there is none.
+    uint64_t value_time;
+    uint64_t unset_time, unknown_time;
+    struct sxt_state min, max; // Of its numbers, NaN aside; unset if there are none.
+
+    // Usually 0, and then all is exact. The index keeps the time of only the eight longest values of each
+    // block, and this is the time in values that it left out. `value` did occur, for at least `value_time`,
+    // and no value lasted more than this much longer. Only those two and `dominant` are affected.
+    uint64_t doubt;
+};
+
+// Fills `count` buckets, whose widths differ by at most 1 ns. The cost is O(count * log(changes)). With more
+// buckets than nanoseconds, several have the same one. SXT_E_USAGE unless `start` is before `end`.
+SXT_MUST_USE struct sxt_error *sxt_history_summarize(const struct sxt_history *history, sxt_attr attr,
+                                                     sxt_ns start, sxt_ns end, size_t count,
+                                                     struct sxt_bucket *ret);
+
+struct sxt_state_time {
+    struct sxt_state state;
+    uint64_t time;
+};
+
+// Free `items` when done.
+typedef SXT_ARRAY(struct sxt_state_time) sxt_state_times;
+
+// Replaces the contents of `ret` with the exact time in each state that occurs, unset and unknown included,
+// longest first. The cost is O(log(changes)) for an attribute with up to eight values, and at worst that of
+// reading the stretch. SXT_E_LIMIT past 500,000 values.
+SXT_MUST_USE struct sxt_error *sxt_history_state_times(const struct sxt_history *history, sxt_attr attr,
+                                                       sxt_ns start, sxt_ns end, sxt_state_times *ret);
