@@ -39,11 +39,27 @@ static struct sxt_error *adopt(const struct compiler *compiler, struct sxt_term 
     return NULL;
 }
 
+static struct sxt_error *compile(const struct compiler *compiler, const struct sxt_syntax *node,
+                                 struct sxt_term *ret);
+
+static struct sxt_error *compile_attribute(const struct compiler *compiler, struct sxt_attr_syntax path,
+                                           struct sxt_term *ret)
+{
+    *ret = (struct sxt_term){.kind = SXT_TERM_ATTRIBUTE, .part_count = path.count};
+    if (path.count && !(ret->parts = SXT_NEW_ARRAY(compiler->arena, struct sxt_term_part, path.count)))
+        return sxt_no_memory();
+    for (size_t i = 0; i < path.count; i++)
+        SXT_TRY(compile(compiler, path.parts[i], &ret->parts[i].name));
+    return NULL;
+}
+
 static struct sxt_error *compile_field(const struct compiler *compiler, const struct sxt_field_path *path,
                                        struct sxt_term *ret)
 {
     const struct sxt_accessor *accessor;
     SXT_TRY(sxt_expr_find_field(compiler->arena, compiler->cls, path, &accessor));
+    if (!accessor && path->otherwise)
+        return compile(compiler, path->otherwise, ret);
     *ret = accessor ? (struct sxt_term){.kind = SXT_TERM_FIELD, .accessor = accessor} : constant(sxt_null());
     return NULL;
 }
@@ -243,6 +259,8 @@ static struct sxt_error *compile(const struct compiler *compiler, const struct s
         return compile_field(compiler, &node->path, ret);
     case SXT_SYNTAX_BUILTIN:
         return compile_builtin(compiler, node->builtin, ret);
+    case SXT_SYNTAX_ATTRIBUTE:
+        return compile_attribute(compiler, node->attribute, ret);
     case SXT_SYNTAX_UNARY:
         SXT_TRY(compile(compiler, node->left, &left));
         if (is_constant(&left)) {
@@ -268,7 +286,7 @@ bool sxt_term_may_be(const struct sxt_term *term, enum sxt_truth truth)
 {
     if (is_constant(term))
         return sxt_value_truth(&term->value) == truth;
-    if (truth == SXT_UNKNOWN)
+    if (truth == SXT_UNDECIDED)
         return true;
     if (term->kind == SXT_TERM_UNARY && term->op == SXT_OP_NOT)
         return sxt_term_may_be(term->left, truth == SXT_TRUE ? SXT_FALSE : SXT_TRUE);

@@ -17,14 +17,22 @@ bool sxt_label_passes(struct sxt_text_test test, const char *label)
 struct operand {
     struct sxt_value value;
     const struct sxt_field_class *enumeration;
+    bool unset; // An attribute without a value, which is false and equals only its like.
 };
 
 static struct operand read_operand(const struct sxt_term *term, const struct sxt_event *event,
                                    struct sxt_expr_env *env)
 {
-    if (term->kind != SXT_TERM_FIELD)
-        return (struct operand){.value = sxt_term_value(term, event, env)};
     struct operand operand;
+    operand.unset = false;
+    if (term->kind != SXT_TERM_FIELD) {
+        operand.enumeration = NULL;
+        if (term->kind == SXT_TERM_ATTRIBUTE)
+            operand.unset = !env->attribute(env->context, term, &operand.value);
+        else
+            operand.value = sxt_term_value(term, event, env);
+        return operand;
+    }
     const struct sxt_field_class *field =
         sxt_accessor_read(term->accessor, event, &env->scratch, &operand.value);
     operand.enumeration =
@@ -59,8 +67,10 @@ static enum sxt_truth match_truth(const struct sxt_term *term, const struct sxt_
                                   struct sxt_expr_env *env)
 {
     struct operand subject = read_operand(term->left, event, env);
+    if (subject.unset)
+        return term->op != SXT_OP_EQUAL;
     if (!subject.enumeration && subject.value.kind != SXT_STRING)
-        return SXT_UNKNOWN;
+        return SXT_UNDECIDED;
     bool equal =
         subject.enumeration ? has_label(term, &subject) : sxt_text_passes(term->test, subject.value.s);
     return equal == (term->op == SXT_OP_EQUAL);
@@ -70,6 +80,11 @@ static struct sxt_value binary_value(const struct sxt_term *term, const struct s
                                      struct sxt_expr_env *env)
 {
     struct operand left = read_operand(term->left, event, env), right = read_operand(term->right, event, env);
+    if ((left.unset || right.unset) && sxt_op_is_equality(term->op)) {
+        bool equal = left.unset == right.unset;
+        bool undecided = !equal && left.value.kind == right.value.kind;
+        return undecided ? sxt_null() : sxt_bool(equal == (term->op == SXT_OP_EQUAL));
+    }
     const struct operand *labelled = left.enumeration ? &left : &right,
                          *other = left.enumeration ? &right : &left;
     if (labelled->enumeration && other->value.kind == SXT_STRING && sxt_op_is_equality(term->op)) {
@@ -92,8 +107,8 @@ enum sxt_truth sxt_term_truth(const struct sxt_term *term, const struct sxt_even
             return left;
         return sxt_apply_logical(term->op, left, sxt_term_truth(term->right, event, env));
     }
-    struct sxt_value value = sxt_term_value(term, event, env);
-    return sxt_value_truth(&value);
+    struct operand operand = read_operand(term, event, env);
+    return operand.unset ? SXT_FALSE : sxt_value_truth(&operand.value);
 }
 
 struct sxt_value sxt_term_value(const struct sxt_term *term, const struct sxt_event *event,
@@ -116,9 +131,13 @@ struct sxt_value sxt_term_value(const struct sxt_term *term, const struct sxt_ev
         if (env->thread)
             env->thread(env->context, event, term->fact, &value);
         return value;
-    case SXT_TERM_UNARY:
-        value = sxt_term_value(term->left, event, env);
-        return sxt_apply_unary(term->op, &value);
+    case SXT_TERM_ATTRIBUTE:
+        return read_operand(term, event, env).value;
+    case SXT_TERM_UNARY: {
+        struct operand operand = read_operand(term->left, event, env);
+        return operand.unset && term->op == SXT_OP_NOT ? sxt_bool(true)
+                                                       : sxt_apply_unary(term->op, &operand.value);
+    }
     case SXT_TERM_BINARY:
         return binary_value(term, event, env);
     default:

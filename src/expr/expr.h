@@ -7,6 +7,7 @@
 #include "trace/set.h"
 
 struct sxt_expr;
+struct sxt_term;
 
 enum sxt_thread_fact { SXT_TID, SXT_PID, SXT_COMM };
 
@@ -17,6 +18,8 @@ struct sxt_expr_env {
     // Optional. Has the last word on $tid, $pid and $comm: *value comes in as the event's context gives it.
     void (*thread)(void *context, const struct sxt_event *event, enum sxt_thread_fact fact,
                    struct sxt_value *value);
+    // Needed only by models. Reads `@{...}`; false, with a null value, if the attribute is unset.
+    bool (*attribute)(void *context, const struct sxt_term *attribute, struct sxt_value *ret);
     void *context;
 };
 

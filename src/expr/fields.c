@@ -120,8 +120,11 @@ static struct sxt_error *check(struct checker *checker, const struct sxt_syntax 
     if (node->kind == SXT_SYNTAX_FIELD) {
         bool found;
         SXT_TRY(search(checker, checker->classes, &node->path, NULL, &found));
-        return found ? NULL : unknown_field(checker, node, may_be_text);
+        bool has_substitute = node->path.otherwise && node->path.otherwise->kind == SXT_SYNTAX_BUILTIN;
+        return found || has_substitute ? NULL : unknown_field(checker, node, may_be_text);
     }
+    for (size_t i = 0; node->kind == SXT_SYNTAX_ATTRIBUTE && i < node->attribute.count; i++)
+        SXT_TRY(check(checker, node->attribute.parts[i], false));
     if (node->kind == SXT_SYNTAX_UNARY || node->kind == SXT_SYNTAX_BINARY)
         SXT_TRY(check(checker, node->left, false));
     if (node->kind == SXT_SYNTAX_BINARY)

@@ -58,13 +58,13 @@ static inline sxt_i128 sxt_value_widen(const struct sxt_value *integer)
 // Signed if it fits, else unsigned, else null.
 struct sxt_value sxt_value_narrow(sxt_i128 wide);
 
-enum sxt_truth { SXT_FALSE, SXT_TRUE, SXT_UNKNOWN };
+enum sxt_truth { SXT_FALSE, SXT_TRUE, SXT_UNDECIDED };
 
 // Zero and the empty string are false.
 static inline enum sxt_truth sxt_value_truth(const struct sxt_value *value)
 {
     if (value->kind == SXT_NULL)
-        return SXT_UNKNOWN;
+        return SXT_UNDECIDED;
     if (value->kind == SXT_STRING)
         return value->s.length != 0;
     return value->kind == SXT_FLOAT ? value->f != 0 : value->u != 0;
@@ -72,7 +72,7 @@ static inline enum sxt_truth sxt_value_truth(const struct sxt_value *value)
 
 static inline struct sxt_value sxt_truth_value(enum sxt_truth truth)
 {
-    return truth == SXT_UNKNOWN ? sxt_null() : sxt_bool(truth == SXT_TRUE);
+    return truth == SXT_UNDECIDED ? sxt_null() : sxt_bool(truth == SXT_TRUE);
 }
 
 // The operand that settles `&&` or `||`, whatever the other is.
@@ -85,7 +85,7 @@ static inline enum sxt_truth sxt_apply_logical(enum sxt_operator op, enum sxt_tr
 {
     if (a == sxt_op_decisive(op) || b == sxt_op_decisive(op))
         return sxt_op_decisive(op);
-    return a == b ? a : SXT_UNKNOWN;
+    return a == b ? a : SXT_UNDECIDED;
 }
 
 struct sxt_value sxt_apply_unary(enum sxt_operator op, const struct sxt_value *a);

@@ -22,6 +22,7 @@ struct parser {
     struct sxt_lexeme token;
     size_t consumed; // The end of the token before.
     unsigned nesting;
+    bool stateful; // It is in a model.
 };
 
 static struct sxt_error *advance(struct parser *parser)
@@ -168,6 +169,84 @@ static struct sxt_error *parse_dollar_name(struct parser *parser, struct sxt_syn
     return parse_path(parser, &node->path);
 }
 
+static struct sxt_error *parse_binary(struct parser *parser, unsigned weakest, const struct sxt_syntax **ret);
+
+// Paths are not made of tokens. Here and below, `consumed` is the place in one.
+static struct sxt_error *fail_in_path(const struct parser *parser, const char *problem, const char *advice)
+{
+    return sxt_expr_syntax_error(parser->text, parser->consumed, parser->consumed, problem, advice);
+}
+
+static struct sxt_error *parse_computed_part(struct parser *parser, const struct sxt_syntax **ret)
+{
+    if (++parser->nesting > SXT_MAX_EXPR_NESTING)
+        return fail_in_path(parser, "nested too deeply", NULL);
+    parser->token.end = parser->consumed + 1;
+    SXT_TRY(advance(parser));
+    SXT_TRY(parse_binary(parser, 1, ret));
+    if (!at_token(parser, "}"))
+        return fail(parser, "expected an operator or }");
+    parser->consumed = parser->token.end;
+    parser->nesting--;
+    return NULL;
+}
+
+static size_t name_length(const char *start)
+{
+    size_t length = strcspn(start, " \t\r\n/{}=;\"@$*\\");
+    return length - (length && start[length] == '=' && strchr("+-", start[length - 1]));
+}
+
+static struct sxt_error *parse_part(struct parser *parser, const struct sxt_syntax **ret)
+{
+    const char *start = parser->text + parser->consumed;
+    if (*start == '{')
+        return parse_computed_part(parser, ret);
+    size_t length = name_length(start);
+    if (!length)
+        return fail_in_path(parser, "expected the name of an attribute",
+                            "a path is names and {EXPR} with / between them, as in cpus/{$cpu}/thread");
+    struct sxt_syntax node = {.kind = SXT_SYNTAX_CONSTANT, .begin = parser->consumed};
+    node.value = sxt_bytes(sxt_arena_copy(parser->arena, start, length), length);
+    parser->consumed += length;
+    return node.value.s.data ? add_node(parser, node, ret) : sxt_no_memory();
+}
+
+static struct sxt_error *parse_attribute(struct parser *parser, struct sxt_syntax *node)
+{
+    const struct sxt_syntax *parts[SXT_MAX_ATTR_DEPTH];
+    size_t count = 0;
+    for (;; parser->consumed++) {
+        if (count == SXT_COUNT(parts))
+            return fail_in_path(parser, "the path has too many levels", NULL);
+        SXT_TRY(parse_part(parser, &parts[count]));
+        node->height = SXT_MAX(node->height, parts[count]->height + 1);
+        count++;
+        if (parser->text[parser->consumed] != '/')
+            break;
+    }
+    if (parser->text[parser->consumed] == '{' || name_length(parser->text + parser->consumed))
+        return fail_in_path(parser, "expected /", "{EXPR} is a whole level: write cpu/{$cpu}, not cpu{$cpu}");
+    node->kind = SXT_SYNTAX_ATTRIBUTE;
+    node->attribute =
+        (struct sxt_attr_syntax){sxt_arena_copy(parser->arena, parts, count * sizeof(*parts)), count};
+    return node->attribute.parts ? NULL : sxt_no_memory();
+}
+
+static struct sxt_error *parse_attribute_operand(struct parser *parser, struct sxt_syntax *node)
+{
+    if (!parser->stateful)
+        return fail(parser, "only a model can read attributes");
+    if (parser->text[parser->token.end] != '{')
+        return fail(parser, "expected @{ and a path");
+    parser->consumed = parser->token.end + 1;
+    parser->consumed += strspn(parser->text + parser->consumed, " ");
+    SXT_TRY(parse_attribute(parser, node));
+    parser->token.end = parser->consumed;
+    SXT_TRY(advance(parser));
+    return expect(parser, "}", "expected / or }");
+}
+
 static struct sxt_error *parse_leaf(struct parser *parser, const struct sxt_syntax **ret)
 {
     struct sxt_syntax node = {.kind = SXT_SYNTAX_CONSTANT, .begin = parser->token.begin};
@@ -178,6 +257,11 @@ static struct sxt_error *parse_leaf(struct parser *parser, const struct sxt_synt
     } else if (at_token(parser, "true") || at_token(parser, "false")) {
         node.value = sxt_bool(at_token(parser, "true"));
         SXT_TRY(advance(parser));
+    } else if (parser->stateful && (at_token(parser, "unset") || at_token(parser, "unknown"))) {
+        node.kind = at_token(parser, "unset") ? SXT_SYNTAX_ATTRIBUTE : SXT_SYNTAX_CONSTANT;
+        SXT_TRY(advance(parser));
+    } else if (at_token(parser, "@")) {
+        SXT_TRY(parse_attribute_operand(parser, &node));
     } else if (parser->token.kind == SXT_LEXEME_NAME) {
         node.kind = SXT_SYNTAX_FIELD;
         node.path = (struct sxt_field_path){0};
@@ -192,7 +276,6 @@ static struct sxt_error *parse_leaf(struct parser *parser, const struct sxt_synt
     return add_node(parser, node, ret);
 }
 
-static struct sxt_error *parse_binary(struct parser *parser, unsigned weakest, const struct sxt_syntax **ret);
 static struct sxt_error *parse_operand(struct parser *parser, const struct sxt_syntax **ret);
 
 static struct sxt_error *parse_parentheses(struct parser *parser, const struct sxt_syntax **ret)
@@ -241,14 +324,35 @@ static struct sxt_error *parse_binary(struct parser *parser, unsigned weakest, c
     return NULL;
 }
 
-struct sxt_error *sxt_expr_parse(struct sxt_arena *arena, const char *text, size_t *at,
-                                 const struct sxt_syntax **ret)
+static struct sxt_error *parse_whole(struct parser parser, size_t *at, const struct sxt_syntax **ret)
 {
-    struct parser parser = {.arena = arena, .text = text, .token.end = *at};
+    parser.token.end = *at;
     SXT_TRY(advance(&parser));
     SXT_TRY(parse_binary(&parser, 1, ret));
     *at = parser.token.begin;
     return NULL;
+}
+
+struct sxt_error *sxt_expr_parse(struct sxt_arena *arena, const char *text, size_t *at,
+                                 const struct sxt_syntax **ret)
+{
+    return parse_whole((struct parser){.arena = arena, .text = text}, at, ret);
+}
+
+struct sxt_error *sxt_expr_parse_stateful(struct sxt_arena *arena, const char *text, size_t *at,
+                                          const struct sxt_syntax **ret)
+{
+    return parse_whole((struct parser){.arena = arena, .text = text, .stateful = true}, at, ret);
+}
+
+struct sxt_error *sxt_expr_parse_attribute(struct sxt_arena *arena, const char *text, size_t *at,
+                                           const struct sxt_syntax **ret)
+{
+    struct parser parser = {.arena = arena, .text = text, .consumed = *at, .stateful = true};
+    struct sxt_syntax node = {.begin = *at};
+    SXT_TRY(parse_attribute(&parser, &node));
+    *at = parser.consumed;
+    return add_node(&parser, node, ret);
 }
 
 struct sxt_error *sxt_expr_unexpected(const char *text, size_t at)

@@ -36,6 +36,7 @@ struct sxt_error *sxt_expr_show_place(struct sxt_error *err, const char *text, s
     sxt_text_repeat(&lines, ' ', indent);
     sxt_text_char(&lines, '^');
     sxt_text_repeat(&lines, '~', width ? width - 1 : 0);
+    err = sxt_error_at_line(err, NULL, 0, begin + 1); // For a caller who knows where the text came from.
     return sxt_error_hint(err, "%s%s%s", sxt_text_string(&lines), err->hint ? "\n" : "",
                           err->hint ? err->hint : "");
 }

@@ -6,12 +6,13 @@
 #include "expr/lexer.h"
 
 // Whatever walks a tree may recurse. A chain such as `a || b || c` is as high as it is long.
-enum { SXT_MAX_EXPR_NESTING = 100, SXT_MAX_EXPR_HEIGHT = 1000 };
+enum { SXT_MAX_EXPR_NESTING = 100, SXT_MAX_EXPR_HEIGHT = 1000, SXT_MAX_ATTR_DEPTH = 32 };
 
 enum sxt_syntax_kind {
     SXT_SYNTAX_CONSTANT,
     SXT_SYNTAX_FIELD,
     SXT_SYNTAX_BUILTIN,
+    SXT_SYNTAX_ATTRIBUTE,
     SXT_SYNTAX_UNARY,
     SXT_SYNTAX_BINARY,
 };
@@ -34,7 +35,14 @@ struct sxt_field_path {
     const struct sxt_path_step *steps;
     size_t count;
     bool context_only;
-    const char *alias; // Another spelling of a path of one step, or NULL.
+    const char *alias;                  // Another spelling of a path of one step, or NULL.
+    const struct sxt_syntax *otherwise; // Stands in for the field in a class that lacks it, or NULL.
+};
+
+// Each part gives the name of one level. No parts at all is `unset`, since the root never has a value.
+struct sxt_attr_syntax {
+    const struct sxt_syntax *const *parts;
+    size_t count;
 };
 
 struct sxt_syntax {
@@ -47,6 +55,7 @@ struct sxt_syntax {
             struct sxt_str pattern; // As in the token.
         };
         struct sxt_field_path path;
+        struct sxt_attr_syntax attribute;
         enum sxt_builtin builtin;
         struct {
             enum sxt_operator op;
@@ -58,6 +67,13 @@ struct sxt_syntax {
 // Parses the longest expression that starts at byte *at, and moves *at to the first token after it.
 SXT_MUST_USE struct sxt_error *sxt_expr_parse(struct sxt_arena *arena, const char *text, size_t *at,
                                               const struct sxt_syntax **ret);
+
+// The same for a model, whose expressions may hold `@{PATH}`, `unset` and `unknown`.
+SXT_MUST_USE struct sxt_error *sxt_expr_parse_stateful(struct sxt_arena *arena, const char *text, size_t *at,
+                                                       const struct sxt_syntax **ret);
+// Parses a bare path such as `cpus/{$cpu}/thread` into an attribute node, and moves *at to its end.
+SXT_MUST_USE struct sxt_error *sxt_expr_parse_attribute(struct sxt_arena *arena, const char *text, size_t *at,
+                                                        const struct sxt_syntax **ret);
 
 // The error for a token at `at` that cannot follow an expression.
 SXT_ERROR_MAKER struct sxt_error *sxt_expr_unexpected(const char *text, size_t at);

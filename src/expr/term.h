@@ -10,7 +10,8 @@ enum sxt_term_kind {
     SXT_TERM_FIELD,
     SXT_TERM_TIME,
     SXT_TERM_CPU,
-    SXT_TERM_THREAD, // `left`, as corrected by the environment's hook.
+    SXT_TERM_THREAD,    // `left`, as corrected by the environment's hook.
+    SXT_TERM_ATTRIBUTE, // Read by the environment's hook.
     SXT_TERM_UNARY,
     SXT_TERM_BINARY,
     SXT_TERM_LOGICAL,
@@ -32,6 +33,10 @@ struct sxt_term {
         struct sxt_value value;
         enum sxt_thread_fact fact;
         struct {
+            struct sxt_term_part *parts;
+            size_t part_count;
+        };
+        struct {
             const struct sxt_accessor *accessor;
             uint64_t low, width; // A range holds `low` to `low + width`, wrapping around.
         };
@@ -41,6 +46,12 @@ struct sxt_term {
             const struct sxt_mapping *const *labels;
         };
     };
+};
+
+// One level of an attribute's path.
+struct sxt_term_part {
+    struct sxt_term name;
+    uint32_t memo[2]; // For the hook to remember what it found; zero at first.
 };
 
 // `host` is the name of the class's host. What *ret points at is in `arena`, the syntax tree or the class.
