@@ -82,8 +82,8 @@ class KernelTrace:
         self._losses[cpu].append((begin, end, count))
 
     def switch(self, time, cpu, old, new, state=RUNNABLE):
-        leaving = dict(prev_comm=self.comm(old, cpu), prev_tid=old, prev_prio=20, prev_state=state)
-        coming = dict(next_comm=self.comm(new, cpu), next_tid=new, next_prio=20)
+        leaving = {"prev_comm": self.comm(old, cpu), "prev_tid": old, "prev_prio": 20, "prev_state": state}
+        coming = {"next_comm": self.comm(new, cpu), "next_tid": new, "next_prio": 20}
         self.event(time, cpu, "sched_switch", **leaving, **coming)
 
     def wake(self, time, cpu, tid, event="sched_waking"):
@@ -91,8 +91,8 @@ class KernelTrace:
 
     def fork(self, time, cpu, parent, child, parent_pid=None, child_pid=None):
         """A new process, unless `child_pid` is the parent's."""
-        old = dict(parent_comm=self.comm(parent), parent_tid=parent, parent_pid=parent_pid or parent)
-        new = dict(child_comm=self.comm(child), child_tid=child, child_pid=child_pid or child)
+        old = {"parent_comm": self.comm(parent), "parent_tid": parent, "parent_pid": parent_pid or parent}
+        new = {"child_comm": self.comm(child), "child_tid": child, "child_pid": child_pid or child}
         self.event(time, cpu, "sched_process_fork", **old, **new)
 
     def exec(self, time, cpu, tid, filename):
@@ -130,21 +130,28 @@ class KernelTrace:
                 self.event(time, cpu, f"{stem}_{edge}", **fields)
 
     def issue(self, time, cpu, sector, sectors=8, rwbs=READ, tid=0, dev=DISK):
-        request = dict(dev=dev, sector=sector, nr_sector=sectors, bytes=512 * sectors)
+        request = {"dev": dev, "sector": sector, "nr_sector": sectors, "bytes": 512 * sectors}
         self.event(time, cpu, "block_rq_issue", **request, tid=tid, rwbs=rwbs, comm=self.comm(tid, cpu))
 
     def complete(self, time, cpu, sector, sectors=8, rwbs=READ, error=0, dev=DISK):
-        request = dict(dev=dev, sector=sector, nr_sector=sectors)
+        request = {"dev": dev, "sector": sector, "nr_sector": sectors}
         self.event(time, cpu, "block_rq_complete", **request, error=error, rwbs=rwbs)
 
     def dump_thread(self, time, cpu, tid, pid=None, ppid=1, status=5):
         """Each process has a table of files, whose address is its pid here."""
-        who = dict(tid=tid, pid=pid or tid, ppid=ppid, name=self.comm(tid))
-        state = dict(type=0, mode=5, submode=0, status=status, cpu=0, file_table_address=pid or tid)
+        who = {"tid": tid, "pid": pid or tid, "ppid": ppid, "name": self.comm(tid)}
+        state = {
+            "type": 0,
+            "mode": 5,
+            "submode": 0,
+            "status": status,
+            "cpu": 0,
+            "file_table_address": pid or tid,
+        }
         self.event(time, cpu, "lttng_statedump_process_state", **who, **state)
 
     def dump_file(self, time, cpu, pid, fd, filename, flags=0):
-        fields = dict(file_table_address=pid, fd=fd, flags=flags, fmode=0, filename=filename)
+        fields = {"file_table_address": pid, "fd": fd, "flags": flags, "fmode": 0, "filename": filename}
         self.event(time, cpu, "lttng_statedump_file_descriptor", **fields)
 
     def dump_disk(self, time, cpu, name, dev=DISK):
