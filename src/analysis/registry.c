@@ -5,6 +5,10 @@ extern const struct sxt_analysis sxt_info_analysis;
 extern const struct sxt_analysis sxt_print_analysis;
 extern const struct sxt_analysis sxt_stats_analysis;
 extern const struct sxt_analysis sxt_latency_analysis;
+extern const struct sxt_analysis sxt_syscalls_analysis;
+extern const struct sxt_analysis sxt_sched_analysis;
+extern const struct sxt_analysis sxt_irqs_analysis;
+extern const struct sxt_analysis sxt_io_analysis;
 
 const struct sxt_analysis *const sxt_analyses[] = {
     // One a line.
@@ -12,6 +16,10 @@ const struct sxt_analysis *const sxt_analyses[] = {
     &sxt_print_analysis,
     &sxt_stats_analysis,
     &sxt_latency_analysis,
+    &sxt_syscalls_analysis,
+    &sxt_sched_analysis,
+    &sxt_irqs_analysis,
+    &sxt_io_analysis,
     NULL,
 };
 

@@ -43,6 +43,15 @@ static inline struct sxt_error *sxt_array_reserve(void *items, size_t *capacity,
         no_room_;                                                                                            \
     })
 
+// Lengthens an SXT_ARRAY with zeroed items until it has `index`. Gives NULL or an error.
+#define SXT_REACH(array, index)                                                                              \
+    ({                                                                                                       \
+        struct sxt_error *unreached_ = SXT_RESERVE(array, (size_t)(index) + 1);                              \
+        if (!unreached_ && (array)->count <= (size_t)(index))                                                \
+            (array)->count = (size_t)(index) + 1;                                                            \
+        unreached_;                                                                                          \
+    })
+
 // qsort, for which `items` may be NULL when there are none.
 static inline void sxt_sort(void *items, size_t count, size_t size,
                             int (*compare)(const void *, const void *))

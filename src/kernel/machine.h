@@ -73,6 +73,12 @@ struct sxt_kernel_event {
     uint32_t name; // For the entry of a system call, interrupt or timer, or the exit of a call.
 };
 
+// Whether this exit of a system call belongs to the entry at `entered`, with nothing lost since.
+static inline bool sxt_ends_syscall(const struct sxt_kernel_event *event, sxt_ns entered)
+{
+    return event->current && event->current->syscall_start == entered;
+}
+
 enum sxt_fact {
     SXT_FACT_BIRTH, // The thread is new to the model, and all else about it is unknown.
     SXT_FACT_STATUS,

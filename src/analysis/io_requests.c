@@ -1,0 +1,288 @@
+// Pairs the issue of a block request with its completion. The events have no identifier, so a request is
+// known by its disk and its first sector.
+#include <inttypes.h>
+
+#include "analysis/io.h"
+#include "trace/cursor.h"
+
+enum { MAX_OPEN = 200000, SECTOR_BYTES = 512, MINOR_BITS = 20 };
+
+// LTTng's flags. Its first versions have the flush where later ones have a rarer flag; either way it only
+// matters for a request with no data.
+enum { FLAG_WRITE = 1, FLAG_DISCARD = 2, FLAG_READ = 4, FLAGS_FLUSH = 128 | 256 | 1024 };
+
+enum direction { READ, WRITE, DISCARD, FLUSH, OTHER };
+static const char *const direction_names[] = {"read", "write", "discard", "flush", "other"};
+
+// What one event says.
+struct extent {
+    uint64_t device, sector, sectors;
+    enum direction direction;
+};
+
+struct request {
+    struct sxt_start start;
+    struct extent whole;
+    uint64_t done; // Sectors.
+    bool failed;
+    uint32_t next_free;
+};
+
+struct sxt_io_requests {
+    struct sxt_timing *timing;
+    SXT_ARRAY(struct request) pool;
+    uint32_t first_free;
+    struct sxt_map open;  // From key_of to the pool.
+    struct sxt_map disks; // From a device to `disk_names`.
+    struct sxt_interner disk_names;
+    struct sxt_text name;
+};
+
+// perf's flags are letters: an F for a flush beforehand, then one for the operation, then others.
+static int64_t flags_of_letters(struct sxt_str letters)
+{
+    int64_t flags = 0;
+    for (size_t i = 0; i < letters.length; i++) {
+        switch (letters.data[i]) {
+        case 'F':
+            flags |= FLAGS_FLUSH;
+            continue;
+        case 'W':
+            return flags | FLAG_WRITE;
+        case 'D':
+            return flags | FLAG_DISCARD;
+        case 'R':
+            return flags | FLAG_READ;
+        default:
+            return flags;
+        }
+    }
+    return flags;
+}
+
+static enum direction direction_of(const struct sxt_kernel_event *event, bool empty)
+{
+    int64_t flags = sxt_kernel_integer(event->cls, event->event, SXT_K_FLAGS);
+    if (flags == SXT_UNKNOWN_ID)
+        flags = flags_of_letters(sxt_kernel_text(event->cls, event->event, SXT_K_FLAGS));
+    if (empty)
+        return flags & FLAGS_FLUSH ? FLUSH : OTHER;
+    if (flags & FLAG_DISCARD)
+        return DISCARD;
+    if (flags & FLAG_WRITE)
+        return WRITE;
+    return flags & FLAG_READ ? READ : OTHER;
+}
+
+static bool read_extent(const struct sxt_kernel_event *event, struct extent *ret)
+{
+    int64_t device = sxt_kernel_integer(event->cls, event->event, SXT_K_DEVICE);
+    int64_t sector = sxt_kernel_integer(event->cls, event->event, SXT_K_SECTOR);
+    int64_t sectors = sxt_kernel_integer(event->cls, event->event, SXT_K_SECTORS);
+    *ret =
+        (struct extent){(uint64_t)device, (uint64_t)sector, (uint64_t)sectors, direction_of(event, !sectors)};
+    return device != SXT_UNKNOWN_ID && sector != SXT_UNKNOWN_ID && sectors >= 0 && sectors <= UINT32_MAX;
+}
+
+// A request with no data has no sector either: its events give 0 or -1, and not both the same.
+static uint64_t key_of(const struct extent *extent)
+{
+    return sxt_hash_u64(extent->device * SXT_COUNT(direction_names) + extent->direction) +
+           (extent->sectors ? extent->sector : UINT64_MAX);
+}
+
+static void release(struct sxt_io_requests *requests, uint32_t index)
+{
+    requests->pool.items[index].next_free = requests->first_free;
+    requests->first_free = index;
+}
+
+// A request that the driver turns down is issued again, so the later of two takes the place.
+static struct sxt_error *await(struct sxt_io_requests *requests, const struct extent *extent, uint32_t index)
+{
+    uint32_t earlier = sxt_map_get(&requests->open, key_of(extent));
+    if (earlier != SXT_NONE)
+        release(requests, earlier);
+    return sxt_map_put(&requests->open, key_of(extent), index);
+}
+
+static struct sxt_error *take_free(struct sxt_io_requests *requests, uint32_t *ret)
+{
+    if (requests->first_free != SXT_NONE) {
+        *ret = requests->first_free;
+        requests->first_free = requests->pool.items[*ret].next_free;
+        return NULL;
+    }
+    if (requests->pool.count == MAX_OPEN)
+        return sxt_error_hint(sxt_fail(SXT_E_LIMIT, "more than %d block requests never complete", MAX_OPEN),
+                              "record block_rq_complete for every disk that has block_rq_issue");
+    *ret = (uint32_t)requests->pool.count;
+    return SXT_REACH(&requests->pool, *ret);
+}
+
+static struct sxt_error *issue(struct sxt_io_requests *requests, const struct sxt_kernel_event *event,
+                               const struct extent *extent)
+{
+    struct sxt_timing *timing = requests->timing;
+    struct sxt_who who = sxt_timing_who(timing, event, event->current);
+    if (who.tid == SXT_UNKNOWN_ID)
+        who.tid = sxt_kernel_integer(event->cls, event->event, SXT_K_TID);
+    SXT_TRY(sxt_timing_rename(timing, event, SXT_K_COMM, &who));
+    uint32_t index = 0;
+    SXT_TRY(take_free(requests, &index));
+    struct request *request = &requests->pool.items[index];
+    *request = (struct request){.start = request->start, .whole = *extent};
+    SXT_TRY(sxt_timing_begin(timing, event, who, &request->start));
+    if (!timing->machine->blind_cpus)
+        return await(requests, extent, index);
+    release(requests, index);
+    return NULL;
+}
+
+static struct sxt_error *finish(struct sxt_io_requests *requests, const struct sxt_kernel_event *event,
+                                struct request *request)
+{
+    const struct extent *whole = &request->whole;
+    struct sxt_text *name = &requests->name;
+    uint32_t disk = sxt_map_get(&requests->disks, whole->device);
+    name->length = 0;
+    if (disk != SXT_NONE)
+        sxt_text_add(name, requests->disk_names.strings.items[disk].data);
+    else
+        sxt_text_printf(name, "%" PRIu64 ":%" PRIu64, whole->device >> MINOR_BITS,
+                        whole->device & ((1U << MINOR_BITS) - 1));
+    sxt_text_char(name, ' ');
+    sxt_text_add(name, direction_names[whole->direction]);
+    SXT_TRY(sxt_text_error(name));
+    struct sxt_ending ending = {
+        .name = sxt_bytes(name->data, name->length),
+        .failed = request->failed,
+        .details = {sxt_uint(whole->sectors * SECTOR_BYTES),
+                    whole->sectors ? sxt_uint(whole->sector) : sxt_null()},
+    };
+    return sxt_timing_end(requests->timing, event, &request->start, &ending);
+}
+
+static struct sxt_error *complete(struct sxt_io_requests *requests, const struct sxt_kernel_event *event,
+                                  const struct extent *extent)
+{
+    // A write that needed flushes completes once more after them, with no data left.
+    bool repeated = !extent->sectors && extent->direction != FLUSH;
+    if (repeated && extent->sector && extent->sector != UINT64_MAX)
+        return NULL;
+    uint32_t index = sxt_map_remove(&requests->open, key_of(extent));
+    if (index == SXT_NONE) {
+        if (!repeated)
+            sxt_timing_stray(requests->timing, event);
+        return NULL;
+    }
+    struct request *request = &requests->pool.items[index];
+    int64_t error = sxt_kernel_integer(event->cls, event->event, SXT_K_RESULT);
+    request->failed |= error && error != SXT_UNKNOWN_ID;
+    request->done += extent->sectors;
+    if (request->done < request->whole.sectors) {
+        struct extent rest = request->whole;
+        rest.sector += request->done;
+        return await(requests, &rest, index);
+    }
+    release(requests, index);
+    return finish(requests, event, request);
+}
+
+static struct sxt_error *observe(void *context, const struct sxt_kernel_event *event)
+{
+    struct extent extent;
+    if (!read_extent(event, &extent))
+        return NULL;
+    return event->cls->kind == SXT_KERNEL_BLOCK_ISSUE ? issue(context, event, &extent)
+                                                      : complete(context, event, &extent);
+}
+
+// Any CPU may have taken the completion.
+static struct sxt_error *cpu_changed(void *context, const struct sxt_cpu *cpu, enum sxt_fact fact,
+                                     sxt_ns time)
+{
+    struct sxt_io_requests *requests = context;
+    (void)time;
+    if (fact != SXT_FACT_SIGHT || !cpu->blind)
+        return NULL;
+    for (size_t i = 0; i < requests->open.capacity; i++)
+        if (requests->open.slots[i].value != SXT_NONE)
+            release(requests, requests->open.slots[i].value);
+    sxt_map_deinit(&requests->open);
+    return NULL;
+}
+
+static struct sxt_error *name_disk(struct sxt_io_requests *requests, const struct sxt_kernel_class *cls,
+                                   const struct sxt_event *event)
+{
+    struct sxt_str name = sxt_kernel_text(cls, event, SXT_K_NAME);
+    if (!name.length || requests->disks.count >= MAX_OPEN)
+        return NULL;
+    uint32_t number;
+    SXT_TRY(sxt_intern(&requests->disk_names, name, &number));
+    return sxt_map_put(&requests->disks, (uint64_t)sxt_kernel_integer(cls, event, SXT_K_DEVICE), number);
+}
+
+// The state dump comes after the first requests, so it is read ahead.
+static struct sxt_error *read_disk_names(struct sxt_io_requests *requests)
+{
+    const struct sxt_machine *machine = requests->timing->machine;
+    const struct sxt_set *set = machine->set;
+    const struct sxt_kernel_class *const *meanings = machine->layout.classes;
+    SXT_AUTO_FREE bool *classes = calloc(set->class_count + set->stream_count, sizeof(*classes));
+    if (!classes)
+        return sxt_no_memory();
+    bool *streams = classes + set->class_count;
+    for (size_t i = 0; i < set->class_count; i++)
+        classes[i] = meanings[i] ? meanings[i]->kind == SXT_KERNEL_DUMP_DISK
+                                 : strcmp(set->classes[i]->name, "lttng_statedump_end") == 0;
+    for (size_t i = 0; i < set->stream_count; i++)
+        streams[i] =
+            set->streams[i].trace->host == machine->host && sxt_trace_is_kernel(set->streams[i].trace);
+
+    SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
+    struct sxt_selection selection = {.span = SXT_ALL_TIME, .classes = classes, .streams = streams};
+    SXT_TRY(sxt_cursor_create(set, &selection, &cursor));
+    struct sxt_batch batch;
+    do {
+        SXT_TRY(sxt_cursor_read(cursor, &batch));
+        for (size_t i = 0; i < batch.count; i++) {
+            const struct sxt_kernel_class *cls = meanings[batch.events[i]->cls->index];
+            if (!cls)
+                return NULL;
+            SXT_TRY(name_disk(requests, cls, batch.events[i]));
+        }
+    } while (batch.count);
+    return NULL;
+}
+
+struct sxt_error *sxt_io_requests_create(struct sxt_timing *timing, struct sxt_observer *observer,
+                                         struct sxt_io_requests **ret)
+{
+    SXT_AUTO(sxt_io_requests) struct sxt_io_requests *requests = calloc(1, sizeof(*requests));
+    if (!requests)
+        return sxt_no_memory();
+    requests->timing = timing;
+    requests->first_free = SXT_NONE;
+    if (timing->machine->layout.kinds & SXT_KIND(DUMP_DISK))
+        SXT_TRY(read_disk_names(requests));
+    *observer = (struct sxt_observer){
+        .context = requests, .kinds = SXT_BLOCK_KINDS, .event = observe, .cpu_changed = cpu_changed};
+    *ret = SXT_TAKE(requests);
+    return NULL;
+}
+
+void sxt_io_requests_destroy(struct sxt_io_requests *requests)
+{
+    if (!requests)
+        return;
+    for (size_t i = 0; i < requests->pool.count; i++)
+        sxt_text_deinit(&requests->pool.items[i].start.groups);
+    free(requests->pool.items);
+    sxt_map_deinit(&requests->open);
+    sxt_map_deinit(&requests->disks);
+    sxt_interner_deinit(&requests->disk_names);
+    sxt_text_deinit(&requests->name);
+    free(requests);
+}

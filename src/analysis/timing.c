@@ -1,0 +1,362 @@
+#include "analysis/timing.h"
+
+#include <inttypes.h>
+
+#include "analysis/options.h"
+#include "expr/syntax.h"
+
+enum { HOST, NAME, FIRST_GROUP, MAX_GROUPS = SXT_MAX_KEYS - FIRST_GROUP, MAX_CELLS = SXT_MAX_KEYS + 16 };
+enum { NO_FACT = -1, FACT_CPU = SXT_COMM + 1, FACT_COUNT };
+
+static const char *const fact_names[FACT_COUNT] = {
+    [SXT_TID] = "tid", [SXT_PID] = "pid", [SXT_COMM] = "comm", [FACT_CPU] = "cpu"};
+
+const struct sxt_option sxt_timing_options[] = {
+    {.name = "by",
+     .type = SXT_OPTION_LIST,
+     .offset = offsetof(struct sxt_timing_args, by),
+     .value = "EXPR,...",
+     .help = "split the summary further: by tid, pid, comm, cpu or any expression"},
+    {.name = "top",
+     .type = SXT_OPTION_COUNT,
+     .offset = offsetof(struct sxt_timing_args, top),
+     .value = "N",
+     .help = "list the N longest",
+     .fallback = "10"},
+    {0},
+};
+
+struct sxt_error *sxt_timing_prepare(const void *args, struct sxt_open_options *open)
+{
+    (void)open;
+    return sxt_option_blame("by", sxt_expr_list_check(((const struct sxt_timing_args *)args)->by));
+}
+
+// Who
+
+static int fact_named(struct sxt_str word)
+{
+    for (int fact = 0; fact < FACT_COUNT; fact++)
+        if (sxt_str_equal(word, sxt_str(fact_names[fact])))
+            return fact;
+    return NO_FACT;
+}
+
+static struct sxt_value fact_value(const struct sxt_who *who, int fact)
+{
+    switch (fact) {
+    case SXT_TID:
+        return sxt_id_cell(who->tid);
+    case SXT_PID:
+        return sxt_id_cell(who->pid);
+    case SXT_COMM:
+        return who->comm;
+    default:
+        return sxt_int(who->cpu);
+    }
+}
+
+static void give_fact(void *who, const struct sxt_event *event, enum sxt_thread_fact fact,
+                      struct sxt_value *value)
+{
+    (void)event;
+    *value = fact_value(who, (int)fact);
+}
+
+struct sxt_who sxt_timing_who(const struct sxt_timing *timing, const struct sxt_kernel_event *event,
+                              const struct sxt_thread *thread)
+{
+    if (!thread)
+        return (struct sxt_who){SXT_UNKNOWN_ID, SXT_UNKNOWN_ID, sxt_null(), event->cpu->id};
+    return (struct sxt_who){thread->tid, thread->pid, sxt_machine_name(timing->machine, thread->name),
+                            event->cpu->id};
+}
+
+struct sxt_error *sxt_timing_rename(struct sxt_timing *timing, const struct sxt_kernel_event *event,
+                                    enum sxt_kernel_field field, struct sxt_who *who)
+{
+    struct sxt_str comm = sxt_kernel_text(event->cls, event->event, field);
+    if (!comm.length || (who->comm.kind == SXT_STRING && sxt_str_equal(comm, who->comm.s)))
+        return NULL;
+    uint32_t number;
+    SXT_TRY(sxt_intern(&timing->comms, comm, &number));
+    who->comm = sxt_bytes(timing->comms.strings.items[number].data, comm.length);
+    return NULL;
+}
+
+// Starts and ends
+
+static struct sxt_expr_env *env_for(struct sxt_timing *timing, struct sxt_who *who)
+{
+    sxt_arena_reset(&timing->env.scratch);
+    timing->env.context = who;
+    return &timing->env;
+}
+
+enum sxt_verdict sxt_timing_judge(struct sxt_timing *timing, const struct sxt_kernel_event *event,
+                                  struct sxt_who *who)
+{
+    const struct sxt_query *query = timing->query;
+    if (!sxt_span_holds(query->span, sxt_host_time(timing->machine->host, event->time)))
+        return SXT_NEVER;
+    if (!query->filter || sxt_expr_holds(query->filter, event->event, env_for(timing, who)))
+        return SXT_ALWAYS;
+    bool undecided = sxt_expr_eval(query->filter, event->event, &timing->env).kind == SXT_NULL;
+    return undecided ? SXT_SOMETIMES : SXT_NEVER;
+}
+
+bool sxt_timing_admits(struct sxt_timing *timing, enum sxt_verdict verdict,
+                       const struct sxt_kernel_event *event, struct sxt_who *who)
+{
+    if (verdict != SXT_SOMETIMES)
+        return verdict == SXT_ALWAYS;
+    return sxt_expr_holds(timing->query->filter, event->event, env_for(timing, who));
+}
+
+struct sxt_error *sxt_timing_begin(struct sxt_timing *timing, const struct sxt_kernel_event *event,
+                                   struct sxt_who who, struct sxt_start *start)
+{
+    start->open = true;
+    start->time = event->time;
+    start->who = who;
+    start->verdict = sxt_timing_judge(timing, event, &start->who);
+    timing->without_end += start->verdict == SXT_ALWAYS;
+    if (start->verdict == SXT_NEVER || !timing->by.count)
+        return NULL;
+    struct sxt_expr_env *env = env_for(timing, &start->who);
+    start->groups.length = 0;
+    for (size_t i = 0; i < timing->by.count; i++)
+        sxt_pack_value(&start->groups, timing->by_fact[i] == NO_FACT
+                                           ? sxt_expr_eval(timing->by.items[i], event->event, env)
+                                           : sxt_null());
+    return sxt_text_error(&start->groups);
+}
+
+static void read_groups(struct sxt_timing *timing, const struct sxt_kernel_event *event,
+                        struct sxt_start *start, struct sxt_value *groups)
+{
+    struct sxt_expr_env *env = env_for(timing, &start->who);
+    sxt_unpack_values((struct sxt_str){start->groups.data, start->groups.length}, groups);
+    for (size_t i = 0; i < timing->by.count; i++) {
+        if (timing->by_fact[i] != NO_FACT)
+            groups[i] = fact_value(&start->who, timing->by_fact[i]);
+        else if (groups[i].kind == SXT_NULL)
+            groups[i] = sxt_expr_eval(timing->by.items[i], event->event, env);
+    }
+}
+
+static struct sxt_error *list_as_worst(struct sxt_timing *timing, struct sxt_span span,
+                                       const struct sxt_value *group, const struct sxt_who *who,
+                                       const struct sxt_ending *ending)
+{
+    sxt_ns duration = sxt_ns_sub(span.end, span.begin);
+    struct sxt_value cells[MAX_CELLS] = {sxt_int(duration), sxt_int(span.begin), sxt_int(span.end),
+                                         group[HOST], group[NAME]};
+    size_t count = 5;
+    for (size_t i = 0; i < timing->by.count; i++)
+        if (timing->by_fact[i] == NO_FACT)
+            cells[count++] = group[FIRST_GROUP + i];
+    for (int fact = 0; fact < FACT_COUNT; fact++)
+        cells[count++] = fact_value(who, fact);
+    for (size_t i = 0; i < SXT_MAX_TIMING_DETAILS; i++)
+        cells[count++] = ending->details[i];
+    return sxt_top_add(&timing->worst, (struct sxt_rank){duration, span.begin}, cells, count);
+}
+
+struct sxt_error *sxt_timing_end(struct sxt_timing *timing, const struct sxt_kernel_event *event,
+                                 struct sxt_start *start, const struct sxt_ending *ending)
+{
+    start->open = false;
+    timing->without_end -= start->verdict == SXT_ALWAYS;
+    if (!sxt_timing_admits(timing, start->verdict, event, &start->who))
+        return NULL;
+
+    const struct sxt_host *host = timing->machine->host;
+    struct sxt_value name[SXT_MAX_KEYS];
+    name[HOST] = sxt_string(host->name);
+    name[NAME] = ending->name;
+    if (timing->by.count)
+        read_groups(timing, event, start, name + FIRST_GROUP);
+    uint32_t group;
+    SXT_TRY(sxt_distributions_find(&timing->groups, name, FIRST_GROUP + timing->by.count, &group));
+    SXT_TRY(SXT_REACH(&timing->failures, group));
+    timing->failures.items[group] += ending->failed;
+
+    struct sxt_span span = {sxt_host_time(host, start->time), sxt_host_time(host, event->time)};
+    struct sxt_rank rank = {sxt_ns_sub(span.end, span.begin), span.begin};
+    SXT_TRY(sxt_distributions_add(&timing->groups, group, rank.score));
+    return sxt_top_admits(&timing->worst, rank) ? list_as_worst(timing, span, name, &start->who, ending)
+                                                : NULL;
+}
+
+void sxt_timing_stray(struct sxt_timing *timing, const struct sxt_kernel_event *event)
+{
+    struct sxt_who who = sxt_timing_who(timing, event, event->current);
+    timing->without_start += sxt_timing_judge(timing, event, &who) == SXT_ALWAYS;
+}
+
+// The report
+
+size_t sxt_timing_rows_shown(const struct sxt_timing *timing, size_t count)
+{
+    bool cut = sxt_report_is_overview(timing->query->report) && count > timing->overview_rows;
+    return cut ? (size_t)timing->overview_rows : count;
+}
+
+struct sxt_error *sxt_timing_end_table(const struct sxt_timing *timing, const struct sxt_table *table,
+                                       size_t count)
+{
+    struct sxt_report *report = timing->query->report;
+    SXT_TRY(sxt_report_end(report));
+    size_t left_out = count - sxt_timing_rows_shown(timing, count);
+    return left_out
+               ? sxt_report_prose(report, "And %zu more: --table %s lists them all.", left_out, table->name)
+               : NULL;
+}
+
+static struct sxt_error *report_summary(struct sxt_timing *timing)
+{
+    struct sxt_report *report = timing->query->report;
+    size_t count = timing->groups.histograms.count;
+    SXT_AUTO_FREE uint32_t *order = NULL;
+    SXT_TRY(sxt_distributions_by_total(&timing->groups, &order));
+    SXT_TRY(sxt_report_begin(report, timing->kind->summary, timing->by.names, timing->by.count));
+    for (size_t i = 0; i < sxt_timing_rows_shown(timing, count); i++) {
+        struct sxt_histogram *histogram = &timing->groups.histograms.items[order[i]];
+        struct sxt_value cells[MAX_CELLS], *cell = cells + FIRST_GROUP + timing->by.count;
+        sxt_distributions_name(&timing->groups, order[i], cells);
+        *cell++ = sxt_uint(histogram->count);
+        *cell++ = sxt_int(histogram->min);
+        *cell++ = sxt_int(sxt_histogram_mean(histogram));
+        *cell++ = sxt_int(sxt_histogram_quantile(histogram, 990));
+        *cell++ = sxt_int(sxt_histogram_quantile(histogram, 1000));
+        *cell++ = sxt_int(sxt_ns_clamp(histogram->total));
+        *cell = sxt_uint(timing->failures.items[order[i]]);
+        SXT_TRY(sxt_report_row(report, cells));
+    }
+    return sxt_timing_end_table(timing, timing->kind->summary, count);
+}
+
+static struct sxt_error *report_worst(struct sxt_timing *timing)
+{
+    struct sxt_report *report = timing->query->report;
+    if (!timing->worst.heap.count && sxt_report_is_overview(report))
+        return NULL;
+    const char *labels[SXT_MAX_KEYS];
+    size_t count = 0;
+    for (size_t i = 0; i < timing->by.count; i++)
+        if (timing->by_fact[i] == NO_FACT)
+            labels[count++] = timing->by.names[i];
+    SXT_TRY(sxt_report_begin(report, timing->kind->worst, labels, count));
+    SXT_TRY(sxt_top_report(&timing->worst, report));
+    return sxt_report_end(report);
+}
+
+static void tell_left_out(const struct sxt_timing *timing)
+{
+    const struct sxt_timing_kind *kind = timing->kind;
+    struct sxt_monitor *monitor = timing->query->monitor;
+    if (kind->no_start && timing->without_start)
+        sxt_say(monitor, SXT_NOTE, "%s, left out: %" PRIu64, kind->no_start, timing->without_start);
+    if (kind->no_end && timing->without_end)
+        sxt_say(monitor, SXT_NOTE, "%s, left out: %" PRIu64, kind->no_end, timing->without_end);
+}
+
+static struct sxt_error *report_all(struct sxt_timing *timing)
+{
+    struct sxt_report *report = timing->query->report;
+    tell_left_out(timing);
+    if (timing->groups.histograms.count || !sxt_report_is_overview(report)) {
+        SXT_TRY(report_summary(timing));
+        SXT_TRY(sxt_report_histogram(report, &timing->groups));
+        SXT_TRY(report_worst(timing));
+    } else {
+        SXT_TRY(sxt_report_prose(report, "No %s.", timing->kind->things));
+    }
+    return timing->kind->report ? timing->kind->report(timing) : NULL;
+}
+
+// Running
+
+uint64_t sxt_syscall_needs(const struct sxt_set *set)
+{
+    for (size_t i = 0; i < set->class_count; i++) {
+        const struct sxt_event_class *cls = set->classes[i];
+        const struct sxt_field_class *context = cls->stream->common_context;
+        if ((context && sxt_child_find(context, "tid")) ||
+            (cls->payload && sxt_child_find(cls->payload, "perf_tid")))
+            return SXT_SYSCALL_KINDS;
+    }
+    return SXT_SYSCALL_KINDS | SXT_KIND(SWITCH);
+}
+
+// Writes `$tid` for a part that is just `tid`, and so on: few kernel events have such fields, and those that
+// do rarely mean the thread in question.
+static struct sxt_error *spell_out(const char *by, struct sxt_text *out)
+{
+    SXT_AUTO(sxt_arena) struct sxt_arena arena = {0};
+    size_t at = 0, copied = 0;
+    for (bool more = by[strspn(by, " \t\n")]; more; more = by[at++] == ',') {
+        const struct sxt_syntax *part;
+        SXT_TRY(sxt_expr_parse(&arena, by, &at, &part));
+        if (fact_named((struct sxt_str){by + part->begin, part->end - part->begin}) == NO_FACT)
+            continue;
+        sxt_text_append(out, by + copied, part->begin - copied);
+        sxt_text_char(out, '$');
+        copied = part->begin;
+    }
+    sxt_text_add(out, by + copied);
+    return sxt_text_error(out);
+}
+
+static struct sxt_error *read_by(struct sxt_timing *timing, const char *by)
+{
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    SXT_TRY(spell_out(by, &text));
+    SXT_TRY(sxt_expr_list_init(&timing->by, timing->query->set, NULL, sxt_text_string(&text)));
+    if (timing->by.count > MAX_GROUPS)
+        return sxt_fail(SXT_E_USAGE, "there can be at most %d parts", MAX_GROUPS);
+    for (size_t i = 0; i < timing->by.count; i++)
+        timing->by_fact[i] = fact_named(sxt_str(timing->by.names[i]));
+    return NULL;
+}
+
+static void sxt_timing_cleanup(struct sxt_timing *timing)
+{
+    sxt_expr_list_deinit(&timing->by);
+    sxt_arena_deinit(&timing->env.scratch);
+    sxt_interner_deinit(&timing->comms);
+    sxt_distributions_deinit(&timing->groups);
+    free(timing->failures.items);
+    sxt_top_deinit(&timing->worst);
+}
+
+static struct sxt_error *replay_host(struct sxt_timing *timing, const struct sxt_host *host)
+{
+    SXT_AUTO(sxt_machine) struct sxt_machine *machine = NULL;
+    SXT_TRY(sxt_machine_create(timing->query->set, host, &machine));
+    timing->machine = machine;
+    struct sxt_error *err = timing->kind->replay(timing);
+    timing->machine = NULL;
+    return err;
+}
+
+struct sxt_error *sxt_timing_run(const struct sxt_timing_kind *kind, struct sxt_query *query,
+                                 const struct sxt_timing_args *args, void *context)
+{
+    SXT_AUTO(sxt_timing)
+    struct sxt_timing timing = {
+        .kind = kind,
+        .query = query,
+        .context = context,
+        .overview_rows = args->top > SXT_OVERVIEW_ROWS ? args->top : SXT_OVERVIEW_ROWS,
+        .env.thread = give_fact,
+        .worst.limit = sxt_report_wants(query->report, kind->worst) ? args->top : 0,
+    };
+    if (args->by)
+        SXT_TRY(sxt_option_blame("by", read_by(&timing, args->by)));
+    for (size_t i = 0; i < query->set->host_count; i++)
+        if (query->set->hosts[i].kernel)
+            SXT_TRY(replay_host(&timing, &query->set->hosts[i]));
+    return report_all(&timing);
+}
