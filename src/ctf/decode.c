@@ -36,6 +36,51 @@ SXT_NOINLINE static uint64_t end_of_body(const struct sxt_event_class *cls, stru
     return walk->fault ? UINT64_MAX : walk->origin + walk->at;
 }
 
+// The tightest loop: a run of events of constant size under one of LTTng's usual headers. Its speed is that
+// of one chain, from an event's id to its size to the next id, so that chain is two loads and an addition.
+SXT_ALWAYS_INLINE struct sxt_event *decode_run(struct sxt_decoder *decoder, struct sxt_event *out,
+                                               const struct sxt_event *full, bool compact,
+                                               const bool *classes)
+{
+    const struct sxt_packet *packet = decoder->packet;
+    const struct sxt_stream_plan *plan = packet->cls->plan;
+    const struct sxt_class_entry *entries = plan->classes;
+    const uint16_t *sizes = plan->event_bytes;
+    const uint64_t id_limit = plan->class_limit, mask = sxt_low_mask(compact ? 27 : 32);
+    const uint8_t *next = decoder->data + (decoder->at - decoder->origin) / 8;
+    const uint8_t *stop = decoder->data + (decoder->stop - decoder->origin) / 8;
+    uint64_t at = decoder->at & ~UINT64_C(7),
+             clock = decoder->clock; // `at` is on a byte, which the compiler then knows.
+    while (out < full) {
+        uint64_t id = compact ? *next & 31 : sxt_load_le16(next);
+        if (SXT_UNLIKELY(id >= id_limit))
+            break;
+        uint64_t size = sizes[id],
+                 step = ((compact ? sxt_load_le32(next) >> 5 : sxt_load_le32(next + 2)) - clock) & mask;
+        if (SXT_UNLIKELY(size - 1 >= (uint64_t)(stop - next) || step > sxt_largest_usual_step(mask)))
+            break;
+        clock += step;
+        const struct sxt_event_class *cls = entries[id].cls;
+        deliver(out, packet, cls, next, clock, at, at + (compact ? 32 : 48), at + 8 * size);
+        out += !classes || classes[cls->index];
+        next += size;
+        at += 8 * size;
+    }
+    decoder->at = at;
+    decoder->clock = clock;
+    return out;
+}
+
+SXT_NOINLINE static struct sxt_event *decode_usual(struct sxt_decoder *decoder, struct sxt_event *out,
+                                                   const struct sxt_event *full)
+{
+    bool compact = decoder->packet->cls->plan->shape == SXT_HEADER_COMPACT;
+    if (decoder->classes)
+        return compact ? decode_run(decoder, out, full, true, decoder->classes)
+                       : decode_run(decoder, out, full, false, decoder->classes);
+    return compact ? decode_run(decoder, out, full, true, NULL) : decode_run(decoder, out, full, false, NULL);
+}
+
 // Decodes as long as the plans suffice, and stops before any event that is odd in any way. The flags are
 // constants in each copy: `packed` says that headers need no padding beyond the next byte.
 SXT_ALWAYS_INLINE struct sxt_event *decode_planned(struct sxt_decoder *decoder, struct sxt_walk *walk,
@@ -43,25 +88,25 @@ SXT_ALWAYS_INLINE struct sxt_event *decode_planned(struct sxt_decoder *decoder, 
                                                    bool big_endian, bool packed, bool selective)
 {
     const struct sxt_packet *packet = decoder->packet;
-    const struct sxt_stream_plan plan = *packet->cls->plan;
+    const struct sxt_stream_plan *plan = packet->cls->plan;
     const uint8_t *data = decoder->data;
     const uint64_t origin = decoder->origin, limit = decoder->end, stop = decoder->stop;
     uint64_t at = decoder->at, clock = decoder->clock;
 
     while (out < full && at < stop) {
-        uint64_t start = packed ? at : sxt_align_up(at, plan.alignment);
+        uint64_t start = packed ? at : sxt_align_up(at, plan->alignment);
         if (SXT_UNLIKELY(start % 8))
             break;
         const uint8_t *header = data + (start - origin) / 8;
-        uint64_t id = extract(header, plan.id, big_endian), body, step, largest_step;
-        if (packed && SXT_LIKELY(id <= plan.usual.high)) {
-            step = (extract(header, plan.usual.clock, big_endian) - clock) & plan.usual.clock.mask;
-            largest_step = plan.usual.largest_step;
-            body = start + plan.usual.bits;
+        uint64_t id = extract(header, plan->id, big_endian), body, step, largest_step;
+        if (packed && SXT_LIKELY(id <= plan->usual.high)) {
+            step = (extract(header, plan->usual.clock, big_endian) - clock) & plan->usual.clock.mask;
+            largest_step = plan->usual.largest_step;
+            body = start + plan->usual.bits;
         } else {
-            const struct sxt_header_form *form = &packet->cls->plan->usual;
+            const struct sxt_header_form *form = &plan->usual;
             if (id < form->low || id > form->high)
-                form = &packet->cls->plan->other;
+                form = &plan->other;
             if (SXT_UNLIKELY(id < form->low || id > form->high))
                 break;
             uint64_t base = sxt_align_up(start + form->skip, form->alignment);
@@ -72,9 +117,9 @@ SXT_ALWAYS_INLINE struct sxt_event *decode_planned(struct sxt_decoder *decoder, 
             largest_step = form->largest_step;
             body = base + form->bits;
         }
-        if (SXT_UNLIKELY(id >= plan.class_limit || step > largest_step))
+        if (SXT_UNLIKELY(id >= plan->class_limit || step > largest_step))
             break;
-        const struct sxt_class_entry *entry = &plan.classes[id];
+        const struct sxt_class_entry *entry = &plan->classes[id];
         uint64_t end = ((body + entry->padding) & ~(uint64_t)entry->padding) + entry->bits;
         if (SXT_UNLIKELY(entry->bits == SXT_BODY_VARIES)) {
             if (!entry->cls || body > limit)
@@ -87,6 +132,13 @@ SXT_ALWAYS_INLINE struct sxt_event *decode_planned(struct sxt_decoder *decoder, 
         deliver(out, packet, entry->cls, header, clock, start, body, end);
         out += !selective || decoder->classes[entry->cls->index];
         at = end;
+        if (packed && plan->event_bytes && at % 8 == 0 && at < stop) {
+            decoder->at = at;
+            decoder->clock = clock;
+            out = decode_usual(decoder, out, full);
+            at = decoder->at;
+            clock = decoder->clock;
+        }
     }
     decoder->at = at;
     decoder->clock = clock;

@@ -104,11 +104,28 @@ static bool plan_forms(const struct sxt_field_class *header, struct sxt_stream_p
            plan_option(header, &start, &variant->children[1], &plan->other);
 }
 
+static bool is_field(struct sxt_header_field field, unsigned bit, unsigned bits)
+{
+    return 8 * field.byte + field.shift == bit && field.mask == sxt_low_mask(bits);
+}
+
+static enum sxt_header_shape shape_of(const struct sxt_stream_plan *plan)
+{
+    const struct sxt_header_form *usual = &plan->usual;
+    if (!plan->fast || plan->big_endian || plan->alignment > 8 || usual->skip || usual->low || usual->id.mask)
+        return SXT_HEADER_ANY;
+    if (is_field(plan->id, 0, 5) && is_field(usual->clock, 5, 27) && usual->bits == 32)
+        return SXT_HEADER_COMPACT;
+    return is_field(plan->id, 0, 16) && is_field(usual->clock, 16, 32) && usual->bits == 48 ? SXT_HEADER_LARGE
+                                                                                            : SXT_HEADER_ANY;
+}
+
 void sxt_plan_header(const struct sxt_field_class *header, struct sxt_stream_plan *plan)
 {
     plan->alignment = 1;
     plan->usual = (struct sxt_header_form){.high = UINT64_MAX, .alignment = 1};
     plan->fast = !header || plan_forms(header, plan);
+    plan->shape = shape_of(plan);
     plan->usual.largest_step = sxt_largest_usual_step(plan->usual.clock.mask);
     plan->other.largest_step = sxt_largest_usual_step(plan->other.clock.mask);
 }

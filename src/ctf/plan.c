@@ -181,6 +181,18 @@ static struct sxt_class_entry entry_for(const struct sxt_event_class *cls)
     return (struct sxt_class_entry){cls, (uint32_t)first->alignment - 1, (uint32_t)first->bits};
 }
 
+static struct sxt_error *make_size_table(struct sxt_arena *arena, struct sxt_stream_plan *plan)
+{
+    uint16_t *bytes = SXT_NEW_ARRAY(arena, uint16_t, plan->class_limit);
+    for (size_t id = 0; bytes && id < plan->class_limit && id <= plan->usual.high; id++) {
+        const struct sxt_class_entry *entry = &plan->classes[id];
+        if (entry->padding < 8 && entry->bits % 8 == 0 && entry->bits <= UINT16_MAX)
+            bytes[id] = (uint16_t)((plan->usual.bits + entry->bits) / 8);
+    }
+    plan->event_bytes = bytes;
+    return bytes ? NULL : sxt_no_memory();
+}
+
 // Ids are nearly always small. Those far beyond the number of classes go down the general path.
 static struct sxt_error *make_class_table(struct sxt_arena *arena, const struct sxt_stream_class *stream,
                                           struct sxt_stream_plan *plan)
@@ -203,7 +215,7 @@ static struct sxt_error *make_class_table(struct sxt_arena *arena, const struct 
     for (size_t i = 0; i < count; i++)
         table[headers_name_class ? stream->events[i].id : 0] = entry_for(&stream->events[i]);
     plan->classes = table;
-    return NULL;
+    return plan->shape == SXT_HEADER_ANY ? NULL : make_size_table(arena, plan);
 }
 
 static const struct sxt_field_class *cpu_member(const struct sxt_field_class *context)

@@ -45,7 +45,11 @@ struct sxt_class_entry {
     uint32_t bits;                     // Of the body, or SXT_BODY_VARIES.
 };
 
+// Headers so common that the decoder has a loop for each, with their layout as constants.
+enum sxt_header_shape { SXT_HEADER_ANY, SXT_HEADER_COMPACT, SXT_HEADER_LARGE };
+
 struct sxt_stream_plan {
+    enum sxt_header_shape shape;
     bool fast; // The header has a shape that the members below describe.
     bool big_endian;
     uint32_t alignment;
@@ -53,6 +57,9 @@ struct sxt_stream_plan {
     struct sxt_header_form usual, other;
     const struct sxt_class_entry *classes; // By id.
     uint64_t class_limit;
+    // By id, for those two shapes: the size of an event with the usual header, or 0 unless that is a
+    // constant.
+    const uint16_t *event_bytes;
 
     const struct sxt_field_class *packet_cpu, *event_cpu; // The `cpu_id` members of the contexts, or NULL.
     const struct sxt_plan *common;                        // Through the common context.

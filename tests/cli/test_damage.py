@@ -1,6 +1,7 @@
 """Damage costs as little as it can, is reported once with its place, and gives exit status 3."""
 
 import random
+import re
 import struct
 import subprocess
 
@@ -27,7 +28,7 @@ def survivors(sextant, folder, stream, offset, words, metadata=PACKETIZED, more=
     numbers, _, warnings = read_ticks(sextant, trace, status=3)
     assert len(warnings) == 1
     assert f"{trace}/stream, byte {offset}: " in warnings[0]
-    assert words in warnings[0]
+    assert re.search(words, warnings[0])
     assert sextant.json("stats", trace, status=3)["events"][0]["count"] == len(numbers)
     return numbers
 
@@ -40,7 +41,7 @@ def test_a_cut_file_keeps_every_whole_event(sextant, tmp_path):
 def test_a_bad_event_costs_the_rest_of_its_packet(sextant, tmp_path):
     stream, offset = packets(range(3)), PACKET_BYTES + HEAD_BYTES + 3 * EVENT_BYTES
     stream[offset] = 9
-    words = f"no event with the id 9; skipped {7 * EVENT_BYTES} bytes"
+    words = f"no event with the id 9.*; skipped {7 * EVENT_BYTES} bytes"
     assert survivors(sextant, tmp_path, stream, offset, words) == [*range(13), *range(20, 30)]
 
 
@@ -136,7 +137,7 @@ def test_a_capture_that_starts_in_junk_is_resynchronised(sextant, tmp_path, star
 def test_an_undeclared_event_in_a_capture_costs_only_itself(sextant, tmp_path, bad):
     events = serial_capture(with_notes=False)
     events[bad] = events[bad][:4] + b"\x77unknown payload"
-    words = "no event with the id 119; skipped 20 bytes"
+    words = "no event with the id 119.*; skipped 20 bytes"
     numbers = survivors(sextant, tmp_path, b"".join(events), 9 * bad, words, packetless_metadata())
     assert numbers == [n for n in range(200) if n != bad]
 

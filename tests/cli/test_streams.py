@@ -81,7 +81,10 @@ def test_time_that_jumps_back_is_reported_and_can_be_unwrapped(sextant, tmp_path
     assert times == [100, 200, 5, 50]
     assert len(warnings) == 1
     assert "byte 26: time steps back by 195" in warnings[0]
-    assert read_ticks(sextant, trace, "--unwrap", "32", status=0)[1:] == ([100, 200, 2**32 + 5, 2**32 + 50], [])
+    assert read_ticks(sextant, trace, "--unwrap", "32", status=0)[1:] == (
+        [100, 200, 2**32 + 5, 2**32 + 50],
+        [],
+    )
 
 
 def test_a_step_of_almost_a_full_wrap_is_flagged_as_reordering(sextant, tmp_path):
