@@ -1,0 +1,27 @@
+// packets.h: pairs the sends and receives of network packets over all hosts, by their headers alone. Times
+// play no part across hosts, and memory is bounded however far apart the clocks are.
+#pragma once
+
+#include "kernel/net.h"
+
+// A send or receive event.
+struct sxt_packet_end {
+    sxt_ns time; // On its host's own clock.
+    uint32_t host;
+    int32_t cpu;
+};
+
+struct sxt_packet_trip {
+    const struct sxt_net_header *header; // As received, if it was.
+    const struct sxt_packet_end *sent,
+        *received; // One is NULL when it was not seen. They may be on one host.
+    // Good enough to follow a delay through, but not to fit clocks on: a later piece of a large send, or the
+    // likeliest of several sends.
+    bool loose;
+};
+
+// Is called once for each receive, and once for each send that none was paired with; in no order of time.
+typedef struct sxt_error *sxt_trip_fn(void *context, const struct sxt_packet_trip *trip);
+
+SXT_MUST_USE struct sxt_error *sxt_match_packets(const struct sxt_set *set, sxt_trip_fn *visit,
+                                                 void *context);
