@@ -13,12 +13,23 @@ static size_t home_of(const struct sxt_attr_tree *tree, sxt_attr parent, struct 
     return sxt_hash_bytes(name.data, name.length, sxt_hash_u64(parent)) & (tree->slot_count - 1);
 }
 
-static void enter(struct sxt_attr_tree *tree, sxt_attr attr)
+// In batches, so that the cache misses overlap.
+void sxt_attr_tree_index(struct sxt_attr_tree *tree)
 {
-    size_t at = home_of(tree, tree->nodes[attr].parent, sxt_attr_tree_name(tree, attr));
-    while (tree->slots[at])
-        at = (at + 1) & (tree->slot_count - 1);
-    tree->slots[at] = attr;
+    while (tree->indexed < tree->count) {
+        size_t homes[32], count = SXT_MIN(SXT_COUNT(homes), tree->count - tree->indexed);
+        for (size_t i = 0; i < count; i++) {
+            sxt_attr attr = (sxt_attr)(tree->indexed + i);
+            homes[i] = home_of(tree, tree->nodes[attr].parent, sxt_attr_tree_name(tree, attr));
+            __builtin_prefetch(&tree->slots[homes[i]], 1);
+        }
+        for (size_t i = 0; i < count; i++) {
+            size_t at = homes[i];
+            while (tree->slots[at])
+                at = (at + 1) & (tree->slot_count - 1);
+            tree->slots[at] = (sxt_attr)tree->indexed++;
+        }
+    }
 }
 
 // Not an SXT_ARRAY, which writes to all its spare room and so makes it resident.
@@ -35,8 +46,7 @@ static struct sxt_error *grow(struct sxt_attr_tree *tree, size_t capacity)
     tree->slots = slots;
     tree->slot_count = 2 * capacity;
     tree->capacity = capacity;
-    for (sxt_attr attr = 1; attr < tree->count; attr++)
-        enter(tree, attr);
+    tree->indexed = 1; // The root is never looked up.
     return NULL;
 }
 
@@ -73,7 +83,6 @@ struct sxt_error *sxt_attr_tree_add(struct sxt_attr_tree *tree, sxt_attr parent,
         tree->nodes[elder].next = attr;
     }
     tree->nodes[parent].last_child = attr;
-    enter(tree, attr);
     return NULL;
 }
 

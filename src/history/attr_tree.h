@@ -15,16 +15,18 @@ struct sxt_attr_tree {
     size_t count, capacity;
     struct sxt_text names;
     sxt_attr *slots; // A hash table by parent and name. The root, 0, marks a free slot.
-    size_t slot_count;
+    size_t slot_count, indexed;
 };
 
 // Makes the root, and room for `expected` attributes.
 SXT_MUST_USE struct sxt_error *sxt_attr_tree_init(struct sxt_attr_tree *tree, size_t expected);
 void sxt_attr_tree_deinit(struct sxt_attr_tree *tree);
 
-// The child must be new. Its number is the earlier `count`.
+// The child must be new. Its number is the earlier `count`. It can be found once it is indexed.
 SXT_MUST_USE struct sxt_error *sxt_attr_tree_add(struct sxt_attr_tree *tree, sxt_attr parent,
                                                  struct sxt_str name);
+// Many at once cost far less each.
+void sxt_attr_tree_index(struct sxt_attr_tree *tree);
 sxt_attr sxt_attr_tree_find(const struct sxt_attr_tree *tree, sxt_attr parent, struct sxt_str name);
 
 // Terminated, and good until the next addition.

@@ -99,6 +99,7 @@ static struct sxt_error *parse(struct sxt_directory *directory, struct sxt_scan 
             return NULL;
         SXT_TRY(sxt_attr_tree_add(&directory->tree, attr - (sxt_attr)gap, name));
     }
+    sxt_attr_tree_index(&directory->tree);
     size_t page_count = sxt_page_count(directory->tree.count);
     directory->string_count = scan_count(scan);
     directory->strings = calloc(directory->string_count + 1, sizeof(*directory->strings));

@@ -97,6 +97,13 @@ static inline uint64_t sxt_unzigzag(uint64_t code)
 // These two write at most SXT_MAX_VARINT bytes, and return their end.
 static inline uint8_t *sxt_put_varint(uint8_t *out, uint64_t value)
 {
+    // The size of a time step is a toss-up, so the usual ones take no branch.
+    if (SXT_LIKELY(value < 1 << 21)) {
+        uint32_t low = (uint32_t)value, second = low >= 1 << 7, third = low >= 1 << 14;
+        sxt_store_le32(out, (low & 0x7f) | (low << 1 & 0x7f00) | (low << 2 & 0x7f0000) | second << 7 |
+                                third << 15);
+        return out + 1 + second + third;
+    }
     for (; value >= 0x80; value >>= 7)
         *out++ = (uint8_t)value | 0x80;
     *out++ = (uint8_t)value;
@@ -133,7 +140,7 @@ static inline size_t sxt_scan_left(const struct sxt_scan *scan)
 }
 
 // The next `size` bytes, or none at all if there are fewer.
-static inline struct sxt_scan sxt_scan_part(struct sxt_scan *scan, uint64_t size)
+SXT_ALWAYS_INLINE struct sxt_scan sxt_scan_part(struct sxt_scan *scan, uint64_t size)
 {
     if (SXT_UNLIKELY(size > sxt_scan_left(scan))) {
         scan->bad = true;
@@ -145,6 +152,16 @@ static inline struct sxt_scan sxt_scan_part(struct sxt_scan *scan, uint64_t size
 
 SXT_ALWAYS_INLINE uint64_t sxt_scan_varint(struct sxt_scan *scan)
 {
+    if (SXT_LIKELY(scan->at < scan->end) && *scan->at < 0x80)
+        return *scan->at++;
+    if (SXT_LIKELY(sxt_scan_left(scan) >= 4)) {
+        uint32_t word = sxt_load_le32(scan->at), last = ~word & 0x80808080;
+        if (SXT_LIKELY(last)) {
+            scan->at += __builtin_ctz(last) / 8 + 1;
+            word &= last ^ (last - 1);
+            return (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000) | (word >> 3 & 0xfe00000);
+        }
+    }
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64 && scan->at < scan->end; shift += 7) {
         uint8_t byte = *scan->at++;
@@ -159,18 +176,16 @@ SXT_ALWAYS_INLINE uint64_t sxt_scan_varint(struct sxt_scan *scan)
 SXT_ALWAYS_INLINE struct sxt_state sxt_scan_state(struct sxt_scan *scan)
 {
     uint64_t code = sxt_scan_varint(scan);
+    uint64_t kind = code, bits = 0;
     if (code >= SXT_FIRST_SHORT_STATE) {
         code -= SXT_FIRST_SHORT_STATE;
-        if (code & 1)
-            return (struct sxt_state){.kind = SXT_STATE_STRING, .u = code >> 1};
-        return (struct sxt_state){.kind = SXT_STATE_INT, .u = sxt_unzigzag(code >> 1)};
+        kind = code & 1 ? SXT_STATE_STRING : SXT_STATE_INT;
+        bits = code & 1 ? code >> 1 : sxt_unzigzag(code >> 1);
+    } else if (code > SXT_STATE_UNKNOWN) {
+        struct sxt_scan wide = sxt_scan_part(scan, 8);
+        bits = scan->bad ? 0 : sxt_load_le64(wide.at);
     }
-    struct sxt_state state = {.kind = (enum sxt_state_kind)code};
-    if (code > SXT_STATE_UNKNOWN) {
-        struct sxt_scan bits = sxt_scan_part(scan, 8);
-        state.u = scan->bad ? 0 : sxt_load_le64(bits.at);
-    }
-    return state;
+    return (struct sxt_state){.kind = (enum sxt_state_kind)kind, .u = bits};
 }
 
 // Goes through a leaf or a node.
@@ -206,7 +221,10 @@ SXT_ALWAYS_INLINE bool sxt_entries_next(struct sxt_entries *entries, struct sxt_
         ret->child = sxt_scan_varint(scan);
         ret->digest = sxt_scan_part(scan, sxt_scan_varint(scan));
     } else {
-        ret->interval.state = sxt_scan_state(scan);
+        // Member by member: a copy of the whole goes through memory, and stalls on the narrow `kind`.
+        struct sxt_state state = sxt_scan_state(scan);
+        ret->interval.state.kind = state.kind;
+        ret->interval.state.u = state.u;
     }
     if (sxt_scan_left(scan)) {
         ret->interval.end = (sxt_ns)((uint64_t)entries->next + sxt_scan_varint(scan));

@@ -75,7 +75,7 @@ static struct sxt_error *read_fragment(struct sxt_series_pool *pool, sxt_block_r
 
 // Brings the block into memory, with room for `extra` more bytes.
 static SXT_NOINLINE struct sxt_error *make_room(struct sxt_series_pool *pool, sxt_series *series,
-                                                size_t extra)
+                                                size_t extra, struct open_block **ret)
 {
     struct open_block *old = in_memory(*series), head = {0};
     if (old) {
@@ -94,16 +94,17 @@ static SXT_NOINLINE struct sxt_error *make_room(struct sxt_series_pool *pool, sx
     memcpy(block, &head, offsetof(struct open_block, bytes));
     pool->open_bytes += cost_of(block) - old_cost;
     *series = (uintptr_t)block;
+    *ret = block;
     return NULL;
 }
 
 static inline struct sxt_error *reserve(struct sxt_series_pool *pool, sxt_series *series, size_t extra,
                                         struct open_block **ret)
 {
-    const struct open_block *block = in_memory(*series);
+    struct open_block *block = in_memory(*series);
     if (SXT_UNLIKELY(!block || block->size + extra > block->capacity))
-        SXT_TRY(make_room(pool, series, extra));
-    *ret = (struct open_block *)(uintptr_t)*series;
+        return make_room(pool, series, extra, ret);
+    *ret = block;
     return NULL;
 }
 
@@ -142,10 +143,12 @@ static inline uint8_t *put_time(const struct sxt_series_pool *pool, struct open_
 static void tally_entries(struct sxt_tally *tally, struct sxt_entries entries)
 {
     sxt_tally_clear(tally);
-    for (struct sxt_entry entry; sxt_entries_next(&entries, &entry);) {
-        if (entries.height)
+    struct sxt_entry entry;
+    if (entries.height) {
+        while (sxt_entries_next(&entries, &entry))
             sxt_tally_add_digest(tally, entry.digest);
-        else
+    } else {
+        while (sxt_entries_next(&entries, &entry))
             sxt_tally_add(tally, entry.interval.state,
                           sxt_distance(entry.interval.start, entry.interval.end));
     }

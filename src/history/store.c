@@ -2,7 +2,12 @@
 
 #include "base/file.h"
 
-enum { WRITE_SIZE = 256 * 1024 };
+enum { WRITE_SIZE = 256 * 1024, LINE_SIZE = 4096, LINE_COUNT = 256 };
+
+struct sxt_store_cache {
+    uint64_t ends[LINE_COUNT]; // The offset that follows each line; 0 while it is empty.
+    uint8_t lines[LINE_COUNT][LINE_SIZE];
+};
 
 struct sxt_error *sxt_store_init(struct sxt_store *store, int fd, const char *path)
 {
@@ -13,6 +18,7 @@ struct sxt_error *sxt_store_init(struct sxt_store *store, int fd, const char *pa
 void sxt_store_deinit(struct sxt_store *store)
 {
     free(store->path);
+    free(store->cache);
     sxt_text_deinit(&store->unsent);
 }
 
@@ -37,20 +43,49 @@ struct sxt_error *sxt_store_put(struct sxt_store *store, const uint8_t *bytes, s
     return store->unsent.length >= WRITE_SIZE ? sxt_store_flush(store) : NULL;
 }
 
+struct sxt_error *sxt_store_keep_reads(struct sxt_store *store)
+{
+    store->cache = calloc(1, sizeof(*store->cache));
+    return store->cache ? NULL : sxt_no_memory();
+}
+
+static struct sxt_error *read_exactly(const struct sxt_store *store, uint8_t *to, size_t size,
+                                      uint64_t offset)
+{
+    size_t got;
+    SXT_TRY(sxt_read_at(store->fd, store->path, to, size, offset, &got));
+    return got < size ? sxt_store_damage(store, offset + got, "it is cut short") : NULL;
+}
+
+static struct sxt_error *fetch(const struct sxt_store *store, uint8_t *to, size_t size, uint64_t offset)
+{
+    if (offset >= store->written) {
+        memcpy(to, store->unsent.data + (offset - store->written), size);
+        return NULL;
+    }
+    struct sxt_store_cache *cache = store->cache;
+    uint64_t start = offset - offset % LINE_SIZE, end = start + LINE_SIZE;
+    if (!cache || offset + size > end || end > store->written)
+        return read_exactly(store, to, size, offset);
+    size_t line = sxt_hash_u64(start) % LINE_COUNT;
+    if (cache->ends[line] != end) {
+        cache->ends[line] = 0;
+        SXT_TRY(read_exactly(store, cache->lines[line], LINE_SIZE, start));
+        cache->ends[line] = end;
+    }
+    memcpy(to, cache->lines[line] + (offset - start), size);
+    return NULL;
+}
+
 struct sxt_error *sxt_store_get(const struct sxt_store *store, sxt_block_ref ref,
                                 uint8_t room[SXT_BLOCK_ROOM], struct sxt_scan *ret)
 {
     uint64_t offset = sxt_ref_offset(ref);
-    size_t size = sxt_ref_size(ref), whole = size + SXT_CHECKSUM_SIZE, got = whole;
+    size_t size = sxt_ref_size(ref), whole = size + SXT_CHECKSUM_SIZE;
     *ret = sxt_scan_of(room, 0);
     if (size > SXT_MAX_BLOCK || offset + whole > sxt_store_size(store))
         return sxt_store_damage(store, offset, "a block is out of bounds");
-    if (offset >= store->written)
-        memcpy(room, store->unsent.data + (offset - store->written), whole);
-    else
-        SXT_TRY(sxt_read_at(store->fd, store->path, room, whole, offset, &got));
-    if (got < whole)
-        return sxt_store_damage(store, offset, "it ends within a block");
+    SXT_TRY(fetch(store, room, whole, offset));
     if (sxt_load_le64(room + size) != sxt_hash_bytes(room, size, offset))
         return sxt_store_damage(store, offset, "a checksum is wrong");
     *ret = sxt_scan_of(room, size);

@@ -6,8 +6,9 @@
 struct sxt_store {
     int fd;
     char *path;
-    uint64_t written;       // Bytes in the file.
-    struct sxt_text unsent; // Those that follow them.
+    uint64_t written;              // Bytes in the file.
+    struct sxt_text unsent;        // Those that follow them.
+    struct sxt_store_cache *cache; // NULL unless asked for.
 };
 
 SXT_MUST_USE struct sxt_error *sxt_store_init(struct sxt_store *store, int fd, const char *path);
@@ -21,6 +22,10 @@ static inline uint64_t sxt_store_size(const struct sxt_store *store)
 SXT_MUST_USE struct sxt_error *sxt_store_put(struct sxt_store *store, const uint8_t *bytes, size_t size,
                                              sxt_block_ref *ret);
 SXT_MUST_USE struct sxt_error *sxt_store_flush(struct sxt_store *store);
+
+// From now on, keeps 1 MiB of what is read, so that small neighbours cost one system call between them. Only
+// one thread at a time may then read.
+SXT_MUST_USE struct sxt_error *sxt_store_keep_reads(struct sxt_store *store);
 
 // Reads a block into `room` and verifies it. Any number of threads may, while none writes.
 SXT_MUST_USE struct sxt_error *sxt_store_get(const struct sxt_store *store, sxt_block_ref ref,

@@ -69,7 +69,7 @@ static void close_bucket(struct sweep *sweep)
         enter_bucket(sweep);
 }
 
-static inline void add_interval(struct sweep *sweep, struct sxt_interval interval)
+SXT_ALWAYS_INLINE void add_interval(struct sweep *sweep, struct sxt_interval interval)
 {
     while (!is_done(sweep) && interval.end > sweep->low) {
         sxt_ns from = SXT_MAX(interval.start, sweep->low), to = SXT_MIN(interval.end, sweep->high);

@@ -41,7 +41,7 @@ static inline void widen_range(struct sxt_tally *tally, struct sxt_state state)
 static void enter(struct sxt_tally *tally, size_t index)
 {
     struct sxt_tally_item *item = &tally->values.items[index];
-    item->slot = sxt_tally_probe(tally, item->state);
+    item->slot = sxt_tally_probe(tally, item->state.kind, item->state.u);
     tally->slots[item->slot] = (uint32_t)index + 1;
 }
 
@@ -60,8 +60,9 @@ static bool grow(struct sxt_tally *tally)
     return true;
 }
 
-void sxt_tally_add_new(struct sxt_tally *tally, struct sxt_state state, uint64_t time)
+void sxt_tally_add_new(struct sxt_tally *tally, enum sxt_state_kind kind, uint64_t bits, uint64_t time)
 {
+    struct sxt_state state = {.kind = kind, .u = bits};
     if (4 * tally->values.count == tally->slot_count && !grow(tally)) {
         tally->failed = true;
         return;

@@ -25,27 +25,32 @@ void sxt_tally_clear(struct sxt_tally *tally);
 void sxt_tally_deinit(struct sxt_tally *tally);
 SXT_DEFINE_AUTO_VALUE(sxt_tally)
 
-SXT_NOINLINE void sxt_tally_add_new(struct sxt_tally *tally, struct sxt_state state, uint64_t time);
+// The state comes in parts: passed whole, it would stall its callers' loops on the store of `kind`.
+void sxt_tally_add_new(struct sxt_tally *tally, enum sxt_state_kind kind, uint64_t bits, uint64_t time);
 
-static inline size_t sxt_tally_probe(const struct sxt_tally *tally, struct sxt_state state)
+SXT_ALWAYS_INLINE size_t sxt_tally_probe(const struct sxt_tally *tally, enum sxt_state_kind kind,
+                                         uint64_t bits)
 {
-    size_t mask = tally->slot_count - 1, at = sxt_hash_u64(state.u) & mask;
-    while (tally->slots[at] && !sxt_state_equal(tally->values.items[tally->slots[at] - 1].state, state))
-        at = (at + 1) & mask;
+    size_t mask = tally->slot_count - 1, at = sxt_hash_u64(bits) & mask;
+    for (; tally->slots[at]; at = (at + 1) & mask) {
+        const struct sxt_state *held = &tally->values.items[tally->slots[at] - 1].state;
+        if (held->u == bits && held->kind == kind)
+            break;
+    }
     return at;
 }
 
-static inline void sxt_tally_add(struct sxt_tally *tally, struct sxt_state state, uint64_t time)
+SXT_ALWAYS_INLINE void sxt_tally_add(struct sxt_tally *tally, struct sxt_state state, uint64_t time)
 {
     if (state.kind <= SXT_STATE_UNKNOWN) {
         *(state.kind == SXT_STATE_UNSET ? &tally->unset : &tally->unknown) += time;
         return;
     }
-    uint32_t known = tally->values.count ? tally->slots[sxt_tally_probe(tally, state)] : 0;
+    uint32_t known = tally->values.count ? tally->slots[sxt_tally_probe(tally, state.kind, state.u)] : 0;
     if (known)
         tally->values.items[known - 1].time += time;
     else
-        sxt_tally_add_new(tally, state, time);
+        sxt_tally_add_new(tally, state.kind, state.u, time);
 }
 
 // False if the digest makes no sense.

@@ -97,7 +97,12 @@ static struct sxt_error *load_leaf(struct sxt_track *track, sxt_ns time)
     size_t count = 0;
     for (struct sxt_entry entry; sxt_entries_next(&leaf, &entry); count++) {
         SXT_TRY(SXT_RESERVE(&track->leaf, count + 1));
-        track->leaf.items[count] = entry.interval;
+        // Member by member, as in sxt_entries_next.
+        struct sxt_interval *kept = &track->leaf.items[count];
+        kept->start = entry.interval.start;
+        kept->end = entry.interval.end;
+        kept->state.kind = entry.interval.state.kind;
+        kept->state.u = entry.interval.state.u;
     }
     if (leaf.scan.bad || !count)
         return sxt_fail_block(track->history);

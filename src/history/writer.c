@@ -93,6 +93,7 @@ struct sxt_error *sxt_history_writer_create(int fd, const char *path, struct sxt
     SXT_TRY(prepare_attr(writer, SXT_ROOT_ATTR));
     SXT_TRY(sxt_attr_tree_init(&writer->tree, 0));
     SXT_TRY(sxt_store_init(&writer->pool.store, fd, path));
+    SXT_TRY(sxt_store_keep_reads(&writer->pool.store));
     sxt_text_append(&writer->pool.store.unsent, SXT_HISTORY_MAGIC, SXT_MAGIC_SIZE);
     *ret = SXT_TAKE(writer);
     return NULL;
@@ -131,7 +132,9 @@ static struct sxt_error *add_attr(struct sxt_history_writer *writer, sxt_attr pa
 {
     SXT_TRY(hold(writer, ATTR_COST + name.length));
     SXT_TRY(prepare_attr(writer, writer->tree.count));
-    return sxt_attr_tree_add(&writer->tree, parent, name);
+    SXT_TRY(sxt_attr_tree_add(&writer->tree, parent, name));
+    sxt_attr_tree_index(&writer->tree);
+    return NULL;
 }
 
 sxt_attr sxt_writer_attr(struct sxt_history_writer *writer, sxt_attr parent, struct sxt_str name)
