@@ -22,6 +22,7 @@ if(library_sources)
   target_link_libraries(sextant_core PUBLIC Threads::Threads m LibArchive::LibArchive)
 endif()
 
+include(cmake/Models.cmake)
 include(cmake/SyscallNames.cmake)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)

@@ -111,6 +111,14 @@ struct sxt_error *sxt_damage_note(struct sxt_damage_log *log, struct sxt_damage 
     return err;
 }
 
+size_t sxt_damage_count(struct sxt_damage_log *log)
+{
+    pthread_mutex_lock(&log->lock);
+    size_t count = log->places.count;
+    pthread_mutex_unlock(&log->lock);
+    return count;
+}
+
 struct sxt_error *sxt_damage_visit(struct sxt_damage_log *log, const struct sxt_stream *stream,
                                    struct sxt_error *(*visit)(void *context, const struct sxt_damage *damage),
                                    void *context)

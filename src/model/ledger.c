@@ -1,0 +1,250 @@
+#include "model/ledger.h"
+
+struct sxt_ledger_node {
+    bool met;           // The hazards so far have been applied to it.
+    bool unsure_depth;  // Its stack may hold more than the writer's does.
+    sxt_ns doubt_until; // Whatever it is given before then is unknown.
+};
+
+// All hazards with one path and CPU, from the first `since` to the last `until`.
+struct sxt_ledger_hazard {
+    struct sxt_hazard hazard;
+    uint64_t settled; // The ledger's count when it was last applied.
+};
+
+enum { MEMO_PARENT, MEMO_CHILD };
+
+void sxt_ledger_deinit(struct sxt_ledger *ledger)
+{
+    sxt_error_destroy(ledger->error);
+    free(ledger->nodes.items);
+    free(ledger->hazards.items);
+}
+
+static bool succeeds(struct sxt_ledger *ledger, struct sxt_error *err)
+{
+    if (ledger->error)
+        sxt_error_destroy(err);
+    else
+        ledger->error = err;
+    return !err;
+}
+
+// NULL after a failure.
+static struct sxt_ledger_node *node_of(struct sxt_ledger *ledger, sxt_attr attr)
+{
+    if (SXT_LIKELY(attr < ledger->nodes.count))
+        return &ledger->nodes.items[attr];
+    if (attr == SXT_NONE || !succeeds(ledger, SXT_RESERVE(&ledger->nodes, (size_t)attr + 1)))
+        return NULL;
+    while (ledger->nodes.count <= attr)
+        ledger->nodes.items[ledger->nodes.count++] = (struct sxt_ledger_node){.doubt_until = SXT_NS_MIN};
+    return &ledger->nodes.items[attr];
+}
+
+struct sxt_str sxt_value_text(const struct sxt_value *value, char digits[SXT_DIGITS_ROOM])
+{
+    if (value->kind == SXT_STRING)
+        return value->s;
+    const char *end = value->kind == SXT_INT     ? sxt_put_i64(digits, value->i)
+                      : value->kind == SXT_FLOAT ? sxt_put_double(digits, value->f)
+                                                 : sxt_put_u64(digits, value->u);
+    return (struct sxt_str){digits, (size_t)(end - digits)};
+}
+
+// False if any name fits this level.
+static bool hazard_name(const struct sxt_hazard *hazard, size_t level, char *digits, struct sxt_str *ret)
+{
+    const struct sxt_term *term = &hazard->path->parts[level].name;
+    struct sxt_value value = sxt_int(hazard->cpu);
+    if (term->kind == SXT_TERM_CONSTANT)
+        value = term->value;
+    else if (term->kind != SXT_TERM_CPU || hazard->cpu == SXT_NO_CPU)
+        return false;
+    *ret = sxt_value_text(&value, digits);
+    return true;
+}
+
+// Whether the hazard reaches the attribute that the first `depth` names lead to.
+static bool reaches(const struct sxt_hazard *hazard, const struct sxt_address *address, size_t depth)
+{
+    size_t levels = hazard->path->part_count;
+    if (depth < levels || (depth > levels && hazard->verb != SXT_VERB_CLEAR))
+        return false;
+    for (size_t level = 0; level < levels; level++) {
+        char digits[SXT_DIGITS_ROOM];
+        struct sxt_str name;
+        if (hazard_name(hazard, level, digits, &name) && !sxt_str_equal(name, address->names[level]))
+            return false;
+    }
+    return true;
+}
+
+static bool gives_value(enum sxt_verb verb)
+{
+    return verb != SXT_VERB_POP && verb != SXT_VERB_CLEAR;
+}
+
+static void spoil(struct sxt_ledger *ledger, sxt_attr attr, const struct sxt_hazard *hazard)
+{
+    struct sxt_ledger_node *node = node_of(ledger, attr);
+    if (!node)
+        return;
+    node->doubt_until = SXT_MAX(node->doubt_until, hazard->until);
+    if (gives_value(hazard->verb) || sxt_writer_get(ledger->writer, attr).kind != SXT_STATE_UNSET) {
+        node->unsure_depth = true;
+        sxt_writer_reset(ledger->writer, attr, hazard->since, SXT_UNKNOWN);
+    }
+}
+
+// Applies the hazard to what it reaches from `attr`, which lies `depth` levels down its path.
+static void spread(struct sxt_ledger *ledger, const struct sxt_hazard *hazard, sxt_attr attr, size_t depth)
+{
+    char digits[SXT_DIGITS_ROOM];
+    struct sxt_str name;
+    if (attr == SXT_NONE)
+        return;
+    if (!hazard->path || depth >= hazard->path->part_count) {
+        spoil(ledger, attr, hazard);
+        if (hazard->verb != SXT_VERB_CLEAR)
+            return;
+    } else if (hazard_name(hazard, depth, digits, &name)) {
+        spread(ledger, hazard, sxt_writer_find(ledger->writer, attr, name), depth + 1);
+        return;
+    }
+    for (sxt_attr child = sxt_writer_first_child(ledger->writer, attr); child != SXT_NONE;
+         child = sxt_writer_next_sibling(ledger->writer, child))
+        spread(ledger, hazard, child, depth + 1);
+}
+
+void sxt_ledger_doubt(struct sxt_ledger *ledger, sxt_attr attr, enum sxt_verb verb, sxt_ns time)
+{
+    spread(ledger, &(struct sxt_hazard){.verb = verb, .since = time, .until = SXT_NS_MIN}, attr, 0);
+}
+
+void sxt_ledger_add_hazard(struct sxt_ledger *ledger, struct sxt_hazard hazard)
+{
+    bool by_cpu = false;
+    for (size_t level = 0; level < hazard.path->part_count; level++)
+        by_cpu |= hazard.path->parts[level].name.kind == SXT_TERM_CPU;
+    if (!by_cpu)
+        hazard.cpu = SXT_NO_CPU;
+    for (size_t i = 0; i < ledger->hazards.count; i++) {
+        struct sxt_ledger_hazard *known = &ledger->hazards.items[i];
+        if (known->hazard.path != hazard.path || known->hazard.cpu != hazard.cpu)
+            continue;
+        if (known->settled != ledger->settled || hazard.until > known->hazard.until)
+            spread(ledger, &hazard, SXT_ROOT_ATTR, 0);
+        known->settled = ledger->settled;
+        known->hazard.until = SXT_MAX(known->hazard.until, hazard.until);
+        return;
+    }
+    spread(ledger, &hazard, SXT_ROOT_ATTR, 0);
+    succeeds(ledger, SXT_PUSH(&ledger->hazards, (struct sxt_ledger_hazard){hazard, ledger->settled}));
+}
+
+// An attribute that comes to light now has been unknown since the first hazard that reaches it.
+static void meet(struct sxt_ledger *ledger, sxt_attr attr, const struct sxt_address *address, size_t depth)
+{
+    struct sxt_ledger_node *node = node_of(ledger, attr);
+    if (SXT_LIKELY(!node || node->met))
+        return;
+    node->met = true;
+    for (size_t i = 0; i < ledger->hazards.count; i++) {
+        if (reaches(&ledger->hazards.items[i].hazard, address, depth))
+            spoil(ledger, attr, &ledger->hazards.items[i].hazard);
+    }
+}
+
+// A constant level remembers its attribute, for as long as the levels above it lead to the same parent.
+static sxt_attr walk(struct sxt_ledger *ledger, const struct sxt_address *address, bool create)
+{
+    sxt_attr attr = SXT_ROOT_ATTR;
+    for (size_t level = 0; level < address->path->part_count && attr != SXT_NONE; level++) {
+        struct sxt_term_part *part = &address->path->parts[level];
+        if (part->memo[MEMO_CHILD] && part->memo[MEMO_PARENT] == attr) {
+            attr = part->memo[MEMO_CHILD];
+            continue;
+        }
+        sxt_attr parent = attr;
+        attr = create ? sxt_writer_attr(ledger->writer, parent, address->names[level])
+                      : sxt_writer_find(ledger->writer, parent, address->names[level]);
+        meet(ledger, attr, address, level + 1);
+        if (part->name.kind == SXT_TERM_CONSTANT && attr != SXT_NONE) {
+            part->memo[MEMO_PARENT] = parent;
+            part->memo[MEMO_CHILD] = attr;
+        }
+    }
+    return attr;
+}
+
+sxt_attr sxt_ledger_attr(struct sxt_ledger *ledger, const struct sxt_address *address)
+{
+    return walk(ledger, address, true);
+}
+
+struct sxt_state sxt_ledger_read(struct sxt_ledger *ledger, const struct sxt_address *address)
+{
+    size_t depth = address->path->part_count;
+    sxt_attr attr = depth ? walk(ledger, address, false) : SXT_NONE;
+    if (attr != SXT_NONE)
+        return sxt_writer_get(ledger->writer, attr);
+    for (size_t i = 0; i < ledger->hazards.count; i++) {
+        const struct sxt_hazard *hazard = &ledger->hazards.items[i].hazard;
+        if (gives_value(hazard->verb) && reaches(hazard, address, depth))
+            return SXT_UNKNOWN;
+    }
+    return SXT_UNSET;
+}
+
+// The attribute's node if a change at `time` can be trusted. If not, the attribute becomes unknown.
+static struct sxt_ledger_node *trusted(struct sxt_ledger *ledger, sxt_attr attr, sxt_ns time)
+{
+    struct sxt_ledger_node *node = node_of(ledger, attr);
+    if (node && SXT_UNLIKELY(time < node->doubt_until)) {
+        sxt_ledger_doubt(ledger, attr, SXT_VERB_SET, time);
+        return NULL;
+    }
+    return node;
+}
+
+void sxt_ledger_set(struct sxt_ledger *ledger, sxt_attr attr, sxt_ns time, struct sxt_state state)
+{
+    if (!trusted(ledger, attr, time))
+        return;
+    ledger->settled += state.kind != SXT_STATE_UNKNOWN;
+    sxt_writer_set(ledger->writer, attr, time, state);
+}
+
+void sxt_ledger_push(struct sxt_ledger *ledger, sxt_attr attr, sxt_ns time, struct sxt_state state)
+{
+    if (!trusted(ledger, attr, time))
+        return;
+    ledger->settled++;
+    sxt_writer_push(ledger->writer, attr, time, state);
+}
+
+bool sxt_ledger_pop(struct sxt_ledger *ledger, sxt_attr attr, sxt_ns time)
+{
+    const struct sxt_ledger_node *node = trusted(ledger, attr, time);
+    if (!node || sxt_writer_pop(ledger->writer, attr, time))
+        return true;
+    if (node->unsure_depth)
+        sxt_writer_set(ledger->writer, attr, time, SXT_UNKNOWN);
+    return node->unsure_depth;
+}
+
+void sxt_ledger_clear(struct sxt_ledger *ledger, sxt_attr attr, sxt_ns time)
+{
+    if (attr == SXT_NONE)
+        return;
+    struct sxt_ledger_node *node = trusted(ledger, attr, time);
+    if (node) {
+        node->unsure_depth = false;
+        ledger->settled++;
+        sxt_writer_reset(ledger->writer, attr, time, SXT_UNSET);
+    }
+    for (sxt_attr child = sxt_writer_first_child(ledger->writer, attr); child != SXT_NONE;
+         child = sxt_writer_next_sibling(ledger->writer, child))
+        sxt_ledger_clear(ledger, child, time);
+}

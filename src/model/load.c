@@ -1,0 +1,251 @@
+// Chooses the models for a set, and checks them against its events.
+#include "base/escape.h"
+#include "base/file.h"
+#include "expr/fields.h"
+#include "model/models.h"
+
+#define ANNOTATION_SCHEME "sextant:"
+
+// Raise it when the same statements come to give another history.
+enum { SEMANTICS_VERSION = 1 };
+
+enum { MAX_WARNINGS = 10, MAX_BINDINGS = 1000000 };
+
+struct loader {
+    struct sxt_models *models;
+    const struct sxt_set *set;
+    const struct sxt_host **hosts; // By class.
+    bool *classes;                 // Those of the handler at hand.
+    struct sxt_source *source;
+};
+
+void sxt_models_destroy(struct sxt_models *models)
+{
+    if (!models)
+        return;
+    for (size_t i = 0; i < models->sources.count; i++)
+        sxt_source_deinit(&models->sources.items[i]);
+    free(models->sources.items);
+    free(models->bindings.items);
+    free(models);
+}
+
+static struct sxt_error *start_source(struct loader *loader)
+{
+    SXT_TRY(SXT_PUSH(&loader->models->sources, (struct sxt_source){0}));
+    loader->source = &loader->models->sources.items[loader->models->sources.count - 1];
+    return NULL;
+}
+
+static struct sxt_error *warn(struct loader *loader, struct sxt_error *warning)
+{
+    if (warning->code != SXT_E_NOT_FOUND)
+        return warning;
+    struct sxt_error *err = SXT_PUSH(&loader->source->warnings, warning);
+    if (err)
+        sxt_error_destroy(warning);
+    return err;
+}
+
+static struct sxt_error *check_fields(struct loader *loader, const struct sxt_statement *statement)
+{
+    for (; statement; statement = statement->next) {
+        SXT_TRY(check_fields(loader, statement->then));
+        SXT_TRY(check_fields(loader, statement->otherwise));
+        const struct sxt_syntax *trees[] = {statement->target, statement->value};
+        for (size_t i = 0; i < SXT_COUNT(trees); i++) {
+            struct sxt_error *err = trees[i] ? sxt_expr_check_fields(loader->set, loader->classes,
+                                                                     statement->origin.text, trees[i])
+                                             : NULL;
+            if (!err)
+                continue;
+            err = sxt_source_locate(loader->source, statement->origin, err);
+            SXT_TRY(loader->source->forgiving ? warn(loader, err) : err);
+        }
+    }
+    return NULL;
+}
+
+static struct sxt_error *bind_classes(struct loader *loader, const struct sxt_statement *statements)
+{
+    SXT_TRY(check_fields(loader, statements));
+    for (size_t i = 0; statements && i < loader->set->class_count; i++) {
+        if (loader->classes[i])
+            SXT_TRY(SXT_PUSH(&loader->models->bindings,
+                             (struct sxt_binding){loader->set->classes[i], loader->hosts[i], statements}));
+    }
+    if (loader->models->bindings.count > MAX_BINDINGS)
+        return sxt_fail(SXT_E_LIMIT, "the model's patterns match more than %d events in all", MAX_BINDINGS);
+    return NULL;
+}
+
+// A trace declares only the events that were enabled, so one that is missing need not be a mistake.
+static struct sxt_error *bind_handlers(struct loader *loader)
+{
+    struct sxt_source *source = loader->source;
+    size_t earlier_warnings = source->warnings.count, missing = 0;
+    for (size_t i = 0; i < source->handlers.count; i++) {
+        const struct sxt_handler *handler = &source->handlers.items[i];
+        memset(loader->classes, 0, loader->set->class_count);
+        struct sxt_error *err = sxt_select_classes(loader->set, handler->pattern, loader->classes);
+        if (!err) {
+            SXT_TRY(bind_classes(loader, handler->statements));
+            continue;
+        }
+        err = sxt_source_locate(source, handler->origin, err);
+        SXT_TRY(handler->required ? err : warn(loader, err));
+        missing++;
+    }
+    return missing && missing == source->handlers.count ? SXT_TAKE(source->warnings.items[earlier_warnings])
+                                                        : NULL;
+}
+
+static struct sxt_error *load_file(struct loader *loader, const char *path)
+{
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    SXT_TRY(sxt_read_file(path, SXT_MAX_MODEL_BYTES, &text));
+    SXT_TRY(start_source(loader));
+    SXT_TRY(sxt_source_read(loader->source, path, (struct sxt_str){text.data, text.length}));
+    SXT_TRY(bind_handlers(loader));
+    size_t count = loader->source->warnings.count;
+    for (size_t i = 0; i < SXT_MIN(count, MAX_WARNINGS); i++)
+        sxt_say_error(loader->set->monitor, SXT_WARNING, SXT_TAKE(loader->source->warnings.items[i]));
+    if (count > MAX_WARNINGS)
+        sxt_say(loader->set->monitor, SXT_WARNING, "%s: %zu more warnings", path, count - MAX_WARNINGS);
+    return NULL;
+}
+
+static struct sxt_error *load_builtin(struct loader *loader, const struct sxt_builtin_model *model)
+{
+    size_t bindings = loader->models->bindings.count;
+    SXT_TRY(start_source(loader));
+    SXT_TRY(sxt_source_read(loader->source, model->name, model->text));
+    struct sxt_error *err = bind_handlers(loader);
+    if (!err || err->code != SXT_E_NOT_FOUND)
+        return err;
+    sxt_error_destroy(err); // It is for another kind of trace.
+    loader->models->bindings.count = bindings;
+    return NULL;
+}
+
+static struct sxt_error *load_annotation(struct loader *loader, const struct sxt_event_class *cls,
+                                         const char *text)
+{
+    struct sxt_statement *statements = NULL, **tail = &statements;
+    memset(loader->classes, 0, loader->set->class_count);
+    loader->classes[cls->index] = true;
+    struct sxt_error *err = sxt_parse_statements(loader->source, (struct sxt_origin){.text = text}, &tail);
+    if (!err && !(err = bind_classes(loader, statements)))
+        return NULL;
+    SXT_AUTO(sxt_text) struct sxt_text name = {0};
+    sxt_printable(&name, sxt_str(cls->name));
+    return sxt_error_wrap(err,
+                          "the trace's own model is not used: the annotation of %s is wrong at column %zu",
+                          sxt_text_string(&name), (size_t)SXT_MAX(err->column, 1));
+}
+
+static struct sxt_error *load_stream_annotations(struct loader *loader, const struct sxt_stream_class *stream)
+{
+    for (const struct sxt_event_class *cls = stream->events;
+         cls && cls < stream->events + stream->event_count; cls++) {
+        size_t scheme = strlen(ANNOTATION_SCHEME);
+        // A converter may keep both forms, and they must not count twice.
+        if (cls->statements)
+            SXT_TRY(load_annotation(loader, cls, cls->statements));
+        else if (cls->emf_uri && strncmp(cls->emf_uri, ANNOTATION_SCHEME, scheme) == 0)
+            SXT_TRY(load_annotation(loader, cls, cls->emf_uri + scheme));
+    }
+    return NULL;
+}
+
+// One bad annotation discards all of its trace's: the rest alone would give wrong values.
+static struct sxt_error *load_annotations(struct loader *loader, const struct sxt_trace *trace)
+{
+    size_t bindings = loader->models->bindings.count;
+    SXT_TRY(start_source(loader));
+    struct sxt_error *err = NULL;
+    for (size_t i = 0; !err && i < trace->cls->stream_count; i++)
+        err = load_stream_annotations(loader, &trace->cls->streams[i]);
+    if (!err || err->code == SXT_E_NO_MEMORY)
+        return err;
+    loader->models->bindings.count = bindings;
+    SXT_AUTO(sxt_text) struct sxt_text file = {0};
+    sxt_text_printf(&file, "%s/metadata", trace->path);
+    sxt_say_error(
+        loader->set->monitor, SXT_WARNING,
+        sxt_damage_rename(loader->set->damage, sxt_error_at_line(err, sxt_text_string(&file), 0, 0)));
+    return NULL;
+}
+
+static void find_hosts(const struct sxt_set *set, const struct sxt_host **hosts)
+{
+    for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
+        for (size_t i = 0; i < trace->cls->stream_count; i++) {
+            const struct sxt_stream_class *stream = &trace->cls->streams[i];
+            for (size_t j = 0; j < stream->event_count; j++)
+                hosts[stream->events[j].index] = trace->host;
+        }
+    }
+}
+
+struct sxt_error *sxt_models_load(const struct sxt_set *set, const char *const *files, size_t count,
+                                  struct sxt_models **ret)
+{
+    SXT_AUTO(sxt_models) struct sxt_models *models = calloc(1, sizeof(*models));
+    SXT_AUTO_FREE const struct sxt_host **hosts = calloc(set->class_count + 1, sizeof(*hosts));
+    SXT_AUTO_FREE bool *classes = calloc(set->class_count + 1, sizeof(*classes));
+    if (!models || !hosts || !classes)
+        return sxt_no_memory();
+    models->set = set;
+    find_hosts(set, hosts);
+    struct loader loader = {.models = models, .set = set, .hosts = hosts, .classes = classes};
+    for (size_t i = 0; i < count; i++)
+        SXT_TRY(load_file(&loader, files[i]));
+    for (size_t i = 0; !count && sxt_builtin_models[i].name; i++)
+        SXT_TRY(load_builtin(&loader, &sxt_builtin_models[i]));
+    for (size_t i = 0; !count && i < set->trace_count; i++)
+        SXT_TRY(load_annotations(&loader, &set->traces[i]));
+    *ret = SXT_TAKE(models);
+    return NULL;
+}
+
+static bool may_write(const struct sxt_statement *statement, const char *name)
+{
+    for (; statement; statement = statement->next) {
+        if (statement->verb == SXT_VERB_IF) {
+            if (may_write(statement->then, name) || may_write(statement->otherwise, name))
+                return true;
+            continue;
+        }
+        const struct sxt_syntax *top = statement->target->attribute.parts[0];
+        if (top->kind != SXT_SYNTAX_CONSTANT ||
+            (top->value.kind == SXT_STRING && sxt_str_equal(top->value.s, sxt_str(name))))
+            return true;
+    }
+    return false;
+}
+
+bool sxt_models_write(const struct sxt_models *models, const struct sxt_host *host, const char *name)
+{
+    for (size_t i = 0; i < models->bindings.count; i++) {
+        const struct sxt_binding *binding = &models->bindings.items[i];
+        if (binding->host == host && (!name || may_write(binding->statements, name)))
+            return true;
+    }
+    return false;
+}
+
+bool sxt_models_apply(const struct sxt_models *models, const struct sxt_host *host)
+{
+    return sxt_models_write(models, host, NULL);
+}
+
+void sxt_models_key(const struct sxt_models *models, struct sxt_cache_key *key)
+{
+    sxt_cache_key_add(key, &(uint32_t){SEMANTICS_VERSION}, sizeof(uint32_t));
+    for (size_t i = 0; i < models->sources.count; i++) {
+        struct sxt_str text = models->sources.items[i].text;
+        if (text.length)
+            sxt_cache_key_add(key, text.data, text.length);
+    }
+}

@@ -1,0 +1,271 @@
+#include "model/machine.h"
+
+#include <errno.h>
+
+#include "history/schema.h"
+
+struct sxt_instruction {
+    enum sxt_verb verb;
+    enum sxt_cast cast;
+    struct sxt_term target, value;
+    struct sxt_instruction *then, *otherwise, *next;
+};
+
+enum { MAX_PROGRAM_BYTES = 256 << 20 };
+
+static bool is_absent(const struct sxt_term *term)
+{
+    return term->kind == SXT_TERM_CONSTANT && term->value.kind == SXT_NULL;
+}
+
+// Whether the class has the fields that a change needs. Under a wildcard some may not.
+static bool suits_class(const struct sxt_instruction *change, const struct sxt_statement *statement)
+{
+    for (size_t i = 0; i < change->target.part_count; i++) {
+        if (is_absent(&change->target.parts[i].name))
+            return false;
+    }
+    return !statement->value || statement->value->kind == SXT_SYNTAX_CONSTANT || !is_absent(&change->value);
+}
+
+static struct sxt_error *compile(struct sxt_arena *arena, const struct sxt_binding *binding,
+                                 const struct sxt_statement *statement, struct sxt_instruction ***tail)
+{
+    for (; statement; statement = statement->next) {
+        struct sxt_instruction made = {.verb = statement->verb, .cast = statement->cast};
+        const char *host = binding->host->name;
+        if (arena->size > MAX_PROGRAM_BYTES)
+            return sxt_fail(SXT_E_LIMIT, "the model has too many statements for the events that they match");
+        if (statement->target)
+            SXT_TRY(sxt_term_compile(arena, statement->target, binding->cls, host, &made.target));
+        if (statement->value)
+            SXT_TRY(sxt_term_compile(arena, statement->value, binding->cls, host, &made.value));
+        if (made.verb != SXT_VERB_IF) {
+            if (!suits_class(&made, statement))
+                continue;
+        } else if (made.value.kind == SXT_TERM_CONSTANT) {
+            bool holds = sxt_value_truth(&made.value.value) == SXT_TRUE;
+            SXT_TRY(compile(arena, binding, holds ? statement->then : statement->otherwise, tail));
+            continue;
+        }
+        SXT_TRY(compile(arena, binding, statement->then, &(struct sxt_instruction **){&made.then}));
+        SXT_TRY(compile(arena, binding, statement->otherwise, &(struct sxt_instruction **){&made.otherwise}));
+        if (!(**tail = sxt_arena_copy(arena, &made, sizeof(made))))
+            return sxt_no_memory();
+        *tail = &(**tail)->next;
+    }
+    return NULL;
+}
+
+static void start_expression(struct sxt_machine *machine)
+{
+    machine->met_unset = machine->met_unknown = false;
+}
+
+// An expression may lack a result because what it asks about does not exist, which is no cause for doubt.
+static bool lack_is_certain(const struct sxt_machine *machine)
+{
+    return machine->met_unset && !machine->met_unknown;
+}
+
+static bool find_address(struct sxt_machine *machine, const struct sxt_term *path, struct sxt_address *ret)
+{
+    ret->path = path;
+    for (size_t i = 0; i < path->part_count; i++) {
+        const struct sxt_term *term = &path->parts[i].name;
+        struct sxt_value name = term->kind == SXT_TERM_CONSTANT
+                                    ? term->value
+                                    : sxt_term_value(term, machine->event, &machine->env);
+        if (name.kind == SXT_NULL)
+            return false;
+        ret->names[i] = sxt_value_text(&name, ret->digits[i]);
+    }
+    return true;
+}
+
+static struct sxt_state read_state(struct sxt_machine *machine, const struct sxt_term *path)
+{
+    bool met_unset = machine->met_unset, met_unknown = machine->met_unknown;
+    start_expression(machine);
+    struct sxt_address address;
+    struct sxt_state state = find_address(machine, path, &address)
+                                 ? sxt_ledger_read(&machine->ledger, &address)
+                             : lack_is_certain(machine) ? SXT_UNSET
+                                                        : SXT_UNKNOWN;
+    machine->met_unset = met_unset || state.kind == SXT_STATE_UNSET;
+    machine->met_unknown = met_unknown || state.kind == SXT_STATE_UNKNOWN;
+    return state;
+}
+
+static bool read_attribute(void *context, const struct sxt_term *path, struct sxt_value *ret)
+{
+    struct sxt_machine *machine = context;
+    struct sxt_state state = read_state(machine, path);
+    *ret = sxt_writer_value(machine->ledger.writer, state);
+    return state.kind != SXT_STATE_UNSET;
+}
+
+struct sxt_error *sxt_machine_init(struct sxt_machine *machine, const struct sxt_models *models,
+                                   const struct sxt_host *host, struct sxt_history_writer *writer)
+{
+    machine->ledger.writer = writer;
+    machine->env = (struct sxt_expr_env){.attribute = read_attribute, .context = machine};
+    machine->now = SXT_NS_MIN;
+    machine->programs =
+        SXT_NEW_ARRAY(&machine->arena, struct sxt_instruction *, models->set->class_count + 1);
+    if (!machine->programs)
+        return sxt_no_memory();
+    for (size_t i = 0; i < models->bindings.count; i++) {
+        const struct sxt_binding *binding = &models->bindings.items[i];
+        if (binding->host != host)
+            continue;
+        struct sxt_instruction **tail = &machine->programs[binding->cls->index];
+        while (*tail)
+            tail = &(*tail)->next;
+        SXT_TRY(compile(&machine->arena, binding, binding->statements, &tail));
+    }
+    return NULL;
+}
+
+void sxt_machine_deinit(struct sxt_machine *machine)
+{
+    sxt_ledger_deinit(&machine->ledger);
+    sxt_arena_deinit(&machine->env.scratch);
+    sxt_arena_deinit(&machine->arena);
+}
+
+static struct sxt_value number_in(struct sxt_str text, bool real)
+{
+    char copy[SXT_DIGITS_ROOM * 2] = {0}, *end;
+    if (!text.length || text.length >= sizeof(copy))
+        return sxt_null();
+    memcpy(copy, text.data, text.length);
+    errno = 0;
+    struct sxt_value number =
+        real ? sxt_float(sxt_parse_double(copy, &end)) : sxt_int(strtoll(copy, &end, 10));
+    return errno || *end ? sxt_null() : number;
+}
+
+// `digits` holds a number that becomes text.
+static struct sxt_value cast(struct sxt_value value, enum sxt_cast to, char *digits)
+{
+    if (to == SXT_CAST_NONE || value.kind == SXT_NULL)
+        return value;
+    if (to == SXT_CAST_STRING)
+        return (struct sxt_value){.kind = SXT_STRING, .s = sxt_value_text(&value, digits)};
+    if (value.kind == SXT_STRING)
+        return number_in(value.s, to == SXT_CAST_FLOAT);
+    if (to == SXT_CAST_FLOAT)
+        return value.kind == SXT_FLOAT ? value : sxt_float((double)sxt_value_widen(&value));
+    if (value.kind == SXT_FLOAT && !(value.f >= -0x1p63 && value.f < 0x1p63))
+        return sxt_null();
+    int64_t whole = value.kind == SXT_FLOAT ? (int64_t)value.f : value.i;
+    return sxt_int(to == SXT_CAST_INT32 ? (int32_t)whole : whole);
+}
+
+static struct sxt_state new_state(struct sxt_machine *machine, const struct sxt_instruction *change,
+                                  sxt_attr attr)
+{
+    struct sxt_history_writer *writer = machine->ledger.writer;
+    bool sums = change->verb == SXT_VERB_ADD || change->verb == SXT_VERB_SUBTRACT;
+    struct sxt_value value;
+    if (change->value.kind != SXT_TERM_ATTRIBUTE)
+        value = sxt_term_value(&change->value, machine->event, &machine->env);
+    else if (!read_attribute(machine, &change->value, &value))
+        return sums ? sxt_writer_get(writer, attr) : SXT_UNSET;
+    char digits[SXT_DIGITS_ROOM];
+    value = cast(value, change->cast, digits);
+    if (sums) {
+        struct sxt_state old = sxt_writer_get(writer, attr);
+        struct sxt_value total = old.kind == SXT_STATE_UNSET ? sxt_int(0) : sxt_writer_value(writer, old);
+        value = sxt_apply_binary(change->verb == SXT_VERB_ADD ? SXT_OP_ADD : SXT_OP_SUBTRACT, &total, &value);
+    }
+    return sxt_writer_state(writer, value);
+}
+
+static void count_empty_pop(struct sxt_machine *machine)
+{
+    struct sxt_history_writer *writer = machine->ledger.writer;
+    sxt_attr anomalies = sxt_writer_attr(writer, SXT_ROOT_ATTR, sxt_str(SXT_ATTR_ANOMALIES));
+    sxt_attr counter = sxt_writer_attr(writer, anomalies, sxt_str("unmatched_pops"));
+    sxt_writer_set(writer, counter, machine->now,
+                   (struct sxt_state){.kind = SXT_STATE_INT, .u = sxt_writer_get(writer, counter).u + 1});
+}
+
+static void make_change(struct sxt_machine *machine, const struct sxt_instruction *change, bool certain)
+{
+    struct sxt_ledger *ledger = &machine->ledger;
+    sxt_ns now = machine->now;
+    struct sxt_address address;
+    if (!find_address(machine, &change->target, &address)) {
+        if (!lack_is_certain(machine))
+            sxt_ledger_add_hazard(ledger,
+                                  (struct sxt_hazard){change->verb, &change->target,
+                                                      sxt_event_cpu(machine->event), now, SXT_NS_MIN});
+        return;
+    }
+    sxt_attr attr = sxt_ledger_attr(ledger, &address);
+    if (attr == SXT_NONE)
+        return;
+    if (change->verb < SXT_VERB_PUSH) {
+        struct sxt_state state = new_state(machine, change, attr);
+        bool either_way = certain || sxt_state_equal(state, sxt_writer_get(ledger->writer, attr));
+        sxt_ledger_set(ledger, attr, now, either_way ? state : SXT_UNKNOWN);
+    } else if (!certain) {
+        sxt_ledger_doubt(ledger, attr, change->verb, now);
+    } else if (change->verb == SXT_VERB_PUSH) {
+        sxt_ledger_push(ledger, attr, now, new_state(machine, change, attr));
+    } else if (change->verb == SXT_VERB_CLEAR) {
+        sxt_ledger_clear(ledger, attr, now);
+    } else if (!sxt_ledger_pop(ledger, attr, now)) {
+        count_empty_pop(machine);
+    }
+}
+
+// Where a condition is unknown both branches run, and neither is `certain`.
+static void execute(struct sxt_machine *machine, const struct sxt_instruction *instruction, bool certain)
+{
+    for (; instruction; instruction = instruction->next) {
+        start_expression(machine);
+        if (instruction->verb != SXT_VERB_IF) {
+            make_change(machine, instruction, certain);
+            continue;
+        }
+        enum sxt_truth truth = sxt_term_truth(&instruction->value, machine->event, &machine->env);
+        if (truth == SXT_UNDECIDED && lack_is_certain(machine))
+            truth = SXT_FALSE;
+        if (truth != SXT_FALSE)
+            execute(machine, instruction->then, certain && truth == SXT_TRUE);
+        if (truth != SXT_TRUE)
+            execute(machine, instruction->otherwise, certain && truth == SXT_FALSE);
+    }
+}
+
+void sxt_machine_step(struct sxt_machine *machine, const struct sxt_event *event)
+{
+    machine->event = event;
+    machine->now = SXT_MAX(machine->now, event->time);
+    execute(machine, machine->programs[event->cls->index], true);
+    sxt_arena_reset(&machine->env.scratch);
+}
+
+static void lose_program(struct sxt_ledger *ledger, const struct sxt_instruction *instruction,
+                         struct sxt_hazard hazard)
+{
+    for (; instruction; instruction = instruction->next) {
+        lose_program(ledger, instruction->then, hazard);
+        lose_program(ledger, instruction->otherwise, hazard);
+        hazard.verb = instruction->verb;
+        hazard.path = &instruction->target;
+        if (instruction->verb != SXT_VERB_IF)
+            sxt_ledger_add_hazard(ledger, hazard);
+    }
+}
+
+void sxt_machine_lose(struct sxt_machine *machine, const struct sxt_stream *stream, struct sxt_span span)
+{
+    machine->now = SXT_MAX(machine->now, span.begin);
+    struct sxt_hazard hazard = {.cpu = stream->cpu, .since = machine->now, .until = span.end};
+    for (size_t i = 0; i < stream->cls->event_count; i++)
+        lose_program(&machine->ledger, machine->programs[stream->cls->events[i].index], hazard);
+}

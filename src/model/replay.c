@@ -1,0 +1,132 @@
+// Feeds a host's events to its machine, and its losses in between, each at its time.
+#include "base/intern.h"
+#include "model/machine.h"
+#include "trace/cursor.h"
+
+struct loss {
+    struct sxt_span span;
+    const struct sxt_stream *stream;
+};
+
+struct replay {
+    const struct sxt_set *set;
+    bool *classes, *streams;
+    struct sxt_machine machine;
+    SXT_ARRAY(struct loss) losses; // Still to come; the next one is last.
+    struct sxt_interner known_losses;
+    size_t damage_count;
+};
+
+static void replay_deinit(struct replay *replay)
+{
+    free(replay->classes);
+    free(replay->streams);
+    sxt_machine_deinit(&replay->machine);
+    free(replay->losses.items);
+    sxt_interner_deinit(&replay->known_losses);
+}
+SXT_DEFINE_AUTO_VALUE(replay)
+
+static int latest_first(const void *left, const void *right)
+{
+    const struct loss *a = left, *b = right;
+    if (a->span.begin != b->span.begin)
+        return SXT_COMPARE(b->span.begin, a->span.begin);
+    return SXT_COMPARE(b->stream->index, a->stream->index);
+}
+
+static struct sxt_error *add_loss(struct replay *replay, const struct sxt_stream *stream,
+                                  struct sxt_span span)
+{
+    if (!replay->streams[stream->index] || sxt_span_is_empty(span))
+        return NULL;
+    int64_t key[] = {stream->index, span.begin, span.end};
+    size_t known = replay->known_losses.strings.count;
+    uint32_t number;
+    SXT_TRY(sxt_intern(&replay->known_losses, (struct sxt_str){(const char *)key, sizeof(key)}, &number));
+    return number < known
+               ? NULL
+               : SXT_PUSH(&replay->losses, (struct loss){sxt_stream_own_span(stream, span), stream});
+}
+
+static struct sxt_error *add_damage(void *replay, const struct sxt_damage *damage)
+{
+    return add_loss(replay, damage->stream, damage->span);
+}
+
+// Damage inside a packet is found only by reading, but always before any later event is delivered.
+static struct sxt_error *look_for_damage(struct replay *replay)
+{
+    const struct sxt_set *set = replay->set;
+    size_t count = sxt_damage_count(set->damage);
+    if (count == replay->damage_count)
+        return NULL;
+    replay->damage_count = count;
+    for (size_t i = 0; i < set->stream_count; i++) {
+        if (replay->streams[i])
+            SXT_TRY(sxt_damage_visit(set->damage, &set->streams[i], add_damage, replay));
+    }
+    SXT_SORT(&replay->losses, latest_first);
+    return NULL;
+}
+
+// A stream with none of the model's classes is not read, and its losses do no harm.
+static struct sxt_error *choose_streams(struct replay *replay)
+{
+    const struct sxt_set *set = replay->set;
+    for (size_t i = 0; i < set->class_count; i++)
+        replay->classes[i] = replay->machine.programs[i] != NULL;
+    for (size_t i = 0; i < set->stream_count; i++) {
+        const struct sxt_stream *stream = &set->streams[i];
+        for (size_t j = 0; j < stream->cls->event_count; j++)
+            replay->streams[i] |= replay->classes[stream->cls->events[j].index];
+        for (size_t j = 0; j < stream->losses.count; j++)
+            SXT_TRY(add_loss(replay, stream, stream->losses.items[j].span));
+    }
+    SXT_SORT(&replay->losses, latest_first);
+    return NULL;
+}
+
+static void apply_losses(struct replay *replay, sxt_ns time)
+{
+    while (replay->losses.count && replay->losses.items[replay->losses.count - 1].span.begin <= time) {
+        const struct loss *loss = &replay->losses.items[--replay->losses.count];
+        sxt_machine_lose(&replay->machine, loss->stream, loss->span);
+    }
+}
+
+static struct sxt_error *first_failure(struct replay *replay)
+{
+    struct sxt_ledger *ledger = &replay->machine.ledger;
+    return ledger->error ? SXT_TAKE(ledger->error) : sxt_writer_error(ledger->writer);
+}
+
+struct sxt_error *sxt_models_run(const struct sxt_models *models, const struct sxt_host *host,
+                                 struct sxt_history_writer *writer)
+{
+    const struct sxt_set *set = models->set;
+    SXT_AUTO(replay) struct replay replay = {.set = set};
+    replay.classes = calloc(set->class_count + 1, sizeof(bool));
+    replay.streams = calloc(set->stream_count + 1, sizeof(bool));
+    if (!replay.classes || !replay.streams)
+        return sxt_no_memory();
+    SXT_TRY(sxt_machine_init(&replay.machine, models, host, writer));
+    SXT_TRY(choose_streams(&replay));
+
+    struct sxt_selection selection = {
+        .span = SXT_ALL_TIME, .classes = replay.classes, .streams = replay.streams, .own_clock = true};
+    SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
+    SXT_TRY(sxt_cursor_create(set, &selection, &cursor));
+    struct sxt_batch batch;
+    do {
+        SXT_TRY(sxt_cursor_read(cursor, &batch));
+        SXT_TRY(look_for_damage(&replay));
+        for (size_t i = 0; i < batch.count; i++) {
+            apply_losses(&replay, batch.events[i]->time);
+            sxt_machine_step(&replay.machine, batch.events[i]);
+        }
+        SXT_TRY(first_failure(&replay));
+    } while (batch.count);
+    apply_losses(&replay, SXT_NS_MAX);
+    return first_failure(&replay);
+}

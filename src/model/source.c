@@ -1,0 +1,103 @@
+#include "model/source.h"
+
+#include "base/text.h"
+
+void sxt_source_deinit(struct sxt_source *source)
+{
+    for (size_t i = 0; i < source->warnings.count; i++)
+        sxt_error_destroy(source->warnings.items[i]);
+    free(source->warnings.items);
+    free(source->handlers.items);
+    sxt_arena_deinit(&source->arena);
+}
+
+static bool is_blank(char byte)
+{
+    return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
+}
+
+// Looks past byte order marks, and the zeros of UTF-16.
+static bool is_xml(struct sxt_str text)
+{
+    size_t at = 0;
+    while (at < text.length && (is_blank(text.data[at]) || strchr("\xef\xbb\xbf\xfe\xff", text.data[at])))
+        at++;
+    return at < text.length && text.data[at] == '<';
+}
+
+struct sxt_error *sxt_source_read(struct sxt_source *source, const char *file, struct sxt_str text)
+{
+    source->file = sxt_arena_string(&source->arena, file);
+    source->text = (struct sxt_str){sxt_arena_copy(&source->arena, text.length ? text.data : "", text.length),
+                                    text.length};
+    if (!source->file || !source->text.data)
+        return sxt_no_memory();
+    return is_xml(text) ? sxt_source_read_xml(source) : sxt_source_read_yaml(source);
+}
+
+struct sxt_error *sxt_source_add_handler(struct sxt_source *source, struct sxt_handler handler)
+{
+    if (source->handlers.count == SXT_MAX_MODEL_HANDLERS)
+        return sxt_source_locate(source, handler.origin,
+                                 sxt_fail(SXT_E_LIMIT, "a model may name %d events", SXT_MAX_MODEL_HANDLERS));
+    return SXT_PUSH(&source->handlers, handler);
+}
+
+struct sxt_error *sxt_source_spend(struct sxt_source *source, struct sxt_origin origin, size_t pieces)
+{
+    source->pieces += pieces;
+    if (source->pieces <= SXT_MAX_MODEL_PIECES)
+        return NULL;
+    return sxt_source_locate(source, origin,
+                             sxt_fail(SXT_E_LIMIT, "the model is too large, with all that it repeats"));
+}
+
+struct place {
+    const char *at;
+    uint64_t line, column;
+};
+
+static void step(struct place *place)
+{
+    char byte = *place->at++;
+    if (byte == '\n' || (byte == '\r' && *place->at != '\n')) {
+        place->line++;
+        place->column = 1;
+    } else {
+        place->column += (*place->at & 0xc0) != 0x80;
+    }
+}
+
+// Quotes, escapes and indentation lie between the bytes of a scalar, so it is followed through the file.
+static struct sxt_origin follow(const struct sxt_source *source, struct sxt_origin origin, size_t offset)
+{
+    struct place place = {source->text.data, 1, 1};
+    if (strncmp(place.at, "\xef\xbb\xbf", 3) == 0)
+        place.at += 3;
+    while (*place.at &&
+           (place.line < origin.line || (place.line == origin.line && place.column < origin.column)))
+        step(&place);
+    while (offset && is_blank(origin.text[offset]) && is_blank(origin.text[offset - 1]))
+        offset--;
+    for (size_t i = 0; i <= offset && origin.text[i]; i++) {
+        if (is_blank(origin.text[i]))
+            continue;
+        while (*place.at && *place.at != origin.text[i])
+            step(&place);
+        if (!*place.at)
+            return origin;
+        if (i < offset)
+            step(&place);
+    }
+    return (struct sxt_origin){.line = place.line, .column = place.column};
+}
+
+struct sxt_error *sxt_source_locate(const struct sxt_source *source, struct sxt_origin origin,
+                                    struct sxt_error *err)
+{
+    if (!origin.line)
+        return err;
+    if (err->column && origin.text)
+        origin = follow(source, origin, err->column - 1);
+    return sxt_error_at_line(err, source->file, origin.line, origin.column);
+}

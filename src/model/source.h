@@ -1,0 +1,80 @@
+// source.h: a model as it was written, before it has met a trace: handlers, each a pattern of event names
+// with statements. All of it lives in the source's arena.
+#pragma once
+
+#include "base/array.h"
+#include "expr/syntax.h"
+
+enum {
+    SXT_MAX_MODEL_BYTES = 4 << 20,
+    SXT_MAX_MODEL_HANDLERS = 10000,
+    SXT_MAX_MODEL_PIECES = 200000, // After aliases and locations have been expanded.
+};
+
+// Where something was written.
+struct sxt_origin {
+    uint64_t line, column; // From 1; 0 where there is no file to point into.
+    const char *text;      // What the syntax trees' offsets count in, as it is after unquoting.
+};
+
+enum sxt_verb {
+    SXT_VERB_SET,
+    SXT_VERB_ADD,
+    SXT_VERB_SUBTRACT,
+    SXT_VERB_PUSH,
+    SXT_VERB_POP,
+    SXT_VERB_CLEAR,
+    SXT_VERB_IF,
+};
+
+enum sxt_cast { SXT_CAST_NONE, SXT_CAST_INT32, SXT_CAST_INT64, SXT_CAST_FLOAT, SXT_CAST_STRING };
+
+struct sxt_statement {
+    enum sxt_verb verb;
+    enum sxt_cast cast;
+    const struct sxt_syntax *target; // An attribute; NULL for `if`.
+    const struct sxt_syntax *value;  // The condition of an `if`; NULL for `pop` and `clear`.
+    struct sxt_statement *then, *otherwise, *next;
+    struct sxt_origin origin;
+};
+
+struct sxt_handler {
+    const char *pattern;
+    struct sxt_origin origin;
+    struct sxt_statement *statements;
+    bool required; // The model makes no sense for a trace without these events.
+};
+
+struct sxt_source {
+    const char *file;
+    struct sxt_str text;
+    bool forgiving; // A field that no event has is only worth a warning.
+    SXT_ARRAY(struct sxt_handler) handlers;
+    SXT_ARRAY(struct sxt_error *) warnings;
+    size_t pieces;
+    struct sxt_arena arena;
+};
+
+void sxt_source_deinit(struct sxt_source *source);
+SXT_DEFINE_AUTO_VALUE(sxt_source)
+
+// Fills a zeroed source from YAML or XML, whichever `text` is. Both arguments are copied.
+SXT_MUST_USE struct sxt_error *sxt_source_read(struct sxt_source *source, const char *file,
+                                               struct sxt_str text);
+
+// The rest is for the readers of each format.
+SXT_MUST_USE struct sxt_error *sxt_source_read_yaml(struct sxt_source *source);
+SXT_MUST_USE struct sxt_error *sxt_source_read_xml(struct sxt_source *source);
+
+SXT_MUST_USE struct sxt_error *sxt_source_add_handler(struct sxt_source *source, struct sxt_handler handler);
+// Counts pieces against the limit.
+SXT_MUST_USE struct sxt_error *sxt_source_spend(struct sxt_source *source, struct sxt_origin origin,
+                                                size_t pieces);
+
+// Parses `origin.text`, statements with `;` or new lines between them. They go at **tail, which moves on.
+SXT_MUST_USE struct sxt_error *sxt_parse_statements(struct sxt_source *source, struct sxt_origin origin,
+                                                    struct sxt_statement ***tail);
+
+// Gives `err` its file, line and column. A column that it has already counts bytes of `origin.text`.
+SXT_ERROR_MAKER struct sxt_error *sxt_source_locate(const struct sxt_source *source, struct sxt_origin origin,
+                                                    struct sxt_error *err);

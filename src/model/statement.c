@@ -1,0 +1,121 @@
+// The syntax of statements. Paths and expressions are the expression parser's.
+#include "base/text.h"
+#include "model/source.h"
+
+#define BLANKS " \t\r\n"
+
+// A statement costs a piece, and one more for so many bytes.
+enum { BYTES_PER_PIECE = 16 };
+
+struct reader {
+    struct sxt_source *source;
+    struct sxt_origin origin;
+    const char *text;
+    size_t at;
+};
+
+static struct sxt_error *fail(const struct reader *reader, const char *problem)
+{
+    struct sxt_error *err = sxt_fail(SXT_E_USAGE, "bad statement: %s", problem);
+    err = sxt_expr_show_place(err, reader->text, reader->at, reader->at);
+    return sxt_expr_advise(
+        err, "statements are PATH = EXPR, PATH += EXPR, PATH -= EXPR, push PATH EXPR, pop PATH\n"
+             "and clear PATH; each may end with `if EXPR`");
+}
+
+static bool take(struct reader *reader, const char *spelling)
+{
+    reader->at += strspn(reader->text + reader->at, BLANKS);
+    size_t length = strlen(spelling);
+    if (strncmp(reader->text + reader->at, spelling, length) != 0)
+        return false;
+    reader->at += length;
+    return true;
+}
+
+// An attribute may be named like a keyword, which then has `/` or an assignment after it.
+static bool take_keyword(struct reader *reader, const char *keyword)
+{
+    struct reader ahead = *reader;
+    if (!take(&ahead, keyword) || !strchr(BLANKS "(", ahead.text[ahead.at]))
+        return false;
+    if (take(&ahead, "=") || take(&ahead, "+=") || take(&ahead, "-="))
+        return false;
+    *reader = ahead;
+    return true;
+}
+
+static struct sxt_error *parse_target(struct reader *reader, struct sxt_statement *statement)
+{
+    return sxt_expr_parse_attribute(&reader->source->arena, reader->text, &reader->at, &statement->target);
+}
+
+static struct sxt_error *parse_value(struct reader *reader, struct sxt_statement *statement)
+{
+    return sxt_expr_parse_stateful(&reader->source->arena, reader->text, &reader->at, &statement->value);
+}
+
+static struct sxt_error *parse_change(struct reader *reader, struct sxt_statement *statement)
+{
+    static const char *const spellings[] = {
+        [SXT_VERB_SET] = "=",     [SXT_VERB_ADD] = "+=",  [SXT_VERB_SUBTRACT] = "-=",
+        [SXT_VERB_PUSH] = "push", [SXT_VERB_POP] = "pop", [SXT_VERB_CLEAR] = "clear",
+    };
+    for (statement->verb = SXT_VERB_PUSH; statement->verb <= SXT_VERB_CLEAR; statement->verb++) {
+        if (take_keyword(reader, spellings[statement->verb])) {
+            SXT_TRY(parse_target(reader, statement));
+            return statement->verb == SXT_VERB_PUSH ? parse_value(reader, statement) : NULL;
+        }
+    }
+    SXT_TRY(parse_target(reader, statement));
+    for (statement->verb = SXT_VERB_SET; statement->verb <= SXT_VERB_SUBTRACT; statement->verb++) {
+        if (take(reader, spellings[statement->verb]))
+            return parse_value(reader, statement);
+    }
+    return fail(reader, "expected =, += or -=");
+}
+
+static struct sxt_error *create(struct reader *reader, struct sxt_statement statement,
+                                struct sxt_statement **ret)
+{
+    statement.origin = reader->origin;
+    *ret = sxt_arena_copy(&reader->source->arena, &statement, sizeof(statement));
+    return *ret ? NULL : sxt_no_memory();
+}
+
+static bool starts_line(const struct reader *reader)
+{
+    size_t at = reader->at;
+    while (at && strchr(" \t", reader->text[at - 1]))
+        at--;
+    return at && reader->text[at - 1] == '\n';
+}
+
+static struct sxt_error *parse_statement(struct reader *reader, struct sxt_statement **ret)
+{
+    SXT_TRY(create(reader, (struct sxt_statement){0}, ret));
+    SXT_TRY(parse_change(reader, *ret));
+    if (take_keyword(reader, "if")) {
+        SXT_TRY(create(reader, (struct sxt_statement){.verb = SXT_VERB_IF, .then = *ret}, ret));
+        SXT_TRY(parse_value(reader, *ret));
+    }
+    if (take(reader, ";") || !reader->text[reader->at] || starts_line(reader))
+        return NULL;
+    if ((*ret)->verb == SXT_VERB_IF)
+        return sxt_expr_unexpected(reader->text, reader->at);
+    return fail(reader, "expected `if` or the end of the statement");
+}
+
+struct sxt_error *sxt_parse_statements(struct sxt_source *source, struct sxt_origin origin,
+                                       struct sxt_statement ***tail)
+{
+    struct reader reader = {source, origin, origin.text, 0};
+    SXT_TRY(sxt_source_spend(source, origin, 1 + strlen(origin.text) / BYTES_PER_PIECE));
+    while (reader.text[reader.at += strspn(reader.text + reader.at, BLANKS ";")]) {
+        struct sxt_error *err = parse_statement(&reader, *tail);
+        if (err)
+            return sxt_source_locate(source, origin, err);
+        *tail = &(**tail)->next;
+    }
+    return NULL;
+}
