@@ -6,7 +6,7 @@ enum { BATCH_EVENTS = 128 };
 
 // LTTng discards an event that does not fit its packet while no other is free, and closes the packet only
 // once one is. So the losses that a packet declares lie at its very end, among the events in this many last
-// bytes.
+// bytes, or else before its first event, if the packet before it was closed with none free.
 enum { CROWDED_BYTES = 512, RECENT_EVENTS = 128 };
 
 struct spans {
@@ -27,6 +27,7 @@ struct tail {
         uint64_t bit;
     } recent[RECENT_EVENTS];
     size_t count;
+    sxt_ns first; // The time of the packet's first event.
 };
 
 static sxt_ns last_sure_time(const struct tail *tail, sxt_ns otherwise)
@@ -39,8 +40,19 @@ static sxt_ns last_sure_time(const struct tail *tail, sxt_ns otherwise)
     return otherwise;
 }
 
+static struct sxt_error *narrow_loss(struct spans *gaps, size_t index, const struct tail *tail)
+{
+    struct sxt_span loss = gaps->items[index];
+    sxt_ns sure = last_sure_time(tail, SXT_NS_MIN);
+    if (!sxt_span_holds(loss, sure))
+        return NULL;
+    gaps->items[index].begin = sure;
+    return tail->first > loss.begin ? SXT_PUSH(gaps, (struct sxt_span){loss.begin, tail->first}) : NULL;
+}
+
+// The stream's losses are the gaps from `first` on.
 static struct sxt_error *narrow_losses(struct sxt_feed *feed, const struct sxt_stream *stream,
-                                       struct sxt_span *losses)
+                                       struct spans *gaps, size_t first)
 {
     struct sxt_event events[BATCH_EVENTS];
     struct tail tail = {.count = 0};
@@ -49,13 +61,15 @@ static struct sxt_error *narrow_losses(struct sxt_feed *feed, const struct sxt_s
         SXT_TRY(sxt_feed_read(feed, events, BATCH_EVENTS, &count));
         if (!count || events->start == events->packet->head_bits ||
             (tail.count && events->start < tail.recent[(tail.count - 1) % RECENT_EVENTS].bit)) {
-            for (; next < stream->losses.count && (!count || losses[next].end <= events->time); next++) {
-                sxt_ns sure = last_sure_time(&tail, SXT_NS_MIN);
-                if (stream->losses.items[next].kind == SXT_LOST_EVENTS && sxt_span_holds(losses[next], sure))
-                    losses[next].begin = sure;
+            for (; next < stream->losses.count && (!count || gaps->items[first + next].end <= events->time);
+                 next++) {
+                if (stream->losses.items[next].kind == SXT_LOST_EVENTS)
+                    SXT_TRY(narrow_loss(gaps, first + next, &tail));
             }
             tail.count = 0;
         }
+        if (count && !tail.count)
+            tail.first = events->time;
         for (size_t i = 0; i < count; i++, tail.count++) {
             tail.recent[tail.count % RECENT_EVENTS].time = events[i].time;
             tail.recent[tail.count % RECENT_EVENTS].bit = events[i].start;
@@ -103,7 +117,7 @@ static struct sxt_error *add_gaps(const struct survey *survey, const struct sxt_
     sxt_reader_seek(&feed.reader, stream, 0, stream->chunks.count);
     struct sxt_event unused[BATCH_EVENTS];
     size_t count;
-    SXT_TRY(narrow ? narrow_losses(&feed, stream, gaps->items + first)
+    SXT_TRY(narrow ? narrow_losses(&feed, stream, gaps, first)
                    : sxt_feed_read(&feed, unused, BATCH_EVENTS, &count));
     // Other tracers' packets only span their events, and say nothing of when tracing was on.
     struct sxt_span packets = sxt_stream_own_span(stream, stream->span);
