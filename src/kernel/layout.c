@@ -192,6 +192,9 @@ static struct sxt_error *add_class(void *context, const struct sxt_event_class *
         .version = linux_version(trace),
         .native_syscalls = machine && strcmp(machine, SXT_NATIVE_MACHINE) == 0,
     };
+    // LTTng has one class, `unknown`, for the calls that it cannot describe. Their number names them.
+    if (sxt_str_equal(star, sxt_str("unknown")))
+        star.length = 0;
     if (star.length && !(meaning->name = sxt_arena_copy(&layout->arena, star.data, star.length)))
         return sxt_no_memory();
     layout->classes[cls->index] = meaning;
