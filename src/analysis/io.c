@@ -123,7 +123,7 @@ static struct sxt_error *tell_missing_half(const struct sxt_query *query, const 
         return NULL;
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     SXT_TRY(sxt_needs_kernel(query->set, kinds, &text));
-    sxt_say(query->monitor, SXT_NOTE, "%s need %s", half, sxt_text_string(&text));
+    sxt_say(query->monitor, SXT_NOTE, "no %s: %s", half, sxt_text_string(&text));
     return sxt_text_error(&text);
 }
 
@@ -140,7 +140,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *args)
     };
     SXT_TRY(sxt_require(query->set, missing));
     SXT_TRY(tell_missing_half(query, &summary, SXT_BLOCK_KINDS, "block requests"));
-    SXT_TRY(tell_missing_half(query, &processes, sxt_syscall_needs(query->set), "bytes by process and file"));
+    SXT_TRY(tell_missing_half(query, &processes, sxt_syscall_needs(query->set), "bytes by process or file"));
     SXT_AUTO(sxt_io_totals) struct sxt_io_totals totals = {0};
     return sxt_timing_run(&kind, query, args, &totals);
 }
@@ -154,11 +154,9 @@ const struct sxt_analysis sxt_io_analysis = {
     .examples = "sextant io TRACE\n"
                 "sextant io --by comm TRACE\n"
                 "sextant io --filter '$comm == \"postgres\"' --table files TRACE",
-    .options = sxt_timing_options,
-    .args_size = sizeof(struct sxt_timing_args),
+    SXT_TIMING_ARGUMENTS,
     .tables =
         (const struct sxt_table *const[]){&summary, &worst, &sxt_histogram_table, &processes, &files, NULL},
-    .prepare = sxt_timing_prepare,
     .run = run,
     .missing = missing,
 };

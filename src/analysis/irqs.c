@@ -148,10 +148,8 @@ const struct sxt_analysis sxt_irqs_analysis = {
     .examples = "sextant irqs TRACE\n"
                 "sextant irqs --by cpu TRACE\n"
                 "sextant irqs --filter 'irq == 25' --table histogram TRACE",
-    .options = sxt_timing_options,
-    .args_size = sizeof(struct sxt_timing_args),
+    SXT_TIMING_ARGUMENTS,
     .tables = (const struct sxt_table *const[]){&summary, &worst, &sxt_histogram_table, NULL},
-    .prepare = sxt_timing_prepare,
     .run = run,
     .missing = missing,
 };

@@ -117,10 +117,8 @@ const struct sxt_analysis sxt_sched_analysis = {
     .examples = "sextant sched TRACE\n"
                 "sextant sched --by tid TRACE\n"
                 "sextant sched --filter 'prio < 0' --top 3 TRACE",
-    .options = sxt_timing_options,
-    .args_size = sizeof(struct sxt_timing_args),
+    SXT_TIMING_ARGUMENTS,
     .tables = (const struct sxt_table *const[]){&summary, &worst, &sxt_histogram_table, NULL},
-    .prepare = sxt_timing_prepare,
     .run = run,
     .missing = missing,
 };

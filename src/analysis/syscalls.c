@@ -100,10 +100,8 @@ const struct sxt_analysis sxt_syscalls_analysis = {
     .examples = "sextant syscalls TRACE\n"
                 "sextant syscalls --by comm --filter 'ret < 0' TRACE\n"
                 "sextant syscalls --filter '$name == \"*fsync\"' --top 3 TRACE",
-    .options = sxt_timing_options,
-    .args_size = sizeof(struct sxt_timing_args),
+    SXT_TIMING_ARGUMENTS,
     .tables = (const struct sxt_table *const[]){&summary, &worst, &sxt_histogram_table, NULL},
-    .prepare = sxt_timing_prepare,
     .run = run,
     .missing = missing,
 };

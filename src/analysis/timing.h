@@ -18,6 +18,10 @@ struct sxt_timing_args {
 extern const struct sxt_option sxt_timing_options[];
 SXT_MUST_USE struct sxt_error *sxt_timing_prepare(const void *args, struct sxt_open_options *open);
 
+// For a command's struct sxt_analysis.
+#define SXT_TIMING_ARGUMENTS                                                                                 \
+    .options = sxt_timing_options, .args_size = sizeof(struct sxt_timing_args), .prepare = sxt_timing_prepare
+
 // A command's `summary` may add a column for failures to these, and its `worst` a few of any kind.
 // clang-format off
 #define SXT_TIMING_SUMMARY_COLUMNS \
