@@ -3,7 +3,8 @@
 #include "kernel/syscall_names.h"
 
 // clang-format off
-#define THREAD [SXT_K_TID] = "tid pid", [SXT_K_COMM] = "comm", [SXT_K_PRIORITY] = "prio"
+#define THREAD [SXT_K_TID] = "tid pid", [SXT_K_COMM] = "comm", [SXT_K_PRIORITY] = "prio", \
+               [SXT_K_TARGET_CPU] = "target_cpu dest_cpu"
 #define REQUEST [SXT_K_DEVICE] = "dev", [SXT_K_SECTOR] = "sector", [SXT_K_SECTORS] = "nr_sector", \
                 [SXT_K_FLAGS] = "rwbs", [SXT_K_TID] = "tid common_pid", [SXT_K_COMM] = "comm"
 #define PAGES [SXT_K_PAGE] = "pfn page", [SXT_K_ORDER] = "order"
@@ -29,8 +30,9 @@ static const struct meaning {
     [SXT_KERNEL_EXIT] = {"sched_process_exit", {THREAD}},
     [SXT_KERNEL_FREE] = {"sched_process_free", {THREAD}},
     [SXT_KERNEL_PRIORITY] = {"sched_pi_setprio", {[SXT_K_TID] = "tid pid", [SXT_K_PRIORITY] = "newprio"}},
+    [SXT_KERNEL_MIGRATE] = {"sched_migrate_task", {THREAD}},
     [SXT_KERNEL_SYSCALL_ENTRY] = {"syscall_entry_* compat_syscall_entry_* sys_enter sys_enter_*",
-                                  {[SXT_K_NUMBER] = "id"}},
+                                  {[SXT_K_NUMBER] = "id", [SXT_K_FUTEX] = "uaddr", [SXT_K_FD] = "fd"}},
     [SXT_KERNEL_SYSCALL_EXIT] = {"syscall_exit_* compat_syscall_exit_* exit_syscall sys_exit sys_exit_*",
                                  {[SXT_K_NUMBER] = "id", [SXT_K_RESULT] = "ret"}},
     [SXT_KERNEL_IRQ_ENTRY] = {"irq_handler_entry", {[SXT_K_NUMBER] = "irq", [SXT_K_NAME] = "name"}},
@@ -181,6 +183,8 @@ static struct sxt_error *add_class(void *context, const struct sxt_event_class *
                                    enum sxt_kernel_kind kind, struct sxt_str star)
 {
     struct sxt_kernel_layout *layout = context;
+    if (!(layout->wanted >> kind & 1))
+        return NULL;
     const struct sxt_trace_class *trace = cls->stream->trace;
     const char *machine = sxt_env_string(trace, "machine");
     struct sxt_kernel_class *meaning = SXT_NEW(&layout->arena, struct sxt_kernel_class);
@@ -205,7 +209,14 @@ static struct sxt_error *add_class(void *context, const struct sxt_event_class *
 struct sxt_error *sxt_kernel_layout_init(struct sxt_kernel_layout *layout, const struct sxt_set *set,
                                          const struct sxt_host *host)
 {
-    *layout = (struct sxt_kernel_layout){.classes = calloc(set->class_count + 1, sizeof(void *))};
+    return sxt_kernel_layout_init_some(layout, set, host, UINT64_MAX);
+}
+
+struct sxt_error *sxt_kernel_layout_init_some(struct sxt_kernel_layout *layout, const struct sxt_set *set,
+                                              const struct sxt_host *host, uint64_t kinds)
+{
+    *layout =
+        (struct sxt_kernel_layout){.wanted = kinds, .classes = calloc(set->class_count + 1, sizeof(void *))};
     return layout->classes ? visit_classes(set, host, add_class, layout) : sxt_no_memory();
 }
 

@@ -9,14 +9,15 @@ enum sxt_kernel_kind {
     SXT_KERNEL_OTHER,
     SXT_KERNEL_SWITCH, // TID, COMM, PRIORITY and STATE of the thread that leaves; NEXT_*.
     SXT_KERNEL_WAKING, // TID, COMM, PRIORITY. It fires in the waker's context.
-    SXT_KERNEL_WAKEUP, // The same, when the thread is queued.
+    SXT_KERNEL_WAKEUP, // The same and TARGET_CPU, when the thread is queued.
     SXT_KERNEL_FIRST_WAKEUP,
     SXT_KERNEL_FORK,          // TID, PID and COMM of the child; PARENT_TID, PARENT_PID.
     SXT_KERNEL_EXEC,          // TID, OLD_TID, NAME.
     SXT_KERNEL_EXIT,          // TID, COMM.
     SXT_KERNEL_FREE,          // TID.
     SXT_KERNEL_PRIORITY,      // TID, PRIORITY.
-    SXT_KERNEL_SYSCALL_ENTRY, // NUMBER where the class has no name.
+    SXT_KERNEL_MIGRATE,       // TID, TARGET_CPU.
+    SXT_KERNEL_SYSCALL_ENTRY, // NUMBER where the class has no name; FUTEX or FD where it takes one.
     SXT_KERNEL_SYSCALL_EXIT,  // RESULT.
     SXT_KERNEL_IRQ_ENTRY,     // NUMBER, NAME.
     SXT_KERNEL_IRQ_EXIT,
@@ -56,6 +57,9 @@ enum sxt_kernel_field {
     SXT_K_PARENT_TID,
     SXT_K_PARENT_PID,
     SXT_K_OLD_TID,
+    SXT_K_TARGET_CPU,
+    SXT_K_FUTEX,
+    SXT_K_FD,
     SXT_K_NUMBER,
     SXT_K_NAME,
     SXT_K_RESULT,
@@ -83,12 +87,16 @@ struct sxt_kernel_class {
 // Of one host's kernel traces.
 struct sxt_kernel_layout {
     const struct sxt_kernel_class **classes; // By index; NULL for all that are SXT_KERNEL_OTHER.
-    uint64_t kinds;                          // Those that the metadata declares.
+    uint64_t wanted, kinds;                  // `kinds` are those of the wanted that the metadata declares.
     struct sxt_arena arena;
 };
 
 SXT_MUST_USE struct sxt_error *sxt_kernel_layout_init(struct sxt_kernel_layout *layout,
                                                       const struct sxt_set *set, const struct sxt_host *host);
+// The same, with all but `kinds` left as SXT_KERNEL_OTHER.
+SXT_MUST_USE struct sxt_error *sxt_kernel_layout_init_some(struct sxt_kernel_layout *layout,
+                                                           const struct sxt_set *set,
+                                                           const struct sxt_host *host, uint64_t kinds);
 void sxt_kernel_layout_deinit(struct sxt_kernel_layout *layout);
 SXT_DEFINE_AUTO_VALUE(sxt_kernel_layout)
 

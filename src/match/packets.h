@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernel/net.h"
+#include "sync/evidence.h"
 
 // A send or receive event.
 struct sxt_packet_end {
@@ -14,7 +15,8 @@ struct sxt_packet_end {
 struct sxt_packet_trip {
     const struct sxt_net_header *header; // As received, if it was.
     const struct sxt_packet_end *sent,
-        *received; // One is NULL when it was not seen. They may be on one host.
+        *received;     // One is NULL when it was not seen. They may be on one host.
+    uint64_t identity; // Trips of one packet, as a broadcast has, share it and come together.
     // Good enough to follow a delay through, but not to fit clocks on: a later piece of a large send, or the
     // likeliest of several sends.
     bool loose;
@@ -25,3 +27,6 @@ typedef struct sxt_error *sxt_trip_fn(void *context, const struct sxt_packet_tri
 
 SXT_MUST_USE struct sxt_error *sxt_match_packets(const struct sxt_set *set, sxt_trip_fn *visit,
                                                  void *context);
+
+// Fills in empty evidence from the firm matches between hosts. It leaves `traced` alone.
+SXT_MUST_USE struct sxt_error *sxt_packet_evidence(const struct sxt_set *set, struct sxt_evidence *evidence);

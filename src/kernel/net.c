@@ -1,0 +1,223 @@
+#include "kernel/net.h"
+
+#include <arpa/inet.h>
+
+#include "base/hash.h"
+#include "ctf/walk.h"
+
+enum item {
+    SOURCE,
+    DESTINATION,
+    IP_ID,
+    FRAGMENT,
+    IP_WORDS,
+    TOTAL_BYTES,
+    IPV6_PAYLOAD,
+    SOURCE_PORT,
+    DESTINATION_PORT,
+    SEQUENCE,
+    ACKNOWLEDGED,
+    TCP_WORDS,
+    FLAGS,
+    UDP_BYTES,
+    CHECKSUM,
+    ITEM_COUNT,
+};
+
+// The tracers nest these differently, but agree on the names.
+static const char *const item_names[ITEM_COUNT] = {
+    "saddr",     "daddr", "id",      "frag_off",    "ihl",   "tot_len", "payload_len", "source_port",
+    "dest_port", "seq",   "ack_seq", "data_offset", "flags", "len",     "check"};
+
+// A field of an event class that is an item, or has some inside. Its children mirror the field's.
+struct node {
+    enum item item; // ITEM_COUNT for none.
+    bool leads_to_item;
+    struct node *children;
+};
+
+struct sxt_net_reader {
+    const struct sxt_kernel_layout *layout;
+    struct node *payloads; // By class index.
+    struct sxt_arena arena;
+};
+
+static enum item item_of(const struct sxt_field_class *field, unsigned depth)
+{
+    enum item item = 0;
+    while (item < ITEM_COUNT && (!field->name || strcmp(field->name, item_names[item]) != 0))
+        item++;
+    const struct sxt_field_class *number =
+        item <= DESTINATION && field->kind == SXT_FIELD_ARRAY ? field->children : field;
+    if (!sxt_field_is_integer(number) ||
+        (item == UDP_BYTES && depth == 1)) // That `len` is the whole frame's.
+        return ITEM_COUNT;
+    return item;
+}
+
+static struct sxt_error *mirror(struct sxt_arena *arena, const struct sxt_field_class *field, unsigned depth,
+                                struct node *node)
+{
+    node->item = item_of(field, depth);
+    node->leads_to_item = node->item != ITEM_COUNT;
+    if (field->kind != SXT_FIELD_STRUCT && field->kind != SXT_FIELD_VARIANT)
+        return NULL;
+    if (!(node->children = SXT_NEW_ARRAY(arena, struct node, field->child_count)))
+        return sxt_no_memory();
+    for (uint32_t i = 0; i < field->child_count; i++) {
+        SXT_TRY(mirror(arena, &field->children[i], depth + 1, &node->children[i]));
+        node->leads_to_item |= node->children[i].leads_to_item;
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_net_reader_create(const struct sxt_set *set, const struct sxt_kernel_layout *layout,
+                                        struct sxt_net_reader **ret)
+{
+    SXT_AUTO(sxt_net_reader) struct sxt_net_reader *reader = calloc(1, sizeof(*reader));
+    if (!reader || !(reader->payloads = calloc(set->class_count + 1, sizeof(*reader->payloads))))
+        return sxt_no_memory();
+    reader->layout = layout;
+    for (size_t i = 0; i < set->class_count; i++) {
+        if (layout->classes[i] && (SXT_NET_KINDS >> layout->classes[i]->kind & 1) && set->classes[i]->payload)
+            SXT_TRY(mirror(&reader->arena, set->classes[i]->payload, 0, &reader->payloads[i]));
+    }
+    *ret = SXT_TAKE(reader);
+    return NULL;
+}
+
+void sxt_net_reader_destroy(struct sxt_net_reader *reader)
+{
+    if (!reader)
+        return;
+    free(reader->payloads);
+    sxt_arena_deinit(&reader->arena);
+    free(reader);
+}
+
+struct items {
+    unsigned seen;
+    uint32_t values[ITEM_COUNT];
+    struct sxt_flow *flow;
+};
+
+// An address is four bytes, eight words, or one 32-bit number.
+static void read_address(struct sxt_walk *walk, const struct sxt_field_class *field, uint8_t address[16])
+{
+    bool is_array = field->kind == SXT_FIELD_ARRAY;
+    const struct sxt_field_class *part = is_array ? field->children : field;
+    uint64_t parts = is_array ? sxt_walk_array(walk, field) : 1, bytes = part->length / 8;
+    size_t at = parts * bytes == 4 ? 12 : 0;
+    if (at)
+        address[10] = address[11] = 0xff;
+    for (; parts; parts--) {
+        uint64_t value = sxt_walk_integer(walk, part);
+        for (uint64_t byte = bytes; byte-- > 0 && at < 16;)
+            address[at++] = (uint8_t)(value >> 8 * byte);
+    }
+}
+
+static void collect(struct sxt_walk *walk, const struct sxt_field_class *field, const struct node *node,
+                    struct items *items)
+{
+    if (!node->leads_to_item) {
+        sxt_walk_skip(walk, field);
+    } else if (field->kind == SXT_FIELD_STRUCT) {
+        sxt_walk_struct(walk, field);
+        for (uint32_t i = 0; i < field->child_count; i++)
+            collect(walk, &field->children[i], &node->children[i], items);
+    } else if (field->kind == SXT_FIELD_VARIANT) {
+        const struct sxt_field_class *option = sxt_walk_choice(walk, field);
+        if (option)
+            collect(walk, option, &node->children[option - field->children], items);
+    } else if (node->item <= DESTINATION) {
+        read_address(walk, field, node->item == SOURCE ? items->flow->source : items->flow->destination);
+    } else {
+        items->values[node->item] = (uint32_t)sxt_walk_integer(walk, field);
+        items->seen |= 1U << node->item;
+    }
+}
+
+// A length of 0 stands for a packet too large for its header to say.
+static uint32_t tcp_payload(const struct items *items)
+{
+    const uint32_t *values = items->values;
+    uint32_t headers = 4 * (values[IP_WORDS] + values[TCP_WORDS]),
+             total = values[TOTAL_BYTES] + values[IPV6_PAYLOAD];
+    if (!total)
+        return items->seen & (1U << TOTAL_BYTES | 1U << IPV6_PAYLOAD) ? UINT16_MAX : 0;
+    return total - SXT_MIN(headers, total);
+}
+
+bool sxt_net_read(const struct sxt_net_reader *reader, const struct sxt_event *event,
+                  struct sxt_net_header *ret)
+{
+    enum { FRAGMENT_OFFSET = 0x1fff, UDP_HEADER = 8 };
+    const struct node *payload = &reader->payloads[event->cls->index];
+    if (!payload->leads_to_item)
+        return false;
+    *ret = (struct sxt_net_header){0};
+    struct items items = {.flow = &ret->flow};
+    struct sxt_walk walk;
+    sxt_walk_start(&walk, event, SXT_PAYLOAD);
+    collect(&walk, event->cls->payload, payload, &items);
+
+    const uint32_t *values = items.values;
+    bool tcp = items.seen & 1U << SEQUENCE;
+    if ((!tcp && !(items.seen & 1U << UDP_BYTES)) || (values[FRAGMENT] & FRAGMENT_OFFSET))
+        return false;
+    struct sxt_str interface = sxt_kernel_text(reader->layout->classes[event->cls->index], event, SXT_K_NAME);
+    ret->flow.source_port = (uint16_t)values[SOURCE_PORT];
+    ret->flow.destination_port = (uint16_t)values[DESTINATION_PORT];
+    ret->flow.protocol = tcp ? SXT_TCP : SXT_UDP;
+    ret->sequence = values[SEQUENCE];
+    ret->acknowledged = values[ACKNOWLEDGED];
+    ret->payload =
+        tcp ? tcp_payload(&items) : values[UDP_BYTES] - SXT_MIN(values[UDP_BYTES], (uint32_t)UDP_HEADER);
+    // The events of a socket hold the header's whole word, as a little-endian machine loads it.
+    ret->flags = (uint16_t)(items.seen & 1U << TCP_WORDS || values[FLAGS] <= 0xff ? values[FLAGS] & 0xff
+                                                                                  : values[FLAGS] >> 8);
+    ret->ip_id = (uint16_t)values[IP_ID];
+    ret->checksum = (uint16_t)values[CHECKSUM];
+    ret->interface = (uint16_t)sxt_hash_bytes(interface.data, interface.length, 0);
+    ret->loopback = sxt_str_equal(interface, sxt_str("lo"));
+    return true;
+}
+
+struct sxt_flow sxt_flow_reversed(const struct sxt_flow *flow)
+{
+    struct sxt_flow reversed = {.source_port = flow->destination_port,
+                                .destination_port = flow->source_port,
+                                .protocol = flow->protocol};
+    memcpy(reversed.source, flow->destination, sizeof(reversed.source));
+    memcpy(reversed.destination, flow->source, sizeof(reversed.destination));
+    return reversed;
+}
+
+static bool is_ipv4(const uint8_t address[16])
+{
+    return memcmp(address, "\0\0\0\0\0\0\0\0\0\0\xff\xff", 12) == 0;
+}
+
+void sxt_text_address(struct sxt_text *out, const uint8_t address[16])
+{
+    char text[INET6_ADDRSTRLEN] = "";
+    if (is_ipv4(address))
+        sxt_text_printf(out, "%u.%u.%u.%u", address[12], address[13], address[14], address[15]);
+    else if (inet_ntop(AF_INET6, address, text, sizeof(text)))
+        sxt_text_add(out, text);
+}
+
+static void add_endpoint(struct sxt_text *out, const uint8_t address[16], unsigned port)
+{
+    sxt_text_add(out, is_ipv4(address) ? "" : "[");
+    sxt_text_address(out, address);
+    sxt_text_printf(out, "%s:%u", is_ipv4(address) ? "" : "]", port);
+}
+
+void sxt_text_flow(struct sxt_text *out, const struct sxt_flow *flow)
+{
+    add_endpoint(out, flow->source, flow->source_port);
+    sxt_text_add(out, " > ");
+    add_endpoint(out, flow->destination, flow->destination_port);
+}
