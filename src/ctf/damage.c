@@ -131,6 +131,16 @@ struct sxt_error *sxt_damage_visit(struct sxt_damage_log *log, const struct sxt_
     return err;
 }
 
+bool sxt_damage_met_in_events(struct sxt_damage_log *log, const struct sxt_trace_class *trace)
+{
+    bool met = false;
+    pthread_mutex_lock(&log->lock);
+    for (size_t i = 0; i < log->places.count && !met; i++)
+        met = log->places.items[i].trace == trace && log->places.items[i].stream;
+    pthread_mutex_unlock(&log->lock);
+    return met;
+}
+
 static int compare_places(const void *left, const void *right)
 {
     const struct sxt_error *a = place_of(((const struct sxt_damage *)left)->error);

@@ -32,6 +32,9 @@ SXT_MUST_USE struct sxt_error *
 sxt_damage_visit(struct sxt_damage_log *log, const struct sxt_stream *stream,
                  struct sxt_error *(*visit)(void *context, const struct sxt_damage *damage), void *context);
 
+// Whether damage was met among the trace's events, which only reading them again would show. Thread-safe.
+bool sxt_damage_met_in_events(struct sxt_damage_log *log, const struct sxt_trace_class *trace);
+
 // From now on, a file below `folder` is shown as lying below `shown`. Both are borrowed. Not thread-safe.
 SXT_MUST_USE struct sxt_error *sxt_damage_alias(struct sxt_damage_log *log, const char *folder,
                                                 const char *shown);

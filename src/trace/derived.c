@@ -1,0 +1,95 @@
+#include "trace/derived.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool met_damage(const struct sxt_set *set, const struct sxt_host *host)
+{
+    for (size_t i = 0; i < set->trace_count; i++) {
+        if (set->traces[i].host == host && sxt_damage_met_in_events(set->damage, set->traces[i].cls))
+            return true;
+    }
+    return false;
+}
+
+static bool could_not_write(const struct sxt_error *err, const char *path)
+{
+    for (; err; err = err->cause) {
+        if (err->code == SXT_E_IO && err->file && strcmp(err->file, path) == 0)
+            return true;
+    }
+    return false;
+}
+
+static struct sxt_error *build(const struct sxt_recipe *recipe, struct sxt_cache_key key,
+                               struct sxt_cache_entry *entry)
+{
+    for (unsigned flags = 0;; flags = SXT_CACHE_ELSEWHERE) {
+        SXT_TRY(sxt_cache_create(recipe->kind, key, flags, entry));
+        struct sxt_error *err = recipe->build(recipe->context, entry->fd, entry->path);
+        if (!could_not_write(err, entry->path))
+            return err;
+        if (!entry->final_path)
+            return sxt_error_hint(err, "set SEXTANT_CACHE to a folder that has room");
+        sxt_error_destroy(err);
+        sxt_cache_discard(entry);
+    }
+}
+
+static struct sxt_error *find(const struct sxt_recipe *recipe, struct sxt_cache_key key,
+                              struct sxt_derived *derived)
+{
+    SXT_TRY(sxt_cache_find(recipe->kind, key, &derived->entry));
+    if (!derived->entry.path)
+        return NULL;
+    struct sxt_error *err = recipe->open(recipe->context, derived->entry.fd, derived->entry.path);
+    if (!err || err->code == SXT_E_NO_MEMORY)
+        return err;
+    sxt_error_destroy(err);
+    sxt_derived_discard(derived);
+    sxt_derived_deinit(derived);
+    return NULL;
+}
+
+struct sxt_error *sxt_derive(const struct sxt_set *set, const struct sxt_host *host,
+                             const struct sxt_recipe *recipe, struct sxt_derived *ret)
+{
+    struct sxt_cache_key key = recipe->key;
+    sxt_cache_key_add(&key, SXT_VERSION, sizeof(SXT_VERSION));
+    sxt_cache_key_add(&key, &recipe->version, sizeof(recipe->version));
+    SXT_TRY(sxt_host_key(set, host, &key));
+
+    SXT_AUTO(sxt_derived) struct sxt_derived derived = {0};
+    SXT_TRY(find(recipe, key, &derived));
+    if (!derived.entry.path) {
+        derived.built = true;
+        SXT_TRY(build(recipe, key, &derived.entry));
+        if (!met_damage(set, host))
+            sxt_cache_commit(&derived.entry);
+        SXT_TRY(recipe->open(recipe->context, derived.entry.fd, derived.entry.path));
+    }
+    *ret = derived;
+    derived = (struct sxt_derived){0};
+    return NULL;
+}
+
+void sxt_derived_discard(struct sxt_derived *derived)
+{
+    // Another process may have put a sound file under that name already.
+    const struct sxt_cache_entry *entry = &derived->entry;
+    struct stat ours, named;
+    if (entry->path && fstat(entry->fd, &ours) == 0 && lstat(entry->path, &named) == 0 &&
+        ours.st_ino == named.st_ino)
+        unlink(entry->path);
+}
+
+struct sxt_error *sxt_derived_give_up(struct sxt_error *damage)
+{
+    return sxt_error_hint(sxt_error_wrap(damage, "the answer is incomplete: a file in the cache was damaged"),
+                          "it has been discarded; run the command again");
+}
+
+void sxt_derived_deinit(struct sxt_derived *derived)
+{
+    sxt_cache_entry_deinit(&derived->entry);
+}

@@ -1,0 +1,37 @@
+// derived.h: a file that is built from one host's traces, such as its history: found in the cache, or built.
+//
+// A change to the traces gives another key, so nothing stale is ever found. An entry that will not open is
+// built again. If the cache is full or cannot be written, the file goes to the temporary folder for this run.
+// Nor is it kept if reading met damage, so that the next run meets that damage and reports it too.
+// Hosts are independent: several may be derived at once.
+#pragma once
+
+#include "trace/set.h"
+
+struct sxt_recipe {
+    const char *kind;         // A lower-case word.
+    unsigned version;         // Changes whenever the same traces would give another file.
+    struct sxt_cache_key key; // Of whatever else decides the file; may be zero.
+    void *context;
+    // Fills an empty file, and may be called twice. A failure to write is an SXT_E_IO that names `path`.
+    struct sxt_error *(*build)(void *context, int fd, const char *path);
+    // Makes the file ready for use. Both arguments last as long as the entry.
+    struct sxt_error *(*open)(void *context, int fd, const char *path);
+};
+
+// A zeroed one is no file.
+struct sxt_derived {
+    struct sxt_cache_entry entry; // It is `temporary` if it was not kept.
+    bool built;                   // Rather than found.
+};
+
+SXT_MUST_USE struct sxt_error *sxt_derive(const struct sxt_set *set, const struct sxt_host *host,
+                                          const struct sxt_recipe *recipe, struct sxt_derived *ret);
+
+// For damage that only shows in use: takes the file out of the cache, so that sxt_derive builds another. It
+// stays open. Then answer again, or if part of the answer is out, fail with sxt_derived_give_up.
+void sxt_derived_discard(struct sxt_derived *derived);
+SXT_ERROR_MAKER struct sxt_error *sxt_derived_give_up(struct sxt_error *damage);
+
+void sxt_derived_deinit(struct sxt_derived *derived);
+SXT_DEFINE_AUTO_VALUE(sxt_derived)
