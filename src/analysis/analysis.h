@@ -18,6 +18,12 @@ enum sxt_option_type {
     SXT_OPTION_LIST,      // const char *; given again, the values are joined by commas
     SXT_OPTION_CHOICE,    // int: 1 for the first of the words in `value`, which has `|` between them
     SXT_OPTION_CONDITION, // const char *: an expression; given again, all must hold
+    SXT_OPTION_TEXTS,     // struct sxt_texts: one for each time that it is given
+};
+
+struct sxt_texts {
+    const char **items;
+    size_t count;
 };
 
 struct sxt_option {
@@ -53,6 +59,7 @@ struct sxt_analysis {
     const struct sxt_option *options; // Ended by one with no name; or NULL.
     size_t args_size;
     const struct sxt_table *const *tables; // Ended by NULL. CSV shows the first. NULL for a stream of lines.
+    const struct sxt_table *const *tables_at; // Optional. In their place when the option --at is given.
 
     // Optional. Checks the arguments, and may change how the traces are opened. Times are not known yet.
     struct sxt_error *(*prepare)(const void *args, struct sxt_open_options *open);

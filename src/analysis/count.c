@@ -37,7 +37,7 @@ static void counter_deinit(struct counter *counter)
 {
     for (unsigned i = 0; counter->workers && i < counter->query->set->jobs; i++) {
         sxt_groups_deinit(&counter->workers[i].groups);
-        sxt_arena_deinit(&counter->workers[i].env.scratch);
+        sxt_expr_env_deinit(&counter->workers[i].env);
         sxt_text_deinit(&counter->workers[i].key);
     }
     pthread_mutex_destroy(&counter->lock);

@@ -174,6 +174,8 @@ static struct sxt_error *report_list(struct sxt_latency *latency, const struct s
     struct sxt_report *report = latency->query->report;
     if (!rows->heap.count && sxt_report_format(report) == SXT_FORMAT_TEXT && !shows_only(report, table))
         return NULL;
+    for (size_t i = 0; sxt_report_wants(report, table) && i < rows->heap.count; i++)
+        SXT_TRY(sxt_latency_find_threads(latency, table, rows->heap.items[i].cells));
     SXT_TRY(sxt_report_begin(report, table, latency->labels, latency->label_count));
     SXT_TRY(sxt_top_report(rows, report));
     return sxt_report_end(report);

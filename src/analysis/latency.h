@@ -42,6 +42,10 @@ extern const struct sxt_column *const sxt_latency_figures;
 SXT_MUST_USE struct sxt_error *sxt_latency_gather(struct sxt_latency *latency);
 // Writes `unmatched` with every row, in the order found, by pairing once more.
 SXT_MUST_USE struct sxt_error *sxt_latency_stream_unmatched(struct sxt_latency *latency);
+// Completes a row of `worst` or `unmatched`, which is not fit to be shown before.
+SXT_MUST_USE struct sxt_error *sxt_latency_find_threads(const struct sxt_latency *latency,
+                                                        const struct sxt_table *table,
+                                                        struct sxt_value *cells);
 void sxt_latency_forget(struct sxt_latency *latency);
 
 // Writes `summary`, and sets the query's `check_failed`.

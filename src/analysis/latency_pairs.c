@@ -1,4 +1,5 @@
 #include "analysis/latency.h"
+#include "analysis/state/witness.h"
 
 static const struct sxt_column pair_columns[] = {
     {"latency", SXT_COLUMN_DURATION, 0},
@@ -96,8 +97,33 @@ static struct sxt_value *put_place(const struct sxt_latency *latency, const stru
     // A person needs no column that names the only host.
     bool obvious = set->host_count == 1 && sxt_report_format(latency->query->report) == SXT_FORMAT_TEXT;
     *cells++ = obvious ? sxt_null() : sxt_string(set->hosts[end->host].name);
-    *cells++ = end->tid == SXT_NO_TID ? sxt_null() : sxt_int(end->tid);
+    // Finding the thread can be dear, so the end stands in for it until the row is sure to be shown.
+    *cells++ = sxt_bytes((const char *)end, sizeof(*end));
     return cells;
+}
+
+struct sxt_error *sxt_latency_find_threads(const struct sxt_latency *latency, const struct sxt_table *table,
+                                           struct sxt_value *cells)
+{
+    const struct sxt_set *set = latency->query->set;
+    for (const struct sxt_column *column = table->columns; column->name; column++) {
+        if (column->type == SXT_COLUMN_ID) {
+            struct sxt_end end;
+            memcpy(&end, cells->s.data, sizeof(end));
+            struct sxt_sighting sighting = {set->classes[end.class_index], end.time, end.cpu,
+                                            end.tid == SXT_NO_TID ? sxt_null() : sxt_int(end.tid)};
+            SXT_TRY(sxt_witness_tid(set, &sighting, cells));
+        }
+        cells += column->type == SXT_COLUMN_KEYS ? latency->label_count : 1;
+    }
+    return NULL;
+}
+
+static struct sxt_error *stream_row(const struct sxt_latency *latency, const struct sxt_table *table,
+                                    struct sxt_value *cells)
+{
+    SXT_TRY(sxt_latency_find_threads(latency, table, cells));
+    return sxt_report_row(latency->query->report, cells);
 }
 
 static SXT_NOINLINE struct sxt_error *list_pair(struct sxt_latency *latency, const struct sxt_pair *pair,
@@ -112,7 +138,7 @@ static SXT_NOINLINE struct sxt_error *list_pair(struct sxt_latency *latency, con
     cell = put_place(latency, pair->to, cell);
     *cell++ = sxt_null(); // Only synchronized clocks have an error bound.
     *cell++ = sxt_bool(pair->doubtful);
-    return latency->streaming_pairs ? sxt_report_row(latency->query->report, cells)
+    return latency->streaming_pairs ? stream_row(latency, &sxt_pairs_table, cells)
                                     : sxt_top_add(&latency->worst, rank, cells, (size_t)(cell - cells));
 }
 
@@ -231,7 +257,7 @@ static struct sxt_error *write_unmatched(void *context, const struct sxt_key *ke
         return NULL;
     struct sxt_value cells[MAX_CELLS];
     unmatched_cells(latency, key, end, cells);
-    return sxt_report_row(latency->query->report, cells);
+    return stream_row(latency, &sxt_unmatched_table, cells);
 }
 
 struct sxt_error *sxt_latency_stream_unmatched(struct sxt_latency *latency)

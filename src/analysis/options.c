@@ -115,6 +115,17 @@ static struct sxt_error *keep_text(const char *text, const char *join, struct sx
     return *ret ? NULL : sxt_no_memory();
 }
 
+static struct sxt_error *add_text(const char *text, struct sxt_arena *arena, struct sxt_texts *texts)
+{
+    const char **items = SXT_NEW_ARRAY(arena, const char *, texts->count + 1);
+    if (!items)
+        return sxt_no_memory();
+    for (size_t i = 0; i < texts->count; i++)
+        items[i] = texts->items[i];
+    texts->items = items;
+    return keep_text(text, NULL, arena, &items[texts->count++]);
+}
+
 static struct sxt_error *store(const struct sxt_option *option, const char *text, struct sxt_arena *arena,
                                void *place)
 {
@@ -128,6 +139,8 @@ static struct sxt_error *store(const struct sxt_option *option, const char *text
         return sxt_parse_duration(text, place);
     case SXT_OPTION_TEXT:
         return keep_text(text, NULL, arena, place);
+    case SXT_OPTION_TEXTS:
+        return add_text(text, arena, place);
     case SXT_OPTION_LIST:
         return keep_text(text, "%s,%s", arena, place);
     case SXT_OPTION_CONDITION:

@@ -124,7 +124,7 @@ static void print_cleanup(struct print *print)
 {
     free(print->intersections);
     free(print->tested);
-    sxt_arena_deinit(&print->env.scratch);
+    sxt_expr_env_deinit(&print->env);
     for (size_t i = 0; i < SXT_COUNT(print->printers); i++)
         sxt_printer_destroy(print->printers[i]);
 }

@@ -5,6 +5,10 @@ extern const struct sxt_analysis sxt_info_analysis;
 extern const struct sxt_analysis sxt_print_analysis;
 extern const struct sxt_analysis sxt_stats_analysis;
 extern const struct sxt_analysis sxt_latency_analysis;
+extern const struct sxt_analysis sxt_state_analysis;
+extern const struct sxt_analysis sxt_threads_analysis;
+extern const struct sxt_analysis sxt_cpus_analysis;
+extern const struct sxt_analysis sxt_index_analysis;
 extern const struct sxt_analysis sxt_syscalls_analysis;
 extern const struct sxt_analysis sxt_sched_analysis;
 extern const struct sxt_analysis sxt_irqs_analysis;
@@ -16,10 +20,14 @@ const struct sxt_analysis *const sxt_analyses[] = {
     &sxt_print_analysis,
     &sxt_stats_analysis,
     &sxt_latency_analysis,
+    &sxt_state_analysis,
+    &sxt_threads_analysis,
+    &sxt_cpus_analysis,
     &sxt_syscalls_analysis,
     &sxt_sched_analysis,
     &sxt_irqs_analysis,
     &sxt_io_analysis,
+    &sxt_index_analysis,
     NULL,
 };
 

@@ -2,6 +2,7 @@
 
 #include "analysis/notices.h"
 #include "analysis/options.h"
+#include "analysis/state/witness.h"
 #include "base/escape.h"
 #include "base/names.h"
 #include "base/parallel.h"
@@ -18,7 +19,7 @@ struct sxt_request {
     void *args;
     struct sxt_common_args common;
     struct sxt_open_options open;
-    const struct sxt_table *only;
+    const struct sxt_table *const *tables, *only;
     SXT_ARRAY(struct pending_time) times;
     bool check_failed;
     struct sxt_arena arena;
@@ -66,14 +67,25 @@ static struct sxt_error *set_options(struct sxt_request *request, const struct s
     return NULL;
 }
 
-static struct sxt_error *find_table(const struct sxt_analysis *analysis, const char *name,
+static const struct sxt_table *const *choose_tables(const struct sxt_analysis *analysis,
+                                                    const struct sxt_setting *settings, size_t count)
+{
+    for (size_t i = 0; analysis->tables_at && i < count; i++) {
+        if (strcmp(settings[i].name, "at") == 0)
+            return analysis->tables_at;
+    }
+    return analysis->tables;
+}
+
+static struct sxt_error *find_table(const struct sxt_request *request, const char *name,
                                     const struct sxt_table **ret)
 {
+    const struct sxt_analysis *analysis = request->analysis;
     if (!analysis->tables)
         return sxt_fail(SXT_E_USAGE, "--table: %s writes lines, and has no tables", analysis->name);
     struct sxt_suggestions near = {.typed = name};
     SXT_AUTO(sxt_text) struct sxt_text all = {0};
-    for (size_t i = 0; (*ret = analysis->tables[i]); i++) {
+    for (size_t i = 0; (*ret = request->tables[i]); i++) {
         if (strcmp((*ret)->name, name) == 0)
             return NULL;
         sxt_suggestions_offer(&near, (*ret)->name);
@@ -110,12 +122,13 @@ struct sxt_error *sxt_request_create(const struct sxt_analysis *analysis, const 
     if (!request || !(request->args = sxt_arena_alloc(&request->arena, 1, analysis->args_size + 1)))
         return sxt_no_memory();
     request->analysis = analysis;
+    request->tables = choose_tables(analysis, settings, count);
     const struct sxt_common_args *common = &request->common;
     SXT_TRY(set_options(request, analysis->options, settings, count, request->args));
     SXT_TRY(set_options(request, sxt_common_options, settings, count, &request->common));
     SXT_TRY(check_order(request));
     if (common->table)
-        SXT_TRY(find_table(analysis, common->table, &request->only));
+        SXT_TRY(find_table(request, common->table, &request->only));
     if (common->unwrap > 63)
         return sxt_fail(SXT_E_USAGE, "--unwrap takes the counter's width, from 1 to 63 bits");
     request->open.repair = (struct sxt_clock_repair){(unsigned)common->unwrap, common->reordered};
@@ -145,14 +158,18 @@ struct sxt_error *sxt_request_open(const struct sxt_request *request, struct sxt
                         request->analysis->name);
     struct sxt_open_options options = request->open;
     options.monitor = monitor;
-    return sxt_set_open(paths.items, paths.count, &options, ret);
+    SXT_AUTO(sxt_set) struct sxt_set *set = NULL;
+    SXT_TRY(sxt_set_open(paths.items, paths.count, &options, &set));
+    SXT_TRY(sxt_witness_attach(set));
+    *ret = SXT_TAKE(set);
+    return NULL;
 }
 
-static bool shows_times(const struct sxt_analysis *analysis, const struct sxt_report *report)
+static bool shows_times(const struct sxt_table *const *tables, const struct sxt_report *report)
 {
-    for (size_t i = 0; analysis->tables && analysis->tables[i]; i++) {
-        for (const struct sxt_column *column = analysis->tables[i]->columns; column->name; column++) {
-            if (column->type == SXT_COLUMN_TIME && sxt_report_wants(report, analysis->tables[i]))
+    for (size_t i = 0; tables && tables[i]; i++) {
+        for (const struct sxt_column *column = tables[i]->columns; column->name; column++) {
+            if (column->type == SXT_COLUMN_TIME && sxt_report_wants(report, tables[i]))
                 return sxt_report_format(report) == SXT_FORMAT_TEXT;
         }
     }
@@ -169,7 +186,7 @@ static struct sxt_error *resolve_times(struct sxt_request *request, struct sxt_q
 {
     // Finding the trace's span can take a read of all of it.
     struct sxt_span trace = SXT_EMPTY_SPAN;
-    if (request->times.count || shows_times(request->analysis, query->report))
+    if (request->times.count || shows_times(request->tables, query->report))
         SXT_TRY(sxt_set_span(query->set, &trace));
     sxt_report_set_trace_span(query->report, trace);
     for (size_t i = 0; i < request->times.count; i++) {
@@ -206,7 +223,7 @@ struct sxt_error *sxt_request_answer(struct sxt_request *request, const struct s
     SXT_AUTO(sxt_report) struct sxt_report *report = NULL;
     SXT_AUTO(sxt_expr) struct sxt_expr *filter = NULL;
     SXT_AUTO(sxt_text) struct sxt_text traces = {0};
-    SXT_TRY(sxt_report_create(sink, request->analysis->tables, request->only, &report));
+    SXT_TRY(sxt_report_create(sink, request->tables, request->only, &report));
     SXT_TRY(quote_paths(paths, &traces));
     struct sxt_query query = {
         .set = set, .report = report, .monitor = monitor, .traces = sxt_text_string(&traces)};
@@ -216,7 +233,8 @@ struct sxt_error *sxt_request_answer(struct sxt_request *request, const struct s
     query.filter = filter;
 
     SXT_TRY(sxt_tell_if_outside(&query));
-    SXT_TRY(sxt_report_finish(report, request->analysis->run(&query, request->args)));
+    struct sxt_error *err = request->analysis->run(&query, request->args);
+    SXT_TRY(sxt_report_finish(report, err ? err : sxt_witness_failure(set)));
     request->check_failed = query.check_failed;
     return sxt_report_is_empty(report) ? sxt_tell_why_empty(&query) : NULL;
 }

@@ -86,6 +86,10 @@ static void describe_command(struct page *page, const struct sxt_analysis *analy
         add_heading(page, "Tables");
     for (size_t i = 0; analysis->tables && analysis->tables[i]; i++)
         add_table(page, analysis->tables[i]);
+    if (analysis->tables_at)
+        add_heading(page, "Tables with --at");
+    for (size_t i = 0; analysis->tables_at && analysis->tables_at[i]; i++)
+        add_table(page, analysis->tables_at[i]);
 }
 
 static void describe_program(struct page *page)

@@ -111,6 +111,23 @@ enum sxt_truth sxt_term_truth(const struct sxt_term *term, const struct sxt_even
     return operand.unset ? SXT_FALSE : sxt_value_truth(&operand.value);
 }
 
+static void ask_witness(const struct sxt_event *event, struct sxt_expr_env *env, enum sxt_thread_fact fact,
+                        struct sxt_value *value)
+{
+    struct sxt_witness *witness = event->packet->stream->trace->host->witness;
+    if (witness) {
+        env->witness = witness;
+        witness->ask(witness, &env->notes, event, fact, value);
+    }
+}
+
+void sxt_expr_env_deinit(struct sxt_expr_env *env)
+{
+    if (env->notes)
+        env->witness->give_back(env->witness, SXT_TAKE(env->notes));
+    sxt_arena_deinit(&env->scratch);
+}
+
 struct sxt_value sxt_term_value(const struct sxt_term *term, const struct sxt_event *event,
                                 struct sxt_expr_env *env)
 {
@@ -130,6 +147,8 @@ struct sxt_value sxt_term_value(const struct sxt_term *term, const struct sxt_ev
         value = sxt_term_value(term->left, event, env);
         if (env->thread)
             env->thread(env->context, event, term->fact, &value);
+        else if (!env->context_only)
+            ask_witness(event, env, term->fact, &value);
         return value;
     case SXT_TERM_ATTRIBUTE:
         return read_operand(term, event, env).value;

@@ -6,6 +6,7 @@
 struct sxt_expr {
     const struct sxt_term **terms; // By class index. Classes that fold to one constant share its term.
     const char *name;
+    struct sxt_witness *witness; // Or NULL.
     struct sxt_arena arena;
 };
 
@@ -83,6 +84,7 @@ static struct sxt_error *compile_class(struct builder *builder, const struct sxt
 static struct sxt_error *compile_classes(struct sxt_expr *expr, const struct sxt_set *set,
                                          const bool *classes, const struct sxt_syntax *syntax)
 {
+    expr->witness = set->witness;
     expr->terms = SXT_NEW_ARRAY(&expr->arena, const struct sxt_term *, set->class_count);
     if (!expr->terms)
         return sxt_no_memory();
@@ -230,7 +232,10 @@ static const struct sxt_term *term_in(const struct sxt_expr *expr, const struct 
                                       const struct sxt_expr_env *env)
 {
     const struct sxt_term *term = expr->terms[cls->index];
-    return term->kind == SXT_TERM_THREAD && !env->thread ? term->left : term;
+    if (term->kind != SXT_TERM_THREAD || env->thread)
+        return term;
+    struct sxt_witness *witness = env->context_only ? NULL : expr->witness;
+    return witness && witness->corrects(witness, cls, term->fact) ? term : term->left;
 }
 
 const struct sxt_accessor *sxt_expr_accessor_in(const struct sxt_expr *expr,

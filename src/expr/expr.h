@@ -9,19 +9,25 @@
 struct sxt_expr;
 struct sxt_term;
 
-enum sxt_thread_fact { SXT_TID, SXT_PID, SXT_COMM };
-
 // What evaluation needs from its caller. Zeroed is valid.
 struct sxt_expr_env {
     // Holds text that values point at. The caller resets it when it is done with them, often per event.
     struct sxt_arena scratch;
-    // Optional. Has the last word on $tid, $pid and $comm: *value comes in as the event's context gives it.
+    // The set's witness has the last word on $tid, $pid and $comm, unless this says not to ask it.
+    bool context_only;
+    struct sxt_witness *witness; // Whose notes these are. An environment serves one set.
+    struct sxt_witness_notes *notes;
+    // Optional. Takes the witness's place: *value comes in as the event's context gives it.
     void (*thread)(void *context, const struct sxt_event *event, enum sxt_thread_fact fact,
                    struct sxt_value *value);
     // Needed only by models. Reads `@{...}`; false, with a null value, if the attribute is unset.
     bool (*attribute)(void *context, const struct sxt_term *attribute, struct sxt_value *ret);
     void *context;
 };
+
+// Call it before the set is destroyed.
+void sxt_expr_env_deinit(struct sxt_expr_env *env);
+SXT_DEFINE_AUTO_VALUE(sxt_expr_env)
 
 // A syntax error is SXT_E_USAGE, and shows the place. A field that no class has is SXT_E_NOT_FOUND, with the
 // nearest names. `classes` (by index; NULL for all) are those that it will be evaluated on.

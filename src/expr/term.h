@@ -10,7 +10,7 @@ enum sxt_term_kind {
     SXT_TERM_FIELD,
     SXT_TERM_TIME,
     SXT_TERM_CPU,
-    SXT_TERM_THREAD,    // `left`, as corrected by the environment's hook.
+    SXT_TERM_THREAD,    // `left`, as corrected by the set's witness.
     SXT_TERM_ATTRIBUTE, // Read by the environment's hook.
     SXT_TERM_UNARY,
     SXT_TERM_BINARY,

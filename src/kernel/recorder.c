@@ -116,6 +116,10 @@ static struct sxt_error *cpu_changed(void *context, const struct sxt_cpu *cpu, e
     struct place *place = &recorder->cpus.items[cpu->id];
     if (SXT_UNLIKELY(!place->folder))
         place->folder = numbered_folder(recorder, SXT_ATTR_CPUS, cpu->id);
+    // If the trace opens with a switch, the thread that leaves would have no instant, and the switch be lost.
+    if (fact == SXT_FACT_THREAD && time == recorder->machine->span.begin &&
+        sxt_writer_get(recorder->writer, place->facts[fact]).kind != SXT_STATE_INT)
+        time = sxt_ns_sub(time, 1);
     if (fact == SXT_FACT_THREAD)
         return record(recorder, place, fact, time, cpu->thread ? number(cpu->thread->tid) : SXT_UNKNOWN);
     return fact == SXT_FACT_IRQ ? record_name(recorder, place, fact, time, cpu->irq) : NULL;

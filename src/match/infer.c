@@ -170,7 +170,7 @@ static struct sxt_error *fill_samples(const struct sxt_set *set, const bool *cla
         }
         sxt_arena_reset(&env.scratch);
     }
-    sxt_arena_deinit(&env.scratch);
+    sxt_expr_env_deinit(&env);
     return err;
 }
 

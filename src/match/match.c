@@ -24,7 +24,7 @@ struct run {
     struct class_reader *readers; // By class index.
     struct sxt_gaps gaps;
     struct sxt_pairer *pairer;
-    struct sxt_expr_env env;
+    struct sxt_expr_env env, context_env; // The second is for threads, as few are ever shown.
     struct sxt_text key_bytes;
     struct sxt_keyed_end batch[SXT_PAIRER_BATCH];
     size_t batched;
@@ -35,14 +35,15 @@ static void run_cleanup(struct run *run)
     free(run->readers);
     sxt_pairer_destroy(run->pairer);
     sxt_gaps_deinit(&run->gaps);
-    sxt_arena_deinit(&run->env.scratch);
+    sxt_expr_env_deinit(&run->env);
+    sxt_expr_env_deinit(&run->context_env);
     sxt_text_deinit(&run->key_bytes);
 }
 
-static const struct sxt_accessor *single_load(const struct run *run, const struct sxt_expr *expr,
+static const struct sxt_accessor *single_load(const struct sxt_expr_env *env, const struct sxt_expr *expr,
                                               const struct sxt_event_class *cls)
 {
-    const struct sxt_accessor *accessor = sxt_expr_accessor_in(expr, cls, &run->env);
+    const struct sxt_accessor *accessor = sxt_expr_accessor_in(expr, cls, env);
     return accessor && accessor->access == SXT_ACCESS_INTEGER && sxt_field_is_integer(accessor->field)
                ? accessor
                : NULL;
@@ -55,7 +56,7 @@ static struct key_reader plan_key(const struct run *run, const struct sxt_match_
         return (struct key_reader){0};
     struct key_reader reader = {.key = &side->key, .direct = side->key.count <= SXT_KEY_INTEGERS};
     for (size_t i = 0; reader.direct && i < side->key.count; i++)
-        reader.direct = (reader.fields[i] = single_load(run, side->key.items[i], cls));
+        reader.direct = (reader.fields[i] = single_load(&run->env, side->key.items[i], cls));
     return reader;
 }
 
@@ -66,8 +67,8 @@ static struct class_reader plan_class(const struct run *run, const struct sxt_ev
         .sides = {plan_key(run, &matcher->from, cls), plan_key(run, &matcher->to, cls)},
         .is_to = matcher->to.classes[cls->index],
         .is_both = matcher->to.classes[cls->index] && matcher->from.classes[cls->index],
-        .tid = single_load(run, matcher->tid, cls),
-        .no_tid = sxt_expr_is_absent(matcher->tid, cls, &run->env)};
+        .tid = single_load(&run->context_env, matcher->tid, cls),
+        .no_tid = sxt_expr_is_absent(matcher->tid, cls, &run->context_env)};
 }
 
 static struct sxt_error *flush(struct run *run)
@@ -122,7 +123,8 @@ SXT_ALWAYS_INLINE int64_t read_tid(struct run *run, const struct class_reader *r
     uint64_t bits;
     if (reader->tid && sxt_accessor_integer(reader->tid, event, &bits))
         return (int64_t)bits;
-    struct sxt_value tid = sxt_expr_eval(run->matcher->tid, event, &run->env);
+    struct sxt_value tid = sxt_expr_eval(run->matcher->tid, event, &run->context_env);
+    sxt_arena_reset(&run->context_env.scratch);
     return tid.kind == SXT_INT || tid.kind == SXT_UINT ? tid.i : SXT_NO_TID;
 }
 
@@ -137,6 +139,7 @@ SXT_ALWAYS_INLINE struct sxt_error *add_event(struct run *run, const struct sxt_
                           .class_index = event->cls->index,
                           .host = event->packet->host,
                           .tag = tag,
+                          .cpu = (int16_t)sxt_event_cpu(event),
                           .is_to = reader->is_to};
     SXT_TRY(add_end(run, &reader->sides[end.is_to], event, end));
     // An event of both sides ends one pair, then starts the next.
@@ -152,7 +155,7 @@ static struct sxt_error *pair_events(const struct sxt_matcher *matcher, const st
                                      const struct sxt_match_sink *sink)
 {
     const struct sxt_set *set = matcher->set;
-    SXT_AUTO(run) struct run run = {.matcher = matcher, .sink = sink};
+    SXT_AUTO(run) struct run run = {.matcher = matcher, .sink = sink, .context_env.context_only = true};
     if (!(run.readers = calloc(set->class_count, sizeof(*run.readers))))
         return sxt_no_memory();
     for (size_t i = 0; i < set->class_count; i++)

@@ -28,9 +28,10 @@ enum { SXT_MAX_OPEN = 800000 };
 
 struct sxt_end {
     sxt_ns time;
-    int64_t tid; // Or SXT_NO_TID.
+    int64_t tid; // As its context has it, or SXT_NO_TID. With `cpu`, sxt_witness_tid gives the last word.
     uint32_t class_index, host;
     uint32_t tag; // The caller's own.
+    int16_t cpu;
     bool is_to;
 };
 

@@ -130,7 +130,7 @@ struct sxt_error *sxt_machine_init(struct sxt_machine *machine, const struct sxt
 void sxt_machine_deinit(struct sxt_machine *machine)
 {
     sxt_ledger_deinit(&machine->ledger);
-    sxt_arena_deinit(&machine->env.scratch);
+    sxt_expr_env_deinit(&machine->env);
     sxt_arena_deinit(&machine->arena);
 }
 

@@ -22,7 +22,7 @@ static struct sxt_error *number_classes(struct sxt_set *set)
 }
 
 // LTTng's tracers read one clock, but each measures for itself how far that is from the wall clock.
-static sxt_ns offset_to_kernel(const struct sxt_trace *trace)
+sxt_ns sxt_trace_offset_to_kernel(const struct sxt_trace *trace)
 {
     const struct sxt_trace *kernel = trace->host->kernel;
     const struct sxt_clock_class *own = trace->cls->streams->clock,
@@ -52,8 +52,8 @@ struct sxt_error *sxt_set_open(const char *const *paths, size_t count, const str
     SXT_TRY(sxt_assign_hosts(set));
     SXT_TRY(number_classes(set));
     for (size_t i = 0; i < set->trace_count; i++)
-        set->traces[i].shift =
-            sxt_ns_add(options->clock_offset, options->keep_offsets ? 0 : offset_to_kernel(&set->traces[i]));
+        set->traces[i].shift = sxt_ns_add(
+            options->clock_offset, options->keep_offsets ? 0 : sxt_trace_offset_to_kernel(&set->traces[i]));
     *ret = SXT_TAKE(set);
     return NULL;
 }
@@ -62,6 +62,8 @@ void sxt_set_destroy(struct sxt_set *set)
 {
     if (!set)
         return;
+    if (set->witness)
+        set->witness->destroy(set->witness);
     for (size_t i = 0; i < set->stream_count; i++)
         sxt_stream_deinit(&set->streams[i]);
     for (size_t i = 0; i < set->trace_count; i++)

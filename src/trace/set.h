@@ -13,12 +13,14 @@
 #include "ctf/damage.h"
 #include "ctf/event.h"
 #include "ctf/stream.h"
+#include "trace/witness.h"
 
 struct sxt_host {
     const char *name; // Unique in the set.
     uint32_t index;
     const struct sxt_trace *kernel; // The largest of its kernel traces, or NULL.
     struct sxt_transform transform; // From its own clock to the set's.
+    struct sxt_witness *witness;    // The set's, if it can tell of this host; or NULL.
 };
 
 // There are three clocks. A stream's is what its metadata says. A host's own is its kernel trace's, which all
@@ -57,6 +59,9 @@ struct sxt_trace {
 bool sxt_trace_is_lttng(const struct sxt_trace *trace);
 bool sxt_trace_is_kernel(const struct sxt_trace *trace);
 
+// What brings its times in line with those of its host's kernel trace, where the two read one clock.
+sxt_ns sxt_trace_offset_to_kernel(const struct sxt_trace *trace);
+
 struct sxt_set {
     struct sxt_host *hosts; // In name order.
     struct sxt_trace *traces;
@@ -65,6 +70,7 @@ struct sxt_set {
     size_t host_count, trace_count, stream_count, class_count;
 
     struct sxt_damage_log *damage; // Grows as events are read.
+    struct sxt_witness *witness;   // Owned; or NULL.
     struct sxt_monitor *monitor;
     unsigned jobs;
     bool general_path;

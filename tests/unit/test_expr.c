@@ -193,15 +193,15 @@ static void enumeration_equals_its_number_and_its_labels(void **state)
     check(state, "v == \"IDLE\" && v.some == \"IDLE\" && v != \"RUNNING\"", "null true null");
 }
 
-static void guess_thread(void *context, const struct sxt_event *event, enum sxt_thread_fact fact,
-                         struct sxt_value *value)
+static void guess_thread(struct sxt_witness *witness, struct sxt_witness_notes **notes,
+                         const struct sxt_event *event, enum sxt_thread_fact fact, struct sxt_value *value)
 {
-    (void)context;
+    (void)witness, (void)notes;
     if (fact == SXT_TID)
         *value = sxt_int(event->time + (value->kind == SXT_NULL ? 0 : value->i));
 }
 
-static void builtins_come_from_contexts_environment_and_hook(void **state)
+static void builtins_come_from_contexts_environment_and_witness(void **state)
 {
     check(state, "$time", "100 200 300");
     check_constant(state, "$host", "\"web\"");
@@ -209,7 +209,11 @@ static void builtins_come_from_contexts_environment_and_hook(void **state)
     check(state, "$tid", "10 5011 null");
     check(state, "$pid", "77 77 13");
     check(state, "$comm", "\"server\" \"worker\" \"server\"");
-    check_in(state, (struct sxt_expr_env){.thread = guess_thread}, "$tid + 0", "110 5211 300");
+    struct sxt_witness witness = {.ask = guess_thread};
+    set_of(state)->hosts->witness = &witness;
+    check(state, "$tid + 0", "110 5211 300");
+    check_in(state, (struct sxt_expr_env){.context_only = true}, "$tid", "10 5011 null");
+    set_of(state)->hosts->witness = NULL;
 }
 
 static void classes_are_decided_ahead_where_they_can_be(void **state)
@@ -339,7 +343,7 @@ int main(void)
         cmocka_unit_test(names_are_found_in_payload_then_contexts),
         cmocka_unit_test(only_constants_have_wildcards),
         cmocka_unit_test(enumeration_equals_its_number_and_its_labels),
-        cmocka_unit_test(builtins_come_from_contexts_environment_and_hook),
+        cmocka_unit_test(builtins_come_from_contexts_environment_and_witness),
         cmocka_unit_test(classes_are_decided_ahead_where_they_can_be),
         cmocka_unit_test(mistakes_are_shown_and_explained),
         cmocka_unit_test(endless_expressions_are_refused),

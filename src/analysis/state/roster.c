@@ -1,0 +1,149 @@
+#include "analysis/state/roster.h"
+
+#include <stdio.h>
+
+#include "kernel/machine.h"
+
+enum { RECENT_TURNS = 64, KTHREADD = 2 };
+
+static bool holds(const struct sxt_interval *interval, sxt_ns time)
+{
+    return interval->start <= time && time < interval->end;
+}
+
+static int64_t id_in(const struct sxt_interval *interval)
+{
+    return interval->state.kind == SXT_STATE_INT ? interval->state.i : SXT_UNKNOWN_ID;
+}
+
+static struct sxt_error *find_turn(struct sxt_roster *roster, int32_t id, sxt_ns time,
+                                   struct sxt_interval *ret)
+{
+    SXT_TRY(SXT_RESERVE(&roster->cpus, (size_t)id + 1));
+    struct sxt_roster_cpu *cpu = &roster->cpus.items[id];
+    if (!cpu->track) {
+        char digits[16];
+        snprintf(digits, sizeof(digits), "%d", id);
+        sxt_attr all = sxt_attr_named(roster->history, SXT_ROOT_ATTR, SXT_ATTR_CPUS);
+        SXT_TRY(sxt_track_child(roster->history, sxt_attr_named(roster->history, all, digits),
+                                SXT_ATTR_THREAD, &cpu->track));
+    }
+    if (!holds(&cpu->turn, time))
+        SXT_TRY(sxt_track_at(cpu->track, time, &cpu->turn));
+    *ret = cpu->turn;
+    return NULL;
+}
+
+static struct sxt_error *find_thread(struct sxt_roster *roster, int64_t tid, struct sxt_roster_thread **ret)
+{
+    uint32_t at = sxt_map_get(&roster->thread_of_tid, (uint64_t)tid);
+    if (at == SXT_NONE) {
+        at = (uint32_t)roster->threads.count;
+        SXT_TRY(SXT_PUSH(&roster->threads,
+                         (struct sxt_roster_thread){.attr = sxt_thread_attr(roster->history, sxt_int(tid))}));
+        SXT_TRY(sxt_map_put(&roster->thread_of_tid, (uint64_t)tid, at));
+    }
+    *ret = &roster->threads.items[at];
+    return NULL;
+}
+
+static struct sxt_error *read_child(const struct sxt_roster *roster, const struct sxt_roster_thread *thread,
+                                    const char *name, sxt_ns time, struct sxt_interval *ret)
+{
+    return sxt_history_at(roster->history, sxt_attr_named(roster->history, thread->attr, name), time, ret);
+}
+
+// A program picks its CPU's buffer first and reads the clock second, and may be moved in between. Then the
+// thread that it names has lately left that CPU, and is running on another.
+static struct sxt_error *has_just_moved(struct sxt_roster *roster, int32_t cpu, sxt_ns time, int64_t tid,
+                                        bool *ret)
+{
+    *ret = false;
+    struct sxt_roster_thread *thread;
+    struct sxt_interval parent, status, turn = {.start = sxt_ns_add(time, 1)};
+    SXT_TRY(find_thread(roster, tid, &thread));
+    SXT_TRY(read_child(roster, thread, SXT_ATTR_PPID, time, &parent));
+    if (thread->attr == SXT_NONE || id_in(&parent) == KTHREADD)
+        return NULL;
+    SXT_TRY(read_child(roster, thread, SXT_ATTR_STATUS, time, &status));
+    struct sxt_value word = sxt_history_value(roster->history, status.state);
+    if (!sxt_is_word(word, "running"))
+        return NULL;
+    for (int i = 0; i < RECENT_TURNS && !*ret && turn.start != SXT_NS_MIN; i++) {
+        SXT_TRY(find_turn(roster, cpu, turn.start - 1, &turn));
+        *ret = id_in(&turn) == tid;
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_roster_tid(struct sxt_roster *roster, int32_t cpu, sxt_ns time, int64_t vtid,
+                                 int64_t *ret)
+{
+    *ret = vtid;
+    if (cpu < 0 || cpu >= SXT_MAX_CPUS || !sxt_span_holds(sxt_history_span(roster->history), time))
+        return NULL;
+    struct sxt_interval turn;
+    SXT_TRY(find_turn(roster, cpu, time, &turn));
+    int64_t holder = id_in(&turn);
+    bool context_wins = vtid != SXT_UNKNOWN_ID && (holder == SXT_UNKNOWN_ID || holder == vtid || !holder);
+    if (vtid != SXT_UNKNOWN_ID && !context_wins)
+        SXT_TRY(has_just_moved(roster, cpu, time, vtid, &context_wins));
+    *ret = context_wins ? vtid : holder;
+    return NULL;
+}
+
+struct sxt_error *sxt_roster_fact(struct sxt_roster *roster, int64_t tid, sxt_ns time,
+                                  enum sxt_thread_fact fact, struct sxt_value *ret)
+{
+    *ret = sxt_null();
+    if (!sxt_span_holds(sxt_history_span(roster->history), time))
+        return NULL;
+    struct sxt_roster_thread *thread;
+    SXT_TRY(find_thread(roster, tid, &thread));
+    struct sxt_interval *known = fact == SXT_PID ? &thread->pid : &thread->name;
+    if (!holds(known, time))
+        SXT_TRY(read_child(roster, thread, fact == SXT_PID ? SXT_ATTR_PID : SXT_ATTR_NAME, time, known));
+    *ret = sxt_history_value(roster->history, known->state);
+    return NULL;
+}
+
+struct sxt_error *sxt_roster_rename(struct sxt_roster *roster, int32_t cpu, int64_t tid, sxt_ns time,
+                                    sxt_ns *ret)
+{
+    *ret = time;
+    if (cpu < 0 || cpu >= SXT_MAX_CPUS)
+        return NULL;
+    struct sxt_roster_thread *thread;
+    struct sxt_interval turn, next;
+    SXT_TRY(find_thread(roster, tid, &thread));
+    SXT_TRY(find_turn(roster, cpu, time, &turn));
+    if (!holds(&thread->name, time))
+        SXT_TRY(read_child(roster, thread, SXT_ATTR_NAME, time, &thread->name));
+    if (id_in(&turn) != tid || thread->name.end != turn.end || turn.end == SXT_NS_MAX)
+        return NULL;
+    SXT_TRY(read_child(roster, thread, SXT_ATTR_NAME, turn.end, &next));
+    *ret = next.state.kind == SXT_STATE_STRING ? turn.end : time;
+    return NULL;
+}
+
+struct sxt_error *sxt_roster_idle_name(struct sxt_roster *roster, int32_t cpu, struct sxt_value *ret)
+{
+    if (cpu < 0 || cpu >= SXT_MAX_CPUS)
+        return NULL;
+    SXT_TRY(SXT_RESERVE(&roster->cpus, (size_t)cpu + 1));
+    const char **name = &roster->cpus.items[cpu].idle_name;
+    if (!*name && !(*name = sxt_arena_printf(roster->text, "swapper/%d", cpu)))
+        return sxt_no_memory();
+    *ret = sxt_string(*name);
+    return NULL;
+}
+
+void sxt_roster_deinit(struct sxt_roster *roster)
+{
+    for (size_t i = 0; i < roster->cpus.capacity; i++)
+        sxt_track_destroy(roster->cpus.items[i].track);
+    free(roster->cpus.items);
+    free(roster->threads.items);
+    sxt_map_deinit(&roster->thread_of_tid);
+    *roster = (struct sxt_roster){0};
+}

@@ -1,0 +1,43 @@
+// roster.h: quick answers about who ran where, from a kernel history, for questions that come in rough time
+// order. Times are on the host's own clock. One thread at a time.
+#pragma once
+
+#include "analysis/state/schedule.h"
+#include "kernel/layout.h"
+
+struct sxt_roster_cpu {
+    struct sxt_track *track;
+    struct sxt_interval turn;
+    const char *idle_name;
+};
+
+struct sxt_roster_thread {
+    sxt_attr attr;
+    struct sxt_interval pid, name;
+};
+
+// Start from {.history = ..., .text = ...}.
+struct sxt_roster {
+    const struct sxt_history *history;
+    SXT_ARRAY(struct sxt_roster_cpu) cpus; // By id.
+    SXT_ARRAY(struct sxt_roster_thread) threads;
+    struct sxt_map thread_of_tid;
+    struct sxt_arena *text; // Borrowed, so that names outlast the roster.
+};
+
+// The thread that an event happened in, or SXT_UNKNOWN_ID. `vtid` is the event's own word for it, which may
+// be in a container's numbering; or SXT_UNKNOWN_ID.
+SXT_MUST_USE struct sxt_error *sxt_roster_tid(struct sxt_roster *roster, int32_t cpu, sxt_ns time,
+                                              int64_t vtid, int64_t *ret);
+// The SXT_PID or SXT_COMM of a thread. Text is borrowed from the history.
+SXT_MUST_USE struct sxt_error *sxt_roster_fact(struct sxt_roster *roster, int64_t tid, sxt_ns time,
+                                               enum sxt_thread_fact fact, struct sxt_value *ret);
+// Only a switch shows a thread's new name. This gives the instant at which the thread on `cpu` leaves it, if
+// that switch is the first to show one; else `time`.
+SXT_MUST_USE struct sxt_error *sxt_roster_rename(struct sxt_roster *roster, int32_t cpu, int64_t tid,
+                                                 sxt_ns time, sxt_ns *ret);
+// Linux names each idle thread after its CPU.
+SXT_MUST_USE struct sxt_error *sxt_roster_idle_name(struct sxt_roster *roster, int32_t cpu,
+                                                    struct sxt_value *ret);
+
+void sxt_roster_deinit(struct sxt_roster *roster);

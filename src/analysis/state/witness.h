@@ -1,0 +1,24 @@
+// witness.h: $tid, $pid and $comm from the Linux model, for every expression on a set.
+// A host's history is opened when an event first needs it, and once. If it turns out to be damaged, another
+// is built and nobody notices. Thread-safe.
+#pragma once
+
+#include "trace/set.h"
+
+// Call it once, before anything reads the set. It costs next to nothing.
+SXT_MUST_USE struct sxt_error *sxt_witness_attach(struct sxt_set *set);
+
+// Evaluating an expression cannot fail, so ask this before trusting what came of it. A failure lasts.
+SXT_MUST_USE struct sxt_error *sxt_witness_failure(const struct sxt_set *set);
+
+// An event that is no longer at hand.
+struct sxt_sighting {
+    const struct sxt_event_class *cls;
+    sxt_ns time;
+    int32_t cpu;
+    struct sxt_value context_tid; // $tid in an environment that is `context_only`.
+};
+
+// Its $tid. The first few are looked up in the trace itself, so a short table needs no history.
+SXT_MUST_USE struct sxt_error *sxt_witness_tid(const struct sxt_set *set, const struct sxt_sighting *sighting,
+                                               struct sxt_value *ret);
