@@ -1,0 +1,34 @@
+// The statements of models: parsed, and if sound replayed for every event.
+#include "model/source.h"
+#include "support/model.h"
+
+const char fuzz_words[] =
+    "push pop clear if unset unknown = += -= ; / { } @{ @{s} {key} {n} $cpu $tid $comm $time "
+    "$name == != && || ! \"x*\" 9223372036854775807 1e308";
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    SXT_AUTO_FREE char *text = must(strndup((const char *)data, size));
+    SXT_AUTO(sxt_source) struct sxt_source source = {0};
+    struct sxt_statement *first = NULL, **tail = &first;
+    if (fuzz_refused(sxt_parse_statements(&source, (struct sxt_origin){.text = text}, &tail)))
+        return 0;
+    SXT_AUTO(sxt_text) struct sxt_text model = {0};
+    sxt_text_add(&model, "events:\n '*': \"");
+    for (const char *byte = text; *byte; byte++)
+        sxt_text_printf(&model, "\\x%02x", (uint8_t)*byte);
+    sxt_text_char(&model, '"');
+    fuzz_model(model.data, model.length);
+    return 0;
+}
+
+void fuzz_make_seeds(void)
+{
+    static const char *const seeds[] = {
+        "s/{key} += n; s/{n}-=1 if $cpu == 0",
+        "push s/{$comm} key if n > 3\npop s/{key}; clear s if !@{t}",
+        "t = key; s/{@{t}}/u = @{s/{@{t}}/u} * 2; t = unknown if @{t} != unset",
+    };
+    for (size_t i = 0; i < SXT_COUNT(seeds); i++)
+        fuzz_seed(seeds[i], strlen(seeds[i]));
+}

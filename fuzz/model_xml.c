@@ -1,0 +1,22 @@
+// Models in Trace Compass's XML.
+#include "support/model.h"
+
+const char fuzz_words[] =
+    "<stateChange> </stateChange> <or> </or> <not> </not> <else/> <pattern/> constant location query "
+    "eventField "
+    "eventName int long double string null delete increment=\"true\" stack=\"push\" stack=\"pop\" "
+    "forcedType=\"int\" forcedType=\"double\" mappingGroup=\"m\" operator=\"ge\" $V cpu timestamp "
+    "context._procname";
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_model(data, size);
+    return 0;
+}
+
+void fuzz_make_seeds(void)
+{
+    SXT_AUTO(sxt_text) struct sxt_text sample = {0};
+    fuzz_read("fuzz/support", "model.xml", &sample);
+    fuzz_seed(sample.data, sample.length);
+}
