@@ -220,6 +220,7 @@ static struct sxt_error *parse_attribute(struct parser *parser, struct sxt_synta
         if (count == SXT_COUNT(parts))
             return fail_in_path(parser, "the path has too many levels", NULL);
         SXT_TRY(parse_part(parser, &parts[count]));
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes a syntax error for success.
         node->height = SXT_MAX(node->height, parts[count]->height + 1);
         count++;
         if (parser->text[parser->consumed] != '/')

@@ -97,7 +97,7 @@ struct sxt_error *sxt_source_locate(const struct sxt_source *source, struct sxt_
 {
     if (!origin.line)
         return err;
-    if (err->column && origin.text)
+    if (err->column && origin.text && !origin.pieced)
         origin = follow(source, origin, err->column - 1);
     return sxt_error_at_line(err, source->file, origin.line, origin.column);
 }

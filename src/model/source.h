@@ -15,6 +15,7 @@ enum {
 struct sxt_origin {
     uint64_t line, column; // From 1; 0 where there is no file to point into.
     const char *text;      // What the syntax trees' offsets count in, as it is after unquoting.
+    bool pieced;           // `text` was put together from several places, and cannot be found in the file.
 };
 
 enum sxt_verb {

@@ -18,6 +18,7 @@ static struct sxt_error *take_origin(struct sxt_provider *provider, const struct
                                      struct sxt_origin *ret)
 {
     *ret = element->origin;
+    ret->pieced = true;
     ret->text = sxt_arena_string(&provider->source->arena, sxt_text_string(&provider->names));
     provider->names.length = 0;
     return ret->text ? sxt_text_error(&provider->names) : sxt_no_memory();
@@ -202,6 +203,6 @@ struct sxt_error *sxt_source_read_xml(struct sxt_source *source)
         return NULL;
     if (source->warnings.count)
         return SXT_TAKE(source->warnings.items[source->warnings.count - 1]);
-    return sxt_source_locate(source, root->origin,
+    return sxt_source_locate(source, (struct sxt_origin){.line = 1, .column = 1},
                              sxt_fail(SXT_E_USAGE, "no <stateProvider> here has an <eventHandler>"));
 }

@@ -102,6 +102,8 @@ static struct sxt_error *read_field(struct sxt_provider *provider, const struct 
                                     const char *name, const struct sxt_syntax **ret)
 {
     struct sxt_arena *arena = &provider->source->arena;
+    if (provider->names.length)
+        sxt_text_add(&provider->names, ", ");
     struct sxt_syntax node = {.kind = SXT_SYNTAX_FIELD, .begin = provider->names.length};
     SXT_TRY(sxt_source_spend(provider->source, element->origin, strlen(name) / 64));
     sxt_printable(&provider->names, sxt_str(name));

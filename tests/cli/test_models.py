@@ -83,12 +83,13 @@ def test_a_trace_carries_its_own_model(sextant, shared, tmp_path, ctf):
         assert state(sextant, sample["time"], "--attr", name, trace) == {name: sample["count"]}
 
 
-XML_SEMAPHORES = "<tmfxml><stateProvider id='s'>%s</stateProvider></tmfxml>" % "".join(
+XML_HANDLERS = "".join(
     f"""<eventHandler eventName="message:{event}"><stateChange>
     <stateAttribute type="constant" value="semaphores"/><stateAttribute type="eventField" value="name"/>
     <stateValue type="int" value="{step}" increment="true"/></stateChange></eventHandler>"""
     for event, step in [("sem_post", 1), ("sem_wait", -1)]
 )
+XML_SEMAPHORES = f"<tmfxml><stateProvider id='s'>{XML_HANDLERS}</stateProvider></tmfxml>"
 
 
 @pytest.mark.parametrize(

@@ -220,7 +220,7 @@ static void yaml_errors_point_at_the_mistake(void **state)
 #define CHANGE(body) "<stateChange>" body "</stateChange>"
 #define AT(type, value) "<stateAttribute type='" type "' value='" value "'/>"
 #define VALUE(type, value, more) "<stateValue type='" type "' value='" value "' " more "/>"
-#define PUT(name, value) CHANGE(AT("constant", name) value)
+#define PUT(name, value) CHANGE(AT("constant", name) value) // NOLINT(bugprone-macro-parentheses): text
 
 // clang-format off
 static void xml_locations_queries_and_mappings(void **state)
