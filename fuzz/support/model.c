@@ -1,4 +1,4 @@
-#include "support/model.h"
+#include "model.h"
 
 #include <sys/mman.h>
 
