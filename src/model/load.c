@@ -248,4 +248,9 @@ void sxt_models_key(const struct sxt_models *models, struct sxt_cache_key *key)
         if (text.length)
             sxt_cache_key_add(key, text.data, text.length);
     }
+    // What a pattern matches, and whether a built-in model applies, can depend on the other hosts of the set.
+    for (size_t i = 0; i < models->bindings.count; i++) {
+        const char *name = models->bindings.items[i].cls->name;
+        sxt_cache_key_add(key, name, strlen(name));
+    }
 }
