@@ -46,10 +46,10 @@ static struct sxt_error *compile_attribute(const struct compiler *compiler, stru
                                            struct sxt_term *ret)
 {
     *ret = (struct sxt_term){.kind = SXT_TERM_ATTRIBUTE, .part_count = path.count};
-    if (path.count && !(ret->parts = SXT_NEW_ARRAY(compiler->arena, struct sxt_term_part, path.count)))
+    if (path.count && !(ret->parts = SXT_NEW_ARRAY(compiler->arena, struct sxt_term, path.count)))
         return sxt_no_memory();
     for (size_t i = 0; i < path.count; i++)
-        SXT_TRY(compile(compiler, path.parts[i], &ret->parts[i].name));
+        SXT_TRY(compile(compiler, path.parts[i], &ret->parts[i]));
     return NULL;
 }
 

@@ -33,7 +33,7 @@ struct sxt_term {
         struct sxt_value value;
         enum sxt_thread_fact fact;
         struct {
-            struct sxt_term_part *parts;
+            struct sxt_term *parts; // One for each level of the path.
             size_t part_count;
         };
         struct {
@@ -46,12 +46,6 @@ struct sxt_term {
             const struct sxt_mapping *const *labels;
         };
     };
-};
-
-// One level of an attribute's path.
-struct sxt_term_part {
-    struct sxt_term name;
-    uint32_t memo[2]; // For the hook to remember what it found; zero at first.
 };
 
 // `host` is the name of the class's host. What *ret points at is in `arena`, the syntax tree or the class.

@@ -12,8 +12,6 @@ struct sxt_ledger_hazard {
     uint64_t settled; // The ledger's count when it was last applied.
 };
 
-enum { MEMO_PARENT, MEMO_CHILD };
-
 void sxt_ledger_deinit(struct sxt_ledger *ledger)
 {
     sxt_error_destroy(ledger->error);
@@ -55,7 +53,7 @@ struct sxt_str sxt_value_text(const struct sxt_value *value, char digits[SXT_DIG
 // False if any name fits this level.
 static bool hazard_name(const struct sxt_hazard *hazard, size_t level, char *digits, struct sxt_str *ret)
 {
-    const struct sxt_term *term = &hazard->path->parts[level].name;
+    const struct sxt_term *term = &hazard->path->parts[level];
     struct sxt_value value = sxt_int(hazard->cpu);
     if (term->kind == SXT_TERM_CONSTANT)
         value = term->value;
@@ -126,7 +124,7 @@ void sxt_ledger_add_hazard(struct sxt_ledger *ledger, struct sxt_hazard hazard)
 {
     bool by_cpu = false;
     for (size_t level = 0; level < hazard.path->part_count; level++)
-        by_cpu |= hazard.path->parts[level].name.kind == SXT_TERM_CPU;
+        by_cpu |= hazard.path->parts[level].kind == SXT_TERM_CPU;
     if (!by_cpu)
         hazard.cpu = SXT_NO_CPU;
     for (size_t i = 0; i < ledger->hazards.count; i++) {
@@ -156,24 +154,30 @@ static void meet(struct sxt_ledger *ledger, sxt_attr attr, const struct sxt_addr
     }
 }
 
-// A constant level remembers its attribute, for as long as the levels above it lead to the same parent.
+static sxt_attr look_up(struct sxt_ledger *ledger, sxt_attr parent, const struct sxt_address *address,
+                        size_t level, bool create)
+{
+    sxt_attr attr = create ? sxt_writer_attr(ledger->writer, parent, address->names[level])
+                           : sxt_writer_find(ledger->writer, parent, address->names[level]);
+    meet(ledger, attr, address, level + 1);
+    return attr;
+}
+
+// A constant level looks its name up once for each parent, unless another shortcut has taken the slot since.
 static sxt_attr walk(struct sxt_ledger *ledger, const struct sxt_address *address, bool create)
 {
     sxt_attr attr = SXT_ROOT_ATTR;
     for (size_t level = 0; level < address->path->part_count && attr != SXT_NONE; level++) {
-        struct sxt_term_part *part = &address->path->parts[level];
-        if (part->memo[MEMO_CHILD] && part->memo[MEMO_PARENT] == attr) {
-            attr = part->memo[MEMO_CHILD];
+        const struct sxt_term *name = &address->path->parts[level];
+        if (name->kind != SXT_TERM_CONSTANT) {
+            attr = look_up(ledger, attr, address, level, create);
             continue;
         }
-        sxt_attr parent = attr;
-        attr = create ? sxt_writer_attr(ledger->writer, parent, address->names[level])
-                      : sxt_writer_find(ledger->writer, parent, address->names[level]);
-        meet(ledger, attr, address, level + 1);
-        if (part->name.kind == SXT_TERM_CONSTANT && attr != SXT_NONE) {
-            part->memo[MEMO_PARENT] = parent;
-            part->memo[MEMO_CHILD] = attr;
-        }
+        struct sxt_shortcut *shortcut =
+            &ledger->shortcuts[sxt_hash_u64((uintptr_t)name ^ (uint64_t)attr << 32) % SXT_SHORTCUTS];
+        if (shortcut->name != name || shortcut->parent != attr || shortcut->child == SXT_NONE)
+            *shortcut = (struct sxt_shortcut){name, attr, look_up(ledger, attr, address, level, create)};
+        attr = shortcut->child;
     }
     return attr;
 }

@@ -24,7 +24,16 @@ struct sxt_hazard {
     sxt_ns since, until;         // Before `until` it may happen again, so nothing settles the attributes.
 };
 
+enum { SXT_SHORTCUTS = 4096 };
+
+// Where a constant level of a path leads from one parent.
+struct sxt_shortcut {
+    const struct sxt_term *name;
+    sxt_attr parent, child;
+};
+
 struct sxt_ledger {
+    struct sxt_shortcut shortcuts[SXT_SHORTCUTS];
     struct sxt_history_writer *writer;
     struct sxt_error *error;
     SXT_ARRAY(struct sxt_ledger_node) nodes; // By attribute.

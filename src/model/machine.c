@@ -22,7 +22,7 @@ static bool is_absent(const struct sxt_term *term)
 static bool suits_class(const struct sxt_instruction *change, const struct sxt_statement *statement)
 {
     for (size_t i = 0; i < change->target.part_count; i++) {
-        if (is_absent(&change->target.parts[i].name))
+        if (is_absent(&change->target.parts[i]))
             return false;
     }
     return !statement->value || statement->value->kind == SXT_SYNTAX_CONSTANT || !is_absent(&change->value);
@@ -72,7 +72,7 @@ static bool find_address(struct sxt_machine *machine, const struct sxt_term *pat
 {
     ret->path = path;
     for (size_t i = 0; i < path->part_count; i++) {
-        const struct sxt_term *term = &path->parts[i].name;
+        const struct sxt_term *term = &path->parts[i];
         struct sxt_value name = term->kind == SXT_TERM_CONSTANT
                                     ? term->value
                                     : sxt_term_value(term, machine->event, &machine->env);
