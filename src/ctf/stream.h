@@ -37,6 +37,7 @@ struct sxt_stream {
 
     bool independent;     // Each packet sets the clock afresh, so chunks decode in any order.
     bool seekable;        // It is independent, and its packets' times never step back.
+    bool continued;       // Its first packet has a sequence number above 0.
     bool closed;          // Its last packet says when it ends.
     struct sxt_span span; // On its own clock, by its packets; empty when they carry no times.
 

@@ -100,6 +100,7 @@ struct sxt_error *sxt_stream_builder_add(struct sxt_stream_builder *builder,
     stream->independent &= packet->whole_clock || !stream->cls->clock;
     stream->seekable &= packet->whole_clock && (!stream->packets || builder->last.begin <= packet->begin);
     stream->bytes += packet->size;
+    stream->continued |= !stream->packets && packet->sequence.value;
     stream->packets++;
     builder->last = *packet;
     builder->after_damage = false;

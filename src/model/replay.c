@@ -82,6 +82,9 @@ static struct sxt_error *choose_streams(struct replay *replay)
             replay->streams[i] |= replay->classes[stream->cls->events[j].index];
         for (size_t j = 0; j < stream->losses.count; j++)
             SXT_TRY(add_loss(replay, stream, stream->losses.items[j].span));
+        // LTTng numbers packets from 0, so this is a snapshot or a later chunk, whose start is gone.
+        if (stream->continued && sxt_trace_is_lttng(stream->trace))
+            SXT_TRY(add_loss(replay, stream, (struct sxt_span){SXT_NS_MIN, stream->span.begin}));
     }
     SXT_SORT(&replay->losses, latest_first);
     return NULL;

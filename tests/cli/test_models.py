@@ -180,17 +180,17 @@ def test_ros2_callbacks_are_those_that_babeltrace2_reads(sextant, babeltrace2, s
     assert {name: value for name, value in now.items() if name.endswith("/calls")} == calls
 
 
-def packet(cpu, begin, end, times, discarded=0, event_id=0):
+def packet(cpu, begin, end, times, counter=0, event_id=0):
     events = b"".join(struct.pack("<QBI", time, event_id, time) for time in times)
     bits = 8 * (32 + len(events))
-    return struct.pack("<IIQQII", bits, bits, begin, end, discarded, cpu) + events
+    return struct.pack("<IIQQII", bits, bits, begin, end, counter, cpu) + events
 
 
 @pytest.mark.parametrize(
-    ("flaw", "status"), [({"discarded": 3}, 0), ({"event_id": 99}, 3)], ids=["lost", "damaged"]
+    ("flaw", "status"), [({"counter": 3}, 0), ({"event_id": 99}, 3)], ids=["lost", "damaged"]
 )
 def test_a_gap_leaves_unknown_what_its_stream_could_have_written(sextant, tmp_path, flaw, status):
-    later = {"discarded": flaw.get("discarded", 0)}
+    later = {"counter": flaw.get("counter", 0)}
     lossy = packet(0, 0, 100, [10]) + packet(0, 100, 200, [150], **flaw) + packet(0, 200, 300, [250], **later)
     trace = write(
         tmp_path, PACKET_STREAM, {"tick": "u32 n;"}, cpu0=lossy, cpu1=packet(1, 0, 300, [20, 160, 260])
@@ -205,6 +205,16 @@ def test_a_gap_leaves_unknown_what_its_stream_could_have_written(sextant, tmp_pa
         assert state(sextant, time, "--model", model, trace, status=status) == dict(
             zip(names, values, strict=True)
         )
+
+
+@pytest.mark.parametrize(("sequence", "count"), [(0, 2), (5, None)])
+def test_a_snapshot_whose_start_is_gone_has_no_counts(sextant, tmp_path, sequence, count):
+    numbered = 'env { tracer_name = "lttng-ust"; };' + PACKET_STREAM.replace(
+        "events_discarded", "packet_seq_num"
+    )
+    trace = write(tmp_path, numbered, {"tick": "u32 n;"}, cpu0=packet(0, 100, 200, [110, 120], sequence))
+    model = save(tmp_path, "events: {tick: count += 1; last = n}")
+    assert state(sextant, 120, "--model", model, trace) == {"count": count, "last": 120}
 
 
 def test_a_mistake_is_shown_with_its_place(sextant, demo_trace, tmp_path):
