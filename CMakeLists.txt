@@ -6,6 +6,9 @@ include(cmake/Compiler.cmake)
 
 find_package(Threads REQUIRED)
 find_package(LibArchive REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(DW_LIBRARY dw REQUIRED)
+find_library(ELF_LIBRARY elf REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # The library is every folder of src/ but the program's own.
@@ -15,6 +18,7 @@ list(REMOVE_ITEM library_sources ${program_sources})
 
 if(library_sources)
   add_library(sextant_core STATIC ${library_sources})
+  target_link_libraries(sextant_core PUBLIC ${DW_LIBRARY} ${ELF_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})
   target_include_directories(sextant_core PUBLIC src)
   target_include_directories(sextant_core SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
   target_compile_definitions(sextant_core PUBLIC _GNU_SOURCE _FILE_OFFSET_BITS=64 XXH_INLINE_ALL=

@@ -13,6 +13,8 @@ extern const struct sxt_analysis sxt_syscalls_analysis;
 extern const struct sxt_analysis sxt_sched_analysis;
 extern const struct sxt_analysis sxt_irqs_analysis;
 extern const struct sxt_analysis sxt_io_analysis;
+extern const struct sxt_analysis sxt_calls_analysis;
+extern const struct sxt_analysis sxt_memory_analysis;
 
 const struct sxt_analysis *const sxt_analyses[] = {
     // One a line.
@@ -28,6 +30,8 @@ const struct sxt_analysis *const sxt_analyses[] = {
     &sxt_irqs_analysis,
     &sxt_io_analysis,
     &sxt_index_analysis,
+    &sxt_calls_analysis,
+    &sxt_memory_analysis,
     NULL,
 };
 

@@ -74,6 +74,14 @@ struct sxt_error *sxt_top_report(struct sxt_top *top, struct sxt_report *report)
     return NULL;
 }
 
+struct sxt_error *sxt_top_report_table(struct sxt_top *top, struct sxt_report *report,
+                                       const struct sxt_table *table)
+{
+    SXT_TRY(sxt_report_begin(report, table, NULL, 0));
+    SXT_TRY(sxt_top_report(top, report));
+    return sxt_report_end(report);
+}
+
 void sxt_top_deinit(struct sxt_top *top)
 {
     for (size_t i = 0; i < top->heap.count; i++)

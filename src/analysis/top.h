@@ -36,6 +36,10 @@ SXT_MUST_USE struct sxt_error *sxt_top_add(struct sxt_top *top, struct sxt_rank 
                                            const struct sxt_value *cells, size_t count);
 // Gives the rows to the report's open table, the highest first. No more can be added afterwards.
 SXT_MUST_USE struct sxt_error *sxt_top_report(struct sxt_top *top, struct sxt_report *report);
+// The same, as a whole table that has no keys.
+SXT_MUST_USE struct sxt_error *sxt_top_report_table(struct sxt_top *top, struct sxt_report *report,
+                                                    const struct sxt_table *table);
 
 // Keeps the limit, so it can be filled again.
 void sxt_top_deinit(struct sxt_top *top);
+SXT_DEFINE_AUTO_VALUE(sxt_top)

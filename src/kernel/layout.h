@@ -81,6 +81,7 @@ struct sxt_kernel_class {
     int priority_offset;  // Brings priorities to LTTng's scale, where 20 is normal and real time is negative.
     unsigned version;     // Of Linux, as 100 * major + minor; 0 when it is not known.
     bool native_syscalls; // Their numbers are those of the machine that Sextant was built for.
+    bool page_frames;     // PAGE is a frame number, not the address of a `struct page`.
     const struct sxt_accessor *fields[SXT_K_FIELD_COUNT]; // NULL for those that it lacks.
 };
 

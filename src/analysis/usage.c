@@ -1,0 +1,187 @@
+#include "analysis/usage.h"
+
+enum { MAX_ACCOUNTS = 100000, MAX_BLOCKS = 8000000, MAX_STEP_BYTES = 64 << 20 };
+
+// No allocator gives more at once, and sums of such cannot overflow.
+#define MAX_BLOCK_SIZE (UINT64_C(1) << 41)
+
+static const char end_earlier[] = "End earlier with --end, or record fewer programs.";
+
+static struct sxt_error *find_space(struct sxt_usage *usage, struct sxt_account_key key, uint32_t *ret)
+{
+    for (*ret = 0; !key.own_space && *ret < usage->spaces.count; ++*ret)
+        if (usage->spaces.items[*ret].host == key.host)
+            return NULL;
+    *ret = (uint32_t)usage->spaces.count;
+    return SXT_PUSH(&usage->spaces,
+                    (struct sxt_space){.host = key.host,
+                                       .free_slot = SXT_NONE,
+                                       .gap = sxt_next_gap(usage->gaps, key.host, SXT_NS_MIN)});
+}
+
+struct sxt_error *sxt_usage_account(struct sxt_usage *usage, struct sxt_account_key key, uint32_t *ret)
+{
+    SXT_TRY(sxt_intern(&usage->keys, (struct sxt_str){(const char *)&key, sizeof(key)}, ret));
+    if (*ret < usage->accounts.count)
+        return NULL;
+    if (*ret == MAX_ACCOUNTS)
+        return sxt_too_many("processes", MAX_ACCOUNTS, end_earlier);
+    struct sxt_account account = {.host = key.host, .pid = key.pid, .tid = key.tid, .peak_time = SXT_NO_TIME};
+    SXT_TRY(find_space(usage, key, &account.space));
+    return SXT_PUSH(&usage->accounts, account);
+}
+
+void sxt_account_rename(struct sxt_account *account, struct sxt_value name)
+{
+    if (name.kind != SXT_STRING || !name.s.length)
+        return;
+    size_t length = SXT_MIN(name.s.length, sizeof(account->name) - 1);
+    memcpy(account->name, name.s.data, length);
+    account->name[length] = 0;
+}
+
+static uint64_t step_width(const struct sxt_usage *usage)
+{
+    return (uint64_t)sxt_ns_sub(usage->span.end, usage->span.begin) / usage->step_count + 1;
+}
+
+sxt_ns sxt_usage_step_start(const struct sxt_usage *usage, size_t step)
+{
+    return sxt_ns_clamp(usage->span.begin + (sxt_i128)step * step_width(usage));
+}
+
+static struct sxt_error *set_held(struct sxt_usage *usage, struct sxt_account *account, sxt_ns time,
+                                  uint64_t held)
+{
+    uint64_t before = account->held;
+    account->held = held;
+    if (time < usage->span.begin) {
+        account->held_before = account->peak = held;
+        account->peak_time = held ? usage->span.begin : SXT_NO_TIME;
+        return NULL;
+    }
+    if (held > account->peak) {
+        account->peak = held;
+        account->peak_time = time;
+    }
+    if (!account->steps) {
+        if (usage->arena.size > MAX_STEP_BYTES)
+            return sxt_too_many("bytes of timelines", MAX_STEP_BYTES, "Ask for fewer --steps.");
+        account->steps = SXT_NEW_ARRAY(&usage->arena, struct sxt_step, usage->step_count);
+        if (!account->steps)
+            return sxt_no_memory();
+    }
+    uint64_t index = (uint64_t)sxt_ns_sub(time, usage->span.begin) / step_width(usage);
+    struct sxt_step *step = &account->steps[SXT_MIN(index, usage->step_count - 1)];
+    uint64_t peak = SXT_MAX(before, held);
+    *step = (struct sxt_step){SXT_MAX(step->peak, peak), held, true};
+    return NULL;
+}
+
+static void empty_space(struct sxt_usage *usage, struct sxt_space *space)
+{
+    usage->block_count -= space->addresses.count;
+    sxt_map_deinit(&space->addresses);
+    free(space->blocks.items);
+    *space = (struct sxt_space){.host = space->host, .free_slot = SXT_NONE, .gap = space->gap};
+}
+
+// Afterwards `time` lies in a gap if it is not before the space's next.
+static struct sxt_error *pass_gaps(struct sxt_usage *usage, struct sxt_space *space, sxt_ns time)
+{
+    if (SXT_LIKELY(time < space->gap.begin))
+        return NULL;
+    for (size_t i = 0; i < space->blocks.count; i++) {
+        const struct sxt_block *block = &space->blocks.items[i];
+        if (block->account == SXT_NONE || !block->size)
+            continue;
+        struct sxt_account *account = &usage->accounts.items[block->account];
+        account->uncertain += block->size;
+        SXT_TRY(set_held(usage, account, space->gap.begin, account->held - block->size));
+    }
+    empty_space(usage, space);
+    space->gap = sxt_next_gap(usage->gaps, space->host, time);
+    return NULL;
+}
+
+static struct sxt_error *release(struct sxt_usage *usage, struct sxt_space *space, uint32_t slot, sxt_ns time,
+                                 bool seen)
+{
+    struct sxt_block block = space->blocks.items[slot];
+    space->blocks.items[slot] = (struct sxt_block){.account = SXT_NONE, .site = space->free_slot};
+    space->free_slot = slot;
+    usage->block_count--;
+    if (block.time == SXT_NS_MAX)
+        return NULL;
+    struct sxt_account *account = &usage->accounts.items[block.account];
+    if (time >= usage->span.begin)
+        ++*(seen ? &account->frees : &account->missing_frees);
+    return set_held(usage, account, time, account->held - block.size);
+}
+
+static struct sxt_error *store(struct sxt_usage *usage, struct sxt_space *space, uint64_t address,
+                               struct sxt_block block)
+{
+    if (++usage->block_count > MAX_BLOCKS)
+        return sxt_too_many("blocks or pages in use", MAX_BLOCKS, end_earlier);
+    uint32_t slot = space->free_slot;
+    if (slot == SXT_NONE) {
+        slot = (uint32_t)space->blocks.count;
+        SXT_TRY(SXT_PUSH(&space->blocks, block));
+    } else {
+        space->free_slot = space->blocks.items[slot].site;
+        space->blocks.items[slot] = block;
+    }
+    return sxt_map_put(&space->addresses, address, slot);
+}
+
+struct sxt_error *sxt_usage_allocate(struct sxt_usage *usage, uint64_t address, struct sxt_block block,
+                                     bool chosen)
+{
+    struct sxt_account *account = &usage->accounts.items[block.account];
+    struct sxt_space *space = &usage->spaces.items[account->space];
+    SXT_TRY(pass_gaps(usage, space, block.time));
+    block.size = chosen ? SXT_MIN(block.size, MAX_BLOCK_SIZE) : 0;
+    if (block.time >= usage->span.begin)
+        account->allocated += block.size;
+    if (block.time >= space->gap.begin) {
+        account->uncertain += block.size;
+        return NULL;
+    }
+    uint32_t earlier = sxt_map_remove(&space->addresses, address);
+    if (earlier != SXT_NONE)
+        SXT_TRY(release(usage, space, earlier, block.time, false));
+    if (chosen)
+        SXT_TRY(set_held(usage, account, block.time, account->held + block.size));
+    else
+        block.time = SXT_NS_MAX;
+    return store(usage, space, address, block);
+}
+
+struct sxt_error *sxt_usage_free(struct sxt_usage *usage, uint32_t account, uint64_t address, sxt_ns time,
+                                 bool *found)
+{
+    struct sxt_space *space = &usage->spaces.items[usage->accounts.items[account].space];
+    SXT_TRY(pass_gaps(usage, space, time));
+    uint32_t slot = sxt_map_remove(&space->addresses, address);
+    *found = slot != SXT_NONE;
+    return *found ? release(usage, space, slot, time, true) : NULL;
+}
+
+struct sxt_error *sxt_usage_close(struct sxt_usage *usage)
+{
+    for (size_t i = 0; i < usage->spaces.count; i++)
+        SXT_TRY(pass_gaps(usage, &usage->spaces.items[i], usage->span.end));
+    return NULL;
+}
+
+void sxt_usage_deinit(struct sxt_usage *usage)
+{
+    for (size_t i = 0; i < usage->spaces.count; i++)
+        empty_space(usage, &usage->spaces.items[i]);
+    free(usage->spaces.items);
+    free(usage->accounts.items);
+    sxt_interner_deinit(&usage->keys);
+    sxt_arena_deinit(&usage->arena);
+    *usage = (struct sxt_usage){.gaps = usage->gaps, .span = usage->span, .step_count = usage->step_count};
+}

@@ -1,0 +1,27 @@
+// object.h: one ELF file, read with libelf and libdw. Only the file that is named gets opened: libdwfl, which
+// may ask a debuginfod server for more, is not used. One thread at a time.
+#pragma once
+
+#include "symbols/table.h"
+
+struct sxt_object {
+    const char *path;
+    const char *build_id;   // In hexadecimal; empty when it has none.
+    const char *debug_link; // The name of its separate debug file, or NULL.
+    uint32_t debug_link_crc;
+    bool movable;           // It is position-independent.
+    uint64_t first_address; // Of its first loaded segment.
+    struct sxt_symbol_table table;
+    struct Elf *elf;
+    struct Dwarf *dwarf; // NULL when it has no debug information.
+};
+
+SXT_MUST_USE struct sxt_error *sxt_object_open(const char *path, struct sxt_object **ret);
+void sxt_object_destroy(struct sxt_object *object);
+SXT_DEFINE_AUTO(sxt_object)
+
+// Whether `debug` was split off `object`: by build id, or else by the debug link's checksum.
+bool sxt_object_owns(const struct sxt_object *object, const struct sxt_object *debug);
+
+// The source file, borrowed from the object; or NULL when that is not known.
+const char *sxt_object_line(const struct sxt_object *object, uint64_t address, uint32_t *line);
