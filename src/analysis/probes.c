@@ -77,7 +77,7 @@ void sxt_probes_deinit(struct sxt_probes *probes)
     for (size_t i = 0; i < SXT_COUNT(probes->facts); i++)
         sxt_expr_destroy(probes->facts[i]);
     sxt_gaps_deinit(&probes->gaps);
-    sxt_arena_deinit(&probes->env.scratch);
+    sxt_expr_env_deinit(&probes->env);
     sxt_arena_deinit(&probes->arena);
 }
 

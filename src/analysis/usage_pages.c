@@ -75,7 +75,7 @@ static struct sxt_error *read_hosts(struct sxt_usage *usage, const struct sxt_qu
         struct sxt_observer observer = {
             .context = &pages, .kinds = SXT_KIND(PAGE_ALLOC) | SXT_KIND(PAGE_FREE), .event = observe};
         struct sxt_error *err = sxt_machine_run(machine, &observer, 1);
-        sxt_arena_deinit(&pages.env.scratch);
+        sxt_expr_env_deinit(&pages.env);
         SXT_TRY(err);
     }
     return NULL;

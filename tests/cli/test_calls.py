@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from collections import Counter, defaultdict
+from pathlib import Path
 
 import pytest
 
@@ -172,3 +173,28 @@ def test_zephyr_calls_are_counted_and_timed(sextant, shared, babeltrace2):
     rows = sextant.json("calls", trace)["functions"]
     assert sum(row["calls"] for row in rows) == babeltrace2(trace).stdout.count("func_entry")
     assert 0 < rows[0]["self"] <= rows[0]["total"]
+
+
+def test_the_kernel_trace_tells_threads_apart_when_contexts_do_not(sextant, shared, babeltrace2, tmp_path):
+    """The marks that begin and end each thread are declared to be calls, and their contexts are hidden."""
+    real = shared / "traces/lab/awkward/kmem/trace"
+    user = real / "ust/uid/0/64-bit"
+    for file in filter(Path.is_file, user.iterdir()):
+        shutil.copyfile(file, tmp_path / file.name)
+    metadata = babeltrace2("-o", "ctf-metadata", user).stdout
+    for old, new in {
+        "app:thread_begin": "lttng_ust_cyg_profile:func_entry",
+        "app:thread_end": "lttng_ust_cyg_profile:func_exit",
+        "string _name;": "integer { size = 8; } addr; string rest;",
+        "_vtid;": "_hidden_1;",
+        "_vpid;": "_hidden_2;",
+    }.items():
+        metadata = metadata.replace(old, new)
+    (tmp_path / "metadata").write_text(metadata)
+    expected = Counter()
+    for time, name, fields in read_events(babeltrace2, user, "app:thread_"):
+        expected[fields["vpid"], fields["vtid"]] += time if name.endswith("end") else -time
+    assert not sextant.json("calls", tmp_path)["worst"]
+    worst = sextant.json("calls", tmp_path, real / "kernel")["worst"]
+    assert len(worst) == 3
+    assert {(row["pid"], row["tid"]): row["duration"] for row in worst} == expected
