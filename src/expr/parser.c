@@ -206,6 +206,8 @@ static struct sxt_error *parse_part(struct parser *parser, const struct sxt_synt
     if (!length)
         return fail_in_path(parser, "expected the name of an attribute",
                             "a path is names and {EXPR} with / between them, as in cpus/{$cpu}/thread");
+    if (memmem(start, length, "\xc2\xa0", 2))
+        return fail_in_path(parser, "this name has a no-break space in it", NULL);
     struct sxt_syntax node = {.kind = SXT_SYNTAX_CONSTANT, .begin = parser->consumed};
     node.value = sxt_bytes(sxt_arena_copy(parser->arena, start, length), length);
     parser->consumed += length;

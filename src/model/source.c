@@ -32,7 +32,12 @@ struct sxt_error *sxt_source_read(struct sxt_source *source, const char *file, s
                                     text.length};
     if (!source->file || !source->text.data)
         return sxt_no_memory();
-    return is_xml(text) ? sxt_source_read_xml(source) : sxt_source_read_yaml(source);
+    struct sxt_error *err = is_xml(text) ? sxt_source_read_xml(source) : sxt_source_read_yaml(source);
+    if (err && strstr(source->text.data, "\xc2\xa0"))
+        return sxt_expr_advise(err, "the file has no-break spaces (U+00A0): make them plain ones");
+    if (err && strncmp(source->text.data, "```", 3) == 0)
+        return sxt_error_hint(err, "remove the Markdown fence (```) around the model");
+    return err;
 }
 
 struct sxt_error *sxt_source_add_handler(struct sxt_source *source, struct sxt_handler handler)

@@ -212,6 +212,9 @@ static void yaml_errors_point_at_the_mistake(void **state)
     assert_refused("events:\n  a: {key}/x = 1", ":2:", "quotes");
     assert_refused("events:\n  a: &x [*x]", ":2:", "holds itself");
     assert_refused("events: [[[[[[[[[[[[[[[[[[", ":1:", "too deeply");
+    assert_refused("events:\n  a:\u00a0s = 1", ":2:", "no-break space");
+    assert_refused("events:\n  a: s\u00a0= 1", ":2:6:", "no-break space");
+    assert_refused("```yaml\nevents:\n  a: s = 1\n```", ":1:1:", "Markdown");
     assert_refused("", ":1:1:", "not a model");
 }
 
