@@ -13,7 +13,7 @@ class Trace:
 
     name: str
     provide: Callable[[], Path | None]
-    for_peer: "Trace | None" = None  # The same events in a form that the peer reads, if this is not one.
+    for_peer: "Trace | None" = None  # What the peer reads instead, such as the same events in another form.
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Peer:
 
     command: str
     speedup: float
+    ours: bool = False  # The command is one of Sextant's, and is run as the case's own is.
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Case:
     peer: Peer | None = None
     memory_limit: int = 128 * MB
     warm_cache: bool = False  # Measure with the cache that a first run left, rather than an empty one.
+    cache_limit: float | None = None  # The most that a run may leave in the cache, as a share of the trace.
 
     @property
     def name(self) -> str:

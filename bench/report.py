@@ -18,9 +18,9 @@ def row(outcome: Outcome) -> str:
     case = outcome.case
     cells = [
         f"{outcome.ours.cpu:.3f} s",
-        f"{outcome.peer.cpu:.2f} s" if outcome.peer else "-",
+        f"{outcome.peer.cpu:.3f} s" if outcome.peer else "-",
         f"{outcome.speedup:.1f}x" if outcome.peer else "-",
-        f"{case.peer.speedup:g}x" if case.peer else "-",
+        f"{case.peer.speedup:.2g}x" if case.peer else "-",
         f"{outcome.ours.wall:.3f} s",
         f"{outcome.peak_memory / MB:.0f} MB",
         f"{case.memory_limit / MB:.0f} MB",
@@ -29,4 +29,6 @@ def row(outcome: Outcome) -> str:
         f"{outcome.two_jobs.wall / outcome.one_job.wall:.2f}",
     ]
     verdict = f"MISSED {' and '.join(outcome.misses)}" if outcome.misses else "ok"
+    if outcome.cache_share is not None:
+        verdict += f" (cache {outcome.cache_share:.1%} of the trace, limit {case.cache_limit:.1%})"
     return f"{_align(cells)}  {verdict}"

@@ -4,7 +4,7 @@ import functools
 import os
 import shlex
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.case import Case
@@ -21,6 +21,7 @@ class Outcome:
     one_job: Cost
     two_jobs: Cost
     peer: Cost | None
+    cache_share: float | None = None
 
     @property
     def speedup(self) -> float | None:
@@ -34,7 +35,8 @@ class Outcome:
     def misses(self) -> list[str]:
         slow = self.case.peer and self.speedup is not None and self.speedup < self.case.peer.speedup
         large = self.peak_memory > self.case.memory_limit
-        return [name for name, missed in (("speed", slow), ("memory", large)) if missed]
+        bulky = (self.cache_share or 0) > (self.case.cache_limit or 0)
+        return [name for name, missed in (("speed", slow), ("memory", large), ("size", bulky)) if missed]
 
 
 @functools.cache
@@ -50,6 +52,16 @@ def _measure_ours(case: Case, trace: Path, *options: str) -> Cost:
         return measure(command, SEXTANT_CACHE=cache)
 
 
+def _bytes_below(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+
+
+def _measure_cache_share(case: Case, trace: Path) -> float:
+    with tempfile.TemporaryDirectory(prefix="sextant-bench-") as cache:
+        measure([PROGRAM, *shlex.split(case.command), str(trace)], SEXTANT_CACHE=cache)
+        return _bytes_below(Path(cache)) / _bytes_below(trace)
+
+
 def run_case(case: Case, trace: Path, runs: int) -> Outcome:
     # The settings take turns, so that a burst of other load hits all alike. Ours goes first, which
     # leaves the trace in the page cache for the peer's only run.
@@ -57,5 +69,10 @@ def run_case(case: Case, trace: Path, runs: int) -> Outcome:
     rounds = [[_measure_ours(case, trace, *options) for options in settings] for _ in range(runs)]
     ours, one_job, two_jobs = map(summarise, zip(*rounds, strict=True))
     peer_trace = case.trace.for_peer.provide() if case.trace.for_peer else trace
-    peer = _measure_peer(case.peer.command, peer_trace) if case.peer else None
-    return Outcome(case, ours, one_job, two_jobs, peer)
+    if case.peer and case.peer.ours and peer_trace:
+        rival = replace(case, command=case.peer.command)
+        peer: Cost | None = summarise([_measure_ours(rival, peer_trace) for _ in range(runs)])
+    else:
+        peer = _measure_peer(case.peer.command, peer_trace) if case.peer else None
+    cache_share = _measure_cache_share(case, trace) if case.cache_limit else None
+    return Outcome(case, ours, one_job, two_jobs, peer, cache_share)
