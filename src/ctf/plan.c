@@ -218,9 +218,9 @@ static struct sxt_error *make_class_table(struct sxt_arena *arena, const struct 
     return plan->shape == SXT_HEADER_ANY ? NULL : make_size_table(arena, plan);
 }
 
-static const struct sxt_field_class *cpu_member(const struct sxt_field_class *context)
+static const struct sxt_field_class *cpu_member(const struct sxt_field_class *context, const char *name)
 {
-    const struct sxt_field_class *member = sxt_child_find(context, "cpu_id");
+    const struct sxt_field_class *member = sxt_child_find(context, name);
     return member && sxt_field_is_integer(member) ? member : NULL;
 }
 
@@ -233,8 +233,8 @@ static struct sxt_error *compile_stream(struct sxt_arena *arena, struct sxt_stre
     measure(stream->packet_context);
     measure(stream->event_header);
     measure(stream->common_context);
-    plan->packet_cpu = cpu_member(stream->packet_context);
-    plan->event_cpu = cpu_member(stream->common_context);
+    plan->packet_cpu = cpu_member(stream->packet_context, "cpu_id");
+    plan->event_cpu = cpu_member(stream->common_context, "cpu_id");
     sxt_plan_header(stream->event_header, plan);
 
     bool header_slots[SXT_SLOT_COUNT] = {0};
@@ -247,6 +247,7 @@ static struct sxt_error *compile_stream(struct sxt_arena *arena, struct sxt_stre
         struct sxt_event_class *cls = &stream->events[i];
         measure(cls->specific_context);
         measure(cls->payload);
+        plan->perf_cpu |= !plan->packet_cpu && cpu_member(cls->payload, "perf_cpu");
         bool general = plan->common->general || reads_outer_slot(cls->specific_context, header_slots) ||
                        reads_outer_slot(cls->payload, header_slots);
         SXT_TRY(plan_after_common_context(&planner, cls));

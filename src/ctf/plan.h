@@ -62,7 +62,8 @@ struct sxt_stream_plan {
     const uint16_t *event_bytes;
 
     const struct sxt_field_class *packet_cpu, *event_cpu; // The `cpu_id` members of the contexts, or NULL.
-    const struct sxt_plan *common;                        // Through the common context.
+    bool perf_cpu;                 // Payloads have the CPU, as early versions of perf wrote it.
+    const struct sxt_plan *common; // Through the common context.
 };
 
 // Completes a trace class that was just built.

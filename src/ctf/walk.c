@@ -343,11 +343,21 @@ int32_t sxt_walk_cpu(struct sxt_walk *walk, const struct sxt_field_class *contex
     return cpu <= INT32_MAX ? (int32_t)cpu : SXT_NO_CPU;
 }
 
+static int32_t perf_cpu(const struct sxt_event *event)
+{
+    const struct sxt_field_class *member = sxt_child_find(event->cls->payload, "perf_cpu");
+    if (!member || !sxt_field_is_integer(member))
+        return SXT_NO_CPU;
+    struct sxt_walk walk;
+    sxt_walk_start(&walk, event, SXT_PAYLOAD);
+    return sxt_walk_cpu(&walk, event->cls->payload, member);
+}
+
 int32_t sxt_event_context_cpu(const struct sxt_event *event)
 {
     const struct sxt_stream_class *stream = event->cls->stream;
     if (!stream->plan->event_cpu)
-        return SXT_NO_CPU;
+        return stream->plan->perf_cpu ? perf_cpu(event) : SXT_NO_CPU;
     struct sxt_walk walk;
     sxt_walk_start(&walk, event, SXT_COMMON_CONTEXT);
     return sxt_walk_cpu(&walk, stream->common_context, stream->plan->event_cpu);

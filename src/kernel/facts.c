@@ -197,6 +197,7 @@ void sxt_set_name(struct sxt_replay *replay, struct sxt_thread *thread, struct s
         (!first && sxt_str_equal(replay->machine.strings.strings.items[thread->name], name)))
         return;
     thread->name = sxt_replay_name(replay, name);
+    thread->left_prctl = 0;
     tell_thread(replay, thread, SXT_FACT_NAME, first ? thread->born : time);
 }
 

@@ -48,6 +48,9 @@ void sxt_syscall_apply(struct sxt_replay *replay, const struct sxt_kernel_event 
         sxt_set_syscall(replay, thread, entering ? SXT_NONE : event->name, cpu->since);
     else if (SXT_UNLIKELY(!entering && thread->syscall == SXT_NONE))
         sxt_replay_anomaly(replay, SXT_UNMATCHED_SYSCALL_EXIT, event->time);
+    if (!entering && event->name < SXT_UNKNOWN_NAME &&
+        sxt_str_equal(replay->machine.strings.strings.items[event->name], sxt_str("prctl")))
+        thread->left_prctl = event->time;
     thread->being_woken = false;
     thread->syscall_start = entering ? event->time : SXT_NO_TIME;
     sxt_set_syscall(replay, thread, entering ? event->name : SXT_NONE, event->time);

@@ -34,6 +34,7 @@ struct sxt_thread {
     sxt_ns since;         // When it got its status.
     sxt_ns syscall_start; // SXT_NO_TIME unless it is in one whose entry was seen, with no blindness since.
     sxt_ns woken;         // SXT_NO_TIME unless it is runnable because of a wake-up, which was then.
+    sxt_ns left_prctl;    // When it last returned from prctl; 0 if its name has changed since.
     bool exiting, being_woken, listed;
 };
 

@@ -43,6 +43,27 @@ static enum sxt_status status_after(const struct sxt_kernel_event *event)
     return state == PREEMPTED_THEN_PARKED && version >= 309 ? SXT_STATUS_BLOCKED : SXT_STATUS_RUNNABLE;
 }
 
+// A switch proves that its thread held the CPU the instant before, or all along if none has yet.
+static void seat_in_hindsight(struct sxt_replay *replay, const struct sxt_kernel_event *event)
+{
+    struct sxt_thread *thread = event->current;
+    sxt_ns begin = replay->machine.span.begin, time = sxt_ns_sub(event->time, 1);
+    if (event->cpu->since == begin &&
+        (!thread->tid || (thread->status == SXT_STATUS_UNKNOWN && thread->since == begin)))
+        time = begin;
+    if (thread->cpu == SXT_NO_CPU && time >= event->cpu->since && (!thread->tid || time >= thread->since))
+        sxt_set_current(replay, event->cpu, thread, time);
+}
+
+// Only now does a new name show. A thread gives itself one with prctl.
+static void date_rename(struct sxt_replay *replay, const struct sxt_kernel_event *event)
+{
+    struct sxt_thread *thread = event->current;
+    if (thread->left_prctl > event->cpu->since)
+        sxt_set_name(replay, thread, sxt_kernel_text(event->cls, event->event, SXT_K_COMM),
+                     thread->left_prctl);
+}
+
 static void prepare_switch(struct sxt_replay *replay, struct sxt_kernel_event *event)
 {
     struct sxt_cpu *cpu = event->cpu;
@@ -57,6 +78,10 @@ static void prepare_switch(struct sxt_replay *replay, struct sxt_kernel_event *e
     }
     event->current = cpu->thread ? cpu->thread : sxt_replay_thread(replay, tid);
     event->target = sxt_replay_thread(replay, integer(event, SXT_K_NEXT_TID));
+    if (SXT_UNLIKELY(event->current && !cpu->thread && !cpu->blind))
+        seat_in_hindsight(replay, event);
+    if (SXT_UNLIKELY(event->current && event->current->left_prctl))
+        date_rename(replay, event);
     describe(replay, event->current, event, SXT_K_COMM, SXT_K_PRIORITY);
     describe(replay, event->target, event, SXT_K_NEXT_COMM, SXT_K_NEXT_PRIORITY);
 }

@@ -279,6 +279,16 @@ def test_a_switch_belongs_to_the_thread_that_leaves(sextant, kernel):
     assert threads_of(sextant, kernel, "sched_switch")[:2] == [(100, 0, 0, "swapper/1"), (300, 42, 40, "worker")]
 
 
+def test_a_rename_dates_from_its_prctl(sextant, tmp_path):
+    trace = KernelTrace()
+    trace.switch(100, 0, 0, 7)
+    trace.syscall(200, 210, 0, "prctl")
+    trace.names[7] = "worker"
+    trace.switch(300, 0, 7, 0)
+    rows = sextant.json("state", "--attr", "threads/7/name", trace.write(tmp_path))["state"]
+    assert columns(rows, "value", "start") == [("t7", 100), ("worker", 210)]
+
+
 def test_a_model_can_use_the_kernels_threads(sextant, kernel, tmp_path):
     session = add_program(kernel, [(200, 1), (350, 1), (360, 1)])
     model = tmp_path / "marks.yaml"

@@ -194,6 +194,13 @@ def test_switches_equal_a_count_of_the_events(sextant, shared, name):
     assert +switches == {row[leaving]: int(row["count"]) for row in events}
 
 
+def test_early_perf_has_the_cpu_in_each_event(sextant, shared):
+    trace = shared / "traces/tracecompass/perf-taskset2"
+    named = table(sextant, "stats", "--filter", '$name == "*sched_switch"', "--by", "perf_cpu", trace)
+    assert {row["cpu"] for row in table(sextant, "cpus", trace)} >= {row["perf_cpu"] for row in named}
+    assert "missing_switches" not in sextant("cpus", trace).stderr
+
+
 @pytest.mark.parametrize("name", ["workloads", "three-tier-small", "awkward/lossy/trace", "awkward/snapshot"])
 def test_the_model_agrees_with_the_contexts(sextant, shared, name):
     trace = shared / "traces/lab" / name
