@@ -276,7 +276,10 @@ def test_the_kernel_wins_over_a_container_but_not_over_a_thread_that_just_moved(
 
 
 def test_a_switch_belongs_to_the_thread_that_leaves(sextant, kernel):
-    assert threads_of(sextant, kernel, "sched_switch")[:2] == [(100, 0, 0, "swapper/1"), (300, 42, 40, "worker")]
+    assert threads_of(sextant, kernel, "sched_switch")[:2] == [
+        (100, 0, 0, "swapper/1"),
+        (300, 42, 40, "worker"),
+    ]
 
 
 def test_a_rename_dates_from_its_prctl(sextant, tmp_path):

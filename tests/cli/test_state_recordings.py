@@ -174,7 +174,9 @@ def test_what_is_known_of_a_lossy_trace_is_so_in_its_complete_twin(sextant, shar
 def test_a_snapshots_cpu_is_unknown_until_its_stream_begins(sextant, shared):
     (trace,) = (shared / "traces/lab/awkward/snapshot/trace").glob("*/kernel")
     firsts = [
-        json.loads(sextant("print", "--format", "json", "--filter", f"$cpu == {cpu}", "--limit", 1, trace).stdout)
+        json.loads(
+            sextant("print", "--format", "json", "--filter", f"$cpu == {cpu}", "--limit", 1, trace).stdout
+        )
         for cpu in (0, 1)
     ]
     early, late = sorted(firsts, key=lambda event: event["time"])
@@ -204,13 +206,14 @@ def test_early_perf_has_the_cpu_in_each_event(sextant, shared):
 @pytest.mark.parametrize("name", ["workloads", "three-tier-small", "awkward/lossy/trace", "awkward/snapshot"])
 def test_the_model_agrees_with_the_contexts(sextant, shared, name):
     trace = shared / "traces/lab" / name
-    rows = sextant.json("stats", "--filter", "$ctx.vtid", "--by", "$tid - $ctx.vtid,$pid - $ctx.vpid", trace)["events"]
+    differences = "$tid - $ctx.vtid,$pid - $ctx.vpid"
+    rows = sextant.json("stats", "--filter", "$ctx.vtid", "--by", differences, trace)["events"]
     assert {tuple(row.values())[1:3] for row in rows} == {(0, 0)}
 
 
 def test_latency_finds_the_same_threads_with_and_without_a_history(sextant, shared):
-    question = "latency", "--from", "sched_waking", "--to", "sched_switch", "--key", "tid", "--to-key", "next_tid"
-    question += "--table", "worst", shared / "traces/lab/workloads"
+    question = "latency", "--from", "sched_waking", "--to", "sched_switch", "--key", "tid"
+    question += "--to-key", "next_tid", "--table", "worst", shared / "traces/lab/workloads"
     cold = sextant.json(*question)
     assert all(row["from_tid"] is not None for row in cold["worst"])
     assert sextant.json(*question, "--filter", "$tid >= 0") == cold
