@@ -1,0 +1,96 @@
+// graph.h: what depends on what, read from disk. It knows nothing of traces or of the state history.
+//
+// A vertex is an object at a time, and an edge joins two vertices. One that stays on its object says what the
+// object did in between; one between objects says that the first caused the second. Edges are found by where
+// they arrive. Times are on the own clock of the object's host. An open graph never changes, and threads may
+// share it.
+#pragma once
+
+#include "base/map.h"
+#include "base/ns.h"
+
+enum sxt_object_type {
+    SXT_OBJECT_THREAD, // By tid. Each life of a reused tid is an object of its own.
+    SXT_OBJECT_CPU,    // By number, as are the next two.
+    SXT_OBJECT_SENDER, // Where a CPU hands packets to the network.
+    SXT_OBJECT_RECEIVER,
+    SXT_OBJECT_NETWORK, // As one host sees it.
+};
+
+struct sxt_object {
+    uint32_t host;
+    enum sxt_object_type type;
+    int64_t id;
+    uint32_t name;        // A label, or SXT_NONE. A thread has the last name that it was seen with.
+    struct sxt_span span; // From the start of its first edge to the end of its last.
+};
+
+enum sxt_edge_kind {
+    // On one object. The label names the system call, interrupt or device.
+    SXT_EDGE_UNKNOWN,
+    SXT_EDGE_RUNNING,     // On a CPU, `about` is the thread, or SXT_NONE when it is idle.
+    SXT_EDGE_PREEMPTED,   // `about` is the CPU that it waits for, or SXT_NONE.
+    SXT_EDGE_INTERRUPTED, // By an interrupt, or waiting for one that is none of the next three.
+    SXT_EDGE_TIMER,
+    SXT_EDGE_DISK,
+    SXT_EDGE_INPUT,
+    SXT_EDGE_BLOCKED, // On whatever wakes it, if that is known.
+
+    // Between objects.
+    SXT_EDGE_WAKE, // From a thread or a receiver to the end of a wait.
+    SXT_EDGE_FORK,
+    SXT_EDGE_SEND, // To a sender: from the thread that sent, the packet that is answered, or a send that was
+                   // put off.
+    SXT_EDGE_PACKET, // From a sender straight to a receiver. The label names the two ends, as on the next
+                     // four.
+    SXT_EDGE_TO_NETWORK,
+    SXT_EDGE_FROM_NETWORK,
+    SXT_EDGE_NEVER_RECEIVED,  // To the network.
+    SXT_EDGE_NEVER_SEEN_SENT, // From the network.
+    SXT_EDGE_MESSAGE,
+    SXT_EDGE_KIND_COUNT,
+};
+
+// Such as "running" or "never_received".
+const char *sxt_edge_kind_name(enum sxt_edge_kind kind);
+
+// Objects and labels are numbers within one graph.
+struct sxt_edge {
+    sxt_ns start, end;
+    uint32_t from, to;
+    uint32_t about, label; // Or SXT_NONE.
+    enum sxt_edge_kind kind;
+};
+
+struct sxt_graph;
+
+// `fd` stays the caller's, and must stay open; `path` is for errors. Damage is SXT_E_CORRUPT, here or when it
+// is met.
+SXT_MUST_USE struct sxt_error *sxt_graph_open(int fd, const char *path, struct sxt_graph **ret);
+void sxt_graph_destroy(struct sxt_graph *graph);
+SXT_DEFINE_AUTO(sxt_graph)
+
+bool sxt_graph_is_damaged(const struct sxt_graph *graph);
+uint32_t sxt_graph_object_count(const struct sxt_graph *graph);
+const struct sxt_object *sxt_graph_object(const struct sxt_graph *graph, uint32_t object);
+// NULL for SXT_NONE.
+const char *sxt_graph_label(const struct sxt_graph *graph, uint32_t label);
+
+// Of the objects with this identity, the last that began by `time`, or else the first; or SXT_NONE.
+uint32_t sxt_graph_find(const struct sxt_graph *graph, uint32_t host, enum sxt_object_type type, int64_t id,
+                        sxt_ns time);
+
+// Goes through the edges that arrive at an object, and keeps the blocks that it used last. One thread at a
+// time.
+struct sxt_edge_reader;
+
+SXT_MUST_USE struct sxt_error *sxt_edge_reader_create(const struct sxt_graph *graph,
+                                                      struct sxt_edge_reader **ret);
+void sxt_edge_reader_destroy(struct sxt_edge_reader *reader);
+SXT_DEFINE_AUTO(sxt_edge_reader)
+
+// The first edge that arrives at `time` or later, in O(log n); then each next one, in the order in which they
+// were added. *ret is good until the next call, and NULL after the last.
+SXT_MUST_USE struct sxt_error *sxt_edge_seek(struct sxt_edge_reader *reader, uint32_t object, sxt_ns time,
+                                             const struct sxt_edge **ret);
+SXT_MUST_USE struct sxt_error *sxt_edge_next(struct sxt_edge_reader *reader, const struct sxt_edge **ret);

@@ -1,0 +1,78 @@
+// path.h: the critical path of a thread: its own time, with each wait replaced by what it was waiting for,
+// through any number of threads and hosts. It is cut out of the hosts' execution graphs and the graph of
+// their packets. Its cost follows its length. Times here are on the common clock that the transforms lead to.
+#pragma once
+
+#include "base/array.h"
+#include "base/transform.h"
+#include "graph/writer.h"
+
+enum sxt_path_state {
+    SXT_PATH_RUNNING,
+    SXT_PATH_PREEMPTED,
+    SXT_PATH_INTERRUPTED,
+    SXT_PATH_TIMER,
+    SXT_PATH_DISK,
+    SXT_PATH_NETWORK,
+    SXT_PATH_INPUT,
+    SXT_PATH_UNKNOWN,
+};
+
+const char *sxt_path_state_name(enum sxt_path_state state);
+
+// Text is borrowed from the graphs, and NULL where there is none.
+struct sxt_segment {
+    sxt_ns start, end;
+    enum sxt_path_state state;
+    uint32_t host;
+    // In that host's execution graph. On the network: the thread that the packet woke, or NULL.
+    const struct sxt_object *thread;
+    // The system call of a timer or of an unexplained wait, the interrupt, the disk, or the connection's two
+    // ends.
+    const char *what;
+
+    // When preempted: the CPU that it waited for, and who held that. With `cpu_idle`, no one did.
+    const struct sxt_object *cpu, *holder;
+    bool cpu_idle;
+    uint32_t sending_host; // On the network; SXT_NONE if the send was not traced.
+
+    // The nearest thread whose wait this explains, and the system call that it waits in, as "futex
+    // 0x55d0c4a0". NULL on the path's own thread.
+    const struct sxt_object *waiter;
+    const char *wait;
+};
+
+// The segments are in order of time, and tile the stretch exactly. Zeroed is empty; free `items`.
+struct sxt_path {
+    struct sxt_segment *items;
+    size_t count, capacity;
+};
+
+enum { SXT_MAX_SEGMENTS = 2000000 };
+
+// All borrowed.
+struct sxt_world {
+    uint32_t host_count;
+    const struct sxt_graph *const *execution; // By host; NULL for one that has no kernel trace.
+    const struct sxt_transform *transforms;   // By host.
+    const struct sxt_graph *packets;          // Or NULL.
+};
+
+// The name of an object of a host's execution graph, or NULL. `object` may be NULL.
+const char *sxt_world_name(const struct sxt_world *world, const struct sxt_object *object);
+
+// It keeps blocks at hand between paths. One thread at a time.
+struct sxt_pathfinder;
+
+SXT_MUST_USE struct sxt_error *sxt_pathfinder_create(const struct sxt_world *world,
+                                                     struct sxt_pathfinder **ret);
+void sxt_pathfinder_destroy(struct sxt_pathfinder *finder);
+SXT_DEFINE_AUTO(sxt_pathfinder)
+
+// Replaces `path` with that of a thread of the host's execution graph, over [start, end).
+SXT_MUST_USE struct sxt_error *sxt_find_path(struct sxt_pathfinder *finder, uint32_t host, uint32_t thread,
+                                             sxt_ns start, sxt_ns end, struct sxt_path *path);
+
+// A path is itself a graph: an edge for each segment, and one wherever it passes to another object.
+void sxt_path_write(const struct sxt_world *world, const struct sxt_path *path,
+                    struct sxt_graph_writer *writer);

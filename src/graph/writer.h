@@ -1,0 +1,36 @@
+// writer.h: builds a graph (graph.h) in one pass, in memory that grows with objects and labels but not with
+// edges. Calls report nothing: the first failure sticks, and later calls do no harm. One thread at a time.
+#pragma once
+
+#include "base/value.h"
+#include "graph/graph.h"
+
+enum { SXT_MAX_OBJECTS = 1 << 21, SXT_MAX_LABEL_BYTES = 64 << 20 };
+
+struct sxt_graph_writer;
+
+// `fd` is an empty file, and stays the caller's. `path` is for errors.
+SXT_MUST_USE struct sxt_error *sxt_graph_writer_create(int fd, const char *path,
+                                                       struct sxt_graph_writer **ret);
+void sxt_graph_writer_destroy(struct sxt_graph_writer *writer);
+SXT_DEFINE_AUTO(sxt_graph_writer)
+
+// The latest object with this identity, which is made if there is none.
+uint32_t sxt_graph_object_for(struct sxt_graph_writer *writer, uint32_t host, enum sxt_object_type type,
+                              int64_t id);
+// A new one even so.
+uint32_t sxt_graph_new_object(struct sxt_graph_writer *writer, uint32_t host, enum sxt_object_type type,
+                              int64_t id);
+void sxt_graph_name(struct sxt_graph_writer *writer, uint32_t object, uint32_t label);
+
+// Past the limit on labels it gives SXT_NONE: edges then lack their detail, but nothing else.
+uint32_t sxt_graph_intern(struct sxt_graph_writer *writer, struct sxt_str text);
+
+// The edges that arrive at one object must come in order of their ends.
+void sxt_graph_add(struct sxt_graph_writer *writer, struct sxt_edge edge);
+// These may come in any order, at the cost of a sort. An object takes edges in only one of the two ways.
+void sxt_graph_add_unordered(struct sxt_graph_writer *writer, struct sxt_edge edge);
+
+// Hands over the failure, if there was one. Ask now and then, to stop early.
+SXT_MUST_USE struct sxt_error *sxt_graph_writer_error(struct sxt_graph_writer *writer);
+SXT_MUST_USE struct sxt_error *sxt_graph_finish(struct sxt_graph_writer *writer);
