@@ -31,6 +31,13 @@ struct sxt_points {
     size_t count;
 };
 
+// A message as a limit on a map from x to y. The map passes at or above a floor (a message that x's host
+// received), and at or below any other mark.
+struct sxt_mark {
+    sxt_ns x, y;
+    bool floor;
+};
+
 // The slope is NaN when there is no such line.
 struct sxt_line {
     struct sxt_point through;
@@ -46,15 +53,26 @@ struct sxt_link {
     struct sxt_transform
         fit; // From x to y: the middle line, the pieces, or the line of least error; or none.
     struct sxt_points forward_hull, backward_hull; // By rising x.
+    const struct sxt_mark *set_aside;              // The outliers, by rising x.
+    double scatter; // Of a regression: the standard deviation of its samples about the line, in ns.
 };
 
 #define SXT_NO_BOUND INT64_C(-1)
 
+// A bound on the error at one time of a host's own clock.
+struct sxt_bound {
+    sxt_ns time, error;
+};
+
+enum { SXT_MAX_BOUNDS = 7 };
+
 struct sxt_clock_fit {
     uint32_t reference; // Of its group of connected hosts. Its own number if it is one, or cannot be reached.
-    struct sxt_transform transform; // To the reference's clock.
-    double drift_ppm;               // These three as `sextant sync` reports them.
-    sxt_ns offset, error;           // The error may be SXT_NO_BOUND.
+    struct sxt_transform transform;          // To the reference's clock.
+    double drift_ppm;                        // These three as `sextant sync` reports them.
+    sxt_ns offset, error;                    // The error may be SXT_NO_BOUND.
+    uint32_t bound_count;                    // None, or at least two.
+    struct sxt_bound bounds[SXT_MAX_BOUNDS]; // By rising time; see sxt_solution_error.
 };
 
 struct sxt_solution {
