@@ -32,7 +32,7 @@ static const struct meaning {
     [SXT_KERNEL_PRIORITY] = {"sched_pi_setprio", {[SXT_K_TID] = "tid pid", [SXT_K_PRIORITY] = "newprio"}},
     [SXT_KERNEL_MIGRATE] = {"sched_migrate_task", {THREAD}},
     [SXT_KERNEL_SYSCALL_ENTRY] = {"syscall_entry_* compat_syscall_entry_* sys_enter sys_enter_*",
-                                  {[SXT_K_NUMBER] = "id", [SXT_K_FUTEX] = "uaddr", [SXT_K_FD] = "fd"}},
+                                  {[SXT_K_NUMBER] = "id", [SXT_K_FUTEX] = "uaddr"}},
     [SXT_KERNEL_SYSCALL_EXIT] = {"syscall_exit_* compat_syscall_exit_* exit_syscall sys_exit sys_exit_*",
                                  {[SXT_K_NUMBER] = "id", [SXT_K_RESULT] = "ret"}},
     [SXT_KERNEL_IRQ_ENTRY] = {"irq_handler_entry", {[SXT_K_NUMBER] = "irq", [SXT_K_NAME] = "name"}},

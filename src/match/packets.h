@@ -2,6 +2,7 @@
 // play no part across hosts, and memory is bounded however far apart the clocks are.
 #pragma once
 
+#include "graph/writer.h"
 #include "kernel/net.h"
 #include "sync/evidence.h"
 
@@ -30,3 +31,9 @@ SXT_MUST_USE struct sxt_error *sxt_match_packets(const struct sxt_set *set, sxt_
 
 // Fills in empty evidence from the firm matches between hosts. It leaves `traced` alone.
 SXT_MUST_USE struct sxt_error *sxt_packet_evidence(const struct sxt_set *set, struct sxt_evidence *evidence);
+
+// Goes into cache keys. It changes whenever the same traces would give other matches.
+enum { SXT_PACKETS_VERSION = 1 };
+
+// The caller finishes the writer.
+SXT_MUST_USE struct sxt_error *sxt_packet_graph(const struct sxt_set *set, struct sxt_graph_writer *writer);

@@ -1,0 +1,48 @@
+// format.h: a graph's file. Private to this folder. Fixed-size numbers are little-endian; all others are
+// varints.
+//
+//     file       blocks | index | directory | footer
+//     block      Edges that arrive at one object, in order. For each: a byte with its kind and which optional
+//     parts
+//                follow; its end less the one before; its length in zigzag form, unless it starts where the
+//                one before ended; then `from`, `about` and `label`.
+//     index      For each block, by object and then time, SXT_ENTRY_BYTES: the end of the edge before it, the
+//     end of
+//                its last, its offset * 65536 + its size, and its hash; then a hash of those and of the
+//                entry's number.
+//     directory  The count of labels, and each with a zero after it. The count of objects, and for each:
+//     host, type,
+//                id, name + 1, span, and its count of blocks.
+//     footer     The offsets of the index and of the directory, the directory's hash, and SXT_GRAPH_MAGIC.
+#pragma once
+
+#include "base/hash.h"
+#include "base/varint.h"
+#include "graph/graph.h"
+
+#define SXT_GRAPH_MAGIC "SXTGRPH\1"
+
+enum {
+    SXT_BLOCK_EDGES = 64,
+    SXT_MAX_EDGE_BYTES = 1 + 5 * SXT_MAX_VARINT,
+    SXT_ENTRY_BYTES = 40,
+    SXT_GRAPH_FOOTER_BYTES = 32,
+
+    SXT_KIND_MASK = 0x1f,
+    SXT_HAS_ORIGIN = 1 << 5, // A length and `from` follow.
+    SXT_HAS_ABOUT = 1 << 6,
+    SXT_HAS_LABEL = 1 << 7,
+};
+
+_Static_assert((int)SXT_EDGE_KIND_COUNT <= (int)SXT_KIND_MASK + 1, "a kind fits its bits");
+
+struct sxt_block_entry {
+    sxt_ns after, last;
+    uint64_t place, hash;
+};
+
+static inline uint64_t sxt_identity_key(uint32_t host, enum sxt_object_type type, int64_t id)
+{
+    // Exact for ids of 32 bits, which all real ones are.
+    return ((uint64_t)host << 40 | (uint64_t)type << 36) ^ ((uint64_t)id & sxt_low_mask(36));
+}

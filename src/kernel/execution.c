@@ -1,0 +1,303 @@
+#include "kernel/execution.h"
+
+#include "base/digits.h"
+#include "kernel/causes.h"
+
+enum { EVENTS_PER_CHECK = 1 << 16 };
+
+// A thread or a CPU, with the edge that it is on, which has no end yet.
+struct lane {
+    struct sxt_edge open;
+    bool alive;
+    int32_t queue; // The CPU that the thread last ran on or was put on, or SXT_NO_CPU.
+    int64_t futex; // The argument of its latest system call, or SXT_UNKNOWN_ID.
+};
+
+struct sxt_execution {
+    const struct sxt_machine *machine;
+    struct sxt_graph_writer *writer;
+    struct sxt_causes *causes;
+    SXT_ARRAY(struct lane) threads, cpus; // By slot, and by id.
+    SXT_ARRAY(uint32_t) labels;           // By the machine's name: 1 + its label, or 0 before its first use.
+    struct sxt_map disks;                 // From a device's number to its label.
+    enum sxt_kernel_kind waking;          // The event that fires in the waker's context.
+    sxt_ns in_sight_since;                // When a blind CPU last came into sight.
+    uint32_t events;
+};
+
+static uint32_t object_for(const struct sxt_execution *execution, enum sxt_object_type type, int64_t id)
+{
+    return sxt_graph_object_for(execution->writer, execution->machine->host->index, type, id);
+}
+
+static uint32_t label_of(struct sxt_execution *execution, uint32_t name)
+{
+    if (name >= SXT_UNKNOWN_NAME)
+        return SXT_NONE;
+    if (name < execution->labels.capacity && execution->labels.items[name])
+        return execution->labels.items[name] - 1;
+    uint32_t label = sxt_graph_intern(execution->writer, sxt_machine_name(execution->machine, name).s);
+    SXT_AUTO(sxt_error) struct sxt_error *cannot_remember = SXT_RESERVE(&execution->labels, (size_t)name + 1);
+    if (!cannot_remember)
+        execution->labels.items[name] = label + 1;
+    return label;
+}
+
+// Ends the lane's edge, and starts the next. False if the edge had no length, and so was left out.
+static bool turn(struct sxt_execution *execution, struct lane *lane, sxt_ns time, enum sxt_edge_kind kind,
+                 uint32_t about, uint32_t label)
+{
+    struct sxt_edge *open = &lane->open;
+    bool has_length = time > open->start;
+    if (has_length) {
+        open->end = time;
+        sxt_graph_add(execution->writer, *open);
+        open->start = time;
+    }
+    open->kind = kind;
+    open->about = about;
+    open->label = label;
+    return has_length;
+}
+
+static void wait_for_cpu(struct sxt_execution *execution, struct lane *lane, sxt_ns time)
+{
+    bool traced = (size_t)lane->queue < execution->cpus.capacity && execution->cpus.items[lane->queue].alive;
+    uint32_t cpu = traced ? execution->cpus.items[lane->queue].open.to : SXT_NONE;
+    if (lane->open.kind != SXT_EDGE_PREEMPTED || lane->open.about != cpu)
+        turn(execution, lane, time, SXT_EDGE_PREEMPTED, cpu, SXT_NONE);
+}
+
+static void start_lane(struct lane *lane, uint32_t object, sxt_ns time)
+{
+    *lane = (struct lane){
+        {time, time, object, object, SXT_NONE, SXT_NONE, SXT_EDGE_UNKNOWN}, true, SXT_NO_CPU, SXT_UNKNOWN_ID};
+}
+
+static uint32_t wait_label(struct sxt_execution *execution, const struct sxt_thread *thread,
+                           const struct lane *lane)
+{
+    if (lane->futex == SXT_UNKNOWN_ID || thread->syscall >= SXT_UNKNOWN_NAME)
+        return label_of(execution, thread->syscall);
+    char text[2 * SXT_DIGITS_ROOM] = "futex 0x";
+    *sxt_put_hex(text + strlen(text), (uint64_t)lane->futex) = '\0';
+    return sxt_graph_intern(execution->writer, sxt_str(text));
+}
+
+static void change_status(struct sxt_execution *execution, const struct sxt_thread *thread, struct lane *lane,
+                          sxt_ns time)
+{
+    if (thread->cpu != SXT_NO_CPU)
+        lane->queue = thread->cpu;
+    switch (thread->status) {
+    case SXT_STATUS_RUNNING:
+        turn(execution, lane, time, SXT_EDGE_RUNNING, SXT_NONE, SXT_NONE);
+        break;
+    case SXT_STATUS_INTERRUPTED:
+        turn(execution, lane, time, SXT_EDGE_INTERRUPTED, SXT_NONE,
+             label_of(execution, execution->machine->cpus.items[thread->cpu]->irq));
+        break;
+    case SXT_STATUS_RUNNABLE:
+        wait_for_cpu(execution, lane, time);
+        break;
+    case SXT_STATUS_BLOCKED:
+        if (lane->open.kind !=
+            SXT_EDGE_UNKNOWN) // Else it is the state dump's word, and the wait began earlier.
+            turn(execution, lane, time, SXT_EDGE_BLOCKED, SXT_NONE, wait_label(execution, thread, lane));
+        break;
+    default:
+        turn(execution, lane, time, SXT_EDGE_UNKNOWN, SXT_NONE, SXT_NONE);
+        lane->alive = thread->status != SXT_STATUS_GONE;
+    }
+}
+
+static struct sxt_error *thread_changed(void *context, const struct sxt_thread *thread, enum sxt_fact fact,
+                                        sxt_ns time)
+{
+    struct sxt_execution *execution = context;
+    if (fact == SXT_FACT_STATUS) {
+        change_status(execution, thread, &execution->threads.items[thread->slot], time);
+    } else if (fact == SXT_FACT_NAME) {
+        sxt_graph_name(execution->writer, execution->threads.items[thread->slot].open.to,
+                       label_of(execution, thread->name));
+    } else if (fact == SXT_FACT_BIRTH) {
+        SXT_TRY(SXT_RESERVE(&execution->threads, (size_t)thread->slot + 1));
+        uint32_t object = sxt_graph_new_object(execution->writer, execution->machine->host->index,
+                                               SXT_OBJECT_THREAD, thread->tid);
+        start_lane(&execution->threads.items[thread->slot], object, time);
+    }
+    return NULL;
+}
+
+static struct sxt_error *cpu_changed(void *context, const struct sxt_cpu *cpu, enum sxt_fact fact,
+                                     sxt_ns time)
+{
+    struct sxt_execution *execution = context;
+    if (fact == SXT_FACT_SIGHT)
+        execution->in_sight_since = time;
+    if (fact != SXT_FACT_THREAD)
+        return NULL;
+    SXT_TRY(SXT_RESERVE(&execution->cpus, (size_t)cpu->id + 1));
+    struct lane *lane = &execution->cpus.items[cpu->id];
+    if (SXT_UNLIKELY(!lane->alive))
+        start_lane(lane, object_for(execution, SXT_OBJECT_CPU, cpu->id), time);
+    uint32_t holder =
+        cpu->thread && cpu->thread->tid ? execution->threads.items[cpu->thread->slot].open.to : SXT_NONE;
+    turn(execution, lane, time, cpu->thread ? SXT_EDGE_RUNNING : SXT_EDGE_UNKNOWN, holder, SXT_NONE);
+    return NULL;
+}
+
+static void add_cause(struct sxt_execution *execution, const struct sxt_kernel_event *event,
+                      const struct sxt_cause *cause, uint32_t to, enum sxt_edge_kind kind)
+{
+    struct sxt_edge edge = {event->time, event->time, SXT_NONE, to, SXT_NONE, SXT_NONE, kind};
+    if (cause->kind == SXT_CAUSE_THREAD) {
+        edge.from = execution->threads.items[event->current->slot].open.to;
+    } else if (cause->kind == SXT_CAUSE_RECEIVE || cause->kind == SXT_CAUSE_SEND) {
+        edge.from =
+            object_for(execution, cause->kind == SXT_CAUSE_SEND ? SXT_OBJECT_SENDER : SXT_OBJECT_RECEIVER,
+                       cause->packet.cpu);
+        edge.start = cause->packet.time;
+    }
+    sxt_graph_add(execution->writer, edge); // One from nowhere is left out.
+}
+
+static uint32_t disk_label(struct sxt_execution *execution, int64_t device)
+{
+    uint32_t label = sxt_map_get(&execution->disks, (uint64_t)device);
+    if (label != SXT_NONE)
+        return label;
+    char text[3 * SXT_DIGITS_ROOM] = "device ",
+                  *end = sxt_put_u64(text + strlen(text), (uint64_t)device >> 20);
+    *end = ':';
+    *sxt_put_u64(end + 1, (uint64_t)device & 0xfffff) = '\0';
+    return sxt_graph_intern(execution->writer, sxt_str(text));
+}
+
+static void wake(struct sxt_execution *execution, const struct sxt_kernel_event *event, struct lane *lane)
+{
+    if (execution->machine->blind_cpus || event->target->cpu != SXT_NO_CPU)
+        return;
+    // It has not run since all CPUs came into sight, so it has been asleep at least that long.
+    if (lane->open.kind == SXT_EDGE_UNKNOWN && !execution->machine->anomalies[SXT_MISSING_SWITCH])
+        turn(execution, lane, execution->in_sight_since, SXT_EDGE_BLOCKED, SXT_NONE, SXT_NONE);
+    if (lane->open.kind != SXT_EDGE_BLOCKED)
+        return;
+    struct sxt_cause cause = sxt_cause_of_wakeup(execution->causes, event);
+    if (cause.kind == SXT_CAUSE_DEVICE) {
+        lane->open.kind = cause.wait;
+        if (cause.disk != SXT_UNKNOWN_ID)
+            lane->open.label = disk_label(execution, cause.disk);
+        else if (cause.wait != SXT_EDGE_TIMER)
+            lane->open.label = label_of(execution, cause.interrupt);
+    }
+    if (turn(execution, lane, event->time, SXT_EDGE_PREEMPTED, SXT_NONE, SXT_NONE))
+        add_cause(execution, event, &cause, lane->open.to, SXT_EDGE_WAKE);
+    wait_for_cpu(execution, lane, event->time);
+}
+
+// Until the thread is queued, its CPU is only the one that it ran on last, so the real one is dated back to
+// the wake-up.
+static void enqueue(struct sxt_execution *execution, const struct sxt_kernel_event *event, struct lane *lane)
+{
+    int64_t cpu = sxt_kernel_integer(event->cls, event->event, SXT_K_TARGET_CPU);
+    if (cpu < 0 || cpu >= SXT_MAX_CPUS)
+        return;
+    lane->queue = (int32_t)cpu;
+    if (lane->open.kind == SXT_EDGE_PREEMPTED)
+        wait_for_cpu(execution, lane,
+                     event->target->status == SXT_STATUS_RUNNABLE ? event->time : lane->open.start);
+}
+
+static void on_scheduler_event(struct sxt_execution *execution, const struct sxt_kernel_event *event)
+{
+    struct lane *lane = &execution->threads.items[event->target->slot];
+    enum sxt_kernel_kind kind = event->cls->kind;
+    if (kind == execution->waking)
+        wake(execution, event, lane);
+    if (kind == SXT_KERNEL_FORK && event->current && event->current->tid)
+        add_cause(execution, event, &(struct sxt_cause){.kind = SXT_CAUSE_THREAD}, lane->open.to,
+                  SXT_EDGE_FORK);
+    else if (kind != SXT_KERNEL_WAKING || lane->queue == SXT_NO_CPU)
+        enqueue(execution, event, lane);
+}
+
+static struct sxt_error *on_event(void *context, const struct sxt_kernel_event *event)
+{
+    struct sxt_execution *execution = context;
+    const struct sxt_kernel_class *cls = event->cls;
+    struct sxt_cause cause;
+    switch (cls->kind) {
+    case SXT_KERNEL_SYSCALL_ENTRY:
+        if (event->current && event->current->tid)
+            execution->threads.items[event->current->slot].futex =
+                sxt_kernel_integer(cls, event->event, SXT_K_FUTEX);
+        return NULL;
+    case SXT_KERNEL_NET_RECEIVE:
+    case SXT_KERNEL_BLOCK_COMPLETE:
+        return sxt_causes_note(execution->causes, event);
+    case SXT_KERNEL_NET_SEND:
+        if (sxt_cause_of_send(execution->causes, event, &cause))
+            add_cause(execution, event, &cause, object_for(execution, SXT_OBJECT_SENDER, event->cpu->id),
+                      SXT_EDGE_SEND);
+        return NULL;
+    case SXT_KERNEL_DUMP_DISK: {
+        uint32_t label = sxt_graph_intern(execution->writer, sxt_kernel_text(cls, event->event, SXT_K_NAME));
+        return label == SXT_NONE
+                   ? NULL
+                   : sxt_map_put(&execution->disks,
+                                 (uint64_t)sxt_kernel_integer(cls, event->event, SXT_K_DEVICE), label);
+    }
+    default:
+        if (event->target && event->target->tid)
+            on_scheduler_event(execution, event);
+        return ++execution->events % EVENTS_PER_CHECK ? NULL : sxt_graph_writer_error(execution->writer);
+    }
+}
+
+struct sxt_error *sxt_execution_create(const struct sxt_machine *machine, struct sxt_graph_writer *writer,
+                                       struct sxt_observer *observer, struct sxt_execution **ret)
+{
+    struct sxt_execution *execution = *ret = calloc(1, sizeof(*execution));
+    if (!execution)
+        return sxt_no_memory();
+    execution->machine = machine;
+    execution->writer = writer;
+    execution->waking = machine->layout.kinds & SXT_KIND(WAKING) ? SXT_KERNEL_WAKING : SXT_KERNEL_WAKEUP;
+    *observer = (struct sxt_observer){
+        .context = execution,
+        .kinds = SXT_KIND(WAKING) | SXT_KIND(WAKEUP) | SXT_KIND(FIRST_WAKEUP) | SXT_KIND(MIGRATE) |
+                 SXT_KIND(FORK) | SXT_KIND(SYSCALL_ENTRY) | SXT_KIND(BLOCK_COMPLETE) | SXT_KIND(DUMP_DISK) |
+                 SXT_NET_KINDS,
+        .event = on_event,
+        .thread_changed = thread_changed,
+        .cpu_changed = cpu_changed,
+    };
+    return sxt_causes_create(machine, &execution->causes);
+}
+
+static void close_lanes(struct sxt_execution *execution, struct lane *lanes, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (lanes[i].alive)
+            turn(execution, &lanes[i], execution->machine->span.end, SXT_EDGE_UNKNOWN, SXT_NONE, SXT_NONE);
+    }
+}
+
+void sxt_execution_close(struct sxt_execution *execution)
+{
+    close_lanes(execution, execution->threads.items, execution->threads.capacity);
+    close_lanes(execution, execution->cpus.items, execution->cpus.capacity);
+}
+
+void sxt_execution_destroy(struct sxt_execution *execution)
+{
+    if (!execution)
+        return;
+    sxt_causes_destroy(execution->causes);
+    free(execution->threads.items);
+    free(execution->cpus.items);
+    free(execution->labels.items);
+    sxt_map_deinit(&execution->disks);
+    free(execution);
+}
