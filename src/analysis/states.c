@@ -10,6 +10,8 @@
 struct job {
     const struct sxt_set *set;
     struct sxt_host_history *target;
+    sxt_replay_fn *run;
+    void *context;
 };
 
 static struct sxt_error *run_linux_model(const struct job *job, struct sxt_history_writer *writer)
@@ -19,7 +21,7 @@ static struct sxt_error *run_linux_model(const struct job *job, struct sxt_histo
     struct sxt_observer observer;
     SXT_TRY(sxt_machine_create(job->set, job->target->host, &machine));
     SXT_TRY(sxt_recorder_create(machine, writer, &observer, &recorder));
-    SXT_TRY(sxt_machine_run(machine, &observer, 1));
+    SXT_TRY(job->run ? job->run(job->context, machine, &observer) : sxt_machine_run(machine, &observer, 1));
     return sxt_writer_finish(writer, machine->span);
 }
 
@@ -52,10 +54,16 @@ bool sxt_host_has_kernel_state(const struct sxt_set *set, const struct sxt_host 
 
 struct sxt_error *sxt_host_history_open(struct sxt_host_history *history, const struct sxt_set *set)
 {
+    return sxt_host_history_open_with(history, set, NULL, NULL);
+}
+
+struct sxt_error *sxt_host_history_open_with(struct sxt_host_history *history, const struct sxt_set *set,
+                                             sxt_replay_fn *run, void *context)
+{
     // Declared models depend on the Linux model too, through $tid.
     struct sxt_recipe recipe = {.kind = history->models ? "model" : "kernel",
                                 .version = SXT_KERNEL_MODEL_VERSION,
-                                .context = &(struct job){set, history},
+                                .context = &(struct job){set, history, run, context},
                                 .build = build,
                                 .open = open_file};
     if (history->models) {
@@ -84,27 +92,13 @@ struct sxt_span sxt_host_history_span(const struct sxt_host_history *history)
     return (struct sxt_span){on_set_clock(history, own.begin), on_set_clock(history, own.end)};
 }
 
-// The last instant of the host's own clock that is not after `time`. The clocks need not tick alike, so
-// this is what keeps `time` inside the interval that is found.
-static sxt_ns on_own_clock(const struct sxt_host *host, sxt_ns time)
-{
-    enum { MOST_STEPS = 64 };
-    if (!host->transform.count || time == SXT_NS_MIN || time == SXT_NS_MAX)
-        return time;
-    sxt_ns own = sxt_host_own_time(host, time);
-    for (int i = 0; i < MOST_STEPS && sxt_host_time(host, own) > time; i++)
-        own = sxt_ns_sub(own, 1);
-    for (int i = 0; i < MOST_STEPS && sxt_host_time(host, sxt_ns_add(own, 1)) <= time; i++)
-        own = sxt_ns_add(own, 1);
-    return own;
-}
-
 // Asks the track, if there is one.
 static struct sxt_error *look_up(const struct sxt_host_history *history, struct sxt_track *track,
                                  sxt_attr attr, sxt_ns time, struct sxt_interval *ret)
 {
     struct sxt_span known = history->models ? SXT_ALL_TIME : sxt_history_span(history->history);
-    sxt_ns own = on_own_clock(history->host, time), inside = SXT_MAX(known.begin, SXT_MIN(own, known.end));
+    sxt_ns own = sxt_host_own_time(history->host, time),
+           inside = SXT_MAX(known.begin, SXT_MIN(own, known.end));
     SXT_TRY(track ? sxt_track_at(track, inside, ret) : sxt_history_at(history->history, attr, inside, ret));
     bool has_value = ret->state.kind > SXT_STATE_UNKNOWN;
     if (has_value && own < known.begin)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "history/history.h"
+#include "kernel/machine.h"
 #include "model/model.h"
 #include "trace/derived.h"
 
@@ -20,6 +21,12 @@ bool sxt_host_has_kernel_state(const struct sxt_set *set, const struct sxt_host 
 // Fill in `host` and `models` first, and leave the rest zeroed.
 SXT_MUST_USE struct sxt_error *sxt_host_history_open(struct sxt_host_history *history,
                                                      const struct sxt_set *set);
+// The same, but if the Linux model must be replayed then `run` does it, and can add an observer of its own.
+typedef struct sxt_error *sxt_replay_fn(void *context, struct sxt_machine *machine,
+                                        const struct sxt_observer *recorder);
+SXT_MUST_USE struct sxt_error *sxt_host_history_open_with(struct sxt_host_history *history,
+                                                          const struct sxt_set *set, sxt_replay_fn *run,
+                                                          void *context);
 // Leaves it ready to be opened again. One that met damage goes from the cache.
 void sxt_host_history_close(struct sxt_host_history *history);
 

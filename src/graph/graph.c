@@ -21,7 +21,7 @@ struct sxt_graph {
     uint8_t *directory;
     const char **labels;
     struct record *objects;
-    uint32_t label_count, object_count;
+    uint32_t first_host, label_count, object_count;
     struct sxt_map latest;
 };
 
@@ -73,7 +73,7 @@ static struct sxt_error *read_objects(struct sxt_graph *graph, struct sxt_scan *
     for (uint32_t i = 0; i < graph->object_count; i++) {
         struct record *record = &graph->objects[i];
         struct sxt_object *object = &record->object;
-        object->host = (uint32_t)sxt_scan_varint(scan);
+        object->host = graph->first_host + (uint32_t)sxt_scan_varint(scan);
         object->type = (enum sxt_object_type)sxt_scan_varint(scan);
         object->id = (int64_t)sxt_unzigzag(sxt_scan_varint(scan));
         object->name = (uint32_t)sxt_scan_varint(scan) - 1;
@@ -109,12 +109,13 @@ static struct sxt_error *read_directory(struct sxt_graph *graph, uint64_t file_s
     return scan.bad ? damage(graph, start) : NULL;
 }
 
-struct sxt_error *sxt_graph_open(int fd, const char *path, struct sxt_graph **ret)
+struct sxt_error *sxt_graph_open(int fd, const char *path, uint32_t first_host, struct sxt_graph **ret)
 {
     SXT_AUTO(sxt_graph) struct sxt_graph *graph = calloc(1, sizeof(*graph));
     if (!graph || !(graph->path = strdup(path)) || !(graph->damaged = calloc(1, sizeof(*graph->damaged))))
         return sxt_no_memory();
     graph->fd = fd;
+    graph->first_host = first_host;
     struct stat status;
     if (fstat(fd, &status) != 0)
         return sxt_fail_errno(path, "read");

@@ -66,7 +66,9 @@ struct sxt_graph;
 
 // `fd` stays the caller's, and must stay open; `path` is for errors. Damage is SXT_E_CORRUPT, here or when it
 // is met.
-SXT_MUST_USE struct sxt_error *sxt_graph_open(int fd, const char *path, struct sxt_graph **ret);
+// Its hosts are numbered from `first_host`, so that one host's graph serves whatever set it is part of.
+SXT_MUST_USE struct sxt_error *sxt_graph_open(int fd, const char *path, uint32_t first_host,
+                                              struct sxt_graph **ret);
 void sxt_graph_destroy(struct sxt_graph *graph);
 SXT_DEFINE_AUTO(sxt_graph)
 

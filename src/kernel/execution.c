@@ -27,7 +27,7 @@ struct sxt_execution {
 
 static uint32_t object_for(const struct sxt_execution *execution, enum sxt_object_type type, int64_t id)
 {
-    return sxt_graph_object_for(execution->writer, execution->machine->host->index, type, id);
+    return sxt_graph_object_for(execution->writer, 0, type, id);
 }
 
 static uint32_t label_of(struct sxt_execution *execution, uint32_t name)
@@ -122,8 +122,7 @@ static struct sxt_error *thread_changed(void *context, const struct sxt_thread *
                        label_of(execution, thread->name));
     } else if (fact == SXT_FACT_BIRTH) {
         SXT_TRY(SXT_RESERVE(&execution->threads, (size_t)thread->slot + 1));
-        uint32_t object = sxt_graph_new_object(execution->writer, execution->machine->host->index,
-                                               SXT_OBJECT_THREAD, thread->tid);
+        uint32_t object = sxt_graph_new_object(execution->writer, 0, SXT_OBJECT_THREAD, thread->tid);
         start_lane(&execution->threads.items[thread->slot], object, time);
     }
     return NULL;

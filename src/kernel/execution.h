@@ -1,5 +1,5 @@
 // execution.h: the observer that writes a host's execution graph: what each thread and CPU did, what ended
-// each wait, and what made each packet go out.
+// each wait, and what made each packet go out. The host has the number 0 in it.
 #pragma once
 
 #include "graph/writer.h"

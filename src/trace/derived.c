@@ -6,7 +6,8 @@
 static bool met_damage(const struct sxt_set *set, const struct sxt_host *host)
 {
     for (size_t i = 0; i < set->trace_count; i++) {
-        if (set->traces[i].host == host && sxt_damage_met_in_events(set->damage, set->traces[i].cls))
+        if ((!host || set->traces[i].host == host) &&
+            sxt_damage_met_in_events(set->damage, set->traces[i].cls))
             return true;
     }
     return false;
@@ -57,7 +58,9 @@ struct sxt_error *sxt_derive(const struct sxt_set *set, const struct sxt_host *h
     struct sxt_cache_key key = recipe->key;
     sxt_cache_key_add(&key, SXT_VERSION, sizeof(SXT_VERSION));
     sxt_cache_key_add(&key, &recipe->version, sizeof(recipe->version));
-    SXT_TRY(sxt_host_key(set, host, &key));
+    for (size_t i = 0; i < set->host_count; i++)
+        if (!host || host == &set->hosts[i])
+            SXT_TRY(sxt_host_key(set, &set->hosts[i], &key));
 
     SXT_AUTO(sxt_derived) struct sxt_derived derived = {0};
     SXT_TRY(find(recipe, key, &derived));

@@ -25,6 +25,7 @@ struct sxt_derived {
     bool built;                   // Rather than found.
 };
 
+// With a NULL host, the file is built from all of them.
 SXT_MUST_USE struct sxt_error *sxt_derive(const struct sxt_set *set, const struct sxt_host *host,
                                           const struct sxt_recipe *recipe, struct sxt_derived *ret);
 

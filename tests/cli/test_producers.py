@@ -176,7 +176,7 @@ def test_info_names_the_tracer_and_its_version(sextant, tmp_path, env, expected)
 
 
 def test_info_says_when_and_on_which_cpu_events_were_lost_as_babeltrace2_does(sextant, babeltrace2, shared):
-    trace = shared / "traces/lab/awkward/lossy"
+    trace = shared / "traces/lab/awkward/lossy/trace"
     pattern = r"discarded (\d+) events? between \[([\d.]+)\] and \[([\d.]+)\].*?_(\d+)\" \(stream class"
     told = re.findall(pattern, babeltrace2("--clock-seconds", trace).stderr)
     theirs = sorted(tuple(int(word.replace(".", "")) for word in loss) for loss in told)

@@ -37,7 +37,8 @@ def ask(sextant, trace, **options):
 
 
 def index(sextant, trace, status=0, **options):
-    return [row["status"] for row in sextant.json("index", trace, status=status, **options)["index"]]
+    rows = sextant.json("index", trace, status=status, **options)["index"]
+    return [row["status"] for row in rows if row["content"] == "kernel state"]
 
 
 def start(sextant, *arguments):
@@ -61,7 +62,7 @@ def test_a_history_is_built_once_and_again_when_its_trace_changes(sextant, tmp_p
 
 def test_damage_anywhere_in_a_cached_history_is_mended(sextant, trace):
     index(sextant, trace)
-    (entry,) = sextant.cache.iterdir()
+    (entry,) = sextant.cache.glob("sxt-kernel-*")
     sound = entry.read_bytes()
     for offset in [*range(0, len(sound), len(sound) // 6), len(sound) - 1]:
         flip_byte(entry, offset)
@@ -75,7 +76,7 @@ def test_damage_anywhere_in_a_cached_history_is_mended(sextant, trace):
 
 def spoil_the_middle(sextant, trace):
     index(sextant, trace)
-    (entry,) = sextant.cache.iterdir()
+    (entry,) = sextant.cache.glob("sxt-kernel-*")
     data = entry.read_bytes()
     first, last = len(data) * 3 // 5, len(data) * 4 // 5
     entry.write_bytes(data[:first] + bytes(last - first) + data[last:])
@@ -109,7 +110,7 @@ def test_a_damaged_trace_is_reported_every_time(sextant, tmp_path):
 
 def test_a_kill_during_the_build_leaves_nothing_that_is_trusted(sextant, trace):
     for _ in range(50):
-        with start(sextant, "index", trace) as build:
+        with start(sextant, "cpus", trace) as build:
             while build.poll() is None and not any(sextant.cache.iterdir()):
                 time.sleep(0.0002)
             build.kill()
