@@ -44,11 +44,22 @@ struct sxt_query {
     struct sxt_report *report;
     struct sxt_monitor *monitor;
     const char *traces; // The TRACE arguments, quoted for a shell, for commands that an answer suggests.
-    bool check_failed;  // The analysis sets this when a --check does not hold.
+    const char *file;   // In place of `set`, for an analysis that takes one; or NULL.
+    const struct sxt_clock_options *clock_options; // See clocks.h.
+    const struct sxt_solution *solution;           // NULL unless the clocks were corrected.
+    bool check_failed;                             // The analysis sets this when a --check does not hold.
 };
 
 // The classes that the filter can hold for, by index, from malloc. NULL when there is no filter.
 SXT_MUST_USE struct sxt_error *sxt_query_classes(const struct sxt_query *query, bool **ret);
+
+enum sxt_clock_use {
+    SXT_CLOCKS_CORRECTED,   // Unless --no-sync.
+    SXT_CLOCKS_AS_RECORDED, // Unless --sync, or an option that implies it.
+    SXT_CLOCKS_SHOWN, // It fits them itself, so they are only corrected for the sake of --begin and --end.
+};
+
+struct sxt_candidates;
 
 struct sxt_analysis {
     const char *name;
@@ -60,6 +71,12 @@ struct sxt_analysis {
     size_t args_size;
     const struct sxt_table *const *tables; // Ended by NULL. CSV shows the first. NULL for a stream of lines.
     const struct sxt_table *const *tables_at; // Optional. In their place when the option --at is given.
+
+    enum sxt_clock_use clocks;
+    // Optional. Initialises `ret` with the events that it pairs, to synchronize on if there are no packets.
+    struct sxt_error *(*messages)(const struct sxt_set *set, const void *args, struct sxt_candidates *ret);
+    // Optional. Whether a lone argument is a file of its own, rather than a trace.
+    bool (*takes_file)(const char *path);
 
     // Optional. Checks the arguments, and may change how the traces are opened. Times are not known yet.
     struct sxt_error *(*prepare)(const void *args, struct sxt_open_options *open);

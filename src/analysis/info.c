@@ -284,5 +284,6 @@ const struct sxt_analysis sxt_info_analysis = {
     .args_size = sizeof(struct args),
     .tables = (const struct sxt_table *const[]){&traces_table, &sxt_info_events_table, &sxt_info_losses_table,
                                                 &analyses_table, &sxt_info_damage_table, NULL},
+    .clocks = SXT_CLOCKS_AS_RECORDED,
     .run = run,
 };

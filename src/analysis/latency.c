@@ -216,14 +216,25 @@ static struct sxt_error *report_answer(struct sxt_latency *latency, const struct
     return report_unmatched(latency, sum.unmatched_from + sum.unmatched_to);
 }
 
+static struct sxt_question question_of(const struct args *args)
+{
+    return (struct sxt_question){args->from, args->to, args->key, args->to_key,
+                                 (enum sxt_pairing)args->pairing};
+}
+
+static struct sxt_error *messages(const struct sxt_set *set, const void *args, struct sxt_candidates *ret)
+{
+    struct sxt_question asked = question_of(args);
+    return sxt_candidates_init(ret, set, &asked);
+}
+
 static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 {
     const struct args *args = arguments;
     SXT_AUTO(settings) struct settings settings = {0};
     SXT_TRY(read_settings(args, &settings));
 
-    struct sxt_question asked = {args->from, args->to, args->key, args->to_key,
-                                 (enum sxt_pairing)args->pairing};
+    struct sxt_question asked = question_of(args);
     SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
     SXT_TRY(sxt_candidates_init(&candidates, query->set, &asked));
     if (!sxt_question_is_complete(&asked))
@@ -289,6 +300,7 @@ const struct sxt_analysis sxt_latency_analysis = {
     .args_size = sizeof(struct args),
     .tables = tables,
     .prepare = prepare,
+    .messages = messages,
     .run = run,
     .missing = missing,
 };

@@ -1,3 +1,4 @@
+#include "analysis/clocks.h"
 #include "analysis/latency.h"
 #include "analysis/state/witness.h"
 
@@ -136,7 +137,9 @@ static SXT_NOINLINE struct sxt_error *list_pair(struct sxt_latency *latency, con
     cell = put_labels(latency, pair->key, group, cell);
     cell = put_place(latency, pair->from, cell);
     cell = put_place(latency, pair->to, cell);
-    *cell++ = sxt_null(); // Only synchronized clocks have an error bound.
+    sxt_ns error =
+        sxt_clocks_error(latency->query, pair->from->host, pair->from->time, pair->to->host, pair->to->time);
+    *cell++ = error == SXT_NO_BOUND ? sxt_null() : sxt_int(error);
     *cell++ = sxt_bool(pair->doubtful);
     return latency->streaming_pairs ? stream_row(latency, &sxt_pairs_table, cells)
                                     : sxt_top_add(&latency->worst, rank, cells, (size_t)(cell - cells));

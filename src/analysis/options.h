@@ -1,7 +1,7 @@
 // options.h: turns an option's text into the value that its table entry describes. Errors are SXT_E_USAGE.
 #pragma once
 
-#include "analysis/analysis.h"
+#include "analysis/clocks.h"
 
 // The options that every analysis takes, and where they are stored.
 extern const struct sxt_option sxt_common_options[];
@@ -12,6 +12,7 @@ struct sxt_common_args {
     sxt_ns begin, end;
     uint64_t jobs, unwrap;
     bool reordered;
+    struct sxt_clock_options clocks;
 };
 
 // Among the analysis's own options, then the common ones. `analysis` may be NULL.

@@ -274,5 +274,6 @@ const struct sxt_analysis sxt_print_analysis = {
     .options = options,
     .args_size = sizeof(struct args),
     .prepare = prepare,
+    .clocks = SXT_CLOCKS_AS_RECORDED,
     .run = run,
 };

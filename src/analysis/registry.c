@@ -13,26 +13,16 @@ extern const struct sxt_analysis sxt_syscalls_analysis;
 extern const struct sxt_analysis sxt_sched_analysis;
 extern const struct sxt_analysis sxt_irqs_analysis;
 extern const struct sxt_analysis sxt_io_analysis;
+extern const struct sxt_analysis sxt_sync_analysis;
 extern const struct sxt_analysis sxt_calls_analysis;
 extern const struct sxt_analysis sxt_memory_analysis;
 
 const struct sxt_analysis *const sxt_analyses[] = {
     // One a line.
-    &sxt_info_analysis,
-    &sxt_print_analysis,
-    &sxt_stats_analysis,
-    &sxt_latency_analysis,
-    &sxt_state_analysis,
-    &sxt_threads_analysis,
-    &sxt_cpus_analysis,
-    &sxt_syscalls_analysis,
-    &sxt_sched_analysis,
-    &sxt_irqs_analysis,
-    &sxt_io_analysis,
-    &sxt_index_analysis,
-    &sxt_calls_analysis,
-    &sxt_memory_analysis,
-    NULL,
+    &sxt_info_analysis,  &sxt_print_analysis,   &sxt_stats_analysis, &sxt_latency_analysis,
+    &sxt_state_analysis, &sxt_threads_analysis, &sxt_cpus_analysis,  &sxt_syscalls_analysis,
+    &sxt_sched_analysis, &sxt_irqs_analysis,    &sxt_io_analysis,    &sxt_index_analysis,
+    &sxt_calls_analysis, &sxt_memory_analysis,  &sxt_sync_analysis,  NULL,
 };
 
 struct sxt_error *sxt_analysis_find(const char *name, const struct sxt_analysis **ret)

@@ -131,11 +131,15 @@ struct sxt_error *sxt_request_create(const struct sxt_analysis *analysis, const 
         SXT_TRY(find_table(request, common->table, &request->only));
     if (common->unwrap > 63)
         return sxt_fail(SXT_E_USAGE, "--unwrap takes the counter's width, from 1 to 63 bits");
+    SXT_TRY(sxt_clock_options_check(&common->clocks));
+    if (analysis->clocks == SXT_CLOCKS_SHOWN && common->clocks.no_sync)
+        return sxt_fail(SXT_E_USAGE, "%s shows the clocks both ways, and takes no --no-sync", analysis->name);
     request->open.repair = (struct sxt_clock_repair){(unsigned)common->unwrap, common->reordered};
     request->open.metadata = common->metadata;
     request->open.jobs = (unsigned)SXT_MIN(common->jobs, (uint64_t)SXT_MAX_JOBS);
     if (analysis->prepare)
         SXT_TRY(analysis->prepare(request->args, &request->open));
+    request->open.keep_offsets &= !sxt_clocks_are_wanted(analysis, &common->clocks);
     *ret = SXT_TAKE(request);
     return NULL;
 }
@@ -161,6 +165,8 @@ struct sxt_error *sxt_request_open(const struct sxt_request *request, struct sxt
     SXT_AUTO(sxt_set) struct sxt_set *set = NULL;
     SXT_TRY(sxt_set_open(paths.items, paths.count, &options, &set));
     SXT_TRY(sxt_witness_attach(set));
+    if (request->analysis->clocks != SXT_CLOCKS_SHOWN || request->times.count)
+        SXT_TRY(sxt_clocks_apply(set, &request->common.clocks, request->analysis, request->args));
     *ret = SXT_TAKE(set);
     return NULL;
 }
@@ -225,8 +231,12 @@ struct sxt_error *sxt_request_answer(struct sxt_request *request, const struct s
     SXT_AUTO(sxt_text) struct sxt_text traces = {0};
     SXT_TRY(sxt_report_create(sink, request->tables, request->only, &report));
     SXT_TRY(quote_paths(paths, &traces));
-    struct sxt_query query = {
-        .set = set, .report = report, .monitor = monitor, .traces = sxt_text_string(&traces)};
+    struct sxt_query query = {.set = set,
+                              .report = report,
+                              .monitor = monitor,
+                              .traces = sxt_text_string(&traces),
+                              .clock_options = &request->common.clocks,
+                              .solution = set->solution};
     SXT_TRY(resolve_times(request, &query));
     if (request->common.filter)
         SXT_TRY(sxt_option_blame("filter", sxt_expr_create(set, NULL, request->common.filter, &filter)));
@@ -239,9 +249,30 @@ struct sxt_error *sxt_request_answer(struct sxt_request *request, const struct s
     return sxt_report_is_empty(report) ? sxt_tell_why_empty(&query) : NULL;
 }
 
+static struct sxt_error *answer_file(struct sxt_request *request, const char *path, struct sxt_sink *sink,
+                                     struct sxt_monitor *monitor)
+{
+    const struct sxt_common_args *common = &request->common;
+    if (request->times.count || common->filter || sxt_clock_options_name_messages(&common->clocks))
+        return sxt_fail(SXT_E_USAGE,
+                        "%s is not a trace, so there are no events to choose with --begin, --end, --filter "
+                        "or --sync-from",
+                        path);
+    SXT_AUTO(sxt_report) struct sxt_report *report = NULL;
+    SXT_TRY(sxt_report_create(sink, request->analysis->tables, request->only, &report));
+    struct sxt_query query = {.span = SXT_ALL_TIME,
+                              .report = report,
+                              .monitor = monitor,
+                              .file = path,
+                              .clock_options = &common->clocks};
+    return sxt_report_finish(report, request->analysis->run(&query, request->args));
+}
+
 struct sxt_error *sxt_request_run(struct sxt_request *request, struct sxt_paths paths, struct sxt_sink *sink,
                                   struct sxt_monitor *monitor)
 {
+    if (paths.count == 1 && request->analysis->takes_file && request->analysis->takes_file(paths.items[0]))
+        return answer_file(request, paths.items[0], sink, monitor);
     SXT_AUTO(sxt_set) struct sxt_set *set = NULL;
     SXT_TRY(sxt_request_open(request, paths, monitor, &set));
     struct sxt_error *err = sxt_request_answer(request, set, paths, sink, monitor);

@@ -35,6 +35,7 @@ enum sxt_format sxt_request_format(const struct sxt_request *request);
 // Whether the last answer had a --check that did not hold.
 bool sxt_request_check_failed(const struct sxt_request *request);
 
+// Also puts the hosts on one clock, if the request wants that.
 SXT_MUST_USE struct sxt_error *sxt_request_open(const struct sxt_request *request, struct sxt_paths paths,
                                                 struct sxt_monitor *monitor, struct sxt_set **ret);
 

@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/array.h"
+#include "base/map.h"
 #include "base/ns.h"
 #include "base/spool.h"
 
@@ -51,3 +52,16 @@ struct sxt_evidence {
 SXT_MUST_USE struct sxt_error *sxt_evidence_init(struct sxt_evidence *evidence, uint32_t host_count);
 void sxt_evidence_deinit(struct sxt_evidence *evidence);
 SXT_DEFINE_AUTO_VALUE(sxt_evidence)
+
+// The route without addresses between two hosts, which is added if `known` lacks it.
+SXT_MUST_USE static inline struct sxt_error *sxt_evidence_route(struct sxt_evidence *evidence,
+                                                                struct sxt_map *known, uint32_t from,
+                                                                uint32_t to, uint32_t *ret)
+{
+    uint64_t key = (uint64_t)from << 32 | to;
+    if (SXT_LIKELY((*ret = sxt_map_get(known, key)) != SXT_NONE))
+        return NULL;
+    *ret = (uint32_t)evidence->routes.count;
+    SXT_TRY(SXT_PUSH(&evidence->routes, (struct sxt_route_ends){.from = from, .to = to}));
+    return sxt_map_put(known, key, *ret);
+}

@@ -69,6 +69,10 @@ struct sxt_set {
     const struct sxt_event_class **classes; // By their index. Several may share a name.
     size_t host_count, trace_count, stream_count, class_count;
 
+    // What the hosts' transforms are borrowed from, once a layer above has synchronized them; or NULL.
+    struct sxt_solution *solution;
+    void (*destroy_solution)(struct sxt_solution *solution);
+
     struct sxt_damage_log *damage; // Grows as events are read.
     struct sxt_witness *witness;   // Owned; or NULL.
     struct sxt_monitor *monitor;

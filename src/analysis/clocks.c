@@ -1,0 +1,303 @@
+#include "analysis/clocks.h"
+
+#include <inttypes.h>
+
+#include "analysis/options.h"
+#include "base/escape.h"
+#include "base/file.h"
+#include "match/messages.h"
+#include "match/packets.h"
+#include "trace/derived.h"
+
+enum {
+    FIT_VERSION = 1, // Raise it when matching or fitting would give another solution.
+    MOST_FIT_BYTES = 1 << 30,
+    CHEAP_BYTES = 8 << 20, // Kernel traces up to this size are matched only to see if their clocks agree.
+};
+
+struct sxt_error *sxt_clock_options_check(const struct sxt_clock_options *options)
+{
+    if (options->sync && options->no_sync)
+        return sxt_fail(SXT_E_USAGE, "--sync and --no-sync contradict each other");
+    if (options->messages.to_key && !options->messages.key)
+        return sxt_fail(SXT_E_USAGE, "--sync-to-key needs --sync-key, for the first event");
+    SXT_TRY(sxt_option_blame("sync-key", sxt_expr_list_check(options->messages.key)));
+    return sxt_option_blame("sync-to-key", sxt_expr_list_check(options->messages.to_key));
+}
+
+bool sxt_clock_options_name_messages(const struct sxt_clock_options *options)
+{
+    return options->messages.from || options->messages.to || options->messages.key;
+}
+
+bool sxt_clocks_are_wanted(const struct sxt_analysis *analysis, const struct sxt_clock_options *options)
+{
+    bool asked = options->sync || options->reference || sxt_clock_options_name_messages(options);
+    return !options->no_sync && (asked || analysis->clocks != SXT_CLOCKS_AS_RECORDED);
+}
+
+static void add_option(struct sxt_text *out, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    sxt_text_printf(out, "%s--sync-%s ", out->length ? " " : "", name);
+    sxt_shell_word(out, value);
+}
+
+static const char *as_options(struct sxt_text *out, const struct sxt_question *question)
+{
+    add_option(out, "from", question->from);
+    add_option(out, "to", question->to);
+    add_option(out, "key", question->key);
+    add_option(out, "to-key", question->to_key);
+    return sxt_text_string(out);
+}
+
+// Gives NULL for packets.
+static struct sxt_error *choose_messages(const struct sxt_set *set, const struct sxt_clock_options *options,
+                                         struct sxt_candidates *candidates, const struct sxt_question **ret)
+{
+    *ret = sxt_clock_options_name_messages(options) ? &options->messages : NULL;
+    if (!*ret || sxt_question_is_complete(*ret))
+        return NULL;
+    struct sxt_error *err = sxt_candidates_init(candidates, set, *ret);
+    if (err)
+        return sxt_error_wrap(err, "cannot work out the rest of --sync-from, --sync-to and --sync-key");
+    *ret = &candidates->list.items[0].question;
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    sxt_say(set->monitor, SXT_NOTE, "chose %s", as_options(&text, *ret));
+    return sxt_text_error(&text);
+}
+
+static struct sxt_error *gather(const struct sxt_set *set, const struct sxt_question *messages,
+                                struct sxt_evidence *evidence, struct sxt_clues *clues)
+{
+    *clues = (struct sxt_clues){.kind = messages ? SXT_CLUE_EVENTS : SXT_CLUE_PACKETS};
+    SXT_TRY(sxt_evidence_init(evidence, (uint32_t)set->host_count));
+    if (messages) {
+        SXT_AUTO(sxt_matcher) struct sxt_matcher matcher = {0};
+        struct sxt_error *err = sxt_matcher_init(&matcher, set, messages);
+        if (err)
+            return sxt_error_wrap(err, "cannot synchronize on these events");
+        SXT_TRY(sxt_message_evidence(&matcher, evidence, &clues->reused));
+    } else {
+        SXT_TRY(sxt_packet_evidence(set, evidence));
+    }
+    clues->messages = evidence->messages.count;
+    for (size_t i = 0; clues->messages && i < set->host_count; i++)
+        SXT_TRY(sxt_host_own_span(set, &set->hosts[i], &evidence->traced[i]));
+    return NULL;
+}
+
+struct sxt_error *sxt_clocks_gather(const struct sxt_set *set, const struct sxt_clock_options *options,
+                                    struct sxt_evidence *evidence, struct sxt_clues *ret)
+{
+    SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
+    const struct sxt_question *messages;
+    SXT_TRY(choose_messages(set, options, &candidates, &messages));
+    return gather(set, messages, evidence, ret);
+}
+
+// In the cache it is a checksum of the clues, the clues, and the solution.
+struct fit {
+    const struct sxt_set *set;
+    const struct sxt_question *messages;
+    uint32_t reference;
+    bool only_if_cached;
+
+    struct sxt_clues clues;
+    struct sxt_solution *solution; // NULL if there was nothing to try.
+};
+
+static void fit_cleanup(struct fit *fit)
+{
+    sxt_solution_destroy(fit->solution);
+}
+
+static struct sxt_error *count_inverted(void *inverted, const void *records, size_t count)
+{
+    for (const struct sxt_message *message = records; count--; message++)
+        *(uint64_t *)inverted += message->received < message->sent;
+    return NULL;
+}
+
+static struct sxt_error *build_fit(void *context, int fd, const char *path)
+{
+    const struct fit *fit = context;
+    if (fit->only_if_cached)
+        return sxt_fail(SXT_E_NOT_FOUND, "the clocks have not been fitted");
+    SXT_AUTO(sxt_evidence) struct sxt_evidence evidence = {0};
+    struct sxt_clues clues;
+    SXT_TRY(gather(fit->set, fit->messages, &evidence, &clues));
+    SXT_TRY(sxt_spool_read(&evidence.messages, count_inverted, &clues.inverted));
+    SXT_AUTO(sxt_solution) struct sxt_solution *solution = NULL;
+    struct sxt_solve_options how = {SXT_FIT_HULL, fit->reference, fit->set->monitor};
+    SXT_TRY(sxt_solve(&evidence, &how, &solution));
+
+    SXT_AUTO(sxt_text) struct sxt_text bytes = {0};
+    sxt_solution_save(solution, &bytes);
+    SXT_TRY(sxt_text_error(&bytes));
+    uint64_t checksum = sxt_hash_bytes(&clues, sizeof(clues), 0);
+    SXT_TRY(sxt_write_all(fd, path, &checksum, sizeof(checksum)));
+    SXT_TRY(sxt_write_all(fd, path, &clues, sizeof(clues)));
+    return sxt_write_all(fd, path, bytes.data, bytes.length);
+}
+
+static struct sxt_error *open_fit(void *context, int fd, const char *path)
+{
+    (void)fd;
+    struct fit *fit = context;
+    SXT_AUTO(sxt_text) struct sxt_text bytes = {0};
+    SXT_TRY(sxt_read_file(path, MOST_FIT_BYTES, &bytes));
+    uint64_t checksum = 0;
+    size_t head = sizeof(checksum) + sizeof(fit->clues);
+    if (bytes.length >= head) {
+        memcpy(&checksum, bytes.data, sizeof(checksum));
+        memcpy(&fit->clues, bytes.data + sizeof(checksum), sizeof(fit->clues));
+    }
+    if (bytes.length < head || checksum != sxt_hash_bytes(&fit->clues, sizeof(fit->clues), 0))
+        return sxt_fail(SXT_E_CORRUPT, "the cached clocks are damaged");
+    return sxt_solution_load(bytes.data + head, bytes.length - head, &fit->solution);
+}
+
+static struct sxt_error *find_or_fit(struct fit *fit)
+{
+    const struct sxt_set *set = fit->set;
+    struct sxt_recipe recipe = {
+        .kind = "clocks", .version = FIT_VERSION, .context = fit, .build = build_fit, .open = open_fit};
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    if (fit->messages)
+        as_options(&text, fit->messages);
+    sxt_text_printf(&text, " %" PRIu32, fit->reference);
+    SXT_TRY(sxt_text_error(&text));
+    sxt_cache_key_add(&recipe.key, text.data, text.length);
+    SXT_AUTO(sxt_derived) struct sxt_derived derived = {0};
+    return sxt_derive(set, NULL, &recipe, &derived);
+}
+
+static bool records_packets(const struct sxt_trace *trace)
+{
+    for (size_t s = 0; s < trace->cls->stream_count; s++) {
+        const struct sxt_stream_class *stream = &trace->cls->streams[s];
+        for (size_t i = 0; i < stream->event_count; i++)
+            if (strstr(stream->events[i].name, "net_dev_queue") ||
+                strstr(stream->events[i].name, "inet_sock_local_out"))
+                return true;
+    }
+    return false;
+}
+
+uint64_t sxt_packet_bytes(const struct sxt_set *set)
+{
+    const struct sxt_host *sender = NULL;
+    bool several = false;
+    uint64_t bytes = 0;
+    for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
+        if (!records_packets(trace))
+            continue;
+        several |= sender && sender != trace->host;
+        sender = trace->host;
+        for (size_t i = 0; i < trace->stream_count; i++)
+            bytes += trace->streams[i].bytes;
+    }
+    return several ? bytes : 0;
+}
+
+static struct sxt_error *tell_if_they_disagree(const struct sxt_set *set,
+                                               const struct sxt_clock_options *options)
+{
+    uint64_t bytes = sxt_packet_bytes(set);
+    if (!bytes)
+        return NULL;
+    SXT_AUTO(fit) struct fit fit = {.set = set, .reference = SXT_NONE, .only_if_cached = bytes > CHEAP_BYTES};
+    // Nobody asked for this, so its failure is not the command's.
+    SXT_AUTO(sxt_error) struct sxt_error *err = find_or_fit(&fit);
+    const char *remedy = options->no_sync ? "leave out --no-sync" : "add --sync";
+    if (err)
+        sxt_say(set->monitor, SXT_NOTE, "each host is on its own clock; %s to put them on one", remedy);
+    else if (fit.clues.inverted)
+        sxt_say(set->monitor, SXT_WARNING,
+                "the hosts' clocks disagree: %" PRIu64 " of %" PRIu64
+                " packets arrive before they were sent; %s to correct them",
+                fit.clues.inverted, fit.clues.messages, remedy);
+    return NULL;
+}
+
+static bool corrects_any(const struct sxt_solution *solution)
+{
+    for (uint32_t host = 0; solution && host < solution->host_count; host++)
+        if (solution->hosts[host].reference != host)
+            return true;
+    return false;
+}
+
+// Replaces the fit with one on the analysis's own events, if they pass between hosts.
+static struct sxt_error *fit_own_events(struct fit *fit, const struct sxt_analysis *analysis,
+                                        const void *args)
+{
+    SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
+    SXT_AUTO(sxt_matcher) struct sxt_matcher matcher = {0};
+    SXT_TRY(analysis->messages(fit->set, args, &candidates));
+    const struct sxt_question *question = &candidates.list.items[0].question;
+    SXT_TRY(sxt_matcher_init(&matcher, fit->set, question));
+    if (matcher.rules.within_host || matcher.periodic)
+        return NULL;
+    SXT_AUTO(fit) struct fit own = {.set = fit->set, .messages = question, .reference = fit->reference};
+    SXT_TRY(find_or_fit(&own));
+    if (!own.clues.messages && !own.clues.reused)
+        return NULL;
+    sxt_solution_destroy(fit->solution);
+    fit->solution = SXT_TAKE(own.solution);
+    fit->clues = own.clues;
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    if (corrects_any(fit->solution))
+        sxt_say(fit->set->monitor, SXT_NOTE,
+                "with no packets to go by, the clocks were synchronized on these events themselves\n"
+                "for the same times in other commands, add %s",
+                as_options(&text, question));
+    return sxt_text_error(&text);
+}
+
+struct sxt_error *sxt_clocks_apply(struct sxt_set *set, const struct sxt_clock_options *options,
+                                   const struct sxt_analysis *analysis, const void *args)
+{
+    if (!sxt_clocks_are_wanted(analysis, options))
+        return tell_if_they_disagree(set, options);
+    SXT_AUTO(sxt_roll) struct sxt_roll roll = {0};
+    SXT_AUTO(fit) struct fit fit = {.set = set};
+    SXT_TRY(sxt_roll_init(&roll, set));
+    SXT_TRY(sxt_roll_find(&roll, options->reference, &fit.reference));
+    if (set->host_count < 2)
+        return NULL;
+
+    SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
+    SXT_TRY(choose_messages(set, options, &candidates, &fit.messages));
+    if (fit.messages || sxt_packet_bytes(set))
+        SXT_TRY(find_or_fit(&fit));
+    if (!fit.messages && analysis->messages && !corrects_any(fit.solution))
+        SXT_TRY(fit_own_events(&fit, analysis, args));
+    if (!fit.clues.messages && fit.clues.kind == SXT_CLUE_PACKETS && analysis->clocks != SXT_CLOCKS_SHOWN)
+        sxt_say(set->monitor, SXT_NOTE, "no packets link the hosts, so each keeps its own clock");
+    else if (analysis->clocks != SXT_CLOCKS_SHOWN)
+        SXT_TRY(sxt_clocks_tell(fit.solution, &roll, &fit.clues, set->monitor));
+    if (!corrects_any(fit.solution))
+        return NULL;
+    for (size_t i = 0; i < set->host_count; i++)
+        set->hosts[i].transform = fit.solution->hosts[i].transform;
+    set->solution = SXT_TAKE(fit.solution);
+    set->destroy_solution = sxt_solution_destroy;
+    return NULL;
+}
+
+sxt_ns sxt_clocks_error(const struct sxt_query *query, uint32_t from_host, sxt_ns from, uint32_t to_host,
+                        sxt_ns to)
+{
+    const struct sxt_solution *solution = query->solution;
+    if (!solution || from_host == to_host ||
+        solution->hosts[from_host].reference != solution->hosts[to_host].reference)
+        return SXT_NO_BOUND;
+    const struct sxt_host *hosts = query->set->hosts;
+    sxt_ns first = sxt_solution_error(solution, from_host, sxt_host_own_time(&hosts[from_host], from));
+    sxt_ns second = sxt_solution_error(solution, to_host, sxt_host_own_time(&hosts[to_host], to));
+    return first == SXT_NO_BOUND || second == SXT_NO_BOUND ? SXT_NO_BOUND : sxt_ns_add(first, second);
+}

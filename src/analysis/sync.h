@@ -1,0 +1,40 @@
+// sync.h: what the parts of `sync` share. sync.c takes the question and works the answer out, sync_tables.c
+// lists it, and sync_plots.c draws it.
+#pragma once
+
+#include "analysis/clocks.h"
+#include "sync/quality.h"
+
+struct sxt_sync_route {
+    const struct sxt_route_ends *ends;
+    uint32_t number;
+};
+
+struct sxt_sync {
+    struct sxt_query *query;
+    struct sxt_roll roll;
+    struct sxt_evidence evidence;
+    struct sxt_clues clues;
+    struct sxt_solution *solution;
+    struct sxt_sync_route *routes; // By their hosts, then their addresses.
+    sxt_ns *rtts;                  // By route number.
+    struct sxt_evaluation evaluation;
+    struct sxt_quality quality;
+};
+
+extern const struct sxt_table sxt_sync_hosts_table, sxt_sync_links_table, sxt_sync_quality_table,
+    sxt_sync_total_table, sxt_sync_routes_table, sxt_sync_histogram_table, sxt_sync_broadcasts_table,
+    sxt_sync_matching_table;
+
+// The table `matching`, which needs only the evidence.
+SXT_MUST_USE struct sxt_error *sxt_sync_report_matching(const struct sxt_sync *sync);
+// All the others.
+SXT_MUST_USE struct sxt_error *sxt_sync_report(const struct sxt_sync *sync);
+
+// The number of the route between the same addresses the other way, or SXT_NONE.
+uint32_t sxt_sync_route_back(const struct sxt_sync *sync, const struct sxt_route_ends *ends);
+
+// Refuses a folder, which need not exist yet, that is inside a trace.
+SXT_MUST_USE struct sxt_error *sxt_sync_check_folder(const struct sxt_query *query, const char *folder);
+// Writes nothing if one of the files exists, unless it may `replace` them.
+SXT_MUST_USE struct sxt_error *sxt_sync_plot(const struct sxt_sync *sync, const char *folder, bool replace);

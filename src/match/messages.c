@@ -1,0 +1,154 @@
+#include "match/messages.h"
+
+#include "base/map.h"
+#include "trace/cursor.h"
+
+struct end {
+    uint64_t key[2]; // A hash, wide enough that different keys never share one.
+    sxt_ns time;
+    uint32_t host, is_to;
+};
+
+struct sorter {
+    const struct sxt_matcher *matcher;
+    struct sxt_evidence *evidence;
+    struct sxt_spool ends;
+    struct sxt_expr_env env;
+    struct sxt_text packed;
+    struct sxt_map routes;
+
+    // The key being gathered: its send and a receive per host, unless it turns out to be reused.
+    SXT_ARRAY(struct end) group;
+    uint64_t group_size;
+
+    uint64_t sends, receives, local, unmatched, reused;
+};
+
+static void sorter_cleanup(struct sorter *sorter)
+{
+    sxt_spool_deinit(&sorter->ends);
+    sxt_arena_deinit(&sorter->env.scratch);
+    sxt_text_deinit(&sorter->packed);
+    sxt_map_deinit(&sorter->routes);
+    free(sorter->group.items);
+}
+
+static struct sxt_error *add_end(struct sorter *sorter, const struct sxt_event *event, bool is_to)
+{
+    const struct sxt_match_side *side = is_to ? &sorter->matcher->to : &sorter->matcher->from;
+    if (!side->classes[event->cls->index])
+        return NULL;
+    sorter->sends += !is_to;
+    sorter->receives += is_to;
+    sorter->packed.length = 0;
+    for (size_t i = 0; i < side->key.count; i++) {
+        struct sxt_value value = sxt_expr_eval(side->key.items[i], event, &sorter->env);
+        if (value.kind == SXT_NULL) {
+            sorter->unmatched++;
+            return NULL;
+        }
+        sxt_pack_value(&sorter->packed, value);
+    }
+    const char *bytes = sxt_text_string(&sorter->packed);
+    SXT_TRY(sxt_text_error(&sorter->packed));
+    size_t length = sorter->packed.length;
+    struct end end = {{sxt_hash_bytes(bytes, length, 1), sxt_hash_bytes(bytes, length, 2)},
+                      event->time,
+                      event->packet->host,
+                      is_to};
+    return sxt_spool_add(&sorter->ends, &end);
+}
+
+static struct sxt_error *read_ends(struct sorter *sorter)
+{
+    struct sxt_selection wanted = {
+        .span = SXT_ALL_TIME, .classes = sorter->matcher->classes, .own_clock = true};
+    SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
+    SXT_TRY(sxt_cursor_create(sorter->matcher->set, &wanted, &cursor));
+    for (struct sxt_batch batch = {.count = 1}; batch.count;) {
+        SXT_TRY(sxt_cursor_read(cursor, &batch));
+        for (size_t i = 0; i < batch.count; i++) {
+            SXT_TRY(add_end(sorter, batch.events[i], false));
+            SXT_TRY(add_end(sorter, batch.events[i], true));
+            sxt_arena_reset(&sorter->env.scratch);
+        }
+    }
+    return NULL;
+}
+
+// By key; then sends first; then by host.
+static int compare_ends(const void *left, const void *right)
+{
+    const struct end *a = left, *b = right;
+    if (a->key[0] != b->key[0])
+        return SXT_COMPARE(a->key[0], b->key[0]);
+    if (a->key[1] != b->key[1])
+        return SXT_COMPARE(a->key[1], b->key[1]);
+    return a->is_to != b->is_to ? SXT_COMPARE(a->is_to, b->is_to) : SXT_COMPARE(a->host, b->host);
+}
+
+static struct sxt_error *add_message(struct sorter *sorter, const struct end *send, const struct end *receive)
+{
+    if (send->host == receive->host) {
+        sorter->local++;
+        return NULL;
+    }
+    struct sxt_message message = {.sent = send->time, .received = receive->time};
+    SXT_TRY(sxt_evidence_route(sorter->evidence, &sorter->routes, send->host, receive->host, &message.route));
+    return sxt_spool_add(&sorter->evidence->messages, &message);
+}
+
+static struct sxt_error *close_group(struct sorter *sorter)
+{
+    const struct end *ends = sorter->group.items;
+    size_t count = sorter->group.count;
+    uint64_t size = sorter->group_size;
+    sorter->group.count = sorter->group_size = 0;
+    if (size > count)
+        sorter->reused += size;
+    else if (count < 2 || ends->is_to)
+        sorter->unmatched += count;
+    else
+        for (size_t i = 1; i < count; i++)
+            SXT_TRY(add_message(sorter, ends, &ends[i]));
+    return NULL;
+}
+
+static struct sxt_error *pair_ends(void *context, const void *records, size_t count)
+{
+    struct sorter *sorter = context;
+    for (const struct end *end = records; count--; end++) {
+        const struct end *last = sorter->group.count ? &sorter->group.items[sorter->group.count - 1] : NULL;
+        bool same_key = last && memcmp(last->key, end->key, sizeof(end->key)) == 0;
+        bool again = same_key && (!end->is_to || (last->is_to && last->host == end->host));
+        if (!same_key)
+            SXT_TRY(close_group(sorter));
+        sorter->group_size++;
+        if (!again)
+            SXT_TRY(SXT_PUSH(&sorter->group, *end));
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_message_evidence(const struct sxt_matcher *matcher, struct sxt_evidence *evidence,
+                                       uint64_t *reused)
+{
+    SXT_AUTO(sorter)
+    struct sorter sorter = {.matcher = matcher, .evidence = evidence, .ends = SXT_SPOOL(struct end)};
+    SXT_TRY(read_ends(&sorter));
+    SXT_TRY(sxt_spool_sort(&sorter.ends, compare_ends));
+    SXT_TRY(sxt_spool_read(&sorter.ends, pair_ends, &sorter));
+    SXT_TRY(close_group(&sorter));
+    const struct sxt_tally tallies[] = {
+        {"sends", sorter.sends},
+        {"receives", sorter.receives},
+        {"messages between hosts", evidence->messages.count},
+        {"messages within a host", sorter.local},
+        {"events with no other end", sorter.unmatched},
+        {"events with a reused key", sorter.reused},
+    };
+    for (size_t i = 0; i < SXT_COUNT(tallies); i++)
+        SXT_TRY(SXT_PUSH(&evidence->tallies, tallies[i]));
+    *reused = sorter.reused;
+    return NULL;
+}
