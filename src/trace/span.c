@@ -4,16 +4,17 @@
 enum { BATCH_EVENTS = 64 };
 
 static struct sxt_error *cover_chunks(struct sxt_feed *feed, const struct sxt_stream *stream, size_t first,
-                                      size_t end, bool first_is_enough, struct sxt_span *span)
+                                      size_t end, uint64_t most_events, struct sxt_span *span)
 {
     sxt_reader_seek(&feed->reader, stream, first, end);
     struct sxt_event events[BATCH_EVENTS];
     size_t count;
     do {
-        SXT_TRY(sxt_feed_read(feed, events, BATCH_EVENTS, &count));
+        SXT_TRY(sxt_feed_read(feed, events, SXT_MIN(most_events, (uint64_t)BATCH_EVENTS), &count));
+        most_events -= count;
         for (size_t i = 0; i < count; i++)
             *span = sxt_span_union(*span, (struct sxt_span){events[i].time, events[i].time});
-    } while (count && !first_is_enough);
+    } while (count && most_events);
     return NULL;
 }
 
@@ -26,10 +27,11 @@ static struct sxt_error *read_span(const struct sxt_set *set, const struct sxt_s
     sxt_feed_hush(&feed);
     *ret = SXT_EMPTY_SPAN;
     if (!stream->seekable)
-        return cover_chunks(&feed, stream, 0, chunks, false, ret);
+        return cover_chunks(&feed, stream, 0, chunks, UINT64_MAX, ret);
     for (; chunks && sxt_span_is_empty(*ret); chunks--)
-        SXT_TRY(cover_chunks(&feed, stream, chunks - 1, chunks, false, ret));
-    return cover_chunks(&feed, stream, 0, chunks, true, ret);
+        SXT_TRY(cover_chunks(&feed, stream, chunks - 1, chunks, UINT64_MAX, ret));
+    // A set number, since how many one read gives depends on the window.
+    return cover_chunks(&feed, stream, 0, chunks, BATCH_EVENTS, ret);
 }
 
 struct sxt_error *sxt_trace_own_span(const struct sxt_set *set, const struct sxt_trace *trace,

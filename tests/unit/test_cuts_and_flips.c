@@ -213,6 +213,23 @@ static void a_flip_spares_the_events_that_it_is_far_from(void **state)
     }
 }
 
+static void the_span_does_not_depend_on_how_much_is_read_at_a_time(void **state)
+{
+    struct sample *sample = *state;
+    enum { WILD = EVENTS_PER_PACKET + 2 };
+    // An event jumps ahead, and the third packet loses its magic number, which splits the stream.
+    sample->stream.bytes.data[sample->events[WILD - 1].end + 5] = 1;
+    sample->stream.bytes.data[sample->packet_ends[1]] = 0;
+    temp_trace_write(sample->trace, "stream", sample->stream.bytes.data, sample->stream.bytes.length);
+    for (size_t window = 1; window <= 1000; window *= 10) {
+        const struct sxt_open_options options = {.window_bytes = window};
+        struct sxt_span span;
+        assert_ok(sxt_set_span(temp_trace_open(sample->trace, &options), &span));
+        assert_int_equal(span.begin, time_of(0));
+        assert_int_equal(span.end, time_of(WILD) + (UINT64_C(1) << 32));
+    }
+}
+
 #define ON(test, name, ...)                                                                                  \
     ((struct CMUnitTest){#test " (" name ")", test, make_sample, free_sample, &(struct sample){__VA_ARGS__}})
 #define ON_EACH(test)                                                                                        \
@@ -225,6 +242,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_EACH(a_cut_keeps_exactly_the_whole_events),
         ON_EACH(a_flip_spares_the_events_that_it_is_far_from),
+        ON(the_span_does_not_depend_on_how_much_is_read_at_a_time, "CTF 1.8", .packetized = true),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
