@@ -1,0 +1,64 @@
+// converter.h: turns the plain stream of RTEMS record items into a CTF trace on disk.
+//
+//     bytes ─► items ─► each CPU's time and hold-back ─► events ─► one stream file for each CPU
+//
+// The trace is valid at every moment once its metadata is written, which happens at the first VERSION item.
+// An error in the stream is SXT_E_CORRUPT and gives its offset, counted from the start of the dump. After any
+// error, only sxt_rtems_finish and the counts are of use. One thread at a time may use a converter.
+#pragma once
+
+#include "base/error.h"
+#include "base/monitor.h"
+
+enum {
+    SXT_RTEMS_EVENT_COUNT = 1024,
+    SXT_RTEMS_HEADER_SIZE = 8, // The format word and the magic number.
+};
+
+// Whatever it points to must outlive the converter.
+struct sxt_rtems_options {
+    const char *folder;   // It exists. A file already there is an error, and is never overwritten.
+    const char *hostname; // NULL for "RTEMS".
+    const char *source;   // The input's name, for errors.
+    // SXT_RTEMS_EVENT_COUNT new names by the stream's own numbers, each of which may be NULL; or NULL.
+    const char *const *event_names;
+    uint8_t uuid[16]; // The trace's. The clock's derives from it.
+    // Gives the text for a code address, which must stay valid until the next call. If the function is NULL
+    // or gives NULL, the address is written in hexadecimal.
+    const char *(*resolve)(void *context, uint64_t address);
+    void *resolve_context;
+    struct sxt_monitor *monitor; // May be NULL.
+};
+
+struct sxt_rtems_counts {
+    uint64_t items;     // Read.
+    uint64_t events;    // Written.
+    uint64_t overflows; // Times that a CPU's ring overflowed.
+    uint64_t lost;      // Items that those cost.
+};
+
+struct sxt_rtems_converter;
+
+struct sxt_error *sxt_rtems_converter_create(const struct sxt_rtems_options *options,
+                                             struct sxt_rtems_converter **converter);
+void sxt_rtems_converter_destroy(struct sxt_rtems_converter *converter);
+SXT_DEFINE_AUTO(sxt_rtems_converter)
+
+// Takes the stream in pieces of any size.
+struct sxt_error *sxt_rtems_feed(struct sxt_rtems_converter *converter, const void *bytes, size_t size);
+// Puts the events whose time is known on disk, for live viewing.
+struct sxt_error *sxt_rtems_flush(struct sxt_rtems_converter *converter);
+// Another dump, with its own header, follows into the same trace. Does nothing before the first byte.
+struct sxt_error *sxt_rtems_restart(struct sxt_rtems_converter *converter);
+// Releases what is held back and closes the trace. Call it after an error too, to keep what was good.
+// It reports a stream that is empty or ends inside an item, unless an error has been reported already.
+struct sxt_error *sxt_rtems_finish(struct sxt_rtems_converter *converter);
+
+struct sxt_rtems_counts sxt_rtems_count(const struct sxt_rtems_converter *converter);
+
+// Whether the bytes open with a record stream's format word and magic number.
+bool sxt_rtems_is_header(const void *bytes, size_t size);
+// The name of an event number in a format version (1 to 10), written into `name`, which is returned.
+// NULL if there is no such version or number.
+enum { SXT_RTEMS_NAME_SIZE = 64, SXT_RTEMS_LATEST_VERSION = 10 };
+const char *sxt_rtems_event_name(unsigned version, unsigned number, char name[SXT_RTEMS_NAME_SIZE]);
