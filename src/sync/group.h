@@ -25,6 +25,10 @@ struct sxt_group {
 // is inverted. If no lines can do that, the hosts are no longer straight.
 SXT_MUST_USE struct sxt_error *sxt_close_loops(struct sxt_group *group);
 
+// Changes transforms, if it must, so that no message is inverted within any group. Outliers and approximate
+// links are exempt.
+SXT_MUST_USE struct sxt_error *sxt_repair(struct sxt_fitting *fitting, const struct sxt_place *places);
+
 // How long a message takes once corrected. `floor` is as in a mark.
 static inline sxt_ns sxt_corrected_delay(const struct sxt_solution *solution, const struct sxt_link *link,
                                          struct sxt_point point, bool floor)

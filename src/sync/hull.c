@@ -16,7 +16,7 @@ static inline size_t kept_before(const struct sxt_point *corners, size_t count, 
     return count;
 }
 
-static int by_x_then_y(const void *left, const void *right)
+int sxt_compare_points(const void *left, const void *right)
 {
     const struct sxt_point *a = left, *b = right;
     return a->x != b->x ? SXT_COMPARE(a->x, b->x) : SXT_COMPARE(a->y, b->y);
@@ -30,7 +30,7 @@ static struct sxt_error *take_in_waiting(struct sxt_hull *hull)
     SXT_TRY(SXT_RESERVE(&hull->corners, total));
     struct sxt_point *corners = hull->corners.items;
     memcpy(corners + hull->corners.count, hull->waiting.items, hull->waiting.count * sizeof(*corners));
-    sxt_sort(corners, total, sizeof(*corners), by_x_then_y);
+    sxt_sort(corners, total, sizeof(*corners), sxt_compare_points);
     for (size_t i = 0; i < total; i++) {
         if (count && corners[count - 1].x == corners[i].x)
             continue;

@@ -7,6 +7,11 @@
 
 #define SXT_FIT_TIME_LIMIT ((INT64_C(1) << 62) - 16)
 
+static inline sxt_ns sxt_within_fit_limit(sxt_ns time)
+{
+    return SXT_MIN(SXT_MAX(time, -SXT_FIT_TIME_LIMIT), SXT_FIT_TIME_LIMIT);
+}
+
 // A lower hull. A zeroed one is empty.
 struct sxt_hull {
     SXT_ARRAY(struct sxt_point) corners; // By rising x.
@@ -32,6 +37,9 @@ SXT_MUST_USE struct sxt_error *sxt_corridor_close(struct sxt_corridor *corridor,
 // Leaves it empty, and usable.
 void sxt_corridor_deinit(struct sxt_corridor *corridor);
 SXT_DEFINE_AUTO_VALUE(sxt_corridor)
+
+// By x, then y.
+int sxt_compare_points(const void *left, const void *right);
 
 // Whether step `a` rises less steeply than step `b`. Both go to the right.
 static inline bool sxt_is_flatter(struct sxt_point a, struct sxt_point b)

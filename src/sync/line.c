@@ -90,6 +90,24 @@ struct sxt_span sxt_link_span(const struct sxt_link *link)
     return span;
 }
 
+double sxt_line_room(struct sxt_line line, struct sxt_points hull, int side)
+{
+    double room = INFINITY;
+    for (size_t i = 0; i < hull.count; i++)
+        room = fmin(room, -side * sxt_line_above(line, hull.items[i]));
+    return room;
+}
+
+// The limits can cross on a message, which rounding might then invert.
+static struct sxt_line clear_of_hulls(const struct sxt_link *link, struct sxt_line line)
+{
+    double up = sxt_line_room(line, link->forward_hull, 1),
+           down = sxt_line_room(line, link->backward_hull, -1);
+    double margin = fmin(2, (up + down) / 2);
+    line.through.y = sxt_ns_shift(line.through.y, fmax(0, margin - down) - fmax(0, margin - up));
+    return line;
+}
+
 struct sxt_line sxt_link_middle(const struct sxt_link *link)
 {
     struct sxt_line least = link->least, greatest = link->greatest;
@@ -99,9 +117,18 @@ struct sxt_line sxt_link_middle(const struct sxt_link *link)
         share = hypot(1, least.slope) / (hypot(1, least.slope) + hypot(1, greatest.slope));
         slope += share * (greatest.slope - least.slope);
     }
+    // It is pinned at the nearest corner, so that it is exact where it has least room.
     struct sxt_point at = greatest.through;
-    at.y = sxt_ns_shift(at.y, (1 - share) * sxt_line_above(least, at));
-    return (struct sxt_line){at, slope};
+    double nearest = INFINITY;
+    for (size_t i = 0; i < link->forward_hull.count; i++) {
+        struct sxt_point corner = link->forward_hull.items[i];
+        double above = (1 - share) * sxt_line_above(least, corner) + share * sxt_line_above(greatest, corner);
+        if (fabs(above) < nearest) {
+            nearest = fabs(above);
+            at = (struct sxt_point){corner.x, sxt_ns_shift(corner.y, above)};
+        }
+    }
+    return clear_of_hulls(link, (struct sxt_line){at, slope});
 }
 
 static double error_of(const struct sxt_link *link, struct sxt_line line)

@@ -12,6 +12,9 @@ struct sxt_line sxt_link_middle(const struct sxt_link *link);
 // The rising line through a corner of each hull that leaves the least sum of distances on the wrong side.
 struct sxt_line sxt_link_least_error(const struct sxt_link *link);
 
+// How far the line can rise (`side` 1) or fall (-1) before it meets a corner of the hull.
+double sxt_line_room(struct sxt_line line, struct sxt_points hull, int side);
+
 // The x of the first and last corners of the hulls.
 struct sxt_span sxt_link_span(const struct sxt_link *link);
 

@@ -4,6 +4,7 @@
 #include "sync/fitting.h"
 #include "sync/hull.h"
 #include "sync/line.h"
+#include "sync/pieces.h"
 #include "sync/regression.h"
 
 // A link in the making.
@@ -147,13 +148,36 @@ static struct sxt_error *fit_by_regression(struct draft *draft, struct sxt_arena
     return isnan(line.slope) ? NULL : sxt_curve_of_line(line, arena, &link->fit);
 }
 
+static struct sxt_error *set_aside_outliers(struct draft *draft, struct sxt_arena *arena)
+{
+    SXT_AUTO_FREE struct sxt_marks outliers = {0};
+    SXT_TRY(sxt_set_aside(&draft->marks, &outliers));
+    if (!outliers.count)
+        return NULL;
+    draft->link.outliers = outliers.count;
+    draft->link.set_aside = sxt_arena_copy(arena, outliers.items, outliers.count * sizeof(*outliers.items));
+    if (!draft->link.set_aside)
+        return sxt_no_memory();
+    sxt_corridor_deinit(&draft->corridor);
+    draft->y_span = SXT_EMPTY_SPAN;
+    for (size_t i = 0; i < draft->marks.count; i++)
+        SXT_TRY(add_mark(draft, draft->marks.items[i]));
+    return find_limits(draft);
+}
+
 static struct sxt_error *fit_by_hull(struct draft *draft, struct sxt_arena *arena)
 {
     struct sxt_link *link = &draft->link;
+    if (link->kind == SXT_LINK_APPROXIMATE)
+        SXT_TRY(set_aside_outliers(draft, arena));
     if (link->kind == SXT_LINK_ACCURATE)
         return sxt_curve_of_line(sxt_link_middle(link), arena, &link->fit);
-    if (link->kind == SXT_LINK_APPROXIMATE)
+    if (link->kind != SXT_LINK_APPROXIMATE)
+        return NULL;
+    SXT_TRY(sxt_fit_pieces(&draft->marks, arena, &link->fit));
+    if (!link->fit.count)
         return sxt_curve_of_line(sxt_link_least_error(link), arena, &link->fit);
+    link->kind = SXT_LINK_PIECEWISE;
     return NULL;
 }
 

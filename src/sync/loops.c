@@ -5,7 +5,7 @@
 #include "sync/program.h"
 
 // Bounding takes several solves a host. In larger groups the bounds from paths stand, if there are any.
-enum { MAX_BOUNDED_HOSTS = 32, MAX_GUESSED_HOSTS = 512 };
+enum { MAX_BOUNDED_HOSTS = 32, MAX_GUESSED_HOSTS = 128 };
 
 // The delay that a moved line leaves, in ns, so that rounding inverts nothing.
 enum { MARGIN = 4 };
@@ -175,12 +175,22 @@ static struct sxt_error *move_lines(struct loops *loops, int margin, bool *fits)
     return moves ? draw_lines(loops, moves) : NULL;
 }
 
+static void keep_end_samples(struct sxt_place *place)
+{
+    place->samples[1] = place->samples[place->sample_count - 1];
+    place->truth[1] = place->truth[place->sample_count - 1];
+    place->sample_count = 2;
+}
+
 static struct sxt_error *solve(struct loops *loops, bool *fits)
 {
     loops->reach = SXT_NEW_ARRAY(&loops->group->fitting->scratch, double, 2 * loops->hosts.count);
     if (!loops->reach)
         return sxt_no_memory();
-    if (loops->guessed || loops->hosts.count < MAX_BOUNDED_HOSTS) {
+    bool small = loops->hosts.count < MAX_BOUNDED_HOSTS;
+    if (small || loops->guessed) {
+        for (size_t i = 0; i < loops->hosts.count && !small; i++)
+            keep_end_samples(&loops->group->places[loops->hosts.items[i]]);
         SXT_TRY(bound_hosts(loops, fits));
         if (!*fits)
             return NULL;

@@ -15,10 +15,11 @@
 static const double unit = 1000;
 static const double tolerance = 0.01;
 
-#define CLP_FUNCTIONS(X)                                                                                     \
-    X(newModel)                                                                                              \
-    X(deleteModel) X(setLogLevel) X(scaling) X(loadProblem) X(addRows) X(chgObjCoefficients) X(primal)       \
-        X(dual) X(status) X(getColSolution)
+// clang-format off
+#define CLP_FUNCTIONS(X) \
+    X(newModel) X(deleteModel) X(setLogLevel) X(scaling) X(loadProblem) X(addRows) X(chgObjCoefficients) \
+    X(primal) X(dual) X(status) X(getColSolution)
+// clang-format on
 
 struct sxt_program {
 #define DECLARE(name) __typeof__(Clp_##name) *name; // NOLINT(bugprone-macro-parentheses): a member

@@ -185,6 +185,8 @@ struct sxt_error *sxt_reduce(struct sxt_fitting *fitting)
             memset(reduction.loose, true, solution->host_count);
         SXT_TRY(place_groups(&reduction));
     }
+    if (fitting->options->method == SXT_FIT_HULL)
+        SXT_TRY(sxt_repair(fitting, reduction.places));
     solution->reference = reduction.forest.main_root;
     // A reference comes before the hosts that follow it, which show that it was not alone.
     for (uint32_t i = 0; i < solution->host_count; i++) {

@@ -180,7 +180,7 @@ static void limits_are_those_of_every_pair_of_messages(void **state)
             sxt_ns sent = EPOCH + 1000 * below(world, 40);
             add_message(world, (uint32_t)below(world, 2), sent, sent + 1000 * (below(world, 12) - 2));
         }
-        const struct sxt_link *link = solve(world, SXT_FIT_HULL, SXT_NONE)->links;
+        const struct sxt_link *link = solve(world, SXT_FIT_HULL, seed % 2)->links;
         double least, greatest;
         enum sxt_link_kind kind = search_pairs(world, &least, &greatest);
         assert_int_equal(link->kind == SXT_LINK_PIECEWISE ? SXT_LINK_APPROXIMATE : link->kind, kind);
@@ -188,8 +188,11 @@ static void limits_are_those_of_every_pair_of_messages(void **state)
             assert_true(isinf(least) ? isnan(link->least.slope) : link->least.slope == fmax(0, least));
             assert_true(isinf(greatest) ? isnan(link->greatest.slope) : link->greatest.slope == greatest);
         }
+        // Pieces may be flat across a round trip, and then cannot be turned round.
+        if (link->kind == SXT_LINK_ACCURATE || (link->kind == SXT_LINK_PIECEWISE && seed % 2))
+            assert_int_equal(inversions(world), 0);
         if (kind != SXT_LINK_ACCURATE)
-            assert_int_equal(world->solution->hosts[1].error, SXT_NO_BOUND);
+            assert_int_equal(world->solution->hosts[1 - seed % 2].error, SXT_NO_BOUND);
     }
 }
 
@@ -248,6 +251,105 @@ static void a_ring_of_one_way_links_holds_its_hosts_but_not_a_mere_listener(void
     assert_int_equal(inversions(world), 0);
 }
 
+static void bent_and_stepped_clocks_invert_nothing(void **state)
+{
+    (void)state;
+    static const uint32_t sizes[] = {2, 2, 3, 4, 5, 8, 20, 200};
+    for (uint64_t seed = 0; seed < 2UL * SHAPES * SXT_COUNT(sizes); seed++) {
+        uint32_t hosts = sizes[seed / 2 / SHAPES];
+        SXT_AUTO(world) struct world *world = world_create(seed, hosts);
+        bool stepped = seed / SHAPES % 2;
+        for (uint32_t host = 1; host < hosts; host += 1 + (uint32_t)below(world, 2)) {
+            struct clock *clock = &world->clocks[host];
+            if (stepped) {
+                clock->step_at = DURATION / 10 + below(world, DURATION * 4 / 5);
+                clock->step = 5000000 + below(world, SXT_SECOND);
+            } else {
+                clock->bend = (double)(below(world, 2001) - 1000) * 1e-17;
+            }
+        }
+        connect_hosts(world, seed % SHAPES, hosts > 20 ? 60 : 300);
+        const struct sxt_solution *solution = solve(world, SXT_FIT_HULL, seed % 3 ? SXT_NONE : hosts - 1);
+        assert_int_equal(inversions(world), 0);
+        for (uint32_t host = 0; host < hosts; host++) {
+            if (solution->hosts[host].transform.count > 1)
+                assert_int_equal(solution->hosts[host].error, SXT_NO_BOUND);
+            if (!stepped && hosts <= 20)
+                assert_in_range(true_error(world, host, DURATION / 2), 0, 500000 * hosts);
+        }
+    }
+}
+
+// Host 1 steps half way through.
+static struct world *stepped_pair(sxt_ns step, uint32_t reference)
+{
+    struct world *world = world_create(11, 2);
+    world->clocks[1].step_at = DURATION / 2;
+    world->clocks[1].step = step;
+    talk(world, 0, 1, 1000);
+    solve(world, SXT_FIT_HULL, reference);
+    return world;
+}
+
+static void a_step_costs_two_pieces_and_spoils_nothing_around_it(void **state)
+{
+    (void)state;
+    static const sxt_ns steps[] = {3600 * SXT_SECOND, 10000000, -5000000};
+    for (size_t i = 0; i < 2 * SXT_COUNT(steps); i++) {
+        SXT_AUTO(world) struct world *world = stepped_pair(steps[i / 2], i % 2);
+        assert_int_equal(world->solution->links->kind, SXT_LINK_PIECEWISE);
+        assert_int_equal(world->solution->links->fit.count, 3);
+        assert_int_equal(inversions(world), 0);
+        for (sxt_ns time = 0; time <= DURATION; time += DURATION / 9)
+            assert_in_range(true_error(world, 1 - i % 2, time), 0, 300000);
+    }
+}
+
+static void a_step_back_loses_the_messages_that_it_repeats_or_else_the_guarantee(void **state)
+{
+    (void)state;
+    SXT_AUTO(world) struct world *small = stepped_pair(-SXT_SECOND / 2, 0);
+    assert_int_equal(small->solution->links->kind, SXT_LINK_PIECEWISE);
+    assert_in_range(inversions(small), 1, small->solution->links->outliers);
+    SXT_AUTO(world) struct world *large = stepped_pair(-20 * SXT_SECOND, 0);
+    assert_int_equal(large->solution->links->kind, SXT_LINK_APPROXIMATE);
+    assert_int_equal(large->solution->links->outliers, 0);
+    assert_int_equal(large->solution->hosts[1].error, SXT_NO_BOUND);
+}
+
+static void rare_outliers_are_set_aside_and_counted(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 40; seed++) {
+        SXT_AUTO(world) struct world *world = world_create(seed, 2 + seed % 3);
+        connect_hosts(world, seed % 2 ? CHAIN : ISLANDS, 300);
+        for (uint32_t i = 1; i <= 3; i++) {
+            struct sxt_route_ends route = world->evidence.routes.items[i % 2];
+            sxt_ns time = DURATION * i / 4, early = 5000000 + below(world, seed % 4 < 2 ? 1000000 : DURATION);
+            add_message(world, i % 2, reading(world, route.from, time),
+                        reading(world, route.to, time - early));
+        }
+        const struct sxt_link *link = solve(world, SXT_FIT_HULL, SXT_NONE)->links;
+        assert_int_equal(link->kind, SXT_LINK_ACCURATE);
+        assert_int_equal(link->outliers, 3);
+        assert_int_equal(inversions(world), 3);
+        assert_bounds_hold(world);
+    }
+}
+
+static void a_false_message_across_a_loop_is_the_only_one_left_inverted(void **state)
+{
+    (void)state;
+    SXT_AUTO(world) struct world *world = world_create(2, 3);
+    connect_hosts(world, CHAIN, 300);
+    add_message(world, add_route(world, 0, 2), reading(world, 0, DURATION / 2),
+                reading(world, 2, DURATION / 4));
+    solve(world, SXT_FIT_HULL, SXT_NONE);
+    assert_int_equal(inversions(world), 1);
+    for (uint32_t host = 0; host < 3; host++)
+        assert_in_range(true_error(world, host, DURATION / 4), 0, 300000);
+}
+
 static void regression_finds_the_line_of_even_delays(void **state)
 {
     (void)state;
@@ -297,6 +399,11 @@ int main(void)
         cmocka_unit_test(a_hull_of_many_corners_keeps_them_all_in_any_order),
         cmocka_unit_test(straight_clocks_invert_nothing_and_stay_within_their_bounds),
         cmocka_unit_test(a_ring_of_one_way_links_holds_its_hosts_but_not_a_mere_listener),
+        cmocka_unit_test(bent_and_stepped_clocks_invert_nothing),
+        cmocka_unit_test(a_step_costs_two_pieces_and_spoils_nothing_around_it),
+        cmocka_unit_test(a_step_back_loses_the_messages_that_it_repeats_or_else_the_guarantee),
+        cmocka_unit_test(rare_outliers_are_set_aside_and_counted),
+        cmocka_unit_test(a_false_message_across_a_loop_is_the_only_one_left_inverted),
         cmocka_unit_test(regression_finds_the_line_of_even_delays),
         cmocka_unit_test(a_saved_solution_loads_whole_or_not_at_all),
     };

@@ -1,0 +1,194 @@
+// The last word: checks messages against the transforms as they will be applied. Where one is inverted, as
+// pieces joined in a loop can leave it, the times are moved into a possible order, and each host that moved
+// is fitted again between its neighbours.
+#include <inttypes.h>
+
+#include "sync/causal.h"
+#include "sync/curve.h"
+#include "sync/group.h"
+#include "sync/hull.h"
+#include "sync/pieces.h"
+
+// MARGIN is the delay left to a message that was inverted, in ns. Each sweep of fits has smoother neighbours.
+enum { MARGIN = 8, MAX_SWEEPS = 8 };
+
+struct repair {
+    struct sxt_fitting *fitting;
+    bool *broken; // By reference: whether its group has an inverted message.
+    bool any_broken;
+    struct sxt_causality causality;
+};
+
+static bool must_hold(const struct sxt_solution *solution, const struct sxt_link *link)
+{
+    return link->kind != SXT_LINK_APPROXIMATE &&
+           solution->hosts[link->from].reference == solution->hosts[link->to].reference;
+}
+
+// Between two lines, no message is faster than the hulls' corners, but for rounding.
+static bool surely_holds(const struct sxt_solution *solution, const struct sxt_link *link)
+{
+    if (solution->hosts[link->from].transform.count > 1 || solution->hosts[link->to].transform.count > 1)
+        return false;
+    for (int floor = 0; floor < 2; floor++) {
+        struct sxt_points hull = floor ? link->backward_hull : link->forward_hull;
+        for (size_t i = 0; i < hull.count; i++)
+            if (sxt_corrected_delay(solution, link, hull.items[i], floor) < 2)
+                return false;
+    }
+    return true;
+}
+
+// The message's link, or NULL if nothing is promised of the message.
+static const struct sxt_link *promised(const struct sxt_fitting *fitting, const struct sxt_message *message)
+{
+    uint32_t number = fitting->link_of_route[message->route];
+    const struct sxt_link *link = number == SXT_NONE ? NULL : &fitting->solution->links[number];
+    if (!link || !must_hold(fitting->solution, link))
+        return NULL;
+    struct sxt_mark mark = sxt_mark_of(fitting->evidence, message);
+    return link->outliers && bsearch(&mark, link->set_aside, link->outliers, sizeof(mark), sxt_compare_marks)
+               ? NULL
+               : link;
+}
+
+static struct sxt_error *check_messages(void *context, const void *records, size_t count)
+{
+    struct repair *repair = context;
+    const struct sxt_solution *solution = repair->fitting->solution;
+    for (const struct sxt_message *message = records; count--; message++) {
+        const struct sxt_link *link = promised(repair->fitting, message);
+        struct sxt_mark mark = sxt_mark_of(repair->fitting->evidence, message);
+        if (link && sxt_corrected_delay(solution, link, (struct sxt_point){mark.x, mark.y}, mark.floor) < 0)
+            repair->any_broken = repair->broken[solution->hosts[link->from].reference] = true;
+    }
+    return NULL;
+}
+
+static struct sxt_error *gather_messages(void *context, const void *records, size_t count)
+{
+    struct repair *repair = context;
+    const struct sxt_fitting *fitting = repair->fitting;
+    for (const struct sxt_message *message = records; count--; message++) {
+        const struct sxt_link *link = promised(fitting, message);
+        if (link && repair->broken[fitting->solution->hosts[link->from].reference])
+            SXT_TRY(sxt_causality_add(&repair->causality, &fitting->evidence->routes.items[message->route],
+                                      message));
+    }
+    return NULL;
+}
+
+// Straight hosts stay as they are if the others can do all the moving.
+static void enforce(struct sxt_causality *causality, const struct sxt_solution *solution,
+                    const struct sxt_place *places)
+{
+    for (uint32_t host = 0; host < solution->host_count; host++)
+        causality->hosts[host].pinned = places[host].straight;
+    if (sxt_causality_enforce(causality, MARGIN) || sxt_causality_enforce(causality, 0))
+        return;
+    for (uint32_t host = 0; host < solution->host_count; host++)
+        causality->hosts[host].pinned = solution->hosts[host].reference == host;
+    if (!sxt_causality_enforce(causality, MARGIN))
+        sxt_causality_enforce(causality, 0);
+}
+
+static bool respects(struct sxt_transform transform, const struct sxt_marks *marks)
+{
+    for (const struct sxt_mark *mark = marks->items; mark < marks->items + marks->count; mark++) {
+        sxt_ns y = sxt_transform_apply(transform, mark->x);
+        if (mark->floor ? y < mark->y : y > mark->y)
+            return false;
+    }
+    return transform.count > 0;
+}
+
+// A knot at every instant: exact, where the neighbours leave no room for rounding.
+static struct sxt_error *join_instants(const struct sxt_causality *causality, const struct sxt_timeline *host,
+                                       struct sxt_arena *arena, struct sxt_transform *ret)
+{
+    SXT_AUTO_ARRAY(struct sxt_point) knots = {0};
+    for (size_t at = host->first; at < host->end; at++)
+        SXT_TRY(SXT_PUSH(&knots,
+                         (struct sxt_point){causality->instants[at].own, causality->instants[at].corrected}));
+    return sxt_curve_of_knots((struct sxt_points){knots.items, knots.count}, arena, ret);
+}
+
+// Gives no pieces unless they are exactly right.
+static struct sxt_error *fit_between(const struct sxt_causality *causality, const struct sxt_timeline *host,
+                                     bool with_dropped, struct sxt_arena *arena, struct sxt_transform *ret)
+{
+    const struct sxt_instant *instants = causality->instants;
+    SXT_AUTO_FREE struct sxt_marks marks = {0};
+    for (size_t i = instants[host->first].first_end; i < instants[host->end].first_end; i++) {
+        const struct sxt_end *end = &causality->ends.items[i];
+        sxt_ns y = instants[end->peer].corrected;
+        if (with_dropped || !end->dropped)
+            SXT_TRY(SXT_PUSH(&marks, (struct sxt_mark){end->own, sxt_within_fit_limit(y), end->receives}));
+    }
+    SXT_TRY(sxt_fit_pieces(&marks, arena, ret));
+    if (!respects(*ret, &marks))
+        ret->count = 0;
+    return NULL;
+}
+
+static struct sxt_error *refit(struct sxt_causality *causality, const struct sxt_timeline *host,
+                               struct sxt_arena *arena, struct sxt_transform *ret)
+{
+    // A circle of messages that took no time at all is dropped, yet may be met.
+    SXT_TRY(fit_between(causality, host, true, arena, ret));
+    if (!ret->count && causality->dropped)
+        SXT_TRY(fit_between(causality, host, false, arena, ret));
+    if (!ret->count)
+        return join_instants(causality, host, arena, ret);
+    struct sxt_instant *instants = causality->instants;
+    for (size_t at = host->first; at < host->end; at++)
+        instants[at].corrected = sxt_transform_apply(*ret, instants[at].own);
+    return NULL;
+}
+
+static struct sxt_error *mend(struct repair *repair, const struct sxt_place *places)
+{
+    struct sxt_solution *solution = repair->fitting->solution;
+    struct sxt_monitor *monitor = repair->fitting->options->monitor;
+    struct sxt_causality *causality = &repair->causality;
+    SXT_TRY(sxt_spool_read(&repair->fitting->evidence->messages, gather_messages, repair));
+    SXT_TRY(sxt_causality_order(causality, solution));
+    if (causality->dropped)
+        sxt_say(monitor, SXT_WARNING,
+                "messages set aside because they allow no order of events together with the others: %" PRIu64,
+                causality->dropped);
+    enforce(causality, solution, places);
+    size_t before = SIZE_MAX;
+    for (int sweep = 0; sweep < MAX_SWEEPS; sweep++) {
+        size_t pieces = 0;
+        for (uint32_t host = 0; host < solution->host_count; host++) {
+            if (causality->hosts[host].moved)
+                SXT_TRY(refit(causality, &causality->hosts[host], &solution->arena,
+                              &solution->hosts[host].transform));
+            pieces += solution->hosts[host].transform.count;
+            SXT_TRY(sxt_progress_add(monitor, 0));
+        }
+        if (pieces >= before)
+            break;
+        before = pieces;
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_repair(struct sxt_fitting *fitting, const struct sxt_place *places)
+{
+    const struct sxt_solution *solution = fitting->solution;
+    bool sure = true;
+    for (size_t i = 0; i < solution->link_count && sure; i++)
+        sure = !must_hold(solution, &solution->links[i]) || surely_holds(solution, &solution->links[i]);
+    if (sure)
+        return NULL;
+    struct repair repair = {.fitting = fitting,
+                            .broken = SXT_NEW_ARRAY(&fitting->scratch, bool, solution->host_count)};
+    if (!repair.broken)
+        return sxt_no_memory();
+    SXT_TRY(sxt_spool_read(&fitting->evidence->messages, check_messages, &repair));
+    struct sxt_error *err = repair.any_broken ? mend(&repair, places) : NULL;
+    sxt_causality_deinit(&repair.causality);
+    return err;
+}
