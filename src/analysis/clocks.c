@@ -98,7 +98,7 @@ struct sxt_error *sxt_clocks_gather(const struct sxt_set *set, const struct sxt_
     return gather(set, messages, evidence, ret);
 }
 
-// In the cache it is a checksum of the clues, the clues, and the solution.
+// In the cache it is a checksum of the rest, the clues, and the solution.
 struct fit {
     const struct sxt_set *set;
     const struct sxt_question *messages;
@@ -135,11 +135,11 @@ static struct sxt_error *build_fit(void *context, int fd, const char *path)
     SXT_TRY(sxt_solve(&evidence, &how, &solution));
 
     SXT_AUTO(sxt_text) struct sxt_text bytes = {0};
+    sxt_text_append(&bytes, &clues, sizeof(clues));
     sxt_solution_save(solution, &bytes);
     SXT_TRY(sxt_text_error(&bytes));
-    uint64_t checksum = sxt_hash_bytes(&clues, sizeof(clues), 0);
+    uint64_t checksum = sxt_hash_bytes(bytes.data, bytes.length, 0);
     SXT_TRY(sxt_write_all(fd, path, &checksum, sizeof(checksum)));
-    SXT_TRY(sxt_write_all(fd, path, &clues, sizeof(clues)));
     return sxt_write_all(fd, path, bytes.data, bytes.length);
 }
 
@@ -155,7 +155,8 @@ static struct sxt_error *open_fit(void *context, int fd, const char *path)
         memcpy(&checksum, bytes.data, sizeof(checksum));
         memcpy(&fit->clues, bytes.data + sizeof(checksum), sizeof(fit->clues));
     }
-    if (bytes.length < head || checksum != sxt_hash_bytes(&fit->clues, sizeof(fit->clues), 0))
+    if (bytes.length < head ||
+        checksum != sxt_hash_bytes(bytes.data + sizeof(checksum), bytes.length - sizeof(checksum), 0))
         return sxt_fail(SXT_E_CORRUPT, "the cached clocks are damaged");
     return sxt_solution_load(bytes.data + head, bytes.length - head, &fit->solution);
 }
@@ -231,20 +232,46 @@ static bool corrects_any(const struct sxt_solution *solution)
     return false;
 }
 
+// A key is inferred from the first events, and those of a host whose clock is ahead would not be among them.
+static struct sxt_error *infer_with_starts_lined_up(const struct sxt_set *set,
+                                                    const struct sxt_analysis *analysis, const void *args,
+                                                    struct sxt_candidates *candidates)
+{
+    SXT_AUTO_FREE struct sxt_piece *shifts = calloc(set->host_count, sizeof(*shifts));
+    if (!shifts)
+        return sxt_no_memory();
+    for (size_t i = 0; i < set->host_count; i++) {
+        struct sxt_span span;
+        SXT_TRY(sxt_host_own_span(set, &set->hosts[i], &span));
+        shifts[i] =
+            (struct sxt_piece){.from = sxt_span_is_empty(span) ? 0 : span.begin, .slope = SXT_SLOPE_ONE};
+    }
+    for (size_t i = 0; i < set->host_count; i++)
+        set->hosts[i].transform = (struct sxt_transform){&shifts[i], 1};
+    struct sxt_error *err = analysis->messages(set, args, candidates);
+    for (size_t i = 0; i < set->host_count; i++)
+        set->hosts[i].transform = (struct sxt_transform){0};
+    return err;
+}
+
 // Replaces the fit with one on the analysis's own events, if they pass between hosts.
 static struct sxt_error *fit_own_events(struct fit *fit, const struct sxt_analysis *analysis,
-                                        const void *args)
+                                        const void *args, bool lined_up)
 {
     SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
     SXT_AUTO(sxt_matcher) struct sxt_matcher matcher = {0};
-    SXT_TRY(analysis->messages(fit->set, args, &candidates));
+    SXT_AUTO(sxt_error)
+    struct sxt_error *err = lined_up ? infer_with_starts_lined_up(fit->set, analysis, args, &candidates)
+                                     : analysis->messages(fit->set, args, &candidates);
+    if (err) // The analysis will say so itself if there are no such events.
+        return err->code == SXT_E_NOT_FOUND ? NULL : SXT_TAKE(err);
     const struct sxt_question *question = &candidates.list.items[0].question;
     SXT_TRY(sxt_matcher_init(&matcher, fit->set, question));
     if (matcher.rules.within_host || matcher.periodic)
         return NULL;
     SXT_AUTO(fit) struct fit own = {.set = fit->set, .messages = question, .reference = fit->reference};
     SXT_TRY(find_or_fit(&own));
-    if (!own.clues.messages && !own.clues.reused)
+    if (!corrects_any(own.solution) && (lined_up || (!own.clues.messages && !own.clues.reused)))
         return NULL;
     sxt_solution_destroy(fit->solution);
     fit->solution = SXT_TAKE(own.solution);
@@ -274,8 +301,9 @@ struct sxt_error *sxt_clocks_apply(struct sxt_set *set, const struct sxt_clock_o
     SXT_TRY(choose_messages(set, options, &candidates, &fit.messages));
     if (fit.messages || sxt_packet_bytes(set))
         SXT_TRY(find_or_fit(&fit));
-    if (!fit.messages && analysis->messages && !corrects_any(fit.solution))
-        SXT_TRY(fit_own_events(&fit, analysis, args));
+    for (int lined_up = 0; lined_up < 2; lined_up++)
+        if (!fit.messages && analysis->messages && !corrects_any(fit.solution))
+            SXT_TRY(fit_own_events(&fit, analysis, args, lined_up));
     if (!fit.clues.messages && fit.clues.kind == SXT_CLUE_PACKETS && analysis->clocks != SXT_CLOCKS_SHOWN)
         sxt_say(set->monitor, SXT_NOTE, "no packets link the hosts, so each keeps its own clock");
     else if (analysis->clocks != SXT_CLOCKS_SHOWN)

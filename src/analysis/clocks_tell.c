@@ -94,14 +94,14 @@ struct sxt_error *sxt_clocks_tell(const struct sxt_solution *solution, const str
     SXT_AUTO(sxt_text) struct sxt_text remedy = {0};
     add_remedy(&remedy, clues);
     if (apart.count)
-        sxt_say(monitor, SXT_WARNING, "cannot put %s on the clock of %s: %s%s", list_end(&apart),
-                roll->names[solution->reference],
+        sxt_say(monitor, SXT_WARNING, "cannot put %s %s on the clock of host %s: %s%s",
+                apart.count > 1 ? "hosts" : "host", list_end(&apart), roll->names[solution->reference],
                 islands           ? "each group of hosts keeps a clock of its own"
                 : apart.count > 1 ? "they keep their own"
                                   : "it keeps its own",
                 sxt_text_string(&remedy));
     if (unbounded.count)
-        sxt_say(monitor, SXT_NOTE, "the corrected times of %s have no guaranteed error bound",
-                list_end(&unbounded));
+        sxt_say(monitor, SXT_NOTE, "the corrected times of %s %s have no guaranteed error bound",
+                unbounded.count > 1 ? "hosts" : "host", list_end(&unbounded));
     return apart.text.failed || unbounded.text.failed ? sxt_no_memory() : sxt_text_error(&remedy);
 }

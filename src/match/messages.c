@@ -106,7 +106,7 @@ static struct sxt_error *close_group(struct sorter *sorter)
     sorter->group.count = sorter->group_size = 0;
     if (size > count)
         sorter->reused += size;
-    else if (count < 2 || ends->is_to)
+    else if (count < 2 || !ends || ends->is_to)
         sorter->unmatched += count;
     else
         for (size_t i = 1; i < count; i++)

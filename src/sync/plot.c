@@ -240,7 +240,7 @@ struct sxt_error *sxt_plot_accuracy(const struct sxt_evaluation *evaluation, con
         best = fmin(best, error);
         worst = fmax(worst, error);
     }
-    double scatter = plot.distances.count ? (double)sxt_histogram_quantile(&plot.distances, 850) : 0;
+    double scatter = plot.distances.count ? (double)sxt_histogram_quantile(&plot.distances, 600) : 0;
     begin_link(&plot, "Accuracy between",
                bounded
                    ? WORDS(&plot, "By this link alone, the fit is within %s of the truth, and at best %s.",
