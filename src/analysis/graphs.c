@@ -79,6 +79,11 @@ static struct sxt_error *open_file(void *context, int fd, const char *path)
     return sxt_graph_open(fd, path, file->host ? file->host->index : 0, &file->graph);
 }
 
+unsigned sxt_graphs_version(void)
+{
+    return SXT_EXECUTION_VERSION << 20 | SXT_PACKETS_VERSION << 10 | SXT_KERNEL_MODEL_VERSION;
+}
+
 static struct sxt_error *open_one(void *context, unsigned worker, size_t task)
 {
     (void)worker;
@@ -90,7 +95,7 @@ static struct sxt_error *open_one(void *context, unsigned worker, size_t task)
         return NULL;
     struct sxt_recipe recipe = {
         .kind = file->host ? "execution" : "packets",
-        .version = file->host ? SXT_EXECUTION_VERSION << 16 | SXT_KERNEL_MODEL_VERSION : SXT_PACKETS_VERSION,
+        .version = sxt_graphs_version(),
         .context = &(struct job){.graphs = graphs, .file = file},
         .build = build,
         .open = open_file,

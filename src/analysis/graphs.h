@@ -28,3 +28,6 @@ struct sxt_graph_file {
 
 // By host, and then that of the packets.
 const struct sxt_graph_file *sxt_graphs_files(const struct sxt_graphs *graphs);
+
+// For the cache key of whatever is made from them.
+unsigned sxt_graphs_version(void);

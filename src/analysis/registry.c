@@ -1,29 +1,33 @@
 #include "analysis/analysis.h"
 #include "base/names.h"
 
-extern const struct sxt_analysis sxt_info_analysis;
-extern const struct sxt_analysis sxt_print_analysis;
-extern const struct sxt_analysis sxt_stats_analysis;
-extern const struct sxt_analysis sxt_latency_analysis;
-extern const struct sxt_analysis sxt_state_analysis;
-extern const struct sxt_analysis sxt_threads_analysis;
-extern const struct sxt_analysis sxt_cpus_analysis;
-extern const struct sxt_analysis sxt_index_analysis;
-extern const struct sxt_analysis sxt_syscalls_analysis;
-extern const struct sxt_analysis sxt_sched_analysis;
-extern const struct sxt_analysis sxt_irqs_analysis;
-extern const struct sxt_analysis sxt_io_analysis;
-extern const struct sxt_analysis sxt_sync_analysis;
-extern const struct sxt_analysis sxt_calls_analysis;
-extern const struct sxt_analysis sxt_memory_analysis;
+// In the order of --help. NAME stands for sxt_NAME_analysis.
+// clang-format off
+#define ANALYSES(X) \
+    X(latency) \
+    X(info) \
+    X(print) \
+    X(stats) \
+    X(threads) \
+    X(cpus) \
+    X(syscalls) \
+    X(sched) \
+    X(irqs) \
+    X(io) \
+    X(memory) \
+    X(calls) \
+    X(state) \
+    X(sync) \
+    X(edges) \
+    X(index)
+// clang-format on
 
-const struct sxt_analysis *const sxt_analyses[] = {
-    // One a line.
-    &sxt_info_analysis,  &sxt_print_analysis,   &sxt_stats_analysis, &sxt_latency_analysis,
-    &sxt_state_analysis, &sxt_threads_analysis, &sxt_cpus_analysis,  &sxt_syscalls_analysis,
-    &sxt_sched_analysis, &sxt_irqs_analysis,    &sxt_io_analysis,    &sxt_index_analysis,
-    &sxt_calls_analysis, &sxt_memory_analysis,  &sxt_sync_analysis,  NULL,
-};
+#define DECLARE(name) extern const struct sxt_analysis sxt_##name##_analysis;
+#define LIST(name) &sxt_##name##_analysis,
+
+ANALYSES(DECLARE)
+
+const struct sxt_analysis *const sxt_analyses[] = {ANALYSES(LIST) NULL};
 
 struct sxt_error *sxt_analysis_find(const char *name, const struct sxt_analysis **ret)
 {

@@ -1,0 +1,307 @@
+// edges: the dependency graphs as a table, for programs.
+#include "analysis/clocks.h"
+#include "analysis/graphs.h"
+#include "analysis/needs.h"
+#include "analysis/state/witness.h"
+#include "match/infer.h"
+
+enum graph { EXECUTION = 1, PACKETS, MESSAGES, PATH };
+
+struct args {
+    int graph;
+    struct sxt_question question;
+    const char *host;
+    int64_t tid;
+};
+
+#define ARG(member) offsetof(struct args, member)
+
+static const struct sxt_option options[] = {
+    {"graph", SXT_OPTION_CHOICE, ARG(graph), "execution|packets|messages|path", "which graph", "execution",
+     0},
+    {"host", SXT_OPTION_TEXT, ARG(host), "HOST",
+     "only edges that arrive at this host; for a path, the thread's host", NULL, 0},
+    {"tid", SXT_OPTION_INTEGER, ARG(tid), "TID",
+     "only edges that arrive at this thread; for a path, whose it is", NULL, 0},
+    {"from", SXT_OPTION_TEXT, ARG(question.from), "EVENT", "for messages: as in latency", NULL, 0},
+    {"to", SXT_OPTION_TEXT, ARG(question.to), "EVENT", "for messages: as in latency", NULL, 0},
+    {"key", SXT_OPTION_LIST, ARG(question.key), "EXPR,...", "for messages: as in latency", NULL, 0},
+    {"to-key", SXT_OPTION_LIST, ARG(question.to_key), "EXPR,...", "for messages: as in latency", NULL, 0},
+    {0},
+};
+
+static const struct sxt_table edges_table = {
+    .name = "edges",
+    .title = "Edges",
+    .columns =
+        (const struct sxt_column[]){
+            {"kind", SXT_COLUMN_TEXT, 0},
+            {"start", SXT_COLUMN_TIME, 0},
+            {"end", SXT_COLUMN_TIME, 0},
+            {"from_host", SXT_COLUMN_TEXT, 0},
+            {"from_type", SXT_COLUMN_TEXT, 0},
+            {"from_id", SXT_COLUMN_ID, 0},
+            {"to_host", SXT_COLUMN_TEXT, 0},
+            {"to_type", SXT_COLUMN_TEXT, 0},
+            {"to_id", SXT_COLUMN_ID, 0},
+            {"about", SXT_COLUMN_ID, SXT_COLUMN_OPTIONAL},
+            {"label", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
+            {0},
+        },
+};
+
+struct listing {
+    const struct sxt_query *query;
+    const struct args *args;
+    const struct sxt_host *host; // Or NULL for all.
+    const struct sxt_world *world;
+    struct sxt_question question;
+    struct sxt_graph_writer *writer;
+    struct sxt_graph *graph; // One that is made for this question.
+    struct sxt_derived file;
+};
+
+static void listing_cleanup(struct listing *listing)
+{
+    if (listing->graph && sxt_graph_is_damaged(listing->graph))
+        sxt_derived_discard(&listing->file);
+    sxt_graph_destroy(listing->graph);
+    sxt_derived_deinit(&listing->file);
+}
+
+static struct sxt_value id_cell(const struct sxt_object *object)
+{
+    return object && object->type != SXT_OBJECT_NETWORK && object->id != SXT_NO_TID ? sxt_int(object->id)
+                                                                                    : sxt_null();
+}
+
+static struct sxt_error *list_edge(const struct listing *listing, const struct sxt_graph *graph,
+                                   const struct sxt_edge *edge)
+{
+    static const char *const types[] = {"thread", "cpu", "sender", "receiver", "network"};
+    const struct sxt_host *hosts = listing->query->set->hosts;
+    const struct sxt_object *from = sxt_graph_object(graph, edge->from),
+                            *to = sxt_graph_object(graph, edge->to);
+    struct sxt_value cells[] = {
+        sxt_string(sxt_edge_kind_name(edge->kind)),
+        sxt_time_cell(sxt_host_time(&hosts[from->host], edge->start)),
+        sxt_time_cell(sxt_host_time(&hosts[to->host], edge->end)),
+        sxt_string(hosts[from->host].name),
+        sxt_string(types[from->type]),
+        id_cell(from),
+        sxt_string(hosts[to->host].name),
+        sxt_string(types[to->type]),
+        id_cell(to),
+        id_cell(sxt_graph_object(graph, edge->about)),
+        sxt_string(sxt_graph_label(graph, edge->label)),
+    };
+    return sxt_report_row(listing->query->report, cells);
+}
+
+static bool is_wanted(const struct listing *listing, const struct sxt_object *object)
+{
+    const struct args *args = listing->args;
+    return args->graph == PATH ||
+           ((!listing->host || listing->host->index == object->host) &&
+            (!args->tid || (object->type == SXT_OBJECT_THREAD && object->id == args->tid)));
+}
+
+static struct sxt_error *list_graph(const struct listing *listing, const struct sxt_graph *graph)
+{
+    SXT_AUTO(sxt_edge_reader) struct sxt_edge_reader *reader = NULL;
+    SXT_TRY(graph ? sxt_edge_reader_create(graph, &reader) : NULL);
+    struct sxt_span span = listing->query->span;
+    for (uint32_t object = 0; graph && object < sxt_graph_object_count(graph); object++) {
+        if (!is_wanted(listing, sxt_graph_object(graph, object)))
+            continue;
+        const struct sxt_host *host = &listing->query->set->hosts[sxt_graph_object(graph, object)->host];
+        sxt_ns first = span.begin == SXT_NS_MIN
+                           ? SXT_NS_MIN
+                           : sxt_ns_add(sxt_host_own_time(host, sxt_ns_sub(span.begin, 1)), 1);
+        const struct sxt_edge *edge;
+        SXT_TRY(sxt_edge_seek(reader, object, first, &edge));
+        while (edge && sxt_host_time(host, edge->end) <= span.end) {
+            SXT_TRY(list_edge(listing, graph, edge));
+            SXT_TRY(sxt_edge_next(reader, &edge));
+        }
+    }
+    return NULL;
+}
+
+static struct sxt_error *find_vertex(const struct listing *listing, const struct sxt_end *end,
+                                     uint32_t *object, sxt_ns *time)
+{
+    const struct sxt_set *set = listing->query->set;
+    struct sxt_sighting sighting = {set->classes[end->class_index], end->time, end->cpu,
+                                    end->tid == SXT_NO_TID ? sxt_null() : sxt_int(end->tid)};
+    struct sxt_value tid;
+    SXT_TRY(sxt_witness_tid(set, &sighting, &tid));
+    *object = sxt_graph_object_for(listing->writer, end->host, SXT_OBJECT_THREAD,
+                                   tid.kind == SXT_NULL ? SXT_NO_TID : tid.i);
+    *time = sxt_host_own_time(&set->hosts[end->host], end->time);
+    return NULL;
+}
+
+static struct sxt_error *add_message(void *context, const struct sxt_pair *pair)
+{
+    const struct listing *listing = context;
+    struct sxt_edge edge = {.about = SXT_NONE, .label = SXT_NONE, .kind = SXT_EDGE_MESSAGE};
+    SXT_TRY(find_vertex(listing, pair->from, &edge.from, &edge.start));
+    SXT_TRY(find_vertex(listing, pair->to, &edge.to, &edge.end));
+    sxt_graph_add_unordered(listing->writer, edge);
+    return NULL;
+}
+
+static struct sxt_error *leave_out(void *context, const struct sxt_key *key, const struct sxt_end *end)
+{
+    (void)context;
+    (void)key;
+    (void)end;
+    return NULL;
+}
+
+static struct sxt_error *write_messages(struct listing *listing)
+{
+    SXT_AUTO(sxt_matcher) struct sxt_matcher matcher = {0};
+    SXT_TRY(sxt_matcher_init(&matcher, listing->query->set, &listing->question));
+    return sxt_match(&matcher, &(struct sxt_match_sink){.pairs = {add_message, leave_out, listing}});
+}
+
+static struct sxt_error *write_path(const struct listing *listing)
+{
+    uint32_t host = listing->host ? listing->host->index : 0;
+    const struct sxt_graph *graph = listing->world->execution[host];
+    const struct sxt_host *owner = &listing->query->set->hosts[host];
+    struct sxt_span span = listing->query->span;
+    uint32_t thread = graph ? sxt_graph_find(graph, host, SXT_OBJECT_THREAD, listing->args->tid,
+                                             sxt_host_own_time(owner, span.end))
+                            : SXT_NONE;
+    if (thread == SXT_NONE)
+        return sxt_fail(SXT_E_NOT_FOUND,
+                        "%s has no such thread; a path needs --tid, and --host if there are several",
+                        owner->name);
+    struct sxt_span life = sxt_graph_object(graph, thread)->span;
+    span = sxt_span_intersection(
+        span, (struct sxt_span){sxt_host_time(owner, life.begin), sxt_host_time(owner, life.end)});
+    SXT_AUTO(sxt_pathfinder) struct sxt_pathfinder *finder = NULL;
+    SXT_AUTO_FREE struct sxt_path path = {0};
+    SXT_TRY(sxt_pathfinder_create(listing->world, &finder));
+    SXT_TRY(sxt_find_path(finder, host, thread, span.begin, span.end, &path));
+    sxt_path_write(listing->world, &path, listing->writer);
+    return NULL;
+}
+
+static struct sxt_error *build(void *context, int fd, const char *path)
+{
+    struct listing *listing = context;
+    SXT_AUTO(sxt_graph_writer) struct sxt_graph_writer *writer = NULL;
+    SXT_TRY(sxt_graph_writer_create(fd, path, &writer));
+    listing->writer = writer;
+    SXT_TRY(listing->args->graph == PATH ? write_path(listing) : write_messages(listing));
+    return sxt_graph_finish(writer);
+}
+
+static struct sxt_error *open_file(void *context, int fd, const char *path)
+{
+    return sxt_graph_open(fd, path, 0, &((struct listing *)context)->graph);
+}
+
+// Pairs and paths depend on the order of events across hosts, so the clocks are part of the key.
+static struct sxt_error *derive(struct listing *listing, const char *kind, const void *question, size_t size)
+{
+    const struct sxt_set *set = listing->query->set;
+    struct sxt_recipe recipe = {kind, sxt_graphs_version(), .context = listing, .build = build,
+                                .open = open_file};
+    sxt_cache_key_add(&recipe.key, question, size);
+    for (const struct sxt_host *host = set->hosts; host < set->hosts + set->host_count; host++)
+        sxt_cache_key_add(&recipe.key, host->transform.pieces,
+                          host->transform.count * sizeof(struct sxt_piece));
+    return sxt_derive(set, NULL, &recipe, &listing->file);
+}
+
+static struct sxt_error *messages(const struct sxt_set *set, const void *args, struct sxt_candidates *ret)
+{
+    *ret = (struct sxt_candidates){0};
+    const struct args *asked = args;
+    return asked->graph == MESSAGES ? sxt_candidates_init(ret, set, &asked->question)
+                                    : sxt_fail(SXT_E_NOT_FOUND, "no messages were asked for");
+}
+
+static struct sxt_error *derive_messages(struct listing *listing)
+{
+    SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    SXT_TRY(messages(listing->query->set, listing->args, &candidates));
+    listing->question = candidates.list.items[0].question;
+    sxt_question_options(&text, &listing->question);
+    SXT_TRY(sxt_text_error(&text));
+    if (!sxt_question_is_complete(&listing->args->question))
+        sxt_say(listing->query->monitor, SXT_NOTE, "chose %s", sxt_text_string(&text));
+    return derive(listing, "messages", text.data, text.length);
+}
+
+static struct sxt_error *missing(const struct sxt_set *set, struct sxt_text *out)
+{
+    return sxt_needs_kernel(set, SXT_KIND(SWITCH), out);
+}
+
+static struct sxt_error *missing_packets(const struct sxt_set *set, struct sxt_text *out)
+{
+    return sxt_needs_kernel(set, SXT_KIND(NET_SEND) | SXT_KIND(NET_RECEIVE), out);
+}
+
+static struct sxt_error *find_host(const struct sxt_set *set, const char *name, const struct sxt_host **ret)
+{
+    SXT_AUTO(sxt_roll) struct sxt_roll roll = {0};
+    uint32_t index;
+    SXT_TRY(sxt_roll_init(&roll, set));
+    SXT_TRY(sxt_roll_find(&roll, name, &index));
+    *ret = index == SXT_NONE ? NULL : &set->hosts[index];
+    return NULL;
+}
+
+static struct sxt_error *run(struct sxt_query *query, const void *arguments)
+{
+    const struct args *args = arguments;
+    SXT_AUTO(sxt_graphs) struct sxt_graphs *graphs = NULL;
+    SXT_AUTO(listing) struct listing listing = {.query = query, .args = args};
+    if (query->filter)
+        return sxt_fail(SXT_E_USAGE,
+                        "--filter chooses events, and edges are none; use --host, --tid, --begin and --end");
+    SXT_TRY(find_host(query->set, args->host, &listing.host));
+    if (args->graph == MESSAGES) {
+        SXT_TRY(derive_messages(&listing));
+    } else {
+        SXT_TRY(sxt_require(query->set, args->graph == PACKETS ? missing_packets : missing));
+        SXT_TRY(sxt_graphs_open(query->set, &graphs));
+        listing.world = sxt_graphs_world(graphs);
+    }
+    const int64_t whose[] = {listing.host ? listing.host->index : 0, args->tid, query->span.begin,
+                             query->span.end};
+    if (args->graph == PATH)
+        SXT_TRY(derive(&listing, "path", whose, sizeof(whose)));
+
+    SXT_TRY(sxt_report_begin(query->report, &edges_table, NULL, 0));
+    for (size_t host = 0; args->graph == EXECUTION && host < query->set->host_count; host++)
+        SXT_TRY(list_graph(&listing, listing.world->execution[host]));
+    SXT_TRY(list_graph(&listing, args->graph == PACKETS ? listing.world->packets : listing.graph));
+    return sxt_report_end(query->report);
+}
+
+const struct sxt_analysis sxt_edges_analysis = {
+    .name = "edges",
+    .summary = "list a dependency graph's edges, for programs",
+    .description =
+        "A vertex is an object at a time. An edge on one object says what it did, and one between two says "
+        "that the first caused the second. Edges come by the object that they arrive at, then by time; "
+        "--begin and --end choose them by their arrival. `about` is the thread that holds a CPU, or the "
+        "CPU that a thread waits for.",
+    .examples = "sextant edges --tid 4211 --format csv my-trace/\n"
+                "sextant edges --graph packets --format json web/ db/",
+    .options = options,
+    .args_size = sizeof(struct args),
+    .tables = (const struct sxt_table *const[]){&edges_table, NULL},
+    .run = run,
+    .missing = missing,
+    .messages = messages,
+};
