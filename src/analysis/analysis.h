@@ -43,8 +43,9 @@ struct sxt_query {
     const struct sxt_expr *filter; // Or NULL.
     struct sxt_report *report;
     struct sxt_monitor *monitor;
-    const char *traces; // The TRACE arguments, quoted for a shell, for commands that an answer suggests.
-    const char *file;   // In place of `set`, for an analysis that takes one; or NULL.
+    const char *traces;     // The TRACE arguments, quoted for a shell, for commands that an answer suggests.
+    const char *same_clock; // The options that give such a command the same times, each after a space.
+    const char *file;       // In place of `set`, for an analysis that takes one; or NULL.
     const struct sxt_clock_options *clock_options; // See clocks.h.
     const struct sxt_solution *solution;           // NULL unless the clocks were corrected.
     bool check_failed;                             // The analysis sets this when a --check does not hold.

@@ -255,8 +255,8 @@ static struct sxt_error *infer_with_starts_lined_up(const struct sxt_set *set,
 }
 
 // Replaces the fit with one on the analysis's own events, if they pass between hosts.
-static struct sxt_error *fit_own_events(struct fit *fit, const struct sxt_analysis *analysis,
-                                        const void *args, bool lined_up)
+static struct sxt_error *fit_own_events(struct sxt_set *set, struct fit *fit,
+                                        const struct sxt_analysis *analysis, const void *args, bool lined_up)
 {
     SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
     SXT_AUTO(sxt_matcher) struct sxt_matcher matcher = {0};
@@ -276,12 +276,15 @@ static struct sxt_error *fit_own_events(struct fit *fit, const struct sxt_analys
     sxt_solution_destroy(fit->solution);
     fit->solution = SXT_TAKE(own.solution);
     fit->clues = own.clues;
+    if (!corrects_any(fit->solution))
+        return NULL;
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    if (corrects_any(fit->solution))
-        sxt_say(fit->set->monitor, SXT_NOTE,
-                "with no packets to go by, the clocks were synchronized on these events themselves\n"
-                "for the same times in other commands, add %s",
-                as_options(&text, question));
+    if (!(set->implied_sync = sxt_arena_string(&set->arena, as_options(&text, question))))
+        return sxt_no_memory();
+    sxt_say(set->monitor, SXT_NOTE,
+            "with no packets to go by, the clocks were synchronized on these events themselves\n"
+            "for the same times in other commands, add %s",
+            set->implied_sync);
     return sxt_text_error(&text);
 }
 
@@ -303,7 +306,7 @@ struct sxt_error *sxt_clocks_apply(struct sxt_set *set, const struct sxt_clock_o
         SXT_TRY(find_or_fit(&fit));
     for (int lined_up = 0; lined_up < 2; lined_up++)
         if (!fit.messages && analysis->messages && !corrects_any(fit.solution))
-            SXT_TRY(fit_own_events(&fit, analysis, args, lined_up));
+            SXT_TRY(fit_own_events(set, &fit, analysis, args, lined_up));
     if (!fit.clues.messages && fit.clues.kind == SXT_CLUE_PACKETS && analysis->clocks != SXT_CLOCKS_SHOWN)
         sxt_say(set->monitor, SXT_NOTE, "no packets link the hosts, so each keeps its own clock");
     else if (analysis->clocks != SXT_CLOCKS_SHOWN)

@@ -1,12 +1,13 @@
-// latency.h: what the three parts of `latency` share. latency.c takes the question, latency_pairs.c gathers
-// pairs and lists them, and latency_summary.c sums them up and checks the sums.
+// latency.h: what the parts of `latency` share, and what `why` builds on. latency_question.c takes the
+// question, latency_pairs.c gathers pairs and lists them, latency_summary.c sums them up and checks the sums,
+// and latency.c reports.
 #pragma once
 
 #include "analysis/analysis.h"
 #include "analysis/check.h"
 #include "analysis/distribution.h"
 #include "analysis/top.h"
-#include "match/match.h"
+#include "match/infer.h"
 
 // The most rows of a table that is sorted, unless --top asks for more.
 enum { SXT_MAX_LISTED = 50000 };
@@ -16,11 +17,29 @@ struct sxt_pair_counts {
     uint64_t unmatched_from, unmatched_to, doubtful, negative, over, contested;
 };
 
+struct sxt_latency_args {
+    const char *from, *to, *key, *to_key, *by, *check;
+    const char *top, *over; // Text, since zero is not the same as absent.
+    int pairing;            // enum sxt_pairing
+};
+
+// Sees each pair that is counted. `restart` is as in sxt_match_sink.
+struct sxt_pair_watcher {
+    struct sxt_error *(*pair)(void *context, const struct sxt_pair *pair, uint32_t group);
+    void (*restart)(void *context);
+    void *context;
+};
+
 struct sxt_latency {
     struct sxt_query *query;
+    struct sxt_candidates candidates;
     struct sxt_matcher matcher;
     struct sxt_expr_list by;
-    sxt_ns over; // Only longer pairs are listed. SXT_NS_MIN without --over.
+    sxt_ns over;          // Only longer pairs are listed. SXT_NS_MIN without --over.
+    uint64_t top, listed; // --top, and how many pairs to list, which --over alone raises.
+    struct sxt_checks checks;
+    struct sxt_pair_watcher watcher; // Optional.
+    bool quiet;                      // The summary is checked, but not shown.
 
     // The columns that name a pair: its key, then those parts of its group that the key lacks.
     const char *labels[2 * SXT_MAX_KEYS];
@@ -38,8 +57,26 @@ extern const struct sxt_table sxt_worst_table, sxt_pairs_table, sxt_unmatched_ta
 // Those of the summary, less the groups' names; what --check knows.
 extern const struct sxt_column *const sxt_latency_figures;
 
+// For the entry of an analysis that takes these arguments.
+extern const struct sxt_option sxt_latency_options[];
+SXT_MUST_USE struct sxt_error *sxt_latency_prepare(const void *args, struct sxt_open_options *open);
+SXT_MUST_USE struct sxt_error *sxt_latency_messages(const struct sxt_set *set, const void *args,
+                                                    struct sxt_candidates *ret);
+SXT_MUST_USE struct sxt_error *sxt_latency_missing(const struct sxt_set *set, struct sxt_text *out);
+
+// Completes the question in a zeroed `latency`, and says what it chose. Others are suggested with `command`.
+SXT_MUST_USE struct sxt_error *sxt_latency_init(struct sxt_latency *latency, struct sxt_query *query,
+                                                const struct sxt_latency_args *args, const char *command);
+void sxt_latency_deinit(struct sxt_latency *latency);
+SXT_DEFINE_AUTO_VALUE(sxt_latency)
+
 // Pairs the events, filling in the groups and the lists. The table `pairs` is written on the way.
 SXT_MUST_USE struct sxt_error *sxt_latency_gather(struct sxt_latency *latency);
+// Warns if there are no pairs, or suspect ones, and returns the counts of all groups together.
+struct sxt_pair_counts sxt_latency_warn(const struct sxt_latency *latency);
+// Writes a cell for each label, and returns the place for the next. Text is borrowed.
+struct sxt_value *sxt_latency_labels(const struct sxt_latency *latency, const struct sxt_key *key,
+                                     uint32_t group, struct sxt_value *cells);
 // Writes `unmatched` with every row, in the order found, by pairing once more.
 SXT_MUST_USE struct sxt_error *sxt_latency_stream_unmatched(struct sxt_latency *latency);
 // Completes a row of `worst` or `unmatched`, which is not fit to be shown before.
@@ -49,5 +86,4 @@ SXT_MUST_USE struct sxt_error *sxt_latency_find_threads(const struct sxt_latency
 void sxt_latency_forget(struct sxt_latency *latency);
 
 // Writes `summary`, and sets the query's `check_failed`.
-SXT_MUST_USE struct sxt_error *sxt_latency_summarize(struct sxt_latency *latency,
-                                                     const struct sxt_checks *checks);
+SXT_MUST_USE struct sxt_error *sxt_latency_summarize(struct sxt_latency *latency);

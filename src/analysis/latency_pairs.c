@@ -78,9 +78,8 @@ static struct sxt_error *group_of_pair(struct sxt_latency *latency, const struct
     return filled ? find_group(latency, name, ret) : NULL;
 }
 
-// Each of these writes some cells, and returns the place for the next.
-static struct sxt_value *put_labels(const struct sxt_latency *latency, const struct sxt_key *key,
-                                    uint32_t group, struct sxt_value *cells)
+struct sxt_value *sxt_latency_labels(const struct sxt_latency *latency, const struct sxt_key *key,
+                                     uint32_t group, struct sxt_value *cells)
 {
     size_t key_count = latency->matcher.from.key.count;
     struct sxt_value name[SXT_MAX_KEYS];
@@ -91,6 +90,7 @@ static struct sxt_value *put_labels(const struct sxt_latency *latency, const str
     return cells + latency->label_count;
 }
 
+// Writes two cells, and returns the place for the next.
 static struct sxt_value *put_place(const struct sxt_latency *latency, const struct sxt_end *end,
                                    struct sxt_value *cells)
 {
@@ -134,7 +134,7 @@ static SXT_NOINLINE struct sxt_error *list_pair(struct sxt_latency *latency, con
     *cell++ = sxt_int(rank.score);
     *cell++ = sxt_time_cell(pair->from->time);
     *cell++ = sxt_time_cell(pair->to->time);
-    cell = put_labels(latency, pair->key, group, cell);
+    cell = sxt_latency_labels(latency, pair->key, group, cell);
     cell = put_place(latency, pair->from, cell);
     cell = put_place(latency, pair->to, cell);
     sxt_ns error =
@@ -160,6 +160,8 @@ static struct sxt_error *take_pair(void *context, const struct sxt_pair *pair)
     counts->doubtful += pair->doubtful;
     counts->contested += pair->contested;
     counts->negative += rank.score < 0;
+    if (latency->watcher.pair)
+        SXT_TRY(latency->watcher.pair(latency->watcher.context, pair, group));
     if (rank.score <= latency->over)
         return NULL;
     counts->over++;
@@ -178,7 +180,7 @@ static size_t unmatched_cells(const struct sxt_latency *latency, const struct sx
 {
     cells[0] = sxt_time_cell(end->time);
     cells[1] = sxt_string(latency->query->set->classes[end->class_index]->name);
-    return (size_t)(put_place(latency, end, put_labels(latency, key, end->tag, cells + 2)) - cells);
+    return (size_t)(put_place(latency, end, sxt_latency_labels(latency, key, end->tag, cells + 2)) - cells);
 }
 
 static struct sxt_error *take_unmatched(void *context, const struct sxt_key *key, const struct sxt_end *end)
@@ -216,6 +218,8 @@ static void start_again(void *context)
         sxt_histogram_deinit(&latency->groups.histograms.items[i]);
     }
     latency->groups.histogram_bytes = 0;
+    if (latency->watcher.restart)
+        latency->watcher.restart(latency->watcher.context);
     sxt_top_deinit(&latency->worst);
     sxt_top_deinit(&latency->unmatched);
 }

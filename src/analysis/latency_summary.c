@@ -115,17 +115,19 @@ static struct sxt_error *report_groups(struct summary *summary)
     return check_row(summary, row);
 }
 
-struct sxt_error *sxt_latency_summarize(struct sxt_latency *latency, const struct sxt_checks *checks)
+struct sxt_error *sxt_latency_summarize(struct sxt_latency *latency)
 {
     const struct sxt_query *query = latency->query;
     SXT_AUTO(sxt_gaps) struct sxt_gaps gaps = {0};
     SXT_TRY(sxt_gaps_init(&gaps, query->set, NULL, query->span));
-    struct summary summary = {.latency = latency, .checks = checks, .lost_events = gaps.lost_events};
+    struct summary summary = {
+        .latency = latency, .checks = &latency->checks, .lost_events = gaps.lost_events};
     for (size_t i = 0; i < latency->counts.count; i++)
         summary.any_pairs |= latency->groups.histograms.items[i].count > 0;
 
-    SXT_TRY(
-        sxt_report_begin(query->report, &sxt_latency_summary_table, latency->by.names, latency->by.count));
+    if (!latency->quiet)
+        SXT_TRY(sxt_report_begin(query->report, &sxt_latency_summary_table, latency->by.names,
+                                 latency->by.count));
     SXT_TRY(report_groups(&summary));
     if (summary.failures > FAILURES_SHOWN)
         sxt_say(query->monitor, SXT_WARNING, "and %llu more checks do not hold",

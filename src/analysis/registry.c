@@ -5,6 +5,8 @@
 // clang-format off
 #define ANALYSES(X) \
     X(latency) \
+    X(why) \
+    X(path) \
     X(info) \
     X(print) \
     X(stats) \

@@ -222,6 +222,33 @@ static struct sxt_error *quote_paths(struct sxt_paths paths, struct sxt_text *ou
     return sxt_text_error(out);
 }
 
+static struct sxt_error *quote_clock_options(const struct sxt_common_args *common, const struct sxt_set *set,
+                                             struct sxt_text *out)
+{
+    const struct sxt_question *messages = &common->clocks.messages;
+    const struct sxt_setting settings[] = {
+        {"sync-from", messages->from},
+        {"sync-to", messages->to},
+        {"sync-key", messages->key},
+        {"sync-to-key", messages->to_key},
+        {"reference", common->clocks.reference},
+        {"metadata", common->metadata},
+    };
+    for (size_t i = 0; i < SXT_COUNT(settings); i++) {
+        if (settings[i].value) {
+            sxt_text_printf(out, " --%s ", settings[i].name);
+            sxt_shell_word(out, settings[i].value);
+        }
+    }
+    if (set->implied_sync)
+        sxt_text_printf(out, " %s", set->implied_sync);
+    if (common->unwrap)
+        sxt_text_printf(out, " --unwrap %u", (unsigned)common->unwrap);
+    sxt_text_add(out, common->reordered ? " --reordered" : "");
+    sxt_text_add(out, common->clocks.no_sync ? " --no-sync" : "");
+    return sxt_text_error(out);
+}
+
 struct sxt_error *sxt_request_answer(struct sxt_request *request, const struct sxt_set *set,
                                      struct sxt_paths paths, struct sxt_sink *sink,
                                      struct sxt_monitor *monitor)
@@ -231,10 +258,13 @@ struct sxt_error *sxt_request_answer(struct sxt_request *request, const struct s
     SXT_AUTO(sxt_text) struct sxt_text traces = {0};
     SXT_TRY(sxt_report_create(sink, request->tables, request->only, &report));
     SXT_TRY(quote_paths(paths, &traces));
+    SXT_AUTO(sxt_text) struct sxt_text same_clock = {0};
+    SXT_TRY(quote_clock_options(&request->common, set, &same_clock));
     struct sxt_query query = {.set = set,
                               .report = report,
                               .monitor = monitor,
                               .traces = sxt_text_string(&traces),
+                              .same_clock = sxt_text_string(&same_clock),
                               .clock_options = &request->common.clocks,
                               .solution = set->solution};
     SXT_TRY(resolve_times(request, &query));

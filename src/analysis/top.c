@@ -66,9 +66,14 @@ struct sxt_error *sxt_top_add(struct sxt_top *top, struct sxt_rank rank, const s
     return NULL;
 }
 
-struct sxt_error *sxt_top_report(struct sxt_top *top, struct sxt_report *report)
+void sxt_top_sort(struct sxt_top *top)
 {
     SXT_SORT(&top->heap, compare_rows);
+}
+
+struct sxt_error *sxt_top_report(struct sxt_top *top, struct sxt_report *report)
+{
+    sxt_top_sort(top);
     for (size_t i = 0; i < top->heap.count; i++)
         SXT_TRY(sxt_report_row(report, top->heap.items[i].cells));
     return NULL;

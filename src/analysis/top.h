@@ -34,6 +34,8 @@ static inline bool sxt_top_admits(const struct sxt_top *top, struct sxt_rank ran
 // Copies a row that is admitted.
 SXT_MUST_USE struct sxt_error *sxt_top_add(struct sxt_top *top, struct sxt_rank rank,
                                            const struct sxt_value *cells, size_t count);
+// Puts the heap in order, the highest first. No more can be added afterwards.
+void sxt_top_sort(struct sxt_top *top);
 // Gives the rows to the report's open table, the highest first. No more can be added afterwards.
 SXT_MUST_USE struct sxt_error *sxt_top_report(struct sxt_top *top, struct sxt_report *report);
 // The same, as a whole table that has no keys.

@@ -79,8 +79,10 @@ static uint32_t wait_label(struct sxt_execution *execution, const struct sxt_thr
 {
     if (lane->futex == SXT_UNKNOWN_ID || thread->syscall >= SXT_UNKNOWN_NAME)
         return label_of(execution, thread->syscall);
-    char text[2 * SXT_DIGITS_ROOM] = "futex 0x";
-    *sxt_put_hex(text + strlen(text), (uint64_t)lane->futex) = '\0';
+    char text[2 * SXT_DIGITS_ROOM] = "futex 0x", *digits = text + strlen(text);
+    *sxt_put_hex(digits, (uint64_t)lane->futex) = '\0';
+    for (; *digits; digits++) // In lower case, as debuggers show an address.
+        *digits |= 'a' - 'A';
     return sxt_graph_intern(execution->writer, sxt_str(text));
 }
 

@@ -54,6 +54,11 @@ bool sxt_report_is_overview(const struct sxt_report *report)
     return report->sink->overview;
 }
 
+void sxt_report_set_answered(struct sxt_report *report)
+{
+    report->has_content = true;
+}
+
 bool sxt_report_is_empty(const struct sxt_report *report)
 {
     return !report->has_content;

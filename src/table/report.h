@@ -67,6 +67,9 @@ SXT_MUST_USE struct sxt_error *sxt_report_end(struct sxt_report *report);
 SXT_MUST_USE SXT_PRINTF(2, 3) struct sxt_error *sxt_report_prose(struct sxt_report *report,
                                                                  const char *format, ...);
 
+// For an answer that may be all prose: it does not count as empty.
+void sxt_report_set_answered(struct sxt_report *report);
+
 enum sxt_format sxt_report_format(const struct sxt_report *report);
 
 // Bytes straight to the output, for an answer that is a stream of lines and no table.
