@@ -31,7 +31,7 @@ test:
 	tools/pytest --numprocesses auto
 
 demo: all
-	$(BUILD)/sextant latency demo/actors
+	$(BUILD)/sextant why demo/three-tier-small.tar.xz
 
 bench: all
 	@tools/install-packages bench
