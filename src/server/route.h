@@ -1,0 +1,77 @@
+// route.h: a route answers `GET /api/NAME` (docs/http.md). It reads its parameters from a call and appends
+// its reply to the call's text; HTTP, the guards and the form of errors are not its concern. A new route is
+// one function and one line in routes.c.
+//
+// Each call has a thread of its own, and all share the open set, its states and its graphs, read-only.
+// An error becomes a status: SXT_E_USAGE 400, SXT_E_NOT_FOUND 404, SXT_E_LIMIT and SXT_E_UNSUPPORTED 422.
+#pragma once
+
+#include "analysis/graphs.h"
+#include "analysis/request.h"
+#include "analysis/states.h"
+#include "server/json.h"
+
+struct sxt_subject;
+
+struct sxt_call {
+    const char *rest;                     // What follows "NAME/" in the path, or "".
+    const struct sxt_setting *parameters; // Decoded, in order, without `token` and `sync`.
+    size_t parameter_count;
+    struct sxt_paths paths;
+    bool raw_clocks; // sync=0. The set and graphs below already follow it.
+
+    // From SXT_NEEDS_SET on.
+    const struct sxt_set *set;
+    struct sxt_span span; // From the first event to the last; empty if no event has a time.
+
+    // With SXT_NEEDS_INDEX. All the histories are open (SXT_STATES_ALL); there may be none.
+    const struct sxt_states *states;
+    const struct sxt_graphs *graphs;
+
+    struct sxt_monitor *monitor; // This call's alone. It is cancelled when the client goes away.
+    struct sxt_text out;         // The reply. The server checks it for lack of memory.
+    const char *content_type;    // JSON, unless the route sets another.
+
+    struct sxt_subject *subject;
+};
+
+// Until it is there, the server answers 503 in the route's place.
+enum sxt_need { SXT_NEEDS_NOTHING, SXT_NEEDS_SET, SXT_NEEDS_INDEX };
+
+struct sxt_route {
+    const char *name;
+    enum sxt_need needs;
+    struct sxt_error *(*answer)(struct sxt_call *call);
+    bool heavy;      // It may read whole traces, so it waits its turn among others that do.
+    bool takes_rest; // Its path goes on after its name.
+};
+
+// Ended by NULL.
+extern const struct sxt_route *const sxt_routes[];
+
+// The last value given, borrowed for the call; or NULL.
+const char *sxt_call_text(const struct sxt_call *call, const char *name);
+
+// These leave `*value` as it is when the parameter is absent, so put the default there first.
+SXT_MUST_USE struct sxt_error *sxt_call_integer(const struct sxt_call *call, const char *name, int64_t least,
+                                                int64_t most, int64_t *value);
+SXT_MUST_USE struct sxt_error *sxt_call_time(const struct sxt_call *call, const char *name, sxt_ns *value);
+
+// `begin` and `end`, which default to the set's, or to 0 if it has no times. The result is never empty.
+SXT_MUST_USE struct sxt_error *sxt_call_span(const struct sxt_call *call, struct sxt_span *ret);
+
+// Fails with SXT_E_CANCELLED once the client has gone. Cheap: ask in every long loop.
+static inline struct sxt_error *sxt_call_check(const struct sxt_call *call)
+{
+    return sxt_progress_add(call->monitor, 0);
+}
+
+// Something that is made once for the call's set and then shared, such as a list of rows.
+struct sxt_keepsake {
+    struct sxt_error *(*create)(struct sxt_call *call, void **ret); // It may not ask for another.
+    void (*destroy)(void *kept);                                    // Before the set and its indexes go.
+};
+
+// `kind` is static, and its address is the key. Other calls wait while it is made. A failure is not kept.
+SXT_MUST_USE struct sxt_error *sxt_call_keep(struct sxt_call *call, const struct sxt_keepsake *kind,
+                                             void **ret);

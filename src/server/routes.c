@@ -1,0 +1,17 @@
+#include "server/route.h"
+
+// NAME stands for sxt_NAME_route.
+// clang-format off
+#define ROUTES(X) \
+    X(status) \
+    X(run) \
+    X(density) \
+    X(events)
+// clang-format on
+
+#define DECLARE(name) extern const struct sxt_route sxt_##name##_route;
+#define LIST(name) &sxt_##name##_route,
+
+ROUTES(DECLARE)
+
+const struct sxt_route *const sxt_routes[] = {ROUTES(LIST) NULL};
