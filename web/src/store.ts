@@ -1,0 +1,149 @@
+// What the page shows, as signals, and the actions that change it. address.ts keeps it in the fragment.
+import { batch, computed, signal } from "@preact/signals";
+import { sync, type ApiError, type ArrowLayer, type Row, type Slice, type Span, type Status } from "./api";
+import { clamp, formatTime, max, min } from "./format";
+
+export { sync };
+export type View = "threads" | "resources" | "state" | "path";
+export type Layer = ArrowLayer | "path";
+export type Theme = "auto" | "light" | "dark";
+
+/** Whose critical path to draw. `host` is a name, and `thread` a tid or a name, as on the command line. */
+export interface PathQuery extends Span {
+  host: string | null;
+  thread: string;
+}
+
+export interface PathStep extends Span {
+  row: string;
+  host: string;
+  tid: number | null;
+  comm: string;
+  state: string;
+  detail: string;
+}
+
+export interface Path {
+  steps: PathStep[];
+  truncated: boolean;
+  command: string;
+}
+
+export const status = signal<Status | null>(null);
+export const ready = computed(() => status.value?.ready ?? false);
+const traceBegin = computed(() => status.value?.begin ?? 0n);
+const traceEnd = computed(() => status.value?.end ?? 0n);
+/** The whole trace; never empty. */
+export const bounds = computed<Span>(() => ({ begin: traceBegin.value, end: max(traceEnd.value, traceBegin.value + 1n) }));
+
+/** Null shows everything. */
+export const zoom = signal<Span | null>(null);
+/** The stretch of time on screen. */
+export const timeWindow = computed<Span>(() => zoom.value ?? bounds.value);
+/** The selected range, or the selected slice's. */
+export const selection = signal<Span | null>(null);
+export const selectedRow = signal<string | null>(null);
+export const selectedSlice = signal<{ row: Row; slice: Slice } | null>(null);
+/** The instant last clicked. */
+export const cursor = signal<bigint | null>(null);
+/** The instant under the pointer. */
+export const hoverTime = signal<bigint | null>(null);
+export const markers = signal<readonly bigint[]>([]);
+
+export const view = signal<View>("threads");
+export const pinned = signal<readonly string[]>([]);
+export const collapsed = signal<readonly string[]>([]);
+export const rowSearch = signal("");
+export const sortByActivity = signal(false);
+export const hideEmpty = signal(true);
+export const layers = signal<readonly Layer[]>(["path"]);
+export const pathQuery = signal<PathQuery | null>(null);
+/** Follows `pathQuery`. */
+export const path = signal<Path | null>(null);
+
+/** The expression that events must match. */
+export const filter = signal("");
+/** The options that pair events (from, to, key, to-key), for the layer of messages. Empty: worked out from the trace. */
+export const pairing = signal<Readonly<Record<string, string>>>({});
+export const theme = signal<Theme>("auto");
+/** The theme in force, once "auto" is settled. Read it to redraw a canvas when the colours change. */
+export const dark = signal(false);
+/** A panel's id; null until one is chosen. */
+export const activePanel = signal<string | null>(null);
+export const drawerOpen = signal(true);
+/** The panels' own settings, kept in the address. */
+export const settings = signal<Readonly<Record<string, string>>>({});
+/** Shown in a banner until dismissed. */
+export const problem = signal<ApiError | null>(null);
+
+const NARROWEST = 20n;
+
+/** Shows exactly this span, or the nearest that lies in the trace. */
+export function setWindow({ begin, end }: Span): void {
+  const all = bounds.peek();
+  const length = min(max(end - begin, NARROWEST), all.end - all.begin);
+  const start = clamp(begin, all.begin, all.end - length);
+  zoom.value = length === all.end - all.begin ? null : { begin: start, end: start + length };
+}
+
+/** Shows a span with some room on each side. */
+export function zoomTo({ begin, end }: Span): void {
+  const margin = (end - begin) / 12n;
+  setWindow({ begin: begin - margin, end: end + margin });
+}
+
+export function centreOn(time: bigint): void {
+  const { begin, end } = timeWindow.peek();
+  const start = time - (end - begin) / 2n;
+  setWindow({ begin: start, end: start + end - begin });
+}
+
+/** Puts the cursor at an instant, and pans if that is off screen. */
+export function goTo(time: bigint): void {
+  const { begin, end } = timeWindow.peek();
+  cursor.value = time;
+  if (time < begin || time > end) centreOn(time);
+}
+
+export function select(span: Span | null): void {
+  batch(() => {
+    selection.value = span;
+    selectedSlice.value = null;
+  });
+}
+
+export const toggled = <T>(list: readonly T[], item: T): T[] =>
+  list.includes(item) ? list.filter((other) => other !== item) : [...list, item];
+
+export function pin(...rows: string[]): void {
+  pinned.value = [...new Set([...pinned.peek(), ...rows])];
+}
+
+export const hostIndex = (host: string | number): number =>
+  typeof host === "number" ? host : (status.peek()?.hosts.findIndex(({ name }) => name === host) ?? -1);
+export const hostName = (host: number): string => status.peek()?.hosts[host]?.name ?? "";
+/** The id of a thread's row, from its host's name or index. */
+export const threadRow = (host: string | number, tid: number | string): string => `t/${hostIndex(host)}/${tid}`;
+
+/** Draws a thread's critical path over a span. The threads on it are pinned once it arrives. */
+export function showPath(query: PathQuery): void {
+  batch(() => {
+    pathQuery.value = query;
+    if (!layers.peek().includes("path")) layers.value = [...layers.peek(), "path"];
+  });
+}
+
+export function showPanel(id: string): void {
+  batch(() => {
+    activePanel.value = id;
+    drawerOpen.value = true;
+  });
+}
+
+/** An empty value removes the setting. */
+export function setSetting(name: string, value: string): void {
+  settings.value = Object.fromEntries(Object.entries({ ...settings.peek(), [name]: value }).filter(([, text]) => text));
+}
+
+/** A time in the way that suits the trace's clock. */
+export const timeText = (time: bigint): string => formatTime(time, status.peek()?.unix_epoch ?? false);
