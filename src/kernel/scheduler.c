@@ -128,7 +128,7 @@ static void apply_wakeup(struct sxt_replay *replay, const struct sxt_kernel_even
 {
     struct sxt_thread *thread = event->target;
     bool starts = event->cls->kind == SXT_KERNEL_WAKING;
-    thread->being_woken = starts;
+    thread->being_woken = starts && thread->cpu != SXT_NO_CPU;
     if ((starts && (replay->machine.layout.kinds & SXT_KIND(WAKEUP))) || thread->cpu != SXT_NO_CPU ||
         !thread->tid)
         return;
