@@ -1,4 +1,5 @@
 // In CTF 1.8 a field's meaning comes from its name. This is the only place that knows those names.
+#include "ctf/tsdl/emit.h"
 #include "ctf/tsdl/lower.h"
 
 // In the event header these apply at any depth, elsewhere only to the root's own members.
@@ -19,6 +20,15 @@ static const struct {
     {"id", SXT_EVENT_HEADER, SXT_ROLE_EVENT_CLASS_ID},
     {"timestamp", SXT_EVENT_HEADER, SXT_ROLE_CLOCK},
 };
+
+const char *sxt_tsdl_role_name(enum sxt_scope scope, unsigned roles)
+{
+    for (size_t i = 0; i < SXT_COUNT(meanings); i++) {
+        if (meanings[i].scope == scope && (meanings[i].role & roles))
+            return meanings[i].name;
+    }
+    return roles & SXT_ROLE_UUID ? "uuid" : NULL;
+}
 
 static uint16_t role_by_name(const struct tsdl_lowering *lowering, const struct sxt_field_class *field)
 {
