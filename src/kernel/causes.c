@@ -12,6 +12,7 @@ struct received {
     sxt_ns time;
     uint64_t connection;
     bool has_news; // Data, or the start or end of the connection: a bare acknowledgement seldom wakes anyone.
+    bool is_tcp;
 };
 
 struct cpu_notes {
@@ -80,7 +81,8 @@ struct sxt_error *sxt_causes_note(struct sxt_causes *causes, const struct sxt_ke
         bool has_news =
             header.payload || (header.flags & (SXT_TCP_SYN | SXT_TCP_FIN | SXT_TCP_RST | SXT_TCP_PSH));
         notes->packets[notes->count++ % RECENT_PACKETS] =
-            (struct received){event->time, connection_key(sxt_flow_reversed(&header.flow)), has_news};
+            (struct received){event->time, connection_key(sxt_flow_reversed(&header.flow)), has_news,
+                              header.flow.protocol == SXT_TCP};
     }
     return NULL;
 }
@@ -99,6 +101,16 @@ static const struct received *recent(const struct cpu_notes *notes, uint64_t bac
     return packet->time >= since ? packet : NULL;
 }
 
+static bool name_has(const struct sxt_machine *machine, uint32_t name, const char *const *words)
+{
+    struct sxt_value text = sxt_machine_name(machine, name);
+    for (; text.kind == SXT_STRING && *words; words++) {
+        if (strstr(text.s.data, *words))
+            return true;
+    }
+    return false;
+}
+
 // One softirq takes many packets. Those since its last wake-up come first, and of those the thread's own.
 static const struct received *likeliest_packet(struct sxt_causes *causes,
                                                const struct sxt_kernel_event *event, sxt_ns since)
@@ -106,7 +118,10 @@ static const struct received *likeliest_packet(struct sxt_causes *causes,
     struct cpu_notes *notes = notes_of(causes, event->cpu);
     const struct received *best = NULL, *packet;
     int best_score = -1;
+    bool accepts = name_has(causes->machine, event->target->syscall, (const char *const[]){"accept", NULL});
     for (uint64_t back = 0; (packet = recent(notes, back, since)); back++) {
+        if (accepts && !packet->is_tcp) // A datagram opens no connection.
+            continue;
         const struct connection *connection = find_connection(causes, packet->connection);
         bool is_own = connection && connection->thread == event->target->serial;
         int score = 8 * (notes->count - back > notes->count_at_wakeup) + 4 * (is_own && packet->has_news) +
@@ -119,16 +134,6 @@ static const struct received *likeliest_packet(struct sxt_causes *causes,
     if (notes)
         notes->count_at_wakeup = notes->count;
     return best;
-}
-
-static bool name_has(const struct sxt_machine *machine, uint32_t name, const char *const *words)
-{
-    struct sxt_value text = sxt_machine_name(machine, name);
-    for (; text.kind == SXT_STRING && *words; words++) {
-        if (strstr(text.s.data, *words))
-            return true;
-    }
-    return false;
 }
 
 static enum sxt_edge_kind wait_for(const struct sxt_machine *machine, const struct sxt_frame *frame)
