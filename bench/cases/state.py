@@ -10,7 +10,7 @@ POINT_QUERY = "state --at +0.1s"
 TEN_TIMES = replace(ACTORS, for_peer=recorded("actors1m", "actors", "470600"))
 
 CASES = [
-    Case("index", BUSY, "index", Peer(DECODE, speedup=4), memory_limit=256 * MB, cache_limit=1 / 3),
+    Case("history", BUSY, "cpus --at +1s", Peer(DECODE, speedup=4), memory_limit=256 * MB, cache_limit=1 / 3),
     Case("cpus-at", BUSY, "cpus --at +1s", Peer("info --quick", speedup=2 / 3, ours=True), warm_cache=True),
     Case("point-query", TEN_TIMES, POINT_QUERY, Peer(POINT_QUERY, speedup=1 / 2, ours=True), warm_cache=True),
 ]
