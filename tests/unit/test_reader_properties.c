@@ -162,7 +162,7 @@ struct random_selection {
 static const struct sxt_selection *choose_selection(struct gen_trace *trace, struct random_selection *room)
 {
     sxt_ns a = random_edge(trace, SXT_NS_MIN), b = random_edge(trace, SXT_NS_MAX);
-    room->selection.span = (struct sxt_span){SXT_MIN(a, b), SXT_MAX(a, b)};
+    room->selection = (struct sxt_selection){.span = {SXT_MIN(a, b), SXT_MAX(a, b)}};
     for (size_t i = 0; i < SXT_COUNT(room->classes); i++)
         room->classes[i] = rng_one_in(&trace->rng, 2);
     for (size_t i = 0; i < SXT_COUNT(room->streams); i++)
