@@ -8,7 +8,7 @@
 // one cause. Without a kernel trace, the causes are the spans nested in a pair.
 #pragma once
 
-#include "analysis/latency.h"
+#include "analysis/latency/latency.h"
 #include "analysis/why/words.h"
 
 struct sxt_cause {

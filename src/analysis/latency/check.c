@@ -1,4 +1,4 @@
-#include "analysis/check.h"
+#include "analysis/latency/check.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 // info: what a trace set holds, what it lacks, and what can be asked of it.
-#include "analysis/info.h"
+#include "analysis/info/info.h"
 
 #include "analysis/count.h"
 #include "analysis/notices.h"

@@ -1,5 +1,5 @@
 // latency: how long it took from one kind of event to another (docs/latency.md).
-#include "analysis/latency.h"
+#include "analysis/latency/latency.h"
 
 #include <inttypes.h>
 

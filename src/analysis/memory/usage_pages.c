@@ -1,5 +1,5 @@
 // Follows the kernel's pages, each charged to the process that was running when it was allocated.
-#include "analysis/usage.h"
+#include "analysis/memory/usage.h"
 #include "kernel/machine.h"
 
 enum { MAX_ORDER = 18 }; // A gibibyte of 4 KiB pages.

@@ -1,5 +1,5 @@
 // Adds up the results of the read and write calls, by file and by process.
-#include "analysis/io.h"
+#include "analysis/timing/io.h"
 #include "kernel/descriptors.h"
 
 enum { MAX_PROCESSES = 1000000 };

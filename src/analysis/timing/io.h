@@ -2,7 +2,7 @@
 // write calls moved. Each is an observer of the timing's current machine.
 #pragma once
 
-#include "analysis/timing.h"
+#include "analysis/timing/timing.h"
 
 #define SXT_BLOCK_KINDS (SXT_KIND(BLOCK_ISSUE) | SXT_KIND(BLOCK_COMPLETE))
 

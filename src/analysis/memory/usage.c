@@ -1,4 +1,4 @@
-#include "analysis/usage.h"
+#include "analysis/memory/usage.h"
 
 enum { MAX_ACCOUNTS = 100000, MAX_BLOCKS = 8000000, MAX_STEP_BYTES = 64 << 20 };
 

@@ -1,5 +1,5 @@
 // io: how long block requests took, and the bytes that each process and file saw (docs/kernel.md).
-#include "analysis/io.h"
+#include "analysis/timing/io.h"
 
 #include "analysis/needs.h"
 #include "kernel/descriptors.h"

@@ -1,4 +1,4 @@
-#include "analysis/latency.h"
+#include "analysis/latency/latency.h"
 
 #include "base/escape.h"
 

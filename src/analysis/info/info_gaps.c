@@ -1,5 +1,5 @@
 // What a trace set lacks: the events that were lost, and the places that are damaged.
-#include "analysis/info.h"
+#include "analysis/info/info.h"
 #include "table/human.h"
 
 enum { OVERVIEW_ROWS = 5 };

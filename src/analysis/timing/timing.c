@@ -1,4 +1,4 @@
-#include "analysis/timing.h"
+#include "analysis/timing/timing.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 // Follows heaps through the events of LTTng's libc wrapper.
-#include "analysis/usage.h"
+#include "analysis/memory/usage.h"
 
 enum { ALLOCATE, FREE };
 enum { POINTER, SIZE, OLD_POINTER, COUNT, RESULT };

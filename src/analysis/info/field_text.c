@@ -1,4 +1,4 @@
-#include "analysis/field_text.h"
+#include "analysis/info/field_text.h"
 
 #include <inttypes.h>
 

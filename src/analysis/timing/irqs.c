@@ -1,6 +1,6 @@
 // irqs: how long interrupt handlers and softirqs took (docs/kernel.md).
 #include "analysis/needs.h"
-#include "analysis/timing.h"
+#include "analysis/timing/timing.h"
 
 #define ENTRIES (SXT_KIND(IRQ_ENTRY) | SXT_KIND(VECTOR_ENTRY) | SXT_KIND(SOFTIRQ_ENTRY))
 #define EXITS (SXT_KIND(IRQ_EXIT) | SXT_KIND(VECTOR_EXIT) | SXT_KIND(SOFTIRQ_EXIT))

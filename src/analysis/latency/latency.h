@@ -4,8 +4,8 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "analysis/check.h"
 #include "analysis/distribution.h"
+#include "analysis/latency/check.h"
 #include "analysis/top.h"
 #include "match/infer.h"
 

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "analysis/latency.h"
+#include "analysis/latency/latency.h"
 #include "base/time_text.h"
 #include "match/infer.h"
 

@@ -2,7 +2,7 @@
 // known by its disk and its first sector.
 #include <inttypes.h>
 
-#include "analysis/io.h"
+#include "analysis/timing/io.h"
 #include "trace/cursor.h"
 
 enum { MAX_OPEN = 200000, SECTOR_BYTES = 512, MINOR_BITS = 20 };

@@ -1,6 +1,6 @@
 // The kinds of event in a trace set, with their fields.
-#include "analysis/field_text.h"
-#include "analysis/info.h"
+#include "analysis/info/field_text.h"
+#include "analysis/info/info.h"
 #include "base/intern.h"
 #include "table/human.h"
 

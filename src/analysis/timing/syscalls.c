@@ -1,6 +1,6 @@
 // syscalls: how long system calls took, from entry to exit (docs/kernel.md).
 #include "analysis/needs.h"
-#include "analysis/timing.h"
+#include "analysis/timing/timing.h"
 
 // Linux returns an error as its negated number, which is at most this.
 enum { MAX_ERRNO = 4095 };
