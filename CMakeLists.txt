@@ -9,6 +9,7 @@ find_package(LibArchive REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(DW_LIBRARY dw REQUIRED)
 find_library(ELF_LIBRARY elf REQUIRED)
+find_library(INIH_LIBRARY inih REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 # Clp is loaded only when clocks need it: linking it would slow the start of every command.
 find_path(CLP_INCLUDE_DIR Clp_C_Interface.h PATH_SUFFIXES coin coin-or clp/coin REQUIRED)
@@ -20,7 +21,7 @@ list(REMOVE_ITEM library_sources ${program_sources})
 
 if(library_sources)
   add_library(sextant_core STATIC ${library_sources})
-  target_link_libraries(sextant_core PUBLIC ${DW_LIBRARY} ${ELF_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  target_link_libraries(sextant_core PUBLIC ${DW_LIBRARY} ${ELF_LIBRARY} ${INIH_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})
   target_include_directories(sextant_core PUBLIC src)
   target_include_directories(sextant_core SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR} ${CLP_INCLUDE_DIR})
   target_compile_definitions(sextant_core PUBLIC _GNU_SOURCE _FILE_OFFSET_BITS=64 XXH_INLINE_ALL=

@@ -78,6 +78,9 @@ struct sxt_analysis {
     struct sxt_error *(*messages)(const struct sxt_set *set, const void *args, struct sxt_candidates *ret);
     // Optional. Whether a lone argument is a file of its own, rather than a trace.
     bool (*takes_file)(const char *path);
+    // It makes a trace rather than reading one: it takes one `file` or none, and no common option. Being
+    // cancelled is its ordinary end, so a program should cancel it rather than die.
+    bool records;
 
     // Optional. Checks the arguments, and may change how the traces are opened. Times are not known yet.
     struct sxt_error *(*prepare)(const void *args, struct sxt_open_options *open);

@@ -46,6 +46,8 @@ static const struct sxt_option *option_at(const struct sxt_analysis *analysis, s
         if (index-- == 0)
             return own;
     }
+    if (analysis && analysis->records)
+        return NULL;
     return sxt_common_options[index].name ? &sxt_common_options[index] : NULL;
 }
 

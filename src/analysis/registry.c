@@ -28,6 +28,7 @@
 #define LIST(name) &sxt_##name##_analysis,
 
 ANALYSES(DECLARE)
+extern const struct sxt_analysis sxt_rtems_analysis;
 
 const struct sxt_analysis *const sxt_analyses[] = {ANALYSES(LIST) NULL};
 

@@ -301,6 +301,10 @@ static struct sxt_error *answer_file(struct sxt_request *request, const char *pa
 struct sxt_error *sxt_request_run(struct sxt_request *request, struct sxt_paths paths, struct sxt_sink *sink,
                                   struct sxt_monitor *monitor)
 {
+    if (request->analysis->records && paths.count > 1)
+        return sxt_fail(SXT_E_USAGE, "%s takes one file, not %zu", request->analysis->name, paths.count);
+    if (request->analysis->records)
+        return answer_file(request, paths.count ? paths.items[0] : NULL, sink, monitor);
     if (paths.count == 1 && request->analysis->takes_file && request->analysis->takes_file(paths.items[0]))
         return answer_file(request, paths.items[0], sink, monitor);
     SXT_AUTO(sxt_set) struct sxt_set *set = NULL;

@@ -257,3 +257,28 @@ void sxt_cache_entry_deinit(struct sxt_cache_entry *entry)
     free(entry->final_path);
     *entry = (struct sxt_cache_entry){0};
 }
+
+// An empty file whose own name is the stamp of all the others, so that a change to any is noticed.
+#define SEAL "%s/.sealed-%" PRIu64
+
+// With `flags` of O_CREAT, makes the seal.
+static bool open_seal(const struct sxt_cache_entry *entry, int flags)
+{
+    SXT_AUTO(sxt_text) struct sxt_text path = {0};
+    sxt_text_printf(&path, SEAL, entry->path, sxt_cache_entry_stamp(entry));
+    SXT_AUTO(sxt_fd) int fd = open(sxt_text_string(&path), O_RDONLY | O_CLOEXEC | flags, 0666);
+    return fd >= 0;
+}
+
+bool sxt_cache_seal(const struct sxt_cache_entry *entry)
+{
+    return open_seal(entry, O_CREAT);
+}
+
+struct sxt_error *sxt_cache_find_sealed(const char *kind, struct sxt_cache_key key, struct sxt_cache_entry *ret)
+{
+    SXT_TRY(sxt_cache_find(kind, key, ret));
+    if (ret->path && !open_seal(ret, 0))
+        sxt_cache_discard(ret);
+    return NULL;
+}

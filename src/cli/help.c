@@ -76,12 +76,12 @@ static void add_table(struct page *page, const struct sxt_table *table)
 
 static void describe_command(struct page *page, const struct sxt_analysis *analysis)
 {
-    sxt_text_printf(page->out, "Usage: sextant %s [OPTION...] TRACE...\n\n", analysis->name);
+    sxt_text_printf(page->out, "Usage: sextant %s [OPTION...] %s\n\n", analysis->name, analysis->records ? "[FILE]" : "TRACE...");
     add_lines(page, analysis->description, 0);
     add_heading(page, "Examples");
     add_lines(page, analysis->examples, 2);
     add_options(page, "Options", analysis->options);
-    add_options(page, "Common options", sxt_common_options);
+    add_options(page, "Common options", analysis->records ? NULL : sxt_common_options);
     if (analysis->tables)
         add_heading(page, "Tables");
     for (size_t i = 0; analysis->tables && analysis->tables[i]; i++)
@@ -97,7 +97,7 @@ static void describe_program(struct page *page)
     add_lines(page,
               "Usage: sextant COMMAND [OPTION...] TRACE...\n\n"
               "Sextant reads CTF traces, such as LTTng's, and finds what was slow. A TRACE is a folder, "
-              "searched at any depth, a trace's metadata file, or a tar or zip archive.",
+              "searched at any depth, a trace's metadata file, a tar or zip archive, or a file of RTEMS records.",
               0);
     add_heading(page, "Commands");
     for (size_t i = 0; sxt_analyses[i]; i++) {

@@ -30,9 +30,12 @@ static struct sxt_error *answer(const struct arguments *arguments, const struct 
     atomic_bool saw_damage = false;
     struct sxt_monitor monitor = {.message = hear, .context = &saw_damage};
     struct sxt_paths paths = {arguments->traces.items, arguments->traces.count};
+    if (arguments->analysis->records)
+        terminal_cancel_on_signal(&monitor);
     terminal_start_progress(&monitor);
     struct sxt_error *err = sxt_request_run(request, paths, sink, &monitor);
     terminal_stop_progress();
+    terminal_cancel_on_signal(NULL);
     *ret = sxt_request_check_failed(request) ? CHECK_FAILED : saw_damage ? DAMAGED : DONE;
     return err;
 }

@@ -29,6 +29,7 @@ static struct {
     bool mid_line;             // Standard output has left the cursor after some text.
     bool stdout_shares_screen; // It is a terminal, or a pipe to something that may write on one.
     atomic_bool progress_shown, stdout_has_colour;
+    _Atomic(struct sxt_monitor *) to_cancel;
 } screen = {.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
 
 // If standard error fails there is nobody to tell. Safe in a signal handler.
@@ -215,4 +216,23 @@ void terminal_handle_signals(void)
         action = (struct sigaction){.sa_handler = clean_up_and_die, .sa_flags = (int)SA_RESETHAND};
         sigaction(fatal[i], &action, NULL);
     }
+}
+
+static void cancel(int signal_number)
+{
+    (void)signal_number;
+    struct sxt_monitor *monitor = screen.to_cancel;
+    if (monitor)
+        monitor->cancelled = true;
+}
+
+// Even where they were ignored: a script stops its background recorder with one of these.
+void terminal_cancel_on_signal(struct sxt_monitor *monitor)
+{
+    screen.to_cancel = monitor;
+    if (!monitor)
+        return;
+    struct sigaction action = {.sa_handler = cancel, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
 }

@@ -17,3 +17,5 @@ void terminal_stop_progress(void);
 
 // Makes a closed pipe an error that the program sees, and has Ctrl-C clean the terminal on its way out.
 void terminal_handle_signals(void);
+// Has SIGINT and SIGTERM cancel the work instead, until this is called with NULL.
+void terminal_cancel_on_signal(struct sxt_monitor *monitor);

@@ -15,9 +15,6 @@
 // Changes whenever an archive would unpack differently.
 #define CACHE_KIND "unpacked1"
 
-// An empty file whose own name is the stamp of all the others, so that a change to any is noticed.
-#define SEAL "%s/.sealed-%" PRIu64
-
 // Traces shrink 5 to 50 times; more than this is built to fill the disk.
 enum { MOST_GROWTH = 500, MOST_ENTRIES = 200000, READ_BYTES = 1 << 18 };
 #define ALWAYS_ALLOWED_BYTES (UINT64_C(1) << 30)
@@ -204,15 +201,6 @@ static struct sxt_error *unpack_in_utf8(struct unpacker *unpacker)
     return err;
 }
 
-// With `flags` of O_CREAT, makes the seal.
-static bool open_seal(const struct sxt_cache_entry *entry, int flags)
-{
-    SXT_AUTO(sxt_text) struct sxt_text path = {0};
-    sxt_text_printf(&path, SEAL, entry->path, sxt_cache_entry_stamp(entry));
-    SXT_AUTO(sxt_fd) int fd = open(sxt_text_string(&path), O_RDONLY | O_CLOEXEC | flags, 0666);
-    return fd >= 0;
-}
-
 // Whether the file starts as gzip, bzip2, xz or zstd data does.
 static bool is_compressed(int fd)
 {
@@ -253,7 +241,7 @@ static struct sxt_error *unpack(struct unpacker *unpacker, struct sxt_cache_key 
     struct sxt_error *err = unpack_in_utf8(unpacker);
     if (err)
         sxt_cache_discard(ret);
-    else if (!unpacker->flawed && open_seal(ret, O_CREAT))
+    else if (!unpacker->flawed && sxt_cache_seal(ret))
         sxt_cache_commit(ret);
     return err;
 }
@@ -266,10 +254,9 @@ struct sxt_error *sxt_unpack_archive(const char *path, struct sxt_damage_log *lo
     struct sxt_cache_key key = {0};
     SXT_TRY(sxt_file_open(path, &fd, &size));
     SXT_TRY(sxt_cache_key_add_file(&key, path));
-    SXT_TRY(sxt_cache_find(CACHE_KIND, key, ret));
-    if (ret->path && open_seal(ret, 0))
+    SXT_TRY(sxt_cache_find_sealed(CACHE_KIND, key, ret));
+    if (ret->path)
         return NULL;
-    sxt_cache_discard(ret);
 
     SXT_AUTO(unpacker)
     struct unpacker unpacker = {

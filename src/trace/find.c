@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "trace/archive.h"
+#include "trace/records.h"
 
 struct path_list {
     const char **items;
@@ -157,11 +158,14 @@ static struct sxt_error *search(struct finder *finder, const char *path, bool de
     return NULL;
 }
 
+// An archive or a file of RTEMS records, either of which becomes a folder in the cache.
 static struct sxt_error *search_archive(struct finder *finder, const char *path, bool *is_archive)
 {
     struct sxt_set *set = finder->set;
     SXT_AUTO(sxt_cache_entry) struct sxt_cache_entry unpacked = {0};
     SXT_TRY(sxt_unpack_archive(path, set->damage, set->monitor, &unpacked));
+    if (!unpacked.path && !finder->metadata)
+        SXT_TRY(sxt_convert_records(path, set->damage, set->monitor, &unpacked));
     *is_archive = unpacked.path;
     if (!*is_archive)
         return NULL;
@@ -183,14 +187,17 @@ static struct sxt_error *search_file(struct finder *finder, const char *path)
     finder->root_length = strlen(folder);
     if (strcmp(slash ? slash + 1 : path, "metadata") == 0)
         return search(finder, folder, false);
-    bool is_archive;
+    bool is_new = false, is_archive;
+    SXT_TRY(first_visit(finder, path, &is_new));
+    if (!is_new)
+        return NULL;
     SXT_TRY(search_archive(finder, path, &is_archive));
     if (is_archive)
         return NULL;
     if (finder->metadata)
         return add_folder(finder, folder, finder->metadata, &path, 1);
     struct sxt_error *err = sxt_error_at_offset(
-        sxt_fail(SXT_E_NOT_FOUND, "this file is neither a trace's metadata nor a tar or zip archive"), path,
+        sxt_fail(SXT_E_NOT_FOUND, "this file is neither a trace's metadata nor a tar or zip archive, and holds no RTEMS records"), path,
         SXT_NO_OFFSET);
     return sxt_error_hint(
         err, "give the trace's folder; for a stream saved without its metadata, add --metadata FILE");
