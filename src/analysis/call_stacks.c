@@ -15,6 +15,9 @@ const struct sxt_probe_spec sxt_call_probes[] = {
     {"func_exit_with_context", EXIT, 3, {"callee", "timestamp", "thread_id", "thread_name"}},
     {"func_entry", ENTRY, 2, {"callee", "timestamp"}},
     {"func_exit", EXIT, 2, {"callee", "timestamp"}},
+    // RTEMS has the address as text, or the function's name in its place.
+    {"FUNCTION_ENTRY", ENTRY, 1, {"code"}},
+    {"FUNCTION_EXIT", EXIT, 1, {"code"}},
     {0},
 };
 
@@ -158,7 +161,8 @@ static bool passes(struct sxt_call_stacks *stacks, const struct sxt_event *event
 static struct sxt_error *enter(struct sxt_call_stacks *stacks, struct sxt_call_thread *thread,
                                const struct sxt_probe *probe, const struct sxt_event *event, sxt_ns time)
 {
-    struct frame frame = {.address = sxt_probe_integer(probe->fields[ADDRESS], event, 0), .start = time};
+    struct frame frame = {.start = time};
+    SXT_TRY(sxt_sites_address(stacks->sites, probe->fields[ADDRESS], event, &frame.address));
     frame.chosen = time <= stacks->query->span.end && passes(stacks, event);
     SXT_TRY(find_function(stacks, probe, event, frame.address, &frame.site));
     if (frame.chosen && time >= stacks->query->span.begin) {
@@ -199,7 +203,8 @@ static struct sxt_error *leave(struct sxt_call_stacks *stacks, struct sxt_call_t
                                const struct sxt_probe *probe, const struct sxt_event *event, sxt_ns time)
 {
     const struct sxt_accessor *field = probe->fields[ADDRESS];
-    uint64_t address = sxt_probe_integer(field, event, 0);
+    uint64_t address;
+    SXT_TRY(sxt_sites_address(stacks->sites, field, event, &address));
     size_t depth = thread ? thread->stack.count : 0;
     if (!depth || (field && thread->stack.items[depth - 1].address != address)) {
         uint32_t site = SXT_NONE;
@@ -232,6 +237,8 @@ static struct sxt_error *handle(void *context, const struct sxt_probe *probe, co
         stacks->strays.items[sxt_event_trace(event)]++;
     } else {
         struct thread_key key = {sxt_event_trace(event), sxt_probe_vpid(probe, event), tid};
+        if (!tid && key.vpid == SXT_NO_ID) // Each CPU has an idle thread of its own.
+            key.vpid = event->packet->cpu;
         SXT_TRY(find_thread(stacks, key, event->packet->host, &thread));
         time = SXT_MAX(time, thread->now);
         if (time >= thread->gap.begin || thread->strays != stacks->strays.items[key.trace]) {

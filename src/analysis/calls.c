@@ -3,6 +3,7 @@
 
 #include "analysis/call_stacks.h"
 #include "analysis/needs.h"
+#include "analysis/object_ids.h"
 #include "analysis/top.h"
 #include "base/escape.h"
 #include "table/human.h"
@@ -262,9 +263,8 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     if (again)
         SXT_TRY(follow(&calls, query, args, &probes));
     if (calls.stacks.threadless)
-        sxt_say(query->monitor, SXT_WARNING,
-                "calls whose thread is not known are counted, but not timed\n"
-                "  Record with: lttng add-context -u -t vpid -t vtid");
+        sxt_say(query->monitor, SXT_WARNING, "calls whose thread is not known are counted, but not timed%s",
+                sxt_rtems_hosts(query->set) ? "" : "\n  Record with: lttng add-context -u -t vpid -t vtid");
 
     if (calls.stacks.keep_paths)
         SXT_TRY(report_stacks(&calls, args->folded));
@@ -281,7 +281,8 @@ const struct sxt_analysis sxt_calls_analysis = {
     .name = "calls",
     .summary = "time a program's functions, from their entries and exits",
     .description =
-        "For a program compiled with -finstrument-functions and traced by LTTng or Zephyr: each function's "
+        "For a program compiled with -finstrument-functions and traced by LTTng, Zephyr or RTEMS: each "
+        "function's "
         "calls, its own time and its time with all that it called, the slowest calls, and stacks for a flame "
         "graph. Names come from the binaries that the trace lists, or from the files that you give. --filter "
         "chooses calls by their entry event.",

@@ -1,5 +1,6 @@
 #include "analysis/needs.h"
 
+#include "analysis/object_ids.h"
 #define WAKE_UPS (SXT_KIND(WAKING) | SXT_KIND(WAKEUP))
 #define SYSCALLS (SXT_KIND(SYSCALL_ENTRY) | SXT_KIND(SYSCALL_EXIT))
 
@@ -114,5 +115,8 @@ struct sxt_error *sxt_require(const struct sxt_set *set,
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     SXT_TRY(missing(set, &text));
     SXT_TRY(sxt_text_error(&text));
+    if (text.length && sxt_rtems_hosts(set) == set->host_count)
+        return sxt_error_hint(sxt_fail(SXT_E_NOT_FOUND, "these RTEMS records lack the events for that"),
+                              "records suit cpus, threads, irqs, calls and latency");
     return text.length ? sxt_fail(SXT_E_NOT_FOUND, "%s", sxt_text_string(&text)) : NULL;
 }

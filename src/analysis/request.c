@@ -1,6 +1,7 @@
 #include "analysis/request.h"
 
 #include "analysis/notices.h"
+#include "analysis/object_ids.h"
 #include "analysis/options.h"
 #include "analysis/state/witness.h"
 #include "base/escape.h"
@@ -257,6 +258,7 @@ struct sxt_error *sxt_request_answer(struct sxt_request *request, const struct s
     SXT_AUTO(sxt_expr) struct sxt_expr *filter = NULL;
     SXT_AUTO(sxt_text) struct sxt_text traces = {0};
     SXT_TRY(sxt_report_create(sink, request->tables, request->only, &report));
+    sxt_spell_object_ids(report, set);
     SXT_TRY(quote_paths(paths, &traces));
     SXT_AUTO(sxt_text) struct sxt_text same_clock = {0};
     SXT_TRY(quote_clock_options(&request->common, set, &same_clock));

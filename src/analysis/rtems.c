@@ -134,13 +134,15 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 #define ARG(member) offsetof(struct args, member)
 
 static const struct sxt_option options[] = {
-    {"host", SXT_OPTION_TEXT, ARG(host), "HOST", "the target to connect to, without a FILE", "127.0.0.1", 'H'},
+    {"host", SXT_OPTION_TEXT, ARG(host), "HOST", "the target to connect to, without a FILE", "127.0.0.1",
+     'H'},
     {"port", SXT_OPTION_TEXT, ARG(port), "PORT", "its record server's TCP port", "1234", 'p'},
     {"limit", SXT_OPTION_TEXT, ARG(limit), "BYTES", "stop after this much input; 0 for no limit", "0", 'l'},
     {"base64", SXT_OPTION_FLAG, ARG(wrapping.base64), NULL, "the input is base64", NULL, 'b'},
     {"zlib", SXT_OPTION_FLAG, ARG(wrapping.zlib), NULL, "the input is a zlib stream, inside any base64", NULL,
      'z'},
-    {"log", SXT_OPTION_FLAG, ARG(wrapping.log), NULL, "the input is a console log with dumps in it", NULL, 't'},
+    {"log", SXT_OPTION_FLAG, ARG(wrapping.log), NULL, "the input is a console log with dumps in it", NULL,
+     't'},
     {"output", SXT_OPTION_TEXT, ARG(output), "DIR", "the folder for the trace", ".", 'o'},
     {"force", SXT_OPTION_FLAG, ARG(force), NULL, "replace a trace that is there already", NULL, 0},
     {"hostname", SXT_OPTION_TEXT, ARG(hostname), "NAME", "what the trace calls the target", "RTEMS", 0},

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/code_labels.h"
 #include "base/intern.h"
 #include "table/human.h"
 
@@ -51,6 +52,7 @@ struct sxt_sites {
     struct sxt_interner process_keys, site_keys, strings;
     SXT_ARRAY(struct process) processes;
     SXT_ARRAY(struct sxt_site) described; // A site has no name until it is asked for.
+    struct sxt_code_labels labels;
     uint32_t last_process;
     size_t mapping_count, cached;
     bool lttng, lacks_vpid;
@@ -178,6 +180,7 @@ void sxt_sites_destroy(struct sxt_sites *sites)
     sxt_interner_deinit(&sites->process_keys);
     sxt_interner_deinit(&sites->site_keys);
     sxt_interner_deinit(&sites->strings);
+    sxt_code_labels_deinit(&sites->labels);
     sxt_symbols_destroy(sites->symbols);
     sxt_arena_deinit(&sites->arena);
     free(sites);
@@ -243,7 +246,8 @@ static struct sxt_error *resolve(struct sxt_sites *sites, const struct process *
     if (mapping) {
         SXT_TRY(sxt_symbols_add(sites->symbols, &mapping->binary, &binary));
     } else {
-        sites->lttng |= sxt_trace_is_lttng(event->packet->stream->trace);
+        const struct sxt_trace *trace = event->packet->stream->trace;
+        sites->lttng |= sxt_trace_is_lttng(trace) && !trace->host->rtems;
         sites->lacks_vpid |= !has_pid;
     }
     struct site_key key = {binary, mapping && mapping->binary.movable ? address - mapping->base : address};
@@ -253,6 +257,16 @@ static struct sxt_error *resolve(struct sxt_sites *sites, const struct process *
             "places in the code", MAX_SITES,
             "Record lttng_ust_statedump:* and the vpid context, so that processes share them.");
     return *ret == sites->described.count ? SXT_PUSH(&sites->described, (struct sxt_site){0}) : NULL;
+}
+
+struct sxt_error *sxt_sites_address_of_text(struct sxt_sites *sites, const struct sxt_accessor *field,
+                                            const struct sxt_event *event, uint64_t *ret)
+{
+    SXT_AUTO(sxt_arena) struct sxt_arena scratch = {0};
+    struct sxt_value code;
+    if (!sxt_accessor_read(field, event, &scratch, &code) || code.kind != SXT_STRING)
+        return NULL;
+    return sxt_code_labels_address(&sites->labels, code.s, ret);
 }
 
 struct sxt_error *sxt_sites_find(struct sxt_sites *sites, const struct sxt_probe *probe,
@@ -280,6 +294,8 @@ struct sxt_error *sxt_sites_describe(struct sxt_sites *sites, uint32_t number, s
         return NULL;
     struct site_key key;
     memcpy(&key, sites->site_keys.strings.items[number].data, sizeof(key));
+    if (sxt_code_labels_find(&sites->labels, key.address, &ret->name, &ret->source))
+        return NULL;
     struct sxt_location location;
     SXT_TRY(sxt_symbols_find(sites->symbols, (uint32_t)key.binary, key.address, sites->kind, &location));
     ret->binary = sxt_symbols_naming(sites->symbols, (uint32_t)key.binary)->path;

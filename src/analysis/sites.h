@@ -46,6 +46,20 @@ SXT_MUST_USE struct sxt_error *sxt_sites_create(const struct sxt_set *set,
 void sxt_sites_destroy(struct sxt_sites *sites);
 SXT_DEFINE_AUTO(sxt_sites)
 
+// The address in a field, which may be NULL. Text is an address in hexadecimal, or else `function at
+// file:line`, for which each function is given an address that no code has.
+SXT_MUST_USE struct sxt_error *sxt_sites_address_of_text(struct sxt_sites *sites,
+                                                         const struct sxt_accessor *field,
+                                                         const struct sxt_event *event, uint64_t *ret);
+static inline struct sxt_error *sxt_sites_address(struct sxt_sites *sites, const struct sxt_accessor *field,
+                                                  const struct sxt_event *event, uint64_t *ret)
+{
+    *ret = 0;
+    return !field || sxt_accessor_integer(field, event, ret)
+               ? NULL
+               : sxt_sites_address_of_text(sites, field, event, ret);
+}
+
 // The number of the site at `address` in the event's process. Numbers are dense from 0.
 SXT_MUST_USE struct sxt_error *sxt_sites_find(struct sxt_sites *sites, const struct sxt_probe *probe,
                                               const struct sxt_event *event, uint64_t address, uint32_t *ret);

@@ -275,7 +275,8 @@ bool sxt_cache_seal(const struct sxt_cache_entry *entry)
     return open_seal(entry, O_CREAT);
 }
 
-struct sxt_error *sxt_cache_find_sealed(const char *kind, struct sxt_cache_key key, struct sxt_cache_entry *ret)
+struct sxt_error *sxt_cache_find_sealed(const char *kind, struct sxt_cache_key key,
+                                        struct sxt_cache_entry *ret)
 {
     SXT_TRY(sxt_cache_find(kind, key, ret));
     if (ret->path && !open_seal(ret, 0))

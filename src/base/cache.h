@@ -56,4 +56,5 @@ uint64_t sxt_cache_entry_stamp(const struct sxt_cache_entry *entry);
 // Marks a folder's files as they are now; false if it cannot.
 bool sxt_cache_seal(const struct sxt_cache_entry *entry);
 // As sxt_cache_find, but discards a folder that has changed since it was sealed.
-SXT_MUST_USE struct sxt_error *sxt_cache_find_sealed(const char *kind, struct sxt_cache_key key, struct sxt_cache_entry *ret);
+SXT_MUST_USE struct sxt_error *sxt_cache_find_sealed(const char *kind, struct sxt_cache_key key,
+                                                     struct sxt_cache_entry *ret);

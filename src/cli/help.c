@@ -76,7 +76,8 @@ static void add_table(struct page *page, const struct sxt_table *table)
 
 static void describe_command(struct page *page, const struct sxt_analysis *analysis)
 {
-    sxt_text_printf(page->out, "Usage: sextant %s [OPTION...] %s\n\n", analysis->name, analysis->records ? "[FILE]" : "TRACE...");
+    sxt_text_printf(page->out, "Usage: sextant %s [OPTION...] %s\n\n", analysis->name,
+                    analysis->records ? "[FILE]" : "TRACE...");
     add_lines(page, analysis->description, 0);
     add_heading(page, "Examples");
     add_lines(page, analysis->examples, 2);
@@ -94,11 +95,12 @@ static void describe_command(struct page *page, const struct sxt_analysis *analy
 
 static void describe_program(struct page *page)
 {
-    add_lines(page,
-              "Usage: sextant COMMAND [OPTION...] TRACE...\n\n"
-              "Sextant reads CTF traces, such as LTTng's, and finds what was slow. A TRACE is a folder, "
-              "searched at any depth, a trace's metadata file, a tar or zip archive, or a file of RTEMS records.",
-              0);
+    add_lines(
+        page,
+        "Usage: sextant COMMAND [OPTION...] TRACE...\n\n"
+        "Sextant reads CTF traces, such as LTTng's, and finds what was slow. A TRACE is a folder, "
+        "searched at any depth, a trace's metadata file, a tar or zip archive, or a file of RTEMS records.",
+        0);
     add_heading(page, "Commands");
     for (size_t i = 0; sxt_analyses[i]; i++) {
         sxt_text_add(&page->term, sxt_analyses[i]->name);

@@ -190,6 +190,8 @@ void sxt_trace_class_destroy(struct sxt_trace_class *trace);
 SXT_DEFINE_AUTO(sxt_trace_class)
 
 bool sxt_written_by_lttng(const struct sxt_trace_class *trace);
+// From RTEMS records, by Sextant or by rtems-record-lttng. Such a trace claims to be LTTng's too.
+bool sxt_made_from_rtems(const struct sxt_trace_class *trace);
 
 // Each of these gives NULL when there is no such thing.
 const struct sxt_value *sxt_env_find(const struct sxt_trace_class *trace, const char *name);

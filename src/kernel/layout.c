@@ -163,6 +163,10 @@ static struct sxt_error *find_fields(struct sxt_arena *arena, const struct sxt_e
     SXT_TRY(find_field(arena, cls, SXT_PAYLOAD, "perf_tid", &meaning->fields[SXT_K_CONTEXT_TID]));
     SXT_TRY(find_field(arena, cls, SXT_PAYLOAD, "perf_pid", &meaning->fields[SXT_K_CONTEXT_PID]));
     meaning->page_frames = meaning->fields[SXT_K_PAGE] && sxt_child_find(cls->payload, "pfn");
+    // RTEMS records neither priorities nor why a thread leaves: these fields are only filled in for viewers.
+    if (sxt_made_from_rtems(cls->stream->trace))
+        meaning->fields[SXT_K_PRIORITY] = meaning->fields[SXT_K_NEXT_PRIORITY] =
+            meaning->fields[SXT_K_STATE] = NULL;
     // perf's fork calls threads `pid`, and says nothing of their processes.
     if (meaning->kind == SXT_KERNEL_FORK && !sxt_child_find(cls->payload, "child_tid"))
         meaning->fields[SXT_K_PID] = meaning->fields[SXT_K_PARENT_PID] = NULL;

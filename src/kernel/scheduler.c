@@ -1,5 +1,6 @@
 // Switches, wake-ups, and the births and deaths of threads.
 #include "kernel/replay.h"
+#include "rtems/object_id.h"
 
 enum { NAME_BYTES = 15 };
 
@@ -16,6 +17,10 @@ static void describe(struct sxt_replay *replay, struct sxt_thread *thread,
         return;
     int64_t value = integer(event, priority);
     sxt_set_name(replay, thread, sxt_kernel_text(event->cls, event->event, name), event->time);
+    if (SXT_UNLIKELY(thread->name == SXT_UNKNOWN_NAME && replay->machine.host->rtems)) {
+        char id[SXT_RTEMS_ID_SIZE];
+        sxt_set_name(replay, thread, sxt_str(sxt_rtems_id_hex((uint32_t)thread->tid, id)), event->time);
+    }
     if (value >= INT32_MIN && value <= INT32_MAX)
         sxt_set_number(replay, thread, SXT_FACT_PRIORITY, value + event->cls->priority_offset, event->time);
 }

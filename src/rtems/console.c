@@ -138,8 +138,11 @@ static struct sxt_error *settle_odd_lines(struct sxt_rtems_console *console)
         head->run.length + tail->run.length < console->width || suspect_besides(console, head, tail))
         return garbled(console, suspect->number);
     // The noise itself may look like base64, so the place of the tear is a guess.
-    SXT_TRY(report(console, head->number,
-                   sxt_fail(SXT_E_CORRUPT, "other output interrupts this line of the dump; it is taken to go on in line %" PRIu64, tail->number)));
+    SXT_TRY(report(
+        console, head->number,
+        sxt_fail(SXT_E_CORRUPT,
+                 "other output interrupts this line of the dump; it is taken to go on in line %" PRIu64,
+                 tail->number)));
     SXT_TRY(decode(console, head->run.data, console->width - tail->run.length));
     return decode(console, tail->run.data, tail->run.length);
 }
@@ -223,7 +226,8 @@ static struct sxt_error *take_dump_line(struct sxt_rtems_console *console, const
     if (!length)
         return NULL;
     const char *blank = memrchr(text, ' ', length), *word = blank ? blank + 1 : text;
-    size_t word_length = length - (size_t)(word - text), width = console->width ? console->width : TARGET_WIDTH;
+    size_t word_length = length - (size_t)(word - text),
+           width = console->width ? console->width : TARGET_WIDTH;
     bool is_pure = leading_run(word, word_length) == word_length;
     // A mail program or a script may have wrapped the dump anew.
     if (!console->width && is_pure && word_length % 4 == 0 && looks_like_data(word, word_length) &&

@@ -12,7 +12,7 @@ struct sxt_rtems_console;
 
 // Both must outlive it. `name` is the log's.
 SXT_MUST_USE struct sxt_error *sxt_rtems_console_create(const char *name, const struct sxt_rtems_sink *sink,
-                                                        
+
                                                         struct sxt_rtems_console **ret);
 void sxt_rtems_console_destroy(struct sxt_rtems_console *console);
 

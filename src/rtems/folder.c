@@ -20,7 +20,8 @@ static struct sxt_error *sweep(const char *folder, const char *suffix, bool remo
 {
     DIR *listing = opendir(folder);
     if (!listing)
-        return errno == ENOENT || (errno == ENOTDIR && *suffix) ? NULL : sxt_fail_errno(folder, "open the folder");
+        return errno == ENOENT || (errno == ENOTDIR && *suffix) ? NULL
+                                                                : sxt_fail_errno(folder, "open the folder");
     struct sxt_error *err = NULL;
     for (const struct dirent *entry; !err && (entry = readdir(listing));) {
         if (!is_ours(entry->d_name, suffix))

@@ -12,6 +12,8 @@ struct importer {
     struct sxt_rtems_converter *converter; // NULL until there are records.
     struct sxt_rtems_unwrapper unwrapper;
     struct sxt_text source;
+    uint8_t header[SXT_RTEMS_HEADER_SIZE]; // Until there is a converter.
+    size_t header_size;
     uint64_t offset;
     bool stopped;     // On request, so that a cut item or dump is to be expected.
     bool read_failed; // The error is the input's, not the output's.
@@ -33,22 +35,34 @@ static struct sxt_error *start(struct importer *importer)
                     wrapping.log || wrapping.base64 || wrapping.zlib ? " (decoded)" : "");
     importer->options.source = sxt_text_string(&importer->source);
     SXT_TRY(sxt_text_error(&importer->source));
+    if (!sxt_rtems_is_header(importer->header, sizeof(importer->header)))
+        return sxt_error_at_offset(sxt_fail(SXT_E_CORRUPT, "RTEMS records do not start like this"),
+                                   importer->options.source, 0);
     if (import->prepare)
         SXT_TRY(import->prepare(import->context, &importer->options));
-    return sxt_rtems_converter_create(&importer->options, &importer->converter);
+    SXT_TRY(sxt_rtems_converter_create(&importer->options, &importer->converter));
+    return sxt_rtems_feed(importer->converter, importer->header, sizeof(importer->header));
 }
 
 static struct sxt_error *feed(void *context, const void *bytes, size_t size)
 {
     struct importer *importer = context;
-    if (!importer->converter)
-        SXT_TRY(start(importer));
-    return sxt_rtems_feed(importer->converter, bytes, size);
+    size_t held = 0;
+    if (!importer->converter) {
+        held = SXT_MIN(size, sizeof(importer->header) - importer->header_size);
+        memcpy(importer->header + importer->header_size, bytes, held);
+        importer->header_size += held;
+        if (importer->header_size == sizeof(importer->header))
+            SXT_TRY(start(importer));
+    }
+    return held < size ? sxt_rtems_feed(importer->converter, (const uint8_t *)bytes + held, size - held)
+                       : NULL;
 }
 
 static struct sxt_error *restart(void *context)
 {
     struct importer *importer = context;
+    importer->header_size = 0;
     return importer->converter ? sxt_rtems_restart(importer->converter) : NULL;
 }
 

@@ -78,8 +78,7 @@ static struct sxt_error *start_if_known(struct sxt_rtems_unwrapper *unwrapper, b
     unwrapper->decoder = (struct sxt_rtems_decoder){
         .sink = unwrapper->sink, .base64 = wrapping.base64, .zlib = wrapping.zlib, .offset = skip};
     if (wrapping.log)
-        SXT_TRY(
-            sxt_rtems_console_create(unwrapper->name, unwrapper->sink, &unwrapper->console));
+        SXT_TRY(sxt_rtems_console_create(unwrapper->name, unwrapper->sink, &unwrapper->console));
     return pass_on(unwrapper, unwrapper->opening + skip, unwrapper->opening_size - skip);
 }
 

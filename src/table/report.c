@@ -11,6 +11,8 @@ struct sxt_report {
     SXT_ARRAY(const struct sxt_table *) begun;
     SXT_ARRAY(struct sxt_column) columns;
     struct sxt_arena key_names;
+    sxt_row_speller *speller;
+    const void *speller_context;
     bool in_table; // In one that is wanted.
     bool has_content;
 };
@@ -42,6 +44,12 @@ void sxt_report_destroy(struct sxt_report *report)
 void sxt_report_set_trace_span(struct sxt_report *report, struct sxt_span span)
 {
     report->sink->trace_span = span;
+}
+
+void sxt_report_set_speller(struct sxt_report *report, sxt_row_speller *speller, const void *context)
+{
+    report->speller = report->sink->format == SXT_FORMAT_TEXT ? speller : NULL;
+    report->speller_context = context;
 }
 
 bool sxt_report_wants(const struct sxt_report *report, const struct sxt_table *table)
@@ -118,7 +126,14 @@ struct sxt_error *sxt_report_row(struct sxt_report *report, const struct sxt_val
     if (!report->in_table)
         return NULL;
     report->has_content = true;
-    return report->sink->ops->row(report->sink, cells);
+    if (SXT_LIKELY(!report->speller))
+        return report->sink->ops->row(report->sink, cells);
+    SXT_AUTO(sxt_arena) struct sxt_arena scratch = {0};
+    struct sxt_value *spelled = sxt_arena_copy(&scratch, cells, report->columns.count * sizeof(*cells));
+    if (!spelled)
+        return sxt_no_memory();
+    SXT_TRY(report->speller(report->speller_context, &report->sink->heading, &scratch, spelled));
+    return report->sink->ops->row(report->sink, spelled);
 }
 
 struct sxt_error *sxt_report_end(struct sxt_report *report)

@@ -3,6 +3,7 @@
 // or writes what it is given. One thread at a time.
 #pragma once
 
+#include "base/arena.h"
 #include "table/report.h"
 
 // A table as it is being made: its SXT_COLUMN_KEYS is spelled out. Good from `begin` until `end` returns.
@@ -56,6 +57,12 @@ SXT_DEFINE_AUTO(sxt_report)
 
 // Text shows the times in this span without their date, where that is safe.
 void sxt_report_set_trace_span(struct sxt_report *report, struct sxt_span span);
+
+// Rewrites a row's cells for people. New text goes in `scratch`.
+typedef struct sxt_error *sxt_row_speller(const void *context, const struct sxt_heading *heading,
+                                          struct sxt_arena *scratch, struct sxt_value *cells);
+// Has it see every row of text. CSV and JSON stay as they are.
+void sxt_report_set_speller(struct sxt_report *report, sxt_row_speller *speller, const void *context);
 
 // Whether no row and no byte has come.
 bool sxt_report_is_empty(const struct sxt_report *report);

@@ -197,8 +197,10 @@ static struct sxt_error *search_file(struct finder *finder, const char *path)
     if (finder->metadata)
         return add_folder(finder, folder, finder->metadata, &path, 1);
     struct sxt_error *err = sxt_error_at_offset(
-        sxt_fail(SXT_E_NOT_FOUND, "this file is neither a trace's metadata nor a tar or zip archive, and holds no RTEMS records"), path,
-        SXT_NO_OFFSET);
+        sxt_fail(
+            SXT_E_NOT_FOUND,
+            "this file is neither a trace's metadata nor a tar or zip archive, and holds no RTEMS records"),
+        path, SXT_NO_OFFSET);
     return sxt_error_hint(
         err, "give the trace's folder; for a stream saved without its metadata, add --metadata FILE");
 }

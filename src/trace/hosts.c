@@ -139,6 +139,7 @@ struct sxt_error *sxt_assign_hosts(struct sxt_set *set)
 
     for (uint32_t i = 0; i < set->host_count; i++) {
         set->hosts[i] = (struct sxt_host){.name = machines[i].name, .index = i, .kernel = machines[i].kernel};
+        set->hosts[i].rtems = machines[i].kernel && sxt_made_from_rtems(machines[i].kernel->cls);
         host_of_machine[machines[i].number] = i;
     }
     for (size_t i = 0; i < set->trace_count; i++)

@@ -19,6 +19,7 @@ struct sxt_host {
     const char *name; // Unique in the set.
     uint32_t index;
     const struct sxt_trace *kernel; // The largest of its kernel traces, or NULL.
+    bool rtems;                     // That trace was made from RTEMS records, and only dresses as Linux's.
     struct sxt_transform transform; // From its own clock to the set's.
     struct sxt_witness *witness;    // The set's, if it can tell of this host; or NULL.
 };

@@ -126,13 +126,14 @@ struct sxt_error *sxt_roster_rename(struct sxt_roster *roster, int32_t cpu, int6
     return NULL;
 }
 
-struct sxt_error *sxt_roster_idle_name(struct sxt_roster *roster, int32_t cpu, struct sxt_value *ret)
+struct sxt_error *sxt_roster_idle_name(struct sxt_roster *roster, const char *stem, int32_t cpu,
+                                       struct sxt_value *ret)
 {
     if (cpu < 0 || cpu >= SXT_MAX_CPUS)
         return NULL;
     SXT_TRY(SXT_RESERVE(&roster->cpus, (size_t)cpu + 1));
     const char **name = &roster->cpus.items[cpu].idle_name;
-    if (!*name && !(*name = sxt_arena_printf(roster->text, "swapper/%d", cpu)))
+    if (!*name && !(*name = sxt_arena_printf(roster->text, "%s/%d", stem, cpu)))
         return sxt_no_memory();
     *ret = sxt_string(*name);
     return NULL;

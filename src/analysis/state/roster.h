@@ -36,8 +36,8 @@ SXT_MUST_USE struct sxt_error *sxt_roster_fact(struct sxt_roster *roster, int64_
 // that switch is the first to show one; else `time`.
 SXT_MUST_USE struct sxt_error *sxt_roster_rename(struct sxt_roster *roster, int32_t cpu, int64_t tid,
                                                  sxt_ns time, sxt_ns *ret);
-// Linux names each idle thread after its CPU.
-SXT_MUST_USE struct sxt_error *sxt_roster_idle_name(struct sxt_roster *roster, int32_t cpu,
+// Each idle thread is named after its CPU: "STEM/3".
+SXT_MUST_USE struct sxt_error *sxt_roster_idle_name(struct sxt_roster *roster, const char *stem, int32_t cpu,
                                                     struct sxt_value *ret);
 
 void sxt_roster_deinit(struct sxt_roster *roster);

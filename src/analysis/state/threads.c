@@ -71,13 +71,14 @@ static struct sxt_error *report_totals(struct sxt_state_answer *answer, const st
         sxt_ns last = SXT_MIN(life->end - 1, span.end);
         SXT_TRY(sxt_child_value(source, life->thread.attr, SXT_ATTR_PID, last, &pid));
         SXT_TRY(sxt_thread_name(source, life->thread.number, last, &comm));
+        bool waits_known = !source->host->rtems;
         struct sxt_value cells[] = {sxt_string(source->host->name),
                                     life->thread.number,
                                     pid,
                                     comm,
                                     sxt_int(life->running),
-                                    status_time(life, life->runnable),
-                                    status_time(life, life->blocked),
+                                    waits_known ? status_time(life, life->runnable) : sxt_null(),
+                                    waits_known ? status_time(life, life->blocked) : sxt_null(),
                                     sxt_uint(life->switches),
                                     status_time(life, life->unknown)};
         SXT_TRY(sxt_state_answer_row(answer, cells));

@@ -217,7 +217,7 @@ static struct sxt_error *consult(struct sxt_roster *roster, const struct questio
     if (question->fact == SXT_PID && tid == question->vtid && value->kind != SXT_NULL)
         return NULL;
     if (!tid)
-        return sxt_roster_idle_name(roster, question->cpu, value);
+        return sxt_roster_idle_name(roster, question->host->rtems ? "IDLE" : "swapper", question->cpu, value);
     struct sxt_value known;
     sxt_ns time = question->time;
     // A program's threads name themselves before they get to work.

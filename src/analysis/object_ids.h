@@ -1,0 +1,11 @@
+// object_ids.h: the threads of an RTEMS host have object ids, which mean little in decimal.
+#pragma once
+
+#include "table/sink.h"
+#include "trace/set.h"
+
+// How many of the set's hosts run RTEMS.
+size_t sxt_rtems_hosts(const struct sxt_set *set);
+
+// Has text show their ids decoded, in every column named `tid` or `..._tid`. The set must outlive the report.
+void sxt_spell_object_ids(struct sxt_report *report, const struct sxt_set *set);
