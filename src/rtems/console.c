@@ -82,7 +82,10 @@ static struct sxt_error *decode(struct sxt_rtems_console *console, const char *d
     if (console->place != INSIDE)
         return NULL;
     struct sxt_error *err = sxt_rtems_decode(&console->decoder, digits, count);
-    return err && console->decoder.broken ? give_up_dump(console, console->line_number, err) : err;
+    if (!err || err->code != SXT_E_CORRUPT)
+        return err;
+    return give_up_dump(console, console->line_number,
+                        sxt_error_wrap(err, "the rest of this dump is left out"));
 }
 
 static bool is_digit(char c)

@@ -4,7 +4,7 @@
 //
 // The trace is valid at every moment once its metadata is written, which happens at the first VERSION item.
 // An error in the stream is SXT_E_CORRUPT and gives its offset, counted from the start of the dump. After any
-// error, only sxt_rtems_finish and the counts are of use. One thread at a time may use a converter.
+// error, only restarting, finishing and the counts are of use. One thread at a time may use a converter.
 #pragma once
 
 #include "base/error.h"

@@ -59,13 +59,6 @@ static struct sxt_error *feed(void *context, const void *bytes, size_t size)
                        : NULL;
 }
 
-static struct sxt_error *restart(void *context)
-{
-    struct importer *importer = context;
-    importer->header_size = 0;
-    return importer->converter ? sxt_rtems_restart(importer->converter) : NULL;
-}
-
 static struct sxt_error *flaw(void *context, struct sxt_error *err)
 {
     struct importer *importer = context;
@@ -73,6 +66,14 @@ static struct sxt_error *flaw(void *context, struct sxt_error *err)
         return importer->import->flaw(importer->import->context, err);
     sxt_error_destroy(err);
     return NULL;
+}
+
+static struct sxt_error *restart(void *context)
+{
+    struct importer *importer = context;
+    importer->header_size = 0;
+    struct sxt_error *err = importer->converter ? sxt_rtems_restart(importer->converter) : NULL;
+    return err && err->code == SXT_E_CORRUPT ? flaw(importer, err) : err;
 }
 
 static int64_t now_ms(void)
