@@ -20,6 +20,7 @@
     X(calls) \
     X(state) \
     X(sync) \
+    X(rtems) \
     X(edges) \
     X(index)
 // clang-format on
@@ -28,7 +29,6 @@
 #define LIST(name) &sxt_##name##_analysis,
 
 ANALYSES(DECLARE)
-extern const struct sxt_analysis sxt_rtems_analysis;
 
 const struct sxt_analysis *const sxt_analyses[] = {ANALYSES(LIST) NULL};
 
