@@ -100,7 +100,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     SXT_TRY(parse_numbers(args, &port, &limit));
     SXT_AUTO(sxt_rtems_config) struct sxt_rtems_config config = {0};
     if (args->config)
-        SXT_TRY(sxt_rtems_config_read(&config, args->config));
+        SXT_TRY(sxt_rtems_config_read(&config, args->config, query->monitor));
     SXT_AUTO(sxt_code_names) struct sxt_code_names *names = NULL;
     if (args->elf)
         SXT_TRY(sxt_code_names_create(args->elf, &names));
@@ -119,6 +119,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
                     .resolve = names ? sxt_code_names_find : NULL,
                     .resolve_context = names,
                     .monitor = query->monitor},
+        .monitor = query->monitor,
         .prepare = prepare_output,
         .flaw = tell_flaw,
         .context = &job,

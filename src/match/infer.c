@@ -17,6 +17,8 @@ static const struct sxt_question well_known[] = {
     {.from = "sched:sched_wakeup", .to = "sched:sched_switch", .key = "pid", .to_key = "next_pid"},
     {.from = "syscall_entry_*", .to = "syscall_exit_*", .key = "$tid"},
     {.from = "block_rq_issue", .to = "block_rq_complete", .key = "dev,sector"},
+    // RTEMS switches threads inside interrupts.
+    {.from = "irq_handler_entry", .to = "irq_handler_exit", .key = "irq,$cpu"},
 };
 
 // A question under trial.

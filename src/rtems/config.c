@@ -6,6 +6,7 @@
 #include "base/file.h"
 
 #define SECTION "EventNames"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 enum { LARGEST_FILE = 1 << 20 };
 
@@ -93,11 +94,21 @@ struct sxt_error *sxt_rtems_config_parse(struct sxt_rtems_config *config, const 
                              path, (uint64_t)bad_line, 0);
 }
 
-struct sxt_error *sxt_rtems_config_read(struct sxt_rtems_config *config, const char *path)
+struct sxt_error *sxt_rtems_config_read(struct sxt_rtems_config *config, const char *path,
+                                        struct sxt_monitor *monitor)
 {
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     SXT_TRY(sxt_read_file(path, LARGEST_FILE, &text));
-    return sxt_rtems_config_parse(config, path, sxt_text_string(&text), text.length);
+    SXT_TRY(sxt_rtems_config_parse(config, path, sxt_text_string(&text), text.length));
+    for (unsigned i = 0; i < SXT_RTEMS_EVENT_COUNT; i++) {
+        const char *name = config->names[i];
+        if (name && (strpbrk(name, "\"'#;") || strstr(name, NO_BREAK_SPACE)))
+            sxt_say(monitor, SXT_WARNING,
+                    "%s: event %u is named `%s`, all of it: quotes and no-break spaces are kept, and only ` "
+                    ";` starts a comment",
+                    path, i, name);
+    }
+    return NULL;
 }
 
 void sxt_rtems_config_deinit(struct sxt_rtems_config *config)

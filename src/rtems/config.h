@@ -14,7 +14,9 @@ struct sxt_rtems_config {
 // `path` is for errors.
 SXT_MUST_USE struct sxt_error *sxt_rtems_config_parse(struct sxt_rtems_config *config, const char *path,
                                                       const char *text, size_t length);
-SXT_MUST_USE struct sxt_error *sxt_rtems_config_read(struct sxt_rtems_config *config, const char *path);
+// Warns of names that seem to hold more than was meant.
+SXT_MUST_USE struct sxt_error *sxt_rtems_config_read(struct sxt_rtems_config *config, const char *path,
+                                                     struct sxt_monitor *monitor);
 void sxt_rtems_config_deinit(struct sxt_rtems_config *config);
 SXT_DEFINE_AUTO_VALUE(sxt_rtems_config)
 

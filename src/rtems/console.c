@@ -294,6 +294,9 @@ struct sxt_error *sxt_rtems_console_read(struct sxt_rtems_console *console, cons
             console->line.length = 0;
             console->line_number += console->previous != '\r';
             console->escape = TEXT;
+        } else if (*c == '\xa0' && console->previous == '\xc2' && console->line.length) {
+            console->line.data[console->line.length - 1] =
+                ' '; // A no-break space, as pasted from a web page.
         } else if (!is_escaped(console, *c)) {
             sxt_text_char(&console->line, (char)(*c == '\t' ? ' ' : *c));
         }

@@ -86,7 +86,7 @@ static int64_t now_ms(void)
 static struct sxt_error *pump(struct importer *importer, uint8_t *buffer)
 {
     const struct sxt_rtems_input *input = importer->import->input;
-    struct sxt_monitor *monitor = importer->options.monitor;
+    struct sxt_monitor *monitor = importer->import->monitor;
     uint64_t limit = importer->import->limit ? importer->import->limit : UINT64_MAX, flushed = 0;
     int64_t flush_at = 0;
     for (bool ended = false; !ended && !importer->stopped;) {
@@ -131,7 +131,7 @@ struct sxt_error *sxt_rtems_import(const struct sxt_rtems_import *import, struct
     SXT_AUTO_FREE uint8_t *buffer = malloc(READ_SIZE);
     if (!buffer)
         return sxt_no_memory();
-    struct sxt_monitor *monitor = import->options.monitor;
+    struct sxt_monitor *monitor = import->monitor;
     const char *name = import->input->name;
     SXT_AUTO(importer) struct importer importer = {.import = import, .options = import->options};
     struct sxt_rtems_sink sink = {feed, restart, flaw, &importer};

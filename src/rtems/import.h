@@ -8,9 +8,9 @@
 struct sxt_rtems_import {
     const struct sxt_rtems_input *input;
     struct sxt_rtems_wrapping wrapping;
-    uint64_t limit; // Input bytes, before decoding; 0 for all.
-    // Its `source` is filled in. Its monitor's `cancelled` ends the input, which is no error.
-    struct sxt_rtems_options options;
+    uint64_t limit;                   // Input bytes, before decoding; 0 for all.
+    struct sxt_rtems_options options; // Its `source` is filled in.
+    struct sxt_monitor *monitor;      // For progress. Cancelling ends the input, which is no error.
 
     // Optional. Called once records have come and before anything is written, to make the folder ready.
     struct sxt_error *(*prepare)(void *context, struct sxt_rtems_options *options);

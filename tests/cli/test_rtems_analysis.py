@@ -117,3 +117,22 @@ def test_two_files_are_two_hosts_and_each_is_converted_once(sextant, tmp_path):
     assert {path: path.stat().st_mtime_ns for path in sextant.cache.glob("*/stream_0")} == converted
     files[0].write_bytes(RECORDS + item(USER + 9, 0, 70))
     assert "USER_9" in sextant("stats", files[0], status=0).stdout
+
+
+def test_an_interrupt_that_switches_threads_is_still_a_pair(sextant, tmp_path):
+    body = b"".join(
+        item(IRQ_ENTRY, 5, tick)
+        + switch(tick + 1, TASK + tick - 10, TASK + tick)
+        + item(IRQ_EXIT, 5, tick + 2)
+        for tick in range(10, 100, 10)
+    )
+    (tmp_path / "records").write_bytes(stream(body))
+    pairs = sextant.json("latency", "--table", "pairs", tmp_path / "records")["pairs"]
+    assert [pair["latency"] for pair in pairs] == [2 * TICK] * 9
+
+
+def test_estimated_times_are_pointed_out_from_the_cache_too(sextant, tmp_path):
+    (tmp_path / "records").write_bytes(stream(b"")[:-16] + item(USER, 1, 5))
+    for _ in range(2):
+        assert "estimates" in sextant("stats", tmp_path / "records", status=0).stderr
+        assert list(sextant.cache.glob("*/stream_0"))

@@ -66,6 +66,7 @@ NOISES = {
     "before a line": lambda ls: [*ls[:3], "shell> " + ls[3], *ls[4:]],
     "times": lambda ls: [f"[12:00:{i % 60:02}.5] {line}" for i, line in enumerate(ls)],
     "colours": lambda ls: [f"\x1b[1;32m{line}\x1b[0m\0" for line in ls],
+    "no-break spaces": lambda ls: [line.replace(" ", "\xa0") for line in ls],
     "a fourth star": lambda ls: ["*" + ls[0], *ls[1:]],
     "one line": lambda ls: [ls[0], "".join(ls[1:-1]), ls[-1]],
 }
@@ -155,7 +156,7 @@ def test_wrong_usage_is_refused(convert, flags):
 def test_the_ini_file_renames_events(sextant, convert, tmp_path):
     config = tmp_path / "names.ini"
     config.write_bytes(b'\xef\xbb\xbf# names\r\n[EventNames]\r\n513 = b\r\n  0x200: say "hi" ; why\r\n')
-    convert(PLAIN, "-c", config)
+    assert 'named `say "hi"`' in convert(PLAIN, "-c", config)[0].stderr
     assert sextant("print", tmp_path / "out").stdout.count(' say "hi": ') == COUNT
     config.write_text(sextant("rtems", "-d", status=0).stdout)
     assert "\n512 = USER_0\n" in config.read_text()
