@@ -17,6 +17,10 @@ static const struct sxt_column cause_columns[] = {
     {"slow", SXT_COLUMN_BOOL, 0},
     {"start", SXT_COLUMN_TIME, SXT_COLUMN_DETAIL},
     {"end", SXT_COLUMN_TIME, SXT_COLUMN_DETAIL},
+    {"to_host", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
+    {"to_tid", SXT_COLUMN_ID, SXT_COLUMN_DETAIL},
+    {"to_comm", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
+    {"words", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
     {0},
 };
 
@@ -61,6 +65,10 @@ static struct sxt_error *report_share(const struct sxt_why *why, const struct sx
     SXT_AUTO(sxt_text) struct sxt_text detail = {0};
     sxt_text_detail(&detail, &why->scene, segment);
     SXT_TRY(sxt_text_error(&detail));
+    SXT_AUTO(sxt_text) struct sxt_text words = {0};
+    if (pair->kind != SXT_CASE_SPANS && segment->host != SXT_NONE)
+        sxt_text_clause(&words, &why->scene, segment);
+    SXT_TRY(sxt_text_error(&words));
     struct sxt_value cells[SXT_COUNT(cause_columns) + 2 * (size_t)SXT_MAX_KEYS], *cell = cells;
     for (size_t i = 0; i < why->latency.label_count; i++)
         *cell++ = pair->labels[i];
@@ -76,7 +84,11 @@ static struct sxt_error *report_share(const struct sxt_why *why, const struct sx
     *cell++ = sxt_time_cell(share->typical);
     *cell++ = sxt_bool(sxt_case_is_slow(why, pair));
     *cell++ = sxt_int(pair->from.time);
-    *cell = sxt_int(pair->to.time);
+    *cell++ = sxt_int(pair->to.time);
+    sxt_thread_cells(&why->scene, pair->to.host, pair->thread, cell);
+    if (!pair->thread && pair->to.tid != SXT_NO_TID)
+        cell[1] = sxt_int(pair->to.tid);
+    cell[3] = sxt_text_or_null(&words);
     return sxt_report_row(why->scene.query->report, cells);
 }
 
