@@ -1,5 +1,14 @@
 // The drawer's panels, in the order of their tabs.
 import type { ComponentType } from "preact";
+import { Calls } from "./Calls";
+import { Clocks } from "./Clocks";
+import { Events } from "./Events";
+import { Latency } from "./Latency";
+import { Path } from "./Path";
+import { State } from "./State";
+import { Statistics } from "./Statistics";
+import { Why } from "./Why";
+import "./panels.css";
 
 export interface Panel {
   /** Its name in the address. The drawer opens on "why" when the trace has pairs. */
@@ -9,4 +18,13 @@ export interface Panel {
   component: ComponentType;
 }
 
-export const panels: Panel[] = [];
+export const panels: Panel[] = [
+  { id: "why", title: "Why", component: Why },
+  { id: "path", title: "Path", component: Path },
+  { id: "latency", title: "Latency", component: Latency },
+  { id: "events", title: "Events", component: Events },
+  { id: "statistics", title: "Statistics", component: Statistics },
+  { id: "state", title: "State", component: State },
+  { id: "calls", title: "Calls", component: Calls },
+  { id: "clocks", title: "Clocks", component: Clocks },
+];

@@ -1,0 +1,86 @@
+// A program's function calls: in order of time, and added up by stack.
+import { useMemo, useState } from "preact/hooks";
+import { getFlames } from "../api";
+import { hostName, select, timeWindow, zoomTo } from "../store";
+import { Choice, chosen, selectionOptions, SelectionScope, setting } from "./parts/controls";
+import { flameGraph, type Box } from "./parts/flameGraph";
+import { Flames } from "./parts/Flames";
+import { Frame, lacking, Pane } from "./parts/Frame";
+import { ReportTable, textOf, useEntries } from "./parts/ReportTable";
+import { useReport, useRequest } from "./parts/useRequest";
+
+const PICTURES = { chart: "Flame chart", graph: "Flame graph" };
+/** How many calls the chart tells apart across its width. */
+const RESOLUTION = 500;
+const MOST_STACKS = 10_000;
+
+const useCalls = (table: string) =>
+  useReport("calls", lacking("calls") === null ? { ...selectionOptions(), table, rows: MOST_STACKS } : null);
+
+function Chart() {
+  const [thread, setThread] = setting("calls-of");
+  const [host, tid] = thread ? thread.split("/").map(Number) : [];
+  const { begin, end } = timeWindow.value;
+  const query = { begin, end, host, tid, pixels: RESOLUTION };
+  const { data, error } = useRequest((abort) => getFlames(query, abort), query);
+  const boxes = useMemo(
+    () => data?.frames.map((frame) => ({ ...frame, start: Number(frame.begin - begin), length: Number(frame.end - frame.begin) })) ?? [],
+    [data, begin],
+  );
+  if (!data) return error && <p class="p-error" role="alert">{error.message}</p>;
+  return (
+    <>
+      <select class="p-corner" aria-label="Thread" onChange={(event) => setThread(event.currentTarget.value)}>
+        {data.threads.map((one) => (
+          <option key={`${one.host}/${one.tid}`} value={`${one.host}/${one.tid}`} selected={one.host === host && one.tid === tid}>
+            Thread {one.tid} on {hostName(one.host)}
+          </option>
+        ))}
+      </select>
+      <Flames
+        label="Flame chart"
+        boxes={boxes}
+        shown={{ start: 0, length: Number(end - begin) }}
+        onPick={(call) => {
+          zoomTo(call);
+          select({ begin: call.begin, end: call.end });
+        }}
+      />
+    </>
+  );
+}
+
+function Graph() {
+  const table = useCalls("stacks").data?.tables.stacks;
+  const stacks = useEntries(table);
+  const boxes = useMemo(() => flameGraph(stacks.map(({ stack, self }) => [textOf(stack), Number(self)])), [stacks]);
+  const [zoomed, setZoomed] = useState<Box>();
+  const shown = boxes.find((box) => box === zoomed) ?? boxes[0];
+  if (!table || !shown) return null;
+  return (
+    <>
+      <Flames label="Flame graph" boxes={boxes} shown={shown} onPick={setZoomed} />
+      {table.truncated && <p class="p-aside">Some stacks are left out: select a shorter range.</p>}
+    </>
+  );
+}
+
+export function Calls() {
+  const [picture, setPicture] = chosen("flames", PICTURES);
+  const request = useCalls("functions");
+  const controls = lacking("calls") === null && [
+    <Choice label="Picture" options={PICTURES} value={picture} onChange={setPicture} />,
+    <span class="spacer" />,
+    <SelectionScope />,
+  ];
+  return (
+    <Frame name="Calls" needs="calls" request={request} command={request.data?.command} controls={controls}>
+      <Pane title={PICTURES[picture]} note={picture === "chart" ? "The stretch of time on screen" : "Width is total time"} share={2}>
+        {picture === "chart" ? <Chart /> : <Graph />}
+      </Pane>
+      <Pane title="Functions" note="By their own time">
+        <ReportTable table={request.data?.tables.functions} long="function" hide={["missing_exits", "missing_entries", "source", "binary", "address"]} />
+      </Pane>
+    </Frame>
+  );
+}

@@ -1,0 +1,124 @@
+// The slowest pairs, the causes of each, and what makes the tail.
+import { useMemo } from "preact/hooks";
+import { nanoseconds, records, type Span, type Table as Source } from "../api";
+import { formatDuration } from "../format";
+import { pairing } from "../store";
+import { explain, isSelected, threadOf, type Thread } from "./parts/actions";
+import { Field, setting } from "./parts/controls";
+import { Frame, Heading, lacking, Notice, Pane, WhatToRecord } from "./parts/Frame";
+import { Bar, StateMark, stateColour } from "./parts/marks";
+import { PairPicker } from "./parts/PairPicker";
+import { ReportTable, spanOf, textOf } from "./parts/ReportTable";
+import { Table, type Column } from "./parts/Table";
+import { useReport } from "./parts/useRequest";
+
+const PAIRS_LISTED = 20;
+/** Causes with less than this part of a pair's time are left out. */
+const LEAST_PART = 0.01;
+
+interface Cause {
+  state: string;
+  words: string;
+  time: number;
+  typical: number | null;
+}
+
+interface Case extends Span {
+  name: string;
+  latency: number;
+  slow: boolean;
+  thread: Thread | null;
+  /** By rank. */
+  causes: [Cause, ...Cause[]];
+}
+
+/** The table has a row for each cause, and its key's columns come before `latency`. */
+function casesOf(table: Source | undefined): Case[] {
+  const names = table?.columns.map(({ name }) => name) ?? [];
+  const keys = names.slice(0, names.indexOf("latency"));
+  const cases: Case[] = [];
+  for (const entry of records(table)) {
+    const cause = {
+      state: textOf(entry.state),
+      words: textOf(entry.words ?? entry.detail),
+      time: Number(nanoseconds(entry.time)),
+      typical: entry.typical === null ? null : Number(entry.typical),
+    };
+    if (entry.rank !== 1) {
+      cases.at(-1)?.causes.push(cause);
+      continue;
+    }
+    cases.push({
+      ...spanOf(entry),
+      name: keys.map((key) => `${key} ${textOf(entry[key])}`).join(", ") || `#${cases.length + 1}`,
+      latency: Number(entry.latency),
+      slow: entry.slow === true,
+      thread: threadOf(entry.to_host, entry.to_tid),
+      causes: [cause],
+    });
+  }
+  return cases;
+}
+
+const inWords = ({ state, words }: Cause) => [<StateMark state={state} />, words];
+const part = ({ state, time }: Cause, whole: number) => ({ share: time / whole, colour: stateColour(state) });
+const notable = ({ causes, latency }: Case) => causes.filter(({ time }, rank) => !rank || time >= latency * LEAST_PART);
+
+function caseColumns(longest: number): Column<Case>[] {
+  // Spans overlap, so only the first of a pair's can be drawn to scale.
+  const drawn = ({ causes, thread }: Case) => (thread && lacking("path") === null ? causes : causes.slice(0, 1));
+  return [
+    { title: "pair", cell: ({ name, slow }) => <span class={slow ? "p-strong" : "muted"}>{name}</span> },
+    { title: "took", kind: "number", cell: ({ latency }) => formatDuration(latency) },
+    { title: "", cell: (item) => <Bar parts={drawn(item).map((cause) => part(cause, longest))} /> },
+    { title: "of which", kind: "number", cell: ({ causes }) => formatDuration(causes[0].time) },
+    { title: "main cause", kind: "long", cell: ({ causes }) => inWords(causes[0]) },
+  ];
+}
+
+const causeColumns = (latency: number): Column<Cause>[] => [
+  { title: "cause", kind: "words", cell: inWords },
+  { title: "time", kind: "number", cell: ({ time }) => formatDuration(time) },
+  { title: "", cell: (cause) => <Bar parts={[part(cause, latency)]} /> },
+  { title: "typical", kind: "number", cell: ({ typical }) => (typical === null ? "" : formatDuration(typical)) },
+];
+
+export function Why() {
+  const [over, setOver] = setting("over");
+  const options = { ...pairing.value, over: over || null, top: PAIRS_LISTED, rows: 10_000 };
+  const request = useReport("why", lacking("why") === null || pairing.value.from ? options : null);
+  const tables = request.data?.tables;
+  const cases = useMemo(() => casesOf(tables?.causes), [tables]);
+  const current = cases.find(isSelected);
+  const slow = cases.filter((item) => item.slow).length;
+  const overall = tables?.tail?.rows.length ? tables.tail : tables?.typical;
+  const controls = [
+    <PairPicker request={request} />,
+    <Field label="Slow if over" size="narrow" placeholder="automatic" value={over} onChange={setOver} />,
+  ];
+  return (
+    <Frame name="Why" needs={pairing.value.from ? undefined : "why"} request={request} command={request.data?.command} controls={controls}>
+      {tables && !cases.length && <Notice title="No pair was found">Choose two events, and the key that they share.</Notice>}
+      {cases.length > 0 && [
+        <Pane title="Slowest" note={`${slow === PAIRS_LISTED ? "At least " : ""}${slow || "None"} stood out. Click one to see its path.`} share={5}>
+          <Table
+            label="Slowest pairs"
+            columns={caseColumns(Math.max(...cases.map(({ latency }) => latency), 1))}
+            rows={cases}
+            onPick={(item) => explain(item, item.thread)}
+            isCurrent={(item) => item === current}
+          />
+        </Pane>,
+        <Pane share={4}>
+          {current && [
+            <Heading title={`Why ${current.name} took ${formatDuration(current.latency)}`} note="Ranked by time beyond what is typical" />,
+            <Table label="Causes" columns={causeColumns(current.latency)} rows={notable(current)} />,
+          ]}
+          {overall && <Heading title={overall.title} />}
+          <ReportTable table={overall} hide={["ranked_first"]} long="detail" bar={overall?.columns.at(-1)?.name} />
+          {lacking("path") !== null && <WhatToRecord analysis="path" />}
+        </Pane>,
+      ]}
+    </Frame>
+  );
+}
