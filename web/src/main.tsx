@@ -1,5 +1,22 @@
 import { render } from "preact";
 import "./styles/theme.css";
 import "./styles/base.css";
+import "./styles/shell.css";
+import "./styles/timeline.css";
+import { followAddress } from "./address";
+import { followPath, followStatus } from "./loading";
+import { App } from "./shell/App";
+import { followKeys } from "./shell/keys";
+import { followTheme } from "./shell/theme";
+import { followRows } from "./timeline/rows";
+import { followWindow } from "./timeline/tracks";
 
-render(<h1>Sextant</h1>, document.getElementById("app") ?? document.body);
+followTheme();
+followKeys();
+followStatus(() => {
+  followAddress();
+  followPath();
+  followRows();
+  followWindow();
+});
+render(<App />, document.getElementById("app") ?? document.body);

@@ -1,17 +1,22 @@
 // What the page shows, as signals, and the actions that change it. address.ts keeps it in the fragment.
 import { batch, computed, signal } from "@preact/signals";
-import { sync, type ApiError, type ArrowLayer, type Row, type Slice, type Span, type Status } from "./api";
+import { sync, type ApiError, type Row, type Slice, type Span, type Status } from "./api";
 import { clamp, formatTime, max, min } from "./format";
 
 export { sync };
-export type View = "threads" | "resources" | "state" | "path";
-export type Layer = ArrowLayer | "path";
-export type Theme = "auto" | "light" | "dark";
+export const VIEWS = ["threads", "resources", "state", "path"] as const;
+export const LAYERS = ["wakeups", "packets", "messages", "path"] as const;
+export const THEMES = ["auto", "light", "dark"] as const;
+export type View = (typeof VIEWS)[number];
+export type Layer = (typeof LAYERS)[number];
+export type Theme = (typeof THEMES)[number];
 
 /** Whose critical path to draw. `host` is a name, and `thread` a tid or a name, as on the command line. */
 export interface PathQuery extends Span {
   host: string | null;
   thread: string;
+  /** Leave the pinned rows as they are. */
+  keepPins?: boolean;
 }
 
 export interface PathStep extends Span {
@@ -76,7 +81,7 @@ export const settings = signal<Readonly<Record<string, string>>>({});
 /** Shown in a banner until dismissed. */
 export const problem = signal<ApiError | null>(null);
 
-const NARROWEST = 20n;
+export const NARROWEST = 20n;
 
 /** Shows exactly this span, or the nearest that lies in the trace. */
 export function setWindow({ begin, end }: Span): void {

@@ -1,0 +1,95 @@
+// What the page fetches on its own: the server's status, and the critical path that was asked for.
+import { batch, effect, signal } from "@preact/signals";
+import { asApiError, getStatus, isAbort, nanoseconds, records, run, type Report } from "./api";
+import * as store from "./store";
+
+const POLL_MS = 200;
+const MOST_STEPS = 20_000;
+const MOST_PINS = 8;
+
+export const pathLoading = signal(false);
+
+export function report(error: unknown): void {
+  if (!isAbort(error)) store.problem.value = asApiError(error);
+}
+
+/** Polls until the trace is indexed, and again when the clocks change. `onBounds` runs once its span is known. */
+export function followStatus(onBounds: () => void): void {
+  let known = false;
+  async function poll(abort: AbortSignal) {
+    for (;;) {
+      const status = await getStatus(abort);
+      store.status.value = status;
+      if (!known && status.ready) {
+        known = true;
+        onBounds();
+      }
+      if (status.ready) return;
+      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    }
+  }
+  effect(() => {
+    void store.sync.value;
+    const controller = new AbortController();
+    poll(controller.signal).catch(report);
+    return () => controller.abort();
+  });
+}
+
+function toPath({ tables, command }: Report): store.Path {
+  const steps = records(tables.path).map((record): store.PathStep => {
+    const host = String(record.host ?? "");
+    const tid = typeof record.tid === "number" ? record.tid : null;
+    return {
+      begin: nanoseconds(record.start),
+      end: nanoseconds(record.end),
+      row: tid === null ? `n/${store.hostIndex(host)}` : store.threadRow(host, tid),
+      host,
+      tid,
+      comm: String(record.comm ?? ""),
+      state: String(record.state),
+      detail: String(record.detail ?? ""),
+    };
+  });
+  return { steps, command, truncated: tables.path?.truncated ?? false };
+}
+
+/** The rows of the thread asked for and of those that took longest, in the order that they come in. */
+function mainRows({ steps }: store.Path, thread: string): string[] {
+  const times = new Map<string, number>();
+  for (const { row, tid, comm, begin, end } of steps) {
+    const asked = String(tid) === thread || comm === thread;
+    if (tid !== null) times.set(row, asked ? Infinity : (times.get(row) ?? 0) + Number(end - begin));
+  }
+  const longest = [...times].sort((a, b) => b[1] - a[1] || 0).slice(0, MOST_PINS);
+  return [...times.keys()].filter((row) => longest.some(([id]) => id === row));
+}
+
+export function followPath(): void {
+  let pinnedForPath: string[] = [];
+  function show(path: store.Path | null, query: store.PathQuery | null) {
+    const rows = path && query ? mainRows(path, query.thread) : [];
+    const others = store.pinned.peek().filter((row) => !pinnedForPath.includes(row));
+    batch(() => {
+      store.path.value = path;
+      pathLoading.value = false;
+      if (!query?.keepPins) store.pinned.value = [...new Set([...rows, ...others])];
+    });
+    pinnedForPath = rows;
+  }
+  effect(() => {
+    const query = store.pathQuery.value;
+    void store.sync.value;
+    if (!query) return show(null, null);
+    const controller = new AbortController();
+    const { begin, end, host, thread } = query;
+    pathLoading.value = true;
+    run("path", { begin, end, host, thread, rows: MOST_STEPS }, controller.signal)
+      .then((reply) => show(toPath(reply), query))
+      .catch((error: unknown) => {
+        if (!isAbort(error)) show(null, query);
+        report(error);
+      });
+    return () => controller.abort();
+  });
+}

@@ -1,0 +1,45 @@
+// The selected slice or range, exactly, and what can be done with it.
+import { formatCount, formatDuration, formatSeconds } from "../format";
+import * as store from "../store";
+import { Swatch } from "../timeline/Legend";
+import { clearSelection, currentLine, showPathOfSelection } from "../timeline/navigate";
+import { colourOf, lookOf } from "../timeline/states";
+import { togglePin } from "./commands";
+import { IconButton } from "./Icon";
+
+export function Details() {
+  const span = store.selection.value;
+  const row = currentLine()?.row;
+  // A panel that selects a range says more about it than this could.
+  if (!span || !row) return null;
+  const slice = store.selectedSlice.value?.slice;
+  const facts = {
+    What: slice?.label,
+    [row.kind === "thread" ? "Thread" : "Row"]: `${row.label} ${row.tid ?? ""}`,
+    Process: row.kind === "thread" && row.group,
+    Host: store.hostName(row.host),
+    Start: store.timeText(span.begin),
+    End: store.timeText(span.end),
+    Length: `${formatCount(span.end - span.begin)} ns`,
+  };
+  const options = `--begin ${formatSeconds(span.begin)} --end ${formatSeconds(span.end)}`;
+  return (
+    <aside class="details" aria-label="Selection">
+      <div class="headline" aria-live="polite">
+        {slice && <Swatch look={{ ...lookOf(slice.state), colour: colourOf(slice) }} />}
+        <strong>{slice ? lookOf(slice.state).name : "Range"}</strong>
+        <span>{formatDuration(span.end - span.begin)}</span>
+        <span class="spacer" />
+        <IconButton icon="close" label="Clear the selection (Esc)" onClick={clearSelection} />
+      </div>
+      {slice?.merged && <p class="muted">Several slices, too short to tell apart.</p>}
+      <dl>{Object.entries(facts).map(([name, value]) => value && <div key={name}><dt>{name}</dt><dd>{value}</dd></div>)}</dl>
+      <div class="actions">
+        {row.kind === "thread" && <button title="What this thread waited for (C)" onClick={showPathOfSelection}>Find path</button>}
+        <button title="Zoom to the selection (Z)" onClick={() => store.zoomTo(span)}>Zoom</button>
+        <button title="Pin or unpin the row (P)" onClick={togglePin}>{store.pinned.value.includes(row.id) ? "Unpin" : "Pin"}</button>
+        <button title={options} onClick={() => void navigator.clipboard.writeText(options)}>Copy times</button>
+      </div>
+    </aside>
+  );
+}

@@ -1,0 +1,59 @@
+// The names beside the rows that are on screen.
+import { formatCount } from "../format";
+import { Icon } from "../shell/Icon";
+import * as store from "../store";
+import { toggleCollapsed } from "./navigate";
+import { bodyTop, hostNames, placed, type Placed } from "./rows";
+
+export const elementId = (key: string): string => `line-${encodeURIComponent(key)}`;
+
+function Label({ line }: { line: Placed }) {
+  const { key, row, label } = line;
+  const open = !store.collapsed.value.includes(key);
+  const selected = store.selectedRow.value === key;
+  const apart = line.pinned || store.view.value === "path";
+  const choose = () => {
+    if (!row) return toggleCollapsed(key);
+    if (store.selectedSlice.value) store.select(null);
+    store.selectedRow.value = key;
+  };
+  const pin = (event: Event) => {
+    event.stopPropagation();
+    store.pinned.value = store.toggled(store.pinned.value, key);
+  };
+  return (
+    <div
+      id={elementId(key)}
+      class={`line ${line.kind} depth-${line.depth}${line.pinned ? " pinned" : ""}`}
+      role="treeitem"
+      aria-level={line.depth + 1}
+      aria-selected={selected}
+      aria-expanded={row ? undefined : open}
+      data-row={row?.id}
+      title={row?.group ? `${label} (${row.group})` : label}
+      style={{ top: `${line.y}px`, height: `${line.height}px` }}
+      onClick={choose}
+    >
+      {!row && <Icon name={open ? "down" : "right"} />}
+      <span class="name">{label}</span>
+      <span class="note">{row ? row.tid : formatCount(line.count ?? 0)}</span>
+      <span class="spacer" />
+      {row && apart && hostNames.value.length > 1 && <span class="tag">{hostNames.value[row.host]}</span>}
+      {row && store.view.value !== "path" && (
+        <button class="quiet icon pin" tabIndex={-1} aria-label={`${line.pinned ? "Unpin" : "Pin"} ${label}`} title={line.pinned ? "Unpin (P)" : "Pin to the top (P)"} onClick={pin}>
+          <Icon name="pin" />
+        </button>
+      )}
+    </div>
+  );
+}
+
+export function Labels() {
+  const labels = (pinned: boolean) => placed.value.filter((line) => line.pinned === pinned).map((line) => <Label key={line.key} line={line} />);
+  return (
+    <div class="labels">
+      {bodyTop.value > 0 && <div class="pins" style={{ height: `${bodyTop.value}px` }}>{labels(true)}</div>}
+      {labels(false)}
+    </div>
+  );
+}

@@ -1,0 +1,134 @@
+// Paints the rows: slices, curves, and the stretches in which events were lost.
+import type { Row, Slice } from "../api";
+import { formatCell } from "../format";
+import * as store from "../store";
+import { hatch, inkOn, themed, writeWithin, type Context } from "./canvas";
+import { TICK_GAP } from "./draw-time";
+import { bodyTop, placed, scale, type Placed } from "./rows";
+import type { Scale } from "./scale";
+import { colourOf, lookOf } from "./states";
+import { tilesOf, type Tile } from "./tracks";
+
+const PADDING = 3;
+const LABEL_ROOM = 28;
+
+function labelSlice(context: Context, text: string, colour: string, thin: boolean, left: number, right: number, y: number) {
+  if (thin) {
+    // A thin bar is no ground for a text, so it is cut where the text goes.
+    const width = context.measureText(text).width + 8;
+    if (width + 24 > right - left) return;
+    left = (left + right - width) / 2;
+    right = left + width + 1;
+    context.fillStyle = themed("bg");
+    context.fillRect(left, y - 6, width, 12);
+  }
+  context.fillStyle = thin ? themed("muted") : inkOn(colour);
+  writeWithin(context, text, left, right, y + 0.5);
+}
+
+function drawSlices(context: Context, scale: Scale, slices: Slice[], line: Placed): void {
+  const full = line.height - 2 * PADDING;
+  const middle = line.y + line.height / 2;
+  let paintedTo = -Infinity;
+  let paintedHeight = 0;
+  for (const slice of slices) {
+    if (!scale.shows(slice)) continue;
+    const look = lookOf(slice.state);
+    const height = 2 * Math.round((full * look.height) / 2);
+    // A short slice keeps its one pixel against a lower neighbour.
+    const left = Math.max(Math.round(scale.near(slice.begin)), height < paintedHeight ? paintedTo : -Infinity);
+    const right = Math.max(left + 1, Math.round(scale.near(slice.end)));
+    const colour = themed(colourOf(slice));
+    context.fillStyle = look.hatched ? hatch(context, look.colour) : colour;
+    context.fillRect(left, middle - height / 2, right - left, height);
+    [paintedTo, paintedHeight] = [right, height];
+    if (slice.merged) {
+      context.fillStyle = themed("muted");
+      for (let x = Math.ceil(left / 3) * 3; x < right; x += 3) context.fillRect(x, line.y + 1, 1, 1);
+    }
+    const text = slice.label ?? (store.view.value === "path" ? look.name : null);
+    if (text && right - left > LABEL_ROOM && !slice.merged) {
+      labelSlice(context, text, colour, look.height < 1 || !!look.hatched, Math.max(0, left), Math.min(scale.width, right), middle);
+    }
+  }
+}
+
+function drawCurve(context: Context, scale: Scale, { curve, span }: Tile, line: Placed, labelled: boolean): void {
+  const values = curve.flatMap((range) => range ?? []);
+  if (!values.length) return;
+  const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
+  const yOf = (value: number) => line.y + line.height - PADDING - ((value - low) / (high - low || 1)) * (line.height - 3 * PADDING);
+  const [origin, step] = [scale.x(span.begin), scale.length(span.end - span.begin) / curve.length];
+  const [area, edge] = [new Path2D(), new Path2D()];
+  curve.forEach((range, i) => {
+    const x = origin + i * step;
+    if (!range || x + step < 0 || x > scale.width) return;
+    area.rect(x, yOf(range[1]), step, yOf(0) - yOf(range[1]));
+    edge.rect(x, yOf(range[1]) - 0.75, Math.max(1, step), yOf(range[0]) - yOf(range[1]) + 1.5);
+  });
+  context.fillStyle = themed("accent-soft");
+  context.fill(area);
+  context.fillStyle = themed("accent");
+  context.fill(edge);
+  if (!labelled) return;
+  const top = formatCell(high, "real");
+  context.fillStyle = themed("bg");
+  context.fillRect(2, line.y + 2, context.measureText(top).width + 6, 13);
+  context.fillStyle = themed("muted");
+  context.fillText(top, 5, line.y + 9);
+}
+
+function drawLosses(context: Context, scale: Scale, row: Row, line: Placed): void {
+  context.fillStyle = hatch(context, "danger");
+  context.globalAlpha = 0.45;
+  for (const loss of store.status.value?.losses ?? []) {
+    if (!scale.shows(loss) || store.hostIndex(loss.host) !== row.host) continue;
+    if (row.kind === "cpu" && loss.cpu !== null && row.id !== `c/${row.host}/${loss.cpu}`) continue;
+    const left = scale.near(loss.begin);
+    context.fillRect(left, line.y, Math.max(1, scale.near(loss.end) - left), line.height);
+  }
+  context.globalAlpha = 1;
+}
+
+function drawRow(context: Context, scale: Scale, row: Row, line: Placed): void {
+  const tiles = tilesOf(row.id);
+  if (!tiles) return;
+  const draw = (tile: Tile) =>
+    row.kind === "curve" ? drawCurve(context, scale, tile, line, tile === tiles.latest) : drawSlices(context, scale, tile.slices, line);
+  const [left, right] = [scale.near(tiles.latest.span.begin), scale.near(tiles.latest.span.end)];
+  if (tiles.widest !== tiles.latest && (left > 0.5 || right < scale.width - 0.5)) {
+    context.save();
+    context.beginPath();
+    context.rect(0, line.y, Math.max(0, left), line.height);
+    context.rect(right, line.y, scale.width, line.height);
+    context.clip();
+    draw(tiles.widest);
+    context.restore();
+  }
+  draw(tiles.latest);
+  drawLosses(context, scale, row, line);
+}
+
+function drawLines(context: Context, lines: Placed[], top: number, bottom: number): void {
+  const { width } = scale.value;
+  context.fillStyle = themed("bg");
+  context.fillRect(0, top, width, bottom - top);
+  context.fillStyle = themed("grid");
+  for (const time of scale.value.ticks(TICK_GAP).times) context.fillRect(Math.round(scale.value.x(time)), top, 1, bottom - top);
+  for (const line of lines) {
+    const selected = line.key === store.selectedRow.value;
+    if (selected || line.kind === "host") {
+      context.fillStyle = themed(selected ? "accent-soft" : "surface");
+      context.fillRect(0, line.y, width, line.height);
+    }
+    if (line.row) drawRow(context, scale.value, line.row, line);
+  }
+}
+
+export function drawRows(context: Context, height: number): void {
+  drawLines(context, placed.value.filter((line) => !line.pinned), 0, height);
+  if (bodyTop.value <= 0) return;
+  drawLines(context, placed.value.filter((line) => line.pinned), 0, bodyTop.value);
+  context.fillStyle = themed("border");
+  context.fillRect(0, bodyTop.value - 2, scale.value.width, 2);
+}
