@@ -76,13 +76,19 @@ const fields: Field[] = [
   prefixed(SETTING, store.settings),
 ];
 
+/** What does not hang on the trace's bounds, and so can be read before they are known. */
+export function readSettings(fragment: string): void {
+  const params = new URLSearchParams(fragment);
+  batch(() => fields.forEach((field) => field.read(params)));
+}
+
 export function readFragment(fragment: string): void {
   const params = new URLSearchParams(fragment);
   const shown = parseSpan(`${params.get("begin")},${params.get("end")}`);
   const followed = parseSpan(params.get("path") ?? "");
   const thread = params.get("thread");
   batch(() => {
-    fields.forEach((field) => field.read(params));
+    readSettings(fragment);
     store.selectedSlice.value = null;
     // A link from the command line gives one span for both the window and the path.
     if (!shown) store.zoom.value = null;
@@ -115,7 +121,10 @@ export function followAddress(): void {
     readFragment(location.hash.slice(1));
     recorded = place();
   };
+  // A window chosen on the overview during indexing is kept, unless the address has one.
+  const early = store.zoom.peek();
   load();
+  if (early && !store.zoom.peek()) store.setWindow(early);
   addEventListener("popstate", load);
   effect(() => {
     const fragment = writeFragment();

@@ -20,6 +20,8 @@ export function followStatus(onBounds: () => void): void {
     for (;;) {
       const status = await getStatus(abort);
       store.status.value = status;
+      // Other clocks give the trace other bounds.
+      if (known) store.setWindow(store.timeWindow.peek());
       if (!known && status.ready) {
         known = true;
         onBounds();

@@ -3,7 +3,7 @@ import "./styles/theme.css";
 import "./styles/base.css";
 import "./styles/shell.css";
 import "./styles/timeline.css";
-import { followAddress } from "./address";
+import { followAddress, readSettings } from "./address";
 import { followPath, followStatus } from "./loading";
 import { App } from "./shell/App";
 import { followKeys } from "./shell/keys";
@@ -11,6 +11,7 @@ import { followTheme } from "./shell/theme";
 import { followRows } from "./timeline/rows";
 import { followWindow } from "./timeline/tracks";
 
+readSettings(location.hash.slice(1));
 followTheme();
 followKeys();
 followStatus(() => {

@@ -4,7 +4,7 @@ import { abs, formatDuration } from "../format";
 import * as store from "../store";
 import { themed, type Context } from "./canvas";
 import { middleOf, placed, scale } from "./rows";
-import { arrows, tilesOf } from "./tracks";
+import { arrows, sliceAt } from "./tracks";
 
 /** Beyond this many, arrows fade so that the rows still show. */
 const FEW_ARROWS = 60;
@@ -71,14 +71,13 @@ function drawShaft(context: Context, { layer, arrow, x0, y0, x1, y1, cut }: Shaf
 }
 
 /** The CPU that ran a step's thread, when the slices at hand tell. */
-function cpuRowOf({ host, tid, state, begin, end }: store.PathStep): string | undefined {
+function cpuRowOf({ host, comm, state, begin, end }: store.PathStep): string | undefined {
   if (state !== "running") return undefined;
   const middle = (begin + end) / 2n;
-  const named = new RegExp(`\\b${tid}\\)?$`);
-  return placed.value.find(({ row }) => {
-    if (row?.kind !== "cpu" || row.host !== store.hostIndex(host)) return false;
-    return tilesOf(row.id)?.latest.slices.some((slice) => slice.begin <= middle && middle < slice.end && named.test(slice.label ?? ""));
-  })?.key;
+  const [only, another] = placed.value.filter(
+    ({ row }) => row?.kind === "cpu" && row.host === store.hostIndex(host) && sliceAt(row.id, middle)?.label === comm,
+  );
+  return another ? undefined : only?.key;
 }
 
 /** A thick line under each interval of the path, and thin ones from each to the next. */

@@ -66,7 +66,7 @@ export function groupedLines(rows: readonly Row[], { hosts, collapsed, search, s
     if (!opens("host", host, hosts[ofHost[0].host] ?? "", ofHost.length)) continue;
     for (const [group, members] of groupBy(ofHost, groupKey)) {
       const [first] = members;
-      const headed = first.group !== "" && (members.length > 1 || first.kind === "curve" || first.kind === "attribute");
+      const headed = first.group !== "" && (members.length > 1 || first.kind !== "thread");
       if (!headed || opens("group", group, first.group, members.length)) members.forEach((row) => addRow(lines, row, headed ? 2 : 1));
     }
   }
