@@ -6,8 +6,10 @@
 //     threads/ID/status        running, interrupted, runnable or blocked; unset outside the thread's life.
 //     threads/ID/syscall       The system call that it is in, running or not; unset when there is none.
 //     threads/ID/pid, ppid, priority
+//     disks/ID/requests        How many are in flight.
+//     disks/ID/name
 //
-// Any of them may be unknown, and all but the first may be missing. N and ID are in decimal.
+// Any of them may be unknown, and all but the first may be missing. N and a thread's ID are in decimal.
 #pragma once
 
 #define SXT_ATTR_CPUS "cpus"
@@ -21,6 +23,9 @@
 #define SXT_ATTR_PID "pid"
 #define SXT_ATTR_PPID "ppid"
 #define SXT_ATTR_PRIORITY "priority"
+
+#define SXT_ATTR_DISKS "disks"
+#define SXT_ATTR_REQUESTS "requests"
 
 // Counts of what did not fit the model, such as `anomalies/unmatched_irq_exits`, rising over time.
 #define SXT_ATTR_ANOMALIES "anomalies"

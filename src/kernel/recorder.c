@@ -2,6 +2,7 @@
 
 #include "base/digits.h"
 #include "history/schema.h"
+#include "kernel/disks.h"
 
 enum { FACT_COUNT = SXT_FACT_SIGHT, CHANGES_PER_CHECK = 1 << 16 };
 
@@ -23,6 +24,7 @@ struct sxt_recorder {
     SXT_ARRAY(struct place) threads, cpus;
     SXT_ARRAY(struct sxt_state) names; // By the machine's number; unset until it is used.
     struct sxt_state statuses[SXT_STATUS_GONE + 1];
+    struct sxt_disks disks;
     uint32_t changes;
 };
 
@@ -122,7 +124,14 @@ static struct sxt_error *cpu_changed(void *context, const struct sxt_cpu *cpu, e
         time = sxt_ns_sub(time, 1);
     if (fact == SXT_FACT_THREAD)
         return record(recorder, place, fact, time, cpu->thread ? number(cpu->thread->tid) : SXT_UNKNOWN);
+    if (fact == SXT_FACT_SIGHT)
+        sxt_disks_sight_changed(&recorder->disks, cpu->blind, time);
     return fact == SXT_FACT_IRQ ? record_name(recorder, place, fact, time, cpu->irq) : NULL;
+}
+
+static struct sxt_error *observe_disks(void *context, const struct sxt_kernel_event *event)
+{
+    return sxt_disks_observe(&((struct sxt_recorder *)context)->disks, event);
 }
 
 static struct sxt_error *count_anomaly(void *context, enum sxt_anomaly anomaly, sxt_ns time)
@@ -145,9 +154,12 @@ struct sxt_error *sxt_recorder_create(const struct sxt_machine *machine, struct 
         return sxt_no_memory();
     recorder->machine = machine;
     recorder->writer = writer;
+    recorder->disks = (struct sxt_disks){.machine = machine, .writer = writer};
     for (size_t i = 0; i < SXT_COUNT(statuses); i++)
         recorder->statuses[i] = sxt_writer_state(writer, sxt_string(statuses[i]));
     *observer = (struct sxt_observer){.context = recorder,
+.kinds = sxt_disks_kinds(&recorder->disks),
+.event = observe_disks,
                                       .thread_changed = thread_changed,
                                       .cpu_changed = cpu_changed,
                                       .anomaly = count_anomaly};
@@ -161,5 +173,6 @@ void sxt_recorder_destroy(struct sxt_recorder *recorder)
     free(recorder->threads.items);
     free(recorder->cpus.items);
     free(recorder->names.items);
+    sxt_disks_deinit(&recorder->disks);
     free(recorder);
 }

@@ -1,28 +1,15 @@
-// Pairs the issue of a block request with its completion. The events have no identifier, so a request is
-// known by its disk and its first sector.
-#include <inttypes.h>
-
+// Pairs the issue of a block request with its completion.
 #include "analysis/timing/io.h"
+#include "kernel/block.h"
 #include "trace/cursor.h"
 
-enum { MAX_OPEN = 200000, SECTOR_BYTES = 512, MINOR_BITS = 20 };
+enum { MAX_OPEN = 200000, SECTOR_BYTES = 512 };
 
-// LTTng's flags. Its first versions have the flush where later ones have a rarer flag; either way it only
-// matters for a request with no data.
-enum { FLAG_WRITE = 1, FLAG_DISCARD = 2, FLAG_READ = 4, FLAGS_FLUSH = 128 | 256 | 1024 };
-
-enum direction { READ, WRITE, DISCARD, FLUSH, OTHER };
 static const char *const direction_names[] = {"read", "write", "discard", "flush", "other"};
-
-// What one event says.
-struct extent {
-    uint64_t device, sector, sectors;
-    enum direction direction;
-};
 
 struct request {
     struct sxt_start start;
-    struct extent whole;
+    struct sxt_block_extent whole;
     uint64_t done; // Sectors.
     bool failed;
     uint32_t next_free;
@@ -32,64 +19,11 @@ struct sxt_io_requests {
     struct sxt_timing *timing;
     SXT_ARRAY(struct request) pool;
     uint32_t first_free;
-    struct sxt_map open;  // From key_of to the pool.
+    struct sxt_map open;  // From sxt_extent_key to the pool.
     struct sxt_map disks; // From a device to `disk_names`.
     struct sxt_interner disk_names;
     struct sxt_text name;
 };
-
-// perf's flags are letters: an F for a flush beforehand, then one for the operation, then others.
-static int64_t flags_of_letters(struct sxt_str letters)
-{
-    int64_t flags = 0;
-    for (size_t i = 0; i < letters.length; i++) {
-        switch (letters.data[i]) {
-        case 'F':
-            flags |= FLAGS_FLUSH;
-            continue;
-        case 'W':
-            return flags | FLAG_WRITE;
-        case 'D':
-            return flags | FLAG_DISCARD;
-        case 'R':
-            return flags | FLAG_READ;
-        default:
-            return flags;
-        }
-    }
-    return flags;
-}
-
-static enum direction direction_of(const struct sxt_kernel_event *event, bool empty)
-{
-    int64_t flags = sxt_kernel_integer(event->cls, event->event, SXT_K_FLAGS);
-    if (flags == SXT_UNKNOWN_ID)
-        flags = flags_of_letters(sxt_kernel_text(event->cls, event->event, SXT_K_FLAGS));
-    if (empty)
-        return flags & FLAGS_FLUSH ? FLUSH : OTHER;
-    if (flags & FLAG_DISCARD)
-        return DISCARD;
-    if (flags & FLAG_WRITE)
-        return WRITE;
-    return flags & FLAG_READ ? READ : OTHER;
-}
-
-static bool read_extent(const struct sxt_kernel_event *event, struct extent *ret)
-{
-    int64_t device = sxt_kernel_integer(event->cls, event->event, SXT_K_DEVICE);
-    int64_t sector = sxt_kernel_integer(event->cls, event->event, SXT_K_SECTOR);
-    int64_t sectors = sxt_kernel_integer(event->cls, event->event, SXT_K_SECTORS);
-    *ret =
-        (struct extent){(uint64_t)device, (uint64_t)sector, (uint64_t)sectors, direction_of(event, !sectors)};
-    return device != SXT_UNKNOWN_ID && sector != SXT_UNKNOWN_ID && sectors >= 0 && sectors <= UINT32_MAX;
-}
-
-// A request with no data has no sector either: its events give 0 or -1, and not both the same.
-static uint64_t key_of(const struct extent *extent)
-{
-    return sxt_hash_u64(extent->device * SXT_COUNT(direction_names) + extent->direction) +
-           (extent->sectors ? extent->sector : UINT64_MAX);
-}
 
 static void release(struct sxt_io_requests *requests, uint32_t index)
 {
@@ -98,12 +32,12 @@ static void release(struct sxt_io_requests *requests, uint32_t index)
 }
 
 // A request that the driver turns down is issued again, so the later of two takes the place.
-static struct sxt_error *await(struct sxt_io_requests *requests, const struct extent *extent, uint32_t index)
+static struct sxt_error *await(struct sxt_io_requests *requests, const struct sxt_block_extent *extent, uint32_t index)
 {
-    uint32_t earlier = sxt_map_get(&requests->open, key_of(extent));
+    uint32_t earlier = sxt_map_get(&requests->open, sxt_extent_key(extent));
     if (earlier != SXT_NONE)
         release(requests, earlier);
-    return sxt_map_put(&requests->open, key_of(extent), index);
+    return sxt_map_put(&requests->open, sxt_extent_key(extent), index);
 }
 
 static struct sxt_error *take_free(struct sxt_io_requests *requests, uint32_t *ret)
@@ -121,7 +55,7 @@ static struct sxt_error *take_free(struct sxt_io_requests *requests, uint32_t *r
 }
 
 static struct sxt_error *issue(struct sxt_io_requests *requests, const struct sxt_kernel_event *event,
-                               const struct extent *extent)
+                               const struct sxt_block_extent *extent)
 {
     struct sxt_timing *timing = requests->timing;
     struct sxt_who who = sxt_timing_who(timing, event, event->current);
@@ -142,15 +76,14 @@ static struct sxt_error *issue(struct sxt_io_requests *requests, const struct sx
 static struct sxt_error *finish(struct sxt_io_requests *requests, const struct sxt_kernel_event *event,
                                 struct request *request)
 {
-    const struct extent *whole = &request->whole;
+    const struct sxt_block_extent *whole = &request->whole;
     struct sxt_text *name = &requests->name;
     uint32_t disk = sxt_map_get(&requests->disks, whole->device);
     name->length = 0;
     if (disk != SXT_NONE)
         sxt_text_add(name, requests->disk_names.strings.items[disk].data);
     else
-        sxt_text_printf(name, "%" PRIu64 ":%" PRIu64, whole->device >> MINOR_BITS,
-                        whole->device & ((1U << MINOR_BITS) - 1));
+        sxt_text_device(name, whole->device);
     sxt_text_char(name, ' ');
     sxt_text_add(name, direction_names[whole->direction]);
     SXT_TRY(sxt_text_error(name));
@@ -164,13 +97,13 @@ static struct sxt_error *finish(struct sxt_io_requests *requests, const struct s
 }
 
 static struct sxt_error *complete(struct sxt_io_requests *requests, const struct sxt_kernel_event *event,
-                                  const struct extent *extent)
+                                  const struct sxt_block_extent *extent)
 {
     // A write that needed flushes completes once more after them, with no data left.
-    bool repeated = !extent->sectors && extent->direction != FLUSH;
+    bool repeated = !extent->sectors && extent->direction != SXT_BLOCK_FLUSH;
     if (repeated && extent->sector && extent->sector != UINT64_MAX)
         return NULL;
-    uint32_t index = sxt_map_remove(&requests->open, key_of(extent));
+    uint32_t index = sxt_map_remove(&requests->open, sxt_extent_key(extent));
     if (index == SXT_NONE) {
         if (!repeated)
             sxt_timing_stray(requests->timing, event);
@@ -181,7 +114,7 @@ static struct sxt_error *complete(struct sxt_io_requests *requests, const struct
     request->failed |= error && error != SXT_UNKNOWN_ID;
     request->done += extent->sectors;
     if (request->done < request->whole.sectors) {
-        struct extent rest = request->whole;
+        struct sxt_block_extent rest = request->whole;
         rest.sector += request->done;
         return await(requests, &rest, index);
     }
@@ -191,8 +124,8 @@ static struct sxt_error *complete(struct sxt_io_requests *requests, const struct
 
 static struct sxt_error *observe(void *context, const struct sxt_kernel_event *event)
 {
-    struct extent extent;
-    if (!read_extent(event, &extent))
+    struct sxt_block_extent extent;
+    if (!sxt_read_extent(event, &extent))
         return NULL;
     return event->cls->kind == SXT_KERNEL_BLOCK_ISSUE ? issue(context, event, &extent)
                                                       : complete(context, event, &extent);
