@@ -13,6 +13,8 @@ struct sweep {
     size_t count, done;
     sxt_ns low, high; // The bucket at hand.
     struct sxt_tally *tally;
+    struct sxt_sketch_options options;
+    uint64_t blur; // The longest block that may cross the edge of a bucket unopened.
 };
 
 static sxt_ns edge(const struct sweep *sweep, size_t index)
@@ -27,11 +29,14 @@ static void enter_bucket(struct sweep *sweep)
     sweep->high = SXT_MAX(edge(sweep, sweep->done + 1), sweep->low + 1);
 }
 
-static struct sxt_bucket bucket_of(const struct sxt_tally *tally, sxt_ns start, sxt_ns end)
+static struct sxt_bucket bucket_of(const struct sweep *sweep)
 {
+    const struct sxt_tally *tally = sweep->tally;
+    struct sxt_state focus = sweep->options.focus;
     struct sxt_bucket bucket = {
-        .start = start,
-        .end = end,
+        .start = sweep->low,
+        .end = sweep->high,
+.total_time = tally->unset + tally->unknown + tally->left_out,
         .unset_time = tally->unset,
         .unknown_time = tally->unknown,
         .min = tally->min,
@@ -39,13 +44,14 @@ static struct sxt_bucket bucket_of(const struct sxt_tally *tally, sxt_ns start, 
         .doubt = tally->left_out,
     };
     for (size_t i = 0; i < tally->values.count; i++) {
-        if (tally->values.items[i].time > bucket.value_time) {
+        bucket.total_time += tally->values.items[i].time;
+        if (tally->values.items[i].time > bucket.value_time && (focus.kind == SXT_STATE_UNSET || sxt_state_equal(focus, tally->values.items[i].state))) {
             bucket.value = tally->values.items[i].state;
             bucket.value_time = tally->values.items[i].time;
         }
     }
     uint64_t longest = SXT_MAX(bucket.value_time, SXT_MAX(tally->unset, tally->unknown));
-    bucket.mixed = longest < sxt_distance(start, end);
+    bucket.mixed = longest < SXT_MAX(bucket.total_time, sxt_distance(sweep->low, sweep->high));
     if (longest == bucket.value_time)
         bucket.dominant = bucket.value;
     else if (longest == tally->unknown)
@@ -61,7 +67,7 @@ static bool is_done(const struct sweep *sweep)
 static void close_bucket(struct sweep *sweep)
 {
     if (sweep->buckets) {
-        sweep->buckets[sweep->done] = bucket_of(sweep->tally, sweep->low, sweep->high);
+        sweep->buckets[sweep->done] = bucket_of(sweep);
         sxt_tally_clear(sweep->tally);
     }
     sweep->done++;
@@ -83,8 +89,22 @@ SXT_ALWAYS_INLINE void add_interval(struct sweep *sweep, struct sxt_interval int
 // A block that reaches the end of the bucket is opened, since it takes an interval to close a bucket.
 static bool digest_will_do(const struct sweep *sweep, const struct sxt_entry *entry)
 {
-    return entry->interval.start >= sweep->low && entry->interval.end < sweep->high &&
-           (sweep->buckets || sxt_digest_is_whole(entry->digest));
+    const struct sxt_interval *block = &entry->interval;
+    bool fits = block->start >= sweep->low && (block->end < sweep->high || (block->end < sweep->end && sxt_distance(block->start, block->end) <= sweep->blur));
+    return fits && (!sweep->options.thorough || sxt_digest_is_whole(entry->digest));
+}
+
+// Closes the buckets that end in a block which was not opened.
+static void blur_until(struct sweep *sweep, sxt_ns end)
+{
+    struct sxt_bucket bucket = bucket_of(sweep);
+    bucket.mixed = true;
+    sxt_tally_clear(sweep->tally);
+    for (; sweep->high <= end; enter_bucket(sweep)) {
+        bucket.start = sweep->low;
+        bucket.end = sweep->high;
+        sweep->buckets[sweep->done++] = bucket;
+    }
 }
 
 static struct sxt_error *add_block(struct sweep *sweep, struct sxt_entries entries)
@@ -96,6 +116,8 @@ static struct sxt_error *add_block(struct sweep *sweep, struct sxt_entries entri
             add_interval(sweep, entry.interval);
         } else if (digest_will_do(sweep, &entry)) {
             entries.scan.bad |= !sxt_tally_add_digest(sweep->tally, entry.digest);
+            if (entry.interval.end >= sweep->high)
+                blur_until(sweep, entry.interval.end);
         } else {
             uint8_t room[SXT_BLOCK_ROOM];
             struct sxt_entries child;
@@ -119,15 +141,27 @@ static struct sxt_error *run(struct sweep sweep, sxt_attr attr)
     return sweep.tally->failed ? sxt_no_memory() : NULL;
 }
 
+static struct sxt_error *fill_buckets(struct sweep sweep, sxt_attr attr, unsigned blur)
+{
+    if (sweep.start >= sweep.end)
+        return sxt_fail(SXT_E_USAGE, "the range to summarize is empty");
+    if (!sweep.count)
+        return NULL;
+    SXT_AUTO(sxt_tally) struct sxt_tally tally = {0};
+    sweep.tally = &tally;
+    sweep.blur = SXT_MIN(sxt_distance(sweep.start, sweep.end) / sweep.count, UINT64_MAX / SXT_SKETCH_BLUR) * blur;
+    return run(sweep, attr);
+}
+
 struct sxt_error *sxt_history_summarize(const struct sxt_history *history, sxt_attr attr, sxt_ns start,
                                         sxt_ns end, size_t count, struct sxt_bucket *ret)
 {
-    if (start >= end)
-        return sxt_fail(SXT_E_USAGE, "the range to summarize is empty");
-    if (!count)
-        return NULL;
-    SXT_AUTO(sxt_tally) struct sxt_tally tally = {0};
-    return run((struct sweep){history, start, end, .buckets = ret, .count = count, .tally = &tally}, attr);
+    return fill_buckets((struct sweep){history, start, end, .buckets = ret, .count = count}, attr, 0);
+}
+
+struct sxt_error *sxt_history_sketch(const struct sxt_history *history, sxt_attr attr, sxt_ns start, sxt_ns end, size_t count, struct sxt_sketch_options options, struct sxt_bucket *ret)
+{
+    return fill_buckets((struct sweep){history, start, end, .buckets = ret, .count = count, .options = options}, attr, SXT_SKETCH_BLUR);
 }
 
 static int longest_first(const void *left, const void *right)
@@ -147,7 +181,7 @@ struct sxt_error *sxt_history_state_times(const struct sxt_history *history, sxt
     if (start >= end)
         return NULL;
     SXT_AUTO(sxt_tally) struct sxt_tally tally = {0};
-    SXT_TRY(run((struct sweep){history, start, end, .count = 1, .tally = &tally}, attr));
+    SXT_TRY(run((struct sweep){history, start, end, .count = 1, .tally = &tally, .options.thorough = true}, attr));
     if (tally.unset)
         SXT_TRY(SXT_PUSH(ret, (struct sxt_state_time){SXT_UNSET, tally.unset}));
     if (tally.unknown)
