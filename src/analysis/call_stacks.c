@@ -74,8 +74,26 @@ static void advance(struct sxt_call_stacks *stacks, struct sxt_call_thread *thre
     thread->now = time;
 }
 
+static struct sxt_function_call innermost_call(const struct sxt_call_thread *thread)
+{
+    const struct frame *frame = &thread->stack.items[thread->stack.count - 1];
+    return (struct sxt_function_call){
+        .site = frame->site,
+        .depth = (uint32_t)thread->stack.count,
+        .host = thread->host,
+        .tid = thread->key.tid,
+        .start = frame->start,
+        .duration = sxt_ns_sub(thread->now, frame->start),
+        .self = frame->self,
+    };
+}
+
 static struct sxt_error *pop(struct sxt_call_stacks *stacks, struct sxt_call_thread *thread, bool exit_seen)
 {
+    if (!exit_seen && stacks->cut_short) {
+        struct sxt_function_call call = innermost_call(thread);
+        SXT_TRY(stacks->cut_short(stacks, &call));
+    }
     const struct frame *frame = &thread->stack.items[--thread->stack.count];
     struct sxt_function *function = &stacks->functions.items[frame->site];
     stacks->open_frames--;
@@ -180,16 +198,9 @@ static struct sxt_error *finish_call(struct sxt_call_stacks *stacks, struct sxt_
 {
     const struct frame *frame = &thread->stack.items[thread->stack.count - 1];
     if (frame->chosen && frame->start >= stacks->query->span.begin) {
-        struct sxt_call call = {
-            .site = frame->site,
-            .depth = (uint32_t)thread->stack.count,
-            .tid = thread->key.tid,
-            .start = frame->start,
-            .duration = sxt_ns_sub(thread->now, frame->start),
-            .self = frame->self,
-            .exit = event,
-            .thread_name = probe->fields[THREAD_NAME],
-        };
+        struct sxt_function_call call = innermost_call(thread);
+        call.exit = event;
+        call.thread_name = probe->fields[THREAD_NAME];
         struct sxt_function *function = &stacks->functions.items[frame->site];
         function->timed++;
         add_time(&function->timed_sum, call.duration);

@@ -22,22 +22,24 @@ struct sxt_call_path {
     sxt_ns self;
 };
 
-struct sxt_call {
-    uint32_t site, depth;
+struct sxt_function_call {
+    uint32_t site, depth, host;
     int64_t tid;
     const struct sxt_event *exit;
     const struct sxt_accessor *thread_name; // Where `exit` has it, if $comm does not; or NULL.
     sxt_ns start, duration, self;
 };
 
-// Set the first five members, and zero the rest.
+// Set the first six members, and zero the rest.
 struct sxt_call_stacks {
     const struct sxt_query *query;
     struct sxt_probes *probes;
     struct sxt_sites *sites;
     bool keep_paths;
     // Called for each timed call, with the stacks' own address.
-    struct sxt_error *(*finished)(struct sxt_call_stacks *stacks, const struct sxt_call *call);
+    struct sxt_error *(*finished)(struct sxt_call_stacks *stacks, const struct sxt_function_call *call);
+    // Optional. The same for a call whose exit is missing, and which so has no `exit`.
+    struct sxt_error *(*cut_short)(struct sxt_call_stacks *stacks, const struct sxt_function_call *call);
 
     SXT_ARRAY(struct sxt_function) functions; // By site.
     SXT_ARRAY(struct sxt_call_path) paths;

@@ -87,7 +87,7 @@ static void calls_deinit(struct calls *calls)
 }
 SXT_DEFINE_AUTO_VALUE(calls)
 
-static struct sxt_error *offer_call(struct sxt_call_stacks *stacks, const struct sxt_call *call)
+static struct sxt_error *offer_call(struct sxt_call_stacks *stacks, const struct sxt_function_call *call)
 {
     struct calls *calls = (struct calls *)stacks;
     struct sxt_rank rank = {call->duration, call->start};

@@ -1,8 +1,7 @@
 // edges: the dependency graphs as a table, for programs.
 #include "analysis/clocks.h"
-#include "analysis/graphs.h"
+#include "analysis/asked_graph.h"
 #include "analysis/needs.h"
-#include "analysis/state/witness.h"
 #include "match/infer.h"
 
 enum graph { EXECUTION = 1, PACKETS, MESSAGES, PATH };
@@ -55,19 +54,7 @@ struct listing {
     const struct args *args;
     const struct sxt_host *host; // Or NULL for all.
     const struct sxt_world *world;
-    struct sxt_question question;
-    struct sxt_graph_writer *writer;
-    struct sxt_graph *graph; // One that is made for this question.
-    struct sxt_derived file;
 };
-
-static void listing_cleanup(struct listing *listing)
-{
-    if (listing->graph && sxt_graph_is_damaged(listing->graph))
-        sxt_derived_discard(&listing->file);
-    sxt_graph_destroy(listing->graph);
-    sxt_derived_deinit(&listing->file);
-}
 
 static struct sxt_value id_cell(const struct sxt_object *object)
 {
@@ -128,47 +115,9 @@ static struct sxt_error *list_graph(const struct listing *listing, const struct 
     return NULL;
 }
 
-static struct sxt_error *find_vertex(const struct listing *listing, const struct sxt_end *end,
-                                     uint32_t *object, sxt_ns *time)
-{
-    const struct sxt_set *set = listing->query->set;
-    struct sxt_sighting sighting = {set->classes[end->class_index], end->time, end->cpu,
-                                    end->tid == SXT_NO_TID ? sxt_null() : sxt_int(end->tid)};
-    struct sxt_value tid;
-    SXT_TRY(sxt_witness_tid(set, &sighting, &tid));
-    *object = sxt_graph_object_for(listing->writer, end->host, SXT_OBJECT_THREAD,
-                                   tid.kind == SXT_NULL ? SXT_NO_TID : tid.i);
-    *time = sxt_host_own_time(&set->hosts[end->host], end->time);
-    return NULL;
-}
-
-static struct sxt_error *add_message(void *context, const struct sxt_pair *pair)
+static struct sxt_error *write_path(const void *context, struct sxt_graph_writer *writer)
 {
     const struct listing *listing = context;
-    struct sxt_edge edge = {.about = SXT_NONE, .label = SXT_NONE, .kind = SXT_EDGE_MESSAGE};
-    SXT_TRY(find_vertex(listing, pair->from, &edge.from, &edge.start));
-    SXT_TRY(find_vertex(listing, pair->to, &edge.to, &edge.end));
-    sxt_graph_add_unordered(listing->writer, edge);
-    return NULL;
-}
-
-static struct sxt_error *leave_out(void *context, const struct sxt_key *key, const struct sxt_end *end)
-{
-    (void)context;
-    (void)key;
-    (void)end;
-    return NULL;
-}
-
-static struct sxt_error *write_messages(struct listing *listing)
-{
-    SXT_AUTO(sxt_matcher) struct sxt_matcher matcher = {0};
-    SXT_TRY(sxt_matcher_init(&matcher, listing->query->set, &listing->question));
-    return sxt_match(&matcher, &(struct sxt_match_sink){.pairs = {add_message, leave_out, listing}});
-}
-
-static struct sxt_error *write_path(const struct listing *listing)
-{
     uint32_t host = listing->host ? listing->host->index : 0;
     const struct sxt_graph *graph = listing->world->execution[host];
     const struct sxt_host *owner = &listing->query->set->hosts[host];
@@ -187,36 +136,8 @@ static struct sxt_error *write_path(const struct listing *listing)
     SXT_AUTO_FREE struct sxt_path path = {0};
     SXT_TRY(sxt_pathfinder_create(listing->world, &finder));
     SXT_TRY(sxt_find_path(finder, host, thread, span.begin, span.end, &path));
-    sxt_path_write(listing->world, &path, listing->writer);
+    sxt_path_write(listing->world, &path, writer);
     return NULL;
-}
-
-static struct sxt_error *build(void *context, int fd, const char *path)
-{
-    struct listing *listing = context;
-    SXT_AUTO(sxt_graph_writer) struct sxt_graph_writer *writer = NULL;
-    SXT_TRY(sxt_graph_writer_create(fd, path, &writer));
-    listing->writer = writer;
-    SXT_TRY(listing->args->graph == PATH ? write_path(listing) : write_messages(listing));
-    return sxt_graph_finish(writer);
-}
-
-static struct sxt_error *open_file(void *context, int fd, const char *path)
-{
-    return sxt_graph_open(fd, path, 0, &((struct listing *)context)->graph);
-}
-
-// Pairs and paths depend on the order of events across hosts, so the clocks are part of the key.
-static struct sxt_error *derive(struct listing *listing, const char *kind, const void *question, size_t size)
-{
-    const struct sxt_set *set = listing->query->set;
-    struct sxt_recipe recipe = {kind, sxt_graphs_version(), .context = listing, .build = build,
-                                .open = open_file};
-    sxt_cache_key_add(&recipe.key, question, size);
-    for (const struct sxt_host *host = set->hosts; host < set->hosts + set->host_count; host++)
-        sxt_cache_key_add(&recipe.key, host->transform.pieces,
-                          host->transform.count * sizeof(struct sxt_piece));
-    return sxt_derive(set, NULL, &recipe, &listing->file);
 }
 
 static struct sxt_error *messages(const struct sxt_set *set, const void *args, struct sxt_candidates *ret)
@@ -227,17 +148,17 @@ static struct sxt_error *messages(const struct sxt_set *set, const void *args, s
                                     : sxt_fail(SXT_E_NOT_FOUND, "no messages were asked for");
 }
 
-static struct sxt_error *derive_messages(struct listing *listing)
+static struct sxt_error *derive_messages(const struct listing *listing, struct sxt_graph_file *file)
 {
     SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     SXT_TRY(messages(listing->query->set, listing->args, &candidates));
-    listing->question = candidates.list.items[0].question;
-    sxt_question_options(&text, &listing->question);
+    const struct sxt_question *question = &candidates.list.items[0].question;
+    sxt_question_options(&text, question);
     SXT_TRY(sxt_text_error(&text));
     if (!sxt_question_is_complete(&listing->args->question))
         sxt_say(listing->query->monitor, SXT_NOTE, "chose %s", sxt_text_string(&text));
-    return derive(listing, "messages", text.data, text.length);
+    return sxt_message_graph_open(listing->query->set, question, file);
 }
 
 static struct sxt_error *missing(const struct sxt_set *set, struct sxt_text *out)
@@ -264,13 +185,14 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 {
     const struct args *args = arguments;
     SXT_AUTO(sxt_graphs) struct sxt_graphs *graphs = NULL;
-    SXT_AUTO(listing) struct listing listing = {.query = query, .args = args};
+    SXT_AUTO(sxt_graph_file) struct sxt_graph_file asked = {0};
+    struct listing listing = {.query = query, .args = args};
     if (query->filter)
         return sxt_fail(SXT_E_USAGE,
                         "--filter chooses events, and edges are none; use --host, --tid, --begin and --end");
     SXT_TRY(find_host(query->set, args->host, &listing.host));
     if (args->graph == MESSAGES) {
-        SXT_TRY(derive_messages(&listing));
+        SXT_TRY(derive_messages(&listing, &asked));
     } else {
         SXT_TRY(sxt_require(query->set, args->graph == PACKETS ? missing_packets : missing));
         SXT_TRY(sxt_graphs_open(query->set, &graphs));
@@ -279,12 +201,12 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     const int64_t whose[] = {listing.host ? listing.host->index : 0, args->tid, query->span.begin,
                              query->span.end};
     if (args->graph == PATH)
-        SXT_TRY(derive(&listing, "path", whose, sizeof(whose)));
+        SXT_TRY(sxt_asked_graph_open(query->set, &(struct sxt_graph_order){"path", {(const char *)whose, sizeof(whose)}, write_path, &listing}, &asked));
 
     SXT_TRY(sxt_report_begin(query->report, &edges_table, NULL, 0));
     for (size_t host = 0; args->graph == EXECUTION && host < query->set->host_count; host++)
         SXT_TRY(list_graph(&listing, listing.world->execution[host]));
-    SXT_TRY(list_graph(&listing, args->graph == PACKETS ? listing.world->packets : listing.graph));
+    SXT_TRY(list_graph(&listing, args->graph == PACKETS ? listing.world->packets : asked.graph));
     return sxt_report_end(query->report);
 }
 

@@ -98,10 +98,10 @@ static struct sxt_error *evaluate(struct sxt_sync *sync, const struct args *args
 {
     const struct sxt_query *query = sync->query;
     SXT_TRY(list_routes(sync, rtts));
-    bool with_bins =
-        sxt_report_wants(query->report, &sxt_sync_histogram_table) && !sxt_report_is_overview(query->report);
+    bool with_bins = !query->report || args->plot ||
+        (sxt_report_wants(query->report, &sxt_sync_histogram_table) && !sxt_report_is_overview(query->report));
     sync->evaluation = (struct sxt_evaluation){&sync->evidence, sync->solution, sync->rtts, query->span,
-                                               with_bins || args->plot};
+                                               with_bins};
     SXT_TRY(sxt_quality_init(&sync->quality, &sync->evaluation));
     const struct sxt_figures *total = &sync->quality.total;
     if (args->rtt_file && total->timed < total->messages)
@@ -110,6 +110,22 @@ static struct sxt_error *evaluate(struct sxt_sync *sync, const struct args *args
                 " messages; it needs one for each direction that --table routes lists",
                 args->rtt_file, total->messages - total->timed, total->messages);
     return NULL;
+}
+
+static struct sxt_error *solve(struct sxt_sync *sync, enum sxt_fit_method method)
+{
+    struct sxt_solve_options how = {.method = method, .monitor = sync->query->monitor};
+    SXT_TRY(sxt_roll_find(&sync->roll, sync->query->clock_options->reference, &how.reference));
+    return sxt_solve(&sync->evidence, &how, &sync->solution);
+}
+
+struct sxt_error *sxt_sync_pictures(struct sxt_query *query, struct sxt_album *album)
+{
+    SXT_AUTO(sxt_sync) struct sxt_sync sync = {.query = query};
+    SXT_TRY(read_traces(&sync));
+    SXT_TRY(solve(&sync, SXT_FIT_HULL));
+    SXT_TRY(evaluate(&sync, &(struct args){0}, &(struct sxt_rtts){0}));
+    return sxt_sync_draw(&sync, album);
 }
 
 static struct sxt_error *prepare(const void *arguments, struct sxt_open_options *open)
@@ -136,10 +152,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     if (args->match_only)
         return sxt_sync_report_matching(&sync);
 
-    struct sxt_solve_options how = {.method = (enum sxt_fit_method)(args->method - 1),
-                                    .monitor = query->monitor};
-    SXT_TRY(sxt_roll_find(&sync.roll, query->clock_options->reference, &how.reference));
-    SXT_TRY(sxt_solve(&sync.evidence, &how, &sync.solution));
+    SXT_TRY(solve(&sync, (enum sxt_fit_method)(args->method - 1)));
     if (sync.roll.count == 1)
         sxt_say(query->monitor, SXT_NOTE, "there is only one host, so there is nothing to synchronize");
     SXT_TRY(sxt_clocks_tell(sync.solution, &sync.roll, &sync.clues, query->monitor));

@@ -34,6 +34,23 @@ SXT_MUST_USE struct sxt_error *sxt_sync_report(const struct sxt_sync *sync);
 // The number of the route between the same addresses the other way, or SXT_NONE.
 uint32_t sxt_sync_route_back(const struct sxt_sync *sync, const struct sxt_route_ends *ends);
 
+struct sxt_picture {
+    struct sxt_text name, svg; // The name is fit for a file, and ends in ".svg".
+};
+
+// A zeroed one is empty.
+struct sxt_album {
+    SXT_ARRAY(struct sxt_picture) pictures;
+    bool left_some_out;
+};
+
+void sxt_album_deinit(struct sxt_album *album);
+SXT_DEFINE_AUTO_VALUE(sxt_album)
+
+SXT_MUST_USE struct sxt_error *sxt_sync_draw(const struct sxt_sync *sync, struct sxt_album *album);
+// What `sync --plot` would draw, with no other options but the query's.
+SXT_MUST_USE struct sxt_error *sxt_sync_pictures(struct sxt_query *query, struct sxt_album *album);
+
 // Refuses a folder, which need not exist yet, that is inside a trace.
 SXT_MUST_USE struct sxt_error *sxt_sync_check_folder(const struct sxt_query *query, const char *folder);
 // Writes nothing if one of the files exists, unless it may `replace` them.

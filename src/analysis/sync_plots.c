@@ -49,21 +49,10 @@ struct sxt_error *sxt_sync_check_folder(const struct sxt_query *query, const cha
     return NULL;
 }
 
-struct picture {
-    struct sxt_text path, svg;
-};
-
-struct album {
-    const struct sxt_sync *sync;
-    const char *folder;
-    SXT_ARRAY(struct picture) pictures;
-    bool left_some_out;
-};
-
-static void album_cleanup(struct album *album)
+void sxt_album_deinit(struct sxt_album *album)
 {
     for (size_t i = 0; i < album->pictures.count; i++) {
-        sxt_text_deinit(&album->pictures.items[i].path);
+        sxt_text_deinit(&album->pictures.items[i].name);
         sxt_text_deinit(&album->pictures.items[i].svg);
     }
     free(album->pictures.items);
@@ -83,26 +72,25 @@ static bool add_safely(struct sxt_text *path, char separator, const char *name)
 }
 
 // *ret is good until the next picture is added.
-static struct sxt_error *add_picture(struct album *album, const char *kind, const struct sxt_route_ends *ends,
+static struct sxt_error *add_picture(const struct sxt_sync *sync, struct sxt_album *album, const char *kind, const struct sxt_route_ends *ends,
                                      struct sxt_text **ret)
 {
-    SXT_TRY(SXT_PUSH(&album->pictures, (struct picture){0}));
-    struct picture *picture = &album->pictures.items[album->pictures.count - 1];
-    sxt_text_printf(&picture->path, "%s/%s", album->folder, kind);
+    SXT_TRY(SXT_PUSH(&album->pictures, (struct sxt_picture){0}));
+    struct sxt_picture *picture = &album->pictures.items[album->pictures.count - 1];
+    sxt_text_add(&picture->name, kind);
     const uint32_t hosts[] = {ends->from, ends->to};
     for (size_t i = 0; i < 2; i++)
-        if (!add_safely(&picture->path, i ? '+' : '-', album->sync->roll.names[hosts[i]]))
-            sxt_text_printf(&picture->path, "@%" PRIu32, hosts[i]); // So that two never share a name.
+        if (!add_safely(&picture->name, i ? '+' : '-', sync->roll.names[hosts[i]]))
+            sxt_text_printf(&picture->name, "@%" PRIu32, hosts[i]); // So that two never share a name.
     for (size_t i = 0; ends->from_address && i < 2; i++)
-        add_safely(&picture->path, '+', i ? ends->to_address : ends->from_address);
-    sxt_text_add(&picture->path, ".svg");
+        add_safely(&picture->name, '+', i ? ends->to_address : ends->from_address);
+    sxt_text_add(&picture->name, ".svg");
     *ret = &picture->svg;
-    return sxt_text_error(&picture->path);
+    return sxt_text_error(&picture->name);
 }
 
-static struct sxt_error *draw_histograms(struct album *album, const struct sxt_link *link)
+static struct sxt_error *draw_histograms(const struct sxt_sync *sync, struct sxt_album *album, const struct sxt_link *link)
 {
-    const struct sxt_sync *sync = album->sync;
     size_t drawn = 0;
     for (size_t i = 0; i < sync->evidence.routes.count; i++) {
         const struct sxt_route_ends *ends = sync->routes[i].ends;
@@ -116,24 +104,23 @@ static struct sxt_error *draw_histograms(struct album *album, const struct sxt_l
             break;
         }
         struct sxt_text *svg;
-        SXT_TRY(add_picture(album, "histogram", ends, &svg));
+        SXT_TRY(add_picture(sync, album, "histogram", ends, &svg));
         SXT_TRY(sxt_plot_histogram(&sync->evaluation, sync->roll.names, &sync->quality, routes, svg));
     }
     return NULL;
 }
 
-static struct sxt_error *draw_link(struct album *album, const struct sxt_link *link)
+static struct sxt_error *draw_link(const struct sxt_sync *sync, struct sxt_album *album, const struct sxt_link *link)
 {
-    const struct sxt_sync *sync = album->sync;
     struct sxt_route_ends hosts = {.from = link->from, .to = link->to};
     struct sxt_text *svg;
-    SXT_TRY(add_picture(album, "messages", &hosts, &svg));
+    SXT_TRY(add_picture(sync, album, "messages", &hosts, &svg));
     SXT_TRY(sxt_plot_messages(&sync->evaluation, sync->roll.names, link, svg));
     if (link->kind == SXT_LINK_ACCURATE || (link->fit.count && sync->quality.broadcasts)) {
-        SXT_TRY(add_picture(album, "accuracy", &hosts, &svg));
+        SXT_TRY(add_picture(sync, album, "accuracy", &hosts, &svg));
         SXT_TRY(sxt_plot_accuracy(&sync->evaluation, sync->roll.names, link, svg));
     }
-    return draw_histograms(album, link);
+    return draw_histograms(sync, album, link);
 }
 
 static int busiest_first(const void *left, const void *right)
@@ -143,9 +130,8 @@ static int busiest_first(const void *left, const void *right)
     return order ? order : a->from != b->from ? SXT_COMPARE(a->from, b->from) : SXT_COMPARE(a->to, b->to);
 }
 
-static struct sxt_error *save(struct picture *picture, bool replace)
+static struct sxt_error *save(const struct sxt_picture *picture, const char *path, bool replace)
 {
-    const char *path = sxt_text_string(&picture->path);
     // Removed rather than emptied, so that a link is not followed to some other file.
     if (replace && unlink(path) != 0 && errno != ENOENT)
         return sxt_fail_errno(path, "replace");
@@ -158,7 +144,7 @@ static struct sxt_error *save(struct picture *picture, bool replace)
     return err;
 }
 
-struct sxt_error *sxt_sync_plot(const struct sxt_sync *sync, const char *folder, bool replace)
+struct sxt_error *sxt_sync_draw(const struct sxt_sync *sync, struct sxt_album *album)
 {
     size_t count = sync->solution->link_count;
     SXT_AUTO_FREE struct sxt_link *links = calloc(count + 1, sizeof(*links));
@@ -167,13 +153,23 @@ struct sxt_error *sxt_sync_plot(const struct sxt_sync *sync, const char *folder,
     for (size_t i = 0; i < count; i++)
         links[i] = sync->solution->links[i];
     sxt_sort(links, count, sizeof(*links), busiest_first);
-    SXT_AUTO(album)
-    struct album album = {.sync = sync, .folder = folder, .left_some_out = count > MOST_LINKS};
+    album->left_some_out = count > MOST_LINKS;
     for (size_t i = 0; i < count && i < MOST_LINKS; i++)
-        SXT_TRY(draw_link(&album, &links[i]));
+        SXT_TRY(draw_link(sync, album, &links[i]));
+    return NULL;
+}
 
+struct sxt_error *sxt_sync_plot(const struct sxt_sync *sync, const char *folder, bool replace)
+{
+    SXT_AUTO(sxt_album) struct sxt_album album = {0};
+    SXT_AUTO(sxt_arena) struct sxt_arena arena = {0};
+    SXT_TRY(sxt_sync_draw(sync, &album));
+    const char **paths = SXT_NEW_ARRAY(&arena, const char *, album.pictures.count + 1);
+    for (size_t i = 0; i < album.pictures.count; i++)
+        if (!paths || !(paths[i] = sxt_arena_printf(&arena, "%s/%s", folder, sxt_text_string(&album.pictures.items[i].name))))
+            return sxt_no_memory();
     for (size_t i = 0; !replace && i < album.pictures.count; i++) {
-        const char *path = sxt_text_string(&album.pictures.items[i].path);
+        const char *path = paths[i];
         struct stat status;
         if (lstat(path, &status) == 0)
             return sxt_error_hint(sxt_fail(SXT_E_IO, "%s is there already", path),
@@ -181,7 +177,7 @@ struct sxt_error *sxt_sync_plot(const struct sxt_sync *sync, const char *folder,
     }
     SXT_TRY(sxt_make_folders(folder));
     for (size_t i = 0; i < album.pictures.count; i++)
-        SXT_TRY(save(&album.pictures.items[i], replace));
+        SXT_TRY(save(&album.pictures.items[i], paths[i], replace));
     sxt_say(sync->query->monitor, SXT_NOTE, "wrote %zu plots to %s", album.pictures.count, folder);
     if (album.left_some_out)
         sxt_say(sync->query->monitor, SXT_NOTE,
