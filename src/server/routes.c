@@ -5,6 +5,11 @@
 #define ROUTES(X) \
     X(status) \
     X(run) \
+    X(rows) \
+    X(slices) \
+    X(arrows) \
+    X(flames) \
+    X(clocks) \
     X(density) \
     X(events)
 // clang-format on

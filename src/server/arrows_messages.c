@@ -1,0 +1,78 @@
+// Keeps the graphs of the first few questions open, so that panning does not infer the question again.
+#include <pthread.h>
+
+#include "analysis/asked_graph.h"
+#include "server/arrows.h"
+
+enum { KEPT_GRAPHS = 16 };
+
+struct shelf {
+    pthread_mutex_t lock; // For all the rest. A graph stays until the shelf goes.
+    struct sxt_interner questions;
+    struct sxt_graph_file files[KEPT_GRAPHS]; // By the number of their question.
+};
+
+static struct sxt_error *create(struct sxt_call *call, void **ret)
+{
+    (void)call;
+    struct shelf *shelf = *ret = calloc(1, sizeof(*shelf));
+    if (!shelf)
+        return sxt_no_memory();
+    pthread_mutex_init(&shelf->lock, NULL);
+    return NULL;
+}
+
+static void destroy(void *kept)
+{
+    struct shelf *shelf = kept;
+    for (size_t i = 0; i < KEPT_GRAPHS; i++)
+        sxt_graph_file_deinit(&shelf->files[i]);
+    sxt_interner_deinit(&shelf->questions);
+    pthread_mutex_destroy(&shelf->lock);
+    free(shelf);
+}
+
+static const char *part_of_question(const struct sxt_call *call, const char *name, struct sxt_text *key)
+{
+    const char *text = sxt_call_text(call, name);
+    sxt_text_add(key, text ? text : "");
+    sxt_text_char(key, '\0');
+    return text && *text ? text : NULL;
+}
+
+static struct sxt_error *find(struct shelf *shelf, const struct sxt_call *call, struct sxt_graph_file *spare, const struct sxt_graph **ret)
+{
+    SXT_AUTO(sxt_text) struct sxt_text key = {0};
+    struct sxt_question question = {.from = part_of_question(call, "from", &key)};
+    question.to = part_of_question(call, "to", &key);
+    question.key = part_of_question(call, "key", &key);
+    question.to_key = part_of_question(call, "to-key", &key);
+    SXT_TRY(sxt_text_error(&key));
+    struct sxt_str asked = {key.data, key.length};
+    uint32_t number = sxt_interner_find(&shelf->questions, asked);
+    if (number == SXT_NONE) {
+        SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
+        SXT_TRY(sxt_candidates_init(&candidates, call->set, &question));
+        SXT_TRY(sxt_message_graph_open(call->set, &candidates.list.items[0].question, spare));
+        *ret = spare->graph;
+        if (shelf->questions.strings.count == KEPT_GRAPHS)
+            return NULL;
+        SXT_TRY(sxt_intern(&shelf->questions, asked, &number));
+        shelf->files[number] = *spare;
+        *spare = (struct sxt_graph_file){0};
+    }
+    *ret = shelf->files[number].graph;
+    return NULL;
+}
+
+struct sxt_error *sxt_call_messages(struct sxt_call *call, struct sxt_graph_file *spare, const struct sxt_graph **ret)
+{
+    static const struct sxt_keepsake keepsake = {create, destroy};
+    void *kept;
+    SXT_TRY(sxt_call_keep(call, &keepsake, &kept));
+    struct shelf *shelf = kept;
+    pthread_mutex_lock(&shelf->lock);
+    struct sxt_error *err = find(shelf, call, spare, ret);
+    pthread_mutex_unlock(&shelf->lock);
+    return err;
+}

@@ -1,0 +1,66 @@
+// clocks: the pictures of `sync --plot`, drawn once and kept in memory.
+#include "analysis/sync.h"
+#include "server/route.h"
+
+static void destroy(void *album)
+{
+    sxt_album_deinit(album);
+    free(album);
+}
+
+// A set whose clocks have nothing to go by has no pictures.
+static struct sxt_error *create(struct sxt_call *call, void **ret)
+{
+    struct sxt_album *album = calloc(1, sizeof(*album));
+    if (!album)
+        return sxt_no_memory();
+    const struct sxt_clock_options options = {0};
+    struct sxt_query query = {.set = call->set, .span = SXT_ALL_TIME, .monitor = call->monitor, .clock_options = &options};
+    struct sxt_error *err = call->set->host_count > 1 ? sxt_sync_pictures(&query, album) : NULL;
+    for (size_t i = 0; !err && i < album->pictures.count; i++)
+        err = sxt_text_error(&album->pictures.items[i].svg);
+    if (err)
+        destroy(album);
+    else
+        *ret = album;
+    return err;
+}
+
+// Without the ".svg".
+static struct sxt_str name_of(const struct sxt_picture *picture)
+{
+    return (struct sxt_str){picture->name.data, picture->name.length - strlen(".svg")};
+}
+
+static struct sxt_error *put_picture(struct sxt_call *call, const struct sxt_album *album, const char *name)
+{
+    for (size_t i = 0; i < album->pictures.count; i++) {
+        const struct sxt_picture *picture = &album->pictures.items[i];
+        if (sxt_str_equal(name_of(picture), sxt_str(name))) {
+            sxt_text_append(&call->out, picture->svg.data, picture->svg.length);
+            call->content_type = "image/svg+xml";
+            return NULL;
+        }
+    }
+    return sxt_error_hint(sxt_fail(SXT_E_NOT_FOUND, "there is no such plot"), "/api/clocks lists them; in an address, write each + of a name as %%2B");
+}
+
+static struct sxt_error *answer(struct sxt_call *call)
+{
+    static const struct sxt_keepsake pictures = {create, destroy};
+    void *kept;
+    SXT_TRY(sxt_call_keep(call, &pictures, &kept));
+    const struct sxt_album *album = kept;
+    const char *name = sxt_call_text(call, "plot");
+    if (name)
+        return put_picture(call, album, name);
+    sxt_put_open(&call->out, NULL, '{');
+    sxt_put_open(&call->out, "plots", '[');
+    for (size_t i = 0; i < album->pictures.count; i++)
+        sxt_put_str(&call->out, NULL, name_of(&album->pictures.items[i]));
+    sxt_put_close(&call->out, ']');
+    sxt_put_close(&call->out, '}');
+    return NULL;
+}
+
+const struct sxt_route sxt_clocks_route = {.name = "clocks", .needs = SXT_NEEDS_SET, .answer = answer};

@@ -1,0 +1,155 @@
+#include "server/strip.h"
+
+// Changes that draw nothing new, such as other interrupts, are allowed for before exactness is given up.
+enum { STEPS_PER_PIXEL = 4 };
+
+struct follower {
+    struct sxt_track *track;
+    struct sxt_interval now;
+};
+
+struct cutter {
+    struct sxt_strip *strip;
+    struct sxt_viewport viewport;
+    struct sxt_span bounds;
+    SXT_ARRAY(struct follower) followers;
+};
+
+static void cutter_cleanup(struct cutter *cutter)
+{
+    for (size_t i = 0; i < cutter->followers.count; i++)
+        sxt_track_destroy(cutter->followers.items[i].track);
+    free(cutter->followers.items);
+}
+
+void sxt_strip_deinit(struct sxt_strip *strip)
+{
+    free(strip->attrs.items);
+    free(strip->slices.items);
+}
+
+// The stretch around `time` in which no attribute changes.
+static struct sxt_error *exact_at(struct cutter *cutter, sxt_ns time, struct sxt_slice *ret)
+{
+    const struct sxt_strip *strip = cutter->strip;
+    *ret = (struct sxt_slice){.start = SXT_NS_MIN, .end = SXT_NS_MAX};
+    for (size_t i = 0; i < cutter->followers.count; i++) {
+        struct follower *follower = &cutter->followers.items[i];
+        if (time < follower->now.start || time >= follower->now.end)
+            SXT_TRY(strip->owner ? sxt_host_track_at(strip->owner, follower->track, time, &follower->now)
+                                 : sxt_track_at(follower->track, time, &follower->now));
+        ret->start = SXT_MAX(ret->start, follower->now.start);
+        ret->end = SXT_MIN(ret->end, follower->now.end);
+        strip->fold(strip, i, follower->now.state, &ret->look);
+    }
+    return NULL;
+}
+
+// Where it overlaps the last, an exact slice wins over a merged one.
+static struct sxt_error *append(struct cutter *cutter, struct sxt_slice slice)
+{
+    struct sxt_strip *strip = cutter->strip;
+    struct sxt_slice *last = strip->slices.count ? &strip->slices.items[strip->slices.count - 1] : NULL;
+    if (last && last->merged && !slice.merged && last->end > slice.start) {
+        last->end = slice.start;
+        if (last->end <= last->start)
+            last = --strip->slices.count ? last - 1 : NULL;
+    }
+    slice.start = SXT_MAX(slice.start, last ? last->end : cutter->bounds.begin);
+    slice.end = SXT_MIN(slice.end, cutter->bounds.end);
+    if (!slice.look.state || slice.start >= slice.end)
+        return NULL;
+    if (!last || last->end != slice.start || last->merged != slice.merged || last->look.state != slice.look.state || !sxt_state_equal(last->look.detail, slice.look.detail))
+        return SXT_PUSH(&strip->slices, slice);
+    last->end = slice.end;
+    return NULL;
+}
+
+static struct sxt_error *cut_exactly(struct cutter *cutter, bool *done)
+{
+    size_t pixels = cutter->viewport.pixels;
+    struct sxt_slice slice = {.end = cutter->viewport.begin};
+    *done = false;
+    for (size_t steps = 0; slice.end < cutter->viewport.end; steps++) {
+        SXT_TRY(exact_at(cutter, slice.end, &slice));
+        SXT_TRY(append(cutter, slice));
+        if (cutter->strip->slices.count > pixels || steps > STEPS_PER_PIXEL * pixels)
+            return NULL;
+    }
+    *done = true;
+    return NULL;
+}
+
+struct sxt_error *sxt_sketch_pixels(const struct sxt_history *history, const struct sxt_host_history *owner, sxt_attr attr, struct sxt_viewport viewport, struct sxt_sketch_options options, struct sxt_bucket *ret)
+{
+    sxt_ns begin = owner ? sxt_host_own_time(owner->host, viewport.begin) : viewport.begin;
+    sxt_ns end = owner ? sxt_host_own_time(owner->host, viewport.end) : viewport.end;
+    begin = SXT_MIN(begin, SXT_NS_MAX - 1);
+    return sxt_history_sketch(history, attr, begin, SXT_MAX(end, begin + 1), viewport.pixels, options, ret);
+}
+
+static struct sxt_state shown_state(const struct sxt_strip *strip, size_t index, const struct sxt_bucket *bucket)
+{
+    if (strip->shows_peaks && bucket->max.u)
+        return bucket->max;
+    if ((index && strip->rest_are_details) || bucket->dominant.kind != SXT_STATE_UNSET)
+        return bucket->dominant;
+    return bucket->unknown_time > bucket->value_time ? SXT_UNKNOWN : bucket->value;
+}
+
+// `pixels` start out zeroed, and get all but their times.
+static struct sxt_error *summarize(const struct cutter *cutter, struct sxt_bucket *buckets, struct sxt_slice *pixels)
+{
+    const struct sxt_strip *strip = cutter->strip;
+    bool focused = strip->focus.kind != SXT_STATE_UNSET;
+    for (size_t i = 0; i < strip->attrs.count; i++) {
+        SXT_TRY(sxt_sketch_pixels(strip->history, strip->owner, strip->attrs.items[i], cutter->viewport, (struct sxt_sketch_options){strip->focus, focused}, buckets));
+        for (size_t x = 0; x < cutter->viewport.pixels; x++) {
+            strip->fold(strip, i, shown_state(strip, i, &buckets[x]), &pixels[x].look);
+            pixels[x].merged |= buckets[x].mixed || focused;
+        }
+    }
+    return NULL;
+}
+
+static struct sxt_error *cut_by_pixel(struct cutter *cutter)
+{
+    const struct sxt_host_history *owner = cutter->strip->owner;
+    SXT_AUTO_FREE struct sxt_bucket *buckets = calloc(cutter->viewport.pixels, sizeof(*buckets));
+    SXT_AUTO_FREE struct sxt_slice *pixels = calloc(cutter->viewport.pixels, sizeof(*pixels));
+    if (!buckets || !pixels)
+        return sxt_no_memory();
+    SXT_TRY(summarize(cutter, buckets, pixels));
+    struct sxt_span known = owner && !owner->models ? sxt_host_history_span(owner) : SXT_ALL_TIME;
+    sxt_ns covered = SXT_NS_MIN;
+    for (size_t x = 0; x < cutter->viewport.pixels; x++) {
+        struct sxt_slice slice = pixels[x];
+        slice.start = owner ? sxt_host_time(owner->host, buckets[x].start) : buckets[x].start;
+        slice.end = owner ? sxt_host_time(owner->host, buckets[x].end) : buckets[x].end;
+        if (slice.end <= covered)
+            continue;
+        bool outside = slice.end <= known.begin || slice.start > known.end;
+        // Its last instant, since a pixel's first may round to the one before on the host's clock.
+        if (outside || (!slice.merged && slice.look.state))
+            SXT_TRY(exact_at(cutter, slice.end - 1, &slice));
+        covered = slice.end;
+        SXT_TRY(append(cutter, slice));
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_strip_cut(struct sxt_strip *strip, struct sxt_viewport viewport, struct sxt_span bounds)
+{
+    SXT_AUTO(cutter) struct cutter cutter = {.strip = strip, .viewport = viewport, .bounds = bounds};
+    strip->slices.count = 0;
+    for (size_t i = 0; i < strip->attrs.count; i++) {
+        SXT_TRY(SXT_REACH(&cutter.followers, i));
+        SXT_TRY(sxt_track_create(strip->history, strip->attrs.items[i], &cutter.followers.items[i].track));
+    }
+    bool done;
+    SXT_TRY(cut_exactly(&cutter, &done));
+    if (done)
+        return NULL;
+    strip->slices.count = 0;
+    return cut_by_pixel(&cutter);
+}
