@@ -27,7 +27,10 @@ class Peer:
 
 @dataclass(frozen=True)
 class Case:
-    """`sextant COMMAND TRACE`, with its output thrown away. Commands are split as a shell would."""
+    """`sextant COMMAND TRACE`, with its output thrown away. Commands are split as a shell would.
+
+    `{scratch}` in the command is a path that does not exist yet, and is removed after the run.
+    """
 
     label: str
     trace: Trace
@@ -36,6 +39,7 @@ class Case:
     memory_limit: int = 128 * MB
     warm_cache: bool = False  # Measure with the cache that a first run left, rather than an empty one.
     cache_limit: float | None = None  # The most that a run may leave in the cache, as a share of the trace.
+    has_jobs: bool = True  # The command takes --jobs.
 
     @property
     def name(self) -> str:

@@ -45,8 +45,9 @@ def _measure_peer(command: str, trace: Path) -> Cost:
 
 
 def _measure_ours(case: Case, trace: Path, *options: str) -> Cost:
-    command = [PROGRAM, *shlex.split(case.command), *options, str(trace)]
     with tempfile.TemporaryDirectory(prefix="sextant-bench-") as cache:
+        words = [word.replace("{scratch}", f"{cache}/scratch") for word in shlex.split(case.command)]
+        command = [PROGRAM, *words, *options, str(trace)]
         if case.warm_cache:
             measure(command, SEXTANT_CACHE=cache)
         return measure(command, SEXTANT_CACHE=cache)
@@ -65,7 +66,7 @@ def _measure_cache_share(case: Case, trace: Path) -> float:
 def run_case(case: Case, trace: Path, runs: int) -> Outcome:
     # The settings take turns, so that a burst of other load hits all alike. Ours goes first, which
     # leaves the trace in the page cache for the peer's only run.
-    settings: list[list[str]] = [[], ["--jobs", "1"], ["--jobs", "2"]]
+    settings: list[list[str]] = [[], ["--jobs", "1"], ["--jobs", "2"]] if case.has_jobs else [[]] * 3
     rounds = [[_measure_ours(case, trace, *options) for options in settings] for _ in range(runs)]
     ours, one_job, two_jobs = map(summarise, zip(*rounds, strict=True))
     peer_trace = case.trace.for_peer.provide() if case.trace.for_peer else trace

@@ -150,13 +150,14 @@ static uint64_t place_dump(struct sxt_rtems_converter *c, const struct rtems_cpu
     if (c->dump.placed)
         return 0;
     c->dump.placed = true;
-    if (start >= cpu->latest || cpu->latest - start < REBOOT_STEP)
-        return 0;
     uint64_t end = 0, before = c->boot;
-    for (size_t i = 0; i < c->cpus.count; i++) {
-        c->cpus.items[i].after_reboot = c->cpus.items[i].stream.started;
+    for (size_t i = 0; i < c->cpus.count; i++)
         end = SXT_MAX(end, c->cpus.items[i].latest);
-    }
+    uint64_t past = cpu->latest > before ? cpu->latest : end; // This CPU may have been silent so far.
+    if (start >= past || past - start < REBOOT_STEP)
+        return 0;
+    for (size_t i = 0; i < c->cpus.count; i++)
+        c->cpus.items[i].after_reboot = c->cpus.items[i].stream.started;
     c->boot = (end | (ONE_SECOND - 1)) + 1;
     sxt_say(c->options.monitor, SXT_NOTE,
             "a dump starts before the end of the one before it, so %u s are added to its times",

@@ -296,8 +296,7 @@ static void pieces_of_any_size_give_the_same_trace(void **state)
         record_open(&stream, (struct record_target){0x11 * (1 + seed % 4), 9 + seed / 4, 2, 50000000, 128});
         record_simulate(&stream, seed, 1, 20, 100);
         SXT_AUTO(result)
-        struct result whole = convert(&stream),
-                      pieces = start((struct sxt_rtems_options){0});
+        struct result whole = convert(&stream), pieces = start((struct sxt_rtems_options){0});
         struct rng rng = {seed};
         for (size_t at = 0, size; at < stream.bytes.length; at += size) {
             size = rng_below(&rng, 30);
