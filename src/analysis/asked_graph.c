@@ -21,12 +21,15 @@ static struct sxt_error *open_file(void *context, int fd, const char *path)
     return sxt_graph_open(fd, path, 0, &((struct job *)context)->file->graph);
 }
 
-struct sxt_error *sxt_asked_graph_open(const struct sxt_set *set, const struct sxt_graph_order *order, struct sxt_graph_file *file)
+struct sxt_error *sxt_asked_graph_open(const struct sxt_set *set, const struct sxt_graph_order *order,
+                                       struct sxt_graph_file *file)
 {
-    struct sxt_recipe recipe = {order->kind, sxt_graphs_version(), .context = &(struct job){order, file}, .build = build, .open = open_file};
+    struct sxt_recipe recipe = {order->kind, sxt_graphs_version(), .context = &(struct job){order, file},
+                                .build = build, .open = open_file};
     sxt_cache_key_add(&recipe.key, order->question.data, order->question.length);
     for (const struct sxt_host *host = set->hosts; host < set->hosts + set->host_count; host++)
-        sxt_cache_key_add(&recipe.key, host->transform.pieces, host->transform.count * sizeof(struct sxt_piece));
+        sxt_cache_key_add(&recipe.key, host->transform.pieces,
+                          host->transform.count * sizeof(struct sxt_piece));
     return sxt_derive(set, NULL, &recipe, &file->derived);
 }
 
@@ -85,11 +88,13 @@ static struct sxt_error *write_messages(const void *context, struct sxt_graph_wr
     return sxt_match(&matcher, &(struct sxt_match_sink){.pairs = {add_message, leave_out, &pairing}});
 }
 
-struct sxt_error *sxt_message_graph_open(const struct sxt_set *set, const struct sxt_question *question, struct sxt_graph_file *file)
+struct sxt_error *sxt_message_graph_open(const struct sxt_set *set, const struct sxt_question *question,
+                                         struct sxt_graph_file *file)
 {
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     sxt_question_options(&text, question);
     SXT_TRY(sxt_text_error(&text));
     struct pairing pairing = {.set = set, .question = question};
-    return sxt_asked_graph_open(set, &(struct sxt_graph_order){"messages", {text.data, text.length}, write_messages, &pairing}, file);
+    return sxt_asked_graph_open(
+        set, &(struct sxt_graph_order){"messages", {text.data, text.length}, write_messages, &pairing}, file);
 }

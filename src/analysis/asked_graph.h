@@ -13,9 +13,13 @@ struct sxt_graph_order {
 };
 
 // `file` starts out zeroed, in both.
-SXT_MUST_USE struct sxt_error *sxt_asked_graph_open(const struct sxt_set *set, const struct sxt_graph_order *order, struct sxt_graph_file *file);
+SXT_MUST_USE struct sxt_error *sxt_asked_graph_open(const struct sxt_set *set,
+                                                    const struct sxt_graph_order *order,
+                                                    struct sxt_graph_file *file);
 // An edge from thread to thread for each pair of events. The question must be complete.
-SXT_MUST_USE struct sxt_error *sxt_message_graph_open(const struct sxt_set *set, const struct sxt_question *question, struct sxt_graph_file *file);
+SXT_MUST_USE struct sxt_error *sxt_message_graph_open(const struct sxt_set *set,
+                                                      const struct sxt_question *question,
+                                                      struct sxt_graph_file *file);
 
 // One in which damage was met is dropped from the cache.
 void sxt_graph_file_deinit(struct sxt_graph_file *file);

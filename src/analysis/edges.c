@@ -1,6 +1,6 @@
 // edges: the dependency graphs as a table, for programs.
-#include "analysis/clocks.h"
 #include "analysis/asked_graph.h"
+#include "analysis/clocks.h"
 #include "analysis/needs.h"
 #include "match/infer.h"
 
@@ -201,7 +201,10 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     const int64_t whose[] = {listing.host ? listing.host->index : 0, args->tid, query->span.begin,
                              query->span.end};
     if (args->graph == PATH)
-        SXT_TRY(sxt_asked_graph_open(query->set, &(struct sxt_graph_order){"path", {(const char *)whose, sizeof(whose)}, write_path, &listing}, &asked));
+        SXT_TRY(sxt_asked_graph_open(
+            query->set,
+            &(struct sxt_graph_order){"path", {(const char *)whose, sizeof(whose)}, write_path, &listing},
+            &asked));
 
     SXT_TRY(sxt_report_begin(query->report, &edges_table, NULL, 0));
     for (size_t host = 0; args->graph == EXECUTION && host < query->set->host_count; host++)

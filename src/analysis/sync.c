@@ -99,9 +99,10 @@ static struct sxt_error *evaluate(struct sxt_sync *sync, const struct args *args
     const struct sxt_query *query = sync->query;
     SXT_TRY(list_routes(sync, rtts));
     bool with_bins = !query->report || args->plot ||
-        (sxt_report_wants(query->report, &sxt_sync_histogram_table) && !sxt_report_is_overview(query->report));
-    sync->evaluation = (struct sxt_evaluation){&sync->evidence, sync->solution, sync->rtts, query->span,
-                                               with_bins};
+                     (sxt_report_wants(query->report, &sxt_sync_histogram_table) &&
+                      !sxt_report_is_overview(query->report));
+    sync->evaluation =
+        (struct sxt_evaluation){&sync->evidence, sync->solution, sync->rtts, query->span, with_bins};
     SXT_TRY(sxt_quality_init(&sync->quality, &sync->evaluation));
     const struct sxt_figures *total = &sync->quality.total;
     if (args->rtt_file && total->timed < total->messages)

@@ -72,8 +72,8 @@ static bool add_safely(struct sxt_text *path, char separator, const char *name)
 }
 
 // *ret is good until the next picture is added.
-static struct sxt_error *add_picture(const struct sxt_sync *sync, struct sxt_album *album, const char *kind, const struct sxt_route_ends *ends,
-                                     struct sxt_text **ret)
+static struct sxt_error *add_picture(const struct sxt_sync *sync, struct sxt_album *album, const char *kind,
+                                     const struct sxt_route_ends *ends, struct sxt_text **ret)
 {
     SXT_TRY(SXT_PUSH(&album->pictures, (struct sxt_picture){0}));
     struct sxt_picture *picture = &album->pictures.items[album->pictures.count - 1];
@@ -89,7 +89,8 @@ static struct sxt_error *add_picture(const struct sxt_sync *sync, struct sxt_alb
     return sxt_text_error(&picture->name);
 }
 
-static struct sxt_error *draw_histograms(const struct sxt_sync *sync, struct sxt_album *album, const struct sxt_link *link)
+static struct sxt_error *draw_histograms(const struct sxt_sync *sync, struct sxt_album *album,
+                                         const struct sxt_link *link)
 {
     size_t drawn = 0;
     for (size_t i = 0; i < sync->evidence.routes.count; i++) {
@@ -110,7 +111,8 @@ static struct sxt_error *draw_histograms(const struct sxt_sync *sync, struct sxt
     return NULL;
 }
 
-static struct sxt_error *draw_link(const struct sxt_sync *sync, struct sxt_album *album, const struct sxt_link *link)
+static struct sxt_error *draw_link(const struct sxt_sync *sync, struct sxt_album *album,
+                                   const struct sxt_link *link)
 {
     struct sxt_route_ends hosts = {.from = link->from, .to = link->to};
     struct sxt_text *svg;
@@ -166,7 +168,8 @@ struct sxt_error *sxt_sync_plot(const struct sxt_sync *sync, const char *folder,
     SXT_TRY(sxt_sync_draw(sync, &album));
     const char **paths = SXT_NEW_ARRAY(&arena, const char *, album.pictures.count + 1);
     for (size_t i = 0; i < album.pictures.count; i++)
-        if (!paths || !(paths[i] = sxt_arena_printf(&arena, "%s/%s", folder, sxt_text_string(&album.pictures.items[i].name))))
+        if (!paths || !(paths[i] = sxt_arena_printf(&arena, "%s/%s", folder,
+                                                    sxt_text_string(&album.pictures.items[i].name))))
             return sxt_no_memory();
     for (size_t i = 0; !replace && i < album.pictures.count; i++) {
         const char *path = paths[i];

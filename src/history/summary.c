@@ -36,7 +36,7 @@ static struct sxt_bucket bucket_of(const struct sweep *sweep)
     struct sxt_bucket bucket = {
         .start = sweep->low,
         .end = sweep->high,
-.total_time = tally->unset + tally->unknown + tally->left_out,
+        .total_time = tally->unset + tally->unknown + tally->left_out,
         .unset_time = tally->unset,
         .unknown_time = tally->unknown,
         .min = tally->min,
@@ -45,7 +45,8 @@ static struct sxt_bucket bucket_of(const struct sweep *sweep)
     };
     for (size_t i = 0; i < tally->values.count; i++) {
         bucket.total_time += tally->values.items[i].time;
-        if (tally->values.items[i].time > bucket.value_time && (focus.kind == SXT_STATE_UNSET || sxt_state_equal(focus, tally->values.items[i].state))) {
+        if (tally->values.items[i].time > bucket.value_time &&
+            (focus.kind == SXT_STATE_UNSET || sxt_state_equal(focus, tally->values.items[i].state))) {
             bucket.value = tally->values.items[i].state;
             bucket.value_time = tally->values.items[i].time;
         }
@@ -90,7 +91,9 @@ SXT_ALWAYS_INLINE void add_interval(struct sweep *sweep, struct sxt_interval int
 static bool digest_will_do(const struct sweep *sweep, const struct sxt_entry *entry)
 {
     const struct sxt_interval *block = &entry->interval;
-    bool fits = block->start >= sweep->low && (block->end < sweep->high || (block->end < sweep->end && sxt_distance(block->start, block->end) <= sweep->blur));
+    bool fits = block->start >= sweep->low &&
+                (block->end < sweep->high ||
+                 (block->end < sweep->end && sxt_distance(block->start, block->end) <= sweep->blur));
     return fits && (!sweep->options.thorough || sxt_digest_is_whole(entry->digest));
 }
 
@@ -149,7 +152,8 @@ static struct sxt_error *fill_buckets(struct sweep sweep, sxt_attr attr, unsigne
         return NULL;
     SXT_AUTO(sxt_tally) struct sxt_tally tally = {0};
     sweep.tally = &tally;
-    sweep.blur = SXT_MIN(sxt_distance(sweep.start, sweep.end) / sweep.count, UINT64_MAX / SXT_SKETCH_BLUR) * blur;
+    sweep.blur =
+        SXT_MIN(sxt_distance(sweep.start, sweep.end) / sweep.count, UINT64_MAX / SXT_SKETCH_BLUR) * blur;
     return run(sweep, attr);
 }
 
@@ -159,9 +163,13 @@ struct sxt_error *sxt_history_summarize(const struct sxt_history *history, sxt_a
     return fill_buckets((struct sweep){history, start, end, .buckets = ret, .count = count}, attr, 0);
 }
 
-struct sxt_error *sxt_history_sketch(const struct sxt_history *history, sxt_attr attr, sxt_ns start, sxt_ns end, size_t count, struct sxt_sketch_options options, struct sxt_bucket *ret)
+struct sxt_error *sxt_history_sketch(const struct sxt_history *history, sxt_attr attr, sxt_ns start,
+                                     sxt_ns end, size_t count, struct sxt_sketch_options options,
+                                     struct sxt_bucket *ret)
 {
-    return fill_buckets((struct sweep){history, start, end, .buckets = ret, .count = count, .options = options}, attr, SXT_SKETCH_BLUR);
+    return fill_buckets(
+        (struct sweep){history, start, end, .buckets = ret, .count = count, .options = options}, attr,
+        SXT_SKETCH_BLUR);
 }
 
 static int longest_first(const void *left, const void *right)
@@ -181,7 +189,8 @@ struct sxt_error *sxt_history_state_times(const struct sxt_history *history, sxt
     if (start >= end)
         return NULL;
     SXT_AUTO(sxt_tally) struct sxt_tally tally = {0};
-    SXT_TRY(run((struct sweep){history, start, end, .count = 1, .tally = &tally, .options.thorough = true}, attr));
+    SXT_TRY(run((struct sweep){history, start, end, .count = 1, .tally = &tally, .options.thorough = true},
+                attr));
     if (tally.unset)
         SXT_TRY(SXT_PUSH(ret, (struct sxt_state_time){SXT_UNSET, tally.unset}));
     if (tally.unknown)

@@ -15,7 +15,7 @@ struct sxt_bucket {
     struct sxt_state value;    // The value held longest, however briefly; unset if there is none.
     uint64_t value_time;
     uint64_t unset_time, unknown_time;
-    uint64_t total_time; // Its width, except in a sketch.
+    uint64_t total_time;       // Its width, except in a sketch.
     struct sxt_state min, max; // Of its numbers, NaN aside; unset if there are none.
 
     // Usually 0, and then all is exact. The index keeps the time of only the eight longest values of each
@@ -39,8 +39,11 @@ struct sxt_sketch_options {
 
 // The same for a picture, and cheaper where changes are dense: a whole block of them that spans at most
 // SXT_SKETCH_BLUR buckets is not opened, and counts in each bucket that ends in it, or else in the one that
-// holds it. Those are `mixed`, and their times are shares of `total_time`. A bucket that is not mixed is exact.
-SXT_MUST_USE struct sxt_error *sxt_history_sketch(const struct sxt_history *history, sxt_attr attr, sxt_ns start, sxt_ns end, size_t count, struct sxt_sketch_options options, struct sxt_bucket *ret);
+// holds it. Those are `mixed`, and their times are shares of `total_time`. A bucket that is not mixed is
+// exact.
+SXT_MUST_USE struct sxt_error *sxt_history_sketch(const struct sxt_history *history, sxt_attr attr,
+                                                  sxt_ns start, sxt_ns end, size_t count,
+                                                  struct sxt_sketch_options options, struct sxt_bucket *ret);
 
 struct sxt_state_time {
     struct sxt_state state;

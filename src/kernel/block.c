@@ -49,8 +49,8 @@ bool sxt_read_extent(const struct sxt_kernel_event *event, struct sxt_block_exte
     int64_t device = sxt_kernel_integer(event->cls, event->event, SXT_K_DEVICE);
     int64_t sector = sxt_kernel_integer(event->cls, event->event, SXT_K_SECTOR);
     int64_t sectors = sxt_kernel_integer(event->cls, event->event, SXT_K_SECTORS);
-    *ret =
-        (struct sxt_block_extent){(uint64_t)device, (uint64_t)sector, (uint64_t)sectors, direction_of(event, !sectors)};
+    *ret = (struct sxt_block_extent){(uint64_t)device, (uint64_t)sector, (uint64_t)sectors,
+                                     direction_of(event, !sectors)};
     return device != SXT_UNKNOWN_ID && sector != SXT_UNKNOWN_ID && sectors >= 0 && sectors <= UINT32_MAX;
 }
 

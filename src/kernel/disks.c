@@ -43,16 +43,19 @@ static struct sxt_error *add_folder(const struct sxt_disks *disks, struct sxt_di
 }
 
 // A request that the driver turns down is issued again, and is still one request.
-static struct sxt_error *await(struct sxt_disks *disks, struct sxt_disk *disk, const struct sxt_block_extent *extent)
+static struct sxt_error *await(struct sxt_disks *disks, struct sxt_disk *disk,
+                               const struct sxt_block_extent *extent)
 {
     size_t before = disks->open.count;
     if (before < MAX_OPEN)
-        SXT_TRY(sxt_map_put(&disks->open, sxt_extent_key(extent), (uint32_t)SXT_MIN(extent->sectors, INT32_MAX)));
+        SXT_TRY(
+            sxt_map_put(&disks->open, sxt_extent_key(extent), (uint32_t)SXT_MIN(extent->sectors, INT32_MAX)));
     disk->in_flight += disks->open.count > before;
     return NULL;
 }
 
-static struct sxt_error *complete(struct sxt_disks *disks, struct sxt_disk *disk, struct sxt_block_extent extent)
+static struct sxt_error *complete(struct sxt_disks *disks, struct sxt_disk *disk,
+                                  struct sxt_block_extent extent)
 {
     uint32_t left = sxt_map_remove(&disks->open, sxt_extent_key(&extent));
     if (left == SXT_NONE)

@@ -16,6 +16,7 @@ struct sxt_disks {
 
 // The kinds of event that it needs; none unless both ends of requests were traced.
 uint64_t sxt_disks_kinds(const struct sxt_disks *disks);
-SXT_MUST_USE struct sxt_error *sxt_disks_observe(struct sxt_disks *disks, const struct sxt_kernel_event *event);
+SXT_MUST_USE struct sxt_error *sxt_disks_observe(struct sxt_disks *disks,
+                                                 const struct sxt_kernel_event *event);
 void sxt_disks_sight_changed(struct sxt_disks *disks, bool blind, sxt_ns time);
 void sxt_disks_deinit(struct sxt_disks *disks);

@@ -158,8 +158,8 @@ struct sxt_error *sxt_recorder_create(const struct sxt_machine *machine, struct 
     for (size_t i = 0; i < SXT_COUNT(statuses); i++)
         recorder->statuses[i] = sxt_writer_state(writer, sxt_string(statuses[i]));
     *observer = (struct sxt_observer){.context = recorder,
-.kinds = sxt_disks_kinds(&recorder->disks),
-.event = observe_disks,
+                                      .kinds = sxt_disks_kinds(&recorder->disks),
+                                      .event = observe_disks,
                                       .thread_changed = thread_changed,
                                       .cpu_changed = cpu_changed,
                                       .anomaly = count_anomaly};

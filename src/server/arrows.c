@@ -48,9 +48,11 @@ static sxt_ns own_time(const struct quiver *quiver, uint32_t host, sxt_ns time)
 }
 
 // Each life of the identity that is in the window.
-static struct sxt_error *add_lives(struct quiver *quiver, const struct sxt_graph *graph, enum sxt_object_type type, struct sxt_row row, sxt_aim_fn *aim)
+static struct sxt_error *add_lives(struct quiver *quiver, const struct sxt_graph *graph,
+                                   enum sxt_object_type type, struct sxt_row row, sxt_aim_fn *aim)
 {
-    sxt_ns time = own_time(quiver, row.host, quiver->viewport.end), begin = own_time(quiver, row.host, quiver->viewport.begin);
+    sxt_ns time = own_time(quiver, row.host, quiver->viewport.end),
+           begin = own_time(quiver, row.host, quiver->viewport.begin);
     for (uint32_t last = SXT_NONE; graph && time >= begin;) {
         uint32_t object = sxt_graph_find(graph, row.host, type, row.number, time);
         if (object == SXT_NONE || object == last)
@@ -92,27 +94,32 @@ static struct sxt_error *add_targets(struct quiver *quiver, enum layer layer, st
     if (row.kind == SXT_ROW_THREAD && layer == MESSAGES)
         return add_lives(quiver, quiver->archer.messages, SXT_OBJECT_THREAD, row, sxt_aim_message);
     if (row.kind == SXT_ROW_THREAD)
-        return add_lives(quiver, execution, SXT_OBJECT_THREAD, row, layer == WAKEUPS ? sxt_aim_wakeup : sxt_aim_waking_packet);
+        return add_lives(quiver, execution, SXT_OBJECT_THREAD, row,
+                         layer == WAKEUPS ? sxt_aim_wakeup : sxt_aim_waking_packet);
     if (row.kind == SXT_ROW_NETWORK && layer == PACKETS)
         return add_lives(quiver, world->packets, SXT_OBJECT_NETWORK, row, sxt_aim_packet);
     if (row.kind != SXT_ROW_CPU)
         return NULL;
     if (layer == WAKEUPS)
         return add_lives(quiver, execution, SXT_OBJECT_CPU, row, sxt_aim_wakeup_of_cpu);
-    return layer == PACKETS ? add_lives(quiver, world->packets, SXT_OBJECT_RECEIVER, row, sxt_aim_packet) : add_receiving_threads(quiver, row);
+    return layer == PACKETS ? add_lives(quiver, world->packets, SXT_OBJECT_RECEIVER, row, sxt_aim_packet)
+                            : add_receiving_threads(quiver, row);
 }
 
-static struct sxt_error *shoot(struct quiver *quiver, const struct target *target, const struct sxt_edge *edge)
+static struct sxt_error *shoot(struct quiver *quiver, const struct target *target,
+                               const struct sxt_edge *edge)
 {
     struct sxt_arrow arrow = {.to = target->row};
     SXT_TRY(target->aim(&quiver->archer, target->graph, edge, &arrow));
     // On raw clocks an arrow may point backwards.
-    bool seen = SXT_MIN(arrow.start, arrow.end) <= quiver->viewport.end && SXT_MAX(arrow.start, arrow.end) >= quiver->viewport.begin;
+    bool seen = SXT_MIN(arrow.start, arrow.end) <= quiver->viewport.end &&
+                SXT_MAX(arrow.start, arrow.end) >= quiver->viewport.begin;
     return arrow.from.kind && arrow.to.kind && seen ? SXT_PUSH(&quiver->arrows, arrow) : NULL;
 }
 
 // Takes the edges that arrive in `span`, and `beyond` more, until it has `most` arrows or has looked enough.
-static struct sxt_error *scan(struct quiver *quiver, const struct target *target, struct sxt_span span, size_t beyond, size_t most, bool *finished)
+static struct sxt_error *scan(struct quiver *quiver, const struct target *target, struct sxt_span span,
+                              size_t beyond, size_t most, bool *finished)
 {
     size_t full = quiver->arrows.count + most;
     const struct sxt_edge *edge;
@@ -137,7 +144,8 @@ static struct sxt_error *gather(struct quiver *quiver, const struct target *targ
         SXT_TRY(sxt_edge_reader_create(target->graph, &quiver->reader));
         quiver->graph = target->graph;
     }
-    struct sxt_span span = {own_time(quiver, target->row.host, quiver->viewport.begin), own_time(quiver, target->row.host, quiver->viewport.end)};
+    struct sxt_span span = {own_time(quiver, target->row.host, quiver->viewport.begin),
+                            own_time(quiver, target->row.host, quiver->viewport.end)};
     size_t before = quiver->arrows.count, stretches = SXT_MAX(most / SAMPLE_SHARE, (size_t)1);
     bool finished;
     SXT_TRY(scan(quiver, target, span, EDGES_PAST_THE_END, most, &finished));
@@ -148,7 +156,9 @@ static struct sxt_error *gather(struct quiver *quiver, const struct target *targ
     span = sxt_span_intersection(span, sxt_graph_object(target->graph, target->object)->span);
     sxt_i128 width = (sxt_i128)span.end - span.begin + 1;
     for (size_t i = 0; i < stretches; i++) {
-        struct sxt_span stretch = {sxt_ns_clamp(span.begin + width * (sxt_i128)i / (sxt_i128)stretches), sxt_ns_clamp(span.begin + width * (sxt_i128)(i + 1) / (sxt_i128)stretches - 1)};
+        struct sxt_span stretch = {
+            sxt_ns_clamp(span.begin + width * (sxt_i128)i / (sxt_i128)stretches),
+            sxt_ns_clamp(span.begin + width * (sxt_i128)(i + 1) / (sxt_i128)stretches - 1)};
         SXT_TRY(scan(quiver, target, stretch, 0, 1, &finished));
     }
     return NULL;
@@ -156,7 +166,8 @@ static struct sxt_error *gather(struct quiver *quiver, const struct target *targ
 
 static void put_arrow(struct sxt_call *call, const struct sxt_arrow *arrow)
 {
-    const struct sxt_query clocks = {.set = call->set, .solution = call->raw_clocks ? NULL : call->set->solution};
+    const struct sxt_query clocks = {.set = call->set,
+                                     .solution = call->raw_clocks ? NULL : call->set->solution};
     sxt_ns error = sxt_clocks_error(&clocks, arrow->from.host, arrow->start, arrow->to.host, arrow->end);
     struct sxt_text *out = &call->out;
     char id[SXT_ROW_ID_ROOM];
@@ -174,7 +185,8 @@ static void put_arrow(struct sxt_call *call, const struct sxt_arrow *arrow)
 
 static struct sxt_error *read_layer(const struct sxt_call *call, enum layer *ret)
 {
-    static const char *const names[] = {[WAKEUPS] = "wakeups", [PACKETS] = "packets", [MESSAGES] = "messages"};
+    static const char *const names[] = {
+        [WAKEUPS] = "wakeups", [PACKETS] = "packets", [MESSAGES] = "messages"};
     const char *name = sxt_call_text(call, "layer");
     for (*ret = WAKEUPS; name && *ret <= MESSAGES; ++*ret)
         if (strcmp(name, names[*ret]) == 0)
@@ -197,7 +209,8 @@ static struct sxt_error *answer(struct sxt_call *call)
     for (size_t i = 0; i < quiver.targets.count; i++) {
         // What earlier rows did not use goes to later ones.
         size_t share = (MAX_ARROWS - quiver.arrows.count) / (quiver.targets.count - i);
-        SXT_TRY(gather(&quiver, &quiver.targets.items[i], SXT_MIN(share, (quiver.viewport.pixels - 1) / PIXELS_PER_ARROW + 1)));
+        SXT_TRY(gather(&quiver, &quiver.targets.items[i],
+                       SXT_MIN(share, (quiver.viewport.pixels - 1) / PIXELS_PER_ARROW + 1)));
         SXT_TRY(sxt_call_check(call));
     }
     sxt_put_open(&call->out, NULL, '{');

@@ -21,9 +21,10 @@ struct sxt_archer {
 void sxt_archer_deinit(struct sxt_archer *archer);
 SXT_DEFINE_AUTO_VALUE(sxt_archer)
 
-// Each takes an edge of `graph` that arrives at `arrow->to`, and sets the rest of the arrow. If the edge makes
-// none in that layer, it leaves `arrow->from.kind` 0.
-typedef struct sxt_error *sxt_aim_fn(struct sxt_archer *archer, const struct sxt_graph *graph, const struct sxt_edge *edge, struct sxt_arrow *arrow);
+// Each takes an edge of `graph` that arrives at `arrow->to`, and sets the rest of the arrow. If the edge
+// makes none in that layer, it leaves `arrow->from.kind` 0.
+typedef struct sxt_error *sxt_aim_fn(struct sxt_archer *archer, const struct sxt_graph *graph,
+                                     const struct sxt_edge *edge, struct sxt_arrow *arrow);
 
 // Edges of a thread or of a CPU, in its host's execution graph.
 sxt_aim_fn sxt_aim_wakeup, sxt_aim_wakeup_of_cpu, sxt_aim_waking_packet;
@@ -34,4 +35,5 @@ sxt_aim_fn sxt_aim_message;
 
 // The graph for the call's `from`, `to`, `key` and `to-key`. It is borrowed from those that the server keeps
 // or else from `spare`, which starts out zeroed.
-SXT_MUST_USE struct sxt_error *sxt_call_messages(struct sxt_call *call, struct sxt_graph_file *spare, const struct sxt_graph **ret);
+SXT_MUST_USE struct sxt_error *sxt_call_messages(struct sxt_call *call, struct sxt_graph_file *spare,
+                                                 const struct sxt_graph **ret);

@@ -24,9 +24,10 @@ static const struct sxt_world *world_of(const struct sxt_archer *archer)
     return sxt_graphs_world(archer->call->graphs);
 }
 
-// The first edge of these kinds among the few that arrive at `time`, or with `or_later` from then on. If there
-// is none, `ret->to` is SXT_NONE. `place` is a host, or their count for the packets.
-static struct sxt_error *find_edge(struct sxt_archer *archer, uint32_t place, uint32_t object, sxt_ns time, bool or_later, unsigned kinds, struct sxt_edge *ret)
+// The first edge of these kinds among the few that arrive at `time`, or with `or_later` from then on. If
+// there is none, `ret->to` is SXT_NONE. `place` is a host, or their count for the packets.
+static struct sxt_error *find_edge(struct sxt_archer *archer, uint32_t place, uint32_t object, sxt_ns time,
+                                   bool or_later, unsigned kinds, struct sxt_edge *ret)
 {
     const struct sxt_world *world = world_of(archer);
     const struct sxt_graph *graph = place < world->host_count ? world->execution[place] : world->packets;
@@ -52,10 +53,12 @@ static struct sxt_row row_of(const struct sxt_object *object)
 {
     if (object->type == SXT_OBJECT_NETWORK)
         return (struct sxt_row){SXT_ROW_NETWORK, object->host, 0};
-    return (struct sxt_row){object->type == SXT_OBJECT_THREAD ? SXT_ROW_THREAD : SXT_ROW_CPU, object->host, object->id};
+    return (struct sxt_row){object->type == SXT_OBJECT_THREAD ? SXT_ROW_THREAD : SXT_ROW_CPU, object->host,
+                            object->id};
 }
 
-static void take_edge(const struct sxt_archer *archer, const struct sxt_graph *graph, const struct sxt_edge *edge, struct sxt_arrow *arrow)
+static void take_edge(const struct sxt_archer *archer, const struct sxt_graph *graph,
+                      const struct sxt_edge *edge, struct sxt_arrow *arrow)
 {
     const struct sxt_host *hosts = archer->call->set->hosts;
     arrow->from = row_of(sxt_graph_object(graph, edge->from));
@@ -96,15 +99,18 @@ static struct sxt_error *move_to_cpu(struct sxt_archer *archer, sxt_ns time, str
     return NULL;
 }
 
-struct sxt_error *sxt_aim_wakeup(struct sxt_archer *archer, const struct sxt_graph *graph, const struct sxt_edge *edge, struct sxt_arrow *arrow)
+struct sxt_error *sxt_aim_wakeup(struct sxt_archer *archer, const struct sxt_graph *graph,
+                                 const struct sxt_edge *edge, struct sxt_arrow *arrow)
 {
-    if ((edge->kind == SXT_EDGE_WAKE || edge->kind == SXT_EDGE_FORK) && sxt_graph_object(graph, edge->from)->type == SXT_OBJECT_THREAD)
+    if ((edge->kind == SXT_EDGE_WAKE || edge->kind == SXT_EDGE_FORK) &&
+        sxt_graph_object(graph, edge->from)->type == SXT_OBJECT_THREAD)
         take_edge(archer, graph, edge, arrow);
     return NULL;
 }
 
 // From the waker's CPU to where the thread then began to run.
-struct sxt_error *sxt_aim_wakeup_of_cpu(struct sxt_archer *archer, const struct sxt_graph *graph, const struct sxt_edge *edge, struct sxt_arrow *arrow)
+struct sxt_error *sxt_aim_wakeup_of_cpu(struct sxt_archer *archer, const struct sxt_graph *graph,
+                                        const struct sxt_edge *edge, struct sxt_arrow *arrow)
 {
     uint32_t host = arrow->to.host;
     struct sxt_edge wait = {.start = edge->start, .to = edge->about}, wake = {.to = SXT_NONE};
@@ -139,20 +145,23 @@ static struct sxt_error *move_to_thread(struct sxt_archer *archer, sxt_ns time, 
 
 #define ARRIVALS (KIND(PACKET) | KIND(NEVER_SEEN_SENT) | KIND(NEVER_RECEIVED))
 
-struct sxt_error *sxt_aim_packet(struct sxt_archer *archer, const struct sxt_graph *graph, const struct sxt_edge *edge, struct sxt_arrow *arrow)
+struct sxt_error *sxt_aim_packet(struct sxt_archer *archer, const struct sxt_graph *graph,
+                                 const struct sxt_edge *edge, struct sxt_arrow *arrow)
 {
     if (ARRIVALS & 1U << edge->kind)
         take_edge(archer, graph, edge, arrow);
     return NULL;
 }
 
-struct sxt_error *sxt_aim_waking_packet(struct sxt_archer *archer, const struct sxt_graph *graph, const struct sxt_edge *edge, struct sxt_arrow *arrow)
+struct sxt_error *sxt_aim_waking_packet(struct sxt_archer *archer, const struct sxt_graph *graph,
+                                        const struct sxt_edge *edge, struct sxt_arrow *arrow)
 {
     const struct sxt_world *world = world_of(archer);
     const struct sxt_object *waker = sxt_graph_object(graph, edge->from);
     if (edge->kind != SXT_EDGE_WAKE || waker->type != SXT_OBJECT_RECEIVER || !world->packets)
         return NULL;
-    uint32_t receiver = sxt_graph_find(world->packets, waker->host, SXT_OBJECT_RECEIVER, waker->id, edge->start);
+    uint32_t receiver =
+        sxt_graph_find(world->packets, waker->host, SXT_OBJECT_RECEIVER, waker->id, edge->start);
     struct sxt_edge packet;
     SXT_TRY(find_edge(archer, world->host_count, receiver, edge->start, false, ARRIVALS, &packet));
     if (packet.to == SXT_NONE)
@@ -161,7 +170,8 @@ struct sxt_error *sxt_aim_waking_packet(struct sxt_archer *archer, const struct 
     return packet.kind == SXT_EDGE_PACKET ? move_to_thread(archer, packet.start, &arrow->from) : NULL;
 }
 
-struct sxt_error *sxt_aim_message(struct sxt_archer *archer, const struct sxt_graph *graph, const struct sxt_edge *edge, struct sxt_arrow *arrow)
+struct sxt_error *sxt_aim_message(struct sxt_archer *archer, const struct sxt_graph *graph,
+                                  const struct sxt_edge *edge, struct sxt_arrow *arrow)
 {
     if (sxt_graph_object(graph, edge->from)->id == SXT_NO_TID)
         return NULL;

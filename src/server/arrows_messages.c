@@ -40,7 +40,8 @@ static const char *part_of_question(const struct sxt_call *call, const char *nam
     return text && *text ? text : NULL;
 }
 
-static struct sxt_error *find(struct shelf *shelf, const struct sxt_call *call, struct sxt_graph_file *spare, const struct sxt_graph **ret)
+static struct sxt_error *find(struct shelf *shelf, const struct sxt_call *call, struct sxt_graph_file *spare,
+                              const struct sxt_graph **ret)
 {
     SXT_AUTO(sxt_text) struct sxt_text key = {0};
     struct sxt_question question = {.from = part_of_question(call, "from", &key)};
@@ -65,7 +66,8 @@ static struct sxt_error *find(struct shelf *shelf, const struct sxt_call *call, 
     return NULL;
 }
 
-struct sxt_error *sxt_call_messages(struct sxt_call *call, struct sxt_graph_file *spare, const struct sxt_graph **ret)
+struct sxt_error *sxt_call_messages(struct sxt_call *call, struct sxt_graph_file *spare,
+                                    const struct sxt_graph **ret)
 {
     static const struct sxt_keepsake keepsake = {create, destroy};
     void *kept;

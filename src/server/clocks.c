@@ -15,7 +15,8 @@ static struct sxt_error *create(struct sxt_call *call, void **ret)
     if (!album)
         return sxt_no_memory();
     const struct sxt_clock_options options = {0};
-    struct sxt_query query = {.set = call->set, .span = SXT_ALL_TIME, .monitor = call->monitor, .clock_options = &options};
+    struct sxt_query query = {
+        .set = call->set, .span = SXT_ALL_TIME, .monitor = call->monitor, .clock_options = &options};
     struct sxt_error *err = call->set->host_count > 1 ? sxt_sync_pictures(&query, album) : NULL;
     for (size_t i = 0; !err && i < album->pictures.count; i++)
         err = sxt_text_error(&album->pictures.items[i].svg);
@@ -42,7 +43,8 @@ static struct sxt_error *put_picture(struct sxt_call *call, const struct sxt_alb
             return NULL;
         }
     }
-    return sxt_error_hint(sxt_fail(SXT_E_NOT_FOUND, "there is no such plot"), "/api/clocks lists them; in an address, write each + of a name as %%2B");
+    return sxt_error_hint(sxt_fail(SXT_E_NOT_FOUND, "there is no such plot"),
+                          "/api/clocks lists them; in an address, write each + of a name as %%2B");
 }
 
 static struct sxt_error *answer(struct sxt_call *call)

@@ -9,7 +9,9 @@ static double number_of(struct sxt_state state)
 {
     if (state.kind == SXT_STATE_FLOAT)
         return state.f;
-    return state.kind == SXT_STATE_INT ? (double)state.i : state.kind == SXT_STATE_UINT ? (double)state.u : NAN;
+    return state.kind == SXT_STATE_INT    ? (double)state.i
+           : state.kind == SXT_STATE_UINT ? (double)state.u
+                                          : NAN;
 }
 
 static void put_point(struct sxt_text *out, double least, double greatest)
@@ -30,31 +32,38 @@ static bool is_traced(const struct sxt_host_history *owner, const struct sxt_buc
     return bucket->end > span.begin && bucket->start <= span.end;
 }
 
-static struct sxt_error *put_attribute(struct sxt_call *call, struct sxt_row row, struct sxt_viewport viewport, struct sxt_bucket *buckets)
+static struct sxt_error *put_attribute(struct sxt_call *call, struct sxt_row row,
+                                       struct sxt_viewport viewport, struct sxt_bucket *buckets)
 {
     const struct sxt_host_history *owner = sxt_declared_of(call, row.host);
     if (!owner || (uint64_t)row.number >= sxt_history_attr_count(owner->history))
         return NULL;
-    SXT_TRY(sxt_sketch_pixels(owner->history, owner, (sxt_attr)row.number, viewport, (struct sxt_sketch_options){0}, buckets));
+    SXT_TRY(sxt_sketch_pixels(owner->history, owner, (sxt_attr)row.number, viewport,
+                              (struct sxt_sketch_options){0}, buckets));
     for (const struct sxt_bucket *at = buckets; at < buckets + viewport.pixels; at++)
         put_point(&call->out, is_traced(owner, at) ? number_of(at->min) : NAN, number_of(at->max));
     return NULL;
 }
 
 // In percent of all the host's CPUs. Time that is not known may have been either, and so parts the two ends.
-static struct sxt_error *put_cpu_use(struct sxt_call *call, struct sxt_row row, struct sxt_viewport viewport, struct sxt_bucket *buckets)
+static struct sxt_error *put_cpu_use(struct sxt_call *call, struct sxt_row row, struct sxt_viewport viewport,
+                                     struct sxt_bucket *buckets)
 {
     const struct sxt_host_history *owner = sxt_schedule_of(call, row.host);
     if (!owner)
         return NULL;
-    SXT_AUTO_FREE struct { double idle, unknown; } *shares = calloc(viewport.pixels, sizeof(*shares));
+    SXT_AUTO_FREE struct {
+        double idle, unknown;
+    } *shares = calloc(viewport.pixels, sizeof(*shares));
     if (!shares)
         return sxt_no_memory();
     double cpus = 0;
-    SXT_EACH_FOLDER(cpu, owner->history, SXT_ATTR_CPUS) {
+    SXT_EACH_FOLDER(cpu, owner->history, SXT_ATTR_CPUS)
+    {
         struct sxt_sketch_options idle = {.focus = {.kind = SXT_STATE_INT}};
         SXT_TRY(sxt_call_check(call));
-        SXT_TRY(sxt_sketch_pixels(owner->history, owner, sxt_attr_named(owner->history, cpu, SXT_ATTR_THREAD), viewport, idle, buckets));
+        SXT_TRY(sxt_sketch_pixels(owner->history, owner, sxt_attr_named(owner->history, cpu, SXT_ATTR_THREAD),
+                                  viewport, idle, buckets));
         for (size_t x = 0; x < viewport.pixels; x++) {
             double total = (double)buckets[x].total_time;
             shares[x].idle += (double)buckets[x].value_time / total;

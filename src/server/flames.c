@@ -32,7 +32,8 @@ static struct sxt_error *record_frame(struct sxt_call_stacks *stacks, const stru
         SXT_TRY(sxt_sites_describe(stacks->sites, frame->site, &site));
         *name = sxt_writer_state(writer, sxt_string(site.name));
     }
-    sxt_attr thread = sxt_writer_numbered(writer, sxt_writer_numbered(writer, SXT_ROOT_ATTR, frame->host), frame->tid);
+    sxt_attr thread =
+        sxt_writer_numbered(writer, sxt_writer_numbered(writer, SXT_ROOT_ATTR, frame->host), frame->tid);
     sxt_attr level = sxt_writer_numbered(writer, thread, frame->depth - 1);
     sxt_writer_set(writer, level, frame->start, *name);
     sxt_writer_set(writer, level, sxt_ns_add(frame->start, frame->duration), SXT_UNSET);
@@ -51,7 +52,11 @@ static struct sxt_error *fill(struct sxt_call *call, struct sxt_history_writer *
     SXT_TRY(sxt_probes_follow_threads(&probes));
     SXT_TRY(sxt_sites_create(call->set, &sources, SXT_ADDRESS_ENTRY, &sites));
     SXT_AUTO(recording) struct recording recording = {.call = call, .writer = writer};
-    recording.stacks = (struct sxt_call_stacks){.query = &query, .probes = &probes, .sites = sites, .finished = record_frame, .cut_short = record_frame};
+    recording.stacks = (struct sxt_call_stacks){.query = &query,
+                                                .probes = &probes,
+                                                .sites = sites,
+                                                .finished = record_frame,
+                                                .cut_short = record_frame};
     return sxt_call_stacks_follow(&recording.stacks);
 }
 
@@ -61,7 +66,8 @@ static struct sxt_error *create(struct sxt_call *call, void **ret)
 }
 
 // Finds the first that has the `host` and `tid` that were given, if they were.
-static struct sxt_error *put_threads(struct sxt_call *call, const struct sxt_history *history, sxt_attr *chosen)
+static struct sxt_error *put_threads(struct sxt_call *call, const struct sxt_history *history,
+                                     sxt_attr *chosen)
 {
     int64_t wanted_host = -1, wanted_tid = SXT_NO_ID;
     SXT_TRY(sxt_call_integer(call, "host", 0, (int64_t)call->set->host_count - 1, &wanted_host));
@@ -74,7 +80,8 @@ static struct sxt_error *put_threads(struct sxt_call *call, const struct sxt_his
         if (parent == SXT_ROOT_ATTR || sxt_attr_parent(history, parent) != SXT_ROOT_ATTR)
             continue;
         int64_t host = sxt_attr_number(history, parent).i, tid = sxt_attr_number(history, attr).i;
-        if (*chosen == SXT_NONE && (wanted_host < 0 || wanted_host == host) && (wanted_tid == SXT_NO_ID || wanted_tid == tid))
+        if (*chosen == SXT_NONE && (wanted_host < 0 || wanted_host == host) &&
+            (wanted_tid == SXT_NO_ID || wanted_tid == tid))
             *chosen = attr;
         if (listed++ >= MAX_LISTED_THREADS)
             continue;
@@ -87,7 +94,8 @@ static struct sxt_error *put_threads(struct sxt_call *call, const struct sxt_his
     return NULL;
 }
 
-static void fold_frame(const struct sxt_strip *strip, size_t index, struct sxt_state state, struct sxt_look *look)
+static void fold_frame(const struct sxt_strip *strip, size_t index, struct sxt_state state,
+                       struct sxt_look *look)
 {
     (void)strip;
     (void)index;
@@ -95,12 +103,14 @@ static void fold_frame(const struct sxt_strip *strip, size_t index, struct sxt_s
         *look = (struct sxt_look){"call", state};
 }
 
-static struct sxt_error *put_frames(struct sxt_call *call, const struct sxt_history *history, sxt_attr thread, struct sxt_viewport viewport)
+static struct sxt_error *put_frames(struct sxt_call *call, const struct sxt_history *history, sxt_attr thread,
+                                    struct sxt_viewport viewport)
 {
     SXT_AUTO(sxt_strip) struct sxt_strip strip = {.history = history, .fold = fold_frame};
     SXT_TRY(SXT_REACH(&strip.attrs, 0));
     size_t depths = 0;
-    for (sxt_attr at = sxt_attr_first_child(history, thread); at != SXT_NONE; at = sxt_attr_next_sibling(history, at))
+    for (sxt_attr at = sxt_attr_first_child(history, thread); at != SXT_NONE;
+         at = sxt_attr_next_sibling(history, at))
         depths++;
     viewport.pixels = SXT_MIN(viewport.pixels, MAX_FRAMES / SXT_MAX(depths, (size_t)1));
     for (int64_t depth = 0; depth < (int64_t)depths; depth++) {

@@ -2,7 +2,8 @@
 // would miss the one unmatched packet that the user is looking for.
 #include "server/scratch.h"
 
-static struct sxt_error *copy_arrivals(struct sxt_call *call, struct sxt_edge_reader *reader, uint32_t object, struct sxt_history_writer *writer)
+static struct sxt_error *copy_arrivals(struct sxt_call *call, struct sxt_edge_reader *reader, uint32_t object,
+                                       struct sxt_history_writer *writer)
 {
     uint32_t host = sxt_graph_object(sxt_graphs_world(call->graphs)->packets, object)->host;
     sxt_attr attrs[2] = {SXT_ROOT_ATTR, SXT_ROOT_ATTR};
@@ -12,8 +13,10 @@ static struct sxt_error *copy_arrivals(struct sxt_call *call, struct sxt_edge_re
         bool unmatched = edge->kind == SXT_EDGE_NEVER_RECEIVED || edge->kind == SXT_EDGE_NEVER_SEEN_SENT;
         if (edge->kind != SXT_EDGE_PACKET) {
             if (!attrs[unmatched]) {
-                sxt_attr top = sxt_writer_attr(writer, SXT_ROOT_ATTR, sxt_str(unmatched ? SXT_ATTR_UNMATCHED : SXT_ATTR_PACKETS));
-                attrs[unmatched] = sxt_writer_numbered(writer, sxt_writer_numbered(writer, top, host), object);
+                sxt_attr top = sxt_writer_attr(writer, SXT_ROOT_ATTR,
+                                               sxt_str(unmatched ? SXT_ATTR_UNMATCHED : SXT_ATTR_PACKETS));
+                attrs[unmatched] =
+                    sxt_writer_numbered(writer, sxt_writer_numbered(writer, top, host), object);
             }
             sxt_ns time = sxt_host_time(&call->set->hosts[host], edge->end);
             sxt_writer_set(writer, attrs[unmatched], time, sxt_writer_state(writer, sxt_int(edge->label)));

@@ -56,11 +56,14 @@ double sxt_share_of_span(const struct sxt_history *history, uint64_t time)
     return span.begin < span.end ? fmin(1, (double)time / (double)sxt_ns_sub(span.end, span.begin)) : 0;
 }
 
-static struct sxt_error *overall(const struct sxt_history *history, sxt_attr attr, struct sxt_state focus, struct sxt_bucket *ret)
+static struct sxt_error *overall(const struct sxt_history *history, sxt_attr attr, struct sxt_state focus,
+                                 struct sxt_bucket *ret)
 {
     struct sxt_span span = sxt_history_span(history);
     *ret = (struct sxt_bucket){0};
-    return sxt_span_is_empty(span) ? NULL : sxt_history_sketch(history, attr, span.begin, sxt_ns_add(span.end, 1), 1, (struct sxt_sketch_options){.focus = focus}, ret);
+    return sxt_span_is_empty(span) ? NULL
+                                   : sxt_history_sketch(history, attr, span.begin, sxt_ns_add(span.end, 1), 1,
+                                                        (struct sxt_sketch_options){.focus = focus}, ret);
 }
 
 // The share of the time in which it had a value other than 0.
@@ -75,7 +78,8 @@ static struct sxt_error *share_at_work(const struct sxt_history *history, sxt_at
 // So that irq 9 comes before irq 10.
 static int by_label(const void *left, const void *right)
 {
-    return strverscmp(((const struct sxt_row_entry *)left)->label.data, ((const struct sxt_row_entry *)right)->label.data);
+    return strverscmp(((const struct sxt_row_entry *)left)->label.data,
+                      ((const struct sxt_row_entry *)right)->label.data);
 }
 
 struct group {
@@ -91,10 +95,15 @@ static void group_cleanup(struct group *group)
     sxt_arena_deinit(&group->arena);
 }
 
-static struct sxt_error *add(struct group *group, enum sxt_row_kind kind, int64_t number, struct sxt_str name, double activity)
+static struct sxt_error *add(struct group *group, enum sxt_row_kind kind, int64_t number, struct sxt_str name,
+                             double activity)
 {
-    const char *label = sxt_arena_printf(&group->arena, "%s%.*s", kind == SXT_ROW_CPU ? "CPU " : "", SXT_STR_ARGS(name));
-    return label ? SXT_PUSH(&group->entries, (struct sxt_row_entry){{kind, group->host, number}, .label = sxt_str(label), .activity = activity}) : sxt_no_memory();
+    const char *label =
+        sxt_arena_printf(&group->arena, "%s%.*s", kind == SXT_ROW_CPU ? "CPU " : "", SXT_STR_ARGS(name));
+    return label ? SXT_PUSH(&group->entries, (struct sxt_row_entry){{kind, group->host, number},
+                                                                    .label = sxt_str(label),
+                                                                    .activity = activity})
+                 : sxt_no_memory();
 }
 
 static void flush(struct group *group, const char *name, struct sxt_text *out)
@@ -110,7 +119,8 @@ static void flush(struct group *group, const char *name, struct sxt_text *out)
 static struct sxt_error *add_cpus(struct group *group)
 {
     const struct sxt_history *history = group->history;
-    SXT_EACH_FOLDER(cpu, history, SXT_ATTR_CPUS) {
+    SXT_EACH_FOLDER(cpu, history, SXT_ATTR_CPUS)
+    {
         struct sxt_value number = sxt_attr_number(history, cpu);
         double activity;
         SXT_TRY(share_at_work(history, sxt_attr_named(history, cpu, SXT_ATTR_THREAD), &activity));
@@ -126,9 +136,11 @@ static struct sxt_error *add_irqs(struct group *group, const struct sxt_call *ca
     struct sxt_span span = sxt_history_span(history);
     SXT_AUTO_FREE sxt_state_times times = {0};
     SXT_AUTO(sxt_map) struct sxt_map places = {0};
-    SXT_EACH_FOLDER(cpu, history, SXT_ATTR_CPUS) {
+    SXT_EACH_FOLDER(cpu, history, SXT_ATTR_CPUS)
+    {
         SXT_TRY(sxt_call_check(call));
-        SXT_TRY(sxt_history_state_times(history, sxt_attr_named(history, cpu, SXT_ATTR_IRQ), span.begin, span.end, &times));
+        SXT_TRY(sxt_history_state_times(history, sxt_attr_named(history, cpu, SXT_ATTR_IRQ), span.begin,
+                                        span.end, &times));
         for (size_t i = 0; i < times.count; i++) {
             struct sxt_state irq = times.items[i].state;
             double share = sxt_share_of_span(history, times.items[i].time);
@@ -149,14 +161,16 @@ static struct sxt_error *add_irqs(struct group *group, const struct sxt_call *ca
 static struct sxt_error *add_disks(struct group *group)
 {
     const struct sxt_history *history = group->history;
-    SXT_EACH_FOLDER(disk, history, SXT_ATTR_DISKS) {
+    SXT_EACH_FOLDER(disk, history, SXT_ATTR_DISKS)
+    {
         sxt_attr requests = sxt_attr_named(history, disk, SXT_ATTR_REQUESTS);
         struct sxt_value name;
         double activity;
         SXT_TRY(sxt_last_value(history, sxt_attr_named(history, disk, SXT_ATTR_NAME), &name));
         SXT_TRY(share_at_work(history, requests, &activity));
         if (requests != SXT_NONE)
-            SXT_TRY(add(group, SXT_ROW_DISK, requests, name.kind == SXT_STRING ? name.s : sxt_attr_name(history, disk), activity));
+            SXT_TRY(add(group, SXT_ROW_DISK, requests,
+                        name.kind == SXT_STRING ? name.s : sxt_attr_name(history, disk), activity));
     }
     return NULL;
 }
@@ -189,12 +203,15 @@ static struct sxt_error *add_attributes(struct group *group, sxt_attr top, size_
         struct sxt_bucket all;
         SXT_TRY(overall(history, attr, SXT_UNSET, &all));
         if (all.value_time) {
-            bool curve = all.value.kind != SXT_STATE_STRING && !sxt_state_equal(all.min, all.max) && *curves < MAX_CURVES;
+            bool curve = all.value.kind != SXT_STATE_STRING && !sxt_state_equal(all.min, all.max) &&
+                         *curves < MAX_CURVES;
             path.length = 0;
             sxt_attr_path(history, attr, &path);
             SXT_TRY(sxt_text_error(&path));
             const char *label = sxt_text_string(&path), *below = attr == top ? NULL : strchr(label, '/');
-            SXT_TRY(add(group, curve ? SXT_ROW_CURVE : SXT_ROW_ATTRIBUTE, attr, sxt_str(below ? below + 1 : label), sxt_share_of_span(history, all.total_time - all.unset_time)));
+            SXT_TRY(add(group, curve ? SXT_ROW_CURVE : SXT_ROW_ATTRIBUTE, attr,
+                        sxt_str(below ? below + 1 : label),
+                        sxt_share_of_span(history, all.total_time - all.unset_time)));
             ++*rows;
             *curves += curve;
         }
@@ -208,9 +225,11 @@ static struct sxt_error *add_attributes(struct group *group, sxt_attr top, size_
 
 static struct sxt_error *list_state(struct sxt_call *call, uint32_t host, struct sxt_text *out)
 {
-    const struct sxt_host_history *schedule = sxt_schedule_of(call, host), *owner = sxt_declared_of(call, host);
+    const struct sxt_host_history *schedule = sxt_schedule_of(call, host),
+                                  *owner = sxt_declared_of(call, host);
     if (schedule && sxt_attr_named(schedule->history, SXT_ROOT_ATTR, SXT_ATTR_CPUS) != SXT_NONE)
-        sxt_put_row_entry(out, (struct sxt_row_entry){{SXT_ROW_CPU_USE, host, 0}, sxt_str("Host"), sxt_str("CPU use (%)"), 1});
+        sxt_put_row_entry(out, (struct sxt_row_entry){
+                                   {SXT_ROW_CPU_USE, host, 0}, sxt_str("Host"), sxt_str("CPU use (%)"), 1});
     if (!owner)
         return NULL;
     SXT_AUTO(group) struct group group = {.history = owner->history, .host = host};
@@ -256,7 +275,8 @@ static struct sxt_error *create(struct sxt_call *call, void **ret)
 
 static struct sxt_error *answer(struct sxt_call *call)
 {
-    static const struct sxt_keepsake replies[SXT_COUNT(views)] = {{create, free}, {create, free}, {create, free}};
+    static const struct sxt_keepsake replies[SXT_COUNT(views)] = {
+        {create, free}, {create, free}, {create, free}};
     size_t view = view_of(call);
     if (view == SXT_COUNT(views))
         return sxt_fail(SXT_E_USAGE, "view must be threads, resources or state");

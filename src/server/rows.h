@@ -13,7 +13,8 @@ struct sxt_row_entry {
 void sxt_put_row_entry(struct sxt_text *out, struct sxt_row_entry entry);
 
 // The last value that the attribute had, or null.
-SXT_MUST_USE struct sxt_error *sxt_last_value(const struct sxt_history *history, sxt_attr attr, struct sxt_value *ret);
+SXT_MUST_USE struct sxt_error *sxt_last_value(const struct sxt_history *history, sxt_attr attr,
+                                              struct sxt_value *ret);
 
 // `time` as a share of the history's span.
 double sxt_share_of_span(const struct sxt_history *history, uint64_t time);

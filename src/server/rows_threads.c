@@ -13,12 +13,14 @@ struct thread {
     uint64_t running, process_running;
 };
 
-static struct sxt_error *last_fact(const struct sxt_history *history, sxt_attr folder, const char *fact, struct sxt_value *ret)
+static struct sxt_error *last_fact(const struct sxt_history *history, sxt_attr folder, const char *fact,
+                                   struct sxt_value *ret)
 {
     return sxt_last_value(history, sxt_attr_named(history, folder, fact), ret);
 }
 
-static struct sxt_error *describe(const struct sxt_host_history *owner, sxt_attr folder, sxt_state_times *times, struct thread *thread)
+static struct sxt_error *describe(const struct sxt_host_history *owner, sxt_attr folder,
+                                  sxt_state_times *times, struct thread *thread)
 {
     const struct sxt_history *history = owner->history;
     struct sxt_value pid, ppid;
@@ -29,7 +31,8 @@ static struct sxt_error *describe(const struct sxt_host_history *owner, sxt_attr
     if (!owner->models && (thread->tid == KTHREADD || (ppid.kind == SXT_INT && ppid.i == KTHREADD)))
         thread->process = KERNEL;
     struct sxt_span span = sxt_history_span(history);
-    SXT_TRY(sxt_history_state_times(history, sxt_attr_named(history, folder, SXT_ATTR_STATUS), span.begin, span.end, times));
+    SXT_TRY(sxt_history_state_times(history, sxt_attr_named(history, folder, SXT_ATTR_STATUS), span.begin,
+                                    span.end, times));
     for (size_t i = 0; i < times->count; i++) {
         struct sxt_value status = sxt_history_value(history, times->items[i].state);
         if (status.kind == SXT_STRING && sxt_str_equal(status.s, sxt_str("running")))
@@ -83,7 +86,9 @@ static void name_process(const struct thread *threads, size_t count, bool alone,
     if (leader->process >= 0)
         sxt_text_printf(out, "%.*s (%" PRId64 ")", SXT_STR_ARGS(name_of(leader)), leader->process);
     else
-        sxt_text_add(out, leader->process == KERNEL ? "Kernel threads" : alone ? "Threads" : "Process not known");
+        sxt_text_add(out, leader->process == KERNEL ? "Kernel threads"
+                          : alone                   ? "Threads"
+                                                    : "Process not known");
 }
 
 struct sxt_error *sxt_list_threads(struct sxt_call *call, uint32_t host, struct sxt_text *out)
@@ -93,7 +98,8 @@ struct sxt_error *sxt_list_threads(struct sxt_call *call, uint32_t host, struct 
         return NULL;
     SXT_AUTO_ARRAY(struct thread) threads = {0};
     SXT_AUTO_FREE sxt_state_times times = {0};
-    SXT_EACH_FOLDER(folder, owner->history, SXT_ATTR_THREADS) {
+    SXT_EACH_FOLDER(folder, owner->history, SXT_ATTR_THREADS)
+    {
         struct sxt_value tid = sxt_attr_number(owner->history, folder);
         if (tid.kind == SXT_NULL || sxt_attr_named(owner->history, folder, SXT_ATTR_STATUS) == SXT_NONE)
             continue;
@@ -110,7 +116,10 @@ struct sxt_error *sxt_list_threads(struct sxt_call *call, uint32_t host, struct 
             end = end_of_process(threads.items, threads.count, i);
             name_process(thread, end - i, end - i == threads.count, &group);
         }
-        sxt_put_row_entry(out, (struct sxt_row_entry){{SXT_ROW_THREAD, host, thread->tid}, sxt_str(sxt_text_string(&group)), name_of(thread), sxt_share_of_span(owner->history, thread->running)});
+        sxt_put_row_entry(out, (struct sxt_row_entry){{SXT_ROW_THREAD, host, thread->tid},
+                                                      sxt_str(sxt_text_string(&group)),
+                                                      name_of(thread),
+                                                      sxt_share_of_span(owner->history, thread->running)});
     }
     return sxt_text_error(&group);
 }

@@ -36,5 +36,6 @@ void sxt_scratch_destroy(void *scratch)
 sxt_attr sxt_writer_numbered(struct sxt_history_writer *writer, sxt_attr parent, int64_t number)
 {
     char digits[SXT_DIGITS_ROOM];
-    return sxt_writer_attr(writer, parent, (struct sxt_str){digits, (size_t)(sxt_put_i64(digits, number) - digits)});
+    return sxt_writer_attr(writer, parent,
+                           (struct sxt_str){digits, (size_t)(sxt_put_i64(digits, number) - digits)});
 }

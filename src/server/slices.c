@@ -4,7 +4,10 @@
 #include "server/scratch.h"
 #include "server/strip.h"
 
-static const char RUNNING[] = "running", SYSCALL[] = "syscall", INTERRUPTED[] = "interrupted", RUNNABLE[] = "runnable", BLOCKED[] = "blocked", UNKNOWN[] = "unknown", IDLE[] = "idle", BUSY[] = "busy", IRQ[] = "irq", DISK[] = "disk", PACKET[] = "packet", UNMATCHED[] = "unmatched", VALUE[] = "value";
+static const char RUNNING[] = "running", SYSCALL[] = "syscall", INTERRUPTED[] = "interrupted",
+                  RUNNABLE[] = "runnable", BLOCKED[] = "blocked", UNKNOWN[] = "unknown", IDLE[] = "idle",
+                  BUSY[] = "busy", IRQ[] = "irq", DISK[] = "disk", PACKET[] = "packet",
+                  UNMATCHED[] = "unmatched", VALUE[] = "value";
 
 enum { KEPT_NAMES = 256, MAX_SLICES = 400000 };
 
@@ -28,7 +31,8 @@ static bool is_value(struct sxt_state state)
     return state.kind > SXT_STATE_UNKNOWN;
 }
 
-static void fold_value(const struct sxt_strip *strip, size_t index, struct sxt_state state, struct sxt_look *look)
+static void fold_value(const struct sxt_strip *strip, size_t index, struct sxt_state state,
+                       struct sxt_look *look)
 {
     (void)strip;
     (void)index;
@@ -37,7 +41,8 @@ static void fold_value(const struct sxt_strip *strip, size_t index, struct sxt_s
 }
 
 // The status, then the system call. A status that the schema does not have is shown as it is.
-static void fold_thread(const struct sxt_strip *strip, size_t index, struct sxt_state state, struct sxt_look *look)
+static void fold_thread(const struct sxt_strip *strip, size_t index, struct sxt_state state,
+                        struct sxt_look *look)
 {
     static const char *const statuses[] = {RUNNING, BLOCKED, RUNNABLE, INTERRUPTED};
     if (index) {
@@ -56,19 +61,22 @@ static void fold_thread(const struct sxt_strip *strip, size_t index, struct sxt_
 }
 
 // The thread, then the interrupt.
-static void fold_cpu(const struct sxt_strip *strip, size_t index, struct sxt_state state, struct sxt_look *look)
+static void fold_cpu(const struct sxt_strip *strip, size_t index, struct sxt_state state,
+                     struct sxt_look *look)
 {
     (void)strip;
     if (index && is_value(state))
         *look = (struct sxt_look){IRQ, state};
     else if (!index && is_value(state))
-        *look = state.kind == SXT_STATE_INT && !state.i ? (struct sxt_look){.state = IDLE} : (struct sxt_look){BUSY, state};
+        *look = state.kind == SXT_STATE_INT && !state.i ? (struct sxt_look){.state = IDLE}
+                                                        : (struct sxt_look){BUSY, state};
     else if (!index)
         look->state = UNKNOWN;
 }
 
 // Each CPU's interrupt.
-static void fold_irq(const struct sxt_strip *strip, size_t index, struct sxt_state state, struct sxt_look *look)
+static void fold_irq(const struct sxt_strip *strip, size_t index, struct sxt_state state,
+                     struct sxt_look *look)
 {
     (void)index;
     if (sxt_state_equal(state, strip->focus))
@@ -77,7 +85,8 @@ static void fold_irq(const struct sxt_strip *strip, size_t index, struct sxt_sta
         look->state = UNKNOWN;
 }
 
-static void fold_disk(const struct sxt_strip *strip, size_t index, struct sxt_state state, struct sxt_look *look)
+static void fold_disk(const struct sxt_strip *strip, size_t index, struct sxt_state state,
+                      struct sxt_look *look)
 {
     (void)strip;
     (void)index;
@@ -86,10 +95,12 @@ static void fold_disk(const struct sxt_strip *strip, size_t index, struct sxt_st
 }
 
 // Unmatched packets come last, and so are never hidden.
-static void fold_network(const struct sxt_strip *strip, size_t index, struct sxt_state state, struct sxt_look *look)
+static void fold_network(const struct sxt_strip *strip, size_t index, struct sxt_state state,
+                         struct sxt_look *look)
 {
     if (is_value(state))
-        *look = (struct sxt_look){index < ((const struct painter *)strip)->matched ? PACKET : UNMATCHED, state};
+        *look =
+            (struct sxt_look){index < ((const struct painter *)strip)->matched ? PACKET : UNMATCHED, state};
 }
 
 static struct sxt_error *add_child(struct sxt_strip *strip, sxt_attr folder, const char *name)
@@ -116,7 +127,8 @@ static struct sxt_error *choose_network(struct painter *painter, uint32_t host)
     return add_children(&painter->strip, SXT_ATTR_UNMATCHED, host);
 }
 
-static struct sxt_error *choose_pair(struct sxt_strip *strip, const char *top, int64_t number, const char *first, const char *detail)
+static struct sxt_error *choose_pair(struct sxt_strip *strip, const char *top, int64_t number,
+                                     const char *first, const char *detail)
 {
     sxt_attr folder = sxt_numbered_attr(strip->history, top, number);
     if (folder == SXT_NONE)
@@ -132,7 +144,8 @@ static struct sxt_error *choose(struct painter *painter, struct sxt_row row)
     struct sxt_strip *strip = &painter->strip;
     if (row.kind == SXT_ROW_NETWORK)
         return choose_network(painter, row.host);
-    strip->owner = (row.kind == SXT_ROW_ATTRIBUTE ? sxt_declared_of : sxt_schedule_of)(painter->call, row.host);
+    strip->owner =
+        (row.kind == SXT_ROW_ATTRIBUTE ? sxt_declared_of : sxt_schedule_of)(painter->call, row.host);
     if (!strip->owner)
         return NULL;
     strip->history = strip->owner->history;
@@ -147,23 +160,27 @@ static struct sxt_error *choose(struct painter *painter, struct sxt_row row)
         strip->fold = fold_irq;
         strip->focus = (struct sxt_state){.kind = SXT_STATE_STRING, .i = row.number};
         SXT_EACH_FOLDER(cpu, strip->history, SXT_ATTR_CPUS)
-            SXT_TRY(add_child(strip, cpu, SXT_ATTR_IRQ));
+        SXT_TRY(add_child(strip, cpu, SXT_ATTR_IRQ));
         return NULL;
     default:
         strip->fold = row.kind == SXT_ROW_DISK ? fold_disk : fold_value;
         strip->shows_peaks = row.kind == SXT_ROW_DISK;
-        return (uint64_t)row.number < sxt_history_attr_count(strip->history) ? SXT_PUSH(&strip->attrs, (sxt_attr)row.number) : NULL;
+        return (uint64_t)row.number < sxt_history_attr_count(strip->history)
+                   ? SXT_PUSH(&strip->attrs, (sxt_attr)row.number)
+                   : NULL;
     }
 }
 
 // The name that it had at the end of the slice, or else its id.
-static struct sxt_error *name_holder(struct painter *painter, const struct sxt_slice *slice, struct sxt_value *label)
+static struct sxt_error *name_holder(struct painter *painter, const struct sxt_slice *slice,
+                                     struct sxt_value *label)
 {
     const struct sxt_history *history = painter->strip.history;
     struct known_name *known = &painter->names[label->u % KEPT_NAMES];
     sxt_ns time = sxt_host_own_time(painter->strip.owner->host, slice->end - 1);
     if (known->tid != label->i || time < known->interval.start || time >= known->interval.end) {
-        sxt_attr name = sxt_attr_named(history, sxt_numbered_attr(history, SXT_ATTR_THREADS, label->i), SXT_ATTR_NAME);
+        sxt_attr name =
+            sxt_attr_named(history, sxt_numbered_attr(history, SXT_ATTR_THREADS, label->i), SXT_ATTR_NAME);
         SXT_TRY(sxt_history_at(history, name, time, &known->interval));
         if (!is_value(known->interval.state) && known->interval.start != SXT_NS_MIN) { // It has just exited.
             struct sxt_interval before;
@@ -184,7 +201,8 @@ static struct sxt_error *put_label(struct painter *painter, const struct sxt_sli
     if (slice->look.state == BUSY && label.kind == SXT_INT)
         SXT_TRY(name_holder(painter, slice, &label));
     else if (slice->look.state == PACKET || slice->look.state == UNMATCHED)
-        label = sxt_string(sxt_graph_label(sxt_graphs_world(painter->call->graphs)->packets, (uint32_t)label.i));
+        label =
+            sxt_string(sxt_graph_label(sxt_graphs_world(painter->call->graphs)->packets, (uint32_t)label.i));
     if (label.kind == SXT_NULL || label.kind == SXT_STRING) {
         sxt_put_value(out, NULL, label);
         return NULL;

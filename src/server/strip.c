@@ -59,7 +59,8 @@ static struct sxt_error *append(struct cutter *cutter, struct sxt_slice slice)
     slice.end = SXT_MIN(slice.end, cutter->bounds.end);
     if (!slice.look.state || slice.start >= slice.end)
         return NULL;
-    if (!last || last->end != slice.start || last->merged != slice.merged || last->look.state != slice.look.state || !sxt_state_equal(last->look.detail, slice.look.detail))
+    if (!last || last->end != slice.start || last->merged != slice.merged ||
+        last->look.state != slice.look.state || !sxt_state_equal(last->look.detail, slice.look.detail))
         return SXT_PUSH(&strip->slices, slice);
     last->end = slice.end;
     return NULL;
@@ -80,7 +81,9 @@ static struct sxt_error *cut_exactly(struct cutter *cutter, bool *done)
     return NULL;
 }
 
-struct sxt_error *sxt_sketch_pixels(const struct sxt_history *history, const struct sxt_host_history *owner, sxt_attr attr, struct sxt_viewport viewport, struct sxt_sketch_options options, struct sxt_bucket *ret)
+struct sxt_error *sxt_sketch_pixels(const struct sxt_history *history, const struct sxt_host_history *owner,
+                                    sxt_attr attr, struct sxt_viewport viewport,
+                                    struct sxt_sketch_options options, struct sxt_bucket *ret)
 {
     sxt_ns begin = owner ? sxt_host_own_time(owner->host, viewport.begin) : viewport.begin;
     sxt_ns end = owner ? sxt_host_own_time(owner->host, viewport.end) : viewport.end;
@@ -88,7 +91,8 @@ struct sxt_error *sxt_sketch_pixels(const struct sxt_history *history, const str
     return sxt_history_sketch(history, attr, begin, SXT_MAX(end, begin + 1), viewport.pixels, options, ret);
 }
 
-static struct sxt_state shown_state(const struct sxt_strip *strip, size_t index, const struct sxt_bucket *bucket)
+static struct sxt_state shown_state(const struct sxt_strip *strip, size_t index,
+                                    const struct sxt_bucket *bucket)
 {
     if (strip->shows_peaks && bucket->max.u)
         return bucket->max;
@@ -98,12 +102,14 @@ static struct sxt_state shown_state(const struct sxt_strip *strip, size_t index,
 }
 
 // `pixels` start out zeroed, and get all but their times.
-static struct sxt_error *summarize(const struct cutter *cutter, struct sxt_bucket *buckets, struct sxt_slice *pixels)
+static struct sxt_error *summarize(const struct cutter *cutter, struct sxt_bucket *buckets,
+                                   struct sxt_slice *pixels)
 {
     const struct sxt_strip *strip = cutter->strip;
     bool focused = strip->focus.kind != SXT_STATE_UNSET;
     for (size_t i = 0; i < strip->attrs.count; i++) {
-        SXT_TRY(sxt_sketch_pixels(strip->history, strip->owner, strip->attrs.items[i], cutter->viewport, (struct sxt_sketch_options){strip->focus, focused}, buckets));
+        SXT_TRY(sxt_sketch_pixels(strip->history, strip->owner, strip->attrs.items[i], cutter->viewport,
+                                  (struct sxt_sketch_options){strip->focus, focused}, buckets));
         for (size_t x = 0; x < cutter->viewport.pixels; x++) {
             strip->fold(strip, i, shown_state(strip, i, &buckets[x]), &pixels[x].look);
             pixels[x].merged |= buckets[x].mixed || focused;

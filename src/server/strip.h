@@ -26,9 +26,10 @@ struct sxt_strip {
 
     // Adds the state of each attribute in turn to a look that starts out as nothing.
     void (*fold)(const struct sxt_strip *strip, size_t index, struct sxt_state state, struct sxt_look *look);
-    // A pixel shows a value however brief, so that nothing vanishes; but with this, only the first attribute's.
+    // A pixel shows a value however brief, so that nothing vanishes; but with this, only the first
+    // attribute's.
     bool rest_are_details;
-    bool shows_peaks; // A pixel shows its greatest number instead, if that is not 0.
+    bool shows_peaks;       // A pixel shows its greatest number instead, if that is not 0.
     struct sxt_state focus; // The only value that matters; or unset.
 
     SXT_ARRAY(struct sxt_slice) slices;
@@ -38,7 +39,11 @@ void sxt_strip_deinit(struct sxt_strip *strip);
 SXT_DEFINE_AUTO_VALUE(sxt_strip)
 
 // Replaces `slices`. None reaches outside `bounds`.
-SXT_MUST_USE struct sxt_error *sxt_strip_cut(struct sxt_strip *strip, struct sxt_viewport viewport, struct sxt_span bounds);
+SXT_MUST_USE struct sxt_error *sxt_strip_cut(struct sxt_strip *strip, struct sxt_viewport viewport,
+                                             struct sxt_span bounds);
 
 // A bucket for each pixel, on the history's own clock. `owner` is as above.
-SXT_MUST_USE struct sxt_error *sxt_sketch_pixels(const struct sxt_history *history, const struct sxt_host_history *owner, sxt_attr attr, struct sxt_viewport viewport, struct sxt_sketch_options options, struct sxt_bucket *ret);
+SXT_MUST_USE struct sxt_error *sxt_sketch_pixels(const struct sxt_history *history,
+                                                 const struct sxt_host_history *owner, sxt_attr attr,
+                                                 struct sxt_viewport viewport,
+                                                 struct sxt_sketch_options options, struct sxt_bucket *ret);

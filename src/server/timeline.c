@@ -15,7 +15,8 @@ struct sxt_error *sxt_call_viewport(const struct sxt_call *call, struct sxt_view
     SXT_TRY(sxt_call_integer(call, "pixels", 1, MAX_PIXELS, &pixels));
     // The two extremes stand for "no time", and leave no room for a window.
     sxt_ns begin = SXT_MAX(SXT_NS_MIN + 1, SXT_MIN(span.begin, SXT_NS_MAX - 2));
-    *ret = (struct sxt_viewport){begin, SXT_MAX(begin + 1, SXT_MIN(span.end, SXT_NS_MAX - 1)), (size_t)pixels};
+    *ret =
+        (struct sxt_viewport){begin, SXT_MAX(begin + 1, SXT_MIN(span.end, SXT_NS_MAX - 1)), (size_t)pixels};
     return NULL;
 }
 
@@ -61,7 +62,9 @@ struct sxt_error *sxt_call_rows(const struct sxt_call *call, struct sxt_rows *re
         const char *id = text;
         struct sxt_row row;
         if (!take_row(call->set, &text, &row))
-            return sxt_error_hint(sxt_fail(SXT_E_USAGE, "rows: '%.*s' is no row's id", (int)SXT_MIN(strcspn(id, ","), (size_t)SXT_ROW_ID_ROOM), id), "/api/rows lists them");
+            return sxt_error_hint(sxt_fail(SXT_E_USAGE, "rows: '%.*s' is no row's id",
+                                           (int)SXT_MIN(strcspn(id, ","), (size_t)SXT_ROW_ID_ROOM), id),
+                                  "/api/rows lists them");
         if (holds(ret, row))
             continue;
         if (ret->count == SXT_MAX_ROWS)

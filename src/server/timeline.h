@@ -16,8 +16,8 @@ SXT_MUST_USE struct sxt_error *sxt_call_viewport(const struct sxt_call *call, st
 enum sxt_row_kind {
     SXT_ROW_THREAD = 't',
     SXT_ROW_CPU = 'c',
-    SXT_ROW_IRQ = 'i',       // By the number of its name in the history.
-    SXT_ROW_DISK = 'd',      // By attribute, as are the next two.
+    SXT_ROW_IRQ = 'i',  // By the number of its name in the history.
+    SXT_ROW_DISK = 'd', // By attribute, as are the next two.
     SXT_ROW_ATTRIBUTE = 'a',
     SXT_ROW_CURVE = 'v',
     SXT_ROW_NETWORK = 'n',
@@ -50,6 +50,6 @@ sxt_attr sxt_numbered_child(const struct sxt_history *history, sxt_attr parent, 
 sxt_attr sxt_numbered_attr(const struct sxt_history *history, const char *top, int64_t number);
 
 // Goes through the folders under `top`, such as "cpus".
-#define SXT_EACH_FOLDER(folder, history, top) \
-    for (sxt_attr folder = sxt_attr_first_child(history, sxt_attr_named(history, SXT_ROOT_ATTR, top)); \
+#define SXT_EACH_FOLDER(folder, history, top)                                                                \
+    for (sxt_attr folder = sxt_attr_first_child(history, sxt_attr_named(history, SXT_ROOT_ATTR, top));       \
          (folder) != SXT_NONE; (folder) = sxt_attr_next_sibling(history, folder))

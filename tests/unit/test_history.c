@@ -271,6 +271,16 @@ static struct sxt_error *check_summaries(struct world *world, const struct sxt_h
         check_bucket(history, replay, &buckets[i]);
     }
 
+    // A sketch has the same buckets, and is exact where it is not mixed.
+    struct sxt_bucket sketch[MOST_BUCKETS];
+    struct sxt_sketch_options options = {buckets[count / 2].value, .thorough = true};
+    SXT_TRY(sxt_history_sketch(history, attr, start, end, count, options, sketch));
+    for (size_t i = 0; i < count; i++) {
+        assert_true(sketch[i].start == buckets[i].start && sketch[i].end == buckets[i].end);
+        assert_true(sketch[i].mixed ||
+                    (!buckets[i].mixed && sxt_state_equal(sketch[i].dominant, buckets[i].dominant)));
+    }
+
     SXT_AUTO_FREE sxt_state_times times = {0};
     SXT_TRY(sxt_history_state_times(history, attr, start, end, &times));
     for (size_t i = 0; i < times.count; i++) {

@@ -32,7 +32,8 @@ static void release(struct sxt_io_requests *requests, uint32_t index)
 }
 
 // A request that the driver turns down is issued again, so the later of two takes the place.
-static struct sxt_error *await(struct sxt_io_requests *requests, const struct sxt_block_extent *extent, uint32_t index)
+static struct sxt_error *await(struct sxt_io_requests *requests, const struct sxt_block_extent *extent,
+                               uint32_t index)
 {
     uint32_t earlier = sxt_map_get(&requests->open, sxt_extent_key(extent));
     if (earlier != SXT_NONE)
