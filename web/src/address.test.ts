@@ -34,7 +34,12 @@ test("a view comes back from its fragment, whatever its texts hold", () => {
 
 test("a link from the command line asks for the path over its span", () => {
   readFragment(`begin=${BEGIN + 1000n}&end=${BEGIN + 2200n}&host=db&thread=221`);
-  expect(store.pathQuery.value).toMatchObject({ begin: BEGIN + 1000n, end: BEGIN + 2200n, host: "db", thread: "221" });
+  expect(store.pathQuery.value).toMatchObject({
+    begin: BEGIN + 1000n,
+    end: BEGIN + 2200n,
+    host: "db",
+    thread: "221",
+  });
   expect(store.zoom.value).toEqual({ begin: BEGIN + 900n, end: BEGIN + 2300n });
 });
 

@@ -14,7 +14,12 @@ interface Field {
   write(params: URLSearchParams): void;
 }
 
-function field<T>(name: string, target: Signal<T>, parse: (text: string) => T | undefined, print: (value: T) => string = String): Field {
+function field<T>(
+  name: string,
+  target: Signal<T>,
+  parse: (text: string) => T | undefined,
+  print: (value: T) => string = String,
+): Field {
   const initial = target.peek();
   return {
     read(params) {
@@ -35,7 +40,8 @@ function prefixed(prefix: string, target: Signal<Readonly<Record<string, string>
       const value = Object.fromEntries(entries.map(([name, text]) => [name.slice(prefix.length), text]));
       if (JSON.stringify(value) !== JSON.stringify(target.peek())) target.value = value;
     },
-    write: (params) => Object.entries(target.value).forEach(([name, text]) => params.set(prefix + name, text)),
+    write: (params) =>
+      Object.entries(target.value).forEach(([name, text]) => params.set(prefix + name, text)),
   };
 }
 
@@ -52,8 +58,17 @@ function parseSpan(text: string): Span | undefined {
 const printSpan = (span: Span | null) => (span ? `${span.begin},${span.end}` : "");
 const same = (text: string) => text;
 const words = (text: string) => text.split(",").filter(Boolean);
-const flag = (name: string, target: Signal<boolean>) => field(name, target, (text) => text !== "0", (on) => (on ? "1" : "0"));
-const oneOf = <T extends string>(choices: readonly T[]) => (text: string) => choices.find((choice) => choice === text);
+const flag = (name: string, target: Signal<boolean>) =>
+  field(
+    name,
+    target,
+    (text) => text !== "0",
+    (on) => (on ? "1" : "0"),
+  );
+const oneOf =
+  <T extends string>(choices: readonly T[]) =>
+  (text: string) =>
+    choices.find((choice) => choice === text);
 
 const fields: Field[] = [
   field("view", store.view, oneOf(store.VIEWS)),
@@ -62,7 +77,12 @@ const fields: Field[] = [
   field("cursor", store.cursor, parseInstant),
   field("marks", store.markers, (text) => words(text).flatMap((word) => parseInstant(word) ?? [])),
   field("pin", store.pinned, (text) => [...new Set(words(text))]),
-  field("closed", store.collapsed, (text) => words(text).map((word) => word.replaceAll("\t", ",")), (keys) => keys.map((key) => key.replaceAll(",", "\t")).join()),
+  field(
+    "closed",
+    store.collapsed,
+    (text) => words(text).map((word) => word.replaceAll("\t", ",")),
+    (keys) => keys.map((key) => key.replaceAll(",", "\t")).join(),
+  ),
   field("layers", store.layers, (text) => store.LAYERS.filter((layer) => words(text).includes(layer))),
   field("find", store.rowSearch, same),
   flag("busiest", store.sortByActivity),
@@ -95,7 +115,9 @@ export function readFragment(fragment: string): void {
     else if (thread && !followed) store.zoomTo(shown);
     else store.setWindow(shown);
     const span = followed ?? shown ?? store.bounds.peek();
-    store.pathQuery.value = thread ? { ...span, thread, host: params.get("host"), keepPins: !!followed && params.has("pin") } : null;
+    store.pathQuery.value = thread
+      ? { ...span, thread, host: params.get("host"), keepPins: !!followed && params.has("pin") }
+      : null;
   });
 }
 

@@ -24,7 +24,8 @@ export class ApiError extends Error {
   }
 }
 
-export const isAbort = (error: unknown): boolean => error instanceof DOMException && error.name === "AbortError";
+export const isAbort = (error: unknown): boolean =>
+  error instanceof DOMException && error.name === "AbortError";
 export const asApiError = (error: unknown): ApiError =>
   error instanceof ApiError ? error : new ApiError(error instanceof Error ? error.message : String(error));
 
@@ -32,7 +33,9 @@ const BUSY_RETRY_MS = 250;
 
 function address(route: string, params: Params): string {
   const pairs = Object.entries({ ...params, sync: sync.peek() ? null : 0 }).flatMap(([name, value]) =>
-    [value ?? []].flat().map((item) => `${name}=${encodeURIComponent(String(typeof item === "boolean" ? +item : item))}`),
+    [value ?? []]
+      .flat()
+      .map((item) => `${name}=${encodeURIComponent(String(typeof item === "boolean" ? +item : item))}`),
   );
   return `api/${route}?${pairs.join("&")}`;
 }
@@ -43,10 +46,16 @@ async function request(route: string, params: Params, abort?: AbortSignal): Prom
   const headers = { "X-Sextant-Token": new URLSearchParams(location.search).get("token") ?? "" };
   for (;;) {
     const response = await fetch(url, { headers, signal: abort ?? null }).catch((error: unknown) => {
-      throw isAbort(error) ? error : new ApiError("The server does not answer.", "Is `sextant view` still running?");
+      throw isAbort(error)
+        ? error
+        : new ApiError("The server does not answer.", "Is `sextant view` still running?");
     });
     if (response.ok) return response;
-    const body = (await response.json().catch(() => ({}))) as { error?: string; hint?: string; busy?: boolean };
+    const body = (await response.json().catch(() => ({}))) as {
+      error?: string;
+      hint?: string;
+      busy?: boolean;
+    };
     abort?.throwIfAborted();
     if (!body.busy) throw new ApiError(body.error ?? response.statusText, body.hint ?? null, response.status);
     await new Promise((resolve) => setTimeout(resolve, BUSY_RETRY_MS));
@@ -110,20 +119,26 @@ export interface Report {
 
 /** Runs an analysis. A bigint option is a time or a duration. */
 export function run(analysis: string, options: Params, abort?: AbortSignal): Promise<Report> {
-  const entries = Object.entries(options).map(([name, value]) => [name, typeof value === "bigint" ? `${value}ns` : value]);
+  const entries = Object.entries(options).map(([name, value]) => [
+    name,
+    typeof value === "bigint" ? `${value}ns` : value,
+  ]);
   return get(`run/${analysis}`, Object.fromEntries(entries) as Params, abort);
 }
 
 /** A table's rows, with cells by column name. */
 export function records(table: Table | undefined): Record<string, Cell | undefined>[] {
-  return table?.rows.map((row) => Object.fromEntries(table.columns.map(({ name }, i) => [name, row[i]]))) ?? [];
+  return (
+    table?.rows.map((row) => Object.fromEntries(table.columns.map(({ name }, i) => [name, row[i]]))) ?? []
+  );
 }
 
 export const nanoseconds = (cell: Cell | undefined): bigint =>
   typeof cell === "string" || typeof cell === "number" ? BigInt(cell) : 0n;
 
 export async function getDensity(span: Span, buckets: number, abort?: AbortSignal): Promise<number[]> {
-  return (await get<{ values: number[] }>("density", { begin: span.begin, end: span.end, buckets }, abort)).values;
+  return (await get<{ values: number[] }>("density", { begin: span.begin, end: span.end, buckets }, abort))
+    .values;
 }
 
 export interface TraceEvent {
@@ -184,8 +199,17 @@ export interface Track {
   curve: ([number, number] | null)[];
 }
 
-export async function getSlices(span: Span, pixels: number, rows: string[], params: Params = {}, abort?: AbortSignal) {
-  type Reply = Record<string, { slices?: [string, string, string, string | null, boolean][]; curve?: Track["curve"] }>;
+export async function getSlices(
+  span: Span,
+  pixels: number,
+  rows: string[],
+  params: Params = {},
+  abort?: AbortSignal,
+) {
+  type Reply = Record<
+    string,
+    { slices?: [string, string, string, string | null, boolean][]; curve?: Track["curve"] }
+  >;
   const query = { begin: span.begin, end: span.end, pixels, rows: rows.join(","), ...params };
   const reply = await get<{ rows: Reply }>("slices", query, abort);
   const tracks = new Map<string, Track>();
@@ -212,12 +236,21 @@ export interface Arrow {
   error: bigint | null;
 }
 
-export async function getArrows(layer: ArrowLayer, span: Span, pixels: number, params: Params, abort?: AbortSignal) {
+export async function getArrows(
+  layer: ArrowLayer,
+  span: Span,
+  pixels: number,
+  params: Params,
+  abort?: AbortSignal,
+) {
   const query = { layer, begin: span.begin, end: span.end, pixels, ...params };
   const reply = await get<{ arrows: Wire<Arrow>[]; truncated: boolean }>("arrows", query, abort);
-  const arrows = reply.arrows.map(
-    (arrow): Arrow => ({ ...arrow, start: BigInt(arrow.start), end: BigInt(arrow.end), error: optional(arrow.error) }),
-  );
+  const arrows = reply.arrows.map((arrow): Arrow => ({
+    ...arrow,
+    start: BigInt(arrow.start),
+    end: BigInt(arrow.end),
+    error: optional(arrow.error),
+  }));
   return { arrows, truncated: reply.truncated };
 }
 
@@ -227,12 +260,22 @@ export interface Frame extends Span {
   merged: boolean;
 }
 
-export async function getFlames(query: Span & { host?: number; tid?: number; pixels: number }, abort?: AbortSignal) {
-  type Reply = { threads: { host: number; tid: number }[]; frames: [number, string, string, string, boolean][] };
+export async function getFlames(
+  query: Span & { host?: number; tid?: number; pixels: number },
+  abort?: AbortSignal,
+) {
+  type Reply = {
+    threads: { host: number; tid: number }[];
+    frames: [number, string, string, string, boolean][];
+  };
   const reply = await get<Reply>("flames", { ...query }, abort);
-  const frames = reply.frames.map(
-    ([depth, begin, end, name, merged]): Frame => ({ depth, begin: BigInt(begin), end: BigInt(end), name, merged }),
-  );
+  const frames = reply.frames.map(([depth, begin, end, name, merged]): Frame => ({
+    depth,
+    begin: BigInt(begin),
+    end: BigInt(end),
+    name,
+    merged,
+  }));
   return { threads: reply.threads, frames };
 }
 

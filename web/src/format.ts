@@ -69,7 +69,11 @@ export function parseTime(text: string, origin: bigint): bigint | null {
   if (ofDay) {
     const [, hours = "", minutes = "", seconds = ""] = ofDay;
     const day = 86_400n * SECOND;
-    const time = origin - (origin % day) + (BigInt(hours) * 60n + BigInt(minutes)) * 60n * SECOND + (parseDuration(seconds) ?? 0n);
+    const time =
+      origin -
+      (origin % day) +
+      (BigInt(hours) * 60n + BigInt(minutes)) * 60n * SECOND +
+      (parseDuration(seconds) ?? 0n);
     return time < origin - day / 2n ? time + day : time;
   }
   const value = parseDuration(text.replace(/^\s*\+/, ""));

@@ -39,7 +39,10 @@ export const ready = computed(() => status.value?.ready ?? false);
 const traceBegin = computed(() => status.value?.begin ?? 0n);
 const traceEnd = computed(() => status.value?.end ?? 0n);
 /** The whole trace; never empty. */
-export const bounds = computed<Span>(() => ({ begin: traceBegin.value, end: max(traceEnd.value, traceBegin.value + 1n) }));
+export const bounds = computed<Span>(() => ({
+  begin: traceBegin.value,
+  end: max(traceEnd.value, traceBegin.value + 1n),
+}));
 
 /** Null shows everything. */
 export const zoom = signal<Span | null>(null);
@@ -128,7 +131,8 @@ export const hostIndex = (host: string | number): number =>
   typeof host === "number" ? host : (status.peek()?.hosts.findIndex(({ name }) => name === host) ?? -1);
 export const hostName = (host: number): string => status.peek()?.hosts[host]?.name ?? "";
 /** The id of a thread's row, from its host's name or index. */
-export const threadRow = (host: string | number, tid: number | string): string => `t/${hostIndex(host)}/${tid}`;
+export const threadRow = (host: string | number, tid: number | string): string =>
+  `t/${hostIndex(host)}/${tid}`;
 
 /** Draws a thread's critical path over a span. The threads on it are pinned once it arrives. */
 export function showPath(query: PathQuery): void {
@@ -147,7 +151,9 @@ export function showPanel(id: string): void {
 
 /** An empty value removes the setting. */
 export function setSetting(name: string, value: string): void {
-  settings.value = Object.fromEntries(Object.entries({ ...settings.peek(), [name]: value }).filter(([, text]) => text));
+  settings.value = Object.fromEntries(
+    Object.entries({ ...settings.peek(), [name]: value }).filter(([, text]) => text),
+  );
 }
 
 /** A time in the way that suits the trace's clock. */

@@ -10,7 +10,9 @@ function Problem() {
   return (
     <div class="banner" role="alert">
       <Icon name="warning" />
-      <span><strong>{problem.value.message}</strong> {problem.value.hint}</span>
+      <span>
+        <strong>{problem.value.message}</strong> {problem.value.hint}
+      </span>
       <span class="spacer" />
       <IconButton icon="close" label="Dismiss" onClick={() => (problem.value = null)} />
     </div>

@@ -33,12 +33,32 @@ export function Details() {
         <IconButton icon="close" label="Clear the selection (Esc)" onClick={clearSelection} />
       </div>
       {slice?.merged && <p class="muted">Several slices, too short to tell apart.</p>}
-      <dl>{Object.entries(facts).map(([name, value]) => value && <div key={name}><dt>{name}</dt><dd>{value}</dd></div>)}</dl>
+      <dl>
+        {Object.entries(facts).map(
+          ([name, value]) =>
+            value && (
+              <div key={name}>
+                <dt>{name}</dt>
+                <dd>{value}</dd>
+              </div>
+            ),
+        )}
+      </dl>
       <div class="actions">
-        {row.kind === "thread" && <button title="What this thread waited for (C)" onClick={showPathOfSelection}>Find path</button>}
-        <button title="Zoom to the selection (Z)" onClick={() => store.zoomTo(span)}>Zoom</button>
-        <button title="Pin or unpin the row (P)" onClick={togglePin}>{store.pinned.value.includes(row.id) ? "Unpin" : "Pin"}</button>
-        <button title={options} onClick={() => void navigator.clipboard.writeText(options)}>Copy times</button>
+        {row.kind === "thread" && (
+          <button title="What this thread waited for (C)" onClick={showPathOfSelection}>
+            Find path
+          </button>
+        )}
+        <button title="Zoom to the selection (Z)" onClick={() => store.zoomTo(span)}>
+          Zoom
+        </button>
+        <button title="Pin or unpin the row (P)" onClick={togglePin}>
+          {store.pinned.value.includes(row.id) ? "Unpin" : "Pin"}
+        </button>
+        <button title={options} onClick={() => void navigator.clipboard.writeText(options)}>
+          Copy times
+        </button>
       </div>
     </aside>
   );

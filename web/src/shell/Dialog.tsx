@@ -31,7 +31,15 @@ function Keys() {
         {Object.entries({ ...COMMANDS, Pointer: POINTER }).map(([heading, commands]) => (
           <section key={heading}>
             <h3>{heading}</h3>
-            {commands.map(({ title, key }) => key && <div key={key}><span>{title}</span><kbd>{key}</kbd></div>)}
+            {commands.map(
+              ({ title, key }) =>
+                key && (
+                  <div key={key}>
+                    <span>{title}</span>
+                    <kbd>{key}</kbd>
+                  </div>
+                ),
+            )}
           </section>
         ))}
       </div>
@@ -43,7 +51,11 @@ function Warnings() {
   return (
     <>
       <Title text="Warnings about this trace" />
-      <ul class="warnings">{status.value?.warnings.map((text, i) => <li key={i}>{text}</li>)}</ul>
+      <ul class="warnings">
+        {status.value?.warnings.map((text, i) => (
+          <li key={i}>{text}</li>
+        ))}
+      </ul>
     </>
   );
 }
@@ -57,7 +69,13 @@ export function Dialog() {
   }, [name]);
   return (
     <dialog ref={element} onCancel={close} onClick={(event) => event.target === element.current && close()}>
-      {name === "keys" ? <Keys /> : name === "warnings" ? <Warnings /> : name && <Palette key={name} mode={name} />}
+      {name === "keys" ? (
+        <Keys />
+      ) : name === "warnings" ? (
+        <Warnings />
+      ) : (
+        name && <Palette key={name} mode={name} />
+      )}
     </dialog>
   );
 }

@@ -21,7 +21,8 @@ function resize(height: number): void {
 
 function Grip() {
   const onKeyDown = ({ key }: KeyboardEvent) => {
-    if (key === "ArrowUp" || key === "ArrowDown") resize(share.value * innerHeight + (key === "ArrowUp" ? KEY_STEP : -KEY_STEP));
+    if (key === "ArrowUp" || key === "ArrowDown")
+      resize(share.value * innerHeight + (key === "ArrowUp" ? KEY_STEP : -KEY_STEP));
   };
   return (
     <div
@@ -65,7 +66,16 @@ export function Drawer() {
       <div class="drawer-bar">
         <div role="tablist" aria-label="Panels">
           {panels.map((panel, i) => (
-            <button key={panel.id} id={`tab-${panel.id}`} role="tab" aria-controls="panel" aria-selected={open && panel === current} tabIndex={panel === current ? 0 : -1} onClick={() => store.showPanel(panel.id)} onKeyDown={(event) => stepTab(event, i)}>
+            <button
+              key={panel.id}
+              id={`tab-${panel.id}`}
+              role="tab"
+              aria-controls="panel"
+              aria-selected={open && panel === current}
+              tabIndex={panel === current ? 0 : -1}
+              onClick={() => store.showPanel(panel.id)}
+              onKeyDown={(event) => stepTab(event, i)}
+            >
               {panel.title}
             </button>
           ))}
@@ -77,7 +87,11 @@ export function Drawer() {
             <IconButton icon="close" label="Remove the filter" onClick={() => (store.filter.value = "")} />
           </span>
         )}
-        <IconButton icon={open ? "down" : "up"} label={`${open ? "Close" : "Open"} the drawer (Q)`} onClick={() => (store.drawerOpen.value = !open)} />
+        <IconButton
+          icon={open ? "down" : "up"}
+          label={`${open ? "Close" : "Open"} the drawer (Q)`}
+          onClick={() => (store.drawerOpen.value = !open)}
+        />
       </div>
       {open && (
         <div class="drawer-body">

@@ -12,12 +12,20 @@ function Progress() {
   const start = useRef({ phase, done, at: performance.now() });
   if (start.current.phase !== phase) start.current = { phase, done, at: performance.now() };
   const elapsed = performance.now() - start.current.at;
-  const left = elapsed > 1000 && done > start.current.done ? (elapsed * (total - done)) / (done - start.current.done) : 0;
+  const left =
+    elapsed > 1000 && done > start.current.done
+      ? (elapsed * (total - done)) / (done - start.current.done)
+      : 0;
   return (
     <div class="progress" role="status">
       <span>{phase}</span>
       {total > 0 ? <progress max={total} value={done} /> : <progress />}
-      {total > 0 && <span>{formatPercent(done / total)}{left > 0 && `, ${Math.ceil(left / 1000)} s left`}</span>}
+      {total > 0 && (
+        <span>
+          {formatPercent(done / total)}
+          {left > 0 && `, ${Math.ceil(left / 1000)} s left`}
+        </span>
+      )}
     </div>
   );
 }
@@ -31,8 +39,20 @@ function Clocks() {
     <div class="control" role="group" aria-label="Clocks">
       <span class="caption">Clocks</span>
       <div class="segmented">
-        <button aria-pressed={!store.sync.value} title="Each host's own clock" onClick={() => (store.sync.value = false)}>Raw</button>
-        <button aria-pressed={store.sync.value} title={failed ? "Nothing in the traces ties these hosts' clocks together" : "All hosts on one clock"} onClick={() => (store.sync.value = true)}>
+        <button
+          aria-pressed={!store.sync.value}
+          title="Each host's own clock"
+          onClick={() => (store.sync.value = false)}
+        >
+          Raw
+        </button>
+        <button
+          aria-pressed={store.sync.value}
+          title={
+            failed ? "Nothing in the traces ties these hosts' clocks together" : "All hosts on one clock"
+          }
+          onClick={() => (store.sync.value = true)}
+        >
           {failed ? "Not correctable" : "Corrected"}
           {error > 0n && <small> ±{formatDuration(error)}</small>}
         </button>
@@ -54,13 +74,26 @@ export function Header() {
       </div>
       <nav class="segmented" aria-label="View">
         {store.VIEWS.map((view, i) => (
-          <button key={view} title={`${VIEW_NAMES[view]} (${i + 1})`} aria-pressed={store.view.value === view} onClick={() => (store.view.value = view)}>{VIEW_NAMES[view]}</button>
+          <button
+            key={view}
+            title={`${VIEW_NAMES[view]} (${i + 1})`}
+            aria-pressed={store.view.value === view}
+            onClick={() => (store.view.value = view)}
+          >
+            {VIEW_NAMES[view]}
+          </button>
         ))}
       </nav>
       <div class="control" role="group" aria-label="Layers">
         <span class="caption">Layers</span>
         {store.LAYERS.map((layer) => (
-          <button key={layer} class="layer" data-layer={layer} aria-pressed={store.layers.value.includes(layer)} onClick={() => toggleLayer(layer)}>
+          <button
+            key={layer}
+            class="layer"
+            data-layer={layer}
+            aria-pressed={store.layers.value.includes(layer)}
+            onClick={() => toggleLayer(layer)}
+          >
             <i style={{ color: `var(--${layer})` }} />
             {LAYER_NAMES[layer]}
           </button>
@@ -70,10 +103,21 @@ export function Header() {
       {store.ready.value ? <Clocks /> : !store.problem.value && <Progress />}
       <div class="control">
         {warnings > 0 && (
-          <button class="quiet doubt" title="Warnings about this trace" onClick={() => (dialog.value = "warnings")}><Icon name="warning" />{warnings}</button>
+          <button
+            class="quiet doubt"
+            title="Warnings about this trace"
+            onClick={() => (dialog.value = "warnings")}
+          >
+            <Icon name="warning" />
+            {warnings}
+          </button>
         )}
         <IconButton icon="search" label="All commands (Ctrl+K)" onClick={() => (dialog.value = "commands")} />
-        <IconButton icon={store.dark.value ? "sun" : "moon"} label={store.dark.value ? "Light theme" : "Dark theme"} onClick={toggleTheme} />
+        <IconButton
+          icon={store.dark.value ? "sun" : "moon"}
+          label={store.dark.value ? "Light theme" : "Dark theme"}
+          onClick={toggleTheme}
+        />
         <IconButton icon="help" label="Keys (?)" onClick={() => (dialog.value = "keys")} />
       </div>
     </header>

@@ -24,9 +24,22 @@ export function Icon({ name }: { name: Name }) {
   );
 }
 
-export function IconButton(props: { icon: Name; label: string; pressed?: boolean; disabled?: boolean; onClick: () => void }) {
+export function IconButton(props: {
+  icon: Name;
+  label: string;
+  pressed?: boolean;
+  disabled?: boolean;
+  onClick: () => void;
+}) {
   return (
-    <button class="quiet icon" title={props.label} aria-label={props.label} aria-pressed={props.pressed} disabled={props.disabled} onClick={props.onClick}>
+    <button
+      class="quiet icon"
+      title={props.label}
+      aria-label={props.label}
+      aria-pressed={props.pressed}
+      disabled={props.disabled}
+      onClick={props.onClick}
+    >
       <Icon name={props.icon} />
     </button>
   );

@@ -12,7 +12,13 @@ import { fuzzyFind } from "./fuzzy";
 const MOST_SHOWN = 60;
 
 function findCommands(query: string): Command[] {
-  return fuzzyFind(Object.values(COMMANDS).flat().filter(({ inRows, title }) => !inRows && title !== "All commands"), query, ({ title }) => title);
+  return fuzzyFind(
+    Object.values(COMMANDS)
+      .flat()
+      .filter(({ inRows, title }) => !inRows && title !== "All commands"),
+    query,
+    ({ title }) => title,
+  );
 }
 
 function findRows(query: string): Command[] {
@@ -34,11 +40,16 @@ function findTime(query: string): Command[] {
 
 const MODES = {
   commands: { prompt: "Run a command", find: findCommands, none: () => "No command matches." },
-  rows: { prompt: "Find a row by name, tid, process or host", find: findRows, none: () => "No row of this view matches." },
+  rows: {
+    prompt: "Find a row by name, tid, process or host",
+    find: findRows,
+    none: () => "No row of this view matches.",
+  },
   time: {
     prompt: "Go to a time",
     find: findTime,
-    none: () => `Type a time from ${store.timeText(store.bounds.value.begin)} to ${store.timeText(store.bounds.value.end)}, or one after the start, such as +1.5s.`,
+    none: () =>
+      `Type a time from ${store.timeText(store.bounds.value.begin)} to ${store.timeText(store.bounds.value.end)}, or one after the start, such as +1.5s.`,
   },
 };
 
@@ -81,7 +92,13 @@ export function Palette({ mode }: { mode: keyof typeof MODES }) {
       />
       <ul id="choices" role="listbox" ref={list}>
         {found.map((command, i) => (
-          <li key={i} id={`choice-${i}`} role="option" aria-selected={i === index} onClick={() => choose(command)}>
+          <li
+            key={i}
+            id={`choice-${i}`}
+            role="option"
+            aria-selected={i === index}
+            onClick={() => choose(command)}
+          >
             <span>{command.title}</span>
             {command.key && <kbd>{command.key}</kbd>}
           </li>

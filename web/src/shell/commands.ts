@@ -29,7 +29,8 @@ const CURSOR_STEP = 12;
 const flip = (target: { value: boolean }) => () => (target.value = !target.value);
 const open = (name: typeof dialog.value) => () => (dialog.value = name);
 
-export const toggleLayer = (layer: store.Layer) => (store.layers.value = store.toggled(store.layers.value, layer));
+export const toggleLayer = (layer: store.Layer) =>
+  (store.layers.value = store.toggled(store.layers.value, layer));
 export const toggleTheme = () => (store.theme.value = store.dark.value ? "light" : "dark");
 
 export function togglePin(): void {
@@ -47,7 +48,12 @@ function searchEvents(): void {
 }
 
 function collapseGroups(): void {
-  store.collapsed.value = [...new Set([...store.collapsed.value, ...bodyLines.value.filter(({ kind }) => kind === "group").map(({ key }) => key)])];
+  store.collapsed.value = [
+    ...new Set([
+      ...store.collapsed.value,
+      ...bodyLines.value.filter(({ kind }) => kind === "group").map(({ key }) => key),
+    ]),
+  ];
 }
 
 export const COMMANDS: Record<string, Command[]> = {
@@ -57,12 +63,19 @@ export const COMMANDS: Record<string, Command[]> = {
     { title: "Pan left", key: "A", run: () => navigate.panBy(-80) },
     { title: "Pan right", key: "D", run: () => navigate.panBy(80) },
     { title: "Centre the selection, then fit it", key: "F", run: navigate.frameSelection },
-    { title: "Zoom to the selection", key: "Z", run: () => store.selection.value && store.zoomTo(store.selection.value) },
+    {
+      title: "Zoom to the selection",
+      key: "Z",
+      run: () => store.selection.value && store.zoomTo(store.selection.value),
+    },
     { title: "Show the whole trace", key: "0", run: () => (store.zoom.value = null) },
     { title: "Go to a time", key: "G", run: open("time") },
     { title: "Go back", key: "Alt+←", run: () => history.back() },
     { title: "Go forward", key: "Alt+→", run: () => history.forward() },
-    { title: "Make the plain wheel zoom, or scroll", run: () => store.setSetting("wheel", wheelZooms.value ? "" : "zoom") },
+    {
+      title: "Make the plain wheel zoom, or scroll",
+      run: () => store.setSetting("wheel", wheelZooms.value ? "" : "zoom"),
+    },
   ],
   Select: [
     { title: "Previous slice", key: ",", run: () => navigate.stepSlice(-1) },
@@ -82,8 +95,18 @@ export const COMMANDS: Record<string, Command[]> = {
     { title: "Row below", key: "↓", inRows: true, run: () => navigate.stepRow(1) },
     { title: "Cursor left", key: "←", inRows: true, run: () => navigate.stepCursor(-CURSOR_STEP, false) },
     { title: "Cursor right", key: "→", inRows: true, run: () => navigate.stepCursor(CURSOR_STEP, false) },
-    { title: "Select leftwards", key: "Shift+←", inRows: true, run: () => navigate.stepCursor(-CURSOR_STEP, true) },
-    { title: "Select rightwards", key: "Shift+→", inRows: true, run: () => navigate.stepCursor(CURSOR_STEP, true) },
+    {
+      title: "Select leftwards",
+      key: "Shift+←",
+      inRows: true,
+      run: () => navigate.stepCursor(-CURSOR_STEP, true),
+    },
+    {
+      title: "Select rightwards",
+      key: "Shift+→",
+      inRows: true,
+      run: () => navigate.stepCursor(CURSOR_STEP, true),
+    },
     { title: "Select the slice, or fold the group", key: "Enter", inRows: true, run: navigate.activateLine },
     { title: "Unpin all rows", run: () => (store.pinned.value = []) },
     { title: "Collapse all groups", run: collapseGroups },
@@ -92,14 +115,21 @@ export const COMMANDS: Record<string, Command[]> = {
     { title: "Hide or show empty rows", run: flip(store.hideEmpty) },
   ],
   Show: [
-    ...store.VIEWS.map((view, i) => ({ title: `View: ${VIEW_NAMES[view]}`, key: String(i + 1), run: () => (store.view.value = view) })),
+    ...store.VIEWS.map((view, i) => ({
+      title: `View: ${VIEW_NAMES[view]}`,
+      key: String(i + 1),
+      run: () => (store.view.value = view),
+    })),
     { title: "Search events", key: "/", run: searchEvents },
     { title: "Open or close the drawer", key: "Q", run: flip(store.drawerOpen) },
     { title: "All commands", key: "Ctrl+Shift+P", run: open("commands") },
     // Firefox keeps Ctrl+Shift+P for itself.
     { title: "All commands", key: "Ctrl+K", run: open("commands") },
     { title: "List the keys", key: "?", run: open("keys") },
-    ...store.LAYERS.map((layer) => ({ title: `Layer: ${LAYER_NAMES[layer]}`, run: () => toggleLayer(layer) })),
+    ...store.LAYERS.map((layer) => ({
+      title: `Layer: ${LAYER_NAMES[layer]}`,
+      run: () => toggleLayer(layer),
+    })),
     ...panels.map(({ id, title }) => ({ title: `Panel: ${title}`, run: () => store.showPanel(id) })),
     { title: "Switch between raw and corrected clocks", run: flip(store.sync) },
     { title: "Switch between the light and dark themes", run: toggleTheme },

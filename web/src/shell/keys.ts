@@ -1,7 +1,13 @@
 // From key presses to commands.
 import { COMMANDS, dialog } from "./commands";
 
-const NAMES: Record<string, string | undefined> = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc" };
+const NAMES: Record<string, string | undefined> = {
+  ArrowLeft: "←",
+  ArrowRight: "→",
+  ArrowUp: "↑",
+  ArrowDown: "↓",
+  Escape: "Esc",
+};
 
 function nameOf(event: KeyboardEvent): string {
   const control = event.ctrlKey || event.metaKey;
@@ -9,7 +15,8 @@ function nameOf(event: KeyboardEvent): string {
   const physical = control ? undefined : /^Key([WASD])$/.exec(event.code)?.[1];
   const key = physical ?? NAMES[event.key] ?? (event.key.length === 1 ? event.key.toUpperCase() : event.key);
   // A sign may need Shift or AltGr just to be typed.
-  if (/^[^A-Z←→↑↓]$/.test(key) && (event.getModifierState("AltGraph") || !(control || event.altKey))) return key;
+  if (/^[^A-Z←→↑↓]$/.test(key) && (event.getModifierState("AltGraph") || !(control || event.altKey)))
+    return key;
   return `${control ? "Ctrl+" : ""}${event.altKey ? "Alt+" : ""}${event.shiftKey ? "Shift+" : ""}${key}`;
 }
 
@@ -22,7 +29,9 @@ export function followKeys(): void {
       return;
     }
     const inRows = event.target.matches("body, .rows");
-    const command = Object.values(COMMANDS).flat().find((command) => command.key === name && (inRows || !command.inRows));
+    const command = Object.values(COMMANDS)
+      .flat()
+      .find((command) => command.key === name && (inRows || !command.inRows));
     if (!command) return;
     event.preventDefault();
     command.run();

@@ -15,18 +15,30 @@ const ADVICE: Record<store.View, [title: string, text: string, command?: string]
     "Record the kernel's events for those that you want to see.",
     `${SCHEDULER},'irq_*','block_rq_*','net_*'`,
   ],
-  state: ["No model has any state for this trace", "Record kernel events, or describe your own events in a model and open the viewer with it.", "sextant view --model FILE TRACE"],
-  path: ["No critical path yet", "Choose a request under Why, or select a stretch of a thread in Control flow and press C."],
+  state: [
+    "No model has any state for this trace",
+    "Record kernel events, or describe your own events in a model and open the viewer with it.",
+    "sextant view --model FILE TRACE",
+  ],
+  path: [
+    "No critical path yet",
+    "Choose a request under Why, or select a stretch of a thread in Control flow and press C.",
+  ],
 };
 
 function advice(): [title: string, text?: string, command?: string] | null {
   const rows = viewRows.value;
-  if (!store.ready.value) return store.problem.value ? null : ["Indexing the trace", "Rows appear as soon as it is done. The next opening will be quick."];
+  if (!store.ready.value)
+    return store.problem.value
+      ? null
+      : ["Indexing the trace", "Rows appear as soon as it is done. The next opening will be quick."];
   if (rowsError.value) return [rowsError.value.message, rowsError.value.hint ?? ""];
   if (!Array.isArray(rows) || bodyLines.value.length || pinnedLines.value.length) return null;
   if (store.view.value === "path" && pathLoading.value) return ["Finding the critical path"];
   if (!rows.length) return ADVICE[store.view.value];
-  return store.rowSearch.value ? [`No row matches “${store.rowSearch.value}”`, "Try a name, a tid, a process or a host."] : ["Every row is empty", "Switch off “Hide empty rows” to see them."];
+  return store.rowSearch.value
+    ? [`No row matches “${store.rowSearch.value}”`, "Try a name, a tid, a process or a host."]
+    : ["Every row is empty", "Switch off “Hide empty rows” to see them."];
 }
 
 export function Empty() {

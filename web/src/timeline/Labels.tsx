@@ -40,7 +40,13 @@ function Label({ line }: { line: Placed }) {
       <span class="spacer" />
       {row && apart && hostNames.value.length > 1 && <span class="tag">{hostNames.value[row.host]}</span>}
       {row && store.view.value !== "path" && (
-        <button class="quiet icon pin" tabIndex={-1} aria-label={`${line.pinned ? "Unpin" : "Pin"} ${label}`} title={line.pinned ? "Unpin (P)" : "Pin to the top (P)"} onClick={pin}>
+        <button
+          class="quiet icon pin"
+          tabIndex={-1}
+          aria-label={`${line.pinned ? "Unpin" : "Pin"} ${label}`}
+          title={line.pinned ? "Unpin (P)" : "Pin to the top (P)"}
+          onClick={pin}
+        >
           <Icon name="pin" />
         </button>
       )}
@@ -49,10 +55,15 @@ function Label({ line }: { line: Placed }) {
 }
 
 export function Labels() {
-  const labels = (pinned: boolean) => placed.value.filter((line) => line.pinned === pinned).map((line) => <Label key={line.key} line={line} />);
+  const labels = (pinned: boolean) =>
+    placed.value.filter((line) => line.pinned === pinned).map((line) => <Label key={line.key} line={line} />);
   return (
     <div class="labels">
-      {bodyTop.value > 0 && <div class="pins" style={{ height: `${bodyTop.value}px` }}>{labels(true)}</div>}
+      {bodyTop.value > 0 && (
+        <div class="pins" style={{ height: `${bodyTop.value}px` }}>
+          {labels(true)}
+        </div>
+      )}
       {labels(false)}
     </div>
   );

@@ -13,18 +13,42 @@ const STATES: Record<store.View, string[]> = {
 const LOST: Look = { name: "Lost events", colour: "danger", height: 1, hatched: true };
 
 export function Swatch({ look }: { look: Look }) {
-  return <i class={look.hatched ? "swatch hatched" : "swatch"} style={{ color: `var(--${look.colour})`, height: `${Math.max(2, 11 * look.height)}px` }} />;
+  return (
+    <i
+      class={look.hatched ? "swatch hatched" : "swatch"}
+      style={{ color: `var(--${look.colour})`, height: `${Math.max(2, 11 * look.height)}px` }}
+    />
+  );
 }
 
 export function Legend() {
-  const looks = [...STATES[store.view.value].map(lookOf), ...(store.status.value?.losses.length ? [LOST] : [])];
-  const cut = store.layers.value.filter((layer) => (layer === "path" ? store.path.value : arrows.value[layer])?.truncated);
+  const looks = [
+    ...STATES[store.view.value].map(lookOf),
+    ...(store.status.value?.losses.length ? [LOST] : []),
+  ];
+  const cut = store.layers.value.filter(
+    (layer) => (layer === "path" ? store.path.value : arrows.value[layer])?.truncated,
+  );
   return (
     <div class="legend" role="group" aria-label="Legend">
-      {looks.map((look) => <span key={look.name}><Swatch look={look} />{look.name}</span>)}
-      {store.view.value !== "path" && <span title="Several slices, too short to tell apart"><i class="swatch dotted" />Merged</span>}
+      {looks.map((look) => (
+        <span key={look.name}>
+          <Swatch look={look} />
+          {look.name}
+        </span>
+      ))}
+      {store.view.value !== "path" && (
+        <span title="Several slices, too short to tell apart">
+          <i class="swatch dotted" />
+          Merged
+        </span>
+      )}
       <span class="spacer" />
-      {cut.length > 0 && <span class="doubt">{cut.map((layer) => LAYER_NAMES[layer]).join(", ")}: only some are drawn at this length</span>}
+      {cut.length > 0 && (
+        <span class="doubt">
+          {cut.map((layer) => LAYER_NAMES[layer]).join(", ")}: only some are drawn at this length
+        </span>
+      )}
     </div>
   );
 }

@@ -35,7 +35,12 @@ function draw(context: Context, width: number, height: number): void {
   context.globalAlpha = 1;
   context.fillStyle = hatch(context, "danger");
   for (const loss of store.status.value?.losses ?? []) {
-    context.fillRect(whole.value.x(loss.begin), 0, Math.max(1, whole.value.length(loss.end - loss.begin)), height);
+    context.fillRect(
+      whole.value.x(loss.begin),
+      0,
+      Math.max(1, whole.value.length(loss.end - loss.begin)),
+      height,
+    );
   }
   context.fillStyle = themed("warning");
   for (const time of store.markers.value) context.fillRect(whole.value.x(time), 0, 1, height);
@@ -79,7 +84,10 @@ export function Overview() {
     void store.sync.value;
     if (end - begin <= 1n || !bucketCount.value) return undefined;
     const controller = new AbortController();
-    getDensity({ begin, end }, bucketCount.value, controller.signal).then((values) => (density.value = values), report);
+    getDensity({ begin, end }, bucketCount.value, controller.signal).then(
+      (values) => (density.value = values),
+      report,
+    );
     return () => controller.abort();
   });
   const length = ({ begin, end }: { begin: bigint; end: bigint }) => formatDuration(end - begin);
@@ -94,9 +102,20 @@ export function Overview() {
           </span>
         )}
         <span class="spacer" />
-        {store.zoom.value && <button class="quiet" title="Show the whole trace (0)" onClick={() => (store.zoom.value = null)}>Show all</button>}
+        {store.zoom.value && (
+          <button class="quiet" title="Show the whole trace (0)" onClick={() => (store.zoom.value = null)}>
+            Show all
+          </button>
+        )}
       </div>
-      <canvas ref={canvas} role="img" aria-label="Density of events over the whole trace" style={{ width: `${plotWidth.value}px` }} onPointerDown={press} onPointerMove={hover} />
+      <canvas
+        ref={canvas}
+        role="img"
+        aria-label="Density of events over the whole trace"
+        style={{ width: `${plotWidth.value}px` }}
+        onPointerDown={press}
+        onPointerMove={hover}
+      />
     </div>
   );
 }

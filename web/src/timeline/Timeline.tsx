@@ -27,11 +27,36 @@ function Axis() {
   return (
     <div class="axis">
       <div class="gutter">
-        <input type="search" placeholder="Filter rows" aria-label="Filter rows by name" disabled={fixed} value={rowSearch.value} onInput={(event) => (rowSearch.value = event.currentTarget.value)} />
-        <IconButton icon="sort" label="Sort by activity" disabled={fixed} pressed={sortByActivity.value} onClick={() => (sortByActivity.value = !sortByActivity.value)} />
-        <IconButton icon="hide" label="Hide empty rows" disabled={fixed} pressed={hideEmpty.value} onClick={() => (hideEmpty.value = !hideEmpty.value)} />
+        <input
+          type="search"
+          placeholder="Filter rows"
+          aria-label="Filter rows by name"
+          disabled={fixed}
+          value={rowSearch.value}
+          onInput={(event) => (rowSearch.value = event.currentTarget.value)}
+        />
+        <IconButton
+          icon="sort"
+          label="Sort by activity"
+          disabled={fixed}
+          pressed={sortByActivity.value}
+          onClick={() => (sortByActivity.value = !sortByActivity.value)}
+        />
+        <IconButton
+          icon="hide"
+          label="Hide empty rows"
+          disabled={fixed}
+          pressed={hideEmpty.value}
+          onClick={() => (hideEmpty.value = !hideEmpty.value)}
+        />
       </div>
-      <canvas ref={useCanvas(drawAxis)} role="img" aria-label="Time axis" style={{ width: `${plotWidth.value}px` }} {...pointerHandlers(true)} />
+      <canvas
+        ref={useCanvas(drawAxis)}
+        role="img"
+        aria-label="Time axis"
+        style={{ width: `${plotWidth.value}px` }}
+        {...pointerHandlers(true)}
+      />
     </div>
   );
 }
@@ -51,7 +76,8 @@ function Rows() {
   }, [plot]);
   useSignalEffect(() => {
     const top = scrollTop.value;
-    if (scroller.current && Math.round(scroller.current.scrollTop) !== Math.round(top)) scroller.current.scrollTop = top;
+    if (scroller.current && Math.round(scroller.current.scrollTop) !== Math.round(top))
+      scroller.current.scrollTop = top;
   });
   const selected = store.selectedRow.value;
   return (

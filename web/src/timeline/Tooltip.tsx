@@ -20,10 +20,19 @@ function aboutArrow({ layer, arrow }: Shaft) {
   };
   return (
     <>
-      <strong>{LAYER_NAMES[layer].slice(0, -1)} {arrow.label}</strong>
-      <div>{formatDuration(arrow.end - arrow.start)}{arrow.error ? ` ± ${formatDuration(arrow.error)}` : ""}</div>
-      <div class="muted">{end(arrow.from_row)} → {end(arrow.to_row)}</div>
-      {orderUnknown(arrow) && <div class="doubt">Order unknown: the clocks may be further apart than this.</div>}
+      <strong>
+        {LAYER_NAMES[layer].slice(0, -1)} {arrow.label}
+      </strong>
+      <div>
+        {formatDuration(arrow.end - arrow.start)}
+        {arrow.error ? ` ± ${formatDuration(arrow.error)}` : ""}
+      </div>
+      <div class="muted">
+        {end(arrow.from_row)} → {end(arrow.to_row)}
+      </div>
+      {orderUnknown(arrow) && (
+        <div class="doubt">Order unknown: the clocks may be further apart than this.</div>
+      )}
     </>
   );
 }
@@ -31,15 +40,22 @@ function aboutArrow({ layer, arrow }: Shaft) {
 function aboutCurve(row: Row, time: bigint) {
   const tile = tilesOf(row.id)?.latest;
   const range = tile?.curve[Math.floor(new Scale(tile.span, tile.curve.length).x(time))];
-  return range && <strong>{[...new Set(range)].map((value) => formatCell(value, "real")).join(" to ")}</strong>;
+  return (
+    range && <strong>{[...new Set(range)].map((value) => formatCell(value, "real")).join(" to ")}</strong>
+  );
 }
 
 function aboutRow(time: bigint) {
   const [row, slice] = [hovered.value?.line.row, hovered.value?.slice];
   if (!row) return null;
   const covers = ({ begin, end }: { begin: bigint; end: bigint }) => begin <= time && time < end;
-  const lost = store.status.value?.losses.some((loss) => covers(loss) && store.hostIndex(loss.host) === row.host);
-  const step = store.view.value === "path" ? undefined : store.path.value?.steps.find((step) => step.row === row.id && covers(step));
+  const lost = store.status.value?.losses.some(
+    (loss) => covers(loss) && store.hostIndex(loss.host) === row.host,
+  );
+  const step =
+    store.view.value === "path"
+      ? undefined
+      : store.path.value?.steps.find((step) => step.row === row.id && covers(step));
   const value = row.kind === "curve" ? aboutCurve(row, time) : null;
   if (!slice && !value && !lost) return null;
   return (
@@ -55,7 +71,11 @@ function aboutRow(time: bigint) {
         </div>
       )}
       <div class="muted">{rowTitle(row)}</div>
-      {step && <div class="on-path">On the critical path: {step.state} {step.detail}</div>}
+      {step && (
+        <div class="on-path">
+          On the critical path: {step.state} {step.detail}
+        </div>
+      )}
       {slice?.merged && <div class="muted">Several, too short to tell apart. Zoom in to see each.</div>}
       {lost && <div class="doubt">Events were lost on this host here.</div>}
     </>
@@ -68,8 +88,18 @@ export function Tooltip() {
   const shaft = shaftNear(at.x, at.y);
   const content = shaft ? aboutArrow(shaft) : aboutRow(scale.value.time(at.x));
   const style = {
-    ...(at.x < plotWidth.value * 0.65 ? { left: `${at.x + 14}px` } : { right: `${plotWidth.value - at.x + 14}px` }),
-    ...(at.y < plotHeight.value * 0.6 ? { top: `${at.y + 16}px` } : { bottom: `${plotHeight.value - at.y + 12}px` }),
+    ...(at.x < plotWidth.value * 0.65
+      ? { left: `${at.x + 14}px` }
+      : { right: `${plotWidth.value - at.x + 14}px` }),
+    ...(at.y < plotHeight.value * 0.6
+      ? { top: `${at.y + 16}px` }
+      : { bottom: `${plotHeight.value - at.y + 12}px` }),
   };
-  return content && <div class="tooltip" role="tooltip" style={style}>{content}</div>;
+  return (
+    content && (
+      <div class="tooltip" role="tooltip" style={style}>
+        {content}
+      </div>
+    )
+  );
 }

@@ -45,12 +45,17 @@ export function useCanvas(draw: (context: Context, width: number, height: number
   return ref;
 }
 
-const cache = computed(() => ({ dark: dark.value, values: new Map<string, string>(), hatches: new Map<string, CanvasPattern | null>() }));
+const cache = computed(() => ({
+  dark: dark.value,
+  values: new Map<string, string>(),
+  hatches: new Map<string, CanvasPattern | null>(),
+}));
 
 /** The value of one of the theme's variables. */
 export function themed(name: string): string {
   const { values } = cache.value;
-  const value = values.get(name) ?? getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+  const value =
+    values.get(name) ?? getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
   values.set(name, value);
   return value;
 }
@@ -87,7 +92,14 @@ export function writeWithin(context: Context, text: string, left: number, right:
 }
 
 /** A text on a rounded plate, centred on `x` as far as the canvas's width allows. */
-export function drawChip(context: Context, text: string, x: number, y: number, limit: number, colour: string): void {
+export function drawChip(
+  context: Context,
+  text: string,
+  x: number,
+  y: number,
+  limit: number,
+  colour: string,
+): void {
   const width = context.measureText(text).width + 12;
   const left = Math.max(0, Math.min(limit - width, x - width / 2));
   context.fillStyle = colour;

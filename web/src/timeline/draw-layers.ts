@@ -29,7 +29,8 @@ export interface Shaft {
 }
 
 /** The clocks' error is as great as the time that it took. */
-export const orderUnknown = ({ start, end, error }: Arrow): boolean => error !== null && abs(end - start) <= error;
+export const orderUnknown = ({ start, end, error }: Arrow): boolean =>
+  error !== null && abs(end - start) <= error;
 
 export function shafts(): Shaft[] {
   return store.layers.value.flatMap((layer) => {
@@ -39,7 +40,8 @@ export function shafts(): Shaft[] {
       const anchor = from?.visible ? from : to?.visible ? to : undefined;
       if (!anchor) return [];
       // An end that is out of sight becomes a stub that points its way.
-      const yOf = (end: typeof from) => (end?.visible ? end.y : anchor.y + (end && end.y < anchor.y ? -14 : 14));
+      const yOf = (end: typeof from) =>
+        end?.visible ? end.y : anchor.y + (end && end.y < anchor.y ? -14 : 14);
       const [x0, x1] = [scale.value.x(arrow.start), scale.value.x(arrow.end)];
       return { layer, arrow, x0, x1, y0: yOf(from), y1: yOf(to), cut: !from?.visible || !to?.visible };
     });
@@ -65,7 +67,8 @@ function drawShaft(context: Context, { layer, arrow, x0, y0, x1, y1, cut }: Shaf
   const angle = Math.atan2(y1 - y0, x1 - x0);
   context.beginPath();
   context.moveTo(x1, y1);
-  for (const side of [-0.45, 0.45]) context.lineTo(x1 - HEAD * Math.cos(angle + side), y1 - HEAD * Math.sin(angle + side));
+  for (const side of [-0.45, 0.45])
+    context.lineTo(x1 - HEAD * Math.cos(angle + side), y1 - HEAD * Math.sin(angle + side));
   context.fill();
   if (arrow.error) drawErrorBar(context, arrow.error, x1, y1);
 }
@@ -75,7 +78,8 @@ function cpuRowOf({ host, comm, state, begin, end }: store.PathStep): string | u
   if (state !== "running") return undefined;
   const middle = (begin + end) / 2n;
   const [only, another] = placed.value.filter(
-    ({ row }) => row?.kind === "cpu" && row.host === store.hostIndex(host) && sliceAt(row.id, middle)?.label === comm,
+    ({ row }) =>
+      row?.kind === "cpu" && row.host === store.hostIndex(host) && sliceAt(row.id, middle)?.label === comm,
   );
   return another ? undefined : only?.key;
 }

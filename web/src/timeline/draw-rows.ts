@@ -12,7 +12,15 @@ import { tilesOf, type Tile } from "./tracks";
 const PADDING = 3;
 const LABEL_ROOM = 28;
 
-function labelSlice(context: Context, text: string, colour: string, thin: boolean, left: number, right: number, y: number) {
+function labelSlice(
+  context: Context,
+  text: string,
+  colour: string,
+  thin: boolean,
+  left: number,
+  right: number,
+  y: number,
+) {
   if (thin) {
     // A thin bar is no ground for a text, so it is cut where the text goes.
     const width = context.measureText(text).width + 8;
@@ -36,7 +44,10 @@ function drawSlices(context: Context, scale: Scale, slices: Slice[], line: Place
     const look = lookOf(slice.state);
     const height = 2 * Math.round((full * look.height) / 2);
     // A short slice keeps its one pixel against a lower neighbour.
-    const left = Math.max(Math.round(scale.near(slice.begin)), height < paintedHeight ? paintedTo : -Infinity);
+    const left = Math.max(
+      Math.round(scale.near(slice.begin)),
+      height < paintedHeight ? paintedTo : -Infinity,
+    );
     const right = Math.max(left + 1, Math.round(scale.near(slice.end)));
     const colour = themed(colourOf(slice));
     context.fillStyle = look.hatched ? hatch(context, look.colour) : colour;
@@ -48,16 +59,31 @@ function drawSlices(context: Context, scale: Scale, slices: Slice[], line: Place
     }
     const text = slice.label ?? (store.view.value === "path" ? look.name : null);
     if (text && right - left > LABEL_ROOM && !slice.merged) {
-      labelSlice(context, text, colour, look.height < 1 || !!look.hatched, Math.max(0, left), Math.min(scale.width, right), middle);
+      labelSlice(
+        context,
+        text,
+        colour,
+        look.height < 1 || !!look.hatched,
+        Math.max(0, left),
+        Math.min(scale.width, right),
+        middle,
+      );
     }
   }
 }
 
-function drawCurve(context: Context, scale: Scale, { curve, span }: Tile, line: Placed, labelled: boolean): void {
+function drawCurve(
+  context: Context,
+  scale: Scale,
+  { curve, span }: Tile,
+  line: Placed,
+  labelled: boolean,
+): void {
   const values = curve.flatMap((range) => range ?? []);
   if (!values.length) return;
   const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
-  const yOf = (value: number) => line.y + line.height - PADDING - ((value - low) / (high - low || 1)) * (line.height - 3 * PADDING);
+  const yOf = (value: number) =>
+    line.y + line.height - PADDING - ((value - low) / (high - low || 1)) * (line.height - 3 * PADDING);
   const [origin, step] = [scale.x(span.begin), scale.length(span.end - span.begin) / curve.length];
   const [area, edge] = [new Path2D(), new Path2D()];
   curve.forEach((range, i) => {
@@ -94,7 +120,9 @@ function drawRow(context: Context, scale: Scale, row: Row, line: Placed): void {
   const tiles = tilesOf(row.id);
   if (!tiles) return;
   const draw = (tile: Tile) =>
-    row.kind === "curve" ? drawCurve(context, scale, tile, line, tile === tiles.latest) : drawSlices(context, scale, tile.slices, line);
+    row.kind === "curve"
+      ? drawCurve(context, scale, tile, line, tile === tiles.latest)
+      : drawSlices(context, scale, tile.slices, line);
   const [left, right] = [scale.near(tiles.latest.span.begin), scale.near(tiles.latest.span.end)];
   if (tiles.widest !== tiles.latest && (left > 0.5 || right < scale.width - 0.5)) {
     context.save();
@@ -114,7 +142,8 @@ function drawLines(context: Context, lines: Placed[], top: number, bottom: numbe
   context.fillStyle = themed("bg");
   context.fillRect(0, top, width, bottom - top);
   context.fillStyle = themed("grid");
-  for (const time of scale.value.ticks(TICK_GAP).times) context.fillRect(Math.round(scale.value.x(time)), top, 1, bottom - top);
+  for (const time of scale.value.ticks(TICK_GAP).times)
+    context.fillRect(Math.round(scale.value.x(time)), top, 1, bottom - top);
   for (const line of lines) {
     const selected = line.key === store.selectedRow.value;
     if (selected || line.kind === "host") {
@@ -126,9 +155,19 @@ function drawLines(context: Context, lines: Placed[], top: number, bottom: numbe
 }
 
 export function drawRows(context: Context, height: number): void {
-  drawLines(context, placed.value.filter((line) => !line.pinned), 0, height);
+  drawLines(
+    context,
+    placed.value.filter((line) => !line.pinned),
+    0,
+    height,
+  );
   if (bodyTop.value <= 0) return;
-  drawLines(context, placed.value.filter((line) => line.pinned), 0, bodyTop.value);
+  drawLines(
+    context,
+    placed.value.filter((line) => line.pinned),
+    0,
+    bodyTop.value,
+  );
   context.fillStyle = themed("border");
   context.fillRect(0, bodyTop.value - 2, scale.value.width, 2);
 }

@@ -17,13 +17,21 @@ function drawTicks(context: Context, height: number): void {
     const text = store.timeText(time);
     context.fillStyle = themed("border");
     context.fillRect(x, height - 20, 1, 20);
-    for (let i = 1; i < 5; i++) context.fillRect(Math.round(x + (scale.value.length(step) * i) / 5), height - 4, 1, 4);
+    for (let i = 1; i < 5; i++)
+      context.fillRect(Math.round(x + (scale.value.length(step) * i) / 5), height - 4, 1, 4);
     context.fillStyle = themed("muted");
     if (x >= 0) context.fillText(text.slice(0, text.length - zeros).replace(/\.$/, ""), x + 5, height - 13);
   }
 }
 
-function drawMeasure(context: Context, begin: bigint, end: bigint, y: number, colour: string, prefix = ""): void {
+function drawMeasure(
+  context: Context,
+  begin: bigint,
+  end: bigint,
+  y: number,
+  colour: string,
+  prefix = "",
+): void {
   if (!scale.value.shows({ begin, end })) return;
   const [left, right] = [scale.value.near(begin), scale.value.near(end)];
   context.fillStyle = colour;
@@ -44,21 +52,29 @@ export function drawAxis(context: Context, width: number, height: number): void 
   const [query, selection, markers] = [store.pathQuery.value, store.selection.value, store.markers.value];
   const pathShown = query && store.path.value && store.layers.value.includes("path");
   const selectsPath = selection?.begin === query?.begin && selection?.end === query?.end;
-  if (pathShown && (!selection || selectsPath)) drawMeasure(context, query.begin, query.end, y, themed("path"), "Critical path, ");
+  if (pathShown && (!selection || selectsPath))
+    drawMeasure(context, query.begin, query.end, y, themed("path"), "Critical path, ");
   else if (selection) drawMeasure(context, selection.begin, selection.end, y, themed("accent"));
   markers.forEach((time, i) => {
     const before = markers[i - 1];
-    const text = markerName(i) + (before === undefined ? "" : `  ${time < before ? "" : "+"}${formatDuration(time - before)}`);
-    if (scale.value.shows({ begin: time, end: time })) drawChip(context, text, scale.value.x(time), y, width, themed("warning"));
+    const text =
+      markerName(i) +
+      (before === undefined ? "" : `  ${time < before ? "" : "+"}${formatDuration(time - before)}`);
+    if (scale.value.shows({ begin: time, end: time }))
+      drawChip(context, text, scale.value.x(time), y, width, themed("warning"));
   });
   const hover = store.hoverTime.value;
-  if (hover !== null) drawChip(context, store.timeText(hover), scale.value.x(hover), height - 13, width, themed("text"));
+  if (hover !== null)
+    drawChip(context, store.timeText(hover), scale.value.x(hover), height - 13, width, themed("text"));
 }
 
 function drawSelection(context: Context, height: number): void {
   const selection = store.selection.value;
   if (!selection) return;
-  const [left, right] = [Math.round(scale.value.near(selection.begin)), Math.round(scale.value.near(selection.end))];
+  const [left, right] = [
+    Math.round(scale.value.near(selection.begin)),
+    Math.round(scale.value.near(selection.end)),
+  ];
   const chosen = store.selectedSlice.value;
   if (chosen) {
     const line = placed.value.find(({ key }) => key === chosen.row.id);

@@ -6,9 +6,23 @@ import { Scale } from "./scale";
 const thread = (host: number, group: string, tid: number, activity: number): Row => {
   return { id: `t/${host}/${tid}`, host, group, label: `${group}-${tid}`, kind: "thread", tid, activity };
 };
-const ROWS = [thread(0, "app", 1, 5), thread(0, "app", 2, 9), thread(0, "cron", 3, 20), thread(1, "sql", 4, 0)];
-const PLAIN: Arrangement = { hosts: ["web", "db"], collapsed: [], search: "", sortByActivity: false, hideEmpty: false };
-const labels = (change: Partial<Arrangement>) => groupedLines(ROWS, { ...PLAIN, ...change }).map(({ label }) => label).join(" ");
+const ROWS = [
+  thread(0, "app", 1, 5),
+  thread(0, "app", 2, 9),
+  thread(0, "cron", 3, 20),
+  thread(1, "sql", 4, 0),
+];
+const PLAIN: Arrangement = {
+  hosts: ["web", "db"],
+  collapsed: [],
+  search: "",
+  sortByActivity: false,
+  hideEmpty: false,
+};
+const labels = (change: Partial<Arrangement>) =>
+  groupedLines(ROWS, { ...PLAIN, ...change })
+    .map(({ label }) => label)
+    .join(" ");
 
 test("rows are grouped, folded, sorted, hidden and found", () => {
   expect(labels({})).toBe("web app app-1 app-2 cron-3 db sql-4");

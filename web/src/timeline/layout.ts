@@ -27,7 +27,8 @@ export interface Arrangement {
 
 export const hostKey = (row: Row): string => `h/${row.host}`;
 export const groupKey = (row: Row): string => `g/${row.host}/${row.group}`;
-export const heightOf = (lines: readonly Line[]): number => (lines.at(-1)?.top ?? 0) + (lines.at(-1)?.height ?? 0);
+export const heightOf = (lines: readonly Line[]): number =>
+  (lines.at(-1)?.top ?? 0) + (lines.at(-1)?.height ?? 0);
 export const searchText = (row: Row, hosts: readonly string[]): string =>
   `${row.label} ${row.tid ?? ""} ${row.group} ${hosts[row.host] ?? ""}`.toLowerCase();
 
@@ -50,16 +51,29 @@ export function flatLines(rows: readonly Row[]): Line[] {
   return lines;
 }
 
-export function groupedLines(rows: readonly Row[], { hosts, collapsed, search, sortByActivity, hideEmpty }: Arrangement): Line[] {
+export function groupedLines(
+  rows: readonly Row[],
+  { hosts, collapsed, search, sortByActivity, hideEmpty }: Arrangement,
+): Line[] {
   const words = search.toLowerCase().split(/\s+/).filter(Boolean);
   const kept = rows.filter((row) =>
-    words.length ? words.every((word) => searchText(row, hosts).includes(word)) : !hideEmpty || row.activity > 0,
+    words.length
+      ? words.every((word) => searchText(row, hosts).includes(word))
+      : !hideEmpty || row.activity > 0,
   );
   if (sortByActivity) kept.sort((a, b) => a.host - b.host || b.activity - a.activity);
 
   const lines: Line[] = [];
   const opens = (kind: Line["kind"], key: string, label: string, count: number) => {
-    lines.push({ key, kind, label, count, depth: kind === "host" ? 0 : 1, top: heightOf(lines), height: LINE_HEIGHT });
+    lines.push({
+      key,
+      kind,
+      label,
+      count,
+      depth: kind === "host" ? 0 : 1,
+      top: heightOf(lines),
+      height: LINE_HEIGHT,
+    });
     return !collapsed.includes(key);
   };
   for (const [host, ofHost] of groupBy(kept, hostKey)) {
@@ -67,7 +81,8 @@ export function groupedLines(rows: readonly Row[], { hosts, collapsed, search, s
     for (const [group, members] of groupBy(ofHost, groupKey)) {
       const [first] = members;
       const headed = first.group !== "" && (members.length > 1 || first.kind !== "thread");
-      if (!headed || opens("group", group, first.group, members.length)) members.forEach((row) => addRow(lines, row, headed ? 2 : 1));
+      if (!headed || opens("group", group, first.group, members.length))
+        members.forEach((row) => addRow(lines, row, headed ? 2 : 1));
     }
   }
   return lines;

@@ -10,7 +10,8 @@ import { between } from "./scale";
 import { arrows, sliceAt, tilesOf } from "./tracks";
 
 const middle = () => scale.value.time(scale.value.width / 2);
-const onScreen = (time: bigint | null) => (time !== null && scale.value.shows({ begin: time, end: time }) ? time : null);
+const onScreen = (time: bigint | null) =>
+  time !== null && scale.value.shows({ begin: time, end: time }) ? time : null;
 const allLines = () => [...pinnedLines.value, ...bodyLines.value];
 export const currentLine = () => allLines().find(({ key }) => key === store.selectedRow.value);
 /** The instant that a key acts on. */
@@ -22,7 +23,8 @@ export function zoomBy(factor: number, around = focusTime()): void {
   // Rounding away from the present length lets the narrowest window still change.
   const scaled = (length: bigint) => BigInt((factor > 1 ? Math.ceil : Math.floor)(Number(length) * factor));
   const [before, after] = [scaled(around - begin), scaled(end - around)];
-  if (factor > 1 || before + after >= store.NARROWEST) store.setWindow({ begin: around - before, end: around + after });
+  if (factor > 1 || before + after >= store.NARROWEST)
+    store.setWindow({ begin: around - before, end: around + after });
 }
 
 export function panBy(pixels: number): void {
@@ -90,7 +92,11 @@ export function stepRow(by: number): void {
 
 export function stepCursor(pixels: number, extend: boolean): void {
   const from = onScreen(store.cursor.value) ?? middle();
-  const to = clamp(from + (scale.value.duration(pixels) || BigInt(Math.sign(pixels))), store.bounds.value.begin, store.bounds.value.end);
+  const to = clamp(
+    from + (scale.value.duration(pixels) || BigInt(Math.sign(pixels))),
+    store.bounds.value.begin,
+    store.bounds.value.end,
+  );
   const span = store.selection.value;
   const anchor = span?.begin === from ? span.end : span?.end === from ? span.begin : from;
   if (extend) store.select(between(anchor, to));
@@ -114,7 +120,9 @@ export function revealRow(row: Row): void {
     store.selectedRow.value = row.id;
     if (allLines().some(({ key }) => key === row.id)) return;
     store.rowSearch.value = "";
-    store.collapsed.value = store.collapsed.value.filter((key) => key !== hostKey(row) && key !== groupKey(row));
+    store.collapsed.value = store.collapsed.value.filter(
+      (key) => key !== hostKey(row) && key !== groupKey(row),
+    );
     if (!row.activity) store.hideEmpty.value = false;
   });
   scrollToLine(row.id);
@@ -123,10 +131,14 @@ export function revealRow(row: Row): void {
 /** Follows the next arrow that leaves the selected row, or the last that reached it. */
 export function followArrow(direction: 1 | -1): void {
   const [id, now] = [store.selectedRow.value, store.cursor.value ?? middle()];
-  const all = store.layers.value.flatMap((layer) => (layer === "path" ? [] : (arrows.value[layer]?.arrows ?? [])));
+  const all = store.layers.value.flatMap((layer) =>
+    layer === "path" ? [] : (arrows.value[layer]?.arrows ?? []),
+  );
   const [arrow] =
     direction > 0
-      ? all.filter(({ from_row, start }) => from_row === id && start >= now).sort((a, b) => Number(a.start - b.start))
+      ? all
+          .filter(({ from_row, start }) => from_row === id && start >= now)
+          .sort((a, b) => Number(a.start - b.start))
       : all.filter(({ to_row, end }) => to_row === id && end <= now).sort((a, b) => Number(b.end - a.end));
   const row = arrow && rowsById.value.get(direction > 0 ? arrow.to_row : arrow.from_row);
   if (!arrow || !row) return;

@@ -20,7 +20,8 @@ effect(() => {
 
 export const hovered = computed(() => {
   const at = pointer.value;
-  const line = at && at.y >= 0 ? placed.value.find(({ y, height }) => y <= at.y && at.y < y + height) : undefined;
+  const line =
+    at && at.y >= 0 ? placed.value.find(({ y, height }) => y <= at.y && at.y < y + height) : undefined;
   if (!at || !line) return null;
   return { line, slice: sliceAt(line.key, scale.value.time(at.x), scale.value.duration(SLACK_PIXELS)) };
 });
@@ -51,7 +52,8 @@ function click(time: bigint): void {
 
 function press(event: PointerEvent): void {
   if (event.button > 1) return;
-  const timeAt = ({ offsetX }: PointerEvent) => scale.value.time(Math.max(0, Math.min(scale.value.width, offsetX)));
+  const timeAt = ({ offsetX }: PointerEvent) =>
+    scale.value.time(Math.max(0, Math.min(scale.value.width, offsetX)));
   const [anchor, row] = [timeAt(event), hovered.value?.line.row];
   const pans = event.shiftKey || event.button === 1 || event.pointerType === "touch";
   let lastX = event.clientX;
@@ -71,15 +73,18 @@ function press(event: PointerEvent): void {
 
 function wheel(event: WheelEvent, onAxis: boolean): void {
   const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
-  if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) panBy((event.deltaX || event.deltaY) * unit);
-  else if (event.ctrlKey || event.metaKey || onAxis || wheelZooms.value) zoomBy(2 ** ((event.deltaY * unit) / 240), scale.value.time(event.offsetX));
+  if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY))
+    panBy((event.deltaX || event.deltaY) * unit);
+  else if (event.ctrlKey || event.metaKey || onAxis || wheelZooms.value)
+    zoomBy(2 ** ((event.deltaY * unit) / 240), scale.value.time(event.offsetX));
   else return;
   event.preventDefault();
 }
 
 export const pointerHandlers = (onAxis: boolean) => ({
   onPointerDown: press,
-  onPointerMove: (event: PointerEvent) => (pointer.value = { x: event.offsetX, y: onAxis ? -1 : event.offsetY }),
+  onPointerMove: (event: PointerEvent) =>
+    (pointer.value = { x: event.offsetX, y: onAxis ? -1 : event.offsetY }),
   onPointerLeave: () => (pointer.value = null),
   onWheel: (event: WheelEvent) => wheel(event, onAxis),
   onDblClick: () => store.selection.value && store.zoomTo(store.selection.value),

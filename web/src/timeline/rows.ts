@@ -19,22 +19,41 @@ export const hostNames = computed(() => store.status.value?.hosts.map(({ name })
 const rowSets = signal<Partial<Record<RowSet, Row[] | ApiError>>>({});
 const listed = (rows: Row[] | ApiError | undefined) => (Array.isArray(rows) ? rows : []);
 
-export const rowsById = computed(() => new Map(Object.values(rowSets.value).flatMap(listed).map((row) => [row.id, row])));
+export const rowsById = computed(
+  () =>
+    new Map(
+      Object.values(rowSets.value)
+        .flatMap(listed)
+        .map((row) => [row.id, row]),
+    ),
+);
 
 const pathRows = computed(() => {
   const rows = new Map<string, Row>();
   for (const { row: id, host, tid, comm } of store.path.value?.steps ?? []) {
     const kind = tid === null ? "network" : "thread";
-    rows.set(id, { id, host: store.hostIndex(host), group: "", label: tid === null ? "Network" : comm, kind, tid, activity: 1 });
+    rows.set(id, {
+      id,
+      host: store.hostIndex(host),
+      group: "",
+      label: tid === null ? "Network" : comm,
+      kind,
+      tid,
+      activity: 1,
+    });
   }
   return [...rows.values()];
 });
 
 /** Undefined while they are on their way. */
-export const viewRows = computed(() => (store.view.value === "path" ? pathRows.value : rowSets.value[store.view.value]));
+export const viewRows = computed(() =>
+  store.view.value === "path" ? pathRows.value : rowSets.value[store.view.value],
+);
 
 export const pinnedLines = computed(() =>
-  store.view.value === "path" ? [] : flatLines(store.pinned.value.flatMap((id) => rowsById.value.get(id) ?? [])),
+  store.view.value === "path"
+    ? []
+    : flatLines(store.pinned.value.flatMap((id) => rowsById.value.get(id) ?? [])),
 );
 
 export const bodyLines = computed(() => {
@@ -49,9 +68,13 @@ export const bodyLines = computed(() => {
   });
 });
 
-export const pinnedHeight = computed(() => (pinnedLines.value.length ? heightOf(pinnedLines.value) + PINNED_GAP : 0));
+export const pinnedHeight = computed(() =>
+  pinnedLines.value.length ? heightOf(pinnedLines.value) + PINNED_GAP : 0,
+);
 export const contentHeight = computed(() => pinnedHeight.value + heightOf(bodyLines.value));
-const pinnedScroll = computed(() => (pinnedHeight.value > plotHeight.value * MOST_FIXED ? scrollTop.value : 0));
+const pinnedScroll = computed(() =>
+  pinnedHeight.value > plotHeight.value * MOST_FIXED ? scrollTop.value : 0,
+);
 /** Where the rows that are not pinned start to show. */
 export const bodyTop = computed(() => pinnedHeight.value - pinnedScroll.value);
 
@@ -61,7 +84,8 @@ export interface Placed extends Line {
   pinned: boolean;
 }
 
-const place = (lines: Line[], offset: number, pinned: boolean) => lines.map((line): Placed => ({ ...line, y: line.top + offset, pinned }));
+const place = (lines: Line[], offset: number, pinned: boolean) =>
+  lines.map((line): Placed => ({ ...line, y: line.top + offset, pinned }));
 
 /** The lines on screen, pinned ones first. */
 export const placed = computed(() => {
@@ -78,7 +102,8 @@ export function middleOf(id: string): { y: number; visible: boolean } | undefine
   const pinned = pinnedLines.value.find(({ key }) => key === id);
   const line = pinned ?? bodyByKey.value.get(id);
   if (!line) return undefined;
-  const middle = line.top + line.height / 2 + (pinned ? -pinnedScroll.value : pinnedHeight.value - scrollTop.value);
+  const middle =
+    line.top + line.height / 2 + (pinned ? -pinnedScroll.value : pinnedHeight.value - scrollTop.value);
   const y = Math.max(pinned ? 0 : Math.max(0, bodyTop.value), Math.min(plotHeight.value, middle));
   return { y, visible: y === middle };
 }
@@ -99,7 +124,10 @@ export function followRows(): void {
   const asked = new Set<RowSet>();
   effect(() => {
     const view = store.view.value;
-    for (const set of [view === "path" ? "threads" : view, ...store.pinned.value.flatMap(setOfRow)] as const) {
+    for (const set of [
+      view === "path" ? "threads" : view,
+      ...store.pinned.value.flatMap(setOfRow),
+    ] as const) {
       if (asked.has(set)) continue;
       asked.add(set);
       const keep = (rows: Row[] | ApiError) => (rowSets.value = { ...rowSets.peek(), [set]: rows });

@@ -1,6 +1,15 @@
 // The slices and arrows at hand. They are drawn at once in any window, and refined when the server answers.
 import { computed, effect, signal } from "@preact/signals";
-import { getArrows, getSlices, isAbort, type Arrow, type ArrowLayer, type Slice, type Span, type Track } from "../api";
+import {
+  getArrows,
+  getSlices,
+  isAbort,
+  type Arrow,
+  type ArrowLayer,
+  type Slice,
+  type Span,
+  type Track,
+} from "../api";
 import { report } from "../loading";
 import * as store from "../store";
 import { bodyLines, pinnedLines, placed, plotHeight, plotWidth, scrollTop } from "./rows";
@@ -45,7 +54,11 @@ export function sliceAt(row: string, time: bigint, slack = 0n): Slice | undefine
   const slices = tilesOf(row)?.latest.slices ?? [];
   const near = slices.filter(({ begin, end }) => begin - slack <= time && time < end + slack);
   // A sliver cannot be pointed at exactly, so it wins over the long slice beside it.
-  return near.find(({ begin, end }) => end - begin < slack) ?? near.find(({ begin, end }) => begin <= time && time < end) ?? near[0];
+  return (
+    near.find(({ begin, end }) => end - begin < slack) ??
+    near.find(({ begin, end }) => begin <= time && time < end) ??
+    near[0]
+  );
 }
 
 function keep(row: string, latest: Tile): void {
@@ -71,7 +84,9 @@ async function fetchSlices(span: Span, pixels: number, rows: string[], abort: Ab
 }
 
 async function fetchArrows(layer: ArrowLayer, span: Span, pixels: number, abort: AbortSignal): Promise<void> {
-  const rows = placed.peek().flatMap(({ row }) => (row && ["thread", "cpu", "network"].includes(row.kind) ? row.id : []));
+  const rows = placed
+    .peek()
+    .flatMap(({ row }) => (row && ["thread", "cpu", "network"].includes(row.kind) ? row.id : []));
   const params = {
     rows: rows.slice(0, MOST_ROWS_ASKED).join(","),
     view: store.view.peek() === "resources" ? "resources" : null,
@@ -90,8 +105,14 @@ async function fetchArrows(layer: ArrowLayer, span: Span, pixels: number, abort:
 function refine(abort: AbortSignal): Promise<unknown> {
   const span = store.timeWindow.peek();
   const pixels = Math.round(plotWidth.peek());
-  const nearby = linesBetween(bodyLines.peek(), scrollTop.peek() - OVERSCAN, scrollTop.peek() + plotHeight.peek() + OVERSCAN);
-  const rows = [...new Set([...placed.peek(), ...nearby, ...pinnedLines.peek()].flatMap(({ row }) => row?.id ?? []))];
+  const nearby = linesBetween(
+    bodyLines.peek(),
+    scrollTop.peek() - OVERSCAN,
+    scrollTop.peek() + plotHeight.peek() + OVERSCAN,
+  );
+  const rows = [
+    ...new Set([...placed.peek(), ...nearby, ...pinnedLines.peek()].flatMap(({ row }) => row?.id ?? [])),
+  ];
   return Promise.all([
     store.view.peek() !== "path" && fetchSlices(span, pixels, rows.slice(0, MOST_ROWS_ASKED), abort),
     ...store.layers.peek().map((layer) => layer !== "path" && fetchArrows(layer, span, pixels, abort)),
