@@ -253,7 +253,8 @@ static void forget_all_but_running(struct sxt_replay *replay, sxt_ns time)
     size_t kept = 0;
     for (size_t i = 0; i < replay->known.count; i++) {
         struct sxt_thread *thread = replay->known.items[i];
-        thread->being_woken = false; // The end of that wake-up may be among what is lost.
+        thread->being_woken = thread->waking_seen =
+            false; // The end of that wake-up may be among what is lost.
         thread->listed = thread->cpu != SXT_NO_CPU;
         if (thread->listed)
             replay->known.items[kept++] = thread;

@@ -35,6 +35,7 @@ struct sxt_thread {
     sxt_ns syscall_start; // SXT_NO_TIME unless it is in one whose entry was seen, with no blindness since.
     sxt_ns woken;         // SXT_NO_TIME unless it is runnable because of a wake-up, which was then.
     sxt_ns left_prctl;    // When it last returned from prctl; 0 if its name has changed since.
+    bool waking_seen;     // A wake-up has started and not yet queued it, on a CPU or off.
     bool exiting, being_woken, listed;
 };
 

@@ -119,7 +119,7 @@ static void apply_switch(struct sxt_replay *replay, const struct sxt_kernel_even
         }
     }
     if (next)
-        next->being_woken = false;
+        next->being_woken = next->waking_seen = false;
     if (!leaving || !leaving->tid || leaving->cpu != SXT_NO_CPU)
         return;
     // A wake-up that comes before the switch means that the thread never sleeps.
@@ -134,6 +134,7 @@ static void apply_wakeup(struct sxt_replay *replay, const struct sxt_kernel_even
     struct sxt_thread *thread = event->target;
     bool starts = event->cls->kind == SXT_KERNEL_WAKING;
     thread->being_woken = starts && thread->cpu != SXT_NO_CPU;
+    thread->waking_seen = starts;
     if ((starts && (replay->machine.layout.kinds & SXT_KIND(WAKEUP))) || thread->cpu != SXT_NO_CPU ||
         !thread->tid)
         return;

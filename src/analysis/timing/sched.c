@@ -49,7 +49,7 @@ static struct sxt_error *wake(struct sxt_timing *timing, const struct sxt_kernel
     // A sched_wakeup may fire on the CPU that gets the thread, so it does not tell who woke it.
     if (event->cls->kind != SXT_KERNEL_WAKEUP)
         note_waker(timing, event, wakeup);
-    else if (!event->target->being_woken)
+    else if (!event->target->waking_seen)
         wakeup->waker = wakeup->waker_tid = sxt_null();
     if (event->cls->kind == SXT_KERNEL_WAKING && timing->machine->layout.kinds & SXT_KIND(WAKEUP))
         return NULL;
