@@ -13,6 +13,8 @@ find_library(INIH_LIBRARY inih REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 # Clp is loaded only when clocks need it: linking it would slow the start of every command.
 find_path(CLP_INCLUDE_DIR Clp_C_Interface.h PATH_SUFFIXES coin coin-or clp/coin REQUIRED)
+# So is libmicrohttpd, which brings GnuTLS, and only by `view`.
+find_path(MICROHTTPD_INCLUDE_DIR microhttpd.h REQUIRED)
 
 # The library is every folder of src/ but the program's own.
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c src/*/*/*.c)
@@ -23,7 +25,8 @@ if(library_sources)
   add_library(sextant_core STATIC ${library_sources})
   target_link_libraries(sextant_core PUBLIC ${DW_LIBRARY} ${ELF_LIBRARY} ${INIH_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})
   target_include_directories(sextant_core PUBLIC src)
-  target_include_directories(sextant_core SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR} ${CLP_INCLUDE_DIR})
+  target_include_directories(sextant_core SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR} ${CLP_INCLUDE_DIR}
+                                                        ${MICROHTTPD_INCLUDE_DIR})
   target_compile_definitions(sextant_core PUBLIC _GNU_SOURCE _FILE_OFFSET_BITS=64 XXH_INLINE_ALL=
                                                  SXT_VERSION="${PROJECT_VERSION}")
   target_link_libraries(sextant_core PUBLIC Threads::Threads m ${CMAKE_DL_LIBS} LibArchive::LibArchive)
@@ -35,6 +38,7 @@ include(cmake/SyscallNames.cmake)
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
   add_executable(sextant ${program_sources})
   target_link_libraries(sextant PRIVATE sextant_core)
+  include(cmake/Viewer.cmake)
   install(TARGETS sextant)
 endif()
 

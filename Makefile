@@ -13,7 +13,7 @@ BUILD := $(or $(BUILD_$(SANITIZE)),$(error SANITIZE must be address or thread))
 export SEXTANT := $(CURDIR)/$(BUILD)/sextant
 
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
-	-DSEXTANT_SANITIZE=$(SANITIZERS_$(SANITIZE)) $(CMAKE_FLAGS)
+	-DSEXTANT_SANITIZE=$(SANITIZERS_$(SANITIZE)) -DSEXTANT_WEB_DIR='$(CURDIR)/build/web' $(CMAKE_FLAGS)
 
 .PHONY: all test demo bench fuzz lint install clean
 .NOTPARALLEL:

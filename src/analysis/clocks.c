@@ -254,6 +254,20 @@ static struct sxt_error *infer_with_starts_lined_up(const struct sxt_set *set,
     return err;
 }
 
+static struct sxt_error *remember_messages(struct sxt_set *set, const struct sxt_question *question)
+{
+    struct sxt_question *copy = sxt_arena_copy(&set->arena, question, sizeof(*question));
+    if (!copy)
+        return sxt_no_memory();
+    const char **parts[] = {&copy->from, &copy->to, &copy->key, &copy->to_key};
+    for (size_t i = 0; i < SXT_COUNT(parts); i++) {
+        if (*parts[i] && !(*parts[i] = sxt_arena_string(&set->arena, *parts[i])))
+            return sxt_no_memory();
+    }
+    set->implied_messages = copy;
+    return NULL;
+}
+
 // Replaces the fit with one on the analysis's own events, if they pass between hosts.
 static struct sxt_error *fit_own_events(struct sxt_set *set, struct fit *fit,
                                         const struct sxt_analysis *analysis, const void *args, bool lined_up)
@@ -278,6 +292,7 @@ static struct sxt_error *fit_own_events(struct sxt_set *set, struct fit *fit,
     fit->clues = own.clues;
     if (!corrects_any(fit->solution))
         return NULL;
+    SXT_TRY(remember_messages(set, question));
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     if (!(set->implied_sync = sxt_arena_string(&set->arena, as_options(&text, question))))
         return sxt_no_memory();

@@ -4,6 +4,7 @@
 
 #include "analysis/options.h"
 #include "base/escape.h"
+#include "cli/view.h"
 
 static bool is(const char *word, const char *expected)
 {
@@ -53,6 +54,10 @@ static struct sxt_error *take_command(struct arguments *arguments, const char *w
 {
     if (is(word, "help")) {
         arguments->help = true;
+        return NULL;
+    }
+    if (is(word, view_command.name)) {
+        arguments->analysis = &view_command;
         return NULL;
     }
     struct sxt_error *err = sxt_analysis_find(word, &arguments->analysis);

@@ -1,6 +1,7 @@
 #include "cli/help.h"
 
 #include "analysis/options.h"
+#include "cli/view.h"
 #include "table/human.h"
 
 enum { USUAL_WIDTH = 80, WIDEST = 100, NARROWEST = 50, NAME_COLUMN = 13, OPTION_COLUMN = 26 };
@@ -93,6 +94,13 @@ static void describe_command(struct page *page, const struct sxt_analysis *analy
         add_table(page, analysis->tables_at[i]);
 }
 
+static void add_command(struct page *page, const struct sxt_analysis *analysis)
+{
+    sxt_text_add(&page->term, analysis->name);
+    sxt_text_add(&page->meaning, analysis->summary);
+    add_entry(page, NAME_COLUMN);
+}
+
 static void describe_program(struct page *page)
 {
     add_lines(
@@ -102,11 +110,9 @@ static void describe_program(struct page *page)
         "searched at any depth, a trace's metadata file, a tar or zip archive, or a file of RTEMS records.",
         0);
     add_heading(page, "Commands");
-    for (size_t i = 0; sxt_analyses[i]; i++) {
-        sxt_text_add(&page->term, sxt_analyses[i]->name);
-        sxt_text_add(&page->meaning, sxt_analyses[i]->summary);
-        add_entry(page, NAME_COLUMN);
-    }
+    for (size_t i = 0; sxt_analyses[i]; i++)
+        add_command(page, sxt_analyses[i]);
+    add_command(page, &view_command);
     add_heading(page, "Examples");
     for (size_t i = 0; sxt_analyses[i]; i++) {
         const char *examples = sxt_analyses[i]->examples;

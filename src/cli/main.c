@@ -7,15 +7,15 @@
 #include "cli/arguments.h"
 #include "cli/help.h"
 #include "cli/terminal.h"
+#include "cli/view.h"
 
 enum status { DONE, NO_ANSWER, WRONG_USAGE, DAMAGED, CHECK_FAILED };
 
 static void hear(void *saw_damage, enum sxt_severity severity, const char *text)
 {
-    static const char *const labels[] = {[SXT_WARNING] = "warning", [SXT_DAMAGE] = "warning: damaged input"};
     if (severity == SXT_DAMAGE)
         *(atomic_bool *)saw_damage = true;
-    terminal_say(labels[severity], text);
+    terminal_tell(severity, text);
 }
 
 static struct sxt_error *answer(const struct arguments *arguments, const struct sxt_output *output,
@@ -44,7 +44,8 @@ static struct sxt_error *obey(const struct arguments *arguments, enum status *re
 {
     struct sxt_output output = terminal_output();
     if (arguments->analysis && !arguments->help && !arguments->version)
-        return answer(arguments, &output, ret);
+        return arguments->analysis == &view_command ? view(arguments, &output)
+                                                    : answer(arguments, &output, ret);
 
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     if (arguments->version) {

@@ -128,6 +128,12 @@ void terminal_say(const char *label, const char *text)
     pthread_mutex_unlock(&screen.lock);
 }
 
+void terminal_tell(enum sxt_severity severity, const char *text)
+{
+    static const char *const labels[] = {[SXT_WARNING] = "warning", [SXT_DAMAGE] = "warning: damaged input"};
+    terminal_say(labels[severity], text);
+}
+
 static void describe_progress(const char *phase, uint64_t done, uint64_t total, struct sxt_text *out)
 {
     sxt_text_add(out, phase);

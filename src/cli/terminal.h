@@ -10,6 +10,8 @@ struct sxt_output terminal_output(void);
 
 // Writes "sextant: LABEL: TEXT" to standard error, made printable. `label` may be NULL. Thread-safe.
 void terminal_say(const char *label, const char *text);
+// The same, labelled by its severity.
+void terminal_tell(enum sxt_severity severity, const char *text);
 
 // Shows the monitor's progress, if standard error is a terminal, until terminal_stop_progress.
 void terminal_start_progress(struct sxt_monitor *monitor);

@@ -3,7 +3,8 @@
 // one function and one line in routes.c.
 //
 // Each call has a thread of its own, and all share the open set, its states and its graphs, read-only.
-// An error becomes a status: SXT_E_USAGE 400, SXT_E_NOT_FOUND 404, SXT_E_LIMIT and SXT_E_UNSUPPORTED 422.
+// An error becomes a status: SXT_E_USAGE 400, SXT_E_NOT_FOUND 404, SXT_E_CANCELLED 503, and a fault
+// of the trace 422.
 #pragma once
 
 #include "analysis/graphs.h"
@@ -11,7 +12,9 @@
 #include "analysis/states.h"
 #include "server/json.h"
 
+struct sxt_notes;
 struct sxt_subject;
+struct sxt_traffic;
 
 struct sxt_call {
     const char *rest;                     // What follows "NAME/" in the path, or "".
@@ -20,7 +23,7 @@ struct sxt_call {
     struct sxt_paths paths;
     bool raw_clocks; // sync=0. The set and graphs below already follow it.
 
-    // From SXT_NEEDS_SET on.
+    // The shared set, but reading it reports to this call's monitor, and so stops if the call is cancelled.
     const struct sxt_set *set;
     struct sxt_span span; // From the first event to the last; empty if no event has a time.
 
@@ -32,10 +35,14 @@ struct sxt_call {
     struct sxt_text out;         // The reply. The server checks it for lack of memory.
     const char *content_type;    // JSON, unless the route sets another.
 
+    // For the server's own routes.
     struct sxt_subject *subject;
+    struct sxt_notes *notes; // What `monitor` was told.
+    struct sxt_traffic *traffic;
 };
 
-// Until it is there, the server answers 503 in the route's place.
+// Until the index is there, the server answers 503 in the route's place. One that needs nothing reads no
+// file, and so never waits its turn.
 enum sxt_need { SXT_NEEDS_NOTHING, SXT_NEEDS_SET, SXT_NEEDS_INDEX };
 
 struct sxt_route {
@@ -65,6 +72,9 @@ static inline struct sxt_error *sxt_call_check(const struct sxt_call *call)
 {
     return sxt_progress_add(call->monitor, 0);
 }
+
+// For a route that only sometimes needs the index: fails, for a 503, while that is being built.
+SXT_MUST_USE struct sxt_error *sxt_call_await_index(struct sxt_call *call);
 
 // Something that is made once for the call's set and then shared, such as a list of rows.
 struct sxt_keepsake {

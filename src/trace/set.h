@@ -77,6 +77,7 @@ struct sxt_set {
     struct sxt_damage_log *damage; // Grows as events are read.
     struct sxt_witness *witness;   // Owned; or NULL.
     const char *implied_sync;      // If the clocks went by a command's own events: the options that say so.
+    const struct sxt_question *implied_messages; // Those events; or NULL.
     struct sxt_monitor *monitor;
     unsigned jobs;
     bool general_path;

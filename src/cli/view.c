@@ -1,0 +1,196 @@
+#include "cli/view.h"
+
+#include <inttypes.h>
+#include <malloc.h>
+#include <signal.h>
+
+#include "analysis/clocks.h"
+#include "analysis/latency/latency.h"
+#include "cli/browser.h"
+#include "cli/terminal.h"
+
+struct args {
+    uint64_t port;
+    bool no_open;
+    const char *thread, *host;
+};
+
+struct viewing {
+    struct sxt_notes notes;
+    const struct arguments *arguments;
+    const struct sxt_output *output;
+};
+
+static void add_to_fragment(struct sxt_text *address, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    sxt_text_printf(address, "%c%s=", strchr(sxt_text_string(address), '#') ? '&' : '#', name);
+    for (const char *c = value; *c; c++) {
+        bool plain = (*c >= 'a' && *c <= 'z') || (*c >= 'A' && *c <= 'Z') || strchr("0123456789-._", *c);
+        sxt_text_printf(address, plain ? "%c" : "%%%02X", (unsigned char)*c);
+    }
+}
+
+static void add_time_to_fragment(struct sxt_text *address, const char *name, sxt_ns time)
+{
+    char digits[24];
+    (void)snprintf(digits, sizeof(digits), "%" PRId64, time);
+    add_to_fragment(address, name, digits);
+}
+
+static const char *last_setting(const struct arguments *arguments, const char *name)
+{
+    const char *value = NULL;
+    for (size_t i = 0; i < arguments->settings.count; i++) {
+        if (strcmp(arguments->settings.items[i].name, name) == 0)
+            value = arguments->settings.items[i].value;
+    }
+    return value;
+}
+
+static struct sxt_error *describe_view(const struct sxt_query *query, const struct args *args,
+                                       const struct arguments *arguments, struct sxt_text *address)
+{
+    struct sxt_span trace;
+    SXT_TRY(sxt_set_span(query->set, &trace));
+    if (!sxt_span_is_all(query->span) && !sxt_span_is_empty(trace)) {
+        struct sxt_span span = query->span;
+        add_time_to_fragment(address, "begin", span.begin == SXT_NS_MIN ? trace.begin : span.begin);
+        add_time_to_fragment(address, "end", span.end == SXT_NS_MAX ? trace.end : span.end);
+    }
+    add_to_fragment(address, "thread", args->thread);
+    add_to_fragment(address, "host", args->host);
+    add_to_fragment(address, "filter", last_setting(arguments, "filter"));
+    return sxt_text_error(address);
+}
+
+// Threads come and go with connections. Left alone, glibc would keep a heap for each, and its freed buffers.
+static void keep_the_heap_small(void)
+{
+#ifdef M_ARENA_MAX
+    mallopt(M_ARENA_MAX, 4);
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+#endif
+}
+
+static struct sxt_error *run(struct sxt_query *query, const void *given)
+{
+    const struct args *args = given;
+    struct viewing *viewing = (struct viewing *)query->monitor;
+    const struct arguments *arguments = viewing->arguments;
+    sxt_report_set_answered(query->report);
+    if (args->host) {
+        SXT_AUTO(sxt_roll) struct sxt_roll roll = {0};
+        uint32_t host;
+        SXT_TRY(sxt_roll_init(&roll, query->set));
+        SXT_TRY(sxt_roll_find(&roll, args->host, &host));
+    }
+    SXT_AUTO(sxt_text) struct sxt_text fragment = {0}, address = {0};
+    SXT_TRY(describe_view(query, args, arguments, &fragment));
+    terminal_stop_progress();
+
+    // The server's threads inherit the mask. A second signal, while they stop, ends the process at once.
+    sigset_t endings, before;
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGINT);
+    sigaddset(&endings, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &endings, &before);
+
+    struct sxt_server_options options = {
+        .port = (uint16_t)args->port,
+        .files = viewer_files,
+        .source = {query->set,
+                   &viewing->notes,
+                   {arguments->traces.items, arguments->traces.count},
+                   query->traces,
+                   arguments->settings.items,
+                   arguments->settings.count},
+    };
+    SXT_AUTO(sxt_server) struct sxt_server *server = NULL;
+    SXT_TRY(sxt_server_create(&options, &server));
+    sxt_server_address(server, &address);
+    sxt_text_printf(&address, "%s\n", sxt_text_string(&fragment));
+    SXT_TRY(sxt_text_error(&address));
+    SXT_TRY(viewing->output->write(NULL, address.data, address.length));
+    address.length--;
+    if (!args->no_open)
+        browser_open(sxt_text_string(&address));
+    if (viewing->output->width)
+        terminal_say(NULL, "the viewer is at that address until you press Ctrl-C");
+    sxt_notes_release(&viewing->notes, terminal_tell);
+
+    int received;
+    sigwait(&endings, &received);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return NULL;
+}
+
+struct sxt_error *view(const struct arguments *arguments, const struct sxt_output *output)
+{
+    SXT_AUTO(sxt_request) struct sxt_request *request = NULL;
+    SXT_AUTO(sxt_sink) struct sxt_sink *sink = NULL;
+    SXT_TRY(
+        sxt_request_create(&view_command, arguments->settings.items, arguments->settings.count, &request));
+    SXT_TRY(sxt_sink_create(SXT_FORMAT_TEXT, output, &sink));
+    keep_the_heap_small();
+
+    // Notes are held back, so that the address comes first even where both outputs go to one place.
+    struct viewing viewing = {.arguments = arguments, .output = output};
+    sxt_notes_init(&viewing.notes);
+    struct sxt_monitor *monitor = &viewing.notes.monitor;
+    struct sxt_paths paths = {arguments->traces.items, arguments->traces.count};
+    struct sxt_set *set = NULL;
+    terminal_start_progress(monitor);
+    struct sxt_error *err = sxt_request_open(request, paths, monitor, &set);
+    if (!err)
+        err = sxt_request_answer(request, set, paths, sink, monitor);
+    terminal_stop_progress();
+    sxt_notes_release(&viewing.notes, terminal_tell);
+    sxt_set_destroy(set);
+    sxt_notes_deinit(&viewing.notes);
+    return err;
+}
+
+static struct sxt_error *prepare(const void *given, struct sxt_open_options *open)
+{
+    (void)open;
+    const struct args *args = given;
+    return args->port > UINT16_MAX ? sxt_fail(SXT_E_USAGE, "--port takes a number up to 65535") : NULL;
+}
+
+// Hosts that no packets link are synchronized as `why` would do it, so that the two show the same times.
+static struct sxt_error *messages(const struct sxt_set *set, const void *args, struct sxt_candidates *ret)
+{
+    (void)args;
+    return sxt_latency_messages(set, &(struct sxt_latency_args){0}, ret);
+}
+
+#define ARG(type_name, member) .type = SXT_OPTION_##type_name, .offset = offsetof(struct args, member)
+
+static const struct sxt_option options[] = {
+    {"port", ARG(COUNT, port), .value = "N", .help = "listen on this port; 0 for any free one",
+     .fallback = "0"},
+    {"no-open", ARG(FLAG, no_open), .help = "only print the address, and start no browser"},
+    {"thread", ARG(TEXT, thread), .value = "TID", .help = "start with this thread's critical path drawn"},
+    {"host", ARG(TEXT, host), .value = "HOST", .help = "that thread's host"},
+    {0},
+};
+
+const struct sxt_analysis view_command = {
+    .name = "view",
+    .summary = "look at the traces in a browser",
+    .description =
+        "Prints an address, opens it in your browser, and serves the viewer there until Ctrl-C. Only "
+        "this machine can connect, and only with the token in the address. --begin, --end and "
+        "--filter choose what is shown first.\n\n"
+        "From another machine, forward the port: ssh -L 8000:127.0.0.1:PORT HOST",
+    .examples = "sextant view TRACE\n"
+                "sextant view --begin +1.5s --end +1.6s --thread 4211 TRACE\n"
+                "sextant view --port 8000 --no-open TRACE",
+    .options = options,
+    .args_size = sizeof(struct args),
+    .messages = messages,
+    .prepare = prepare,
+    .run = run,
+};

@@ -1,0 +1,82 @@
+// What route.h offers to routes.
+#include <errno.h>
+#include <inttypes.h>
+
+#include "server/subject.h"
+
+const char *sxt_call_text(const struct sxt_call *call, const char *name)
+{
+    for (size_t i = call->parameter_count; i-- > 0;) {
+        if (strcmp(call->parameters[i].name, name) == 0)
+            return call->parameters[i].value ? call->parameters[i].value : "";
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_call_integer(const struct sxt_call *call, const char *name, int64_t least, int64_t most,
+                                   int64_t *value)
+{
+    const char *text = sxt_call_text(call, name);
+    if (!text)
+        return NULL;
+    char *end;
+    errno = 0;
+    int64_t number = strtoll(text, &end, 10);
+    if (errno || end == text || *end || number < least || number > most)
+        return sxt_fail(SXT_E_USAGE, "%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%.40s'",
+                        name, least, most, text);
+    *value = number;
+    return NULL;
+}
+
+struct sxt_error *sxt_call_time(const struct sxt_call *call, const char *name, sxt_ns *value)
+{
+    struct sxt_error *err = sxt_call_integer(call, name, SXT_NS_MIN + 1, SXT_NS_MAX - 1, value);
+    return err ? sxt_error_hint(err, "a time is in nanoseconds, as status gives them") : NULL;
+}
+
+struct sxt_error *sxt_call_span(const struct sxt_call *call, struct sxt_span *ret)
+{
+    *ret = sxt_span_is_empty(call->span) ? (struct sxt_span){0, 0} : call->span;
+    SXT_TRY(sxt_call_time(call, "begin", &ret->begin));
+    SXT_TRY(sxt_call_time(call, "end", &ret->end));
+    if (sxt_span_is_empty(*ret))
+        return sxt_fail(SXT_E_USAGE, "begin is after end");
+    // Routes may then subtract one from the other.
+    if ((sxt_i128)ret->end - ret->begin >= SXT_NS_MAX)
+        return sxt_fail(SXT_E_USAGE, "begin and end are more than 292 years apart");
+    return NULL;
+}
+
+struct sxt_error *sxt_call_await_index(struct sxt_call *call)
+{
+    return call->subject->settled ? NULL : sxt_fail(SXT_E_CANCELLED, "the traces are still being indexed");
+}
+
+static struct sxt_error *find_or_create(struct sxt_call *call, const struct sxt_keepsake *kind, void **ret)
+{
+    struct sxt_subject *subject = call->subject;
+    for (size_t i = 0; i < subject->kept.count; i++) {
+        if (subject->kept.items[i].kind == kind) {
+            *ret = subject->kept.items[i].value;
+            return NULL;
+        }
+    }
+    SXT_TRY(SXT_RESERVE(&subject->kept, subject->kept.count + 1));
+    // What is kept may point at the set, and outlives the call's copy of it.
+    const struct sxt_set *copy = call->set;
+    call->set = subject->source.set;
+    struct sxt_error *err = kind->create(call, ret);
+    call->set = copy;
+    if (!err)
+        subject->kept.items[subject->kept.count++] = (struct sxt_kept){kind, *ret};
+    return err;
+}
+
+struct sxt_error *sxt_call_keep(struct sxt_call *call, const struct sxt_keepsake *kind, void **ret)
+{
+    pthread_mutex_lock(&call->subject->keep_lock);
+    struct sxt_error *err = find_or_create(call, kind, ret);
+    pthread_mutex_unlock(&call->subject->keep_lock);
+    return err;
+}

@@ -1,0 +1,171 @@
+// The route `run`: an analysis, as the command line would answer it. Each call opens a set of its own, since
+// a set's monitor and damage log are shared by all who read it.
+#include "server/run.h"
+
+#include "analysis/options.h"
+#include "server/subject.h"
+#include "server/table_sink.h"
+
+enum { USUAL_ROWS = 2000, MOST_ROWS = 100000 };
+
+static bool is(const char *text, const char *expected)
+{
+    return strcmp(text, expected) == 0;
+}
+
+// They are named one by one, so that a new analysis is not served until someone has seen that it only reads.
+bool sxt_analysis_is_served(const struct sxt_analysis *analysis)
+{
+    static const char *const names[] = {"latency", "why",   "path",     "info", "stats", "threads",
+                                        "cpus",    "sched", "syscalls", "irqs", "io",    "memory",
+                                        "calls",   "state", "sync",     "edges"};
+    for (size_t i = 0; i < SXT_COUNT(names); i++) {
+        if (is(analysis->name, names[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool names_a_file(const struct sxt_option *option)
+{
+    return option->value && (strstr(option->value, "FILE") || strstr(option->value, "DIR"));
+}
+
+static struct sxt_error *check_parameter(const struct sxt_call *call, const struct sxt_analysis *analysis,
+                                         const char *name)
+{
+    const struct sxt_option *option;
+    SXT_TRY(sxt_option_find(analysis, name, &option));
+    if (names_a_file(option) || is(name, "jobs"))
+        return sxt_fail(SXT_E_USAGE, "--%s can only be given on the command line", name);
+    // An analysis may hold this many of something in memory.
+    int64_t count = 0;
+    bool counts = option->type == SXT_OPTION_COUNT || (option->value && is(option->value, "N"));
+    return counts ? sxt_call_integer(call, name, 0, MOST_ROWS, &count) : NULL;
+}
+
+// A flag may be bare or empty, or 1 or 0 as elsewhere in a query.
+static struct sxt_error *add_parameter(const struct sxt_analysis *analysis, struct sxt_setting setting,
+                                       struct sxt_settings *settings)
+{
+    const struct sxt_option *option;
+    SXT_TRY(sxt_option_find(analysis, setting.name, &option));
+    if (option->type == SXT_OPTION_FLAG && setting.value) {
+        if (is(setting.value, "0") || is(setting.value, "false"))
+            return NULL;
+        if (!*setting.value || is(setting.value, "1") || is(setting.value, "true"))
+            setting.value = NULL;
+    }
+    return SXT_PUSH(&settings->list, setting);
+}
+
+// Unless the call chooses clocks itself, its times are those of the other routes.
+static struct sxt_error *add_inherited(const struct sxt_call *call, const struct sxt_analysis *analysis,
+                                       bool own_clocks, struct sxt_settings *settings)
+{
+    bool corrected = call->set->solution;
+    bool shown = analysis->clocks == SXT_CLOCKS_SHOWN;
+    const struct sxt_subject *subject = call->subject->corrected ? call->subject->corrected : call->subject;
+    bool as_chosen = !own_clocks && (shown ? subject->source.set->solution != NULL : corrected);
+    SXT_TRY(sxt_subject_settings(subject, as_chosen, settings));
+    if (own_clocks || shown || call->set->host_count < 2)
+        return NULL;
+    if (corrected == (analysis->clocks == SXT_CLOCKS_CORRECTED))
+        return NULL;
+    return SXT_PUSH(&settings->list, (struct sxt_setting){corrected ? "sync" : "no-sync", NULL});
+}
+
+static struct sxt_error *gather_settings(const struct sxt_call *call, const struct sxt_analysis *analysis,
+                                         struct sxt_settings *settings)
+{
+    bool own_clocks = false;
+    for (size_t i = 0; i < call->parameter_count; i++) {
+        struct sxt_setting setting = call->parameters[i];
+        if (is(setting.name, "rows"))
+            continue;
+        SXT_TRY(check_parameter(call, analysis, setting.name));
+        SXT_TRY(add_parameter(analysis, setting, settings));
+        own_clocks |= sxt_is_clock_option(setting.name);
+    }
+    return add_inherited(call, analysis, own_clocks, settings);
+}
+
+static void put_command(struct sxt_call *call, const struct sxt_analysis *analysis,
+                        const struct sxt_settings *settings)
+{
+    SXT_AUTO(sxt_text) struct sxt_text command = {0};
+    sxt_text_printf(&command, "sextant %s", analysis->name);
+    for (size_t i = 0; i < settings->list.count; i++) {
+        const struct sxt_setting *setting = &settings->list.items[i];
+        if (is(setting->name, "format"))
+            continue;
+        sxt_text_printf(&command, " --%s", setting->name);
+        if (setting->value) {
+            sxt_text_char(&command, setting->value[0] == '-' ? '=' : ' ');
+            sxt_shell_word(&command, setting->value);
+        }
+    }
+    sxt_text_printf(&command, " %s", call->subject->source.traces);
+    sxt_put_string(&call->out, "command", sxt_text_string(&command));
+    call->out.failed |= command.failed;
+}
+
+static void put_remarks(struct sxt_call *call, const struct sxt_table_sink *sink)
+{
+    struct sxt_text *out = &call->out;
+    sxt_put_open(out, "prose", '[');
+    sxt_text_append(out, sink->prose.data, sink->prose.length);
+    sxt_put_close(out, ']');
+    if (sink->lines.length)
+        sxt_put_str(out, "lines", (struct sxt_str){sink->lines.data, sink->lines.length});
+    sxt_put_open(out, "notes", '[');
+    sxt_put_notes(out, call->notes, SXT_NOTE);
+    sxt_put_close(out, ']');
+}
+
+static struct sxt_error *find_served(const char *name, const struct sxt_analysis **ret)
+{
+    struct sxt_error *unknown = sxt_analysis_find(name, ret);
+    if (unknown) {
+        unknown->code = SXT_E_NOT_FOUND;
+        return unknown;
+    }
+    return sxt_analysis_is_served(*ret)
+               ? NULL
+               : sxt_fail(SXT_E_USAGE, "%s can only be run on the command line", name);
+}
+
+static struct sxt_error *answer(struct sxt_call *call)
+{
+    const struct sxt_analysis *analysis;
+    int64_t rows = USUAL_ROWS;
+    SXT_AUTO(sxt_settings) struct sxt_settings settings = {0};
+    SXT_AUTO(sxt_request) struct sxt_request *request = NULL;
+    SXT_TRY(find_served(call->rest, &analysis));
+    SXT_TRY(sxt_call_integer(call, "rows", 0, MOST_ROWS, &rows));
+    SXT_TRY(gather_settings(call, analysis, &settings));
+    SXT_TRY(sxt_request_create(analysis, settings.list.items, settings.list.count, &request));
+    // It would build the same files a second time.
+    SXT_TRY(sxt_call_await_index(call));
+
+    const char *format = sxt_call_text(call, "format");
+    SXT_AUTO(sxt_table_sink) struct sxt_table_sink sink;
+    sxt_table_sink_init(&sink, format && is(format, "text") ? SXT_FORMAT_TEXT : SXT_FORMAT_JSON);
+    sink.out = &call->out;
+    sink.most_rows = (uint64_t)rows;
+    sink.lone_table = sxt_call_text(call, "table") || (!analysis->tables[1] && !analysis->tables_at);
+    sxt_put_open(&call->out, NULL, '{');
+    sxt_put_open(&call->out, "tables", '{');
+    SXT_AUTO(sxt_error)
+    struct sxt_error *err = sxt_request_run(request, call->paths, &sink.sink, call->monitor);
+    if (err && !sink.stopped)
+        return SXT_TAKE(err);
+    sxt_put_close(&call->out, '}');
+    put_remarks(call, &sink);
+    put_command(call, analysis, &settings);
+    sxt_put_close(&call->out, '}');
+    return NULL;
+}
+
+const struct sxt_route sxt_run_route = {
+    .name = "run", .needs = SXT_NEEDS_SET, .answer = answer, .heavy = true, .takes_rest = true};

@@ -1,0 +1,30 @@
+// server.h: the viewer's HTTP server (docs/http.md). It listens on loopback, with a thread per connection.
+//
+//     server ─► exchange (guards) ─► traffic (turns) ─► route ─► subject (set and index)
+#pragma once
+
+#include "server/subject.h"
+
+struct sxt_page_file {
+    const char *path; // From "/".
+    struct sxt_str bytes;
+};
+
+// What it points at is borrowed for the server's lifetime.
+struct sxt_server_options {
+    uint16_t port;                     // 0 for any free one.
+    const struct sxt_page_file *files; // Ended by one with no path.
+    struct sxt_source source;
+};
+
+struct sxt_server;
+
+// It answers from now on, and indexes the set meanwhile.
+SXT_MUST_USE struct sxt_error *sxt_server_create(const struct sxt_server_options *options,
+                                                 struct sxt_server **ret);
+// Cancels all work, the set's monitor included, and waits for it to stop.
+void sxt_server_destroy(struct sxt_server *server);
+SXT_DEFINE_AUTO(sxt_server)
+
+// Appends the page's address, with its token.
+void sxt_server_address(const struct sxt_server *server, struct sxt_text *out);

@@ -1,0 +1,69 @@
+// subject.h: what the server shows: a set on one choice of clocks, and its index, which a thread of its own
+// builds. There is one for corrected clocks and, once it is asked for, one for raw clocks. Thread-safe.
+#pragma once
+
+#include "server/notes.h"
+#include "server/route.h"
+
+// All of it is borrowed.
+struct sxt_source {
+    const struct sxt_set *set;
+    struct sxt_notes *notes; // The set's monitor.
+    struct sxt_paths paths;
+    const char *traces;                 // The paths, quoted for a shell.
+    const struct sxt_setting *settings; // Those that the set was opened with. Others may be among them.
+    size_t setting_count;
+};
+
+struct sxt_kept {
+    const struct sxt_keepsake *kind;
+    void *value;
+};
+
+struct sxt_subject {
+    struct sxt_source source;
+    struct sxt_span span;
+    bool raw_clocks;
+
+    atomic_bool settled; // The thread is done, and the next three will not change.
+    struct sxt_states states;
+    struct sxt_graphs *graphs;
+    struct sxt_error *failure;
+
+    pthread_t thread;
+    bool started;
+    pthread_mutex_t keep_lock;
+    SXT_ARRAY(struct sxt_kept) kept;
+
+    struct sxt_subject *corrected; // Of a raw one, which owns the next two.
+    struct sxt_set *own_set;
+    struct sxt_notes own_notes;
+
+    pthread_mutex_t raw_lock;
+    struct sxt_subject *raw;
+};
+
+// Nothing else may be reading the set yet.
+SXT_MUST_USE struct sxt_error *sxt_subject_create(const struct sxt_source *source, struct sxt_subject **ret);
+// Stops the indexing. No call may be running.
+void sxt_subject_destroy(struct sxt_subject *subject);
+SXT_DEFINE_AUTO(sxt_subject)
+
+// Its twin on raw clocks, which is itself if no clock was corrected.
+SXT_MUST_USE struct sxt_error *sxt_subject_raw(struct sxt_subject *subject, struct sxt_subject **ret);
+
+// A zeroed one is empty.
+struct sxt_settings {
+    SXT_ARRAY(struct sxt_setting) list;
+};
+
+void sxt_settings_deinit(struct sxt_settings *settings);
+SXT_DEFINE_AUTO_VALUE(sxt_settings)
+
+// Whether the option chooses how hosts are put on one clock.
+bool sxt_is_clock_option(const char *name);
+
+// Adds the options with which a command reads the traces as the subject does, and with `clocks`, those with
+// which it corrects them in the same way.
+SXT_MUST_USE struct sxt_error *sxt_subject_settings(const struct sxt_subject *subject, bool clocks,
+                                                    struct sxt_settings *settings);
