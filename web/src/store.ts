@@ -69,6 +69,13 @@ export const pathQuery = signal<PathQuery | null>(null);
 /** Follows `pathQuery`. */
 export const path = signal<Path | null>(null);
 
+/** The selection is the stretch whose path is drawn, and needs no marks of its own. */
+export const selectsPath = computed(() => {
+  const [span, query] = [selection.value, pathQuery.value];
+  const drawn = query !== null && layers.value.includes("path");
+  return drawn && span?.begin === query.begin && span.end === query.end;
+});
+
 /** The expression that events must match. */
 export const filter = signal("");
 /** The options that pair events (from, to, key, to-key), for the layer of messages. Empty: worked out from the trace. */

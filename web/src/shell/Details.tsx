@@ -11,7 +11,7 @@ export function Details() {
   const span = store.selection.value;
   const row = currentLine()?.row;
   // A panel that selects a range says more about it than this could.
-  if (!span || !row) return null;
+  if (!span || !row || store.selectsPath.value) return null;
   const slice = store.selectedSlice.value?.slice;
   const facts = {
     What: slice?.label,

@@ -25,6 +25,7 @@ export function useCanvas(draw: (context: Context, width: number, height: number
         }
         painted = true;
         const { clientWidth: width, clientHeight: height } = canvas;
+        if (!width || !height) return;
         // Setting the size also clears the canvas.
         canvas.width = Math.round(width * devicePixelRatio);
         canvas.height = Math.round(height * devicePixelRatio);
@@ -70,7 +71,7 @@ export function hatch(context: Context, name: string): CanvasPattern | string {
   const { hatches } = cache.value;
   if (!hatches.has(name)) {
     const size = 6;
-    const tile = new OffscreenCanvas(size, size);
+    const tile = Object.assign(document.createElement("canvas"), { width: size, height: size });
     const pen = tile.getContext("2d");
     if (pen) {
       pen.fillStyle = themed(name);

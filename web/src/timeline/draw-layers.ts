@@ -87,7 +87,7 @@ function cpuRowOf({ host, comm, state, begin, end }: store.PathStep): string | u
 /** A thick line under each interval of the path, and thin ones from each to the next. */
 function drawPath(context: Context, steps: store.PathStep[]): void {
   const [intervals, links] = [new Path2D(), new Path2D()];
-  const below = 8;
+  const below = 10;
   let previous: [number, number] | undefined;
   for (const step of steps) {
     const at = middleOf(step.row);

@@ -10,39 +10,34 @@ import { colourOf, lookOf } from "./states";
 import { tilesOf, type Tile } from "./tracks";
 
 const PADDING = 3;
+const SLICE_HEIGHT = 16;
+const MERGED_SHARE = 0.6;
 const LABEL_ROOM = 28;
 
-function labelSlice(
-  context: Context,
-  text: string,
-  colour: string,
-  thin: boolean,
-  left: number,
-  right: number,
-  y: number,
-) {
-  if (thin) {
-    // A thin bar is no ground for a text, so it is cut where the text goes.
-    const width = context.measureText(text).width + 8;
-    if (width + 24 > right - left) return;
-    left = (left + right - width) / 2;
-    right = left + width + 1;
-    context.fillStyle = themed("bg");
-    context.fillRect(left, y - 6, width, 12);
-  }
-  context.fillStyle = thin ? themed("muted") : inkOn(colour);
-  writeWithin(context, text, left, right, y + 0.5);
+const groundOf = (line: Placed): string =>
+  themed(line.key === store.selectedRow.value ? "accent-soft" : line.kind === "host" ? "surface" : "bg");
+
+/** A thin or hatched bar is no ground for a text, so it is cut where the text goes. */
+function writeInGap(context: Context, text: string, left: number, right: number, line: Placed): void {
+  const width = context.measureText(text).width + 8;
+  if (width + 24 > right - left) return;
+  const [x, y] = [(left + right - width) / 2, line.y + line.height / 2];
+  context.fillStyle = groundOf(line);
+  context.fillRect(x, y - 6, width, 12);
+  context.fillStyle = themed("muted");
+  context.fillText(text, x + 4, y + 0.5);
 }
 
 function drawSlices(context: Context, scale: Scale, slices: Slice[], line: Placed): void {
-  const full = line.height - 2 * PADDING;
   const middle = line.y + line.height / 2;
   let paintedTo = -Infinity;
   let paintedHeight = 0;
   for (const slice of slices) {
     if (!scale.shows(slice)) continue;
     const look = lookOf(slice.state);
-    const height = 2 * Math.round((full * look.height) / 2);
+    // A thin bar swells where it hides something else.
+    const share = slice.merged ? Math.max(MERGED_SHARE, look.height) : look.height;
+    const height = 2 * Math.round((SLICE_HEIGHT * share) / 2);
     // A short slice keeps its one pixel against a lower neighbour.
     const left = Math.max(
       Math.round(scale.near(slice.begin)),
@@ -55,20 +50,15 @@ function drawSlices(context: Context, scale: Scale, slices: Slice[], line: Place
     [paintedTo, paintedHeight] = [right, height];
     if (slice.merged) {
       context.fillStyle = themed("muted");
-      for (let x = Math.ceil(left / 3) * 3; x < right; x += 3) context.fillRect(x, line.y + 1, 1, 1);
+      for (let x = Math.ceil(left / 3) * 3; x < right; x += 3)
+        context.fillRect(x, middle - height / 2 - 2, 1, 1);
     }
     const text = slice.label ?? (store.view.value === "path" ? look.name : null);
-    if (text && right - left > LABEL_ROOM && !slice.merged) {
-      labelSlice(
-        context,
-        text,
-        colour,
-        look.height < 1 || !!look.hatched,
-        Math.max(0, left),
-        Math.min(scale.width, right),
-        middle,
-      );
-    }
+    if (!text || slice.merged || right - left < LABEL_ROOM) continue;
+    const [from, to] = [Math.max(0, left), Math.min(scale.width, right)];
+    context.fillStyle = inkOn(colour);
+    if (look.height < 1 || look.hatched) writeInGap(context, text, from, to, line);
+    else writeWithin(context, text, from, to, middle + 0.5);
   }
 }
 
@@ -145,9 +135,8 @@ function drawLines(context: Context, lines: Placed[], top: number, bottom: numbe
   for (const time of scale.value.ticks(TICK_GAP).times)
     context.fillRect(Math.round(scale.value.x(time)), top, 1, bottom - top);
   for (const line of lines) {
-    const selected = line.key === store.selectedRow.value;
-    if (selected || line.kind === "host") {
-      context.fillStyle = themed(selected ? "accent-soft" : "surface");
+    if (groundOf(line) !== themed("bg")) {
+      context.fillStyle = groundOf(line);
       context.fillRect(0, line.y, width, line.height);
     }
     if (line.row) drawRow(context, scale.value, line.row, line);

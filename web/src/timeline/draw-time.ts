@@ -51,8 +51,7 @@ export function drawAxis(context: Context, width: number, height: number): void 
   }
   const [query, selection, markers] = [store.pathQuery.value, store.selection.value, store.markers.value];
   const pathShown = query && store.path.value && store.layers.value.includes("path");
-  const selectsPath = selection?.begin === query?.begin && selection?.end === query?.end;
-  if (pathShown && (!selection || selectsPath))
+  if (pathShown && (!selection || store.selectsPath.value))
     drawMeasure(context, query.begin, query.end, y, themed("path"), "Critical path, ");
   else if (selection) drawMeasure(context, selection.begin, selection.end, y, themed("accent"));
   markers.forEach((time, i) => {
@@ -84,7 +83,7 @@ function drawSelection(context: Context, height: number): void {
     return;
   }
   context.fillStyle = themed("accent");
-  context.globalAlpha = 0.06;
+  context.globalAlpha = store.selectsPath.value ? 0 : 0.08;
   context.fillRect(left, 0, right - left, height);
   context.globalAlpha = 0.6;
   context.fillRect(left, 0, 1, height);

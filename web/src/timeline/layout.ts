@@ -2,6 +2,9 @@
 import type { Row } from "../api";
 
 export const LINE_HEIGHT = 22;
+/** For pinned rows and those of the critical path, while they are few. */
+const TALL_HEIGHT = 30;
+const FEW_ROWS = 6;
 const CURVE_HEIGHT = 48;
 
 export interface Line {
@@ -40,14 +43,14 @@ function groupBy(rows: readonly Row[], keyOf: (row: Row) => string): Map<string,
   return groups;
 }
 
-function addRow(lines: Line[], row: Row, depth: number): void {
-  const height = row.kind === "curve" ? CURVE_HEIGHT : LINE_HEIGHT;
+function addRow(lines: Line[], row: Row, depth: number, plainHeight = LINE_HEIGHT): void {
+  const height = row.kind === "curve" ? CURVE_HEIGHT : plainHeight;
   lines.push({ key: row.id, kind: "row", label: row.label, depth, top: heightOf(lines), height, row });
 }
 
 export function flatLines(rows: readonly Row[]): Line[] {
   const lines: Line[] = [];
-  rows.forEach((row) => addRow(lines, row, 0));
+  rows.forEach((row) => addRow(lines, row, 0, rows.length > FEW_ROWS ? LINE_HEIGHT : TALL_HEIGHT));
   return lines;
 }
 

@@ -7,7 +7,7 @@ import { Scale } from "./scale";
 
 /** Pinned rows stay put while they take no more than this share of the height. */
 const MOST_FIXED = 0.7;
-const PINNED_GAP = 5;
+const PINNED_GAP = 6;
 
 export const scrollTop = signal(0);
 /** The size of the area that slices are drawn in. */
@@ -36,7 +36,7 @@ const pathRows = computed(() => {
       id,
       host: store.hostIndex(host),
       group: "",
-      label: tid === null ? "Network" : comm,
+      label: tid === null ? "Kernel" : comm,
       kind,
       tid,
       activity: 1,
