@@ -336,6 +336,10 @@ struct sxt_error *sxt_rtems_finish(struct sxt_rtems_converter *converter)
         if (!converter->cpus.items[i].stream.started)
             err = sxt_ctf_cut(&converter->cpus.items[i].stream, rtems_nanoseconds(end));
     }
+    if (converter->distrusted)
+        sxt_say(converter->options.monitor, SXT_WARNING,
+                "%" PRIu64 " items were left out, as the ring may have overwritten them while they were sent",
+                converter->distrusted);
     keep_first(&err, ending);
     return err;
 }

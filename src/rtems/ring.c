@@ -24,6 +24,7 @@ struct sxt_error *sxt_rtems_ring_release(struct sxt_rtems_converter *c, struct r
 
 static void doubt(struct sxt_rtems_converter *c, struct rtems_ring *ring, uint64_t lost)
 {
+    c->distrusted += ring->chunk.count;
     free(rtems_take_queue(c, &ring->chunk).items);
     ring->lost += lost;
     ring->doubtful = true;

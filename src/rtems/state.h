@@ -128,8 +128,9 @@ struct sxt_rtems_converter {
     uint8_t kinds[SXT_RTEMS_EVENT_COUNT];
     uint16_t numbers[KIND_COUNT];
     struct rtems_dump dump;
-    uint64_t boot; // Added to uptimes, so that a later boot follows the earlier ones.
-    size_t held;   // Items in all queues.
+    uint64_t boot;       // Added to uptimes, so that a later boot follows the earlier ones.
+    size_t held;         // Items in all queues.
+    uint64_t distrusted; // Items of chunks in doubt that another overflow condemned.
     SXT_ARRAY(struct rtems_cpu) cpus;
     SXT_ARRAY(struct rtems_thread) threads;
     struct sxt_map thread_indexes;

@@ -99,3 +99,10 @@ def test_a_version_9_dump_without_an_uptime_starts_near_zero_and_keeps_its_end(r
     # The old converter's times wrapped to 0 at these two, which it took for no time, and dropped them.
     assert "FATAL_SOURCE" in source[1]
     assert "FATAL_CODE" in code[1]
+
+
+def test_items_that_version_9_cannot_vouch_for_are_not_dropped_in_silence(sextant, shared, tmp_path):
+    records = tmp_path / "records"
+    always_full = ["--version", "9", "--ring", "32", "--ms", "30"]
+    subprocess.run([sys.executable, shared / "rtems/gen_record.py", records, *always_full], check=True)
+    assert "items were left out" in sextant("rtems", "--output", tmp_path / "trace", records, status=0).stderr
