@@ -32,6 +32,7 @@ test:
 
 demo: all
 	$(BUILD)/sextant why demo/three-tier-small.tar.xz
+	@printf '\nTo look at this trace in your browser:\n  %s\n' '$(BUILD)/sextant view demo/three-tier-small.tar.xz'
 
 bench: all
 	@tools/install-packages bench

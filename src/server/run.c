@@ -143,7 +143,12 @@ static struct sxt_error *answer(struct sxt_call *call)
     SXT_AUTO(sxt_request) struct sxt_request *request = NULL;
     SXT_TRY(find_served(call->rest, &analysis));
     SXT_TRY(sxt_call_integer(call, "rows", 0, MOST_ROWS, &rows));
+    // Alone, --over keeps every pair beyond it in memory. One more than fits shows that the table was cut.
+    char top[24];
+    (void)snprintf(top, sizeof(top), "%u", (unsigned)rows + 1);
     SXT_TRY(gather_settings(call, analysis, &settings));
+    if (sxt_call_text(call, "over") && !sxt_call_text(call, "top"))
+        SXT_TRY(SXT_PUSH(&settings.list, (struct sxt_setting){"top", top}));
     SXT_TRY(sxt_request_create(analysis, settings.list.items, settings.list.count, &request));
     // It would build the same files a second time.
     SXT_TRY(sxt_call_await_index(call));

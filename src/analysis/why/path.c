@@ -104,7 +104,7 @@ static struct sxt_error *list_threads(const struct search *search)
         if (tid_is_reused(scene, thread))
             span = sxt_span_intersection(span, life_of(scene, thread));
         sxt_text_add(&text, i ? "\n" : "");
-        sxt_text_path_command(&text, scene, thread, span);
+        sxt_text_command(&text, "path", scene, thread, span);
         sxt_text_add(&text, "  # ");
         sxt_text_thread(&text, scene, thread);
     }

@@ -166,6 +166,19 @@ static void add_causes(struct story *story, const struct sxt_case *pair)
         sxt_text_add(&story->text, "\nNo span inside it grew by much.");
 }
 
+static void add_commands(struct story *story, const struct sxt_case *pair)
+{
+    const struct sxt_object *thread = pair->kind == SXT_CASE_TOO_LONG ? NULL : pair->thread;
+    // On uncorrected clocks a pair can end before it starts.
+    struct sxt_span span = {SXT_MIN(pair->from.time, pair->to.time), SXT_MAX(pair->from.time, pair->to.time)};
+    if (thread) {
+        sxt_text_add(&story->text, "\n  ");
+        sxt_text_command(&story->text, "path", &story->why->scene, thread, span);
+    }
+    sxt_text_add(&story->text, "\n  ");
+    sxt_text_command(&story->text, "view", &story->why->scene, thread, span);
+}
+
 static void add_finding(struct story *story, const struct sxt_case *pair)
 {
     const struct sxt_why_group *group = &story->why->groups.items[pair->group];
@@ -185,11 +198,7 @@ static void add_finding(struct story *story, const struct sxt_case *pair)
                      " of its path is unknown, as events were lost or not recorded.");
     else
         sxt_text_printf(out, "\nNo cause can be named: %s.", sxt_case_excuse(pair->kind));
-    if (pair->thread && pair->kind != SXT_CASE_TOO_LONG) {
-        sxt_text_add(out, "\n  ");
-        sxt_text_path_command(out, &story->why->scene, pair->thread,
-                              (struct sxt_span){pair->from.time, pair->to.time});
-    }
+    add_commands(story, pair);
 }
 
 static bool has_findings(const struct sxt_case *pair)

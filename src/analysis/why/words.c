@@ -233,15 +233,16 @@ static void add_time_option(struct sxt_text *out, const struct sxt_scene *scene,
     }
 }
 
-void sxt_text_path_command(struct sxt_text *out, const struct sxt_scene *scene,
-                           const struct sxt_object *thread, struct sxt_span span)
+void sxt_text_command(struct sxt_text *out, const char *name, const struct sxt_scene *scene,
+                      const struct sxt_object *thread, struct sxt_span span)
 {
-    sxt_text_add(out, "sextant path");
-    if (scene->query->set->host_count > 1) {
+    sxt_text_printf(out, "sextant %s", name);
+    if (thread && scene->query->set->host_count > 1) {
         sxt_text_add(out, " --host ");
         sxt_shell_word(out, host_name(scene, thread->host));
     }
-    sxt_text_printf(out, " --thread %" PRId64, thread->id);
+    if (thread)
+        sxt_text_printf(out, " --thread %" PRId64, thread->id);
     add_time_option(out, scene, "begin", span.begin);
     add_time_option(out, scene, "end", span.end);
     sxt_text_printf(out, "%s %s", scene->query->same_clock, scene->query->traces);

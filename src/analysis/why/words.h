@@ -32,8 +32,9 @@ void sxt_text_lasting_detail(struct sxt_text *out, const struct sxt_scene *scene
 // "db-worker-0 on db waited for a lock while db-compactor was running".
 void sxt_text_clause(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_segment *segment);
 
-// The command that shows the thread's path. An end of `span` that is open is left out.
-void sxt_text_path_command(struct sxt_text *out, const struct sxt_scene *scene,
+// The command, `path` or `view`, that shows the thread's path. An end of `span` that is open is left out, as
+// is a NULL thread.
+void sxt_text_command(struct sxt_text *out, const char *name, const struct sxt_scene *scene,
                            const struct sxt_object *thread, struct sxt_span span);
 
 // Appends the kernel events that a path needs and the set lacks, and how to record them.
