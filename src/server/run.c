@@ -2,6 +2,8 @@
 // a set's monitor and damage log are shared by all who read it.
 #include "server/run.h"
 
+#include <stdio.h>
+
 #include "analysis/options.h"
 #include "server/subject.h"
 #include "server/table_sink.h"

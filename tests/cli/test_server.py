@@ -211,12 +211,13 @@ def test_huge_and_malformed_requests_leave_it_serving(actors):
         assert actors.get("status")["hosts"]
 
 
-def test_status_agrees_with_the_events(sextant, hosts):
+def test_status_agrees_with_info(sextant, hosts):
     wait_until(lambda: hosts.get("status")["ready"])
     for sync, option in ((1, "--sync"), (0, "--no-sync")):
-        status, events = hosts.get("status", sync=sync), printed(sextant, option, HOSTS_TRACE)
-        assert (status["begin"], status["end"]) == (str(events[0]["time"]), str(events[-1]["time"]))
-        assert [host["name"] for host in status["hosts"]] == sorted({event["host"] for event in events})
+        status, traces = hosts.get("status", sync=sync), sextant.json("info", option, HOSTS_TRACE)["traces"]
+        assert status["begin"] == str(min(trace["begin"] for trace in traces))
+        assert status["end"] == str(max(trace["end"] for trace in traces))
+        assert [host["name"] for host in status["hosts"]] == sorted({trace["host"] for trace in traces})
         assert status["synchronized"] == bool(sync)
         assert {"name": "why", "available": True, "missing": None} in status["analyses"]
 
@@ -247,6 +248,12 @@ def test_run_caps_rows_and_says_so_and_has_prose_on_request(hosts):
         whole, cut = (hosts.get("run/why", rows=n, **parameters)["tables"]["causes"] for n in (2000, 2))
         assert (whole["truncated"], cut["truncated"], cut["rows"]) == (False, True, whole["rows"][:2])
     assert " slow" in hosts.get("run/why", format="text")["prose"][0]
+
+
+def test_over_alone_keeps_no_more_pairs_than_fit(actors):
+    reply = actors.get("run/latency", over="0ns", rows=3, table="worst")
+    assert (len(reply["tables"]["worst"]["rows"]), reply["tables"]["worst"]["truncated"]) == (3, True)
+    assert " --top 4 " in reply["command"]
 
 
 def test_why_gives_a_command_that_opens_each_finding(sextant):
