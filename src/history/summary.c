@@ -119,7 +119,7 @@ static struct sxt_error *add_block(struct sweep *sweep, struct sxt_entries entri
             add_interval(sweep, entry.interval);
         } else if (digest_will_do(sweep, &entry)) {
             entries.scan.bad |= !sxt_tally_add_digest(sweep->tally, entry.digest);
-            if (entry.interval.end >= sweep->high)
+            if (sweep->buckets && entry.interval.end >= sweep->high)
                 blur_until(sweep, entry.interval.end);
         } else {
             uint8_t room[SXT_BLOCK_ROOM];
