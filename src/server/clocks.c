@@ -1,6 +1,6 @@
 // clocks: the pictures of `sync --plot`, drawn once and kept in memory.
 #include "analysis/sync.h"
-#include "server/route.h"
+#include "server/subject.h"
 
 static void destroy(void *album)
 {
@@ -8,18 +8,39 @@ static void destroy(void *album)
     free(album);
 }
 
-// A set whose clocks have nothing to go by has no pictures.
+static const char *setting(const struct sxt_settings *settings, const char *name)
+{
+    for (size_t i = settings->list.count; i--;)
+        if (strcmp(settings->list.items[i].name, name) == 0)
+            return settings->list.items[i].value;
+    return NULL;
+}
+
+// They go by the same messages as the viewer's clocks, even while those are shown raw.
+static struct sxt_error *draw(const struct sxt_call *call, struct sxt_album *album)
+{
+    const struct sxt_subject *subject = call->subject->corrected ? call->subject->corrected : call->subject;
+    SXT_AUTO(sxt_settings) struct sxt_settings settings = {0};
+    SXT_TRY(sxt_subject_settings(subject, true, &settings));
+    const struct sxt_clock_options options = {
+        .messages = {setting(&settings, "sync-from"), setting(&settings, "sync-to"),
+                     setting(&settings, "sync-key"), setting(&settings, "sync-to-key")},
+        .reference = setting(&settings, "reference"),
+    };
+    struct sxt_query query = {
+        .set = call->set, .span = SXT_ALL_TIME, .monitor = call->monitor, .clock_options = &options};
+    SXT_TRY(sxt_sync_pictures(&query, album));
+    for (size_t i = 0; i < album->pictures.count; i++)
+        SXT_TRY(sxt_text_error(&album->pictures.items[i].svg));
+    return NULL;
+}
+
 static struct sxt_error *create(struct sxt_call *call, void **ret)
 {
     struct sxt_album *album = calloc(1, sizeof(*album));
     if (!album)
         return sxt_no_memory();
-    const struct sxt_clock_options options = {0};
-    struct sxt_query query = {
-        .set = call->set, .span = SXT_ALL_TIME, .monitor = call->monitor, .clock_options = &options};
-    struct sxt_error *err = call->set->host_count > 1 ? sxt_sync_pictures(&query, album) : NULL;
-    for (size_t i = 0; !err && i < album->pictures.count; i++)
-        err = sxt_text_error(&album->pictures.items[i].svg);
+    struct sxt_error *err = call->set->host_count > 1 ? draw(call, album) : NULL;
     if (err)
         destroy(album);
     else

@@ -221,6 +221,7 @@ static struct sxt_error *put_slices(struct sxt_call *call, struct sxt_row row, s
         return NULL;
     // A packet may be the last event, and takes a nanosecond.
     struct sxt_span bounds = {call->span.begin, sxt_ns_add(call->span.end, row.kind == SXT_ROW_NETWORK)};
+    viewport.end += viewport.end == call->span.end && row.kind == SXT_ROW_NETWORK;
     SXT_TRY(sxt_strip_cut(&painter.strip, viewport, bounds));
     for (size_t i = 0; i < painter.strip.slices.count; i++) {
         const struct sxt_slice *slice = &painter.strip.slices.items[i];

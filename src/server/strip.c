@@ -118,6 +118,22 @@ static struct sxt_error *summarize(const struct cutter *cutter, struct sxt_bucke
     return NULL;
 }
 
+// A mixed pixel beside a plain one would mostly repeat its neighbour. If it has just one change, both sides
+// are given exactly; and otherwise a thread or a CPU shows what ended the calm.
+static struct sxt_error *sharpen(struct cutter *cutter, bool after_plain, struct sxt_slice *pixel)
+{
+    struct sxt_slice first, second;
+    SXT_TRY(exact_at(cutter, pixel->start, &first));
+    SXT_TRY(exact_at(cutter, SXT_MIN(first.end, pixel->end - 1), &second));
+    if (second.end >= pixel->end) {
+        *pixel = second;
+        return append(cutter, first);
+    }
+    if (after_plain && cutter->strip->rest_are_details && second.look.state)
+        pixel->look = second.look;
+    return NULL;
+}
+
 static struct sxt_error *cut_by_pixel(struct cutter *cutter)
 {
     const struct sxt_host_history *owner = cutter->strip->owner;
@@ -135,9 +151,13 @@ static struct sxt_error *cut_by_pixel(struct cutter *cutter)
         if (slice.end <= covered)
             continue;
         bool outside = slice.end <= known.begin || slice.start > known.end;
+        bool after_plain = x && !pixels[x - 1].merged;
+        bool before_plain = x + 1 < cutter->viewport.pixels && !pixels[x + 1].merged;
         // Its last instant, since a pixel's first may round to the one before on the host's clock.
         if (outside || (!slice.merged && slice.look.state))
             SXT_TRY(exact_at(cutter, slice.end - 1, &slice));
+        else if (slice.merged && (after_plain || before_plain))
+            SXT_TRY(sharpen(cutter, after_plain, &slice));
         covered = slice.end;
         SXT_TRY(append(cutter, slice));
     }

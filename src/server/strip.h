@@ -1,6 +1,6 @@
 // strip.h: cuts one row of the timeline into slices, at most one a pixel, from some attributes of a history.
 //
-// While changes are few, every slice is exact. Otherwise those that cover a whole pixel still are, and what
+// While changes are few, every slice is exact. Otherwise those that cover a few pixels still are, and what
 // lies between them is summarized pixel by pixel, with equal neighbours joined. One thread at a time.
 #pragma once
 
