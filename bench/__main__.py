@@ -10,14 +10,17 @@ from bench.case import Case
 from bench.cases import all_cases
 from bench.measure import RunError
 from bench.runner import run_case
+from bench.viewer import ViewerCase
 
 
-def judge(case: Case, runs: int) -> tuple[bool, str]:
+def judge(case: Case | ViewerCase, runs: int) -> tuple[bool, str]:
     """Whether all is well with a case, and its line of the report."""
     try:
         trace = case.trace.provide()
         if trace is None:
             return True, "  skipped: the trace is not here (see SEXTANT_SHARED)"
+        if isinstance(case, ViewerCase):
+            return case.run(trace, runs)
         outcome = run_case(case, trace, runs)
     except (RunError, OSError, subprocess.CalledProcessError) as error:
         return False, f"  FAILED: {error}"

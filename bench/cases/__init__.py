@@ -4,9 +4,10 @@ import importlib
 import pkgutil
 
 from bench.case import Case
+from bench.viewer import ViewerCase
 
 
-def all_cases() -> list[Case]:
+def all_cases() -> list[Case | ViewerCase]:
     modules = [
         importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
     ]
