@@ -5,6 +5,7 @@ import { formatDuration } from "../format";
 import { report } from "../loading";
 import * as store from "../store";
 import { hatch, themed, useCanvas, type Context } from "./canvas";
+import { fillLosses, losses } from "./losses";
 import { drag } from "./pointer";
 import { plotWidth } from "./rows";
 import { between, Scale } from "./scale";
@@ -34,14 +35,7 @@ function draw(context: Context, width: number, height: number): void {
   });
   context.globalAlpha = 1;
   context.fillStyle = hatch(context, "danger");
-  for (const loss of store.status.value?.losses ?? []) {
-    context.fillRect(
-      whole.value.x(loss.begin),
-      0,
-      Math.max(1, whole.value.length(loss.end - loss.begin)),
-      height,
-    );
-  }
+  fillLosses(context, whole.value, losses.value, 0, 6);
   context.fillStyle = themed("warning");
   for (const time of store.markers.value) context.fillRect(whole.value.x(time), 0, 1, height);
   if (!store.zoom.value) return;

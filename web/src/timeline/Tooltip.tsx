@@ -4,6 +4,7 @@ import { formatCell, formatDuration } from "../format";
 import * as store from "../store";
 import { LAYER_NAMES, orderUnknown, shaftNear, type Shaft } from "./draw-layers";
 import { Swatch } from "./Legend";
+import { lossesOf } from "./losses";
 import { dragging, hovered, pointer } from "./pointer";
 import { hostNames, plotHeight, plotWidth, rowsById, scale } from "./rows";
 import { Scale } from "./scale";
@@ -49,9 +50,7 @@ function aboutRow(time: bigint) {
   const [row, slice] = [hovered.value?.line.row, hovered.value?.slice];
   if (!row) return null;
   const covers = ({ begin, end }: { begin: bigint; end: bigint }) => begin <= time && time < end;
-  const lost = store.status.value?.losses.some(
-    (loss) => covers(loss) && store.hostIndex(loss.host) === row.host,
-  );
+  const lost = lossesOf(row).some(covers);
   const step =
     store.view.value === "path"
       ? undefined
@@ -72,12 +71,13 @@ function aboutRow(time: bigint) {
       )}
       <div class="muted">{rowTitle(row)}</div>
       {step && (
-        <div class="on-path">
-          On the critical path: {step.state} {step.detail}
+        <div>
+          <span class="on-path">On the critical path</span>
+          {step.detail && `: ${step.detail}`}
         </div>
       )}
       {slice?.merged && <div class="muted">Several, too short to tell apart. Zoom in to see each.</div>}
-      {lost && <div class="doubt">Events were lost on this host here.</div>}
+      {lost && <div class="doubt">The tracer lost events here.</div>}
     </>
   );
 }

@@ -9,6 +9,8 @@ import { arrows, sliceAt } from "./tracks";
 /** Beyond this many, arrows fade so that the rows still show. */
 const FEW_ARROWS = 60;
 const HEAD = 6;
+/** From a row's middle to just clear of its slices. */
+const BESIDE = 10;
 
 export const LAYER_NAMES: Record<store.Layer, string> = {
   wakeups: "Wake-ups",
@@ -43,7 +45,16 @@ export function shafts(): Shaft[] {
       const yOf = (end: typeof from) =>
         end?.visible ? end.y : anchor.y + (end && end.y < anchor.y ? -14 : 14);
       const [x0, x1] = [scale.value.x(arrow.start), scale.value.x(arrow.end)];
-      return { layer, arrow, x0, x1, y0: yOf(from), y1: yOf(to), cut: !from?.visible || !to?.visible };
+      const lift = arrow.from_row === arrow.to_row ? BESIDE : 0;
+      return {
+        layer,
+        arrow,
+        x0,
+        x1,
+        y0: yOf(from) - lift,
+        y1: yOf(to) - lift,
+        cut: !from?.visible || !to?.visible,
+      };
     });
   });
 }
@@ -87,13 +98,13 @@ function cpuRowOf({ host, comm, state, begin, end }: store.PathStep): string | u
 /** A thick line under each interval of the path, and thin ones from each to the next. */
 function drawPath(context: Context, steps: store.PathStep[]): void {
   const [intervals, links] = [new Path2D(), new Path2D()];
-  const below = 10;
   let previous: [number, number] | undefined;
   for (const step of steps) {
-    const at = middleOf(step.row);
+    // Only the path's own view has rows for what the kernel does outside any thread.
+    const at = step.tid !== null || store.view.value === "path" ? middleOf(step.row) : undefined;
     if (!at) continue;
     const [left, right] = [scale.value.near(step.begin), scale.value.near(step.end)];
-    const y = at.y + (at.visible ? below : 0);
+    const y = at.y + (at.visible ? BESIDE : 0);
     if (previous && scale.value.shows(step)) {
       links.moveTo(...previous);
       links.lineTo(left, y);
@@ -102,7 +113,7 @@ function drawPath(context: Context, steps: store.PathStep[]): void {
     if (!scale.value.shows(step)) continue;
     const onCpu = store.view.value === "resources" ? middleOf(cpuRowOf(step) ?? "") : undefined;
     for (const place of [at, onCpu]) {
-      if (place?.visible) intervals.rect(left, place.y + below - 1.5, Math.max(1, right - left), 3);
+      if (place?.visible) intervals.rect(left, place.y + BESIDE - 1.5, Math.max(1, right - left), 3);
     }
   }
   context.strokeStyle = context.fillStyle = themed("path");

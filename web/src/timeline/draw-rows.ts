@@ -4,6 +4,7 @@ import { formatCell } from "../format";
 import * as store from "../store";
 import { hatch, inkOn, themed, writeWithin, type Context } from "./canvas";
 import { TICK_GAP } from "./draw-time";
+import { fillLosses, lossesOf } from "./losses";
 import { bodyTop, placed, scale, type Placed } from "./rows";
 import type { Scale } from "./scale";
 import { colourOf, lookOf } from "./states";
@@ -53,7 +54,8 @@ function drawSlices(context: Context, scale: Scale, slices: Slice[], line: Place
       for (let x = Math.ceil(left / 3) * 3; x < right; x += 3)
         context.fillRect(x, middle - height / 2 - 2, 1, 1);
     }
-    const text = slice.label ?? (store.view.value === "path" ? look.name : null);
+    const text =
+      store.view.value === "path" ? [look.name, slice.label].filter(Boolean).join(": ") : slice.label;
     if (!text || slice.merged || right - left < LABEL_ROOM) continue;
     const [from, to] = [Math.max(0, left), Math.min(scale.width, right)];
     context.fillStyle = inkOn(colour);
@@ -94,19 +96,14 @@ function drawCurve(
   context.fillText(top, 5, line.y + 9);
 }
 
+/** A wash under the slices, so that what is known there still shows. */
 function drawLosses(context: Context, scale: Scale, row: Row, line: Placed): void {
-  context.fillStyle = hatch(context, "danger");
-  context.globalAlpha = 0.45;
-  for (const loss of store.status.value?.losses ?? []) {
-    if (!scale.shows(loss) || store.hostIndex(loss.host) !== row.host) continue;
-    if (row.kind === "cpu" && loss.cpu !== null && row.id !== `c/${row.host}/${loss.cpu}`) continue;
-    const left = scale.near(loss.begin);
-    context.fillRect(left, line.y, Math.max(1, scale.near(loss.end) - left), line.height);
-  }
-  context.globalAlpha = 1;
+  context.fillStyle = themed("lost");
+  fillLosses(context, scale, lossesOf(row), line.y, line.height);
 }
 
 function drawRow(context: Context, scale: Scale, row: Row, line: Placed): void {
+  drawLosses(context, scale, row, line);
   const tiles = tilesOf(row.id);
   if (!tiles) return;
   const draw = (tile: Tile) =>
@@ -124,7 +121,6 @@ function drawRow(context: Context, scale: Scale, row: Row, line: Placed): void {
     context.restore();
   }
   draw(tiles.latest);
-  drawLosses(context, scale, row, line);
 }
 
 function drawLines(context: Context, lines: Placed[], top: number, bottom: number): void {

@@ -2,6 +2,7 @@
 import { formatDuration } from "../format";
 import * as store from "../store";
 import { drawChip, hatch, themed, type Context } from "./canvas";
+import { fillLosses, losses } from "./losses";
 import { placed, scale } from "./rows";
 
 export const TICK_GAP = 130;
@@ -12,6 +13,12 @@ export const markerName = (index: number): string => String.fromCharCode(65 + (i
 function drawTicks(context: Context, height: number): void {
   const { times, step } = scale.value.ticks(TICK_GAP);
   const zeros = Math.min(9, String(step).length - 1);
+  // The pointer's time is written over the axis, and the labels make way for it.
+  const at = store.hoverTime.value;
+  const hover =
+    at === null
+      ? null
+      : { x: scale.value.x(at), reach: context.measureText(store.timeText(at)).width / 2 + 8 };
   for (const time of times) {
     const x = Math.round(scale.value.x(time));
     const text = store.timeText(time);
@@ -20,7 +27,10 @@ function drawTicks(context: Context, height: number): void {
     for (let i = 1; i < 5; i++)
       context.fillRect(Math.round(x + (scale.value.length(step) * i) / 5), height - 4, 1, 4);
     context.fillStyle = themed("muted");
-    if (x >= 0) context.fillText(text.slice(0, text.length - zeros).replace(/\.$/, ""), x + 5, height - 13);
+    const label = text.slice(0, text.length - zeros).replace(/\.$/, "");
+    const [left, right] = [x + 5, x + 5 + context.measureText(label).width];
+    const covered = hover !== null && left < hover.x + hover.reach && right > hover.x - hover.reach;
+    if (x >= 0 && right < scale.value.width && !covered) context.fillText(label, left, height - 13);
   }
 }
 
@@ -46,9 +56,7 @@ export function drawAxis(context: Context, width: number, height: number): void 
   const y = 11;
   drawTicks(context, height);
   context.fillStyle = hatch(context, "danger");
-  for (const { begin, end } of store.status.value.losses) {
-    context.fillRect(scale.value.near(begin), height - 6, scale.value.near(end) - scale.value.near(begin), 6);
-  }
+  fillLosses(context, scale.value, losses.value, height - 6, 6);
   const [query, selection, markers] = [store.pathQuery.value, store.selection.value, store.markers.value];
   const pathShown = query && store.path.value && store.layers.value.includes("path");
   if (pathShown && (!selection || store.selectsPath.value))

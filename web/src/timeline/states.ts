@@ -11,7 +11,8 @@ export interface Look {
 }
 
 const UNKNOWN: Look = { name: "Unknown", colour: "state-unknown", height: 1, hatched: true };
-const SERIES = 8;
+/** Without those that would pass for an interrupt or a wait for a CPU. */
+const SERIES = [0, 2, 4, 5, 6, 7];
 
 const LOOKS: Record<string, Look | undefined> = {
   running: { name: "Running", colour: "state-running", height: 1 },
@@ -27,9 +28,9 @@ const LOOKS: Record<string, Look | undefined> = {
   unmatched: { name: "Unmatched packet", colour: "danger", height: 1 },
   value: { name: "Value", colour: "series-0", height: 1 },
   preempted: { name: "Waiting for a CPU", colour: "state-runnable", height: 1 },
-  timer: { name: "Timer", colour: "series-5", height: 1 },
+  timer: { name: "Timer", colour: "state-syscall", height: 1 },
   network: { name: "Network", colour: "state-network", height: 1 },
-  input: { name: "Input", colour: "state-syscall", height: 1 },
+  input: { name: "Input", colour: "state-blocked", height: 1 },
 };
 
 export const lookOf = (state: string): Look => LOOKS[state] ?? UNKNOWN;
@@ -39,5 +40,5 @@ export function colourOf({ state, label }: Slice): string {
   if ((state !== "busy" && state !== "value") || !label) return lookOf(state).colour;
   let hash = 0;
   for (let i = 0; i < label.length; i++) hash = (hash * 31 + label.charCodeAt(i)) % 65_521;
-  return `series-${hash % SERIES}`;
+  return `series-${SERIES[hash % SERIES.length]}`;
 }
