@@ -16,7 +16,7 @@ static bool is(const char *text, const char *expected)
 }
 
 // They are named one by one, so that a new analysis is not served until someone has seen that it only reads.
-bool sxt_analysis_is_served(const struct sxt_analysis *analysis)
+static bool is_served(const struct sxt_analysis *analysis)
 {
     static const char *const names[] = {"latency", "why",   "path",     "info", "stats", "threads",
                                         "cpus",    "sched", "syscalls", "irqs", "io",    "memory",
@@ -26,6 +26,27 @@ bool sxt_analysis_is_served(const struct sxt_analysis *analysis)
             return true;
     }
     return false;
+}
+
+struct sxt_error *sxt_put_analyses(const struct sxt_set *set, struct sxt_text *out)
+{
+    SXT_AUTO(sxt_text) struct sxt_text missing = {0};
+    sxt_put_open(out, NULL, '[');
+    for (const struct sxt_analysis *const *analysis = sxt_analyses; *analysis; analysis++) {
+        if (!is_served(*analysis))
+            continue;
+        missing.length = 0;
+        if ((*analysis)->missing)
+            SXT_TRY((*analysis)->missing(set, &missing));
+        sxt_put_open(out, NULL, '{');
+        sxt_put_string(out, "name", (*analysis)->name);
+        sxt_put_bool(out, "available", !missing.length);
+        sxt_put_string(out, "missing", missing.length ? sxt_text_string(&missing) : NULL);
+        sxt_put_close(out, '}');
+    }
+    sxt_put_close(out, ']');
+    out->failed |= missing.failed;
+    return sxt_text_error(out);
 }
 
 static bool names_a_file(const struct sxt_option *option)
@@ -132,9 +153,7 @@ static struct sxt_error *find_served(const char *name, const struct sxt_analysis
         unknown->code = SXT_E_NOT_FOUND;
         return unknown;
     }
-    return sxt_analysis_is_served(*ret)
-               ? NULL
-               : sxt_fail(SXT_E_USAGE, "%s can only be run on the command line", name);
+    return is_served(*ret) ? NULL : sxt_fail(SXT_E_USAGE, "%s can only be run on the command line", name);
 }
 
 static struct sxt_error *answer(struct sxt_call *call)

@@ -3,4 +3,5 @@
 
 #include "analysis/analysis.h"
 
-bool sxt_analysis_is_served(const struct sxt_analysis *analysis);
+// Writes them as a JSON array, each with what the set lacks for it. That can take reading some events.
+SXT_MUST_USE struct sxt_error *sxt_put_analyses(const struct sxt_set *set, struct sxt_text *out);

@@ -1,6 +1,5 @@
 // The route `status`: what is open, and how far the indexing has come.
 #include "analysis/clocks.h"
-#include "server/run.h"
 #include "server/subject.h"
 #include "server/traffic.h"
 #include "table/human.h"
@@ -43,26 +42,6 @@ static void put_hosts(const struct sxt_set *set, struct sxt_text *out)
         sxt_put_close(out, '}');
     }
     sxt_put_close(out, ']');
-}
-
-static struct sxt_error *put_analyses(const struct sxt_set *set, struct sxt_text *out)
-{
-    SXT_AUTO(sxt_text) struct sxt_text missing = {0};
-    sxt_put_open(out, "analyses", '[');
-    for (const struct sxt_analysis *const *analysis = sxt_analyses; *analysis; analysis++) {
-        if (!sxt_analysis_is_served(*analysis))
-            continue;
-        missing.length = 0;
-        if ((*analysis)->missing)
-            SXT_TRY((*analysis)->missing(set, &missing));
-        sxt_put_open(out, NULL, '{');
-        sxt_put_string(out, "name", (*analysis)->name);
-        sxt_put_bool(out, "available", !missing.length);
-        sxt_put_string(out, "missing", missing.length ? sxt_text_string(&missing) : NULL);
-        sxt_put_close(out, '}');
-    }
-    sxt_put_close(out, ']');
-    return sxt_text_error(&missing);
 }
 
 static void put_warnings(struct sxt_call *call)
@@ -155,7 +134,8 @@ static struct sxt_error *answer(struct sxt_call *call)
     sxt_put_string(out, "traces", call->subject->source.traces);
     sxt_put_bool(out, "synchronized", call->set->solution);
     put_hosts(call->set, out);
-    SXT_TRY(put_analyses(call->set, out));
+    sxt_put_key(out, "analyses");
+    sxt_text_append(out, call->subject->analyses.data, call->subject->analyses.length);
     put_warnings(call);
     SXT_TRY(put_losses(call));
     sxt_put_close(out, '}');

@@ -5,6 +5,7 @@
 
 #include "analysis/clocks.h"
 #include "analysis/notices.h"
+#include "server/run.h"
 
 enum { PAUSE_NS = 20000000 };
 
@@ -51,6 +52,7 @@ static struct sxt_error *start(struct sxt_subject *subject)
 {
     const struct sxt_set *set = subject->source.set;
     SXT_TRY(sxt_set_span(set, &subject->span));
+    SXT_TRY(sxt_put_analyses(set, &subject->analyses));
     sxt_tell_gaps(set, SXT_ALL_TIME, set->monitor);
     sxt_progress_start(set->monitor, "indexing", 0);
     errno = pthread_create(&subject->thread, NULL, index_in_background, subject);
@@ -80,6 +82,7 @@ void sxt_subject_destroy(struct sxt_subject *subject)
     for (size_t i = subject->kept.count; i-- > 0;)
         subject->kept.items[i].kind->destroy(subject->kept.items[i].value);
     free(subject->kept.items);
+    sxt_text_deinit(&subject->analyses);
     sxt_graphs_destroy(subject->graphs);
     sxt_states_deinit(&subject->states);
     sxt_error_destroy(subject->failure);
@@ -97,7 +100,6 @@ static struct sxt_error *open_raw(struct sxt_subject *corrected)
     if (!raw)
         return sxt_no_memory();
     raw->corrected = corrected;
-    raw->raw_clocks = true;
     SXT_AUTO(sxt_settings) struct sxt_settings settings = {0};
     SXT_AUTO(sxt_request) struct sxt_request *request = NULL;
     SXT_TRY(sxt_subject_settings(raw, false, &settings));

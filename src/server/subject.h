@@ -23,7 +23,7 @@ struct sxt_kept {
 struct sxt_subject {
     struct sxt_source source;
     struct sxt_span span;
-    bool raw_clocks;
+    struct sxt_text analyses; // As `status` gives them.
 
     atomic_bool settled; // The thread is done, and the next three will not change.
     struct sxt_states states;

@@ -286,7 +286,8 @@ def large_trace(tmp_path_factory):
         typealias integer { size = 64; align = 8; map = clock.c.value; } := t64;
         typealias integer { size = 8; align = 8; map = clock.c.value; } := t8;
         typealias integer { size = 32; align = 8; } := u32;
-        stream { packet.context := struct { t64 timestamp_begin, timestamp_end; u32 packet_size, content_size; };
+        stream { packet.context := struct { t64 timestamp_begin, timestamp_end;
+                                            u32 packet_size, content_size; };
                  event.header := struct { t8 timestamp; }; };
         event { name = "tick"; fields := struct { u32 n; }; };""")
     begins = [i * 10**9 // 1200 for i in range(1200)] + [10**9 + i * 10**9 // 400 for i in range(400)]
