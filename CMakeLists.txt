@@ -24,6 +24,8 @@ list(REMOVE_ITEM library_sources ${program_sources})
 if(library_sources)
   add_library(sextant_core STATIC ${library_sources})
   target_link_libraries(sextant_core PUBLIC ${DW_LIBRARY} ${ELF_LIBRARY} ${INIH_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  # The same objects go into the shared library. Nothing can replace their functions, so they cost no speed.
+  target_compile_options(sextant_core PRIVATE -fPIC -fno-semantic-interposition -fvisibility=hidden)
   target_include_directories(sextant_core PUBLIC src)
   target_include_directories(sextant_core SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR} ${CLP_INCLUDE_DIR}
                                                         ${MICROHTTPD_INCLUDE_DIR})
