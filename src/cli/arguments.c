@@ -4,7 +4,7 @@
 
 #include "analysis/options.h"
 #include "base/escape.h"
-#include "cli/view.h"
+#include "cli/commands.h"
 
 static bool is(const char *word, const char *expected)
 {
@@ -56,9 +56,11 @@ static struct sxt_error *take_command(struct arguments *arguments, const char *w
         arguments->help = true;
         return NULL;
     }
-    if (is(word, view_command.name)) {
-        arguments->analysis = &view_command;
-        return NULL;
+    for (size_t i = 0; command_at(i); i++) {
+        if (is(word, command_at(i)->name)) {
+            arguments->analysis = command_at(i);
+            return NULL;
+        }
     }
     struct sxt_error *err = sxt_analysis_find(word, &arguments->analysis);
     if (!err || err->hint || access(word, F_OK) != 0)

@@ -1,7 +1,7 @@
 #include "cli/help.h"
 
 #include "analysis/options.h"
-#include "cli/view.h"
+#include "cli/commands.h"
 #include "table/human.h"
 
 enum { USUAL_WIDTH = 80, WIDEST = 100, NARROWEST = 50, NAME_COLUMN = 13, OPTION_COLUMN = 26 };
@@ -110,9 +110,8 @@ static void describe_program(struct page *page)
         "searched at any depth, a trace's metadata file, a tar or zip archive, or a file of RTEMS records.",
         0);
     add_heading(page, "Commands");
-    for (size_t i = 0; sxt_analyses[i]; i++)
-        add_command(page, sxt_analyses[i]);
-    add_command(page, &view_command);
+    for (size_t i = 0; command_at(i); i++)
+        add_command(page, command_at(i));
     add_heading(page, "Examples");
     for (size_t i = 0; sxt_analyses[i]; i++) {
         const char *examples = sxt_analyses[i]->examples;

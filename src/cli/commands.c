@@ -1,0 +1,18 @@
+#include "cli/commands.h"
+
+#include "cli/view.h"
+
+// Described as analyses are, but only the program can run them.
+static const struct sxt_analysis *const own_commands[] = {
+    &view_command,
+};
+
+const struct sxt_analysis *command_at(size_t index)
+{
+    size_t analyses = 0;
+    while (sxt_analyses[analyses])
+        analyses++;
+    if (index < analyses)
+        return sxt_analyses[index];
+    return index - analyses < SXT_COUNT(own_commands) ? own_commands[index - analyses] : NULL;
+}
