@@ -16,16 +16,18 @@ find_path(CLP_INCLUDE_DIR Clp_C_Interface.h PATH_SUFFIXES coin coin-or clp/coin 
 # So is libmicrohttpd, which brings GnuTLS, and only by `view`.
 find_path(MICROHTTPD_INCLUDE_DIR microhttpd.h REQUIRED)
 
-# The library is every folder of src/ but the program's own.
+# The core is every folder of src/ but the program's own and the public library's.
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c src/*/*/*.c)
 file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c src/cli/*/*.c)
-list(REMOVE_ITEM library_sources ${program_sources})
+file(GLOB api_sources CONFIGURE_DEPENDS src/api/*.c)
+list(REMOVE_ITEM library_sources ${program_sources} ${api_sources})
 
 if(library_sources)
   add_library(sextant_core STATIC ${library_sources})
   target_link_libraries(sextant_core PUBLIC ${DW_LIBRARY} ${ELF_LIBRARY} ${INIH_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})
   # The same objects go into the shared library. Nothing can replace their functions, so they cost no speed.
-  target_compile_options(sextant_core PRIVATE -fPIC -fno-semantic-interposition -fvisibility=hidden)
+  set(library_options -fPIC -fno-semantic-interposition -fvisibility=hidden)
+  target_compile_options(sextant_core PRIVATE ${library_options})
   target_include_directories(sextant_core PUBLIC src)
   target_include_directories(sextant_core SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR} ${CLP_INCLUDE_DIR}
                                                         ${MICROHTTPD_INCLUDE_DIR})
@@ -43,6 +45,8 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
   include(cmake/Viewer.cmake)
   install(TARGETS sextant)
 endif()
+
+include(cmake/Library.cmake)
 
 enable_testing()
 include(cmake/UnitTests.cmake)

@@ -1,4 +1,6 @@
 // edges: the dependency graphs as a table, for programs.
+#include "analysis/edges.h"
+
 #include "analysis/asked_graph.h"
 #include "analysis/clocks.h"
 #include "analysis/needs.h"
@@ -29,7 +31,7 @@ static const struct sxt_option options[] = {
     {0},
 };
 
-static const struct sxt_table edges_table = {
+const struct sxt_table sxt_edges_table = {
     .name = "edges",
     .title = "Edges",
     .columns =
@@ -49,6 +51,8 @@ static const struct sxt_table edges_table = {
         },
 };
 
+const char *const sxt_object_type_names[] = {"thread", "cpu", "sender", "receiver", "network"};
+
 struct listing {
     const struct sxt_query *query;
     const struct args *args;
@@ -62,27 +66,30 @@ static struct sxt_value id_cell(const struct sxt_object *object)
                                                                                     : sxt_null();
 }
 
-static struct sxt_error *list_edge(const struct listing *listing, const struct sxt_graph *graph,
-                                   const struct sxt_edge *edge)
+struct sxt_edge_row sxt_edge_row(const struct sxt_set *set, const struct sxt_graph *graph,
+                                 const struct sxt_edge *edge)
 {
-    static const char *const types[] = {"thread", "cpu", "sender", "receiver", "network"};
-    const struct sxt_host *hosts = listing->query->set->hosts;
+    const struct sxt_host *hosts = set->hosts;
     const struct sxt_object *from = sxt_graph_object(graph, edge->from),
                             *to = sxt_graph_object(graph, edge->to);
-    struct sxt_value cells[] = {
+    return (struct sxt_edge_row){{
         sxt_string(sxt_edge_kind_name(edge->kind)),
         sxt_time_cell(sxt_host_time(&hosts[from->host], edge->start)),
         sxt_time_cell(sxt_host_time(&hosts[to->host], edge->end)),
         sxt_string(hosts[from->host].name),
-        sxt_string(types[from->type]),
+        sxt_string(sxt_object_type_names[from->type]),
         id_cell(from),
         sxt_string(hosts[to->host].name),
-        sxt_string(types[to->type]),
+        sxt_string(sxt_object_type_names[to->type]),
         id_cell(to),
         id_cell(sxt_graph_object(graph, edge->about)),
         sxt_string(sxt_graph_label(graph, edge->label)),
-    };
-    return sxt_report_row(listing->query->report, cells);
+    }};
+}
+
+sxt_ns sxt_first_own_time(const struct sxt_host *host, sxt_ns time)
+{
+    return time == SXT_NS_MIN ? SXT_NS_MIN : sxt_ns_add(sxt_host_own_time(host, sxt_ns_sub(time, 1)), 1);
 }
 
 static bool is_wanted(const struct listing *listing, const struct sxt_object *object)
@@ -102,13 +109,11 @@ static struct sxt_error *list_graph(const struct listing *listing, const struct 
         if (!is_wanted(listing, sxt_graph_object(graph, object)))
             continue;
         const struct sxt_host *host = &listing->query->set->hosts[sxt_graph_object(graph, object)->host];
-        sxt_ns first = span.begin == SXT_NS_MIN
-                           ? SXT_NS_MIN
-                           : sxt_ns_add(sxt_host_own_time(host, sxt_ns_sub(span.begin, 1)), 1);
         const struct sxt_edge *edge;
-        SXT_TRY(sxt_edge_seek(reader, object, first, &edge));
+        SXT_TRY(sxt_edge_seek(reader, object, sxt_first_own_time(host, span.begin), &edge));
         while (edge && sxt_host_time(host, edge->end) <= span.end) {
-            SXT_TRY(list_edge(listing, graph, edge));
+            struct sxt_edge_row row = sxt_edge_row(listing->query->set, graph, edge);
+            SXT_TRY(sxt_report_row(listing->query->report, row.cells));
             SXT_TRY(sxt_edge_next(reader, &edge));
         }
     }
@@ -171,6 +176,11 @@ static struct sxt_error *missing_packets(const struct sxt_set *set, struct sxt_t
     return sxt_needs_kernel(set, SXT_KIND(NET_SEND) | SXT_KIND(NET_RECEIVE), out);
 }
 
+struct sxt_error *sxt_require_graph(const struct sxt_set *set, bool packets)
+{
+    return sxt_require(set, packets ? missing_packets : missing);
+}
+
 static struct sxt_error *find_host(const struct sxt_set *set, const char *name, const struct sxt_host **ret)
 {
     SXT_AUTO(sxt_roll) struct sxt_roll roll = {0};
@@ -194,7 +204,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     if (args->graph == MESSAGES) {
         SXT_TRY(derive_messages(&listing, &asked));
     } else {
-        SXT_TRY(sxt_require(query->set, args->graph == PACKETS ? missing_packets : missing));
+        SXT_TRY(sxt_require_graph(query->set, args->graph == PACKETS));
         SXT_TRY(sxt_graphs_open(query->set, &graphs));
         listing.world = sxt_graphs_world(graphs);
     }
@@ -206,7 +216,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
             &(struct sxt_graph_order){"path", {(const char *)whose, sizeof(whose)}, write_path, &listing},
             &asked));
 
-    SXT_TRY(sxt_report_begin(query->report, &edges_table, NULL, 0));
+    SXT_TRY(sxt_report_begin(query->report, &sxt_edges_table, NULL, 0));
     for (size_t host = 0; args->graph == EXECUTION && host < query->set->host_count; host++)
         SXT_TRY(list_graph(&listing, listing.world->execution[host]));
     SXT_TRY(list_graph(&listing, args->graph == PACKETS ? listing.world->packets : asked.graph));
@@ -225,7 +235,7 @@ const struct sxt_analysis sxt_edges_analysis = {
                 "sextant edges --graph packets --format json web/ db/",
     .options = options,
     .args_size = sizeof(struct args),
-    .tables = (const struct sxt_table *const[]){&edges_table, NULL},
+    .tables = (const struct sxt_table *const[]){&sxt_edges_table, NULL},
     .run = run,
     .missing = missing,
     .messages = messages,

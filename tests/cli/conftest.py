@@ -3,6 +3,7 @@
 import pytest
 
 from harness import DEMO_TRACE, NO_SHARED, PROGRAM, SHARED, Oracle, Sextant
+from installed import BUILD, require_plain_build, run
 
 
 @pytest.fixture
@@ -35,3 +36,12 @@ def babeltrace2():
 @pytest.fixture(scope="session")
 def babeltrace():
     return Oracle("babeltrace")
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """A folder that the build has been installed in."""
+    require_plain_build()
+    folder = tmp_path_factory.mktemp("prefix")
+    run("cmake", "--install", BUILD, "--prefix", folder)
+    return folder

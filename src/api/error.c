@@ -1,0 +1,71 @@
+#include "api/api.h"
+#include "base/text.h"
+
+struct sextant_error {
+    enum sextant_code code;
+    const char *message; // Follows the struct.
+};
+
+static const sextant_error no_memory = {SEXTANT_E_NO_MEMORY, "out of memory"};
+
+// The public numbers are fixed for ever, and the inner ones are not.
+static enum sextant_code public_code(enum sxt_code code)
+{
+    switch (code) {
+    case SXT_E_NO_MEMORY:
+        return SEXTANT_E_NO_MEMORY;
+    case SXT_E_CORRUPT:
+        return SEXTANT_E_CORRUPT;
+    case SXT_E_UNSUPPORTED:
+        return SEXTANT_E_UNSUPPORTED;
+    case SXT_E_LIMIT:
+        return SEXTANT_E_LIMIT;
+    case SXT_E_USAGE:
+        return SEXTANT_E_USAGE;
+    case SXT_E_NOT_FOUND:
+        return SEXTANT_E_NOT_FOUND;
+    case SXT_E_CANCELLED:
+        return SEXTANT_E_CANCELLED;
+    case SXT_E_IO:
+        break;
+    }
+    return SEXTANT_E_IO;
+}
+
+sextant_error *sxt_public_error_of(enum sextant_code code, const char *message)
+{
+    size_t size = strlen(message) + 1;
+    sextant_error *error = malloc(sizeof(*error) + size);
+    if (!error)
+        return (sextant_error *)&no_memory;
+    *error = (sextant_error){code, memcpy(error + 1, message, size)};
+    return error;
+}
+
+sextant_error *sxt_public_error(struct sxt_error *err)
+{
+    if (SXT_LIKELY(!err))
+        return NULL;
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    enum sextant_code code = public_code(err->code);
+    sxt_error_describe(err, &text);
+    sxt_error_destroy(err);
+    const char *message = sxt_text_string(&text);
+    return text.failed ? (sextant_error *)&no_memory : sxt_public_error_of(code, message);
+}
+
+enum sextant_code sextant_error_code(const sextant_error *error)
+{
+    return error->code;
+}
+
+const char *sextant_error_message(const sextant_error *error)
+{
+    return error->message;
+}
+
+void sextant_error_free(sextant_error *error)
+{
+    if (error != &no_memory)
+        free(error);
+}

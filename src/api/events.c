@@ -1,0 +1,149 @@
+// Cursors, their events, and expressions over those.
+#include "analysis/state/witness.h"
+#include "api/api.h"
+#include "trace/cursor.h"
+
+struct sextant_expr {
+    struct sxt_expr *inner;
+    struct sxt_expr_env env;
+    struct sxt_value value;
+};
+
+struct sextant_cursor {
+    const struct sxt_set *set;
+    sextant_expr *filter;     // Or NULL.
+    bool *classes;            // Those that it can hold for; or NULL.
+    struct sxt_cursor *inner; // NULL until the first seek or read.
+    struct sxt_batch rest;    // Read, and not yet given.
+};
+
+static const struct sxt_event *inner_event(const sextant_event *event)
+{
+    return (const struct sxt_event *)event;
+}
+
+int64_t sextant_event_time(const sextant_event *event)
+{
+    return inner_event(event)->time;
+}
+
+const char *sextant_event_name(const sextant_event *event)
+{
+    return inner_event(event)->cls->name;
+}
+
+static struct sxt_error *create_expr(const struct sxt_set *set, const char *text, sextant_expr **ret)
+{
+    SXT_AUTO_FREE sextant_expr *expr = calloc(1, sizeof(*expr));
+    if (!expr)
+        return sxt_no_memory();
+    SXT_TRY(sxt_expr_create(set, NULL, text, &expr->inner));
+    *ret = SXT_TAKE(expr);
+    return NULL;
+}
+
+sextant_error *sextant_expr_create(const sextant_traces *traces, const char *text, sextant_expr **ret)
+{
+    return sxt_public_error(create_expr(traces->set, text, ret));
+}
+
+void sextant_expr_free(sextant_expr *expr)
+{
+    if (!expr)
+        return;
+    sxt_expr_env_deinit(&expr->env);
+    sxt_expr_destroy(expr->inner);
+    free(expr);
+}
+
+const sextant_value *sextant_expr_eval(sextant_expr *expr, const sextant_event *event)
+{
+    sxt_arena_reset(&expr->env.scratch);
+    expr->value = sxt_expr_eval(expr->inner, inner_event(event), &expr->env);
+    return sxt_public_value(&expr->value);
+}
+
+static struct sxt_error *set_filter(sextant_cursor *cursor, const char *text)
+{
+    SXT_TRY(create_expr(cursor->set, text, &cursor->filter));
+    return sxt_query_classes(&(struct sxt_query){.set = cursor->set, .filter = cursor->filter->inner},
+                             &cursor->classes);
+}
+
+sextant_error *sextant_cursor_open(const sextant_traces *traces, const char *filter, sextant_cursor **ret)
+{
+    sextant_cursor *cursor = calloc(1, sizeof(*cursor));
+    if (!cursor)
+        return sxt_public_error(sxt_no_memory());
+    cursor->set = traces->set;
+    struct sxt_error *err = filter ? set_filter(cursor, filter) : NULL;
+    if (err)
+        sextant_cursor_close(cursor);
+    else
+        *ret = cursor;
+    return sxt_public_error(err);
+}
+
+void sextant_cursor_close(sextant_cursor *cursor)
+{
+    if (!cursor)
+        return;
+    sxt_cursor_destroy(cursor->inner);
+    sextant_expr_free(cursor->filter);
+    free(cursor->classes);
+    free(cursor);
+}
+
+static struct sxt_error *seek(sextant_cursor *cursor, sxt_ns time)
+{
+    struct sxt_selection selection = {.span = {time, SXT_NS_MAX}, .classes = cursor->classes};
+    struct sxt_cursor *moved;
+    SXT_TRY(sxt_cursor_create(cursor->set, &selection, &moved));
+    sxt_cursor_destroy(cursor->inner);
+    cursor->inner = moved;
+    cursor->rest.count = 0;
+    return NULL;
+}
+
+sextant_error *sextant_cursor_seek(sextant_cursor *cursor, int64_t time)
+{
+    return sxt_public_error(seek(cursor, time));
+}
+
+static struct sxt_error *refill(sextant_cursor *cursor)
+{
+    if (!cursor->inner)
+        SXT_TRY(seek(cursor, SXT_NS_MIN));
+    // Evaluating $tid cannot fail, so this is where a failure to work it out comes to light.
+    SXT_TRY(sxt_witness_failure(cursor->set));
+    struct sxt_batch batch;
+    SXT_TRY(sxt_cursor_read(cursor->inner, &batch));
+    cursor->rest = batch;
+    return NULL;
+}
+
+static bool passes(sextant_expr *filter, const struct sxt_event *event)
+{
+    if (!filter)
+        return true;
+    sxt_arena_reset(&filter->env.scratch);
+    return sxt_expr_holds(filter->inner, event, &filter->env);
+}
+
+sextant_error *sextant_cursor_next(sextant_cursor *cursor, const sextant_event **ret)
+{
+    const struct sxt_event *event;
+    do {
+        struct sxt_error *err = cursor->rest.count ? NULL : refill(cursor);
+        if (err)
+            return sxt_public_error(err);
+        if (!cursor->rest.count) {
+            *ret = NULL;
+            return NULL;
+        }
+        cursor->rest.count--;
+        event = *cursor->rest.events++;
+    } while (!passes(cursor->filter, event));
+    *ret = (const sextant_event *)event;
+    return NULL;
+}
