@@ -43,7 +43,7 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
   add_executable(sextant ${program_sources})
   target_link_libraries(sextant PRIVATE sextant_core)
   include(cmake/Viewer.cmake)
-  install(TARGETS sextant)
+  include(cmake/Install.cmake)
 endif()
 
 include(cmake/Library.cmake)

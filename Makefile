@@ -15,7 +15,7 @@ export SEXTANT := $(CURDIR)/$(BUILD)/sextant
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 	-DSEXTANT_SANITIZE=$(SANITIZERS_$(SANITIZE)) -DSEXTANT_WEB_DIR='$(CURDIR)/build/web' $(CMAKE_FLAGS)
 
-.PHONY: all test demo bench fuzz lint install clean
+.PHONY: all test demo bench fuzz lint install package clean
 .NOTPARALLEL:
 
 all:
@@ -24,7 +24,7 @@ all:
 	@cmake --build $(BUILD)
 
 test:
-	@tools/install-packages build test
+	@tools/install-packages build test package
 	@$(CONFIGURE)
 	@cmake --build $(BUILD) --target all unit_tests
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $$(nproc)
@@ -52,6 +52,10 @@ lint:
 
 install: all
 	cmake --install $(BUILD) --prefix '$(PREFIX)'
+
+package: all
+	@tools/install-packages package
+	tools/make-deb $(BUILD) $(BUILD)
 
 clean:
 	rm -rf build

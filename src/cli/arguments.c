@@ -56,13 +56,7 @@ static struct sxt_error *take_command(struct arguments *arguments, const char *w
         arguments->help = true;
         return NULL;
     }
-    for (size_t i = 0; command_at(i); i++) {
-        if (is(word, command_at(i)->name)) {
-            arguments->analysis = command_at(i);
-            return NULL;
-        }
-    }
-    struct sxt_error *err = sxt_analysis_find(word, &arguments->analysis);
+    struct sxt_error *err = command_find(word, &arguments->analysis);
     if (!err || err->hint || access(word, F_OK) != 0)
         return err;
     SXT_AUTO(sxt_text) struct sxt_text path = {0};

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include "cli/manual/manual.h"
 #include "cli/view.h"
 
 // Described as analyses are, but only the program can run them.
@@ -15,4 +16,12 @@ const struct sxt_analysis *command_at(size_t index)
     if (index < analyses)
         return sxt_analyses[index];
     return index - analyses < SXT_COUNT(own_commands) ? own_commands[index - analyses] : NULL;
+}
+
+struct sxt_error *command_find(const char *name, const struct sxt_analysis **ret)
+{
+    *ret = &manual_command;
+    for (size_t i = 0; *ret && strcmp((*ret)->name, name) != 0; i++)
+        *ret = command_at(i);
+    return *ret ? NULL : sxt_analysis_find(name, ret);
 }

@@ -2,9 +2,16 @@
 
 #include "analysis/options.h"
 #include "cli/commands.h"
+#include "cli/manual/manual.h"
 #include "table/human.h"
 
 enum { USUAL_WIDTH = 80, WIDEST = 100, NARROWEST = 50, NAME_COLUMN = 13, OPTION_COLUMN = 26 };
+
+const char help_purpose[] =
+    "Sextant reads CTF traces, such as LTTng's, and finds what was slow. A TRACE is a folder, "
+    "searched at any depth, a trace's metadata file, a tar or zip archive, or a file of RTEMS records.";
+const char help_statuses[] =
+    "0 done, 1 no answer, 2 wrong usage, 3 part of the input is damaged, 4 a --check does not hold.";
 
 struct page {
     struct sxt_text *out;
@@ -64,21 +71,34 @@ static void add_options(struct page *page, const char *heading, const struct sxt
     }
 }
 
+void help_table(const struct sxt_table *table, struct sxt_text *out)
+{
+    sxt_text_printf(out, "%s%s: ", table->title, table->on_request ? " (only with --table)" : "");
+    for (const struct sxt_column *column = table->columns; column->name; column++) {
+        sxt_text_printf(out, "%s%s", column == table->columns ? "" : ", ",
+                        column->type == SXT_COLUMN_KEYS ? "a column per key" : column->name);
+    }
+}
+
 static void add_table(struct page *page, const struct sxt_table *table)
 {
     sxt_text_add(&page->term, table->name);
-    sxt_text_printf(&page->meaning, "%s%s: ", table->title, table->on_request ? " (only with --table)" : "");
-    for (const struct sxt_column *column = table->columns; column->name; column++) {
-        sxt_text_printf(&page->meaning, "%s%s", column == table->columns ? "" : ", ",
-                        column->type == SXT_COLUMN_KEYS ? "a column per key" : column->name);
-    }
+    help_table(table, &page->meaning);
     add_entry(page, NAME_COLUMN);
+}
+
+void help_usage(const struct sxt_analysis *analysis, struct sxt_text *out)
+{
+    const char *operands = analysis->records ? " [FILE]" : " TRACE...";
+    sxt_text_printf(out, "sextant %s [OPTION...]%s", analysis->name,
+                    analysis == &manual_command ? "" : operands);
 }
 
 static void describe_command(struct page *page, const struct sxt_analysis *analysis)
 {
-    sxt_text_printf(page->out, "Usage: sextant %s [OPTION...] %s\n\n", analysis->name,
-                    analysis->records ? "[FILE]" : "TRACE...");
+    sxt_text_add(page->out, "Usage: ");
+    help_usage(analysis, page->out);
+    sxt_text_add(page->out, "\n\n");
     add_lines(page, analysis->description, 0);
     add_heading(page, "Examples");
     add_lines(page, analysis->examples, 2);
@@ -103,12 +123,8 @@ static void add_command(struct page *page, const struct sxt_analysis *analysis)
 
 static void describe_program(struct page *page)
 {
-    add_lines(
-        page,
-        "Usage: sextant COMMAND [OPTION...] TRACE...\n\n"
-        "Sextant reads CTF traces, such as LTTng's, and finds what was slow. A TRACE is a folder, "
-        "searched at any depth, a trace's metadata file, a tar or zip archive, or a file of RTEMS records.",
-        0);
+    add_lines(page, "Usage: sextant COMMAND [OPTION...] TRACE...\n\n", 0);
+    add_lines(page, help_purpose, 0);
     add_heading(page, "Commands");
     for (size_t i = 0; command_at(i); i++)
         add_command(page, command_at(i));
@@ -118,12 +134,12 @@ static void describe_program(struct page *page)
         sxt_text_printf(page->out, "  %.*s\n", (int)strcspn(examples, "\n"), examples);
     }
     add_options(page, "Common options", sxt_common_options);
-    add_lines(
-        page,
-        "\nExit status: 0 done, 1 no answer, 2 wrong usage, 3 part of the input is damaged, 4 a --check "
-        "does not hold.\n\n"
-        "'sextant help COMMAND' says more about one, and 'sextant --version' gives the version.",
-        0);
+    sxt_text_printf(&page->meaning,
+                    "\nExit status: %s\n\n"
+                    "'sextant help COMMAND' says more about one, and 'sextant --version' gives the version.",
+                    help_statuses);
+    add_lines(page, sxt_text_string(&page->meaning), 0);
+    page->out->failed |= page->meaning.failed;
 }
 
 void help_describe(const struct sxt_analysis *analysis, const struct sxt_output *output, struct sxt_text *out)

@@ -1,0 +1,11 @@
+# Installs the program, with the man pages and completion that it writes for itself, and the manual.
+
+install(TARGETS sextant)
+install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+install(CODE "
+  set(program [[$<TARGET_FILE:sextant>]])
+  set(man_folder [[${CMAKE_INSTALL_MANDIR}]])
+  set(data_folder [[${CMAKE_INSTALL_DATADIR}]])
+  include([[${CMAKE_CURRENT_LIST_DIR}/InstallManual.cmake]])")
