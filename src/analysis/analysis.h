@@ -81,6 +81,9 @@ struct sxt_analysis {
     // It makes a trace rather than reading one: it takes one `file` or none, and no common option. Being
     // cancelled is its ordinary end, so a program should cancel it rather than die.
     bool records;
+    // It writes files that its options name, so only the command line may run it. A program should cancel it
+    // rather than die, so that it can clear up; that is a failure.
+    bool writes;
 
     // Optional. Checks the arguments, and may change how the traces are opened. Times are not known yet.
     struct sxt_error *(*prepare)(const void *args, struct sxt_open_options *open);

@@ -20,6 +20,7 @@
     X(calls) \
     X(state) \
     X(sync) \
+    X(convert) \
     X(rtems) \
     X(edges) \
     X(index)

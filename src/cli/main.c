@@ -30,12 +30,16 @@ static struct sxt_error *answer(const struct arguments *arguments, const struct 
     atomic_bool saw_damage = false;
     struct sxt_monitor monitor = {.message = hear, .context = &saw_damage};
     struct sxt_paths paths = {arguments->traces.items, arguments->traces.count};
-    if (arguments->analysis->records)
+    if (arguments->analysis->records || arguments->analysis->writes)
         terminal_cancel_on_signal(&monitor);
     terminal_start_progress(&monitor);
     struct sxt_error *err = sxt_request_run(request, paths, sink, &monitor);
     terminal_stop_progress();
     terminal_cancel_on_signal(NULL);
+    if (err && monitor.cancelled && arguments->analysis->writes) {
+        sxt_error_destroy(err);
+        return sxt_fail(SXT_E_IO, "interrupted; nothing was written");
+    }
     *ret = sxt_request_check_failed(request) ? CHECK_FAILED : saw_damage ? DAMAGED : DONE;
     return err;
 }

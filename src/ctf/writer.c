@@ -5,12 +5,14 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "ctf/ctf2/emit.h"
 #include "ctf/tsdl/emit.h"
 
 #define PACKET_MAGIC UINT32_C(0xc1fc1fc1)
 #define ROLE(name, bits, role) SXT_CTF_INTEGER(name, SXT_FIELD_UNSIGNED, bits, .base = 10, .roles = (role))
 
 enum { PACKET_HEADER_BYTES = 32, FRAMING_BYTES = PACKET_HEADER_BYTES + 6 * 8 };
+enum { PACKET_TIMES = 2, LARGEST_HELD_PACKET = 32 << 20 };
 enum { INDEX_HEADER_BYTES = 16, INDEX_ENTRY_BYTES = 72 };
 
 static const struct sxt_field_class packet_header[] = {
@@ -87,6 +89,19 @@ struct sxt_error *sxt_ctf_declare_framing(struct sxt_builder *builder, struct sx
     return declare_event_header(builder, stream);
 }
 
+void sxt_ctf_drop_times(struct sxt_stream_class *stream)
+{
+    stream->packet_context->children += PACKET_TIMES;
+    stream->packet_context->child_count -= PACKET_TIMES;
+    stream->event_header->children[0] = (struct sxt_field_class)ROLE("id", 32, SXT_ROLE_EVENT_CLASS_ID);
+    stream->event_header->child_count = 1;
+}
+
+size_t sxt_ctf_extras_offset(bool untimed)
+{
+    return FRAMING_BYTES - (untimed ? 8 * PACKET_TIMES : 0);
+}
+
 // Leaves a file as it was when it had `size` bytes; with none, it did not exist.
 static void take_back(const char *path, uint64_t size)
 {
@@ -111,7 +126,7 @@ static struct sxt_error *append(const char *path, uint64_t size, const void *byt
 struct sxt_error *sxt_ctf_write_metadata(const char *folder, const struct sxt_trace_class *trace)
 {
     SXT_AUTO(sxt_text) struct sxt_text text = {0}, path = {0};
-    SXT_TRY(sxt_tsdl_emit(trace, &text));
+    SXT_TRY(trace->major == 2 ? sxt_ctf2_emit(trace, &text) : sxt_tsdl_emit(trace, &text));
     sxt_text_printf(&path, "%s/metadata", folder);
     const char *name = sxt_text_string(&path);
     SXT_TRY(sxt_text_error(&path));
@@ -121,8 +136,9 @@ struct sxt_error *sxt_ctf_write_metadata(const char *folder, const struct sxt_tr
 struct sxt_error *sxt_ctf_stream_init(struct sxt_ctf_stream *stream,
                                       const struct sxt_ctf_stream_options *options)
 {
-    size_t head = FRAMING_BYTES + options->extras.length;
+    size_t framing = sxt_ctf_extras_offset(options->untimed), head = framing + options->extras.length;
     *stream = (struct sxt_ctf_stream){.head_bytes = head, .class_id = options->cls->id, .id = options->id};
+    stream->untimed = options->untimed;
     stream->capacity = SXT_MAX(options->packet_bytes, head);
     stream->packet = malloc(stream->capacity);
     if (asprintf(&stream->path, "%s/%s", options->folder, options->name) < 0)
@@ -138,7 +154,7 @@ struct sxt_error *sxt_ctf_stream_init(struct sxt_ctf_stream *stream,
     sxt_store_le32(stream->packet + 20, (uint32_t)stream->class_id);
     sxt_store_le64(stream->packet + 24, stream->id);
     if (options->extras.length)
-        memcpy(stream->packet + FRAMING_BYTES, options->extras.data, options->extras.length);
+        memcpy(stream->packet + framing, options->extras.data, options->extras.length);
     // With no room yet, the first event comes to sxt_ctf_make_room, which notes its time.
     stream->at = stream->limit = stream->packet + head;
     return NULL;
@@ -157,7 +173,7 @@ static struct sxt_error *index_packet(const struct sxt_ctf_stream *stream, uint6
     // The magic number, version 1.1, and the size of an entry.
     uint8_t bytes[INDEX_HEADER_BYTES + INDEX_ENTRY_BYTES] = {
         0xc1, 0xf1, 0xdc, 0xc1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, INDEX_ENTRY_BYTES};
-    const uint64_t entry[] = {stream->size,     bits,          bits,
+    const uint64_t entry[] = {stream->size,     bits,          bits - stream->spare_bits,
                               stream->begin,    stream->clock, stream->discarded,
                               stream->class_id, stream->id,    stream->sequence};
     for (size_t i = 0; i < SXT_COUNT(entry); i++)
@@ -176,19 +192,20 @@ static struct sxt_error *index_packet(const struct sxt_ctf_stream *stream, uint6
 static struct sxt_error *write_packet(struct sxt_ctf_stream *stream)
 {
     size_t size = (size_t)(stream->at - stream->packet);
-    const uint64_t context[] = {stream->begin, stream->clock,    8 * size,
+    const uint64_t context[] = {stream->begin, stream->clock,    8 * size - stream->spare_bits,
                                 8 * size,      stream->sequence, stream->discarded};
-    for (size_t i = 0; i < SXT_COUNT(context); i++)
-        sxt_store_le64(stream->packet + PACKET_HEADER_BYTES + 8 * i, context[i]);
+    for (size_t first = stream->untimed ? PACKET_TIMES : 0, i = first; i < SXT_COUNT(context); i++)
+        sxt_store_le64(stream->packet + PACKET_HEADER_BYTES + 8 * (i - first), context[i]);
     stream->at = stream->packet + stream->head_bytes;
     struct sxt_error *err = append(stream->path, stream->size, stream->packet, size);
-    if (!err && (err = index_packet(stream, 8 * size)))
+    if (!err && !stream->untimed && (err = index_packet(stream, 8 * size)))
         take_back(stream->path, stream->size);
     if (err) {
         stream->failed = true;
         stream->limit = stream->at;
         return err;
     }
+    stream->spare_bits = stream->head_spare_bits;
     stream->size += size;
     stream->packets++;
     stream->sequence++;
@@ -211,20 +228,43 @@ static bool has_events(const struct sxt_ctf_stream *stream)
     return stream->at > stream->packet + stream->head_bytes;
 }
 
-struct sxt_error *sxt_ctf_make_room(struct sxt_ctf_stream *stream, uint64_t time, size_t bytes)
+// Makes room for `bytes` after the first `used`, which are then all that the packet in hand holds.
+static struct sxt_error *reserve(struct sxt_ctf_stream *stream, size_t used, size_t bytes)
 {
-    SXT_TRY(start(stream, time));
-    if (has_events(stream))
-        SXT_TRY(write_packet(stream));
-    if (bytes > stream->capacity - stream->head_bytes) {
-        uint8_t *larger = realloc(stream->packet, stream->head_bytes + bytes);
+    if (used + bytes > stream->capacity) {
+        size_t capacity = stream->held ? 2 * used + bytes : used + bytes;
+        uint8_t *larger = realloc(stream->packet, capacity);
         if (!larger)
             return sxt_no_memory();
         stream->packet = larger;
-        stream->capacity = stream->head_bytes + bytes;
+        stream->capacity = capacity;
     }
-    stream->at = stream->packet + stream->head_bytes;
+    stream->at = stream->limit = stream->packet + used;
+    return NULL;
+}
+
+struct sxt_error *sxt_ctf_make_room(struct sxt_ctf_stream *stream, uint64_t time, size_t bytes)
+{
+    SXT_TRY(start(stream, time));
+    if (has_events(stream) && !(stream->held && stream->at - stream->packet < LARGEST_HELD_PACKET))
+        SXT_TRY(write_packet(stream));
+    SXT_TRY(reserve(stream, (size_t)(stream->at - stream->packet), bytes));
     stream->limit = stream->packet + stream->capacity;
+    return NULL;
+}
+
+struct sxt_error *sxt_ctf_set_extras(struct sxt_ctf_stream *stream, const uint8_t *bytes, uint64_t bits)
+{
+    size_t offset = sxt_ctf_extras_offset(stream->untimed), size = (size_t)(bits + 7) / 8;
+    if (offset + size == stream->head_bytes && (!size || memcmp(stream->packet + offset, bytes, size) == 0))
+        return NULL;
+    if (has_events(stream))
+        SXT_TRY(write_packet(stream));
+    SXT_TRY(reserve(stream, offset + size, 0));
+    stream->head_bytes = offset + size;
+    stream->spare_bits = stream->head_spare_bits = (uint8_t)(8 * size - bits);
+    if (size)
+        memcpy(stream->packet + offset, bytes, size);
     return NULL;
 }
 

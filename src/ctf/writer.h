@@ -1,4 +1,4 @@
-// writer.h: writes a CTF 1.8 trace, with packets, event headers and an index as LTTng has them.
+// writer.h: writes a CTF trace, with packets, event headers and an index as LTTng has them.
 //
 //     build classes, with sxt_ctf_declare_framing ─► sxt_ctf_write_metadata ─► for each stream:
 //     sxt_ctf_stream_init ─► sxt_ctf_room, sxt_ctf_put_header, the fields, sxt_ctf_commit ─► sxt_ctf_cut
@@ -29,7 +29,11 @@ SXT_MUST_USE struct sxt_error *sxt_ctf_declare_framing(struct sxt_builder *build
                                                        struct sxt_stream_draft *stream,
                                                        const struct sxt_field_class *extras, size_t count);
 
-// Starts a trace in a folder that exists. A failure leaves no metadata of ours behind.
+// For a stream class without a clock: its packets lose their times, and its event header is a 32-bit id.
+void sxt_ctf_drop_times(struct sxt_stream_class *stream);
+
+// Starts a trace, in the version of CTF that it declares, in a folder that exists. A failure leaves no
+// metadata of ours behind.
 SXT_MUST_USE struct sxt_error *sxt_ctf_write_metadata(const char *folder,
                                                       const struct sxt_trace_class *trace);
 
@@ -39,6 +43,7 @@ struct sxt_ctf_stream_options {
     uint64_t id;
     struct sxt_str extras; // The bytes of the packet context's extra fields.
     size_t packet_bytes;   // Only an event that needs more gets a larger packet.
+    bool untimed;          // Its class has had sxt_ctf_drop_times.
 };
 
 struct sxt_ctf_stream {
@@ -48,7 +53,10 @@ struct sxt_ctf_stream {
     size_t head_bytes, capacity;
     uint64_t class_id, id, begin, discarded, sequence;
     uint64_t packets, size; // On disk.
-    bool started, failed;
+    bool started, failed, untimed;
+    bool held;          // The packet in hand grows rather than end, as it declares a loss that lasts longer.
+    uint8_t spare_bits; // Of the last byte in hand, which its writer sets if fields may end within a byte.
+    uint8_t head_spare_bits;
     char *path, *index_path;
 };
 
@@ -58,6 +66,12 @@ SXT_MUST_USE struct sxt_error *sxt_ctf_stream_init(struct sxt_ctf_stream *stream
 // Drops what has not been cut. Accepts a zeroed struct.
 void sxt_ctf_stream_deinit(struct sxt_ctf_stream *stream);
 SXT_DEFINE_AUTO_VALUE(sxt_ctf_stream)
+
+// Where the packet context's extra fields start, in bytes.
+size_t sxt_ctf_extras_offset(bool untimed);
+// Gives the extra fields new values, of any size. If they differ, that ends a packet that has events.
+SXT_MUST_USE struct sxt_error *sxt_ctf_set_extras(struct sxt_ctf_stream *stream, const uint8_t *bytes,
+                                                  uint64_t bits);
 
 enum { SXT_CTF_HEADER_ROOM = 14, SXT_CTF_EXTENDED_ID = 0xffff };
 

@@ -212,6 +212,7 @@ static struct sxt_error *hand_over(struct loader *loader, size_t trace_count)
         *trace = (struct sxt_trace){
             .path = candidate->folder->path,
             .name = candidate->name,
+            .below = candidate->folder->below,
             .metadata = candidate->metadata,
             .known_span = &spans[set->trace_count],
             .folder_count = candidate->folder_count,

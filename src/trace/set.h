@@ -43,8 +43,9 @@ struct sxt_known_span {
 };
 
 struct sxt_trace {
-    const char *path; // Its folder; the first, when rotation or snapshots spread it over several.
-    const char *name; // As babeltrace2 names it, or NULL: the host's name and the path below the argument.
+    const char *path;  // Its folder; the first, when rotation or snapshots spread it over several.
+    const char *name;  // As babeltrace2 names it, or NULL: the host's name and the path below the argument.
+    const char *below; // Its folder's path below the argument; empty for the argument itself.
     const char *metadata; // The file that it is read with.
     size_t folder_count;
     uint32_t index;

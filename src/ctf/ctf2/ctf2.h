@@ -11,3 +11,7 @@ enum { SXT_CTF2_SEPARATOR = 0x1e };
 // left out.
 SXT_MUST_USE struct sxt_error *sxt_ctf2_parse(const char *path, struct sxt_str text,
                                               struct sxt_monitor *monitor, struct sxt_builder *builder);
+
+// The names of LTTng's log levels in attributes, by level.
+enum { SXT_CTF2_LOG_LEVELS = 15 };
+extern const char *const sxt_ctf2_log_levels[SXT_CTF2_LOG_LEVELS];

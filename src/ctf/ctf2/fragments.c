@@ -187,18 +187,19 @@ static struct sxt_error *read_stream_class(struct ctf2_parser *parser, const str
                          &stream->common_context);
 }
 
+const char *const sxt_ctf2_log_levels[SXT_CTF2_LOG_LEVELS] = {
+    "emergency",    "alert",      "critical",       "error",         "warning",
+    "notice",       "info",       "debug:system",   "debug:program", "debug:process",
+    "debug:module", "debug:unit", "debug:function", "debug:line",    "debug"};
+
 // Attributes never affect decoding, so those that make no sense are passed over.
 static struct sxt_error *read_tracer_attributes(struct ctf2_parser *parser, const struct sxt_json *attributes,
                                                 struct sxt_event_class *cls)
 {
-    static const char *const levels[] = {"emergency",      "alert",         "critical",     "error",
-                                         "warning",        "notice",        "info",         "debug:system",
-                                         "debug:program",  "debug:process", "debug:module", "debug:unit",
-                                         "debug:function", "debug:line",    "debug"};
     const struct sxt_json *level = sxt_json_get(attributes, "log-level"),
                           *uri = sxt_json_get(attributes, "emf-uri");
-    for (int i = 0; level && level->kind == SXT_JSON_STRING && i < (int)SXT_COUNT(levels); i++) {
-        if (strcmp(level->string, levels[i]) == 0)
+    for (int i = 0; level && level->kind == SXT_JSON_STRING && i < SXT_CTF2_LOG_LEVELS; i++) {
+        if (strcmp(level->string, sxt_ctf2_log_levels[i]) == 0)
             cls->log_level = i;
     }
     return uri && uri->kind == SXT_JSON_STRING

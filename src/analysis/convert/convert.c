@@ -1,0 +1,69 @@
+// `sextant convert`: writes the selected events as a new trace.
+#include <inttypes.h>
+
+#include "analysis/convert/formats.h"
+#include "analysis/convert/staging.h"
+#include "analysis/state/witness.h"
+#include "base/escape.h"
+
+enum format { CTF = 1, CTF2 };
+
+struct args {
+    int format;
+    const char *output;
+    bool force;
+};
+
+static struct sxt_error *prepare(const void *arguments, struct sxt_open_options *open)
+{
+    const struct args *args = arguments;
+    open->keep_offsets = true;
+    return args->output && *args->output
+               ? NULL
+               : sxt_fail(SXT_E_USAGE, "convert needs --output, to say where to write");
+}
+
+static struct sxt_error *run(struct sxt_query *query, const void *arguments)
+{
+    const struct args *args = arguments;
+    SXT_AUTO(sxt_staging) struct sxt_staging staging = {0};
+    SXT_TRY(sxt_staging_init(&staging, query->set, args->output, args->force));
+    uint64_t events = 0;
+    SXT_TRY(sxt_convert_to_ctf(query, args->format == CTF2 ? 2 : 1, staging.path, &events));
+    SXT_TRY(sxt_witness_failure(query->set));
+    SXT_TRY(sxt_progress_add(query->monitor, 0));
+    SXT_TRY(sxt_staging_commit(&staging));
+
+    SXT_AUTO(sxt_text) struct sxt_text line = {0};
+    sxt_text_printf(&line, "wrote %" PRIu64 " event%s to ", events, events == 1 ? "" : "s");
+    sxt_printable(&line, sxt_str(args->output));
+    sxt_text_char(&line, '\n');
+    SXT_TRY(sxt_text_error(&line));
+    return sxt_report_write(query->report, line.data, line.length);
+}
+
+#define ARG(member) offsetof(struct args, member)
+
+static const struct sxt_option options[] = {
+    {"as", SXT_OPTION_CHOICE, ARG(format), "ctf|ctf2", "what to write; ctf is CTF 1.8", "ctf", 0},
+    {"output", SXT_OPTION_TEXT, ARG(output), "PATH", "the folder or file to make", NULL, 'o'},
+    {"force", SXT_OPTION_FLAG, ARG(force), NULL, "replace a file, or a folder of traces, that is there", NULL,
+     0},
+    {0},
+};
+
+const struct sxt_analysis sxt_convert_analysis = {
+    .name = "convert",
+    .summary = "write a smaller, repaired or synchronized trace for other tools",
+    .description =
+        "Writes the events that --begin, --end and --filter select, with the losses among them. "
+        "Times stay as recorded unless --sync is given. The output only gets its name once it is whole.",
+    .examples = "sextant convert --as ctf -o for-older-tools trace\n"
+                "sextant convert --as ctf2 --sync -o synchronized client server",
+    .options = options,
+    .args_size = sizeof(struct args),
+    .clocks = SXT_CLOCKS_AS_RECORDED,
+    .writes = true,
+    .prepare = prepare,
+    .run = run,
+};

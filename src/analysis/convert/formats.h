@@ -1,0 +1,9 @@
+// formats.h: each writes what a query selects to `path`, which does not exist yet, and counts the events.
+// After a failure the caller removes what is there.
+#pragma once
+
+#include "analysis/analysis.h"
+
+// A folder with a trace for each of the set's. `major` is the version of CTF: 1 or 2.
+SXT_MUST_USE struct sxt_error *sxt_convert_to_ctf(const struct sxt_query *query, unsigned major,
+                                                  const char *path, uint64_t *events);
