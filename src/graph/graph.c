@@ -168,7 +168,7 @@ uint32_t sxt_graph_find(const struct sxt_graph *graph, uint32_t host, enum sxt_o
     return found;
 }
 
-enum { KEPT_BLOCKS = 64 };
+enum { KEPT_BLOCKS = 64, GUESSES = 4 };
 
 struct block {
     uint32_t object, number, count; // It is no block while the count is 0.
@@ -246,22 +246,42 @@ static struct sxt_error *load(const struct sxt_graph *graph, uint32_t object, ui
     return NULL;
 }
 
+// Where `time` would fall among the blocks from `low` to just before `high`, if they all lasted as long.
+static uint32_t interpolate(uint32_t low, uint32_t high, struct sxt_span times, sxt_ns time)
+{
+    if (time <= times.begin || time >= times.end)
+        return time <= times.begin ? low : high - 1;
+    sxt_i128 offset = ((sxt_i128)time - times.begin) * (high - low + 1) / ((sxt_i128)times.end - times.begin);
+    return SXT_MIN(low + (uint32_t)offset, high - 1);
+}
+
 // The first block that ends at `time` or later. Paths step backwards, so the one before that at hand is tried
-// first.
+// first. Each probe is a read, so a few guesses come before halving.
 static struct sxt_error *find_block(const struct sxt_graph *graph, uint32_t object, sxt_ns time,
                                     const struct block *near, uint32_t *ret)
 {
     uint32_t low = 0, high = graph->objects[object].blocks - 1;
-    uint32_t probe = near->count && near->object == object && near->number ? near->number - 1 : high / 2;
-    for (; low < high; probe = low + (high - low) / 2) {
+    struct sxt_span times = graph->objects[object].object.span;
+    bool at_hand = near->count && near->object == object;
+    if (at_hand && near->entry.last < time) {
+        low = SXT_MIN(near->number + 1, high);
+        times.begin = near->entry.last;
+    }
+    for (unsigned probes = 0; low < high; probes++) {
+        uint32_t probe = probes < GUESSES ? interpolate(low, high, times, time) : low + (high - low) / 2;
+        if (!probes && at_hand && near->number > low)
+            probe = near->number - 1;
         struct sxt_block_entry entry;
         SXT_TRY(read_entry(graph, object, probe, &entry));
-        if (entry.last < time)
+        if (entry.last < time) {
             low = probe + 1;
-        else if (entry.after < time)
+            times.begin = entry.last;
+        } else if (entry.after < time) {
             low = high = probe;
-        else
+        } else {
             high = probe;
+            times.end = entry.last;
+        }
     }
     *ret = low;
     return NULL;

@@ -172,6 +172,36 @@ struct sxt_error *sxt_history_sketch(const struct sxt_history *history, sxt_attr
         SXT_SKETCH_BLUR);
 }
 
+static struct sxt_error *count_inside(const struct sxt_history *history, struct sxt_entries entries,
+                                      sxt_ns start, sxt_ns end, uint64_t *count)
+{
+    uint64_t each = SXT_LEAF_CHANGES;
+    for (unsigned height = 1; height < entries.height && each < UINT32_MAX; height++)
+        each *= SXT_NODE_CHILDREN;
+    for (struct sxt_entry entry;
+         entries.height && sxt_entries_next(&entries, &entry) && entry.interval.start < end;) {
+        if (entry.interval.start >= start && entry.interval.end < end) {
+            *count += each;
+        } else if (entry.interval.end > start && entries.height > 1) {
+            uint8_t room[SXT_BLOCK_ROOM];
+            struct sxt_entries child;
+            SXT_TRY(sxt_read_child(history, &entry, entries.height, room, &child));
+            SXT_TRY(count_inside(history, child, start, end, count));
+        }
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_history_count_roughly(const struct sxt_history *history, sxt_attr attr, sxt_ns start,
+                                            sxt_ns end, uint64_t *ret)
+{
+    uint8_t room[SXT_BLOCK_ROOM];
+    struct sxt_entries root;
+    *ret = 0;
+    SXT_TRY(sxt_read_root(history, attr, room, &root));
+    return count_inside(history, root, start, end, ret);
+}
+
 static int longest_first(const void *left, const void *right)
 {
     const struct sxt_state_time *a = left, *b = right;

@@ -45,6 +45,11 @@ SXT_MUST_USE struct sxt_error *sxt_history_sketch(const struct sxt_history *hist
                                                   sxt_ns start, sxt_ns end, size_t count,
                                                   struct sxt_sketch_options options, struct sxt_bucket *ret);
 
+// About how many changes the stretch has, from the index alone, in O(log(changes)). Those in the blocks at
+// its two ends are not counted.
+SXT_MUST_USE struct sxt_error *sxt_history_count_roughly(const struct sxt_history *history, sxt_attr attr,
+                                                         sxt_ns start, sxt_ns end, uint64_t *ret);
+
 struct sxt_state_time {
     struct sxt_state state;
     uint64_t time;

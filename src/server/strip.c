@@ -2,6 +2,8 @@
 
 // Changes that draw nothing new, such as other interrupts, are allowed for before exactness is given up.
 enum { STEPS_PER_PIXEL = 4 };
+// The eye gains little from a summary of each single pixel, which would cost twice as much.
+enum { PIXELS_PER_BUCKET = 2 };
 
 struct follower {
     struct sxt_track *track;
@@ -81,12 +83,17 @@ static struct sxt_error *cut_exactly(struct cutter *cutter, bool *done)
     return NULL;
 }
 
+static sxt_ns own_time(const struct sxt_host_history *owner, sxt_ns time)
+{
+    return owner ? sxt_host_own_time(owner->host, time) : time;
+}
+
 struct sxt_error *sxt_sketch_pixels(const struct sxt_history *history, const struct sxt_host_history *owner,
                                     sxt_attr attr, struct sxt_viewport viewport,
                                     struct sxt_sketch_options options, struct sxt_bucket *ret)
 {
-    sxt_ns begin = owner ? sxt_host_own_time(owner->host, viewport.begin) : viewport.begin;
-    sxt_ns end = owner ? sxt_host_own_time(owner->host, viewport.end) : viewport.end;
+    sxt_ns begin = own_time(owner, viewport.begin);
+    sxt_ns end = own_time(owner, viewport.end);
     begin = SXT_MIN(begin, SXT_NS_MAX - 1);
     return sxt_history_sketch(history, attr, begin, SXT_MAX(end, begin + 1), viewport.pixels, options, ret);
 }
@@ -164,6 +171,21 @@ static struct sxt_error *cut_by_pixel(struct cutter *cutter)
     return NULL;
 }
 
+// Whether the index alone shows that cutting exactly would be given up.
+static struct sxt_error *is_crowded(const struct sxt_strip *strip, struct sxt_viewport viewport, bool *ret)
+{
+    sxt_ns begin = own_time(strip->owner, viewport.begin), end = own_time(strip->owner, viewport.end);
+    uint64_t total = 0;
+    *ret = false;
+    for (size_t i = 0; i < strip->attrs.count && !*ret; i++) {
+        uint64_t changes;
+        SXT_TRY(sxt_history_count_roughly(strip->history, strip->attrs.items[i], begin, end, &changes));
+        total += changes;
+        *ret = total > (!i && strip->rest_are_details ? 1 : STEPS_PER_PIXEL) * viewport.pixels;
+    }
+    return NULL;
+}
+
 struct sxt_error *sxt_strip_cut(struct sxt_strip *strip, struct sxt_viewport viewport, struct sxt_span bounds)
 {
     SXT_AUTO(cutter) struct cutter cutter = {.strip = strip, .viewport = viewport, .bounds = bounds};
@@ -172,10 +194,12 @@ struct sxt_error *sxt_strip_cut(struct sxt_strip *strip, struct sxt_viewport vie
         SXT_TRY(SXT_REACH(&cutter.followers, i));
         SXT_TRY(sxt_track_create(strip->history, strip->attrs.items[i], &cutter.followers.items[i].track));
     }
-    bool done;
-    SXT_TRY(cut_exactly(&cutter, &done));
+    bool crowded, done = false;
+    SXT_TRY(is_crowded(strip, viewport, &crowded));
+    SXT_TRY(crowded ? NULL : cut_exactly(&cutter, &done));
     if (done)
         return NULL;
     strip->slices.count = 0;
+    cutter.viewport.pixels = (viewport.pixels + PIXELS_PER_BUCKET - 1) / PIXELS_PER_BUCKET;
     return cut_by_pixel(&cutter);
 }
