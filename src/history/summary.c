@@ -44,10 +44,15 @@ static struct sxt_bucket bucket_of(const struct sweep *sweep)
         .doubt = tally->left_out,
     };
     for (size_t i = 0; i < tally->values.count; i++) {
+        struct sxt_state state = tally->values.items[i].state;
+        uint32_t bit = sweep->options.marks && state.kind == SXT_STATE_STRING
+                           ? sxt_map_get(sweep->options.marks, state.u)
+                           : SXT_NONE;
+        bucket.marks |= bit < 64 ? UINT64_C(1) << bit : 0;
         bucket.total_time += tally->values.items[i].time;
         if (tally->values.items[i].time > bucket.value_time &&
-            (focus.kind == SXT_STATE_UNSET || sxt_state_equal(focus, tally->values.items[i].state))) {
-            bucket.value = tally->values.items[i].state;
+            (focus.kind == SXT_STATE_UNSET || sxt_state_equal(focus, state))) {
+            bucket.value = state;
             bucket.value_time = tally->values.items[i].time;
         }
     }

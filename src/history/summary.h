@@ -15,6 +15,7 @@ struct sxt_bucket {
     struct sxt_state value;    // The value held longest, however briefly; unset if there is none.
     uint64_t value_time;
     uint64_t unset_time, unknown_time;
+    uint64_t marks;            // In a sketch, those of its strings.
     uint64_t total_time;       // Its width, except in a sketch.
     struct sxt_state min, max; // Of its numbers, NaN aside; unset if there are none.
 
@@ -33,8 +34,9 @@ SXT_MUST_USE struct sxt_error *sxt_history_summarize(const struct sxt_history *h
 enum { SXT_SKETCH_BLUR = 4 };
 
 struct sxt_sketch_options {
-    struct sxt_state focus; // Unless unset, `value` is this or unset, and `value_time` is its time.
-    bool thorough;          // Leaves no doubt, at a cost that may follow the changes.
+    struct sxt_state focus;      // Unless unset, `value` is this or unset, and `value_time` is its time.
+    bool thorough;               // Leaves no doubt, at a cost that may follow the changes.
+    const struct sxt_map *marks; // From the numbers of some strings to bits, 0 to 63; or NULL.
 };
 
 // The same for a picture, and cheaper where changes are dense: a whole block of them that spans at most

@@ -11,6 +11,33 @@ static const char RUNNING[] = "running", SYSCALL[] = "syscall", INTERRUPTED[] = 
 
 enum { KEPT_NAMES = 256, MAX_SLICES = 400000 };
 
+// What the rows of one reply share.
+struct canvas {
+    struct sxt_call *call;
+    struct sxt_rows rows;
+    struct sxt_occurrences irqs;
+    uint32_t irq_host;
+};
+
+static void canvas_cleanup(struct canvas *canvas)
+{
+    sxt_occurrences_deinit(&canvas->irqs);
+}
+
+// Marks the interrupt of this row, and as many of its host's later ones as there are marks.
+static struct sxt_error *mark_irqs(struct canvas *canvas, const struct sxt_row *row)
+{
+    struct sxt_map *marks = &canvas->irqs.marks;
+    if (canvas->irq_host == row->host && sxt_map_get(marks, (uint64_t)row->number) != SXT_NONE)
+        return NULL;
+    sxt_occurrences_deinit(&canvas->irqs);
+    canvas->irq_host = row->host;
+    for (; row < canvas->rows.items + canvas->rows.count && marks->count < 64; row++)
+        if (row->kind == SXT_ROW_IRQ && row->host == canvas->irq_host)
+            SXT_TRY(sxt_map_put(marks, (uint64_t)row->number, (uint32_t)marks->count));
+    return NULL;
+}
+
 struct painter {
     struct sxt_strip strip; // First, so that its callback finds the rest.
     struct sxt_call *call;
@@ -213,9 +240,11 @@ static struct sxt_error *put_label(struct painter *painter, const struct sxt_sli
     return sxt_text_error(&number);
 }
 
-static struct sxt_error *put_slices(struct sxt_call *call, struct sxt_row row, struct sxt_viewport viewport)
+static struct sxt_error *put_slices(struct canvas *canvas, struct sxt_row row, struct sxt_viewport viewport)
 {
+    struct sxt_call *call = canvas->call;
     SXT_AUTO(painter) struct painter painter = {.call = call};
+    painter.strip.occurrences = row.kind == SXT_ROW_IRQ ? &canvas->irqs : NULL;
     SXT_TRY(choose(&painter, row));
     if (!painter.strip.attrs.count)
         return NULL;
@@ -236,13 +265,17 @@ static struct sxt_error *put_slices(struct sxt_call *call, struct sxt_row row, s
     return NULL;
 }
 
-static struct sxt_error *put_row(struct sxt_call *call, struct sxt_row row, struct sxt_viewport viewport)
+static struct sxt_error *put_row(struct canvas *canvas, struct sxt_row row, struct sxt_viewport viewport)
 {
+    struct sxt_call *call = canvas->call;
     bool curve = row.kind == SXT_ROW_CURVE || row.kind == SXT_ROW_CPU_USE;
+    // Slices carry their times, so they can be made coarser to keep a reply within some 30 MB.
+    struct sxt_viewport coarse = viewport;
+    coarse.pixels = SXT_MIN(viewport.pixels, MAX_SLICES / canvas->rows.count);
     char id[SXT_ROW_ID_ROOM];
     sxt_put_open(&call->out, sxt_row_id(row, id), '{');
     sxt_put_open(&call->out, "slices", '[');
-    SXT_TRY(curve ? NULL : put_slices(call, row, viewport));
+    SXT_TRY(curve ? NULL : put_slices(canvas, row, coarse));
     sxt_put_close(&call->out, ']');
     sxt_put_open(&call->out, "curve", '[');
     SXT_TRY(curve ? sxt_put_curve(call, row, viewport) : NULL);
@@ -254,17 +287,14 @@ static struct sxt_error *put_row(struct sxt_call *call, struct sxt_row row, stru
 static struct sxt_error *answer(struct sxt_call *call)
 {
     struct sxt_viewport viewport;
-    struct sxt_rows rows;
+    SXT_AUTO(canvas) struct canvas canvas = {.call = call};
     SXT_TRY(sxt_call_viewport(call, &viewport));
-    SXT_TRY(sxt_call_rows(call, &rows));
+    SXT_TRY(sxt_call_rows(call, &canvas.rows));
     sxt_put_open(&call->out, NULL, '{');
     sxt_put_open(&call->out, "rows", '{');
-    for (size_t i = 0; i < rows.count; i++) {
-        struct sxt_viewport own = viewport;
-        // Slices carry their times, so they can be made coarser to keep a reply within some 30 MB.
-        if (rows.items[i].kind != SXT_ROW_CURVE && rows.items[i].kind != SXT_ROW_CPU_USE)
-            own.pixels = SXT_MIN(own.pixels, MAX_SLICES / rows.count);
-        SXT_TRY(put_row(call, rows.items[i], own));
+    for (const struct sxt_row *row = canvas.rows.items; row < canvas.rows.items + canvas.rows.count; row++) {
+        SXT_TRY(row->kind == SXT_ROW_IRQ ? mark_irqs(&canvas, row) : NULL);
+        SXT_TRY(put_row(&canvas, *row, viewport));
     }
     sxt_put_close(&call->out, '}');
     sxt_put_close(&call->out, '}');

@@ -108,18 +108,57 @@ static struct sxt_state shown_state(const struct sxt_strip *strip, size_t index,
     return bucket->unknown_time > bucket->value_time ? SXT_UNKNOWN : bucket->value;
 }
 
+void sxt_occurrences_deinit(struct sxt_occurrences *occurrences)
+{
+    sxt_map_deinit(&occurrences->marks);
+    free(SXT_TAKE(occurrences->buckets));
+}
+
+static struct sxt_error *find_occurrences(const struct cutter *cutter, struct sxt_bucket *room)
+{
+    const struct sxt_strip *strip = cutter->strip;
+    struct sxt_sketch_options options = {.thorough = true, .marks = &strip->occurrences->marks};
+    SXT_AUTO_FREE struct sxt_bucket *all = calloc(cutter->viewport.pixels, sizeof(*all));
+    if (!all)
+        return sxt_no_memory();
+    for (size_t i = 0; i < strip->attrs.count; i++) {
+        SXT_TRY(sxt_sketch_pixels(strip->history, strip->owner, strip->attrs.items[i], cutter->viewport,
+                                  options, i ? room : all));
+        for (size_t x = 0; i && x < cutter->viewport.pixels; x++) {
+            all[x].marks |= room[x].marks;
+            all[x].unknown_time |= room[x].unknown_time;
+        }
+    }
+    strip->occurrences->buckets = SXT_TAKE(all);
+    return NULL;
+}
+
+static struct sxt_error *summarize_focus(const struct cutter *cutter, struct sxt_bucket *buckets,
+                                         struct sxt_slice *pixels)
+{
+    const struct sxt_strip *strip = cutter->strip;
+    SXT_TRY(strip->occurrences->buckets ? NULL : find_occurrences(cutter, buckets));
+    uint64_t mark = UINT64_C(1) << (sxt_map_get(&strip->occurrences->marks, strip->focus.u) % 64);
+    for (size_t x = 0; x < cutter->viewport.pixels; x++) {
+        buckets[x] = strip->occurrences->buckets[x];
+        struct sxt_state otherwise = buckets[x].unknown_time ? SXT_UNKNOWN : SXT_UNSET;
+        strip->fold(strip, 0, buckets[x].marks & mark ? strip->focus : otherwise, &pixels[x].look);
+        pixels[x].merged = true;
+    }
+    return NULL;
+}
+
 // `pixels` start out zeroed, and get all but their times.
 static struct sxt_error *summarize(const struct cutter *cutter, struct sxt_bucket *buckets,
                                    struct sxt_slice *pixels)
 {
     const struct sxt_strip *strip = cutter->strip;
-    bool focused = strip->focus.kind != SXT_STATE_UNSET;
     for (size_t i = 0; i < strip->attrs.count; i++) {
         SXT_TRY(sxt_sketch_pixels(strip->history, strip->owner, strip->attrs.items[i], cutter->viewport,
-                                  (struct sxt_sketch_options){strip->focus, focused}, buckets));
+                                  (struct sxt_sketch_options){0}, buckets));
         for (size_t x = 0; x < cutter->viewport.pixels; x++) {
             strip->fold(strip, i, shown_state(strip, i, &buckets[x]), &pixels[x].look);
-            pixels[x].merged |= buckets[x].mixed || focused;
+            pixels[x].merged |= buckets[x].mixed;
         }
     }
     return NULL;
@@ -148,7 +187,7 @@ static struct sxt_error *cut_by_pixel(struct cutter *cutter)
     SXT_AUTO_FREE struct sxt_slice *pixels = calloc(cutter->viewport.pixels, sizeof(*pixels));
     if (!buckets || !pixels)
         return sxt_no_memory();
-    SXT_TRY(summarize(cutter, buckets, pixels));
+    SXT_TRY((cutter->strip->occurrences ? summarize_focus : summarize)(cutter, buckets, pixels));
     struct sxt_span known = owner && !owner->models ? sxt_host_history_span(owner) : SXT_ALL_TIME;
     sxt_ns covered = SXT_NS_MIN;
     for (size_t x = 0; x < cutter->viewport.pixels; x++) {

@@ -19,6 +19,16 @@ struct sxt_slice {
     bool merged;
 };
 
+// Where some strings occur in any of the attributes. Strips that differ only in their focus share one, so
+// that the attributes are read once for them all. Fill in `marks`, and zero the rest.
+struct sxt_occurrences {
+    struct sxt_map marks;       // As for a sketch.
+    struct sxt_bucket *buckets; // Once it has been needed. `marks` and `unknown_time` are of all attributes.
+};
+
+void sxt_occurrences_deinit(struct sxt_occurrences *occurrences);
+SXT_DEFINE_AUTO_VALUE(sxt_occurrences)
+
 struct sxt_strip {
     const struct sxt_history *history;
     const struct sxt_host_history *owner; // Of `history`; NULL if that is on the set's clock already.
@@ -30,7 +40,8 @@ struct sxt_strip {
     // attribute's.
     bool rest_are_details;
     bool shows_peaks;       // A pixel shows its greatest number instead, if that is not 0.
-    struct sxt_state focus; // The only value that matters; or unset.
+    struct sxt_state focus; // With `occurrences`, which marks it: the only string that matters.
+    struct sxt_occurrences *occurrences;
 
     SXT_ARRAY(struct sxt_slice) slices;
 };

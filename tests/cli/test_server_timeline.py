@@ -188,6 +188,14 @@ def test_pixels_bound_a_reply_and_what_is_not_merged_is_exact(sextant, serve, cr
     assert {int(arrow["end"]) for arrow in reply["arrows"]} <= wakeups
 
 
+def test_a_row_is_the_same_whatever_is_asked_with_it(serve, crowd):
+    view = serve(crowd)
+    ids = [row["id"] for row in view.rows("resources").values()]
+    assert len(ids) == 14
+    alone = {row: view("slices", rows=row, pixels=300)["rows"][row] for row in ids}
+    assert view("slices", rows=",".join(ids), pixels=300)["rows"] == alone
+
+
 @pytest.fixture
 def exchange(tmp_path):
     """Thread 7 on a sends to thread 9 on b, three times, and each is answered. One more packet is lost."""
