@@ -4,8 +4,8 @@
 // In the order of --help. NAME stands for sxt_NAME_analysis.
 // clang-format off
 #define ANALYSES(X) \
-    X(latency) \
     X(why) \
+    X(latency) \
     X(path) \
     X(info) \
     X(print) \

@@ -230,12 +230,18 @@ static struct sxt_error *report_traces(const struct sxt_query *query, const uint
                             set->trace_count - shown);
 }
 
-static struct sxt_error *report_analysis(const struct sxt_query *query, const struct sxt_analysis *analysis)
+// An overview has a row only for what cannot run, and gathers the names of the rest in `available`.
+static struct sxt_error *report_analysis(const struct sxt_query *query, const struct sxt_analysis *analysis,
+                                         struct sxt_text *available)
 {
     SXT_AUTO(sxt_text) struct sxt_text missing = {0};
     if (analysis->missing)
         SXT_TRY(analysis->missing(query->set, &missing));
     SXT_TRY(sxt_text_error(&missing));
+    if (!missing.length && sxt_report_is_overview(query->report)) {
+        sxt_text_printf(available, "%s%s", available->length ? ", " : "", analysis->name);
+        return sxt_text_error(available);
+    }
     for (size_t i = 0; i < missing.length; i++) {
         if (missing.data[i] == '\n')
             missing.data[i] = ' ';
@@ -250,9 +256,11 @@ static struct sxt_error *report_analyses(const struct sxt_query *query)
     if (!sxt_report_wants(query->report, &analyses_table))
         return NULL;
     SXT_TRY(sxt_report_begin(query->report, &analyses_table, NULL, 0));
+    SXT_AUTO(sxt_text) struct sxt_text available = {0};
     for (size_t i = 0; sxt_analyses[i]; i++)
-        SXT_TRY(report_analysis(query, sxt_analyses[i]));
-    return sxt_report_end(query->report);
+        SXT_TRY(report_analysis(query, sxt_analyses[i], &available));
+    SXT_TRY(sxt_report_end(query->report));
+    return sxt_report_prose(query->report, "Available: %s.", sxt_text_string(&available));
 }
 
 static struct sxt_error *run(struct sxt_query *query, const void *arguments)
