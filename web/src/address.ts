@@ -84,6 +84,7 @@ const fields: Field[] = [
     (keys) => keys.map((key) => key.replaceAll(",", "\t")).join(),
   ),
   field("layers", store.layers, (text) => store.LAYERS.filter((layer) => words(text).includes(layer))),
+  field("scroll", store.scrollTop, (text) => (/^\d{1,8}$/.test(text) ? Number(text) : undefined)),
   field("find", store.rowSearch, same),
   flag("busiest", store.sortByActivity),
   flag("hide-empty", store.hideEmpty),

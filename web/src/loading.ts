@@ -77,7 +77,7 @@ export function followPath(): void {
       pathLoading.value = false;
       if (!query?.keepPins) store.pinned.value = [...new Set([...rows, ...others])];
     });
-    pinnedForPath = rows;
+    pinnedForPath = query?.keepPins ? rows : rows.filter((row) => !others.includes(row));
   }
   effect(() => {
     const query = store.pathQuery.value;

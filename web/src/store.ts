@@ -59,6 +59,8 @@ export const hoverTime = signal<bigint | null>(null);
 export const markers = signal<readonly bigint[]>([]);
 
 export const view = signal<View>("threads");
+/** How far the rows are scrolled, in pixels. */
+export const scrollTop = signal(0);
 export const pinned = signal<readonly string[]>([]);
 export const collapsed = signal<readonly string[]>([]);
 export const rowSearch = signal("");
@@ -146,6 +148,13 @@ export function showPath(query: PathQuery): void {
   batch(() => {
     pathQuery.value = query;
     if (!layers.peek().includes("path")) layers.value = [...layers.peek(), "path"];
+  });
+}
+
+export function showView(shown: View): void {
+  batch(() => {
+    if (shown !== view.peek()) scrollTop.value = 0;
+    view.value = shown;
   });
 }
 

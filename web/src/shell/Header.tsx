@@ -78,7 +78,7 @@ export function Header() {
             key={view}
             title={`${VIEW_NAMES[view]} (${i + 1})`}
             aria-pressed={store.view.value === view}
-            onClick={() => (store.view.value = view)}
+            onClick={() => store.showView(view)}
           >
             {VIEW_NAMES[view]}
           </button>

@@ -118,7 +118,7 @@ export const COMMANDS: Record<string, Command[]> = {
     ...store.VIEWS.map((view, i) => ({
       title: `View: ${VIEW_NAMES[view]}`,
       key: String(i + 1),
-      run: () => (store.view.value = view),
+      run: () => store.showView(view),
     })),
     { title: "Search events", key: "/", run: searchEvents },
     { title: "Open or close the drawer", key: "Q", run: flip(store.drawerOpen) },

@@ -11,7 +11,9 @@ function Label({ line }: { line: Placed }) {
   const { key, row, label } = line;
   const open = !store.collapsed.value.includes(key);
   const selected = store.selectedRow.value === key;
-  const apart = line.pinned || store.view.value === "path";
+  // The topmost row names its host too, as the heading may have scrolled away.
+  const apart =
+    line.pinned || store.view.value === "path" || Math.abs(line.y - bodyTop.value) <= line.height / 2;
   const choose = () => {
     if (!row) return toggleCollapsed(key);
     if (store.selectedSlice.value) store.select(null);

@@ -1,8 +1,9 @@
 // The timeline. Only the lines on screen exist: the canvases stick in place while an empty box scrolls behind them.
-import { batch, useSignalEffect } from "@preact/signals";
-import { useEffect, useRef } from "preact/hooks";
+import { batch } from "@preact/signals";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { IconButton } from "../shell/Icon";
 import * as store from "../store";
+import { scrollTop } from "../store";
 import { useCanvas, type Context } from "./canvas";
 import { drawLayers } from "./draw-layers";
 import { drawRows } from "./draw-rows";
@@ -12,7 +13,7 @@ import { elementId, Labels } from "./Labels";
 import { Legend } from "./Legend";
 import { Overview } from "./Overview";
 import { pointerHandlers } from "./pointer";
-import { contentHeight, plotHeight, plotWidth, scrollTop, viewRows } from "./rows";
+import { contentHeight, plotHeight, plotWidth, viewRows } from "./rows";
 import { Tooltip } from "./Tooltip";
 import { refining } from "./tracks";
 
@@ -33,7 +34,10 @@ function Axis() {
           aria-label="Filter rows by name"
           disabled={fixed}
           value={rowSearch.value}
-          onInput={(event) => (rowSearch.value = event.currentTarget.value)}
+          onInput={(event) => {
+            rowSearch.value = event.currentTarget.value;
+            scrollTop.value = 0;
+          }}
         />
         <IconButton
           icon="sort"
@@ -74,11 +78,13 @@ function Rows() {
     if (scroller.current) observer.observe(scroller.current);
     return () => observer.disconnect();
   }, [plot]);
-  useSignalEffect(() => {
-    const top = scrollTop.value;
-    if (scroller.current && Math.round(scroller.current.scrollTop) !== Math.round(top))
-      scroller.current.scrollTop = top;
-  });
+  const [top, height] = [scrollTop.value, contentHeight.value];
+  useLayoutEffect(() => {
+    const element = scroller.current;
+    if (!element || !viewRows.peek() || Math.round(element.scrollTop) === top) return;
+    element.scrollTop = top;
+    scrollTop.value = Math.round(element.scrollTop);
+  }, [top, height]);
   const selected = store.selectedRow.value;
   return (
     <div
@@ -91,7 +97,7 @@ function Rows() {
       aria-activedescendant={selected ? elementId(selected) : undefined}
       onScroll={(event) => (scrollTop.value = Math.round(event.currentTarget.scrollTop))}
     >
-      <div style={{ height: `${Math.max(contentHeight.value, plotHeight.value)}px` }}>
+      <div style={{ height: `${Math.max(height, plotHeight.value)}px` }}>
         <div class="screen" style={{ height: `${plotHeight.value}px` }}>
           <Labels />
           <div class="plot">

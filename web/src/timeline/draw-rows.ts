@@ -77,16 +77,21 @@ function drawCurve(
   const yOf = (value: number) =>
     line.y + line.height - PADDING - ((value - low) / (high - low || 1)) * (line.height - 3 * PADDING);
   const [origin, step] = [scale.x(span.begin), scale.length(span.end - span.begin) / curve.length];
-  const [area, edge] = [new Path2D(), new Path2D()];
+  const [area, spread, edge] = [new Path2D(), new Path2D(), new Path2D()];
   curve.forEach((range, i) => {
     const x = origin + i * step;
     if (!range || x + step < 0 || x > scale.width) return;
     area.rect(x, yOf(range[1]), step, yOf(0) - yOf(range[1]));
-    edge.rect(x, yOf(range[1]) - 0.75, Math.max(1, step), yOf(range[0]) - yOf(range[1]) + 1.5);
+    spread.rect(x, yOf(range[1]), step, yOf(range[0]) - yOf(range[1]));
+    const [top, before] = [yOf(range[1]), yOf((curve[i - 1] ?? range)[1])];
+    edge.rect(x, Math.min(top, before) - 0.5, 1, Math.abs(top - before) + 1);
+    edge.rect(x, top - 0.5, step, 1);
   });
-  context.fillStyle = themed("accent-soft");
-  context.fill(area);
   context.fillStyle = themed("accent");
+  context.globalAlpha = 0.18;
+  context.fill(area);
+  context.fill(spread);
+  context.globalAlpha = 1;
   context.fill(edge);
   if (!labelled) return;
   const top = formatCell(high, "real");

@@ -87,7 +87,7 @@ function drawSelection(context: Context, height: number): void {
     const line = placed.value.find(({ key }) => key === chosen.row.id);
     context.strokeStyle = themed("text");
     context.lineWidth = 2;
-    if (line) context.strokeRect(left - 1, line.y + 2, Math.max(1, right - left) + 2, line.height - 4);
+    if (line) context.strokeRect(left - 1, line.y + line.height / 2 - 9, Math.max(1, right - left) + 2, 18);
     return;
   }
   context.fillStyle = themed("accent");

@@ -62,6 +62,8 @@ export function clearSelection(): void {
 export async function stepSlice(direction: 1 | -1): Promise<void> {
   const row = currentLine()?.row;
   if (!row) return;
+  const here = store.selectedSlice.value ? undefined : sliceAt(row.id, focusTime());
+  if (here) return selectSlice(row, here);
   const { span, width } = scale.value;
   const from = store.selectedSlice.value?.slice ?? between(focusTime(), focusTime());
   const pick = (slices: Slice[] = []) =>

@@ -2,6 +2,7 @@
 import { computed, effect, signal } from "@preact/signals";
 import { ApiError, asApiError, getRows, isAbort, type Row, type RowSet } from "../api";
 import * as store from "../store";
+import { scrollTop } from "../store";
 import { flatLines, groupedLines, heightOf, linesBetween, type Line } from "./layout";
 import { Scale } from "./scale";
 
@@ -9,7 +10,6 @@ import { Scale } from "./scale";
 const MOST_FIXED = 0.7;
 const PINNED_GAP = 6;
 
-export const scrollTop = signal(0);
 /** The size of the area that slices are drawn in. */
 export const plotWidth = signal(0);
 export const plotHeight = signal(0);
@@ -134,8 +134,6 @@ export function followRows(): void {
       getRows(set).then(keep, (error: unknown) => isAbort(error) || keep(asApiError(error)));
     }
   });
-  store.view.subscribe(() => (scrollTop.value = 0));
-  store.rowSearch.subscribe(() => (scrollTop.value = 0));
 }
 
 export const rowsError = computed(() => (viewRows.value instanceof ApiError ? viewRows.value : null));

@@ -12,7 +12,7 @@ import {
 } from "../api";
 import { report } from "../loading";
 import * as store from "../store";
-import { bodyLines, pinnedLines, placed, plotHeight, plotWidth, scrollTop } from "./rows";
+import { bodyLines, pinnedLines, placed, plotHeight, plotWidth, rowsById } from "./rows";
 import { linesBetween } from "./layout";
 
 const THROTTLE_MS = 90;
@@ -81,6 +81,17 @@ async function fetchSlices(span: Span, pixels: number, rows: string[], abort: Ab
   const tracks = await getSlices(span, pixels, stale, {}, abort);
   for (const row of stale) keep(row, { slices: [], curve: [], ...tracks.get(row), span, pixels });
   revision.value++;
+  recogniseSelection();
+}
+
+/** The address holds only the selection's row and span; this finds the slice that they stand for. */
+function recogniseSelection(): void {
+  const [span, row] = [store.selection.peek(), rowsById.peek().get(store.selectedRow.peek() ?? "")];
+  if (!span || !row || store.selectedSlice.peek()) return;
+  const slice = tiles
+    .get(row.id)
+    ?.latest.slices.find(({ begin, end }) => begin === span.begin && end === span.end);
+  if (slice) store.selectedSlice.value = { row, slice };
 }
 
 async function fetchArrows(layer: ArrowLayer, span: Span, pixels: number, abort: AbortSignal): Promise<void> {
@@ -107,8 +118,8 @@ function refine(abort: AbortSignal): Promise<unknown> {
   const pixels = Math.round(plotWidth.peek());
   const nearby = linesBetween(
     bodyLines.peek(),
-    scrollTop.peek() - OVERSCAN,
-    scrollTop.peek() + plotHeight.peek() + OVERSCAN,
+    store.scrollTop.peek() - OVERSCAN,
+    store.scrollTop.peek() + plotHeight.peek() + OVERSCAN,
   );
   const rows = [
     ...new Set([...placed.peek(), ...nearby, ...pinnedLines.peek()].flatMap(({ row }) => row?.id ?? [])),

@@ -1,17 +1,8 @@
 // Small pictures that go in a table's cells.
+import { lookOf } from "../../timeline/states";
 
-/** The timeline's colour for each state of a critical path. */
-const STATE_COLOURS: Record<string, string | undefined> = {
-  running: "--state-running",
-  preempted: "--state-runnable",
-  interrupted: "--state-interrupted",
-  timer: "--state-syscall",
-  disk: "--state-disk",
-  network: "--state-network",
-  input: "--state-blocked",
-};
-
-export const stateColour = (state: string): string => `var(${STATE_COLOURS[state] ?? "--state-unknown"})`;
+/** The timeline's colour for a state of a critical path. */
+export const stateColour = (state: string): string => `var(--${lookOf(state).colour})`;
 
 export const StateMark = ({ state }: { state: string }) => <i class="p-swatch" style={{ background: stateColour(state) }} />;
 
