@@ -12,6 +12,7 @@ struct sweep {
     struct sxt_bucket *buckets; // NULL to tally the whole stretch, and exactly.
     size_t count, done;
     sxt_ns low, high; // The bucket at hand.
+    sxt_ns next_edge;
     struct sxt_tally *tally;
     struct sxt_sketch_options options;
     uint64_t blur; // The longest block that may cross the edge of a bucket unopened.
@@ -25,14 +26,16 @@ static sxt_ns edge(const struct sweep *sweep, size_t index)
 
 static void enter_bucket(struct sweep *sweep)
 {
-    sweep->low = edge(sweep, sweep->done);
-    sweep->high = SXT_MAX(edge(sweep, sweep->done + 1), sweep->low + 1);
+    sweep->low = sweep->done ? sweep->next_edge : sweep->start;
+    sweep->next_edge = edge(sweep, sweep->done + 1);
+    sweep->high = SXT_MAX(sweep->next_edge, sweep->low + 1);
 }
 
-static struct sxt_bucket bucket_of(const struct sweep *sweep)
+SXT_ALWAYS_INLINE struct sxt_bucket bucket_of(const struct sweep *sweep)
 {
     const struct sxt_tally *tally = sweep->tally;
     struct sxt_state focus = sweep->options.focus;
+    uint64_t nonzero_time = 0;
     struct sxt_bucket bucket = {
         .start = sweep->low,
         .end = sweep->high,
@@ -49,6 +52,10 @@ static struct sxt_bucket bucket_of(const struct sweep *sweep)
                            ? sxt_map_get(sweep->options.marks, state.u)
                            : SXT_NONE;
         bucket.marks |= bit < 64 ? UINT64_C(1) << bit : 0;
+        if (tally->values.items[i].time > nonzero_time && (state.kind != SXT_STATE_INT || state.i)) {
+            bucket.nonzero = state;
+            nonzero_time = tally->values.items[i].time;
+        }
         bucket.total_time += tally->values.items[i].time;
         if (tally->values.items[i].time > bucket.value_time &&
             (focus.kind == SXT_STATE_UNSET || sxt_state_equal(focus, state))) {

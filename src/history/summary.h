@@ -14,6 +14,7 @@ struct sxt_bucket {
     struct sxt_state dominant; // The state held longest. A tie goes to a value, and then to unknown.
     struct sxt_state value;    // The value held longest, however briefly; unset if there is none.
     uint64_t value_time;
+    struct sxt_state nonzero; // The same as `value`, of all but the integer 0.
     uint64_t unset_time, unknown_time;
     uint64_t marks;            // In a sketch, those of its strings.
     uint64_t total_time;       // Its width, except in a sketch.

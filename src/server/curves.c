@@ -14,6 +14,14 @@ static double number_of(struct sxt_state state)
                                           : NAN;
 }
 
+// Integers are far quicker to write.
+static void put_number(struct sxt_text *out, double number)
+{
+    sxt_put_value(out, NULL,
+                  fabs(number) < 1e15 && number == trunc(number) ? sxt_int((int64_t)number)
+                                                                 : sxt_float(number));
+}
+
 static void put_point(struct sxt_text *out, double least, double greatest)
 {
     if (!isfinite(least) || !isfinite(greatest)) {
@@ -21,8 +29,8 @@ static void put_point(struct sxt_text *out, double least, double greatest)
         return;
     }
     sxt_put_open(out, NULL, '[');
-    sxt_put_value(out, NULL, sxt_float(least));
-    sxt_put_value(out, NULL, sxt_float(greatest));
+    put_number(out, least);
+    put_number(out, greatest);
     sxt_put_close(out, ']');
 }
 

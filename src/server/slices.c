@@ -182,6 +182,7 @@ static struct sxt_error *choose(struct painter *painter, struct sxt_row row)
         return choose_pair(strip, SXT_ATTR_THREADS, row.number, SXT_ATTR_STATUS, SXT_ATTR_SYSCALL);
     case SXT_ROW_CPU:
         strip->fold = fold_cpu;
+        strip->zero_is_rest = true;
         return choose_pair(strip, SXT_ATTR_CPUS, row.number, SXT_ATTR_THREAD, SXT_ATTR_IRQ);
     case SXT_ROW_IRQ:
         strip->fold = fold_irq;
@@ -191,7 +192,7 @@ static struct sxt_error *choose(struct painter *painter, struct sxt_row row)
         return NULL;
     default:
         strip->fold = row.kind == SXT_ROW_DISK ? fold_disk : fold_value;
-        strip->shows_peaks = row.kind == SXT_ROW_DISK;
+        strip->zero_is_rest = row.kind == SXT_ROW_DISK;
         return (uint64_t)row.number < sxt_history_attr_count(strip->history)
                    ? SXT_PUSH(&strip->attrs, (sxt_attr)row.number)
                    : NULL;

@@ -2,8 +2,8 @@
 
 // Changes that draw nothing new, such as other interrupts, are allowed for before exactness is given up.
 enum { STEPS_PER_PIXEL = 4 };
-// The eye gains little from a summary of each single pixel, which would cost twice as much.
-enum { PIXELS_PER_BUCKET = 2 };
+// The eye gains little from a summary of each single pixel, which would cost three times as much.
+enum { PIXELS_PER_BUCKET = 3 };
 
 struct follower {
     struct sxt_track *track;
@@ -101,8 +101,9 @@ struct sxt_error *sxt_sketch_pixels(const struct sxt_history *history, const str
 static struct sxt_state shown_state(const struct sxt_strip *strip, size_t index,
                                     const struct sxt_bucket *bucket)
 {
-    if (strip->shows_peaks && bucket->max.u)
-        return bucket->max;
+    if (!index && strip->zero_is_rest && bucket->dominant.kind == SXT_STATE_INT &&
+        bucket->nonzero.kind != SXT_STATE_UNSET)
+        return bucket->nonzero;
     if ((index && strip->rest_are_details) || bucket->dominant.kind != SXT_STATE_UNSET)
         return bucket->dominant;
     return bucket->unknown_time > bucket->value_time ? SXT_UNKNOWN : bucket->value;
@@ -165,7 +166,7 @@ static struct sxt_error *summarize(const struct cutter *cutter, struct sxt_bucke
 }
 
 // A mixed pixel beside a plain one would mostly repeat its neighbour. If it has just one change, both sides
-// are given exactly; and otherwise a thread or a CPU shows what ended the calm.
+// are given exactly; and otherwise a thread shows what ended the calm.
 static struct sxt_error *sharpen(struct cutter *cutter, bool after_plain, struct sxt_slice *pixel)
 {
     struct sxt_slice first, second;
@@ -175,7 +176,7 @@ static struct sxt_error *sharpen(struct cutter *cutter, bool after_plain, struct
         *pixel = second;
         return append(cutter, first);
     }
-    if (after_plain && cutter->strip->rest_are_details && second.look.state)
+    if (after_plain && cutter->strip->rest_are_details && !cutter->strip->zero_is_rest && second.look.state)
         pixel->look = second.look;
     return NULL;
 }

@@ -39,7 +39,7 @@ struct sxt_strip {
     // A pixel shows a value however brief, so that nothing vanishes; but with this, only the first
     // attribute's.
     bool rest_are_details;
-    bool shows_peaks;       // A pixel shows its greatest number instead, if that is not 0.
+    bool zero_is_rest;      // The first attribute's 0 counts as no value there.
     struct sxt_state focus; // With `occurrences`, which marks it: the only string that matters.
     struct sxt_occurrences *occurrences;
 

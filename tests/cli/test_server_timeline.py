@@ -188,6 +188,16 @@ def test_pixels_bound_a_reply_and_what_is_not_merged_is_exact(sextant, serve, cr
     assert {int(arrow["end"]) for arrow in reply["arrows"]} <= wakeups
 
 
+def test_brief_work_on_an_idle_cpu_does_not_vanish(serve, tmp_path):
+    trace = KernelTrace()
+    for now in range(0, 100_000, 100):
+        trace.switch(now, 0, 0, 7)
+        trace.switch(now + 1, 0, 7, 0, SLEEPING)
+    assert [piece[2:] for piece in serve(trace.write(tmp_path)).slices("c/0/0", pixels=30)] == [
+        ("busy", "t7", True)
+    ]
+
+
 def test_a_row_is_the_same_whatever_is_asked_with_it(serve, crowd):
     view = serve(crowd)
     ids = [row["id"] for row in view.rows("resources").values()]
