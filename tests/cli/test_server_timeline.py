@@ -273,7 +273,7 @@ def test_messages_join_threads_or_their_cpus(serve, story, tmp_path):
 def test_flames_keep_unfinished_calls_and_merge_narrow_ones(serve, tmp_path):
     many = " ".join(f"{at}+c {at + 1}-c" for at in range(1000, 3000, 2))
     view = serve(write_program_trace(tmp_path, list(script(f"10+a 20+b 900-b {many}"))))
-    reply = view("flames", host=0, tid=1, pixels=20)
+    reply = view("flames", host=0, tid=1, pixels=60)
     assert reply["threads"] == [{"host": 0, "tid": 1}]
     outer, wide, narrow = reply["frames"]
     assert outer == [0, "10", "2999", "0xa", False]
