@@ -30,6 +30,13 @@ export const asApiError = (error: unknown): ApiError =>
   error instanceof ApiError ? error : new ApiError(error instanceof Error ? error.message : String(error));
 
 const BUSY_RETRY_MS = 250;
+const GATE_MS = 30;
+const NEED_NO_INDEX = ["status", "density"];
+
+/** The values of `sync` whose index the status has reported ready. */
+const indexed = new Set<boolean>();
+
+const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
 function address(route: string, params: Params): string {
   const pairs = Object.entries({ ...params, sync: sync.peek() ? null : 0 }).flatMap(([name, value]) =>
@@ -42,6 +49,11 @@ function address(route: string, params: Params): string {
 
 /** Asks again for as long as the server is busy indexing. */
 async function request(route: string, params: Params, abort?: AbortSignal): Promise<Response> {
+  // Waiting here spares the server, and the console, requests that can only be turned away.
+  while (!NEED_NO_INDEX.includes(route) && !indexed.has(sync.peek())) {
+    await pause(GATE_MS);
+    abort?.throwIfAborted();
+  }
   const url = address(route, params);
   const headers = { "X-Sextant-Token": new URLSearchParams(location.search).get("token") ?? "" };
   for (;;) {
@@ -58,7 +70,7 @@ async function request(route: string, params: Params, abort?: AbortSignal): Prom
     };
     abort?.throwIfAborted();
     if (!body.busy) throw new ApiError(body.error ?? response.statusText, body.hint ?? null, response.status);
-    await new Promise((resolve) => setTimeout(resolve, BUSY_RETRY_MS));
+    await pause(BUSY_RETRY_MS);
   }
 }
 
@@ -89,7 +101,9 @@ export interface Status extends Span {
 }
 
 export async function getStatus(abort?: AbortSignal): Promise<Status> {
+  const corrected = sync.peek();
   const reply = await get<Wire<Status>>("status", {}, abort);
+  if (reply.ready) indexed.add(corrected);
   const span = (wire: Wire<Span>) => ({ begin: optional(wire.begin) ?? 0n, end: optional(wire.end) ?? 0n });
   return {
     ...reply,

@@ -46,7 +46,7 @@ export function Legend() {
       <span class="spacer" />
       {cut.length > 0 && (
         <span class="doubt">
-          {cut.map((layer) => LAYER_NAMES[layer]).join(", ")}: only some are drawn at this length
+          {cut.map((layer) => LAYER_NAMES[layer]).join(", ")}: too many to draw them all
         </span>
       )}
     </div>
