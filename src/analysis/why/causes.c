@@ -195,7 +195,7 @@ static struct sxt_error *follow(struct follower *self, struct sxt_case *pair)
         pair->kind = SXT_CASE_SPANS;
         return NULL;
     }
-    uint32_t thread;
+    uint32_t thread = SXT_NONE;
     SXT_TRY(find_thread(self, pair, &thread));
     if (thread == SXT_NONE)
         return blame_no_one(self->why, pair, SXT_CASE_NO_THREAD, pair->latency);
