@@ -12,6 +12,7 @@ struct sweep {
     struct sxt_bucket *buckets; // NULL to tally the whole stretch, and exactly.
     size_t count, done;
     sxt_ns low, high; // The bucket at hand.
+    sxt_ns next_edge;
     struct sxt_tally *tally;
     struct sxt_sketch_options options;
     uint64_t blur; // The longest block that may cross the edge of a bucket unopened.
@@ -25,14 +26,16 @@ static sxt_ns edge(const struct sweep *sweep, size_t index)
 
 static void enter_bucket(struct sweep *sweep)
 {
-    sweep->low = edge(sweep, sweep->done);
-    sweep->high = SXT_MAX(edge(sweep, sweep->done + 1), sweep->low + 1);
+    sweep->low = sweep->done ? sweep->next_edge : sweep->start;
+    sweep->next_edge = edge(sweep, sweep->done + 1);
+    sweep->high = SXT_MAX(sweep->next_edge, sweep->low + 1);
 }
 
-static struct sxt_bucket bucket_of(const struct sweep *sweep)
+SXT_ALWAYS_INLINE struct sxt_bucket bucket_of(const struct sweep *sweep)
 {
     const struct sxt_tally *tally = sweep->tally;
     struct sxt_state focus = sweep->options.focus;
+    uint64_t nonzero_time = 0;
     struct sxt_bucket bucket = {
         .start = sweep->low,
         .end = sweep->high,
@@ -44,10 +47,19 @@ static struct sxt_bucket bucket_of(const struct sweep *sweep)
         .doubt = tally->left_out,
     };
     for (size_t i = 0; i < tally->values.count; i++) {
+        struct sxt_state state = tally->values.items[i].state;
+        uint32_t bit = sweep->options.marks && state.kind == SXT_STATE_STRING
+                           ? sxt_map_get(sweep->options.marks, state.u)
+                           : SXT_NONE;
+        bucket.marks |= bit < 64 ? UINT64_C(1) << bit : 0;
+        if (tally->values.items[i].time > nonzero_time && (state.kind != SXT_STATE_INT || state.i)) {
+            bucket.nonzero = state;
+            nonzero_time = tally->values.items[i].time;
+        }
         bucket.total_time += tally->values.items[i].time;
         if (tally->values.items[i].time > bucket.value_time &&
-            (focus.kind == SXT_STATE_UNSET || sxt_state_equal(focus, tally->values.items[i].state))) {
-            bucket.value = tally->values.items[i].state;
+            (focus.kind == SXT_STATE_UNSET || sxt_state_equal(focus, state))) {
+            bucket.value = state;
             bucket.value_time = tally->values.items[i].time;
         }
     }
@@ -170,6 +182,36 @@ struct sxt_error *sxt_history_sketch(const struct sxt_history *history, sxt_attr
     return fill_buckets(
         (struct sweep){history, start, end, .buckets = ret, .count = count, .options = options}, attr,
         SXT_SKETCH_BLUR);
+}
+
+static struct sxt_error *count_inside(const struct sxt_history *history, struct sxt_entries entries,
+                                      sxt_ns start, sxt_ns end, uint64_t *count)
+{
+    uint64_t each = SXT_LEAF_CHANGES;
+    for (unsigned height = 1; height < entries.height && each < UINT32_MAX; height++)
+        each *= SXT_NODE_CHILDREN;
+    for (struct sxt_entry entry;
+         entries.height && sxt_entries_next(&entries, &entry) && entry.interval.start < end;) {
+        if (entry.interval.start >= start && entry.interval.end < end) {
+            *count += each;
+        } else if (entry.interval.end > start && entries.height > 1) {
+            uint8_t room[SXT_BLOCK_ROOM];
+            struct sxt_entries child;
+            SXT_TRY(sxt_read_child(history, &entry, entries.height, room, &child));
+            SXT_TRY(count_inside(history, child, start, end, count));
+        }
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_history_count_roughly(const struct sxt_history *history, sxt_attr attr, sxt_ns start,
+                                            sxt_ns end, uint64_t *ret)
+{
+    uint8_t room[SXT_BLOCK_ROOM];
+    struct sxt_entries root;
+    *ret = 0;
+    SXT_TRY(sxt_read_root(history, attr, room, &root));
+    return count_inside(history, root, start, end, ret);
 }
 
 static int longest_first(const void *left, const void *right)

@@ -2,6 +2,8 @@
 
 // Changes that draw nothing new, such as other interrupts, are allowed for before exactness is given up.
 enum { STEPS_PER_PIXEL = 4 };
+// The eye gains little from a summary of each single pixel, which would cost three times as much.
+enum { PIXELS_PER_BUCKET = 3 };
 
 struct follower {
     struct sxt_track *track;
@@ -81,12 +83,17 @@ static struct sxt_error *cut_exactly(struct cutter *cutter, bool *done)
     return NULL;
 }
 
+static sxt_ns own_time(const struct sxt_host_history *owner, sxt_ns time)
+{
+    return owner ? sxt_host_own_time(owner->host, time) : time;
+}
+
 struct sxt_error *sxt_sketch_pixels(const struct sxt_history *history, const struct sxt_host_history *owner,
                                     sxt_attr attr, struct sxt_viewport viewport,
                                     struct sxt_sketch_options options, struct sxt_bucket *ret)
 {
-    sxt_ns begin = owner ? sxt_host_own_time(owner->host, viewport.begin) : viewport.begin;
-    sxt_ns end = owner ? sxt_host_own_time(owner->host, viewport.end) : viewport.end;
+    sxt_ns begin = own_time(owner, viewport.begin);
+    sxt_ns end = own_time(owner, viewport.end);
     begin = SXT_MIN(begin, SXT_NS_MAX - 1);
     return sxt_history_sketch(history, attr, begin, SXT_MAX(end, begin + 1), viewport.pixels, options, ret);
 }
@@ -94,11 +101,52 @@ struct sxt_error *sxt_sketch_pixels(const struct sxt_history *history, const str
 static struct sxt_state shown_state(const struct sxt_strip *strip, size_t index,
                                     const struct sxt_bucket *bucket)
 {
-    if (strip->shows_peaks && bucket->max.u)
-        return bucket->max;
+    if (!index && strip->zero_is_rest && bucket->dominant.kind == SXT_STATE_INT &&
+        bucket->nonzero.kind != SXT_STATE_UNSET)
+        return bucket->nonzero;
     if ((index && strip->rest_are_details) || bucket->dominant.kind != SXT_STATE_UNSET)
         return bucket->dominant;
     return bucket->unknown_time > bucket->value_time ? SXT_UNKNOWN : bucket->value;
+}
+
+void sxt_occurrences_deinit(struct sxt_occurrences *occurrences)
+{
+    sxt_map_deinit(&occurrences->marks);
+    free(SXT_TAKE(occurrences->buckets));
+}
+
+static struct sxt_error *find_occurrences(const struct cutter *cutter, struct sxt_bucket *room)
+{
+    const struct sxt_strip *strip = cutter->strip;
+    struct sxt_sketch_options options = {.thorough = true, .marks = &strip->occurrences->marks};
+    SXT_AUTO_FREE struct sxt_bucket *all = calloc(cutter->viewport.pixels, sizeof(*all));
+    if (!all)
+        return sxt_no_memory();
+    for (size_t i = 0; i < strip->attrs.count; i++) {
+        SXT_TRY(sxt_sketch_pixels(strip->history, strip->owner, strip->attrs.items[i], cutter->viewport,
+                                  options, i ? room : all));
+        for (size_t x = 0; i && x < cutter->viewport.pixels; x++) {
+            all[x].marks |= room[x].marks;
+            all[x].unknown_time |= room[x].unknown_time;
+        }
+    }
+    strip->occurrences->buckets = SXT_TAKE(all);
+    return NULL;
+}
+
+static struct sxt_error *summarize_focus(const struct cutter *cutter, struct sxt_bucket *buckets,
+                                         struct sxt_slice *pixels)
+{
+    const struct sxt_strip *strip = cutter->strip;
+    SXT_TRY(strip->occurrences->buckets ? NULL : find_occurrences(cutter, buckets));
+    uint64_t mark = UINT64_C(1) << (sxt_map_get(&strip->occurrences->marks, strip->focus.u) % 64);
+    for (size_t x = 0; x < cutter->viewport.pixels; x++) {
+        buckets[x] = strip->occurrences->buckets[x];
+        struct sxt_state otherwise = buckets[x].unknown_time ? SXT_UNKNOWN : SXT_UNSET;
+        strip->fold(strip, 0, buckets[x].marks & mark ? strip->focus : otherwise, &pixels[x].look);
+        pixels[x].merged = true;
+    }
+    return NULL;
 }
 
 // `pixels` start out zeroed, and get all but their times.
@@ -106,20 +154,19 @@ static struct sxt_error *summarize(const struct cutter *cutter, struct sxt_bucke
                                    struct sxt_slice *pixels)
 {
     const struct sxt_strip *strip = cutter->strip;
-    bool focused = strip->focus.kind != SXT_STATE_UNSET;
     for (size_t i = 0; i < strip->attrs.count; i++) {
         SXT_TRY(sxt_sketch_pixels(strip->history, strip->owner, strip->attrs.items[i], cutter->viewport,
-                                  (struct sxt_sketch_options){strip->focus, focused}, buckets));
+                                  (struct sxt_sketch_options){0}, buckets));
         for (size_t x = 0; x < cutter->viewport.pixels; x++) {
             strip->fold(strip, i, shown_state(strip, i, &buckets[x]), &pixels[x].look);
-            pixels[x].merged |= buckets[x].mixed || focused;
+            pixels[x].merged |= buckets[x].mixed;
         }
     }
     return NULL;
 }
 
 // A mixed pixel beside a plain one would mostly repeat its neighbour. If it has just one change, both sides
-// are given exactly; and otherwise a thread or a CPU shows what ended the calm.
+// are given exactly; and otherwise a thread shows what ended the calm.
 static struct sxt_error *sharpen(struct cutter *cutter, bool after_plain, struct sxt_slice *pixel)
 {
     struct sxt_slice first, second;
@@ -129,7 +176,7 @@ static struct sxt_error *sharpen(struct cutter *cutter, bool after_plain, struct
         *pixel = second;
         return append(cutter, first);
     }
-    if (after_plain && cutter->strip->rest_are_details && second.look.state)
+    if (after_plain && cutter->strip->rest_are_details && !cutter->strip->zero_is_rest && second.look.state)
         pixel->look = second.look;
     return NULL;
 }
@@ -141,7 +188,7 @@ static struct sxt_error *cut_by_pixel(struct cutter *cutter)
     SXT_AUTO_FREE struct sxt_slice *pixels = calloc(cutter->viewport.pixels, sizeof(*pixels));
     if (!buckets || !pixels)
         return sxt_no_memory();
-    SXT_TRY(summarize(cutter, buckets, pixels));
+    SXT_TRY((cutter->strip->occurrences ? summarize_focus : summarize)(cutter, buckets, pixels));
     struct sxt_span known = owner && !owner->models ? sxt_host_history_span(owner) : SXT_ALL_TIME;
     sxt_ns covered = SXT_NS_MIN;
     for (size_t x = 0; x < cutter->viewport.pixels; x++) {
@@ -164,6 +211,21 @@ static struct sxt_error *cut_by_pixel(struct cutter *cutter)
     return NULL;
 }
 
+// Whether the index alone shows that cutting exactly would be given up.
+static struct sxt_error *is_crowded(const struct sxt_strip *strip, struct sxt_viewport viewport, bool *ret)
+{
+    sxt_ns begin = own_time(strip->owner, viewport.begin), end = own_time(strip->owner, viewport.end);
+    uint64_t total = 0;
+    *ret = false;
+    for (size_t i = 0; i < strip->attrs.count && !*ret; i++) {
+        uint64_t changes;
+        SXT_TRY(sxt_history_count_roughly(strip->history, strip->attrs.items[i], begin, end, &changes));
+        total += changes;
+        *ret = total > (!i && strip->rest_are_details ? 1 : STEPS_PER_PIXEL) * viewport.pixels;
+    }
+    return NULL;
+}
+
 struct sxt_error *sxt_strip_cut(struct sxt_strip *strip, struct sxt_viewport viewport, struct sxt_span bounds)
 {
     SXT_AUTO(cutter) struct cutter cutter = {.strip = strip, .viewport = viewport, .bounds = bounds};
@@ -172,10 +234,12 @@ struct sxt_error *sxt_strip_cut(struct sxt_strip *strip, struct sxt_viewport vie
         SXT_TRY(SXT_REACH(&cutter.followers, i));
         SXT_TRY(sxt_track_create(strip->history, strip->attrs.items[i], &cutter.followers.items[i].track));
     }
-    bool done;
-    SXT_TRY(cut_exactly(&cutter, &done));
+    bool crowded, done = false;
+    SXT_TRY(is_crowded(strip, viewport, &crowded));
+    SXT_TRY(crowded ? NULL : cut_exactly(&cutter, &done));
     if (done)
         return NULL;
     strip->slices.count = 0;
+    cutter.viewport.pixels = (viewport.pixels + PIXELS_PER_BUCKET - 1) / PIXELS_PER_BUCKET;
     return cut_by_pixel(&cutter);
 }

@@ -188,6 +188,24 @@ def test_pixels_bound_a_reply_and_what_is_not_merged_is_exact(sextant, serve, cr
     assert {int(arrow["end"]) for arrow in reply["arrows"]} <= wakeups
 
 
+def test_brief_work_on_an_idle_cpu_does_not_vanish(serve, tmp_path):
+    trace = KernelTrace()
+    for now in range(0, 100_000, 100):
+        trace.switch(now, 0, 0, 7)
+        trace.switch(now + 1, 0, 7, 0, SLEEPING)
+    assert [piece[2:] for piece in serve(trace.write(tmp_path)).slices("c/0/0", pixels=30)] == [
+        ("busy", "t7", True)
+    ]
+
+
+def test_a_row_is_the_same_whatever_is_asked_with_it(serve, crowd):
+    view = serve(crowd)
+    ids = [row["id"] for row in view.rows("resources").values()]
+    assert len(ids) == 14
+    alone = {row: view("slices", rows=row, pixels=300)["rows"][row] for row in ids}
+    assert view("slices", rows=",".join(ids), pixels=300)["rows"] == alone
+
+
 @pytest.fixture
 def exchange(tmp_path):
     """Thread 7 on a sends to thread 9 on b, three times, and each is answered. One more packet is lost."""
@@ -255,7 +273,7 @@ def test_messages_join_threads_or_their_cpus(serve, story, tmp_path):
 def test_flames_keep_unfinished_calls_and_merge_narrow_ones(serve, tmp_path):
     many = " ".join(f"{at}+c {at + 1}-c" for at in range(1000, 3000, 2))
     view = serve(write_program_trace(tmp_path, list(script(f"10+a 20+b 900-b {many}"))))
-    reply = view("flames", host=0, tid=1, pixels=20)
+    reply = view("flames", host=0, tid=1, pixels=60)
     assert reply["threads"] == [{"host": 0, "tid": 1}]
     outer, wide, narrow = reply["frames"]
     assert outer == [0, "10", "2999", "0xa", False]
