@@ -17,8 +17,8 @@ const ADVICE: Record<store.View, [title: string, text: string, command?: string]
   ],
   state: [
     "No model has any state for this trace",
-    "Record kernel events, or describe your own events in a model and open the viewer with it.",
-    "sextant view --model FILE TRACE",
+    "Record kernel events, or describe your own events in a model: docs/models.md says how, and where to put it.",
+    SCHEDULER,
   ],
   path: [
     "No critical path yet",
