@@ -306,7 +306,7 @@ def test_a_large_trace_is_estimated_and_searched_in_both_directions(sextant, lar
         assert density["unit"] == "bytes"
         assert density["values"][0] / density["values"][1] == pytest.approx(3, rel=0.1)
         assert viewer.get("events")["estimated_total"] == pytest.approx(1600 * 4096, rel=0.01)
-        for backward, at in ((0, 0), (1, 2 * 10**9)):
+        for backward, at in ((0, 680_000_000), (1, 820_000_000)):  # More than one window away.
             while not (reply := viewer.get("events", at=at, backward=backward, filter="n == 900"))["rows"]:
                 assert reply["more"]
                 at = int(reply["scanned_to"]) + 1 - backward
