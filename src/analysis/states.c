@@ -146,7 +146,7 @@ static struct sxt_error *choose(struct sxt_states *states, const struct sxt_host
                                 enum sxt_states_purpose purpose)
 {
     const struct sxt_set *set = states->set;
-    bool all = purpose == SXT_STATES_ALL;
+    bool all = purpose != SXT_STATES_SCHEDULES;
     if (automatic && host->kernel &&
         (all ? sxt_host_has_kernel_state(set, host) : sxt_kernel_kinds(set, host) & SXT_KIND(SWITCH))) {
         SXT_TRY(SXT_PUSH(&states->histories, (struct sxt_host_history){.host = host}));
@@ -169,7 +169,7 @@ struct sxt_error *sxt_states_init(struct sxt_states *states, const struct sxt_se
     if (file_count)
         SXT_TRY(sxt_models_load(set, files, file_count, &states->models));
     for (size_t i = 0; i < set->host_count; i++)
-        SXT_TRY(choose(states, &set->hosts[i], !file_count, purpose));
+        SXT_TRY(choose(states, &set->hosts[i], !file_count || purpose == SXT_STATES_WITH_LINUX, purpose));
     return NULL;
 }
 

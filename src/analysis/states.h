@@ -50,8 +50,9 @@ static inline sxt_attr sxt_attr_named(const struct sxt_history *history, sxt_att
 struct sxt_value sxt_attr_number(const struct sxt_history *history, sxt_attr attr);
 
 enum sxt_states_purpose {
-    SXT_STATES_ALL,       // Every history that a host has.
-    SXT_STATES_SCHEDULES, // At most one a host: that which tells of its CPUs, as history/schema.h describes.
+    SXT_STATES_ALL,        // Every history that a host has.
+    SXT_STATES_WITH_LINUX, // The same, and Linux's even beside model files.
+    SXT_STATES_SCHEDULES,  // At most one a host: that which tells of its CPUs, as history/schema.h describes.
 };
 
 // A zeroed one is empty.

@@ -13,6 +13,7 @@ struct args {
     uint64_t port;
     bool no_open;
     const char *thread, *host;
+    struct sxt_texts models;
 };
 
 struct viewing {
@@ -90,6 +91,11 @@ static struct sxt_error *run(struct sxt_query *query, const void *given)
     SXT_TRY(describe_view(query, args, arguments, &fragment));
     terminal_stop_progress();
 
+    // A mistake in a model is better told here than in the page.
+    SXT_AUTO(sxt_models) struct sxt_models *models = NULL;
+    if (args->models.count)
+        SXT_TRY(sxt_models_load(query->set, args->models.items, args->models.count, &models));
+
     // The server's threads inherit the mask. A second signal, while they stop, ends the process at once.
     sigset_t endings, before;
     sigemptyset(&endings);
@@ -105,7 +111,8 @@ static struct sxt_error *run(struct sxt_query *query, const void *given)
                    {arguments->traces.items, arguments->traces.count},
                    query->traces,
                    arguments->settings.items,
-                   arguments->settings.count},
+                   arguments->settings.count,
+                   args->models},
     };
     SXT_AUTO(sxt_server) struct sxt_server *server = NULL;
     SXT_TRY(sxt_server_create(&options, &server));
@@ -172,6 +179,8 @@ static const struct sxt_option options[] = {
     {"port", ARG(COUNT, port), .value = "N", .help = "listen on this port; 0 for any free one",
      .fallback = "0"},
     {"no-open", ARG(FLAG, no_open), .help = "only print the address, and start no browser"},
+    {"model", ARG(TEXTS, models), .value = "FILE",
+     .help = "show this model's state too, in YAML or Trace Compass XML; may be given again"},
     {"thread", ARG(TEXT, thread), .value = "TID", .help = "start with this thread's critical path drawn"},
     {"host", ARG(TEXT, host), .value = "HOST", .help = "that thread's host"},
     {0},

@@ -91,6 +91,8 @@ static struct sxt_error *add_inherited(const struct sxt_call *call, const struct
     const struct sxt_subject *subject = call->subject->corrected ? call->subject->corrected : call->subject;
     bool as_chosen = !own_clocks && (shown ? subject->source.set->solution != NULL : corrected);
     SXT_TRY(sxt_subject_settings(subject, as_chosen, settings));
+    for (size_t i = 0; is(analysis->name, "state") && i < subject->source.models.count; i++)
+        SXT_TRY(SXT_PUSH(&settings->list, (struct sxt_setting){"model", subject->source.models.items[i]}));
     if (own_clocks || shown || call->set->host_count < 2)
         return NULL;
     if (corrected == (analysis->clocks == SXT_CLOCKS_CORRECTED))

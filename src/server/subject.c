@@ -17,7 +17,8 @@ static struct sxt_error *build_index(struct sxt_subject *subject)
         SXT_TRY(sxt_progress_add(set->monitor, 0));
         nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
     }
-    SXT_TRY(sxt_states_init(&subject->states, set, NULL, 0, SXT_STATES_ALL));
+    struct sxt_texts models = subject->source.models;
+    SXT_TRY(sxt_states_init(&subject->states, set, models.items, models.count, SXT_STATES_WITH_LINUX));
     SXT_TRY(sxt_graphs_open_with(set, &subject->states, &subject->graphs));
     return sxt_states_open(&subject->states);
 }

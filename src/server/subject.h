@@ -13,6 +13,7 @@ struct sxt_source {
     const char *traces;                 // The paths, quoted for a shell.
     const struct sxt_setting *settings; // Those that the set was opened with. Others may be among them.
     size_t setting_count;
+    struct sxt_texts models; // Files.
 };
 
 struct sxt_kept {

@@ -311,3 +311,20 @@ def test_rows_that_do_not_exist_and_extreme_windows_are_harmless(serve, story, t
     assert view.slices("t/0/7", **everything) == view.slices("t/0/7")
     assert len(view.slices("t/0/7", pixels=1, **everything)) == 1
     assert len(view.arrows("wakeups", "t/0/7", **everything)) == 1
+
+
+def test_a_model_file_shows_beside_the_linux_model(sextant, serve, tmp_path):
+    trace = KernelTrace()
+    trace.switch(100, 0, 0, 7)
+    trace.event(200, 0, "door", position="open")
+    trace.switch(300, 0, 7, 0)
+    model = tmp_path / "doors.yaml"
+    model.write_text("events:\n  door: front = position\n")
+    view = serve("--model", model, trace.write(tmp_path / "trace"))
+    assert "front" in view.rows("state")
+    assert any(row["tid"] in (7, "7") for row in view.rows("threads").values())
+    assert [row[1:3] for row in view("run/state", at="250ns")["tables"]["state"]["rows"]] == [
+        ["front", "open"]
+    ]
+    model.write_text("events:\n  door: front = = 1\n")
+    assert "doors.yaml:2" in sextant("view", "--no-open", "--model", model, tmp_path / "trace").stderr
