@@ -41,6 +41,7 @@ struct sxt_query {
     const struct sxt_set *set;
     struct sxt_span span;          // --begin and --end.
     const struct sxt_expr *filter; // Or NULL.
+    const char *filter_text;       // As it was given; or NULL.
     struct sxt_report *report;
     struct sxt_monitor *monitor;
     const char *traces;     // The TRACE arguments, quoted for a shell, for commands that an answer suggests.
@@ -97,3 +98,6 @@ extern const struct sxt_analysis *const sxt_analyses[];
 
 // An unknown name is SXT_E_USAGE, with the nearest ones.
 SXT_MUST_USE struct sxt_error *sxt_analysis_find(const char *name, const struct sxt_analysis **ret);
+
+// Whether it gives tables, and writes no file unless an option names one: a browser or SQL may run it.
+bool sxt_analysis_only_reads(const struct sxt_analysis *analysis);

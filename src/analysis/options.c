@@ -174,3 +174,13 @@ struct sxt_error *sxt_option_store(const struct sxt_option *option, const char *
 {
     return sxt_option_blame(option->name, store(option, text, arena, (char *)args + option->offset));
 }
+
+bool sxt_option_names_a_file(const struct sxt_option *option)
+{
+    return option->value && (strstr(option->value, "FILE") || strstr(option->value, "DIR"));
+}
+
+bool sxt_option_is_a_count(const struct sxt_option *option)
+{
+    return option->type == SXT_OPTION_COUNT || (option->value && strcmp(option->value, "N") == 0);
+}

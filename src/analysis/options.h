@@ -28,3 +28,7 @@ SXT_MUST_USE struct sxt_error *sxt_option_store(const struct sxt_option *option,
 
 // Puts "--NAME: " before the message of `err`, which it takes. NULL stays NULL.
 SXT_MUST_USE struct sxt_error *sxt_option_blame(const char *name, struct sxt_error *err);
+
+// For doors that others can reach: a file is not theirs to name, and a count may cost memory.
+bool sxt_option_names_a_file(const struct sxt_option *option);
+bool sxt_option_is_a_count(const struct sxt_option *option);

@@ -45,3 +45,16 @@ struct sxt_error *sxt_analysis_find(const char *name, const struct sxt_analysis 
     }
     return sxt_error_suggest(sxt_fail(SXT_E_USAGE, "there is no command '%s'", name), &near, "");
 }
+
+// They are named one by one, so that a new analysis is not served until someone has seen that it only reads.
+bool sxt_analysis_only_reads(const struct sxt_analysis *analysis)
+{
+    static const char *const names[] = {"latency", "why",   "path",     "info", "stats", "threads",
+                                        "cpus",    "sched", "syscalls", "irqs", "io",    "memory",
+                                        "calls",   "state", "sync",     "edges"};
+    for (size_t i = 0; i < SXT_COUNT(names); i++) {
+        if (strcmp(analysis->name, names[i]) == 0)
+            return true;
+    }
+    return false;
+}

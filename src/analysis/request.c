@@ -273,6 +273,7 @@ struct sxt_error *sxt_request_answer(struct sxt_request *request, const struct s
     if (request->common.filter)
         SXT_TRY(sxt_option_blame("filter", sxt_expr_create(set, NULL, request->common.filter, &filter)));
     query.filter = filter;
+    query.filter_text = request->common.filter;
 
     SXT_TRY(sxt_tell_if_outside(&query));
     struct sxt_error *err = request->analysis->run(&query, request->args);

@@ -1,10 +1,12 @@
 #include "cli/commands.h"
 
 #include "cli/manual/manual.h"
+#include "cli/sql.h"
 #include "cli/view.h"
 
 // Described as analyses are, but only the program can run them.
 static const struct sxt_analysis *const own_commands[] = {
+    &sql_command,
     &view_command,
 };
 

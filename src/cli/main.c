@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
+#include "cli/sql.h"
 #include "cli/terminal.h"
 #include "cli/view.h"
 
@@ -18,6 +19,12 @@ static void hear(void *saw_damage, enum sxt_severity severity, const char *text)
     terminal_tell(severity, text);
 }
 
+static struct sxt_error *discard(void *context, const char *bytes, size_t length)
+{
+    (void)context, (void)bytes, (void)length;
+    return NULL;
+}
+
 static struct sxt_error *answer(const struct arguments *arguments, const struct sxt_output *output,
                                 enum status *ret)
 {
@@ -25,7 +32,9 @@ static struct sxt_error *answer(const struct arguments *arguments, const struct 
     SXT_AUTO(sxt_sink) struct sxt_sink *sink = NULL;
     SXT_TRY(sxt_request_create(arguments->analysis, arguments->settings.items, arguments->settings.count,
                                &request));
-    SXT_TRY(sxt_sink_create(sxt_request_format(request), output, &sink));
+    const struct sxt_output nowhere = {.write = discard};
+    SXT_TRY(sxt_sink_create(sxt_request_format(request),
+                            arguments->analysis == &sql_command ? &nowhere : output, &sink));
 
     atomic_bool saw_damage = false;
     struct sxt_monitor monitor = {.message = hear, .context = &saw_damage};

@@ -5,6 +5,7 @@
 #define ROUTES(X) \
     X(status) \
     X(run) \
+    X(sql) \
     X(rows) \
     X(slices) \
     X(arrows) \

@@ -1,8 +1,8 @@
 // The route `run`: an analysis, as the command line would answer it. Each call opens a set of its own, since
 // a set's monitor and damage log are shared by all who read it.
-#include "server/run.h"
-
 #include <stdio.h>
+
+#include "server/run.h"
 
 #include "analysis/options.h"
 #include "server/subject.h"
@@ -15,25 +15,12 @@ static bool is(const char *text, const char *expected)
     return strcmp(text, expected) == 0;
 }
 
-// They are named one by one, so that a new analysis is not served until someone has seen that it only reads.
-static bool is_served(const struct sxt_analysis *analysis)
-{
-    static const char *const names[] = {"latency", "why",   "path",     "info", "stats", "threads",
-                                        "cpus",    "sched", "syscalls", "irqs", "io",    "memory",
-                                        "calls",   "state", "sync",     "edges"};
-    for (size_t i = 0; i < SXT_COUNT(names); i++) {
-        if (is(analysis->name, names[i]))
-            return true;
-    }
-    return false;
-}
-
 struct sxt_error *sxt_put_analyses(const struct sxt_set *set, struct sxt_text *out)
 {
     SXT_AUTO(sxt_text) struct sxt_text missing = {0};
     sxt_put_open(out, NULL, '[');
     for (const struct sxt_analysis *const *analysis = sxt_analyses; *analysis; analysis++) {
-        if (!is_served(*analysis))
+        if (!sxt_analysis_only_reads(*analysis))
             continue;
         missing.length = 0;
         if ((*analysis)->missing)
@@ -49,22 +36,16 @@ struct sxt_error *sxt_put_analyses(const struct sxt_set *set, struct sxt_text *o
     return sxt_text_error(out);
 }
 
-static bool names_a_file(const struct sxt_option *option)
-{
-    return option->value && (strstr(option->value, "FILE") || strstr(option->value, "DIR"));
-}
-
 static struct sxt_error *check_parameter(const struct sxt_call *call, const struct sxt_analysis *analysis,
                                          const char *name)
 {
     const struct sxt_option *option;
     SXT_TRY(sxt_option_find(analysis, name, &option));
-    if (names_a_file(option) || is(name, "jobs"))
+    if (sxt_option_names_a_file(option) || is(name, "jobs"))
         return sxt_fail(SXT_E_USAGE, "--%s can only be given on the command line", name);
     // An analysis may hold this many of something in memory.
     int64_t count = 0;
-    bool counts = option->type == SXT_OPTION_COUNT || (option->value && is(option->value, "N"));
-    return counts ? sxt_call_integer(call, name, 0, MOST_ROWS, &count) : NULL;
+    return sxt_option_is_a_count(option) ? sxt_call_integer(call, name, 0, MOST_ROWS, &count) : NULL;
 }
 
 // A flag may be bare or empty, or 1 or 0 as elsewhere in a query.
@@ -155,7 +136,9 @@ static struct sxt_error *find_served(const char *name, const struct sxt_analysis
         unknown->code = SXT_E_NOT_FOUND;
         return unknown;
     }
-    return is_served(*ret) ? NULL : sxt_fail(SXT_E_USAGE, "%s can only be run on the command line", name);
+    return sxt_analysis_only_reads(*ret)
+               ? NULL
+               : sxt_fail(SXT_E_USAGE, "%s can only be run on the command line", name);
 }
 
 static struct sxt_error *answer(struct sxt_call *call)

@@ -1,0 +1,329 @@
+// Reads an analysis's table: turns a statement's conditions into the analysis's options, and runs it.
+#include <inttypes.h>
+
+#include "analysis/options.h"
+#include "base/time_text.h"
+#include "sql/analysis_table.h"
+#include "sql/pump.h"
+
+enum { READ_ONLY_COUNT = 100000 }; // An analysis may hold as many of something as an option says.
+
+// The options of one run.
+struct order {
+    SXT_ARRAY(struct sxt_setting) settings;
+    struct sxt_arena arena;
+    bool has_span, has_attribute; // From conditions on the table's own columns.
+};
+
+struct cursor {
+    sqlite3_vtab_cursor base;
+    const struct sxt_analysis_table *table;
+    struct order order;
+    struct sxt_monitor unheard; // Notes on options that the user never gave would only confuse.
+    struct sxt_pump *pump;
+    struct sxt_pumped batch;
+    bool is_whole;          // The batch is the whole answer, so a join need not run the analysis again.
+    size_t at;              // The row's first cell.
+    sqlite3_value *given[]; // By option.
+};
+
+static void order_deinit(struct order *order)
+{
+    free(order->settings.items);
+    sxt_arena_deinit(&order->arena);
+}
+SXT_DEFINE_AUTO_VALUE(order)
+
+static bool can_follow(const struct sxt_analysis_table *table, sqlite3_index_info *info, int index)
+{
+    int column = info->aConstraint[index].iColumn, op = info->aConstraint[index].op;
+    if (column < 0 || !info->aConstraint[index].usable)
+        return false;
+    if (column == table->pushed.attribute)
+        return op == SQLITE_INDEX_CONSTRAINT_GLOB ||
+               (op == SQLITE_INDEX_CONSTRAINT_EQ && sxt_sql_is_bytewise(info, index));
+    return (column == table->pushed.start || column == table->pushed.end) && sxt_sql_is_range(info, index);
+}
+
+static int plan(sqlite3_vtab *vtab, sqlite3_index_info *info)
+{
+    const struct sxt_analysis_table *table = sxt_sql_table_of(vtab);
+    double rows = table->pushed.end < 0 ? 1e3 : 1e7;
+    for (int i = 0; i < info->nConstraint; i++) {
+        const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
+        bool is_option =
+            constraint->iColumn >= table->column_count && constraint->op == SQLITE_INDEX_CONSTRAINT_EQ;
+        if (is_option && !constraint->usable)
+            return SQLITE_CONSTRAINT;
+        if (!is_option && !can_follow(table, info, i))
+            continue;
+        if (!sxt_sql_plan_add(info, i, constraint->op))
+            return SQLITE_NOMEM;
+        info->aConstraintUsage[i].omit = is_option;
+        rows /= is_option ? 1 : 20;
+    }
+    info->estimatedRows = (sqlite3_int64)rows + 1;
+    info->estimatedCost = rows + 1e5;
+    return SQLITE_OK;
+}
+
+static struct sxt_error *set(struct order *order, const char *name, const char *text)
+{
+    const char *copy = text ? sxt_arena_string(&order->arena, text) : NULL;
+    return copy ? SXT_PUSH(&order->settings, (struct sxt_setting){name, copy}) : sxt_no_memory();
+}
+
+static bool has(const struct order *order, const char *name)
+{
+    for (size_t i = 0; i < order->settings.count; i++) {
+        if (strcmp(order->settings.items[i].name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static struct sxt_error *set_time(struct order *order, const char *name, sxt_ns time)
+{
+    const uint64_t second = 1000000000, size = time < 0 ? -(uint64_t)time : (uint64_t)time;
+    return set(order, name,
+               sxt_arena_printf(&order->arena, "%s%" PRIu64 ".%09" PRIu64, time < 0 ? "-" : "", size / second,
+                                size % second));
+}
+
+static struct sxt_error *check_allowed(const struct sxt_option *option, sqlite3_value *value)
+{
+    if (sxt_option_names_a_file(option))
+        return sxt_fail(SXT_E_USAGE, "--%s can only be given on the command line", option->name);
+    if (sxt_option_is_a_count(option) && sqlite3_value_int64(value) > READ_ONLY_COUNT)
+        return sxt_fail(SXT_E_USAGE, "--%s can be at most %d here", option->name, READ_ONLY_COUNT);
+    return NULL;
+}
+
+// Text is read as on the command line. A whole number is also a flag, or a time or duration in nanoseconds.
+static struct sxt_error *set_option(const struct sxt_sql *sql, const struct sxt_option *option,
+                                    sqlite3_value *value, struct order *order)
+{
+    int type = sqlite3_value_type(value);
+    if (type == SQLITE_NULL)
+        return NULL;
+    if (sql->mode == SXT_SQL_READ_ONLY)
+        SXT_TRY(check_allowed(option, value));
+    int64_t number = sqlite3_value_int64(value);
+    if (type == SQLITE_INTEGER && option->type == SXT_OPTION_TIME)
+        return set_time(order, option->name, number);
+    if (type == SQLITE_INTEGER && option->type == SXT_OPTION_DURATION)
+        return set(order, option->name, sxt_arena_printf(&order->arena, "%" PRId64 "ns", number));
+    if (type == SQLITE_INTEGER && option->type == SXT_OPTION_FLAG)
+        return set(order, option->name, number ? "true" : "false");
+    return set(order, option->name, (const char *)sqlite3_value_text(value));
+}
+
+// Of a pattern only the start is used, where SQLite's wildcards and ours cannot differ.
+static struct sxt_error *follow_attribute(struct order *order, int op, sqlite3_value *value)
+{
+    const char *text =
+        sqlite3_value_type(value) == SQLITE_TEXT ? (const char *)sqlite3_value_text(value) : NULL;
+    if (!text || has(order, "attr"))
+        return NULL;
+    order->has_attribute = true;
+    if (op == SQLITE_INDEX_CONSTRAINT_GLOB)
+        text = sxt_arena_printf(&order->arena, "%.*s*", (int)strcspn(text, "*?["), text);
+    return set(order, "attr", text);
+}
+
+static sxt_ns clamp(sxt_ns time, sxt_ns least, sxt_ns most)
+{
+    time = SXT_MIN(time, most);
+    return SXT_MAX(time, least);
+}
+
+// The part of `whole` that every row touches, if its start is in `starts` and its end in `ends`.
+static struct sxt_span span_to_read(struct sxt_span whole, struct sxt_span starts, struct sxt_span ends)
+{
+    sxt_ns first = SXT_MAX(starts.begin, ends.begin), last = SXT_MIN(starts.end, ends.end);
+    last = clamp(last, whole.begin, whole.end);
+    return (struct sxt_span){clamp(first == SXT_NS_MIN ? first : first - 1, whole.begin, last), last};
+}
+
+// What the whole command was given holds here too, unless the statement says otherwise.
+static struct sxt_error *inherit(const struct sxt_analysis_table *table, struct sxt_span span,
+                                 struct order *order)
+{
+    const struct sxt_query *query = table->base.sql->query;
+    if (span.begin != SXT_NS_MIN && !has(order, "begin"))
+        SXT_TRY(set_time(order, "begin", span.begin));
+    if (span.end != SXT_NS_MAX && !has(order, "end"))
+        SXT_TRY(set_time(order, "end", span.end));
+    if (query->filter_text && table->pushed.end < 0)
+        SXT_TRY(set(order, "filter", query->filter_text));
+    const struct sxt_clock_options *clocks = query->clock_options;
+    if (clocks && table->analysis->clocks == SXT_CLOCKS_SHOWN) {
+        const struct sxt_setting settings[] = {{"sync-from", clocks->messages.from},
+                                               {"sync-to", clocks->messages.to},
+                                               {"sync-key", clocks->messages.key},
+                                               {"sync-to-key", clocks->messages.to_key},
+                                               {"reference", clocks->reference}};
+        for (size_t i = 0; i < SXT_COUNT(settings); i++)
+            SXT_TRY(settings[i].value ? set(order, settings[i].name, settings[i].value) : NULL);
+    }
+    return set(order, "table", table->table->name);
+}
+
+static struct sxt_error *take_options(struct cursor *cursor, const char *conditions, int count,
+                                      sqlite3_value **values, struct order *order)
+{
+    const struct sxt_analysis_table *table = cursor->table;
+    for (int i = 0; i < count; i++) {
+        int option = sxt_sql_plan_next(&conditions).column - table->column_count;
+        if (option < 0)
+            continue;
+        sqlite3_value_free(cursor->given[option]);
+        if (!(cursor->given[option] = sqlite3_value_dup(values[i])))
+            return sxt_no_memory();
+        SXT_TRY(set_option(table->base.sql, table->options[option], values[i], order));
+    }
+    if (table->analysis->tables_at && strcmp(table->options[0]->name, "at") == 0 && !has(order, "at"))
+        return sxt_fail(SXT_E_USAGE, "%s needs a time, as in %s('+1s')", table->base.name, table->base.name);
+    return NULL;
+}
+
+static struct sxt_error *take_conditions(const struct sxt_analysis_table *table, const char *conditions,
+                                         int count, sqlite3_value **values, struct order *order)
+{
+    struct sxt_span span = table->base.sql->query->span, starts = SXT_ALL_TIME, ends = SXT_ALL_TIME;
+    // An option can change what a span means: that of a path decides the path.
+    bool plain = !order->settings.count;
+    for (int i = 0; i < count; i++) {
+        struct sxt_sql_condition condition = sxt_sql_plan_next(&conditions);
+        if (condition.column == table->pushed.attribute) {
+            SXT_TRY(follow_attribute(order, condition.op, values[i]));
+        } else if (condition.column < table->column_count && plain) {
+            sxt_sql_narrow(condition.column == table->pushed.start ? &starts : &ends, condition.op,
+                           values[i]);
+            order->has_span = true;
+        }
+    }
+    return inherit(table, order->has_span ? span_to_read(span, starts, ends) : span, order);
+}
+
+static bool is_same(const struct order *a, const struct order *b)
+{
+    bool same = a->settings.count == b->settings.count;
+    for (size_t i = 0; same && i < a->settings.count; i++)
+        same = strcmp(a->settings.items[i].name, b->settings.items[i].name) == 0 &&
+               strcmp(a->settings.items[i].value, b->settings.items[i].value) == 0;
+    return same;
+}
+
+static struct sxt_error *run(struct cursor *cursor)
+{
+    const struct sxt_analysis *analysis = cursor->table->analysis;
+    const struct sxt_query *query = cursor->table->base.sql->query;
+    const struct order *order = &cursor->order;
+    struct sxt_request *request;
+    sxt_pump_destroy(SXT_TAKE(cursor->pump));
+    cursor->batch = (struct sxt_pumped){.is_last = true};
+    cursor->is_whole = false;
+    SXT_TRY(sxt_request_create(analysis, order->settings.items, order->settings.count, &request));
+    SXT_TRY(sxt_pump_create(request, query->set,
+                            order->has_span || order->has_attribute ? &cursor->unheard : query->monitor,
+                            &cursor->pump));
+    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_pump_read(cursor->pump, &cursor->batch);
+    cursor->is_whole = !err && cursor->batch.is_last;
+    if (!err || err->code != SXT_E_NOT_FOUND || !order->has_attribute)
+        return SXT_TAKE(err);
+    // In a trace that has states, a condition that no attribute meets just gives no rows.
+    SXT_AUTO(sxt_text) struct sxt_text lack = {0};
+    SXT_TRY(has(order, "model") ? NULL : analysis->missing(query->set, &lack));
+    return lack.length ? SXT_TAKE(err) : NULL;
+}
+
+static struct sxt_error *restart(struct cursor *cursor, const char *conditions, int count,
+                                 sqlite3_value **values)
+{
+    SXT_AUTO(order) struct order order = {0};
+    SXT_TRY(take_options(cursor, conditions, count, values, &order));
+    SXT_TRY(take_conditions(cursor->table, conditions, count, values, &order));
+    cursor->at = 0;
+    if (cursor->is_whole && is_same(&order, &cursor->order))
+        return NULL;
+    struct order former = cursor->order;
+    cursor->order = order;
+    order = former;
+    return run(cursor);
+}
+
+static int start(sqlite3_vtab_cursor *base, int way, const char *conditions, int count,
+                 sqlite3_value **values)
+{
+    (void)way;
+    struct cursor *cursor = (struct cursor *)base;
+    return sxt_sql_status(cursor->table->base.sql, restart(cursor, conditions, count, values));
+}
+
+static int has_ended(sqlite3_vtab_cursor *base)
+{
+    const struct cursor *cursor = (struct cursor *)base;
+    return cursor->at >= cursor->batch.count;
+}
+
+static int next(sqlite3_vtab_cursor *base)
+{
+    struct cursor *cursor = (struct cursor *)base;
+    cursor->at += (size_t)cursor->table->column_count;
+    if (!has_ended(base) || cursor->batch.is_last)
+        return SQLITE_OK;
+    cursor->at = 0;
+    return sxt_sql_status(cursor->table->base.sql, sxt_pump_read(cursor->pump, &cursor->batch));
+}
+
+static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column)
+{
+    const struct cursor *cursor = (struct cursor *)base;
+    int option = column - cursor->table->column_count;
+    if (option < 0)
+        sxt_sql_give(context, cursor->batch.cells[cursor->at + (size_t)column]);
+    else if (cursor->given[option])
+        sqlite3_result_value(context, cursor->given[option]);
+    return SQLITE_OK;
+}
+
+// From the row's content, as its place in the answer depends on the conditions.
+static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *ret)
+{
+    const struct cursor *cursor = (struct cursor *)base;
+    *ret = 0;
+    for (int i = 0; i < cursor->table->column_count; i++) {
+        const struct sxt_value *cell = &cursor->batch.cells[cursor->at + (size_t)i];
+        int64_t parts[] = {*ret, cell->kind, cell->kind == SXT_NULL ? 0 : cell->i};
+        if (cell->kind == SXT_STRING)
+            parts[2] = sxt_sql_rowid(cell->s.data, cell->s.length);
+        *ret = sxt_sql_rowid(parts, sizeof(parts));
+    }
+    return SQLITE_OK;
+}
+
+static int open_cursor(sqlite3_vtab *vtab, sqlite3_vtab_cursor **ret)
+{
+    const struct sxt_analysis_table *table = sxt_sql_table_of(vtab);
+    struct cursor *cursor =
+        calloc(1, sizeof(*cursor) + (size_t)table->option_count * sizeof(sqlite3_value *));
+    if (!cursor)
+        return SQLITE_NOMEM;
+    cursor->table = table;
+    *ret = &cursor->base;
+    return SQLITE_OK;
+}
+
+static int close_cursor(sqlite3_vtab_cursor *base)
+{
+    struct cursor *cursor = (struct cursor *)base;
+    sxt_pump_destroy(cursor->pump);
+    order_deinit(&cursor->order);
+    for (int i = 0; i < cursor->table->option_count; i++)
+        sqlite3_value_free(cursor->given[i]);
+    free(cursor);
+    return SQLITE_OK;
+}
+
+const sqlite3_module sxt_analysis_module = SXT_SQL_MODULE;

@@ -1,0 +1,275 @@
+// Reads a table of events. Conditions on time and name choose what is read, and SQLite still tests each row.
+//
+// A statement that needs no more than names, grouped, gets them from a count of each class. Those rows come
+// in the order of their names, so SQLite has nothing to sort.
+#include "analysis/count.h"
+#include "ctf/walk.h"
+#include "sql/event_table.h"
+#include "trace/cursor.h"
+
+enum way { READ_EVENTS, COUNT_EVENTS };
+
+struct cursor {
+    sqlite3_vtab_cursor base;
+    const struct sxt_event_table *table;
+    struct sxt_sql *sql;
+    bool *wanted; // By class index.
+    bool ended;
+
+    struct sxt_cursor *reader;
+    struct sxt_batch batch;
+    size_t next; // In the batch, or among the table's classes.
+    const struct sxt_event *event;
+    struct sxt_expr_env env;
+    struct sxt_text json;
+
+    uint64_t *counts; // By class index. Only when counting.
+    uint64_t left;    // Rows of this class yet to come.
+    const struct sxt_event_class *cls;
+};
+
+static bool tests_name(sqlite3_index_info *info, int index)
+{
+    int op = info->aConstraint[index].op;
+    return info->aConstraint[index].iColumn == SXT_EVENT_NAME &&
+           ((op == SQLITE_INDEX_CONSTRAINT_EQ && sxt_sql_is_bytewise(info, index)) ||
+            op == SQLITE_INDEX_CONSTRAINT_GLOB || op == SQLITE_INDEX_CONSTRAINT_LIKE);
+}
+
+static int plan(sqlite3_vtab *vtab, sqlite3_index_info *info)
+{
+    const struct sxt_event_table *table = sxt_sql_table_of(vtab);
+    double rows = table->has_fields ? 1e6 : 1e7;
+    for (int i = 0; i < info->nConstraint; i++) {
+        bool on_time = info->aConstraint[i].iColumn == SXT_EVENT_TIME && sxt_sql_is_range(info, i);
+        if (!info->aConstraint[i].usable || !(on_time || tests_name(info, i)))
+            continue;
+        bool is_list = !on_time && sqlite3_vtab_in(info, i, 1);
+        if (!sxt_sql_plan_add(info, i, is_list ? SXT_SQL_EQ_ANY : info->aConstraint[i].op))
+            return SQLITE_NOMEM;
+        rows /= on_time ? 100 : 2;
+    }
+    info->estimatedRows = (sqlite3_int64)rows + 1;
+    info->estimatedCost = rows + 1000;
+    bool by_name =
+        info->nOrderBy == 1 && info->aOrderBy[0].iColumn == SXT_EVENT_NAME && !info->aOrderBy[0].desc;
+    if (!info->colUsed || (by_name && info->colUsed == 1U << SXT_EVENT_NAME)) {
+        info->idxNum = COUNT_EVENTS;
+        info->orderByConsumed = by_name;
+    }
+    return SQLITE_OK;
+}
+
+static bool name_may_pass(const char *name, int op, sqlite3_value *value)
+{
+    const char *text =
+        sqlite3_value_type(value) == SQLITE_TEXT ? (const char *)sqlite3_value_text(value) : NULL;
+    if (!text)
+        return true;
+    if (op == SQLITE_INDEX_CONSTRAINT_GLOB)
+        return sqlite3_strglob(text, name) == 0;
+    return op == SQLITE_INDEX_CONSTRAINT_LIKE ? sqlite3_strlike(text, name, 0) == 0 : strcmp(text, name) == 0;
+}
+
+static bool name_may_be_among(const char *name, sqlite3_value *list)
+{
+    sqlite3_value *value;
+    int status = sqlite3_vtab_in_first(list, &value);
+    while (status == SQLITE_OK && !name_may_pass(name, SQLITE_INDEX_CONSTRAINT_EQ, value))
+        status = sqlite3_vtab_in_next(list, &value);
+    return status != SQLITE_DONE;
+}
+
+static void narrow_classes(struct cursor *cursor, int op, sqlite3_value *value)
+{
+    for (size_t i = 0; i < cursor->table->class_count; i++) {
+        const struct sxt_event_class *cls = cursor->table->classes[i];
+        cursor->wanted[cls->index] &=
+            op == SXT_SQL_EQ_ANY ? name_may_be_among(cls->name, value) : name_may_pass(cls->name, op, value);
+    }
+}
+
+static void next_counted(struct cursor *cursor)
+{
+    while (!cursor->left && cursor->next < cursor->table->class_count) {
+        cursor->cls = cursor->table->classes[cursor->next++];
+        cursor->left = cursor->wanted[cursor->cls->index] ? cursor->counts[cursor->cls->index] : 0;
+    }
+    cursor->ended = !cursor->left;
+    cursor->left -= !cursor->ended;
+}
+
+static struct sxt_error *next_read(struct cursor *cursor)
+{
+    const struct sxt_expr *filter = cursor->sql->query->filter;
+    do {
+        if (cursor->next == cursor->batch.count) {
+            cursor->next = 0;
+            SXT_TRY(sxt_cursor_read(cursor->reader, &cursor->batch));
+            cursor->ended = !cursor->batch.count;
+            if (cursor->ended)
+                return NULL;
+        }
+        cursor->event = cursor->batch.events[cursor->next++];
+        sxt_arena_reset(&cursor->env.scratch);
+    } while (filter && !sxt_expr_holds(filter, cursor->event, &cursor->env));
+    cursor->cls = cursor->event->cls;
+    return NULL;
+}
+
+static int next(sqlite3_vtab_cursor *base)
+{
+    struct cursor *cursor = (struct cursor *)base;
+    if (cursor->reader)
+        return sxt_sql_status(cursor->sql, next_read(cursor));
+    next_counted(cursor);
+    return SQLITE_OK;
+}
+
+static struct sxt_error *begin(struct cursor *cursor, enum way way, struct sxt_span span)
+{
+    const struct sxt_query *query = cursor->sql->query;
+    if (way == COUNT_EVENTS)
+        return cursor->counts ? NULL : sxt_count_by_class(query, &cursor->counts);
+    return sxt_cursor_create(query->set, &(struct sxt_selection){.span = span, .classes = cursor->wanted},
+                             &cursor->reader);
+}
+
+static int start(sqlite3_vtab_cursor *base, int way, const char *conditions, int count,
+                 sqlite3_value **values)
+{
+    struct cursor *cursor = (struct cursor *)base;
+    const struct sxt_query *query = cursor->sql->query;
+    sxt_cursor_destroy(SXT_TAKE(cursor->reader));
+    cursor->next = cursor->batch.count = cursor->left = 0;
+    for (size_t i = 0; i < cursor->table->class_count; i++) {
+        const struct sxt_event_class *cls = cursor->table->classes[i];
+        cursor->wanted[cls->index] = !query->filter || sxt_expr_verdict(query->filter, cls) != SXT_NEVER;
+    }
+    struct sxt_span span = query->span;
+    for (int i = 0; i < count; i++) {
+        struct sxt_sql_condition condition = sxt_sql_plan_next(&conditions);
+        if (condition.column == SXT_EVENT_TIME)
+            sxt_sql_narrow(&span, condition.op, values[i]);
+        else
+            narrow_classes(cursor, condition.op, values[i]);
+    }
+    cursor->ended = sxt_span_is_empty(span);
+    if (cursor->ended)
+        return SQLITE_OK;
+    int status = sxt_sql_status(cursor->sql, begin(cursor, (enum way)way, span));
+    return status == SQLITE_OK ? next(base) : status;
+}
+
+static struct sxt_error *read_tid(struct cursor *cursor, struct sxt_value *ret)
+{
+    struct sxt_sql *sql = cursor->sql;
+    if (!sql->tid)
+        SXT_TRY(sxt_expr_create(sql->query->set, NULL, "$tid", &sql->tid));
+    *ret = sxt_expr_eval(sql->tid, cursor->event, &cursor->env);
+    return NULL;
+}
+
+// One object with the members of the scopes from `first` to `last`.
+static struct sxt_error *read_json(struct cursor *cursor, enum sxt_scope first, enum sxt_scope last,
+                                   struct sxt_value *ret)
+{
+    struct sxt_text *json = &cursor->json;
+    json->length = 0;
+    for (enum sxt_scope scope = first; scope <= last; scope++) {
+        const struct sxt_field_class *root = sxt_scope_root(cursor->cls, scope);
+        if (!root || !root->child_count)
+            continue;
+        size_t joint = json->length ? --json->length : 0;
+        struct sxt_walk walk;
+        sxt_walk_start(&walk, cursor->event, scope);
+        sxt_walk_json(&walk, root, json);
+        SXT_TRY(sxt_text_error(json));
+        if (joint)
+            json->data[joint] = ',';
+    }
+    *ret = json->length ? sxt_bytes(json->data, json->length) : sxt_string("{}");
+    return NULL;
+}
+
+static void read_field(struct cursor *cursor, size_t field, struct sxt_value *ret)
+{
+    const struct sxt_event_table *table = cursor->table;
+    const struct sxt_accessor *accessor =
+        table->accessors[field * table->class_count + table->place_of_class[cursor->cls->index]];
+    if (accessor)
+        sxt_accessor_read(accessor, cursor->event, &cursor->env.scratch, ret);
+}
+
+static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column)
+{
+    struct cursor *cursor = (struct cursor *)base;
+    const struct sxt_event *event = cursor->event;
+    if (column == SXT_EVENT_NAME || column == SXT_EVENT_HOST) {
+        const struct sxt_host *hosts = cursor->sql->query->set->hosts;
+        sqlite3_result_text(context,
+                            column == SXT_EVENT_NAME ? cursor->cls->name : hosts[event->packet->host].name,
+                            -1, SQLITE_STATIC);
+        return SQLITE_OK;
+    }
+    struct sxt_value value = sxt_null();
+    struct sxt_error *err = NULL;
+    if (column == SXT_EVENT_TIME)
+        value = sxt_time_cell(event->time);
+    else if (column == SXT_EVENT_CPU)
+        value = sxt_event_cpu(event) == SXT_NO_CPU ? sxt_null() : sxt_int(sxt_event_cpu(event));
+    else if (column == SXT_EVENT_TID)
+        err = read_tid(cursor, &value);
+    else if (cursor->table->has_fields)
+        read_field(cursor, (size_t)column - SXT_FIRST_FIELD_COLUMN, &value);
+    else if (column == SXT_EVENT_FIELDS)
+        err = read_json(cursor, SXT_PAYLOAD, SXT_PAYLOAD, &value);
+    else
+        err = read_json(cursor, SXT_COMMON_CONTEXT, SXT_SPECIFIC_CONTEXT, &value);
+    sxt_sql_give(context, value);
+    return sxt_sql_status(cursor->sql, err);
+}
+
+// SQLite tells rows apart by this when it joins the answers to the sides of an OR, so it must not depend on
+// which events were selected.
+static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *ret)
+{
+    const struct cursor *cursor = (struct cursor *)base;
+    if (!cursor->reader) {
+        *ret = sxt_sql_rowid((uint64_t[]){cursor->cls->index, cursor->left}, 2 * sizeof(uint64_t));
+        return SQLITE_OK;
+    }
+    const struct sxt_packet *packet = cursor->event->packet;
+    const uint64_t place[] = {packet->stream_index, packet->file, packet->offset, cursor->event->start};
+    *ret = sxt_sql_rowid(place, sizeof(place));
+    return SQLITE_OK;
+}
+
+static int has_ended(sqlite3_vtab_cursor *base)
+{
+    return ((struct cursor *)base)->ended;
+}
+
+static int open_cursor(sqlite3_vtab *vtab, sqlite3_vtab_cursor **ret)
+{
+    const struct sxt_event_table *table = sxt_sql_table_of(vtab);
+    struct cursor *cursor = calloc(1, sizeof(*cursor) + table->base.sql->query->set->class_count);
+    if (!cursor)
+        return SQLITE_NOMEM;
+    *cursor = (struct cursor){.table = table, .sql = table->base.sql, .wanted = (bool *)(cursor + 1)};
+    *ret = &cursor->base;
+    return SQLITE_OK;
+}
+
+static int close_cursor(sqlite3_vtab_cursor *base)
+{
+    struct cursor *cursor = (struct cursor *)base;
+    sxt_cursor_destroy(cursor->reader);
+    sxt_expr_env_deinit(&cursor->env);
+    sxt_text_deinit(&cursor->json);
+    free(cursor->counts);
+    free(cursor);
+    return SQLITE_OK;
+}
+
+const sqlite3_module sxt_event_module = SXT_SQL_MODULE;

@@ -1,0 +1,152 @@
+// Runs a statement, and passes its rows to a sink.
+#include <stdio.h>
+
+#include "analysis/state/witness.h"
+#include "sql/database.h"
+
+struct result {
+    sqlite3_stmt *statement;
+    struct sxt_table table;
+    struct sxt_column *columns;
+    struct sxt_value *cells;
+    int count;
+    struct sxt_sql_names names;
+    struct sxt_arena scratch; // For one row.
+};
+
+static void result_deinit(struct result *result)
+{
+    sqlite3_finalize(result->statement);
+    sxt_sql_names_deinit(&result->names);
+    sxt_arena_deinit(&result->scratch);
+}
+SXT_DEFINE_AUTO_VALUE(result)
+
+bool sxt_sql_is_complete(const char *text)
+{
+    return sqlite3_complete(text);
+}
+
+bool sxt_sql_is_blank(const char *text)
+{
+    while (*(text += strspn(text, " \t\r\n\f;"))) {
+        bool is_line = strncmp(text, "--", 2) == 0;
+        if (!is_line && strncmp(text, "/*", 2) != 0)
+            return false;
+        const char *closer = is_line ? "\n" : "*/", *end = strstr(text + 2, closer);
+        if (!end)
+            break;
+        text = end + strlen(closer);
+    }
+    return true;
+}
+
+// A column that comes straight from a table keeps its meaning, so that people see a time as a time.
+static enum sxt_column_type type_of(sqlite3_stmt *statement, int column)
+{
+    static const enum sxt_column_type kept[] = {SXT_COLUMN_TIME, SXT_COLUMN_DURATION, SXT_COLUMN_COUNT,
+                                                SXT_COLUMN_BYTES};
+    const char *declared = sqlite3_column_decltype(statement, column);
+    for (size_t i = 0; declared && i < SXT_COUNT(kept); i++) {
+        if (strcmp(declared, sxt_sql_type_name(kept[i])) == 0)
+            return kept[i];
+    }
+    return SXT_COLUMN_ANY;
+}
+
+static struct sxt_error *name_columns(struct result *result)
+{
+    result->columns = SXT_NEW_ARRAY(&result->names.arena, struct sxt_column, (size_t)result->count + 1);
+    result->cells = SXT_NEW_ARRAY(&result->names.arena, struct sxt_value, (size_t)result->count);
+    if (!result->columns || !result->cells)
+        return sxt_no_memory();
+    for (int i = 0; i < result->count; i++) {
+        const char *name = sqlite3_column_name(result->statement, i);
+        if (!name)
+            return sxt_no_memory();
+        SXT_TRY(sxt_sql_names_take(&result->names, name, "_", &result->columns[i].name));
+        result->columns[i].type = type_of(result->statement, i);
+    }
+    result->table = (struct sxt_table){.name = "result", .title = "Result", .columns = result->columns};
+    return NULL;
+}
+
+static struct sxt_error *read_cell(sqlite3_value *value, struct sxt_arena *scratch, struct sxt_value *ret)
+{
+    int type = sqlite3_value_type(value);
+    if (type == SQLITE_INTEGER || type == SQLITE_FLOAT || type == SQLITE_NULL) {
+        *ret = type == SQLITE_INTEGER ? sxt_int(sqlite3_value_int64(value))
+               : type == SQLITE_FLOAT ? sxt_float(sqlite3_value_double(value))
+                                      : sxt_null();
+        return NULL;
+    }
+    // Asking for text would copy it, to add a terminator.
+    const uint8_t *bytes = sqlite3_value_blob(value);
+    size_t length = (size_t)sqlite3_value_bytes(value);
+    if (length && !bytes)
+        return sxt_no_memory();
+    *ret = sxt_bytes(length ? (const char *)bytes : "", length);
+    if (type == SQLITE_TEXT)
+        return NULL;
+    char *digits = sxt_arena_alloc(scratch, length + 1, 2);
+    if (!digits)
+        return sxt_no_memory();
+    for (size_t i = 0; i < length; i++)
+        (void)snprintf(digits + 2 * i, 3, "%02x", bytes[i]);
+    *ret = sxt_bytes(digits, 2 * length);
+    return NULL;
+}
+
+// `status` is that of the first step.
+static struct sxt_error *pass_rows(struct sxt_sql *sql, struct result *result, int status,
+                                   struct sxt_report *report)
+{
+    SXT_TRY(sxt_report_begin(report, &result->table, NULL, 0));
+    for (; status == SQLITE_ROW; status = sqlite3_step(result->statement)) {
+        sxt_arena_reset(&result->scratch);
+        for (int i = 0; i < result->count; i++)
+            SXT_TRY(
+                read_cell(sqlite3_column_value(result->statement, i), &result->scratch, &result->cells[i]));
+        SXT_TRY(sxt_report_row(report, result->cells));
+    }
+    return status == SQLITE_DONE ? sxt_witness_failure(sql->query->set) : sxt_sql_error(sql, status);
+}
+
+static struct sxt_error *show_times_briefly(const struct sxt_sql *sql, const struct result *result,
+                                            struct sxt_report *report)
+{
+    for (int i = 0; sxt_report_format(report) == SXT_FORMAT_TEXT && i < result->count; i++) {
+        if (result->columns[i].type == SXT_COLUMN_TIME) {
+            struct sxt_span span;
+            SXT_TRY(sxt_set_span(sql->query->set, &span));
+            sxt_report_set_trace_span(report, span);
+            break;
+        }
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_sql_run(struct sxt_sql *sql, const char **text, struct sxt_sink *sink)
+{
+    SXT_AUTO(result) struct result result = {0};
+    SXT_TRY(sxt_sql_error(sql, sqlite3_prepare_v2(sql->db, *text, -1, &result.statement, text)));
+    if (!result.statement)
+        return NULL;
+    if (sql->mode == SXT_SQL_READ_ONLY && !sqlite3_stmt_readonly(result.statement))
+        return sxt_fail(SXT_E_USAGE, "only SELECT can be used here");
+    int status = sqlite3_step(result.statement);
+    result.count = sqlite3_column_count(result.statement);
+    while (!result.count && status == SQLITE_ROW)
+        status = sqlite3_step(result.statement);
+    if (status != SQLITE_ROW && status != SQLITE_DONE)
+        return sxt_sql_error(sql, status);
+    if (!result.count)
+        return NULL;
+
+    SXT_TRY(name_columns(&result));
+    const struct sxt_table *const tables[] = {&result.table, NULL};
+    SXT_AUTO(sxt_report) struct sxt_report *report = NULL;
+    SXT_TRY(sxt_report_create(sink, tables, &result.table, &report));
+    SXT_TRY(show_times_briefly(sql, &result, report));
+    return sxt_report_finish(report, pass_rows(sql, &result, status, report));
+}
