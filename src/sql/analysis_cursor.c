@@ -282,7 +282,7 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
     const struct cursor *cursor = (struct cursor *)base;
     int option = column - cursor->table->column_count;
     if (option < 0)
-        sxt_sql_give(context, cursor->batch.cells[cursor->at + (size_t)column]);
+        sxt_sql_give(context, &cursor->batch.cells[cursor->at + (size_t)column]);
     else if (cursor->given[option])
         sqlite3_result_value(context, cursor->given[option]);
     return SQLITE_OK;

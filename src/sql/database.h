@@ -77,7 +77,7 @@ SXT_MUST_USE struct sxt_error *sxt_sql_error(struct sxt_sql *sql, int status);
 
 // A declared type that has the right affinity, and from which the column's type can be told again.
 const char *sxt_sql_type_name(enum sxt_column_type type);
-void sxt_sql_give(sqlite3_context *context, struct sxt_value value);
+void sxt_sql_give(sqlite3_context *context, const struct sxt_value *value);
 
 // A condition that xBestIndex passes on to xFilter. They travel as a string, which EXPLAIN shows.
 struct sxt_sql_condition {

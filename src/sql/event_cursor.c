@@ -3,7 +3,7 @@
 // A statement that needs no more than names, grouped, gets them from a count of each class. Those rows come
 // in the order of their names, so SQLite has nothing to sort.
 #include "analysis/count.h"
-#include "ctf/walk.h"
+#include "sql/event_json.h"
 #include "sql/event_table.h"
 #include "trace/cursor.h"
 
@@ -21,7 +21,7 @@ struct cursor {
     size_t next; // In the batch, or among the table's classes.
     const struct sxt_event *event;
     struct sxt_expr_env env;
-    struct sxt_text json;
+    struct sxt_event_json json;
 
     uint64_t *counts; // By class index. Only when counting.
     uint64_t left;    // Rows of this class yet to come.
@@ -161,73 +161,65 @@ static int start(sqlite3_vtab_cursor *base, int way, const char *conditions, int
     return status == SQLITE_OK ? next(base) : status;
 }
 
-static struct sxt_error *read_tid(struct cursor *cursor, struct sxt_value *ret)
+static struct sxt_error *give_tid(struct cursor *cursor, sqlite3_context *context)
 {
     struct sxt_sql *sql = cursor->sql;
     if (!sql->tid)
         SXT_TRY(sxt_expr_create(sql->query->set, NULL, "$tid", &sql->tid));
-    *ret = sxt_expr_eval(sql->tid, cursor->event, &cursor->env);
+    struct sxt_value tid = sxt_expr_eval(sql->tid, cursor->event, &cursor->env);
+    sxt_sql_give(context, &tid);
     return NULL;
 }
 
-// One object with the members of the scopes from `first` to `last`.
-static struct sxt_error *read_json(struct cursor *cursor, enum sxt_scope first, enum sxt_scope last,
-                                   struct sxt_value *ret)
+static struct sxt_error *give_json(struct cursor *cursor, sqlite3_context *context, bool is_payload)
 {
-    struct sxt_text *json = &cursor->json;
-    json->length = 0;
-    for (enum sxt_scope scope = first; scope <= last; scope++) {
-        const struct sxt_field_class *root = sxt_scope_root(cursor->cls, scope);
-        if (!root || !root->child_count)
-            continue;
-        size_t joint = json->length ? --json->length : 0;
-        struct sxt_walk walk;
-        sxt_walk_start(&walk, cursor->event, scope);
-        sxt_walk_json(&walk, root, json);
-        SXT_TRY(sxt_text_error(json));
-        if (joint)
-            json->data[joint] = ',';
-    }
-    *ret = json->length ? sxt_bytes(json->data, json->length) : sxt_string("{}");
+    SXT_TRY(sxt_event_json_write(&cursor->json, cursor->sql->query->set, cursor->event,
+                                 is_payload ? SXT_PAYLOAD : SXT_COMMON_CONTEXT,
+                                 is_payload ? SXT_PAYLOAD : SXT_SPECIFIC_CONTEXT));
+    struct sxt_value text = sxt_bytes(cursor->json.text.data, cursor->json.text.length);
+    sxt_sql_give(context, &text);
     return NULL;
 }
 
-static void read_field(struct cursor *cursor, size_t field, struct sxt_value *ret)
+static void give_field(struct cursor *cursor, sqlite3_context *context, size_t field)
 {
     const struct sxt_event_table *table = cursor->table;
     const struct sxt_accessor *accessor =
         table->accessors[field * table->class_count + table->place_of_class[cursor->cls->index]];
-    if (accessor)
-        sxt_accessor_read(accessor, cursor->event, &cursor->env.scratch, ret);
+    struct sxt_value value;
+    if (accessor && sxt_accessor_read(accessor, cursor->event, &cursor->env.scratch, &value))
+        sxt_sql_give(context, &value);
 }
 
+// A column that is given nothing is null.
 static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column)
 {
     struct cursor *cursor = (struct cursor *)base;
     const struct sxt_event *event = cursor->event;
-    if (column == SXT_EVENT_NAME || column == SXT_EVENT_HOST) {
-        const struct sxt_host *hosts = cursor->sql->query->set->hosts;
-        sqlite3_result_text(context,
-                            column == SXT_EVENT_NAME ? cursor->cls->name : hosts[event->packet->host].name,
-                            -1, SQLITE_STATIC);
+    switch (column) {
+    case SXT_EVENT_TIME:
+        if (event->time != SXT_NO_TIME)
+            sqlite3_result_int64(context, event->time);
+        return SQLITE_OK;
+    case SXT_EVENT_HOST:
+        sqlite3_result_text(context, cursor->sql->query->set->hosts[event->packet->host].name, -1,
+                            SQLITE_STATIC);
+        return SQLITE_OK;
+    case SXT_EVENT_CPU:
+        if (sxt_event_cpu(event) != SXT_NO_CPU)
+            sqlite3_result_int(context, sxt_event_cpu(event));
+        return SQLITE_OK;
+    case SXT_EVENT_NAME:
+        sqlite3_result_text(context, cursor->cls->name, -1, SQLITE_STATIC);
+        return SQLITE_OK;
+    case SXT_EVENT_TID:
+        return sxt_sql_status(cursor->sql, give_tid(cursor, context));
+    default:
+        if (!cursor->table->has_fields)
+            return sxt_sql_status(cursor->sql, give_json(cursor, context, column == SXT_EVENT_FIELDS));
+        give_field(cursor, context, (size_t)column - SXT_FIRST_FIELD_COLUMN);
         return SQLITE_OK;
     }
-    struct sxt_value value = sxt_null();
-    struct sxt_error *err = NULL;
-    if (column == SXT_EVENT_TIME)
-        value = sxt_time_cell(event->time);
-    else if (column == SXT_EVENT_CPU)
-        value = sxt_event_cpu(event) == SXT_NO_CPU ? sxt_null() : sxt_int(sxt_event_cpu(event));
-    else if (column == SXT_EVENT_TID)
-        err = read_tid(cursor, &value);
-    else if (cursor->table->has_fields)
-        read_field(cursor, (size_t)column - SXT_FIRST_FIELD_COLUMN, &value);
-    else if (column == SXT_EVENT_FIELDS)
-        err = read_json(cursor, SXT_PAYLOAD, SXT_PAYLOAD, &value);
-    else
-        err = read_json(cursor, SXT_COMMON_CONTEXT, SXT_SPECIFIC_CONTEXT, &value);
-    sxt_sql_give(context, value);
-    return sxt_sql_status(cursor->sql, err);
 }
 
 // SQLite tells rows apart by this when it joins the answers to the sides of an OR, so it must not depend on
@@ -266,7 +258,7 @@ static int close_cursor(sqlite3_vtab_cursor *base)
     struct cursor *cursor = (struct cursor *)base;
     sxt_cursor_destroy(cursor->reader);
     sxt_expr_env_deinit(&cursor->env);
-    sxt_text_deinit(&cursor->json);
+    sxt_event_json_deinit(&cursor->json);
     free(cursor->counts);
     free(cursor);
     return SQLITE_OK;

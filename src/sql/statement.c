@@ -1,7 +1,6 @@
 // Runs a statement, and passes its rows to a sink.
-#include <stdio.h>
-
 #include "analysis/state/witness.h"
+#include "base/digits.h"
 #include "sql/database.h"
 
 struct result {
@@ -74,10 +73,15 @@ static struct sxt_error *name_columns(struct result *result)
 static struct sxt_error *read_cell(sqlite3_value *value, struct sxt_arena *scratch, struct sxt_value *ret)
 {
     int type = sqlite3_value_type(value);
-    if (type == SQLITE_INTEGER || type == SQLITE_FLOAT || type == SQLITE_NULL) {
-        *ret = type == SQLITE_INTEGER ? sxt_int(sqlite3_value_int64(value))
-               : type == SQLITE_FLOAT ? sxt_float(sqlite3_value_double(value))
-                                      : sxt_null();
+    // Member by member: a whole value that is built and then copied stalls the processor.
+    if (type == SQLITE_INTEGER) {
+        ret->kind = SXT_INT;
+        ret->i = sqlite3_value_int64(value);
+        return NULL;
+    }
+    if (type == SQLITE_FLOAT || type == SQLITE_NULL) {
+        ret->kind = type == SQLITE_FLOAT ? SXT_FLOAT : SXT_NULL;
+        ret->f = sqlite3_value_double(value);
         return NULL;
     }
     // Asking for text would copy it, to add a terminator.
@@ -85,14 +89,16 @@ static struct sxt_error *read_cell(sqlite3_value *value, struct sxt_arena *scrat
     size_t length = (size_t)sqlite3_value_bytes(value);
     if (length && !bytes)
         return sxt_no_memory();
-    *ret = sxt_bytes(length ? (const char *)bytes : "", length);
+    ret->kind = SXT_STRING;
+    ret->s.data = length ? (const char *)bytes : "";
+    ret->s.length = length;
     if (type == SQLITE_TEXT)
         return NULL;
     char *digits = sxt_arena_alloc(scratch, length + 1, 2);
     if (!digits)
         return sxt_no_memory();
     for (size_t i = 0; i < length; i++)
-        (void)snprintf(digits + 2 * i, 3, "%02x", bytes[i]);
+        sxt_put_hex_byte(digits + 2 * i, bytes[i]);
     *ret = sxt_bytes(digits, 2 * length);
     return NULL;
 }

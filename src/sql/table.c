@@ -101,18 +101,18 @@ const char *sxt_sql_type_name(enum sxt_column_type type)
     return names[type];
 }
 
-void sxt_sql_give(sqlite3_context *context, struct sxt_value value)
+void sxt_sql_give(sqlite3_context *context, const struct sxt_value *value)
 {
-    if (value.kind == SXT_STRING)
-        sqlite3_result_text64(context, value.s.length ? value.s.data : "", value.s.length,
+    if (value->kind == SXT_STRING)
+        sqlite3_result_text64(context, value->s.length ? value->s.data : "", value->s.length,
                               SQLITE_TRANSIENT, // NOLINT(performance-no-int-to-ptr)
                               SQLITE_UTF8);
-    else if (value.kind == SXT_FLOAT)
-        sqlite3_result_double(context, value.f);
-    else if (value.kind == SXT_NULL)
+    else if (value->kind == SXT_FLOAT)
+        sqlite3_result_double(context, value->f);
+    else if (value->kind == SXT_NULL)
         sqlite3_result_null(context);
     else // An unsigned value keeps its 64 bits.
-        sqlite3_result_int64(context, value.i);
+        sqlite3_result_int64(context, value->i);
 }
 
 bool sxt_sql_plan_add(sqlite3_index_info *info, int index, int op)

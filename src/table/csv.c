@@ -11,23 +11,46 @@ static bool looks_like_formula(struct sxt_str text)
     size_t at = 0;
     while (at < text.length && (text.data[at] == ' ' || text.data[at] == '\n'))
         at++;
-    return at < text.length && text.data[at] && strchr("=+-@\t\r", text.data[at]);
+    uint8_t first = at < text.length ? (uint8_t)text.data[at] : 0;
+    return first && first <= '@' && strchr("=+-@\t\r", first);
 }
 
 // Some spreadsheets split at semicolons and tabs, and would find a formula after one.
 static bool needs_quotes(struct sxt_str text)
 {
     for (size_t i = 0; i < text.length; i++) {
-        char c = text.data[i];
-        if (c == ',' || c == '"' || c == ';' || (unsigned char)c < ' ')
+        uint8_t c = (uint8_t)text.data[i];
+        if (c <= ';' && (c == ',' || c == '"' || c == ';' || c < ' '))
             return true;
     }
     return !text.length;
 }
 
+// A word at a time, up to each quote. It may leave a word of junk after the end.
+static char *put_doubling_quotes(char *at, struct sxt_str text)
+{
+    const uint64_t ones = UINT64_C(0x0101010101010101), low = 0x7f * ones;
+    size_t i = 0;
+    for (; i + 16 <= text.length; i += 8) {
+        uint64_t word = sxt_load_le64(text.data + i), others = word ^ ('"' * ones);
+        sxt_store_le64(at, word);
+        for (uint64_t quotes = ~(((others & low) + low) | others | low); quotes; quotes &= quotes - 1) {
+            unsigned place = (unsigned)__builtin_ctzll(quotes) / 8;
+            memcpy(++at + place, text.data + i + place, 8);
+        }
+        at += 8;
+    }
+    for (; i < text.length; i++) {
+        char c = text.data[i];
+        at[0] = at[1] = c;
+        at += 1 + (c == '"');
+    }
+    return at;
+}
+
 static void add_text(struct sxt_text *out, struct sxt_str text)
 {
-    char *at = sxt_text_reserve(out, 2 * text.length + 3);
+    char *at = sxt_text_reserve(out, 2 * text.length + 3 + sizeof(uint64_t));
     if (!at)
         return;
     bool quoted = needs_quotes(text);
@@ -35,13 +58,12 @@ static void add_text(struct sxt_text *out, struct sxt_str text)
         *at++ = '"';
     if (looks_like_formula(text))
         *at++ = '\'';
-    for (size_t i = 0; i < text.length; i++) {
-        if (text.data[i] == '"')
-            *at++ = '"';
-        *at++ = text.data[i];
-    }
-    if (quoted)
+    if (quoted) {
+        at = put_doubling_quotes(at, text);
         *at++ = '"';
+    } else {
+        at = mempcpy(at, text.data, text.length);
+    }
     sxt_text_commit(out, at);
 }
 

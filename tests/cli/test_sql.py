@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import pty
+import random
 import re
 import struct
 import subprocess
@@ -236,3 +237,11 @@ def test_the_viewer_only_selects(sextant, rows, tmp_path):
         for refused in (f"attach '{tmp_path}/made' as other", "select 1; select 2", ""):
             assert viewer.ask("sql", query=refused).status == 400
     assert not list(tmp_path.iterdir())
+
+
+def test_csv_keeps_quotes_wherever_they_fall(sextant, tmp_path):
+    generator = random.Random(1)
+    texts = ["".join(generator.choices('a"#¢', k=length)) for length in range(1, 70)] + ['"' * 40]
+    trace = write_trace(tmp_path, "string s;", "".join(f"{text}\0" for text in texts).encode())
+    exported = sextant("sql", "-q", "select s from tick", "--format", "csv", trace, status=0).stdout
+    assert [row["s"] for row in csv.DictReader(exported.splitlines())] == texts
