@@ -14,7 +14,8 @@ from viewer import Viewer
 ZSH_TAB = r"""
 zmodload zsh/zpty
 zpty shell zsh -f -i
-zpty -w shell "fpath=(${(q)1} \$fpath); autoload compinit; compinit -u -D; LISTMAX=999; stty rows 200 cols 200"
+zpty -w shell "fpath=(${(q)1} \$fpath); autoload compinit; compinit -u -D"
+zpty -w shell "LISTMAX=999; stty rows 200 cols 200"
 zpty -w shell 'finish() { print; print FINI""SHED; exit }; zle -N finish; bindkey "^B" finish; print REA""DY'
 zpty -r shell seen '*READY*'
 zpty -w -n shell "$2"$'\t\C-b'
