@@ -55,8 +55,9 @@ static struct sxt_error *run(const sextant_traces *traces, const char *name, con
 {
     const struct sxt_analysis *analysis;
     SXT_TRY(sxt_analysis_find(name, &analysis));
-    if (!analysis->tables || analysis->records)
-        return sxt_fail(SXT_E_USAGE, "%s makes no tables from open traces", name);
+    if (!analysis->tables || analysis->records || analysis->writes)
+        return sxt_fail(SXT_E_USAGE, "%s is for the command line: it writes lines or files, and no tables",
+                        name);
     SXT_AUTO(sxt_request) struct sxt_request *request = NULL;
     SXT_TRY(create_request(traces, analysis, options, &request));
     struct sxt_paths paths = {traces->paths.items, traces->paths.count};

@@ -178,6 +178,7 @@ def test_a_reader_can_stop_an_analysis(probe):
     [
         (["run", "latncy"], USAGE, "latency"),
         (["run", "print"], USAGE, "no tables"),
+        (["run", "convert"], USAGE, "command line"),
         (["run", "stats", "no-sync", "true"], USAGE, "sextant_traces_open"),
         (["run", "stats", "format", "csv"], USAGE, "rows"),
         (["run", "latency", "check", "max < 1ns"], CHECK, "does not hold"),
