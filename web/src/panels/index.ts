@@ -5,6 +5,7 @@ import { Clocks } from "./Clocks";
 import { Events } from "./Events";
 import { Latency } from "./Latency";
 import { Path } from "./Path";
+import { Sql } from "./Sql";
 import { State } from "./State";
 import { Statistics } from "./Statistics";
 import { Why } from "./Why";
@@ -27,4 +28,5 @@ export const panels: Panel[] = [
   { id: "state", title: "State", component: State },
   { id: "calls", title: "Calls", component: Calls },
   { id: "clocks", title: "Clocks", component: Clocks },
+  { id: "sql", title: "SQL", component: Sql },
 ];
