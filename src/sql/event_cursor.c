@@ -2,9 +2,12 @@
 //
 // A statement that needs no more than names, grouped, gets them from a count of each class. Those rows come
 // in the order of their names, so SQLite has nothing to sort.
+#include <math.h>
+
 #include "analysis/count.h"
 #include "sql/event_json.h"
 #include "sql/event_table.h"
+#include "sql/shortcut.h"
 #include "trace/cursor.h"
 
 enum way { READ_EVENTS, COUNT_EVENTS };
@@ -21,7 +24,7 @@ struct cursor {
     size_t next; // In the batch, or among the table's classes.
     const struct sxt_event *event;
     struct sxt_expr_env env;
-    struct sxt_event_json json;
+    struct sxt_event_json payload, contexts;
 
     uint64_t *counts; // By class index. Only when counting.
     uint64_t left;    // Rows of this class yet to come.
@@ -135,6 +138,69 @@ static struct sxt_error *begin(struct cursor *cursor, enum way way, struct sxt_s
                              &cursor->reader);
 }
 
+static struct sxt_error *read_json(struct cursor *cursor, bool is_payload, struct sxt_value *ret)
+{
+    struct sxt_event_json *json = is_payload ? &cursor->payload : &cursor->contexts;
+    SXT_TRY(sxt_event_json_write(json, cursor->sql->query->set, cursor->event,
+                                 is_payload ? SXT_PAYLOAD : SXT_COMMON_CONTEXT,
+                                 is_payload ? SXT_PAYLOAD : SXT_SPECIFIC_CONTEXT));
+    *ret = sxt_bytes(json->text.data, json->text.length);
+    return NULL;
+}
+
+static void read_field(struct cursor *cursor, size_t field, struct sxt_value *ret)
+{
+    const struct sxt_event_table *table = cursor->table;
+    const struct sxt_accessor *accessor =
+        table->accessors[field * table->class_count + table->place_of_class[cursor->cls->index]];
+    if (!accessor || !sxt_accessor_read(accessor, cursor->event, &cursor->env.scratch, ret))
+        *ret = sxt_null();
+    // As SQLite holds them.
+    if (ret->kind == SXT_UINT || ret->kind == SXT_BOOL)
+        ret->kind = SXT_INT;
+    else if (ret->kind == SXT_FLOAT && isnan(ret->f))
+        *ret = sxt_null();
+}
+
+// Text is good until the next event.
+static inline struct sxt_error *read_column(struct cursor *cursor, int column, struct sxt_value *ret)
+{
+    struct sxt_sql *sql = cursor->sql;
+    const struct sxt_event *event = cursor->event;
+    if (column == SXT_EVENT_TIME) {
+        *ret = sxt_time_cell(event->time);
+    } else if (column == SXT_EVENT_HOST) {
+        *ret = sxt_string(sql->query->set->hosts[event->packet->host].name);
+    } else if (column == SXT_EVENT_CPU) {
+        *ret = sxt_event_cpu(event) == SXT_NO_CPU ? sxt_null() : sxt_int(sxt_event_cpu(event));
+    } else if (column == SXT_EVENT_NAME) {
+        *ret = sxt_string(cursor->cls->name);
+    } else if (column == SXT_EVENT_TID) {
+        if (!sql->tid)
+            SXT_TRY(sxt_expr_create(sql->query->set, NULL, "$tid", &sql->tid));
+        *ret = sxt_expr_eval(sql->tid, event, &cursor->env);
+    } else if (cursor->table->has_fields) {
+        read_field(cursor, (size_t)column - SXT_FIRST_FIELD_COLUMN, ret);
+    } else {
+        return read_json(cursor, column == SXT_EVENT_FIELDS, ret);
+    }
+    return NULL;
+}
+
+static struct sxt_error *take_shortcut(struct cursor *cursor, struct sxt_sql_shortcut *shortcut)
+{
+    shortcut->taken = true;
+    SXT_TRY(sxt_report_begin(shortcut->report, shortcut->table, NULL, 0));
+    for (;;) {
+        SXT_TRY(next_read(cursor));
+        if (cursor->ended)
+            return NULL;
+        for (size_t i = 0; i < shortcut->columns.count; i++)
+            SXT_TRY(read_column(cursor, shortcut->columns.items[i], &shortcut->cells[i]));
+        SXT_TRY(sxt_report_row(shortcut->report, shortcut->cells));
+    }
+}
+
 static int start(sqlite3_vtab_cursor *base, int way, const char *conditions, int count,
                  sqlite3_value **values)
 {
@@ -158,68 +224,22 @@ static int start(sqlite3_vtab_cursor *base, int way, const char *conditions, int
     if (cursor->ended)
         return SQLITE_OK;
     int status = sxt_sql_status(cursor->sql, begin(cursor, (enum way)way, span));
+    if (status == SQLITE_OK && cursor->reader && cursor->sql->shortcut)
+        return sxt_sql_status(cursor->sql, take_shortcut(cursor, cursor->sql->shortcut));
     return status == SQLITE_OK ? next(base) : status;
 }
 
-static struct sxt_error *give_tid(struct cursor *cursor, sqlite3_context *context)
-{
-    struct sxt_sql *sql = cursor->sql;
-    if (!sql->tid)
-        SXT_TRY(sxt_expr_create(sql->query->set, NULL, "$tid", &sql->tid));
-    struct sxt_value tid = sxt_expr_eval(sql->tid, cursor->event, &cursor->env);
-    sxt_sql_give(context, &tid);
-    return NULL;
-}
-
-static struct sxt_error *give_json(struct cursor *cursor, sqlite3_context *context, bool is_payload)
-{
-    SXT_TRY(sxt_event_json_write(&cursor->json, cursor->sql->query->set, cursor->event,
-                                 is_payload ? SXT_PAYLOAD : SXT_COMMON_CONTEXT,
-                                 is_payload ? SXT_PAYLOAD : SXT_SPECIFIC_CONTEXT));
-    struct sxt_value text = sxt_bytes(cursor->json.text.data, cursor->json.text.length);
-    sxt_sql_give(context, &text);
-    return NULL;
-}
-
-static void give_field(struct cursor *cursor, sqlite3_context *context, size_t field)
-{
-    const struct sxt_event_table *table = cursor->table;
-    const struct sxt_accessor *accessor =
-        table->accessors[field * table->class_count + table->place_of_class[cursor->cls->index]];
-    struct sxt_value value;
-    if (accessor && sxt_accessor_read(accessor, cursor->event, &cursor->env.scratch, &value))
-        sxt_sql_give(context, &value);
-}
-
-// A column that is given nothing is null.
 static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column)
 {
     struct cursor *cursor = (struct cursor *)base;
-    const struct sxt_event *event = cursor->event;
-    switch (column) {
-    case SXT_EVENT_TIME:
-        if (event->time != SXT_NO_TIME)
-            sqlite3_result_int64(context, event->time);
-        return SQLITE_OK;
-    case SXT_EVENT_HOST:
-        sqlite3_result_text(context, cursor->sql->query->set->hosts[event->packet->host].name, -1,
-                            SQLITE_STATIC);
-        return SQLITE_OK;
-    case SXT_EVENT_CPU:
-        if (sxt_event_cpu(event) != SXT_NO_CPU)
-            sqlite3_result_int(context, sxt_event_cpu(event));
-        return SQLITE_OK;
-    case SXT_EVENT_NAME:
+    if (column == SXT_EVENT_NAME) {
         sqlite3_result_text(context, cursor->cls->name, -1, SQLITE_STATIC);
         return SQLITE_OK;
-    case SXT_EVENT_TID:
-        return sxt_sql_status(cursor->sql, give_tid(cursor, context));
-    default:
-        if (!cursor->table->has_fields)
-            return sxt_sql_status(cursor->sql, give_json(cursor, context, column == SXT_EVENT_FIELDS));
-        give_field(cursor, context, (size_t)column - SXT_FIRST_FIELD_COLUMN);
-        return SQLITE_OK;
     }
+    struct sxt_value value = sxt_null();
+    struct sxt_error *err = read_column(cursor, column, &value);
+    sxt_sql_give(context, &value);
+    return sxt_sql_status(cursor->sql, err);
 }
 
 // SQLite tells rows apart by this when it joins the answers to the sides of an OR, so it must not depend on
@@ -258,7 +278,8 @@ static int close_cursor(sqlite3_vtab_cursor *base)
     struct cursor *cursor = (struct cursor *)base;
     sxt_cursor_destroy(cursor->reader);
     sxt_expr_env_deinit(&cursor->env);
-    sxt_event_json_deinit(&cursor->json);
+    sxt_event_json_deinit(&cursor->payload);
+    sxt_event_json_deinit(&cursor->contexts);
     free(cursor->counts);
     free(cursor);
     return SQLITE_OK;

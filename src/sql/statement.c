@@ -1,7 +1,7 @@
 // Runs a statement, and passes its rows to a sink.
 #include "analysis/state/witness.h"
 #include "base/digits.h"
-#include "sql/database.h"
+#include "sql/shortcut.h"
 
 struct result {
     sqlite3_stmt *statement;
@@ -9,6 +9,7 @@ struct result {
     struct sxt_column *columns;
     struct sxt_value *cells;
     int count;
+    struct sxt_sql_shortcut shortcut;
     struct sxt_sql_names names;
     struct sxt_arena scratch; // For one row.
 };
@@ -16,6 +17,7 @@ struct result {
 static void result_deinit(struct result *result)
 {
     sqlite3_finalize(result->statement);
+    free(result->shortcut.columns.items);
     sxt_sql_names_deinit(&result->names);
     sxt_arena_deinit(&result->scratch);
 }
@@ -107,7 +109,8 @@ static struct sxt_error *read_cell(sqlite3_value *value, struct sxt_arena *scrat
 static struct sxt_error *pass_rows(struct sxt_sql *sql, struct result *result, int status,
                                    struct sxt_report *report)
 {
-    SXT_TRY(sxt_report_begin(report, &result->table, NULL, 0));
+    if (!result->shortcut.taken)
+        SXT_TRY(sxt_report_begin(report, &result->table, NULL, 0));
     for (; status == SQLITE_ROW; status = sqlite3_step(result->statement)) {
         sxt_arena_reset(&result->scratch);
         for (int i = 0; i < result->count; i++)
@@ -132,6 +135,25 @@ static struct sxt_error *show_times_briefly(const struct sxt_sql *sql, const str
     return NULL;
 }
 
+static struct sxt_error *answer(struct sxt_sql *sql, struct result *result, struct sxt_sink *sink)
+{
+    SXT_TRY(name_columns(result));
+    const struct sxt_table *const tables[] = {&result->table, NULL};
+    SXT_AUTO(sxt_report) struct sxt_report *report = NULL;
+    SXT_TRY(sxt_report_create(sink, tables, &result->table, &report));
+    SXT_TRY(show_times_briefly(sql, result, report));
+
+    struct sxt_sql_shortcut *shortcut = &result->shortcut;
+    *shortcut = (struct sxt_sql_shortcut){.report = report, .table = &result->table, .cells = result->cells};
+    SXT_TRY(sxt_sql_find_shortcut(result->statement, shortcut));
+    sql->shortcut = shortcut->columns.count ? shortcut : NULL;
+    int status = sqlite3_step(result->statement);
+    sql->shortcut = NULL;
+    if (status != SQLITE_ROW && status != SQLITE_DONE && !shortcut->taken)
+        return sxt_sql_error(sql, status);
+    return sxt_report_finish(report, pass_rows(sql, result, status, report));
+}
+
 struct sxt_error *sxt_sql_run(struct sxt_sql *sql, const char **text, struct sxt_sink *sink)
 {
     SXT_AUTO(result) struct result result = {0};
@@ -140,19 +162,11 @@ struct sxt_error *sxt_sql_run(struct sxt_sql *sql, const char **text, struct sxt
         return NULL;
     if (sql->mode == SXT_SQL_READ_ONLY && !sqlite3_stmt_readonly(result.statement))
         return sxt_fail(SXT_E_USAGE, "only SELECT can be used here");
-    int status = sqlite3_step(result.statement);
     result.count = sqlite3_column_count(result.statement);
-    while (!result.count && status == SQLITE_ROW)
+    if (result.count)
+        return answer(sql, &result, sink);
+    int status = SQLITE_ROW;
+    while (status == SQLITE_ROW)
         status = sqlite3_step(result.statement);
-    if (status != SQLITE_ROW && status != SQLITE_DONE)
-        return sxt_sql_error(sql, status);
-    if (!result.count)
-        return NULL;
-
-    SXT_TRY(name_columns(&result));
-    const struct sxt_table *const tables[] = {&result.table, NULL};
-    SXT_AUTO(sxt_report) struct sxt_report *report = NULL;
-    SXT_TRY(sxt_report_create(sink, tables, &result.table, &report));
-    SXT_TRY(show_times_briefly(sql, &result, report));
-    return sxt_report_finish(report, pass_rows(sql, &result, status, report));
+    return status == SQLITE_DONE ? NULL : sxt_sql_error(sql, status);
 }

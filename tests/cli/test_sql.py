@@ -245,3 +245,17 @@ def test_csv_keeps_quotes_wherever_they_fall(sextant, tmp_path):
     trace = write_trace(tmp_path, "string s;", "".join(f"{text}\0" for text in texts).encode())
     exported = sextant("sql", "-q", "select s from tick", "--format", "csv", trace, status=0).stdout
     assert [row["s"] for row in csv.DictReader(exported.splitlines())] == texts
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select context, fields, tid, name, cpu, host, time, fields from events",
+        'select * from "message:actor_send"',
+        "select 7, cpu from events",
+        "select cpu from events where 0",
+        "select cpu from events where cpu",
+    ],
+)
+def test_an_export_gives_what_sqlite_would(rows, query):
+    assert rows(query) == rows(f"{query} limit 1000000")
