@@ -13,23 +13,20 @@ export interface Thread {
 export const threadOf = (host: Cell | undefined, tid: Cell | undefined): Thread | null =>
   typeof host === "string" && tid ? { host, tid: Number(tid) } : null;
 
-export function visit(span: Span, thread: Thread | null): void {
+/** Shows a span, and the thread's row. With `withPath` it draws the thread's path, which pins the threads on it. */
+export function visit(span: Span, thread: Thread | null, withPath = false): void {
+  const { begin, end } = span;
   batch(() => {
     zoomTo(span);
-    select(span);
-    cursor.value = span.begin;
+    select({ begin, end });
+    cursor.value = begin;
     if (!thread) return;
     selectedRow.value = threadRow(thread.host, thread.tid);
-    pin(selectedRow.value);
+    if (withPath && lacking("path") === null) showPath({ begin, end, host: thread.host, thread: String(thread.tid) });
+    else pin(selectedRow.value);
   });
 }
 
-/** Visits a span and draws the thread's critical path over it, which pins the threads that it passes through. */
-export function explain(span: Span, thread: Thread | null): void {
-  batch(() => {
-    visit(span, thread);
-    if (thread && lacking("path") === null) showPath({ ...span, host: thread.host, thread: String(thread.tid) });
-  });
-}
+export const explain = (span: Span, thread: Thread | null): void => visit(span, thread, true);
 
 export const isSelected = ({ begin, end }: Span): boolean => selection.value?.begin === begin && selection.value.end === end;

@@ -1,0 +1,37 @@
+"""Writes a small trace for the browser tests: traces.py NAME FOLDER, with tests/cli on the path."""
+
+import sys
+from pathlib import Path
+
+from kernel_traces import SLEEPING, KernelTrace
+from program_trace import event, write_program_trace
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def markup(folder: Path) -> None:
+    """A thread whose name is markup keeps the CPU from the last of 20 jobs."""
+    trace = KernelTrace(names={7: MARKUP})
+    for job in range(20):
+        start = 1_000_000 * (job + 1)
+        held = 500_000 if job == 19 else 1_000
+        trace.wake(start - 100, 0, 8)
+        trace.switch(start, 0, 0, 8)
+        trace.event(start + 100, 0, "job_begin", id=job)
+        trace.switch(start + 200, 0, 8, 7)
+        trace.syscall(start + 300, start + 400, 0, "read", 5, fd=3)
+        trace.switch(start + held, 0, 7, 8)
+        trace.event(start + held + 100, 0, "job_end", id=job)
+        trace.switch(start + held + 200, 0, 8, 0, SLEEPING)
+    trace.write(folder)
+
+
+def calls(folder: Path) -> None:
+    """0xa runs for 10 us, and calls 0xb for 2 us and then for 4."""
+    steps = [(1, "entry", 0xA), (2, "entry", 0xB), (4, "exit", 0xB), (5, "entry", 0xB), (9, "exit", 0xB)]
+    steps.append((11, "exit", 0xA))
+    write_program_trace(folder, [event(us * 1000, f"cyg_profile:func_{edge}", at) for us, edge, at in steps])
+
+
+if __name__ == "__main__":
+    {"markup": markup, "calls": calls}[sys.argv[1]](Path(sys.argv[2]))
