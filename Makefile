@@ -29,6 +29,8 @@ test:
 	@cmake --build $(BUILD) --target all unit_tests
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $$(nproc)
 	tools/pytest --numprocesses auto
+	tools/web-tool vitest run --dir src
+	node --test web/tests/*.test.js
 
 demo: all
 	$(BUILD)/sextant why demo/three-tier-small.tar.xz

@@ -156,8 +156,10 @@ export async function getDensity(span: Span, buckets: number, abort?: AbortSigna
 }
 
 export interface TraceEvent {
+  /** 0 in a trace without a clock. */
   time: bigint;
-  host: string;
+  /** An index in the status's hosts. */
+  host: number;
   cpu: number | null;
   name: string;
   tid: number | null;
@@ -179,7 +181,7 @@ export async function getEvents(
 ): Promise<EventPage> {
   const params = { ...query, filter: query.filter || null, backward: query.backward || null };
   const reply = await get<Wire<EventPage>>("events", params, abort);
-  const rows = reply.rows.map((row) => ({ ...row, time: BigInt(row.time), gap: optional(row.gap) }));
+  const rows = reply.rows.map((row) => ({ ...row, time: optional(row.time) ?? 0n, gap: optional(row.gap) }));
   return { ...reply, rows, scanned_to: optional(reply.scanned_to) };
 }
 

@@ -13,11 +13,24 @@ import { chromium } from "playwright-core";
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const SEXTANT = process.env.SEXTANT ?? join(ROOT, "build/sextant");
 const PATIENCE_MS = 30_000;
-const QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
+const QUIET = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--no-first-run",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+];
 
 function findChromium() {
-  const places = process.env.PATH.split(delimiter).flatMap((folder) => ["chromium", "chromium-browser"].map((name) => join(folder, name)));
-  return process.env.CHROMIUM ?? places.find(existsSync) ?? assert.fail("chromium is not on PATH: install it, or set CHROMIUM");
+  const places = process.env.PATH.split(delimiter).flatMap((folder) =>
+    ["chromium", "chromium-browser"].map((name) => join(folder, name)),
+  );
+  return (
+    process.env.CHROMIUM ??
+    places.find(existsSync) ??
+    assert.fail("chromium is not on PATH: install it, or set CHROMIUM")
+  );
 }
 
 /** Tries again until `check` stops throwing. */
@@ -51,7 +64,9 @@ export class Bench {
   write(name) {
     const folder = join(this.#folder, name);
     mkdirSync(folder);
-    execFileSync("python3", ["-B", join(ROOT, "web/tests/traces.py"), name, folder], { env: { ...this.#env, PYTHONPATH: join(ROOT, "tests/cli") } });
+    execFileSync("python3", ["-B", join(ROOT, "web/tests/traces.py"), name, folder], {
+      env: { ...this.#env, PYTHONPATH: join(ROOT, "tests/cli") },
+    });
     return folder;
   }
 
@@ -68,10 +83,16 @@ export class Bench {
 
   #serve(trace) {
     if (!this.#servers.has(trace)) {
-      const child = spawn(SEXTANT, ["view", "--port", "0", "--no-open", trace], { env: this.#env, stdio: ["ignore", "pipe", "ignore"] });
+      const child = spawn(SEXTANT, ["view", "--port", "0", "--no-open", trace], {
+        env: this.#env,
+        stdio: ["ignore", "pipe", "ignore"],
+      });
       const ended = once(child, "exit");
       const printed = once(createInterface(child.stdout), "line").then(([line]) => line);
-      const address = Promise.race([printed, ended.then(([status]) => assert.fail(`sextant view ended with status ${status}`))]);
+      const address = Promise.race([
+        printed,
+        ended.then(([status]) => assert.fail(`sextant view ended with status ${status}`)),
+      ]);
       this.#servers.set(trace, { child, ended, address });
     }
     return this.#servers.get(trace).address;
@@ -86,7 +107,11 @@ export class Bench {
     page.setDefaultTimeout(PATIENCE_MS);
     page.on("console", (message) => message.type() === "error" && viewer.errors.push(message.text()));
     page.on("pageerror", (error) => viewer.errors.push(String(error)));
-    page.on("request", (request) => new URL(request.url()).origin === new URL(address).origin || viewer.errors.push(request.url()));
+    page.on(
+      "request",
+      (request) =>
+        new URL(request.url()).origin === new URL(address).origin || viewer.errors.push(request.url()),
+    );
     try {
       await page.goto(address);
       await steps(viewer, page);
@@ -133,7 +158,9 @@ class Viewer {
     return this.page.locator(`table[aria-label^="${table}"]`).evaluate((element, only) => {
       const titles = [...element.tHead.rows[0].cells].map((cell) => cell.textContent);
       const rows = [...element.tBodies[0].querySelectorAll(only)];
-      return rows.map((row) => Object.fromEntries([...row.cells].map((cell, i) => [titles[i], cell.textContent])));
+      return rows.map((row) =>
+        Object.fromEntries([...row.cells].map((cell, i) => [titles[i], cell.textContent])),
+      );
     }, only);
   }
 

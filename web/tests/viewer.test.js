@@ -16,10 +16,14 @@ after(() => bench.close());
 /** The page shows three significant digits. */
 function assertDuration(text, nanoseconds) {
   const [value, unit] = text.split(" ");
-  assert.ok(Math.abs(value * UNITS[unit] - nanoseconds) <= nanoseconds * 0.005, `${text} is not ${nanoseconds} ns`);
+  assert.ok(
+    Math.abs(value * UNITS[unit] - nanoseconds) <= nanoseconds * 0.005,
+    `${text} is not ${nanoseconds} ns`,
+  );
 }
 
-const timeOfDay = (time) => `${new Date(Number(time.slice(0, -6))).toISOString().slice(11, 19)}.${time.slice(-9)}`;
+const timeOfDay = (time) =>
+  `${new Date(Number(time.slice(0, -6))).toISOString().slice(11, 19)}.${time.slice(-9)}`;
 const brief = (rows) => rows.map(({ time, event }) => `${time} ${event}`);
 const pinnedNames = (page) => page.locator(".pins .name").allTextContents();
 const windowOf = (viewer) => [viewer.state().begin, viewer.state().end].map(BigInt);
@@ -30,29 +34,40 @@ function printed(options) {
 }
 
 async function pickRequest(viewer, id) {
-  await viewer.rows("Slowest pairs").filter({ has: viewer.page.getByText(`id ${id}`, { exact: true }) }).click();
+  await viewer
+    .rows("Slowest pairs")
+    .filter({ has: viewer.page.getByText(`id ${id}`, { exact: true }) })
+    .click();
   await eventually(async () => assert.ok((await pinnedNames(viewer.page)).length > 1));
 }
 
 // In both recordings, the request was made to wait for a mutex that db-compactor held.
-for (const [trace, id] of [[DEMO, 13], [FULL, 84]]) {
+for (const [trace, id] of [
+  [DEMO, 13],
+  [FULL, 84],
+]) {
   const skip = !existsSync(trace) && `no reference trace at ${trace}`;
   test(`one click leads from the first screen to the cause of request ${id}`, { skip }, () =>
     bench.visit(trace, async (viewer, page) => {
       await pickRequest(viewer, id);
-      const expected = bench.tables(`sextant why ${trace}`).causes.find((cause) => cause.id === id && cause.rank === 1);
+      const expected = bench
+        .tables(`sextant why ${trace}`)
+        .causes.find((cause) => cause.id === id && cause.rank === 1);
       const [first] = await viewer.read("Causes");
       assert.match(first.cause, /waited for a lock while db-compactor was running/);
       assertDuration(first.time, expected.time);
       assert.ok((await pinnedNames(page)).includes("db-compactor"));
       await eventually(() => assert.equal(viewer.state().path, `${expected.start},${expected.end}`));
       const [begin, end] = windowOf(viewer);
-      assert.ok(begin <= BigInt(expected.start) && end >= BigInt(expected.end) && end - begin < 2 * expected.latency);
+      assert.ok(
+        begin <= BigInt(expected.start) && end >= BigInt(expected.end) && end - begin < 2 * expected.latency,
+      );
 
       await viewer.open("Path");
       const [longest] = await viewer.read("Where the time went");
       assert.deepEqual([longest.comm, longest.state], ["db-compactor", "running"]);
-    }));
+    }),
+  );
 }
 
 test("the keyboard alone reaches a cause, and zooms", () =>
@@ -77,7 +92,11 @@ test("the keyboard alone reaches a cause, and zooms", () =>
 test("a layer adds to the picture, and leaves no mark when it goes", () =>
   bench.visit(DEMO, async (viewer, page) => {
     await pickRequest(viewer, 13);
-    const picture = () => page.locator('.rows[aria-busy="false"] .plot canvas').first().evaluate((canvas) => canvas.toDataURL());
+    const picture = () =>
+      page
+        .locator('.rows[aria-busy="false"] .plot canvas')
+        .first()
+        .evaluate((canvas) => canvas.toDataURL());
     for (const layer of ["path", "wakeups", "packets"]) {
       const button = page.locator(`[data-layer="${layer}"]`);
       const before = await eventually(async () => {
@@ -101,7 +120,12 @@ test("the address brings the whole view back", () =>
     await viewer.type("Filter", SWITCHES);
     await eventually(() => assert.equal(viewer.state().filter, SWITCHES));
     await viewer.settled();
-    const look = async () => [viewer.state(), await pinnedNames(page), await viewer.read("Events"), await page.locator('.layer[aria-pressed="true"]').allTextContents()];
+    const look = async () => [
+      viewer.state(),
+      await pinnedNames(page),
+      await viewer.read("Events"),
+      await page.locator('.layer[aria-pressed="true"]').allTextContents(),
+    ];
     const before = await look();
     await page.reload();
     await eventually(async () => assert.deepEqual(await look(), before));
@@ -117,11 +141,16 @@ test("the event table filters, scrolls and ends as print does", () =>
     await page.getByRole("grid").hover();
     for (let row = 60; row <= 300; row += 60) {
       await page.mouse.wheel(0, 60 * 24);
-      await eventually(async () => assert.deepEqual((await shown()).slice(0, 5), expected.slice(row, row + 5)));
+      await eventually(async () =>
+        assert.deepEqual((await shown()).slice(0, 5), expected.slice(row, row + 5)),
+      );
       await viewer.settled();
     }
     const [one, next] = await viewer.read("Events");
-    assertDuration(next.gap.slice(1), Number(BigInt(next.time.slice(6).replace(".", "")) - BigInt(one.time.slice(6).replace(".", ""))));
+    assertDuration(
+      next.gap.slice(1),
+      Number(BigInt(next.time.slice(6).replace(".", "")) - BigInt(one.time.slice(6).replace(".", ""))),
+    );
     await page.getByRole("grid").press("End");
     await eventually(async () => assert.deepEqual((await shown()).slice(-5), expected.slice(-5)));
   }));
@@ -140,11 +169,17 @@ test("a wrong filter is explained, and can be put right", () =>
 test("search steps both ways, and the table and the timeline follow each other", () =>
   bench.visit(DEMO, async (viewer, page) => {
     const hits = printed(`--filter '$name == "app:query_begin"'`);
-    const assertCurrent = (hit) => eventually(async () => assert.deepEqual(brief(await viewer.read("Events", "[aria-current]")), [hit]));
+    const assertCurrent = (hit) =>
+      eventually(async () => assert.deepEqual(brief(await viewer.read("Events", "[aria-current]")), [hit]));
     await viewer.open("Events");
     await page.keyboard.press("/");
     await page.locator("#event-search:focus").fill("query_begin");
-    for (const [key, hit] of [["Enter", 0], ["Enter", 1], ["Enter", 2], ["Shift+Enter", 1]]) {
+    for (const [key, hit] of [
+      ["Enter", 0],
+      ["Enter", 1],
+      ["Enter", 2],
+      ["Shift+Enter", 1],
+    ]) {
       await page.keyboard.press(key);
       await assertCurrent(hits[hit]);
     }
@@ -161,20 +196,31 @@ test("latency has the command line's figures, for the pair that is chosen", () =
     await viewer.open("Latency");
     await viewer.type("From", "app:query_begin");
     await viewer.type("To", "app:query_end");
-    const { worst, summary } = bench.tables(`sextant latency --from app:query_begin --to app:query_end ${DEMO}`);
+    const { worst, summary } = bench.tables(
+      `sextant latency --from app:query_begin --to app:query_end ${DEMO}`,
+    );
     await eventually(async () => {
       const rows = (await viewer.read("Slowest")).slice(0, worst.length);
-      assert.deepEqual(rows.map(({ id, start }) => [Number(id), start]), worst.map(({ id, start }) => [id, timeOfDay(start)]));
+      assert.deepEqual(
+        rows.map(({ id, start }) => [Number(id), start]),
+        worst.map(({ id, start }) => [id, timeOfDay(start)]),
+      );
     });
     assertDuration(await page.locator('dt:text-is("p50") + dd').textContent(), summary[0].p50);
     assert.deepEqual(bench.tables(await viewer.command()).summary, summary);
     await viewer.rows("Slowest").first().click();
     await eventually(() => assert.equal(viewer.state().select, `${worst[0].start},${worst[0].end}`));
 
-    for (const [name, command] of [["System calls", "syscalls"], ["Scheduling", "sched"], ["Disk I/O", "io"]]) {
+    for (const [name, command] of [
+      ["System calls", "syscalls"],
+      ["Scheduling", "sched"],
+      ["Disk I/O", "io"],
+    ]) {
       await viewer.button(name).click();
       const [longest] = bench.tables(`sextant ${command} ${DEMO}`).worst;
-      await eventually(async () => assert.equal((await viewer.read("Longest"))[0].start, timeOfDay(longest.start)));
+      await eventually(async () =>
+        assert.equal((await viewer.read("Longest"))[0].start, timeOfDay(longest.start)),
+      );
     }
     // With only one of the two events chosen, the server may refuse.
     viewer.errors = viewer.errors.filter((text) => !/status of 4\d\d/.test(text));
@@ -187,7 +233,10 @@ test("statistics and state follow the selection, with the command line's figures
     await viewer.open("Statistics");
     const { events } = bench.tables(`sextant stats --begin ${start}ns --end ${BigInt(end) - 1n}ns ${DEMO}`);
     const counted = await viewer.read("Event counts");
-    assert.deepEqual(counted.map(({ name, count }) => ({ name, count: Number(count.replaceAll(",", "")) })), events);
+    assert.deepEqual(
+      counted.map(({ name, count }) => ({ name, count: Number(count.replaceAll(",", "")) })),
+      events,
+    );
     assert.deepEqual(bench.tables(await viewer.command()).events, events);
 
     await viewer.open("State");
@@ -202,27 +251,38 @@ test("clocks show the fit and its plots, and switch to raw time", () =>
     await viewer.open("Clocks");
     const { hosts } = bench.tables(`sextant sync ${DEMO}`);
     (await viewer.read("Clocks")).forEach((row, i) => assertDuration(row.error, hosts[i].error));
-    await eventually(async () => assert.ok(await page.locator(".p-picture").evaluate((image) => image.naturalWidth)));
+    await eventually(async () =>
+      assert.ok(await page.locator(".p-picture").evaluate((image) => image.naturalWidth)),
+    );
     await viewer.button("Raw time").click();
     await viewer.open("Events");
     await viewer.type("Filter", '$host == "db"');
-    const raw = /"time": ?(\d+)/.exec(bench.shell(`sextant print --format json --filter '$host == "db"' --limit 1 ${DEMO}`))[1];
+    const raw = /"time": ?(\d+)/.exec(
+      bench.shell(`sextant print --format json --filter '$host == "db"' --limit 1 ${DEMO}`),
+    )[1];
     await eventually(async () => assert.equal((await viewer.read("Events"))[0].time, timeOfDay(raw)));
   }));
 
 test("a panel that cannot run says what to record", () =>
   bench.visit(DEMO, async (viewer, page) => {
     await viewer.open("Calls");
-    assert.match(await page.locator(".p-notice").textContent(), /lttng enable-event --userspace 'lttng_ust_cyg_profile/);
+    assert.match(
+      await page.locator(".p-notice").textContent(),
+      /lttng enable-event --userspace 'lttng_ust_cyg_profile/,
+    );
   }));
 
 test("calls are drawn in order of time, and added up by stack", () =>
   bench.visit(bench.write("calls"), async (viewer, page) => {
     const flames = page.locator(".p-flames");
     await viewer.open("Calls");
-    await eventually(async () => assert.deepEqual((await flames.locator("span").allTextContents()).sort(), ["0xa", "0xb", "0xb"]));
+    await eventually(async () =>
+      assert.deepEqual((await flames.locator("span").allTextContents()).sort(), ["0xa", "0xb", "0xb"]),
+    );
     await viewer.button("Flame graph").click();
-    await eventually(async () => assert.deepEqual(await flames.locator("span").allTextContents(), ["all", "0xa", "0xb"]));
+    await eventually(async () =>
+      assert.deepEqual(await flames.locator("span").allTextContents(), ["all", "0xa", "0xb"]),
+    );
     await flames.press("ArrowDown");
     await flames.press("ArrowDown");
     assert.equal(await flames.locator("p").textContent(), "0xb: 6.00 µs");

@@ -24,15 +24,31 @@ function Chart() {
   const query = { begin, end, host, tid, pixels: RESOLUTION };
   const { data, error } = useRequest((abort) => getFlames(query, abort), query);
   const boxes = useMemo(
-    () => data?.frames.map((frame) => ({ ...frame, start: Number(frame.begin - begin), length: Number(frame.end - frame.begin) })) ?? [],
+    () =>
+      data?.frames.map((frame) => ({
+        ...frame,
+        start: Number(frame.begin - begin),
+        length: Number(frame.end - frame.begin),
+      })) ?? [],
     [data, begin],
   );
-  if (!data) return error && <p class="p-error" role="alert">{error.message}</p>;
+  if (!data)
+    return (
+      error && (
+        <p class="p-error" role="alert">
+          {error.message}
+        </p>
+      )
+    );
   return (
     <>
       <select class="p-corner" aria-label="Thread" onChange={(event) => setThread(event.currentTarget.value)}>
         {data.threads.map((one) => (
-          <option key={`${one.host}/${one.tid}`} value={`${one.host}/${one.tid}`} selected={one.host === host && one.tid === tid}>
+          <option
+            key={`${one.host}/${one.tid}`}
+            value={`${one.host}/${one.tid}`}
+            selected={one.host === host && one.tid === tid}
+          >
             Thread {one.tid} on {hostName(one.host)}
           </option>
         ))}
@@ -53,7 +69,10 @@ function Chart() {
 function Graph() {
   const table = useCalls("stacks").data?.tables.stacks;
   const stacks = useEntries(table);
-  const boxes = useMemo(() => flameGraph(stacks.map(({ stack, self }) => [textOf(stack), Number(self)])), [stacks]);
+  const boxes = useMemo(
+    () => flameGraph(stacks.map(({ stack, self }) => [textOf(stack), Number(self)])),
+    [stacks],
+  );
   const [zoomed, setZoomed] = useState<Box>();
   const shown = boxes.find((box) => box === zoomed) ?? boxes[0];
   if (!table || !shown) return null;
@@ -75,11 +94,19 @@ export function Calls() {
   ];
   return (
     <Frame name="Calls" needs="calls" request={request} command={request.data?.command} controls={controls}>
-      <Pane title={PICTURES[picture]} note={picture === "chart" ? "The stretch of time on screen" : "Width is total time"} share={2}>
+      <Pane
+        title={PICTURES[picture]}
+        note={picture === "chart" ? "The stretch of time on screen" : "Width is total time"}
+        share={2}
+      >
         {picture === "chart" ? <Chart /> : <Graph />}
       </Pane>
       <Pane title="Functions" note="By their own time">
-        <ReportTable table={request.data?.tables.functions} long="function" hide={["missing_exits", "missing_entries", "source", "binary", "address"]} />
+        <ReportTable
+          table={request.data?.tables.functions}
+          long="function"
+          hide={["missing_exits", "missing_entries", "source", "binary", "address"]}
+        />
       </Pane>
     </Frame>
   );

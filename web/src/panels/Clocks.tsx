@@ -10,7 +10,11 @@ import { useReport, useRequest } from "./parts/useRequest";
 const CLOCKS = { corrected: "Corrected time", raw: "Raw time" };
 
 /** "accuracy-db+web.svg" is "accuracy: db, web". */
-const plotTitle = (name: string): string => name.replace(/\.svg$/, "").replace("-", ": ").replaceAll("+", ", ");
+const plotTitle = (name: string): string =>
+  name
+    .replace(/\.svg$/, "")
+    .replace("-", ": ")
+    .replaceAll("+", ", ");
 
 /** The picture is an image, so nothing in it can run. */
 function Picture({ name }: { name: string }) {
@@ -27,31 +31,58 @@ export function Clocks() {
   const request = useReport("sync", possible ? {} : null);
   const plots = useRequest(possible ? getClockPlots : null, null).data ?? [];
   const [wanted, setPlot] = setting("plot");
-  const plot = plots.includes(wanted) ? wanted : (plots.find((name) => name.startsWith("messages")) ?? plots[0]);
-  const showLink = ({ from, to }: Entry) => setPlot(plots.find((name) => name.startsWith(`messages-${textOf(from)}+${textOf(to)}`)) ?? "");
+  const plot = plots.includes(wanted)
+    ? wanted
+    : (plots.find((name) => name.startsWith("messages")) ?? plots[0]);
+  const showLink = ({ from, to }: Entry) =>
+    setPlot(plots.find((name) => name.startsWith(`messages-${textOf(from)}+${textOf(to)}`)) ?? "");
   const tables = request.data?.tables;
   const controls = possible && [
-    <Choice label="Clock" options={CLOCKS} value={sync.value ? "corrected" : "raw"} onChange={(id) => (sync.value = id === "corrected")} />,
-    <span class="muted">{sync.value ? "All hosts are on the reference's clock." : "Each host is on its own clock, so a message may arrive before it was sent."}</span>,
+    <Choice
+      label="Clock"
+      options={CLOCKS}
+      value={sync.value ? "corrected" : "raw"}
+      onChange={(id) => (sync.value = id === "corrected")}
+    />,
+    <span class="muted">
+      {sync.value
+        ? "All hosts are on the reference's clock."
+        : "Each host is on its own clock, so a message may arrive before it was sent."}
+    </span>,
     <span class="spacer" />,
     plot && (
       <select aria-label="Plot" value={plot} onChange={(event) => setPlot(event.currentTarget.value)}>
         {plots.map((name) => (
-          <option key={name} value={name}>{plotTitle(name)}</option>
+          <option key={name} value={name}>
+            {plotTitle(name)}
+          </option>
         ))}
       </select>
     ),
   ];
   return (
-    <Frame name="Clocks" needs={several ? "sync" : undefined} request={request} command={request.data?.command} controls={controls}>
-      {!several && <Notice title="One host, so one clock">Open the traces of several hosts together to see how their clocks differ.</Notice>}
+    <Frame
+      name="Clocks"
+      needs={several ? "sync" : undefined}
+      request={request}
+      command={request.data?.command}
+      controls={controls}
+    >
+      {!several && (
+        <Notice title="One host, so one clock">
+          Open the traces of several hosts together to see how their clocks differ.
+        </Notice>
+      )}
       {tables && (
         <Pane title="Hosts" note="Against the reference">
           <ReportTable table={tables.hosts} />
           <Heading title="Links" />
           <ReportTable table={tables.links} hide={["pieces"]} onPick={showLink} />
           <Heading title="Each direction" note="A message is inverted if it arrives before it was sent" />
-          <ReportTable table={tables.quality} hide={["least_latency_before", "least_round_trip_before", "exchanges"]} />
+          <ReportTable
+            table={tables.quality}
+            hide={["least_latency_before", "least_round_trip_before", "exchanges"]}
+          />
         </Pane>
       )}
       {tables && plot && (

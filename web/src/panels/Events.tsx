@@ -75,10 +75,16 @@ function Search({ list }: { list: EventList }) {
         />
       </label>
       <div class="p-choice">
-        <button aria-label="Previous match" title="Shift+Enter" onClick={step(true)}>↑</button>
-        <button aria-label="Next match" title="Enter" onClick={step(false)}>↓</button>
+        <button aria-label="Previous match" title="Shift+Enter" onClick={step(true)}>
+          ↑
+        </button>
+        <button aria-label="Next match" title="Enter" onClick={step(false)}>
+          ↓
+        </button>
       </div>
-      <span role="status" class="p-outcome">{outcome}</span>
+      <span role="status" class="p-outcome">
+        {outcome}
+      </span>
     </>
   );
 }
@@ -88,7 +94,10 @@ function printCommand(list: EventList): string | undefined {
   const first = rows[top];
   const clock = sync.value && (status.value?.hosts.length ?? 0) > 1 ? " --sync" : "";
   const only = filter.value ? ` --filter ${shellQuote(filter.value)}` : "";
-  return first && `sextant print${clock}${only} --begin ${first.time}ns --limit ${list.height} ${status.value?.traces ?? ""}`;
+  return (
+    first &&
+    `sextant print${clock}${only} --begin ${first.time}ns --limit ${list.height} ${status.value?.traces ?? ""}`
+  );
 }
 
 export function Events() {
@@ -107,7 +116,11 @@ export function Events() {
     />,
     <Search list={list} />,
     <span class="spacer" />,
-    list.total.value > 0 && <span class="muted">About {formatCount(list.total.value)} events in the trace</span>,
+    list.total.value > 0 && (
+      <span class="muted">
+        About {formatCount(list.total.value)} {filter.value ? "matches" : "events"}
+      </span>
+    ),
   ];
   return (
     <Frame name="Events" request={{ loading, error }} command={printCommand(list)} controls={controls}>

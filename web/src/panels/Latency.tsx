@@ -15,7 +15,18 @@ import { useReport } from "./parts/useRequest";
 const SOURCES = { latency: "Pairs", syscalls: "System calls", sched: "Scheduling", io: "Disk I/O" };
 /** The scatter shows only the slowest, so that its cost is bounded. */
 const PLOTTED = 3000;
-const FIGURES = ["pairs", "min", "p50", "mean", "p90", "p99", "max", "unmatched_from", "unmatched_to", "doubtful"];
+const FIGURES = [
+  "pairs",
+  "min",
+  "p50",
+  "mean",
+  "p90",
+  "p99",
+  "max",
+  "unmatched_from",
+  "unmatched_to",
+  "doubtful",
+];
 
 function goToEntry(entry: Entry): void {
   if ("to_tid" in entry) explain(spanOf(entry), threadOf(entry.to_host, entry.to_tid));
@@ -26,7 +37,9 @@ function Figures({ report }: { report: Report }) {
   const table = report.tables.summary;
   const [summary] = useEntries(table);
   if (!table || !summary || !("pairs" in summary)) return null;
-  const shown = table.columns.filter(({ name, type }) => FIGURES.includes(name) && (type === "duration" || Number(summary[name])));
+  const shown = table.columns.filter(
+    ({ name, type }) => FIGURES.includes(name) && (type === "duration" || Number(summary[name])),
+  );
   return (
     <dl class="p-figures">
       {shown.map(({ name, type }) => (
@@ -43,29 +56,54 @@ function Results({ report }: { report: Report }) {
   const worst = useEntries(report.tables.worst);
   const counted = useEntries(report.tables.histogram);
   const items = useMemo(() => worst.map((entry) => ({ ...spanOf(entry), entry })), [worst]);
-  const buckets = useMemo(() => counted.map(({ low, high, count }) => ({ low: Number(low), high: Number(high), count: Number(count) })), [counted]);
+  const buckets = useMemo(
+    () =>
+      counted.map(({ low, high, count }) => ({ low: Number(low), high: Number(high), count: Number(count) })),
+    [counted],
+  );
   const [picked, setPicked] = useState<Bucket>();
   const bucket = buckets.find((other) => other === picked);
   const listed = useMemo(
-    () => items.filter(({ begin, end }) => !bucket || (end - begin >= bucket.low && end - begin < bucket.high)).map(({ entry }) => entry),
+    () =>
+      items
+        .filter(({ begin, end }) => !bucket || (end - begin >= bucket.low && end - begin < bucket.high))
+        .map(({ entry }) => entry),
     [items, bucket],
   );
-  if (!items.length) return <Notice title="Nothing was timed">No start in the trace was followed by its end.</Notice>;
+  if (!items.length)
+    return <Notice title="Nothing was timed">No start in the trace was followed by its end.</Notice>;
 
   const total = buckets.reduce((sum, { count }) => sum + count, 0);
-  const sample = total > items.length ? `Only the slowest ${formatCount(items.length)} of ${formatCount(total)}` : `All ${formatCount(items.length)}`;
+  const sample =
+    total > items.length
+      ? `Only the slowest ${formatCount(items.length)} of ${formatCount(total)}`
+      : `All ${formatCount(items.length)}`;
   const current = items.find(isSelected);
   const whole = bounds.value;
   return (
     <>
       <Pane title="Over time" note={sample} share={4}>
-        <Plot label="Durations over time" build={() => scatter(items, whole, current, ({ entry }) => goToEntry(entry))} inputs={[items, whole, current]} />
+        <Plot
+          label="Durations over time"
+          build={() => scatter(items, whole, current, ({ entry }) => goToEntry(entry))}
+          inputs={[items, whole, current]}
+        />
         <Figures report={report} />
       </Pane>
       <Pane title="Distribution" note="Click a bar to list it" share={3}>
-        <Plot label="Histogram of durations" build={() => histogram(buckets, bucket, (next) => setPicked(next === bucket ? undefined : next))} inputs={[buckets, bucket]} />
+        <Plot
+          label="Histogram of durations"
+          build={() => histogram(buckets, bucket, (next) => setPicked(next === bucket ? undefined : next))}
+          inputs={[buckets, bucket]}
+        />
       </Pane>
-      <Pane title="Slowest" note={bucket && `${describeBucket(bucket)}: ${formatCount(listed.length)} of ${formatCount(bucket.count)}`} share={5}>
+      <Pane
+        title="Slowest"
+        note={
+          bucket && `${describeBucket(bucket)}: ${formatCount(listed.length)} of ${formatCount(bucket.count)}`
+        }
+        share={5}
+      >
         <ReportTable
           table={report.tables.worst}
           entries={listed}
@@ -87,7 +125,11 @@ export function Latency() {
   const request = useReport(source, needs && lacking(needs) !== null ? null : options);
   const controls = [
     <Choice label="What to time" options={SOURCES} value={source} onChange={setSource} />,
-    ofPairs ? <PairPicker request={request} /> : <Field label="Only" size="wide" placeholder={'$comm == "postgres"'} value={only} onChange={setOnly} />,
+    ofPairs ? (
+      <PairPicker request={request} />
+    ) : (
+      <Field label="Only" size="wide" placeholder={'$comm == "postgres"'} value={only} onChange={setOnly} />
+    ),
   ];
   return (
     <Frame name="Latency" needs={needs} request={request} command={request.data?.command} controls={controls}>

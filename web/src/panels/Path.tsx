@@ -1,7 +1,18 @@
 // The critical path of the selected thread over the selected range.
 import type { Span } from "../api";
 import { formatDuration } from "../format";
-import { cursor, hostName, pathQuery, selectedRow, selection, showPath, timeText, timeWindow, zoomTo, type PathQuery } from "../store";
+import {
+  cursor,
+  hostName,
+  pathQuery,
+  selectedRow,
+  selection,
+  showPath,
+  timeText,
+  timeWindow,
+  zoomTo,
+  type PathQuery,
+} from "../store";
 import { Frame, lacking, Notice, Pane } from "./parts/Frame";
 import { ReportTable, spanOf } from "./parts/ReportTable";
 import { useReport } from "./parts/useRequest";
@@ -36,11 +47,17 @@ export function Path() {
       Draw the selection's path
     </button>,
     <button onClick={() => zoomTo(query)}>Zoom to it</button>,
-    <button disabled={!drawn} onClick={() => (pathQuery.value = null)}>Remove</button>,
+    <button disabled={!drawn} onClick={() => (pathQuery.value = null)}>
+      Remove
+    </button>,
   ];
   return (
     <Frame name="Path" needs="path" request={request} command={request.data?.command} controls={controls}>
-      {!query && <Notice title="No thread is selected">Select a thread and a range on the timeline, or a pair under Why, to see what it waited for.</Notice>}
+      {!query && (
+        <Notice title="No thread is selected">
+          Select a thread and a range on the timeline, or a pair under Why, to see what it waited for.
+        </Notice>
+      )}
       {tables && [
         <Pane title="Where the time went" share={2}>
           <ReportTable table={tables.summary} bar="time" />

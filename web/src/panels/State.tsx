@@ -24,7 +24,10 @@ export function State() {
     <Field label="Attributes" size="wide" placeholder="cpus/*/thread" value={attr} onChange={setAttr} />,
     <span class="spacer" />,
     <span class="muted">
-      At {timeText(at)}, {cursor.value === null ? "the middle of the screen. Click the timeline to set the cursor." : "the cursor"}
+      At {timeText(at)},{" "}
+      {cursor.value === null
+        ? "the middle of the screen. Click the timeline to set the cursor."
+        : "the cursor"}
     </span>,
   ];
   return (

@@ -6,7 +6,14 @@ import { Frame, lacking, Pane } from "./parts/Frame";
 import { ReportTable, type Entry } from "./parts/ReportTable";
 import { useReport } from "./parts/useRequest";
 
-const SUBJECTS = { stats: "Events", threads: "Threads", cpus: "CPUs", syscalls: "System calls", irqs: "Interrupts", io: "Files" };
+const SUBJECTS = {
+  stats: "Events",
+  threads: "Threads",
+  cpus: "CPUs",
+  syscalls: "System calls",
+  irqs: "Interrupts",
+  io: "Files",
+};
 const TABLES: Record<keyof typeof SUBJECTS, { table: string; bar: string }> = {
   stats: { table: "events", bar: "count" },
   threads: { table: "threads", bar: "running" },
@@ -26,20 +33,37 @@ export function Statistics() {
   const [by, setBy] = setting("by");
   const { table, bar } = TABLES[subject];
   const ofEvents = subject === "stats";
-  const options = { ...selectionOptions(), table, ...(ofEvents && { by: by || null, filter: filter.value || null }) };
+  const options = {
+    ...selectionOptions(),
+    table,
+    ...(ofEvents && { by: by || null, filter: filter.value || null }),
+  };
   const request = useReport(subject, lacking(subject) === null ? options : null);
   const controls = [
     <Choice label="What to add up" options={SUBJECTS} value={subject} onChange={setSubject} />,
     ofEvents && <Field label="By" placeholder="$host, $comm" value={by} onChange={setBy} />,
-    ofEvents && <Field label="Filter" size="wide" value={filter.value} onChange={(text) => (filter.value = text)} />,
+    ofEvents && (
+      <Field label="Filter" size="wide" value={filter.value} onChange={(text) => (filter.value = text)} />
+    ),
     <span class="spacer" />,
     <SelectionScope />,
   ];
   return (
-    <Frame name="Statistics" needs={subject} request={request} command={request.data?.command} controls={controls}>
+    <Frame
+      name="Statistics"
+      needs={subject}
+      request={request}
+      command={request.data?.command}
+      controls={controls}
+    >
       <Pane>
         <div class="p-compact">
-          <ReportTable key={subject} table={request.data?.tables[table]} bar={bar} onPick={subject === "threads" ? pinThread : undefined} />
+          <ReportTable
+            key={subject}
+            table={request.data?.tables[table]}
+            bar={bar}
+            onPick={subject === "threads" ? pinThread : undefined}
+          />
         </div>
       </Pane>
     </Frame>

@@ -62,11 +62,13 @@ function casesOf(table: Source | undefined): Case[] {
 
 const inWords = ({ state, words }: Cause) => [<StateMark state={state} />, words];
 const part = ({ state, time }: Cause, whole: number) => ({ share: time / whole, colour: stateColour(state) });
-const notable = ({ causes, latency }: Case) => causes.filter(({ time }, rank) => !rank || time >= latency * LEAST_PART);
+const notable = ({ causes, latency }: Case) =>
+  causes.filter(({ time }, rank) => !rank || time >= latency * LEAST_PART);
 
 function caseColumns(longest: number): Column<Case>[] {
   // Spans overlap, so only the first of a pair's can be drawn to scale.
-  const drawn = ({ causes, thread }: Case) => (thread && lacking("path") === null ? causes : causes.slice(0, 1));
+  const drawn = ({ causes, thread }: Case) =>
+    thread && lacking("path") === null ? causes : causes.slice(0, 1);
   return [
     { title: "pair", cell: ({ name, slow }) => <span class={slow ? "p-strong" : "muted"}>{name}</span> },
     { title: "took", kind: "number", cell: ({ latency }) => formatDuration(latency) },
@@ -80,7 +82,11 @@ const causeColumns = (latency: number): Column<Cause>[] => [
   { title: "cause", kind: "words", cell: inWords },
   { title: "time", kind: "number", cell: ({ time }) => formatDuration(time) },
   { title: "", cell: (cause) => <Bar parts={[part(cause, latency)]} /> },
-  { title: "typical", kind: "number", cell: ({ typical }) => (typical === null ? "" : formatDuration(typical)) },
+  {
+    title: "typical",
+    kind: "number",
+    cell: ({ typical }) => (typical === null ? "" : formatDuration(typical)),
+  },
 ];
 
 export function Why() {
@@ -97,10 +103,22 @@ export function Why() {
     <Field label="Slow if over" size="narrow" placeholder="automatic" value={over} onChange={setOver} />,
   ];
   return (
-    <Frame name="Why" needs={pairing.value.from ? undefined : "why"} request={request} command={request.data?.command} controls={controls}>
-      {tables && !cases.length && <Notice title="No pair was found">Choose two events, and the key that they share.</Notice>}
+    <Frame
+      name="Why"
+      needs={pairing.value.from ? undefined : "why"}
+      request={request}
+      command={request.data?.command}
+      controls={controls}
+    >
+      {tables && !cases.length && (
+        <Notice title="No pair was found">Choose two events, and the key that they share.</Notice>
+      )}
       {cases.length > 0 && [
-        <Pane title="Slowest" note={`${slow === PAIRS_LISTED ? "At least " : ""}${slow || "None"} stood out. Click one to see its path.`} share={5}>
+        <Pane
+          title="Slowest"
+          note={`${slow === PAIRS_LISTED ? "At least " : ""}${slow || "None"} stood out. Click one to see its path.`}
+          share={5}
+        >
           <Table
             label="Slowest pairs"
             columns={caseColumns(Math.max(...cases.map(({ latency }) => latency), 1))}
@@ -111,11 +129,19 @@ export function Why() {
         </Pane>,
         <Pane share={4}>
           {current && [
-            <Heading title={`Why ${current.name} took ${formatDuration(current.latency)}`} note="Ranked by time beyond what is typical" />,
+            <Heading
+              title={`Why ${current.name} took ${formatDuration(current.latency)}`}
+              note="Ranked by time beyond what is typical"
+            />,
             <Table label="Causes" columns={causeColumns(current.latency)} rows={notable(current)} />,
           ]}
           {overall && <Heading title={overall.title} />}
-          <ReportTable table={overall} hide={["ranked_first"]} long="detail" bar={overall?.columns.at(-1)?.name} />
+          <ReportTable
+            table={overall}
+            hide={["ranked_first"]}
+            long="detail"
+            bar={overall?.columns.at(-1)?.name}
+          />
           {lacking("path") !== null && <WhatToRecord analysis="path" />}
         </Pane>,
       ]}

@@ -44,7 +44,7 @@ function toggleMarker(): void {
 
 function searchEvents(): void {
   store.showPanel("events");
-  requestAnimationFrame(() => document.querySelector<HTMLElement>("#panel input")?.focus());
+  requestAnimationFrame(() => document.querySelector<HTMLElement>("#event-search")?.focus());
 }
 
 function collapseGroups(): void {

@@ -2,7 +2,7 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { TraceEvent } from "../../api";
 import { formatDuration } from "../../format";
-import { bounds, selection, timeText } from "../../store";
+import { bounds, hostName, selection, timeText } from "../../store";
 import type { EventList } from "./eventList";
 import { listKeys, onKeys } from "./keys";
 import { revealCut } from "./Table";
@@ -17,7 +17,7 @@ function cells(event: TraceEvent) {
   return [
     <td>{timeText(event.time)}</td>,
     <td class="number muted">{event.gap !== null && `+${formatDuration(event.gap)}`}</td>,
-    <td>{event.host}</td>,
+    <td>{hostName(event.host)}</td>,
     <td class="number">{event.cpu}</td>,
     <td>
       {event.comm} <span class="muted">{event.tid}</span>
@@ -67,7 +67,13 @@ export function EventRows({ list, onChosen }: { list: EventList; onChosen: () =>
         onMouseOver={revealCut}
       >
         <thead>
-          <tr>{TITLES.map((title) => <th key={title} class={`p-${title}`}>{title}</th>)}</tr>
+          <tr>
+            {TITLES.map((title) => (
+              <th key={title} class={`p-${title}`}>
+                {title}
+              </th>
+            ))}
+          </tr>
         </thead>
         <tbody>
           {rows.slice(top, top + fit + 1).map((event, line) => (
@@ -90,7 +96,9 @@ export function EventRows({ list, onChosen }: { list: EventList; onChosen: () =>
         tabIndex={-1}
         max={Number(BAR_STEPS)}
         value={Number(((topTime - begin) * BAR_STEPS) / (end - begin))}
-        onInput={(event) => void list.seek(begin + ((end - begin) * BigInt(event.currentTarget.value)) / BAR_STEPS)}
+        onInput={(event) =>
+          void list.seek(begin + ((end - begin) * BigInt(event.currentTarget.value)) / BAR_STEPS)
+        }
       />
     </div>
   );

@@ -14,7 +14,8 @@ function colour(name: string): string {
   return `var(--series-${SERIES[hash % SERIES.length]})`;
 }
 
-const describe = ({ name, length, merged }: Box): string => `${merged ? "several calls" : name}: ${formatDuration(length)}`;
+const describe = ({ name, length, merged }: Box): string =>
+  `${merged ? "several calls" : name}: ${formatDuration(length)}`;
 
 interface Props<T extends Box> {
   label: string;
@@ -33,13 +34,25 @@ export function Flames<T extends Box>({ label, boxes, shown, onPick }: Props<T>)
   const move = (down: number, right: number) => () => {
     if (!current) return;
     const level = visible.filter(({ depth }) => depth === current.depth + down);
-    const overlaps = ({ start, length }: Box) => start < current.start + current.length && start + length > current.start;
+    const overlaps = ({ start, length }: Box) =>
+      start < current.start + current.length && start + length > current.start;
     setFocused((right ? level[level.indexOf(current) + right] : level.find(overlaps)) ?? current);
   };
-  const keys = { ArrowUp: move(-1, 0), ArrowDown: move(1, 0), ArrowLeft: move(0, -1), ArrowRight: move(0, 1) };
+  const keys = {
+    ArrowUp: move(-1, 0),
+    ArrowDown: move(1, 0),
+    ArrowLeft: move(0, -1),
+    ArrowRight: move(0, 1),
+  };
   const depth = visible.reduce((most, box) => Math.max(most, box.depth), 0);
   return (
-    <div class="p-flames" role="application" aria-label={label} tabIndex={0} onKeyDown={onKeys({ ...keys, Enter: () => current && onPick(current) })}>
+    <div
+      class="p-flames"
+      role="application"
+      aria-label={label}
+      tabIndex={0}
+      onKeyDown={onKeys({ ...keys, Enter: () => current && onPick(current) })}
+    >
       <p aria-live="polite">{current ? describe(current) : "No calls in this stretch of time."}</p>
       <div style={{ height: `${(depth + 1) * ROW_HEIGHT}px` }}>
         {visible.map((box, index) => (

@@ -40,7 +40,11 @@ export function WhatToRecord({ analysis }: { analysis: string }) {
 function Command({ command }: { command: string }) {
   const [copied, setCopied] = useState(false);
   useEffect(() => setCopied(false), [command]);
-  const copy = () => navigator.clipboard.writeText(command).then(() => setCopied(true), () => setCopied(false));
+  const copy = () =>
+    navigator.clipboard.writeText(command).then(
+      () => setCopied(true),
+      () => setCopied(false),
+    );
   return (
     <footer class="p-command">
       <span aria-hidden="true">$</span>

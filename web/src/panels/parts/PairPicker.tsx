@@ -27,10 +27,14 @@ export function PairPicker({ request }: { request: Request<Report> }) {
   useEffect(() => {
     if (told.length > found.peek().length) found.value = told;
   });
-  const events = useEntries(useReport("info", wantsNames.value ? { table: "events" } : null).data?.tables.events);
+  const events = useEntries(
+    useReport("info", wantsNames.value ? { table: "events" } : null).data?.tables.events,
+  );
   const inForce = { ...workedOut, ...pairing.value };
   const set = (name: string, value: string) => {
-    pairing.value = Object.fromEntries(Object.entries({ ...pairing.peek(), [name]: value }).filter(([, text]) => text));
+    pairing.value = Object.fromEntries(
+      Object.entries({ ...pairing.peek(), [name]: value }).filter(([, text]) => text),
+    );
   };
   return (
     <div class="p-pair" onFocusIn={() => (wantsNames.value = true)}>

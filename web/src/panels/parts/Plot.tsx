@@ -5,7 +5,8 @@ import "uplot/dist/uPlot.min.css";
 import { dark } from "../../store";
 import { useSize } from "./useSize";
 
-export const themed = (variable: string): string => getComputedStyle(document.documentElement).getPropertyValue(variable);
+export const themed = (variable: string): string =>
+  getComputedStyle(document.documentElement).getPropertyValue(variable);
 
 export const axis = (options: uPlot.Axis): uPlot.Axis => ({
   stroke: themed("--muted"),

@@ -9,7 +9,10 @@ import { Table, type Column } from "./Table";
 export type Entry = Record<string, Cell | undefined>;
 
 export const textOf = (cell: Cell | undefined): string => formatCell(cell, "any");
-export const spanOf = (entry: Entry): Span => ({ begin: nanoseconds(entry.start), end: nanoseconds(entry.end) });
+export const spanOf = (entry: Entry): Span => ({
+  begin: nanoseconds(entry.start),
+  end: nanoseconds(entry.end),
+});
 export const useEntries = (table: Source | undefined): Entry[] => useMemo(() => records(table), [table]);
 
 const NUMERIC: ColumnType[] = ["id", "count", "bytes", "real", "duration"];
@@ -29,7 +32,10 @@ function column({ name, type }: Source["columns"][number], long: string | undefi
 function barColumn(name: string, entries: Entry[]): Column<Entry> {
   const most = entries.reduce((most, entry) => Math.max(most, Number(entry[name])), 1);
   const colour = ({ state }: Entry) => (state ? stateColour(textOf(state)) : undefined);
-  return { title: "", cell: (entry) => <Bar parts={[{ share: Number(entry[name]) / most, colour: colour(entry) }]} /> };
+  return {
+    title: "",
+    cell: (entry) => <Bar parts={[{ share: Number(entry[name]) / most, colour: colour(entry) }]} />,
+  };
 }
 
 interface Props {
@@ -56,7 +62,9 @@ export function ReportTable({ table, hide = [], bar, long, entries, ...actions }
   return (
     <>
       <Table label={table.title} columns={columns} rows={entries ?? all} {...actions} />
-      {table.truncated && <p class="p-aside">These are the first {formatCount(all.length)} rows. The command gives all.</p>}
+      {table.truncated && (
+        <p class="p-aside">These are the first {formatCount(all.length)} rows. The command gives all.</p>
+      )}
     </>
   );
 }

@@ -52,7 +52,11 @@ export function Table<Row>({ label, columns, rows, onPick, isCurrent }: Props<Ro
     const active = sort?.title === title;
     const resort = () => setSort({ title, descending: active ? !sort.descending : kind === "number" });
     return (
-      <th key={title} class={kind} aria-sort={active ? (sort.descending ? "descending" : "ascending") : undefined}>
+      <th
+        key={title}
+        class={kind}
+        aria-sort={active ? (sort.descending ? "descending" : "ascending") : undefined}
+      >
         {order ? <button onClick={resort}>{title}</button> : title}
       </th>
     );
@@ -93,7 +97,8 @@ export function Table<Row>({ label, columns, rows, onPick, isCurrent }: Props<Ro
       {!rows.length && <p class="p-aside">None.</p>}
       {rows.length > limit && (
         <p class="p-aside">
-          {formatCount(limit)} of {formatCount(rows.length)} <button onClick={() => setLimit(limit * 3)}>Show more</button>
+          {formatCount(limit)} of {formatCount(rows.length)}{" "}
+          <button onClick={() => setLimit(limit * 3)}>Show more</button>
         </p>
       )}
     </>

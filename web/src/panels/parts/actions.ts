@@ -22,11 +22,13 @@ export function visit(span: Span, thread: Thread | null, withPath = false): void
     cursor.value = begin;
     if (!thread) return;
     selectedRow.value = threadRow(thread.host, thread.tid);
-    if (withPath && lacking("path") === null) showPath({ begin, end, host: thread.host, thread: String(thread.tid) });
+    if (withPath && lacking("path") === null)
+      showPath({ begin, end, host: thread.host, thread: String(thread.tid) });
     else pin(selectedRow.value);
   });
 }
 
 export const explain = (span: Span, thread: Thread | null): void => visit(span, thread, true);
 
-export const isSelected = ({ begin, end }: Span): boolean => selection.value?.begin === begin && selection.value.end === end;
+export const isSelected = ({ begin, end }: Span): boolean =>
+  selection.value?.begin === begin && selection.value.end === end;

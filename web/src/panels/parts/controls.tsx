@@ -12,10 +12,18 @@ export const setting = (name: string): [string, (value: string) => void] => [
 /** One of `options`, which the address keeps. The first is the default. */
 export function chosen<T extends string>(name: string, options: Record<T, string>): [T, (value: T) => void] {
   const ids = Object.keys(options) as [T, ...T[]];
-  return [ids.find((id) => id === settings.value[name]) ?? ids[0], (id) => setSetting(name, id === ids[0] ? "" : id)];
+  return [
+    ids.find((id) => id === settings.value[name]) ?? ids[0],
+    (id) => setSetting(name, id === ids[0] ? "" : id),
+  ];
 }
 
-export function Choice<T extends string>(props: { label: string; options: Record<T, string>; value: T; onChange: (value: T) => void }) {
+export function Choice<T extends string>(props: {
+  label: string;
+  options: Record<T, string>;
+  value: T;
+  onChange: (value: T) => void;
+}) {
   return (
     <div class="p-choice" role="group" aria-label={props.label}>
       {(Object.keys(props.options) as T[]).map((id) => (

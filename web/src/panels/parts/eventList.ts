@@ -15,8 +15,12 @@ const PAGE = 150;
 const MOST_ROWS = 8 * PAGE;
 
 /** Reads on where the server gave up early, until there is a row or the trace ends. */
-export async function readSome(source: EventSource, query: EventQuery, abort: AbortSignal): Promise<EventPage> {
-  for (let next = query; ; ) {
+export async function readSome(
+  source: EventSource,
+  query: EventQuery,
+  abort: AbortSignal,
+): Promise<EventPage> {
+  for (let next = query; ;) {
     const page = await source(next, abort);
     if (page.rows.length || !page.more || page.scanned_to === null) return page;
     next = { ...next, at: page.scanned_to, skip: page.scanned_to === next.at ? next.skip : 0 };
@@ -42,12 +46,16 @@ function ordinal({ rows, skipped }: Stretch, index: number): number {
 
 async function withLater(source: EventSource, held: Stretch, abort: AbortSignal): Promise<Stretch> {
   const last = held.rows.length - 1;
-  const page = await readSome(source, { at: held.rows[last]?.time ?? 0n, skip: ordinal(held, last) + 1, count: PAGE }, abort);
+  const page = await readSome(
+    source,
+    { at: held.rows[last]?.time ?? 0n, skip: ordinal(held, last) + 1, count: PAGE },
+    abort,
+  );
   return { ...held, rows: [...held.rows, ...page.rows], moreAfter: page.more && page.rows.length > 0 };
 }
 
 async function countAt(source: EventSource, at: bigint, abort: AbortSignal): Promise<number> {
-  for (let skip = 0; ; ) {
+  for (let skip = 0; ;) {
     const page = await source({ at, skip, count: PAGE }, abort);
     const tied = page.rows.filter(({ time }) => time === at).length;
     skip += tied;
@@ -59,7 +67,11 @@ async function countAt(source: EventSource, at: bigint, abort: AbortSignal): Pro
 async function readEarlier(source: EventSource, at: bigint, skipped: number, abort: AbortSignal) {
   if (skipped) {
     const skip = Math.max(0, skipped - PAGE);
-    return { rows: (await source({ at, skip, count: skipped - skip }, abort)).rows, skipped: skip, moreBefore: true };
+    return {
+      rows: (await source({ at, skip, count: skipped - skip }, abort)).rows,
+      skipped: skip,
+      moreBefore: true,
+    };
   }
   const { rows, more } = await readSome(source, { at, count: PAGE, backward: true }, abort);
   const [first] = rows;
@@ -70,7 +82,12 @@ async function readEarlier(source: EventSource, at: bigint, skipped: number, abo
   return { rows, skipped: (await countAt(source, first.time, abort)) - rows.length, moreBefore: true };
 }
 
-async function withEarlier(source: EventSource, held: Stretch, at: bigint, abort: AbortSignal): Promise<Stretch> {
+async function withEarlier(
+  source: EventSource,
+  held: Stretch,
+  at: bigint,
+  abort: AbortSignal,
+): Promise<Stretch> {
   const earlier = await readEarlier(source, held.rows[0]?.time ?? at, held.skipped, abort);
   const added = earlier.rows.length;
   const current = held.current < 0 ? -1 : held.current + added;
@@ -93,7 +110,14 @@ function trimmed(held: Stretch): Stretch {
 }
 
 export class EventList {
-  readonly stretch = signal<Stretch>({ rows: [], skipped: 0, moreBefore: false, moreAfter: false, top: 0, current: -1 });
+  readonly stretch = signal<Stretch>({
+    rows: [],
+    skipped: 0,
+    moreBefore: false,
+    moreAfter: false,
+    top: 0,
+    current: -1,
+  });
   readonly total = signal(0);
   readonly loading = signal(true);
   readonly error = signal<unknown>(null);
@@ -141,9 +165,12 @@ export class EventList {
   private async refill(): Promise<void> {
     const held = this.stretch.peek();
     const later = held.moreAfter && held.rows.length - held.top - this.height < PAGE / 2;
-    if (this.loading.peek() || this.error.peek() || !(later || (held.moreBefore && held.top < PAGE / 2))) return;
+    if (this.loading.peek() || this.error.peek() || !(later || (held.moreBefore && held.top < PAGE / 2)))
+      return;
     await this.load(async (abort) => {
-      const longer = await (later ? withLater(this.source, held, abort) : withEarlier(this.source, held, 0n, abort));
+      const longer = await (later
+        ? withLater(this.source, held, abort)
+        : withEarlier(this.source, held, 0n, abort));
       const { top, current } = this.stretch.peek();
       const added = longer.top - held.top;
       return trimmed({ ...longer, top: top + added, current: current < 0 ? -1 : current + added });

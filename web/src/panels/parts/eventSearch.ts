@@ -2,7 +2,10 @@
 import { getEvents, type TraceEvent } from "../../api";
 import { readSome, type EventList, type EventSource } from "./eventList";
 
-export const eventsMatching = (filter: string): EventSource => (query, abort) => getEvents({ ...query, filter }, abort);
+export const eventsMatching =
+  (filter: string): EventSource =>
+  (query, abort) =>
+    getEvents({ ...query, filter }, abort);
 
 /** A bare word is looked for in the names of events and threads. Anything else is an expression. */
 function expression(search: string, filter: string): string {
@@ -14,7 +17,13 @@ const alike = (a: TraceEvent, b: TraceEvent): boolean =>
   a.time === b.time && a.host === b.host && a.cpu === b.cpu && a.name === b.name && a.fields === b.fields;
 
 /** Makes the hit current, and says whether there was one. */
-export async function findNext(list: EventList, search: string, filter: string, backward: boolean, abort: AbortSignal) {
+export async function findNext(
+  list: EventList,
+  search: string,
+  filter: string,
+  backward: boolean,
+  abort: AbortSignal,
+) {
   const source = eventsMatching(expression(search, filter));
   const { rows, top, current } = list.stretch.peek();
   const index = current < 0 ? top : current;
@@ -32,7 +41,12 @@ export async function findNext(list: EventList, search: string, filter: string, 
       return true;
     }
   }
-  const [hit] = (await readSome(source, { at: backward ? from.time : from.time + 1n, count: 1, backward }, abort)).rows;
-  if (hit) await list.seek(hit.time, (page) => page[backward ? "findLastIndex" : "findIndex"]((row) => alike(row, hit)));
+  const [hit] = (
+    await readSome(source, { at: backward ? from.time : from.time + 1n, count: 1, backward }, abort)
+  ).rows;
+  if (hit)
+    await list.seek(hit.time, (page) =>
+      page[backward ? "findLastIndex" : "findIndex"]((row) => alike(row, hit)),
+    );
   return hit !== undefined;
 }

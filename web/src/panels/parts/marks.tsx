@@ -4,7 +4,9 @@ import { lookOf } from "../../timeline/states";
 /** The timeline's colour for a state of a critical path. */
 export const stateColour = (state: string): string => `var(--${lookOf(state).colour})`;
 
-export const StateMark = ({ state }: { state: string }) => <i class="p-swatch" style={{ background: stateColour(state) }} />;
+export const StateMark = ({ state }: { state: string }) => (
+  <i class="p-swatch" style={{ background: stateColour(state) }} />
+);
 
 export interface Part {
   /** Of the bar's whole width, from 0 to 1. */

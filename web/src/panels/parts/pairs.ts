@@ -8,6 +8,8 @@ const unquote = (word: string): string => word.replace(/'([^']*)'|\\(.)/g, "$1$2
 export function pairingsIn(texts: readonly (string | null | undefined)[]): Pairing[] {
   const found = texts
     .flatMap((text) => text?.split("\n") ?? [])
-    .map((line) => Object.fromEntries([...line.matchAll(OPTION)].map(([, name = "", word = ""]) => [name, unquote(word)])));
+    .map((line) =>
+      Object.fromEntries([...line.matchAll(OPTION)].map(([, name = "", word = ""]) => [name, unquote(word)])),
+    );
   return found.filter(({ from, to }) => from && to && from !== "EVENT");
 }

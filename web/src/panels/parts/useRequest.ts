@@ -13,7 +13,10 @@ export interface Request<T> {
 const SETTLE_MS = 60;
 
 /** Calls `load` whenever `inputs` or the choice of clock change. A null `load` asks nothing. */
-export function useRequest<T>(load: ((abort: AbortSignal) => Promise<T>) | null, inputs: unknown): Request<T> {
+export function useRequest<T>(
+  load: ((abort: AbortSignal) => Promise<T>) | null,
+  inputs: unknown,
+): Request<T> {
   const key = JSON.stringify([inputs, sync.value, load !== null], (_, value: unknown) =>
     typeof value === "bigint" ? String(value) : value,
   );

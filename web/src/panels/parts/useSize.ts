@@ -7,7 +7,8 @@ export function useSize(): [RefObject<HTMLDivElement | null>, { width: number; h
   const [size, setSize] = useState({ width: 0, height: 0 });
   useLayoutEffect(() => {
     const observer = new ResizeObserver(([entry]) => {
-      if (entry) setSize({ width: Math.floor(entry.contentRect.width), height: Math.floor(entry.contentRect.height) });
+      if (entry)
+        setSize({ width: Math.floor(entry.contentRect.width), height: Math.floor(entry.contentRect.height) });
     });
     if (element.current) observer.observe(element.current);
     return () => observer.disconnect();
