@@ -36,7 +36,7 @@ function printed(options) {
 async function pickRequest(viewer, id) {
   await viewer
     .rows("Slowest pairs")
-    .filter({ has: viewer.page.getByText(`id ${id}`, { exact: true }) })
+    .filter({ has: viewer.page.getByText(String(id), { exact: true }) })
     .click();
   await eventually(async () => assert.ok((await pinnedNames(viewer.page)).length > 1));
 }

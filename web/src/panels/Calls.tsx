@@ -14,7 +14,7 @@ const PICTURES = { chart: "Flame chart", graph: "Flame graph" };
 const RESOLUTION = 500;
 const MOST_STACKS = 10_000;
 
-const useCalls = (table: string) =>
+const useCalls = (table: string | null) =>
   useReport("calls", lacking("calls") === null ? { ...selectionOptions(), table, rows: MOST_STACKS } : null);
 
 function Chart() {
@@ -86,7 +86,8 @@ function Graph() {
 
 export function Calls() {
   const [picture, setPicture] = chosen("flames", PICTURES);
-  const request = useCalls("functions");
+  const request = useCalls(null);
+  const advice = useEntries(request.data?.tables.binaries).find((binary) => binary.problem);
   const controls = lacking("calls") === null && [
     <Choice label="Picture" options={PICTURES} value={picture} onChange={setPicture} />,
     <span class="spacer" />,
@@ -107,6 +108,12 @@ export function Calls() {
           long="function"
           hide={["missing_exits", "missing_entries", "source", "binary", "address"]}
         />
+        {advice && (
+          <p class="p-aside">
+            Some addresses have no name: {textOf(advice.problem)}. On the command line,{" "}
+            {textOf(advice.advice)}.
+          </p>
+        )}
       </Pane>
     </Frame>
   );

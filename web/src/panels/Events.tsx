@@ -8,7 +8,7 @@ import { Field, setting } from "./parts/controls";
 import { EventList } from "./parts/eventList";
 import { EventRows } from "./parts/EventRows";
 import { eventsMatching, findNext } from "./parts/eventSearch";
-import { Frame, Notice } from "./parts/Frame";
+import { Frame, Notice, Pane } from "./parts/Frame";
 import { onKeys } from "./parts/keys";
 
 function currentOf(list: EventList): TraceEvent | undefined {
@@ -105,11 +105,12 @@ export function Events() {
   useTimeline(list);
   const error = list.error.value ? asApiError(list.error.value) : null;
   const loading = list.loading.value;
+  const current = list.stretch.value.rows[list.stretch.value.current];
   const controls = [
     <Field
       label="Filter"
       size="wide"
-      placeholder={'$name == "sched_*" && $cpu == 0'}
+      placeholder={'e.g. $name == "sched_*" && $cpu == 0'}
       value={filter.value}
       invalid={error !== null}
       onChange={(text) => (filter.value = text)}
@@ -125,7 +126,14 @@ export function Events() {
   return (
     <Frame name="Events" request={{ loading, error }} command={printCommand(list)} controls={controls}>
       {loading || list.stretch.value.rows.length ? (
-        <EventRows list={list} onChosen={() => showOnTimeline(currentOf(list))} />
+        <Pane>
+          <EventRows list={list} onChosen={() => showOnTimeline(currentOf(list))} />
+          {current?.fields && (
+            <p class="p-whole mono" aria-live="polite">
+              {current.fields}
+            </p>
+          )}
+        </Pane>
       ) : (
         <Notice title={filter.value ? "No event passes the filter" : "The trace has no events"} />
       )}

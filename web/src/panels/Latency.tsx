@@ -82,13 +82,13 @@ function Results({ report }: { report: Report }) {
   const whole = bounds.value;
   return (
     <>
+      <Figures report={report} />
       <Pane title="Over time" note={sample} share={4}>
         <Plot
           label="Durations over time"
           build={() => scatter(items, whole, current, ({ entry }) => goToEntry(entry))}
           inputs={[items, whole, current]}
         />
-        <Figures report={report} />
       </Pane>
       <Pane title="Distribution" note="Click a bar to list it" share={3}>
         <Plot
@@ -102,7 +102,7 @@ function Results({ report }: { report: Report }) {
         note={
           bucket && `${describeBucket(bucket)}: ${formatCount(listed.length)} of ${formatCount(bucket.count)}`
         }
-        share={5}
+        share={4}
       >
         <ReportTable
           table={report.tables.worst}
@@ -128,7 +128,13 @@ export function Latency() {
     ofPairs ? (
       <PairPicker request={request} />
     ) : (
-      <Field label="Only" size="wide" placeholder={'$comm == "postgres"'} value={only} onChange={setOnly} />
+      <Field
+        label="Only"
+        size="wide"
+        placeholder={'e.g. $comm == "postgres"'}
+        value={only}
+        onChange={setOnly}
+      />
     ),
   ];
   return (

@@ -59,10 +59,10 @@ export function Path() {
         </Notice>
       )}
       {tables && [
-        <Pane title="Where the time went" share={2}>
+        <Pane title="Where the time went" share={3}>
           <ReportTable table={tables.summary} bar="time" />
         </Pane>,
-        <Pane title="Segments" note="In order of time" share={3}>
+        <Pane title="Segments" note="In order of time" share={4}>
           <ReportTable
             table={tables.path}
             hide={["end", "tid"]}

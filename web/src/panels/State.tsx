@@ -21,7 +21,7 @@ export function State() {
   const all = useEntries(table);
   const entries = useMemo(() => all.map((entry) => ({ ...entry, value: entry.value ?? "(unknown)" })), [all]);
   const controls = [
-    <Field label="Attributes" size="wide" placeholder="cpus/*/thread" value={attr} onChange={setAttr} />,
+    <Field label="Attributes" size="wide" placeholder="e.g. cpus/*/thread" value={attr} onChange={setAttr} />,
     <span class="spacer" />,
     <span class="muted">
       At {timeText(at)},{" "}

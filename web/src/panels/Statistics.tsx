@@ -41,10 +41,8 @@ export function Statistics() {
   const request = useReport(subject, lacking(subject) === null ? options : null);
   const controls = [
     <Choice label="What to add up" options={SUBJECTS} value={subject} onChange={setSubject} />,
-    ofEvents && <Field label="By" placeholder="$host, $comm" value={by} onChange={setBy} />,
-    ofEvents && (
-      <Field label="Filter" size="wide" value={filter.value} onChange={(text) => (filter.value = text)} />
-    ),
+    ofEvents && <Field label="By" placeholder="e.g. $host, $comm" value={by} onChange={setBy} />,
+    ofEvents && <Field label="Filter" value={filter.value} onChange={(text) => (filter.value = text)} />,
     <span class="spacer" />,
     <SelectionScope />,
   ];

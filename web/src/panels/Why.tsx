@@ -32,10 +32,15 @@ interface Case extends Span {
   causes: [Cause, ...Cause[]];
 }
 
-/** The table has a row for each cause, and its key's columns come before `latency`. */
-function casesOf(table: Source | undefined): Case[] {
+/** The key's columns come before `latency`. */
+function keysOf(table: Source | undefined): string[] {
   const names = table?.columns.map(({ name }) => name) ?? [];
-  const keys = names.slice(0, names.indexOf("latency"));
+  return names.slice(0, names.indexOf("latency"));
+}
+
+/** The table has a row for each cause. */
+function casesOf(table: Source | undefined): Case[] {
+  const keys = keysOf(table);
   const cases: Case[] = [];
   for (const entry of records(table)) {
     const cause = {
@@ -50,7 +55,7 @@ function casesOf(table: Source | undefined): Case[] {
     }
     cases.push({
       ...spanOf(entry),
-      name: keys.map((key) => `${key} ${textOf(entry[key])}`).join(", ") || `#${cases.length + 1}`,
+      name: keys.map((key) => textOf(entry[key])).join(", ") || `#${cases.length + 1}`,
       latency: Number(entry.latency),
       slow: entry.slow === true,
       thread: threadOf(entry.to_host, entry.to_tid),
@@ -65,15 +70,18 @@ const part = ({ state, time }: Cause, whole: number) => ({ share: time / whole, 
 const notable = ({ causes, latency }: Case) =>
   causes.filter(({ time }, rank) => !rank || time >= latency * LEAST_PART);
 
-function caseColumns(longest: number): Column<Case>[] {
+function caseColumns(keys: string[], longest: number): Column<Case>[] {
   // Spans overlap, so only the first of a pair's can be drawn to scale.
   const drawn = ({ causes, thread }: Case) =>
     thread && lacking("path") === null ? causes : causes.slice(0, 1);
   return [
-    { title: "pair", cell: ({ name, slow }) => <span class={slow ? "p-strong" : "muted"}>{name}</span> },
+    {
+      title: keys.join(", ") || "pair",
+      cell: ({ name, slow }) => <span class={slow ? "p-strong" : "muted"}>{name}</span>,
+    },
     { title: "took", kind: "number", cell: ({ latency }) => formatDuration(latency) },
     { title: "", cell: (item) => <Bar parts={drawn(item).map((cause) => part(cause, longest))} /> },
-    { title: "of which", kind: "number", cell: ({ causes }) => formatDuration(causes[0].time) },
+    { title: "of which", kind: "spare", cell: ({ causes }) => formatDuration(causes[0].time) },
     { title: "main cause", kind: "long", cell: ({ causes }) => inWords(causes[0]) },
   ];
 }
@@ -81,7 +89,7 @@ function caseColumns(longest: number): Column<Case>[] {
 const causeColumns = (latency: number): Column<Cause>[] => [
   { title: "cause", kind: "words", cell: inWords },
   { title: "time", kind: "number", cell: ({ time }) => formatDuration(time) },
-  { title: "", cell: (cause) => <Bar parts={[part(cause, latency)]} /> },
+  { title: "", kind: "spare", cell: (cause) => <Bar parts={[part(cause, latency)]} /> },
   {
     title: "typical",
     kind: "number",
@@ -97,7 +105,7 @@ export function Why() {
   const cases = useMemo(() => casesOf(tables?.causes), [tables]);
   const current = cases.find(isSelected);
   const slow = cases.filter((item) => item.slow).length;
-  const overall = tables?.tail?.rows.length ? tables.tail : tables?.typical;
+  const overall = [tables?.tail, tables?.typical].find((table) => table?.rows.length);
   const controls = [
     <PairPicker request={request} />,
     <Field label="Slow if over" size="narrow" placeholder="automatic" value={over} onChange={setOver} />,
@@ -116,22 +124,22 @@ export function Why() {
       {cases.length > 0 && [
         <Pane
           title="Slowest"
-          note={`${slow === PAIRS_LISTED ? "At least " : ""}${slow || "None"} stood out. Click one to see its path.`}
-          share={5}
+          note={`${slow === PAIRS_LISTED ? "At least " : ""}${slow || "None"} stood out.  Click one to go there.`}
+          share={3}
         >
           <Table
             label="Slowest pairs"
-            columns={caseColumns(Math.max(...cases.map(({ latency }) => latency), 1))}
+            columns={caseColumns(keysOf(tables?.causes), Math.max(...cases.map(({ latency }) => latency), 1))}
             rows={cases}
             onPick={(item) => explain(item, item.thread)}
             isCurrent={(item) => item === current}
           />
         </Pane>,
-        <Pane share={4}>
+        <Pane share={2}>
           {current && [
             <Heading
               title={`Why ${current.name} took ${formatDuration(current.latency)}`}
-              note="Ranked by time beyond what is typical"
+              note="By time beyond the typical"
             />,
             <Table label="Causes" columns={causeColumns(current.latency)} rows={notable(current)} />,
           ]}

@@ -15,7 +15,7 @@ function colour(name: string): string {
 }
 
 const describe = ({ name, length, merged }: Box): string =>
-  `${merged ? "several calls" : name}: ${formatDuration(length)}`;
+  `${merged ? "Calls too short to tell apart" : name}: ${formatDuration(length)}`;
 
 interface Props<T extends Box> {
   label: string;
@@ -58,12 +58,12 @@ export function Flames<T extends Box>({ label, boxes, shown, onPick }: Props<T>)
         {visible.map((box, index) => (
           <span
             key={index}
-            class={box === current ? "current" : undefined}
+            class={`${box === current ? "current" : ""} ${box.merged ? "merged" : ""}`}
             style={{
               top: `${box.depth * ROW_HEIGHT}px`,
               left: `${place(box.start) * 100}%`,
               width: `${width(box) * 100}%`,
-              background: box.merged ? "var(--state-unknown)" : colour(box.name),
+              backgroundColor: colour(box.name),
             }}
             onMouseEnter={() => setFocused(box)}
             onClick={() => onPick(box)}

@@ -7,8 +7,8 @@ import { listKeys, onKeys } from "./keys";
 export interface Column<Row> {
   title: string;
   cell: (row: Row) => ComponentChildren;
-  /** `long` takes the width that is left, and is cut short; `words` wraps instead. */
-  kind?: "number" | "long" | "words";
+  /** `long` takes the width that is left, and is cut short; `words` wraps instead; `spare` goes where room is short. */
+  kind?: "number" | "long" | "words" | "spare";
   /** What a click on the title sorts by. */
   order?: (row: Row) => number | bigint | string;
 }

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { Params } from "../../api";
 import { formatDuration } from "../../format";
-import { select, selection, setSetting, settings, timeText } from "../../store";
+import { selection, setSetting, settings } from "../../store";
 
 /** A value that the address keeps. */
 export const setting = (name: string): [string, (value: string) => void] => [
@@ -75,13 +75,8 @@ export function selectionOptions(): Params {
 
 export function SelectionScope() {
   const span = selection.value;
-  if (!span) return <span class="muted">The whole trace. Drag on the timeline to select a range.</span>;
-  return (
-    <>
-      <span class="muted">
-        The selection: {formatDuration(span.end - span.begin)} from {timeText(span.begin)}
-      </span>
-      <button onClick={() => select(null)}>Clear</button>
-    </>
-  );
+  const scope = span
+    ? `Selection of ${formatDuration(span.end - span.begin)}`
+    : "Whole trace; drag on the timeline to select";
+  return <span class="muted">{scope}</span>;
 }
