@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import process from "node:process";
 import { after, test } from "node:test";
 import { Bench, eventually, ROOT } from "./harness.js";
 
@@ -211,6 +212,25 @@ test("latency has the command line's figures, for the pair that is chosen", () =
     await viewer.rows("Slowest").first().click();
     await eventually(() => assert.equal(viewer.state().select, `${worst[0].start},${worst[0].end}`));
 
+    // On the scatter, the slowest is the highest point.
+    await page.keyboard.press("Escape");
+    await eventually(() => assert.equal(viewer.state().select, undefined));
+    await page
+      .locator(".u-over")
+      .first()
+      .evaluate((area) => {
+        const { left, top, width } = area.getBoundingClientRect();
+        for (let y = 0; y < area.clientHeight; y += 2) {
+          for (let x = 0; x < width; x += 4) {
+            const at = { clientX: left + x, clientY: top + y };
+            area.dispatchEvent(new globalThis.MouseEvent("mousemove", at));
+            if (area.title) return area.dispatchEvent(new globalThis.MouseEvent("click", at));
+          }
+        }
+        return false;
+      });
+    await eventually(() => assert.equal(viewer.state().select, `${worst[0].start},${worst[0].end}`));
+
     for (const [name, command] of [
       ["System calls", "syscalls"],
       ["Scheduling", "sched"],
@@ -292,7 +312,8 @@ test("a thread whose name is markup is shown as that text", () =>
   bench.visit(bench.write("markup"), async (viewer, page) => {
     const name = "<img src=x onerror=alert(1)>";
     page.on("dialog", (dialog) => viewer.errors.push(`a dialog said ${dialog.message()}`));
-    await viewer.rows("Slowest pairs").first().click();
+    await page.goto(`${page.url().split("#")[0]}#pair.from=job_begin&pair.to=job_end&pair.key=id`);
+    await viewer.rows("Slowest pairs").filter({ hasText: name }).first().click();
     await page.locator(".labels").getByText(name).first().waitFor();
     const buttons = { Latency: "System calls", Statistics: "Threads" };
     for (const panel of ["Why", "Path", "Events", "State", "Statistics", "Latency"]) {

@@ -76,7 +76,7 @@ function caseColumns(keys: string[], longest: number): Column<Case>[] {
     thread && lacking("path") === null ? causes : causes.slice(0, 1);
   return [
     {
-      title: keys.join(", ") || "pair",
+      title: keys.join(", ").replaceAll("_", " ") || "pair",
       cell: ({ name, slow }) => <span class={slow ? "p-strong" : "muted"}>{name}</span>,
     },
     { title: "took", kind: "number", cell: ({ latency }) => formatDuration(latency) },
