@@ -119,7 +119,7 @@ export function Events() {
     <span class="spacer" />,
     list.total.value > 0 && (
       <span class="muted">
-        About {formatCount(list.total.value)} {filter.value ? "matches" : "events"}
+        About {formatCount(Number(list.total.value.toPrecision(3)))} {filter.value ? "matches" : "events"}
       </span>
     ),
   ];

@@ -31,10 +31,7 @@ function cells(event: TraceEvent) {
 export function EventRows({ list, onChosen }: { list: EventList; onChosen: () => void }) {
   const [box, { height }] = useSize();
   const fit = Math.max(1, Math.floor(height / ROW_HEIGHT) - 1);
-  useLayoutEffect(() => {
-    list.height = fit;
-    void list.scrollBy(0);
-  }, [list, fit]);
+  useLayoutEffect(() => void list.resize(fit), [list, fit]);
 
   const { rows, top, current } = list.stretch.value;
   const { begin, end } = bounds.value;

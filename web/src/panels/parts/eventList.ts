@@ -149,6 +149,14 @@ export class EventList {
     return this.refill();
   }
 
+  /** The current row stays on screen if it was. */
+  resize(height: number): Promise<void> {
+    const { top, current } = this.stretch.peek();
+    const wasShown = current >= top && current < top + this.height;
+    this.height = height;
+    return wasShown ? this.choose(current) : this.scrollBy(0);
+  }
+
   /** Makes a row current, and brings it on screen. */
   choose(index: number): Promise<void> {
     const held = this.stretch.peek();
