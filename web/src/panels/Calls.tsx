@@ -14,7 +14,7 @@ const PICTURES = { chart: "Flame chart", graph: "Flame graph" };
 const RESOLUTION = 500;
 const MOST_STACKS = 10_000;
 
-const useCalls = (table: string) =>
+const useCalls = (table: string | null) =>
   useReport("calls", lacking("calls") === null ? { ...selectionOptions(), table, rows: MOST_STACKS } : null);
 
 function Chart() {
@@ -24,15 +24,31 @@ function Chart() {
   const query = { begin, end, host, tid, pixels: RESOLUTION };
   const { data, error } = useRequest((abort) => getFlames(query, abort), query);
   const boxes = useMemo(
-    () => data?.frames.map((frame) => ({ ...frame, start: Number(frame.begin - begin), length: Number(frame.end - frame.begin) })) ?? [],
+    () =>
+      data?.frames.map((frame) => ({
+        ...frame,
+        start: Number(frame.begin - begin),
+        length: Number(frame.end - frame.begin),
+      })) ?? [],
     [data, begin],
   );
-  if (!data) return error && <p class="p-error" role="alert">{error.message}</p>;
+  if (!data)
+    return (
+      error && (
+        <p class="p-error" role="alert">
+          {error.message}
+        </p>
+      )
+    );
   return (
     <>
       <select class="p-corner" aria-label="Thread" onChange={(event) => setThread(event.currentTarget.value)}>
         {data.threads.map((one) => (
-          <option key={`${one.host}/${one.tid}`} value={`${one.host}/${one.tid}`} selected={one.host === host && one.tid === tid}>
+          <option
+            key={`${one.host}/${one.tid}`}
+            value={`${one.host}/${one.tid}`}
+            selected={one.host === host && one.tid === tid}
+          >
             Thread {one.tid} on {hostName(one.host)}
           </option>
         ))}
@@ -53,7 +69,10 @@ function Chart() {
 function Graph() {
   const table = useCalls("stacks").data?.tables.stacks;
   const stacks = useEntries(table);
-  const boxes = useMemo(() => flameGraph(stacks.map(({ stack, self }) => [textOf(stack), Number(self)])), [stacks]);
+  const boxes = useMemo(
+    () => flameGraph(stacks.map(({ stack, self }) => [textOf(stack), Number(self)])),
+    [stacks],
+  );
   const [zoomed, setZoomed] = useState<Box>();
   const shown = boxes.find((box) => box === zoomed) ?? boxes[0];
   if (!table || !shown) return null;
@@ -67,7 +86,8 @@ function Graph() {
 
 export function Calls() {
   const [picture, setPicture] = chosen("flames", PICTURES);
-  const request = useCalls("functions");
+  const request = useCalls(null);
+  const advice = useEntries(request.data?.tables.binaries).find((binary) => binary.problem);
   const controls = lacking("calls") === null && [
     <Choice label="Picture" options={PICTURES} value={picture} onChange={setPicture} />,
     <span class="spacer" />,
@@ -75,11 +95,25 @@ export function Calls() {
   ];
   return (
     <Frame name="Calls" needs="calls" request={request} command={request.data?.command} controls={controls}>
-      <Pane title={PICTURES[picture]} note={picture === "chart" ? "The stretch of time on screen" : "Width is total time"} share={2}>
+      <Pane
+        title={PICTURES[picture]}
+        note={picture === "chart" ? "The stretch of time on screen" : "Width is total time"}
+        share={2}
+      >
         {picture === "chart" ? <Chart /> : <Graph />}
       </Pane>
       <Pane title="Functions" note="By their own time">
-        <ReportTable table={request.data?.tables.functions} long="function" hide={["missing_exits", "missing_entries", "source", "binary", "address"]} />
+        <ReportTable
+          table={request.data?.tables.functions}
+          long="function"
+          hide={["missing_exits", "missing_entries", "source", "binary", "address"]}
+        />
+        {advice && (
+          <p class="p-aside">
+            Some addresses have no name: {textOf(advice.problem)}. On the command line,{" "}
+            {textOf(advice.advice)}.
+          </p>
+        )}
       </Pane>
     </Frame>
   );

@@ -8,7 +8,7 @@ import { Field, setting } from "./parts/controls";
 import { EventList } from "./parts/eventList";
 import { EventRows } from "./parts/EventRows";
 import { eventsMatching, findNext } from "./parts/eventSearch";
-import { Frame, Notice } from "./parts/Frame";
+import { Frame, Notice, Pane } from "./parts/Frame";
 import { onKeys } from "./parts/keys";
 
 function currentOf(list: EventList): TraceEvent | undefined {
@@ -75,10 +75,16 @@ function Search({ list }: { list: EventList }) {
         />
       </label>
       <div class="p-choice">
-        <button aria-label="Previous match" title="Shift+Enter" onClick={step(true)}>↑</button>
-        <button aria-label="Next match" title="Enter" onClick={step(false)}>↓</button>
+        <button aria-label="Previous match" title="Shift+Enter" onClick={step(true)}>
+          ↑
+        </button>
+        <button aria-label="Next match" title="Enter" onClick={step(false)}>
+          ↓
+        </button>
       </div>
-      <span role="status" class="p-outcome">{outcome}</span>
+      <span role="status" class="p-outcome">
+        {outcome}
+      </span>
     </>
   );
 }
@@ -88,7 +94,10 @@ function printCommand(list: EventList): string | undefined {
   const first = rows[top];
   const clock = sync.value && (status.value?.hosts.length ?? 0) > 1 ? " --sync" : "";
   const only = filter.value ? ` --filter ${shellQuote(filter.value)}` : "";
-  return first && `sextant print${clock}${only} --begin ${first.time}ns --limit ${list.height} ${status.value?.traces ?? ""}`;
+  return (
+    first &&
+    `sextant print${clock}${only} --begin ${first.time}ns --limit ${list.height} ${status.value?.traces ?? ""}`
+  );
 }
 
 export function Events() {
@@ -96,23 +105,35 @@ export function Events() {
   useTimeline(list);
   const error = list.error.value ? asApiError(list.error.value) : null;
   const loading = list.loading.value;
+  const current = list.stretch.value.rows[list.stretch.value.current];
   const controls = [
     <Field
       label="Filter"
       size="wide"
-      placeholder={'$name == "sched_*" && $cpu == 0'}
+      placeholder={'e.g. $name == "sched_*" && $cpu == 0'}
       value={filter.value}
       invalid={error !== null}
       onChange={(text) => (filter.value = text)}
     />,
     <Search list={list} />,
     <span class="spacer" />,
-    list.total.value > 0 && <span class="muted">About {formatCount(list.total.value)} events in the trace</span>,
+    list.total.value > 0 && (
+      <span class="muted">
+        About {formatCount(Number(list.total.value.toPrecision(3)))} {filter.value ? "matches" : "events"}
+      </span>
+    ),
   ];
   return (
     <Frame name="Events" request={{ loading, error }} command={printCommand(list)} controls={controls}>
       {loading || list.stretch.value.rows.length ? (
-        <EventRows list={list} onChosen={() => showOnTimeline(currentOf(list))} />
+        <Pane>
+          <EventRows list={list} onChosen={() => showOnTimeline(currentOf(list))} />
+          {current?.fields && (
+            <p class="p-whole mono" aria-live="polite">
+              {current.fields}
+            </p>
+          )}
+        </Pane>
       ) : (
         <Notice title={filter.value ? "No event passes the filter" : "The trace has no events"} />
       )}

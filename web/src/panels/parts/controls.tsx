@@ -1,7 +1,7 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { Params } from "../../api";
 import { formatDuration } from "../../format";
-import { select, selection, setSetting, settings, timeText } from "../../store";
+import { selection, setSetting, settings } from "../../store";
 
 /** A value that the address keeps. */
 export const setting = (name: string): [string, (value: string) => void] => [
@@ -12,10 +12,18 @@ export const setting = (name: string): [string, (value: string) => void] => [
 /** One of `options`, which the address keeps. The first is the default. */
 export function chosen<T extends string>(name: string, options: Record<T, string>): [T, (value: T) => void] {
   const ids = Object.keys(options) as [T, ...T[]];
-  return [ids.find((id) => id === settings.value[name]) ?? ids[0], (id) => setSetting(name, id === ids[0] ? "" : id)];
+  return [
+    ids.find((id) => id === settings.value[name]) ?? ids[0],
+    (id) => setSetting(name, id === ids[0] ? "" : id),
+  ];
 }
 
-export function Choice<T extends string>(props: { label: string; options: Record<T, string>; value: T; onChange: (value: T) => void }) {
+export function Choice<T extends string>(props: {
+  label: string;
+  options: Record<T, string>;
+  value: T;
+  onChange: (value: T) => void;
+}) {
   return (
     <div class="p-choice" role="group" aria-label={props.label}>
       {(Object.keys(props.options) as T[]).map((id) => (
@@ -67,13 +75,8 @@ export function selectionOptions(): Params {
 
 export function SelectionScope() {
   const span = selection.value;
-  if (!span) return <span class="muted">The whole trace. Drag on the timeline to select a range.</span>;
-  return (
-    <>
-      <span class="muted">
-        The selection: {formatDuration(span.end - span.begin)} from {timeText(span.begin)}
-      </span>
-      <button onClick={() => select(null)}>Clear</button>
-    </>
-  );
+  const scope = span
+    ? `Selection of ${formatDuration(span.end - span.begin)}`
+    : "Whole trace; drag on the timeline to select";
+  return <span class="muted">{scope}</span>;
 }
