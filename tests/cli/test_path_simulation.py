@@ -82,9 +82,10 @@ class Simulation:
         for step in itertools.count():
             self.tick()
             if step >= STEPS and MAIN in self.on_cpu:
-                self.trace.event(self.now, 0, "end")
-                return merged(self.chains[MAIN])
+                break
             self.step()
+        self.trace.event(self.now, 0, "end")
+        return merged(self.chains[MAIN])
 
 
 def path_of(sextant, folder, tid, start, end):
