@@ -11,6 +11,10 @@ enum change { BOOLEAN, BIT_MAP, BLOB, NAME, STATEMENTS, HIDDEN_TIME, CHANGE_COUN
 struct survey {
     unsigned major;
     bool filled[SXT_SLOT_COUNT];
+    // The old stream class, once values may be carried over from its headers; and the fields that hold them.
+    const struct sxt_stream_class *headers;
+    const struct sxt_field_class *carried[SXT_FIRST_EVENT_SLOT];
+    size_t carried_count;
     const char *changed[CHANGE_COUNT]; // The first field or event of each kind.
 };
 
@@ -28,12 +32,74 @@ static enum change change_of(const struct sxt_field_class *field, unsigned major
     return field->kind == SXT_FIELD_BLOB ? BLOB : CHANGE_COUNT;
 }
 
+static const struct sxt_field_class *find_slot(const struct sxt_field_class *field, uint16_t slot)
+{
+    const struct sxt_field_class *found = field && field->slot == slot ? field : NULL;
+    for (uint32_t i = 0; field && !found && i < field->child_count; i++)
+        found = find_slot(&field->children[i], slot);
+    return found;
+}
+
+// A length or selector that lay in one of the old headers moves to the end of the new event header.
+static bool carry(struct survey *survey, uint16_t slot)
+{
+    if (!survey->headers)
+        return false;
+    const struct sxt_field_class *field = find_slot(survey->headers->event_header, slot);
+    field = field ? field : find_slot(survey->headers->trace->packet_header, slot);
+    if (field) {
+        survey->carried[survey->carried_count++] = field;
+        survey->filled[slot] = true;
+    }
+    return field;
+}
+
+static struct sxt_error *declare_carried(const struct survey *survey, struct sxt_arena *arena,
+                                         struct sxt_field_class *header)
+{
+    struct sxt_field_class *members =
+        SXT_NEW_ARRAY(arena, struct sxt_field_class, header->child_count + survey->carried_count);
+    if (!members)
+        return sxt_no_memory();
+    memcpy(members, header->children, header->child_count * sizeof(*members));
+    header->children = members;
+    for (size_t i = 0; i < survey->carried_count; i++) {
+        const struct sxt_field_class *old = survey->carried[i];
+        const char *name = sxt_arena_printf(arena, "carried_%zu", i);
+        if (!name)
+            return sxt_no_memory();
+        members[header->child_count++] = (struct sxt_field_class)SXT_CTF_INTEGER(
+            name, old->kind, 64, .slot = old->slot, .mappings = old->mappings,
+            .mapping_count = old->mapping_count);
+    }
+    return NULL;
+}
+
+// The last `extras` members of a packet context are the user's, and may have the names of the others.
+static struct sxt_error *avoid_clashes(struct sxt_field_class *context, size_t extras, unsigned major,
+                                       struct sxt_arena *arena)
+{
+    struct sxt_field_class theirs = {.children = context->children + context->child_count - extras,
+                                     .child_count = (uint32_t)extras};
+    for (struct sxt_field_class *ours = context->children; ours < theirs.children; ours++) {
+        while (sxt_child_find(&theirs, ours->name)) {
+            if (major == 1)
+                return sxt_fail(SXT_E_UNSUPPORTED,
+                                "CTF 1.8 cannot describe the field `%s`: its name has a meaning there",
+                                ours->name);
+            if (!(ours->name = sxt_arena_printf(arena, "%s_", ours->name)))
+                return sxt_no_memory();
+        }
+    }
+    return NULL;
+}
+
 static struct sxt_error *look_at(struct survey *survey, const struct sxt_field_class *field, const char *name)
 {
     if (!field)
         return NULL;
     name = field->name ? field->name : name;
-    if (field->roles || (field->source && !survey->filled[field->source]))
+    if (field->roles || (field->source && !survey->filled[field->source] && !carry(survey, field->source)))
         return sxt_fail(SXT_E_UNSUPPORTED,
                         "the field `%s` depends on the trace's own headers, which a conversion replaces",
                         name);
@@ -84,6 +150,8 @@ static struct sxt_error *add_stream(struct sxt_builder *builder, struct survey *
 {
     SXT_AUTO_ARRAY(struct sxt_field_class) extras = {0};
     memset(survey->filled, 0, sizeof(survey->filled));
+    survey->headers = NULL;
+    survey->carried_count = 0;
     for (uint32_t i = 0; from->packet_context && i < from->packet_context->child_count; i++) {
         const struct sxt_field_class *member = &from->packet_context->children[i];
         if (member->hidden)
@@ -94,6 +162,7 @@ static struct sxt_error *add_stream(struct sxt_builder *builder, struct survey *
         SXT_TRY(look_at(survey, member, NULL));
         SXT_TRY(SXT_PUSH(&extras, *member));
     }
+    survey->headers = from;
     SXT_TRY(look_at_events(survey, from));
     struct sxt_stream_draft draft = {.cls = *from};
     draft.cls.trace = builder->trace;
@@ -101,7 +170,8 @@ static struct sxt_error *add_stream(struct sxt_builder *builder, struct survey *
     if (!from->clock)
         sxt_ctf_drop_times(&draft.cls);
     *ret = draft.cls;
-    return NULL;
+    SXT_TRY(avoid_clashes(ret->packet_context, extras.count, survey->major, &builder->trace->arena));
+    return declare_carried(survey, &builder->trace->arena, ret->event_header);
 }
 
 // It counts nanoseconds from the moment at which the old one read zero, so no event comes before it.

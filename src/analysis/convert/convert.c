@@ -6,7 +6,7 @@
 #include "analysis/state/witness.h"
 #include "base/escape.h"
 
-enum format { CTF = 1, CTF2 };
+enum format { CTF = 1, CTF2, PERFETTO };
 
 struct args {
     int format;
@@ -17,7 +17,8 @@ struct args {
 static struct sxt_error *prepare(const void *arguments, struct sxt_open_options *open)
 {
     const struct args *args = arguments;
-    open->keep_offsets = true;
+    // A new trace keeps each offset for its reader to correct. Perfetto has one timeline, so it is done here.
+    open->keep_offsets = args->format != PERFETTO;
     return args->output && *args->output
                ? NULL
                : sxt_fail(SXT_E_USAGE, "convert needs --output, to say where to write");
@@ -29,7 +30,10 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     SXT_AUTO(sxt_staging) struct sxt_staging staging = {0};
     SXT_TRY(sxt_staging_init(&staging, query->set, args->output, args->force));
     uint64_t events = 0;
-    SXT_TRY(sxt_convert_to_ctf(query, args->format == CTF2 ? 2 : 1, staging.path, &events));
+    if (args->format == PERFETTO)
+        SXT_TRY(sxt_convert_to_perfetto(query, staging.path, &events));
+    else
+        SXT_TRY(sxt_convert_to_ctf(query, args->format == CTF2 ? 2 : 1, staging.path, &events));
     SXT_TRY(sxt_witness_failure(query->set));
     SXT_TRY(sxt_progress_add(query->monitor, 0));
     SXT_TRY(sxt_staging_commit(&staging));
@@ -45,7 +49,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 #define ARG(member) offsetof(struct args, member)
 
 static const struct sxt_option options[] = {
-    {"as", SXT_OPTION_CHOICE, ARG(format), "ctf|ctf2", "what to write; ctf is CTF 1.8", "ctf", 0},
+    {"as", SXT_OPTION_CHOICE, ARG(format), "ctf|ctf2|perfetto", "what to write; ctf is CTF 1.8", "ctf", 0},
     {"output", SXT_OPTION_TEXT, ARG(output), "PATH", "the folder or file to make", NULL, 'o'},
     {"force", SXT_OPTION_FLAG, ARG(force), NULL, "replace a file, or a folder of traces, that is there", NULL,
      0},
@@ -59,6 +63,7 @@ const struct sxt_analysis sxt_convert_analysis = {
         "Writes the events that --begin, --end and --filter select, with the losses among them. "
         "Times stay as recorded unless --sync is given. The output only gets its name once it is whole.",
     .examples = "sextant convert --as ctf -o for-older-tools trace\n"
+                "sextant convert --as perfetto -o trace.pftrace trace\n"
                 "sextant convert --as ctf2 --sync -o synchronized client server",
     .options = options,
     .args_size = sizeof(struct args),

@@ -12,6 +12,8 @@ struct copier {
     const struct sxt_clock_class *clock; // The new one, or NULL.
     bool corrected;                      // It is not the old one, and counts nanoseconds from `origin`.
     sxt_ns origin;
+    const struct sxt_field_class *carried; // What the new event header has after its id and time.
+    size_t carried_count;
     struct sxt_ctf_stream out;
     struct sxt_feed feed;
     struct sxt_expr_env env;
@@ -136,11 +138,11 @@ static struct sxt_error *pass_losses(struct copier *copier, sxt_ns time)
 // Damage among events only shows as they are read. It is declared as one missing packet.
 static struct sxt_error *pass_damage(struct copier *copier, uint64_t until)
 {
-    uint64_t places = copier->feed.reader.source.damaged_places;
-    if (places == copier->damaged_places)
-        return NULL;
-    copier->damaged_places = places;
-    return sxt_ctf_lose_packets(&copier->out, 1, until);
+    const struct sxt_reader *reader = &copier->feed.reader;
+    uint64_t fresh = reader->source.damaged_places - copier->damaged_places;
+    copier->damaged_places += fresh;
+    // That a packet is cut short is among the stream's losses already.
+    return fresh > reader->head.cut ? sxt_ctf_lose_packets(&copier->out, 1, until) : NULL;
 }
 
 static struct sxt_error *take_extras(struct copier *copier, const struct sxt_packet *packet)
@@ -171,14 +173,26 @@ SXT_ALWAYS_INLINE uint8_t *put_header(struct copier *copier, const struct sxt_ev
     return copier->out.at + sizeof(uint32_t);
 }
 
+static uint8_t *put_carried(const struct copier *copier, const struct sxt_event *event, uint8_t *out)
+{
+    if (!copier->carried_count)
+        return out;
+    struct sxt_walk walk;
+    sxt_walk_start(&walk, event, SXT_EVENT_HEADER);
+    sxt_walk_skip(&walk, event->cls->stream->event_header);
+    for (size_t i = 0; i < copier->carried_count; i++, out += sizeof(uint64_t))
+        sxt_store_le64(out, walk.slots[copier->carried[i].slot]);
+    return out;
+}
+
 static struct sxt_error *recode_event(struct copier *copier, const struct sxt_event *event, uint64_t cycles)
 {
     struct sxt_ctf_stream *out = &copier->out;
     struct sxt_recoder to = {0};
     sxt_recode_body(event, &to);
     size_t most = (size_t)(to.at + 7) / 8;
-    SXT_TRY(sxt_ctf_room(out, cycles, most));
-    uint8_t *body = put_header(copier, event, cycles);
+    SXT_TRY(sxt_ctf_room(out, cycles, most + copier->carried_count * sizeof(uint64_t)));
+    uint8_t *body = put_carried(copier, event, put_header(copier, event, cycles));
     memset(body, 0, most);
     to = (struct sxt_recoder){out->packet, 8 * (uint64_t)(body - out->packet)};
     sxt_recode_body(event, &to);
@@ -193,7 +207,7 @@ SXT_ALWAYS_INLINE struct sxt_error *put_event(struct copier *copier, const struc
     struct sxt_ctf_stream *out = &copier->out;
     uint64_t cycles = cycles_of(copier, event), origin = event->start & ~UINT64_C(7);
     uint64_t from = alignment ? sxt_align_up(origin + event->body, alignment) - origin : 0;
-    if (SXT_UNLIKELY(!alignment || (from | event->end) % 8))
+    if (SXT_UNLIKELY(!alignment || copier->carried_count || (from | event->end) % 8))
         return recode_event(copier, event, cycles);
     size_t size = (size_t)(event->end - from) / 8;
     SXT_TRY(sxt_ctf_room(out, cycles, size + alignment / 8));
@@ -283,6 +297,9 @@ struct sxt_error *sxt_copy_stream(const struct sxt_query *query, const struct sx
                             .corrected = clock != from->cls->clock,
                             .origin = clock ? sxt_clock_time(clock, 0) : 0,
                             .due = SXT_NS_MIN};
+    const struct sxt_field_class *header = copy->to.cls->event_header;
+    copier.carried = header->children + (clock ? 2 : 1);
+    copier.carried_count = (size_t)(header->children + header->child_count - copier.carried);
     sxt_feed_init(&copier.feed, query->set, selection, query->set->jobs);
     SXT_TRY(sxt_ctf_stream_init(&copier.out, &copy->to));
     bool found;

@@ -7,3 +7,7 @@
 // A folder with a trace for each of the set's. `major` is the version of CTF: 1 or 2.
 SXT_MUST_USE struct sxt_error *sxt_convert_to_ctf(const struct sxt_query *query, unsigned major,
                                                   const char *path, uint64_t *events);
+
+// One file of Perfetto's protobuf.
+SXT_MUST_USE struct sxt_error *sxt_convert_to_perfetto(const struct sxt_query *query, const char *path,
+                                                       uint64_t *events);

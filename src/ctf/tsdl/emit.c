@@ -143,11 +143,29 @@ static void put_path(struct sxt_text *out, const struct place *place)
     sxt_text_add(out, place->name);
 }
 
+static size_t count_fillers(const struct sxt_field_class *field, uint16_t slot)
+{
+    size_t count = field->slot == slot;
+    for (uint32_t i = 0; i < field->child_count; i++)
+        count += count_fillers(&field->children[i], slot);
+    return count;
+}
+
+// In CTF 2, each option of a variant may have its own field for one purpose.
+static bool has_rivals(const struct place *source, uint16_t slot)
+{
+    for (const struct place *around = source->parent; around; around = around->parent) {
+        if (around->field->kind == SXT_FIELD_VARIANT && count_fillers(around->field, slot) > 1)
+            return true;
+    }
+    return false;
+}
+
 // A bare name where that finds the field, as only such a name works inside an array for every reader.
 static struct sxt_error *put_source(struct emitter *emitter, const struct place *user, uint16_t slot)
 {
     const struct place *source = emitter->slots[slot], *around = user->parent;
-    if (!source)
+    if (!source || has_rivals(source, slot))
         return inexpressible(user, "its length or selector is not one earlier field");
     while (around && around != source->parent && !sxt_child_find(around->field, source->field->name))
         around = around->parent;
