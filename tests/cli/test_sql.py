@@ -42,7 +42,9 @@ def test_events_are_those_of_babeltrace2(sextant, rows, babeltrace2):
     lines = babeltrace2("--clock-seconds", "--no-delta", DEMO_TRACE).stdout.splitlines()
     expected = []
     for line in lines:
-        time, name, cpu, payload = re.match(r"\[(\S+)\] \S+ (\S+): { cpu_id = (\d+) }.*{(.*)}$", line).groups()
+        time, name, cpu, payload = re.match(
+            r"\[(\S+)\] \S+ (\S+): { cpu_id = (\d+) }.*{(.*)}$", line
+        ).groups()
         fields = {key: json.loads(value) for key, value in re.findall(r"(\w+) = ([^ ,]+)", payload)}
         expected.append((int(time.replace(".", "")), int(cpu), name, fields))
     exported = sextant("sql", "-q", "select * from events", "--format", "csv", DEMO_TRACE, status=0).stdout
@@ -95,12 +97,17 @@ def test_conditions_on_events_lose_no_row(sextant, rows):
 
 @pytest.mark.parametrize("table", ["states", "edges"])
 def test_conditions_on_intervals_lose_no_row(sextant, rows, table):
-    ((a, b),) = values(rows(f'select start, "end" from {table} where start < "end" limit 1 offset 500', HOSTS))
+    ((a, b),) = values(
+        rows(f'select start, "end" from {table} where start < "end" limit 1 offset 500', HOSTS)
+    )
     conditions = [f"start <= {a} and end >= {b}", f"end = {b}", f"start = {a}", f"end < {a}", f"start > {b}"]
     conditions += ["end > 0", "start < 0", f"end > {2**62}", f"start < {2**62}"]
     if table == "states":
         conditions += ["attribute = 'cpus/0/thread'", "attribute = 'cpus'", "attribute = 'nothing'"]
-        conditions += ["attribute glob 'cpus/[^0]/*'", f"attribute glob '*/status' and start <= {a} and end > {a}"]
+        conditions += [
+            "attribute glob 'cpus/[^0]/*'",
+            f"attribute glob '*/status' and start <= {a} and end > {a}",
+        ]
     check_pushed_down(sextant, HOSTS, table, "sum(start % 1000)", conditions)
 
 
@@ -149,7 +156,9 @@ def test_documented_queries_have_answers(rows, query):
 def test_unsigned_values_keep_their_bits(rows, tmp_path):
     numbers = [2**64 - 1, 1, 2**63]
     trace = write_trace(tmp_path, "integer { size = 64; align = 8; } x;", struct.pack("<3Q", *numbers))
-    found = rows("select printf('%u', x), x = 0xffffffffffffffff, time, tid from tick order by x < 0, x", trace)
+    found = rows(
+        "select printf('%u', x), x = 0xffffffffffffffff, time, tid from tick order by x < 0, x", trace
+    )
     assert values(found) == [(str(n), n == 2**64 - 1, None, None) for n in sorted(numbers)]
 
 
@@ -219,7 +228,9 @@ def test_the_prompt_outlives_a_mistake(sextant, tmp_path):
     ours, theirs = pty.openpty()
     command, env = [sextant.path, "sql", DEMO_TRACE], {**sextant.env, "HOME": str(tmp_path)}
     os.write(ours, b"selec;\nselect 6 *\n7 as x;\n.quit\n")
-    done = subprocess.run(command, env=env, stdin=theirs, capture_output=True, timeout=TIMEOUT_SECONDS, check=True)
+    done = subprocess.run(
+        command, env=env, stdin=theirs, capture_output=True, timeout=TIMEOUT_SECONDS, check=True
+    )
     os.close(ours)
     os.close(theirs)
     assert b"syntax error" in done.stderr
