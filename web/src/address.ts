@@ -103,13 +103,12 @@ export function readSettings(fragment: string): void {
   batch(() => fields.forEach((field) => field.read(params)));
 }
 
-export function readFragment(fragment: string): void {
+function readPlace(fragment: string): void {
   const params = new URLSearchParams(fragment);
   const shown = parseSpan(`${params.get("begin")},${params.get("end")}`);
   const followed = parseSpan(params.get("path") ?? "");
   const thread = params.get("thread");
   batch(() => {
-    readSettings(fragment);
     store.selectedSlice.value = null;
     // A link from the command line gives one span for both the window and the path.
     if (!shown) store.zoom.value = null;
@@ -119,6 +118,13 @@ export function readFragment(fragment: string): void {
     store.pathQuery.value = thread
       ? { ...span, thread, host: params.get("host"), keepPins: !!followed && params.has("pin") }
       : null;
+  });
+}
+
+export function readFragment(fragment: string): void {
+  batch(() => {
+    readSettings(fragment);
+    readPlace(fragment);
   });
 }
 
@@ -140,15 +146,16 @@ export function followAddress(): void {
   const place = () => `${printSpan(store.zoom.peek())} ${store.view.peek()}`;
   let recorded = "";
   let timer = 0;
-  const load = () => {
+  // What was chosen during indexing is kept: the settings, and the window unless the address has one.
+  const early = store.zoom.peek();
+  readPlace(location.hash.slice(1));
+  recorded = place();
+
+  if (early && !store.zoom.peek()) store.setWindow(early);
+  addEventListener("popstate", () => {
     readFragment(location.hash.slice(1));
     recorded = place();
-  };
-  // A window chosen on the overview during indexing is kept, unless the address has one.
-  const early = store.zoom.peek();
-  load();
-  if (early && !store.zoom.peek()) store.setWindow(early);
-  addEventListener("popstate", load);
+  });
   effect(() => {
     const fragment = writeFragment();
     clearTimeout(timer);

@@ -11,10 +11,13 @@ import { followTheme } from "./shell/theme";
 import { followRows } from "./timeline/rows";
 import { followWindow } from "./timeline/tracks";
 
-readSettings(location.hash.slice(1));
+const readEarly = () => readSettings(location.hash.slice(1));
+readEarly();
+addEventListener("popstate", readEarly);
 followTheme();
 followKeys();
 followStatus(() => {
+  removeEventListener("popstate", readEarly);
   followAddress();
   followPath();
   followRows();

@@ -323,3 +323,30 @@ test("a thread whose name is markup is shown as that text", () =>
       assert.equal(await page.locator("img[onerror]").count(), 0);
     }
   }));
+
+test("a query gives the rows that print counts, and cannot reach a file", () =>
+  bench.visit(DEMO, async (viewer, page) => {
+    await viewer.open("SQL");
+    await viewer.type("Query", "select count(*), null from events where name = 'app:request_begin'");
+    const printed = bench.shell(`sextant print ${DEMO} | grep -c app:request_begin`).trim();
+    await eventually(async () =>
+      assert.deepEqual(await page.locator(".p-frame tbody td").allTextContents(), [printed, ""]),
+    );
+    await viewer.type("Query", "attach 'other.db' as other");
+    await page.locator(".p-frame").getByText("not authorized").waitFor();
+    viewer.errors = viewer.errors.filter((text) => !/status of 4\d\d/.test(text));
+  }));
+
+test("a panel that is chosen during indexing stays open", () =>
+  bench.visit(DEMO, async (viewer, page) => {
+    let ready = false;
+    await page.route(/api\/status/, async (route) => {
+      const status = await (await route.fetch()).json();
+      await route.fulfill({ json: { ...status, ready: ready && status.ready } });
+    });
+    await page.reload();
+    await page.getByRole("tab", { name: "Calls" }).click();
+    ready = true;
+    await viewer.settled();
+    assert.equal(await page.locator(".p-frame").getAttribute("aria-label"), "Calls");
+  }));

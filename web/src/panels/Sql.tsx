@@ -44,7 +44,7 @@ export function Sql() {
     <Frame name="SQL" request={request} command={command} controls={controls}>
       {query ? (
         <Pane>
-          <ReportTable key={query} table={request.data?.tables["result"]} />
+          <ReportTable whole key={query} table={request.data?.tables["result"]} />
         </Pane>
       ) : (
         <Notice title="Enter runs the query, and Shift-Enter starts a new line">

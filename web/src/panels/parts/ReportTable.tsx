@@ -42,6 +42,8 @@ interface Props {
   table: Source | undefined;
   /** Columns to leave out, beside those that have nothing in them. */
   hide?: string[];
+  /** Every column is shown, since the user named them. */
+  whole?: boolean;
   /** The column that gets a bar, and the one that takes the width that is left. */
   bar?: string;
   long?: string;
@@ -51,13 +53,14 @@ interface Props {
   isCurrent?: (entry: Entry) => boolean;
 }
 
-export function ReportTable({ table, hide = [], bar, long, entries, ...actions }: Props) {
+export function ReportTable({ table, hide = [], whole, bar, long, entries, ...actions }: Props) {
   const all = useEntries(table);
   if (!table) return null;
   const says = (name: string) => all.some((entry) => entry[name] !== null && entry[name] !== false);
   const oneHost = status.value?.hosts.length === 1;
+  const idle = (name: string) => !says(name) || (oneHost && /^(from_|to_)?host$/.test(name));
   const columns = table.columns
-    .filter(({ name }) => says(name) && !hide.includes(name) && !(oneHost && /^(from_|to_)?host$/.test(name)))
+    .filter(({ name }) => whole || !(idle(name) || hide.includes(name)))
     .flatMap((source) => [column(source, long), ...(source.name === bar ? [barColumn(bar, all)] : [])]);
   return (
     <>
