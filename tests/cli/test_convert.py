@@ -46,7 +46,7 @@ def losses(result):
     return [line for line in result.stderr.splitlines() if re.search("discarded|lost|missing", line)]
 
 
-@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: str(folder.relative_to(TRACES)))
+@pytest.mark.parametrize("folder", FOLDERS, ids=[str(folder.relative_to(TRACES)) for folder in FOLDERS])
 def test_reference_traces_print_the_same(sextant, babeltrace2, tmp_path, folder):
     size = size_of(folder)
     # Printing all of the largest would take most of the suite's time.

@@ -88,7 +88,7 @@ def leaves(value):
     return [] if value is None else [value]
 
 
-@pytest.mark.parametrize("row", INDEX, ids=lambda row: row["case"])
+@pytest.mark.parametrize("row", INDEX, ids=[row["case"] for row in INDEX])
 def test_every_value_that_yactfr_decodes_is_read(sextant, row):
     result = sextant("print", "--format", "json", CASES / row["case"] / "trace")
     if "no data stream class" in row["note"]:

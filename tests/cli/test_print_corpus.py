@@ -39,7 +39,7 @@ def emptied_fields(ours, theirs):
             yield mine[0]
 
 
-@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: str(folder.relative_to(TRACES)))
+@pytest.mark.parametrize("folder", FOLDERS, ids=[str(folder.relative_to(TRACES)) for folder in FOLDERS])
 def test_text_equals_babeltrace2_but_for_its_stale_strings(
     sextant, babeltrace2, babeltrace, tmp_path, folder
 ):
@@ -74,7 +74,7 @@ def test_text_equals_babeltrace2_but_for_its_stale_strings(
         theirs.unlink(missing_ok=True)
 
 
-@pytest.mark.parametrize("answer", CTF2_ANSWERS, ids=lambda answer: answer.name)
+@pytest.mark.parametrize("answer", CTF2_ANSWERS, ids=[answer.name for answer in CTF2_ANSWERS])
 def test_ctf2_text_equals_babeltrace_2_1(sextant, answer):
     folder = TRACES / "producers" / answer.name.removesuffix(".txt.gz")
     ours = sextant("print", "--clock-seconds", "--no-delta", folder).stdout_bytes
