@@ -1,4 +1,4 @@
-"""A clone of the last commit is built, installed and deleted. Too slow for `make test`, so CI names this file."""
+"""A fresh clone is built, installed and deleted. Too slow for `make test`: CI names this file."""
 
 import shutil
 import subprocess
