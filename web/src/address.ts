@@ -83,7 +83,12 @@ const fields: Field[] = [
     (text) => words(text).map((word) => word.replaceAll("\t", ",")),
     (keys) => keys.map((key) => key.replaceAll(",", "\t")).join(),
   ),
-  field("layers", store.layers, (text) => store.LAYERS.filter((layer) => words(text).includes(layer))),
+  field(
+    "layers",
+    store.layers,
+    (text) => store.LAYERS.filter((layer) => words(text).includes(layer)),
+    (shown) => store.LAYERS.filter((layer) => shown.includes(layer)).join(),
+  ),
   field("scroll", store.scrollTop, (text) => (/^\d{1,8}$/.test(text) ? Number(text) : undefined)),
   field("find", store.rowSearch, same),
   flag("busiest", store.sortByActivity),
