@@ -9,14 +9,14 @@
 
 // Threads count into tables of their own, and empty them into the shared one when they reach this size. So
 // memory does not grow with the number of threads.
-enum { OWN_GROUPS = 1 << 14, OWN_GROUP_BYTES = 1 << 20, CACHE_LINE = 64 };
+enum { OWN_GROUPS = 1 << 14, OWN_GROUP_BYTES = 1 << 20 };
 
 struct worker {
     uint64_t *by_class;
     struct sxt_groups groups;
     struct sxt_expr_env env;
     struct sxt_text key;
-    char apart[CACHE_LINE];
+    char apart[SXT_CACHE_LINE];
 };
 
 struct counter {
@@ -54,7 +54,7 @@ static struct sxt_error *scan(struct counter *counter, sxt_scan_fn *visit)
     if (!counter->workers || !counter->needs_test)
         return sxt_no_memory();
     for (unsigned i = 0; i < set->jobs; i++) {
-        size_t padded = set->class_count + CACHE_LINE / sizeof(uint64_t);
+        size_t padded = set->class_count + SXT_CACHE_LINE / sizeof(uint64_t);
         if (!(counter->workers[i].by_class = SXT_NEW_ARRAY(&counter->arena, uint64_t, padded)))
             return sxt_no_memory();
     }
@@ -93,6 +93,8 @@ static struct sxt_error *count_passing(void *context, unsigned index, const stru
 
 struct sxt_error *sxt_count_by_class(const struct sxt_query *query, uint64_t **ret)
 {
+    if (!query->filter && sxt_span_is_all(query->span))
+        return sxt_scan_tally(query->set, ret);
     SXT_AUTO(counter) struct counter counter = {.query = query, .lock = PTHREAD_MUTEX_INITIALIZER};
     SXT_TRY(scan(&counter, query->filter ? count_passing : count_all));
     *ret = calloc(query->set->class_count + 1, sizeof(**ret));

@@ -20,6 +20,8 @@
 #define SXT_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define SXT_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+enum { SXT_CACHE_LINE = 64 };
+
 typedef __int128 sxt_i128;
 typedef unsigned __int128 sxt_u128;
 

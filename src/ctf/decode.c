@@ -4,12 +4,21 @@
 
 #include "ctf/plan.h"
 
-// An event starts at `start`; its header ends at `body`, and it ends at `end`. The time is filled in later.
+// Times are first given as if the clock counted nanoseconds, as nearly all do. With a clock's value and its
+// origin below these, the sum cannot overflow, even after the steps of a whole batch.
+#define SAFE_CLOCK (UINT64_C(1) << 62)
+#define SAFE_ORIGIN ((INT64_C(1) << 62) - (INT64_C(1) << 56))
+
+enum { PREFETCH_BYTES = 512 };
+enum { STEADY = 8 }; // Of a decoder's steadiness.
+
+// An event starts at `start`; its header ends at `body`, and it ends at `end`.
 SXT_ALWAYS_INLINE void deliver(struct sxt_event *event, const struct sxt_packet *packet,
                                const struct sxt_event_class *cls, const uint8_t *first_byte, uint64_t clock,
-                               uint64_t start, uint64_t body, uint64_t end)
+                               sxt_ns clock_origin, uint64_t start, uint64_t body, uint64_t end)
 {
     uint64_t origin = start & ~UINT64_C(7);
+    event->time = (sxt_ns)((uint64_t)clock_origin + clock);
     event->cls = cls;
     event->packet = packet;
     event->data = first_byte;
@@ -17,6 +26,15 @@ SXT_ALWAYS_INLINE void deliver(struct sxt_event *event, const struct sxt_packet 
     event->start = start;
     event->body = (uint32_t)(body - origin);
     event->end = (uint32_t)(end - origin);
+}
+
+// Whether an event that was just decoded is to be delivered.
+SXT_ALWAYS_INLINE bool keep(const struct sxt_decoder *decoder, const struct sxt_event_class *cls)
+{
+    if (!decoder->tally)
+        return !decoder->classes || decoder->classes[cls->index];
+    decoder->tally[cls->index]++;
+    return false;
 }
 
 SXT_ALWAYS_INLINE uint64_t extract(const uint8_t *header, struct sxt_header_field field, bool big_endian)
@@ -36,33 +54,89 @@ SXT_NOINLINE static uint64_t end_of_body(const struct sxt_event_class *cls, stru
     return walk->fault ? UINT64_MAX : walk->origin + walk->at;
 }
 
-// The tightest loop: a run of events of constant size under one of LTTng's usual headers. Its speed is that
-// of one chain, from an event's id to its size to the next id, so that chain is two loads and an addition.
+// The size in bytes of an event whose body has only strings that vary; 0 for any other, or past `stop`.
+SXT_ALWAYS_INLINE uint64_t size_with_strings(const struct sxt_event_class *cls, const uint8_t *event,
+                                             uint64_t size, const uint8_t *stop)
+{
+    if (!cls || !cls->plan->strings_only)
+        return 0;
+    const uint64_t most = SXT_MIN((uint64_t)(stop - event), (uint64_t)UINT16_MAX);
+    for (const struct sxt_step *step = cls->plan->steps;; step++) {
+        size += step->bits / 8;
+        if (step->field) {
+            const uint8_t *zero = size < most ? memchr(event + size, 0, most - size) : NULL;
+            if (!zero)
+                return 0;
+            size = (uint64_t)(zero - event) + 1;
+        }
+        if (step + 1 == cls->plan->steps + cls->plan->step_count)
+            return size <= most ? size : 0;
+    }
+}
+
+SXT_ALWAYS_INLINE uint64_t id_at(const uint8_t *header, bool compact)
+{
+    return compact ? *header & 31 : sxt_load_le16(header);
+}
+
+static uint64_t size_by_id(const struct sxt_stream_plan *plan, uint64_t id)
+{
+    return id < plan->class_limit ? plan->event_bytes[id] : 0;
+}
+
+enum purpose { DELIVER_ALL, DELIVER_SOME, TALLY };
+
+// The same value, of which the compiler then knows nothing: so it cannot fold a branch that depends on it.
+SXT_ALWAYS_INLINE uint64_t opaque(uint64_t value)
+{
+    __asm__ volatile("" : "+r"(value));
+    return value;
+}
+
+// The tightest loop: events under one of LTTng's usual headers. Its speed is that of one chain, from an
+// event's id to its size to the next id: two loads and an addition. Where sizes are `steady`, a branch bets on
+// the size before, so the processor runs ahead of the loads. Where they are not, lost bets would cost more.
 SXT_ALWAYS_INLINE struct sxt_event *decode_run(struct sxt_decoder *decoder, struct sxt_event *out,
-                                               const struct sxt_event *full, bool compact,
-                                               const bool *classes)
+                                               const struct sxt_event *full, bool compact, bool steady, enum purpose purpose)
 {
     const struct sxt_packet *packet = decoder->packet;
     const struct sxt_stream_plan *plan = packet->cls->plan;
     const struct sxt_class_entry *entries = plan->classes;
     const uint16_t *sizes = plan->event_bytes;
     const uint64_t id_limit = plan->class_limit, mask = sxt_low_mask(compact ? 27 : 32);
+    const uint64_t header_bytes = compact ? 4 : 6;
     const uint8_t *next = decoder->data + (decoder->at - decoder->origin) / 8;
     const uint8_t *stop = decoder->data + (decoder->stop - decoder->origin) / 8;
-    uint64_t at = decoder->at & ~UINT64_C(7),
-             clock = decoder->clock; // `at` is on a byte, which the compiler then knows.
-    while (out < full) {
-        uint64_t id = compact ? *next & 31 : sxt_load_le16(next);
+    const sxt_ns clock_origin = decoder->clock_origin;
+    const bool *classes = decoder->classes;
+    uint64_t *tally = decoder->tally;
+    uint64_t at = decoder->at & ~UINT64_C(7); // It is on a byte, which the compiler then knows.
+    uint64_t clock = decoder->clock, size = 0;
+    while (purpose == TALLY || out < full) {
+        uint64_t id = id_at(next, compact);
         if (SXT_UNLIKELY(id >= id_limit))
             break;
-        uint64_t size = sizes[id],
-                 step = ((compact ? sxt_load_le32(next) >> 5 : sxt_load_le32(next + 2)) - clock) & mask;
-        if (SXT_UNLIKELY(size - 1 >= (uint64_t)(stop - next) || step > sxt_largest_usual_step(mask)))
+        __builtin_prefetch(next + PREFETCH_BYTES);
+        if (!steady)
+            size = sizes[id];
+        else if (SXT_UNLIKELY(sizes[id] != opaque(size)))
+            size = opaque(sizes[id]);
+        uint64_t step = ((compact ? sxt_load_le32(next) >> 5 : sxt_load_le32(next + 2)) - clock) & mask;
+        if (SXT_UNLIKELY(step > sxt_largest_usual_step(mask)))
             break;
-        clock += step;
         const struct sxt_event_class *cls = entries[id].cls;
-        deliver(out, packet, cls, next, clock, at, at + (compact ? 32 : 48), at + 8 * size);
-        out += !classes || classes[cls->index];
+        if (SXT_UNLIKELY(size - 1 >= (uint64_t)(stop - next))) {
+            size = id <= plan->usual.high ? size_with_strings(cls, next, header_bytes, stop) : 0;
+            if (!size)
+                break;
+        }
+        clock += step;
+        if (purpose == TALLY) {
+            tally[cls->index]++;
+        } else {
+            deliver(out, packet, cls, next, clock, clock_origin, at, at + 8 * header_bytes, at + 8 * size);
+            out += purpose == DELIVER_ALL || classes[cls->index];
+        }
         next += size;
         at += 8 * size;
     }
@@ -71,14 +145,39 @@ SXT_ALWAYS_INLINE struct sxt_event *decode_run(struct sxt_decoder *decoder, stru
     return out;
 }
 
+// Looks whether the next few events have one size.
+static bool sizes_are_steady(struct sxt_decoder *decoder, bool compact)
+{
+    const struct sxt_stream_plan *plan = decoder->packet->cls->plan;
+    const uint8_t *next = decoder->data + (decoder->at - decoder->origin) / 8;
+    uint64_t room = (decoder->stop - decoder->at) / 8, size = size_by_id(plan, id_at(next, compact));
+    if (size && 2 * size < room) {
+        bool same = size_by_id(plan, id_at(next + size, compact)) == size &&
+                    size_by_id(plan, id_at(next + 2 * size, compact)) == size;
+        decoder->steadiness = same ? SXT_MIN(decoder->steadiness + 1, 2U * STEADY)
+                                   : decoder->steadiness - SXT_MIN(decoder->steadiness, 2U);
+    }
+    return decoder->steadiness >= STEADY;
+}
+
+SXT_ALWAYS_INLINE struct sxt_event *decode_usual_for(struct sxt_decoder *decoder, struct sxt_event *out,
+                                                     const struct sxt_event *full, enum purpose purpose)
+{
+    bool compact = decoder->packet->cls->plan->shape == SXT_HEADER_COMPACT;
+    if (sizes_are_steady(decoder, compact))
+        return compact ? decode_run(decoder, out, full, true, true, purpose)
+                       : decode_run(decoder, out, full, false, true, purpose);
+    return compact ? decode_run(decoder, out, full, true, false, purpose)
+                   : decode_run(decoder, out, full, false, false, purpose);
+}
+
 SXT_NOINLINE static struct sxt_event *decode_usual(struct sxt_decoder *decoder, struct sxt_event *out,
                                                    const struct sxt_event *full)
 {
-    bool compact = decoder->packet->cls->plan->shape == SXT_HEADER_COMPACT;
-    if (decoder->classes)
-        return compact ? decode_run(decoder, out, full, true, decoder->classes)
-                       : decode_run(decoder, out, full, false, decoder->classes);
-    return compact ? decode_run(decoder, out, full, true, NULL) : decode_run(decoder, out, full, false, NULL);
+    if (decoder->tally)
+        return decode_usual_for(decoder, out, full, TALLY);
+    return decoder->classes ? decode_usual_for(decoder, out, full, DELIVER_SOME)
+                            : decode_usual_for(decoder, out, full, DELIVER_ALL);
 }
 
 // Decodes as long as the plans suffice, and stops before any event that is odd in any way. The flags are
@@ -117,7 +216,7 @@ SXT_ALWAYS_INLINE struct sxt_event *decode_planned(struct sxt_decoder *decoder, 
             largest_step = form->largest_step;
             body = base + form->bits;
         }
-        if (SXT_UNLIKELY(id >= plan->class_limit || step > largest_step))
+        if (SXT_UNLIKELY(id >= plan->class_limit || step > largest_step || clock + step >= SAFE_CLOCK))
             break;
         const struct sxt_class_entry *entry = &plan->classes[id];
         uint64_t end = ((body + entry->padding) & ~(uint64_t)entry->padding) + entry->bits;
@@ -129,8 +228,8 @@ SXT_ALWAYS_INLINE struct sxt_event *decode_planned(struct sxt_decoder *decoder, 
         if (SXT_UNLIKELY(end - at - 1 >= limit - at)) // It passes the limit, or has no size.
             break;
         clock += step;
-        deliver(out, packet, entry->cls, header, clock, start, body, end);
-        out += !selective || decoder->classes[entry->cls->index];
+        deliver(out, packet, entry->cls, header, clock, decoder->clock_origin, start, body, end);
+        out += !selective || keep(decoder, entry->cls);
         at = end;
         if (packed && plan->event_bytes && at % 8 == 0 && at < stop) {
             decoder->at = at;
@@ -153,8 +252,8 @@ SXT_NOINLINE static struct sxt_event *decode_fast(struct sxt_decoder *decoder, s
     bool packed = plan->alignment <= 8 && !plan->usual.skip && !plan->usual.low && !plan->usual.id.mask &&
                   decoder->at % 8 == 0;
     if (!packed || plan->big_endian)
-        return decode_planned(decoder, walk, out, full, plan->big_endian, false, decoder->classes);
-    if (decoder->classes)
+        return decode_planned(decoder, walk, out, full, plan->big_endian, false, true);
+    if (decoder->classes || decoder->tally)
         return decode_planned(decoder, walk, out, full, false, true, true);
     return decode_planned(decoder, walk, out, full, false, true, false);
 }
@@ -216,23 +315,15 @@ static struct sxt_error *decode_general(struct sxt_decoder *decoder, struct sxt_
     uint64_t start = sxt_align_up(decoder->at, stream->event_header ? stream->event_header->alignment : 1);
     decoder->clock = examine_step(decoder, &roles);
     decoder->at = origin + walk->at;
-    deliver(event, decoder->packet, cls, decoder->data + (start - origin) / 8, decoder->clock, start, body,
+    deliver(event, decoder->packet, cls, decoder->data + (start - origin) / 8, decoder->clock, decoder->clock_origin, start, body,
             decoder->at);
     return NULL;
 }
 
 static void set_times(const struct sxt_clock_class *clock, struct sxt_event *events, size_t count)
 {
-    // Below this, the sum of an offset and a clock value cannot overflow.
-    const uint64_t safe = UINT64_C(1) << 62;
-    sxt_ns offset = clock ? sxt_clock_time(clock, 0) : 0;
-    bool counts_ns = clock && clock->frequency == (uint64_t)SXT_SECOND && (uint64_t)offset + safe < 2 * safe;
-    for (struct sxt_event *event = events; event < events + count; event++) {
-        if (SXT_LIKELY(counts_ns && event->cycles < safe))
-            event->time = offset + (sxt_ns)event->cycles;
-        else
-            event->time = clock ? sxt_clock_time(clock, event->cycles) : SXT_NO_TIME;
-    }
+    for (struct sxt_event *event = events; event < events + count; event++)
+        event->time = clock ? sxt_clock_time(clock, event->cycles) : SXT_NO_TIME;
 }
 
 size_t sxt_decode(struct sxt_decoder *decoder, struct sxt_event *events, size_t capacity)
@@ -240,6 +331,10 @@ size_t sxt_decode(struct sxt_decoder *decoder, struct sxt_event *events, size_t 
     const struct sxt_stream_class *stream = decoder->packet->cls;
     bool fast = stream->plan->fast && !decoder->general_path && !stream->trace->repair.counter_bits;
     struct sxt_event *out = events, *full = events + capacity;
+    const struct sxt_clock_class *clock = stream->clock;
+    decoder->clock_origin = clock ? sxt_clock_time(clock, 0) : 0;
+    bool times_hold = clock && clock->frequency == (uint64_t)SXT_SECOND &&
+                      decoder->clock_origin > -SAFE_ORIGIN && decoder->clock_origin < SAFE_ORIGIN;
     struct sxt_walk walk;
     for (;;) {
         if (fast)
@@ -252,8 +347,19 @@ size_t sxt_decode(struct sxt_decoder *decoder, struct sxt_event *events, size_t 
             decoder->reached = walk.origin + (walk.fault ? walk.reached : walk.at);
             break;
         }
-        out += !decoder->classes || decoder->classes[out->cls->index];
+        times_hold &= decoder->clock < SAFE_CLOCK;
+        out += keep(decoder, out->cls);
     }
-    set_times(stream->clock, events, (size_t)(out - events));
-    return (size_t)(out - events);
+    size_t count = (size_t)(out - events);
+    if (!times_hold)
+        set_times(clock, events, count);
+    return count;
+}
+
+void sxt_decode_tally(struct sxt_decoder *decoder, uint64_t *tally)
+{
+    struct sxt_event never_kept;
+    decoder->tally = tally;
+    sxt_decode(decoder, &never_kept, 1);
+    decoder->tally = NULL;
 }

@@ -14,6 +14,10 @@ struct sxt_decoder {
     uint64_t stop;    // No event starts here or later. It is at most `end`.
     uint64_t clock;
 
+    uint64_t *tally; // Only during sxt_decode_tally.
+    sxt_ns clock_origin; // The time at which the clock reads 0.
+    unsigned steadiness; // Rises while events are the size of the one before.
+
     // The first event whose time stepped back, or almost a full wrap forward. The caller clears `bit`.
     struct {
         uint64_t bit, back; // `back` is in cycles.
@@ -28,3 +32,6 @@ struct sxt_decoder {
 
 // Decodes until `events` is full, the bytes end, or an event is bad. Gives the number delivered.
 size_t sxt_decode(struct sxt_decoder *decoder, struct sxt_event *events, size_t capacity);
+
+// The same, but each event only adds one to its class's place in `tally`, whatever `classes` says.
+void sxt_decode_tally(struct sxt_decoder *decoder, uint64_t *tally);

@@ -128,6 +128,14 @@ static struct sxt_error *plan_field(struct planner *planner, const struct sxt_fi
     return NULL;
 }
 
+static bool is_bytes_then_string(const struct sxt_step *step)
+{
+    const struct sxt_field_class *field = step->field;
+    return step->alignment <= 8 && step->bits % 8 == 0 &&
+           (!field || (field->kind == SXT_FIELD_STRING && field->extent == SXT_EXTENT_TERMINATED &&
+                       field->encoding == SXT_UTF8));
+}
+
 static struct sxt_error *finish(struct planner *planner, struct sxt_arena *arena, bool general,
                                 const struct sxt_plan **ret)
 {
@@ -137,6 +145,9 @@ static struct sxt_error *finish(struct planner *planner, struct sxt_arena *arena
     if (!plan)
         return sxt_no_memory();
     plan->general = general;
+    plan->strings_only = true;
+    for (size_t i = 0; i < count; i++)
+        plan->strings_only &= is_bytes_then_string(&planner->steps.items[i]);
     plan->step_count = (uint32_t)count;
     memcpy(plan->steps, planner->steps.items, size);
     planner->steps.count = 0;

@@ -257,7 +257,10 @@ static struct sxt_error *read_in_packet(struct sxt_reader *reader, struct sxt_ev
     if (unreadable)
         return abandon_packet(reader, unreadable);
     uint64_t at = decoder->at, clock = decoder->clock;
-    *count = sxt_decode(decoder, events, capacity);
+    if (reader->tally)
+        sxt_decode_tally(decoder, reader->tally);
+    else
+        *count = sxt_decode(decoder, events, capacity);
     if (decoder->at > at) {
         reader->run_at = at;
         reader->run_clock = clock;

@@ -20,6 +20,7 @@ struct sxt_reader_options {
 struct sxt_reader {
     bool done;
     uint64_t bytes_passed; // For progress; the caller may reset it.
+    uint64_t *tally; // If the caller sets it, events are counted there by class index, and none is delivered.
 
     const struct sxt_chunk *next_chunk, *end_chunk;
     struct sxt_packet_source source;

@@ -20,7 +20,7 @@ static void close_file(struct sxt_window *window)
 void sxt_window_deinit(struct sxt_window *window)
 {
     close_file(window);
-    free(window->data);
+    free(window->buffer);
     sxt_window_init(window, window->step, window->keep_open);
 }
 
@@ -36,12 +36,12 @@ void sxt_window_use(struct sxt_window *window, const char *path)
 // A buffer that grew for one huge event shrinks again afterwards.
 static struct sxt_error *fit_buffer(struct sxt_window *window, size_t size)
 {
-    if (window->data && size <= window->capacity && window->capacity <= SXT_MAX(4 * size, window->step))
+    if (window->buffer && size <= window->capacity && window->capacity <= SXT_MAX(4 * size, window->step))
         return NULL;
-    free(window->data);
-    window->data = malloc(size + SXT_READ_SLACK);
-    window->capacity = window->data ? size : 0;
-    return window->data ? NULL : sxt_no_memory();
+    free(window->buffer);
+    window->buffer = malloc(SXT_CACHE_LINE + size + SXT_READ_SLACK);
+    window->capacity = window->buffer ? size : 0;
+    return window->buffer ? NULL : sxt_no_memory();
 }
 
 static struct sxt_error *move(struct sxt_window *window, uint64_t offset, size_t size)
@@ -49,6 +49,8 @@ static struct sxt_error *move(struct sxt_window *window, uint64_t offset, size_t
     window->length = 0;
     window->offset = offset;
     SXT_TRY(fit_buffer(window, size));
+    // The kernel copies up to three times as fast when each byte keeps its place within a cache line.
+    window->data = window->buffer + (offset - (uintptr_t)window->buffer) % SXT_CACHE_LINE;
     uint64_t file_size;
     if (window->fd < 0)
         SXT_TRY(sxt_file_open(window->path, &window->fd, &file_size));

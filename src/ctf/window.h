@@ -11,7 +11,7 @@ struct sxt_window {
 
     const char *path;
     int fd;
-    uint8_t *data;
+    uint8_t *buffer, *data; // `data` is at most a cache line into `buffer`.
     size_t length, capacity;
     uint64_t offset; // Of `data` in the file.
 };

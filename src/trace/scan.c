@@ -47,27 +47,58 @@ static struct sxt_error *scan_piece(void *context, unsigned number, size_t task)
     }
 }
 
-struct sxt_error *sxt_scan(const struct sxt_set *set, const struct sxt_selection *selection,
-                           sxt_scan_fn *visit, void *context)
+static struct sxt_error *prepare(struct scan *scan, const struct sxt_set *set,
+                                 const struct sxt_selection *selection)
 {
-    SXT_AUTO(scan) struct scan scan = {.visit = visit, .context = context};
     uint64_t bytes = 0;
     for (const struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count;
          stream++) {
         struct sxt_chunk_range range = sxt_select_chunks(stream, selection);
         size_t step = stream->independent ? 1 : range.end - range.first;
         for (size_t first = range.first; first < range.end; first += step)
-            SXT_TRY(SXT_PUSH(&scan.pieces, (struct piece){stream, first, first + step}));
+            SXT_TRY(SXT_PUSH(&scan->pieces, (struct piece){stream, first, first + step}));
         bytes += range.bytes;
     }
-    size_t jobs = SXT_MIN((size_t)set->jobs, scan.pieces.count);
+    size_t jobs = SXT_MIN((size_t)set->jobs, scan->pieces.count);
     if (!jobs)
         return NULL;
-    scan.workers = reallocarray(NULL, jobs, sizeof(*scan.workers));
-    if (!scan.workers)
+    scan->workers = reallocarray(NULL, jobs, sizeof(*scan->workers));
+    if (!scan->workers)
         return sxt_no_memory();
-    for (; scan.worker_count < jobs; scan.worker_count++)
-        sxt_feed_init(&scan.workers[scan.worker_count].feed, set, selection, jobs);
+    for (; scan->worker_count < jobs; scan->worker_count++)
+        sxt_feed_init(&scan->workers[scan->worker_count].feed, set, selection, jobs);
     sxt_progress_start(set->monitor, "reading events", bytes);
-    return sxt_parallel_for((unsigned)jobs, scan.pieces.count, scan_piece, &scan);
+    return NULL;
+}
+
+static struct sxt_error *run(struct scan *scan)
+{
+    return sxt_parallel_for((unsigned)scan->worker_count, scan->pieces.count, scan_piece, scan);
+}
+
+struct sxt_error *sxt_scan(const struct sxt_set *set, const struct sxt_selection *selection,
+                           sxt_scan_fn *visit, void *context)
+{
+    SXT_AUTO(scan) struct scan scan = {.visit = visit, .context = context};
+    SXT_TRY(prepare(&scan, set, selection));
+    return run(&scan);
+}
+
+struct sxt_error *sxt_scan_tally(const struct sxt_set *set, uint64_t **ret)
+{
+    SXT_AUTO(scan) struct scan scan = {0};
+    SXT_TRY(prepare(&scan, set, &SXT_EVERYTHING));
+    size_t stride = set->class_count + SXT_CACHE_LINE / sizeof(uint64_t);
+    SXT_AUTO_FREE uint64_t *tallies = calloc(SXT_MAX(scan.worker_count, (size_t)1), stride * sizeof(*tallies));
+    if (!tallies)
+        return sxt_no_memory();
+    for (size_t worker = 0; worker < scan.worker_count; worker++)
+        scan.workers[worker].feed.reader.tally = tallies + worker * stride;
+    SXT_TRY(run(&scan));
+    for (size_t worker = 1; worker < scan.worker_count; worker++) {
+        for (size_t i = 0; i < set->class_count; i++)
+            tallies[i] += tallies[worker * stride + i];
+    }
+    *ret = SXT_TAKE(tallies);
+    return NULL;
 }
