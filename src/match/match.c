@@ -4,18 +4,27 @@
 #include "trace/cursor.h"
 #include "trace/scan.h"
 
+// An integer field that is a single load, as in its accessor. A zeroed one reads as 0.
+struct load {
+    uint64_t mask, sign;
+    uint32_t offset;
+};
+
 // How one class gives the key of one side.
 struct key_reader {
     const struct sxt_expr_list *key; // NULL if the class is not of this side.
     bool direct;                     // The key is these integer fields, each a single load.
-    const struct sxt_accessor *fields[SXT_KEY_INTEGERS];
+    struct load fields[SXT_KEY_INTEGERS];
 };
 
 struct class_reader {
     struct key_reader sides[2]; // The start's, then the end's.
     bool is_to, is_both;
-    const struct sxt_accessor *tid; // If it is a single load.
+    struct load tid; // If it has a mask.
     bool no_tid;
+    // Its events are one end each, and loads give all of it. The key's are then copied here.
+    bool plain;
+    struct load key[SXT_KEY_INTEGERS];
 };
 
 struct run {
@@ -40,13 +49,31 @@ static void run_cleanup(struct run *run)
     sxt_text_deinit(&run->key_bytes);
 }
 
-static const struct sxt_accessor *single_load(const struct sxt_expr_env *env, const struct sxt_expr *expr,
+static struct load single_load(const struct sxt_expr_env *env, const struct sxt_expr *expr,
                                               const struct sxt_event_class *cls)
 {
     const struct sxt_accessor *accessor = sxt_expr_accessor_in(expr, cls, env);
     return accessor && accessor->access == SXT_ACCESS_INTEGER && sxt_field_is_integer(accessor->field)
-               ? accessor
-               : NULL;
+               ? (struct load){accessor->mask, accessor->sign, accessor->offset}
+               : (struct load){0};
+}
+
+SXT_ALWAYS_INLINE uint64_t read_integer(const struct load *load, const struct sxt_event *event)
+{
+    uint64_t bits = sxt_load_le64(event->data + (event->body + 7) / 8 + load->offset) & load->mask;
+    return (bits ^ load->sign) - load->sign;
+}
+
+SXT_ALWAYS_INLINE void read_key(const struct load *fields, const struct sxt_event *event, struct sxt_key *key)
+{
+    uint32_t shape = 0;
+#pragma GCC unroll 2
+    for (size_t i = 0; i < SXT_KEY_INTEGERS; i++) {
+        uint64_t bits = read_integer(&fields[i], event);
+        shape |= (uint32_t)((bits & fields[i].sign) != 0) << i;
+        key->integers[i] = bits;
+    }
+    key->shape = shape;
 }
 
 static struct key_reader plan_key(const struct run *run, const struct sxt_match_side *side,
@@ -55,20 +82,26 @@ static struct key_reader plan_key(const struct run *run, const struct sxt_match_
     if (!side->classes[cls->index])
         return (struct key_reader){0};
     struct key_reader reader = {.key = &side->key, .direct = side->key.count <= SXT_KEY_INTEGERS};
-    for (size_t i = 0; reader.direct && i < side->key.count; i++)
-        reader.direct = (reader.fields[i] = single_load(&run->env, side->key.items[i], cls));
+    for (size_t i = 0; reader.direct && i < side->key.count; i++) {
+        reader.fields[i] = single_load(&run->env, side->key.items[i], cls);
+        reader.direct = reader.fields[i].mask;
+    }
     return reader;
 }
 
 static struct class_reader plan_class(const struct run *run, const struct sxt_event_class *cls)
 {
     const struct sxt_matcher *matcher = run->matcher;
-    return (struct class_reader){
+    struct class_reader reader = {
         .sides = {plan_key(run, &matcher->from, cls), plan_key(run, &matcher->to, cls)},
         .is_to = matcher->to.classes[cls->index],
         .is_both = matcher->to.classes[cls->index] && matcher->from.classes[cls->index],
         .tid = single_load(&run->context_env, matcher->tid, cls),
         .no_tid = sxt_expr_is_absent(matcher->tid, cls, &run->context_env)};
+    const struct key_reader *side = &reader.sides[reader.is_to];
+    reader.plain = side->direct && !reader.is_both && (reader.no_tid || reader.tid.mask) && !run->sink->tag;
+    memcpy(reader.key, side->fields, sizeof(reader.key));
+    return reader;
 }
 
 static struct sxt_error *flush(struct run *run)
@@ -102,16 +135,7 @@ SXT_ALWAYS_INLINE struct sxt_error *add_end(struct run *run, const struct key_re
     next->end = end;
     if (SXT_UNLIKELY(!reader->direct))
         return evaluate_key(run, reader->key, event, next);
-    uint32_t shape = 0;
-    for (size_t i = 0; i < SXT_KEY_INTEGERS; i++) {
-        uint64_t bits = 0;
-        if (reader->fields[i]) {
-            sxt_accessor_integer(reader->fields[i], event, &bits);
-            shape |= (uint32_t)((bits & -(uint64_t)(reader->fields[i]->sign != 0)) >> 63) << i;
-        }
-        next->key.integers[i] = bits;
-    }
-    next->key.shape = shape;
+    read_key(reader->fields, event, &next->key);
     return ++run->batched == SXT_PAIRER_BATCH ? flush(run) : NULL;
 }
 
@@ -120,27 +144,31 @@ SXT_ALWAYS_INLINE int64_t read_tid(struct run *run, const struct class_reader *r
 {
     if (reader->no_tid)
         return SXT_NO_TID;
-    uint64_t bits;
-    if (reader->tid && sxt_accessor_integer(reader->tid, event, &bits))
-        return (int64_t)bits;
+    if (reader->tid.mask)
+        return (int64_t)read_integer(&reader->tid, event);
     struct sxt_value tid = sxt_expr_eval(run->matcher->tid, event, &run->context_env);
     sxt_arena_reset(&run->context_env.scratch);
     return tid.kind == SXT_INT || tid.kind == SXT_UINT ? tid.i : SXT_NO_TID;
 }
 
-SXT_ALWAYS_INLINE struct sxt_error *add_event(struct run *run, const struct sxt_event *event)
+SXT_ALWAYS_INLINE struct sxt_end end_of(const struct sxt_event *event, bool is_to, int64_t tid, uint32_t tag)
+{
+    return (struct sxt_end){.time = event->time,
+                            .tid = tid,
+                            .class_index = event->cls->index,
+                            .host = event->packet->host,
+                            .tag = tag,
+                            .cpu = (int16_t)sxt_event_cpu(event),
+                            .is_to = is_to};
+}
+
+static struct sxt_error *add_event(struct run *run, const struct sxt_event *event)
 {
     const struct class_reader *reader = &run->readers[event->cls->index];
     uint32_t tag = 0;
     if (run->sink->tag)
         SXT_TRY(run->sink->tag(run->sink->pairs.context, event, &run->env, &tag));
-    struct sxt_end end = {.time = event->time,
-                          .tid = read_tid(run, reader, event),
-                          .class_index = event->cls->index,
-                          .host = event->packet->host,
-                          .tag = tag,
-                          .cpu = (int16_t)sxt_event_cpu(event),
-                          .is_to = reader->is_to};
+    struct sxt_end end = end_of(event, reader->is_to, read_tid(run, reader, event), tag);
     SXT_TRY(add_end(run, &reader->sides[end.is_to], event, end));
     // An event of both sides ends one pair, then starts the next.
     if (SXT_UNLIKELY(reader->is_both)) {
@@ -148,6 +176,39 @@ SXT_ALWAYS_INLINE struct sxt_error *add_event(struct run *run, const struct sxt_
         SXT_TRY(add_end(run, &reader->sides[0], event, end));
     }
     sxt_arena_reset(&run->env.scratch);
+    return NULL;
+}
+
+// Takes events while they are plain and there is room, and gives their number.
+SXT_NOINLINE static size_t add_plain_events(struct run *run, const struct sxt_event *const *events, size_t count)
+{
+    struct sxt_keyed_end *restrict next = &run->batch[run->batched];
+    const struct class_reader *readers = run->readers;
+    size_t taken = 0, most = SXT_MIN(count, SXT_PAIRER_BATCH - run->batched);
+    for (; taken < most; taken++, next++) {
+        const struct sxt_event *event = events[taken];
+        const struct class_reader *reader = &readers[event->cls->index];
+        if (SXT_UNLIKELY(!reader->plain))
+            break;
+        read_key(reader->key, event, &next->key);
+        int64_t tid = reader->no_tid ? SXT_NO_TID : (int64_t)read_integer(&reader->tid, event);
+        next->end = end_of(event, reader->is_to, tid, 0);
+    }
+    run->batched += taken;
+    return taken;
+}
+
+static struct sxt_error *add_events(struct run *run, const struct sxt_event *const *events, size_t count)
+{
+    for (size_t i = 0; i < count;) {
+        if (!run->readers[events[i]->cls->index].plain) {
+            SXT_TRY(add_event(run, events[i++]));
+            continue;
+        }
+        i += add_plain_events(run, events + i, count - i);
+        if (run->batched == SXT_PAIRER_BATCH)
+            SXT_TRY(flush(run));
+    }
     return NULL;
 }
 
@@ -169,8 +230,7 @@ static struct sxt_error *pair_events(const struct sxt_matcher *matcher, const st
     struct sxt_batch batch;
     do {
         SXT_TRY(sxt_cursor_read(cursor, &batch));
-        for (size_t i = 0; i < batch.count; i++)
-            SXT_TRY(add_event(&run, batch.events[i]));
+        SXT_TRY(add_events(&run, batch.events, batch.count));
     } while (batch.count);
     SXT_TRY(flush(&run));
     return sxt_pairer_finish(run.pairer);

@@ -14,6 +14,8 @@ struct node {
     uint32_t next;
 };
 
+_Static_assert(sizeof(struct node) % SXT_CACHE_LINE == 0, "a node should not straddle cache lines");
+
 struct slot {
     uint32_t hash;
     uint32_t tail; // 0 in a free slot: node 0 is never used.
@@ -72,9 +74,8 @@ SXT_ALWAYS_INLINE void release_slot(struct sxt_pairer *pairer, struct slot *slot
     pairer->keys--;
 }
 
-static struct sxt_error *grow_slots(struct sxt_pairer *pairer)
+static struct sxt_error *resize_slots(struct sxt_pairer *pairer, size_t mask)
 {
-    size_t mask = pairer->mask * 2 + 1;
     struct slot *slots = calloc(mask + 1, sizeof(*slots));
     if (!slots)
         return sxt_no_memory();
@@ -279,7 +280,7 @@ SXT_ALWAYS_INLINE struct sxt_error *add_one(struct sxt_pairer *pairer, const str
     if (SXT_UNLIKELY(pairer->load >= pairer->next_sweep))
         SXT_TRY(sweep(pairer, end->time));
     if (SXT_UNLIKELY(pairer->keys > pairer->most_keys))
-        SXT_TRY(grow_slots(pairer));
+        SXT_TRY(resize_slots(pairer, 2 * pairer->mask + 1));
     struct slot *slot = find_slot(pairer, key, hash);
     bool was_open = slot->tail;
     SXT_TRY(end->is_to ? add_end(pairer, slot, key, end) : add_start(pairer, slot, key, end));
@@ -294,6 +295,9 @@ SXT_ALWAYS_INLINE struct sxt_error *add_one(struct sxt_pairer *pairer, const str
 
 struct sxt_error *sxt_pairer_add(struct sxt_pairer *pairer, struct sxt_keyed_end *ends, size_t count)
 {
+    // A table that grew for a burst would stay too large for the cache.
+    if (SXT_UNLIKELY(pairer->keys < pairer->most_keys / 16 && pairer->mask >= FIRST_SLOTS))
+        SXT_TRY(resize_slots(pairer, pairer->mask / 2));
     uint32_t hashes[SXT_PAIRER_BATCH];
     for (size_t i = 0; i < count; i++) {
         ends[i].key.scope = pairer->rules.within_host ? ends[i].end.host : 0;
@@ -332,7 +336,7 @@ struct sxt_error *sxt_pairer_create(struct sxt_pairing_rules rules, size_t host_
                                   .slots = calloc(FIRST_SLOTS, sizeof(struct slot)),
                                   .mask = FIRST_SLOTS - 1,
                                   .most_keys = FIRST_SLOTS / 4,
-                                  .nodes = malloc((SXT_MAX_OPEN + 1) * sizeof(struct node)),
+                                  .nodes = aligned_alloc(SXT_CACHE_LINE, (SXT_MAX_OPEN + 1) * sizeof(struct node)),
                                   .next_sweep = rules.early_ends ? FIRST_SWEEP : SIZE_MAX};
     if (!pairer->slots || !pairer->nodes)
         return sxt_no_memory();

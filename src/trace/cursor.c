@@ -5,53 +5,58 @@
 
 #include "trace/feed.h"
 
-enum { MERGED_EVENTS = 512, MOST_LANE_EVENTS = 256, LEAST_LANE_EVENTS = 16, LANE_BUDGET = 1 << 16 };
+enum { MERGED_EVENTS = 512, MOST_LANE_SHIFT = 13, LEAST_LANE_SHIFT = 10, LANE_BUDGET = 4 << 20 };
 
-struct lane {
-    const struct sxt_event *next, *end;
-};
-
-// The time above the lane's number, so that one comparison also settles ties.
+// An event's time above its offset in the lanes. One comparison then also settles ties, by lane, and the
+// winner leads straight to the event after it.
 typedef sxt_u128 ticket;
 
 #define FINISHED (~(ticket)0)
 
 struct sxt_cursor {
     size_t count; // Of lanes.
-    struct lane *lanes;
     struct sxt_feed *feeds;
-    struct sxt_event *events;
-    size_t lane_events;
+    char *lanes;        // Each has 1 << lane_shift bytes for its events.
+    unsigned lane_shift;
+    size_t *lasts; // By lane: the offset of its last event.
 
     ticket *losers; // Node n has the children 2n and 2n + 1; lane i is the leaf count + i.
     ticket winner;
-    bool started;
+    bool started, spent; // Spent: the winner was given out, and was the last of its lane.
     const struct sxt_event *merged[MERGED_EVENTS];
 };
 
-static inline ticket ticket_for(sxt_ns time, size_t lane)
+static inline struct sxt_event *event_at(char *lanes, size_t offset)
 {
-    return (ticket)((uint64_t)time ^ UINT64_C(1) << 63) << 64 | lane;
+    return (struct sxt_event *)(lanes + offset);
+}
+
+static inline ticket ticket_for(char *lanes, size_t offset)
+{
+    return (ticket)((uint64_t)event_at(lanes, offset)->time ^ UINT64_C(1) << 63) << 64 | offset;
 }
 
 static inline ticket replay(ticket *losers, size_t leaf, ticket challenger)
 {
+    uint64_t time = (uint64_t)(challenger >> 64), offset = (uint64_t)challenger;
     for (size_t node = leaf / 2; node; node /= 2) {
-        ticket holder = losers[node];
-        ticket swap = (holder ^ challenger) & -(ticket)(holder < challenger);
-        losers[node] = holder ^ swap;
-        challenger ^= swap;
+        uint64_t held_time = (uint64_t)(losers[node] >> 64), held_offset = (uint64_t)losers[node];
+        uint64_t swap = -(uint64_t)(losers[node] < ((ticket)time << 64 | offset));
+        uint64_t time_change = (held_time ^ time) & swap, offset_change = (held_offset ^ offset) & swap;
+        losers[node] = (ticket)(held_time ^ time_change) << 64 | (held_offset ^ offset_change);
+        time ^= time_change;
+        offset ^= offset_change;
     }
-    return challenger;
+    return (ticket)time << 64 | offset;
 }
 
 static struct sxt_error *refill(struct sxt_cursor *cursor, size_t lane, ticket *ret)
 {
-    struct sxt_event *events = cursor->events + lane * cursor->lane_events;
-    size_t count;
-    SXT_TRY(sxt_feed_read(&cursor->feeds[lane], events, cursor->lane_events, &count));
-    cursor->lanes[lane] = (struct lane){events, events + count};
-    *ret = count ? ticket_for(events->time, lane) : FINISHED;
+    size_t first = lane << cursor->lane_shift, count;
+    size_t capacity = ((size_t)1 << cursor->lane_shift) / sizeof(struct sxt_event);
+    SXT_TRY(sxt_feed_read(&cursor->feeds[lane], event_at(cursor->lanes, first), capacity, &count));
+    cursor->lasts[lane] = first + (count - 1) * sizeof(struct sxt_event);
+    *ret = count ? ticket_for(cursor->lanes, first) : FINISHED;
     return NULL;
 }
 
@@ -74,12 +79,13 @@ static struct sxt_error *settle_winner(struct sxt_cursor *cursor)
         cursor->started = true;
         return cursor->count ? play_first_round(cursor, 1, &cursor->winner) : NULL;
     }
-    size_t lane = (size_t)cursor->winner;
-    if (cursor->winner == FINISHED || cursor->lanes[lane].next < cursor->lanes[lane].end)
+    if (!cursor->spent)
         return NULL;
+    size_t lane = (size_t)cursor->winner >> cursor->lane_shift;
     ticket challenger = FINISHED;
     SXT_TRY(refill(cursor, lane, &challenger));
     cursor->winner = replay(cursor->losers, cursor->count + lane, challenger);
+    cursor->spent = false;
     return NULL;
 }
 
@@ -90,16 +96,19 @@ struct sxt_error *sxt_cursor_read(struct sxt_cursor *cursor, struct sxt_batch *r
     ticket winner = cursor->winner;
     if (winner == FINISHED)
         return NULL;
-    struct lane *lanes = cursor->lanes;
+    char *lanes = cursor->lanes;
+    const size_t *lasts = cursor->lasts;
     ticket *losers = cursor->losers;
+    const unsigned lane_shift = cursor->lane_shift;
     size_t count = 0, leaves = cursor->count;
     while (count < MERGED_EVENTS) {
-        size_t number = (size_t)winner;
-        const struct sxt_event *event = lanes[number].next++;
-        cursor->merged[count++] = event;
-        if (event + 1 == lanes[number].end)
+        size_t offset = (size_t)winner, lane = offset >> lane_shift;
+        cursor->merged[count++] = event_at(lanes, offset);
+        if (offset == lasts[lane]) {
+            cursor->spent = true;
             break;
-        winner = replay(losers, leaves + number, ticket_for(event[1].time, number));
+        }
+        winner = replay(losers, leaves + lane, ticket_for(lanes, offset + sizeof(struct sxt_event)));
     }
     cursor->winner = winner;
     ret->count = count;
@@ -122,13 +131,14 @@ struct sxt_error *sxt_cursor_create(const struct sxt_set *set, const struct sxt_
     }
     lanes = SXT_MAX(lanes, (size_t)1);
     cursor->winner = FINISHED;
-    cursor->lane_events =
-        SXT_MAX((size_t)LEAST_LANE_EVENTS, SXT_MIN(LANE_BUDGET / lanes, (size_t)MOST_LANE_EVENTS));
-    cursor->lanes = calloc(lanes, sizeof(*cursor->lanes));
+    cursor->lane_shift = MOST_LANE_SHIFT;
+    while (cursor->lane_shift > LEAST_LANE_SHIFT && lanes << cursor->lane_shift > LANE_BUDGET)
+        cursor->lane_shift--;
+    cursor->lanes = calloc(lanes, (size_t)1 << cursor->lane_shift);
     cursor->feeds = calloc(lanes, sizeof(*cursor->feeds));
-    cursor->events = calloc(lanes * cursor->lane_events, sizeof(*cursor->events));
+    cursor->lasts = calloc(lanes, sizeof(*cursor->lasts));
     cursor->losers = calloc(lanes, sizeof(*cursor->losers));
-    if (!cursor->lanes || !cursor->feeds || !cursor->events || !cursor->losers)
+    if (!cursor->lanes || !cursor->feeds || !cursor->lasts || !cursor->losers)
         return sxt_no_memory();
 
     for (size_t i = 0; i < set->stream_count; i++) {
@@ -151,7 +161,7 @@ void sxt_cursor_destroy(struct sxt_cursor *cursor)
         sxt_feed_deinit(&cursor->feeds[i]);
     free(cursor->lanes);
     free(cursor->feeds);
-    free(cursor->events);
+    free(cursor->lasts);
     free(cursor->losers);
     free(cursor);
 }
