@@ -119,7 +119,8 @@ static inline void write_line(struct sxt_printer *printer, const struct sxt_layo
         sxt_walk_over(&writer->walk, event->data, event->start & ~UINT64_C(7), event->end);
         writer->walk.at = event->body;
     }
-    out = sxt_script_run(&layout->common, writer, layout->room, out);
+    if (!layout->common.idle)
+        out = sxt_script_run(&layout->common, writer, layout->room, out);
     if (SXT_LIKELY(out))
         out = sxt_script_run(&layout->own, writer, layout->room, out);
     if (SXT_LIKELY(out))

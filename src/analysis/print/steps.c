@@ -55,9 +55,8 @@ static enum sxt_print_op integer_op(const struct sxt_field_class *field, bool te
                  !field->reversed && !field->slot;
     if (!usual || (text && field->mapping_count))
         return SXT_PRINT_GENERAL;
-    bool is_signed = field->kind == SXT_FIELD_SIGNED;
     if (!text || field->base == 10)
-        return is_signed ? SXT_PRINT_SIGNED : SXT_PRINT_UNSIGNED;
+        return SXT_PRINT_DECIMAL;
     return field->base == 16 && field->length % 4 == 0 ? SXT_PRINT_HEX : SXT_PRINT_GENERAL;
 }
 
@@ -84,7 +83,10 @@ struct sxt_error *sxt_script_add(struct sxt_script_builder *builder, const struc
     step.op = (uint8_t)op_for(field, builder->notation);
     if (step.op <= SXT_PRINT_HEX) {
         step.bits = (uint32_t)field->length;
-        step.spare_bits = (uint8_t)(64 - field->length);
+        step.mask = sxt_low_mask((unsigned)field->length);
+        step.sign = field->kind == SXT_FIELD_SIGNED ? UINT64_C(1) << (field->length - 1) : 0;
+        if (step.op == SXT_PRINT_DECIMAL && step.bits % 8 == 0 && builder->alignment_mask < 8)
+            step.op = SXT_PRINT_PACKED;
     } else if (step.op <= SXT_PRINT_STATIC_TEXT) {
         step.bits = step.op == SXT_PRINT_STATIC_TEXT ? 8 * (uint32_t)field->length : 0;
         builder->script.room += SXT_SHORT_STRING;
@@ -95,6 +97,7 @@ struct sxt_error *sxt_script_add(struct sxt_script_builder *builder, const struc
 struct sxt_error *sxt_script_finish(struct sxt_script_builder *builder, struct sxt_arena *arena,
                                     struct sxt_script *ret)
 {
+    builder->script.idle = !builder->steps.count && !builder->literal.length && !builder->alignment_mask;
     SXT_TRY(add_step(builder, (struct sxt_print_step){.op = SXT_PRINT_END}));
     *ret = builder->script;
     ret->steps = sxt_arena_copy(arena, builder->steps.items, builder->steps.count * sizeof(*ret->steps));
@@ -134,6 +137,22 @@ static char *run_general(const struct sxt_print_step *step, struct sxt_field_wri
     return sxt_text_reserve(text, room);
 }
 
+SXT_ALWAYS_INLINE char *put_decimal(const struct sxt_print_step *step, const uint8_t *bytes, char *out)
+{
+    uint64_t bits = sxt_load_le64(bytes) & step->mask;
+    if (bits & step->sign) {
+        *out++ = '-';
+        bits = -bits & step->mask;
+    }
+    return sxt_put_u64(out, bits);
+}
+
+SXT_ALWAYS_INLINE char *put_literal(const struct sxt_print_step *step, char *out)
+{
+    memcpy(out, step->literal, SXT_LITERAL_CHUNK);
+    return out + step->literal_length;
+}
+
 // No bounds are checked: the reader has checked the whole event.
 char *sxt_script_run(const struct sxt_script *script, struct sxt_field_writer *writer, size_t room, char *out)
 {
@@ -142,25 +161,29 @@ char *sxt_script_run(const struct sxt_script *script, struct sxt_field_writer *w
     const uint64_t origin = walk->origin;
     uint64_t at = origin + walk->at; // In the packet, from whose start alignment counts.
     for (const struct sxt_print_step *step = script->steps;; step++) {
-        memcpy(out, step->literal, SXT_LITERAL_CHUNK);
-        out += step->literal_length;
+        if (step->op == SXT_PRINT_PACKED) {
+            const uint8_t *next = data + (at + 7 - origin) / 8;
+            for (; step->op == SXT_PRINT_PACKED; step++) {
+                out = put_decimal(step, next, put_literal(step, out));
+                next += step->bits / 8;
+            }
+            at = origin + 8 * (uint64_t)(next - data);
+        }
+        out = put_literal(step, out);
         at = (at + step->alignment_mask) & ~step->alignment_mask;
         const uint8_t *bytes = data + (at - origin) / 8;
-        unsigned spare = step->spare_bits;
+        
         size_t length;
         char *end;
         switch ((enum sxt_print_op)step->op) {
-        case SXT_PRINT_UNSIGNED:
+        case SXT_PRINT_PACKED:
+        case SXT_PRINT_DECIMAL:
             at += step->bits;
-            out = sxt_put_u64(out, sxt_load_le64(bytes) << spare >> spare);
-            continue;
-        case SXT_PRINT_SIGNED:
-            at += step->bits;
-            out = sxt_put_i64(out, (int64_t)(sxt_load_le64(bytes) << spare) >> spare);
+            out = put_decimal(step, bytes, out);
             continue;
         case SXT_PRINT_HEX:
             at += step->bits;
-            out = sxt_put_hex(mempcpy(out, "0x", 2), sxt_load_le64(bytes) << spare >> spare);
+            out = sxt_put_hex(mempcpy(out, "0x", 2), sxt_load_le64(bytes) & step->mask);
             continue;
         case SXT_PRINT_TERMINATED:
             end = put_plain_string(step, bytes, SXT_SHORT_STRING, out, &length);

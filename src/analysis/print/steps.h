@@ -8,8 +8,8 @@
 
 enum sxt_print_op {
     // Little-endian integers that start on a byte.
-    SXT_PRINT_UNSIGNED,
-    SXT_PRINT_SIGNED,
+    SXT_PRINT_PACKED, // Decimal, in whole bytes and with no padding: a run of them has a loop of its own.
+    SXT_PRINT_DECIMAL,
     SXT_PRINT_HEX,
     // UTF-8. Those that are long or need escapes go the general way.
     SXT_PRINT_TERMINATED,
@@ -27,9 +27,10 @@ struct sxt_print_step {
     char literal[SXT_LITERAL_CHUNK]; // Always copied whole, which is faster than copying just enough.
     const struct sxt_field_class *field;
     uint64_t alignment_mask; // The alignment less one.
+    uint64_t mask, sign; // An integer's bits, and its sign bit if it has one.
     uint32_t bits;
     uint8_t op, literal_length;
-    uint8_t spare_bits; // Of the word that an integer is loaded in.
+    
     struct sxt_notation notation;
 };
 
@@ -37,6 +38,7 @@ struct sxt_script {
     const struct sxt_print_step *steps;
     size_t room; // The most that the steps write by themselves.
     bool walks;  // It needs the walk's slots.
+    bool idle; // It neither writes nor moves on.
 };
 
 // Zeroed is empty. The owner may set the notation and add to the literal between fields.
