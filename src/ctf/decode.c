@@ -94,10 +94,12 @@ SXT_ALWAYS_INLINE uint64_t opaque(uint64_t value)
 }
 
 // The tightest loop: events under one of LTTng's usual headers. Its speed is that of one chain, from an
-// event's id to its size to the next id: two loads and an addition. Where sizes are `steady`, a branch bets on
-// the size before, so the processor runs ahead of the loads. Where they are not, lost bets would cost more.
+// event's id to its size to the next id: two loads and an addition. Where sizes are `steady`, a branch bets
+// on the size before, so the processor runs ahead of the loads. Where they are not, lost bets would cost
+// more.
 SXT_ALWAYS_INLINE struct sxt_event *decode_run(struct sxt_decoder *decoder, struct sxt_event *out,
-                                               const struct sxt_event *full, bool compact, bool steady, enum purpose purpose)
+                                               const struct sxt_event *full, bool compact, bool steady,
+                                               enum purpose purpose)
 {
     const struct sxt_packet *packet = decoder->packet;
     const struct sxt_stream_plan *plan = packet->cls->plan;
@@ -315,8 +317,8 @@ static struct sxt_error *decode_general(struct sxt_decoder *decoder, struct sxt_
     uint64_t start = sxt_align_up(decoder->at, stream->event_header ? stream->event_header->alignment : 1);
     decoder->clock = examine_step(decoder, &roles);
     decoder->at = origin + walk->at;
-    deliver(event, decoder->packet, cls, decoder->data + (start - origin) / 8, decoder->clock, decoder->clock_origin, start, body,
-            decoder->at);
+    deliver(event, decoder->packet, cls, decoder->data + (start - origin) / 8, decoder->clock,
+            decoder->clock_origin, start, body, decoder->at);
     return NULL;
 }
 

@@ -14,7 +14,7 @@ struct sxt_decoder {
     uint64_t stop;    // No event starts here or later. It is at most `end`.
     uint64_t clock;
 
-    uint64_t *tally; // Only during sxt_decode_tally.
+    uint64_t *tally;     // Only during sxt_decode_tally.
     sxt_ns clock_origin; // The time at which the clock reads 0.
     unsigned steadiness; // Rises while events are the size of the one before.
 

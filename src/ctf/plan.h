@@ -14,8 +14,8 @@ struct sxt_step {
 
 // It starts where the event header ends. Most have one step and no field.
 struct sxt_plan {
-    bool general; // The steps do not apply: walk from the event header, whose slots or the packet's are
-                  // needed.
+    bool general;      // The steps do not apply: walk from the event header, whose slots or the packet's are
+                       // needed.
     bool strings_only; // It goes in whole bytes, and all that varies is UTF-8 ended by a zero.
     uint32_t step_count;
     struct sxt_step steps[];

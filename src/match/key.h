@@ -35,7 +35,8 @@ static inline uint64_t sxt_key_hash(const struct sxt_key *key)
 {
     if (SXT_UNLIKELY(key->shape == SXT_KEY_PACKED))
         return sxt_hash_bytes(key->packed.data, key->packed.length, key->scope);
-    return sxt_hash_u64(key->integers[0] + ((uint64_t)key->scope << 40) + key->integers[1] * 0xd6e8feb86659fd93U);
+    return sxt_hash_u64(key->integers[0] + ((uint64_t)key->scope << 40) +
+                        key->integers[1] * 0xd6e8feb86659fd93U);
 }
 
 static inline bool sxt_key_equal(const struct sxt_key *a, const struct sxt_key *b)

@@ -50,7 +50,7 @@ static void run_cleanup(struct run *run)
 }
 
 static struct load single_load(const struct sxt_expr_env *env, const struct sxt_expr *expr,
-                                              const struct sxt_event_class *cls)
+                               const struct sxt_event_class *cls)
 {
     const struct sxt_accessor *accessor = sxt_expr_accessor_in(expr, cls, env);
     return accessor && accessor->access == SXT_ACCESS_INTEGER && sxt_field_is_integer(accessor->field)
@@ -180,7 +180,8 @@ static struct sxt_error *add_event(struct run *run, const struct sxt_event *even
 }
 
 // Takes events while they are plain and there is room, and gives their number.
-SXT_NOINLINE static size_t add_plain_events(struct run *run, const struct sxt_event *const *events, size_t count)
+SXT_NOINLINE static size_t add_plain_events(struct run *run, const struct sxt_event *const *events,
+                                            size_t count)
 {
     struct sxt_keyed_end *restrict next = &run->batch[run->batched];
     const struct class_reader *readers = run->readers;

@@ -329,15 +329,16 @@ struct sxt_error *sxt_pairer_create(struct sxt_pairing_rules rules, size_t host_
     SXT_AUTO(sxt_pairer) struct sxt_pairer *pairer = malloc(sizeof(*pairer));
     if (!pairer)
         return sxt_no_memory();
-    *pairer = (struct sxt_pairer){.rules = rules,
-                                  .one_host = host_count == 1,
-                                  .gaps = gaps,
-                                  .sink = sink,
-                                  .slots = calloc(FIRST_SLOTS, sizeof(struct slot)),
-                                  .mask = FIRST_SLOTS - 1,
-                                  .most_keys = FIRST_SLOTS / 4,
-                                  .nodes = aligned_alloc(SXT_CACHE_LINE, (SXT_MAX_OPEN + 1) * sizeof(struct node)),
-                                  .next_sweep = rules.early_ends ? FIRST_SWEEP : SIZE_MAX};
+    *pairer =
+        (struct sxt_pairer){.rules = rules,
+                            .one_host = host_count == 1,
+                            .gaps = gaps,
+                            .sink = sink,
+                            .slots = calloc(FIRST_SLOTS, sizeof(struct slot)),
+                            .mask = FIRST_SLOTS - 1,
+                            .most_keys = FIRST_SLOTS / 4,
+                            .nodes = aligned_alloc(SXT_CACHE_LINE, (SXT_MAX_OPEN + 1) * sizeof(struct node)),
+                            .next_sweep = rules.early_ends ? FIRST_SWEEP : SIZE_MAX};
     if (!pairer->slots || !pairer->nodes)
         return sxt_no_memory();
     *ret = SXT_TAKE(pairer);

@@ -16,7 +16,7 @@ typedef sxt_u128 ticket;
 struct sxt_cursor {
     size_t count; // Of lanes.
     struct sxt_feed *feeds;
-    char *lanes;        // Each has 1 << lane_shift bytes for its events.
+    char *lanes; // Each has 1 << lane_shift bytes for its events.
     unsigned lane_shift;
     size_t *lasts; // By lane: the offset of its last event.
 

@@ -89,7 +89,8 @@ struct sxt_error *sxt_scan_tally(const struct sxt_set *set, uint64_t **ret)
     SXT_AUTO(scan) struct scan scan = {0};
     SXT_TRY(prepare(&scan, set, &SXT_EVERYTHING));
     size_t stride = set->class_count + SXT_CACHE_LINE / sizeof(uint64_t);
-    SXT_AUTO_FREE uint64_t *tallies = calloc(SXT_MAX(scan.worker_count, (size_t)1), stride * sizeof(*tallies));
+    SXT_AUTO_FREE uint64_t *tallies =
+        calloc(SXT_MAX(scan.worker_count, (size_t)1), stride * sizeof(*tallies));
     if (!tallies)
         return sxt_no_memory();
     for (size_t worker = 0; worker < scan.worker_count; worker++)

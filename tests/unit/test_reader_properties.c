@@ -223,6 +223,22 @@ static void scan_sees_the_same_events_with_any_jobs(struct gen_trace *trace)
     check_scan(trace, choose_selection(trace, &room));
 }
 
+static void tally_counts_the_generated_events(struct gen_trace *trace)
+{
+    const struct sxt_set *set = temp_trace_open(
+        trace->folder, &(struct sxt_open_options){.jobs = 1 + trace->seed % MOST_JOBS,
+                                                  .window_bytes = RNG_PICK(&trace->rng, 0, 0, 301)});
+    SXT_AUTO_FREE uint64_t *tally = NULL;
+    assert_ok(sxt_scan_tally(set, &tally));
+    check_no_damage(trace);
+    for (size_t i = 0; i < set->class_count; i++) {
+        uint64_t expected = 0;
+        for (size_t k = 0; k < trace->events.count; k++)
+            expected += strcmp(trace->events.items[k].cls->name, set->classes[i]->name) == 0;
+        CHECK(trace, tally[i] == expected, "wrong count of %s", set->classes[i]->name);
+    }
+}
+
 struct probe {
     const struct gen_trace *trace;
     size_t next;
@@ -360,6 +376,7 @@ int main(void)
         PROPERTY(tiny_windows_give_the_same_events),
         PROPERTY(selecting_equals_filtering_the_whole),
         PROPERTY(scan_sees_the_same_events_with_any_jobs),
+        PROPERTY(tally_counts_the_generated_events),
         PROPERTY(accessors_give_the_generated_values),
         cmocka_unit_test(generator_reaches_the_cases_that_matter),
     };

@@ -172,7 +172,7 @@ char *sxt_script_run(const struct sxt_script *script, struct sxt_field_writer *w
         out = put_literal(step, out);
         at = (at + step->alignment_mask) & ~step->alignment_mask;
         const uint8_t *bytes = data + (at - origin) / 8;
-        
+
         size_t length;
         char *end;
         switch ((enum sxt_print_op)step->op) {

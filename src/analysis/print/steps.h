@@ -27,10 +27,10 @@ struct sxt_print_step {
     char literal[SXT_LITERAL_CHUNK]; // Always copied whole, which is faster than copying just enough.
     const struct sxt_field_class *field;
     uint64_t alignment_mask; // The alignment less one.
-    uint64_t mask, sign; // An integer's bits, and its sign bit if it has one.
+    uint64_t mask, sign;     // An integer's bits, and its sign bit if it has one.
     uint32_t bits;
     uint8_t op, literal_length;
-    
+
     struct sxt_notation notation;
 };
 
@@ -38,7 +38,7 @@ struct sxt_script {
     const struct sxt_print_step *steps;
     size_t room; // The most that the steps write by themselves.
     bool walks;  // It needs the walk's slots.
-    bool idle; // It neither writes nor moves on.
+    bool idle;   // It neither writes nor moves on.
 };
 
 // Zeroed is empty. The owner may set the notation and add to the literal between fields.
