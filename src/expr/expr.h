@@ -78,3 +78,5 @@ bool sxt_expr_is_absent(const struct sxt_expr *expr, const struct sxt_event_clas
 // where that is unambiguous. None is SXT_E_NOT_FOUND, with the nearest names.
 SXT_MUST_USE struct sxt_error *sxt_select_classes(const struct sxt_set *set, const char *pattern,
                                                   bool *classes);
+// The same, without the cost of finding the nearest names: gives whether there was any.
+bool sxt_try_select_classes(const struct sxt_set *set, const char *pattern, bool *classes);

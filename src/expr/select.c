@@ -41,14 +41,18 @@ static bool is_ambiguous(const struct sxt_set *set, const char *pattern)
     return false;
 }
 
+bool sxt_try_select_classes(const struct sxt_set *set, const char *pattern, bool *classes)
+{
+    return select_matching(set, pattern, false, classes) ||
+           (!is_ambiguous(set, pattern) && select_matching(set, pattern, true, classes));
+}
+
 struct sxt_error *sxt_select_classes(const struct sxt_set *set, const char *pattern, bool *classes)
 {
-    if (select_matching(set, pattern, false, classes))
-        return NULL;
-    bool ambiguous = is_ambiguous(set, pattern);
-    if (!ambiguous && select_matching(set, pattern, true, classes))
+    if (sxt_try_select_classes(set, pattern, classes))
         return NULL;
 
+    bool ambiguous = is_ambiguous(set, pattern);
     struct sxt_suggestions nearest = {.typed = pattern};
     for (size_t i = 0; i < set->class_count; i++)
         sxt_suggestions_offer(&nearest, set->classes[i]->name);

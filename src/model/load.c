@@ -115,11 +115,22 @@ static struct sxt_error *load_file(struct loader *loader, const char *path)
     return NULL;
 }
 
+static bool names_an_event(const struct loader *loader)
+{
+    for (size_t i = 0; i < loader->source->handlers.count; i++) {
+        if (sxt_try_select_classes(loader->set, loader->source->handlers.items[i].pattern, loader->classes))
+            return true;
+    }
+    return false;
+}
+
 static struct sxt_error *load_builtin(struct loader *loader, const struct sxt_builtin_model *model)
 {
     size_t bindings = loader->models->bindings.count;
     SXT_TRY(start_source(loader));
     SXT_TRY(sxt_source_read(loader->source, model->name, model->text));
+    if (!names_an_event(loader))
+        return NULL;
     struct sxt_error *err = bind_handlers(loader);
     if (!err || err->code != SXT_E_NOT_FOUND)
         return err;
