@@ -93,9 +93,9 @@ static void add_totals(struct sxt_histogram *histogram, uint64_t count, sxt_ns m
     histogram->total += total;
 }
 
-struct sxt_error *sxt_histogram_add(struct sxt_histogram *histogram, sxt_ns value)
+SXT_NOINLINE static struct sxt_error *add_and_grow(struct sxt_histogram *histogram, sxt_ns value)
 {
-    if (SXT_LIKELY(histogram->pages)) {
+    if (histogram->pages) {
         SXT_TRY(add_to_bucket(histogram, bucket_of(value), 1));
     } else if (histogram->count >= FEW_VALUES) {
         SXT_TRY(add_code(histogram, bucket_of(value)));
@@ -104,6 +104,18 @@ struct sxt_error *sxt_histogram_add(struct sxt_histogram *histogram, sxt_ns valu
         histogram->bytes = histogram->values.capacity * sizeof(value);
     }
     add_totals(histogram, 1, value, value, value);
+    return NULL;
+}
+
+struct sxt_error *sxt_histogram_add(struct sxt_histogram *histogram, sxt_ns value)
+{
+    size_t bucket = bucket_of(value);
+    uint64_t *page = histogram->pages ? histogram->pages[bucket / PAGE_BUCKETS] : NULL;
+    if (SXT_UNLIKELY(!page || value < histogram->min || value > histogram->max))
+        return add_and_grow(histogram, value);
+    page[bucket % PAGE_BUCKETS]++;
+    histogram->count++;
+    histogram->total += value;
     return NULL;
 }
 

@@ -57,10 +57,16 @@ static inline sxt_ns sxt_ns_clamp(sxt_i128 wide)
 
 static inline sxt_ns sxt_ns_add(sxt_ns a, sxt_ns b)
 {
-    return sxt_ns_clamp((sxt_i128)a + b);
+    sxt_ns sum;
+    if (SXT_UNLIKELY(__builtin_add_overflow(a, b, &sum) || sum == SXT_NO_TIME))
+        return b > 0 ? SXT_NS_MAX : SXT_NS_MIN + 1;
+    return sum;
 }
 
 static inline sxt_ns sxt_ns_sub(sxt_ns a, sxt_ns b)
 {
-    return sxt_ns_clamp((sxt_i128)a - b);
+    sxt_ns difference;
+    if (SXT_UNLIKELY(__builtin_sub_overflow(a, b, &difference) || difference == SXT_NO_TIME))
+        return b < 0 ? SXT_NS_MAX : SXT_NS_MIN + 1;
+    return difference;
 }

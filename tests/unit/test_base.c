@@ -10,6 +10,7 @@
 #include "base/escape.h"
 #include "base/intern.h"
 #include "base/names.h"
+#include "base/ns.h"
 #include "base/parallel.h"
 
 static void check_digits(uint64_t value)
@@ -159,6 +160,19 @@ static void the_lowest_failing_task_wins_with_any_number_of_jobs(void **state)
     }
 }
 
+static void sums_of_times_saturate_and_are_always_times(void **state)
+{
+    (void)state;
+    const sxt_ns edges[] = {SXT_NS_MIN, SXT_NS_MIN + 1, SXT_NS_MIN + 2, -2, -1, 0, 1,
+                            2,          SXT_NS_MAX - 1, SXT_NS_MAX};
+    for (size_t i = 0; i < SXT_COUNT(edges); i++) {
+        for (size_t k = 0; k < SXT_COUNT(edges); k++) {
+            assert_int_equal(sxt_ns_add(edges[i], edges[k]), sxt_ns_clamp((sxt_i128)edges[i] + edges[k]));
+            assert_int_equal(sxt_ns_sub(edges[i], edges[k]), sxt_ns_clamp((sxt_i128)edges[i] - edges[k]));
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -166,6 +180,7 @@ int main(void)
         cmocka_unit_test(a_map_equals_an_array_under_puts_and_removes),
         cmocka_unit_test(strings_are_numbered_in_order_of_first_sight),
         cmocka_unit_test(numbers_compare_by_exact_value),
+        cmocka_unit_test(sums_of_times_saturate_and_are_always_times),
         cmocka_unit_test(any_bytes_stay_text),
         cmocka_unit_test(a_star_matches_anything_unless_escaped),
         cmocka_unit_test(an_error_shows_its_place_cause_and_nearest_names),
