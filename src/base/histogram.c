@@ -136,6 +136,38 @@ struct sxt_error *sxt_histogram_merge(struct sxt_histogram *into, const struct s
     return NULL;
 }
 
+// Its totals and counts, its values, its codes, and then its pages, each after its number.
+void sxt_histogram_pack(const struct sxt_histogram *from, struct sxt_text *out)
+{
+    SXT_PUT(out, struct sxt_histogram, *from);
+    sxt_text_append(out, from->values.items, from->values.count * sizeof(sxt_ns));
+    sxt_text_append(out, from->codes.items, from->codes.count * sizeof(uint16_t));
+    for (uint32_t page = 0; from->pages && page < PAGES; page++) {
+        if (from->pages[page]) {
+            SXT_PUT(out, uint32_t, page + 1);
+            sxt_text_append(out, from->pages[page], PAGE_BUCKETS * sizeof(uint64_t));
+        }
+    }
+    SXT_PUT(out, uint32_t, 0);
+}
+
+struct sxt_error *sxt_histogram_absorb(struct sxt_histogram *into, struct sxt_str *parcel)
+{
+    struct sxt_histogram sent = SXT_GET(parcel, struct sxt_histogram);
+    SXT_AUTO(sxt_histogram)
+    struct sxt_histogram from = {.count = sent.count, .min = sent.min, .max = sent.max, .total = sent.total};
+    if (sent.pages)
+        SXT_TRY(switch_to_pages(&from));
+    for (size_t i = 0; i < sent.values.count; i++)
+        SXT_TRY(SXT_PUSH(&from.values, SXT_GET(parcel, sxt_ns)));
+    for (size_t i = 0; i < sent.codes.count; i++)
+        SXT_TRY(SXT_PUSH(&from.codes, SXT_GET(parcel, uint16_t)));
+    for (size_t page; (page = SXT_GET(parcel, uint32_t)) && from.pages;)
+        for (size_t i = 0; i < PAGE_BUCKETS; i++)
+            SXT_TRY(add_to_bucket(&from, (page - 1) * PAGE_BUCKETS + i, SXT_GET(parcel, uint64_t)));
+    return sxt_histogram_merge(into, &from);
+}
+
 sxt_ns sxt_histogram_mean(const struct sxt_histogram *histogram)
 {
     sxt_i128 count = histogram->count, half = histogram->total < 0 ? -count / 2 : count / 2;

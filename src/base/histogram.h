@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/ns.h"
+#include "base/parcel.h"
 
 struct sxt_histogram {
     uint64_t count;
@@ -23,6 +24,10 @@ struct sxt_histogram {
 SXT_MUST_USE struct sxt_error *sxt_histogram_add(struct sxt_histogram *histogram, sxt_ns value);
 SXT_MUST_USE struct sxt_error *sxt_histogram_merge(struct sxt_histogram *into,
                                                    const struct sxt_histogram *from);
+
+// The same merge, with `from` in another process.
+void sxt_histogram_pack(const struct sxt_histogram *from, struct sxt_text *out);
+SXT_MUST_USE struct sxt_error *sxt_histogram_absorb(struct sxt_histogram *into, struct sxt_str *parcel);
 
 // These two need a value. The mean is rounded to the nearest nanosecond.
 sxt_ns sxt_histogram_mean(const struct sxt_histogram *histogram);
