@@ -86,6 +86,9 @@ struct sxt_analysis {
     // rather than die, so that it can clear up; that is a failure.
     bool writes;
 
+    // Optional; without it, a team (base/team.h) cannot run it. Refuses arguments that a team cannot follow.
+    struct sxt_error *(*check_for_team)(const void *args);
+
     // Optional. Checks the arguments, and may change how the traces are opened. Times are not known yet.
     struct sxt_error *(*prepare)(const void *args, struct sxt_open_options *open);
     struct sxt_error *(*run)(struct sxt_query *query, const void *args);
@@ -101,3 +104,6 @@ SXT_MUST_USE struct sxt_error *sxt_analysis_find(const char *name, const struct 
 
 // Whether it gives tables, and writes no file unless an option names one: a browser or SQL may run it.
 bool sxt_analysis_only_reads(const struct sxt_analysis *analysis);
+
+// The `check_for_team` of an analysis that a team can run with any arguments.
+SXT_MUST_USE struct sxt_error *sxt_suits_any_team(const void *args);

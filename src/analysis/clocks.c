@@ -10,7 +10,7 @@
 #include "trace/derived.h"
 
 enum {
-    FIT_VERSION = 1, // Raise it when matching or fitting would give another solution.
+    FIT_VERSION = 2, // Raise it when matching or fitting would give another solution.
     MOST_FIT_BYTES = 1 << 30,
     CHEAP_BYTES = 8 << 20, // Kernel traces up to this size are matched only to see if their clocks agree.
 };
@@ -83,7 +83,9 @@ static struct sxt_error *gather(const struct sxt_set *set, const struct sxt_ques
     } else {
         SXT_TRY(sxt_packet_evidence(set, evidence));
     }
+    SXT_TRY(sxt_evidence_join(evidence, set->team));
     clues->messages = evidence->messages.count;
+    SXT_TRY(sxt_team_sum(set->team, &clues->messages, 1));
     for (size_t i = 0; clues->messages && i < set->host_count; i++)
         SXT_TRY(sxt_host_own_span(set, &set->hosts[i], &evidence->traced[i]));
     return NULL;
@@ -98,7 +100,7 @@ struct sxt_error *sxt_clocks_gather(const struct sxt_set *set, const struct sxt_
     return gather(set, messages, evidence, ret);
 }
 
-// In the cache it is a checksum of the rest, the clues, and the solution.
+// In the cache it is the clues, the solution, and a checksum of both.
 struct fit {
     const struct sxt_set *set;
     const struct sxt_question *messages;
@@ -107,11 +109,13 @@ struct fit {
 
     struct sxt_clues clues;
     struct sxt_solution *solution; // NULL if there was nothing to try.
+    struct sxt_text saved;         // As in the cache.
 };
 
 static void fit_cleanup(struct fit *fit)
 {
     sxt_solution_destroy(fit->solution);
+    sxt_text_deinit(&fit->saved);
 }
 
 static struct sxt_error *count_inverted(void *inverted, const void *records, size_t count)
@@ -121,51 +125,63 @@ static struct sxt_error *count_inverted(void *inverted, const void *records, siz
     return NULL;
 }
 
-static struct sxt_error *build_fit(void *context, int fd, const char *path)
+static struct sxt_error *make_fit(void *context)
 {
-    const struct fit *fit = context;
+    struct fit *fit = context;
     if (fit->only_if_cached)
         return sxt_fail(SXT_E_NOT_FOUND, "the clocks have not been fitted");
     SXT_AUTO(sxt_evidence) struct sxt_evidence evidence = {0};
     struct sxt_clues clues;
     SXT_TRY(gather(fit->set, fit->messages, &evidence, &clues));
     SXT_TRY(sxt_spool_read(&evidence.messages, count_inverted, &clues.inverted));
+    SXT_TRY(sxt_team_sum(evidence.team, &clues.inverted, 1));
     SXT_AUTO(sxt_solution) struct sxt_solution *solution = NULL;
     struct sxt_solve_options how = {SXT_FIT_HULL, fit->reference, fit->set->monitor};
     SXT_TRY(sxt_solve(&evidence, &how, &solution));
+    fit->saved.length = 0;
+    SXT_PUT(&fit->saved, struct sxt_clues, clues);
+    sxt_solution_save(solution, &fit->saved);
+    SXT_TRY(sxt_text_error(&fit->saved));
+    uint64_t checksum = sxt_hash_bytes(fit->saved.data, fit->saved.length, 0);
+    SXT_PUT(&fit->saved, uint64_t, checksum);
+    return sxt_text_error(&fit->saved);
+}
 
-    SXT_AUTO(sxt_text) struct sxt_text bytes = {0};
-    sxt_text_append(&bytes, &clues, sizeof(clues));
-    sxt_solution_save(solution, &bytes);
-    SXT_TRY(sxt_text_error(&bytes));
-    uint64_t checksum = sxt_hash_bytes(bytes.data, bytes.length, 0);
-    SXT_TRY(sxt_write_all(fd, path, &checksum, sizeof(checksum)));
-    return sxt_write_all(fd, path, bytes.data, bytes.length);
+static struct sxt_error *write_fit(void *context, int fd, const char *path)
+{
+    const struct fit *fit = context;
+    return sxt_write_all(fd, path, fit->saved.data, fit->saved.length);
+}
+
+static struct sxt_error *load_fit(struct fit *fit)
+{
+    struct sxt_str rest = sxt_parcel_of(&fit->saved);
+    struct sxt_str body = sxt_parcel_get_span(&rest, rest.length - SXT_MIN(rest.length, sizeof(uint64_t)));
+    if (body.length < sizeof(fit->clues) ||
+        SXT_GET(&rest, uint64_t) != sxt_hash_bytes(body.data, body.length, 0))
+        return sxt_fail(SXT_E_CORRUPT, "the cached clocks are damaged");
+    fit->clues = SXT_GET(&body, struct sxt_clues);
+    return sxt_solution_load(body.data, body.length, &fit->solution);
 }
 
 static struct sxt_error *open_fit(void *context, int fd, const char *path)
 {
     (void)fd;
     struct fit *fit = context;
-    SXT_AUTO(sxt_text) struct sxt_text bytes = {0};
-    SXT_TRY(sxt_read_file(path, MOST_FIT_BYTES, &bytes));
-    uint64_t checksum = 0;
-    size_t head = sizeof(checksum) + sizeof(fit->clues);
-    if (bytes.length >= head) {
-        memcpy(&checksum, bytes.data, sizeof(checksum));
-        memcpy(&fit->clues, bytes.data + sizeof(checksum), sizeof(fit->clues));
-    }
-    if (bytes.length < head ||
-        checksum != sxt_hash_bytes(bytes.data + sizeof(checksum), bytes.length - sizeof(checksum), 0))
-        return sxt_fail(SXT_E_CORRUPT, "the cached clocks are damaged");
-    return sxt_solution_load(bytes.data + head, bytes.length - head, &fit->solution);
+    fit->saved.length = 0;
+    SXT_TRY(sxt_read_file(path, MOST_FIT_BYTES, &fit->saved));
+    return load_fit(fit);
 }
 
 static struct sxt_error *find_or_fit(struct fit *fit)
 {
     const struct sxt_set *set = fit->set;
-    struct sxt_recipe recipe = {
-        .kind = "clocks", .version = FIT_VERSION, .context = fit, .build = build_fit, .open = open_fit};
+    struct sxt_recipe recipe = {.kind = "clocks",
+                                .version = FIT_VERSION,
+                                .context = fit,
+                                .gather = make_fit,
+                                .build = write_fit,
+                                .open = open_fit};
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     if (fit->messages)
         as_options(&text, fit->messages);
@@ -173,7 +189,9 @@ static struct sxt_error *find_or_fit(struct fit *fit)
     SXT_TRY(sxt_text_error(&text));
     sxt_cache_key_add(&recipe.key, text.data, text.length);
     SXT_AUTO(sxt_derived) struct sxt_derived derived = {0};
-    return sxt_derive(set, NULL, &recipe, &derived);
+    SXT_TRY(sxt_derive(set, NULL, &recipe, &derived));
+    SXT_TRY(sxt_team_broadcast(set->team, &fit->saved));
+    return sxt_team_leads(set->team) ? NULL : load_fit(fit);
 }
 
 static bool records_packets(const struct sxt_trace *trace)
@@ -211,8 +229,11 @@ static struct sxt_error *tell_if_they_disagree(const struct sxt_set *set,
     if (!bytes)
         return NULL;
     SXT_AUTO(fit) struct fit fit = {.set = set, .reference = SXT_NONE, .only_if_cached = bytes > CHEAP_BYTES};
-    // Nobody asked for this, so its failure is not the command's.
+    // Nobody asked for this, so its failure is not the command's. But peers cannot go on unless all failed
+    // alike.
     SXT_AUTO(sxt_error) struct sxt_error *err = find_or_fit(&fit);
+    if (err && set->team && !(fit.only_if_cached && err->code == SXT_E_NOT_FOUND))
+        return SXT_TAKE(err);
     const char *remedy = options->no_sync ? "leave out --no-sync" : "add --sync";
     if (err)
         sxt_say(set->monitor, SXT_NOTE, "each host is on its own clock; %s to put them on one", remedy);

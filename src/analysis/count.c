@@ -156,14 +156,38 @@ static struct sxt_error *too_many_groups(void)
         "group more coarsely, as in --by 'size / 1024', or narrow with --filter, --begin or --end");
 }
 
+static struct sxt_error *add_within_limits(struct sxt_groups *groups, struct sxt_str key, uint64_t count)
+{
+    SXT_TRY(add_to_group(groups, key, count));
+    return groups->counts.count > SXT_MAX_GROUPS || groups->key_bytes > SXT_MAX_GROUP_BYTES
+               ? too_many_groups()
+               : NULL;
+}
+
 static struct sxt_error *merge(struct sxt_groups *into, struct sxt_groups *from)
 {
-    for (size_t i = 0; i < from->counts.count; i++) {
-        SXT_TRY(add_to_group(into, from->keys.strings.items[i], from->counts.items[i]));
-        if (into->counts.count > SXT_MAX_GROUPS || into->key_bytes > SXT_MAX_GROUP_BYTES)
-            return too_many_groups();
-    }
+    for (size_t i = 0; i < from->counts.count; i++)
+        SXT_TRY(add_within_limits(into, from->keys.strings.items[i], from->counts.items[i]));
     sxt_groups_deinit(from);
+    return NULL;
+}
+
+static struct sxt_error *pack_groups(void *state, struct sxt_text *out)
+{
+    const struct sxt_groups *groups = state;
+    for (size_t i = 0; i < groups->counts.count; i++) {
+        sxt_parcel_put_bytes(out, groups->keys.strings.items[i]);
+        SXT_PUT(out, uint64_t, groups->counts.items[i]);
+    }
+    return NULL;
+}
+
+static struct sxt_error *absorb_groups(void *groups, struct sxt_str parcel)
+{
+    while (parcel.length) {
+        struct sxt_str key = sxt_parcel_get_bytes(&parcel);
+        SXT_TRY(add_within_limits(groups, key, SXT_GET(&parcel, uint64_t)));
+    }
     return NULL;
 }
 
@@ -268,7 +292,8 @@ struct sxt_error *sxt_groups_count(struct sxt_groups *groups, const struct sxt_q
     struct counter counter = {.query = query, .by = by, .lock = PTHREAD_MUTEX_INITIALIZER, .groups = groups};
     SXT_TRY(number_names(&counter));
     SXT_TRY(by->count ? group_by_values(&counter) : group_by_name(&counter));
-    for (uint32_t i = 0; i < groups->counts.count; i++)
+    SXT_TRY(sxt_team_merge(query->set->team, (struct sxt_mergeable){pack_groups, absorb_groups}, groups));
+    for (uint32_t i = 0; sxt_team_leads(query->set->team) && i < groups->counts.count; i++)
         SXT_TRY(SXT_PUSH(&groups->order, i));
     if (groups->order.count)
         qsort_r(groups->order.items, groups->order.count, sizeof(uint32_t), compare_groups, groups);

@@ -18,7 +18,8 @@ struct sxt_groups {
     SXT_ARRAY(uint32_t) order;     // Most frequent first; then by name, then by values.
 };
 
-// More groups, or more bytes of values, than the limits above is SXT_E_LIMIT.
+// More groups, or more bytes of values, than the limits above is SXT_E_LIMIT. Collective: the leader gets
+// them all.
 SXT_MUST_USE struct sxt_error *sxt_groups_count(struct sxt_groups *groups, const struct sxt_query *query,
                                                 const struct sxt_expr_list *by);
 // The group's name, then one value for each expression. Text is borrowed from `groups`.

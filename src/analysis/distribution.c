@@ -36,15 +36,37 @@ struct sxt_error *sxt_distributions_add(struct sxt_distributions *groups, uint32
     return check_limits(groups);
 }
 
+struct sxt_error *sxt_distributions_absorb(struct sxt_distributions *groups, uint32_t group,
+                                           struct sxt_str *parcel)
+{
+    struct sxt_histogram *histogram = &groups->histograms.items[group];
+    size_t before = histogram->bytes;
+    SXT_TRY(sxt_histogram_absorb(histogram, parcel));
+    groups->histogram_bytes += histogram->bytes - before;
+    return check_limits(groups);
+}
+
 struct ranked_group {
     sxt_ns total;
     uint32_t number;
+    struct sxt_str name;
 };
+
+static int compare_names(struct sxt_str left, struct sxt_str right)
+{
+    struct sxt_value a[SXT_MAX_KEYS] = {0}, b[SXT_MAX_KEYS] = {0};
+    sxt_unpack_values(left, a);
+    sxt_unpack_values(right, b);
+    int order = 0;
+    for (size_t i = 0; !order && i < SXT_MAX_KEYS; i++)
+        order = sxt_value_compare(&a[i], &b[i]);
+    return order;
+}
 
 static int compare_groups(const void *left, const void *right)
 {
     const struct ranked_group *a = left, *b = right;
-    return a->total != b->total ? SXT_COMPARE(b->total, a->total) : SXT_COMPARE(a->number, b->number);
+    return a->total != b->total ? SXT_COMPARE(b->total, a->total) : compare_names(a->name, b->name);
 }
 
 struct sxt_error *sxt_distributions_by_total(const struct sxt_distributions *groups, uint32_t **ret)
@@ -54,7 +76,8 @@ struct sxt_error *sxt_distributions_by_total(const struct sxt_distributions *gro
     if (!ranked || !(*ret = calloc(count + 1, sizeof(**ret))))
         return sxt_no_memory();
     for (uint32_t i = 0; i < count; i++)
-        ranked[i] = (struct ranked_group){sxt_ns_clamp(groups->histograms.items[i].total), i};
+        ranked[i] = (struct ranked_group){sxt_ns_clamp(groups->histograms.items[i].total), i,
+                                          groups->names.strings.items[i]};
     sxt_sort(ranked, count, sizeof(*ranked), compare_groups);
     for (size_t i = 0; i < count; i++)
         (*ret)[i] = ranked[i].number;

@@ -17,12 +17,15 @@ struct sxt_distributions {
     size_t histogram_bytes;
 };
 
-// The number of the group with this name, which is made if it is new. These two fail with SXT_E_LIMIT.
+// The number of the group with this name, which is made if it is new. These three fail with SXT_E_LIMIT.
 SXT_MUST_USE struct sxt_error *sxt_distributions_find(struct sxt_distributions *groups,
                                                       const struct sxt_value *name, size_t count,
                                                       uint32_t *ret);
 SXT_MUST_USE struct sxt_error *sxt_distributions_add(struct sxt_distributions *groups, uint32_t group,
                                                      sxt_ns duration);
+// Adds a packed histogram.
+SXT_MUST_USE struct sxt_error *sxt_distributions_absorb(struct sxt_distributions *groups, uint32_t group,
+                                                        struct sxt_str *parcel);
 
 // Text is borrowed from the groups.
 static inline void sxt_distributions_name(const struct sxt_distributions *groups, uint32_t group,
@@ -31,7 +34,7 @@ static inline void sxt_distributions_name(const struct sxt_distributions *groups
     sxt_unpack_values(groups->names.strings.items[group], name);
 }
 
-// The groups' numbers, the greatest total first. The caller frees the array.
+// The groups' numbers, the greatest total first, and then by name. The caller frees the array.
 SXT_MUST_USE struct sxt_error *sxt_distributions_by_total(const struct sxt_distributions *groups,
                                                           uint32_t **ret);
 

@@ -21,6 +21,7 @@ struct job {
     struct sxt_graph_file *file;
     struct sxt_graph_writer *writer;
     bool replayed, complete;
+    struct sxt_packets *packets;
 };
 
 // Runs the machine for the graph, and for another observer too if there is one.
@@ -69,8 +70,14 @@ static struct sxt_error *build(void *context, int fd, const char *path)
     SXT_TRY(sxt_graph_writer_create(fd, path, &writer));
     job.writer = writer;
     job.complete = !job.file->host;
-    SXT_TRY(job.file->host ? replay_with_history(&job) : sxt_packet_graph(job.graphs->set, writer));
+    SXT_TRY(job.file->host ? replay_with_history(&job) : sxt_packet_graph(job.packets, writer));
     return job.complete ? sxt_graph_finish(writer) : replay_alone(&job, fd, path);
+}
+
+static struct sxt_error *gather_packets(void *context)
+{
+    struct job *job = context;
+    return sxt_packets_gather(job->graphs->set, SXT_PACKETS_AT_LEADER, &job->packets);
 }
 
 static struct sxt_error *open_file(void *context, int fd, const char *path)
@@ -91,16 +98,22 @@ static struct sxt_error *open_one(void *context, unsigned worker, size_t task)
     const struct sxt_set *set = graphs->set;
     struct sxt_graph_file *file = &graphs->files[task];
     file->host = task < set->host_count ? &set->hosts[task] : NULL;
+    if (file->host && !sxt_host_is_ours(set, file->host))
+        return NULL;
     if (!(sxt_kernel_kinds(set, file->host) & (file->host ? SXT_KIND(SWITCH) : SXT_NET_KINDS)))
         return NULL;
+    struct job job = {.graphs = graphs, .file = file};
     struct sxt_recipe recipe = {
         .kind = file->host ? "execution" : "packets",
         .version = sxt_graphs_version(),
-        .context = &(struct job){.graphs = graphs, .file = file},
+        .context = &job,
+        .gather = file->host ? NULL : gather_packets,
         .build = build,
         .open = open_file,
     };
-    return sxt_derive(set, file->host, &recipe, &file->derived);
+    struct sxt_error *err = sxt_derive(set, file->host, &recipe, &file->derived);
+    sxt_packets_destroy(job.packets);
+    return err;
 }
 
 struct sxt_error *sxt_graphs_open_with(const struct sxt_set *set, struct sxt_states *states,
@@ -117,7 +130,10 @@ struct sxt_error *sxt_graphs_open_with(const struct sxt_set *set, struct sxt_sta
     struct sxt_transform *transforms = SXT_NEW_ARRAY(&graphs->arena, struct sxt_transform, hosts);
     if (!graphs->files || !execution || !transforms)
         return sxt_no_memory();
-    SXT_TRY(sxt_parallel_for(set->jobs, hosts + 1, open_one, graphs));
+    // A team builds the packet graph together, which it cannot do while its threads are reading.
+    SXT_TRY(sxt_parallel_for(set->jobs, hosts + !set->team, open_one, graphs));
+    if (set->team)
+        SXT_TRY(open_one(graphs, 0, hosts));
     for (size_t i = 0; i < hosts; i++) {
         execution[i] = graphs->files[i].graph;
         transforms[i] = set->hosts[i].transform;

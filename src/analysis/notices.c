@@ -54,7 +54,7 @@ static struct sxt_error *span_has_events(const struct sxt_query *query, bool *re
     SXT_TRY(sxt_cursor_create(query->set, &(struct sxt_selection){.span = query->span}, &cursor));
     SXT_TRY(sxt_cursor_read(cursor, &batch));
     *ret = batch.count;
-    return NULL;
+    return sxt_team_any(query->set->team, ret);
 }
 
 struct sxt_error *sxt_tell_why_empty(const struct sxt_query *query)

@@ -8,6 +8,7 @@
 #include "base/names.h"
 #include "base/parallel.h"
 #include "base/time_text.h"
+#include "trace/share.h"
 
 // A time option that waits for the trace.
 struct pending_time {
@@ -145,6 +146,23 @@ struct sxt_error *sxt_request_create(const struct sxt_analysis *analysis, const 
     return NULL;
 }
 
+struct sxt_error *sxt_suits_any_team(const void *args)
+{
+    (void)args;
+    return NULL;
+}
+
+struct sxt_error *sxt_request_join_team(struct sxt_request *request, struct sxt_team *team)
+{
+    const struct sxt_analysis *analysis = request->analysis;
+    if (!analysis->check_for_team)
+        return sxt_error_hint(sxt_fail(SXT_E_USAGE, "%s runs on one machine only", analysis->name),
+                              "use 'sextant %s'", analysis->name);
+    SXT_TRY(analysis->check_for_team(request->args));
+    request->open.team = team;
+    return NULL;
+}
+
 enum sxt_format sxt_request_format(const struct sxt_request *request)
 {
     return (enum sxt_format)(request->common.format - 1);
@@ -277,15 +295,26 @@ struct sxt_error *sxt_request_answer(struct sxt_request *request, const struct s
 
     SXT_TRY(sxt_tell_if_outside(&query));
     struct sxt_error *err = request->analysis->run(&query, request->args);
-    SXT_TRY(sxt_report_finish(report, err ? err : sxt_witness_failure(set)));
+    err = err ? err : sxt_witness_failure(set);
+    // The answer is not complete unless every peer has come this far.
+    SXT_TRY(sxt_report_finish(report, err ? err : sxt_share_damage(set)));
     request->check_failed = query.check_failed;
-    return sxt_report_is_empty(report) ? sxt_tell_why_empty(&query) : NULL;
+    bool answered = sxt_team_leads(set->team) && !sxt_report_is_empty(report);
+    SXT_TRY(sxt_team_any(set->team, &answered));
+    if (answered)
+        return NULL;
+    SXT_TRY(sxt_tell_why_empty(&query));
+    return sxt_share_damage(set);
 }
 
 static struct sxt_error *answer_file(struct sxt_request *request, const char *path, struct sxt_sink *sink,
                                      struct sxt_monitor *monitor)
 {
     const struct sxt_common_args *common = &request->common;
+    if (request->open.team)
+        return sxt_error_hint(
+            sxt_fail(SXT_E_USAGE, "%s is not a trace, so it has no hosts for ranks to take", path),
+            "use 'sextant %s'", request->analysis->name);
     if (request->times.count || common->filter || sxt_clock_options_name_messages(&common->clocks))
         return sxt_fail(SXT_E_USAGE,
                         "%s is not a trace, so there are no events to choose with --begin, --end, --filter "

@@ -30,6 +30,10 @@ SXT_MUST_USE struct sxt_error *sxt_request_create(const struct sxt_analysis *ana
 void sxt_request_destroy(struct sxt_request *request);
 SXT_DEFINE_AUTO(sxt_request)
 
+// Makes opening and answering collective. Only the leader's sink gets the answer, and only its request knows
+// of a failed check. What a team cannot do is SXT_E_USAGE.
+SXT_MUST_USE struct sxt_error *sxt_request_join_team(struct sxt_request *request, struct sxt_team *team);
+
 // What --format asked for. The door makes the sink.
 enum sxt_format sxt_request_format(const struct sxt_request *request);
 // Whether the last answer had a --check that did not hold.

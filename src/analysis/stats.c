@@ -73,6 +73,7 @@ const struct sxt_analysis sxt_stats_analysis = {
     .options = options,
     .args_size = sizeof(struct args),
     .tables = (const struct sxt_table *const[]){&events_table, NULL},
+    .check_for_team = sxt_suits_any_team,
     .prepare = prepare,
     .run = run,
 };

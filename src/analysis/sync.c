@@ -105,7 +105,7 @@ static struct sxt_error *evaluate(struct sxt_sync *sync, const struct args *args
         (struct sxt_evaluation){&sync->evidence, sync->solution, sync->rtts, query->span, with_bins};
     SXT_TRY(sxt_quality_init(&sync->quality, &sync->evaluation));
     const struct sxt_figures *total = &sync->quality.total;
-    if (args->rtt_file && total->timed < total->messages)
+    if (args->rtt_file && sxt_team_leads(sync->evidence.team) && total->timed < total->messages)
         sxt_say(query->monitor, SXT_WARNING,
                 "%s has no line for %" PRIu64 " of %" PRIu64
                 " messages; it needs one for each direction that --table routes lists",
@@ -136,6 +136,17 @@ static struct sxt_error *prepare(const void *arguments, struct sxt_open_options 
     if (args->match_only && (args->plot || args->rtt_file))
         return sxt_fail(SXT_E_USAGE, "--plot and --rtt-file need the fit, which --match-only leaves out");
     return NULL;
+}
+
+static struct sxt_error *check_for_team(const void *arguments)
+{
+    const struct args *args = arguments;
+    const char *option = args->plot                               ? "--plot"
+                         : args->method - 1 == SXT_FIT_REGRESSION ? "--method regression"
+                                                                  : NULL;
+    return option ? sxt_error_hint(sxt_fail(SXT_E_USAGE, "%s needs every message on one machine", option),
+                                   "leave it out, or use 'sextant sync'")
+                  : NULL;
 }
 
 static struct sxt_error *run(struct sxt_query *query, const void *arguments)
@@ -210,6 +221,7 @@ const struct sxt_analysis sxt_sync_analysis = {
     .tables = tables,
     .clocks = SXT_CLOCKS_SHOWN,
     .takes_file = sxt_is_message_file,
+    .check_for_team = check_for_team,
     .prepare = prepare,
     .run = run,
     .missing = missing,

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/sync.h"
+#include "base/shuffle.h"
 
 // Pairs that never talked are listed for up to this many hosts, and an overview lists this many rows.
 enum { FEW_HOSTS = 32, OVERVIEW_ROWS = 40 };
@@ -253,17 +254,38 @@ static struct sxt_error *add_bins(struct listing *listing)
     return NULL;
 }
 
-static struct sxt_error *add_broadcast(void *listing, const struct sxt_broadcast *broadcast)
+static struct sxt_error *keep_broadcast(void *spool, const struct sxt_broadcast *broadcast)
 {
-    struct sxt_value cells[] = {sxt_time_cell(broadcast->time), sxt_uint(broadcast->count),
-                                sxt_int(broadcast->spread[SXT_BEFORE]),
-                                sxt_int(broadcast->spread[SXT_AFTER])};
-    return add_row(listing, cells);
+    return sxt_spool_add(spool, broadcast);
+}
+
+static int compare_broadcasts(const void *left, const void *right)
+{
+    const struct sxt_broadcast *a = left, *b = right;
+    int order = a->time != b->time ? SXT_COMPARE(a->time, b->time) : SXT_COMPARE(a->count, b->count);
+    for (size_t stage = 0; !order && stage < SXT_STAGES; stage++)
+        order = SXT_COMPARE(a->spread[stage], b->spread[stage]);
+    return order;
+}
+
+static struct sxt_error *add_kept_broadcasts(void *listing, const void *records, size_t count)
+{
+    for (const struct sxt_broadcast *broadcast = records; count--; broadcast++) {
+        struct sxt_value cells[] = {sxt_time_cell(broadcast->time), sxt_uint(broadcast->count),
+                                    sxt_int(broadcast->spread[SXT_BEFORE]),
+                                    sxt_int(broadcast->spread[SXT_AFTER])};
+        SXT_TRY(add_row(listing, cells));
+    }
+    return NULL;
 }
 
 static struct sxt_error *add_broadcasts(struct listing *listing)
 {
-    return sxt_each_broadcast(&listing->sync->evaluation, add_broadcast, listing);
+    SXT_AUTO(sxt_spool) struct sxt_spool kept = SXT_SPOOL(struct sxt_broadcast);
+    SXT_TRY(sxt_each_broadcast(&listing->sync->evaluation, keep_broadcast, &kept));
+    SXT_TRY(sxt_shuffle_spool(listing->sync->evidence.team, &kept, NULL));
+    SXT_TRY(sxt_spool_sort(&kept, compare_broadcasts));
+    return sxt_spool_read(&kept, add_kept_broadcasts, listing);
 }
 
 static struct sxt_error *add_tallies(struct listing *listing)
@@ -285,7 +307,7 @@ struct sxt_error *sxt_sync_report(const struct sxt_sync *sync)
 {
     SXT_TRY(list(sync, &sxt_sync_hosts_table, add_hosts));
     bool overview = sxt_report_is_overview(sync->query->report);
-    if (overview && !sync->evidence.messages.count)
+    if (overview && !sync->clues.messages)
         return NULL;
     SXT_TRY(list(sync, &sxt_sync_links_table, add_links));
     SXT_TRY(list(sync, &sxt_sync_quality_table, add_directions));

@@ -5,8 +5,10 @@ static int compare_rows(const void *left, const void *right)
     const struct sxt_top_row *a = left, *b = right;
     if (a->rank.score != b->rank.score)
         return SXT_COMPARE(b->rank.score, a->rank.score);
-    return a->rank.time != b->rank.time ? SXT_COMPARE(a->rank.time, b->rank.time)
-                                        : SXT_COMPARE(a->serial, b->serial);
+    int order = SXT_COMPARE(a->rank.time, b->rank.time);
+    for (size_t i = 0; !order && i < a->compared; i++)
+        order = sxt_value_compare(&a->cells[i], &b->cells[i]);
+    return order ? order : SXT_COMPARE(a->serial, b->serial);
 }
 
 static struct sxt_value *copy_cells(const struct sxt_value *cells, size_t count)
@@ -56,8 +58,10 @@ struct sxt_error *sxt_top_add(struct sxt_top *top, struct sxt_rank rank, const s
 {
     bool full = top->heap.count == top->limit;
     SXT_TRY(SXT_RESERVE(&top->heap, top->heap.count + !full));
-    struct sxt_top_row row = {rank, top->added++, copy_cells(cells, count)};
-    if (!row.cells)
+    struct sxt_top_row row = {rank, top->added++, (struct sxt_value *)cells, top->by_cells ? count : 0};
+    if (full && top->by_cells && compare_rows(&row, top->heap.items) > 0)
+        return NULL;
+    if (!(row.cells = copy_cells(cells, count)))
         return sxt_no_memory();
     if (full)
         replace_lowest(top, row);
@@ -66,9 +70,44 @@ struct sxt_error *sxt_top_add(struct sxt_top *top, struct sxt_rank rank, const s
     return NULL;
 }
 
+static struct sxt_error *pack_rows(void *state, struct sxt_text *out)
+{
+    struct sxt_top *top = state;
+    for (size_t i = 0; i < top->heap.count; i++) {
+        const struct sxt_top_row *row = &top->heap.items[i];
+        SXT_PUT(out, struct sxt_rank, row->rank);
+        SXT_PUT(out, size_t, row->compared);
+        for (size_t c = 0; c < row->compared; c++)
+            sxt_parcel_put_value(out, row->cells[c]);
+    }
+    sxt_top_deinit(top);
+    return NULL;
+}
+
+static struct sxt_error *absorb_rows(void *top, struct sxt_str parcel)
+{
+    SXT_AUTO_ARRAY(struct sxt_value) cells = {0};
+    while (parcel.length) {
+        struct sxt_rank rank = SXT_GET(&parcel, struct sxt_rank);
+        cells.count = 0;
+        for (size_t count = SXT_GET(&parcel, size_t); count--;)
+            SXT_TRY(SXT_PUSH(&cells, sxt_parcel_get_value(&parcel)));
+        if (sxt_top_admits(top, rank))
+            SXT_TRY(sxt_top_add(top, rank, cells.items, cells.count));
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_top_merge(struct sxt_top *top, struct sxt_team *team)
+{
+    return sxt_team_merge(team, (struct sxt_mergeable){pack_rows, absorb_rows}, top);
+}
+
 void sxt_top_sort(struct sxt_top *top)
 {
-    SXT_SORT(&top->heap, compare_rows);
+    if (!top->sorted)
+        SXT_SORT(&top->heap, compare_rows);
+    top->sorted = true;
 }
 
 struct sxt_error *sxt_top_report(struct sxt_top *top, struct sxt_report *report)
@@ -92,5 +131,5 @@ void sxt_top_deinit(struct sxt_top *top)
     for (size_t i = 0; i < top->heap.count; i++)
         free(top->heap.items[i].cells);
     free(top->heap.items);
-    *top = (struct sxt_top){.limit = top->limit};
+    *top = (struct sxt_top){.limit = top->limit, .by_cells = top->by_cells};
 }

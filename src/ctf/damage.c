@@ -101,9 +101,14 @@ static struct sxt_error *add_once(struct sxt_damage_log *log, struct sxt_damage 
 
 struct sxt_error *sxt_damage_note(struct sxt_damage_log *log, struct sxt_damage damage)
 {
+    sxt_damage_rename(log, damage.error);
+    return sxt_damage_adopt(log, damage);
+}
+
+struct sxt_error *sxt_damage_adopt(struct sxt_damage_log *log, struct sxt_damage damage)
+{
     if (damage.error->code == SXT_E_NO_MEMORY || damage.error->code == SXT_E_CANCELLED)
         return damage.error;
-    sxt_damage_rename(log, damage.error);
     pthread_mutex_lock(&log->lock);
     struct sxt_error *err = add_once(log, &damage);
     pthread_mutex_unlock(&log->lock);

@@ -24,6 +24,9 @@ SXT_DEFINE_AUTO(sxt_damage_log)
 // Thread-safe.
 SXT_MUST_USE struct sxt_error *sxt_damage_note(struct sxt_damage_log *log, struct sxt_damage damage);
 
+// The same for a place from another log, whose path is already as it should be shown.
+SXT_MUST_USE struct sxt_error *sxt_damage_adopt(struct sxt_damage_log *log, struct sxt_damage damage);
+
 // How many places there are so far. Thread-safe.
 size_t sxt_damage_count(struct sxt_damage_log *log);
 

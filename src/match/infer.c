@@ -5,9 +5,8 @@
 #include "base/names.h"
 #include "match/sample.h"
 #include "match/verbs.h"
-#include "trace/cursor.h"
 
-enum { SAMPLED_EVENTS = 100000, MAX_SAMPLES = 256 };
+enum { MAX_SAMPLES = 256 };
 
 // Pairs whose names or keys do not give them away, the most telling first. LTTng's, then perf's.
 static const struct sxt_question well_known[] = {
@@ -146,36 +145,6 @@ static struct sxt_error *propose_all(struct search *search)
     return NULL;
 }
 
-static struct sxt_error *fill_samples(const struct sxt_set *set, const bool *classes,
-                                      struct attempt **attempts, size_t count)
-{
-    struct sxt_selection selection = SXT_EVERYTHING;
-    selection.classes = classes;
-    SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
-    SXT_TRY(sxt_cursor_create(set, &selection, &cursor));
-    struct sxt_expr_env env = {0};
-    struct sxt_error *err = NULL;
-    struct sxt_batch batch = {0};
-    // A full sample leaves the list. Counting events, not batches, keeps the result the same for any --jobs.
-    for (size_t seen = 0, at = 0; !err && count && seen < SAMPLED_EVENTS; seen++, at++) {
-        if (at == batch.count) {
-            at = 0;
-            if ((err = sxt_cursor_read(cursor, &batch)) || !batch.count)
-                break;
-        }
-        for (size_t i = count; !err && i-- > 0;) {
-            if (!attempts[i]->matcher.classes[batch.events[at]->cls->index])
-                continue;
-            err = sxt_sample_add(attempts[i]->sample, batch.events[at], &env);
-            if (sxt_sample_is_full(attempts[i]->sample))
-                attempts[i] = attempts[--count];
-        }
-        sxt_arena_reset(&env.scratch);
-    }
-    sxt_expr_env_deinit(&env);
-    return err;
-}
-
 // Tries either the kernel's questions or the user's on the data.
 static struct sxt_error *try_attempts(struct search *search, bool kernel, struct sxt_candidates *candidates)
 {
@@ -183,19 +152,19 @@ static struct sxt_error *try_attempts(struct search *search, bool kernel, struct
     bool *classes = SXT_NEW_ARRAY(search->arena, bool, set->class_count + 1);
     if (!classes)
         return sxt_no_memory();
-    struct attempt *chosen[MAX_SAMPLES];
+    struct sxt_sample *chosen[MAX_SAMPLES];
     size_t count = 0;
     for (size_t i = 0; i < search->attempts.count && count < MAX_SAMPLES; i++) {
         struct attempt *attempt = &search->attempts.items[i];
         if (attempt->candidate.kernel != kernel)
             continue;
         SXT_TRY(sxt_sample_create(&attempt->matcher, &attempt->sample));
-        chosen[count++] = attempt;
+        chosen[count++] = attempt->sample;
         for (size_t c = 0; c < set->class_count; c++)
             classes[c] |= attempt->matcher.classes[c];
     }
     if (count)
-        SXT_TRY(fill_samples(set, classes, chosen, count));
+        SXT_TRY(sxt_samples_fill(set, classes, chosen, count));
     for (size_t i = 0; i < search->attempts.count; i++) {
         struct attempt *attempt = &search->attempts.items[i];
         if (!attempt->sample || attempt->candidate.kernel != kernel)

@@ -1,8 +1,10 @@
 // Turns events into keys and ends for a pairer.
 #include "match/match.h"
 
+#include "match/route.h"
 #include "trace/cursor.h"
 #include "trace/scan.h"
+#include "trace/share.h"
 
 // An integer field that is a single load, as in its accessor. A zeroed one reads as 0.
 struct load {
@@ -37,11 +39,14 @@ struct run {
     struct sxt_text key_bytes;
     struct sxt_keyed_end batch[SXT_PAIRER_BATCH];
     size_t batched;
+    bool travels; // Ends go through the router, and are batched where they arrive.
+    struct sxt_router router;
 };
 
 static void run_cleanup(struct run *run)
 {
     free(run->readers);
+    sxt_router_deinit(&run->router);
     sxt_pairer_destroy(run->pairer);
     sxt_gaps_deinit(&run->gaps);
     sxt_expr_env_deinit(&run->env);
@@ -99,7 +104,8 @@ static struct class_reader plan_class(const struct run *run, const struct sxt_ev
         .tid = single_load(&run->context_env, matcher->tid, cls),
         .no_tid = sxt_expr_is_absent(matcher->tid, cls, &run->context_env)};
     const struct key_reader *side = &reader.sides[reader.is_to];
-    reader.plain = side->direct && !reader.is_both && (reader.no_tid || reader.tid.mask) && !run->sink->tag;
+    reader.plain = side->direct && !reader.is_both && (reader.no_tid || reader.tid.mask) && !run->sink->tag &&
+                   !run->travels;
     memcpy(reader.key, side->fields, sizeof(reader.key));
     return reader;
 }
@@ -109,6 +115,30 @@ static struct sxt_error *flush(struct run *run)
     size_t count = run->batched;
     run->batched = 0;
     return sxt_pairer_add(run->pairer, run->batch, count);
+}
+
+// `next` is the batch's first free place.
+SXT_ALWAYS_INLINE struct sxt_error *keep_end(struct run *run, const struct sxt_keyed_end *next, bool complete)
+{
+    if (!complete)
+        return run->sink->pairs.unmatched(run->sink->pairs.context, &next->key, &next->end);
+    // A packed key cannot wait, as the next one reuses its bytes.
+    return ++run->batched == SXT_PAIRER_BATCH || next->key.shape == SXT_KEY_PACKED ? flush(run) : NULL;
+}
+
+static struct sxt_error *receive_end(void *context, const struct sxt_keyed_end *end, bool complete)
+{
+    struct run *run = context;
+    run->batch[run->batched] = *end;
+    return keep_end(run, &run->batch[run->batched], complete);
+}
+
+SXT_ALWAYS_INLINE struct sxt_error *pass_on(struct run *run, const struct sxt_event *event,
+                                            const struct sxt_keyed_end *next, bool complete)
+{
+    return SXT_UNLIKELY(run->travels)
+               ? sxt_router_send(&run->router, event->packet->stream_index, next, complete)
+               : keep_end(run, next, complete);
 }
 
 static SXT_NOINLINE struct sxt_error *evaluate_key(struct run *run, const struct sxt_expr_list *list,
@@ -122,10 +152,7 @@ static SXT_NOINLINE struct sxt_error *evaluate_key(struct run *run, const struct
         complete &= values[i].kind != SXT_NULL;
     }
     SXT_TRY(sxt_key_init(&next->key, values, list->count, &run->key_bytes));
-    if (!complete)
-        return run->sink->pairs.unmatched(run->sink->pairs.context, &next->key, &next->end);
-    // A packed key cannot wait, as the next one reuses its bytes.
-    return ++run->batched == SXT_PAIRER_BATCH || next->key.shape == SXT_KEY_PACKED ? flush(run) : NULL;
+    return pass_on(run, event, next, complete);
 }
 
 SXT_ALWAYS_INLINE struct sxt_error *add_end(struct run *run, const struct key_reader *reader,
@@ -136,7 +163,7 @@ SXT_ALWAYS_INLINE struct sxt_error *add_end(struct run *run, const struct key_re
     if (SXT_UNLIKELY(!reader->direct))
         return evaluate_key(run, reader->key, event, next);
     read_key(reader->fields, event, &next->key);
-    return ++run->batched == SXT_PAIRER_BATCH ? flush(run) : NULL;
+    return pass_on(run, event, next, true);
 }
 
 SXT_ALWAYS_INLINE int64_t read_tid(struct run *run, const struct class_reader *reader,
@@ -218,6 +245,9 @@ static struct sxt_error *pair_events(const struct sxt_matcher *matcher, const st
 {
     const struct sxt_set *set = matcher->set;
     SXT_AUTO(run) struct run run = {.matcher = matcher, .sink = sink, .context_env.context_only = true};
+    run.router = (struct sxt_router){.sink = sink, .take = receive_end, .context = &run};
+    if ((run.travels = sxt_ends_travel(matcher, sink)))
+        SXT_TRY(sxt_router_init(&run.router, set->team));
     if (!(run.readers = calloc(set->class_count, sizeof(*run.readers))))
         return sxt_no_memory();
     for (size_t i = 0; i < set->class_count; i++)
@@ -233,6 +263,8 @@ static struct sxt_error *pair_events(const struct sxt_matcher *matcher, const st
         SXT_TRY(sxt_cursor_read(cursor, &batch));
         SXT_TRY(add_events(&run, batch.events, batch.count));
     } while (batch.count);
+    if (run.travels)
+        SXT_TRY(sxt_router_finish(&run.router));
     SXT_TRY(flush(&run));
     return sxt_pairer_finish(run.pairer);
 }
@@ -255,14 +287,17 @@ struct sxt_error *sxt_match(const struct sxt_matcher *matcher, const struct sxt_
 {
     struct sxt_selection selection = SXT_EVERYTHING;
     selection.classes = matcher->classes;
+    SXT_TRY(sxt_share_damage(matcher->set));
     if (sink->restart) {
         size_t known = damage_count(matcher->set);
         SXT_TRY(pair_events(matcher, &selection, sink));
+        SXT_TRY(sxt_share_damage(matcher->set));
         if (damage_count(matcher->set) == known)
             return NULL;
         sink->restart(sink->pairs.context);
     } else {
         SXT_TRY(sxt_scan(matcher->set, &selection, ignore_events, NULL));
+        SXT_TRY(sxt_share_damage(matcher->set));
     }
     return pair_events(matcher, &selection, sink);
 }

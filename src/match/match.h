@@ -48,9 +48,17 @@ struct sxt_match_sink {
     // Optional. Damage makes pairs doubtful, but is only found by reading. When some turns up, this tells the
     // sink to forget all, and pairing starts again. A sink that cannot forget costs a scan beforehand.
     void (*restart)(void *context);
+
+    // In a team, each peer's sink gets the pairs of some keys. With `at_leader`, the leader's gets them all,
+    // in the order that one process would give.
+    bool at_leader;
+    // Optional. An end that goes to another peer takes along what `depart` appends, if anything, for
+    // `arrive`.
+    struct sxt_error *(*depart)(void *context, const struct sxt_end *end, struct sxt_text *luggage);
+    struct sxt_error *(*arrive)(void *context, struct sxt_end *end, struct sxt_str luggage);
 };
 
-// Reads every event of the question's classes. An event that lacks part of its key is unmatched.
+// Reads every event of the question's classes. An event that lacks part of its key is unmatched. Collective.
 SXT_MUST_USE struct sxt_error *sxt_match(const struct sxt_matcher *matcher,
                                          const struct sxt_match_sink *sink);
 

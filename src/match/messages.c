@@ -1,6 +1,7 @@
 #include "match/messages.h"
 
 #include "base/map.h"
+#include "base/shuffle.h"
 #include "trace/cursor.h"
 
 struct end {
@@ -76,6 +77,11 @@ static struct sxt_error *read_ends(struct sorter *sorter)
     return NULL;
 }
 
+static uint64_t hash_end(const void *end)
+{
+    return ((const struct end *)end)->key[1];
+}
+
 // By key; then sends first; then by host.
 static int compare_ends(const void *left, const void *right)
 {
@@ -136,10 +142,11 @@ struct sxt_error *sxt_message_evidence(const struct sxt_matcher *matcher, struct
     SXT_AUTO(sorter)
     struct sorter sorter = {.matcher = matcher, .evidence = evidence, .ends = SXT_SPOOL(struct end)};
     SXT_TRY(read_ends(&sorter));
+    SXT_TRY(sxt_shuffle_spool(matcher->set->team, &sorter.ends, hash_end));
     SXT_TRY(sxt_spool_sort(&sorter.ends, compare_ends));
     SXT_TRY(sxt_spool_read(&sorter.ends, pair_ends, &sorter));
     SXT_TRY(close_group(&sorter));
-    const struct sxt_tally tallies[] = {
+    struct sxt_tally tallies[] = {
         {"sends", sorter.sends},
         {"receives", sorter.receives},
         {"messages between hosts", evidence->messages.count},
@@ -147,8 +154,10 @@ struct sxt_error *sxt_message_evidence(const struct sxt_matcher *matcher, struct
         {"events with no other end", sorter.unmatched},
         {"events with a reused key", sorter.reused},
     };
-    for (size_t i = 0; i < SXT_COUNT(tallies); i++)
+    for (size_t i = 0; i < SXT_COUNT(tallies); i++) {
+        SXT_TRY(sxt_team_sum(matcher->set->team, &tallies[i].count, 1));
         SXT_TRY(SXT_PUSH(&evidence->tallies, tallies[i]));
+    }
     *reused = sorter.reused;
-    return NULL;
+    return sxt_team_sum(matcher->set->team, reused, 1);
 }

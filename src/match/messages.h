@@ -8,6 +8,6 @@
 #include "sync/evidence.h"
 
 // Adds routes, messages and tallies to an initialised evidence. One send may be received on several hosts.
-// `reused` is the number of ends that were left out for their key.
+// `reused` is the number of ends that were left out for their key. Collective.
 SXT_MUST_USE struct sxt_error *sxt_message_evidence(const struct sxt_matcher *matcher,
                                                     struct sxt_evidence *evidence, uint64_t *reused);

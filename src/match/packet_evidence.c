@@ -166,9 +166,13 @@ static struct sxt_error *join_halves(void *context, const void *records, size_t 
 struct sxt_error *sxt_packet_evidence(const struct sxt_set *set, struct sxt_evidence *evidence)
 {
     SXT_AUTO(gatherer) struct gatherer gatherer = {.evidence = evidence, .halves = SXT_SPOOL(struct half)};
-    SXT_TRY(sxt_match_packets(set, add_trip, &gatherer));
+    SXT_AUTO(sxt_packets) struct sxt_packets *packets = NULL;
+    SXT_TRY(sxt_packets_gather(set, SXT_PACKETS_BY_CONNECTION, &packets));
+    SXT_TRY(sxt_match_packets(packets, add_trip, &gatherer));
+    sxt_packets_destroy(SXT_TAKE(packets));
     SXT_TRY(sxt_spool_sort(&gatherer.halves, compare_halves));
     SXT_TRY(sxt_spool_read(&gatherer.halves, join_halves, &gatherer));
+    SXT_TRY(sxt_team_sum(set->team, gatherer.tallies, TALLY_COUNT));
     for (size_t i = 0; i < TALLY_COUNT; i++)
         SXT_TRY(SXT_PUSH(&evidence->tallies, (struct sxt_tally){tally_names[i], gatherer.tallies[i]}));
     return NULL;

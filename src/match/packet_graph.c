@@ -59,7 +59,7 @@ static struct sxt_error *add_trip(void *context, const struct sxt_packet_trip *t
     return NULL;
 }
 
-struct sxt_error *sxt_packet_graph(const struct sxt_set *set, struct sxt_graph_writer *writer)
+struct sxt_error *sxt_packet_graph(const struct sxt_packets *packets, struct sxt_graph_writer *writer)
 {
-    return sxt_match_packets(set, add_trip, &(struct builder){.writer = writer, .label = SXT_NONE});
+    return sxt_match_packets(packets, add_trip, &(struct builder){.writer = writer, .label = SXT_NONE});
 }

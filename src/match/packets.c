@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "base/spool.h"
+#include "base/shuffle.h"
 #include "trace/scan.h"
 
 // So many events with one identity are a storm of repeats, and no use for matching.
@@ -56,51 +56,47 @@ static int compare_records(const void *left, const void *right)
     return order ? order : SXT_COMPARE(a->end.cpu, b->end.cpu);
 }
 
-struct matcher {
-    sxt_trip_fn *visit;
-    void *context;
-    struct sxt_spool records;
+struct sxt_packets {
+    struct sxt_spool records; // Sorted, once they are gathered.
     uint64_t *datagrams_sent; // By host.
 
     const struct sxt_kernel_layout *layout; // Of the host that is being read.
     const struct sxt_net_reader *reader;
     pthread_mutex_t lock;
-
-    SXT_ARRAY(struct record) alike;
-    struct record cover; // Of the sends so far in this flow, the one whose data reaches furthest.
-    uint64_t identities;
 };
 
-static void matcher_cleanup(struct matcher *matcher)
+void sxt_packets_destroy(struct sxt_packets *packets)
 {
-    sxt_spool_deinit(&matcher->records);
-    free(matcher->datagrams_sent);
-    free(matcher->alike.items);
+    if (!packets)
+        return;
+    sxt_spool_deinit(&packets->records);
+    free(packets->datagrams_sent);
+    free(packets);
 }
 
 static struct sxt_error *add_events(void *context, unsigned worker, const struct sxt_event *events,
                                     size_t count)
 {
     (void)worker;
-    struct matcher *matcher = context;
+    struct sxt_packets *packets = context;
     struct sxt_error *err = NULL;
     for (const struct sxt_event *event = events; event < events + count && !err; event++) {
         struct record record = {
             .end = {event->time, event->packet->host, sxt_event_cpu(event)},
-            .is_receive = matcher->layout->classes[event->cls->index]->kind == SXT_KERNEL_NET_RECEIVE,
+            .is_receive = packets->layout->classes[event->cls->index]->kind == SXT_KERNEL_NET_RECEIVE,
         };
-        if (!sxt_net_read(matcher->reader, event, &record.header))
+        if (!sxt_net_read(packets->reader, event, &record.header))
             continue;
-        pthread_mutex_lock(&matcher->lock);
-        matcher->datagrams_sent[record.end.host] +=
+        pthread_mutex_lock(&packets->lock);
+        packets->datagrams_sent[record.end.host] +=
             !record.is_receive && record.header.flow.protocol == SXT_UDP;
-        err = sxt_spool_add(&matcher->records, &record);
-        pthread_mutex_unlock(&matcher->lock);
+        err = sxt_spool_add(&packets->records, &record);
+        pthread_mutex_unlock(&packets->lock);
     }
     return err;
 }
 
-static struct sxt_error *read_host(struct matcher *matcher, const struct sxt_set *set,
+static struct sxt_error *read_host(struct sxt_packets *packets, const struct sxt_set *set,
                                    const struct sxt_host *host)
 {
     SXT_AUTO(sxt_kernel_layout) struct sxt_kernel_layout layout = {0};
@@ -112,13 +108,55 @@ static struct sxt_error *read_host(struct matcher *matcher, const struct sxt_set
         return sxt_no_memory();
     for (size_t i = 0; i < set->class_count; i++)
         classes[i] = layout.classes[i];
-    matcher->layout = &layout;
-    matcher->reader = reader;
+    packets->layout = &layout;
+    packets->reader = reader;
     struct sxt_error *err =
-        sxt_scan(set, &(struct sxt_selection){SXT_ALL_TIME, classes, .own_clock = true}, add_events, matcher);
-    matcher->layout = NULL;
+        sxt_scan(set, &(struct sxt_selection){SXT_ALL_TIME, classes, .own_clock = true}, add_events, packets);
+    packets->layout = NULL;
     return err;
 }
+
+static uint64_t hash_connection(const void *record)
+{
+    const struct sxt_flow *flow = &((const struct record *)record)->header.flow;
+    struct sxt_flow back = sxt_flow_reversed(flow);
+    return sxt_hash_bytes(flow, sizeof(*flow), 0) + sxt_hash_bytes(&back, sizeof(back), 0);
+}
+
+struct sxt_error *sxt_packets_gather(const struct sxt_set *set, enum sxt_packets_place place,
+                                     struct sxt_packets **ret)
+{
+    SXT_AUTO(sxt_packets) struct sxt_packets *packets = malloc(sizeof(*packets));
+    if (!packets)
+        return sxt_no_memory();
+    *packets = (struct sxt_packets){
+        .records = SXT_SPOOL(struct record),
+        .datagrams_sent = calloc(set->host_count, sizeof(uint64_t)),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    if (!packets->datagrams_sent)
+        return sxt_no_memory();
+    for (size_t i = 0; i < set->host_count; i++) {
+        if (set->hosts[i].kernel && sxt_host_is_ours(set, &set->hosts[i]))
+            SXT_TRY(read_host(packets, set, &set->hosts[i]));
+    }
+    sxt_progress_start(set->monitor, "matching packets", 0);
+    SXT_TRY(sxt_team_sum(set->team, packets->datagrams_sent, set->host_count));
+    SXT_TRY(sxt_shuffle_spool(set->team, &packets->records,
+                              place == SXT_PACKETS_AT_LEADER ? NULL : hash_connection));
+    SXT_TRY(sxt_spool_sort(&packets->records, compare_records));
+    *ret = SXT_TAKE(packets);
+    return NULL;
+}
+
+struct matcher {
+    SXT_ARRAY(struct record) alike;
+    sxt_trip_fn *visit;
+    void *context;
+    const uint64_t *datagrams_sent;
+    struct record cover; // Of the sends so far in this flow, the one whose data reaches furthest.
+    uint64_t identities;
+};
 
 // One host's events among those alike, in time order.
 struct side {
@@ -270,24 +308,10 @@ static struct sxt_error *group_records(void *context, const void *records, size_
     return NULL;
 }
 
-struct sxt_error *sxt_match_packets(const struct sxt_set *set, sxt_trip_fn *visit, void *context)
+struct sxt_error *sxt_match_packets(const struct sxt_packets *packets, sxt_trip_fn *visit, void *context)
 {
-    SXT_AUTO(matcher)
-    struct matcher matcher = {
-        .visit = visit,
-        .context = context,
-        .records = SXT_SPOOL(struct record),
-        .datagrams_sent = calloc(set->host_count, sizeof(uint64_t)),
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-    };
-    if (!matcher.datagrams_sent)
-        return sxt_no_memory();
-    for (size_t i = 0; i < set->host_count; i++) {
-        if (set->hosts[i].kernel)
-            SXT_TRY(read_host(&matcher, set, &set->hosts[i]));
-    }
-    sxt_progress_start(set->monitor, "matching packets", 0);
-    SXT_TRY(sxt_spool_sort(&matcher.records, compare_records));
-    SXT_TRY(sxt_spool_read(&matcher.records, group_records, &matcher));
+    SXT_AUTO_FREE struct matcher matcher = {
+        .visit = visit, .context = context, .datagrams_sent = packets->datagrams_sent};
+    SXT_TRY(sxt_spool_read(&packets->records, group_records, &matcher));
     return settle_alike(&matcher);
 }

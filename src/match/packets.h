@@ -26,14 +26,27 @@ struct sxt_packet_trip {
 // Is called once for each receive, and once for each send that none was paired with; in no order of time.
 typedef struct sxt_error *sxt_trip_fn(void *context, const struct sxt_packet_trip *trip);
 
-SXT_MUST_USE struct sxt_error *sxt_match_packets(const struct sxt_set *set, sxt_trip_fn *visit,
+// Sends and receives, ready to be matched.
+struct sxt_packets;
+
+// Which peers of a team get them. Both directions of a connection always go to the same one.
+enum sxt_packets_place { SXT_PACKETS_BY_CONNECTION, SXT_PACKETS_AT_LEADER };
+
+// Collective.
+SXT_MUST_USE struct sxt_error *sxt_packets_gather(const struct sxt_set *set, enum sxt_packets_place place,
+                                                  struct sxt_packets **ret);
+void sxt_packets_destroy(struct sxt_packets *packets);
+SXT_DEFINE_AUTO(sxt_packets)
+
+SXT_MUST_USE struct sxt_error *sxt_match_packets(const struct sxt_packets *packets, sxt_trip_fn *visit,
                                                  void *context);
 
-// Fills in empty evidence from the firm matches between hosts. It leaves `traced` alone.
+// Fills in empty evidence from the firm matches between hosts. It leaves `traced` alone. Collective.
 SXT_MUST_USE struct sxt_error *sxt_packet_evidence(const struct sxt_set *set, struct sxt_evidence *evidence);
 
 // Goes into cache keys. It changes whenever the same traces would give other matches.
 enum { SXT_PACKETS_VERSION = 1 };
 
 // The caller finishes the writer.
-SXT_MUST_USE struct sxt_error *sxt_packet_graph(const struct sxt_set *set, struct sxt_graph_writer *writer);
+SXT_MUST_USE struct sxt_error *sxt_packet_graph(const struct sxt_packets *packets,
+                                                struct sxt_graph_writer *writer);

@@ -3,9 +3,12 @@
 
 #include <ctype.h>
 
+#include "base/shuffle.h"
 #include "match/verbs.h"
+#include "trace/cursor.h"
 
 enum {
+    SAMPLED_EVENTS = 100000,
     ROWS_PER_SIDE = 4096,
     MAX_FIELDS = 12,
     MAX_FIELDS_IN_KEY = 4,
@@ -36,7 +39,7 @@ struct sxt_sample {
     struct sxt_expr *columns[COLUMNS];
     unsigned field_count;
     SXT_ARRAY(struct row) rows;
-    size_t counts[2];
+    size_t counts[2], read[2]; // Of each side: rows taken, and rows that this peer has made.
     struct sxt_text packed;
 };
 
@@ -128,28 +131,97 @@ static uint64_t hash_values(struct sxt_sample *sample, struct sxt_expr *const *e
     return sxt_hash_bytes(sample->packed.data, sample->packed.length, 0) | 1;
 }
 
-struct sxt_error *sxt_sample_add(struct sxt_sample *sample, const struct sxt_event *event,
-                                 struct sxt_expr_env *env)
+// An event is read, which makes a parcel of its rows, and then taken. In a team, the parcel travels in
+// between.
+struct filling {
+    struct sxt_sample *const *samples;
+    size_t count;
+    size_t unread, untaken; // Samples that are not full, as far as each step knows.
+    size_t events_taken;
+    struct sxt_expr_env env;
+    struct sxt_text rows;
+    struct sxt_shuffle shuffle;
+};
+
+static void filling_cleanup(struct filling *filling)
 {
+    sxt_expr_env_deinit(&filling->env);
+    sxt_text_deinit(&filling->rows);
+    sxt_shuffle_deinit(&filling->shuffle);
+}
+
+static struct sxt_error *read_rows(struct filling *filling, size_t number, const struct sxt_event *event)
+{
+    struct sxt_sample *sample = filling->samples[number];
     for (int is_to = 1; is_to >= 0; is_to--) {
         const struct sxt_match_side *side = is_to ? &sample->matcher->to : &sample->matcher->from;
-        if (!side->classes[event->cls->index] || sample->counts[is_to] == ROWS_PER_SIDE)
+        if (!side->classes[event->cls->index] || sample->read[is_to] == ROWS_PER_SIDE)
             continue;
         struct row row = {.time = event->time, .host = event->packet->host, .is_to = is_to};
         if (side->key.count)
-            row.hashes[0] = hash_values(sample, side->key.items, side->key.count, event, env);
+            row.hashes[0] = hash_values(sample, side->key.items, side->key.count, event, &filling->env);
         for (size_t i = 0; i < COLUMNS; i++)
             if (sample->columns[i])
-                row.hashes[i] = hash_values(sample, &sample->columns[i], 1, event, env);
-        SXT_TRY(SXT_PUSH(&sample->rows, row));
-        sample->counts[is_to]++;
+                row.hashes[i] = hash_values(sample, &sample->columns[i], 1, event, &filling->env);
+        SXT_PUT(&filling->rows, size_t, number);
+        SXT_PUT(&filling->rows, struct row, row);
+        filling->unread -= ++sample->read[is_to] + sample->read[!is_to] == 2 * ROWS_PER_SIDE;
     }
     return sxt_text_error(&sample->packed);
 }
 
-bool sxt_sample_is_full(const struct sxt_sample *sample)
+static struct sxt_error *take_rows(void *context, struct sxt_str rows)
 {
-    return sample->rows.count == 2 * ROWS_PER_SIDE;
+    struct filling *filling = context;
+    while (rows.length) {
+        struct sxt_sample *sample = filling->samples[SXT_GET(&rows, size_t)];
+        struct row row = SXT_GET(&rows, struct row);
+        if (sample->counts[row.is_to] == ROWS_PER_SIDE)
+            continue;
+        SXT_TRY(SXT_PUSH(&sample->rows, row));
+        sample->counts[row.is_to]++;
+        filling->untaken -= sample->rows.count == 2 * ROWS_PER_SIDE;
+    }
+    filling->shuffle.enough = ++filling->events_taken == SAMPLED_EVENTS || !filling->untaken;
+    return NULL;
+}
+
+static struct sxt_error *read_event(struct filling *filling, const struct sxt_event *event)
+{
+    filling->rows.length = 0;
+    for (size_t i = 0; i < filling->count; i++)
+        if (filling->samples[i]->matcher->classes[event->cls->index])
+            SXT_TRY(read_rows(filling, i, event));
+    sxt_arena_reset(&filling->env.scratch);
+    return sxt_text_error(&filling->rows);
+}
+
+struct sxt_error *sxt_samples_fill(const struct sxt_set *set, const bool *classes,
+                                   struct sxt_sample *const *samples, size_t count)
+{
+    SXT_AUTO(filling) struct filling filling = {samples, count, .unread = count, .untaken = count};
+    SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
+    if (set->team)
+        SXT_TRY(sxt_shuffle_init(&filling.shuffle, set->team, take_rows, &filling));
+    SXT_TRY(
+        sxt_cursor_create(set, &(struct sxt_selection){.span = SXT_ALL_TIME, .classes = classes}, &cursor));
+    struct sxt_batch batch = {0};
+    // Counting events, not batches, keeps the result the same for any --jobs.
+    for (size_t seen = 0, at = 0; filling.unread && !filling.shuffle.closed && seen < SAMPLED_EVENTS;
+         seen++, at++) {
+        if (at == batch.count) {
+            at = 0;
+            SXT_TRY(sxt_cursor_read(cursor, &batch));
+            if (!batch.count)
+                break;
+        }
+        const struct sxt_event *event = batch.events[at];
+        SXT_TRY(read_event(&filling, event));
+        struct sxt_turn turn = {event->time, event->packet->stream_index};
+        SXT_TRY(set->team ? sxt_shuffle_put(&filling.shuffle, SXT_LEADER, turn, sxt_parcel_of(&filling.rows))
+                          : take_rows(&filling, sxt_parcel_of(&filling.rows)));
+    }
+    return set->team ? sxt_shuffle_finish(&filling.shuffle) : NULL;
 }
 
 static struct tally *find_tally(const struct sxt_sample *sample, struct tally *tallies, const struct row *row,
@@ -282,7 +354,13 @@ struct sxt_error *sxt_sample_choose_key(struct sxt_sample *sample, struct sxt_ar
     if (!tallies)
         return sxt_no_memory();
     bool given = sample->matcher->from.key.count;
-    struct trial trial = given ? try_key(sample, tallies, 1) : best_key(sample, tallies);
+    struct sxt_team *team = sample->matcher->set->team;
+    SXT_AUTO(sxt_text) struct sxt_text chosen = {0};
+    if (sxt_team_leads(team))
+        SXT_PUT(&chosen, struct trial, given ? try_key(sample, tallies, 1) : best_key(sample, tallies));
+    SXT_TRY(sxt_team_broadcast(team, &chosen));
+    struct sxt_str parcel = sxt_parcel_of(&chosen);
+    struct trial trial = SXT_GET(&parcel, struct trial);
     *ret = (struct sxt_key_choice){.pairs = trial.pairs, .total = trial.total};
     if (given)
         return NULL;

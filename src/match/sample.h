@@ -10,10 +10,9 @@ struct sxt_sample;
 SXT_MUST_USE struct sxt_error *sxt_sample_create(const struct sxt_matcher *matcher, struct sxt_sample **ret);
 void sxt_sample_destroy(struct sxt_sample *sample);
 
-// Events come in time order. Those of other classes, or beyond what it needs, are ignored.
-SXT_MUST_USE struct sxt_error *sxt_sample_add(struct sxt_sample *sample, const struct sxt_event *event,
-                                              struct sxt_expr_env *env);
-bool sxt_sample_is_full(const struct sxt_sample *sample);
+// Fills the samples from the first events of `classes`. Collective: the rows meet at the leader.
+SXT_MUST_USE struct sxt_error *sxt_samples_fill(const struct sxt_set *set, const bool *classes,
+                                                struct sxt_sample *const *samples, size_t count);
 
 struct sxt_key_choice {
     const char *key; // As --key takes it; NULL if the matcher has its own.
@@ -21,5 +20,6 @@ struct sxt_key_choice {
     sxt_ns total;    // and about how long they last together.
 };
 
+// Collective: all get the leader's choice.
 SXT_MUST_USE struct sxt_error *sxt_sample_choose_key(struct sxt_sample *sample, struct sxt_arena *arena,
                                                      struct sxt_key_choice *ret);

@@ -1,6 +1,6 @@
 // evidence.h: what is known of how some clocks relate: all that reading and matching hand to the fit.
 // Hosts are numbers from 0, and every time is on the own clock of the host where it was taken. Records are in
-// no order.
+// no order. In a team, each peer holds some of the records and all of the rest.
 #pragma once
 
 #include "base/arena.h"
@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "base/ns.h"
 #include "base/spool.h"
+#include "base/team.h"
 
 // One direction between two addresses, of different hosts.
 struct sxt_route_ends {
@@ -42,6 +43,7 @@ struct sxt_tally {
 
 struct sxt_evidence {
     uint32_t host_count;
+    struct sxt_team *team;   // Or NULL.
     struct sxt_span *traced; // By host: when it was traced, or empty to go by its messages.
     SXT_ARRAY(struct sxt_route_ends) routes;
     struct sxt_spool messages, exchanges, receptions;
@@ -52,6 +54,10 @@ struct sxt_evidence {
 SXT_MUST_USE struct sxt_error *sxt_evidence_init(struct sxt_evidence *evidence, uint32_t host_count);
 void sxt_evidence_deinit(struct sxt_evidence *evidence);
 SXT_DEFINE_AUTO_VALUE(sxt_evidence)
+
+// Collective. Makes each peer's evidence a part of one whole, by giving all the same routes. Solving and
+// judging it are collective from then on.
+SXT_MUST_USE struct sxt_error *sxt_evidence_join(struct sxt_evidence *evidence, struct sxt_team *team);
 
 // The route without addresses between two hosts, which is added if `known` lacks it.
 SXT_MUST_USE static inline struct sxt_error *sxt_evidence_route(struct sxt_evidence *evidence,

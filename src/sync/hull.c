@@ -80,6 +80,32 @@ struct sxt_error *sxt_hull_add(struct sxt_hull *hull, struct sxt_point point)
     return inside ? NULL : insert(hull, at, point);
 }
 
+static void pack_hull(const struct sxt_hull *hull, struct sxt_text *out)
+{
+    SXT_PUT(out, size_t, hull->corners.count + hull->waiting.count);
+    sxt_text_append(out, hull->corners.items, hull->corners.count * sizeof(struct sxt_point));
+    sxt_text_append(out, hull->waiting.items, hull->waiting.count * sizeof(struct sxt_point));
+}
+
+static struct sxt_error *absorb_hull(struct sxt_hull *hull, struct sxt_str *parcel)
+{
+    for (size_t count = SXT_GET(parcel, size_t); count--;)
+        SXT_TRY(sxt_hull_add(hull, SXT_GET(parcel, struct sxt_point)));
+    return NULL;
+}
+
+void sxt_corridor_pack(const struct sxt_corridor *corridor, struct sxt_text *out)
+{
+    pack_hull(&corridor->ceiling, out);
+    pack_hull(&corridor->floor, out);
+}
+
+struct sxt_error *sxt_corridor_absorb(struct sxt_corridor *corridor, struct sxt_str *parcel)
+{
+    SXT_TRY(absorb_hull(&corridor->ceiling, parcel));
+    return absorb_hull(&corridor->floor, parcel);
+}
+
 struct sxt_error *sxt_corridor_close(struct sxt_corridor *corridor, struct sxt_link *link)
 {
     struct sxt_hull *ceiling = &corridor->ceiling, *floor = &corridor->floor;

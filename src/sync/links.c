@@ -1,5 +1,6 @@
 // The fit: from messages to a link per pair of hosts. One pass serves every link that a line fits; the others
-// have their messages gathered and sorted in a second.
+// have their messages gathered and sorted in a second. In a team, the first pass ends by uniting the peers'
+// hulls, so messages travel only for the second.
 #include "sync/curve.h"
 #include "sync/fitting.h"
 #include "sync/hull.h"
@@ -101,6 +102,46 @@ static struct sxt_error *add_messages(void *context, const void *records, size_t
     return sxt_progress_add(fitting->options->monitor, count);
 }
 
+static struct sxt_error *pack_hulls(void *state, struct sxt_text *out)
+{
+    const struct drafts *drafts = state;
+    for (size_t i = 0; i < drafts->count; i++) {
+        if (sxt_span_is_empty(drafts->items[i].y_span))
+            continue;
+        SXT_PUT(out, size_t, i);
+        SXT_PUT(out, struct sxt_span, drafts->items[i].y_span);
+        sxt_corridor_pack(&drafts->items[i].corridor, out);
+    }
+    return NULL;
+}
+
+static struct sxt_error *absorb_hulls(void *state, struct sxt_str parcel)
+{
+    while (parcel.length) {
+        struct draft *draft = &((struct drafts *)state)->items[SXT_GET(&parcel, size_t)];
+        draft->y_span = sxt_span_union(draft->y_span, SXT_GET(&parcel, struct sxt_span));
+        SXT_TRY(sxt_corridor_absorb(&draft->corridor, &parcel));
+    }
+    return NULL;
+}
+
+static struct sxt_error *unite_drafts(struct drafts *drafts, struct sxt_team *team)
+{
+    uint64_t *counts = SXT_NEW_ARRAY(&drafts->fitting->scratch, uint64_t, 2 * drafts->count + 1);
+    if (!counts)
+        return sxt_no_memory();
+    for (size_t i = 0; i < drafts->count; i++) {
+        counts[2 * i] = drafts->items[i].link.forward;
+        counts[2 * i + 1] = drafts->items[i].link.backward;
+    }
+    SXT_TRY(sxt_team_sum(team, counts, 2 * drafts->count));
+    for (size_t i = 0; i < drafts->count; i++) {
+        drafts->items[i].link.forward = counts[2 * i];
+        drafts->items[i].link.backward = counts[2 * i + 1];
+    }
+    return sxt_team_unite(team, (struct sxt_mergeable){pack_hulls, absorb_hulls}, drafts);
+}
+
 static struct sxt_error *add_exchanges(void *context, const void *records, size_t count)
 {
     struct drafts *drafts = context;
@@ -124,6 +165,27 @@ static struct sxt_error *gather_marks(void *context, const void *records, size_t
         struct draft *draft = &drafts->items[drafts->fitting->link_of_route[message->route]];
         if (draft->wants_marks)
             SXT_TRY(SXT_PUSH(&draft->marks, sxt_mark_of(drafts->fitting->evidence, message)));
+    }
+    return NULL;
+}
+
+static struct sxt_error *pool_marks(struct drafts *drafts, struct sxt_team *team)
+{
+    SXT_AUTO(sxt_text) struct sxt_text all = {0};
+    for (size_t i = 0; i < drafts->count; i++) {
+        struct sxt_marks *marks = &drafts->items[i].marks;
+        if (!marks->count)
+            continue;
+        SXT_PUT(&all, size_t, i);
+        sxt_parcel_put_bytes(
+            &all, (struct sxt_str){(const char *)marks->items, marks->count * sizeof(*marks->items)});
+        marks->count = 0;
+    }
+    SXT_TRY(sxt_team_pool(team, &all));
+    for (struct sxt_str parcel = sxt_parcel_of(&all); parcel.length;) {
+        struct draft *draft = &drafts->items[SXT_GET(&parcel, size_t)];
+        for (struct sxt_str marks = sxt_parcel_get_bytes(&parcel); marks.length;)
+            SXT_TRY(SXT_PUSH(&draft->marks, SXT_GET(&marks, struct sxt_mark)));
     }
     return NULL;
 }
@@ -228,6 +290,8 @@ struct sxt_error *sxt_fit_links(struct sxt_fitting *fitting)
     SXT_TRY(start_drafts(&drafts));
     sxt_progress_start(fitting->options->monitor, "fitting clocks", evidence->messages.count);
     SXT_TRY(sxt_spool_read(&evidence->messages, add_messages, &drafts));
+    if (evidence->team)
+        SXT_TRY(unite_drafts(&drafts, evidence->team));
     if (regress)
         SXT_TRY(sxt_spool_read(&evidence->exchanges, add_exchanges, &drafts));
     for (struct draft *draft = drafts.items; draft < drafts.items + drafts.count; draft++) {
@@ -237,6 +301,8 @@ struct sxt_error *sxt_fit_links(struct sxt_fitting *fitting)
     }
     if (second_pass)
         SXT_TRY(sxt_spool_read(&evidence->messages, gather_marks, &drafts));
+    if (second_pass && evidence->team)
+        SXT_TRY(pool_marks(&drafts, evidence->team));
     for (struct draft *draft = drafts.items; draft < drafts.items + drafts.count; draft++) {
         SXT_SORT(&draft->marks, sxt_compare_marks);
         SXT_TRY((regress ? fit_by_regression : fit_by_hull)(draft, &fitting->solution->arena));

@@ -30,12 +30,19 @@ sxt_ns sxt_bin_start(unsigned bin)
     return start;
 }
 
+// Of some broadcasts.
+struct spreads {
+    uint64_t count;
+    sxt_i128 total[SXT_STAGES];
+    sxt_ns greatest[SXT_STAGES];
+};
+
 struct judge {
     const struct sxt_evaluation *evaluation;
     struct sxt_quality *quality;
     struct sxt_map bins;
     sxt_ns starts[SXT_BINS];
-    sxt_i128 total_spread[SXT_STAGES];
+    struct spreads spreads;
 };
 
 static void judge_cleanup(struct judge *judge)
@@ -48,6 +55,18 @@ static uint64_t bin_key(const struct sxt_bin *bin)
     return (uint64_t)bin->route << 32 | (uint64_t)bin->measure << 16 | bin->number;
 }
 
+static struct sxt_error *add_to_bin(struct judge *judge, struct sxt_bin bin)
+{
+    uint32_t index = sxt_map_get(&judge->bins, bin_key(&bin));
+    if (index == SXT_NONE) {
+        SXT_TRY(sxt_map_put(&judge->bins, bin_key(&bin), (uint32_t)judge->quality->bins.count));
+        return SXT_PUSH(&judge->quality->bins, bin);
+    }
+    for (size_t stage = 0; stage < SXT_STAGES; stage++)
+        judge->quality->bins.items[index].counts[stage] += bin.counts[stage];
+    return NULL;
+}
+
 static struct sxt_error *count_in_bin(struct judge *judge, uint32_t route, enum sxt_measure measure,
                                       size_t stage, sxt_ns value)
 {
@@ -55,14 +74,8 @@ static struct sxt_error *count_in_bin(struct judge *judge, uint32_t route, enum 
     for (size_t left = SXT_BINS; left > 1; left -= left / 2)
         number += judge->starts[number + left / 2] <= value ? left / 2 : 0;
     struct sxt_bin bin = {.route = route, .measure = (uint16_t)measure, .number = (uint16_t)number};
-    uint32_t index = sxt_map_get(&judge->bins, bin_key(&bin));
-    if (index == SXT_NONE) {
-        index = (uint32_t)judge->quality->bins.count;
-        SXT_TRY(SXT_PUSH(&judge->quality->bins, bin));
-        SXT_TRY(sxt_map_put(&judge->bins, bin_key(&bin), index));
-    }
-    judge->quality->bins.items[index].counts[stage]++;
-    return NULL;
+    bin.counts[stage] = 1;
+    return add_to_bin(judge, bin);
 }
 
 static sxt_ns corrected(const struct sxt_evaluation *evaluation, uint32_t host, sxt_ns time)
@@ -186,15 +199,48 @@ struct sxt_error *sxt_each_broadcast(const struct sxt_evaluation *evaluation, sx
     return close_broadcast(&grouper);
 }
 
-static struct sxt_error *judge_broadcast(void *context, const struct sxt_broadcast *broadcast)
+static void add_spreads(struct spreads *sum, struct spreads part)
 {
-    struct judge *judge = context;
-    struct sxt_quality *quality = judge->quality;
-    quality->broadcasts++;
+    sum->count += part.count;
     for (size_t stage = 0; stage < SXT_STAGES; stage++) {
-        judge->total_spread[stage] += broadcast->spread[stage];
-        quality->mean_spread[stage] = (sxt_ns)(judge->total_spread[stage] / quality->broadcasts);
-        quality->greatest_spread[stage] = SXT_MAX(quality->greatest_spread[stage], broadcast->spread[stage]);
+        sum->total[stage] += part.total[stage];
+        sum->greatest[stage] = SXT_MAX(sum->greatest[stage], part.greatest[stage]);
+    }
+}
+
+static struct sxt_error *judge_broadcast(void *spreads, const struct sxt_broadcast *broadcast)
+{
+    sxt_ns before = broadcast->spread[SXT_BEFORE], after = broadcast->spread[SXT_AFTER];
+    add_spreads(spreads, (struct spreads){1, {before, after}, {before, after}});
+    return NULL;
+}
+
+static struct sxt_error *pack_judgement(void *state, struct sxt_text *out)
+{
+    const struct judge *judge = state;
+    const struct sxt_quality *quality = judge->quality;
+    SXT_PUT(out, struct spreads, judge->spreads);
+    sxt_parcel_put_bytes(out, (struct sxt_str){(const char *)quality->bins.items,
+                                               quality->bins.count * sizeof(struct sxt_bin)});
+    for (size_t route = 0; route < judge->evaluation->evidence->routes.count; route++) {
+        if (quality->routes[route].messages || quality->routes[route].exchanges) {
+            SXT_PUT(out, size_t, route);
+            SXT_PUT(out, struct sxt_figures, quality->routes[route]);
+        }
+    }
+    return NULL;
+}
+
+static struct sxt_error *absorb_judgement(void *state, struct sxt_str parcel)
+{
+    struct judge *judge = state;
+    add_spreads(&judge->spreads, SXT_GET(&parcel, struct spreads));
+    for (struct sxt_str bins = sxt_parcel_get_bytes(&parcel); bins.length;)
+        SXT_TRY(add_to_bin(judge, SXT_GET(&bins, struct sxt_bin)));
+    while (parcel.length) {
+        size_t route = SXT_GET(&parcel, size_t);
+        struct sxt_figures figures = SXT_GET(&parcel, struct sxt_figures);
+        sxt_figures_add(&judge->quality->routes[route], &figures);
     }
     return NULL;
 }
@@ -218,7 +264,13 @@ struct sxt_error *sxt_quality_init(struct sxt_quality *quality, const struct sxt
         judge.starts[bin] = sxt_bin_start(bin);
     SXT_TRY(sxt_spool_read(&evidence->messages, judge_messages, &judge));
     SXT_TRY(sxt_spool_read(&evidence->exchanges, judge_exchanges, &judge));
-    SXT_TRY(sxt_each_broadcast(evaluation, judge_broadcast, &judge));
+    SXT_TRY(sxt_each_broadcast(evaluation, judge_broadcast, &judge.spreads));
+    SXT_TRY(sxt_team_merge(evidence->team, (struct sxt_mergeable){pack_judgement, absorb_judgement}, &judge));
+    quality->broadcasts = judge.spreads.count;
+    for (size_t stage = 0; quality->broadcasts && stage < SXT_STAGES; stage++) {
+        quality->mean_spread[stage] = (sxt_ns)(judge.spreads.total[stage] / quality->broadcasts);
+        quality->greatest_spread[stage] = judge.spreads.greatest[stage];
+    }
     for (size_t i = 0; i < evidence->routes.count; i++)
         sxt_figures_add(&quality->total, &quality->routes[i]);
     SXT_SORT(&quality->bins, compare_bins);

@@ -48,6 +48,7 @@ struct sxt_evaluation {
     bool with_bins;
 };
 
+// Collective: the leader gets the figures.
 SXT_MUST_USE struct sxt_error *sxt_quality_init(struct sxt_quality *quality,
                                                 const struct sxt_evaluation *evaluation);
 void sxt_quality_deinit(struct sxt_quality *quality);
@@ -64,6 +65,7 @@ struct sxt_broadcast {
     sxt_ns spread[SXT_STAGES]; // The standard deviation of the receptions' times.
 };
 
+// Sees those that this peer holds.
 typedef struct sxt_error *sxt_broadcast_fn(void *context, const struct sxt_broadcast *broadcast);
 SXT_MUST_USE struct sxt_error *sxt_each_broadcast(const struct sxt_evaluation *evaluation,
                                                   sxt_broadcast_fn *visit, void *context);

@@ -14,8 +14,8 @@ enum { MARGIN = 8, MAX_SWEEPS = 8 };
 
 struct repair {
     struct sxt_fitting *fitting;
-    bool *broken; // By reference: whether its group has an inverted message.
-    bool any_broken;
+    uint64_t *broken;         // By reference: how many of its group's messages are inverted.
+    struct sxt_text messages; // Those of such groups.
     struct sxt_causality causality;
 };
 
@@ -60,7 +60,7 @@ static struct sxt_error *check_messages(void *context, const void *records, size
         const struct sxt_link *link = promised(repair->fitting, message);
         struct sxt_mark mark = sxt_mark_of(repair->fitting->evidence, message);
         if (link && sxt_corrected_delay(solution, link, (struct sxt_point){mark.x, mark.y}, mark.floor) < 0)
-            repair->any_broken = repair->broken[solution->hosts[link->from].reference] = true;
+            repair->broken[solution->hosts[link->from].reference]++;
     }
     return NULL;
 }
@@ -72,9 +72,34 @@ static struct sxt_error *gather_messages(void *context, const void *records, siz
     for (const struct sxt_message *message = records; count--; message++) {
         const struct sxt_link *link = promised(fitting, message);
         if (link && repair->broken[fitting->solution->hosts[link->from].reference])
-            SXT_TRY(sxt_causality_add(&repair->causality, &fitting->evidence->routes.items[message->route],
-                                      message));
+            SXT_PUT(&repair->messages, struct sxt_message, *message);
     }
+    return sxt_text_error(&repair->messages);
+}
+
+static int compare_messages(const void *left, const void *right, void *routes)
+{
+    const struct sxt_message *a = left, *b = right;
+    const struct sxt_route_ends *ends = routes;
+    int order = SXT_COMPARE(a->sent, b->sent);
+    order = order ? order : SXT_COMPARE(a->received, b->received);
+    order = order ? order : SXT_COMPARE(ends[a->route].from, ends[b->route].from);
+    return order ? order : SXT_COMPARE(ends[a->route].to, ends[b->route].to);
+}
+
+// They are sorted, so that the result does not depend on which peer held which.
+static struct sxt_error *list_messages(struct repair *repair)
+{
+    const struct sxt_evidence *evidence = repair->fitting->evidence;
+    SXT_TRY(sxt_spool_read(&evidence->messages, gather_messages, repair));
+    SXT_TRY(sxt_team_pool(evidence->team, &repair->messages));
+    qsort_r(repair->messages.data, repair->messages.length / sizeof(struct sxt_message),
+            sizeof(struct sxt_message), compare_messages, evidence->routes.items);
+    for (struct sxt_str parcel = sxt_parcel_of(&repair->messages); parcel.length;) {
+        struct sxt_message message = SXT_GET(&parcel, struct sxt_message);
+        SXT_TRY(sxt_causality_add(&repair->causality, &evidence->routes.items[message.route], &message));
+    }
+    sxt_text_deinit(&repair->messages);
     return NULL;
 }
 
@@ -151,7 +176,7 @@ static struct sxt_error *mend(struct repair *repair, const struct sxt_place *pla
     struct sxt_solution *solution = repair->fitting->solution;
     struct sxt_monitor *monitor = repair->fitting->options->monitor;
     struct sxt_causality *causality = &repair->causality;
-    SXT_TRY(sxt_spool_read(&repair->fitting->evidence->messages, gather_messages, repair));
+    SXT_TRY(list_messages(repair));
     SXT_TRY(sxt_causality_order(causality, solution));
     if (causality->dropped)
         sxt_say(monitor, SXT_WARNING,
@@ -184,11 +209,16 @@ struct sxt_error *sxt_repair(struct sxt_fitting *fitting, const struct sxt_place
     if (sure)
         return NULL;
     struct repair repair = {.fitting = fitting,
-                            .broken = SXT_NEW_ARRAY(&fitting->scratch, bool, solution->host_count)};
+                            .broken = SXT_NEW_ARRAY(&fitting->scratch, uint64_t, solution->host_count)};
     if (!repair.broken)
         return sxt_no_memory();
     SXT_TRY(sxt_spool_read(&fitting->evidence->messages, check_messages, &repair));
-    struct sxt_error *err = repair.any_broken ? mend(&repair, places) : NULL;
+    SXT_TRY(sxt_team_sum(fitting->evidence->team, repair.broken, solution->host_count));
+    bool any_broken = false;
+    for (uint32_t host = 0; host < solution->host_count; host++)
+        any_broken |= repair.broken[host] > 0;
+    struct sxt_error *err = any_broken ? mend(&repair, places) : NULL;
+    sxt_text_deinit(&repair.messages);
     sxt_causality_deinit(&repair.causality);
     return err;
 }

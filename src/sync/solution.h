@@ -89,7 +89,7 @@ struct sxt_solve_options {
     struct sxt_monitor *monitor;
 };
 
-// It may reorder the evidence's records.
+// It may reorder the evidence's records. Every peer of a team gets the solution, which must be by the hull.
 SXT_MUST_USE struct sxt_error *sxt_solve(struct sxt_evidence *evidence,
                                          const struct sxt_solve_options *options, struct sxt_solution **ret);
 void sxt_solution_destroy(struct sxt_solution *solution);

@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "trace/share.h"
+
 static bool met_damage(const struct sxt_set *set, const struct sxt_host *host)
 {
     for (size_t i = 0; i < set->trace_count; i++) {
@@ -63,8 +65,16 @@ struct sxt_error *sxt_derive(const struct sxt_set *set, const struct sxt_host *h
             SXT_TRY(sxt_host_key(set, &set->hosts[i], &key));
 
     SXT_AUTO(sxt_derived) struct sxt_derived derived = {0};
-    SXT_TRY(find(recipe, key, &derived));
-    if (!derived.entry.path) {
+    struct sxt_team *team = host ? NULL : set->team;
+    if (sxt_team_leads(team))
+        SXT_TRY(find(recipe, key, &derived));
+    bool found = derived.entry.path;
+    SXT_TRY(sxt_team_any(team, &found));
+    if (!found && recipe->gather)
+        SXT_TRY(recipe->gather(recipe->context));
+    if (!found && team)
+        SXT_TRY(sxt_share_damage(set));
+    if (!found && sxt_team_leads(team)) {
         derived.built = true;
         SXT_TRY(build(recipe, key, &derived.entry));
         if (!met_damage(set, host))

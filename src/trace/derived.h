@@ -13,6 +13,8 @@ struct sxt_recipe {
     unsigned version;         // Changes whenever the same traces would give another file.
     struct sxt_cache_key key; // Of whatever else decides the file; may be zero.
     void *context;
+    // Optional. Does the reading before `build`, once. For a file of all hosts, it is the whole team's step.
+    struct sxt_error *(*gather)(void *context);
     // Fills an empty file, and may be called twice. A failure to write is an SXT_E_IO that names `path`.
     struct sxt_error *(*build)(void *context, int fd, const char *path);
     // Makes the file ready for use. Both arguments last as long as the entry.
@@ -25,7 +27,8 @@ struct sxt_derived {
     bool built;                   // Rather than found.
 };
 
-// With a NULL host, the file is built from all of them.
+// With a NULL host, the file is built from all of them. That is collective, and only the leader gets the
+// file.
 SXT_MUST_USE struct sxt_error *sxt_derive(const struct sxt_set *set, const struct sxt_host *host,
                                           const struct sxt_recipe *recipe, struct sxt_derived *ret);
 

@@ -96,8 +96,11 @@ static struct sxt_error *add_folder(struct finder *finder, const char *path, con
         finder->archive ? sxt_arena_printf(&finder->set->arena, "%s%s", finder->archive, below) : path;
     if (!kept || !shown)
         return sxt_no_memory();
-    return SXT_PUSH(finder->folders,
-                    (struct sxt_folder){shown, below + (*below == '/'), metadata, kept, count});
+    SXT_AUTO_FREE char *resolved = realpath(shown, NULL);
+    const char *real_path = resolved ? sxt_arena_string(&finder->set->arena, resolved) : shown;
+    struct sxt_folder folder = {shown,     below + (*below == '/'),   metadata, kept, count,
+                                real_path, .archive = finder->archive};
+    return real_path ? SXT_PUSH(finder->folders, folder) : sxt_no_memory();
 }
 
 static bool is_same_file(const char *path, const struct stat *other)
@@ -236,11 +239,30 @@ static struct sxt_error *search_argument(struct finder *finder, const char *argu
 }
 
 struct sxt_error *sxt_find_traces(struct sxt_set *set, const char *const *paths, size_t count,
-                                  const char *metadata, struct sxt_folder_list *folders)
+                                  const char *metadata, struct sxt_error **failures,
+                                  struct sxt_folder_list *folders)
 {
     SXT_AUTO(finder)
     struct finder finder = {.metadata = metadata, .set = set, .folders = folders};
-    for (size_t i = 0; i < count; i++)
-        SXT_TRY(search_argument(&finder, paths[i]));
+    for (size_t i = 0; i < count; i++) {
+        struct sxt_error *err = search_argument(&finder, paths[i]);
+        if (failures)
+            failures[i] = err;
+        else if (err)
+            return err;
+    }
     return NULL;
+}
+
+static void relay_message(void *context, enum sxt_severity severity, const char *message)
+{
+    const struct sxt_set *set = context;
+    SXT_AUTO(sxt_text) struct sxt_text shown = {0};
+    sxt_damage_show_path(set->damage, message, &shown);
+    sxt_say(set->monitor, severity, "%s", shown.failed ? message : sxt_text_string(&shown));
+}
+
+struct sxt_monitor sxt_monitor_with_shown_paths(const struct sxt_set *set)
+{
+    return (struct sxt_monitor){.message = relay_message, .context = (void *)set};
 }

@@ -25,23 +25,26 @@ bool sxt_trace_is_kernel(const struct sxt_trace *trace)
 }
 
 // perf calls it `host`.
-static const char *hostname_of(const struct sxt_trace *trace)
+static const char *hostname_of(const struct sxt_trace_class *trace)
 {
-    const char *name = sxt_env_string(trace->cls, "hostname");
-    name = name ? name : sxt_env_string(trace->cls, "host");
+    const char *name = sxt_env_string(trace, "hostname");
+    name = name ? name : sxt_env_string(trace, "host");
     return name && *name ? name : NULL;
 }
 
-// Traces of one host have the same key.
-static void describe_identity(const struct sxt_trace *trace, struct sxt_text *key)
+struct sxt_error *sxt_host_number(struct sxt_interner *identities, const struct sxt_trace_class *trace,
+                                  uint32_t index, uint32_t *ret)
 {
-    const struct sxt_clock_class *clock = trace->cls->streams->clock;
-    if (sxt_trace_is_lttng(trace) && clock && clock->uid)
-        sxt_text_printf(key, "clock %s", clock->uid);
+    SXT_AUTO(sxt_text) struct sxt_text key = {0};
+    const struct sxt_clock_class *clock = trace->streams->clock;
+    if (sxt_written_by_lttng(trace) && clock && clock->uid)
+        sxt_text_printf(&key, "clock %s", clock->uid);
     else if (hostname_of(trace))
-        sxt_text_printf(key, "name %s", hostname_of(trace));
+        sxt_text_printf(&key, "name %s", hostname_of(trace));
     else
-        sxt_text_printf(key, "trace %u", trace->index);
+        sxt_text_printf(&key, "trace %u", index);
+    SXT_TRY(sxt_text_error(&key));
+    return sxt_intern(identities, (struct sxt_str){key.data, key.length}, ret);
 }
 
 struct machine {
@@ -60,7 +63,7 @@ static uint64_t bytes_of(const struct sxt_trace *trace)
 
 static int naming_rank(const struct sxt_trace *trace)
 {
-    return hostname_of(trace) ? 1 + sxt_trace_is_kernel(trace) : 0;
+    return hostname_of(trace->cls) ? 1 + sxt_trace_is_kernel(trace) : 0;
 }
 
 static void join(struct machine *machine, const struct sxt_trace *trace)
@@ -72,13 +75,12 @@ static void join(struct machine *machine, const struct sxt_trace *trace)
 }
 
 // A trace that names no host lends it its folder's name.
-static const char *natural_name(struct sxt_arena *arena, const struct sxt_trace *trace)
+static const char *natural_name(const struct sxt_trace *trace)
 {
-    if (hostname_of(trace))
-        return hostname_of(trace);
-    SXT_AUTO_FREE char *real = realpath(trace->path, NULL);
-    const char *path = real ? real : trace->path, *slash = strrchr(path, '/');
-    return sxt_arena_string(arena, slash && slash[1] ? slash + 1 : path);
+    if (hostname_of(trace->cls))
+        return hostname_of(trace->cls);
+    const char *slash = strrchr(trace->real_path, '/');
+    return slash && slash[1] ? slash + 1 : trace->real_path;
 }
 
 static int by_name(const void *left, const void *right)
@@ -95,8 +97,8 @@ static struct sxt_error *name_machines(struct sxt_arena *arena, struct machine *
     SXT_AUTO(sxt_interner) struct sxt_interner taken = {0};
     uint32_t number;
     for (size_t i = 0; i < count; i++) {
-        machines[i].name = natural_name(arena, machines[i].namer);
-        SXT_TRY(machines[i].name ? sxt_intern(&taken, sxt_str(machines[i].name), &number) : sxt_no_memory());
+        machines[i].name = natural_name(machines[i].namer);
+        SXT_TRY(sxt_intern(&taken, sxt_str(machines[i].name), &number));
     }
     sxt_sort(machines, count, sizeof(*machines), by_name);
     for (size_t first = 0, i = 1, suffix = 2; i < count; i++) {
@@ -127,10 +129,7 @@ struct sxt_error *sxt_assign_hosts(struct sxt_set *set)
 
     SXT_AUTO(sxt_interner) struct sxt_interner identities = {0};
     for (size_t i = 0; i < set->trace_count; i++) {
-        SXT_AUTO(sxt_text) struct sxt_text key = {0};
-        describe_identity(&set->traces[i], &key);
-        SXT_TRY(sxt_text_error(&key));
-        SXT_TRY(sxt_intern(&identities, (struct sxt_str){key.data, key.length}, &machine_of_trace[i]));
+        SXT_TRY(sxt_host_number(&identities, set->traces[i].cls, (uint32_t)i, &machine_of_trace[i]));
         machines[machine_of_trace[i]].number = machine_of_trace[i];
         join(&machines[machine_of_trace[i]], &set->traces[i]);
     }
@@ -138,7 +137,10 @@ struct sxt_error *sxt_assign_hosts(struct sxt_set *set)
     SXT_TRY(name_machines(&set->arena, machines, set->host_count));
 
     for (uint32_t i = 0; i < set->host_count; i++) {
-        set->hosts[i] = (struct sxt_host){.name = machines[i].name, .index = i, .kernel = machines[i].kernel};
+        set->hosts[i] = (struct sxt_host){.name = machines[i].name,
+                                          .index = i,
+                                          .owner = machines[i].namer->owner,
+                                          .kernel = machines[i].kernel};
         set->hosts[i].rtems = machines[i].kernel && sxt_made_from_rtems(machines[i].kernel->cls);
         host_of_machine[machines[i].number] = i;
     }

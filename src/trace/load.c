@@ -3,6 +3,8 @@
 #include "base/parallel.h"
 #include "ctf/index.h"
 #include "ctf/metadata.h"
+#include "trace/pool.h"
+#include "trace/share.h"
 
 // A folder on its way to being a trace, or part of another one.
 struct candidate {
@@ -13,6 +15,7 @@ struct candidate {
     size_t folder_count;
     SXT_ARRAY(const char *) files;
     struct sxt_stream_list streams;
+    struct sxt_claim claim; // Only in a team.
 };
 
 struct loader {
@@ -37,18 +40,23 @@ static void loader_cleanup(struct loader *loader)
 static struct sxt_error *add_files(struct candidate *candidate, const struct sxt_folder *folder)
 {
     candidate->folder_count++;
+    candidate->claim.bytes += folder->bytes;
+    candidate->claim.unseen |= folder->unseen;
     for (size_t i = 0; i < folder->file_count; i++)
         SXT_TRY(SXT_PUSH(&candidate->files, folder->files[i]));
     return NULL;
 }
 
-// Passes on what the metadata's reader says, naming an archive rather than its copy in the cache.
-static void relay_message(void *context, enum sxt_severity severity, const char *message)
+static struct sxt_error *parse_metadata(const struct sxt_set *set, const struct sxt_folder *folder,
+                                        struct sxt_trace_class **ret)
 {
-    const struct sxt_set *set = context;
-    SXT_AUTO(sxt_text) struct sxt_text shown = {0};
-    sxt_damage_show_path(set->damage, message, &shown);
-    sxt_say(set->monitor, severity, "%s", shown.failed ? message : sxt_text_string(&shown));
+    struct sxt_monitor relay = sxt_monitor_with_shown_paths(set);
+    if (set->team)
+        return sxt_parse_pooled_metadata(folder, &relay, ret);
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    SXT_TRY(sxt_metadata_read(folder->metadata, &relay, &text));
+    return sxt_metadata_parse(folder->metadata, (struct sxt_str){sxt_text_string(&text), text.length}, &relay,
+                              ret);
 }
 
 static struct sxt_error *load_metadata(void *context, unsigned worker, size_t task)
@@ -56,13 +64,8 @@ static struct sxt_error *load_metadata(void *context, unsigned worker, size_t ta
     (void)worker;
     struct loader *loader = context;
     struct candidate *candidate = &loader->candidates[task];
-    struct sxt_monitor relay = {.message = relay_message, .context = loader->set};
-    const char *path = candidate->metadata = candidate->folder->metadata;
-    SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    candidate->error = sxt_metadata_read(path, &relay, &text);
-    if (!candidate->error)
-        candidate->error = sxt_metadata_parse(path, (struct sxt_str){sxt_text_string(&text), text.length},
-                                              &relay, &candidate->cls);
+    candidate->metadata = candidate->folder->metadata;
+    candidate->error = parse_metadata(loader->set, candidate->folder, &candidate->cls);
     SXT_TRY(add_files(candidate, candidate->folder));
     return sxt_progress_add(loader->set->monitor, 1);
 }
@@ -184,11 +187,54 @@ static int by_rank(const void *left, const void *right)
     return order ? order : strcmp(a->folder->path, b->folder->path);
 }
 
+static struct sxt_error *choose_owners(struct loader *loader, size_t trace_count)
+{
+    SXT_AUTO_ARRAY(struct sxt_claim) claims = {0};
+    for (struct candidate *c = loader->candidates; c < loader->candidates + trace_count; c++) {
+        c->claim.cls = c->cls;
+        c->claim.path = c->folder->path;
+        SXT_TRY(SXT_PUSH(&claims, c->claim));
+    }
+    SXT_TRY(sxt_deal_hosts(loader->set->team, claims.items, claims.count));
+    for (size_t i = 0; i < claims.count; i++)
+        loader->candidates[i].claim = claims.items[i];
+    return NULL;
+}
+
+static bool is_ours(const struct loader *loader, const struct candidate *candidate)
+{
+    return !loader->set->team || candidate->claim.owner == loader->set->team->rank;
+}
+
+static struct sxt_error *share_streams(struct loader *loader, size_t trace_count)
+{
+    SXT_AUTO(sxt_text) struct sxt_text outlines = {0};
+    for (size_t i = 0; i < trace_count; i++) {
+        if (is_ours(loader, &loader->candidates[i])) {
+            SXT_AUTO(sxt_text) struct sxt_text outline = {0};
+            sxt_put_streams(&outline, &loader->candidates[i].streams);
+            SXT_TRY(sxt_text_error(&outline));
+            SXT_PUT(&outlines, size_t, i);
+            sxt_parcel_put_bytes(&outlines, sxt_parcel_of(&outline));
+        }
+    }
+    SXT_TRY(sxt_team_pool(loader->set->team, &outlines));
+    for (struct sxt_str parcel = sxt_parcel_of(&outlines); parcel.length;) {
+        struct candidate *candidate = &loader->candidates[SXT_GET(&parcel, size_t)];
+        struct sxt_str outline = sxt_parcel_get_bytes(&parcel);
+        if (!is_ours(loader, candidate))
+            SXT_TRY(sxt_get_streams(outline, candidate->cls, &candidate->streams));
+    }
+    return NULL;
+}
+
 static struct sxt_error *index_trace(void *context, unsigned worker, size_t task)
 {
     (void)worker;
     struct loader *loader = context;
     struct candidate *candidate = &loader->candidates[task];
+    if (!is_ours(loader, candidate))
+        return NULL;
     SXT_SORT(&candidate->files, sxt_compare_strings);
     SXT_TRY(sxt_index_streams(candidate->cls, candidate->files.items, candidate->files.count,
                               loader->set->damage, loader->set->monitor, &candidate->streams));
@@ -211,6 +257,8 @@ static struct sxt_error *hand_over(struct loader *loader, size_t trace_count)
         struct sxt_trace *trace = &set->traces[set->trace_count];
         *trace = (struct sxt_trace){
             .path = candidate->folder->path,
+            .real_path = candidate->folder->real_path,
+            .owner = candidate->claim.owner,
             .name = candidate->name,
             .below = candidate->folder->below,
             .metadata = candidate->metadata,
@@ -254,7 +302,11 @@ struct sxt_error *sxt_load_traces(struct sxt_set *set, const struct sxt_folder_l
         }
     }
     sxt_sort(loader.candidates, loader.count, sizeof(*loader.candidates), by_rank);
+    if (set->team)
+        SXT_TRY(choose_owners(&loader, trace_count));
     sxt_progress_start(set->monitor, "indexing packets", trace_count);
     SXT_TRY(sxt_parallel_for(set->jobs, trace_count, index_trace, &loader));
+    if (set->team)
+        SXT_TRY(share_streams(&loader, trace_count));
     return hand_over(&loader, trace_count);
 }

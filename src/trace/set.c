@@ -3,6 +3,8 @@
 #include "base/parallel.h"
 #include "trace/hosts.h"
 #include "trace/load.h"
+#include "trace/pool.h"
+#include "trace/share.h"
 
 static struct sxt_error *number_classes(struct sxt_set *set)
 {
@@ -41,19 +43,23 @@ struct sxt_error *sxt_set_open(const char *const *paths, size_t count, const str
     if (!set)
         return sxt_no_memory();
     set->monitor = options->monitor;
+    set->team = options->team;
     set->jobs = options->jobs ? SXT_MIN(options->jobs, (unsigned)SXT_MAX_JOBS) : sxt_available_cores();
     set->general_path = options->general_path;
     set->window_bytes = options->window_bytes;
     SXT_TRY(sxt_damage_log_create(&set->damage));
 
     SXT_AUTO_FREE struct sxt_folder_list folders = {0};
-    SXT_TRY(sxt_find_traces(set, paths, count, options->metadata, &folders));
+    SXT_AUTO(sxt_text) struct sxt_text pooled = {0};
+    SXT_TRY(set->team ? sxt_pool_traces(set, paths, count, options->metadata, &pooled, &folders)
+                      : sxt_find_traces(set, paths, count, options->metadata, NULL, &folders));
     SXT_TRY(sxt_load_traces(set, &folders, options->repair));
     SXT_TRY(sxt_assign_hosts(set));
     SXT_TRY(number_classes(set));
     for (size_t i = 0; i < set->trace_count; i++)
         set->traces[i].shift = sxt_ns_add(
             options->clock_offset, options->keep_offsets ? 0 : sxt_trace_offset_to_kernel(&set->traces[i]));
+    SXT_TRY(sxt_share_outlines(set));
     *ret = SXT_TAKE(set);
     return NULL;
 }
@@ -114,12 +120,23 @@ static struct sxt_error *add_trace_key(const struct sxt_trace *trace, struct sxt
     return NULL;
 }
 
+struct sxt_error *sxt_trace_key(const struct sxt_set *set, const struct sxt_trace *trace,
+                                struct sxt_cache_key *ret)
+{
+    bool ours = sxt_host_is_ours(set, trace->host);
+    *ret = ours ? (struct sxt_cache_key){0} : trace->owners_key;
+    return ours ? add_trace_key(trace, ret) : NULL;
+}
+
 struct sxt_error *sxt_host_key(const struct sxt_set *set, const struct sxt_host *host,
                                struct sxt_cache_key *key)
 {
     for (size_t i = 0; i < set->trace_count; i++) {
-        if (set->traces[i].host == host)
-            SXT_TRY(add_trace_key(&set->traces[i], key));
+        if (set->traces[i].host != host)
+            continue;
+        struct sxt_cache_key part;
+        SXT_TRY(sxt_trace_key(set, &set->traces[i], &part));
+        sxt_cache_key_add(key, &part, sizeof(part));
     }
     return NULL;
 }

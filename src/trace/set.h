@@ -4,11 +4,12 @@
 //
 // Opening finds the traces, loads their metadata and indexes their packets. Events are then read in any order
 // with a scan (scan.h), or in time order with a cursor (cursor.h). Any number of threads may read an open
-// set.
+// set. A team opens one together, and each of its peers reads only its own hosts (share.h).
 #pragma once
 
 #include "base/cache.h"
 #include "base/monitor.h"
+#include "base/team.h"
 #include "base/transform.h"
 #include "ctf/damage.h"
 #include "ctf/event.h"
@@ -18,6 +19,7 @@
 struct sxt_host {
     const char *name; // Unique in the set.
     uint32_t index;
+    uint32_t owner;                 // In a team, the peer that reads it.
     const struct sxt_trace *kernel; // The largest of its kernel traces, or NULL.
     bool rtems;                     // That trace was made from RTEMS records, and only dresses as Linux's.
     struct sxt_transform transform; // From its own clock to the set's.
@@ -43,7 +45,8 @@ struct sxt_known_span {
 };
 
 struct sxt_trace {
-    const char *path;  // Its folder; the first, when rotation or snapshots spread it over several.
+    const char *path;      // Its folder; the first, when rotation or snapshots spread it over several.
+    const char *real_path; // The same with links resolved, where it is a folder.
     const char *name;  // As babeltrace2 names it, or NULL: the host's name and the path below the argument.
     const char *below; // Its folder's path below the argument; empty for the argument itself.
     const char *metadata; // The file that it is read with.
@@ -55,6 +58,8 @@ struct sxt_trace {
     size_t stream_count;
     sxt_ns shift; // From its streams' clock to its host's own.
     struct sxt_known_span *known_span;
+    uint32_t owner;                  // Its host's.
+    struct sxt_cache_key owners_key; // What sxt_trace_key gave there.
 };
 
 // Whether an LTTng tracer wrote it, and whether it is of a kernel, by LTTng or by any other.
@@ -80,6 +85,7 @@ struct sxt_set {
     const char *implied_sync;      // If the clocks went by a command's own events: the options that say so.
     const struct sxt_question *implied_messages; // Those events; or NULL.
     struct sxt_monitor *monitor;
+    struct sxt_team *team; // Or NULL.
     unsigned jobs;
     bool general_path;
     size_t window_bytes;
@@ -94,6 +100,7 @@ struct sxt_open_options {
     struct sxt_clock_repair repair; // For every trace.
     unsigned jobs;                  // Threads to read with; 0 for the cores available.
     struct sxt_monitor *monitor;    // Borrowed for the set's lifetime; may be NULL.
+    struct sxt_team *team;          // Likewise.
 
     // For tests, which hold the results equal either way.
     bool general_path;   // Decode without plans.
@@ -106,6 +113,11 @@ SXT_MUST_USE struct sxt_error *sxt_set_open(const char *const *paths, size_t cou
                                             const struct sxt_open_options *options, struct sxt_set **ret);
 void sxt_set_destroy(struct sxt_set *set);
 SXT_DEFINE_AUTO(sxt_set)
+
+static inline bool sxt_host_is_ours(const struct sxt_set *set, const struct sxt_host *host)
+{
+    return !set->team || host->owner == set->team->rank;
+}
 
 // A time of the stream's own clock, such as a loss's, on the clock that the set gives events.
 sxt_ns sxt_stream_time(const struct sxt_stream *stream, sxt_ns own_time);
@@ -124,7 +136,10 @@ SXT_MUST_USE struct sxt_error *sxt_trace_own_span(const struct sxt_set *set, con
 SXT_MUST_USE struct sxt_error *sxt_host_own_span(const struct sxt_set *set, const struct sxt_host *host,
                                                  struct sxt_span *ret);
 
-// Adds all that decides the host's events on its own clock: its files, and how they were opened.
+// All that decides the trace's events on its host's own clock: its files, and how they were opened.
+SXT_MUST_USE struct sxt_error *sxt_trace_key(const struct sxt_set *set, const struct sxt_trace *trace,
+                                             struct sxt_cache_key *ret);
+// Adds that of each of the host's traces.
 SXT_MUST_USE struct sxt_error *sxt_host_key(const struct sxt_set *set, const struct sxt_host *host,
                                             struct sxt_cache_key *key);
 

@@ -23,10 +23,10 @@ static struct sxt_error *report_list(struct sxt_latency *latency, const struct s
                                      struct sxt_top *rows)
 {
     struct sxt_report *report = latency->query->report;
+    if (sxt_report_wants(report, table))
+        SXT_TRY(sxt_latency_find_threads(latency, table, rows));
     if (!rows->heap.count && sxt_report_format(report) == SXT_FORMAT_TEXT && !shows_only(report, table))
         return NULL;
-    for (size_t i = 0; sxt_report_wants(report, table) && i < rows->heap.count; i++)
-        SXT_TRY(sxt_latency_find_threads(latency, table, rows->heap.items[i].cells));
     SXT_TRY(sxt_report_begin(report, table, latency->labels, latency->label_count));
     SXT_TRY(sxt_top_report(rows, report));
     return sxt_report_end(report);
@@ -36,6 +36,7 @@ static struct sxt_error *report_unmatched(struct sxt_latency *latency, uint64_t 
 {
     const struct sxt_query *query = latency->query;
     uint64_t left_out = count - latency->unmatched.heap.count;
+    SXT_TRY(sxt_team_sum(query->set->team, &left_out, 1));
     if (left_out && shows_only(query->report, &sxt_unmatched_table))
         return sxt_latency_stream_unmatched(latency);
     SXT_TRY(report_list(latency, &sxt_unmatched_table, &latency->unmatched));
@@ -48,14 +49,23 @@ static struct sxt_error *report_unmatched(struct sxt_latency *latency, uint64_t 
                             left_out);
 }
 
-static struct sxt_error *report_answer(struct sxt_latency *latency, const struct sxt_latency_args *args)
+static struct sxt_error *report_sums(struct sxt_latency *latency, struct sxt_pair_counts *ret)
 {
     const struct sxt_query *query = latency->query;
-    struct sxt_pair_counts sum = sxt_latency_warn(latency);
+    *ret = sxt_latency_warn(latency);
     SXT_TRY(sxt_report_prose(query->report, "Latency from %s to %s", latency->matcher.from.name,
                              latency->matcher.to.name));
     SXT_TRY(sxt_latency_summarize(latency));
-    SXT_TRY(sxt_report_histogram(query->report, &latency->groups));
+    return sxt_report_histogram(query->report, &latency->groups);
+}
+
+// The other peers of a team have nothing left to report, but the lists need their help.
+static struct sxt_error *report_answer(struct sxt_latency *latency, const struct sxt_latency_args *args)
+{
+    const struct sxt_query *query = latency->query;
+    struct sxt_pair_counts sum = {0};
+    if (sxt_team_leads(query->set->team))
+        SXT_TRY(report_sums(latency, &sum));
     SXT_TRY(report_list(latency, &sxt_worst_table, &latency->worst));
     if (args->over && !args->top && latency->worst.limit && sum.over > latency->worst.limit)
         sxt_say(query->monitor, SXT_WARNING,
@@ -93,6 +103,7 @@ const struct sxt_analysis sxt_latency_analysis = {
     .options = sxt_latency_options,
     .args_size = sizeof(struct sxt_latency_args),
     .tables = tables,
+    .check_for_team = sxt_suits_any_team,
     .prepare = sxt_latency_prepare,
     .messages = sxt_latency_messages,
     .run = run,

@@ -1,6 +1,6 @@
 // latency.h: what the parts of `latency` share, and what `why` builds on. latency_question.c takes the
 // question, latency_pairs.c gathers pairs and lists them, latency_summary.c sums them up and checks the sums,
-// and latency.c reports.
+// latency_team.c joins the peers of a team, and latency.c reports.
 #pragma once
 
 #include "analysis/analysis.h"
@@ -16,6 +16,11 @@ enum { SXT_MAX_LISTED = 50000 };
 struct sxt_pair_counts {
     uint64_t unmatched_from, unmatched_to, doubtful, negative, over, contested;
 };
+
+void sxt_pair_counts_add(struct sxt_pair_counts *sum, struct sxt_pair_counts part);
+
+// An end's tag is its group, and this bit. So it is zero when there is neither --by nor --filter.
+#define SXT_FILTERED_OUT (UINT32_C(1) << 31)
 
 struct sxt_latency_args {
     const char *from, *to, *key, *to_key, *by, *check;
@@ -49,7 +54,7 @@ struct sxt_latency {
     struct sxt_distributions groups;
     SXT_ARRAY(struct sxt_pair_counts) counts; // By group.
     struct sxt_top worst, unmatched;
-    bool streaming_pairs;
+    const struct sxt_table *streaming; // The table whose rows are written as they are found; or NULL.
 };
 
 extern const struct sxt_table sxt_worst_table, sxt_pairs_table, sxt_unmatched_table,
@@ -70,7 +75,8 @@ SXT_MUST_USE struct sxt_error *sxt_latency_init(struct sxt_latency *latency, str
 void sxt_latency_deinit(struct sxt_latency *latency);
 SXT_DEFINE_AUTO_VALUE(sxt_latency)
 
-// Pairs the events, filling in the groups and the lists. The table `pairs` is written on the way.
+// Pairs the events, filling in the groups and the lists. The table `pairs` is written on the way. In a
+// team, the leader gets the result.
 SXT_MUST_USE struct sxt_error *sxt_latency_gather(struct sxt_latency *latency);
 // Warns if there are no pairs, or suspect ones, and returns the counts of all groups together.
 struct sxt_pair_counts sxt_latency_warn(const struct sxt_latency *latency);
@@ -79,11 +85,34 @@ struct sxt_value *sxt_latency_labels(const struct sxt_latency *latency, const st
                                      uint32_t group, struct sxt_value *cells);
 // Writes `unmatched` with every row, in the order found, by pairing once more.
 SXT_MUST_USE struct sxt_error *sxt_latency_stream_unmatched(struct sxt_latency *latency);
-// Completes a row of `worst` or `unmatched`, which is not fit to be shown before.
+// Completes the rows of `worst` or `unmatched`, which are not fit to be shown before, and sorts them.
+// Collective.
 SXT_MUST_USE struct sxt_error *sxt_latency_find_threads(const struct sxt_latency *latency,
-                                                        const struct sxt_table *table,
-                                                        struct sxt_value *cells);
+                                                        const struct sxt_table *table, struct sxt_top *rows);
 void sxt_latency_forget(struct sxt_latency *latency);
 
 // Writes `summary`, and sets the query's `check_failed`.
 SXT_MUST_USE struct sxt_error *sxt_latency_summarize(struct sxt_latency *latency);
+
+SXT_MUST_USE struct sxt_error *sxt_latency_find_group(struct sxt_latency *latency,
+                                                      const struct sxt_value *name, uint32_t *ret);
+
+// Finding a thread can be dear, so an end stands in its cell until the row is sure to be shown.
+static inline struct sxt_end sxt_end_in_cell(const struct sxt_value *cell)
+{
+    struct sxt_str bytes = cell->s;
+    return SXT_GET(&bytes, struct sxt_end);
+}
+
+// The end must be of a host of this peer's.
+SXT_MUST_USE struct sxt_error *sxt_latency_thread_of(const struct sxt_latency *latency,
+                                                     const struct sxt_end *end, struct sxt_value *ret);
+
+// For a team. The first two are as in sxt_match_sink, and the others are collective.
+SXT_MUST_USE struct sxt_error *sxt_latency_depart(void *context, const struct sxt_end *end,
+                                                  struct sxt_text *luggage);
+SXT_MUST_USE struct sxt_error *sxt_latency_arrive(void *context, struct sxt_end *end, struct sxt_str luggage);
+SXT_MUST_USE struct sxt_error *sxt_latency_merge(struct sxt_latency *latency);
+// Replaces the end in each of the leader's cells with its thread.
+SXT_MUST_USE struct sxt_error *sxt_latency_ask_owners(const struct sxt_latency *latency,
+                                                      struct sxt_value *const *cells, size_t count);

@@ -31,12 +31,10 @@ const struct sxt_table sxt_pairs_table = {
 const struct sxt_table sxt_unmatched_table = {
     .name = "unmatched", .title = "Never matched", .columns = unmatched_columns};
 
-enum { MAX_CELLS = SXT_COUNT(pair_columns) + 2 * SXT_MAX_KEYS };
+enum { MAX_CELLS = SXT_COUNT(pair_columns) + 2 * SXT_MAX_KEYS, MAX_ENDS = 2 };
 
-// An end's tag is its group, and this bit. So it is zero when there is neither --by nor --filter.
-#define FILTERED_OUT (UINT32_C(1) << 31)
-
-static struct sxt_error *find_group(struct sxt_latency *latency, const struct sxt_value *name, uint32_t *ret)
+struct sxt_error *sxt_latency_find_group(struct sxt_latency *latency, const struct sxt_value *name,
+                                         uint32_t *ret)
 {
     SXT_TRY(sxt_distributions_find(&latency->groups, name, latency->by.count, ret));
     return *ret < latency->counts.count ? NULL : SXT_PUSH(&latency->counts, (struct sxt_pair_counts){0});
@@ -50,10 +48,10 @@ static struct sxt_error *tag_event(void *context, const struct sxt_event *event,
         struct sxt_value name[SXT_MAX_KEYS];
         for (size_t i = 0; i < latency->by.count; i++)
             name[i] = sxt_expr_eval(latency->by.items[i], event, env);
-        SXT_TRY(find_group(latency, name, tag));
+        SXT_TRY(sxt_latency_find_group(latency, name, tag));
     }
     if (latency->query->filter && !sxt_expr_holds(latency->query->filter, event, env))
-        *tag |= FILTERED_OUT;
+        *tag |= SXT_FILTERED_OUT;
     return NULL;
 }
 
@@ -61,7 +59,7 @@ static struct sxt_error *tag_event(void *context, const struct sxt_event *event,
 static struct sxt_error *group_of_pair(struct sxt_latency *latency, const struct sxt_pair *pair,
                                        uint32_t *ret)
 {
-    uint32_t from = pair->from->tag & ~FILTERED_OUT, to = pair->to->tag & ~FILTERED_OUT;
+    uint32_t from = pair->from->tag & ~SXT_FILTERED_OUT, to = pair->to->tag & ~SXT_FILTERED_OUT;
     *ret = from;
     if (from == to)
         return NULL;
@@ -75,7 +73,7 @@ static struct sxt_error *group_of_pair(struct sxt_latency *latency, const struct
             filled = true;
         }
     }
-    return filled ? find_group(latency, name, ret) : NULL;
+    return filled ? sxt_latency_find_group(latency, name, ret) : NULL;
 }
 
 struct sxt_value *sxt_latency_labels(const struct sxt_latency *latency, const struct sxt_key *key,
@@ -90,40 +88,75 @@ struct sxt_value *sxt_latency_labels(const struct sxt_latency *latency, const st
     return cells + latency->label_count;
 }
 
-// Writes two cells, and returns the place for the next.
+// Writes two cells, and returns the place for the next. The second borrows `copy`.
 static struct sxt_value *put_place(const struct sxt_latency *latency, const struct sxt_end *end,
-                                   struct sxt_value *cells)
+                                   struct sxt_end *copy, struct sxt_value *cells)
 {
     const struct sxt_set *set = latency->query->set;
     // A person needs no column that names the only host.
     bool obvious = set->host_count == 1 && sxt_report_format(latency->query->report) == SXT_FORMAT_TEXT;
     *cells++ = obvious ? sxt_null() : sxt_string(set->hosts[end->host].name);
-    // Finding the thread can be dear, so the end stands in for it until the row is sure to be shown.
-    *cells++ = sxt_bytes((const char *)end, sizeof(*end));
+    // Cells settle ties, so the copy has neither stray padding nor a tag, which each peer numbers for itself.
+    memset(copy, 0, sizeof(*copy));
+    memcpy(copy, end, offsetof(struct sxt_end, is_to) + sizeof(end->is_to));
+    copy->tag = 0;
+    *cells++ = sxt_bytes((const char *)copy, sizeof(*copy));
     return cells;
 }
 
-struct sxt_error *sxt_latency_find_threads(const struct sxt_latency *latency, const struct sxt_table *table,
-                                           struct sxt_value *cells)
+struct sxt_error *sxt_latency_thread_of(const struct sxt_latency *latency, const struct sxt_end *end,
+                                        struct sxt_value *ret)
 {
     const struct sxt_set *set = latency->query->set;
+    struct sxt_sighting sighting = {set->classes[end->class_index], end->time, end->cpu,
+                                    end->tid == SXT_NO_TID ? sxt_null() : sxt_int(end->tid)};
+    return sxt_witness_tid(set, &sighting, ret);
+}
+
+// Finds the cells of a row that hold an end, and returns how many there are.
+static size_t find_ends(const struct sxt_latency *latency, const struct sxt_table *table,
+                        struct sxt_value *cells, struct sxt_value **ret)
+{
+    size_t count = 0;
     for (const struct sxt_column *column = table->columns; column->name; column++) {
-        if (column->type == SXT_COLUMN_ID) {
-            struct sxt_end end;
-            memcpy(&end, cells->s.data, sizeof(end));
-            struct sxt_sighting sighting = {set->classes[end.class_index], end.time, end.cpu,
-                                            end.tid == SXT_NO_TID ? sxt_null() : sxt_int(end.tid)};
-            SXT_TRY(sxt_witness_tid(set, &sighting, cells));
-        }
+        if (column->type == SXT_COLUMN_ID)
+            ret[count++] = cells;
         cells += column->type == SXT_COLUMN_KEYS ? latency->label_count : 1;
+    }
+    return count;
+}
+
+static struct sxt_error *ask_witness(const struct sxt_latency *latency, struct sxt_value *const *cells,
+                                     size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct sxt_end end = sxt_end_in_cell(cells[i]);
+        if (latency->query->set->team) // Its owner has done so already.
+            *cells[i] = end.tid == SXT_NO_TID ? sxt_null() : sxt_int(end.tid);
+        else
+            SXT_TRY(sxt_latency_thread_of(latency, &end, cells[i]));
     }
     return NULL;
 }
 
-static struct sxt_error *stream_row(const struct sxt_latency *latency, const struct sxt_table *table,
-                                    struct sxt_value *cells)
+struct sxt_error *sxt_latency_find_threads(const struct sxt_latency *latency, const struct sxt_table *table,
+                                           struct sxt_top *rows)
 {
-    SXT_TRY(sxt_latency_find_threads(latency, table, cells));
+    SXT_AUTO_FREE struct sxt_value **cells =
+        calloc(rows->heap.count + 1, MAX_ENDS * sizeof(struct sxt_value *));
+    if (!cells)
+        return sxt_no_memory();
+    size_t count = 0;
+    sxt_top_sort(rows);
+    for (size_t i = 0; i < rows->heap.count; i++)
+        count += find_ends(latency, table, rows->heap.items[i].cells, cells + count);
+    return (latency->query->set->team ? sxt_latency_ask_owners : ask_witness)(latency, cells, count);
+}
+
+static struct sxt_error *stream_row(const struct sxt_latency *latency, struct sxt_value *cells)
+{
+    struct sxt_value *ends[MAX_ENDS];
+    SXT_TRY(ask_witness(latency, ends, find_ends(latency, latency->streaming, cells, ends)));
     return sxt_report_row(latency->query->report, cells);
 }
 
@@ -131,24 +164,25 @@ static SXT_NOINLINE struct sxt_error *list_pair(struct sxt_latency *latency, con
                                                 uint32_t group, struct sxt_rank rank)
 {
     struct sxt_value cells[MAX_CELLS], *cell = cells;
+    struct sxt_end from, to;
     *cell++ = sxt_int(rank.score);
     *cell++ = sxt_time_cell(pair->from->time);
     *cell++ = sxt_time_cell(pair->to->time);
     cell = sxt_latency_labels(latency, pair->key, group, cell);
-    cell = put_place(latency, pair->from, cell);
-    cell = put_place(latency, pair->to, cell);
+    cell = put_place(latency, pair->from, &from, cell);
+    cell = put_place(latency, pair->to, &to, cell);
     sxt_ns error =
         sxt_clocks_error(latency->query, pair->from->host, pair->from->time, pair->to->host, pair->to->time);
     *cell++ = error == SXT_NO_BOUND ? sxt_null() : sxt_int(error);
     *cell++ = sxt_bool(pair->doubtful);
-    return latency->streaming_pairs ? stream_row(latency, &sxt_pairs_table, cells)
-                                    : sxt_top_add(&latency->worst, rank, cells, (size_t)(cell - cells));
+    return latency->streaming ? stream_row(latency, cells)
+                              : sxt_top_add(&latency->worst, rank, cells, (size_t)(cell - cells));
 }
 
 static struct sxt_error *take_pair(void *context, const struct sxt_pair *pair)
 {
     struct sxt_latency *latency = context;
-    if (pair->from->tag & pair->to->tag & FILTERED_OUT ||
+    if (pair->from->tag & pair->to->tag & SXT_FILTERED_OUT ||
         !sxt_span_holds(latency->query->span, pair->from->time))
         return NULL;
     uint32_t group = 0;
@@ -165,22 +199,22 @@ static struct sxt_error *take_pair(void *context, const struct sxt_pair *pair)
     if (rank.score <= latency->over)
         return NULL;
     counts->over++;
-    return latency->streaming_pairs || sxt_top_admits(&latency->worst, rank)
-               ? list_pair(latency, pair, group, rank)
-               : NULL;
+    return latency->streaming || sxt_top_admits(&latency->worst, rank) ? list_pair(latency, pair, group, rank)
+                                                                       : NULL;
 }
 
 static bool is_reported(const struct sxt_latency *latency, const struct sxt_end *end)
 {
-    return !(end->tag & FILTERED_OUT) && sxt_span_holds(latency->query->span, end->time);
+    return !(end->tag & SXT_FILTERED_OUT) && sxt_span_holds(latency->query->span, end->time);
 }
 
 static size_t unmatched_cells(const struct sxt_latency *latency, const struct sxt_key *key,
-                              const struct sxt_end *end, struct sxt_value *cells)
+                              const struct sxt_end *end, struct sxt_end *copy, struct sxt_value *cells)
 {
     cells[0] = sxt_time_cell(end->time);
     cells[1] = sxt_string(latency->query->set->classes[end->class_index]->name);
-    return (size_t)(put_place(latency, end, sxt_latency_labels(latency, key, end->tag, cells + 2)) - cells);
+    return (size_t)(put_place(latency, end, copy, sxt_latency_labels(latency, key, end->tag, cells + 2)) -
+                    cells);
 }
 
 static struct sxt_error *take_unmatched(void *context, const struct sxt_key *key, const struct sxt_end *end)
@@ -197,7 +231,8 @@ static struct sxt_error *take_unmatched(void *context, const struct sxt_key *key
     if (!sxt_top_admits(&latency->unmatched, rank))
         return NULL;
     struct sxt_value cells[MAX_CELLS];
-    return sxt_top_add(&latency->unmatched, rank, cells, unmatched_cells(latency, key, end, cells));
+    struct sxt_end copy;
+    return sxt_top_add(&latency->unmatched, rank, cells, unmatched_cells(latency, key, end, &copy, cells));
 }
 
 void sxt_latency_forget(struct sxt_latency *latency)
@@ -227,12 +262,16 @@ static void start_again(void *context)
 static struct sxt_match_sink make_sink(struct sxt_latency *latency)
 {
     return (struct sxt_match_sink){.pairs = {take_pair, take_unmatched, latency},
-                                   .tag = latency->by.count || latency->query->filter ? tag_event : NULL};
+                                   .tag = latency->by.count || latency->query->filter ? tag_event : NULL,
+                                   .depart = sxt_latency_depart,
+                                   .arrive = sxt_latency_arrive};
 }
 
 static struct sxt_error *stream_table(struct sxt_latency *latency, const struct sxt_table *table,
-                                      const struct sxt_match_sink *sink)
+                                      struct sxt_match_sink *sink)
 {
+    latency->streaming = table;
+    sink->at_leader = true;
     SXT_TRY(sxt_report_begin(latency->query->report, table, latency->labels, latency->label_count));
     SXT_TRY(sxt_match(&latency->matcher, sink));
     return sxt_report_end(latency->query->report);
@@ -242,13 +281,14 @@ struct sxt_error *sxt_latency_gather(struct sxt_latency *latency)
 {
     uint32_t only_group;
     if (!latency->by.count)
-        SXT_TRY(find_group(latency, NULL, &only_group));
+        SXT_TRY(sxt_latency_find_group(latency, NULL, &only_group));
     struct sxt_match_sink sink = make_sink(latency);
-    latency->streaming_pairs = sxt_report_wants(latency->query->report, &sxt_pairs_table);
-    if (latency->streaming_pairs)
+    latency->worst.by_cells = latency->unmatched.by_cells = true;
+    if (sxt_report_wants(latency->query->report, &sxt_pairs_table))
         return stream_table(latency, &sxt_pairs_table, &sink);
     sink.restart = start_again;
-    return sxt_match(&latency->matcher, &sink);
+    SXT_TRY(sxt_match(&latency->matcher, &sink));
+    return sxt_latency_merge(latency);
 }
 
 static struct sxt_error *skip_pair(void *context, const struct sxt_pair *pair)
@@ -263,8 +303,9 @@ static struct sxt_error *write_unmatched(void *context, const struct sxt_key *ke
     if (!is_reported(latency, end))
         return NULL;
     struct sxt_value cells[MAX_CELLS];
-    unmatched_cells(latency, key, end, cells);
-    return stream_row(latency, &sxt_unmatched_table, cells);
+    struct sxt_end copy;
+    unmatched_cells(latency, key, end, &copy, cells);
+    return stream_row(latency, cells);
 }
 
 struct sxt_error *sxt_latency_stream_unmatched(struct sxt_latency *latency)

@@ -104,11 +104,21 @@ struct sxt_error *sxt_latency_init(struct sxt_latency *latency, struct sxt_query
     SXT_TRY(read_settings(args, latency));
     struct sxt_question asked = question_of(args);
     SXT_TRY(sxt_candidates_init(&latency->candidates, query->set, &asked));
-    if (!sxt_question_is_complete(&asked))
+    if (!sxt_question_is_complete(&asked) && sxt_team_leads(query->set->team))
         SXT_TRY(say_choice(query, &latency->candidates, command));
     SXT_TRY(sxt_matcher_init(&latency->matcher, query->set, &latency->candidates.list.items[0].question));
     SXT_TRY(sxt_expr_list_init(&latency->by, query->set, latency->matcher.classes, args->by));
     return choose_labels(latency);
+}
+
+void sxt_pair_counts_add(struct sxt_pair_counts *sum, struct sxt_pair_counts part)
+{
+    sum->unmatched_from += part.unmatched_from;
+    sum->unmatched_to += part.unmatched_to;
+    sum->doubtful += part.doubtful;
+    sum->negative += part.negative;
+    sum->over += part.over;
+    sum->contested += part.contested;
 }
 
 static struct sxt_pair_counts add_up(const struct sxt_latency *latency, uint64_t *pairs)
@@ -116,14 +126,8 @@ static struct sxt_pair_counts add_up(const struct sxt_latency *latency, uint64_t
     struct sxt_pair_counts sum = {0};
     *pairs = 0;
     for (size_t i = 0; i < latency->counts.count; i++) {
-        const struct sxt_pair_counts *counts = &latency->counts.items[i];
         *pairs += latency->groups.histograms.items[i].count;
-        sum.unmatched_from += counts->unmatched_from;
-        sum.unmatched_to += counts->unmatched_to;
-        sum.doubtful += counts->doubtful;
-        sum.negative += counts->negative;
-        sum.over += counts->over;
-        sum.contested += counts->contested;
+        sxt_pair_counts_add(&sum, latency->counts.items[i]);
     }
     return sum;
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/graphs.h"
 #include "analysis/state/answer.h"
+#include "analysis/top.h"
 
 static const struct sxt_option options[] = {SXT_MODEL_OPTION, {0}};
 
@@ -20,10 +21,27 @@ static const struct sxt_table index_table = {
         },
 };
 
-// `host` is NULL for what is of the whole set.
-static struct sxt_error *report_file(const struct sxt_query *query, const struct sxt_host *host,
-                                     const char *content, const struct sxt_derived *derived)
+// Each peer lists its own files, so a row has its place in the whole table as its rank.
+struct listing {
+    const struct sxt_query *query;
+    struct sxt_top rows;
+};
+
+static void listing_cleanup(struct listing *listing)
 {
+    sxt_top_deinit(&listing->rows);
+}
+
+enum content { KERNEL_STATE, DECLARED_STATE, EXECUTION_GRAPH, PACKET_GRAPH };
+
+// `host` is NULL for what is of the whole set.
+static struct sxt_error *list_file(struct listing *listing, const struct sxt_host *host, enum content kind,
+                                   const struct sxt_derived *derived)
+{
+    static const char *const contents[] = {"kernel state", "declared state", "execution graph",
+                                           "packet graph"};
+    const struct sxt_query *query = listing->query;
+    const char *content = contents[kind];
     const struct sxt_cache_entry *entry = &derived->entry;
     if (entry->temporary)
         sxt_say(query->monitor, SXT_WARNING, "the %s of %s was not kept: %s", content,
@@ -37,7 +55,18 @@ static struct sxt_error *report_file(const struct sxt_query *query, const struct
                                 sxt_string(entry->temporary ? "not kept" : status),
                                 fstat(entry->fd, &file) == 0 ? sxt_int(file.st_size) : sxt_null(),
                                 sxt_string(entry->temporary ? NULL : entry->path)};
-    return sxt_report_row(query->report, cells);
+    struct sxt_rank rank = {-(int64_t)SXT_MAX(kind, DECLARED_STATE),
+                            host ? 2 * (int64_t)host->index + kind : 0};
+    return sxt_top_add(&listing->rows, rank, cells, SXT_COUNT(cells));
+}
+
+static void keep_own_histories(struct sxt_states *states)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < states->histories.count; i++)
+        if (sxt_host_is_ours(states->set, states->histories.items[i].host))
+            states->histories.items[kept++] = states->histories.items[i];
+    states->histories.count = kept;
 }
 
 static struct sxt_error *run(struct sxt_query *query, const void *arguments)
@@ -51,23 +80,25 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
         sxt_say(query->monitor, SXT_NOTE, "there is nothing to build: no model applies to this trace");
         return NULL;
     }
+    keep_own_histories(&states);
     if (!args->models.count)
         SXT_TRY(sxt_graphs_open_with(set, &states, &graphs));
     SXT_TRY(sxt_states_open(&states));
 
-    SXT_TRY(sxt_report_begin(query->report, &index_table, NULL, 0));
+    SXT_AUTO(listing) struct listing listing = {query, {.limit = UINT64_MAX, .by_cells = true}};
     for (size_t i = 0; i < states.histories.count; i++) {
         const struct sxt_host_history *history = &states.histories.items[i];
-        SXT_TRY(report_file(query, history->host, history->models ? "declared state" : "kernel state",
-                            &history->file));
+        SXT_TRY(list_file(&listing, history->host, history->models ? DECLARED_STATE : KERNEL_STATE,
+                          &history->file));
     }
     for (size_t i = 0; graphs && i <= set->host_count; i++) {
         const struct sxt_graph_file *file = &sxt_graphs_files(graphs)[i];
         if (file->graph)
-            SXT_TRY(report_file(query, file->host, file->host ? "execution graph" : "packet graph",
-                                &file->derived));
+            SXT_TRY(
+                list_file(&listing, file->host, file->host ? EXECUTION_GRAPH : PACKET_GRAPH, &file->derived));
     }
-    return sxt_report_end(query->report);
+    SXT_TRY(sxt_top_merge(&listing.rows, set->team));
+    return sxt_top_report_table(&listing.rows, query->report, &index_table);
 }
 
 const struct sxt_analysis sxt_index_analysis = {
@@ -82,5 +113,6 @@ const struct sxt_analysis sxt_index_analysis = {
     .options = options,
     .args_size = sizeof(struct sxt_state_args),
     .tables = (const struct sxt_table *const[]){&index_table, NULL},
+    .check_for_team = sxt_suits_any_team,
     .run = run,
 };

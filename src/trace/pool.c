@@ -1,0 +1,193 @@
+#include "trace/pool.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/intern.h"
+#include "ctf/metadata.h"
+
+struct pool {
+    struct sxt_set *set;
+    struct sxt_folder_list own;
+    SXT_ARRAY(struct sxt_error *) failures; // By path.
+    struct sxt_interner identities;         // Of the own folders, in their order.
+    bool speaks;                            // It is the first of the peers that see just these folders.
+    bool disks_differ;
+};
+
+static void pool_cleanup(struct pool *pool)
+{
+    for (size_t i = 0; i < pool->failures.count; i++)
+        sxt_error_destroy(pool->failures.items[i]);
+    free(pool->failures.items);
+    free(pool->own.items);
+    sxt_interner_deinit(&pool->identities);
+}
+
+// The leader goes first, so that an archive is unpacked into a shared cache only once.
+static struct sxt_error *search_in_turn(struct pool *pool, const char *const *paths, size_t count,
+                                        const char *metadata)
+{
+    struct sxt_team *team = pool->set->team;
+    SXT_TRY(SXT_REACH(&pool->failures, count - 1));
+    if (sxt_team_leads(team))
+        SXT_TRY(sxt_find_traces(pool->set, paths, count, metadata, pool->failures.items, &pool->own));
+    SXT_TRY(sxt_team_any(team, &(bool){true}));
+    return sxt_team_leads(team)
+               ? NULL
+               : sxt_find_traces(pool->set, paths, count, metadata, pool->failures.items, &pool->own);
+}
+
+// What one peer lacks is no fault if another has it. What it has and cannot read is damage.
+static struct sxt_error *judge_failures(struct pool *pool, const char *const *paths)
+{
+    SXT_AUTO(sxt_interner) struct sxt_interner found = {0};
+    uint32_t number;
+    for (size_t i = 0; i < pool->failures.count; i++)
+        if (!pool->failures.items[i])
+            SXT_TRY(sxt_intern(&found, sxt_str(paths[i]), &number));
+    SXT_TRY(sxt_team_unite_strings(pool->set->team, &found));
+    for (size_t i = 0; i < pool->failures.count; i++) {
+        SXT_AUTO(sxt_error) struct sxt_error *err = SXT_TAKE(pool->failures.items[i]);
+        if (err && sxt_interner_find(&found, sxt_str(paths[i])) == SXT_NONE)
+            return SXT_TAKE(err);
+        if (err && err->code != SXT_E_NOT_FOUND && access(paths[i], F_OK) == 0)
+            SXT_TRY(sxt_damage_note(
+                pool->set->damage,
+                (struct sxt_damage){.error = sxt_error_wrap(SXT_TAKE(err), "%s cannot search %s",
+                                                            pool->set->team->name, paths[i]),
+                                    .span = SXT_EMPTY_SPAN}));
+    }
+    if (!pool->own.count)
+        sxt_say(pool->set->monitor, SXT_NOTE, "%s sees no trace", pool->set->team->name);
+    return NULL;
+}
+
+// One path on two disks is two folders, so the files themselves are asked.
+static struct sxt_cache_key identify(const struct sxt_folder *folder)
+{
+    struct sxt_cache_key key = {0};
+    sxt_cache_key_add(&key, folder->path, strlen(folder->path));
+    // A file that is out of reach is reported when it is read.
+    sxt_error_destroy(sxt_cache_key_add_file(&key, folder->archive ? folder->archive : folder->metadata));
+    struct stat status;
+    if (!folder->archive && folder->file_count && stat(folder->files[0], &status) == 0)
+        sxt_cache_key_add(&key, &status.st_ino, sizeof(status.st_ino));
+    return key;
+}
+
+static struct sxt_error *compare_views(struct pool *pool)
+{
+    struct sxt_team *team = pool->set->team;
+    struct sxt_cache_key view = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < pool->own.count; i++) {
+        struct sxt_cache_key identity = identify(&pool->own.items[i]);
+        uint32_t number;
+        sxt_cache_key_add(&view, &identity, sizeof(identity));
+        SXT_TRY(
+            sxt_intern(&pool->identities, (struct sxt_str){(char *)&identity, sizeof(identity)}, &number));
+        if (number == kept)
+            pool->own.items[kept++] = pool->own.items[i];
+    }
+    pool->own.count = kept;
+    SXT_AUTO(sxt_text) struct sxt_text views = {0};
+    SXT_PUT(&views, struct sxt_cache_key, view);
+    SXT_TRY(sxt_team_pool(team, &views));
+    pool->speaks = true;
+    for (uint32_t peer = 0; peer < team->size; peer++) {
+        bool same = memcmp(views.data + peer * sizeof(view), &view, sizeof(view)) == 0;
+        pool->speaks &= !same || peer >= team->rank;
+        pool->disks_differ |= !same;
+    }
+    return NULL;
+}
+
+// With several disks, a path alone does not say where damage is.
+static struct sxt_error *name_own_disk(struct pool *pool)
+{
+    struct sxt_set *set = pool->set;
+    for (size_t i = 0; pool->disks_differ && i < pool->own.count; i++) {
+        const char *folder = sxt_arena_printf(&set->arena, "%s/", pool->own.items[i].path);
+        const char *shown = folder ? sxt_arena_printf(&set->arena, "%s: %s", set->team->name, folder) : NULL;
+        SXT_TRY(shown ? sxt_damage_alias(set->damage, folder, shown) : sxt_no_memory());
+    }
+    return NULL;
+}
+
+static uint64_t size_of(const struct sxt_folder *folder)
+{
+    uint64_t bytes = 0;
+    struct stat status;
+    for (size_t i = 0; i < folder->file_count; i++)
+        bytes += stat(folder->files[i], &status) == 0 ? (uint64_t)status.st_size : 0;
+    return bytes;
+}
+
+static struct sxt_error *publish(const struct pool *pool, size_t number, struct sxt_text *out)
+{
+    const struct sxt_set *set = pool->set;
+    const struct sxt_folder *folder = &pool->own.items[number];
+    SXT_AUTO(sxt_text) struct sxt_text shown = {0}, text = {0}, metadata = {0};
+    struct sxt_monitor relay = sxt_monitor_with_shown_paths(set);
+    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_metadata_read(folder->metadata, &relay, &text);
+    sxt_damage_show_path(set->damage, folder->metadata, &shown);
+    sxt_parcel_put_error(&metadata, err ? sxt_damage_rename(set->damage, err) : NULL);
+    sxt_parcel_put_string(&metadata, sxt_text_string(&shown));
+    sxt_parcel_put_bytes(&metadata, (struct sxt_str){sxt_text_string(&text), text.length + 1});
+
+    sxt_parcel_put_bytes(out, pool->identities.strings.items[number]);
+    sxt_parcel_put_string(out, folder->path);
+    sxt_parcel_put_string(out, folder->real_path);
+    sxt_parcel_put_string(out, folder->below);
+    SXT_PUT(out, uint64_t, size_of(folder));
+    sxt_parcel_put_bytes(out, sxt_parcel_of(&metadata));
+    return shown.failed || text.failed ? sxt_no_memory() : sxt_text_error(&metadata);
+}
+
+static struct sxt_error *adopt(const struct pool *pool, struct sxt_str published,
+                               struct sxt_folder_list *folders)
+{
+    SXT_AUTO(sxt_interner) struct sxt_interner seen = {0};
+    while (published.length) {
+        struct sxt_str identity = sxt_parcel_get_bytes(&published);
+        uint32_t own = sxt_interner_find(&pool->identities, identity), number;
+        struct sxt_folder folder =
+            own == SXT_NONE ? (struct sxt_folder){.unseen = true} : pool->own.items[own];
+        const char **names[] = {&folder.path, &folder.real_path, &folder.below};
+        for (size_t i = 0; i < SXT_COUNT(names); i++)
+            if (!(*names[i] = sxt_arena_string(&pool->set->arena, sxt_parcel_get_string(&published))))
+                return sxt_no_memory();
+        folder.bytes = SXT_GET(&published, uint64_t);
+        folder.pooled_metadata = sxt_parcel_get_bytes(&published);
+        SXT_TRY(sxt_intern(&seen, identity, &number));
+        if (number == folders->count)
+            SXT_TRY(SXT_PUSH(folders, folder));
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_pool_traces(struct sxt_set *set, const char *const *paths, size_t count,
+                                  const char *metadata, struct sxt_text *store,
+                                  struct sxt_folder_list *folders)
+{
+    SXT_AUTO(pool) struct pool pool = {.set = set};
+    SXT_TRY(search_in_turn(&pool, paths, count, metadata));
+    SXT_TRY(judge_failures(&pool, paths));
+    SXT_TRY(compare_views(&pool));
+    SXT_TRY(name_own_disk(&pool));
+    for (size_t i = 0; pool.speaks && i < pool.own.count; i++)
+        SXT_TRY(publish(&pool, i, store));
+    SXT_TRY(sxt_team_pool(set->team, store));
+    return adopt(&pool, sxt_parcel_of(store), folders);
+}
+
+struct sxt_error *sxt_parse_pooled_metadata(const struct sxt_folder *folder, struct sxt_monitor *monitor,
+                                            struct sxt_trace_class **ret)
+{
+    struct sxt_str parcel = folder->pooled_metadata;
+    SXT_TRY(sxt_parcel_get_error(&parcel));
+    const char *path = sxt_parcel_get_string(&parcel);
+    struct sxt_str text = sxt_parcel_get_bytes(&parcel);
+    return sxt_metadata_parse(path, (struct sxt_str){text.data, text.length - 1}, monitor, ret);
+}

@@ -1,0 +1,16 @@
+// pool.h: finds traces as a team. Peers may share a file system, have a disk each, or anything between. All
+// end up with the same folders and their metadata, so that they agree on hosts, traces and classes. The files
+// of a folder are known only to those that see it.
+#pragma once
+
+#include "trace/find.h"
+
+// As sxt_find_traces, but collective. A path need only exist for one peer. The folders borrow from `store`.
+SXT_MUST_USE struct sxt_error *sxt_pool_traces(struct sxt_set *set, const char *const *paths, size_t count,
+                                               const char *metadata, struct sxt_text *store,
+                                               struct sxt_folder_list *folders);
+
+// Gives what reading and parsing the folder's metadata file would have.
+SXT_MUST_USE struct sxt_error *sxt_parse_pooled_metadata(const struct sxt_folder *folder,
+                                                         struct sxt_monitor *monitor,
+                                                         struct sxt_trace_class **ret);

@@ -1,0 +1,199 @@
+#include "trace/share.h"
+
+#include "base/intern.h"
+#include "trace/hosts.h"
+
+// A host that is being dealt.
+struct lot {
+    uint64_t bytes;
+    uint32_t number;
+    const char *path;
+};
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct lot *a = left, *b = right;
+    return a->bytes != b->bytes ? SXT_COMPARE(b->bytes, a->bytes) : SXT_COMPARE(a->number, b->number);
+}
+
+struct deal {
+    SXT_ARRAY(struct lot) lots;
+    struct sxt_text unseen; // For each peer, a row with a bit for each host.
+    size_t row_bytes;
+    uint64_t *loads;  // By peer.
+    uint32_t *owners; // By host.
+};
+
+static void deal_cleanup(struct deal *deal)
+{
+    free(deal->lots.items);
+    sxt_text_deinit(&deal->unseen);
+    free(deal->loads);
+    free(deal->owners);
+}
+
+// Leaves the number of each claim's host in its `owner`.
+static struct sxt_error *form_lots(struct deal *deal, struct sxt_claim *claims, size_t count)
+{
+    SXT_AUTO(sxt_interner) struct sxt_interner identities = {0};
+    deal->row_bytes = count / 8 + 1;
+    sxt_text_repeat(&deal->unseen, 0, deal->row_bytes);
+    SXT_TRY(sxt_text_error(&deal->unseen));
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t host;
+        SXT_TRY(sxt_host_number(&identities, claims[i].cls, i, &host));
+        SXT_TRY(SXT_REACH(&deal->lots, host));
+        struct lot *lot = &deal->lots.items[host];
+        *lot = (struct lot){lot->bytes + claims[i].bytes, host, claims[i].path};
+        ((uint8_t *)deal->unseen.data)[host / 8] |= claims[i].unseen << host % 8;
+        claims[i].owner = host;
+    }
+    return NULL;
+}
+
+static struct sxt_error *deal_one(struct deal *deal, uint32_t peers, const struct lot *lot)
+{
+    uint32_t best = SXT_NONE;
+    for (uint32_t peer = 0; peer < peers; peer++) {
+        const uint8_t *unseen = (const uint8_t *)deal->unseen.data + peer * deal->row_bytes;
+        if (!(unseen[lot->number / 8] >> lot->number % 8 & 1) &&
+            (best == SXT_NONE || deal->loads[peer] < deal->loads[best]))
+            best = peer;
+    }
+    if (best == SXT_NONE)
+        return sxt_error_hint(
+            sxt_error_at_offset(
+                sxt_fail(SXT_E_UNSUPPORTED,
+                         "the traces of this host are on several disks, and no rank sees them all"),
+                lot->path, SXT_NO_OFFSET),
+            "keep all of a host's traces on one disk, and no copy of them on another");
+    deal->loads[best] += lot->bytes + 1;
+    deal->owners[lot->number] = best;
+    return NULL;
+}
+
+struct sxt_error *sxt_deal_hosts(struct sxt_team *team, struct sxt_claim *claims, size_t count)
+{
+    SXT_AUTO(deal)
+    struct deal deal = {.loads = calloc(team->size, sizeof(uint64_t)),
+                        .owners = calloc(count, sizeof(uint32_t))};
+    if (!deal.loads || !deal.owners)
+        return sxt_no_memory();
+    SXT_TRY(form_lots(&deal, claims, count));
+    SXT_TRY(sxt_team_pool(team, &deal.unseen));
+    SXT_SORT(&deal.lots, largest_first);
+    for (size_t i = 0; i < deal.lots.count; i++)
+        SXT_TRY(deal_one(&deal, team->size, &deal.lots.items[i]));
+    for (size_t i = 0; i < count; i++)
+        claims[i].owner = deal.owners[claims[i].owner];
+    return NULL;
+}
+
+void sxt_put_streams(struct sxt_text *out, const struct sxt_stream_list *streams)
+{
+    for (size_t i = 0; i < streams->count; i++) {
+        const struct sxt_stream *stream = &streams->items[i];
+        SXT_PUT(out, uint64_t, stream->cls->id);
+        SXT_PUT(out, struct sxt_stream, *stream);
+        sxt_text_append(out, stream->losses.items, stream->losses.count * sizeof(struct sxt_loss));
+    }
+}
+
+struct sxt_error *sxt_get_streams(struct sxt_str parcel, const struct sxt_trace_class *cls,
+                                  struct sxt_stream_list *streams)
+{
+    while (parcel.length) {
+        const struct sxt_stream_class *stream_class = sxt_stream_class_find(cls, SXT_GET(&parcel, uint64_t));
+        struct sxt_stream sent = SXT_GET(&parcel, struct sxt_stream);
+        SXT_TRY(SXT_PUSH(streams, (struct sxt_stream){.cls = stream_class,
+                                                      .id = sent.id,
+                                                      .cpu = sent.cpu,
+                                                      .bytes = sent.bytes,
+                                                      .packets = sent.packets,
+                                                      .discarded_events = sent.discarded_events,
+                                                      .lost_packets = sent.lost_packets,
+                                                      .span = sent.span}));
+        for (size_t i = 0; i < sent.losses.count; i++)
+            SXT_TRY(SXT_PUSH(&streams->items[streams->count - 1].losses, SXT_GET(&parcel, struct sxt_loss)));
+    }
+    return NULL;
+}
+
+struct outline {
+    size_t trace;
+    struct sxt_span span;
+    struct sxt_cache_key key;
+};
+
+struct sxt_error *sxt_share_outlines(struct sxt_set *set)
+{
+    if (!set->team)
+        return NULL;
+    SXT_AUTO(sxt_text) struct sxt_text outlines = {0};
+    for (size_t i = 0; i < set->trace_count; i++) {
+        if (!sxt_host_is_ours(set, set->traces[i].host))
+            continue;
+        struct outline outline = {.trace = i};
+        SXT_TRY(sxt_trace_own_span(set, &set->traces[i], &outline.span));
+        SXT_TRY(sxt_trace_key(set, &set->traces[i], &outline.key));
+        SXT_PUT(&outlines, struct outline, outline);
+    }
+    SXT_TRY(sxt_team_pool(set->team, &outlines));
+    for (struct sxt_str parcel = sxt_parcel_of(&outlines); parcel.length;) {
+        struct outline outline = SXT_GET(&parcel, struct outline);
+        struct sxt_trace *trace = &set->traces[outline.trace];
+        trace->owners_key = outline.key;
+        trace->known_span->begin = outline.span.begin;
+        trace->known_span->end = outline.span.end;
+        trace->known_span->ready = true;
+    }
+    return sxt_share_damage(set);
+}
+
+// A damaged place, less its error.
+struct place {
+    uint32_t trace, stream; // Either may be SXT_NONE.
+    struct sxt_span span;
+    uint64_t skipped_bytes;
+};
+
+static uint32_t trace_of(const struct sxt_set *set, const struct sxt_damage *damage)
+{
+    if (damage->stream)
+        return damage->stream->trace->index;
+    for (uint32_t i = 0; i < set->trace_count; i++)
+        if (set->traces[i].cls == damage->trace)
+            return i;
+    return SXT_NONE;
+}
+
+static struct sxt_error *pack_damage(void *state, struct sxt_text *out)
+{
+    const struct sxt_set *set = state;
+    size_t count;
+    for (const struct sxt_damage *damage = sxt_damage_list(set->damage, &count); count--; damage++) {
+        SXT_PUT(out, struct place,
+                {trace_of(set, damage), damage->stream ? damage->stream->index : SXT_NONE, damage->span,
+                 damage->skipped_bytes});
+        sxt_parcel_put_error(out, damage->error);
+    }
+    return NULL;
+}
+
+static struct sxt_error *absorb_damage(void *state, struct sxt_str parcel)
+{
+    const struct sxt_set *set = state;
+    while (parcel.length) {
+        struct place place = SXT_GET(&parcel, struct place);
+        struct sxt_damage damage = {
+            sxt_parcel_get_error(&parcel), place.trace == SXT_NONE ? NULL : set->traces[place.trace].cls,
+            place.stream == SXT_NONE ? NULL : &set->streams[place.stream], place.span, place.skipped_bytes};
+        SXT_TRY(sxt_damage_adopt(set->damage, damage));
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_share_damage(const struct sxt_set *set)
+{
+    return sxt_team_unite(set->team, (struct sxt_mergeable){pack_damage, absorb_damage}, (void *)set);
+}
