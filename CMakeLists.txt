@@ -17,11 +17,12 @@ find_path(CLP_INCLUDE_DIR Clp_C_Interface.h PATH_SUFFIXES coin coin-or clp/coin 
 # So is libmicrohttpd, which brings GnuTLS, and only by `view`.
 find_path(MICROHTTPD_INCLUDE_DIR microhttpd.h REQUIRED)
 
-# The core is every folder of src/ but the program's own and the public library's.
+# The core is every folder of src/ but the programs' own and the public library's.
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c src/*/*/*.c)
 file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c src/cli/*/*.c)
+file(GLOB mpi_sources CONFIGURE_DEPENDS src/mpi/*.c)
 file(GLOB api_sources CONFIGURE_DEPENDS src/api/*.c)
-list(REMOVE_ITEM library_sources ${program_sources} ${api_sources})
+list(REMOVE_ITEM library_sources ${program_sources} ${mpi_sources} ${api_sources})
 
 if(library_sources)
   add_library(sextant_core STATIC ${library_sources})
@@ -41,10 +42,15 @@ include(cmake/Models.cmake)
 include(cmake/SyscallNames.cmake)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
-  add_executable(sextant ${program_sources})
-  target_link_libraries(sextant PRIVATE sextant_core)
+  # The two programs share a command line.
+  list(FILTER program_sources EXCLUDE REGEX "/cli/main\\.c$")
+  add_library(sextant_cli OBJECT ${program_sources})
+  target_link_libraries(sextant_cli PUBLIC sextant_core)
+  add_executable(sextant src/cli/main.c)
+  target_link_libraries(sextant PRIVATE sextant_cli)
   include(cmake/Viewer.cmake)
   include(cmake/Install.cmake)
+  include(cmake/Mpi.cmake)
 endif()
 
 include(cmake/Library.cmake)

@@ -20,4 +20,4 @@ add_custom_command(
   DEPENDS ${web_sources} ${PROJECT_BINARY_DIR}/web_sources.txt ${CMAKE_CURRENT_LIST_DIR}/EmbedViewer.cmake
   COMMENT "Building the viewer's page"
   VERBATIM)
-target_sources(sextant PRIVATE ${PROJECT_BINARY_DIR}/viewer_files.c)
+target_sources(sextant_cli PRIVATE ${PROJECT_BINARY_DIR}/viewer_files.c)

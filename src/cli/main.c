@@ -6,23 +6,16 @@
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
+#include "cli/outcome.h"
 #include "cli/sql.h"
 #include "cli/terminal.h"
 #include "cli/view.h"
-
-enum status { DONE, NO_ANSWER, WRONG_USAGE, DAMAGED, CHECK_FAILED };
 
 static void hear(void *saw_damage, enum sxt_severity severity, const char *text)
 {
     if (severity == SXT_DAMAGE)
         *(atomic_bool *)saw_damage = true;
     terminal_tell(severity, text);
-}
-
-static struct sxt_error *discard(void *context, const char *bytes, size_t length)
-{
-    (void)context, (void)bytes, (void)length;
-    return NULL;
 }
 
 static struct sxt_error *answer(const struct arguments *arguments, const struct sxt_output *output,
@@ -32,7 +25,6 @@ static struct sxt_error *answer(const struct arguments *arguments, const struct 
     SXT_AUTO(sxt_sink) struct sxt_sink *sink = NULL;
     SXT_TRY(sxt_request_create(arguments->analysis, arguments->settings.items, arguments->settings.count,
                                &request));
-    const struct sxt_output nowhere = {.write = discard};
     SXT_TRY(sxt_sink_create(sxt_request_format(request),
                             arguments->analysis == &sql_command ? &nowhere : output, &sink));
 
@@ -49,7 +41,7 @@ static struct sxt_error *answer(const struct arguments *arguments, const struct 
         sxt_error_destroy(err);
         return sxt_fail(SXT_E_IO, "interrupted; nothing was written");
     }
-    *ret = sxt_request_check_failed(request) ? CHECK_FAILED : saw_damage ? DAMAGED : DONE;
+    *ret = status_of_answer(request, saw_damage);
     return err;
 }
 
@@ -77,12 +69,9 @@ static struct sxt_error *obey(const struct arguments *arguments, enum status *re
 static enum status complain(const struct sxt_error *err, const struct sxt_analysis *analysis)
 {
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    sxt_error_describe(err, &text);
-    if (err->code == SXT_E_USAGE && !err->hint && !strchr(err->message, '\n'))
-        sxt_text_printf(&text, "\n  see 'sextant %s%s--help'", analysis ? analysis->name : "",
-                        analysis ? " " : "");
+    enum status status = describe_failure(err, analysis, &text);
     terminal_say(NULL, text.failed ? err->message : sxt_text_string(&text));
-    return err->code == SXT_E_USAGE ? WRONG_USAGE : NO_ANSWER;
+    return status;
 }
 
 int main(int argc, char **argv)

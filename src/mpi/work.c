@@ -1,0 +1,42 @@
+#include "mpi/work.h"
+
+#include <inttypes.h>
+#include <sys/resource.h>
+
+#include "base/file.h"
+#include "cli/terminal.h"
+
+// Linux's count of the bytes that the process has read, from any file; 0 if it keeps none.
+static uint64_t bytes_read(void)
+{
+    static const char label[] = "rchar: ";
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    sxt_error_destroy(sxt_read_file("/proc/self/io", 1 << 12, &text));
+    const char *line = strstr(sxt_text_string(&text), label);
+    return line ? strtoull(line + strlen(label), NULL, 10) : 0;
+}
+
+static double seconds(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+struct sxt_error *work_tell(struct ranks *ranks)
+{
+    const char *setting = getenv("SEXTANT_MPI_WORK");
+    uint64_t sent = ranks->bytes_sent;
+    bool wanted = sxt_team_leads(&ranks->team) && setting && *setting;
+    SXT_TRY(sxt_team_any(&ranks->team, &wanted));
+    if (!wanted)
+        return NULL;
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    SXT_AUTO(sxt_text) struct sxt_text lines = {0};
+    sxt_text_printf(
+        &lines, "\n  %s: read %" PRIu64 " bytes, sent %" PRIu64 " bytes, CPU %.3f s, peak %ld KiB",
+        ranks->name, bytes_read(), sent, seconds(usage.ru_utime) + seconds(usage.ru_stime), usage.ru_maxrss);
+    SXT_TRY(sxt_team_pool(&ranks->team, &lines));
+    if (sxt_team_leads(&ranks->team))
+        terminal_say("work", sxt_text_string(&lines));
+    return NULL;
+}
