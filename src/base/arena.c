@@ -36,10 +36,25 @@ static char *take(struct sxt_arena *arena, size_t size)
     return bytes;
 }
 
+// The system's zeroed pages take no memory until they are written, and large tables are mostly sparse.
+static void *take_sparse(struct sxt_arena *arena, size_t size)
+{
+    struct sxt_arena_block *block = size <= SIZE_MAX / 2 ? calloc(1, sizeof(*block) + size) : NULL;
+    if (!block)
+        return NULL;
+    *block = (struct sxt_arena_block){arena->blocks, size};
+    *arena = (struct sxt_arena){block, block->bytes + size, 0, arena->size + size};
+    return block->bytes;
+}
+
 void *sxt_arena_alloc(struct sxt_arena *arena, size_t count, size_t size)
 {
     size_t total;
-    char *bytes = __builtin_mul_overflow(count, size, &total) ? NULL : take(arena, total);
+    if (__builtin_mul_overflow(count, size, &total))
+        return NULL;
+    if (total > LARGEST_BLOCK && total > arena->left)
+        return take_sparse(arena, total);
+    char *bytes = take(arena, total);
     return bytes ? memset(bytes, 0, total) : NULL;
 }
 

@@ -1,5 +1,6 @@
 // The `sextant` program: a command line in, an answer and an exit status out.
 #include <errno.h>
+#include <malloc.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -78,6 +79,10 @@ int main(int argc, char **argv)
 {
     terminal_handle_signals();
     tzset();
+#ifdef M_MMAP_THRESHOLD
+    // Left alone, glibc raises this, and then clears large sparse tables in full and keeps what is freed.
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+#endif
     enum status status = DONE;
     SXT_AUTO(arguments) struct arguments arguments = {0};
     SXT_AUTO(sxt_error) struct sxt_error *err = arguments_parse(&arguments, argv + (argc > 0));

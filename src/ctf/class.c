@@ -2,8 +2,9 @@
 
 void sxt_trace_class_destroy(struct sxt_trace_class *trace)
 {
-    if (!trace)
+    if (!trace || trace->sharers--)
         return;
+    sxt_trace_class_destroy(trace->lender);
     sxt_arena_deinit(&trace->arena);
     free(trace);
 }

@@ -6,6 +6,7 @@ struct compiler {
     struct sxt_arena *arena;
     const struct sxt_event_class *cls;
     const char *host;
+    bool *local;
 };
 
 static struct sxt_term constant(struct sxt_value value)
@@ -88,6 +89,7 @@ static struct sxt_error *compile_thread(const struct compiler *compiler, enum sx
         const struct sxt_value *value =
             sxt_env_find(compiler->cls->stream->trace, thread_sources[fact].environment);
         source = constant(value ? *value : sxt_null());
+        *compiler->local |= value != NULL;
     }
     *ret = (struct sxt_term){.kind = SXT_TERM_THREAD, .fact = fact};
     return adopt(compiler, ret, &source, NULL);
@@ -100,6 +102,7 @@ static struct sxt_error *compile_builtin(const struct compiler *compiler, enum s
     case SXT_BUILTIN_NAME:
     case SXT_BUILTIN_HOST:
         *ret = constant(sxt_string(builtin == SXT_BUILTIN_NAME ? compiler->cls->name : compiler->host));
+        *compiler->local |= builtin == SXT_BUILTIN_HOST;
         return NULL;
     case SXT_BUILTIN_TIME:
     case SXT_BUILTIN_CPU:
@@ -277,9 +280,10 @@ static struct sxt_error *compile(const struct compiler *compiler, const struct s
 }
 
 struct sxt_error *sxt_term_compile(struct sxt_arena *arena, const struct sxt_syntax *syntax,
-                                   const struct sxt_event_class *cls, const char *host, struct sxt_term *ret)
+                                   const struct sxt_event_class *cls, const char *host, bool *local,
+                                   struct sxt_term *ret)
 {
-    return compile(&(struct compiler){arena, cls, host}, syntax, ret);
+    return compile(&(struct compiler){arena, cls, host, local ? local : &(bool){false}}, syntax, ret);
 }
 
 bool sxt_term_may_be(const struct sxt_term *term, enum sxt_truth truth)

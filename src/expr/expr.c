@@ -5,6 +5,7 @@
 
 struct sxt_expr {
     const struct sxt_term **terms; // By class index. Classes that fold to one constant share its term.
+    uint32_t gap_mask;             // All ones if each class uses the term of its original, else 0.
     const char *name;
     struct sxt_witness *witness; // Or NULL.
     struct sxt_arena arena;
@@ -12,12 +13,20 @@ struct sxt_expr {
 
 static const struct sxt_term unknown = {.kind = SXT_TERM_CONSTANT};
 
+// The classes that it was not compiled for have no entry, so that their part of the table stays untouched.
+static inline const struct sxt_term *term_of(const struct sxt_expr *expr, const struct sxt_event_class *cls)
+{
+    const struct sxt_term *term = expr->terms[cls->index - (cls->original_gap & expr->gap_mask)];
+    return term ? term : &unknown;
+}
+
 struct builder {
     const struct sxt_set *set;
     const struct sxt_syntax *syntax;
     struct sxt_arena *arena, scratch;
     struct sxt_interner constant_numbers;
     SXT_ARRAY(const struct sxt_term *) constants;
+    bool local;   // Some term does not serve the same class of another host.
     size_t trace; // Of the latest class.
 };
 
@@ -74,10 +83,10 @@ static struct sxt_error *compile_class(struct builder *builder, const struct sxt
     const char *host = host_of(builder, cls);
     struct sxt_term term;
     sxt_arena_reset(&builder->scratch);
-    SXT_TRY(sxt_term_compile(&builder->scratch, builder->syntax, cls, host, &term));
+    SXT_TRY(sxt_term_compile(&builder->scratch, builder->syntax, cls, host, &builder->local, &term));
     if (term.kind == SXT_TERM_CONSTANT)
         return share_constant(builder, &term, ret);
-    SXT_TRY(sxt_term_compile(builder->arena, builder->syntax, cls, host, &term));
+    SXT_TRY(sxt_term_compile(builder->arena, builder->syntax, cls, host, NULL, &term));
     return keep(builder, &term, ret);
 }
 
@@ -89,9 +98,16 @@ static struct sxt_error *compile_classes(struct sxt_expr *expr, const struct sxt
     if (!expr->terms)
         return sxt_no_memory();
     SXT_AUTO(builder) struct builder builder = {.set = set, .syntax = syntax, .arena = &expr->arena};
+    bool alike = true;
     for (size_t i = 0; i < set->class_count; i++) {
-        expr->terms[i] = &unknown;
-        if (!classes || classes[i])
+        size_t original = i - set->classes[i]->original_gap;
+        alike &= !classes || classes[i] == classes[original];
+        if (i == original && (!classes || classes[i]))
+            SXT_TRY(compile_class(&builder, set->classes[i], &expr->terms[i]));
+    }
+    expr->gap_mask = alike && !builder.local ? UINT32_MAX : 0;
+    for (size_t i = 0; !expr->gap_mask && i < set->class_count; i++) {
+        if (set->classes[i]->original_gap && (!classes || classes[i]))
             SXT_TRY(compile_class(&builder, set->classes[i], &expr->terms[i]));
     }
     return NULL;
@@ -203,12 +219,12 @@ void sxt_expr_list_deinit(struct sxt_expr_list *list)
 struct sxt_value sxt_expr_eval(const struct sxt_expr *expr, const struct sxt_event *event,
                                struct sxt_expr_env *env)
 {
-    return sxt_term_value(expr->terms[event->cls->index], event, env);
+    return sxt_term_value(term_of(expr, event->cls), event, env);
 }
 
 bool sxt_expr_holds(const struct sxt_expr *expr, const struct sxt_event *event, struct sxt_expr_env *env)
 {
-    const struct sxt_term *term = expr->terms[event->cls->index];
+    const struct sxt_term *term = term_of(expr, event->cls);
     if (term->kind == SXT_TERM_RANGE)
         return sxt_term_in_range(term, event);
     return sxt_term_truth(term, event, env) == SXT_TRUE;
@@ -216,7 +232,7 @@ bool sxt_expr_holds(const struct sxt_expr *expr, const struct sxt_event *event, 
 
 enum sxt_verdict sxt_expr_verdict(const struct sxt_expr *expr, const struct sxt_event_class *cls)
 {
-    const struct sxt_term *term = expr->terms[cls->index];
+    const struct sxt_term *term = term_of(expr, cls);
     if (!sxt_term_may_be(term, SXT_TRUE))
         return SXT_NEVER;
     return term->kind == SXT_TERM_CONSTANT ? SXT_ALWAYS : SXT_SOMETIMES;
@@ -224,14 +240,14 @@ enum sxt_verdict sxt_expr_verdict(const struct sxt_expr *expr, const struct sxt_
 
 const struct sxt_accessor *sxt_expr_accessor(const struct sxt_expr *expr, const struct sxt_event_class *cls)
 {
-    const struct sxt_term *term = expr->terms[cls->index];
+    const struct sxt_term *term = term_of(expr, cls);
     return term->kind == SXT_TERM_FIELD ? term->accessor : NULL;
 }
 
 static const struct sxt_term *term_in(const struct sxt_expr *expr, const struct sxt_event_class *cls,
                                       const struct sxt_expr_env *env)
 {
-    const struct sxt_term *term = expr->terms[cls->index];
+    const struct sxt_term *term = term_of(expr, cls);
     if (term->kind != SXT_TERM_THREAD || env->thread)
         return term;
     struct sxt_witness *witness = env->context_only ? NULL : expr->witness;

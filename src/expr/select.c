@@ -19,6 +19,8 @@ static bool select_matching(const struct sxt_set *set, const char *pattern, bool
     bool any = false;
     for (size_t i = 0; i < set->class_count; i++) {
         const char *name = set->classes[i]->name;
+        if (!classes[i - set->classes[i]->original_gap] && set->classes[i]->original_gap)
+            continue;
         if (matches(pattern, short_names ? without_provider(name) : name))
             any = classes[i] = true;
     }
@@ -31,7 +33,7 @@ static bool is_ambiguous(const struct sxt_set *set, const char *pattern)
     struct sxt_str first = {0};
     for (size_t i = 0; i < set->class_count; i++) {
         const char *name = set->classes[i]->name, *rest = without_provider(name);
-        if (!matches(pattern, rest))
+        if (set->classes[i]->original_gap || !matches(pattern, rest))
             continue;
         struct sxt_str provider = {name, (size_t)(rest - name)};
         if (first.data && !sxt_str_equal(first, provider))
@@ -54,8 +56,10 @@ struct sxt_error *sxt_select_classes(const struct sxt_set *set, const char *patt
 
     bool ambiguous = is_ambiguous(set, pattern);
     struct sxt_suggestions nearest = {.typed = pattern};
-    for (size_t i = 0; i < set->class_count; i++)
-        sxt_suggestions_offer(&nearest, set->classes[i]->name);
+    for (size_t i = 0; i < set->class_count; i++) {
+        if (!set->classes[i]->original_gap)
+            sxt_suggestions_offer(&nearest, set->classes[i]->name);
+    }
     SXT_AUTO(sxt_text) struct sxt_text typed = {0};
     sxt_printable(&typed, sxt_str(pattern));
     struct sxt_error *err = sxt_fail(

@@ -49,9 +49,11 @@ struct sxt_term {
 };
 
 // `host` is the name of the class's host. What *ret points at is in `arena`, the syntax tree or the class.
+// Sets *local, unless that is NULL, if the term holds the host's name or a value from the trace's
+// environment.
 SXT_MUST_USE struct sxt_error *sxt_term_compile(struct sxt_arena *arena, const struct sxt_syntax *syntax,
                                                 const struct sxt_event_class *cls, const char *host,
-                                                struct sxt_term *ret);
+                                                bool *local, struct sxt_term *ret);
 
 // False only if no event can give the term this truth.
 bool sxt_term_may_be(const struct sxt_term *term, enum sxt_truth truth);

@@ -5,7 +5,7 @@
 #include "base/value.h"
 #include "graph/graph.h"
 
-enum { SXT_MAX_OBJECTS = 1 << 21, SXT_MAX_LABEL_BYTES = 64 << 20 };
+enum { SXT_MAX_OBJECTS = 1 << 20, SXT_MAX_LABEL_BYTES = 64 << 20 };
 
 struct sxt_graph_writer;
 

@@ -144,7 +144,8 @@ static struct sxt_error *inherit(struct sxt_descriptors *all, const struct sxt_k
 static struct sxt_error *arguments_of(struct sxt_descriptors *all, const struct sxt_event *event,
                                       const struct sxt_file_arguments **ret)
 {
-    const struct sxt_file_arguments **arguments = &all->arguments[event->cls->index];
+    const struct sxt_file_arguments **arguments =
+        &all->arguments[sxt_kernel_place(&all->machine->layout, event->cls)];
     if (!*arguments)
         SXT_TRY(sxt_file_arguments_create(&all->arena, event->cls, arguments));
     *ret = *arguments;
@@ -386,8 +387,8 @@ struct sxt_error *sxt_descriptors_create(const struct sxt_machine *machine, stru
     if (!descriptors)
         return sxt_no_memory();
     descriptors->machine = machine;
-    descriptors->arguments =
-        SXT_NEW_ARRAY(&descriptors->arena, const struct sxt_file_arguments *, machine->set->class_count + 1);
+    descriptors->arguments = SXT_NEW_ARRAY(&descriptors->arena, const struct sxt_file_arguments *,
+                                           (size_t)machine->layout.count + 1);
     if (!descriptors->arguments)
         return sxt_no_memory();
     *ret = SXT_TAKE(descriptors);

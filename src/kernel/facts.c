@@ -61,6 +61,12 @@ static struct sxt_thread *take_slot(struct sxt_replay *replay)
 {
     if (replay->free_slots.count)
         return replay->slots.items[replay->free_slots.items[--replay->free_slots.count]];
+    if (replay->slots.count > SXT_MAX_LIVING_THREADS) {
+        sxt_replay_ok(replay, sxt_error_hint(sxt_fail(SXT_E_LIMIT, "%s has more than 500,000 threads at once",
+                                                      replay->machine.host->name),
+                                             SXT_SHORTER_TRACE));
+        return NULL;
+    }
     struct sxt_thread *thread = SXT_NEW(&replay->arena, struct sxt_thread);
     if (!thread || !sxt_replay_ok(replay, SXT_PUSH(&replay->slots, thread))) {
         sxt_replay_ok(replay, sxt_no_memory());
@@ -103,7 +109,7 @@ struct sxt_thread *sxt_replay_thread(struct sxt_replay *replay, int64_t tid)
     if (SXT_LIKELY(slot != SXT_NONE))
         return replay->slots.items[slot];
     // It may have been there all along, unless its id was another's before.
-    bool reused = sxt_map_get(&replay->dead_tids, (uint64_t)tid) != SXT_NONE;
+    bool reused = sxt_has_died(replay, tid);
     return give_birth(replay, tid, reused ? replay->now : replay->machine.span.begin);
 }
 
@@ -156,12 +162,28 @@ void sxt_set_syscall(struct sxt_replay *replay, struct sxt_thread *thread, uint3
     tell_thread(replay, thread, SXT_FACT_SYSCALL, time);
 }
 
+bool sxt_has_died(const struct sxt_replay *replay, int64_t tid)
+{
+    uint32_t word = sxt_map_get(&replay->dead_words, (uint64_t)tid / 64);
+    return word != SXT_NONE && replay->dead_bits.items[word] >> (uint64_t)tid % 64 & 1;
+}
+
+static struct sxt_error *note_death(struct sxt_replay *replay, uint64_t tid)
+{
+    if (sxt_map_get(&replay->dead_words, tid / 64) == SXT_NONE) {
+        SXT_TRY(SXT_PUSH(&replay->dead_bits, 0));
+        SXT_TRY(sxt_map_put(&replay->dead_words, tid / 64, (uint32_t)replay->dead_bits.count - 1));
+    }
+    replay->dead_bits.items[sxt_map_get(&replay->dead_words, tid / 64)] |= UINT64_C(1) << tid % 64;
+    return NULL;
+}
+
 static void bury(struct sxt_replay *replay, struct sxt_thread *thread, sxt_ns time)
 {
     if (thread->cpu != SXT_NO_CPU)
         sxt_set_current(replay, replay->machine.cpus.items[thread->cpu], NULL, time);
     sxt_map_remove(&replay->slot_of_tid, (uint64_t)thread->tid);
-    sxt_replay_ok(replay, sxt_map_put(&replay->dead_tids, (uint64_t)thread->tid, 0));
+    sxt_replay_ok(replay, note_death(replay, (uint64_t)thread->tid));
     sxt_replay_ok(replay, SXT_PUSH(&replay->free_slots, thread->slot));
 }
 

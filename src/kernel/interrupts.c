@@ -5,7 +5,7 @@
 
 static uint32_t class_name(struct sxt_replay *replay, const struct sxt_kernel_event *event)
 {
-    uint32_t *known = &replay->class_names[event->event->cls->index];
+    uint32_t *known = &replay->class_names[sxt_kernel_place(&replay->machine.layout, event->event->cls)];
     if (SXT_UNLIKELY(!*known))
         *known = 1 + sxt_replay_name(replay, sxt_str(event->cls->name ? event->cls->name : "timer"));
     return *known - 1;

@@ -106,20 +106,20 @@ static enum sxt_kernel_kind kind_of(const char *name, struct sxt_str *star)
 typedef struct sxt_error *class_visitor(void *context, const struct sxt_event_class *cls,
                                         enum sxt_kernel_kind kind, struct sxt_str star);
 
-static struct sxt_error *visit_classes(const struct sxt_set *set, const struct sxt_host *host,
-                                       class_visitor *visit, void *context)
+static bool covers(const struct sxt_host *host, const struct sxt_trace *trace)
 {
-    for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
-        if ((host && trace->host != host) || !sxt_trace_is_kernel(trace))
-            continue;
-        for (size_t s = 0; s < trace->cls->stream_count; s++) {
-            const struct sxt_stream_class *stream = &trace->cls->streams[s];
-            for (size_t i = 0; stream->clock && i < stream->event_count; i++) {
-                struct sxt_str star = {0};
-                enum sxt_kernel_kind kind = kind_of(stream->events[i].name, &star);
-                if (kind != SXT_KERNEL_OTHER)
-                    SXT_TRY(visit(context, &stream->events[i], kind, star));
-            }
+    return (!host || trace->host == host) && sxt_trace_is_kernel(trace);
+}
+
+static struct sxt_error *visit_classes(const struct sxt_trace *trace, class_visitor *visit, void *context)
+{
+    for (size_t s = 0; s < trace->cls->stream_count; s++) {
+        const struct sxt_stream_class *stream = &trace->cls->streams[s];
+        for (size_t i = 0; stream->clock && i < stream->event_count; i++) {
+            struct sxt_str star = {0};
+            enum sxt_kernel_kind kind = kind_of(stream->events[i].name, &star);
+            if (kind != SXT_KERNEL_OTHER)
+                SXT_TRY(visit(context, &stream->events[i], kind, star));
         }
     }
     return NULL;
@@ -137,7 +137,17 @@ static struct sxt_error *add_kind(void *kinds, const struct sxt_event_class *cls
 uint64_t sxt_kernel_kinds(const struct sxt_set *set, const struct sxt_host *host)
 {
     uint64_t kinds = 0;
-    sxt_error_destroy(visit_classes(set, host, add_kind, &kinds));
+    for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
+        if (!covers(host, trace))
+            continue;
+        // Finding them takes a look at every name, so they are noted once for a family of traces.
+        struct sxt_trace_class *original = trace->cls->lender ? trace->cls->lender : trace->cls;
+        uint64_t own = original->kernel_kinds;
+        if (!own)
+            sxt_error_destroy(visit_classes(trace, add_kind, &own));
+        original->kernel_kinds = own;
+        kinds |= own;
+    }
     return kinds;
 }
 
@@ -206,7 +216,7 @@ static struct sxt_error *add_class(void *context, const struct sxt_event_class *
         star.length = 0;
     if (star.length && !(meaning->name = sxt_arena_copy(&layout->arena, star.data, star.length)))
         return sxt_no_memory();
-    layout->classes[cls->index] = meaning;
+    layout->classes[sxt_kernel_place(layout, cls)] = meaning;
     layout->kinds |= UINT64_C(1) << kind;
     return find_fields(&layout->arena, cls, meaning);
 }
@@ -220,15 +230,49 @@ struct sxt_error *sxt_kernel_layout_init(struct sxt_kernel_layout *layout, const
 struct sxt_error *sxt_kernel_layout_init_some(struct sxt_kernel_layout *layout, const struct sxt_set *set,
                                               const struct sxt_host *host, uint64_t kinds)
 {
-    *layout =
-        (struct sxt_kernel_layout){.wanted = kinds, .classes = calloc(set->class_count + 1, sizeof(void *))};
-    return layout->classes ? visit_classes(set, host, add_class, layout) : sxt_no_memory();
+    uint32_t first = UINT32_MAX, end = 0;
+    for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
+        for (size_t i = 0; covers(host, trace) && i < trace->cls->stream_count; i++) {
+            const struct sxt_stream_class *stream = &trace->cls->streams[i];
+            if (stream->event_count) {
+                first = SXT_MIN(first, stream->events->index);
+                end = stream->events->index + (uint32_t)stream->event_count;
+            }
+        }
+    }
+    *layout = (struct sxt_kernel_layout){host, first, end ? end - first : 0, .wanted = kinds};
+    layout->classes = calloc((size_t)layout->count + 1, sizeof(void *));
+    if (!layout->classes)
+        return sxt_no_memory();
+    for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++)
+        SXT_TRY(covers(host, trace) ? visit_classes(trace, add_class, layout) : NULL);
+    return NULL;
 }
 
 void sxt_kernel_layout_deinit(struct sxt_kernel_layout *layout)
 {
     free(layout->classes);
     sxt_arena_deinit(&layout->arena);
+}
+
+struct sxt_error *sxt_kernel_choice_init(struct sxt_kernel_choice *choice, const struct sxt_set *set,
+                                         const struct sxt_kernel_layout *layout, uint64_t kinds)
+{
+    choice->classes = calloc(set->class_count + 1, sizeof(bool));
+    choice->streams = calloc(set->stream_count + 1, sizeof(bool));
+    if (!choice->classes || !choice->streams)
+        return sxt_no_memory();
+    for (uint32_t i = 0; i < layout->count; i++)
+        choice->classes[layout->first + i] = layout->classes[i] && (kinds >> layout->classes[i]->kind & 1);
+    for (size_t i = 0; i < set->stream_count; i++)
+        choice->streams[i] = covers(layout->host, set->streams[i].trace);
+    return NULL;
+}
+
+void sxt_kernel_choice_deinit(struct sxt_kernel_choice *choice)
+{
+    free(choice->classes);
+    free(choice->streams);
 }
 
 struct sxt_str sxt_kernel_text(const struct sxt_kernel_class *cls, const struct sxt_event *event,

@@ -84,9 +84,11 @@ struct sxt_kernel_class {
     const struct sxt_accessor *fields[SXT_K_FIELD_COUNT]; // NULL for those that it lacks.
 };
 
-// Of one host's kernel traces.
+// Of one host's kernel traces, or with no host of all. Its size follows those traces, not the whole set.
 struct sxt_kernel_layout {
-    const struct sxt_kernel_class **classes; // By index; NULL for all that are SXT_KERNEL_OTHER.
+    const struct sxt_host *host;
+    uint32_t first, count;                   // The class indexes that it covers.
+    const struct sxt_kernel_class **classes; // By place; NULL for all that are SXT_KERNEL_OTHER.
     uint64_t wanted, kinds;                  // `kinds` are those of the wanted that the metadata declares.
     struct sxt_arena arena;
 };
@@ -99,6 +101,32 @@ SXT_MUST_USE struct sxt_error *sxt_kernel_layout_init_some(struct sxt_kernel_lay
                                                            const struct sxt_host *host, uint64_t kinds);
 void sxt_kernel_layout_deinit(struct sxt_kernel_layout *layout);
 SXT_DEFINE_AUTO_VALUE(sxt_kernel_layout)
+
+// Below `count` for each class that has a meaning.
+static inline uint32_t sxt_kernel_place(const struct sxt_kernel_layout *layout,
+                                        const struct sxt_event_class *cls)
+{
+    return cls->index - layout->first;
+}
+
+// NULL for SXT_KERNEL_OTHER, and for the classes of other traces.
+static inline const struct sxt_kernel_class *sxt_kernel_meaning(const struct sxt_kernel_layout *layout,
+                                                                const struct sxt_event_class *cls)
+{
+    uint32_t place = sxt_kernel_place(layout, cls);
+    return place < layout->count ? layout->classes[place] : NULL;
+}
+
+// The arrays of a selection: the classes of some kinds, and the streams of the layout's traces.
+struct sxt_kernel_choice {
+    bool *classes, *streams;
+};
+
+SXT_MUST_USE struct sxt_error *sxt_kernel_choice_init(struct sxt_kernel_choice *choice,
+                                                      const struct sxt_set *set,
+                                                      const struct sxt_kernel_layout *layout, uint64_t kinds);
+void sxt_kernel_choice_deinit(struct sxt_kernel_choice *choice);
+SXT_DEFINE_AUTO_VALUE(sxt_kernel_choice)
 
 // The kinds that a host's kernel traces declare, from names alone. With no host, those of any.
 uint64_t sxt_kernel_kinds(const struct sxt_set *set, const struct sxt_host *host);

@@ -17,7 +17,7 @@ struct sxt_error *sxt_machine_create(const struct sxt_set *set, const struct sxt
 {
     struct sxt_replay *replay = calloc(1, sizeof(*replay));
     SXT_AUTO(sxt_machine) struct sxt_machine *machine = replay ? &replay->machine : NULL;
-    if (!replay || !(replay->class_names = calloc(set->class_count + 1, sizeof(*replay->class_names))))
+    if (!replay)
         return sxt_no_memory();
     machine->set = set;
     machine->host = host;
@@ -32,6 +32,8 @@ struct sxt_error *sxt_machine_create(const struct sxt_set *set, const struct sxt
     };
     SXT_TRY(SXT_PUSH(&replay->slots, &replay->idle));
     SXT_TRY(sxt_kernel_layout_init(&machine->layout, set, host));
+    if (!(replay->class_names = calloc((size_t)machine->layout.count + 1, sizeof(*replay->class_names))))
+        return sxt_no_memory();
     *ret = SXT_TAKE(machine);
     return NULL;
 }
@@ -46,7 +48,8 @@ void sxt_machine_destroy(struct sxt_machine *machine)
     free(machine->cpus.items);
     sxt_error_destroy(replay->error);
     sxt_map_deinit(&replay->slot_of_tid);
-    sxt_map_deinit(&replay->dead_tids);
+    sxt_map_deinit(&replay->dead_words);
+    free(replay->dead_bits.items);
     free(replay->slots.items);
     free(replay->free_slots.items);
     free(replay->known.items);
@@ -67,7 +70,7 @@ const struct sxt_thread *sxt_machine_thread(const struct sxt_machine *machine, i
 static void use_context(struct sxt_replay *replay, struct sxt_kernel_event *event)
 {
     int64_t tid = sxt_kernel_integer(event->cls, event->event, SXT_K_CONTEXT_TID);
-    if (!event->current && sxt_map_get(&replay->dead_tids, (uint64_t)tid) == SXT_NONE)
+    if (!event->current && !sxt_has_died(replay, tid))
         event->current = sxt_replay_thread(replay, tid);
     else if (!event->current)
         event->current = (struct sxt_thread *)sxt_machine_thread(&replay->machine, tid);
@@ -83,7 +86,8 @@ static void replay_event(struct sxt_replay *replay, const struct sxt_event *raw,
     struct sxt_cpu *cpu = id < machine->cpus.count ? machine->cpus.items[id] : NULL;
     if (SXT_UNLIKELY(!cpu) && !(cpu = sxt_replay_cpu(replay, (int32_t)id, false)))
         return;
-    const struct sxt_kernel_class *cls = machine->layout.classes[raw->cls->index];
+    const struct sxt_kernel_class *cls =
+        machine->layout.classes[sxt_kernel_place(&machine->layout, raw->cls)];
     struct sxt_kernel_event event = {raw, cls, replay->now, cpu, cpu->thread, .name = SXT_NONE};
     if (SXT_UNLIKELY(cls->fields[SXT_K_CONTEXT_TID]))
         use_context(replay, &event);
@@ -112,7 +116,7 @@ static void replay_event(struct sxt_replay *replay, const struct sxt_event *raw,
 struct run {
     struct sxt_sight sight;
     size_t next_change;
-    bool *classes;
+    struct sxt_kernel_choice choice;
     struct sxt_cursor *cursor;
 };
 
@@ -120,7 +124,7 @@ static void run_cleanup(struct run *run)
 {
     sxt_cursor_destroy(run->cursor);
     sxt_sight_deinit(&run->sight);
-    free(run->classes);
+    sxt_kernel_choice_deinit(&run->choice);
 }
 
 // Applies the changes of sight up to `time`, and gives the time of the next.
@@ -147,11 +151,9 @@ static struct sxt_error *start(struct sxt_replay *replay, struct run *run, uint6
     replay->now = machine->span.begin;
     for (size_t i = 0; i < run->sight.changes.count; i++)
         sxt_replay_cpu(replay, run->sight.changes.items[i].cpu, true);
-    if (!(run->classes = calloc(set->class_count + 1, sizeof(*run->classes))))
-        return sxt_no_memory();
-    for (size_t i = 0; i < set->class_count; i++)
-        run->classes[i] = machine->layout.classes[i] && (kinds >> machine->layout.classes[i]->kind & 1);
-    struct sxt_selection selection = {SXT_ALL_TIME, run->classes, run->sight.streams, .own_clock = true};
+    SXT_TRY(sxt_kernel_choice_init(&run->choice, set, &machine->layout, kinds));
+    struct sxt_selection selection = {SXT_ALL_TIME, run->choice.classes, run->sight.streams,
+                                      .own_clock = true};
     return sxt_cursor_create(set, &selection, &run->cursor);
 }
 

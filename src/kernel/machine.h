@@ -48,7 +48,10 @@ struct sxt_frame {
     bool outlived_switch;
 };
 
-enum { SXT_MAX_CPUS = 1 << 14, SXT_MAX_FRAMES = 8 };
+enum { SXT_MAX_CPUS = 1 << 14, SXT_MAX_FRAMES = 8, SXT_MAX_LIVING_THREADS = 500000 };
+
+// The hint for a trace that passes a limit on threads.
+#define SXT_SHORTER_TRACE "cut out a part with: sextant convert --begin TIME --end TIME -o PART TRACE"
 
 struct sxt_cpu {
     int32_t id;

@@ -38,7 +38,7 @@ struct node {
 
 struct sxt_net_reader {
     const struct sxt_kernel_layout *layout;
-    struct node *payloads; // By class index.
+    struct node *payloads; // By place in the layout.
     struct sxt_arena arena;
 };
 
@@ -75,12 +75,13 @@ struct sxt_error *sxt_net_reader_create(const struct sxt_set *set, const struct 
                                         struct sxt_net_reader **ret)
 {
     SXT_AUTO(sxt_net_reader) struct sxt_net_reader *reader = calloc(1, sizeof(*reader));
-    if (!reader || !(reader->payloads = calloc(set->class_count + 1, sizeof(*reader->payloads))))
+    if (!reader || !(reader->payloads = calloc((size_t)layout->count + 1, sizeof(*reader->payloads))))
         return sxt_no_memory();
     reader->layout = layout;
-    for (size_t i = 0; i < set->class_count; i++) {
-        if (layout->classes[i] && (SXT_NET_KINDS >> layout->classes[i]->kind & 1) && set->classes[i]->payload)
-            SXT_TRY(mirror(&reader->arena, set->classes[i]->payload, 0, &reader->payloads[i]));
+    for (size_t i = 0; i < layout->count; i++) {
+        const struct sxt_field_class *payload = set->classes[layout->first + i]->payload;
+        if (layout->classes[i] && (SXT_NET_KINDS >> layout->classes[i]->kind & 1) && payload)
+            SXT_TRY(mirror(&reader->arena, payload, 0, &reader->payloads[i]));
     }
     *ret = SXT_TAKE(reader);
     return NULL;
@@ -153,7 +154,7 @@ bool sxt_net_read(const struct sxt_net_reader *reader, const struct sxt_event *e
                   struct sxt_net_header *ret)
 {
     enum { FRAGMENT_OFFSET = 0x1fff, UDP_HEADER = 8 };
-    const struct node *payload = &reader->payloads[event->cls->index];
+    const struct node *payload = &reader->payloads[sxt_kernel_place(reader->layout, event->cls)];
     if (!payload->leads_to_item)
         return false;
     *ret = (struct sxt_net_header){0};
@@ -166,7 +167,8 @@ bool sxt_net_read(const struct sxt_net_reader *reader, const struct sxt_event *e
     bool tcp = items.seen & 1U << SEQUENCE;
     if ((!tcp && !(items.seen & 1U << UDP_BYTES)) || (values[FRAGMENT] & FRAGMENT_OFFSET))
         return false;
-    struct sxt_str interface = sxt_kernel_text(reader->layout->classes[event->cls->index], event, SXT_K_NAME);
+    struct sxt_str interface =
+        sxt_kernel_text(sxt_kernel_meaning(reader->layout, event->cls), event, SXT_K_NAME);
     ret->flow.source_port = (uint16_t)values[SOURCE_PORT];
     ret->flow.destination_port = (uint16_t)values[DESTINATION_PORT];
     ret->flow.protocol = tcp ? SXT_TCP : SXT_UDP;

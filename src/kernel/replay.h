@@ -13,12 +13,14 @@ struct sxt_replay {
     sxt_ns now;
 
     struct sxt_thread idle;
-    struct sxt_map slot_of_tid, dead_tids;
+    struct sxt_map slot_of_tid;
+    struct sxt_map dead_words;     // From a tid / 64 to a word of `dead_bits`.
+    SXT_ARRAY(uint64_t) dead_bits; // Set for each tid that a thread has died with.
     SXT_ARRAY(struct sxt_thread *) slots;
     SXT_ARRAY(uint32_t) free_slots;
     SXT_ARRAY(struct sxt_thread *) known; // Those `listed`: blindness has something to take from them.
     uint64_t serials;
-    uint32_t *class_names; // By class index: 1 + the number of its name, once that is known.
+    uint32_t *class_names; // By place in the layout: 1 + the number of its name, once that is known.
     struct sxt_arena arena;
 };
 
@@ -32,6 +34,7 @@ void sxt_replay_anomaly(struct sxt_replay *replay, enum sxt_anomaly anomaly, sxt
 // These give NULL for what is no id, and after an error. A thread is made if it is new; one that is forked
 // always is.
 struct sxt_thread *sxt_replay_thread(struct sxt_replay *replay, int64_t tid);
+bool sxt_has_died(const struct sxt_replay *replay, int64_t tid);
 struct sxt_thread *sxt_replay_fork(struct sxt_replay *replay, int64_t tid, sxt_ns time);
 struct sxt_cpu *sxt_replay_cpu(struct sxt_replay *replay, int32_t id, bool blind);
 

@@ -222,8 +222,7 @@ void sxt_scheduler_prepare(struct sxt_replay *replay, struct sxt_kernel_event *e
         break;
     case SXT_KERNEL_DUMP_THREAD:
         // It lists zombies too, which have left already.
-        if (sxt_machine_thread(&replay->machine, tid) ||
-            sxt_map_get(&replay->dead_tids, (uint64_t)tid) == SXT_NONE)
+        if (sxt_machine_thread(&replay->machine, tid) || !sxt_has_died(replay, tid))
             event->target = sxt_replay_thread(replay, tid);
         break;
     default:

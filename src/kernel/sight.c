@@ -88,8 +88,8 @@ struct survey {
 static bool has_class(const struct survey *survey, const struct sxt_stream *stream, bool only_switches)
 {
     for (size_t i = 0; i < stream->cls->event_count; i++) {
-        uint32_t index = stream->cls->events[i].index;
-        if (only_switches ? survey->switches[index] : survey->layout->classes[index] != NULL)
+        const struct sxt_event_class *cls = &stream->cls->events[i];
+        if (only_switches ? survey->switches[cls->index] : sxt_kernel_meaning(survey->layout, cls) != NULL)
             return true;
     }
     return false;
@@ -156,7 +156,7 @@ static struct sxt_error *look_ahead(const struct survey *survey, const struct sx
             if (sighting < end && sighting->time <= event->time &&
                 sighting->cpu == sxt_cpu_or_first(sxt_event_cpu(event))) {
                 sighting->tid =
-                    sxt_kernel_integer(survey->layout->classes[event->cls->index], event, SXT_K_TID);
+                    sxt_kernel_integer(sxt_kernel_meaning(survey->layout, event->cls), event, SXT_K_TID);
                 sighting += 2;
             }
         }
@@ -244,13 +244,14 @@ struct sxt_error *sxt_sight_init(struct sxt_sight *sight, const struct sxt_set *
 {
     *sight =
         (struct sxt_sight){.streams = calloc(set->stream_count + 1, sizeof(bool)), .span = SXT_EMPTY_SPAN};
-    SXT_AUTO_FREE bool *switches = calloc(2 * set->class_count + 1, sizeof(bool));
-    if (!sight->streams || !switches)
+    if (!sight->streams)
         return sxt_no_memory();
-    for (size_t i = 0; i < set->class_count; i++)
-        switches[i] = layout->classes[i] && layout->classes[i]->kind == SXT_KERNEL_SWITCH;
+    SXT_AUTO(sxt_kernel_choice) struct sxt_kernel_choice switches = {0};
+    SXT_AUTO(sxt_kernel_choice) struct sxt_kernel_choice none = {0};
+    SXT_TRY(sxt_kernel_choice_init(&switches, set, layout, SXT_KIND(SWITCH)));
+    SXT_TRY(sxt_kernel_choice_init(&none, set, layout, 0));
 
-    struct survey survey = {sight, set, layout, switches, switches + set->class_count};
+    struct survey survey = {sight, set, layout, switches.classes, none.classes};
     SXT_AUTO_FREE struct spans covered = {0};
     SXT_TRY(survey_unless_covered(&survey, host->kernel, &covered));
     for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {

@@ -126,6 +126,8 @@ static struct sxt_error *propose_all(struct search *search)
     SXT_AUTO_ARRAY(const char *) distinct = {0};
     for (size_t i = 0; i < set->class_count; i++) {
         uint32_t number;
+        if (set->classes[i]->original_gap)
+            continue;
         SXT_TRY(sxt_intern(&search->names, sxt_str(set->classes[i]->name), &number));
         if (number == distinct.count)
             SXT_TRY(SXT_PUSH(&distinct, set->classes[i]->name));

@@ -18,7 +18,8 @@ static struct sxt_error *init_side(struct sxt_matcher *matcher, struct sxt_match
     SXT_TRY(sxt_select_classes(set, pattern, side->classes));
     for (size_t i = 0; i < set->class_count; i++) {
         const struct sxt_event_class *cls = set->classes[i];
-        side->classes[i] = side->classes[i] && cls->stream->clock;
+        if (side->classes[i] && !cls->stream->clock)
+            side->classes[i] = false;
         if (!side->classes[i])
             continue;
         side->first = side->first ? side->first : cls;

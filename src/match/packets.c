@@ -83,7 +83,7 @@ static struct sxt_error *add_events(void *context, unsigned worker, const struct
     for (const struct sxt_event *event = events; event < events + count && !err; event++) {
         struct record record = {
             .end = {event->time, event->packet->host, sxt_event_cpu(event)},
-            .is_receive = packets->layout->classes[event->cls->index]->kind == SXT_KERNEL_NET_RECEIVE,
+            .is_receive = sxt_kernel_meaning(packets->layout, event->cls)->kind == SXT_KERNEL_NET_RECEIVE,
         };
         if (!sxt_net_read(packets->reader, event, &record.header))
             continue;
@@ -103,15 +103,13 @@ static struct sxt_error *read_host(struct sxt_packets *packets, const struct sxt
     SXT_AUTO(sxt_net_reader) struct sxt_net_reader *reader = NULL;
     SXT_TRY(sxt_kernel_layout_init_some(&layout, set, host, SXT_NET_KINDS));
     SXT_TRY(sxt_net_reader_create(set, &layout, &reader));
-    SXT_AUTO_FREE bool *classes = calloc(set->class_count + 1, sizeof(*classes));
-    if (!classes)
-        return sxt_no_memory();
-    for (size_t i = 0; i < set->class_count; i++)
-        classes[i] = layout.classes[i];
+    SXT_AUTO(sxt_kernel_choice) struct sxt_kernel_choice choice = {0};
+    SXT_TRY(sxt_kernel_choice_init(&choice, set, &layout, SXT_NET_KINDS));
     packets->layout = &layout;
     packets->reader = reader;
-    struct sxt_error *err =
-        sxt_scan(set, &(struct sxt_selection){SXT_ALL_TIME, classes, .own_clock = true}, add_events, packets);
+    struct sxt_error *err = sxt_scan(
+        set, &(struct sxt_selection){SXT_ALL_TIME, choice.classes, choice.streams, .own_clock = true},
+        add_events, packets);
     packets->layout = NULL;
     return err;
 }

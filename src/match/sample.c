@@ -123,7 +123,12 @@ static uint64_t hash_values(struct sxt_sample *sample, struct sxt_expr *const *e
 {
     sample->packed.length = 0;
     for (size_t i = 0; i < count; i++) {
+        // A context's thread tells threads apart well enough, and needs no history of the kernel trace.
+        env->context_only = true;
         struct sxt_value value = sxt_expr_eval(exprs[i], event, env);
+        env->context_only = false;
+        if (value.kind == SXT_NULL)
+            value = sxt_expr_eval(exprs[i], event, env);
         if (value.kind == SXT_NULL)
             return ABSENT;
         sxt_pack_value(&sample->packed, value);

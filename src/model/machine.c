@@ -37,9 +37,9 @@ static struct sxt_error *compile(struct sxt_arena *arena, const struct sxt_bindi
         if (arena->size > MAX_PROGRAM_BYTES)
             return sxt_fail(SXT_E_LIMIT, "the model has too many statements for the events that they match");
         if (statement->target)
-            SXT_TRY(sxt_term_compile(arena, statement->target, binding->cls, host, &made.target));
+            SXT_TRY(sxt_term_compile(arena, statement->target, binding->cls, host, NULL, &made.target));
         if (statement->value)
-            SXT_TRY(sxt_term_compile(arena, statement->value, binding->cls, host, &made.value));
+            SXT_TRY(sxt_term_compile(arena, statement->value, binding->cls, host, NULL, &made.value));
         if (made.verb != SXT_VERB_IF) {
             if (!suits_class(&made, statement))
                 continue;

@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 #include "ctf/index.h"
-#include "ctf/metadata.h"
+#include "ctf/shelf.h"
 #include "trace/pool.h"
 #include "trace/share.h"
 
@@ -22,6 +22,7 @@ struct loader {
     struct sxt_set *set;
     struct candidate *candidates;
     size_t count;
+    struct sxt_shelf *shelf; // NULL when there are too few traces to gain by it.
 };
 
 static void loader_cleanup(struct loader *loader)
@@ -35,6 +36,7 @@ static void loader_cleanup(struct loader *loader)
         sxt_error_destroy(c->error);
     }
     free(loader->candidates);
+    sxt_shelf_destroy(loader->shelf);
 }
 
 static struct sxt_error *add_files(struct candidate *candidate, const struct sxt_folder *folder)
@@ -47,16 +49,16 @@ static struct sxt_error *add_files(struct candidate *candidate, const struct sxt
     return NULL;
 }
 
-static struct sxt_error *parse_metadata(const struct sxt_set *set, const struct sxt_folder *folder,
+static struct sxt_error *parse_metadata(const struct loader *loader, const struct sxt_folder *folder,
                                         struct sxt_trace_class **ret)
 {
-    struct sxt_monitor relay = sxt_monitor_with_shown_paths(set);
-    if (set->team)
-        return sxt_parse_pooled_metadata(folder, &relay, ret);
+    struct sxt_monitor relay = sxt_monitor_with_shown_paths(loader->set);
+    if (loader->set->team)
+        return sxt_parse_pooled_metadata(loader->shelf, folder, &relay, ret);
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     SXT_TRY(sxt_metadata_read(folder->metadata, &relay, &text));
-    return sxt_metadata_parse(folder->metadata, (struct sxt_str){sxt_text_string(&text), text.length}, &relay,
-                              ret);
+    return sxt_shelf_parse(loader->shelf, folder->metadata,
+                           (struct sxt_str){sxt_text_string(&text), text.length}, &relay, ret);
 }
 
 static struct sxt_error *load_metadata(void *context, unsigned worker, size_t task)
@@ -65,7 +67,7 @@ static struct sxt_error *load_metadata(void *context, unsigned worker, size_t ta
     struct loader *loader = context;
     struct candidate *candidate = &loader->candidates[task];
     candidate->metadata = candidate->folder->metadata;
-    candidate->error = parse_metadata(loader->set, candidate->folder, &candidate->cls);
+    candidate->error = parse_metadata(loader, candidate->folder, &candidate->cls);
     SXT_TRY(add_files(candidate, candidate->folder));
     return sxt_progress_add(loader->set->monitor, 1);
 }
@@ -283,11 +285,12 @@ struct sxt_error *sxt_load_traces(struct sxt_set *set, const struct sxt_folder_l
                                   struct sxt_clock_repair repair)
 {
     SXT_AUTO(loader)
-    struct loader loader = {set, calloc(folders->count, sizeof(struct candidate)), folders->count};
+    struct loader loader = {set, calloc(folders->count, sizeof(struct candidate)), folders->count, NULL};
     if (!loader.candidates)
         return sxt_no_memory();
     for (size_t i = 0; i < folders->count; i++)
         loader.candidates[i].folder = &folders->items[i];
+    SXT_TRY(loader.count > 2 ? sxt_shelf_create(&loader.shelf) : NULL);
     sxt_progress_start(set->monitor, "loading metadata", loader.count);
     SXT_TRY(sxt_parallel_for(set->jobs, loader.count, load_metadata, &loader));
     SXT_TRY(report_failures(&loader));

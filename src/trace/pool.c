@@ -182,12 +182,12 @@ struct sxt_error *sxt_pool_traces(struct sxt_set *set, const char *const *paths,
     return adopt(&pool, sxt_parcel_of(store), folders);
 }
 
-struct sxt_error *sxt_parse_pooled_metadata(const struct sxt_folder *folder, struct sxt_monitor *monitor,
-                                            struct sxt_trace_class **ret)
+struct sxt_error *sxt_parse_pooled_metadata(struct sxt_shelf *shelf, const struct sxt_folder *folder,
+                                            struct sxt_monitor *monitor, struct sxt_trace_class **ret)
 {
     struct sxt_str parcel = folder->pooled_metadata;
     SXT_TRY(sxt_parcel_get_error(&parcel));
     const char *path = sxt_parcel_get_string(&parcel);
     struct sxt_str text = sxt_parcel_get_bytes(&parcel);
-    return sxt_metadata_parse(path, (struct sxt_str){text.data, text.length - 1}, monitor, ret);
+    return sxt_shelf_parse(shelf, path, (struct sxt_str){text.data, text.length - 1}, monitor, ret);
 }

@@ -3,6 +3,7 @@
 // of a folder are known only to those that see it.
 #pragma once
 
+#include "ctf/shelf.h"
 #include "trace/find.h"
 
 // As sxt_find_traces, but collective. A path need only exist for one peer. The folders borrow from `store`.
@@ -11,6 +12,7 @@ SXT_MUST_USE struct sxt_error *sxt_pool_traces(struct sxt_set *set, const char *
                                                struct sxt_folder_list *folders);
 
 // Gives what reading and parsing the folder's metadata file would have.
-SXT_MUST_USE struct sxt_error *sxt_parse_pooled_metadata(const struct sxt_folder *folder,
+SXT_MUST_USE struct sxt_error *sxt_parse_pooled_metadata(struct sxt_shelf *shelf,
+                                                         const struct sxt_folder *folder,
                                                          struct sxt_monitor *monitor,
                                                          struct sxt_trace_class **ret);

@@ -9,11 +9,17 @@
 static struct sxt_error *number_classes(struct sxt_set *set)
 {
     SXT_AUTO_ARRAY(const struct sxt_event_class *) classes = {0};
+    SXT_AUTO(sxt_map) struct sxt_map first_of_family = {0};
     for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
+        uint64_t family = (uintptr_t)(trace->cls->lender ? trace->cls->lender : trace->cls);
+        if (sxt_map_get(&first_of_family, family) == SXT_NONE)
+            SXT_TRY(sxt_map_put(&first_of_family, family, (uint32_t)classes.count));
+        uint32_t gap = (uint32_t)classes.count - sxt_map_get(&first_of_family, family);
         for (size_t s = 0; s < trace->cls->stream_count; s++) {
             const struct sxt_stream_class *stream = &trace->cls->streams[s];
             for (size_t i = 0; i < stream->event_count; i++) {
                 stream->events[i].index = (uint32_t)classes.count;
+                stream->events[i].original_gap = gap;
                 SXT_TRY(SXT_PUSH(&classes, &stream->events[i]));
             }
         }

@@ -91,8 +91,9 @@ static struct sxt_error *put_event(struct exporter *job, const struct sxt_event 
     if (!wanted)
         return NULL;
     const struct sxt_kernel_layout *layout = &job->layouts.items[event->packet->host];
-    if (layout->classes && layout->classes[event->cls->index] && sxt_event_cpu(event) != SXT_NO_CPU)
-        return put_scheduling(job, layout->classes[event->cls->index], event);
+    const struct sxt_kernel_class *meaning = sxt_kernel_meaning(layout, event->cls);
+    if (meaning && sxt_event_cpu(event) != SXT_NO_CPU)
+        return put_scheduling(job, meaning, event);
     struct sxt_mark mark;
     SXT_TRY(sxt_tracks_place(&job->tracks, event, &job->env, &mark));
     job->fields.length = 0;

@@ -27,12 +27,14 @@ struct kind {
 
 struct kinds {
     SXT_ARRAY(struct kind) list;
-    struct sxt_interner keys; // The name, a zero byte and the fields.
+    struct sxt_interner keys;   // The name, a zero byte and the fields.
+    struct sxt_map of_original; // From the index of a class, which other hosts may share, to its kind.
 };
 
 static void kinds_deinit(struct kinds *kinds)
 {
     free(kinds->list.items);
+    sxt_map_deinit(&kinds->of_original);
     sxt_interner_deinit(&kinds->keys);
 }
 SXT_DEFINE_AUTO_VALUE(kinds)
@@ -40,6 +42,11 @@ SXT_DEFINE_AUTO_VALUE(kinds)
 static struct sxt_error *add_class(struct kinds *kinds, const struct sxt_event_class *cls, bool of_kernel,
                                    uint64_t count)
 {
+    uint32_t original = cls->index - cls->original_gap, index = sxt_map_get(&kinds->of_original, original);
+    if (index != SXT_NONE) {
+        kinds->list.items[index].count += count;
+        return NULL;
+    }
     SXT_AUTO(sxt_text) struct sxt_text fields = {0};
     SXT_AUTO(sxt_text) struct sxt_text key = {0};
     sxt_text_fields(&fields, cls->specific_context, "$ctx.");
@@ -49,14 +56,13 @@ static struct sxt_error *add_class(struct kinds *kinds, const struct sxt_event_c
     sxt_text_append(&key, fields.data, fields.length);
     if (fields.failed || key.failed)
         return sxt_no_memory();
-    uint32_t index;
     SXT_TRY(sxt_intern(&kinds->keys, (struct sxt_str){key.data, key.length}, &index));
     if (index == kinds->list.count)
         SXT_TRY(
             SXT_PUSH(&kinds->list, (struct kind){cls->name, kinds->keys.strings.items[index].data + name_size,
                                                  0, of_kernel}));
     kinds->list.items[index].count += count;
-    return NULL;
+    return sxt_map_put(&kinds->of_original, original, index);
 }
 
 static struct sxt_error *add_trace(struct kinds *kinds, const struct sxt_trace *trace, const bool *selected,

@@ -14,7 +14,7 @@ struct glance {
 
 static void consider(struct glance *glance, const struct sxt_event *event)
 {
-    const struct sxt_kernel_class *cls = glance->layout->classes[event->cls->index];
+    const struct sxt_kernel_class *cls = sxt_kernel_meaning(glance->layout, event->cls);
     if (!cls || cls->kind != SXT_KERNEL_SWITCH)
         return;
     if (event->time <= glance->time && event->time >= glance->between.begin) {

@@ -19,12 +19,13 @@ struct class_plan {
 };
 
 struct host_state {
-    struct sxt_kernel_layout layout;
-    pthread_mutex_t lock; // Held while a history is opened.
+    struct sxt_kernel_layout layout; // Of its switches only.
+    pthread_mutex_t lock;            // Held while a history is opened.
     _Atomic(const struct sxt_history *) current;
     // A damaged one stays open, as its text may still be in use.
     struct sxt_host_history histories[MOST_HISTORIES];
     size_t opened;
+    _Atomic(struct sxt_error *) limit; // The one that keeps it from having a history; or NULL.
 };
 
 struct sxt_witness_notes {
@@ -38,11 +39,11 @@ struct witness {
     struct sxt_witness base;
     const struct sxt_set *set;
     struct host_state *hosts;
-    atomic_bool planned, failed;
+    _Atomic(const struct class_plan *) *plans; // By class index; NULL until it is made.
+    atomic_bool failed;
     atomic_uint glances;
 
-    pthread_mutex_t lock; // Guards the rest; the plans only until they are made.
-    struct class_plan *plans;
+    pthread_mutex_t lock; // Guards the rest, and the making of plans and layouts.
     struct sxt_arena arena;
     struct sxt_witness_notes *notes;
     struct sxt_error *failure;
@@ -75,10 +76,10 @@ static struct sxt_error *find_context(struct witness *witness, const struct sxt_
 }
 
 static struct sxt_error *plan_class(struct witness *witness, const struct sxt_trace *trace,
-                                    const struct sxt_event_class *cls)
+                                    const struct sxt_event_class *cls, struct class_plan *plan)
 {
-    struct class_plan *plan = &witness->plans[cls->index];
-    const struct sxt_kernel_class *meaning = witness->hosts[trace->host->index].layout.classes[cls->index];
+    const struct sxt_kernel_class *meaning =
+        sxt_kernel_meaning(&witness->hosts[trace->host->index].layout, cls);
     const struct sxt_accessor *pid, *comm;
     SXT_TRY(find_context(witness, cls, "tid", "perf_tid", &plan->tid));
     SXT_TRY(find_context(witness, cls, "vtid", NULL, &plan->vtid));
@@ -86,7 +87,7 @@ static struct sxt_error *plan_class(struct witness *witness, const struct sxt_tr
     SXT_TRY(find_context(witness, cls, "procname", NULL, &comm));
     plan->trace = trace;
     plan->in_program = !sxt_trace_is_kernel(trace);
-    plan->as_switch = meaning && meaning->kind == SXT_KERNEL_SWITCH ? meaning : NULL;
+    plan->as_switch = meaning;
     plan->settled[SXT_TID] = plan->tid;
     plan->settled[SXT_PID] = pid;
     plan->settled[SXT_COMM] = comm;
@@ -95,40 +96,44 @@ static struct sxt_error *plan_class(struct witness *witness, const struct sxt_tr
     return NULL;
 }
 
-static struct sxt_error *plan_trace(struct witness *witness, const struct sxt_trace *trace)
+static const struct sxt_trace *trace_of(const struct sxt_set *set, const struct sxt_event_class *cls)
 {
-    for (size_t s = 0; s < trace->cls->stream_count; s++) {
-        const struct sxt_stream_class *stream = &trace->cls->streams[s];
-        for (size_t i = 0; stream->clock && i < stream->event_count; i++)
-            SXT_TRY(plan_class(witness, trace, &stream->events[i]));
-    }
+    const struct sxt_trace *trace = set->traces;
+    while (trace->cls != cls->stream->trace)
+        trace++;
+    return trace;
+}
+
+static const struct class_plan helpless;
+
+static struct sxt_error *make_plan(struct witness *witness, const struct sxt_event_class *cls,
+                                   const struct class_plan **ret)
+{
+    const struct sxt_trace *trace = trace_of(witness->set, cls);
+    struct sxt_kernel_layout *layout = &witness->hosts[trace->host->index].layout;
+    if (!layout->classes)
+        SXT_TRY(sxt_kernel_layout_init_some(layout, witness->set, trace->host, SXT_KIND(SWITCH)));
+    if (!layout->kinds || !cls->stream->clock)
+        return NULL;
+    struct class_plan *plan = SXT_NEW(&witness->arena, struct class_plan);
+    SXT_TRY(plan ? plan_class(witness, trace, cls, plan) : sxt_no_memory());
+    *ret = plan;
     return NULL;
 }
 
-static struct sxt_error *make_plans(struct witness *witness)
-{
-    const struct sxt_set *set = witness->set;
-    for (size_t i = 0; i < set->host_count; i++) {
-        if (set->hosts[i].kernel)
-            SXT_TRY(sxt_kernel_layout_init(&witness->hosts[i].layout, set, &set->hosts[i]));
-    }
-    for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
-        if (witness->hosts[trace->host->index].layout.kinds & SXT_KIND(SWITCH))
-            SXT_TRY(plan_trace(witness, trace));
-    }
-    return NULL;
-}
-
+// Plans are made on first use: of the classes that many hosts declare, few ever occur.
 static const struct class_plan *plan_of(struct witness *witness, const struct sxt_event_class *cls)
 {
-    if (SXT_UNLIKELY(!witness->planned)) {
-        pthread_mutex_lock(&witness->lock);
-        struct sxt_error *err = witness->planned ? NULL : make_plans(witness);
-        witness->planned = true;
-        pthread_mutex_unlock(&witness->lock);
-        fail(witness, err);
-    }
-    return &witness->plans[cls->index];
+    const struct class_plan *plan = witness->plans[cls->index];
+    if (SXT_LIKELY(plan))
+        return plan;
+    plan = &helpless;
+    pthread_mutex_lock(&witness->lock);
+    struct sxt_error *err = make_plan(witness, cls, &plan);
+    witness->plans[cls->index] = plan;
+    pthread_mutex_unlock(&witness->lock);
+    fail(witness, err);
+    return plan;
 }
 
 static bool corrects(struct sxt_witness *base, const struct sxt_event_class *cls, enum sxt_thread_fact fact)
@@ -142,7 +147,7 @@ static struct sxt_error *renew_history(struct witness *witness, const struct sxt
                                        const struct sxt_history *stale)
 {
     struct host_state *state = &witness->hosts[host->index];
-    if (state->current != stale)
+    if (state->current != stale || state->limit)
         return NULL;
     if (stale)
         sxt_derived_discard(&state->histories[state->opened - 1].file);
@@ -150,7 +155,14 @@ static struct sxt_error *renew_history(struct witness *witness, const struct sxt
         return sxt_derived_give_up(sxt_fail(SXT_E_CORRUPT, "the history of %s cannot be read", host->name));
     struct sxt_host_history *history = &state->histories[state->opened];
     history->host = host;
-    SXT_TRY(sxt_host_history_open(history, witness->set));
+    struct sxt_error *err = sxt_host_history_open(history, witness->set);
+    if (err && err->code == SXT_E_LIMIT) {
+        sxt_say(witness->set->monitor, SXT_WARNING, "%s; threads are taken from the events' contexts alone",
+                err->message);
+        state->limit = err;
+        return NULL;
+    }
+    SXT_TRY(err);
     state->opened++;
     state->current = history->history;
     return NULL;
@@ -165,7 +177,7 @@ static bool renew(struct witness *witness, const struct sxt_host *host, struct s
     pthread_mutex_unlock(&state->lock);
     sxt_roster_deinit(roster);
     roster->history = state->current;
-    return !witness->failed;
+    return roster->history && !witness->failed;
 }
 
 static struct sxt_witness_notes *lend_notes(struct witness *witness)
@@ -236,7 +248,9 @@ static void answer(struct witness *witness, struct sxt_witness_notes **notes, co
     if (witness->failed || (!*notes && !(*notes = lend_notes(witness))))
         return;
     struct sxt_roster *roster = &(*notes)->rosters[question->host->index];
-    for (bool ready = roster->history; ready || renew(witness, question->host, roster); ready = false) {
+    const struct host_state *state = &witness->hosts[question->host->index];
+    for (bool ready = roster->history; ready || (!state->limit && renew(witness, question->host, roster));
+         ready = false) {
         roster->text = &(*notes)->text;
         struct sxt_value found = *value;
         struct sxt_error *err = consult(roster, question, &found);
@@ -247,6 +261,8 @@ static void answer(struct witness *witness, struct sxt_witness_notes **notes, co
         }
         sxt_error_destroy(err);
     }
+    if (state->limit && value->kind == SXT_NULL)
+        fail(witness, sxt_error_hint(sxt_fail(SXT_E_LIMIT, "%s", state->limit->message), SXT_SHORTER_TRACE));
 }
 
 static int64_t read_id(const struct sxt_accessor *accessor, const struct sxt_event *event)
@@ -344,8 +360,10 @@ static void destroy(struct sxt_witness *base)
         for (size_t i = 0; i < state->opened; i++)
             sxt_host_history_close(&state->histories[i]);
         sxt_kernel_layout_deinit(&state->layout);
+        sxt_error_destroy(state->limit);
         pthread_mutex_destroy(&state->lock);
     }
+    free(witness->plans);
     sxt_error_destroy(witness->failure);
     sxt_arena_deinit(&witness->arena);
     pthread_mutex_destroy(&witness->lock);
@@ -360,8 +378,8 @@ struct sxt_error *sxt_witness_attach(struct sxt_set *set)
         return NULL;
     struct witness *witness = SXT_NEW(&set->arena, struct witness);
     struct host_state *hosts = SXT_NEW_ARRAY(&set->arena, struct host_state, set->host_count);
-    struct class_plan *plans = SXT_NEW_ARRAY(&set->arena, struct class_plan, set->class_count + 1);
-    if (!witness || !hosts || !plans)
+    void *plans = witness && hosts ? calloc(set->class_count + 1, sizeof(*witness->plans)) : NULL;
+    if (!plans)
         return sxt_no_memory();
     *witness = (struct witness){
         .base = {corrects, ask, give_back, destroy}, .set = set, .hosts = hosts, .plans = plans};

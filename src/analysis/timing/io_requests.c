@@ -163,26 +163,21 @@ static struct sxt_error *read_disk_names(struct sxt_io_requests *requests)
 {
     const struct sxt_machine *machine = requests->timing->machine;
     const struct sxt_set *set = machine->set;
-    const struct sxt_kernel_class *const *meanings = machine->layout.classes;
-    SXT_AUTO_FREE bool *classes = calloc(set->class_count + set->stream_count, sizeof(*classes));
-    if (!classes)
-        return sxt_no_memory();
-    bool *streams = classes + set->class_count;
-    for (size_t i = 0; i < set->class_count; i++)
-        classes[i] = meanings[i] ? meanings[i]->kind == SXT_KERNEL_DUMP_DISK
-                                 : strcmp(set->classes[i]->name, "lttng_statedump_end") == 0;
-    for (size_t i = 0; i < set->stream_count; i++)
-        streams[i] =
-            set->streams[i].trace->host == machine->host && sxt_trace_is_kernel(set->streams[i].trace);
+    const struct sxt_kernel_layout *layout = &machine->layout;
+    SXT_AUTO(sxt_kernel_choice) struct sxt_kernel_choice choice = {0};
+    SXT_TRY(sxt_kernel_choice_init(&choice, set, layout, SXT_KIND(DUMP_DISK)));
+    for (size_t i = layout->first; i < (size_t)layout->first + layout->count; i++)
+        choice.classes[i] |= strcmp(set->classes[i]->name, "lttng_statedump_end") == 0;
 
     SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
-    struct sxt_selection selection = {.span = SXT_ALL_TIME, .classes = classes, .streams = streams};
+    struct sxt_selection selection = {
+        .span = SXT_ALL_TIME, .classes = choice.classes, .streams = choice.streams};
     SXT_TRY(sxt_cursor_create(set, &selection, &cursor));
     struct sxt_batch batch;
     do {
         SXT_TRY(sxt_cursor_read(cursor, &batch));
         for (size_t i = 0; i < batch.count; i++) {
-            const struct sxt_kernel_class *cls = meanings[batch.events[i]->cls->index];
+            const struct sxt_kernel_class *cls = sxt_kernel_meaning(layout, batch.events[i]->cls);
             if (!cls)
                 return NULL;
             SXT_TRY(name_disk(requests, cls, batch.events[i]));
