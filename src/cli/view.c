@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <malloc.h>
 #include <signal.h>
+#include <sqlite3.h>
 
 #include "analysis/clocks.h"
 #include "analysis/latency/latency.h"
@@ -69,9 +70,9 @@ static struct sxt_error *describe_view(const struct sxt_query *query, const stru
 // Threads come and go with connections. Left alone, glibc would keep a heap for each, and its freed buffers.
 static void keep_the_heap_small(void)
 {
+    sqlite3_hard_heap_limit64(96 << 20); // For all queries together.
 #ifdef M_ARENA_MAX
     mallopt(M_ARENA_MAX, 4);
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
 #endif
 }
 

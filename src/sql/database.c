@@ -30,6 +30,11 @@ struct sxt_error *sxt_sql_error(struct sxt_sql *sql, int status)
         return NULL;
     if (sql->failure)
         return SXT_TAKE(sql->failure);
+    int64_t most = sqlite3_hard_heap_limit64(-1);
+    if (status == SQLITE_NOMEM && most)
+        return sxt_error_hint(
+            sxt_fail(SXT_E_LIMIT, "the query needs more than %d MiB of memory", (int)(most >> 20)),
+            "`sextant sql` has no such limit");
     if (status == SQLITE_NOMEM)
         return sxt_no_memory();
     if (status == SQLITE_INTERRUPT)

@@ -44,9 +44,10 @@ struct sxt_sql {
     enum sxt_sql_mode mode;
     SXT_ARRAY(struct sxt_sql_table *) tables;
     struct sxt_sql_names names;
-    struct sxt_expr *tid;              // Made when first asked for.
-    struct sxt_sql_shortcut *shortcut; // The running statement's; or NULL.
-    struct sxt_error *failure;         // Why a table stopped the running statement.
+    struct sxt_expr *tid;                                             // Made when first asked for.
+    enum { SXT_ORDER_UNCHECKED, SXT_IN_ORDER, SXT_STEPS_BACK } order; // Of the events' times, as merged.
+    struct sxt_sql_shortcut *shortcut;                                // The running statement's; or NULL.
+    struct sxt_error *failure; // Why a table stopped the running statement.
     struct sxt_arena arena;
 };
 

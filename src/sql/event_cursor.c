@@ -39,10 +39,27 @@ static bool tests_name(sqlite3_index_info *info, int index)
             op == SQLITE_INDEX_CONSTRAINT_GLOB || op == SQLITE_INDEX_CONSTRAINT_LIKE);
 }
 
+// A stream's time may step back anywhere, so only a pass over the events can spare SQLite its sort.
+static struct sxt_error *check_order(struct sxt_sql *sql)
+{
+    SXT_AUTO(sxt_cursor) struct sxt_cursor *reader = NULL;
+    SXT_TRY(sxt_cursor_create(sql->query->set, &(struct sxt_selection){.span = sql->query->span}, &reader));
+    bool in_order = true;
+    sxt_ns latest = SXT_NS_MIN;
+    for (struct sxt_batch batch = {.count = 1}; batch.count && in_order;) {
+        SXT_TRY(sxt_cursor_read(reader, &batch));
+        for (size_t i = 0; i < batch.count; latest = batch.events[i++]->time)
+            in_order &= batch.events[i]->time >= latest;
+    }
+    sql->order = in_order ? SXT_IN_ORDER : SXT_STEPS_BACK;
+    return NULL;
+}
+
 static int plan(sqlite3_vtab *vtab, sqlite3_index_info *info)
 {
     const struct sxt_event_table *table = sxt_sql_table_of(vtab);
     double rows = table->has_fields ? 1e6 : 1e7;
+    bool narrowed = false; // Then the sort may well cost less than the pass.
     for (int i = 0; i < info->nConstraint; i++) {
         bool on_time = info->aConstraint[i].iColumn == SXT_EVENT_TIME && sxt_sql_is_range(info, i);
         if (!info->aConstraint[i].usable || !(on_time || tests_name(info, i)))
@@ -50,6 +67,7 @@ static int plan(sqlite3_vtab *vtab, sqlite3_index_info *info)
         bool is_list = !on_time && sqlite3_vtab_in(info, i, 1);
         if (!sxt_sql_plan_add(info, i, is_list ? SXT_SQL_EQ_ANY : info->aConstraint[i].op))
             return SQLITE_NOMEM;
+        narrowed = true;
         rows /= on_time ? 100 : 2;
     }
     info->estimatedRows = (sqlite3_int64)rows + 1;
@@ -59,6 +77,12 @@ static int plan(sqlite3_vtab *vtab, sqlite3_index_info *info)
     if (!info->colUsed || (by_name && info->colUsed == 1U << SXT_EVENT_NAME)) {
         info->idxNum = COUNT_EVENTS;
         info->orderByConsumed = by_name;
+    } else if (!narrowed && !table->has_fields && info->nOrderBy == 1 &&
+               info->aOrderBy[0].iColumn == SXT_EVENT_TIME && !info->aOrderBy[0].desc) {
+        struct sxt_sql *sql = table->base.sql;
+        int status = sxt_sql_status(sql, sql->order == SXT_ORDER_UNCHECKED ? check_order(sql) : NULL);
+        info->orderByConsumed = sql->order == SXT_IN_ORDER;
+        return status;
     }
     return SQLITE_OK;
 }
