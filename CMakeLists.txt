@@ -58,3 +58,8 @@ include(cmake/Library.cmake)
 enable_testing()
 include(cmake/UnitTests.cmake)
 include(cmake/Fuzz.cmake)
+
+# The benchmark's generator of large traces.
+add_executable(simulate EXCLUDE_FROM_ALL bench/simulate/simulate.c bench/simulate/tracer.c)
+target_link_libraries(simulate PRIVATE sextant_core)
+add_dependencies(unit_tests simulate)

@@ -38,6 +38,7 @@ demo: all
 
 bench: all
 	@tools/install-packages bench
+	@cmake --build $(BUILD) --target simulate
 	python3 -m bench $(if $(ONLY),--only '$(ONLY)')
 
 fuzz:

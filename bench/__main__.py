@@ -10,16 +10,17 @@ from bench.case import Case
 from bench.cases import all_cases
 from bench.measure import RunError
 from bench.runner import run_case
+from bench.scale import ScaleCase
 from bench.viewer import ViewerCase
 
 
-def judge(case: Case | ViewerCase, runs: int) -> tuple[bool, str]:
+def judge(case: Case | ScaleCase | ViewerCase, runs: int) -> tuple[bool, str]:
     """Whether all is well with a case, and its line of the report."""
     try:
         trace = case.trace.provide()
         if trace is None:
             return True, "  skipped: the trace is not here (see SEXTANT_SHARED)"
-        if isinstance(case, ViewerCase):
+        if not isinstance(case, Case):
             return case.run(trace, runs)
         outcome = run_case(case, trace, runs)
     except (RunError, OSError, subprocess.CalledProcessError) as error:
@@ -35,11 +36,14 @@ def main() -> int:
     if options.runs < 1:
         parser.error("--runs must be at least 1")
     cases = [case for case in all_cases() if fnmatchcase(case.name, f"*{options.only}*")]
+    if "scale" not in options.only:
+        cases = [case for case in cases if not case.name.startswith("scale-")]
     if not cases:
         parser.error(f"no case matches; there are: {', '.join(case.name for case in all_cases())}")
 
     width = max(len(case.name) for case in cases)
-    print(" " * width + report.heading(), flush=True)
+    if any(isinstance(case, Case) for case in cases):
+        print(" " * width + report.heading(), flush=True)
     all_well = True
     for case in cases:
         well, line = judge(case, options.runs)

@@ -6,6 +6,13 @@ from pathlib import Path
 
 MB = 1_000_000
 
+Finding = tuple[bool, str]  # Whether all is well, and what to say.
+
+
+def verdict(figures: str, **targets_met: bool) -> Finding:
+    misses = [name for name, met in targets_met.items() if not met]
+    return not misses, f"  {figures}  " + (f"MISSED {' and '.join(misses)}" if misses else "ok")
+
 
 @dataclass(frozen=True)
 class Trace:
@@ -39,6 +46,7 @@ class Case:
     memory_limit: int = 128 * MB
     warm_cache: bool = False  # Measure with the cache that a first run left, rather than an empty one.
     cache_limit: float | None = None  # The most that a run may leave in the cache, as a share of the trace.
+    two_core_limit: float | None = None  # The most wall time with two threads, as a share of one's.
     has_jobs: bool = True  # The command takes --jobs.
 
     @property

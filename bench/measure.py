@@ -27,21 +27,22 @@ def _cpu_of_children() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(command: Sequence[str], **environment: str) -> Cost:
+def measure(command: Sequence[str], stops_with: str | None = None, **environment: str) -> Cost:
+    """With `stops_with`, the program must give no answer, and say those words."""
     # A child of Python starts with Python's peak memory as its own. A child of GNU time, which is
     # tiny, does not. But GNU time rounds times to 10 ms, so those are taken here.
     with tempfile.NamedTemporaryFile() as report:
         cpu, start = _cpu_of_children(), time.perf_counter()
         done = subprocess.run(
-            ["time", "--format=%M", f"--output={report.name}", *command],
+            ["time", "--quiet", "--format=%M", f"--output={report.name}", *command],
             env={**os.environ, **environment},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
         )
         wall = time.perf_counter() - start
-        if done.returncode != 0:
-            complaint = done.stderr.decode(errors="replace").strip()[-2000:]
+        complaint = done.stderr.decode(errors="replace").strip()[-2000:]
+        if done.returncode != (1 if stops_with else 0) or (stops_with or "") not in complaint:
             raise RunError(f"exit status {done.returncode} from {shlex.join(command)}\n{complaint}")
         return Cost(_cpu_of_children() - cpu, wall, int(Path(report.name).read_text()) * 1024)
 

@@ -31,4 +31,6 @@ def row(outcome: Outcome) -> str:
     verdict = f"MISSED {' and '.join(outcome.misses)}" if outcome.misses else "ok"
     if outcome.cache_share is not None:
         verdict += f" (cache {outcome.cache_share:.1%} of the trace, limit {case.cache_limit:.1%})"
+    if case.two_core_limit:
+        verdict += f" (2 / 1 at most {case.two_core_limit})"
     return f"{_align(cells)}  {verdict}"

@@ -9,9 +9,7 @@ from pathlib import Path
 
 from bench.case import Case
 from bench.measure import Cost, measure, summarise
-from bench.traces import ROOT
-
-PROGRAM = os.environ.get("SEXTANT", str(ROOT / "build/sextant"))
+from bench.traces import PROGRAM
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,10 @@ class Outcome:
         slow = self.case.peer and self.speedup is not None and self.speedup < self.case.peer.speedup
         large = self.peak_memory > self.case.memory_limit
         bulky = (self.cache_share or 0) > (self.case.cache_limit or 0)
-        return [name for name, missed in (("speed", slow), ("memory", large), ("size", bulky)) if missed]
+        limit = self.case.two_core_limit if len(os.sched_getaffinity(0)) > 1 else None
+        serial = limit and self.two_jobs.wall > limit * self.one_job.wall
+        targets = {"speed": slow, "memory": large, "size": bulky, "scaling": serial}
+        return [name for name, missed in targets.items() if missed]
 
 
 @functools.cache
@@ -44,10 +45,14 @@ def _measure_peer(command: str, trace: Path) -> Cost:
     return measure([word.replace("{trace}", str(trace)) for word in shlex.split(command)])
 
 
+def command_line(command: str, folder: str, trace: Path, *options: str) -> list[str]:
+    words = [word.replace("{scratch}", f"{folder}/scratch") for word in shlex.split(command)]
+    return [PROGRAM, *words, *options, str(trace)]
+
+
 def _measure_ours(case: Case, trace: Path, *options: str) -> Cost:
     with tempfile.TemporaryDirectory(prefix="sextant-bench-") as cache:
-        words = [word.replace("{scratch}", f"{cache}/scratch") for word in shlex.split(case.command)]
-        command = [PROGRAM, *words, *options, str(trace)]
+        command = command_line(case.command, cache, trace, *options)
         if case.warm_cache:
             measure(command, SEXTANT_CACHE=cache)
         return measure(command, SEXTANT_CACHE=cache)

@@ -10,6 +10,7 @@ from bench.case import Trace
 from bench.ctf2_twin import write_twin
 
 ROOT = Path(__file__).resolve().parents[1]
+PROGRAM = os.environ.get("SEXTANT", str(ROOT / "build/sextant"))
 RECORDINGS = Path(os.environ.get("SEXTANT_BENCH_DIR", ROOT / "build/bench"))
 SHARED = Path(os.environ.get("SEXTANT_SHARED", ROOT.parent / "shared"))
 
@@ -22,6 +23,22 @@ def recorded(name: str, workload: str, *arguments: str) -> Trace:
         if not path.exists():
             print(f"Recording {path}", file=sys.stderr)
             subprocess.run([ROOT / "bench" / workload / "record", path, *arguments], check=True)
+        return path
+
+    return Trace(name, provide)
+
+
+def simulated(name: str, options: str) -> Trace:
+    """The traces of bench/simulate, made once and kept."""
+
+    def provide() -> Path:
+        path, unfinished = RECORDINGS / name, RECORDINGS / f"{name}.unfinished"
+        if not path.exists():
+            print(f"Simulating {path}", file=sys.stderr)
+            RECORDINGS.mkdir(parents=True, exist_ok=True)
+            shutil.rmtree(unfinished, ignore_errors=True)
+            subprocess.run([Path(PROGRAM).with_name("simulate"), *options.split(), unfinished], check=True)
+            unfinished.rename(path)
         return path
 
     return Trace(name, provide)
@@ -48,5 +65,6 @@ def reference(name: str) -> Trace:
 
 
 ACTORS = recorded("actors10m", "actors", "4706000")  # 2.125 events a message.
+HUGE_ACTORS = recorded("actors100m", "actors", "47060000")
 ACTORS_CTF2 = in_ctf2(ACTORS)
 BUSY = reference("lab/busy")

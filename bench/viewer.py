@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from bench.case import MB, Trace
+from bench.case import MB, Finding, Trace, verdict
 from bench.measure import RunError
-from bench.runner import PROGRAM
+from bench.traces import PROGRAM
 
 PIXELS, ROWS_ON_SCREEN, HUNDREDTHS = 1500, 40, range(10, 100, 20)
 MEMORY_LIMIT, COST_LIMIT, LISTING_LIMIT, PATIENCE = 256 * MB, 2, 0.5, 600
@@ -83,9 +83,6 @@ def serve(trace: Path) -> Iterator[Server]:
                 process.terminate()
 
 
-Finding = tuple[bool, str]
-
-
 def first_picture(server: Server, _runs: int) -> Finding:
     start = time.perf_counter()
     server.fetch("density", buckets=PIXELS)
@@ -122,12 +119,45 @@ def zooming(route: str, view: str | None = None, **fixed: object) -> Callable[[S
         )
         figures = [f"{cpu * 1000:.1f} ms and {size / 1000:.0f} kB" for cpu, size in (whole, part)]
         ratio = whole[0] / part[0]
-        # The target is for two full screens, so a hundredth that has less to show is scaled to the same size.
-        filled = ratio * min(1, part[1] / whole[1])
-        scaled = f" ({filled:.2f}x for as much)" if filled < ratio else ""
-        return filled <= COST_LIMIT, f"whole {figures[0]}, a hundredth {figures[1]}: {ratio:.2f}x{scaled}"
+        return ratio <= COST_LIMIT, f"whole {figures[0]}, a hundredth {figures[1]}: {ratio:.2f}x"
 
     return compare
+
+
+def tour(server: Server, _runs: int) -> Finding:
+    """Every route, for the whole trace. Only those that draw have a limit of time."""
+    drawing: dict[str, float] = {}
+    for view in "state", "threads", "resources":
+        rows = server.json("rows", view=view)["rows"][:ROWS_ON_SCREEN]
+        screen = {"pixels": PIXELS, "rows": ",".join(row["id"] for row in rows)}
+        if rows:
+            drawing[f"{view} slices"] = server.cost(1, "slices", **screen)[0]
+            for layer in "wakeups", "packets":
+                drawing[f"{view} {layer}"] = server.cost(1, "arrows", layer=layer, **screen)[0]
+    drawing["density"] = server.cost(1, "density", buckets=PIXELS)[0]
+    drawing["events"] = server.cost(1, "events", count=100)[0]
+    asking = {name: server.cost(1, f"run/{name}")[0] for name in ("stats", "latency", "why")}
+    asking["sql"] = server.cost(1, "sql", query="select name, count(*) from events group by name")[0]
+    asking["messages"] = server.cost(1, "arrows", layer="messages", pixels=PIXELS, rows="")[0]
+    if len(server.json("status")["hosts"]) > 1:
+        asking["clocks"] = server.cost(1, "clocks")[0]
+    dearest = [max(costs.items(), key=lambda item: item[1]) for costs in (drawing, asking)]
+    figures = "dearest drawing: {} {:.3f} s; question: {} {:.2f} s".format(*dearest[0], *dearest[1])
+    return dearest[0][1] < LISTING_LIMIT, figures
+
+
+def refusal(words: str) -> Callable[[Server, int], Finding]:
+    """The index passes a limit. The timeline says so, and what needs no index still answers."""
+
+    def check(server: Server, _runs: int) -> Finding:
+        try:
+            server.fetch("rows", view="threads")
+        except RunError as error:
+            server.fetch("events", count=100)
+            return words in str(error), "stops at its limit"
+        return False, "did not stop"
+
+    return check
 
 
 @dataclass(frozen=True)
@@ -146,6 +176,4 @@ class ViewerCase:
         with serve(trace) as server:
             quick, figures = self.measure(server, runs)
             peak = server.peak_memory()
-        misses = [name for name, met in (("speed", quick), ("memory", peak <= MEMORY_LIMIT)) if not met]
-        verdict = f"MISSED {' and '.join(misses)}" if misses else "ok"
-        return not misses, f"  {figures}; peak {peak / MB:.0f} MB  {verdict}"
+        return verdict(f"{figures}; peak {peak / MB:.0f} MB", speed=quick, memory=peak <= MEMORY_LIMIT)

@@ -4,10 +4,11 @@ import importlib
 import pkgutil
 
 from bench.case import Case
+from bench.scale import ScaleCase
 from bench.viewer import ViewerCase
 
 
-def all_cases() -> list[Case | ViewerCase]:
+def all_cases() -> list[Case | ScaleCase | ViewerCase]:
     modules = [
         importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
     ]

@@ -6,15 +6,19 @@ from bench.traces import ACTORS, ACTORS_CTF2, BUSY
 DECODE = "babeltrace2 -o dummy {trace}"
 PRINT = "babeltrace2 {trace}"
 WAKE_UPS = "--from sched_waking --to sched_switch --key tid --to-key next_tid"
+TWO_CORES = 0.6
 
 CASES = [
-    Case("stats", ACTORS, "stats", Peer(DECODE, speedup=30)),
-    Case("print", ACTORS, "print", Peer(PRINT, speedup=15)),
-    Case("latency", ACTORS, "latency", Peer(DECODE, speedup=8)),
-    Case("stats", ACTORS_CTF2, "stats", Peer(DECODE, speedup=30)),
-    Case("print", ACTORS_CTF2, "print", Peer(PRINT, speedup=15)),
-    Case("latency", ACTORS_CTF2, "latency", Peer(DECODE, speedup=8)),
-    Case("stats", BUSY, "stats", Peer(DECODE, speedup=30)),
-    Case("print", BUSY, "print", Peer(PRINT, speedup=15)),
+    *(
+        case
+        for trace in (ACTORS, ACTORS_CTF2)
+        for case in (
+            Case("stats", trace, "stats", Peer(DECODE, speedup=50), two_core_limit=TWO_CORES),
+            Case("print", trace, "print", Peer(PRINT, speedup=25), two_core_limit=TWO_CORES),
+            Case("latency", trace, "latency", Peer(DECODE, speedup=12)),
+        )
+    ),
+    Case("stats", BUSY, "stats", Peer(DECODE, speedup=40)),
+    Case("print", BUSY, "print", Peer(PRINT, speedup=15), two_core_limit=TWO_CORES),
     Case("latency", BUSY, f"latency {WAKE_UPS}", Peer(DECODE, speedup=8)),
 ]

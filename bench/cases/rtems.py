@@ -7,8 +7,7 @@ from pathlib import Path
 from bench.case import MB, Case, Peer, Trace
 from bench.cases.reading import DECODE
 from bench.rtems_records import write_records
-from bench.runner import PROGRAM
-from bench.traces import RECORDINGS
+from bench.traces import PROGRAM, RECORDINGS
 
 
 def _records() -> Path:

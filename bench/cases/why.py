@@ -1,14 +1,21 @@
 """Building the graphs, and following paths through them."""
 
 from bench.case import MB, Case, Peer
-from bench.cases.reading import DECODE
-from bench.traces import BUSY, reference
+from bench.cases.reading import DECODE, TWO_CORES
+from bench.traces import BUSY, reference, simulated
 
 # A few segments out of millions of events: it must cost little more than opening the trace.
 SHORT_PATH = "path --thread ping-0 --begin +8s --end +8.01s"
 
 CASES = [
     Case("why", reference("lab/three-tier"), "why", Peer(DECODE, speedup=2)),
-    Case("index", BUSY, "index", Peer(DECODE, speedup=3), memory_limit=256 * MB, cache_limit=1 / 3),
+    Case("index", BUSY, "index", Peer(DECODE, speedup=5), memory_limit=256 * MB, cache_limit=1 / 3),
+    Case(
+        "index",
+        simulated("hosts8", "-h 8 -r 80000"),
+        "index",
+        memory_limit=256 * MB,
+        two_core_limit=TWO_CORES,
+    ),
     Case("short-path", BUSY, SHORT_PATH, Peer("info --quick", speedup=1 / 2, ours=True), warm_cache=True),
 ]
