@@ -168,7 +168,7 @@ uint32_t sxt_graph_find(const struct sxt_graph *graph, uint32_t host, enum sxt_o
     return found;
 }
 
-enum { KEPT_BLOCKS = 64, GUESSES = 4 };
+enum { KEPT_BLOCKS = 64, GUESSES = 4, ENTRIES_PER_READ = 64 };
 
 struct block {
     uint32_t object, number, count; // It is no block while the count is 0.
@@ -180,7 +180,9 @@ struct sxt_edge_reader {
     const struct sxt_graph *graph;
     struct block *current; // NULL after the last edge.
     uint32_t at;
-    struct block kept[KEPT_BLOCKS]; // By object, modulo their number.
+    uint64_t first_entry, entry_count; // Those of the index that were read last.
+    uint8_t entries[ENTRIES_PER_READ * SXT_ENTRY_BYTES];
+    struct block *kept[KEPT_BLOCKS]; // By object, modulo their number. Each is made on first use.
 };
 
 struct sxt_error *sxt_edge_reader_create(const struct sxt_graph *graph, struct sxt_edge_reader **ret)
@@ -193,16 +195,36 @@ struct sxt_error *sxt_edge_reader_create(const struct sxt_graph *graph, struct s
 
 void sxt_edge_reader_destroy(struct sxt_edge_reader *reader)
 {
+    for (size_t i = 0; reader && i < KEPT_BLOCKS; i++)
+        free(reader->kept[i]);
     free(reader);
 }
 
-static struct sxt_error *read_entry(const struct sxt_graph *graph, uint32_t object, uint32_t number,
+static struct sxt_error *block_for(struct sxt_edge_reader *reader, uint32_t object, struct block **ret)
+{
+    struct block **place = &reader->kept[object % KEPT_BLOCKS];
+    *ret = *place = *place ? *place : calloc(1, sizeof(**place));
+    return *ret ? NULL : sxt_no_memory();
+}
+
+// The entries around it are read too, since the next probe, or the next block, is most likely among them.
+static struct sxt_error *read_entry(struct sxt_edge_reader *reader, uint32_t object, uint32_t number,
                                     struct sxt_block_entry *ret)
 {
-    uint8_t bytes[SXT_ENTRY_BYTES];
+    const struct sxt_graph *graph = reader->graph;
     uint64_t serial = graph->objects[object].first_block + number,
              offset = graph->index_offset + serial * SXT_ENTRY_BYTES;
-    SXT_TRY(read_exactly(graph, bytes, sizeof(bytes), offset));
+    if (serial - reader->first_entry >= reader->entry_count) {
+        uint32_t before = SXT_MIN(number, (uint32_t)ENTRIES_PER_READ / 2);
+        uint32_t count =
+            SXT_MIN(graph->objects[object].blocks - (number - before), (uint32_t)ENTRIES_PER_READ);
+        reader->entry_count = 0;
+        SXT_TRY(read_exactly(graph, reader->entries, (size_t)count * SXT_ENTRY_BYTES,
+                             offset - (uint64_t)before * SXT_ENTRY_BYTES));
+        reader->first_entry = serial - before;
+        reader->entry_count = count;
+    }
+    const uint8_t *bytes = reader->entries + (serial - reader->first_entry) * SXT_ENTRY_BYTES;
     *ret = (struct sxt_block_entry){(sxt_ns)sxt_load_le64(bytes), (sxt_ns)sxt_load_le64(bytes + 8),
                                     sxt_load_le64(bytes + 16), sxt_load_le64(bytes + 24)};
     return sxt_hash_bytes(bytes, 32, serial) == sxt_load_le64(bytes + 32) ? NULL : damage(graph, offset);
@@ -224,12 +246,13 @@ static struct sxt_edge scan_edge(struct sxt_scan *scan, uint32_t object, sxt_ns 
     return edge;
 }
 
-static struct sxt_error *load(const struct sxt_graph *graph, uint32_t object, uint32_t number,
+static struct sxt_error *load(struct sxt_edge_reader *reader, uint32_t object, uint32_t number,
                               struct block *block)
 {
+    const struct sxt_graph *graph = reader->graph;
     uint8_t bytes[SXT_BLOCK_EDGES * SXT_MAX_EDGE_BYTES];
     block->count = 0;
-    SXT_TRY(read_entry(graph, object, number, &block->entry));
+    SXT_TRY(read_entry(reader, object, number, &block->entry));
     uint64_t offset = block->entry.place >> 16;
     size_t size = SXT_MIN((size_t)(block->entry.place & 0xffff), sizeof(bytes));
     SXT_TRY(read_exactly(graph, bytes, size, offset));
@@ -256,10 +279,11 @@ static uint32_t interpolate(uint32_t low, uint32_t high, struct sxt_span times, 
 }
 
 // The first block that ends at `time` or later. Paths step backwards, so the one before that at hand is tried
-// first. Each probe is a read, so a few guesses come before halving.
-static struct sxt_error *find_block(const struct sxt_graph *graph, uint32_t object, sxt_ns time,
+// first. A probe may be a read, so a few guesses come before halving.
+static struct sxt_error *find_block(struct sxt_edge_reader *reader, uint32_t object, sxt_ns time,
                                     const struct block *near, uint32_t *ret)
 {
+    const struct sxt_graph *graph = reader->graph;
     uint32_t low = 0, high = graph->objects[object].blocks - 1;
     struct sxt_span times = graph->objects[object].object.span;
     bool at_hand = near->count && near->object == object;
@@ -272,7 +296,7 @@ static struct sxt_error *find_block(const struct sxt_graph *graph, uint32_t obje
         if (!probes && at_hand && near->number > low)
             probe = near->number - 1;
         struct sxt_block_entry entry;
-        SXT_TRY(read_entry(graph, object, probe, &entry));
+        SXT_TRY(read_entry(reader, object, probe, &entry));
         if (entry.last < time) {
             low = probe + 1;
             times.begin = entry.last;
@@ -291,21 +315,42 @@ struct sxt_error *sxt_edge_seek(struct sxt_edge_reader *reader, uint32_t object,
                                 const struct sxt_edge **ret)
 {
     const struct sxt_graph *graph = reader->graph;
-    struct block *block = &reader->kept[object % KEPT_BLOCKS];
+    struct block *block;
     *ret = NULL;
     reader->current = NULL;
     if (object >= graph->object_count || !graph->objects[object].blocks ||
         time > graph->objects[object].object.span.end)
         return NULL;
+    SXT_TRY(block_for(reader, object, &block));
     if (!block->count || block->object != object || time <= block->entry.after || time > block->entry.last) {
         uint32_t number;
-        SXT_TRY(find_block(graph, object, time, block, &number));
-        SXT_TRY(load(graph, object, number, block));
+        SXT_TRY(find_block(reader, object, time, block, &number));
+        SXT_TRY(load(reader, object, number, block));
     }
     reader->current = block;
     for (reader->at = 0; reader->at + 1 < block->count && block->edges[reader->at].end < time;)
         reader->at++;
     *ret = &block->edges[reader->at];
+    return NULL;
+}
+
+struct sxt_error *sxt_edge_estimate(struct sxt_edge_reader *reader, uint32_t object, struct sxt_span span,
+                                    uint64_t *ret)
+{
+    struct block *block;
+    uint32_t first, last;
+    *ret = 0;
+    reader->current = NULL;
+    if (object >= reader->graph->object_count || !reader->graph->objects[object].blocks)
+        return NULL;
+    SXT_TRY(block_for(reader, object, &block));
+    SXT_TRY(find_block(reader, object, span.begin, block, &first));
+    SXT_TRY(find_block(reader, object, span.end, block, &last));
+    if (last <= first + 1)
+        return NULL;
+    // Blocks are cut short for an object that is seldom active, so one of them tells how full they are.
+    SXT_TRY(load(reader, object, first + (last - first) / 2, block));
+    *ret = (uint64_t)(last - first - 1) * block->count;
     return NULL;
 }
 
@@ -318,7 +363,7 @@ struct sxt_error *sxt_edge_next(struct sxt_edge_reader *reader, const struct sxt
     if (++reader->at == block->count) {
         if (block->number + 1 == reader->graph->objects[block->object].blocks)
             return NULL;
-        SXT_TRY(load(reader->graph, block->object, block->number + 1, block));
+        SXT_TRY(load(reader, block->object, block->number + 1, block));
         reader->at = 0;
     }
     reader->current = block;

@@ -96,3 +96,8 @@ SXT_DEFINE_AUTO(sxt_edge_reader)
 SXT_MUST_USE struct sxt_error *sxt_edge_seek(struct sxt_edge_reader *reader, uint32_t object, sxt_ns time,
                                              const struct sxt_edge **ret);
 SXT_MUST_USE struct sxt_error *sxt_edge_next(struct sxt_edge_reader *reader, const struct sxt_edge **ret);
+
+// Roughly how many edges arrive in `span`, in O(log n); 0 if they are few. A seek must come before the next
+// step.
+SXT_MUST_USE struct sxt_error *sxt_edge_estimate(struct sxt_edge_reader *reader, uint32_t object,
+                                                 struct sxt_span span, uint64_t *ret);

@@ -147,8 +147,11 @@ static struct sxt_error *gather(struct quiver *quiver, const struct target *targ
     struct sxt_span span = {own_time(quiver, target->row.host, quiver->viewport.begin),
                             own_time(quiver, target->row.host, quiver->viewport.end)};
     size_t before = quiver->arrows.count, stretches = SXT_MAX(most / SAMPLE_SHARE, (size_t)1);
-    bool finished;
-    SXT_TRY(scan(quiver, target, span, EDGES_PAST_THE_END, most, &finished));
+    bool finished = false;
+    uint64_t edges;
+    SXT_TRY(sxt_edge_estimate(quiver->reader, target->object, span, &edges));
+    if (edges <= 2 * most * EDGES_PER_ARROW) // With more, a scan would only be thrown away.
+        SXT_TRY(scan(quiver, target, span, EDGES_PAST_THE_END, most, &finished));
     if (finished)
         return NULL;
     quiver->truncated = true;

@@ -1,7 +1,7 @@
 #include "analysis/asked_graph.h"
 #include "server/arrows.h"
 
-enum { MAX_AT_ONE_TIME = 16, MAX_DEFERRALS = 4 };
+enum { MAX_AT_ONE_TIME = 16, MAX_DEFERRALS = 4, FEW_CPUS = 4, MAX_STEPS_BACK = 256 };
 
 #define KIND(name) (1U << SXT_EDGE_##name)
 
@@ -80,16 +80,33 @@ static struct sxt_error *list_cpus(struct sxt_archer *archer, uint32_t host)
     return NULL;
 }
 
+// The CPU that the thread last waited for, if that was lately; or SXT_NONE.
+static struct sxt_error *guess_cpu(struct sxt_archer *archer, struct sxt_row thread, sxt_ns time,
+                                   uint32_t *ret)
+{
+    const struct sxt_graph *graph = world_of(archer)->execution[thread.host];
+    struct sxt_edge edge = {.start = time,
+                            .to = sxt_graph_find(graph, thread.host, SXT_OBJECT_THREAD, thread.number, time)};
+    for (int i = 0; i < MAX_STEPS_BACK && edge.to != SXT_NONE && edge.kind != SXT_EDGE_PREEMPTED; i++)
+        SXT_TRY(find_edge(archer, thread.host, edge.to, edge.start, true,
+                          KIND(RUNNING) | KIND(INTERRUPTED) | KIND(PREEMPTED), &edge));
+    *ret = edge.kind == SXT_EDGE_PREEMPTED ? edge.about : SXT_NONE;
+    return NULL;
+}
+
 // Turns a thread's row into that of the CPU that it held at a time of its host's own, or else into kind 0.
 static struct sxt_error *move_to_cpu(struct sxt_archer *archer, sxt_ns time, struct sxt_row *row)
 {
     const struct sxt_graph *graph = world_of(archer)->execution[row->host];
     SXT_TRY(list_cpus(archer, row->host));
     const struct sxt_host_cpus *cpus = &archer->cpus[row->host];
-    for (size_t i = 0; i < cpus->objects.count; i++) {
+    uint32_t guess = SXT_NONE;
+    SXT_TRY(cpus->objects.count > FEW_CPUS ? guess_cpu(archer, *row, time, &guess) : NULL);
+    for (size_t i = 0; i <= cpus->objects.count; i++) {
         struct sxt_edge held;
-        SXT_TRY(find_edge(archer, row->host, cpus->objects.items[i], time, true, KIND(RUNNING), &held));
-        const struct sxt_object *holder = sxt_graph_object(graph, held.about);
+        SXT_TRY(find_edge(archer, row->host, i ? cpus->objects.items[i - 1] : guess, time, true,
+                          KIND(RUNNING), &held));
+        const struct sxt_object *holder = held.to == SXT_NONE ? NULL : sxt_graph_object(graph, held.about);
         if (holder && holder->id == row->number && held.start <= time) {
             *row = row_of(sxt_graph_object(graph, held.to));
             return NULL;
