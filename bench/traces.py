@@ -68,3 +68,4 @@ ACTORS = recorded("actors10m", "actors", "4706000")  # 2.125 events a message.
 HUGE_ACTORS = recorded("actors100m", "actors", "47060000")
 ACTORS_CTF2 = in_ctf2(ACTORS)
 BUSY = reference("lab/busy")
+KERNEL = simulated("kernel29m", "-r 228000")  # Ten times the events of BUSY.

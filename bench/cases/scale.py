@@ -2,11 +2,11 @@
 
 from bench.case import MB
 from bench.scale import ScaleCase, Shape
-from bench.traces import ACTORS, HUGE_ACTORS, simulated
+from bench.traces import ACTORS, HUGE_ACTORS, KERNEL, simulated
 from bench.viewer import ViewerCase, refusal, tour
 
 EVENTS = Shape(ACTORS, HUGE_ACTORS)
-KERNEL = Shape(simulated("kernel3m", "-r 22800"), simulated("kernel29m", "-r 228000"))
+LONG_KERNEL = Shape(simulated("kernel3m", "-r 22800"), KERNEL)
 STREAMS = Shape(simulated("streams26", "-c 26 -r 8000"), simulated("streams256", "-c 256 -r 80000"))
 HOSTS = Shape(simulated("hosts50", "-h 50 -r 8000"), simulated("hosts500", "-h 500 -r 80000"))
 THREADS = Shape(simulated("threads100k", "-r 2000 -f 50"), simulated("threads1m", "-r 20000 -f 50"))
@@ -54,7 +54,7 @@ def cases(shape: Shape, labels: str, stops_with: str | None = None, cold: bool =
 CASES = [
     *cases(EVENTS, f"{ANY_TRACE} sql-sorted"),
     *cases(EVENTS, "no-answers", stops_with="800,000"),
-    *cases(KERNEL, KERNEL_TRACE),
+    *cases(LONG_KERNEL, KERNEL_TRACE),
     *cases(STREAMS, KERNEL_TRACE),
     *cases(HOSTS, KERNEL_TRACE),
     *cases(UNANSWERED, "stats latency pairs why index path io memory sync"),
@@ -63,7 +63,10 @@ CASES = [
     *cases(LINGERING, "stats latency calls"),
     *cases(LINGERING, "index threads", stops_with=HISTORY_FULL),
     *cases(LINGERING, "path syscalls sched io", stops_with=MODEL_FULL),
-    *(ViewerCase("scale-view", shape.large, tour) for shape in (EVENTS, KERNEL, STREAMS, HOSTS, UNANSWERED)),
+    *(
+        ViewerCase("scale-view", shape.large, tour)
+        for shape in (EVENTS, LONG_KERNEL, STREAMS, HOSTS, UNANSWERED)
+    ),
     ViewerCase("scale-view", THREADS.small, tour),
     ViewerCase("scale-view", THREADS.large, refusal(HISTORY_FULL)),
 ]

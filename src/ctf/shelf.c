@@ -138,17 +138,22 @@ static struct sxt_error *borrow_stream(struct sxt_trace_class *trace, struct sxt
                                        const struct sxt_stream_class *model)
 {
     struct sxt_arena *arena = &trace->arena;
-    struct sxt_event_class *events =
-        sxt_arena_copy(arena, model->events, model->event_count * sizeof(*events));
+    size_t event_bytes = model->event_count * sizeof(struct sxt_event_class);
+    size_t entry_bytes = model->plan->class_limit * sizeof(struct sxt_class_entry);
     struct sxt_stream_plan *plan = sxt_arena_copy(arena, model->plan, sizeof(*plan));
-    struct sxt_class_entry *entries =
-        sxt_arena_copy(arena, model->plan->classes, model->plan->class_limit * sizeof(*entries));
-    if (!events || !plan || !entries)
+    // In one piece, which the arena gives a block of just that size.
+    struct sxt_event_class *events = sxt_arena_alloc(arena, 1, event_bytes + entry_bytes);
+    if (!plan || !events)
         return sxt_no_memory();
-    for (size_t i = 0; i < model->event_count; i++)
+    struct sxt_class_entry *entries = (struct sxt_class_entry *)(events + model->event_count);
+    for (size_t i = 0; i < model->event_count; i++) {
+        events[i] = model->events[i];
         events[i].stream = stream;
-    for (size_t id = 0; id < plan->class_limit; id++)
+    }
+    for (size_t id = 0; id < plan->class_limit; id++) {
+        entries[id] = plan->classes[id];
         entries[id].cls = entries[id].cls ? events + (entries[id].cls - model->events) : NULL;
+    }
     plan->classes = plan->classes ? entries : NULL;
     const struct sxt_clock_class *clock = stream->clock;
     *stream = *model;

@@ -32,7 +32,7 @@ struct class_reader {
 struct run {
     const struct sxt_matcher *matcher;
     const struct sxt_match_sink *sink;
-    struct class_reader *readers; // By class index.
+    struct class_reader *readers; // By class index. Each is planned when its first event comes.
     struct sxt_gaps gaps;
     struct sxt_pairer *pairer;
     struct sxt_expr_env env, context_env; // The second is for threads, as few are ever shown.
@@ -191,7 +191,9 @@ SXT_ALWAYS_INLINE struct sxt_end end_of(const struct sxt_event *event, bool is_t
 
 static struct sxt_error *add_event(struct run *run, const struct sxt_event *event)
 {
-    const struct class_reader *reader = &run->readers[event->cls->index];
+    struct class_reader *reader = &run->readers[event->cls->index];
+    if (SXT_UNLIKELY(!reader->sides[0].key && !reader->sides[1].key))
+        *reader = plan_class(run, event->cls);
     uint32_t tag = 0;
     if (run->sink->tag)
         SXT_TRY(run->sink->tag(run->sink->pairs.context, event, &run->env, &tag));
@@ -250,9 +252,6 @@ static struct sxt_error *pair_events(const struct sxt_matcher *matcher, const st
         SXT_TRY(sxt_router_init(&run.router, set->team));
     if (!(run.readers = calloc(set->class_count, sizeof(*run.readers))))
         return sxt_no_memory();
-    for (size_t i = 0; i < set->class_count; i++)
-        if (matcher->classes[i])
-            run.readers[i] = plan_class(&run, set->classes[i]);
     SXT_TRY(sxt_gaps_init(&run.gaps, set, matcher->classes, SXT_ALL_TIME));
     SXT_TRY(sxt_pairer_create(matcher->rules, set->host_count, &run.gaps, sink->pairs, &run.pairer));
 

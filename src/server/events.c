@@ -146,13 +146,14 @@ static struct sxt_error *put_estimate(struct sxt_call *call, struct sxt_search *
     return NULL;
 }
 
-// Threads come from the histories. Until those are built, rows have what their own context says.
+// Threads come from the histories. Until those are built, or if they cannot be, rows have what their own
+// context says.
 static struct sxt_error *choose_threads(struct sxt_call *call, const char *filter, struct page *page)
 {
-    if (call->set->witness && filter &&
-        (strstr(filter, "$tid") || strstr(filter, "$pid") || strstr(filter, "$comm")))
-        SXT_TRY(sxt_call_await_index(call));
-    page->search.env.context_only = !call->subject->settled;
+    bool needed = call->set->witness && filter &&
+                  (strstr(filter, "$tid") || strstr(filter, "$pid") || strstr(filter, "$comm"));
+    SXT_TRY(needed ? sxt_call_await_index(call) : NULL);
+    page->search.env.context_only = !needed && (!call->subject->settled || call->subject->failure);
     return sxt_expr_list_init(&page->thread, call->set, NULL, "$tid,$comm");
 }
 
@@ -182,7 +183,7 @@ static struct sxt_error *answer(struct sxt_call *call)
     sxt_put_ns(out, "scanned_to", page.scanned_to);
     SXT_TRY(put_estimate(call, &page.search));
     sxt_put_close(out, '}');
-    return sxt_witness_failure(call->set);
+    return page.search.env.context_only ? NULL : sxt_witness_failure(call->set);
 }
 
 const struct sxt_route sxt_events_route = {.name = "events", .needs = SXT_NEEDS_SET, .answer = answer};

@@ -136,3 +136,16 @@ def test_events_are_sorted_by_time_only_if_time_steps_back(sextant, tmp_path, ti
     ) == sorts
     rows = sextant("sql", "-q", query, "--format", "csv", trace, status=0).stdout.split("\n")[1:-1]
     assert list(map(int, rows)) == [5, 10, 20, 30, 40]
+
+
+def test_the_viewer_lists_events_though_the_history_is_too_large(sextant, crowd):
+    with Viewer(sextant, crowd) as viewer:
+        assert b"250,000 thread ids" in viewer.ask("rows", view="threads").body
+        assert len(viewer.get("events", count=50)["rows"]) == 50
+
+
+def test_wake_ups_between_many_cpus_start_where_the_waker_ran(sextant, tmp_path):
+    with Viewer(sextant, simulate(tmp_path / "trace", "-c 16 -r 200 -w 2")) as viewer:
+        arrows = viewer.get("arrows", layer="wakeups", rows="c/0/5", pixels=1500)["arrows"]
+    # Its helper is woken from the CPU before it, and its client by the helper on the CPU after it.
+    assert {arrow["from_row"] for arrow in arrows} == {"c/0/4", "c/0/6"}
