@@ -228,13 +228,25 @@ static void trim(const char *folder)
     }
 }
 
+// A trim looks at every entry, and a set of many hosts makes thousands. So in a crowded folder only some of
+// the small ones set off a trim, chosen by their names. The cache then passes its cap by a percent or two.
+static bool is_worth_a_trim(const char *folder, const char *entry)
+{
+    enum { CROWDED_FOLDER_BYTES = 16 << 10, SMALL_SHARE = 4096, ONE_IN = 64 };
+    struct stat status;
+    return stat(folder, &status) != 0 || status.st_size < CROWDED_FOLDER_BYTES ||
+           sweep(entry, false).bytes >= size_cap() / SMALL_SHARE ||
+           sxt_hash_bytes(entry, strlen(entry), 0) % ONE_IN == 0;
+}
+
 void sxt_cache_commit(struct sxt_cache_entry *entry)
 {
     // This fails if another process has just made the same folder. Ours then serves this run only.
     if (!entry->final_path || rename(entry->path, entry->final_path) != 0)
         return;
     *strrchr(entry->path, '/') = '\0';
-    trim(entry->path);
+    if (is_worth_a_trim(entry->path, entry->final_path))
+        trim(entry->path);
     free(entry->path);
     entry->path = SXT_TAKE(entry->final_path);
     entry->temporary = false;

@@ -1,6 +1,5 @@
 // The `sextant` program: a command line in, an answer and an exit status out.
 #include <errno.h>
-#include <malloc.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -8,6 +7,7 @@
 #include "cli/arguments.h"
 #include "cli/help.h"
 #include "cli/outcome.h"
+#include "cli/resources.h"
 #include "cli/sql.h"
 #include "cli/terminal.h"
 #include "cli/view.h"
@@ -79,10 +79,7 @@ int main(int argc, char **argv)
 {
     terminal_handle_signals();
     tzset();
-#ifdef M_MMAP_THRESHOLD
-    // Left alone, glibc raises this, and then clears large sparse tables in full and keeps what is freed.
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
-#endif
+    resources_prepare();
     enum status status = DONE;
     SXT_AUTO(arguments) struct arguments arguments = {0};
     SXT_AUTO(sxt_error) struct sxt_error *err = arguments_parse(&arguments, argv + (argc > 0));

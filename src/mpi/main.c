@@ -4,6 +4,7 @@
 #include "cli/arguments.h"
 #include "cli/help.h"
 #include "cli/outcome.h"
+#include "cli/resources.h"
 #include "cli/terminal.h"
 #include "mpi/words.h"
 #include "mpi/work.h"
@@ -143,6 +144,7 @@ int main(int argc, char **argv)
     ranks_start(&job.ranks, &argc, &argv);
     terminal_handle_signals();
     tzset();
+    resources_prepare();
     SXT_AUTO(sxt_error) struct sxt_error *err = obey(&job, argv + (argc > 0));
     ranks_regroup(&job.ranks, err);
     enum status status = NO_ANSWER;

@@ -1,5 +1,6 @@
 """What keeps large inputs small: hosts share their metadata, and what must grow stops at its limit."""
 
+import resource
 import shutil
 import subprocess
 
@@ -149,3 +150,11 @@ def test_wake_ups_between_many_cpus_start_where_the_waker_ran(sextant, tmp_path)
         arrows = viewer.get("arrows", layer="wakeups", rows="c/0/5", pixels=1500)["arrows"]
     # Its helper is woken from the CPU before it, and its client by the helper on the CPU after it.
     assert {arrow["from_row"] for arrow in arrows} == {"c/0/4", "c/0/6"}
+
+
+def test_hosts_may_outnumber_the_soft_limit_on_open_files(sextant, tmp_path):
+    def lower_the_limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (32, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+
+    sextant("index", simulate(tmp_path / "trace", "-h 20 -c 2 -r 200"), status=0, preexec_fn=lower_the_limit)
+    assert len(list(sextant.cache.rglob("*execution*"))) == 20
