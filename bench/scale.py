@@ -10,8 +10,6 @@ from bench.measure import Cost, RunError, measure, summarise
 from bench.runner import command_line
 from bench.traces import PROGRAM
 
-# Ten times the work may take this many times as long: merges and sorts add a logarithm, and caches miss more.
-GROWTH_LIMIT = 16
 SHORTEST_TIME = 0.03  # Seconds. Less than this says more about starting a program than about the work.
 
 
@@ -21,6 +19,7 @@ class Shape:
 
     small: Trace
     large: Trace
+    growth_limit: float = 15  # Ten for the work, and half as much again for noise and for caches that miss.
 
 
 @functools.cache
@@ -71,6 +70,6 @@ class ScaleCase:
         )
         return verdict(
             figures,
-            growth=growth(small, large) <= GROWTH_LIMIT,
+            growth=growth(small, large) <= self.shape.growth_limit,
             memory=large.peak_memory <= self.memory_limit,
         )

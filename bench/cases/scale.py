@@ -5,10 +5,14 @@ from bench.scale import ScaleCase, Shape
 from bench.traces import ACTORS, HUGE_ACTORS, KERNEL, simulated
 from bench.viewer import ViewerCase, refusal, tour
 
+MORE_STREAMS = 15 * 1.6  # A merge costs the logarithm of their number, and log 512 / log 52 is 1.6.
+
 EVENTS = Shape(ACTORS, HUGE_ACTORS)
 LONG_KERNEL = Shape(simulated("kernel3m", "-r 22800"), KERNEL)
-STREAMS = Shape(simulated("streams26", "-c 26 -r 8000"), simulated("streams256", "-c 256 -r 80000"))
-HOSTS = Shape(simulated("hosts50", "-h 50 -r 8000"), simulated("hosts500", "-h 500 -r 80000"))
+STREAMS = Shape(
+    simulated("streams26", "-c 26 -r 8000"), simulated("streams256", "-c 256 -r 80000"), MORE_STREAMS
+)
+HOSTS = Shape(simulated("hosts50", "-h 50 -r 8000"), simulated("hosts500", "-h 500 -r 80000"), MORE_STREAMS)
 THREADS = Shape(simulated("threads100k", "-r 2000 -f 50"), simulated("threads1m", "-r 20000 -f 50"))
 LINGERING = Shape(
     simulated("lingering100k", "-r 2000 -f 50 -l"), simulated("lingering1m", "-r 20000 -f 50 -l")

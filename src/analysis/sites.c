@@ -6,7 +6,7 @@
 #include "base/intern.h"
 #include "table/human.h"
 
-enum { MAX_SITES = 1000000, MAX_MAPPINGS = 1000000, MAX_CACHED = 1 << 20, MAX_BUILD_ID = 64 };
+enum { MAX_SITES = 500000, MAX_MAPPINGS = 500000, MAX_CACHED = 1 << 19, MAX_BUILD_ID = 64 };
 
 enum { NEW_DUMP, LOAD, BUILD_ID, UNLOAD };
 enum { BASE, SIZE, PATH, MOVABLE };

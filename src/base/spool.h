@@ -15,7 +15,7 @@ struct sxt_spool {
     struct sxt_cache_entry file; // All the earlier ones.
 };
 
-#define SXT_SPOOL(type) ((struct sxt_spool){.record_size = sizeof(type), .memory_bytes = 16 << 20})
+#define SXT_SPOOL(type) ((struct sxt_spool){.record_size = sizeof(type), .memory_bytes = 8 << 20})
 
 SXT_MUST_USE struct sxt_error *sxt_spool_add(struct sxt_spool *spool, const void *record);
 

@@ -1,6 +1,6 @@
 #include "analysis/memory/usage.h"
 
-enum { MAX_ACCOUNTS = 100000, MAX_BLOCKS = 8000000, MAX_STEP_BYTES = 64 << 20 };
+enum { MAX_ACCOUNTS = 100000, MAX_BLOCKS = 2000000, MAX_STEP_BYTES = 64 << 20 };
 
 // No allocator gives more at once, and sums of such cannot overflow.
 #define MAX_BLOCK_SIZE (UINT64_C(1) << 41)
