@@ -26,6 +26,11 @@ struct sxt_error *sxt_tracks_init(struct sxt_tracks *tracks, const struct sxt_qu
     tracks->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (tracks->fd < 0)
         return sxt_fail_errno(path, "create");
+    if (!(tracks->counts = calloc(query->set->class_count + 1, sizeof(bool))))
+        return sxt_no_memory();
+    for (size_t i = 0; i < query->set->class_count; i++)
+        tracks->counts[i] =
+            sxt_name_has_word(query->set->classes[i]->name, "counter counters gauge metric metrics");
     return sxt_expr_list_init(&tracks->thread, query->set, NULL, "$tid, $pid, $comm");
 }
 
@@ -48,6 +53,7 @@ struct sxt_error *sxt_tracks_finish(struct sxt_tracks *tracks)
 void sxt_tracks_deinit(struct sxt_tracks *tracks)
 {
     sxt_fd_cleanup(&tracks->fd);
+    free(tracks->counts);
     sxt_text_deinit(&tracks->out);
     sxt_text_deinit(&tracks->key);
     sxt_interner_deinit(&tracks->known);
@@ -232,7 +238,7 @@ static struct sxt_error *count(struct sxt_tracks *tracks, struct sxt_mark mark, 
 struct sxt_error *sxt_tracks_fields(struct sxt_tracks *tracks, const struct sxt_event *event,
                                     struct sxt_mark mark, struct sxt_arena *scratch, struct sxt_text *out)
 {
-    bool counts = sxt_name_has_word(event->cls->name, "counter counters gauge metric metrics");
+    bool counts = tracks->counts[event->cls->index];
     struct sxt_walk walk;
     sxt_walk_start(&walk, event, SXT_COMMON_CONTEXT);
     for (enum sxt_scope scope = SXT_COMMON_CONTEXT; scope <= SXT_PAYLOAD; scope++) {

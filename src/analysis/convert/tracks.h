@@ -36,6 +36,7 @@ struct sxt_tracks {
     struct sxt_text out, key;
     struct sxt_interner known;   // What tells each track from the others, by its number less 1.
     struct sxt_expr_list thread; // $tid, $pid and $comm.
+    bool *counts;                // By class index: its name says that its numbers are counters.
     uint64_t events, flows;
 };
 
