@@ -1,7 +1,13 @@
 #include "base/shuffle.h"
 
-// All batches together may go to one peer, so the larger the team, the smaller each is.
-enum { TEAM_BYTES = 32 << 20, MOST_BATCH_BYTES = 1 << 20, LEAST_BATCH_BYTES = 16 << 10 };
+// A batch grows with the team, so that its parcels stay worth sending. But all peers may send to the same
+// one, so the share of a batch that one peer may have shrinks.
+enum {
+    BATCH_BYTES = 1 << 20,
+    PARCEL_BYTES = 1 << 10,
+    ARRIVING_BYTES = 32 << 20,
+    LEAST_SHARE_BYTES = 8 << 10
+};
 
 // It goes before each record. In a batch, the peer that it is for goes before that.
 struct head {
@@ -30,7 +36,10 @@ struct sxt_error *sxt_shuffle_init(struct sxt_shuffle *shuffle, struct sxt_team 
 {
     *shuffle = (struct sxt_shuffle){.deliver = deliver, .context = context, .latest = {SXT_NS_MIN, 0}};
     shuffle->lanes = calloc(team->size, sizeof(*shuffle->lanes));
-    return shuffle->lanes ? sxt_post_init(&shuffle->post, team) : sxt_no_memory();
+    shuffle->waiting = calloc(team->size, sizeof(*shuffle->waiting));
+    shuffle->most_bytes = SXT_MAX((size_t)BATCH_BYTES, (size_t)PARCEL_BYTES * team->size);
+    shuffle->most_for_one = SXT_MAX(ARRIVING_BYTES / team->size, (uint32_t)LEAST_SHARE_BYTES);
+    return shuffle->lanes && shuffle->waiting ? sxt_post_init(&shuffle->post, team) : sxt_no_memory();
 }
 
 void sxt_shuffle_deinit(struct sxt_shuffle *shuffle)
@@ -38,6 +47,7 @@ void sxt_shuffle_deinit(struct sxt_shuffle *shuffle)
     sxt_post_deinit(&shuffle->post);
     sxt_text_deinit(&shuffle->batch);
     free(shuffle->lanes);
+    free(shuffle->waiting);
 }
 
 // Finds the earliest of the peers' turns, and whether this round is the last.
@@ -66,6 +76,7 @@ static void address_up_to(struct sxt_shuffle *shuffle, struct sxt_turn last)
         struct head head = SXT_GET(&next, struct head);
         if (is_before(last, turn_of(head)))
             break;
+        shuffle->waiting[peer] -= sizeof(head) + head.size;
         sxt_text_append(&shuffle->post.out[peer], start,
                         sizeof(head) + sxt_parcel_get_span(&next, head.size).length);
     }
@@ -111,15 +122,10 @@ static struct sxt_error *deliver_in_order(struct sxt_shuffle *shuffle)
     return NULL;
 }
 
-static size_t batch_bytes(const struct sxt_team *team)
-{
-    return SXT_MAX(SXT_MIN(TEAM_BYTES / team->size, (uint32_t)MOST_BATCH_BYTES), (uint32_t)LEAST_BATCH_BYTES);
-}
-
-// Each peer in turn may be sent a whole batch, or send one. Room for that is not kept for all of them.
+// Each peer in turn may have a large parcel. Room for that is not kept for all of them.
 static void give_back_room(struct sxt_post *post)
 {
-    size_t fair = 4 * (size_t)TEAM_BYTES / post->team->size / post->team->size;
+    size_t fair = SXT_MAX(4 * (uint32_t)BATCH_BYTES / post->team->size, 4 * (uint32_t)PARCEL_BYTES);
     for (uint32_t peer = 0; peer < post->team->size; peer++) {
         if (post->out[peer].capacity > fair)
             sxt_text_deinit(&post->out[peer]);
@@ -151,8 +157,9 @@ struct sxt_error *sxt_shuffle_put(struct sxt_shuffle *shuffle, uint32_t peer, st
     SXT_PUT(&shuffle->batch, struct head,
             {shuffle->latest.time, shuffle->latest.stream, (uint32_t)record.length});
     sxt_text_append(&shuffle->batch, record.data, record.length);
-    while (SXT_UNLIKELY(shuffle->batch.length >= LEAST_BATCH_BYTES) &&
-           shuffle->batch.length >= batch_bytes(shuffle->post.team))
+    shuffle->waiting[peer] += record.length + sizeof(struct head);
+    while (!shuffle->closed &&
+           (shuffle->batch.length >= shuffle->most_bytes || shuffle->waiting[peer] >= shuffle->most_for_one))
         SXT_TRY(play_round(shuffle, false));
     return NULL;
 }

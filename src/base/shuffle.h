@@ -28,6 +28,8 @@ struct sxt_shuffle {
 
     struct sxt_post post;
     struct sxt_text batch;
+    size_t *waiting; // Its bytes, by peer.
+    size_t most_bytes, most_for_one;
     struct sxt_turn latest;
     struct sxt_shuffle_lane *lanes;
 };

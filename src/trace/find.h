@@ -16,6 +16,7 @@ struct sxt_folder {
     // Only in a team (pool.h).
     bool unseen; // This peer cannot see it, so it has no `metadata` and no files.
     uint64_t bytes;
+    const struct sxt_pooled *pooled;
     struct sxt_str pooled_metadata;
 };
 

@@ -6,12 +6,14 @@
 #include "base/intern.h"
 #include "ctf/metadata.h"
 
+enum { BLOCK_BYTES = 4096 };
+
 struct pool {
     struct sxt_set *set;
     struct sxt_folder_list own;
     SXT_ARRAY(struct sxt_error *) failures; // By path.
     struct sxt_interner identities;         // Of the own folders, in their order.
-    bool speaks;                            // It is the first of the peers that see just these folders.
+    uint32_t alike, place; // How many peers see just these folders, and which of them this one is.
     bool disks_differ;
 };
 
@@ -94,10 +96,10 @@ static struct sxt_error *compare_views(struct pool *pool)
     SXT_AUTO(sxt_text) struct sxt_text views = {0};
     SXT_PUT(&views, struct sxt_cache_key, view);
     SXT_TRY(sxt_team_pool(team, &views));
-    pool->speaks = true;
     for (uint32_t peer = 0; peer < team->size; peer++) {
         bool same = memcmp(views.data + peer * sizeof(view), &view, sizeof(view)) == 0;
-        pool->speaks &= !same || peer >= team->rank;
+        pool->alike += same;
+        pool->place += same && peer < team->rank;
         pool->disks_differ |= !same;
     }
     return NULL;
@@ -124,8 +126,35 @@ static uint64_t size_of(const struct sxt_folder *folder)
     return bytes;
 }
 
-static struct sxt_error *publish(const struct pool *pool, size_t number, struct sxt_text *out)
+static uint64_t hash_of(struct sxt_str block)
 {
+    return sxt_hash_bytes(block.data, block.length, 0);
+}
+
+// The metadata of a cluster's hosts differs only near its start. So it is cut into blocks from its end, each
+// distinct block travels once, and a folder has only their hashes.
+static struct sxt_error *put_blocks(struct sxt_pooled *store, struct sxt_str text, struct sxt_text *out)
+{
+    while (text.length) {
+        struct sxt_str block = sxt_parcel_get_span(&text, (text.length - 1) % BLOCK_BYTES + 1);
+        uint32_t number;
+        SXT_TRY(sxt_intern(&store->blocks, block, &number));
+        SXT_PUT(out, uint64_t, hash_of(block));
+    }
+    return NULL;
+}
+
+static struct sxt_error *unite_blocks(struct sxt_team *team, struct sxt_pooled *store)
+{
+    SXT_TRY(sxt_team_unite_strings(team, &store->blocks));
+    for (uint32_t i = 0; i < store->blocks.strings.count; i++)
+        SXT_TRY(sxt_map_put(&store->block_by_hash, hash_of(store->blocks.strings.items[i]), i));
+    return NULL;
+}
+
+static struct sxt_error *publish(const struct pool *pool, size_t number, struct sxt_pooled *store)
+{
+    struct sxt_text *out = &store->folders;
     const struct sxt_set *set = pool->set;
     const struct sxt_folder *folder = &pool->own.items[number];
     SXT_AUTO(sxt_text) struct sxt_text shown = {0}, text = {0}, metadata = {0};
@@ -134,7 +163,7 @@ static struct sxt_error *publish(const struct pool *pool, size_t number, struct 
     sxt_damage_show_path(set->damage, folder->metadata, &shown);
     sxt_parcel_put_error(&metadata, err ? sxt_damage_rename(set->damage, err) : NULL);
     sxt_parcel_put_string(&metadata, sxt_text_string(&shown));
-    sxt_parcel_put_bytes(&metadata, (struct sxt_str){sxt_text_string(&text), text.length + 1});
+    SXT_TRY(put_blocks(store, sxt_parcel_of(&text), &metadata));
 
     sxt_parcel_put_bytes(out, pool->identities.strings.items[number]);
     sxt_parcel_put_string(out, folder->path);
@@ -145,11 +174,11 @@ static struct sxt_error *publish(const struct pool *pool, size_t number, struct 
     return shown.failed || text.failed ? sxt_no_memory() : sxt_text_error(&metadata);
 }
 
-static struct sxt_error *adopt(const struct pool *pool, struct sxt_str published,
+static struct sxt_error *adopt(const struct pool *pool, const struct sxt_pooled *store,
                                struct sxt_folder_list *folders)
 {
     SXT_AUTO(sxt_interner) struct sxt_interner seen = {0};
-    while (published.length) {
+    for (struct sxt_str published = sxt_parcel_of(&store->folders); published.length;) {
         struct sxt_str identity = sxt_parcel_get_bytes(&published);
         uint32_t own = sxt_interner_find(&pool->identities, identity), number;
         struct sxt_folder folder =
@@ -159,6 +188,7 @@ static struct sxt_error *adopt(const struct pool *pool, struct sxt_str published
             if (!(*names[i] = sxt_arena_string(&pool->set->arena, sxt_parcel_get_string(&published))))
                 return sxt_no_memory();
         folder.bytes = SXT_GET(&published, uint64_t);
+        folder.pooled = store;
         folder.pooled_metadata = sxt_parcel_get_bytes(&published);
         SXT_TRY(sxt_intern(&seen, identity, &number));
         if (number == folders->count)
@@ -168,7 +198,7 @@ static struct sxt_error *adopt(const struct pool *pool, struct sxt_str published
 }
 
 struct sxt_error *sxt_pool_traces(struct sxt_set *set, const char *const *paths, size_t count,
-                                  const char *metadata, struct sxt_text *store,
+                                  const char *metadata, struct sxt_pooled *store,
                                   struct sxt_folder_list *folders)
 {
     SXT_AUTO(pool) struct pool pool = {.set = set};
@@ -176,18 +206,35 @@ struct sxt_error *sxt_pool_traces(struct sxt_set *set, const char *const *paths,
     SXT_TRY(judge_failures(&pool, paths));
     SXT_TRY(compare_views(&pool));
     SXT_TRY(name_own_disk(&pool));
-    for (size_t i = 0; pool.speaks && i < pool.own.count; i++)
+    for (size_t i = pool.own.count * pool.place / pool.alike;
+         i < pool.own.count * (pool.place + 1) / pool.alike; i++)
         SXT_TRY(publish(&pool, i, store));
-    SXT_TRY(sxt_team_pool(set->team, store));
-    return adopt(&pool, sxt_parcel_of(store), folders);
+    SXT_TRY(sxt_team_pool(set->team, &store->folders));
+    SXT_TRY(unite_blocks(set->team, store));
+    return adopt(&pool, store, folders);
+}
+
+void sxt_pooled_deinit(struct sxt_pooled *store)
+{
+    sxt_text_deinit(&store->folders);
+    sxt_interner_deinit(&store->blocks);
+    sxt_map_deinit(&store->block_by_hash);
 }
 
 struct sxt_error *sxt_parse_pooled_metadata(struct sxt_shelf *shelf, const struct sxt_folder *folder,
                                             struct sxt_monitor *monitor, struct sxt_trace_class **ret)
 {
+    const struct sxt_pooled *store = folder->pooled;
     struct sxt_str parcel = folder->pooled_metadata;
     SXT_TRY(sxt_parcel_get_error(&parcel));
     const char *path = sxt_parcel_get_string(&parcel);
-    struct sxt_str text = sxt_parcel_get_bytes(&parcel);
-    return sxt_shelf_parse(shelf, path, (struct sxt_str){text.data, text.length - 1}, monitor, ret);
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    while (parcel.length) {
+        struct sxt_str block =
+            store->blocks.strings.items[sxt_map_get(&store->block_by_hash, SXT_GET(&parcel, uint64_t))];
+        sxt_text_append(&text, block.data, block.length);
+    }
+    struct sxt_str whole = {sxt_text_string(&text), text.length};
+    SXT_TRY(sxt_text_error(&text));
+    return sxt_shelf_parse(shelf, path, whole, monitor, ret);
 }

@@ -6,9 +6,19 @@
 #include "ctf/shelf.h"
 #include "trace/find.h"
 
+// What the peers told each other. A zeroed one is empty.
+struct sxt_pooled {
+    struct sxt_text folders;
+    struct sxt_interner blocks; // Of metadata.
+    struct sxt_map block_by_hash;
+};
+
+void sxt_pooled_deinit(struct sxt_pooled *store);
+SXT_DEFINE_AUTO_VALUE(sxt_pooled)
+
 // As sxt_find_traces, but collective. A path need only exist for one peer. The folders borrow from `store`.
 SXT_MUST_USE struct sxt_error *sxt_pool_traces(struct sxt_set *set, const char *const *paths, size_t count,
-                                               const char *metadata, struct sxt_text *store,
+                                               const char *metadata, struct sxt_pooled *store,
                                                struct sxt_folder_list *folders);
 
 // Gives what reading and parsing the folder's metadata file would have.

@@ -56,7 +56,7 @@ struct sxt_error *sxt_set_open(const char *const *paths, size_t count, const str
     SXT_TRY(sxt_damage_log_create(&set->damage));
 
     SXT_AUTO_FREE struct sxt_folder_list folders = {0};
-    SXT_AUTO(sxt_text) struct sxt_text pooled = {0};
+    SXT_AUTO(sxt_pooled) struct sxt_pooled pooled = {0};
     SXT_TRY(set->team ? sxt_pool_traces(set, paths, count, options->metadata, &pooled, &folders)
                       : sxt_find_traces(set, paths, count, options->metadata, NULL, &folders));
     SXT_TRY(sxt_load_traces(set, &folders, options->repair));
