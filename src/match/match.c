@@ -242,8 +242,19 @@ static struct sxt_error *add_events(struct run *run, const struct sxt_event *con
     return NULL;
 }
 
+static bool goes_back(const struct sxt_batch *batch, sxt_ns *latest)
+{
+    bool back = false;
+    for (size_t i = 0; i < batch->count; i++) {
+        back |= batch->events[i]->time < *latest;
+        *latest = batch->events[i]->time;
+    }
+    return back;
+}
+
+// Only a team looks for `steps_back`, and only if that matters.
 static struct sxt_error *pair_events(const struct sxt_matcher *matcher, const struct sxt_selection *selection,
-                                     const struct sxt_match_sink *sink)
+                                     const struct sxt_match_sink *sink, bool *steps_back)
 {
     const struct sxt_set *set = matcher->set;
     SXT_AUTO(run) struct run run = {.matcher = matcher, .sink = sink, .context_env.context_only = true};
@@ -258,8 +269,10 @@ static struct sxt_error *pair_events(const struct sxt_matcher *matcher, const st
     SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
     SXT_TRY(sxt_cursor_create(set, selection, &cursor));
     struct sxt_batch batch;
+    sxt_ns latest = SXT_NS_MIN;
     do {
         SXT_TRY(sxt_cursor_read(cursor, &batch));
+        *steps_back |= set->team && matcher->rules.early_ends && goes_back(&batch, &latest);
         SXT_TRY(add_events(&run, batch.events, batch.count));
     } while (batch.count);
     if (run.travels)
@@ -282,21 +295,29 @@ static size_t damage_count(const struct sxt_set *set)
     return count;
 }
 
+// Where time steps back, what a pairer has given up depends on its other keys. Then only one that has them
+// all gives the answer of one process.
 struct sxt_error *sxt_match(const struct sxt_matcher *matcher, const struct sxt_match_sink *sink)
 {
+    const struct sxt_set *set = matcher->set;
     struct sxt_selection selection = SXT_EVERYTHING;
     selection.classes = matcher->classes;
-    SXT_TRY(sxt_share_damage(matcher->set));
+    struct sxt_match_sink last = *sink;
+    bool steps_back = false;
+    SXT_TRY(sxt_share_damage(set));
     if (sink->restart) {
-        size_t known = damage_count(matcher->set);
-        SXT_TRY(pair_events(matcher, &selection, sink));
-        SXT_TRY(sxt_share_damage(matcher->set));
-        if (damage_count(matcher->set) == known)
+        size_t known = damage_count(set);
+        SXT_TRY(pair_events(matcher, &selection, sink, &steps_back));
+        SXT_TRY(sxt_share_damage(set));
+        SXT_TRY(sxt_team_any(set->team, &steps_back));
+        if (damage_count(set) == known && !steps_back)
             return NULL;
         sink->restart(sink->pairs.context);
+        last.at_leader |= steps_back;
     } else {
-        SXT_TRY(sxt_scan(matcher->set, &selection, ignore_events, NULL));
-        SXT_TRY(sxt_share_damage(matcher->set));
+        SXT_TRY(sxt_scan(set, &selection, ignore_events, NULL));
+        SXT_TRY(sxt_share_damage(set));
+        last.at_leader = true;
     }
-    return pair_events(matcher, &selection, sink);
+    return pair_events(matcher, &selection, &last, &steps_back);
 }

@@ -49,8 +49,8 @@ struct sxt_match_sink {
     // sink to forget all, and pairing starts again. A sink that cannot forget costs a scan beforehand.
     void (*restart)(void *context);
 
-    // In a team, each peer's sink gets the pairs of some keys. With `at_leader`, the leader's gets them all,
-    // in the order that one process would give.
+    // In a team, each peer's sink gets the pairs of some keys. With `at_leader`, or without `restart`, the
+    // leader's gets them all, in the order that one process would give.
     bool at_leader;
     // Optional. An end that goes to another peer takes along what `depart` appends, if anything, for
     // `arrive`.

@@ -143,6 +143,18 @@ def test_more_unmatched_events_than_a_list_holds_are_all_shown(same, large):
     assert same(2, "latency", *question, "--table", "unmatched", *CSV, large).stdout.count("\n") > 100_000
 
 
+def test_a_time_that_steps_back_pairs_as_in_one_program(sextant, mpi, tmp_path):
+    """Key 0 has an inverted pair, which thousands of open keys may settle before its better end turns up."""
+    starts = [(START + 30 * MS + n, "job:send", {"id": n}) for n in range(1, 5000)]
+    ends = [(START + time * MS, "job:recv", {"id": key}) for time, key in [(0, 0), (40, 1), (15, 0)]]
+    write_trace(tmp_path / "a", [(START + 10 * MS, "job:send", {"id": 0}), *starts], "a")
+    write_trace(tmp_path / "b", ends, "b")
+    arguments = ["latency", *QUESTION, "--no-sync", *CSV, tmp_path]
+    result = mpi(4, *arguments, status=0)
+    assert result.stdout == sextant(*arguments, status=0).stdout
+    assert result.stderr.count("time steps back") == 1
+
+
 def test_clocks_that_no_line_fits_get_the_same_pieces(same, tmp_path):
     def bent(host, time):
         return time + host * abs(time - START - (150 + 100 * host) * MS) // 12

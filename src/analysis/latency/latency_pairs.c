@@ -268,10 +268,9 @@ static struct sxt_match_sink make_sink(struct sxt_latency *latency)
 }
 
 static struct sxt_error *stream_table(struct sxt_latency *latency, const struct sxt_table *table,
-                                      struct sxt_match_sink *sink)
+                                      const struct sxt_match_sink *sink)
 {
     latency->streaming = table;
-    sink->at_leader = true;
     SXT_TRY(sxt_report_begin(latency->query->report, table, latency->labels, latency->label_count));
     SXT_TRY(sxt_match(&latency->matcher, sink));
     return sxt_report_end(latency->query->report);
