@@ -1,13 +1,11 @@
 // The `sextant` program: a command line in, an answer and an exit status out.
 #include <errno.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
-#include "cli/outcome.h"
-#include "cli/resources.h"
+#include "cli/process.h"
 #include "cli/sql.h"
 #include "cli/terminal.h"
 #include "cli/view.h"
@@ -77,9 +75,7 @@ static enum status complain(const struct sxt_error *err, const struct sxt_analys
 
 int main(int argc, char **argv)
 {
-    terminal_handle_signals();
-    tzset();
-    resources_prepare();
+    set_up_process();
     enum status status = DONE;
     SXT_AUTO(arguments) struct arguments arguments = {0};
     SXT_AUTO(sxt_error) struct sxt_error *err = arguments_parse(&arguments, argv + (argc > 0));

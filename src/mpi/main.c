@@ -1,10 +1,7 @@
 // The `sextant-mpi` program: every rank of an MPI job runs one request, as a team (docs/mpi.md).
-#include <time.h>
-
 #include "cli/arguments.h"
 #include "cli/help.h"
-#include "cli/outcome.h"
-#include "cli/resources.h"
+#include "cli/process.h"
 #include "cli/terminal.h"
 #include "mpi/words.h"
 #include "mpi/work.h"
@@ -142,9 +139,7 @@ int main(int argc, char **argv)
 {
     SXT_AUTO(job) struct job job = {.words = {.team = &job.ranks.team, .lock = PTHREAD_MUTEX_INITIALIZER}};
     ranks_start(&job.ranks, &argc, &argv);
-    terminal_handle_signals();
-    tzset();
-    resources_prepare();
+    set_up_process();
     SXT_AUTO(sxt_error) struct sxt_error *err = obey(&job, argv + (argc > 0));
     ranks_regroup(&job.ranks, err);
     enum status status = NO_ANSWER;

@@ -6,8 +6,33 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "cli/outcome.h"
+#include "cli/process.h"
 #include "cli/terminal.h"
+
+// Open MPI leaks when it starts, in its own threads, and when it unloads its plug-ins at the end. So
+// LeakSanitizer, in a build that has it, ignores the first two and looks before the last. The program's own
+// leaks still count. NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the names are its
+// own.
+__attribute__((weak)) void __lsan_disable(void), __lsan_enable(void), __lsan_do_leak_check(void);
+
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libpmix.so\nleak:libopen-pal.so\nleak:libopen-rte.so\nleak:libevent\n";
+}
+
+const char *__lsan_default_options(void);
+const char *__lsan_default_options(void)
+{
+    return "print_suppressions=0";
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+static void call_if_present(void (*function)(void))
+{
+    if (function)
+        function();
+}
 
 enum errand { GIVE_UP, FINISH, EXCHANGE, TRANSFER, BROADCAST, REDUCE };
 
@@ -133,7 +158,9 @@ void ranks_start(struct ranks *ranks, int *argc, char ***argv)
 {
     int threading, rank, size, length;
     char machine[MPI_MAX_PROCESSOR_NAME];
+    call_if_present(__lsan_disable);
     MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &threading);
+    call_if_present(__lsan_enable);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     MPI_Get_processor_name(machine, &length);
@@ -159,5 +186,6 @@ void ranks_stop(struct ranks *ranks)
     ranks_regroup(ranks, true);
     free(ranks->sizes);
     free(ranks->requests);
+    call_if_present(__lsan_do_leak_check);
     MPI_Finalize();
 }

@@ -1,9 +1,12 @@
-// outcome.h: the exit statuses, and the words for a failure. `sextant-mpi` has the same.
+// process.h: how `sextant` and `sextant-mpi` both start and end.
 #pragma once
 
 #include "analysis/request.h"
 
 enum status { DONE, NO_ANSWER, WRONG_USAGE, DAMAGED, CHECK_FAILED };
+
+// Signals, the time zone, and what large sets of traces need. The library leaves these alone.
+void set_up_process(void);
 
 enum status status_of_answer(const struct sxt_request *request, bool saw_damage);
 // Appends what to tell the user. `analysis` may be NULL.

@@ -1,4 +1,24 @@
-#include "cli/outcome.h"
+#include "cli/process.h"
+
+#include <malloc.h>
+#include <sys/resource.h>
+#include <time.h>
+
+#include "cli/terminal.h"
+
+void set_up_process(void)
+{
+    terminal_handle_signals();
+    tzset();
+#ifdef M_MMAP_THRESHOLD
+    // Left alone, glibc raises this, and then clears large sparse tables in full and keeps what is freed.
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+#endif
+    // Each host keeps its history and its graph open, and the usual soft limit is 1,024 files.
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
 
 enum status status_of_answer(const struct sxt_request *request, bool saw_damage)
 {
