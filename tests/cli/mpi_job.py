@@ -33,7 +33,7 @@ LAUNCHER = ["mpirun", "--quiet", "--oversubscribe", "--bind-to", "none"]
 
 @functools.cache
 def private_network():
-    """mpirun listens on every interface whatever it is told, so it is left only loopback where that is allowed."""
+    """mpirun listens on every interface whatever it is told. Where allowed, it gets none but loopback."""
     command = ["unshare", "--map-current-user", "--keep-caps", "--net"]
     command += ["sh", "-c", 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"', "sh"]
     allowed = (
@@ -58,7 +58,7 @@ class Job:
         return self._runner(*self._launcher, "-n", ranks, MPI_PROGRAM, *arguments, **options)
 
     def each(self, *ranks, **options):
-        """Each rank is given as (its folder, its arguments) or (its folder, its arguments, a command before it)."""
+        """Each rank is (its folder, its arguments), and optionally a command to put before it."""
         words = []
         for folder, arguments, *before in ranks:
             words += [":", "-n", 1, "--wdir", folder, *(before[0] if before else ()), MPI_PROGRAM, *arguments]

@@ -188,7 +188,7 @@ def test_ranks_read_only_their_hosts_and_the_largest_are_kept_apart(mpi, large):
     sizes = sorted(stream.stat().st_size for stream in large.glob("*/stream"))
     idle = work_of(mpi(2, "--version", env=WORK, status=0), "read")
     busy = work_of(mpi(2, "stats", large, env=WORK, status=0), "read")
-    # Each gets a large host and a small one. Finding a trace's span reads its last packet, which here is all of it.
+    # Each gets a large host and a small one. It reads the last packet twice, and here there is only one.
     for before, after in zip(idle, busy, strict=True):
         assert (sizes[0] + sizes[3]) * 0.9 < after - before < (sizes[0] + sizes[3]) * 2.2
     assert abs(busy[0] - busy[1]) < sizes[0] / 2
