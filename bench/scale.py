@@ -29,6 +29,12 @@ def _indexed(trace: Path) -> tempfile.TemporaryDirectory[str]:
     return cache
 
 
+@functools.cache
+def _bring_into_memory(trace: Path) -> None:
+    """Reading from the disk costs CPU time too, and the small input would be spared it."""
+    measure([PROGRAM, "stats", "--no-sync", str(trace)])
+
+
 def growth(small: Cost, large: Cost) -> float:
     return large.cpu / max(small.cpu, SHORTEST_TIME)
 
@@ -61,6 +67,8 @@ class ScaleCase:
         tenth = self.shape.small.provide()
         if tenth is None:
             raise RunError(f"{self.shape.small.name} is not here")
+        _bring_into_memory(tenth)
+        _bring_into_memory(trace)
         small = summarise([self._measure(tenth) for _ in range(runs)])
         large = self._measure(trace, self.stops_with)
         figures = (
