@@ -33,8 +33,6 @@ struct sxt_graph_writer {
     struct sxt_map latest;
     struct sxt_interner labels;
     struct sxt_spool blocks, unordered;
-    struct sxt_edge last_unordered;
-    bool needs_sort; // One host's messages, which may be very many, mostly come in order after all.
 
     size_t buffered;
     struct sxt_edge edges[BUFFERED_EDGES];
@@ -188,22 +186,8 @@ void sxt_graph_add(struct sxt_graph_writer *writer, struct sxt_edge edge)
         flush(writer);
 }
 
-static int by_arrival(const void *left, const void *right)
-{
-    const struct sxt_edge *a = left, *b = right;
-    int order = SXT_COMPARE(a->end, b->end);
-    order = order ? order : SXT_COMPARE(a->kind, b->kind);
-    order = order ? order : SXT_COMPARE(a->start, b->start);
-    return order ? order : SXT_COMPARE(a->from, b->from);
-}
-
 void sxt_graph_add_unordered(struct sxt_graph_writer *writer, struct sxt_edge edge)
 {
-    const struct sxt_edge *last = &writer->last_unordered;
-    // Edges that arrive at different objects at once may come in either order.
-    if (writer->unordered.count && (edge.end != last->end || edge.to == last->to))
-        writer->needs_sort |= by_arrival(last, &edge) > 0;
-    writer->last_unordered = edge;
     if (!writer->error)
         ok(writer, sxt_spool_add(&writer->unordered, &edge));
 }
@@ -214,6 +198,15 @@ struct sxt_error *sxt_graph_writer_error(struct sxt_graph_writer *writer)
     if (err)
         writer->error = sxt_no_memory(); // It stays failed, with nothing left to free.
     return err;
+}
+
+static int by_arrival(const void *left, const void *right)
+{
+    const struct sxt_edge *a = left, *b = right;
+    int order = SXT_COMPARE(a->end, b->end);
+    order = order ? order : SXT_COMPARE(a->kind, b->kind);
+    order = order ? order : SXT_COMPARE(a->start, b->start);
+    return order ? order : SXT_COMPARE(a->from, b->from);
 }
 
 static struct sxt_error *add_sorted(void *writer, const void *edges, size_t count)
@@ -288,7 +281,7 @@ static void add_directory(const struct sxt_graph_writer *writer, struct sxt_text
 
 struct sxt_error *sxt_graph_finish(struct sxt_graph_writer *writer)
 {
-    SXT_TRY(writer->needs_sort ? sxt_spool_sort(&writer->unordered, by_arrival) : NULL);
+    SXT_TRY(sxt_spool_sort(&writer->unordered, by_arrival));
     SXT_TRY(sxt_spool_read(&writer->unordered, add_sorted, writer));
     flush(writer);
     SXT_TRY(sxt_graph_writer_error(writer));
