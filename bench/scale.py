@@ -49,6 +49,7 @@ class ScaleCase:
     memory_limit: int = 256 * MB
     indexed: bool = False  # `sextant index` has filled the cache; otherwise it is empty.
     stops_with: str | None = None  # On the large input it must stop at a limit, with these words.
+    both_stop: bool = False  # On the small one too.
 
     @property
     def trace(self) -> Trace:
@@ -69,7 +70,9 @@ class ScaleCase:
             raise RunError(f"{self.shape.small.name} is not here")
         _bring_into_memory(tenth)
         _bring_into_memory(trace)
-        small = summarise([self._measure(tenth) for _ in range(runs)])
+        small = summarise(
+            [self._measure(tenth, self.stops_with if self.both_stop else None) for _ in range(runs)]
+        )
         large = self._measure(trace, self.stops_with)
         figures = (
             f"{large.cpu:7.2f} s, {growth(small, large):4.1f}x a tenth's {small.cpu:5.2f} s; peak "

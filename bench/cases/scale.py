@@ -33,7 +33,7 @@ COMMANDS = {
     "sql": "sql -q 'select name, count(*), max(time) from events where cpu = 1 group by name'",
     "sql-sorted": "sql -q 'select time, name from events order by time' --format csv",
 }
-LEAN = {"stats", "print", "latency", "pairs", "no-answers"}
+LEAN = {"stats", "print", "latency", "pairs"}
 ASKS_THE_INDEX = {"state", "path", "edges", "threads", "cpus"}
 
 ANY_TRACE = "info stats print latency pairs why index state convert perfetto sql"
@@ -57,7 +57,7 @@ def cases(shape: Shape, labels: str, stops_with: str | None = None, cold: bool =
 
 CASES = [
     *cases(EVENTS, f"{ANY_TRACE} sql-sorted"),
-    *cases(EVENTS, "no-answers", stops_with="800,000"),
+    ScaleCase("no-answers", EVENTS, COMMANDS["no-answers"], 128 * MB, stops_with="800000", both_stop=True),
     *cases(LONG_KERNEL, KERNEL_TRACE),
     *cases(STREAMS, KERNEL_TRACE),
     *cases(HOSTS, KERNEL_TRACE),
