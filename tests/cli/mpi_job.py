@@ -27,6 +27,8 @@ ANYWHERE = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    # A rank waits only briefly for mpirun to note its end. A starved mpirun would then call that improper.
+    "OMPI_MCA_orte_allowed_exit_without_sync": "1",
 }
 LAUNCHER = ["mpirun", "--quiet", "--oversubscribe", "--bind-to", "none"]
 
