@@ -1,6 +1,7 @@
 #include "analysis/needs.h"
 
 #include "analysis/object_ids.h"
+
 #define WAKE_UPS (SXT_KIND(WAKING) | SXT_KIND(WAKEUP))
 #define SYSCALLS (SXT_KIND(SYSCALL_ENTRY) | SXT_KIND(SYSCALL_EXIT))
 
@@ -109,14 +110,33 @@ struct sxt_error *sxt_needs_user(const char *events, const char *contexts, const
     return end_recipe(launch, out);
 }
 
-struct sxt_error *sxt_require(const struct sxt_set *set,
-                              struct sxt_error *(*missing)(const struct sxt_set *, struct sxt_text *))
+struct sxt_error *sxt_describe_missing(const struct sxt_set *set, sxt_missing_fn *missing,
+                                       struct sxt_text *out)
+{
+    out->length = 0;
+    if (missing)
+        SXT_TRY(missing(set, out));
+    if (sxt_rtems_hosts(set) == set->host_count && strstr(sxt_text_string(out), "lttng create")) {
+        out->length = 0;
+        sxt_text_add(
+            out,
+            "these RTEMS records lack the events for that; they suit cpus, threads, irqs, calls and latency");
+    }
+    return sxt_text_error(out);
+}
+
+void sxt_needs_briefly(const char *words, struct sxt_text *out)
+{
+    static const char command[] = "\n  lttng enable-event ";
+    if (!strstr(words, command))
+        sxt_text_printf(out, "\n  %s", words);
+    for (const char *line = words; (line = strstr(line, command)); line++)
+        sxt_text_append(out, line, 1 + strcspn(line + 1, ";\n"));
+}
+
+struct sxt_error *sxt_require(const struct sxt_set *set, sxt_missing_fn *missing)
 {
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    SXT_TRY(missing(set, &text));
-    SXT_TRY(sxt_text_error(&text));
-    if (text.length && sxt_rtems_hosts(set) == set->host_count)
-        return sxt_error_hint(sxt_fail(SXT_E_NOT_FOUND, "these RTEMS records lack the events for that"),
-                              "records suit cpus, threads, irqs, calls and latency");
+    SXT_TRY(sxt_describe_missing(set, missing, &text));
     return text.length ? sxt_fail(SXT_E_NOT_FOUND, "%s", sxt_text_string(&text)) : NULL;
 }

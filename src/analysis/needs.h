@@ -15,7 +15,13 @@ SXT_MUST_USE struct sxt_error *sxt_needs_kernel(const struct sxt_set *set, uint6
 SXT_MUST_USE struct sxt_error *sxt_needs_user(const char *events, const char *contexts, const char *launch,
                                               struct sxt_text *out);
 
+typedef struct sxt_error *sxt_missing_fn(const struct sxt_set *set, struct sxt_text *out);
+
+// Replaces `out` with the words of a `missing` hook, which may be NULL. Users of RTEMS get no LTTng commands.
+SXT_MUST_USE struct sxt_error *sxt_describe_missing(const struct sxt_set *set, sxt_missing_fn *missing,
+                                                    struct sxt_text *out);
+// Appends only the commands of such words that choose events, or all the words if they have none.
+void sxt_needs_briefly(const char *words, struct sxt_text *out);
+
 // Fails with SXT_E_NOT_FOUND and the words of a `missing` hook, if it has any.
-SXT_MUST_USE struct sxt_error *sxt_require(const struct sxt_set *set,
-                                           struct sxt_error *(*missing)(const struct sxt_set *,
-                                                                        struct sxt_text *));
+SXT_MUST_USE struct sxt_error *sxt_require(const struct sxt_set *set, sxt_missing_fn *missing);

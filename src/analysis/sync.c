@@ -178,10 +178,11 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 static struct sxt_error *missing(const struct sxt_set *set, struct sxt_text *out)
 {
     if (set->host_count < 2)
-        sxt_text_add(out, "traces of a second host");
+        sxt_text_add(out, "it needs the traces of a second host");
     else if (!sxt_packet_bytes(set))
-        sxt_text_add(out,
-                     "net_dev_queue and net_if_receive_skb on two hosts, or else --sync-from and --sync-to");
+        sxt_text_add(
+            out,
+            "it needs net_dev_queue and net_if_receive_skb on two hosts, or else --sync-from and --sync-to");
     return sxt_text_error(out);
 }
 

@@ -7,6 +7,8 @@
 
 enum { USUAL_WIDTH = 80, WIDEST = 100, NARROWEST = 50, NAME_COLUMN = 13, OPTION_COLUMN = 26 };
 
+enum { FIRST_EXAMPLES = 5 }; // The commands that a newcomer wants come first.
+
 const char help_purpose[] =
     "Sextant reads CTF traces, such as LTTng's, and finds what was slow. A TRACE is a folder, "
     "searched at any depth, a trace's metadata file, a tar or zip archive, or a file of RTEMS records.";
@@ -129,7 +131,7 @@ static void describe_program(struct page *page)
     for (size_t i = 0; command_at(i); i++)
         add_command(page, command_at(i));
     add_heading(page, "Examples");
-    for (size_t i = 0; sxt_analyses[i]; i++) {
+    for (size_t i = 0; i < FIRST_EXAMPLES; i++) {
         const char *examples = sxt_analyses[i]->examples;
         sxt_text_printf(page->out, "  %.*s\n", (int)strcspn(examples, "\n"), examples);
     }

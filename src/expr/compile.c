@@ -7,6 +7,7 @@ struct compiler {
     const struct sxt_event_class *cls;
     const char *host;
     bool *local;
+    const struct sxt_named_row *row; // In place of a class.
 };
 
 static struct sxt_term constant(struct sxt_value value)
@@ -95,9 +96,21 @@ static struct sxt_error *compile_thread(const struct compiler *compiler, enum sx
     return adopt(compiler, ret, &source, NULL);
 }
 
+size_t sxt_builtin_column(enum sxt_builtin builtin, const struct sxt_named_row *row)
+{
+    size_t column = 0;
+    while (column < row->count && strcmp(row->names[column], sxt_builtin_names[builtin] + 1) != 0)
+        column++;
+    return column;
+}
+
 static struct sxt_error *compile_builtin(const struct compiler *compiler, enum sxt_builtin builtin,
                                          struct sxt_term *ret)
 {
+    if (compiler->row) {
+        *ret = constant(compiler->row->cells[sxt_builtin_column(builtin, compiler->row)]);
+        return NULL;
+    }
     switch (builtin) {
     case SXT_BUILTIN_NAME:
     case SXT_BUILTIN_HOST:
@@ -283,7 +296,13 @@ struct sxt_error *sxt_term_compile(struct sxt_arena *arena, const struct sxt_syn
                                    const struct sxt_event_class *cls, const char *host, bool *local,
                                    struct sxt_term *ret)
 {
-    return compile(&(struct compiler){arena, cls, host, local ? local : &(bool){false}}, syntax, ret);
+    return compile(&(struct compiler){arena, cls, host, local ? local : &(bool){false}, NULL}, syntax, ret);
+}
+
+struct sxt_error *sxt_term_fold(const struct sxt_syntax *syntax, const struct sxt_named_row *row,
+                                struct sxt_term *ret)
+{
+    return compile(&(struct compiler){.row = row}, syntax, ret);
 }
 
 bool sxt_term_may_be(const struct sxt_term *term, enum sxt_truth truth)

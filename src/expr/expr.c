@@ -7,6 +7,7 @@ struct sxt_expr {
     const struct sxt_term **terms; // By class index. Classes that fold to one constant share its term.
     uint32_t gap_mask;             // All ones if each class uses the term of its original, else 0.
     const char *name;
+    const struct sxt_syntax *syntax;
     struct sxt_witness *witness; // Or NULL.
     struct sxt_arena arena;
 };
@@ -93,6 +94,7 @@ static struct sxt_error *compile_class(struct builder *builder, const struct sxt
 static struct sxt_error *compile_classes(struct sxt_expr *expr, const struct sxt_set *set,
                                          const bool *classes, const struct sxt_syntax *syntax)
 {
+    expr->syntax = syntax;
     expr->witness = set->witness;
     expr->terms = SXT_NEW_ARRAY(&expr->arena, const struct sxt_term *, set->class_count);
     if (!expr->terms)
@@ -267,4 +269,27 @@ bool sxt_expr_is_absent(const struct sxt_expr *expr, const struct sxt_event_clas
 {
     const struct sxt_term *term = term_in(expr, cls, env);
     return term->kind == SXT_TERM_CONSTANT && term->value.kind == SXT_NULL;
+}
+
+static bool suits_row(const struct sxt_syntax *node, const struct sxt_named_row *row)
+{
+    if (node->kind == SXT_SYNTAX_UNARY || node->kind == SXT_SYNTAX_BINARY)
+        return suits_row(node->left, row) && (node->kind == SXT_SYNTAX_UNARY || suits_row(node->right, row));
+    if (node->kind == SXT_SYNTAX_BUILTIN)
+        return sxt_builtin_column(node->builtin, row) < row->count;
+    return node->kind == SXT_SYNTAX_CONSTANT;
+}
+
+bool sxt_expr_suits_row(const struct sxt_expr *expr, const struct sxt_named_row *row)
+{
+    return suits_row(expr->syntax, row);
+}
+
+struct sxt_error *sxt_expr_holds_for_row(const struct sxt_expr *expr, const struct sxt_named_row *row,
+                                         bool *ret)
+{
+    struct sxt_term folded;
+    SXT_TRY(sxt_term_fold(expr->syntax, row, &folded));
+    *ret = sxt_value_truth(&folded.value) == SXT_TRUE;
+    return NULL;
 }

@@ -60,6 +60,18 @@ struct sxt_value sxt_expr_eval(const struct sxt_expr *expr, const struct sxt_eve
 // As a filter: null does not hold.
 bool sxt_expr_holds(const struct sxt_expr *expr, const struct sxt_event *event, struct sxt_expr_env *env);
 
+// A row of a table that is made from no one event. A filter sees its column `tid` as $tid, and so on.
+struct sxt_named_row {
+    const char *const *names;
+    const struct sxt_value *cells;
+    size_t count;
+};
+
+// Whether it uses nothing but those. The cells are not read.
+bool sxt_expr_suits_row(const struct sxt_expr *expr, const struct sxt_named_row *row);
+SXT_MUST_USE struct sxt_error *sxt_expr_holds_for_row(const struct sxt_expr *expr,
+                                                      const struct sxt_named_row *row, bool *ret);
+
 // What can be told from a class alone, so that readers skip whole classes and most events need no test.
 enum sxt_verdict { SXT_NEVER, SXT_SOMETIMES, SXT_ALWAYS };
 enum sxt_verdict sxt_expr_verdict(const struct sxt_expr *expr, const struct sxt_event_class *cls);

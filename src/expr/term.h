@@ -55,6 +55,12 @@ SXT_MUST_USE struct sxt_error *sxt_term_compile(struct sxt_arena *arena, const s
                                                 const struct sxt_event_class *cls, const char *host,
                                                 bool *local, struct sxt_term *ret);
 
+// The same for a row that the syntax suits (sxt_expr_suits_row). It gives a constant.
+SXT_MUST_USE struct sxt_error *sxt_term_fold(const struct sxt_syntax *syntax, const struct sxt_named_row *row,
+                                             struct sxt_term *ret);
+// The row's count if it has no such column.
+size_t sxt_builtin_column(enum sxt_builtin builtin, const struct sxt_named_row *row);
+
 // False only if no event can give the term this truth.
 bool sxt_term_may_be(const struct sxt_term *term, enum sxt_truth truth);
 

@@ -35,13 +35,13 @@ LAUNCHER = ["mpirun", "--quiet", "--oversubscribe", "--bind-to", "none"]
 
 @functools.cache
 def private_network():
-    """mpirun listens on every interface whatever it is told. Where allowed, it gets none but loopback."""
+    """mpirun listens on every interface whatever it is told. So it gets none but loopback."""
     command = ["unshare", "--map-current-user", "--keep-caps", "--net"]
     command += ["sh", "-c", 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"', "sh"]
     allowed = (
         shutil.which("unshare") and subprocess.run([*command, "true"], capture_output=True).returncode == 0
     )
-    return command if allowed else []
+    return command if allowed else None
 
 
 class Job:
@@ -50,6 +50,8 @@ class Job:
     def __init__(self, sextant, scratch):
         if not shutil.which("mpirun"):
             pytest.skip("Open MPI is not installed")
+        if not private_network():
+            pytest.skip("mpirun cannot be kept to loopback: `unshare --net` is not allowed here")
         if not MPI_PROGRAM.is_file():
             pytest.fail(f"{MPI_PROGRAM} does not exist: run make, with libopenmpi-dev installed")
         self._runner = Sextant(sextant.cache)

@@ -16,8 +16,16 @@ def test_a_trace_is_described(sextant, babeltrace2, demo_trace):
     (trace,) = tables["traces"]
     assert (trace["tracer"], trace["ctf"], trace["streams"]) == ("lttng-ust", "1.8", 2)
     assert (trace["events"], trace["discarded_events"], trace["lost_packets"]) == (len(times), 0, 0)
+    assert trace["cpus"] == len(set(re.findall(r"cpu_id = (\d+)", babeltrace2(demo_trace).stdout)))
     assert trace["begin"] <= times[0] <= times[-1] <= trace["end"]
     assert {"name": "stats", "available": True, "missing": None} in tables["analyses"]
+
+
+def test_text_says_briefly_what_each_command_lacks(sextant, demo_trace):
+    text = sextant("info", demo_trace, status=0).stdout
+    assert "\nAvailable: why, latency, info, print, stats, state," in text
+    assert re.search(r"\nthreads, cpus.*:\n  lttng enable-event --kernel sched_switch\n", text)
+    assert max(map(len, text.partition("Available")[2].splitlines())) <= 110
 
 
 def test_fields_are_listed_with_their_types(sextant, tmp_path):

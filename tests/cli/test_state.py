@@ -191,8 +191,19 @@ def test_a_trace_without_switches_is_told_how_to_record_them(sextant, demo_trace
     assert complaint.split()[1:] == row["missing"].split()
 
 
-def test_a_filter_is_said_to_change_nothing(sextant, story):
-    filtered = sextant("cpus", "--filter", "$cpu == 5", story, status=0)
+def test_a_filter_chooses_rows_and_leaves_their_figures(sextant, story):
+    whole = by_tid(sextant, story)
+    assert by_tid(sextant, "--filter", "$tid == 8 || !$tid", story) == {0: whole[0], 8: whole[8]}
+    assert by_tid(sextant, "--filter", f'$comm == "*{whole[7]["comm"][1:]}"', story) == {7: whole[7]}
+    assert list(by_tid(sextant, "--at", "500ns", "--filter", "$tid > 7", story)) == [8]
+    assert sextant.json("cpus", "--filter", "$cpu == 0", story) == sextant.json("cpus", story)
+    assert sextant.json("cpus", "--filter", "$cpu == 5", story) == {"cpus": []}
+    assert values(sextant, "--filter", '$host == "no such"', story) == []
+
+
+@pytest.mark.parametrize("condition", ["next_tid == 7", "$cpu == 0 && $tid == 7"])
+def test_a_filter_on_events_is_said_to_change_nothing(sextant, story, condition):
+    filtered = sextant("cpus", "--filter", condition, story, status=0)
     assert filtered.stdout == sextant("cpus", story).stdout
     assert "--filter changes nothing" in filtered.stderr
 

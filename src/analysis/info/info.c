@@ -37,19 +37,8 @@ static const struct sxt_table traces_table = {
             {"events", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL},
             {"bytes", SXT_COLUMN_BYTES, SXT_COLUMN_SPARE},
             {"tracer_version", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
+            {"cpus", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL},
             {"context", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
-            {0},
-        },
-};
-
-static const struct sxt_table analyses_table = {
-    .name = "analyses",
-    .title = "Analyses",
-    .columns =
-        (const struct sxt_column[]){
-            {"name", SXT_COLUMN_TEXT, 0},
-            {"available", SXT_COLUMN_BOOL, 0},
-            {"missing", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
             {0},
         },
 };
@@ -141,6 +130,20 @@ static struct sxt_error *add_context_names(const struct sxt_trace_class *cls, st
     return sxt_text_error(out);
 }
 
+static struct sxt_error *count_cpus(const struct sxt_trace *trace, size_t *ret)
+{
+    SXT_AUTO(sxt_interner) struct sxt_interner seen = {0};
+    for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count;
+         stream++) {
+        uint32_t number;
+        if (stream->cpu != SXT_NO_CPU)
+            SXT_TRY(sxt_intern(&seen, (struct sxt_str){(const char *)&stream->cpu, sizeof(stream->cpu)},
+                               &number));
+    }
+    *ret = seen.strings.count;
+    return NULL;
+}
+
 static struct sxt_value text_or_null(const struct sxt_text *text)
 {
     return text->length ? sxt_bytes(text->data, text->length) : sxt_null();
@@ -165,6 +168,8 @@ static struct sxt_error *report_trace(const struct sxt_query *query, const struc
     sxt_text_printf(&ctf, trace->cls->major < 2 ? "%u.%u" : "%u", trace->cls->major, trace->cls->minor);
     add_tracer_version(trace->cls, &version);
     SXT_TRY(add_context_names(trace->cls, &context));
+    size_t cpus;
+    SXT_TRY(count_cpus(trace, &cpus));
     if (ctf.failed || version.failed)
         return sxt_no_memory();
     struct sxt_value cells[] = {
@@ -181,6 +186,7 @@ static struct sxt_error *report_trace(const struct sxt_query *query, const struc
         counts ? sxt_uint(totals.events) : sxt_null(),
         sxt_uint(totals.bytes),
         text_or_null(&version),
+        cpus ? sxt_uint(cpus) : sxt_null(),
         text_or_null(&context),
     };
     return sxt_report_row(query->report, cells);
@@ -230,39 +236,6 @@ static struct sxt_error *report_traces(const struct sxt_query *query, const uint
                             set->trace_count - shown);
 }
 
-// An overview has a row only for what cannot run, and gathers the names of the rest in `available`.
-static struct sxt_error *report_analysis(const struct sxt_query *query, const struct sxt_analysis *analysis,
-                                         struct sxt_text *available)
-{
-    SXT_AUTO(sxt_text) struct sxt_text missing = {0};
-    if (analysis->missing)
-        SXT_TRY(analysis->missing(query->set, &missing));
-    SXT_TRY(sxt_text_error(&missing));
-    if (!missing.length && sxt_report_is_overview(query->report)) {
-        sxt_text_printf(available, "%s%s", available->length ? ", " : "", analysis->name);
-        return sxt_text_error(available);
-    }
-    for (size_t i = 0; i < missing.length; i++) {
-        if (missing.data[i] == '\n')
-            missing.data[i] = ' ';
-    }
-    struct sxt_value cells[] = {sxt_string(analysis->name), sxt_bool(!missing.length),
-                                text_or_null(&missing)};
-    return sxt_report_row(query->report, cells);
-}
-
-static struct sxt_error *report_analyses(const struct sxt_query *query)
-{
-    if (!sxt_report_wants(query->report, &analyses_table))
-        return NULL;
-    SXT_TRY(sxt_report_begin(query->report, &analyses_table, NULL, 0));
-    SXT_AUTO(sxt_text) struct sxt_text available = {0};
-    for (size_t i = 0; sxt_analyses[i]; i++)
-        SXT_TRY(report_analysis(query, sxt_analyses[i], &available));
-    SXT_TRY(sxt_report_end(query->report));
-    return sxt_report_prose(query->report, "Available: %s.", sxt_text_string(&available));
-}
-
 static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 {
     const struct args *args = arguments;
@@ -275,7 +248,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     SXT_TRY(sxt_info_events(query, counts));
     SXT_TRY(sxt_info_losses(query));
     SXT_TRY(sxt_info_damage(query));
-    return report_analyses(query);
+    return sxt_info_analyses(query);
 }
 
 const struct sxt_analysis sxt_info_analysis = {
@@ -291,7 +264,7 @@ const struct sxt_analysis sxt_info_analysis = {
     .options = options,
     .args_size = sizeof(struct args),
     .tables = (const struct sxt_table *const[]){&traces_table, &sxt_info_events_table, &sxt_info_losses_table,
-                                                &analyses_table, &sxt_info_damage_table, NULL},
+                                                &sxt_info_analyses_table, &sxt_info_damage_table, NULL},
     .clocks = SXT_CLOCKS_AS_RECORDED,
     .run = run,
 };

@@ -253,7 +253,7 @@ static struct sxt_error *missing(const struct sxt_set *set, struct sxt_text *out
         return NULL;
     SXT_TRY(sxt_needs_user("lttng_ust_libc:*,lttng_ust_statedump:*", "vpid vtid procname ip",
                            "LD_PRELOAD=liblttng-ust-libc-wrapper.so PROGRAM", out));
-    sxt_text_add(out, "\nOr, for the kernel's pages:\n  lttng enable-event -k "
+    sxt_text_add(out, "\nOr, for the kernel's pages:\n  lttng enable-event --kernel "
                       "'kmem_mm_page_alloc,kmem_mm_page_free,sched_*,lttng_statedump_*'");
     return sxt_text_error(out);
 }

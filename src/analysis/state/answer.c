@@ -57,8 +57,20 @@ static struct sxt_error *release_rows(struct sxt_state_answer *answer)
     return NULL;
 }
 
+struct sxt_error *sxt_state_answer_admits(const struct sxt_state_answer *answer,
+                                          const struct sxt_value *cells, bool *ret)
+{
+    *ret = true;
+    struct sxt_named_row row = {answer->names, cells, answer->columns};
+    return answer->row_filter ? sxt_expr_holds_for_row(answer->row_filter, &row, ret) : NULL;
+}
+
 struct sxt_error *sxt_state_answer_row(struct sxt_state_answer *answer, const struct sxt_value *cells)
 {
+    bool admitted;
+    SXT_TRY(sxt_state_answer_admits(answer, cells, &admitted));
+    if (!admitted)
+        return NULL;
     if (answer->begun)
         return sxt_report_row(answer->query->report, cells);
     for (size_t i = 0; i < answer->columns; i++) {
@@ -163,12 +175,17 @@ struct sxt_error *sxt_state_answer_run(struct sxt_state_answer *answer)
     struct sxt_query *query = answer->query;
     if (answer->args->at != SXT_NO_TIME && !sxt_span_holds(query->span, answer->args->at))
         return sxt_fail(SXT_E_USAGE, "--at lies outside --begin and --end");
-    if (query->filter)
+    for (const struct sxt_column *column = answer->table->columns; column->name; column++)
+        answer->names[answer->columns++] = column->name;
+    struct sxt_named_row heading = {.names = answer->names, .count = answer->columns};
+    if (query->filter && sxt_expr_suits_row(query->filter, &heading)) {
+        answer->row_filter = query->filter;
+    } else if (query->filter) {
         sxt_say(query->monitor, SXT_WARNING,
-                "--filter changes nothing here: it chooses events, and a model sees them all");
-    query->filter = NULL;
-    while (answer->table->columns[answer->columns].name)
-        answer->columns++;
+                "--filter changes nothing here, since a model sees every event;\n"
+                "  to choose rows, use only those of $host, $cpu, $tid, $pid and $comm that are columns");
+        query->filter = NULL;
+    }
     struct sxt_error *err = fill_table(answer);
     free(answer->held.items);
     sxt_arena_deinit(&answer->held_text);

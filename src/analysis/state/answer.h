@@ -22,6 +22,8 @@ struct sxt_state_args {
         "at", SXT_OPTION_TIME, offsetof(struct sxt_state_args, at), "TIME", "only this instant", NULL, 0     \
     }
 
+enum { SXT_STATE_MOST_COLUMNS = 16 };
+
 struct sxt_state_answer {
     struct sxt_query *query;
     const struct sxt_state_args *args;
@@ -35,12 +37,17 @@ struct sxt_state_answer {
 
     SXT_ARRAY(struct sxt_value) held;
     struct sxt_arena held_text;
+    const char *names[SXT_STATE_MOST_COLUMNS];
     size_t columns;
+    const struct sxt_expr *row_filter; // Or NULL.
     bool begun;
 };
 
 // Fill in the members up to `check`, and leave the rest zeroed.
 SXT_MUST_USE struct sxt_error *sxt_state_answer_run(struct sxt_state_answer *answer);
+// Whether --filter lets a row through. Giving one that it does not is harmless.
+SXT_MUST_USE struct sxt_error *sxt_state_answer_admits(const struct sxt_state_answer *answer,
+                                                       const struct sxt_value *cells, bool *ret);
 SXT_MUST_USE struct sxt_error *sxt_state_answer_row(struct sxt_state_answer *answer,
                                                     const struct sxt_value *cells);
 

@@ -103,7 +103,7 @@ const struct sxt_analysis sxt_cpus_analysis = {
     .summary = "show how busy each CPU was, or who held it",
     .description = "Splits each CPU's time into busy, idle, in interrupts and unknown, which add up to the "
                    "part of --begin to --end that the trace covers. With --at, shows the thread on each CPU; "
-                   "0 is the idle thread. Models see every event, so --filter changes nothing.",
+                   "0 is the idle thread. --filter chooses rows, by $host and $cpu.",
     .examples = "sextant cpus my-trace/\n"
                 "sextant cpus --at 18:12:43.647 my-trace/",
     .options = options,

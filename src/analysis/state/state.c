@@ -140,7 +140,7 @@ const struct sxt_analysis sxt_state_analysis = {
         "A model says what events do to a tree of attributes. Linux's, the trace's own and the built-in ones "
         "apply by themselves. With --at, this shows each attribute's value at that instant; without, every "
         "interval that touches --begin to --end, whole. An unknown value is null, and an attribute that has "
-        "no value is left out. Models see every event, so --filter changes nothing.",
+        "no value is left out. --filter chooses rows, by $host.",
     .examples = "sextant state --at +1.5s my-trace/\n"
                 "sextant state --attr 'threads/4211' --begin +1s --end +2s my-trace/\n"
                 "sextant state --model semaphores.yaml --attr 'semaphores/*' --at +1s my-trace/",

@@ -2,7 +2,7 @@
 #include "analysis/state/lives.h"
 #include "table/human.h"
 
-enum { OVERVIEW_ROWS = 30 };
+enum { OVERVIEW_ROWS = 30, LEAST_ROWS_PER_HOST = 3 };
 
 static const struct sxt_option options[] = {SXT_AT_OPTION, SXT_MODEL_OPTION, {0}};
 
@@ -62,11 +62,16 @@ static struct sxt_error *report_totals(struct sxt_state_answer *answer, const st
     SXT_AUTO_FREE struct sxt_life_list lives = {0};
     SXT_TRY(sxt_list_lives(source, span, &lives));
     SXT_SORT(&lives, busiest_first);
-    size_t shown =
-        sxt_report_is_overview(answer->query->report) ? SXT_MIN(lives.count, OVERVIEW_ROWS) : lives.count;
-    answer->tally += lives.count - shown;
-    for (size_t i = 0; i < shown; i++) {
+    bool overview = sxt_report_is_overview(answer->query->report);
+    size_t share = SXT_MAX(OVERVIEW_ROWS / answer->query->set->host_count, (size_t)LEAST_ROWS_PER_HOST);
+    size_t room = overview ? share : SIZE_MAX;
+    for (size_t i = 0; i < lives.count; i++) {
         const struct sxt_life *life = &lives.items[i];
+        // The idle thread would dwarf the bars of all others.
+        if (!answer->row_filter && (!room || (overview && !life->thread.number.u && lives.count > 1))) {
+            answer->tally++;
+            continue;
+        }
         struct sxt_value pid, comm;
         sxt_ns last = SXT_MIN(life->end - 1, span.end);
         SXT_TRY(sxt_child_value(source, life->thread.attr, SXT_ATTR_PID, last, &pid));
@@ -81,7 +86,13 @@ static struct sxt_error *report_totals(struct sxt_state_answer *answer, const st
                                     waits_known ? status_time(life, life->blocked) : sxt_null(),
                                     sxt_uint(life->switches),
                                     status_time(life, life->unknown)};
-        SXT_TRY(sxt_state_answer_row(answer, cells));
+        bool admitted;
+        SXT_TRY(sxt_state_answer_admits(answer, cells, &admitted));
+        answer->tally += admitted && !room;
+        if (admitted && room) {
+            room--;
+            SXT_TRY(sxt_state_answer_row(answer, cells));
+        }
     }
     return NULL;
 }
@@ -157,8 +168,9 @@ const struct sxt_analysis sxt_threads_analysis = {
     .description =
         "Gives each thread's time on a CPU, waiting for one, and blocked, clipped to --begin and --end, and "
         "how often it left a CPU. A reused tid has a row for each life, and 0 is the idle thread. With --at, "
-        "shows each thread's status at that instant. Models see every event, so --filter changes nothing.",
+        "shows each thread's status at that instant. --filter chooses rows, by $host, $tid, $pid and $comm.",
     .examples = "sextant threads --begin +1s --end +2s my-trace/\n"
+                "sextant threads --filter '$comm == \"db-*\"' my-trace/\n"
                 "sextant threads --at +1.5s my-trace/",
     .options = options,
     .args_size = sizeof(struct sxt_state_args),
