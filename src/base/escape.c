@@ -143,7 +143,10 @@ void sxt_printable(struct sxt_text *out, struct sxt_str string)
     char *at = sxt_text_reserve(out, 4 * string.length);
     if (!at)
         return;
-    for (size_t i = 0; i < string.length;) {
+    size_t i = 0;
+    for (; i < string.length && (uint8_t)(string.data[i] - ' ') < 0x7f - ' '; i++)
+        *at++ = string.data[i];
+    while (i < string.length) {
         uint32_t code_point = 0;
         size_t length = sxt_utf8_decode((struct sxt_str){string.data + i, string.length - i}, &code_point);
         if (length && code_point >= 0x20 && (code_point < 0x7f || code_point >= 0xa0)) {

@@ -5,7 +5,7 @@
 
 #include "trace/feed.h"
 
-enum { MERGED_EVENTS = 512, MOST_LANE_SHIFT = 13, LEAST_LANE_SHIFT = 10, LANE_BUDGET = 4 << 20 };
+enum { MERGED_EVENTS = 512, MOST_LANE_SHIFT = 13, LEAST_LANE_SHIFT = 10, LANE_BUDGET = 2 << 20 };
 
 // An event's time above its offset in the lanes. One comparison then also settles ties, by lane, and the
 // winner leads straight to the event after it.

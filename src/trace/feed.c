@@ -1,7 +1,7 @@
 #include "trace/feed.h"
 
 // A window that fits the processor's second-level cache is decoded straight after the kernel has filled it.
-enum { LARGEST_WINDOW = 128 << 10, SMALLEST_WINDOW = 2 << 10, WINDOW_BUDGET = 16 << 20 };
+enum { LARGEST_WINDOW = 128 << 10, SMALLEST_WINDOW = 2 << 10, WINDOW_BUDGET = 8 << 20 };
 enum { MOST_OPEN_FILES = 128 };
 enum { PROGRESS_STEP = 1 << 16 };
 

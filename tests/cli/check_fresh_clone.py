@@ -4,8 +4,7 @@ import shutil
 import subprocess
 
 from harness import ROOT
-from installed import THREE_TIER, run
-from viewer import Viewer
+from installed import check_why_and_view, run
 
 BUILD_SECONDS = 1800
 
@@ -20,11 +19,6 @@ def test_the_installed_program_and_the_package_outlive_their_checkout(sextant, t
     shutil.rmtree(checkout)
 
     monkeypatch.chdir(tmp_path)
-    trace = shutil.copy(THREE_TIER, "trace.tar.xz")
     for prefix in (tmp_path / "prefix", tmp_path / "root/usr"):
-        sextant.path = prefix / "bin/sextant"
-        assert "4 of 30 requests were slow" in sextant("why", trace, status=0).stdout
+        check_why_and_view(sextant, prefix)
         assert (prefix / "share/doc/sextant/LICENSE.preact").is_file()
-        with Viewer(sextant, trace) as viewer:
-            page = viewer.request(f"/?token={viewer.token}")
-            assert (page.status, b'<script type="module"' in page.body) == (200, True)

@@ -7,8 +7,7 @@ import shutil
 import pytest
 
 from harness import ROOT
-from installed import BUILD, THREE_TIER, require_plain_build, run
-from viewer import Viewer
+from installed import BUILD, THREE_TIER, check_why_and_view, require_plain_build, run
 
 # Types a line and a tab at a real zsh, and prints what that shows.
 ZSH_TAB = r"""
@@ -117,9 +116,4 @@ def test_the_package_names_its_needs_and_runs_from_anywhere(sextant, tmp_path, m
     monkeypatch.chdir(tmp_path)
     trace = shutil.copy(THREE_TIER, "trace.tar.xz")
     expected = sextant("why", trace, status=0).stdout
-    sextant.path = usr / "bin/sextant"
-    assert sextant("why", trace, status=0).stdout == expected
-    with Viewer(sextant, trace) as viewer:
-        page = viewer.request(f"/?token={viewer.token}")
-        assert (page.status, b"<title>Sextant" in page.body) == (200, True)
-        assert viewer.request("/api/status").status == 200
+    assert check_why_and_view(sextant, usr) == expected
