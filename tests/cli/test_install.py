@@ -8,6 +8,7 @@ import pytest
 
 from harness import ROOT
 from installed import BUILD, THREE_TIER, check_why_and_view, require_plain_build, run
+from manual import commands
 
 # Types a line and a tab at a real zsh, and prints what that shows.
 ZSH_TAB = r"""
@@ -21,13 +22,6 @@ zpty -w -n shell "$2"$'\t\C-b'
 zpty -r shell seen '*FINISHED*'
 print -r -- $seen
 """
-
-
-def commands(sextant):
-    listing = sextant("--help", status=0).stdout.split("Commands:\n")[1].split("\n\n")[0]
-    names = re.findall(r"^  (\w+)", listing, re.MULTILINE)
-    assert {"why", "view"} <= set(names)
-    return names
 
 
 def options(sextant, command):
