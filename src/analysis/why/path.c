@@ -1,4 +1,4 @@
-// path: what a thread was waiting for, through other threads and hosts (docs/why.md).
+// path: what a thread was waiting for, through other threads and hosts (docs/path.md).
 #include "analysis/why/path.h"
 
 #include <errno.h>
