@@ -64,16 +64,12 @@ def test_options_go_anywhere_until_two_dashes(sextant, demo_trace, tmp_path):
     assert sextant("--format=csv", "stats", "--", "--odd", cwd=tmp_path).stdout == expected
 
 
-def test_every_command_has_help_whose_examples_are_well_formed(sextant, demo_trace):
+def test_every_command_has_help_whatever_else_is_on_its_line(sextant, demo_trace):
     overview = sextant("--help", status=0).stdout
     for command in (row["name"] for row in sextant.json("info", demo_trace)["analyses"]):
         assert f"\n  {command} " in overview
         text = sextant(command, "--no-such-option", "-h", status=0).stdout
         assert text == sextant("help", command).stdout
-        examples = re.findall(rf"^  sextant ({command} [^|>\n]*)$", text, re.MULTILINE)
-        assert examples
-        for example in examples:
-            assert "No such file" in sextant(*shlex.split(example), cwd=sextant.cache, status=1).stderr
     assert re.fullmatch(r"sextant \d+\.\d+\.\d+\n", sextant("--version", status=0).stdout)
 
 

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from harness import ROOT
+import manual
 
 HEAD = """/* CTF 1.8 */
 typealias integer { size = 8; align = 8; } := u8;
@@ -28,7 +28,7 @@ stream {
     };
 };
 """
-MANUAL_MODELS = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/models.md").read_text(), re.DOTALL)
+MANUAL_MODELS = manual.models("docs/models.md")
 
 
 def write(folder, stream_class, events, **streams):
@@ -93,7 +93,7 @@ XML_SEMAPHORES = f"<tmfxml><stateProvider id='s'>{XML_HANDLERS}</stateProvider><
 
 
 @pytest.mark.parametrize(
-    "model", [None, MANUAL_MODELS[0], XML_SEMAPHORES], ids=["annotations", "yaml", "xml"]
+    "model", [None, MANUAL_MODELS["semaphores"], XML_SEMAPHORES], ids=["annotations", "yaml", "xml"]
 )
 def test_every_source_counts_as_babeltrace2_reads(sextant, babeltrace2, demo_trace, tmp_path, model):
     steps = {"message:sem_post": 1, "message:sem_wait": -1}
@@ -111,7 +111,7 @@ def test_the_manuals_example_gives_cpus_and_threads(sextant, tmp_path):
     runs = [(1, 0, 30), (2, 40, 60), (1, 70, 100)]
     data = b"".join(struct.pack("<IBIIBI", a * 1000, 0, task, b * 1000, 1, task) for task, a, b in runs)
     trace = write(tmp_path, BARE_STREAM, {"task_in": "u32 id;", "task_out": "u32 id;"}, stream=data)
-    model = save(tmp_path, MANUAL_MODELS[1])
+    model = save(tmp_path, MANUAL_MODELS["tasks"])
     (cpu,) = sextant.json("cpus", "--model", model, trace)["cpus"]
     assert pick(cpu, "cpu", "busy", "idle", "unknown") == (0, 80000, 20000, 0)
     threads = {row["tid"]: row for row in sextant.json("threads", "--model", model, trace)["threads"]}

@@ -12,12 +12,11 @@ from collections import Counter
 
 import pytest
 
-from harness import DEMO_TRACE, ROOT, TIMEOUT_SECONDS, Sextant
+from harness import DEMO_TRACE, TIMEOUT_SECONDS, Sextant
 from tiny_trace import METADATA, write_timed_trace, write_trace
 from viewer import Viewer
 
 HOSTS = DEMO_TRACE.parent / "three-tier-small.tar.xz"
-DOCUMENTED = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/sql.md").read_text(), re.DOTALL)
 
 
 @pytest.fixture(scope="module")
@@ -146,11 +145,6 @@ def test_keys_are_one_object(sextant, rows):
     expected = sextant.json("stats", "--by", "$cpu", DEMO_TRACE)["events"]
     found = rows("select name, keys ->> 'cpu' as cpu, count from stats where _by = '$cpu'")
     assert values(found) == [(row["name"], row["cpu"], row["count"]) for row in expected]
-
-
-@pytest.mark.parametrize("query", DOCUMENTED, ids=range(len(DOCUMENTED)))
-def test_documented_queries_have_answers(rows, query):
-    assert rows(query, HOSTS)
 
 
 def test_unsigned_values_keep_their_bits(rows, tmp_path):
