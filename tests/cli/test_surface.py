@@ -30,7 +30,8 @@ def compare(pinned, found):
         if name not in found:
             broken.append(f"gone: {line(name, items)}")
         elif found[name][: len(items)] != items:
-            broken.append(f"was:  {line(name, items)}\nnow:  {line(name, found[name])}")
+            at = len(os.path.commonprefix([items, found[name]]))
+            broken.append(f"changed: {name}, from item {at + 1}: {items[at:]} is now {found[name][at:]}")
         elif found[name] != items:
             added.append(line(name, found[name]))
     return broken, added + [line(name, items) for name, items in found.items() if name not in pinned]
