@@ -58,7 +58,8 @@ SXT_MUST_USE struct sxt_error *sxt_query_classes(const struct sxt_query *query, 
 enum sxt_clock_use {
     SXT_CLOCKS_CORRECTED,   // Unless --no-sync.
     SXT_CLOCKS_AS_RECORDED, // Unless --sync, or an option that implies it.
-    SXT_CLOCKS_SHOWN, // It fits them itself, so they are only corrected for the sake of --begin and --end.
+    SXT_CLOCKS_SHOWN,    // It fits them itself, so they are only corrected for the sake of --begin and --end.
+    SXT_CLOCKS_PREPARED, // The same, but the fit is for later commands.
 };
 
 struct sxt_candidates;

@@ -324,29 +324,53 @@ static struct sxt_error *fit_own_events(struct sxt_set *set, struct fit *fit,
     return sxt_text_error(&text);
 }
 
+// Initialises `roll`, and `candidates` if the fit goes by what was chosen from them.
+static struct sxt_error *fit_as_asked(struct fit *fit, const struct sxt_clock_options *options,
+                                      struct sxt_roll *roll, struct sxt_candidates *candidates)
+{
+    SXT_TRY(sxt_roll_init(roll, fit->set));
+    SXT_TRY(sxt_roll_find(roll, options->reference, &fit->reference));
+    if (fit->set->host_count < 2)
+        return NULL;
+    SXT_TRY(choose_messages(fit->set, options, candidates, &fit->messages));
+    return fit->messages || sxt_packet_bytes(fit->set) ? find_or_fit(fit) : NULL;
+}
+
+static struct sxt_error *tell_of_fit(const struct fit *fit, const struct sxt_roll *roll)
+{
+    if (fit->clues.messages || fit->clues.kind != SXT_CLUE_PACKETS)
+        return sxt_clocks_tell(fit->solution, roll, &fit->clues, fit->set->monitor);
+    sxt_say(fit->set->monitor, SXT_NOTE, "no packets link the hosts, so each keeps its own clock");
+    return NULL;
+}
+
+struct sxt_error *sxt_clocks_prepare(const struct sxt_set *set, const struct sxt_clock_options *options)
+{
+    if (options->no_sync)
+        return NULL;
+    SXT_AUTO(sxt_roll) struct sxt_roll roll = {0};
+    SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
+    SXT_AUTO(fit) struct fit fit = {.set = set};
+    SXT_TRY(fit_as_asked(&fit, options, &roll, &candidates));
+    return set->host_count < 2 ? NULL : tell_of_fit(&fit, &roll);
+}
+
 struct sxt_error *sxt_clocks_apply(struct sxt_set *set, const struct sxt_clock_options *options,
                                    const struct sxt_analysis *analysis, const void *args)
 {
     if (!sxt_clocks_are_wanted(analysis, options))
         return tell_if_they_disagree(set, options);
     SXT_AUTO(sxt_roll) struct sxt_roll roll = {0};
+    SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
     SXT_AUTO(fit) struct fit fit = {.set = set};
-    SXT_TRY(sxt_roll_init(&roll, set));
-    SXT_TRY(sxt_roll_find(&roll, options->reference, &fit.reference));
+    SXT_TRY(fit_as_asked(&fit, options, &roll, &candidates));
     if (set->host_count < 2)
         return NULL;
-
-    SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
-    SXT_TRY(choose_messages(set, options, &candidates, &fit.messages));
-    if (fit.messages || sxt_packet_bytes(set))
-        SXT_TRY(find_or_fit(&fit));
     for (int lined_up = 0; lined_up < 2; lined_up++)
         if (!fit.messages && analysis->messages && !corrects_any(fit.solution))
             SXT_TRY(fit_own_events(set, &fit, analysis, args, lined_up));
-    if (!fit.clues.messages && fit.clues.kind == SXT_CLUE_PACKETS && analysis->clocks != SXT_CLOCKS_SHOWN)
-        sxt_say(set->monitor, SXT_NOTE, "no packets link the hosts, so each keeps its own clock");
-    else if (analysis->clocks != SXT_CLOCKS_SHOWN)
-        SXT_TRY(sxt_clocks_tell(fit.solution, &roll, &fit.clues, set->monitor));
+    if (!sxt_fits_clocks_itself(analysis))
+        SXT_TRY(tell_of_fit(&fit, &roll));
     if (!corrects_any(fit.solution))
         return NULL;
     for (size_t i = 0; i < set->host_count; i++)

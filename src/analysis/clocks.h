@@ -25,6 +25,15 @@ bool sxt_clocks_are_wanted(const struct sxt_analysis *analysis, const struct sxt
 SXT_MUST_USE struct sxt_error *sxt_clocks_apply(struct sxt_set *set, const struct sxt_clock_options *options,
                                                 const struct sxt_analysis *analysis, const void *args);
 
+// Only sees to it that the fit is in the cache. Others may read the set meanwhile.
+SXT_MUST_USE struct sxt_error *sxt_clocks_prepare(const struct sxt_set *set,
+                                                  const struct sxt_clock_options *options);
+
+static inline bool sxt_fits_clocks_itself(const struct sxt_analysis *analysis)
+{
+    return analysis->clocks == SXT_CLOCKS_SHOWN || analysis->clocks == SXT_CLOCKS_PREPARED;
+}
+
 // How far the time between two corrected times can be from the truth. SXT_NO_BOUND if there is no guarantee,
 // or both are of one host.
 sxt_ns sxt_clocks_error(const struct sxt_query *query, uint32_t from_host, sxt_ns from, uint32_t to_host,

@@ -96,8 +96,9 @@ static struct sxt_error *open_one(void *context, unsigned worker, size_t task)
     (void)worker;
     struct sxt_graphs *graphs = context;
     const struct sxt_set *set = graphs->set;
-    struct sxt_graph_file *file = &graphs->files[task];
-    file->host = task < set->host_count ? &set->hosts[task] : NULL;
+    // The packets of all hosts are the longest task, so they go first.
+    struct sxt_graph_file *file = &graphs->files[task ? task - 1 : set->host_count];
+    file->host = task ? &set->hosts[task - 1] : NULL;
     if (file->host && !sxt_host_is_ours(set, file->host))
         return NULL;
     if (!(sxt_kernel_kinds(set, file->host) & (file->host ? SXT_KIND(SWITCH) : SXT_NET_KINDS)))
@@ -116,6 +117,11 @@ static struct sxt_error *open_one(void *context, unsigned worker, size_t task)
     return err;
 }
 
+static struct sxt_error *open_host(void *context, unsigned worker, size_t host)
+{
+    return open_one(context, worker, host + 1);
+}
+
 struct sxt_error *sxt_graphs_open_with(const struct sxt_set *set, struct sxt_states *states,
                                        struct sxt_graphs **ret)
 {
@@ -131,9 +137,9 @@ struct sxt_error *sxt_graphs_open_with(const struct sxt_set *set, struct sxt_sta
     if (!graphs->files || !execution || !transforms)
         return sxt_no_memory();
     // A team builds the packet graph together, which it cannot do while its threads are reading.
-    SXT_TRY(sxt_parallel_for(set->jobs, hosts + !set->team, open_one, graphs));
+    SXT_TRY(sxt_parallel_for(set->jobs, hosts + !set->team, set->team ? open_host : open_one, graphs));
     if (set->team)
-        SXT_TRY(open_one(graphs, 0, hosts));
+        SXT_TRY(open_one(graphs, 0, 0));
     for (size_t i = 0; i < hosts; i++) {
         execution[i] = graphs->files[i].graph;
         transforms[i] = set->hosts[i].transform;

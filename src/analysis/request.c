@@ -184,7 +184,7 @@ struct sxt_error *sxt_request_open(const struct sxt_request *request, struct sxt
     SXT_AUTO(sxt_set) struct sxt_set *set = NULL;
     SXT_TRY(sxt_set_open(paths.items, paths.count, &options, &set));
     SXT_TRY(sxt_witness_attach(set));
-    if (request->analysis->clocks != SXT_CLOCKS_SHOWN || request->times.count)
+    if (!sxt_fits_clocks_itself(request->analysis) || request->times.count)
         SXT_TRY(sxt_clocks_apply(set, &request->common.clocks, request->analysis, request->args));
     *ret = SXT_TAKE(set);
     return NULL;

@@ -1,9 +1,11 @@
 // index: builds ahead of time what other commands would build when first asked.
 #include <sys/stat.h>
 
+#include "analysis/clocks.h"
 #include "analysis/graphs.h"
 #include "analysis/state/answer.h"
 #include "analysis/top.h"
+#include "base/parallel.h"
 
 static const struct sxt_option options[] = {SXT_MODEL_OPTION, {0}};
 
@@ -69,6 +71,26 @@ static void keep_own_histories(struct sxt_states *states)
     states->histories.count = kept;
 }
 
+struct work {
+    const struct sxt_query *query;
+    struct sxt_states *states;
+    struct sxt_graphs **graphs; // NULL if they are not wanted.
+};
+
+enum { FIT_CLOCKS, REPLAY_HOSTS, PARTS };
+
+// What is built from a host keeps that host's clock, so neither part waits for the other.
+static struct sxt_error *do_part(void *context, unsigned worker, size_t part)
+{
+    (void)worker;
+    const struct work *work = context;
+    if (part == FIT_CLOCKS)
+        return sxt_clocks_prepare(work->query->set, work->query->clock_options);
+    if (work->graphs)
+        SXT_TRY(sxt_graphs_open_with(work->query->set, work->states, work->graphs));
+    return sxt_states_open(work->states);
+}
+
 static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 {
     const struct sxt_state_args *args = arguments;
@@ -78,12 +100,11 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     SXT_TRY(sxt_states_init(&states, set, args->models.items, args->models.count, SXT_STATES_ALL));
     if (!states.histories.count) {
         sxt_say(query->monitor, SXT_NOTE, "there is nothing to build: no model applies to this trace");
-        return NULL;
+        return sxt_clocks_prepare(set, query->clock_options);
     }
     keep_own_histories(&states);
-    if (!args->models.count)
-        SXT_TRY(sxt_graphs_open_with(set, &states, &graphs));
-    SXT_TRY(sxt_states_open(&states));
+    struct work work = {query, &states, args->models.count ? NULL : &graphs};
+    SXT_TRY(sxt_parallel_for(set->team ? 1 : set->jobs, PARTS, do_part, &work));
 
     SXT_AUTO(listing) struct listing listing = {query, {.limit = UINT64_MAX, .by_cells = true}};
     for (size_t i = 0; i < states.histories.count; i++) {
@@ -113,6 +134,7 @@ const struct sxt_analysis sxt_index_analysis = {
     .options = options,
     .args_size = sizeof(struct sxt_state_args),
     .tables = (const struct sxt_table *const[]){&index_table, NULL},
+    .clocks = SXT_CLOCKS_PREPARED,
     .check_for_team = sxt_suits_any_team,
     .run = run,
 };
