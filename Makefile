@@ -15,7 +15,7 @@ export SEXTANT := $(CURDIR)/$(BUILD)/sextant
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 	-DSEXTANT_SANITIZE=$(SANITIZERS_$(SANITIZE)) -DSEXTANT_WEB_DIR='$(CURDIR)/build/web' $(CMAKE_FLAGS)
 
-.PHONY: all test demo bench fuzz lint install package clean
+.PHONY: all test sweep demo bench fuzz lint install package clean
 .NOTPARALLEL:
 
 all:
@@ -31,6 +31,10 @@ test:
 	tools/pytest --numprocesses auto
 	tools/web-tool vitest run --dir src
 	node --test web/tests/*.test.js
+
+sweep: all
+	@tools/install-packages test
+	tools/pytest --numprocesses auto tests/cli/check_every_command.py
 
 demo: all
 	$(BUILD)/sextant why demo/three-tier-small.tar.xz
