@@ -1,12 +1,12 @@
 // All that knows of libmicrohttpd. It is loaded on demand, since it brings GnuTLS, which is slow to start.
 #include "server/server.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <microhttpd.h>
 #include <netinet/in.h>
 #include <unistd.h>
 
+#include "base/loader.h"
 #include "server/exchange.h"
 
 enum { MOST_CONNECTIONS = 256, CONNECTION_BYTES = 128 << 10, IDLE_SECONDS = 120 };
@@ -29,7 +29,6 @@ struct mhd {
 };
 
 struct sxt_server {
-    void *library;
     struct mhd mhd;
     struct MHD_Daemon *daemon;
     int listener; // Until the daemon owns it; then -1.
@@ -58,18 +57,12 @@ static const char *policy_for(const char *content_type)
 
 static struct sxt_error *load_library(struct sxt_server *server)
 {
-    server->library = dlopen("libmicrohttpd.so.12", RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
-    bool found = server->library != NULL;
-#define FIND(name)                                                                                           \
-    found = found && (server->mhd.name = (__typeof__(server->mhd.name))dlsym(server->library, "MHD"          \
-                                                                                              "_" #name));
-    MHD_FUNCTIONS(FIND)
-#undef FIND
-    if (found)
-        return NULL;
-    return sxt_error_hint(
-        sxt_fail(SXT_E_IO, "cannot load libmicrohttpd, which serves the viewer: %s", dlerror()),
-        "install it; on Debian and Ubuntu the package is libmicrohttpd12");
+    static const struct sxt_library library = {
+        {"libmicrohttpd.so.12"}, "libmicrohttpd, which serves the viewer", "libmicrohttpd12"};
+#define IMPORT(name) {"MHD_" #name, &server->mhd.name},
+    const struct sxt_import imports[] = {MHD_FUNCTIONS(IMPORT)};
+#undef IMPORT
+    return sxt_library_load(&library, imports, SXT_COUNT(imports));
 }
 
 static enum MHD_Result take_parameter(void *context, enum MHD_ValueKind kind, const char *name,
@@ -208,8 +201,6 @@ void sxt_server_destroy(struct sxt_server *server)
     sxt_traffic_destroy(server->site.traffic);
     if (server->listener >= 0)
         close(server->listener);
-    if (server->library)
-        dlclose(server->library);
     free(server);
 }
 

@@ -1,9 +1,9 @@
 #include "symbols/symbols.h"
 
-#include <dlfcn.h>
 #include <sys/stat.h>
 
 #include "base/intern.h"
+#include "base/loader.h"
 #include "base/text.h"
 #include "symbols/object.h"
 
@@ -34,7 +34,7 @@ struct sxt_symbols {
     SXT_ARRAY(struct sxt_object *) objects; // Owns all that are open.
     SXT_ARRAY(struct binary) binaries;
     struct sxt_interner keys; // Numbered as the binaries are.
-    void *cxx_library;
+    demangler *demangle;      // NULL until it is loaded.
     struct sxt_arena arena;
 };
 
@@ -154,8 +154,6 @@ void sxt_symbols_destroy(struct sxt_symbols *symbols)
         sxt_object_destroy(symbols->objects.items[i]);
     for (size_t i = 0; i < symbols->listings.count; i++)
         sxt_symbol_table_deinit(&symbols->listings.items[i].table);
-    if (symbols->cxx_library)
-        dlclose(symbols->cxx_library);
     free(symbols->given.items);
     free(symbols->listings.items);
     free(symbols->objects.items);
@@ -279,16 +277,14 @@ static struct sxt_error *demangle(struct sxt_symbols *symbols, const char **name
 {
     if (strncmp(*name, "_Z", 2) != 0)
         return NULL;
-    // Loaded on demand, so that no other command pays for starting the C++ runtime.
-    if (!symbols->cxx_library)
-        symbols->cxx_library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NODELETE);
-    void *entry = symbols->cxx_library ? dlsym(symbols->cxx_library, "__cxa_demangle") : NULL;
-    if (!entry)
+    static const struct sxt_library runtime = {{"libstdc++.so.6"}, "the C++ runtime", "libstdc++6"};
+    if (!symbols->demangle) // Without it, names stay as they are.
+        sxt_error_destroy(
+            sxt_library_load(&runtime, &(struct sxt_import){"__cxa_demangle", &symbols->demangle}, 1));
+    if (!symbols->demangle)
         return NULL;
-    demangler *call;
-    memcpy((void *)&call, (const void *)&entry, sizeof(call));
     int status;
-    SXT_AUTO_FREE char *plain = call(*name, NULL, NULL, &status);
+    SXT_AUTO_FREE char *plain = symbols->demangle(*name, NULL, NULL, &status);
     if (plain)
         *name = sxt_arena_string(&symbols->arena, plain);
     return *name ? NULL : sxt_no_memory();

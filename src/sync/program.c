@@ -1,6 +1,5 @@
 #include "sync/program.h"
 
-#include <dlfcn.h>
 #include <float.h>
 
 // Clp's header has a declaration without a prototype.
@@ -10,6 +9,7 @@
 #pragma GCC diagnostic pop
 
 #include "base/arena.h"
+#include "base/loader.h"
 
 // Clp works in microseconds, which puts its tolerance of 1e-7 far below a nanosecond.
 static const double unit = 1000;
@@ -25,7 +25,6 @@ struct sxt_program {
 #define DECLARE(name) __typeof__(Clp_##name) *name; // NOLINT(bugprone-macro-parentheses): a member
     CLP_FUNCTIONS(DECLARE)
 #undef DECLARE
-    void *library;
     Clp_Simplex *model;
     struct sxt_rows *rows;
     int unknown_count;
@@ -41,19 +40,13 @@ struct sxt_program {
 
 static struct sxt_error *load_clp(struct sxt_program *program)
 {
-    static const char *const names[] = {"libClp.so.1", "libClp.so.0", "libClp.so"};
-    for (size_t i = 0; i < SXT_COUNT(names) && !program->library; i++)
-        program->library = dlopen(names[i], RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
-    bool found = program->library != NULL;
-#define FIND(name)                                                                                           \
-    found = found && (program->name = (__typeof__(program->name))dlsym(program->library, "Clp_" #name));
-    CLP_FUNCTIONS(FIND)
-#undef FIND
-    if (found)
-        return NULL;
-    return sxt_error_hint(
-        sxt_fail(SXT_E_IO, "cannot load Clp, which fits clocks whose links form a loop: %s", dlerror()),
-        "install it; on Debian and Ubuntu the package is coinor-libclp1");
+    static const struct sxt_library clp = {{"libClp.so.1", "libClp.so.0", "libClp.so"},
+                                           "Clp, which fits clocks whose links form a loop",
+                                           "coinor-libclp1"};
+#define IMPORT(name) {"Clp_" #name, &program->name},
+    const struct sxt_import imports[] = {CLP_FUNCTIONS(IMPORT)};
+#undef IMPORT
+    return sxt_library_load(&clp, imports, SXT_COUNT(imports));
 }
 
 struct sxt_error *sxt_program_create(struct sxt_rows *rows, int unknown_count, const double *reach,
@@ -97,8 +90,6 @@ void sxt_program_destroy(struct sxt_program *program)
         return;
     if (program->model)
         program->deleteModel(program->model);
-    if (program->library)
-        dlclose(program->library);
     free(program->lower.items);
     free(program->upper.items);
     free(program->elements.items);
