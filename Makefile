@@ -15,7 +15,7 @@ export SEXTANT := $(CURDIR)/$(BUILD)/sextant
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 	-DSEXTANT_SANITIZE=$(SANITIZERS_$(SANITIZE)) -DSEXTANT_WEB_DIR='$(CURDIR)/build/web' $(CMAKE_FLAGS)
 
-.PHONY: all test sweep demo bench fuzz lint install package clean
+.PHONY: all test sweep coverage demo bench fuzz lint install package clean
 .NOTPARALLEL:
 
 all:
@@ -35,6 +35,18 @@ test:
 sweep: all
 	@tools/install-packages test
 	tools/pytest --numprocesses auto tests/cli/check_every_command.py
+
+# Needs GCC, whose gcov reads the counters.
+coverage: BUILD := build/coverage
+coverage: export SEXTANT := $(CURDIR)/build/coverage/sextant
+coverage:
+	@tools/install-packages build test package
+	@$(CONFIGURE) -DSEXTANT_COVERAGE=ON -DSEXTANT_WERROR=OFF
+	@cmake --build $(BUILD) --target all unit_tests
+	@find $(BUILD) -name '*.gcda' -delete
+	ctest --test-dir $(BUILD) --output-on-failure --parallel $$(nproc)
+	tools/pytest --numprocesses auto tests/cli
+	tools/coverage $(BUILD)
 
 demo: all
 	$(BUILD)/sextant why demo/three-tier-small.tar.xz

@@ -11,7 +11,11 @@ if(CCACHE AND NOT CMAKE_C_COMPILER_LAUNCHER)
 endif()
 
 set(SEXTANT_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
-if(SEXTANT_SANITIZE)
+option(SEXTANT_COVERAGE "Count the lines that run, for gcov" OFF)
+if(SEXTANT_COVERAGE)
+  add_compile_options(-O1 --coverage)
+  add_link_options(--coverage)
+elseif(SEXTANT_SANITIZE)
   # Assertions stay on, and the first report ends the program.
   add_compile_options(-O1 -g -fno-omit-frame-pointer -fsanitize=${SEXTANT_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${SEXTANT_SANITIZE})
