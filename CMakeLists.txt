@@ -24,34 +24,30 @@ file(GLOB mpi_sources CONFIGURE_DEPENDS src/mpi/*.c)
 file(GLOB api_sources CONFIGURE_DEPENDS src/api/*.c)
 list(REMOVE_ITEM library_sources ${program_sources} ${mpi_sources} ${api_sources})
 
-if(library_sources)
-  add_library(sextant_core STATIC ${library_sources})
-  target_link_libraries(sextant_core PUBLIC ${DW_LIBRARY} ${ELF_LIBRARY} ${INIH_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})
-  # The same objects go into the shared library. Nothing can replace their functions, so they cost no speed.
-  set(library_options -fPIC -fno-semantic-interposition -fvisibility=hidden)
-  target_compile_options(sextant_core PRIVATE ${library_options})
-  target_include_directories(sextant_core PUBLIC src)
-  target_include_directories(sextant_core SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR} ${CLP_INCLUDE_DIR}
-                                                        ${MICROHTTPD_INCLUDE_DIR})
-  target_compile_definitions(sextant_core PUBLIC _GNU_SOURCE _FILE_OFFSET_BITS=64 XXH_INLINE_ALL=
-                                                 SXT_VERSION="${PROJECT_VERSION}")
-  target_link_libraries(sextant_core PUBLIC Threads::Threads m ${CMAKE_DL_LIBS} LibArchive::LibArchive SQLite::SQLite3)
-endif()
+add_library(sextant_core STATIC ${library_sources})
+target_link_libraries(sextant_core PUBLIC ${DW_LIBRARY} ${ELF_LIBRARY} ${INIH_LIBRARY} ZLIB::ZLIB)
+# The same objects go into the shared library. Nothing can replace their functions, so they cost no speed.
+set(library_options -fPIC -fno-semantic-interposition -fvisibility=hidden)
+target_compile_options(sextant_core PRIVATE ${library_options})
+target_include_directories(sextant_core PUBLIC src)
+target_include_directories(sextant_core SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR} ${CLP_INCLUDE_DIR}
+                                                      ${MICROHTTPD_INCLUDE_DIR})
+target_compile_definitions(sextant_core PUBLIC _GNU_SOURCE _FILE_OFFSET_BITS=64 XXH_INLINE_ALL=
+                                               SXT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(sextant_core PUBLIC Threads::Threads m ${CMAKE_DL_LIBS} LibArchive::LibArchive SQLite::SQLite3)
 
 include(cmake/Models.cmake)
 include(cmake/SyscallNames.cmake)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
-  # The two programs share a command line.
-  list(FILTER program_sources EXCLUDE REGEX "/cli/main\\.c$")
-  add_library(sextant_cli OBJECT ${program_sources})
-  target_link_libraries(sextant_cli PUBLIC sextant_core)
-  add_executable(sextant src/cli/main.c)
-  target_link_libraries(sextant PRIVATE sextant_cli)
-  include(cmake/Viewer.cmake)
-  include(cmake/Install.cmake)
-  include(cmake/Mpi.cmake)
-endif()
+# The two programs share a command line.
+list(FILTER program_sources EXCLUDE REGEX "/cli/main\\.c$")
+add_library(sextant_cli OBJECT ${program_sources})
+target_link_libraries(sextant_cli PUBLIC sextant_core)
+add_executable(sextant src/cli/main.c)
+target_link_libraries(sextant PRIVATE sextant_cli)
+include(cmake/Viewer.cmake)
+include(cmake/Install.cmake)
+include(cmake/Mpi.cmake)
 
 include(cmake/Library.cmake)
 

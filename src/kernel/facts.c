@@ -1,3 +1,4 @@
+// Every change to what the machine knows of a thread or a CPU, each told to the observers.
 #include "base/text.h"
 #include "kernel/replay.h"
 

@@ -28,7 +28,7 @@ struct sorter {
 static void sorter_cleanup(struct sorter *sorter)
 {
     sxt_spool_deinit(&sorter->ends);
-    sxt_arena_deinit(&sorter->env.scratch);
+    sxt_expr_env_deinit(&sorter->env);
     sxt_text_deinit(&sorter->packed);
     sxt_map_deinit(&sorter->routes);
     free(sorter->group.items);
