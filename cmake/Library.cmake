@@ -51,6 +51,7 @@ install(FILES ${PROJECT_BINARY_DIR}/SextantConfig.cmake ${PROJECT_BINARY_DIR}/Se
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/Sextant)
 
 # The examples stand alone, and the tests build them against an installed copy. This is for the linters.
-file(GLOB example_sources CONFIGURE_DEPENDS examples/*.c tests/library/*.c)
+file(GLOB example_sources CONFIGURE_DEPENDS examples/*.c tests/library/*.c tests/preload/*.c)
 add_library(library_users OBJECT EXCLUDE_FROM_ALL ${example_sources})
 target_include_directories(library_users PRIVATE include)
+target_compile_definitions(library_users PRIVATE _GNU_SOURCE)

@@ -26,6 +26,12 @@ struct sextant_row {
 sextant_error *sxt_public_error(struct sxt_error *err);
 sextant_error *sxt_public_error_of(enum sextant_code code, const char *message);
 
+// A NULL value is most likely the end of the array, so nothing after it may be read.
+static inline struct sxt_error *sxt_check_has_value(const char *const *option)
+{
+    return option[1] ? NULL : sxt_fail(SXT_E_USAGE, "'%s' needs a value; a flag's is \"true\"", option[0]);
+}
+
 // Whether it is among the common options that say how traces are opened.
 bool sxt_is_opening_option(const char *name);
 

@@ -4,6 +4,7 @@
 #include "trace/cursor.h"
 
 struct sextant_expr {
+    const struct sxt_set *set;
     struct sxt_expr *inner;
     struct sxt_expr_env env;
     struct sxt_value value;
@@ -37,6 +38,7 @@ static struct sxt_error *create_expr(const struct sxt_set *set, const char *text
     SXT_AUTO_FREE sextant_expr *expr = calloc(1, sizeof(*expr));
     if (!expr)
         return sxt_no_memory();
+    expr->set = set;
     SXT_TRY(sxt_expr_create(set, NULL, text, &expr->inner));
     *ret = SXT_TAKE(expr);
     return NULL;
@@ -58,8 +60,10 @@ void sextant_expr_free(sextant_expr *expr)
 
 const sextant_value *sextant_expr_eval(sextant_expr *expr, const sextant_event *event)
 {
+    const struct sxt_event_class *cls = inner_event(event)->cls;
+    bool is_ours = cls->index < expr->set->class_count && expr->set->classes[cls->index] == cls;
     sxt_arena_reset(&expr->env.scratch);
-    expr->value = sxt_expr_eval(expr->inner, inner_event(event), &expr->env);
+    expr->value = is_ours ? sxt_expr_eval(expr->inner, inner_event(event), &expr->env) : sxt_null();
     return sxt_public_value(&expr->value);
 }
 

@@ -105,6 +105,8 @@ static struct sxt_error *set(sextant_history *history, uint32_t attribute, sxt_n
     if (!history->writer)
         return sxt_fail(SXT_E_USAGE, "the history is finished or has failed, and cannot change");
     SXT_TRY(check_attribute(history, attribute));
+    if (time == SXT_NS_MAX)
+        return sxt_fail(SXT_E_USAGE, "nothing can change at INT64_MAX, where the last interval ends");
     struct attribute *known = &history->attributes.items[attribute];
     if (time < known->latest)
         return sxt_fail(SXT_E_USAGE, "'%s' cannot change at %" PRId64 ", since it was set at %" PRId64,

@@ -41,6 +41,7 @@ static struct sxt_error *create_request(const sextant_traces *traces, const stru
             SXT_TRY(SXT_PUSH(&settings, setting));
     }
     for (; options && *options; options += 2) {
+        SXT_TRY(sxt_check_has_value(options));
         if (sxt_is_opening_option(*options))
             return sxt_fail(SXT_E_USAGE, "'%s' is an option for sextant_traces_open", *options);
         if (strcmp(*options, "format") == 0)

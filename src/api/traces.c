@@ -45,9 +45,8 @@ static struct sxt_error *keep_setting(sextant_traces *traces, const char *name, 
     SXT_TRY(sxt_option_find(&opening, name, &option));
     if (!sxt_is_opening_option(name))
         return sxt_fail(SXT_E_USAGE, "'%s' is not an option for opening traces", name);
-    const char *copy = value ? sxt_arena_string(&traces->arena, value) : NULL;
-    return value && !copy ? sxt_no_memory()
-                          : SXT_PUSH(&traces->settings, (struct sxt_setting){option->name, copy});
+    const char *copy = sxt_arena_string(&traces->arena, value);
+    return copy ? SXT_PUSH(&traces->settings, (struct sxt_setting){option->name, copy}) : sxt_no_memory();
 }
 
 static struct sxt_error *open_traces(sextant_traces *traces, const char *const *paths,
@@ -57,8 +56,10 @@ static struct sxt_error *open_traces(sextant_traces *traces, const char *const *
         const char *path = sxt_arena_string(&traces->arena, *paths);
         SXT_TRY(path ? SXT_PUSH(&traces->paths, path) : sxt_no_memory());
     }
-    for (; options && *options; options += 2)
+    for (; options && *options; options += 2) {
+        SXT_TRY(sxt_check_has_value(options));
         SXT_TRY(keep_setting(traces, options[0], options[1]));
+    }
     SXT_TRY(sxt_request_create(&opening, traces->settings.items, traces->settings.count, &traces->request));
     return sxt_request_open(traces->request, (struct sxt_paths){traces->paths.items, traces->paths.count},
                             &traces->monitor, &traces->set);

@@ -56,6 +56,11 @@ const char *sextant_row_column(const sextant_row *row, size_t index)
     return index < row->heading->count ? row->heading->columns[index].name : NULL;
 }
 
+const sextant_value *sextant_row_at(const sextant_row *row, size_t index)
+{
+    return index < row->heading->count ? sxt_public_value(&row->cells[index]) : NULL;
+}
+
 const sextant_value *sextant_row_get(const sextant_row *row, const char *column)
 {
     for (size_t i = 0; i < row->heading->count; i++) {

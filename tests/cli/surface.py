@@ -34,10 +34,12 @@ def library(sextant, scratch):
     own = "".join(re.findall(r'^# \d+ "[^"]*/sextant\.h".*\n((?:(?!# \d).*\n)*)', text, re.MULTILINE))
     for macro in re.findall(r"^#define (\w+)", own, re.MULTILINE):
         yield f"macro {macro}", []
-    own = " ".join(re.sub(r"(?m)^#.*|__attribute__\(\(.*?\)\)\)", "", own).split())
+    own = " ".join(re.sub(r"(?m)^#.*|__attribute__\(\(\w+(\(.*?\))?\)\)", "", own).split())
+    own = own.replace("* ", "*")
     for declaration in re.findall(r"\s*((?:[^;{]|\{.*?\})+);", own):
         if enum := re.match(r"enum (\w+) \{(.*)\}", declaration):
-            yield f"enum {enum[1]}", enumerators(re.findall(r"(?:^|,) *(\w+)", enum[2]), scratch)
+            names = [name for name in re.findall(r"(?:^|,) *(\w+)", enum[2]) if not name.endswith("_WIDEST")]
+            yield f"enum {enum[1]}", enumerators(names, scratch)
         else:
             # The names of parameters may change. A structure's members, were one not opaque, may not.
             yield re.sub(r"(?<=[ *])\w+(?=[,)])", "", declaration).replace(" ,", ",").replace(" )", ")"), []

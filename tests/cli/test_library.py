@@ -98,7 +98,7 @@ def test_the_header_serves_cxx(libdir, tmp_path):
 def test_the_exported_symbols_are_the_headers_and_each_has_a_version(prefix, libdir):
     symbols = run("nm", "-D", "--defined-only", "--format=just-symbols", libdir / "libsextant.so").stdout
     header = (prefix / "include/sextant/sextant.h").read_text()
-    declared = re.findall(r"^SEXTANT_API [^(]*?(\w+)\(", header, re.MULTILINE)
+    declared = re.findall(r"^SEXTANT_(?:API|FALLIBLE) [^(]*?(\w+)\(", header, re.MULTILINE)
     assert set(re.sub(r"@@SEXTANT_.*|(?m:^SEXTANT_.*)", "", symbols).split()) == set(declared)
     assert symbols.count("@@SEXTANT_") == len(declared)
 
@@ -110,6 +110,8 @@ def test_the_static_library_takes_no_name_that_a_user_might(libdir):
 
 def test_all_give_one_version(sextant, probe, libdir):
     assert probe("version") == pkg_config(libdir, "--modversion") == sextant("--version").stdout.split()[1:]
+    header = (ROOT / "include/sextant/sextant.h").read_text()
+    assert re.findall(r"SEXTANT_VERSION_M\w+ (\d+)", header) == probe("version")[0].split(".")[:2]
 
 
 @pytest.mark.parametrize("analysis", ["why", "latency", "stats", "threads", "syscalls", "sync"])

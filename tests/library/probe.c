@@ -54,7 +54,7 @@ static int print_row(void *stop, const sextant_row *row)
     const char *column;
     for (size_t i = 0; (column = sextant_row_column(row, i)); i++) {
         printf("%s\"%s\": ", i ? ", " : "", column);
-        print_value(sextant_row_get(row, column));
+        print_value(sextant_row_at(row, i));
     }
     puts("}]");
     return stop != NULL;

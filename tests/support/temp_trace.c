@@ -110,7 +110,7 @@ size_t visit_events(const struct sxt_set *set, const struct sxt_selection *selec
     struct sxt_batch batch;
     do {
         assert_ok(sxt_cursor_read(cursor, &batch));
-        for (size_t i = 0; i < batch.count; i++)
+        for (size_t i = 0; visit && i < batch.count; i++)
             visit(context, batch.events[i]);
         count += batch.count;
     } while (batch.count);

@@ -39,6 +39,6 @@ void temp_trace_string(struct temp_trace *trace, const char *string);
 // `options` may be NULL. The set is good until the trace is opened again or destroyed.
 struct sxt_set *temp_trace_open(struct temp_trace *trace, const struct sxt_open_options *options);
 
-// Calls `visit` on each selected event in time order, and gives their number.
+// Calls `visit`, unless it is NULL, on each selected event in time order, and gives their number.
 size_t visit_events(const struct sxt_set *set, const struct sxt_selection *selection,
                     void (*visit)(void *context, const struct sxt_event *event), void *context);
