@@ -4,6 +4,7 @@
 #include "analysis/asked_graph.h"
 #include "analysis/clocks.h"
 #include "analysis/needs.h"
+#include "analysis/notices.h"
 #include "match/infer.h"
 
 enum graph { EXECUTION = 1, PACKETS, MESSAGES, PATH };
@@ -197,9 +198,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     SXT_AUTO(sxt_graphs) struct sxt_graphs *graphs = NULL;
     SXT_AUTO(sxt_graph_file) struct sxt_graph_file asked = {0};
     struct listing listing = {.query = query, .args = args};
-    if (query->filter)
-        return sxt_fail(SXT_E_USAGE,
-                        "--filter chooses events, and edges are none; use --host, --tid, --begin and --end");
+    sxt_ignore_filter(query, "edges are no events; use --host, --tid, --begin and --end");
     SXT_TRY(find_host(query->set, args->host, &listing.host));
     if (args->graph == MESSAGES) {
         SXT_TRY(derive_messages(&listing, &asked));

@@ -139,3 +139,10 @@ void sxt_tell_gaps(const struct sxt_set *set, struct sxt_span span, struct sxt_m
         sxt_say(monitor, SXT_DAMAGE, "%s", sxt_text_string(&text));
     }
 }
+
+void sxt_ignore_filter(struct sxt_query *query, const char *advice)
+{
+    if (query->filter)
+        sxt_say(query->monitor, SXT_WARNING, "--filter changes nothing here: %s", advice);
+    query->filter = NULL;
+}

@@ -15,3 +15,6 @@ SXT_MUST_USE struct sxt_error *sxt_tell_why_empty(const struct sxt_query *query)
 // One warning for what the tracer lost in `span`, then SXT_DAMAGE for the damaged places found so far.
 // Nothing may be reading the set.
 void sxt_tell_gaps(const struct sxt_set *set, struct sxt_span span, struct sxt_monitor *monitor);
+
+// For an answer that is made from no events: warns if there is a filter, and drops it. `advice` is a clause.
+void sxt_ignore_filter(struct sxt_query *query, const char *advice);

@@ -1,6 +1,8 @@
 // sync: how the hosts' clocks relate, and how well that is known (docs/clocks.md).
 #include "analysis/sync.h"
 
+#include "analysis/notices.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -39,9 +41,7 @@ static struct sxt_error *read_file(struct sxt_sync *sync)
 static struct sxt_error *read_traces(struct sxt_sync *sync)
 {
     const struct sxt_query *query = sync->query;
-    if (query->filter)
-        sxt_say(query->monitor, SXT_NOTE,
-                "--filter changes nothing here: clocks are fitted to every message");
+
     SXT_TRY(sxt_roll_init(&sync->roll, query->set));
     return sxt_clocks_gather(query->set, query->clock_options, &sync->evidence, &sync->clues);
 }
@@ -154,6 +154,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     const struct args *args = arguments;
     if (args->plot)
         SXT_TRY(sxt_sync_check_folder(query, args->plot));
+    sxt_ignore_filter(query, "clocks are fitted to every message");
     SXT_AUTO(sxt_rtts) struct sxt_rtts rtts = {0};
     if (args->rtt_file)
         SXT_TRY(sxt_rtts_read(&rtts, args->rtt_file));

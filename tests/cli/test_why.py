@@ -174,7 +174,7 @@ def test_each_life_of_a_reused_tid_gets_a_command(sextant, tmp_path):
         (("--thread", "999"), 1, "no thread '999'"),
         (("--thread", "10", "--host", "bax"), 1, "did you mean box?"),
         (("--thread", "hog", "--begin", "9s"), 1, "hog (30) is only in the trace from"),
-        (("--thread", "10", "--filter", "id == 1"), 2, "--filter"),
+        (("--thread", "10", "--filter", "id == 1"), 0, "--filter changes nothing"),
     ],
 )
 def test_path_says_what_is_wrong_with_a_question(sextant, pool, options, status, words):

@@ -178,14 +178,12 @@ struct sxt_error *sxt_state_answer_run(struct sxt_state_answer *answer)
     for (const struct sxt_column *column = answer->table->columns; column->name; column++)
         answer->names[answer->columns++] = column->name;
     struct sxt_named_row heading = {.names = answer->names, .count = answer->columns};
-    if (query->filter && sxt_expr_suits_row(query->filter, &heading)) {
+    if (query->filter && sxt_expr_suits_row(query->filter, &heading))
         answer->row_filter = query->filter;
-    } else if (query->filter) {
-        sxt_say(query->monitor, SXT_WARNING,
-                "--filter changes nothing here, since a model sees every event;\n"
-                "  to choose rows, use only those of $host, $cpu, $tid, $pid and $comm that are columns");
-        query->filter = NULL;
-    }
+    else
+        sxt_ignore_filter(
+            query, "a model sees every event;\n"
+                   "  to choose rows, use only those of $host, $cpu, $tid, $pid and $comm that are columns");
     struct sxt_error *err = fill_table(answer);
     free(answer->held.items);
     sxt_arena_deinit(&answer->held_text);

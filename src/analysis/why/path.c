@@ -159,8 +159,7 @@ static struct sxt_error *report_heading(const struct sxt_scene *scene, const str
 static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 {
     const struct args *args = arguments;
-    if (query->filter)
-        return sxt_fail(SXT_E_USAGE, "a path has no events for --filter to choose; use --begin and --end");
+    sxt_ignore_filter(query, "a path follows every event; use --begin and --end");
     SXT_TRY(sxt_require(query->set, sxt_path_missing));
     SXT_AUTO(sxt_graphs) struct sxt_graphs *graphs = NULL;
     SXT_TRY(sxt_graphs_open(query->set, &graphs));
