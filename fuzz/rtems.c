@@ -48,8 +48,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     const struct sxt_set *set = temp_trace_open(folder, &(struct sxt_open_options){.jobs = 1});
     sxt_ns last = 0;
-    size_t read = visit_events(set, &SXT_EVERYTHING, check_order, &last), damage;
-    sxt_damage_list(set->damage, &damage);
+    size_t read = visit_events(set, &SXT_EVERYTHING, check_order, &last);
+    size_t damage = sxt_damage_count(set->damage);
     if (read != written || damage)
         fuzz_fail("%" PRIu64 " events were written, but %zu read, with %zu damages", written, read, damage);
     return 0;

@@ -98,10 +98,10 @@ static bool describe_trace(struct sxt_open_options options, struct sxt_text *out
     half.span.begin = half.span.begin / 2 + half.span.end / 2;
     visit_events(set, &half, describe_place, out);
 
-    size_t count;
-    const struct sxt_damage *damage = sxt_damage_list(set->damage, &count);
-    for (size_t i = 0; i < count; i++)
-        sxt_text_printf(out, "\ndamage at %" PRIu64, damage[i].error->offset);
+    SXT_AUTO_FREE struct sxt_damage_list damage = {0};
+    assert_ok(sxt_damage_list(set->damage, &damage));
+    for (size_t i = 0; i < damage.count; i++)
+        sxt_text_printf(out, "\ndamage at %" PRIu64, damage.items[i].error->offset);
     return true;
 }
 

@@ -126,14 +126,16 @@ void sxt_tell_gaps(const struct sxt_set *set, struct sxt_span span, struct sxt_m
     sxt_oddity_report(set->damage, monitor);
     tell_losses(set, span, monitor);
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    size_t count;
-    const struct sxt_damage *places = sxt_damage_list(set->damage, &count);
-    for (size_t i = 0; i < count && i <= DAMAGED_PLACES_TOLD; i++) {
+    SXT_AUTO_FREE struct sxt_damage_list places = {0};
+    struct sxt_error *err = sxt_damage_list(set->damage, &places);
+    if (err)
+        sxt_say_error(monitor, SXT_DAMAGE, sxt_error_wrap(err, "cannot list the damaged places"));
+    for (size_t i = 0; i < places.count && i <= DAMAGED_PLACES_TOLD; i++) {
         text.length = 0;
         if (i < DAMAGED_PLACES_TOLD) {
-            sxt_error_describe(places[i].error, &text);
+            sxt_error_describe(places.items[i].error, &text);
         } else {
-            sxt_text_counted(&text, count - i, "more place");
+            sxt_text_counted(&text, places.count - i, "more place");
             sxt_text_add(&text, "; 'sextant info --table damage' lists them all");
         }
         sxt_say(monitor, SXT_DAMAGE, "%s", sxt_text_string(&text));

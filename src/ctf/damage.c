@@ -35,7 +35,6 @@ void sxt_damage_log_destroy(struct sxt_damage_log *log)
         sxt_error_destroy(log->places.items[i].error);
     free(log->places.items);
     sxt_oddity_report(log, NULL);
-    free(log->oddities.items);
     free(log->aliases.items);
     sxt_map_deinit(&log->seen);
     pthread_mutex_destroy(&log->lock);
@@ -154,11 +153,19 @@ static int compare_places(const void *left, const void *right)
     return order ? order : SXT_COMPARE(a->offset, b->offset);
 }
 
-const struct sxt_damage *sxt_damage_list(struct sxt_damage_log *log, size_t *count)
+struct sxt_error *sxt_damage_list(struct sxt_damage_log *log, struct sxt_damage_list *ret)
 {
-    SXT_SORT(&log->places, compare_places);
-    *count = log->places.count;
-    return log->places.items;
+    pthread_mutex_lock(&log->lock);
+    size_t count = log->places.count, size = count * sizeof(struct sxt_damage);
+    struct sxt_damage *items = count ? malloc(size) : NULL;
+    if (items)
+        memcpy(items, log->places.items, size);
+    pthread_mutex_unlock(&log->lock);
+    if (count && !items)
+        return sxt_no_memory();
+    sxt_sort(items, count, sizeof(*items), compare_places);
+    *ret = (struct sxt_damage_list){items, count};
+    return NULL;
 }
 
 static struct sxt_error *keep_first(struct sxt_damage_log *log, uint64_t key, struct sxt_damage *oddity)
@@ -192,9 +199,12 @@ struct sxt_error *sxt_oddity_note(struct sxt_damage_log *log, const struct sxt_t
 
 void sxt_oddity_report(struct sxt_damage_log *log, struct sxt_monitor *monitor)
 {
-    SXT_SORT(&log->oddities, compare_places);
-    for (size_t i = 0; i < log->oddities.count; i++)
-        sxt_say_error(monitor, SXT_WARNING, log->oddities.items[i].error);
-    log->oddities.count = 0;
+    pthread_mutex_lock(&log->lock);
+    SXT_AUTO_FREE struct sxt_damage_list taken = {log->oddities.items, log->oddities.count};
+    memset(&log->oddities, 0, sizeof(log->oddities));
     sxt_map_deinit(&log->oddity_of_kind);
+    pthread_mutex_unlock(&log->lock);
+    SXT_SORT(&taken, compare_places);
+    for (size_t i = 0; i < taken.count; i++)
+        sxt_say_error(monitor, SXT_WARNING, taken.items[i].error);
 }

@@ -54,10 +54,14 @@ SXT_MUST_USE struct sxt_error *sxt_oddity_note(struct sxt_damage_log *log,
                                                const struct sxt_trace_class *trace, enum sxt_oddity kind,
                                                struct sxt_error *what);
 
-// Tells the monitor of each oddity, by file and offset, and forgets them. Call it while nothing reads the
-// traces.
+// Tells the monitor of each oddity, by file and offset, and forgets them. Thread-safe.
 void sxt_oddity_report(struct sxt_damage_log *log, struct sxt_monitor *monitor);
 
-// The places by file and offset. Call it while nothing reads the traces; the list is good until something
-// does.
-const struct sxt_damage *sxt_damage_list(struct sxt_damage_log *log, size_t *count);
+// The caller frees `items`. Their errors stay the log's.
+struct sxt_damage_list {
+    struct sxt_damage *items;
+    size_t count;
+};
+
+// A copy of the places so far, by file and offset. Thread-safe.
+SXT_MUST_USE struct sxt_error *sxt_damage_list(struct sxt_damage_log *log, struct sxt_damage_list *ret);

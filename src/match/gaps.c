@@ -31,16 +31,16 @@ static struct sxt_error *add_stray_damage(struct sxt_gaps *gaps, const struct sx
 static struct sxt_error *add_damage(struct sxt_gaps *gaps, const struct sxt_set *set, const bool *classes,
                                     struct sxt_span within)
 {
-    size_t count;
-    const struct sxt_damage *damage = sxt_damage_list(set->damage, &count);
-    for (size_t i = 0; i < count; i++) {
-        const struct sxt_stream *stream = damage[i].stream;
+    SXT_AUTO_FREE struct sxt_damage_list damage = {0};
+    SXT_TRY(sxt_damage_list(set->damage, &damage));
+    for (size_t i = 0; i < damage.count; i++) {
+        const struct sxt_stream *stream = damage.items[i].stream;
         if (stream && can_hold(stream->cls, classes)) {
-            struct sxt_gap gap = {stream->host, sxt_stream_span(stream, damage[i].span)};
+            struct sxt_gap gap = {stream->host, sxt_stream_span(stream, damage.items[i].span)};
             SXT_TRY(add_gap(gaps, gap, 1, within));
         }
         for (size_t t = 0; !stream && t < set->trace_count; t++)
-            if (set->traces[t].cls == damage[i].trace && !sxt_span_is_empty(damage[i].span))
+            if (set->traces[t].cls == damage.items[i].trace && !sxt_span_is_empty(damage.items[i].span))
                 SXT_TRY(add_stray_damage(gaps, &set->traces[t], classes, within));
     }
     return NULL;

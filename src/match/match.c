@@ -288,13 +288,6 @@ static struct sxt_error *ignore_events(void *context, unsigned worker, const str
     return NULL;
 }
 
-static size_t damage_count(const struct sxt_set *set)
-{
-    size_t count;
-    sxt_damage_list(set->damage, &count);
-    return count;
-}
-
 // Where time steps back, what a pairer has given up depends on its other keys. Then only one that has them
 // all gives the answer of one process.
 struct sxt_error *sxt_match(const struct sxt_matcher *matcher, const struct sxt_match_sink *sink)
@@ -306,11 +299,11 @@ struct sxt_error *sxt_match(const struct sxt_matcher *matcher, const struct sxt_
     bool steps_back = false;
     SXT_TRY(sxt_share_damage(set));
     if (sink->restart) {
-        size_t known = damage_count(set);
+        size_t known = sxt_damage_count(set->damage);
         SXT_TRY(pair_events(matcher, &selection, sink, &steps_back));
         SXT_TRY(sxt_share_damage(set));
         SXT_TRY(sxt_team_any(set->team, &steps_back));
-        if (damage_count(set) == known && !steps_back)
+        if (sxt_damage_count(set->damage) == known && !steps_back)
             return NULL;
         sink->restart(sink->pairs.context);
         last.at_leader |= steps_back;

@@ -225,11 +225,11 @@ static struct sxt_error *search_argument(struct finder *finder, const char *argu
     SXT_TRY(S_ISDIR(status.st_mode) ? search(finder, path, true) : search_file(finder, path));
     if (finder->folders->count > found_before || (finder->met_again && found_before))
         return NULL;
-    size_t count;
-    const struct sxt_damage *places = sxt_damage_list(finder->set->damage, &count);
-    for (size_t i = 0; finder->archive && i < count; i++) { // The metadata may be in what was lost.
+    SXT_AUTO_FREE struct sxt_damage_list places = {0};
+    SXT_TRY(sxt_damage_list(finder->set->damage, &places));
+    for (size_t i = 0; finder->archive && i < places.count; i++) { // The metadata may be in what was lost.
         SXT_AUTO(sxt_text) struct sxt_text text = {0};
-        sxt_error_describe(places[i].error, &text);
+        sxt_error_describe(places.items[i].error, &text);
         sxt_say(finder->set->monitor, SXT_WARNING, "%s", sxt_text_string(&text));
     }
     struct sxt_error *err =

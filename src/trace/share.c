@@ -170,8 +170,10 @@ static uint32_t trace_of(const struct sxt_set *set, const struct sxt_damage *dam
 static struct sxt_error *pack_damage(void *state, struct sxt_text *out)
 {
     const struct sxt_set *set = state;
-    size_t count;
-    for (const struct sxt_damage *damage = sxt_damage_list(set->damage, &count); count--; damage++) {
+    SXT_AUTO_FREE struct sxt_damage_list places = {0};
+    SXT_TRY(sxt_damage_list(set->damage, &places));
+    for (size_t i = 0; i < places.count; i++) {
+        const struct sxt_damage *damage = &places.items[i];
         SXT_PUT(out, struct place,
                 {trace_of(set, damage), damage->stream ? damage->stream->index : SXT_NONE, damage->span,
                  damage->skipped_bytes});

@@ -24,9 +24,7 @@ static const char *describe_trace(struct temp_trace *folder, struct sxt_text *ou
     for (size_t i = 0; i < set->stream_count; i++)
         sxt_text_printf(out, "\n%" PRIu64 " packets, %" PRIu64 " discarded", set->streams[i].packets,
                         set->streams[i].discarded_events);
-    size_t damage;
-    sxt_damage_list(set->damage, &damage);
-    assert_int_equal(damage, 0);
+    assert_int_equal(sxt_damage_count(set->damage), 0);
     return sxt_text_string(out);
 }
 

@@ -175,8 +175,7 @@ static void a_cut_keeps_exactly_the_whole_events(void **state)
         if (next < EVENTS && sample->events[next].end == size)
             sxt_text_add(&whole, sxt_text_string(&sample->events[next++].line));
         const char *read = read_events(sample, size);
-        size_t damage;
-        sxt_damage_list(sample->trace->set->damage, &damage);
+        size_t damage = sxt_damage_count(sample->trace->set->damage);
         if (strcmp(read, sxt_text_string(&whole)) != 0 || damage != !is_clean_cut(sample, size))
             fail_msg("a cut to %zu bytes gave %zu warnings, and:\n%s", size, damage, read);
     }

@@ -75,9 +75,9 @@ static bool is_selected(const struct gen_trace *trace, const struct sxt_selectio
 
 static void check_no_damage(const struct gen_trace *trace)
 {
-    size_t count;
-    const struct sxt_damage *damage = sxt_damage_list(trace->folder->set->damage, &count);
-    CHECK(trace, !count, "damage: %s", damage->error->message);
+    SXT_AUTO_FREE struct sxt_damage_list damage = {0};
+    assert_ok(sxt_damage_list(trace->folder->set->damage, &damage));
+    CHECK(trace, !damage.count, "damage: %s", damage.items->error->message);
 }
 
 struct comparison {

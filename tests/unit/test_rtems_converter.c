@@ -75,9 +75,7 @@ static void read_back(struct result *result)
     const struct sxt_set *set = temp_trace_open(result->folder, NULL);
     result->events.count = 0;
     visit_events(set, &SXT_EVERYTHING, note_event, result);
-    size_t damage;
-    sxt_damage_list(set->damage, &damage);
-    assert_int_equal(damage, 0);
+    assert_int_equal(sxt_damage_count(set->damage), 0);
 }
 
 static void feed(struct result *result, const struct record_stream *stream)

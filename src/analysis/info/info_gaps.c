@@ -61,12 +61,12 @@ static struct sxt_error *collect_gaps(const struct sxt_query *query, struct gaps
         for (size_t i = 0; i < stream->losses.count; i++)
             SXT_TRY(add_gap(gaps, query->span, stream, stream->losses.items[i]));
     }
-    size_t count;
-    const struct sxt_damage *places = sxt_damage_list(set->damage, &count);
-    for (size_t i = 0; i < count; i++) {
-        struct sxt_loss loss = {SXT_LOST_TO_DAMAGE, places[i].span, 0};
-        if (places[i].stream)
-            SXT_TRY(add_gap(gaps, query->span, places[i].stream, loss));
+    SXT_AUTO_FREE struct sxt_damage_list places = {0};
+    SXT_TRY(sxt_damage_list(set->damage, &places));
+    for (size_t i = 0; i < places.count; i++) {
+        struct sxt_loss loss = {SXT_LOST_TO_DAMAGE, places.items[i].span, 0};
+        if (places.items[i].stream)
+            SXT_TRY(add_gap(gaps, query->span, places.items[i].stream, loss));
     }
     return NULL;
 }
@@ -145,10 +145,10 @@ struct sxt_error *sxt_info_damage(const struct sxt_query *query)
 {
     if (!sxt_report_wants(query->report, &sxt_info_damage_table))
         return NULL;
-    size_t count;
-    const struct sxt_damage *places = sxt_damage_list(query->set->damage, &count);
+    SXT_AUTO_FREE struct sxt_damage_list places = {0};
+    SXT_TRY(sxt_damage_list(query->set->damage, &places));
     SXT_TRY(sxt_report_begin(query->report, &sxt_info_damage_table, NULL, 0));
-    for (size_t i = 0; i < count; i++)
-        SXT_TRY(report_place(query->report, &places[i]));
+    for (size_t i = 0; i < places.count; i++)
+        SXT_TRY(report_place(query->report, &places.items[i]));
     return sxt_report_end(query->report);
 }
