@@ -107,30 +107,20 @@ struct sxt_error *sxt_count_by_class(const struct sxt_query *query, uint64_t **r
     return NULL;
 }
 
-// A packed key is 4 bytes for the name, then for each value its kind, 8 bytes that hold a number or a length,
-// and the bytes of a text.
-enum { NAME_BYTES = 4, VALUE_BYTES = 9 };
+// A key is the number of the event's name, then its values as in a parcel.
+enum { NAME_BYTES = 4 };
 
 static void pack_value(struct sxt_text *key, struct sxt_value value)
 {
     // One event's signed 7 and another's unsigned 7 are the same group.
-    char head[VALUE_BYTES] = {(char)(value.kind == SXT_INT && value.i >= 0 ? SXT_UINT : value.kind)};
-    if (value.kind != SXT_NULL)
-        sxt_store_le64(head + 1, value.kind == SXT_STRING ? value.s.length : value.u);
-    sxt_text_append(key, head, sizeof(head));
-    if (value.kind == SXT_STRING)
-        sxt_text_append(key, value.s.data, value.s.length);
+    if (value.kind == SXT_INT && value.i >= 0)
+        value.kind = SXT_UINT;
+    sxt_parcel_put_value(key, value);
 }
 
-static struct sxt_value unpack_value(const char **at)
+static struct sxt_str values_in(struct sxt_str key)
 {
-    struct sxt_value value = {.kind = (enum sxt_value_kind)(*at)[0], .u = sxt_load_le64(*at + 1)};
-    *at += VALUE_BYTES;
-    if (value.kind == SXT_STRING) {
-        value = sxt_bytes(*at, value.u);
-        *at += value.s.length;
-    }
-    return value;
+    return (struct sxt_str){key.data + NAME_BYTES, key.length - NAME_BYTES};
 }
 
 static struct sxt_error *add_to_group(struct sxt_groups *groups, struct sxt_str key, uint64_t count)
@@ -277,9 +267,8 @@ static int compare_groups(const void *left, const void *right, void *context)
     int order = SXT_COMPARE(groups->counts.items[j], groups->counts.items[i]);
     if (!order)
         order = SXT_COMPARE(sxt_load_le32(a.data), sxt_load_le32(b.data));
-    for (const char *in_a = a.data + NAME_BYTES, *in_b = b.data + NAME_BYTES;
-         !order && in_a < a.data + a.length;) {
-        struct sxt_value of_a = unpack_value(&in_a), of_b = unpack_value(&in_b);
+    for (struct sxt_str in_a = values_in(a), in_b = values_in(b); !order && in_a.length;) {
+        struct sxt_value of_a = sxt_parcel_get_value(&in_a), of_b = sxt_parcel_get_value(&in_b);
         order = sxt_value_compare(&of_a, &of_b);
     }
     return order ? order : sxt_str_compare(a, b); // 1 and 1.0 are equal, and yet two groups.
@@ -304,8 +293,8 @@ void sxt_groups_get(const struct sxt_groups *groups, uint32_t group, struct sxt_
 {
     struct sxt_str key = groups->keys.strings.items[group];
     *ret++ = sxt_string(groups->names.items[sxt_load_le32(key.data)]);
-    for (const char *at = key.data + NAME_BYTES; at < key.data + key.length;)
-        *ret++ = unpack_value(&at);
+    for (struct sxt_str values = values_in(key); values.length;)
+        *ret++ = sxt_parcel_get_value(&values);
 }
 
 void sxt_groups_deinit(struct sxt_groups *groups)

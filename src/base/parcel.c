@@ -22,25 +22,6 @@ const char *sxt_parcel_get_string(struct sxt_str *parcel)
     return bytes.length && !bytes.data[bytes.length - 1] ? bytes.data : NULL;
 }
 
-void sxt_parcel_put_value(struct sxt_text *out, struct sxt_value value)
-{
-    SXT_PUT(out, uint8_t, (uint8_t)value.kind);
-    if (value.kind == SXT_STRING)
-        sxt_parcel_put_bytes(out, value.s);
-    else if (value.kind != SXT_NULL)
-        SXT_PUT(out, uint64_t, value.u);
-}
-
-struct sxt_value sxt_parcel_get_value(struct sxt_str *parcel)
-{
-    struct sxt_value value = {.kind = (enum sxt_value_kind)SXT_GET(parcel, uint8_t)};
-    if (value.kind == SXT_STRING)
-        value.s = sxt_parcel_get_bytes(parcel);
-    else if (value.kind != SXT_NULL)
-        value.u = SXT_GET(parcel, uint64_t);
-    return value;
-}
-
 struct error_head {
     uint64_t code, offset, line, column;
 };

@@ -1,6 +1,6 @@
-// parcel.h: data on its way between peers (team.h). It is put into a text, and taken from the front of a
-// `struct sxt_str`. Peers are one build of one program, so a struct travels as its bytes. Taking more than is
-// left gives zeros.
+// parcel.h: data packed as bytes, to travel between peers (team.h) or to serve as a key. It is put into a
+// text, and taken from the front of a `struct sxt_str`. Peers are one build of one program, so a struct
+// travels as its bytes. Taking more than is left gives zeros.
 #pragma once
 
 #include "base/text.h"
@@ -47,8 +47,28 @@ void sxt_parcel_put_bytes(struct sxt_text *out, struct sxt_str bytes);
 struct sxt_str sxt_parcel_get_bytes(struct sxt_str *parcel);
 void sxt_parcel_put_string(struct sxt_text *out, const char *string);
 const char *sxt_parcel_get_string(struct sxt_str *parcel);
-void sxt_parcel_put_value(struct sxt_text *out, struct sxt_value value);
-struct sxt_value sxt_parcel_get_value(struct sxt_str *parcel);
+
+// A value is a byte for its kind, then a word: the number, or the length of the text that follows.
+static inline void sxt_parcel_put_value(struct sxt_text *out, struct sxt_value value)
+{
+    uint64_t word = value.kind == SXT_STRING ? value.s.length : value.kind == SXT_NULL ? 0 : value.u;
+    char head[1 + sizeof(word)] = {(char)value.kind};
+    memcpy(head + 1, &word, sizeof(word));
+    sxt_text_append(out, head, sizeof(head));
+    if (value.kind == SXT_STRING)
+        sxt_text_append(out, value.s.data, value.s.length);
+}
+
+static inline struct sxt_value sxt_parcel_get_value(struct sxt_str *parcel)
+{
+    char head[1 + sizeof(uint64_t)];
+    sxt_parcel_get(parcel, head, sizeof(head));
+    struct sxt_value value = {.kind = (enum sxt_value_kind)head[0]};
+    memcpy(&value.u, head + 1, sizeof(value.u));
+    if (value.kind == SXT_STRING)
+        value.s = sxt_parcel_get_span(parcel, value.u);
+    return value;
+}
 
 void sxt_parcel_put_error(struct sxt_text *out, const struct sxt_error *err);
 // The caller owns it.

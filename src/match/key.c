@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/parcel.h"
+
 // A whole number becomes SXT_INT if it is negative and SXT_UINT if not.
 static struct sxt_value canonical(struct sxt_value value)
 {
@@ -16,28 +18,15 @@ static struct sxt_value canonical(struct sxt_value value)
     return value.f < 0 ? sxt_int((int64_t)value.f) : sxt_uint((uint64_t)value.f);
 }
 
-// A packed value is a byte for its kind, then a word: the number, or the length of the text that follows.
 void sxt_pack_value(struct sxt_text *out, struct sxt_value value)
 {
-    value = canonical(value);
-    uint64_t word = value.kind == SXT_STRING ? value.s.length : value.kind == SXT_NULL ? 0 : value.u;
-    sxt_text_char(out, (char)value.kind);
-    sxt_text_append(out, &word, sizeof(word));
-    if (value.kind == SXT_STRING)
-        sxt_text_append(out, value.s.data, value.s.length);
+    sxt_parcel_put_value(out, canonical(value));
 }
 
 void sxt_unpack_values(struct sxt_str packed, struct sxt_value *values)
 {
-    for (size_t at = 0; at < packed.length; values++) {
-        values->kind = (enum sxt_value_kind)packed.data[at++];
-        memcpy(&values->u, packed.data + at, sizeof(values->u));
-        at += sizeof(values->u);
-        if (values->kind == SXT_STRING) {
-            *values = sxt_bytes(packed.data + at, values->u);
-            at += values->s.length;
-        }
-    }
+    while (packed.length)
+        *values++ = sxt_parcel_get_value(&packed);
 }
 
 static bool fit_integers(struct sxt_key *key, const struct sxt_value *values, size_t count)
