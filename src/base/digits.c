@@ -82,6 +82,14 @@ double sxt_parse_double(const char *text, char **end)
     return value;
 }
 
+long double sxt_parse_long_double(const char *text, char **end)
+{
+    locale_t previous = enter_c_locale();
+    long double value = strtold(text, end);
+    leave_c_locale(previous);
+    return value;
+}
+
 char *sxt_put_double(char *out, double value)
 {
     if (isnan(value))

@@ -77,5 +77,6 @@ char *sxt_put_rounded(char *out, double value, int precision);
 // Few digits that read back as exactly `value`; "nan", "inf" or "-inf" where it is not finite.
 char *sxt_put_double(char *out, double value);
 
-// strtod in the C locale.
+// strtod and strtold in the C locale.
 double sxt_parse_double(const char *text, char **end);
+long double sxt_parse_long_double(const char *text, char **end);

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "base/digits.h"
 #include "base/file.h"
 
 enum { BUFFER_BYTES = 1 << 16, SLACK = 16, LONGEST_NUMBER = 400 };
@@ -51,7 +52,7 @@ static bool read_decimal(const char *text, long shift, sxt_u128 *ret)
 static bool read_hexadecimal(const char *text, int shift, sxt_u128 *ret)
 {
     char *end;
-    long double value = roundl(strtold(text, &end) * powl(10, shift));
+    long double value = roundl(sxt_parse_long_double(text, &end) * powl(10, shift));
     *ret = value < 0x1p63L ? (uint64_t)value : UINT64_MAX;
     return !*end;
 }
