@@ -80,7 +80,8 @@ bool sxt_is_cache_name(const char *name)
 }
 
 struct contents {
-    uint64_t bytes, stamp;
+    uint64_t bytes;
+    uint64_t stamp; // Changes when any file that is not empty is written to, added or removed.
 };
 
 // Adds up the files at or below `path`, and removes them too if asked. Links are never followed.
@@ -103,11 +104,6 @@ static struct contents sweep(const char *path, bool removing)
     if (tree)
         fts_close(tree);
     return contents;
-}
-
-uint64_t sxt_cache_entry_stamp(const struct sxt_cache_entry *entry)
-{
-    return sweep(entry->path, false).stamp;
 }
 
 struct sxt_error *sxt_cache_find(const char *kind, struct sxt_cache_key key, struct sxt_cache_entry *ret)
@@ -277,7 +273,7 @@ void sxt_cache_entry_deinit(struct sxt_cache_entry *entry)
 static bool open_seal(const struct sxt_cache_entry *entry, int flags)
 {
     SXT_AUTO(sxt_text) struct sxt_text path = {0};
-    sxt_text_printf(&path, SEAL, entry->path, sxt_cache_entry_stamp(entry));
+    sxt_text_printf(&path, SEAL, entry->path, sweep(entry->path, false).stamp);
     SXT_AUTO(sxt_fd) int fd = open(sxt_text_string(&path), O_RDONLY | O_CLOEXEC | flags, 0666);
     return fd >= 0;
 }

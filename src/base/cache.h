@@ -50,9 +50,6 @@ SXT_DEFINE_AUTO_VALUE(sxt_cache_entry)
 // Whether a file's name is that of an entry.
 bool sxt_is_cache_name(const char *name);
 
-// Changes when any file of the entry that is not empty is written to, added or removed.
-uint64_t sxt_cache_entry_stamp(const struct sxt_cache_entry *entry);
-
 // Marks a folder's files as they are now; false if it cannot.
 bool sxt_cache_seal(const struct sxt_cache_entry *entry);
 // As sxt_cache_find, but discards a folder that has changed since it was sealed.

@@ -37,7 +37,8 @@ struct sxt_error *sxt_spool_add(struct sxt_spool *spool, const void *record)
     return NULL;
 }
 
-struct sxt_error *sxt_spool_get(const struct sxt_spool *spool, uint64_t first, size_t count, void *records)
+static struct sxt_error *get_records(const struct sxt_spool *spool, uint64_t first, size_t count,
+                                     void *records)
 {
     uint64_t filed = spool->count - spool->held_count;
     size_t size = spool->record_size,
@@ -64,7 +65,7 @@ struct sxt_error *sxt_spool_read(const struct sxt_spool *spool, sxt_spool_fn *vi
     SXT_AUTO_FREE char *buffer = filed ? calloc(records_per_read(spool), spool->record_size) : NULL;
     for (uint64_t first = 0; first < filed; first += records_per_read(spool)) {
         size_t count = (size_t)SXT_MIN(filed - first, (uint64_t)records_per_read(spool));
-        SXT_TRY(buffer ? sxt_spool_get(spool, first, count, buffer) : sxt_no_memory());
+        SXT_TRY(buffer ? get_records(spool, first, count, buffer) : sxt_no_memory());
         SXT_TRY(visit(context, buffer, count));
     }
     return spool->held_count ? visit(context, spool->held, spool->held_count) : NULL;
@@ -83,7 +84,7 @@ static struct sxt_error *refill(const struct sxt_spool *spool, struct run *run)
     run->at = run->buffer;
     run->buffer_end = run->buffer + count * spool->record_size;
     run->next += count;
-    return sxt_spool_get(spool, run->next - count, count, run->buffer);
+    return get_records(spool, run->next - count, count, run->buffer);
 }
 
 // Restores a heap whose least record is first.
@@ -149,7 +150,7 @@ struct sxt_error *sxt_spool_sort(struct sxt_spool *spool, int (*compare)(const v
     uint64_t length = spool->held_capacity;
     while (sorted.count < spool->count) {
         size_t count = (size_t)SXT_MIN(spool->count - sorted.count, length);
-        SXT_TRY(sxt_spool_get(spool, sorted.count, count, spool->held));
+        SXT_TRY(get_records(spool, sorted.count, count, spool->held));
         sxt_sort(spool->held, count, spool->record_size, compare);
         SXT_TRY(append_to_file(&sorted, spool->held, count));
         sorted.count += count;

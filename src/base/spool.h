@@ -28,10 +28,6 @@ typedef struct sxt_error *sxt_spool_fn(void *context, const void *records, size_
 SXT_MUST_USE struct sxt_error *sxt_spool_read(const struct sxt_spool *spool, sxt_spool_fn *visit,
                                               void *context);
 
-// Copies out `count` records, which must exist, from number `first` on.
-SXT_MUST_USE struct sxt_error *sxt_spool_get(const struct sxt_spool *spool, uint64_t first, size_t count,
-                                             void *records);
-
 // Leaves it empty, and usable.
 void sxt_spool_deinit(struct sxt_spool *spool);
 SXT_DEFINE_AUTO_VALUE(sxt_spool)

@@ -240,12 +240,6 @@ enum sxt_verdict sxt_expr_verdict(const struct sxt_expr *expr, const struct sxt_
     return term->kind == SXT_TERM_CONSTANT ? SXT_ALWAYS : SXT_SOMETIMES;
 }
 
-const struct sxt_accessor *sxt_expr_accessor(const struct sxt_expr *expr, const struct sxt_event_class *cls)
-{
-    const struct sxt_term *term = term_of(expr, cls);
-    return term->kind == SXT_TERM_FIELD ? term->accessor : NULL;
-}
-
 static const struct sxt_term *term_in(const struct sxt_expr *expr, const struct sxt_event_class *cls,
                                       const struct sxt_expr_env *env)
 {

@@ -77,8 +77,7 @@ enum sxt_verdict { SXT_NEVER, SXT_SOMETIMES, SXT_ALWAYS };
 enum sxt_verdict sxt_expr_verdict(const struct sxt_expr *expr, const struct sxt_event_class *cls);
 
 // If the expression is just a field of this class, its accessor, for hot loops; else NULL.
-const struct sxt_accessor *sxt_expr_accessor(const struct sxt_expr *expr, const struct sxt_event_class *cls);
-// The same, but $tid and its like count as fields too if `env` leaves them to the event's context.
+// $tid and its like count as fields too if `env` leaves them to the event's context.
 const struct sxt_accessor *sxt_expr_accessor_in(const struct sxt_expr *expr,
                                                 const struct sxt_event_class *cls,
                                                 const struct sxt_expr_env *env);

@@ -61,5 +61,3 @@ struct sxt_match_sink {
 // Reads every event of the question's classes. An event that lacks part of its key is unmatched. Collective.
 SXT_MUST_USE struct sxt_error *sxt_match(const struct sxt_matcher *matcher,
                                          const struct sxt_match_sink *sink);
-
-bool sxt_class_is_kernel(const struct sxt_event_class *cls);

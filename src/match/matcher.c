@@ -3,7 +3,7 @@
 
 #include "match/verbs.h"
 
-bool sxt_class_is_kernel(const struct sxt_event_class *cls)
+static bool is_of_kernel(const struct sxt_event_class *cls)
 {
     const char *domain = sxt_env_string(cls->stream->trace, "domain");
     return domain && strcmp(domain, "kernel") == 0;
@@ -26,7 +26,7 @@ static struct sxt_error *init_side(struct sxt_matcher *matcher, struct sxt_match
         side->name = strcmp(cls->name, side->first->name) == 0 && side->name != pattern ? cls->name : pattern;
         matcher->periodic |= matcher->classes[i];
         matcher->classes[i] = true;
-        matcher->kernel &= sxt_class_is_kernel(cls);
+        matcher->kernel &= is_of_kernel(cls);
     }
     if (!side->first)
         return sxt_fail(SXT_E_NOT_FOUND, "%s has no times, as its stream has no clock", pattern);

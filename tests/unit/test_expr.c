@@ -280,9 +280,9 @@ static void list_names_its_columns(void **state)
     assert_int_equal(list.count, SXT_COUNT(names));
     for (size_t i = 0; i < SXT_COUNT(names); i++)
         assert_string_equal(list.names[i], names[i]);
-    assert_non_null(sxt_expr_accessor(list.items[0], set->classes[SEND]));
-    assert_null(sxt_expr_accessor(list.items[0], set->classes[DISK]));
-    assert_null(sxt_expr_accessor(list.items[3], set->classes[SEND]));
+    assert_non_null(sxt_expr_accessor_in(list.items[0], set->classes[SEND], &(struct sxt_expr_env){0}));
+    assert_null(sxt_expr_accessor_in(list.items[0], set->classes[DISK], &(struct sxt_expr_env){0}));
+    assert_null(sxt_expr_accessor_in(list.items[3], set->classes[SEND], &(struct sxt_expr_env){0}));
 
     struct sxt_expr_list bad;
     check_failure(sxt_expr_list_init(&bad, set, NULL, "a,"), SXT_E_USAGE, "expected a value");
