@@ -1,10 +1,10 @@
 // edges: the dependency graphs as a table, for programs.
 #include "analysis/edges.h"
 
-#include "analysis/asked_graph.h"
-#include "analysis/clocks.h"
-#include "analysis/needs.h"
-#include "analysis/notices.h"
+#include "analysis/request/needs.h"
+#include "analysis/request/notices.h"
+#include "analysis/shared/asked_graph.h"
+#include "analysis/shared/clocks.h"
 #include "match/infer.h"
 
 enum graph { EXECUTION = 1, PACKETS, MESSAGES, PATH };

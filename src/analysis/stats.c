@@ -1,6 +1,6 @@
 // stats: how many events of each name.
-#include "analysis/count.h"
-#include "analysis/options.h"
+#include "analysis/request/options.h"
+#include "analysis/shared/count.h"
 #include "analysis/state/witness.h"
 #include "table/human.h"
 

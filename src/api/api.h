@@ -4,7 +4,7 @@
 
 #include <sextant/sextant.h>
 
-#include "analysis/request.h"
+#include "analysis/request/request.h"
 
 struct sextant_traces {
     struct sxt_set *set;

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "analysis/clocks.h"
 #include "analysis/edges.h"
+#include "analysis/shared/clocks.h"
 #include "api/api.h"
 
 struct sextant_graph {

@@ -1,6 +1,6 @@
 #include "analysis/latency/latency.h"
-#include "analysis/notices.h"
-#include "analysis/options.h"
+#include "analysis/request/notices.h"
+#include "analysis/request/options.h"
 #include "api/api.h"
 
 const char *sextant_version(void)

@@ -1,7 +1,7 @@
 // process.h: how `sextant` and `sextant-mpi` both start and end.
 #pragma once
 
-#include "analysis/request.h"
+#include "analysis/request/request.h"
 
 enum status { DONE, NO_ANSWER, WRONG_USAGE, DAMAGED, CHECK_FAILED };
 

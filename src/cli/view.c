@@ -5,8 +5,8 @@
 #include <signal.h>
 #include <sqlite3.h>
 
-#include "analysis/clocks.h"
 #include "analysis/latency/latency.h"
+#include "analysis/shared/clocks.h"
 #include "cli/browser.h"
 #include "cli/terminal.h"
 

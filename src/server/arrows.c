@@ -2,8 +2,8 @@
 // each of some equal stretches, so the cost follows rows and pixels.
 #include "server/arrows.h"
 
-#include "analysis/asked_graph.h"
-#include "analysis/clocks.h"
+#include "analysis/shared/asked_graph.h"
+#include "analysis/shared/clocks.h"
 
 enum {
     MAX_ARROWS = 4000,

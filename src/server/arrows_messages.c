@@ -1,7 +1,7 @@
 // Keeps the graphs of the first few questions open, so that panning does not infer the question again.
 #include <pthread.h>
 
-#include "analysis/asked_graph.h"
+#include "analysis/shared/asked_graph.h"
 #include "server/arrows.h"
 
 enum { KEPT_GRAPHS = 16 };

@@ -1,5 +1,5 @@
 // clocks: the pictures of `sync --plot`, drawn once and kept in memory.
-#include "analysis/sync.h"
+#include "analysis/sync/sync.h"
 #include "server/subject.h"
 
 static void destroy(void *album)

@@ -1,6 +1,6 @@
 // flames: a thread's calls over time. The first call for it follows every stack once, into a history in which
 // `HOST/TID/DEPTH` holds the function's name; from then on each depth is cut like any other row.
-#include "analysis/call_stacks.h"
+#include "analysis/calls/call_stacks.h"
 #include "server/scratch.h"
 #include "server/strip.h"
 

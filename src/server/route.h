@@ -7,9 +7,9 @@
 // of the trace 422.
 #pragma once
 
-#include "analysis/graphs.h"
-#include "analysis/request.h"
-#include "analysis/states.h"
+#include "analysis/request/request.h"
+#include "analysis/shared/graphs.h"
+#include "analysis/shared/states.h"
 #include "server/json.h"
 
 struct sxt_notes;

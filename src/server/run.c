@@ -4,7 +4,7 @@
 
 #include "server/run.h"
 
-#include "analysis/options.h"
+#include "analysis/request/options.h"
 #include "server/subject.h"
 #include "server/table_sink.h"
 

@@ -1,5 +1,5 @@
 // The route `status`: what is open, and how far the indexing has come.
-#include "analysis/clocks.h"
+#include "analysis/shared/clocks.h"
 #include "server/subject.h"
 #include "server/traffic.h"
 #include "table/human.h"

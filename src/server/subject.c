@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <time.h>
 
-#include "analysis/clocks.h"
-#include "analysis/notices.h"
+#include "analysis/request/notices.h"
+#include "analysis/shared/clocks.h"
 #include "server/run.h"
 
 enum { PAUSE_NS = 20000000 };

@@ -1,7 +1,7 @@
 // Reads an analysis's table: turns a statement's conditions into the analysis's options, and runs it.
 #include <inttypes.h>
 
-#include "analysis/options.h"
+#include "analysis/request/options.h"
 #include "base/time_text.h"
 #include "sql/analysis_table.h"
 #include "sql/pump.h"

@@ -2,7 +2,7 @@
 // which takes turns with the caller: it fills a batch, then waits until the next is asked for.
 #pragma once
 
-#include "analysis/request.h"
+#include "analysis/request/request.h"
 
 struct sxt_pump;
 

@@ -1,8 +1,8 @@
 // info: what a trace set holds, what it lacks, and what can be asked of it.
 #include "analysis/info/info.h"
 
-#include "analysis/count.h"
-#include "analysis/notices.h"
+#include "analysis/request/notices.h"
+#include "analysis/shared/count.h"
 #include "base/time_text.h"
 #include "table/human.h"
 

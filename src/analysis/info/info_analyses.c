@@ -1,6 +1,6 @@
 // The part of `info` that says which commands the traces suit, and what to record for the others.
 #include "analysis/info/info.h"
-#include "analysis/needs.h"
+#include "analysis/request/needs.h"
 #include "base/intern.h"
 
 const struct sxt_table sxt_info_analyses_table = {

@@ -4,9 +4,9 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "analysis/distribution.h"
 #include "analysis/latency/check.h"
-#include "analysis/top.h"
+#include "analysis/shared/distribution.h"
+#include "analysis/shared/top.h"
 #include "match/infer.h"
 
 // The most rows of a table that is sorted, unless --top asks for more.

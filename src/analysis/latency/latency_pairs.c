@@ -1,5 +1,5 @@
-#include "analysis/clocks.h"
 #include "analysis/latency/latency.h"
+#include "analysis/shared/clocks.h"
 #include "analysis/state/witness.h"
 
 static const struct sxt_column pair_columns[] = {

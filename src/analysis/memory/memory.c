@@ -1,7 +1,7 @@
 // memory: what each process holds, from its heap and from the kernel's page allocator.
 #include "analysis/memory/usage.h"
-#include "analysis/needs.h"
-#include "analysis/top.h"
+#include "analysis/request/needs.h"
+#include "analysis/shared/top.h"
 
 enum { MAX_STEPS = 10000 };
 

@@ -4,7 +4,7 @@
 // uncertain. Events come in time order, up to the end of the span. One thread at a time.
 #pragma once
 
-#include "analysis/sites.h"
+#include "analysis/shared/sites.h"
 #include "base/intern.h"
 
 struct sxt_step {

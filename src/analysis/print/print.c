@@ -1,9 +1,9 @@
 // The `print` command: its options, and which events it shows. The lines are made in print/.
 #include <time.h>
 
-#include "analysis/notices.h"
-#include "analysis/options.h"
 #include "analysis/print/printer.h"
+#include "analysis/request/notices.h"
+#include "analysis/request/options.h"
 #include "base/names.h"
 
 struct args {

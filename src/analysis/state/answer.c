@@ -1,7 +1,7 @@
 #include "analysis/state/answer.h"
 
-#include "analysis/needs.h"
-#include "analysis/notices.h"
+#include "analysis/request/needs.h"
+#include "analysis/request/notices.h"
 #include "base/time_text.h"
 #include "history/schema.h"
 #include "table/human.h"

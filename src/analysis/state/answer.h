@@ -4,7 +4,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "analysis/states.h"
+#include "analysis/shared/states.h"
 
 struct sxt_state_args {
     struct sxt_texts models, attrs;

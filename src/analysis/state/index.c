@@ -1,10 +1,10 @@
 // index: builds ahead of time what other commands would build when first asked.
 #include <sys/stat.h>
 
-#include "analysis/clocks.h"
-#include "analysis/graphs.h"
+#include "analysis/shared/clocks.h"
+#include "analysis/shared/graphs.h"
+#include "analysis/shared/top.h"
 #include "analysis/state/answer.h"
-#include "analysis/top.h"
 #include "base/parallel.h"
 
 static const struct sxt_option options[] = {SXT_MODEL_OPTION, {0}};

@@ -1,7 +1,7 @@
 // io: how long block requests took, and the bytes that each process and file saw (docs/kernel.md).
 #include "analysis/timing/io.h"
 
-#include "analysis/needs.h"
+#include "analysis/request/needs.h"
 #include "kernel/descriptors.h"
 
 static const struct sxt_column summary_columns[] = {

@@ -1,5 +1,5 @@
 // irqs: how long interrupt handlers and softirqs took (docs/kernel.md).
-#include "analysis/needs.h"
+#include "analysis/request/needs.h"
 #include "analysis/timing/timing.h"
 
 #define ENTRIES (SXT_KIND(IRQ_ENTRY) | SXT_KIND(VECTOR_ENTRY) | SXT_KIND(SOFTIRQ_ENTRY))

@@ -1,5 +1,5 @@
 // sched: how long threads waited for a CPU after being woken (docs/kernel.md).
-#include "analysis/needs.h"
+#include "analysis/request/needs.h"
 #include "analysis/timing/timing.h"
 
 static const struct sxt_column summary_columns[] = {SXT_TIMING_SUMMARY_COLUMNS, {0}};

@@ -1,5 +1,5 @@
 // syscalls: how long system calls took, from entry to exit (docs/kernel.md).
-#include "analysis/needs.h"
+#include "analysis/request/needs.h"
 #include "analysis/timing/timing.h"
 
 // Linux returns an error as its negated number, which is at most this.

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/options.h"
+#include "analysis/request/options.h"
 #include "expr/syntax.h"
 
 enum { HOST, NAME, FIRST_GROUP, MAX_GROUPS = SXT_MAX_KEYS - FIRST_GROUP, MAX_CELLS = SXT_MAX_KEYS + 16 };

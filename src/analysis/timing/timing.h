@@ -6,8 +6,8 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "analysis/distribution.h"
-#include "analysis/top.h"
+#include "analysis/shared/distribution.h"
+#include "analysis/shared/top.h"
 #include "kernel/machine.h"
 
 struct sxt_timing_args {

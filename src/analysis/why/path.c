@@ -3,9 +3,9 @@
 
 #include <errno.h>
 
-#include "analysis/graphs.h"
-#include "analysis/needs.h"
-#include "analysis/notices.h"
+#include "analysis/request/needs.h"
+#include "analysis/request/notices.h"
+#include "analysis/shared/graphs.h"
 #include "base/names.h"
 #include "base/time_text.h"
 

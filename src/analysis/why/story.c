@@ -1,7 +1,7 @@
 // The findings of `why`, in sentences.
 #include <ctype.h>
 
-#include "analysis/needs.h"
+#include "analysis/request/needs.h"
 #include "analysis/why/why.h"
 #include "base/escape.h"
 #include "base/time_text.h"

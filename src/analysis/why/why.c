@@ -1,7 +1,7 @@
 // why: what made the slow pairs slower than the ordinary ones (docs/why.md).
 #include "analysis/why/why.h"
 
-#include "analysis/graphs.h"
+#include "analysis/shared/graphs.h"
 
 enum {
     TAIL_PAIRS = 1000, // The most that the tail is summed over, unless more are listed.

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/needs.h"
+#include "analysis/request/needs.h"
 #include "base/escape.h"
 #include "base/time_text.h"
 

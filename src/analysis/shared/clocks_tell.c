@@ -1,7 +1,7 @@
 // Hosts by name, and what people should know of a solution.
 #include <inttypes.h>
 
-#include "analysis/clocks.h"
+#include "analysis/shared/clocks.h"
 #include "base/names.h"
 
 enum { NAMES_SHOWN = 6 };

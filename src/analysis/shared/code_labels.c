@@ -1,4 +1,4 @@
-#include "analysis/code_labels.h"
+#include "analysis/shared/code_labels.h"
 
 #include <ctype.h>
 

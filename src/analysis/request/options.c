@@ -1,4 +1,4 @@
-#include "analysis/options.h"
+#include "analysis/request/options.h"
 
 #include <errno.h>
 

@@ -2,7 +2,7 @@
 // lists it, and sync_plots.c draws it.
 #pragma once
 
-#include "analysis/clocks.h"
+#include "analysis/shared/clocks.h"
 #include "sync/quality.h"
 
 struct sxt_sync_route {

@@ -1,8 +1,8 @@
-#include "analysis/clocks.h"
+#include "analysis/shared/clocks.h"
 
 #include <inttypes.h>
 
-#include "analysis/options.h"
+#include "analysis/request/options.h"
 #include "base/escape.h"
 #include "base/file.h"
 #include "match/messages.h"

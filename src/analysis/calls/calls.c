@@ -1,10 +1,10 @@
 // calls: where a program's time went, function by function.
 #include <inttypes.h>
 
-#include "analysis/call_stacks.h"
-#include "analysis/needs.h"
-#include "analysis/object_ids.h"
-#include "analysis/top.h"
+#include "analysis/calls/call_stacks.h"
+#include "analysis/request/needs.h"
+#include "analysis/request/object_ids.h"
+#include "analysis/shared/top.h"
 #include "base/escape.h"
 #include "table/human.h"
 

@@ -1,7 +1,7 @@
 // sync: how the hosts' clocks relate, and how well that is known (docs/clocks.md).
-#include "analysis/sync.h"
+#include "analysis/sync/sync.h"
 
-#include "analysis/notices.h"
+#include "analysis/request/notices.h"
 
 #include <inttypes.h>
 #include <stdio.h>

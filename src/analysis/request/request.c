@@ -1,8 +1,8 @@
-#include "analysis/request.h"
+#include "analysis/request/request.h"
 
-#include "analysis/notices.h"
-#include "analysis/object_ids.h"
-#include "analysis/options.h"
+#include "analysis/request/notices.h"
+#include "analysis/request/object_ids.h"
+#include "analysis/request/options.h"
 #include "analysis/state/witness.h"
 #include "base/escape.h"
 #include "base/names.h"

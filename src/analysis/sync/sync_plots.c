@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/sync.h"
+#include "analysis/sync/sync.h"
 #include "base/file.h"
 #include "sync/plot.h"
 

@@ -3,7 +3,7 @@
 // are of what begins in it. The filter chooses calls by their entry. One thread at a time.
 #pragma once
 
-#include "analysis/sites.h"
+#include "analysis/shared/sites.h"
 #include "base/intern.h"
 
 extern const struct sxt_probe_spec sxt_call_probes[];

@@ -1,8 +1,8 @@
-#include "analysis/graphs.h"
+#include "analysis/shared/graphs.h"
 
 #include <unistd.h>
 
-#include "analysis/states.h"
+#include "analysis/shared/states.h"
 #include "base/parallel.h"
 #include "kernel/execution.h"
 #include "kernel/recorder.h"

@@ -1,6 +1,6 @@
-#include "analysis/needs.h"
+#include "analysis/request/needs.h"
 
-#include "analysis/object_ids.h"
+#include "analysis/request/object_ids.h"
 
 #define WAKE_UPS (SXT_KIND(WAKING) | SXT_KIND(WAKEUP))
 #define SYSCALLS (SXT_KIND(SYSCALL_ENTRY) | SXT_KIND(SYSCALL_EXIT))

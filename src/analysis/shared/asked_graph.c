@@ -1,4 +1,4 @@
-#include "analysis/asked_graph.h"
+#include "analysis/shared/asked_graph.h"
 
 #include "analysis/state/witness.h"
 

@@ -1,8 +1,8 @@
-#include "analysis/sites.h"
+#include "analysis/shared/sites.h"
 
 #include <inttypes.h>
 
-#include "analysis/code_labels.h"
+#include "analysis/shared/code_labels.h"
 #include "base/intern.h"
 #include "table/human.h"
 

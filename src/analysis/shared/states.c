@@ -1,4 +1,4 @@
-#include "analysis/states.h"
+#include "analysis/shared/states.h"
 
 #include <errno.h>
 

@@ -1,4 +1,4 @@
-#include "analysis/distribution.h"
+#include "analysis/shared/distribution.h"
 
 static struct sxt_error *check_limits(const struct sxt_distributions *groups)
 {

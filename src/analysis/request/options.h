@@ -1,7 +1,7 @@
 // options.h: turns an option's text into the value that its table entry describes. Errors are SXT_E_USAGE.
 #pragma once
 
-#include "analysis/clocks.h"
+#include "analysis/shared/clocks.h"
 
 // The options that every analysis takes, and where they are stored.
 extern const struct sxt_option sxt_common_options[];

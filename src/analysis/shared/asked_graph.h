@@ -2,7 +2,7 @@
 // the cache. They depend on the order of events across hosts, so the set's clocks are part of their key.
 #pragma once
 
-#include "analysis/graphs.h"
+#include "analysis/shared/graphs.h"
 #include "match/infer.h"
 
 struct sxt_graph_order {

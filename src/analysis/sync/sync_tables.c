@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analysis/sync.h"
+#include "analysis/sync/sync.h"
 #include "base/shuffle.h"
 
 // Pairs that never talked are listed for up to this many hosts, and an overview lists this many rows.

@@ -1,4 +1,4 @@
-#include "analysis/probes.h"
+#include "analysis/shared/probes.h"
 
 #include "trace/cursor.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/notices.h"
+#include "analysis/request/notices.h"
 
 #include "base/time_text.h"
 #include "table/human.h"

@@ -3,7 +3,7 @@
 // process loaded it. A trace's sites depend on that trace alone. One thread at a time.
 #pragma once
 
-#include "analysis/probes.h"
+#include "analysis/shared/probes.h"
 #include "symbols/symbols.h"
 
 // The options that fill a `struct sxt_symbol_sources names` in the arguments.

@@ -1,4 +1,4 @@
-#include "analysis/count.h"
+#include "analysis/shared/count.h"
 
 #include <pthread.h>
 

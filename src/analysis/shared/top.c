@@ -1,4 +1,4 @@
-#include "analysis/top.h"
+#include "analysis/shared/top.h"
 
 static int compare_rows(const void *left, const void *right)
 {

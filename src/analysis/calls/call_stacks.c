@@ -1,4 +1,4 @@
-#include "analysis/call_stacks.h"
+#include "analysis/calls/call_stacks.h"
 
 enum { MAX_THREADS = 250000, MAX_OPEN_FRAMES = 500000, MAX_PATHS = 500000, MAX_PATH_DEPTH = 1000 };
 

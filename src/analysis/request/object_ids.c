@@ -1,4 +1,4 @@
-#include "analysis/object_ids.h"
+#include "analysis/request/object_ids.h"
 
 #include "rtems/object_id.h"
 
