@@ -32,22 +32,16 @@ static void destroy(void *kept)
     free(shelf);
 }
 
-static const char *part_of_question(const struct sxt_call *call, const char *name, struct sxt_text *key)
-{
-    const char *text = sxt_call_text(call, name);
-    sxt_text_add(key, text ? text : "");
-    sxt_text_char(key, '\0');
-    return text && *text ? text : NULL;
-}
-
 static struct sxt_error *find(struct shelf *shelf, const struct sxt_call *call, struct sxt_graph_file *spare,
                               const struct sxt_graph **ret)
 {
     SXT_AUTO(sxt_text) struct sxt_text key = {0};
-    struct sxt_question question = {.from = part_of_question(call, "from", &key)};
-    question.to = part_of_question(call, "to", &key);
-    question.key = part_of_question(call, "key", &key);
-    question.to_key = part_of_question(call, "to-key", &key);
+    struct sxt_question question = sxt_call_question(call);
+    const char *parts[] = {question.from, question.to, question.key, question.to_key};
+    for (size_t i = 0; i < SXT_COUNT(parts); i++) {
+        sxt_text_add(&key, parts[i] ? parts[i] : "");
+        sxt_text_char(&key, '\0');
+    }
     SXT_TRY(sxt_text_error(&key));
     struct sxt_str asked = {key.data, key.length};
     uint32_t number = sxt_interner_find(&shelf->questions, asked);

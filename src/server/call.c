@@ -48,35 +48,61 @@ struct sxt_error *sxt_call_span(const struct sxt_call *call, struct sxt_span *re
     return NULL;
 }
 
+static const char *unless_empty(const struct sxt_call *call, const char *name)
+{
+    const char *text = sxt_call_text(call, name);
+    return text && *text ? text : NULL;
+}
+
+struct sxt_question sxt_call_question(const struct sxt_call *call)
+{
+    return (struct sxt_question){.from = unless_empty(call, "from"),
+                                 .to = unless_empty(call, "to"),
+                                 .key = unless_empty(call, "key"),
+                                 .to_key = unless_empty(call, "to-key")};
+}
+
 struct sxt_error *sxt_call_await_index(struct sxt_call *call)
 {
     return call->subject->settled ? NULL : sxt_fail(SXT_E_CANCELLED, "the traces are still being indexed");
 }
 
-static struct sxt_error *find_or_create(struct sxt_call *call, const struct sxt_keepsake *kind, void **ret)
+// NULL for lack of memory.
+static struct sxt_kept *place_for(struct sxt_subject *subject, const struct sxt_keepsake *kind)
 {
-    struct sxt_subject *subject = call->subject;
-    for (size_t i = 0; i < subject->kept.count; i++) {
-        if (subject->kept.items[i].kind == kind) {
-            *ret = subject->kept.items[i].value;
-            return NULL;
-        }
+    pthread_mutex_lock(&subject->keep_lock);
+    struct sxt_kept *kept = subject->kept;
+    while (kept && kept->kind != kind)
+        kept = kept->next;
+    if (!kept && (kept = malloc(sizeof(*kept)))) {
+        *kept = (struct sxt_kept){.kind = kind, .next = subject->kept};
+        pthread_mutex_init(&kept->lock, NULL);
+        subject->kept = kept;
     }
-    SXT_TRY(SXT_RESERVE(&subject->kept, subject->kept.count + 1));
+    pthread_mutex_unlock(&subject->keep_lock);
+    return kept;
+}
+
+static struct sxt_error *create(struct sxt_call *call, struct sxt_kept *kept)
+{
     // What is kept may point at the set, and outlives the call's copy of it.
     const struct sxt_set *copy = call->set;
-    call->set = subject->source.set;
-    struct sxt_error *err = kind->create(call, ret);
+    call->set = call->subject->source.set;
+    void *value = NULL;
+    struct sxt_error *err = kept->kind->create(call, &value);
     call->set = copy;
-    if (!err)
-        subject->kept.items[subject->kept.count++] = (struct sxt_kept){kind, *ret};
+    kept->value = err ? NULL : value;
     return err;
 }
 
 struct sxt_error *sxt_call_keep(struct sxt_call *call, const struct sxt_keepsake *kind, void **ret)
 {
-    pthread_mutex_lock(&call->subject->keep_lock);
-    struct sxt_error *err = find_or_create(call, kind, ret);
-    pthread_mutex_unlock(&call->subject->keep_lock);
+    struct sxt_kept *kept = place_for(call->subject, kind);
+    if (!kept)
+        return sxt_no_memory();
+    pthread_mutex_lock(&kept->lock);
+    struct sxt_error *err = kept->value ? NULL : create(call, kept);
+    *ret = kept->value;
+    pthread_mutex_unlock(&kept->lock);
     return err;
 }

@@ -2,8 +2,8 @@
 // trace: a position is a time, and a count of matches to skip from there.
 #include "analysis/print/field.h"
 #include "analysis/state/witness.h"
+#include "server/command.h"
 #include "server/search.h"
-#include "server/subject.h"
 
 enum { USUAL_ROWS = 100, MOST_ROWS = 5000, MOST_FIELD_BYTES = 1000 };
 
@@ -127,7 +127,7 @@ static struct sxt_error *estimate_all(struct sxt_call *call, void **ret)
     struct sxt_set set = *call->set;
     set.monitor = call->monitor;
     SXT_AUTO(sxt_search) struct sxt_search search = {0};
-    SXT_AUTO_FREE uint64_t *total = malloc(sizeof(*total));
+    SXT_AUTO_FREE struct sxt_estimate *total = malloc(sizeof(*total));
     if (!total)
         return sxt_no_memory();
     SXT_TRY(sxt_search_init(&search, &(struct sxt_call){.set = &set, .span = call->span}, NULL));
@@ -139,10 +139,11 @@ static struct sxt_error *estimate_all(struct sxt_call *call, void **ret)
 static struct sxt_error *put_estimate(struct sxt_call *call, struct sxt_search *search)
 {
     static const struct sxt_keepsake all = {estimate_all, free};
-    uint64_t matching;
+    struct sxt_estimate matching;
     void *total = &matching;
     SXT_TRY(search->filter ? sxt_search_estimate(search, &matching) : sxt_call_keep(call, &all, &total));
-    sxt_put_value(&call->out, "estimated_total", sxt_uint(*(uint64_t *)total));
+    sxt_put_value(&call->out, "estimated_total", sxt_uint(((struct sxt_estimate *)total)->count));
+    sxt_put_bool(&call->out, "exact", ((struct sxt_estimate *)total)->exact);
     return NULL;
 }
 
@@ -182,6 +183,8 @@ static struct sxt_error *answer(struct sxt_call *call)
     sxt_put_bool(out, "more", page.more);
     sxt_put_ns(out, "scanned_to", page.scanned_to);
     SXT_TRY(put_estimate(call, &page.search));
+    SXT_TRY(sxt_put_simple_command(call, "print", SXT_CLOCKS_AS_RECORDED,
+                                   (struct sxt_setting){"filter", filter}));
     sxt_put_close(out, '}');
     return page.search.env.context_only ? NULL : sxt_witness_failure(call->set);
 }

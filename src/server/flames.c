@@ -40,8 +40,9 @@ static struct sxt_error *record_frame(struct sxt_call_stacks *stacks, const stru
     return sxt_call_check(recording->call);
 }
 
-static struct sxt_error *fill(struct sxt_call *call, struct sxt_history_writer *writer)
+static struct sxt_error *fill(struct sxt_call *call, struct sxt_history_writer *writer, void *context)
 {
+    (void)context;
     if (!sxt_probes_declared(call->set, sxt_call_probes))
         return NULL;
     const struct sxt_query query = {.set = call->set, .span = SXT_ALL_TIME, .monitor = call->monitor};
@@ -62,7 +63,7 @@ static struct sxt_error *fill(struct sxt_call *call, struct sxt_history_writer *
 
 static struct sxt_error *create(struct sxt_call *call, void **ret)
 {
-    return sxt_scratch_create(call, fill, ret);
+    return sxt_scratch_create(call, fill, NULL, ret);
 }
 
 // Finds the first that has the `host` and `tid` that were given, if they were.

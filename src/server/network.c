@@ -28,8 +28,9 @@ static struct sxt_error *copy_arrivals(struct sxt_call *call, struct sxt_edge_re
     return NULL;
 }
 
-static struct sxt_error *fill(struct sxt_call *call, struct sxt_history_writer *writer)
+static struct sxt_error *fill(struct sxt_call *call, struct sxt_history_writer *writer, void *context)
 {
+    (void)context;
     const struct sxt_graph *graph = sxt_graphs_world(call->graphs)->packets;
     SXT_AUTO(sxt_edge_reader) struct sxt_edge_reader *reader = NULL;
     SXT_TRY(graph ? sxt_edge_reader_create(graph, &reader) : NULL);
@@ -40,7 +41,7 @@ static struct sxt_error *fill(struct sxt_call *call, struct sxt_history_writer *
 
 static struct sxt_error *create(struct sxt_call *call, void **ret)
 {
-    return sxt_scratch_create(call, fill, ret);
+    return sxt_scratch_create(call, fill, NULL, ret);
 }
 
 const struct sxt_keepsake sxt_network_keepsake = {create, sxt_scratch_destroy};

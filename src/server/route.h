@@ -10,6 +10,7 @@
 #include "analysis/request/request.h"
 #include "analysis/shared/graphs.h"
 #include "analysis/shared/states.h"
+#include "match/match.h"
 #include "server/json.h"
 
 struct sxt_notes;
@@ -67,6 +68,9 @@ SXT_MUST_USE struct sxt_error *sxt_call_time(const struct sxt_call *call, const 
 // `begin` and `end`, which default to the set's, or to 0 if it has no times. The result is never empty.
 SXT_MUST_USE struct sxt_error *sxt_call_span(const struct sxt_call *call, struct sxt_span *ret);
 
+// From `from`, `to`, `key` and `to-key`. One that is empty is absent.
+struct sxt_question sxt_call_question(const struct sxt_call *call);
+
 // Fails with SXT_E_CANCELLED once the client has gone. Cheap: ask in every long loop.
 static inline struct sxt_error *sxt_call_check(const struct sxt_call *call)
 {
@@ -78,10 +82,11 @@ SXT_MUST_USE struct sxt_error *sxt_call_await_index(struct sxt_call *call);
 
 // Something that is made once for the call's set and then shared, such as a list of rows.
 struct sxt_keepsake {
-    struct sxt_error *(*create)(struct sxt_call *call, void **ret); // It may not ask for another.
+    struct sxt_error *(*create)(struct sxt_call *call, void **ret); // It may ask for another.
     void (*destroy)(void *kept);                                    // Before the set and its indexes go.
 };
 
-// `kind` is static, and its address is the key. Other calls wait while it is made. A failure is not kept.
+// `kind` is static, and its address is the key. Only the calls that want it wait while it is made.
+// A failure is not kept.
 SXT_MUST_USE struct sxt_error *sxt_call_keep(struct sxt_call *call, const struct sxt_keepsake *kind,
                                              void **ret);

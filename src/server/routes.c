@@ -6,13 +6,15 @@
     X(status) \
     X(run) \
     X(sql) \
+    X(pairs) \
     X(rows) \
     X(slices) \
     X(arrows) \
     X(flames) \
     X(clocks) \
     X(density) \
-    X(events)
+    X(events) \
+    X(matches)
 // clang-format on
 
 #define DECLARE(name) extern const struct sxt_route sxt_##name##_route;

@@ -18,6 +18,8 @@ static const char *kind_name(enum sxt_row_kind kind)
         return "irq";
     case SXT_ROW_DISK:
         return "disk";
+    case SXT_ROW_EVENT:
+        return "event";
     case SXT_ROW_NETWORK:
         return "network";
     case SXT_ROW_ATTRIBUTE:
@@ -38,6 +40,7 @@ void sxt_put_row_entry(struct sxt_text *out, struct sxt_row_entry entry)
     sxt_put_string(out, "kind", kind_name(entry.row.kind));
     sxt_put_value(out, "tid", entry.row.kind == SXT_ROW_THREAD ? sxt_int(entry.row.number) : sxt_null());
     sxt_put_value(out, "activity", sxt_float(ceil(entry.activity * 1e6) / 1e6));
+    sxt_put_bool(out, "instants", entry.instants);
     sxt_put_close(out, '}');
 }
 
@@ -75,8 +78,7 @@ static struct sxt_error *share_at_work(const struct sxt_history *history, sxt_at
     return NULL;
 }
 
-// So that irq 9 comes before irq 10.
-static int by_label(const void *left, const void *right)
+int sxt_by_label(const void *left, const void *right)
 {
     return strverscmp(((const struct sxt_row_entry *)left)->label.data,
                       ((const struct sxt_row_entry *)right)->label.data);
@@ -108,7 +110,7 @@ static struct sxt_error *add(struct group *group, enum sxt_row_kind kind, int64_
 
 static void flush(struct group *group, const char *name, struct sxt_text *out)
 {
-    SXT_SORT(&group->entries, by_label);
+    SXT_SORT(&group->entries, sxt_by_label);
     for (size_t i = 0; i < group->entries.count; i++) {
         group->entries.items[i].group = sxt_str(name);
         sxt_put_row_entry(out, group->entries.items[i]);
@@ -228,8 +230,9 @@ static struct sxt_error *list_state(struct sxt_call *call, uint32_t host, struct
     const struct sxt_host_history *schedule = sxt_schedule_of(call, host),
                                   *owner = sxt_declared_of(call, host);
     if (schedule && sxt_attr_named(schedule->history, SXT_ROOT_ATTR, SXT_ATTR_CPUS) != SXT_NONE)
-        sxt_put_row_entry(out, (struct sxt_row_entry){
-                                   {SXT_ROW_CPU_USE, host, 0}, sxt_str("Host"), sxt_str("CPU use (%)"), 1});
+        sxt_put_row_entry(out,
+                          (struct sxt_row_entry){
+                              {SXT_ROW_CPU_USE, host, 0}, sxt_str("Host"), sxt_str("CPU use (%)"), 1, false});
     if (!owner)
         return NULL;
     SXT_AUTO(group) struct group group = {.history = owner->history, .host = host};

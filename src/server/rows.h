@@ -8,9 +8,13 @@ struct sxt_row_entry {
     struct sxt_row row;
     struct sxt_str group, label;
     double activity; // The share of the host's span in which it was at work.
+    bool instants;   // It shows events, and `activity` is its share of them.
 };
 
 void sxt_put_row_entry(struct sxt_text *out, struct sxt_row_entry entry);
+
+// Compares entries whose labels are terminated, so that irq 9 comes before irq 10.
+int sxt_by_label(const void *left, const void *right);
 
 // The last value that the attribute had, or null.
 SXT_MUST_USE struct sxt_error *sxt_last_value(const struct sxt_history *history, sxt_attr attr,
@@ -18,5 +22,19 @@ SXT_MUST_USE struct sxt_error *sxt_last_value(const struct sxt_history *history,
 
 // `time` as a share of the history's span.
 double sxt_share_of_span(const struct sxt_history *history, uint64_t time);
+
+// Groups that are no process. Linux's own threads are each a process, and children of kthreadd.
+enum { SXT_KERNEL_PROCESS = -1, SXT_NO_PROCESS = -2 };
+
+struct sxt_thread_entry {
+    int64_t tid, process;
+    struct sxt_value name;
+    uint64_t running, process_running;
+    double activity;
+};
+
+// Sorts them, and writes their rows.
+SXT_MUST_USE struct sxt_error *sxt_put_threads(struct sxt_text *out, uint32_t host,
+                                               struct sxt_thread_entry *threads, size_t count, bool instants);
 
 SXT_MUST_USE struct sxt_error *sxt_list_threads(struct sxt_call *call, uint32_t host, struct sxt_text *out);

@@ -5,7 +5,7 @@
 #include "server/run.h"
 
 #include "analysis/request/options.h"
-#include "server/subject.h"
+#include "server/command.h"
 #include "server/table_sink.h"
 
 enum { USUAL_ROWS = 2000, MOST_ROWS = 100000 };
@@ -63,24 +63,6 @@ static struct sxt_error *add_parameter(const struct sxt_analysis *analysis, stru
     return SXT_PUSH(&settings->list, setting);
 }
 
-// Unless the call chooses clocks itself, its times are those of the other routes.
-static struct sxt_error *add_inherited(const struct sxt_call *call, const struct sxt_analysis *analysis,
-                                       bool own_clocks, struct sxt_settings *settings)
-{
-    bool corrected = call->set->solution;
-    bool shown = analysis->clocks == SXT_CLOCKS_SHOWN;
-    const struct sxt_subject *subject = call->subject->corrected ? call->subject->corrected : call->subject;
-    bool as_chosen = !own_clocks && (shown ? subject->source.set->solution != NULL : corrected);
-    SXT_TRY(sxt_subject_settings(subject, as_chosen, settings));
-    for (size_t i = 0; is(analysis->name, "state") && i < subject->source.models.count; i++)
-        SXT_TRY(SXT_PUSH(&settings->list, (struct sxt_setting){"model", subject->source.models.items[i]}));
-    if (own_clocks || shown || call->set->host_count < 2)
-        return NULL;
-    if (corrected == (analysis->clocks == SXT_CLOCKS_CORRECTED))
-        return NULL;
-    return SXT_PUSH(&settings->list, (struct sxt_setting){corrected ? "sync" : "no-sync", NULL});
-}
-
 static struct sxt_error *gather_settings(const struct sxt_call *call, const struct sxt_analysis *analysis,
                                          struct sxt_settings *settings)
 {
@@ -93,27 +75,10 @@ static struct sxt_error *gather_settings(const struct sxt_call *call, const stru
         SXT_TRY(add_parameter(analysis, setting, settings));
         own_clocks |= sxt_is_clock_option(setting.name);
     }
-    return add_inherited(call, analysis, own_clocks, settings);
-}
-
-static void put_command(struct sxt_call *call, const struct sxt_analysis *analysis,
-                        const struct sxt_settings *settings)
-{
-    SXT_AUTO(sxt_text) struct sxt_text command = {0};
-    sxt_text_printf(&command, "sextant %s", analysis->name);
-    for (size_t i = 0; i < settings->list.count; i++) {
-        const struct sxt_setting *setting = &settings->list.items[i];
-        if (is(setting->name, "format"))
-            continue;
-        sxt_text_printf(&command, " --%s", setting->name);
-        if (setting->value) {
-            sxt_text_char(&command, setting->value[0] == '-' ? '=' : ' ');
-            sxt_shell_word(&command, setting->value);
-        }
-    }
-    sxt_text_printf(&command, " %s", call->subject->source.traces);
-    sxt_put_string(&call->out, "command", sxt_text_string(&command));
-    call->out.failed |= command.failed;
+    struct sxt_texts models = call->subject->source.models;
+    for (size_t i = 0; is(analysis->name, "state") && i < models.count; i++)
+        SXT_TRY(SXT_PUSH(&settings->list, (struct sxt_setting){"model", models.items[i]}));
+    return sxt_inherit_settings(call, analysis->clocks, own_clocks, settings);
 }
 
 static void put_remarks(struct sxt_call *call, const struct sxt_table_sink *sink)
@@ -126,6 +91,9 @@ static void put_remarks(struct sxt_call *call, const struct sxt_table_sink *sink
         sxt_put_str(out, "lines", (struct sxt_str){sink->lines.data, sink->lines.length});
     sxt_put_open(out, "notes", '[');
     sxt_put_notes(out, call->notes, SXT_NOTE);
+    sxt_put_close(out, ']');
+    sxt_put_open(out, "warnings", '[');
+    sxt_put_notes(out, call->notes, SXT_WARNING);
     sxt_put_close(out, ']');
 }
 
@@ -173,7 +141,7 @@ static struct sxt_error *answer(struct sxt_call *call)
         return SXT_TAKE(err);
     sxt_put_close(&call->out, '}');
     put_remarks(call, &sink);
-    put_command(call, analysis, &settings);
+    sxt_put_command(call, analysis->name, &settings);
     sxt_put_close(&call->out, '}');
     return NULL;
 }

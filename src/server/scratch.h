@@ -10,10 +10,12 @@ struct sxt_scratch {
     struct sxt_cache_entry file;
 };
 
-typedef struct sxt_error *sxt_scratch_fill(struct sxt_call *call, struct sxt_history_writer *writer);
+typedef struct sxt_error *sxt_scratch_fill(struct sxt_call *call, struct sxt_history_writer *writer,
+                                           void *context);
 
 // These two suit a keepsake, which is then a `struct sxt_scratch`.
-SXT_MUST_USE struct sxt_error *sxt_scratch_create(struct sxt_call *call, sxt_scratch_fill *fill, void **ret);
+SXT_MUST_USE struct sxt_error *sxt_scratch_create(struct sxt_call *call, sxt_scratch_fill *fill,
+                                                  void *context, void **ret);
 void sxt_scratch_destroy(void *scratch);
 
 // Makes the child if it is new.

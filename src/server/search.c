@@ -31,7 +31,7 @@ void sxt_search_deinit(struct sxt_search *search)
     free(search->classes);
 }
 
-static bool matches(struct sxt_search *search, const struct sxt_event *event)
+bool sxt_search_matches(struct sxt_search *search, const struct sxt_event *event)
 {
     sxt_arena_reset(&search->env.scratch);
     return !search->filter || sxt_expr_holds(search->filter, event, &search->env);
@@ -73,7 +73,7 @@ static struct sxt_error *read_window(struct sxt_search *search, struct sxt_span 
             const struct sxt_event *event = batch.events[i];
             if (event->time > window.end)
                 return NULL;
-            visitor->content = matches(search, event) && !visitor->visit(visitor->context, event);
+            visitor->content = sxt_search_matches(search, event) && !visitor->visit(visitor->context, event);
             if (visitor->content)
                 return NULL;
         }
@@ -145,6 +145,7 @@ struct sxt_error *sxt_search_back(struct sxt_search *search, sxt_ns time, uint64
 
 struct sample {
     uint64_t bytes, matches;
+    bool cut;
 };
 
 static struct sxt_error *sample_chunks(struct sxt_search *search, const struct sxt_stream *stream,
@@ -159,12 +160,13 @@ static struct sxt_error *sample_chunks(struct sxt_search *search, const struct s
     for (size_t count = 1, seen = 0; count; seen += count) {
         if (seen >= LONGEST_SAMPLE_EVENTS) {
             sample->bytes += bits / 8;
+            sample->cut = true;
             return NULL;
         }
         SXT_TRY(sxt_feed_read(&feed, events, SAMPLE_BATCH, &count));
         for (size_t i = 0; i < count; i++) {
             bits += events[i].end;
-            sample->matches += matches(search, &events[i]);
+            sample->matches += sxt_search_matches(search, &events[i]);
         }
     }
     for (size_t i = first; i < end; i++)
@@ -172,7 +174,7 @@ static struct sxt_error *sample_chunks(struct sxt_search *search, const struct s
     return NULL;
 }
 
-struct sxt_error *sxt_search_estimate(struct sxt_search *search, uint64_t *ret)
+struct sxt_error *sxt_search_estimate(struct sxt_search *search, struct sxt_estimate *ret)
 {
     struct sample sample = {0};
     uint64_t passed = 0;
@@ -188,6 +190,7 @@ struct sxt_error *sxt_search_estimate(struct sxt_search *search, uint64_t *ret)
                 passed += stream->chunks.items[i].size;
         }
     }
-    *ret = sample.bytes ? (uint64_t)((sxt_u128)sample.matches * passed / sample.bytes) : 0;
+    ret->exact = !sample.cut && sample.bytes == passed;
+    ret->count = sample.bytes ? (uint64_t)((sxt_u128)sample.matches * passed / sample.bytes) : 0;
     return NULL;
 }

@@ -26,6 +26,8 @@ SXT_MUST_USE struct sxt_error *sxt_search_init(struct sxt_search *search, const 
 void sxt_search_deinit(struct sxt_search *search);
 SXT_DEFINE_AUTO_VALUE(sxt_search)
 
+bool sxt_search_matches(struct sxt_search *search, const struct sxt_event *event);
+
 // How far a search went.
 struct sxt_reach {
     sxt_ns time;     // It has seen every event up to this one, or back to it.
@@ -48,5 +50,10 @@ struct sxt_lookback {
 SXT_MUST_USE struct sxt_error *sxt_search_back(struct sxt_search *search, sxt_ns time, uint64_t wanted,
                                                sxt_ns patience, struct sxt_lookback *ret);
 
+struct sxt_estimate {
+    uint64_t count;
+    bool exact;
+};
+
 // How many events match: exact for a small trace, and else from samples spread over it.
-SXT_MUST_USE struct sxt_error *sxt_search_estimate(struct sxt_search *search, uint64_t *ret);
+SXT_MUST_USE struct sxt_error *sxt_search_estimate(struct sxt_search *search, struct sxt_estimate *ret);

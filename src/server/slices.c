@@ -1,13 +1,14 @@
 // slices: what each row shows in a window. This file says what states mean; strip.c does the cutting.
 #include "history/schema.h"
 #include "server/curves.h"
+#include "server/instants.h"
 #include "server/scratch.h"
 #include "server/strip.h"
 
 static const char RUNNING[] = "running", SYSCALL[] = "syscall", INTERRUPTED[] = "interrupted",
                   RUNNABLE[] = "runnable", BLOCKED[] = "blocked", UNKNOWN[] = "unknown", IDLE[] = "idle",
                   BUSY[] = "busy", IRQ[] = "irq", DISK[] = "disk", PACKET[] = "packet",
-                  UNMATCHED[] = "unmatched", VALUE[] = "value";
+                  UNMATCHED[] = "unmatched", VALUE[] = "value", EVENT[] = "event";
 
 enum { KEPT_NAMES = 256, MAX_SLICES = 400000 };
 
@@ -130,6 +131,15 @@ static void fold_network(const struct sxt_strip *strip, size_t index, struct sxt
             (struct sxt_look){index < ((const struct painter *)strip)->matched ? PACKET : UNMATCHED, state};
 }
 
+static void fold_event(const struct sxt_strip *strip, size_t index, struct sxt_state state,
+                       struct sxt_look *look)
+{
+    (void)strip;
+    (void)index;
+    if (is_value(state))
+        *look = (struct sxt_look){EVENT, state};
+}
+
 static struct sxt_error *add_child(struct sxt_strip *strip, sxt_attr folder, const char *name)
 {
     return SXT_PUSH(&strip->attrs, sxt_attr_named(strip->history, folder, name));
@@ -154,6 +164,14 @@ static struct sxt_error *choose_network(struct painter *painter, uint32_t host)
     return add_children(&painter->strip, SXT_ATTR_UNMATCHED, host);
 }
 
+static struct sxt_error *choose_instants(struct painter *painter, struct sxt_row row)
+{
+    sxt_attr attr;
+    SXT_TRY(sxt_find_instants(painter->call, row, &painter->strip.history, &attr));
+    painter->strip.fold = fold_event;
+    return attr == SXT_NONE ? NULL : SXT_PUSH(&painter->strip.attrs, attr);
+}
+
 static struct sxt_error *choose_pair(struct sxt_strip *strip, const char *top, int64_t number,
                                      const char *first, const char *detail)
 {
@@ -171,6 +189,12 @@ static struct sxt_error *choose(struct painter *painter, struct sxt_row row)
     struct sxt_strip *strip = &painter->strip;
     if (row.kind == SXT_ROW_NETWORK)
         return choose_network(painter, row.host);
+    if (row.kind == SXT_ROW_EVENT || row.kind == SXT_ROW_THREAD) {
+        if (sxt_host_shows_instants(painter->call, row.host))
+            return choose_instants(painter, row);
+        if (row.kind == SXT_ROW_EVENT)
+            return NULL;
+    }
     strip->owner =
         (row.kind == SXT_ROW_ATTRIBUTE ? sxt_declared_of : sxt_schedule_of)(painter->call, row.host);
     if (!strip->owner)
@@ -249,9 +273,10 @@ static struct sxt_error *put_slices(struct canvas *canvas, struct sxt_row row, s
     SXT_TRY(choose(&painter, row));
     if (!painter.strip.attrs.count)
         return NULL;
-    // A packet may be the last event, and takes a nanosecond.
-    struct sxt_span bounds = {call->span.begin, sxt_ns_add(call->span.end, row.kind == SXT_ROW_NETWORK)};
-    viewport.end += viewport.end == call->span.end && row.kind == SXT_ROW_NETWORK;
+    // A packet or an event takes a nanosecond, and may be the last of the trace.
+    bool instants = !painter.strip.owner;
+    struct sxt_span bounds = {call->span.begin, sxt_ns_add(call->span.end, instants)};
+    viewport.end += viewport.end == call->span.end && instants;
     SXT_TRY(sxt_strip_cut(&painter.strip, viewport, bounds));
     for (size_t i = 0; i < painter.strip.slices.count; i++) {
         const struct sxt_slice *slice = &painter.strip.slices.items[i];
@@ -261,6 +286,7 @@ static struct sxt_error *put_slices(struct canvas *canvas, struct sxt_row row, s
         sxt_put_string(&call->out, NULL, slice->look.state);
         SXT_TRY(put_label(&painter, slice));
         sxt_put_bool(&call->out, NULL, slice->merged);
+        sxt_put_bool(&call->out, NULL, slice->sparse);
         sxt_put_close(&call->out, ']');
     }
     return NULL;
@@ -290,6 +316,9 @@ static struct sxt_error *answer(struct sxt_call *call)
     struct sxt_viewport viewport;
     SXT_AUTO(canvas) struct canvas canvas = {.call = call};
     SXT_TRY(sxt_call_viewport(call, &viewport));
+    int64_t fine = 0;
+    SXT_TRY(sxt_call_integer(call, "fine", 0, 1, &fine));
+    viewport.fine = fine;
     SXT_TRY(sxt_call_rows(call, &canvas.rows));
     sxt_put_open(&call->out, NULL, '{');
     sxt_put_open(&call->out, "rows", '{');

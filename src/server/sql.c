@@ -1,7 +1,7 @@
 // The route `sql`: one SELECT over the shared set, with no way to reach files.
 #include "sql/sql.h"
 
-#include "server/route.h"
+#include "server/command.h"
 #include "server/table_sink.h"
 
 enum { USUAL_ROWS = 2000, MOST_ROWS = 100000 };
@@ -9,6 +9,7 @@ enum { USUAL_ROWS = 2000, MOST_ROWS = 100000 };
 static struct sxt_error *answer(struct sxt_call *call)
 {
     const char *text = sxt_call_text(call, "query");
+    const struct sxt_setting asked = {"query", text};
     int64_t rows = USUAL_ROWS;
     if (!text || sxt_sql_is_blank(text))
         return sxt_fail(SXT_E_USAGE, "`query` needs a statement");
@@ -29,6 +30,7 @@ static struct sxt_error *answer(struct sxt_call *call)
     if (err && !sink.stopped)
         return SXT_TAKE(err);
     sxt_put_close(&call->out, '}');
+    SXT_TRY(sxt_put_simple_command(call, "sql", SXT_CLOCKS_CORRECTED, asked));
     sxt_put_close(&call->out, '}');
     return sxt_sql_is_blank(text) ? NULL : sxt_fail(SXT_E_USAGE, "only one statement can be run at a time");
 }

@@ -2,8 +2,9 @@
 
 // Changes that draw nothing new, such as other interrupts, are allowed for before exactness is given up.
 enum { STEPS_PER_PIXEL = 4 };
-// The eye gains little from a summary of each single pixel, which would cost three times as much.
+// While the window moves, the eye gains little from a summary of each pixel, at three times the cost.
 enum { PIXELS_PER_BUCKET = 3 };
+enum { GLANCE = 1, FINE_GLANCE = 16 };
 
 struct follower {
     struct sxt_track *track;
@@ -61,7 +62,7 @@ static struct sxt_error *append(struct cutter *cutter, struct sxt_slice slice)
     slice.end = SXT_MIN(slice.end, cutter->bounds.end);
     if (!slice.look.state || slice.start >= slice.end)
         return NULL;
-    if (!last || last->end != slice.start || last->merged != slice.merged ||
+    if (!last || last->end != slice.start || last->merged != slice.merged || last->sparse != slice.sparse ||
         last->look.state != slice.look.state || !sxt_state_equal(last->look.detail, slice.look.detail))
         return SXT_PUSH(&strip->slices, slice);
     last->end = slice.end;
@@ -128,6 +129,8 @@ static struct sxt_error *find_occurrences(const struct cutter *cutter, struct sx
         for (size_t x = 0; i && x < cutter->viewport.pixels; x++) {
             all[x].marks |= room[x].marks;
             all[x].unknown_time |= room[x].unknown_time;
+            if (room[x].dominant.kind != SXT_STATE_UNSET)
+                all[x].dominant = room[x].dominant;
         }
     }
     strip->occurrences->buckets = SXT_TAKE(all);
@@ -145,6 +148,7 @@ static struct sxt_error *summarize_focus(const struct cutter *cutter, struct sxt
         struct sxt_state otherwise = buckets[x].unknown_time ? SXT_UNKNOWN : SXT_UNSET;
         strip->fold(strip, 0, buckets[x].marks & mark ? strip->focus : otherwise, &pixels[x].look);
         pixels[x].merged = true;
+        pixels[x].sparse = buckets[x].marks & mark && !sxt_state_equal(buckets[x].dominant, strip->focus);
     }
     return NULL;
 }
@@ -158,11 +162,32 @@ static struct sxt_error *summarize(const struct cutter *cutter, struct sxt_bucke
         SXT_TRY(sxt_sketch_pixels(strip->history, strip->owner, strip->attrs.items[i], cutter->viewport,
                                   (struct sxt_sketch_options){0}, buckets));
         for (size_t x = 0; x < cutter->viewport.pixels; x++) {
-            strip->fold(strip, i, shown_state(strip, i, &buckets[x]), &pixels[x].look);
+            struct sxt_state shown = shown_state(strip, i, &buckets[x]);
+            strip->fold(strip, i, shown, &pixels[x].look);
+            if (strip->owner && shown.kind > SXT_STATE_UNKNOWN)
+                pixels[x].sparse = !sxt_state_equal(shown, buckets[x].dominant);
             pixels[x].merged |= buckets[x].mixed;
         }
     }
     return NULL;
+}
+
+// Of the first few stretches from `next` on that differ from `calm`, the look of the longest. The very first
+// is mostly a brief wait for a CPU, which would say little.
+static struct sxt_error *look_after_calm(struct cutter *cutter, const char *calm, struct sxt_slice next,
+                                         struct sxt_slice *pixel)
+{
+    sxt_ns longest = 0;
+    for (int left = cutter->viewport.fine ? FINE_GLANCE : GLANCE;; left--) {
+        sxt_ns length = sxt_ns_sub(SXT_MIN(next.end, pixel->end), next.start);
+        if (next.look.state && next.look.state != calm && length > longest) {
+            longest = length;
+            pixel->look = next.look;
+        }
+        if (!left || next.end >= pixel->end)
+            return NULL;
+        SXT_TRY(exact_at(cutter, next.end, &next));
+    }
 }
 
 // A mixed pixel beside a plain one would mostly repeat its neighbour. If it has just one change, both sides
@@ -176,8 +201,8 @@ static struct sxt_error *sharpen(struct cutter *cutter, bool after_plain, struct
         *pixel = second;
         return append(cutter, first);
     }
-    if (after_plain && cutter->strip->rest_are_details && !cutter->strip->zero_is_rest && second.look.state)
-        pixel->look = second.look;
+    if (after_plain && cutter->strip->rest_are_details && !cutter->strip->zero_is_rest)
+        return look_after_calm(cutter, first.look.state, second, pixel);
     return NULL;
 }
 
@@ -240,6 +265,7 @@ struct sxt_error *sxt_strip_cut(struct sxt_strip *strip, struct sxt_viewport vie
     if (done)
         return NULL;
     strip->slices.count = 0;
-    cutter.viewport.pixels = (viewport.pixels + PIXELS_PER_BUCKET - 1) / PIXELS_PER_BUCKET;
+    if (!viewport.fine)
+        cutter.viewport.pixels = (viewport.pixels + PIXELS_PER_BUCKET - 1) / PIXELS_PER_BUCKET;
     return cut_by_pixel(&cutter);
 }

@@ -17,6 +17,7 @@ struct sxt_slice {
     sxt_ns start, end; // On the set's clock. An exact one may reach outside the window.
     struct sxt_look look;
     bool merged;
+    bool sparse; // Merged, and what it shows did not last longest. Only with an `owner`.
 };
 
 // Where some strings occur in any of the attributes. Strips that differ only in their focus share one, so

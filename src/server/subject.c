@@ -80,9 +80,13 @@ void sxt_subject_destroy(struct sxt_subject *subject)
         subject->source.notes->monitor.cancelled = true;
         pthread_join(subject->thread, NULL);
     }
-    for (size_t i = subject->kept.count; i-- > 0;)
-        subject->kept.items[i].kind->destroy(subject->kept.items[i].value);
-    free(subject->kept.items);
+    for (struct sxt_kept *kept = subject->kept, *next; kept; kept = next) {
+        next = kept->next;
+        if (kept->value)
+            kept->kind->destroy(kept->value);
+        pthread_mutex_destroy(&kept->lock);
+        free(kept);
+    }
     sxt_text_deinit(&subject->analyses);
     sxt_graphs_destroy(subject->graphs);
     sxt_states_deinit(&subject->states);

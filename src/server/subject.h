@@ -18,7 +18,9 @@ struct sxt_source {
 
 struct sxt_kept {
     const struct sxt_keepsake *kind;
+    pthread_mutex_t lock; // Held while `value` is made.
     void *value;
+    struct sxt_kept *next;
 };
 
 struct sxt_subject {
@@ -33,8 +35,8 @@ struct sxt_subject {
 
     pthread_t thread;
     bool started;
-    pthread_mutex_t keep_lock;
-    SXT_ARRAY(struct sxt_kept) kept;
+    pthread_mutex_t keep_lock; // For the list alone.
+    struct sxt_kept *kept;
 
     struct sxt_subject *corrected; // Of a raw one, which owns the next two.
     struct sxt_set *own_set;

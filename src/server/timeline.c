@@ -15,8 +15,8 @@ struct sxt_error *sxt_call_viewport(const struct sxt_call *call, struct sxt_view
     SXT_TRY(sxt_call_integer(call, "pixels", 1, MAX_PIXELS, &pixels));
     // The two extremes stand for "no time", and leave no room for a window.
     sxt_ns begin = SXT_MAX(SXT_NS_MIN + 1, SXT_MIN(span.begin, SXT_NS_MAX - 2));
-    *ret =
-        (struct sxt_viewport){begin, SXT_MAX(begin + 1, SXT_MIN(span.end, SXT_NS_MAX - 1)), (size_t)pixels};
+    *ret = (struct sxt_viewport){begin, SXT_MAX(begin + 1, SXT_MIN(span.end, SXT_NS_MAX - 1)), (size_t)pixels,
+                                 false};
     return NULL;
 }
 
@@ -41,7 +41,7 @@ static bool take_row(const struct sxt_set *set, const char **text, struct sxt_ro
 {
     int64_t host;
     *ret = (struct sxt_row){.kind = (enum sxt_row_kind)(unsigned char)**text};
-    if (!strchr("tcidavnu", *(*text)++) || !take_number(text, &host) || (uint64_t)host >= set->host_count)
+    if (!strchr("tcidavenu", *(*text)++) || !take_number(text, &host) || (uint64_t)host >= set->host_count)
         return false;
     ret->host = (uint32_t)host;
     return (!has_number(ret->kind) || take_number(text, &ret->number)) && (!**text || *(*text)++ == ',');
@@ -50,7 +50,7 @@ static bool take_row(const struct sxt_set *set, const char **text, struct sxt_ro
 static bool holds(const struct sxt_rows *rows, struct sxt_row row)
 {
     for (const struct sxt_row *at = rows->items; at < rows->items + rows->count; at++)
-        if (at->kind == row.kind && at->host == row.host && at->number == row.number)
+        if (sxt_row_equal(*at, row))
             return true;
     return false;
 }

@@ -7,6 +7,7 @@
 struct sxt_viewport {
     sxt_ns begin, end;
     size_t pixels;
+    bool fine; // Summarize each single pixel.
 };
 
 // From `begin`, `end` and `pixels`.
@@ -20,6 +21,7 @@ enum sxt_row_kind {
     SXT_ROW_DISK = 'd', // By attribute, as are the next two.
     SXT_ROW_ATTRIBUTE = 'a',
     SXT_ROW_CURVE = 'v',
+    SXT_ROW_EVENT = 'e', // By the number of its name: see placer.h.
     SXT_ROW_NETWORK = 'n',
     SXT_ROW_CPU_USE = 'u',
 };
@@ -29,6 +31,11 @@ struct sxt_row {
     uint32_t host;
     int64_t number;
 };
+
+static inline bool sxt_row_equal(struct sxt_row a, struct sxt_row b)
+{
+    return a.kind == b.kind && a.host == b.host && a.number == b.number;
+}
 
 enum { SXT_MAX_ROWS = 200, SXT_ROW_ID_ROOM = 40 };
 

@@ -267,6 +267,28 @@ def test_why_gives_a_command_that_opens_each_finding(sextant):
     assert {"thread", "host"} < set(fragment)
 
 
+def test_pairs_are_those_that_latency_names(sextant, hosts):
+    said = sextant("latency", HOSTS_TRACE, status=0).stderr
+    pairs = hosts.get("pairs")["pairs"]
+    named = re.findall(r"--from (\S+) --to (\S+) --key (\S+)", said)
+    assert len(named) > 1
+    assert [(pair["from"], pair["to"], pair["key"]) for pair in pairs] == named
+    assert hosts.get("pairs", **{"from": "app:query_begin"})["pairs"][0]["to"] == "app:query_end"
+    assert hosts.get("pairs", **{"from": "absent"})["pairs"] == []
+
+
+@pytest.mark.parametrize("sync", [0, 1])
+def test_the_commands_of_events_and_sql_keep_the_options_of_view(sextant, sync):
+    only, query = '$host == "client"', "select min(time) from events where host = 'client'"
+    with Viewer(sextant, "--reference", "db", HOSTS_TRACE) as viewer:
+        rows = viewer.get("sql", query=query, sync=sync)
+        events = viewer.get("events", filter=only, count=1, sync=sync)
+    (first,) = printed(sextant, *shlex.split(events["command"])[2:], "--limit", "1")
+    assert first["time"] == int(events["rows"][0]["time"]) == int(rows["tables"]["result"]["rows"][0][0])
+    assert sextant.json(*shlex.split(rows["command"])[1:])["result"] == [{"min(time)": first["time"]}]
+    assert events["exact"]
+
+
 def test_density_counts_events_when_it_can(sextant, actors):
     times = [event["time"] for event in printed(sextant, DEMO_TRACE)]
     begin = times[len(times) // 3]

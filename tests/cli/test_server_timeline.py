@@ -1,4 +1,4 @@
-"""The timeline's routes: `rows`, `slices`, `arrows`, `flames` and `clocks`."""
+"""The timeline's routes: `rows`, `slices`, `arrows`, `matches`, `flames` and `clocks`."""
 
 import json
 import random
@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 import pytest
 
 from kernel_traces import SLEEPING, KernelTrace
-from program_trace import write_program_trace
+from program_trace import event, write_program_trace
 from test_calls import script
 from test_models import zephyr_trace
 from test_packets import AHEAD, A, B, Host, packet
@@ -49,7 +49,7 @@ class Timeline:
 
     def exact(self, row, **window):
         found = self.slices(row, **window)
-        assert not any(merged for *_, merged in found)
+        assert not any(merged or sparse for *_, merged, sparse in found)
         return [piece[:4] for piece in found]
 
     def arrows(self, layer, rows, **more):
@@ -193,9 +193,61 @@ def test_brief_work_on_an_idle_cpu_does_not_vanish(serve, tmp_path):
     for now in range(0, 100_000, 100):
         trace.switch(now, 0, 0, 7)
         trace.switch(now + 1, 0, 7, 0, SLEEPING)
-    assert [piece[2:] for piece in serve(trace.write(tmp_path)).slices("c/0/0", pixels=30)] == [
-        ("busy", "t7", True)
+    for now in range(100_000, 200_000, 100):
+        trace.switch(now, 0, 0, 7)
+        trace.switch(now + 99, 0, 7, 0, SLEEPING)
+    found = serve(trace.write(tmp_path)).slices("c/0/0", pixels=30)
+    assert [piece[2:] for piece in found] == [("busy", "t7", True, True), ("busy", "t7", True, False)]
+
+
+def test_a_fine_summary_is_one_pixel_wide_and_shows_the_work_of_a_burst(serve, tmp_path):
+    trace = KernelTrace()
+    trace.switch(0, 0, 7, 0, SLEEPING)
+    for now in range(50_100, 50_500, 10):
+        trace.wake(now, 0, 7)
+        trace.switch(now + 1, 0, 0, 7)
+        trace.switch(now + 8, 0, 7, 0, SLEEPING)
+    trace.switch(100_000, 0, 0, 8)
+    view = serve(trace.write(tmp_path))
+    for fine, pixels in ((0, 3), (1, 1)):
+        (burst,) = [piece for piece in view.slices("t/0/7", pixels=99, fine=fine) if piece[4]]
+        assert burst[0] <= 50_100 < 50_498 <= burst[1] <= burst[0] + pixels * 1011
+        assert burst[2] == "running"
+
+
+def test_without_a_scheduler_rows_show_the_events_of_each_thread_or_name(serve, tmp_path):
+    events = [event(10, "free", 1, vtid=5), event(20, "malloc", 1, 1, vtid=6), event(30, "free", 1, vtid=5)]
+    view = serve(write_program_trace(tmp_path, events))
+    assert [(row["id"], row["instants"]) for row in view("rows", view="threads")["rows"]] == [
+        ("t/0/5", True),
+        ("t/0/6", True),
     ]
+    free = "lttng_ust_libc:free"
+    assert view.exact("t/0/5") == [(10, 11, "event", free), (30, 31, "event", free)]
+    assert view.exact("t/0/7") == view.exact("e/0/0") == []
+
+    (tmp_path / "bare").mkdir()
+    view = serve(write_program_trace(tmp_path / "bare", events, contexts=()))
+    rows = view.rows("threads")
+    assert list(rows) == [free, "lttng_ust_libc:malloc"]
+    assert [piece[0] for piece in view.exact(rows[free]["id"])] == [10, 30]
+    assert view("matches", filter="size == 1")["matched"] == [rows["lttng_ust_libc:malloc"]["id"]]
+
+
+def test_matches_are_placed_by_thread_and_cpu_and_joined_by_pixel(serve, story, tmp_path):
+    for now, cpu in ((110, 0), (120, 0), (450, 0), (460, 1)):
+        story.event(now, cpu, "note", n=now)
+    view = serve(story.write(tmp_path))
+    reply = view("matches", filter="n > 0", rows="t/0/7,c/0/1,t/0/99", pixels=10)
+    assert (reply["count"], reply["runs"]) == (4, [["110", "120"], ["450", "460"]])
+    assert reply["rows"] == {
+        "t/0/7": [["110", "120"], ["450", "450"]],
+        "c/0/1": [["460", "460"]],
+        "t/0/99": [],
+    }
+    assert sorted(reply["matched"]) == ["c/0/0", "c/0/1", "t/0/7", "t/0/8"]
+    assert view("matches", filter="n > 0", begin=120, end=450)["count"] == 2
+    assert view.fetch("matches", filter="n >")[0] == 400
 
 
 def test_a_row_is_the_same_whatever_is_asked_with_it(serve, crowd):

@@ -1,0 +1,46 @@
+#include "server/command.h"
+
+#include "analysis/request/options.h"
+
+struct sxt_error *sxt_inherit_settings(const struct sxt_call *call, enum sxt_clock_use clocks,
+                                       bool own_clocks, struct sxt_settings *settings)
+{
+    bool corrected = call->set->solution;
+    bool shown = clocks == SXT_CLOCKS_SHOWN;
+    const struct sxt_subject *subject = call->subject->corrected ? call->subject->corrected : call->subject;
+    bool as_chosen = !own_clocks && (shown ? subject->source.set->solution != NULL : corrected);
+    SXT_TRY(sxt_subject_settings(subject, as_chosen, settings));
+    if (own_clocks || shown || call->set->host_count < 2 || corrected == (clocks == SXT_CLOCKS_CORRECTED))
+        return NULL;
+    return SXT_PUSH(&settings->list, (struct sxt_setting){corrected ? "sync" : "no-sync", NULL});
+}
+
+void sxt_put_command(struct sxt_call *call, const char *name, const struct sxt_settings *settings)
+{
+    SXT_AUTO(sxt_text) struct sxt_text command = {0};
+    sxt_text_printf(&command, "sextant %s", name);
+    for (size_t i = 0; i < settings->list.count; i++) {
+        const struct sxt_setting *setting = &settings->list.items[i];
+        if (strcmp(setting->name, "format") == 0)
+            continue;
+        sxt_text_printf(&command, " --%s", setting->name);
+        if (setting->value) {
+            sxt_text_char(&command, setting->value[0] == '-' ? '=' : ' ');
+            sxt_shell_word(&command, setting->value);
+        }
+    }
+    sxt_text_printf(&command, " %s", call->subject->source.traces);
+    sxt_put_string(&call->out, "command", sxt_text_string(&command));
+    call->out.failed |= command.failed;
+}
+
+struct sxt_error *sxt_put_simple_command(struct sxt_call *call, const char *name, enum sxt_clock_use clocks,
+                                         struct sxt_setting option)
+{
+    SXT_AUTO(sxt_settings) struct sxt_settings settings = {0};
+    if (option.value && *option.value)
+        SXT_TRY(SXT_PUSH(&settings.list, option));
+    SXT_TRY(sxt_inherit_settings(call, clocks, false, &settings));
+    sxt_put_command(call, name, &settings);
+    return NULL;
+}

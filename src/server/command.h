@@ -1,0 +1,16 @@
+// command.h: the command line that gives the same answer as a call.
+#pragma once
+
+#include "server/subject.h"
+
+// Adds the options with which a command reads the traces as the call does. Unless the call has `own_clocks`,
+// the command's times are then those of the other routes.
+SXT_MUST_USE struct sxt_error *sxt_inherit_settings(const struct sxt_call *call, enum sxt_clock_use clocks,
+                                                    bool own_clocks, struct sxt_settings *settings);
+
+// Writes the member `command`.
+void sxt_put_command(struct sxt_call *call, const char *name, const struct sxt_settings *settings);
+
+// Both, for a command with one option of its own, which is left out if its value is NULL or empty.
+SXT_MUST_USE struct sxt_error *sxt_put_simple_command(struct sxt_call *call, const char *name,
+                                                      enum sxt_clock_use clocks, struct sxt_setting option);

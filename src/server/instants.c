@@ -1,0 +1,181 @@
+#include "server/instants.h"
+
+#include "history/schema.h"
+#include "server/placer.h"
+#include "server/rows.h"
+#include "server/scratch.h"
+#include "trace/cursor.h"
+
+struct lane {
+    struct sxt_thread_entry thread; // `running` counts events. A row of a name has only that and `name`.
+    sxt_attr attr;
+    sxt_ns latest;
+};
+
+struct instants {
+    struct sxt_scratch *scratch;
+    struct sxt_row_numbers numbers;
+    SXT_ARRAY(struct lane) lanes; // By the row's number.
+    struct sxt_interner labels;
+    uint64_t events;
+};
+
+struct recording {
+    struct instants *instants;
+    struct sxt_history_writer *writer;
+    struct sxt_placer placer;
+    SXT_ARRAY(struct sxt_state) names; // By class.
+};
+
+static void recording_cleanup(struct recording *recording)
+{
+    sxt_placer_deinit(&recording->placer);
+    free(recording->names.items);
+}
+
+bool sxt_host_shows_instants(const struct sxt_call *call, uint32_t host)
+{
+    const struct sxt_host_history *owner = sxt_schedule_of(call, host);
+    if (!owner)
+        return true;
+    SXT_EACH_FOLDER(folder, owner->history, SXT_ATTR_THREADS)
+    {
+        if (sxt_attr_named(owner->history, folder, SXT_ATTR_STATUS) != SXT_NONE)
+            return false;
+    }
+    return true;
+}
+
+// A thread often names itself after it starts, so this is asked again, ever more seldom.
+static struct sxt_error *describe(struct recording *recording, const struct sxt_event *event, bool is_thread,
+                                  struct sxt_thread_entry *thread)
+{
+    struct sxt_value pid = sxt_placer_fact(&recording->placer, event, SXT_PLACER_PID);
+    thread->process = pid.kind == SXT_INT || pid.kind == SXT_UINT ? pid.i : SXT_NO_PROCESS;
+    struct sxt_value name = is_thread ? sxt_placer_fact(&recording->placer, event, SXT_PLACER_COMM)
+                                      : sxt_string(event->cls->name);
+    if (name.kind != SXT_STRING)
+        return NULL;
+    uint32_t number;
+    SXT_TRY(sxt_intern(&recording->instants->labels, name.s, &number));
+    thread->name = sxt_string(recording->instants->labels.strings.items[number].data);
+    return NULL;
+}
+
+static struct sxt_error *record(struct recording *recording, const struct sxt_event *event)
+{
+    struct instants *instants = recording->instants;
+    struct sxt_history_writer *writer = recording->writer;
+    struct sxt_row row = sxt_place_event(&recording->placer, event);
+    uint32_t number;
+    SXT_TRY(sxt_number_row(&instants->numbers, row, &number));
+    if (number == SXT_NONE)
+        return NULL;
+    if (number == instants->lanes.count)
+        SXT_TRY(SXT_PUSH(&instants->lanes, (struct lane){{.tid = row.number},
+                                                         sxt_writer_numbered(writer, SXT_ROOT_ATTR, number),
+                                                         SXT_NS_MIN}));
+    struct lane *lane = &instants->lanes.items[number];
+    uint64_t seen = lane->thread.running++;
+    if (!(seen & (seen - 1)))
+        SXT_TRY(describe(recording, event, row.kind == SXT_ROW_THREAD, &lane->thread));
+    instants->events++;
+    if (event->time <= lane->latest)
+        return NULL;
+    lane->latest = event->time;
+    struct sxt_state *name = &recording->names.items[event->cls->index];
+    if (name->kind == SXT_STATE_UNSET)
+        *name = sxt_writer_state(writer, sxt_string(event->cls->name));
+    sxt_writer_set(writer, lane->attr, event->time, *name);
+    sxt_writer_set(writer, lane->attr, sxt_ns_add(event->time, 1), SXT_UNSET);
+    return NULL;
+}
+
+static struct sxt_error *fill(struct sxt_call *call, struct sxt_history_writer *writer, void *instants)
+{
+    struct sxt_set set = *call->set;
+    set.monitor = call->monitor;
+    SXT_AUTO(recording) struct recording recording = {.instants = instants, .writer = writer};
+    SXT_TRY(sxt_placer_init(&recording.placer, &set));
+    SXT_TRY(SXT_REACH(&recording.names, set.class_count));
+    SXT_AUTO_FREE bool *hosts = calloc(set.host_count, sizeof(*hosts));
+    if (!hosts)
+        return sxt_no_memory();
+    for (uint32_t host = 0; host < set.host_count; host++)
+        hosts[host] = sxt_host_shows_instants(call, host);
+    SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
+    SXT_TRY(sxt_cursor_create(&set, &SXT_EVERYTHING, &cursor));
+    for (struct sxt_batch batch = {.count = 1}; batch.count;) {
+        SXT_TRY(sxt_cursor_read(cursor, &batch));
+        for (size_t i = 0; i < batch.count; i++)
+            if (hosts[batch.events[i]->packet->host] && batch.events[i]->time != SXT_NO_TIME)
+                SXT_TRY(record(&recording, batch.events[i]));
+        SXT_TRY(sxt_writer_error(writer));
+    }
+    return NULL;
+}
+
+static void destroy(void *kept)
+{
+    struct instants *instants = kept;
+    sxt_scratch_destroy(instants->scratch);
+    sxt_interner_deinit(&instants->numbers.known);
+    sxt_interner_deinit(&instants->labels);
+    free(instants->lanes.items);
+    free(instants);
+}
+
+static struct sxt_error *create(struct sxt_call *call, void **ret)
+{
+    struct instants *instants = calloc(1, sizeof(*instants));
+    if (!instants)
+        return sxt_no_memory();
+    void *scratch = NULL;
+    struct sxt_error *err = sxt_scratch_create(call, fill, instants, &scratch);
+    instants->scratch = scratch;
+    if (err)
+        destroy(instants);
+    else
+        *ret = instants;
+    return err;
+}
+
+static const struct sxt_keepsake keepsake = {create, destroy};
+
+struct sxt_error *sxt_list_instants(struct sxt_call *call, uint32_t host, struct sxt_text *out)
+{
+    if (sxt_span_is_empty(call->span))
+        return NULL;
+    void *kept;
+    SXT_TRY(sxt_call_keep(call, &keepsake, &kept));
+    const struct instants *instants = kept;
+    SXT_AUTO_ARRAY(struct sxt_thread_entry) threads = {0};
+    SXT_AUTO_ARRAY(struct sxt_row_entry) names = {0};
+    for (uint32_t i = 0; i < instants->lanes.count; i++) {
+        struct sxt_row row = sxt_row_of_number(&instants->numbers, i);
+        struct sxt_thread_entry thread = instants->lanes.items[i].thread;
+        thread.activity = (double)thread.running / (double)instants->events;
+        if (row.host == host && row.kind == SXT_ROW_THREAD)
+            SXT_TRY(SXT_PUSH(&threads, thread));
+        else if (row.host == host)
+            SXT_TRY(SXT_PUSH(&names, (struct sxt_row_entry){row, sxt_str("Events"), thread.name.s,
+                                                            thread.activity, true}));
+    }
+    SXT_TRY(sxt_put_threads(out, host, threads.items, threads.count, true));
+    SXT_SORT(&names, sxt_by_label);
+    for (size_t i = 0; i < names.count; i++)
+        sxt_put_row_entry(out, names.items[i]);
+    return NULL;
+}
+
+struct sxt_error *sxt_find_instants(struct sxt_call *call, struct sxt_row row,
+                                    const struct sxt_history **history, sxt_attr *attr)
+{
+    void *kept;
+    SXT_TRY(sxt_call_keep(call, &keepsake, &kept));
+    const struct instants *instants = kept;
+    uint32_t number = sxt_number_of_row(&instants->numbers, row);
+    *history = instants->scratch->history;
+    *attr = number == SXT_NONE ? SXT_NONE : instants->lanes.items[number].attr;
+    return NULL;
+}
