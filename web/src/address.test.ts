@@ -22,6 +22,8 @@ test("a view comes back from its fragment, whatever its texts hold", () => {
   store.filter.value = awkward;
   store.collapsed.value = [awkward, "h/1"];
   store.setSetting("key", awkward);
+  store.mark(BEGIN, awkward);
+  store.mark(BEGIN + 1n, "");
   const fragment = writeFragment();
 
   readFragment("");
@@ -29,6 +31,10 @@ test("a view comes back from its fragment, whatever its texts hold", () => {
   readFragment(fragment);
   expect(store.zoom.value).toEqual({ begin: BEGIN + 2n, end: BEGIN + 103n });
   expect([store.view.value, store.layers.value, store.filter.value]).toEqual(["resources", [], awkward]);
+  expect(store.markers.value).toEqual([
+    { time: BEGIN, name: awkward },
+    { time: BEGIN + 1n, name: "" },
+  ]);
   expect([store.collapsed.value, store.settings.value]).toEqual([[awkward, "h/1"], { key: awkward }]);
 });
 

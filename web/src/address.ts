@@ -1,7 +1,7 @@
 // Keeps the whole view in the address's fragment, so that it can be reloaded, sent on, and gone back to.
 import { batch, effect, type Signal } from "@preact/signals";
 import type { Span } from "./api";
-import { parseDuration } from "./format";
+import { parseDuration, TIME_STYLES } from "./format";
 import * as store from "./store";
 
 const SETTLE_MS = 250;
@@ -55,9 +55,19 @@ function parseSpan(text: string): Span | undefined {
   return begin !== undefined && end !== undefined && begin <= end ? { begin, end } : undefined;
 }
 
+/** "TIME", or "TIME NAME". */
+function parseMarker(text: string): store.Marker[] {
+  const [word = "", ...name] = text.split(" ");
+  const time = parseInstant(word);
+  return time === undefined ? [] : [{ time, name: name.join(" ") }];
+}
+
 const printSpan = (span: Span | null) => (span ? `${span.begin},${span.end}` : "");
 const same = (text: string) => text;
 const words = (text: string) => text.split(",").filter(Boolean);
+// A list's own commas travel as tabs.
+const texts = (text: string) => words(text).map((word) => word.replaceAll("\t", ","));
+const printTexts = (list: readonly string[]) => list.map((text) => text.replaceAll(",", "\t")).join();
 const flag = (name: string, target: Signal<boolean>) =>
   field(
     name,
@@ -73,16 +83,18 @@ const oneOf =
 const fields: Field[] = [
   field("view", store.view, oneOf(store.VIEWS)),
   field("select", store.selection, parseSpan, printSpan),
+  field("range", store.range, parseSpan, printSpan),
   field("row", store.selectedRow, same),
   field("cursor", store.cursor, parseInstant),
-  field("marks", store.markers, (text) => words(text).flatMap((word) => parseInstant(word) ?? [])),
-  field("pin", store.pinned, (text) => [...new Set(words(text))]),
   field(
-    "closed",
-    store.collapsed,
-    (text) => words(text).map((word) => word.replaceAll("\t", ",")),
-    (keys) => keys.map((key) => key.replaceAll(",", "\t")).join(),
+    "marks",
+    store.markers,
+    (text) => texts(text).flatMap(parseMarker),
+    (markers) => printTexts(markers.map(({ time, name }) => `${time} ${name}`.trim())),
   ),
+  field("times", store.timeStyle, oneOf(TIME_STYLES)),
+  field("pin", store.pinned, (text) => [...new Set(words(text))]),
+  field("closed", store.collapsed, texts, printTexts),
   field(
     "layers",
     store.layers,
@@ -94,6 +106,7 @@ const fields: Field[] = [
   flag("busiest", store.sortByActivity),
   flag("hide-empty", store.hideEmpty),
   field("filter", store.filter, same),
+  flag("hide-unmatched", store.hideUnmatched),
   flag("sync", store.sync),
   field("theme", store.theme, oneOf(store.THEMES)),
   field("panel", store.activePanel, same),

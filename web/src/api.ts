@@ -31,7 +31,7 @@ export const asApiError = (error: unknown): ApiError =>
 
 const BUSY_RETRY_MS = 250;
 const GATE_MS = 30;
-const NEED_NO_INDEX = ["status", "density"];
+const NEED_NO_INDEX = ["status", "density", "events"];
 
 /** The values of `sync` whose index the status has reported ready. */
 const indexed = new Set<boolean>();
@@ -90,6 +90,8 @@ export interface Status extends Span {
   phase: string;
   done: number;
   total: number;
+  /** Its events have times. */
+  timed: boolean;
   unix_epoch: boolean;
   /** The TRACE arguments, quoted for a shell. */
   traces: string;
@@ -97,7 +99,7 @@ export interface Status extends Span {
   hosts: { name: string; kernel: boolean; error: bigint | null }[];
   analyses: { name: string; available: boolean; missing: string | null }[];
   warnings: string[];
-  losses: (Span & { host: number | string; cpu: number | null })[];
+  losses: (Span & { host: number; cpu: number | null })[];
 }
 
 export async function getStatus(abort?: AbortSignal): Promise<Status> {
@@ -127,7 +129,8 @@ export interface Table {
 export interface Report {
   tables: Record<string, Table | undefined>;
   prose: string[];
-  notes: string[];
+  /** What makes the answer doubtful. */
+  warnings: string[];
   command: string;
 }
 
@@ -172,6 +175,10 @@ export interface EventPage {
   rows: TraceEvent[];
   more: boolean;
   estimated_total: number;
+  /** The total is a count, and no estimate. */
+  exact: boolean;
+  /** The `print` that lists all the matches. */
+  command: string;
   scanned_to: bigint | null;
 }
 
@@ -185,6 +192,38 @@ export async function getEvents(
   return { ...reply, rows, scanned_to: optional(reply.scanned_to) };
 }
 
+export interface Matches {
+  count: number;
+  /** Runs of matches that are less than a pixel apart, each from its first to its last. */
+  runs: Span[];
+  rows: Map<string, Span[]>;
+  /** Every row that has a match, asked for or not. */
+  matched: Set<string>;
+}
+
+export async function getMatches(
+  query: Span & { filter: string; pixels: number; rows?: string },
+  abort?: AbortSignal,
+): Promise<Matches> {
+  type Runs = [string, string][];
+  type Reply = { count: number; runs: Runs; rows: Record<string, Runs>; matched: string[] };
+  const reply = await get<Reply>("matches", { ...query }, abort);
+  const spans = (runs: Runs) => runs.map(([begin, end]) => ({ begin: BigInt(begin), end: BigInt(end) }));
+  return {
+    count: reply.count,
+    runs: spans(reply.runs),
+    rows: new Map(Object.entries(reply.rows).map(([id, runs]) => [id, spans(runs)])),
+    matched: new Set(reply.matched),
+  };
+}
+
+/** The options that pair events: from, to, key and to-key. */
+export type Pairing = Readonly<Record<string, string>>;
+
+/** The ways to complete a pairing, of which `latency` and `why` take the first. */
+export const getPairs = async (partial: Pairing, abort?: AbortSignal): Promise<Pairing[]> =>
+  (await get<{ pairs: Pairing[] }>("pairs", partial, abort)).pairs;
+
 export type RowSet = "threads" | "resources" | "state";
 
 export interface Row {
@@ -193,13 +232,15 @@ export interface Row {
   host: number;
   group: string;
   label: string;
-  kind: "thread" | "cpu" | "irq" | "disk" | "network" | "attribute" | "curve";
+  kind: "thread" | "cpu" | "irq" | "disk" | "network" | "attribute" | "curve" | "event";
   tid: number | null;
+  /** It shows events, since the trace has no states for it. */
+  instants?: boolean;
   activity: number;
 }
 
-export async function getRows(view: RowSet, params: Params = {}, abort?: AbortSignal): Promise<Row[]> {
-  return (await get<{ rows: Row[] }>("rows", { view, ...params }, abort)).rows;
+export async function getRows(view: RowSet, abort?: AbortSignal): Promise<Row[]> {
+  return (await get<{ rows: Row[] }>("rows", { view }, abort)).rows;
 }
 
 export interface Slice extends Span {
@@ -207,6 +248,8 @@ export interface Slice extends Span {
   label: string | null;
   /** It stands for several that are too short to tell apart. */
   merged: boolean;
+  /** Merged, and the row was idle or empty for most of it. */
+  sparse?: boolean;
 }
 
 export interface Track {
@@ -224,14 +267,14 @@ export async function getSlices(
 ) {
   type Reply = Record<
     string,
-    { slices?: [string, string, string, string | null, boolean][]; curve?: Track["curve"] }
+    { slices?: [string, string, string, string | null, boolean, boolean][]; curve?: Track["curve"] }
   >;
   const query = { begin: span.begin, end: span.end, pixels, rows: rows.join(","), ...params };
   const reply = await get<{ rows: Reply }>("slices", query, abort);
   const tracks = new Map<string, Track>();
   for (const [id, row] of Object.entries(reply.rows)) {
-    const slices = (row.slices ?? []).map(([begin, end, state, label, merged]) => {
-      return { begin: BigInt(begin), end: BigInt(end), state, label, merged: Boolean(merged) };
+    const slices = (row.slices ?? []).map(([begin, end, state, label, merged, sparse]) => {
+      return { begin: BigInt(begin), end: BigInt(end), state, label, merged, sparse };
     });
     tracks.set(id, { slices, curve: row.curve ?? [] });
   }

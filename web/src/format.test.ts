@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { formatDuration, formatTime, parseDuration, parseTime, shellQuote } from "./format";
+import { formatDuration, formatTime, parseDuration, parseTime } from "./format";
 
 const TIME = 1_700_000_000_123_456_789n; // 2023-11-14 22:13:20 UTC
 
@@ -26,6 +26,8 @@ test("durations have three digits, and round into the next unit", () => {
   expect(texts).toEqual(["0 ns", "999 ns", "1.00 µs", "41.2 ms", "1.00 s", "-2.50 ms"]);
 });
 
-test("a name stays one word in a shell", () => {
-  expect(shellQuote("it's $(x)")).toBe("'it'\\''s $(x)'");
+test("a time of day is read in the zone that is shown", () => {
+  const ahead = 3n * 3600n * 1_000_000_000n;
+  expect(formatTime(TIME + ahead)).toBe("01:13:20.123456789");
+  expect(parseTime("01:13:20.123456789", TIME - 5n, ahead)).toBe(TIME);
 });

@@ -34,6 +34,13 @@ export function formatTime(time: bigint, unixEpoch = true): string {
   return new Date(Number(time / SECOND) * 1000).toISOString().slice(11, 19) + formatSeconds(time).slice(-10);
 }
 
+export const TIME_STYLES = ["utc", "local", "relative"] as const;
+export type TimeStyle = (typeof TIME_STYLES)[number];
+
+/** What to add to a time for the browser's zone. */
+export const zoneOffset = (time: bigint): bigint =>
+  BigInt(Math.round(-60 * new Date(Number(time / SECOND) * 1000).getTimezoneOffset())) * SECOND;
+
 export const formatCount = (count: number | bigint): string => count.toLocaleString("en-US");
 export const formatPercent = (share: number): string => `${(share * 100).toFixed(share < 0.0995 ? 1 : 0)}%`;
 
@@ -42,11 +49,11 @@ export function formatBytes(bytes: number): string {
   return `${(bytes / 1024 ** power).toFixed(power ? 1 : 0)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
-export function formatCell(cell: Cell | undefined, type: ColumnType, unixEpoch = true): string {
+export function formatCell(cell: Cell | undefined, type: ColumnType, timeText = formatSeconds): string {
   if (cell === null || cell === undefined) return "";
   if (typeof cell === "object") return JSON.stringify(cell);
   if (typeof cell === "boolean") return cell ? "yes" : "no";
-  if (type === "time") return formatTime(BigInt(cell), unixEpoch);
+  if (type === "time") return timeText(BigInt(cell));
   if (type === "duration") return formatDuration(Number(cell));
   if (type === "count") return formatCount(typeof cell === "string" ? BigInt(cell) : cell);
   if (type === "bytes") return formatBytes(Number(cell));
@@ -63,15 +70,15 @@ export function parseDuration(text: string): bigint | null {
   return (BigInt(whole + fraction) * size) / 10n ** BigInt(fraction.length);
 }
 
-/** Reads a time of day in UTC, a time on the trace's clock, or one after `origin` ("+1.5s"). */
-export function parseTime(text: string, origin: bigint): bigint | null {
+/** Reads a time of day `offset` ahead of UTC, a time on the trace's clock, or one after `origin` ("+1.5s"). */
+export function parseTime(text: string, origin: bigint, offset = 0n): bigint | null {
   const ofDay = /^(\d\d?):(\d\d):(\d\d(?:\.\d*)?)$/.exec(text.trim());
   if (ofDay) {
     const [, hours = "", minutes = "", seconds = ""] = ofDay;
     const day = 86_400n * SECOND;
     const time =
       origin -
-      (origin % day) +
+      ((origin + offset) % day) +
       (BigInt(hours) * 60n + BigInt(minutes)) * 60n * SECOND +
       (parseDuration(seconds) ?? 0n);
     return time < origin - day / 2n ? time + day : time;
@@ -79,7 +86,3 @@ export function parseTime(text: string, origin: bigint): bigint | null {
   const value = parseDuration(text.replace(/^\s*\+/, ""));
   return value !== null && text.includes("+") ? origin + value : value;
 }
-
-/** One word for a POSIX shell. */
-export const shellQuote = (word: string): string =>
-  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;

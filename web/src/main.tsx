@@ -8,6 +8,7 @@ import { followPath, followStatus } from "./loading";
 import { App } from "./shell/App";
 import { followKeys } from "./shell/keys";
 import { followTheme } from "./shell/theme";
+import { followFilter } from "./timeline/matches";
 import { followRows } from "./timeline/rows";
 import { followWindow } from "./timeline/tracks";
 
@@ -22,5 +23,6 @@ followStatus(() => {
   followPath();
   followRows();
   followWindow();
+  followFilter();
 });
 render(<App />, document.getElementById("app") ?? document.body);

@@ -1,7 +1,7 @@
 // What the page shows, as signals, and the actions that change it. address.ts keeps it in the fragment.
 import { batch, computed, signal } from "@preact/signals";
-import { sync, type ApiError, type Row, type Slice, type Span, type Status } from "./api";
-import { clamp, formatTime, max, min } from "./format";
+import { sync, type ApiError, type Pairing, type Row, type Slice, type Span, type Status } from "./api";
+import { clamp, formatSeconds, formatTime, max, min, zoneOffset, type TimeStyle } from "./format";
 
 export { sync };
 export const VIEWS = ["threads", "resources", "state", "path"] as const;
@@ -34,8 +34,16 @@ export interface Path {
   command: string;
 }
 
+export interface Marker {
+  time: bigint;
+  /** Empty until it is given one. */
+  name: string;
+}
+
 export const status = signal<Status | null>(null);
 export const ready = computed(() => status.value?.ready ?? false);
+export const timed = computed(() => status.value?.timed ?? true);
+const unixEpoch = computed(() => status.value?.unix_epoch ?? false);
 const traceBegin = computed(() => status.value?.begin ?? 0n);
 const traceEnd = computed(() => status.value?.end ?? 0n);
 /** The whole trace; never empty. */
@@ -50,13 +58,16 @@ export const zoom = signal<Span | null>(null);
 export const timeWindow = computed<Span>(() => zoom.value ?? bounds.value);
 /** The selected range, or the selected slice's. */
 export const selection = signal<Span | null>(null);
+/** The last range that was drawn by hand. Lists keep to it, while picking from them moves the selection. */
+export const range = signal<Span | null>(null);
 export const selectedRow = signal<string | null>(null);
 export const selectedSlice = signal<{ row: Row; slice: Slice } | null>(null);
 /** The instant last clicked. */
 export const cursor = signal<bigint | null>(null);
 /** The instant under the pointer. */
 export const hoverTime = signal<bigint | null>(null);
-export const markers = signal<readonly bigint[]>([]);
+export const markers = signal<readonly Marker[]>([]);
+export const timeStyle = signal<TimeStyle>("utc");
 
 export const view = signal<View>("threads");
 /** How far the rows are scrolled, in pixels. */
@@ -80,8 +91,10 @@ export const selectsPath = computed(() => {
 
 /** The expression that events must match. */
 export const filter = signal("");
-/** The options that pair events (from, to, key, to-key), for the layer of messages. Empty: worked out from the trace. */
-export const pairing = signal<Readonly<Record<string, string>>>({});
+/** Rows in which no event passes the filter are left out, and not only dimmed. */
+export const hideUnmatched = signal(false);
+/** For Why, Latency and the layer of messages. What it leaves out is worked out from the trace. */
+export const pairing = signal<Pairing>({});
 export const theme = signal<Theme>("auto");
 /** The theme in force, once "auto" is settled. Read it to redraw a canvas when the colours change. */
 export const dark = signal(false);
@@ -129,11 +142,38 @@ export function select(span: Span | null): void {
   });
 }
 
+/** Selects by hand. */
+export function selectRange(span: Span | null): void {
+  batch(() => {
+    select(span);
+    range.value = span;
+  });
+}
+
 export const toggled = <T>(list: readonly T[], item: T): T[] =>
   list.includes(item) ? list.filter((other) => other !== item) : [...list, item];
 
 export function pin(...rows: string[]): void {
   pinned.value = [...new Set([...pinned.peek(), ...rows])];
+}
+
+/** Moves a row to a place among the pinned ones, which it joins if it is not one. */
+export function pinAt(row: string, place: number): void {
+  const others = pinned.peek().filter((other) => other !== row);
+  others.splice(Math.max(0, place), 0, row);
+  pinned.value = others;
+}
+
+/** Those without a name are lettered in the order of their making. */
+export const markerName = ({ name }: Marker, index: number): string =>
+  name || String.fromCharCode(65 + (index % 26));
+
+/** Sets a marker, or renames the one that is there. */
+export function mark(time: bigint, name: string): void {
+  const all = markers.peek();
+  markers.value = all.some((marker) => marker.time === time)
+    ? all.map((marker) => (marker.time === time ? { time, name } : marker))
+    : [...all, { time, name }];
 }
 
 export const hostIndex = (host: string | number): number =>
@@ -172,5 +212,15 @@ export function setSetting(name: string, value: string): void {
   );
 }
 
-/** A time in the way that suits the trace's clock. */
-export const timeText = (time: bigint): string => formatTime(time, status.peek()?.unix_epoch ?? false);
+/** How far what is shown is ahead of the trace's clock. A zone's offset is that at the trace's start. */
+export const timeShift = computed(() => {
+  if (timeStyle.value === "relative") return -traceBegin.value;
+  return timeStyle.value === "local" && unixEpoch.value ? zoneOffset(traceBegin.value) : 0n;
+});
+
+/** A time in the chosen style, as far as the trace's clock allows. */
+export function timeText(time: bigint): string {
+  const shown = time + timeShift.value;
+  if (timeStyle.value !== "relative") return formatTime(shown, unixEpoch.value);
+  return `${shown < 0n ? "" : "+"}${formatSeconds(shown)}`;
+}

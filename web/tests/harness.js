@@ -64,6 +64,7 @@ export class Bench {
   /** One of the traces that traces.py writes. */
   write(name) {
     const folder = join(this.#folder, name);
+    if (existsSync(folder)) return folder;
     mkdirSync(folder);
     execFileSync("python3", ["-B", join(ROOT, "web/tests/traces.py"), name, folder], {
       env: { ...this.#env, PYTHONPATH: join(ROOT, "tests/cli") },
@@ -128,6 +129,20 @@ class Viewer {
 
   constructor(page) {
     this.page = page;
+  }
+
+  /** The browser itself logs each request that the server refuses. This forgives those so far. */
+  allowRefusals() {
+    this.errors = this.errors.filter((text) => !/status of 4\d\d/.test(text));
+  }
+
+  /** The rows' canvas, once nothing has been on its way for a few frames. */
+  picture() {
+    return this.page.locator(".rows").evaluate(async (rows) => {
+      for (let calm = 0; calm < 4; calm = rows.ariaBusy === "false" ? calm + 1 : 0)
+        await new Promise(globalThis.requestAnimationFrame);
+      return rows.querySelector("canvas").toDataURL();
+    });
   }
 
   async open(panel) {

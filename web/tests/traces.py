@@ -1,10 +1,12 @@
 """Writes a small trace for the browser tests: traces.py NAME FOLDER, with tests/cli on the path."""
 
+import struct
 import sys
 from pathlib import Path
 
 from kernel_traces import SLEEPING, KernelTrace
 from program_trace import event, write_program_trace
+from tiny_trace import write_trace
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -33,5 +35,22 @@ def calls(folder: Path) -> None:
     write_program_trace(folder, [event(us * 1000, f"cyg_profile:func_{edge}", at) for us, edge, at in steps])
 
 
+def waking(folder: Path) -> None:
+    """One thread wakes another at 300 ns, which runs from 400. Events are lost near the end."""
+    trace = KernelTrace(cpus=2, names={7: "sleeper", 8: "waker"}, end=1000)
+    trace.switch(0, 0, 0, 7)
+    trace.switch(0, 1, 0, 8)
+    trace.switch(200, 0, 7, 0, SLEEPING)
+    trace.wake(300, 1, 7)
+    trace.switch(400, 0, 0, 7)
+    trace.lose(1, 800, 900)
+    trace.switch(1000, 1, 8, 0)
+    trace.write(folder)
+
+
+def untimed(folder: Path) -> None:
+    write_trace(folder, "u32 n;", struct.pack("<3I", 1, 2, 3))
+
+
 if __name__ == "__main__":
-    {"markup": markup, "calls": calls}[sys.argv[1]](Path(sys.argv[2]))
+    globals()[sys.argv[1]](Path(sys.argv[2]))

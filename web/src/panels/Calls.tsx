@@ -1,8 +1,9 @@
 // A program's function calls: in order of time, and added up by stack.
 import { useMemo, useState } from "preact/hooks";
 import { getFlames } from "../api";
-import { hostName, select, timeWindow, zoomTo } from "../store";
-import { Choice, chosen, selectionOptions, SelectionScope, setting } from "./parts/controls";
+import { hostName, select, selection, timeWindow, zoomTo } from "../store";
+import { plotWidth } from "../timeline/rows";
+import { Choice, chosen, SelectionScope, setting, spanOptions } from "./parts/controls";
 import { flameGraph, type Box } from "./parts/flameGraph";
 import { Flames } from "./parts/Flames";
 import { Frame, lacking, Pane } from "./parts/Frame";
@@ -10,18 +11,20 @@ import { ReportTable, textOf, useEntries } from "./parts/ReportTable";
 import { useReport, useRequest } from "./parts/useRequest";
 
 const PICTURES = { chart: "Flame chart", graph: "Flame graph" };
-/** How many calls the chart tells apart across its width. */
-const RESOLUTION = 500;
 const MOST_STACKS = 10_000;
 
 const useCalls = (table: string | null) =>
-  useReport("calls", lacking("calls") === null ? { ...selectionOptions(), table, rows: MOST_STACKS } : null);
+  useReport(
+    "calls",
+    lacking("calls") === null ? { ...spanOptions(selection.value), table, rows: MOST_STACKS } : null,
+  );
 
+/** It lies under the timeline, pixel for pixel. */
 function Chart() {
   const [thread, setThread] = setting("calls-of");
   const [host, tid] = thread ? thread.split("/").map(Number) : [];
   const { begin, end } = timeWindow.value;
-  const query = { begin, end, host, tid, pixels: RESOLUTION };
+  const query = { begin, end, host, tid, pixels: Math.max(1, Math.round(plotWidth.value / 2)) };
   const { data, error } = useRequest((abort) => getFlames(query, abort), query);
   const boxes = useMemo(
     () =>
@@ -41,28 +44,32 @@ function Chart() {
       )
     );
   return (
-    <>
-      <select class="p-corner" aria-label="Thread" onChange={(event) => setThread(event.currentTarget.value)}>
-        {data.threads.map((one) => (
+    <div class="p-aligned">
+      <select aria-label="Thread" size={2} onChange={(event) => setThread(event.currentTarget.value)}>
+        {data.threads.map((one, index) => (
           <option
             key={`${one.host}/${one.tid}`}
             value={`${one.host}/${one.tid}`}
-            selected={one.host === host && one.tid === tid}
+            selected={thread ? one.host === host && one.tid === tid : index === 0}
           >
             Thread {one.tid} on {hostName(one.host)}
           </option>
         ))}
       </select>
-      <Flames
-        label="Flame chart"
-        boxes={boxes}
-        shown={{ start: 0, length: Number(end - begin) }}
-        onPick={(call) => {
-          zoomTo(call);
-          select({ begin: call.begin, end: call.end });
-        }}
-      />
-    </>
+      <div>
+        <div style={{ width: `${plotWidth.value}px` }}>
+          <Flames
+            label="Flame chart"
+            boxes={boxes}
+            shown={{ start: 0, length: Number(end - begin) }}
+            onPick={(call) => {
+              zoomTo(call);
+              select({ begin: call.begin, end: call.end });
+            }}
+          />
+        </div>
+      </div>
+    </div>
   );
 }
 
@@ -91,30 +98,31 @@ export function Calls() {
   const controls = lacking("calls") === null && [
     <Choice label="Picture" options={PICTURES} value={picture} onChange={setPicture} />,
     <span class="spacer" />,
-    <SelectionScope />,
+    picture === "graph" && <SelectionScope />,
   ];
   return (
     <Frame name="Calls" needs="calls" request={request} command={request.data?.command} controls={controls}>
-      <Pane
-        title={PICTURES[picture]}
-        note={picture === "chart" ? "The stretch of time on screen" : "Width is total time"}
-        share={2}
-      >
-        {picture === "chart" ? <Chart /> : <Graph />}
-      </Pane>
-      <Pane title="Functions" note="By their own time">
-        <ReportTable
-          table={request.data?.tables.functions}
-          long="function"
-          hide={["missing_exits", "missing_entries", "source", "binary", "address"]}
-        />
-        {advice && (
-          <p class="p-aside">
-            Some addresses have no name: {textOf(advice.problem)}. On the command line,{" "}
-            {textOf(advice.advice)}.
-          </p>
-        )}
-      </Pane>
+      {picture === "chart" && <Chart />}
+      {picture === "graph" && (
+        <Pane title="Flame graph" note="Width is total time" share={2}>
+          <Graph />
+        </Pane>
+      )}
+      {picture === "graph" && (
+        <Pane title="Functions" note="By their own time">
+          <ReportTable
+            table={request.data?.tables.functions}
+            long="function"
+            hide={["missing_exits", "missing_entries", "source", "binary", "address"]}
+          />
+          {advice && (
+            <p class="p-aside">
+              Some addresses have no name: {textOf(advice.problem)}. On the command line,{" "}
+              {textOf(advice.advice)}.
+            </p>
+          )}
+        </Pane>
+      )}
     </Frame>
   );
 }

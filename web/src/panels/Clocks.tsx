@@ -1,5 +1,5 @@
 // How the hosts' clocks differ, and how well that is known.
-import { useEffect, useMemo } from "preact/hooks";
+import { useEffect, useMemo, useRef } from "preact/hooks";
 import { getClockPlot, getClockPlots } from "../api";
 import { status, sync } from "../store";
 import { Choice, setting } from "./parts/controls";
@@ -9,20 +9,32 @@ import { useReport, useRequest } from "./parts/useRequest";
 
 const CLOCKS = { corrected: "Corrected time", raw: "Raw time" };
 
-/** "accuracy-db+web.svg" is "accuracy: db, web". */
-const plotTitle = (name: string): string =>
-  name
-    .replace(/\.svg$/, "")
-    .replace("-", ": ")
-    .replaceAll("+", ", ");
+/** "accuracy-db+web" is "accuracy: db, web". */
+const plotTitle = (name: string): string => name.replace("-", ": ").replaceAll("+", ", ");
 
 /** The picture is an image, so nothing in it can run. */
 function Picture({ name }: { name: string }) {
   const { data, error } = useRequest((abort) => getClockPlot(name, abort), name);
   const address = useMemo(() => data && URL.createObjectURL(data), [data]);
   useEffect(() => () => void (address && URL.revokeObjectURL(address)), [address]);
+  const large = useRef<HTMLDialogElement>(null);
   if (error) return <Failure error={error} />;
-  return address ? <img class="p-picture" src={address} alt={plotTitle(name)} /> : null;
+  if (!address) return null;
+  const image = <img class="p-picture" src={address} alt={plotTitle(name)} />;
+  return (
+    <>
+      <button class="p-enlarge" title="Enlarge" onClick={() => large.current?.showModal()}>
+        {image}
+      </button>
+      <dialog
+        ref={large}
+        onClick={() => large.current?.close()}
+        onKeyDown={(event) => event.stopPropagation()}
+      >
+        {image}
+      </dialog>
+    </>
+  );
 }
 
 export function Clocks() {

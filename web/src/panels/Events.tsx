@@ -1,15 +1,30 @@
 // Every event that passes the filter. The table and the timeline follow each other.
 import { batch } from "@preact/signals";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { asApiError, isAbort, type TraceEvent } from "../api";
-import { formatCount, shellQuote } from "../format";
-import { cursor, filter, goTo, selectedRow, status, sync, threadRow, timeWindow } from "../store";
+import { asApiError, getMatches, isAbort, type TraceEvent } from "../api";
+import { formatCount } from "../format";
+import {
+  bounds,
+  cursor,
+  filter,
+  goTo,
+  pin,
+  ready,
+  selectedRow,
+  sync,
+  threadRow,
+  timed,
+  timeWindow,
+} from "../store";
+import { hits } from "../timeline/matches";
+import { plotWidth, scrollToLine } from "../timeline/rows";
 import { Field, setting } from "./parts/controls";
 import { EventList } from "./parts/eventList";
 import { EventRows } from "./parts/EventRows";
-import { eventsMatching, findNext } from "./parts/eventSearch";
+import { eventsMatching, expression, findNext } from "./parts/eventSearch";
 import { Frame, Notice, Pane } from "./parts/Frame";
 import { onKeys } from "./parts/keys";
+import { useRequest } from "./parts/useRequest";
 
 function currentOf(list: EventList): TraceEvent | undefined {
   const { rows, current } = list.stretch.peek();
@@ -22,6 +37,7 @@ function showOnTimeline(event: TraceEvent | undefined): void {
     goTo(event.time);
     if (event.tid) selectedRow.value = threadRow(event.host, event.tid);
   });
+  scrollToLine(selectedRow.peek() ?? "");
 }
 
 /** Goes to the cursor when that moves, and to the window when that leaves the rows on screen behind. */
@@ -43,15 +59,33 @@ function useTimeline(list: EventList): void {
   useEffect(() => () => list.cancel(), [list]);
 }
 
+/** Counts what a search finds, and marks it on the overview. */
+function useHits(search: string): string {
+  const query = {
+    ...bounds.value,
+    filter: expression(search, filter.value),
+    pixels: Math.round(plotWidth.value) || 1,
+  };
+  const { data, loading } = useRequest(search ? (abort) => getMatches(query, abort) : null, query);
+  useEffect(() => {
+    hits.value = data?.runs ?? [];
+    return () => void (hits.value = []);
+  }, [data]);
+  return data && !loading ? `${formatCount(data.count)} ${data.count === 1 ? "hit" : "hits"}` : "";
+}
+
 function Search({ list }: { list: EventList }) {
   const [text, setText] = setting("search");
   const [outcome, setOutcome] = useState("");
+  const [sought, setSought] = useState(text.trim());
+  const count = useHits(text.trim() && sought);
   const running = useRef<AbortController>(null);
   useEffect(() => () => running.current?.abort(), [list]);
   const step = (backward: boolean) => async () => {
     if (!text.trim()) return;
     running.current?.abort();
     running.current = new AbortController();
+    setSought(text.trim());
     setOutcome("Searching…");
     try {
       const found = await findNext(list, text.trim(), filter.peek(), backward, running.current.signal);
@@ -82,6 +116,9 @@ function Search({ list }: { list: EventList }) {
           ↓
         </button>
       </div>
+      <span role="status" class="muted p-hits">
+        {count}
+      </span>
       <span role="status" class="p-outcome">
         {outcome}
       </span>
@@ -92,16 +129,24 @@ function Search({ list }: { list: EventList }) {
 function printCommand(list: EventList): string | undefined {
   const { rows, top } = list.stretch.value;
   const first = rows[top];
-  const clock = sync.value && (status.value?.hosts.length ?? 0) > 1 ? " --sync" : "";
-  const only = filter.value ? ` --filter ${shellQuote(filter.value)}` : "";
-  return (
-    first &&
-    `sextant print${clock}${only} --begin ${first.time}ns --limit ${list.height} ${status.value?.traces ?? ""}`
-  );
+  const command = list.summary.value?.command;
+  const begin = first && timed.value ? ` --begin ${first.time}ns` : "";
+  return command && `${command}${begin} --limit ${list.height}`;
+}
+
+function describeTotal(list: EventList): string {
+  const { estimated_total: total = 0, exact = false } = list.summary.value ?? {};
+  const [one, many] = filter.value ? ["match", "matches"] : ["event", "events"];
+  if (exact) return `${formatCount(total)} ${total === 1 ? one : many}`;
+  return total ? `About ${formatCount(Number(total.toPrecision(3)))} ${many}` : "";
 }
 
 export function Events() {
-  const list = useMemo(() => new EventList(eventsMatching(filter.value)), [filter.value, sync.value]);
+  // Events get their threads from the index, so the list starts afresh once that is there.
+  const list = useMemo(
+    () => new EventList(eventsMatching(filter.value)),
+    [filter.value, sync.value, ready.value],
+  );
   useTimeline(list);
   const error = list.error.value ? asApiError(list.error.value) : null;
   const loading = list.loading.value;
@@ -117,11 +162,10 @@ export function Events() {
     />,
     <Search list={list} />,
     <span class="spacer" />,
-    list.total.value > 0 && (
-      <span class="muted">
-        About {formatCount(Number(list.total.value.toPrecision(3)))} {filter.value ? "matches" : "events"}
-      </span>
-    ),
+    current?.tid ? (
+      <button onClick={() => pin(threadRow(current.host, current.tid ?? 0))}>Pin its thread</button>
+    ) : null,
+    <span class="muted p-total">{describeTotal(list)}</span>,
   ];
   return (
     <Frame name="Events" request={{ loading, error }} command={printCommand(list)} controls={controls}>

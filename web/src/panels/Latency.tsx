@@ -2,9 +2,9 @@
 import { useMemo, useState } from "preact/hooks";
 import type { Report } from "../api";
 import { formatCell, formatCount } from "../format";
-import { bounds, pairing } from "../store";
+import { bounds, pairing, range } from "../store";
 import { explain, isSelected, threadOf, visit } from "./parts/actions";
-import { Choice, chosen, Field, setting } from "./parts/controls";
+import { Choice, chosen, Field, RangeScope, setting, spanOptions } from "./parts/controls";
 import { Frame, lacking, Notice, Pane } from "./parts/Frame";
 import { describeBucket, histogram, scatter, type Bucket } from "./parts/latencyCharts";
 import { PairPicker } from "./parts/PairPicker";
@@ -71,7 +71,11 @@ function Results({ report }: { report: Report }) {
     [items, bucket],
   );
   if (!items.length)
-    return <Notice title="Nothing was timed">No start in the trace was followed by its end.</Notice>;
+    return (
+      <Notice title="Nothing was timed">
+        No start in the {range.value ? "range" : "trace"} was followed by its end.
+      </Notice>
+    );
 
   const total = buckets.reduce((sum, { count }) => sum + count, 0);
   const sample =
@@ -79,18 +83,18 @@ function Results({ report }: { report: Report }) {
       ? `Only the slowest ${formatCount(items.length)} of ${formatCount(total)}`
       : `All ${formatCount(items.length)}`;
   const current = items.find(isSelected);
-  const whole = bounds.value;
+  const [all, whole] = [bounds.value, range.value ?? bounds.value];
   return (
     <>
       <Figures report={report} />
       <Pane title="Over time" note={sample} share={4}>
         <Plot
           label="Durations over time"
-          build={() => scatter(items, whole, current, ({ entry }) => goToEntry(entry))}
+          build={() => scatter(items, whole, all.begin, current, ({ entry }) => goToEntry(entry))}
           inputs={[items, whole, current]}
         />
       </Pane>
-      <Pane title="Distribution" note="Click a bar to list it" share={3}>
+      <Pane title="Distribution" note="Choose a bar to list it" share={3}>
         <Plot
           label="Histogram of durations"
           build={() => histogram(buckets, bucket, (next) => setPicked(next === bucket ? undefined : next))}
@@ -121,12 +125,17 @@ export function Latency() {
   const [only, setOnly] = setting(`only-${source}`);
   const ofPairs = source === "latency";
   const needs = ofPairs && pairing.value.from ? undefined : source;
-  const options = { ...(ofPairs ? pairing.value : { filter: only || null }), top: PLOTTED, rows: PLOTTED };
+  const options = {
+    ...(ofPairs ? pairing.value : { filter: only || null }),
+    ...spanOptions(range.value),
+    top: PLOTTED,
+    rows: PLOTTED,
+  };
   const request = useReport(source, needs && lacking(needs) !== null ? null : options);
   const controls = [
     <Choice label="What to time" options={SOURCES} value={source} onChange={setSource} />,
     ofPairs ? (
-      <PairPicker request={request} />
+      <PairPicker />
     ) : (
       <Field
         label="Only"
@@ -136,6 +145,7 @@ export function Latency() {
         onChange={setOnly}
       />
     ),
+    <RangeScope />,
   ];
   return (
     <Frame name="Latency" needs={needs} request={request} command={request.data?.command} controls={controls}>

@@ -1,7 +1,7 @@
 // Totals for the selection, or for the whole trace.
-import { filter, pin, threadRow } from "../store";
+import { filter, pin, selection, threadRow } from "../store";
 import { threadOf } from "./parts/actions";
-import { Choice, chosen, Field, selectionOptions, SelectionScope, setting } from "./parts/controls";
+import { Choice, chosen, Field, SelectionScope, setting, spanOptions } from "./parts/controls";
 import { Frame, lacking, Pane } from "./parts/Frame";
 import { ReportTable, type Entry } from "./parts/ReportTable";
 import { useReport } from "./parts/useRequest";
@@ -34,7 +34,7 @@ export function Statistics() {
   const { table, bar } = TABLES[subject];
   const ofEvents = subject === "stats";
   const options = {
-    ...selectionOptions(),
+    ...spanOptions(selection.value),
     table,
     ...(ofEvents && { by: by || null, filter: filter.value || null }),
   };

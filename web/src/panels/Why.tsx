@@ -2,9 +2,9 @@
 import { useMemo } from "preact/hooks";
 import { nanoseconds, records, type Span, type Table as Source } from "../api";
 import { formatDuration } from "../format";
-import { pairing } from "../store";
+import { pairing, range, timeText } from "../store";
 import { explain, isSelected, threadOf, type Thread } from "./parts/actions";
-import { Field, setting } from "./parts/controls";
+import { Field, RangeScope, setting, spanOptions } from "./parts/controls";
 import { Frame, Heading, lacking, Notice, Pane, WhatToRecord } from "./parts/Frame";
 import { Bar, StateMark, stateColour } from "./parts/marks";
 import { PairPicker } from "./parts/PairPicker";
@@ -70,7 +70,16 @@ const part = ({ state, time }: Cause, whole: number) => ({ share: time / whole, 
 const notable = ({ causes, latency }: Case) =>
   causes.filter(({ time }, rank) => !rank || time >= latency * LEAST_PART);
 
-function caseColumns(keys: string[], longest: number): Column<Case>[] {
+const MAIN_CAUSE: Column<Case>[] = [
+  { title: "of which", kind: "spare", cell: ({ causes }) => formatDuration(causes[0].time) },
+  { title: "main cause", kind: "long", cell: ({ causes }) => inWords(causes[0]) },
+];
+const WHEN: Column<Case>[] = [{ title: "start", kind: "long", cell: ({ begin }) => timeText(begin) }];
+
+function caseColumns(keys: string[], cases: Case[]): Column<Case>[] {
+  const longest = Math.max(...cases.map(({ latency }) => latency), 1);
+  // With nothing to tell causes from, the pane beside says once what each row would.
+  const explained = lacking("path") === null || cases.some(({ causes }) => causes[0].state !== "unknown");
   // Spans overlap, so only the first of a pair's can be drawn to scale.
   const drawn = ({ causes, thread }: Case) =>
     thread && lacking("path") === null ? causes : causes.slice(0, 1);
@@ -81,8 +90,7 @@ function caseColumns(keys: string[], longest: number): Column<Case>[] {
     },
     { title: "took", kind: "number", cell: ({ latency }) => formatDuration(latency) },
     { title: "", cell: (item) => <Bar parts={drawn(item).map((cause) => part(cause, longest))} /> },
-    { title: "of which", kind: "spare", cell: ({ causes }) => formatDuration(causes[0].time) },
-    { title: "main cause", kind: "long", cell: ({ causes }) => inWords(causes[0]) },
+    ...(explained ? MAIN_CAUSE : WHEN),
   ];
 }
 
@@ -99,7 +107,13 @@ const causeColumns = (latency: number): Column<Cause>[] => [
 
 export function Why() {
   const [over, setOver] = setting("over");
-  const options = { ...pairing.value, over: over || null, top: PAIRS_LISTED, rows: 10_000 };
+  const options = {
+    ...pairing.value,
+    ...spanOptions(range.value),
+    over: over || null,
+    top: PAIRS_LISTED,
+    rows: 10_000,
+  };
   const request = useReport("why", lacking("why") === null || pairing.value.from ? options : null);
   const tables = request.data?.tables;
   const cases = useMemo(() => casesOf(tables?.causes), [tables]);
@@ -107,8 +121,9 @@ export function Why() {
   const slow = cases.filter((item) => item.slow).length;
   const overall = [tables?.tail, tables?.typical].find((table) => table?.rows.length);
   const controls = [
-    <PairPicker request={request} />,
+    <PairPicker />,
     <Field label="Slow if over" size="narrow" placeholder="automatic" value={over} onChange={setOver} />,
+    <RangeScope />,
   ];
   return (
     <Frame
@@ -119,7 +134,9 @@ export function Why() {
       controls={controls}
     >
       {tables && !cases.length && (
-        <Notice title="No pair was found">Choose two events, and the key that they share.</Notice>
+        <Notice title="No pair was found">
+          {range.value ? "None starts in the range." : "Choose two events, and the key that they share."}
+        </Notice>
       )}
       {cases.length > 0 && [
         <Pane
@@ -129,7 +146,7 @@ export function Why() {
         >
           <Table
             label="Slowest pairs"
-            columns={caseColumns(keysOf(tables?.causes), Math.max(...cases.map(({ latency }) => latency), 1))}
+            columns={caseColumns(keysOf(tables?.causes), cases)}
             rows={cases}
             onPick={(item) => explain(item, item.thread)}
             isCurrent={(item) => item === current}
@@ -150,6 +167,9 @@ export function Why() {
             long="detail"
             bar={overall?.columns.at(-1)?.name}
           />
+          {!current && !overall && lacking("path") === null && (
+            <Notice title="Click a pair to see all its causes" />
+          )}
           {lacking("path") !== null && <WhatToRecord analysis="path" />}
         </Pane>,
       ]}

@@ -8,6 +8,7 @@ import { Path } from "./Path";
 import { Sql } from "./Sql";
 import { State } from "./State";
 import { Statistics } from "./Statistics";
+import { Trace } from "./Trace";
 import { Why } from "./Why";
 import "./panels.css";
 
@@ -29,4 +30,5 @@ export const panels: Panel[] = [
   { id: "calls", title: "Calls", component: Calls },
   { id: "clocks", title: "Clocks", component: Clocks },
   { id: "sql", title: "SQL", component: Sql },
+  { id: "trace", title: "Trace", component: Trace },
 ];

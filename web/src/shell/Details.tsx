@@ -46,7 +46,7 @@ export function Details() {
       <div class="headline" aria-live="polite">
         {slice && <Swatch look={{ ...lookOf(slice.state), colour: colourOf(slice) }} />}
         <strong>{slice ? lookOf(slice.state).name : "Range"}</strong>
-        <span>{formatDuration(span.end - span.begin)}</span>
+        {slice?.state !== "event" && <span>{formatDuration(span.end - span.begin)}</span>}
         <span class="spacer" />
         <IconButton icon="close" label="Clear the selection (Esc)" onClick={clearSelection} />
       </div>
@@ -63,7 +63,7 @@ export function Details() {
         )}
       </dl>
       <div class="actions">
-        {row.kind === "thread" && (
+        {row.kind === "thread" && !row.instants && (
           <button title="What this thread waited for (C)" onClick={showPathOfSelection}>
             Find path
           </button>

@@ -9,6 +9,7 @@ const POINTER = [
   { title: "Zoom", key: "Ctrl+wheel" },
   { title: "Pan", key: "Shift+drag" },
   { title: "Select a range", key: "Drag" },
+  { title: "Move a row", key: "Drag its name" },
   { title: "Zoom to a slice", key: "Double click" },
 ];
 

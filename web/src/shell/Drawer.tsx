@@ -59,7 +59,7 @@ function stepTab(event: KeyboardEvent, index: number): void {
 
 export function Drawer() {
   const open = store.drawerOpen.value;
-  const current = store.ready.value ? currentPanel() : undefined;
+  const current = store.status.value ? currentPanel() : undefined;
   return (
     <section class="drawer" style={{ height: open ? `${share.value * 100}%` : "auto" }}>
       <Grip />
@@ -84,6 +84,12 @@ export function Drawer() {
         {store.filter.value && (
           <span class="active-filter">
             Filter <code>{store.filter.value}</code>
+            <IconButton
+              icon="hide"
+              label="Hide the rows that the filter misses"
+              pressed={store.hideUnmatched.value}
+              onClick={() => (store.hideUnmatched.value = !store.hideUnmatched.value)}
+            />
             <IconButton icon="close" label="Remove the filter" onClick={() => (store.filter.value = "")} />
           </span>
         )}

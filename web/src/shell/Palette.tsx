@@ -1,4 +1,4 @@
-// One box to type in, for three ends: run a command, find a row, go to a time.
+// One box to type in, to run a command, find a row, go to a time or name a marker.
 import { useEffect, useRef, useState } from "preact/hooks";
 import { parseTime } from "../format";
 import * as store from "../store";
@@ -6,7 +6,7 @@ import { searchText } from "../timeline/layout";
 import { revealRow } from "../timeline/navigate";
 import { hostNames, viewRows } from "../timeline/rows";
 import { rowTitle } from "../timeline/Tooltip";
-import { COMMANDS, dialog, type Command } from "./commands";
+import { COMMANDS, dialog, markerTime, type Command } from "./commands";
 import { fuzzyFind } from "./fuzzy";
 
 const MOST_SHOWN = 60;
@@ -29,13 +29,26 @@ function findRows(query: string): Command[] {
 
 function findTime(query: string): Command[] {
   const { begin, end } = store.bounds.value;
-  const time = parseTime(query, begin);
-  if (time === null || time < begin || time > end) return [];
-  const run = () => {
-    store.centreOn(time);
-    store.cursor.value = time;
-  };
-  return [{ title: `Go to ${store.timeText(time)}`, run }];
+  const goTo = (time: bigint, title: string) => ({
+    title,
+    run: () => {
+      store.centreOn(time);
+      store.cursor.value = time;
+    },
+  });
+  const time = parseTime(query, begin, store.timeStyle.value === "local" ? store.timeShift.value : 0n);
+  if (time !== null && time >= begin && time <= end) return [goTo(time, `Go to ${store.timeText(time)}`)];
+  const marked = store.markers.value.map((marker, i) => ({ ...marker, name: store.markerName(marker, i) }));
+  return fuzzyFind(marked, query, ({ name }) => name).map(({ time, name }) =>
+    goTo(time, `${name}, at ${store.timeText(time)}`),
+  );
+}
+
+function nameMarker(query: string): Command[] {
+  const [time, name] = [markerTime(), query.trim()];
+  return name
+    ? [{ title: `Mark ${store.timeText(time)} as “${name}”`, run: () => store.mark(time, name) }]
+    : [];
 }
 
 const MODES = {
@@ -45,8 +58,13 @@ const MODES = {
     find: findRows,
     none: () => "No row of this view matches.",
   },
+  marker: {
+    prompt: "Name the marker",
+    find: nameMarker,
+    none: () => "Type a name or a note. G finds it again.",
+  },
   time: {
-    prompt: "Go to a time",
+    prompt: "Go to a time or a marker",
     find: findTime,
     none: () =>
       `Type a time from ${store.timeText(store.bounds.value.begin)} to ${store.timeText(store.bounds.value.end)}, or one after the start, such as +1.5s.`,

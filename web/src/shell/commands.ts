@@ -7,7 +7,7 @@ import * as navigate from "../timeline/navigate";
 import { wheelZooms } from "../timeline/pointer";
 import { bodyLines } from "../timeline/rows";
 
-export const dialog = signal<"commands" | "rows" | "time" | "keys" | "warnings" | null>(null);
+export const dialog = signal<"commands" | "rows" | "time" | "marker" | "keys" | "warnings" | null>(null);
 
 export const VIEW_NAMES: Record<store.View, string> = {
   threads: "Control flow",
@@ -38,8 +38,18 @@ export function togglePin(): void {
   if (row) store.pinned.value = store.toggled(store.pinned.value, row.id);
 }
 
+export const markerTime = (): bigint => store.cursor.value ?? navigate.focusTime();
+
 function toggleMarker(): void {
-  store.markers.value = store.toggled(store.markers.value, store.cursor.value ?? navigate.focusTime());
+  const others = store.markers.value.filter(({ time }) => time !== markerTime());
+  if (others.length < store.markers.value.length) store.markers.value = others;
+  else store.mark(markerTime(), "");
+}
+
+function nameMarker(): void {
+  // The pointer leaves the rows when the dialog opens.
+  store.cursor.value = markerTime();
+  dialog.value = "marker";
 }
 
 function searchEvents(): void {
@@ -69,7 +79,7 @@ export const COMMANDS: Record<string, Command[]> = {
       run: () => store.selection.value && store.zoomTo(store.selection.value),
     },
     { title: "Show the whole trace", key: "0", run: () => (store.zoom.value = null) },
-    { title: "Go to a time", key: "G", run: open("time") },
+    { title: "Go to a time or a marker", key: "G", run: open("time") },
     { title: "Go back", key: "Alt+←", run: () => history.back() },
     { title: "Go forward", key: "Alt+→", run: () => history.forward() },
     {
@@ -84,6 +94,7 @@ export const COMMANDS: Record<string, Command[]> = {
     { title: "Follow an arrow on", key: "]", run: () => navigate.followArrow(1) },
     { title: "Draw the thread's critical path", key: "C", run: navigate.showPathOfSelection },
     { title: "Set or remove a marker", key: "M", run: toggleMarker },
+    { title: "Set a marker with a name", key: "Shift+M", run: nameMarker },
     { title: "Clear the selection", key: "Esc", run: navigate.clearSelection },
     { title: "Remove the critical path", run: () => (store.pathQuery.value = null) },
     { title: "Remove all markers", run: () => (store.markers.value = []) },
@@ -91,6 +102,8 @@ export const COMMANDS: Record<string, Command[]> = {
   Rows: [
     { title: "Find a row", key: "Ctrl+P", run: open("rows") },
     { title: "Pin or unpin the row", key: "P", run: togglePin },
+    { title: "Move the row up", key: "Alt+↑", run: () => navigate.moveRow(-1) },
+    { title: "Move the row down", key: "Alt+↓", run: () => navigate.moveRow(1) },
     { title: "Row above", key: "↑", inRows: true, run: () => navigate.stepRow(-1) },
     { title: "Row below", key: "↓", inRows: true, run: () => navigate.stepRow(1) },
     { title: "Cursor left", key: "←", inRows: true, run: () => navigate.stepCursor(-CURSOR_STEP, false) },
@@ -113,6 +126,7 @@ export const COMMANDS: Record<string, Command[]> = {
     { title: "Expand all groups", run: () => (store.collapsed.value = []) },
     { title: "Sort rows by activity, or not", run: flip(store.sortByActivity) },
     { title: "Hide or show empty rows", run: flip(store.hideEmpty) },
+    { title: "Hide or show the rows that the filter misses", run: flip(store.hideUnmatched) },
   ],
   Show: [
     ...store.VIEWS.map((view, i) => ({
@@ -131,6 +145,9 @@ export const COMMANDS: Record<string, Command[]> = {
       run: () => toggleLayer(layer),
     })),
     ...panels.map(({ id, title }) => ({ title: `Panel: ${title}`, run: () => store.showPanel(id) })),
+    { title: "Times: UTC", run: () => (store.timeStyle.value = "utc") },
+    { title: "Times: local", run: () => (store.timeStyle.value = "local") },
+    { title: "Times: from the start of the trace", run: () => (store.timeStyle.value = "relative") },
     { title: "Switch between raw and corrected clocks", run: flip(store.sync) },
     { title: "Switch between the light and dark themes", run: toggleTheme },
   ],

@@ -1,7 +1,7 @@
 // What stands in for the rows when there are none: why, and what to do about it.
 import { pathLoading } from "../loading";
 import * as store from "../store";
-import { bodyLines, pinnedLines, rowsError, viewRows } from "./rows";
+import { bodyLines, matchedRows, pinnedLines, rowsError, viewRows } from "./rows";
 
 const SCHEDULER = "lttng enable-event --kernel 'sched_*'";
 const ADVICE: Record<store.View, [title: string, text: string, command?: string]> = {
@@ -28,14 +28,21 @@ const ADVICE: Record<store.View, [title: string, text: string, command?: string]
 
 function advice(): [title: string, text?: string, command?: string] | null {
   const rows = viewRows.value;
+  if (!store.timed.value)
+    return ["This trace has no times", "So there is no timeline. Events, Statistics and SQL still answer."];
   if (!store.ready.value)
     return store.problem.value
       ? null
-      : ["Indexing the trace", "Rows appear as soon as it is done. The next opening will be quick."];
+      : [
+          "Indexing the trace",
+          "Rows appear as soon as it is done, and the next opening will be quick. Events can be read meanwhile.",
+        ];
   if (rowsError.value) return [rowsError.value.message, rowsError.value.hint ?? ""];
+  if (!rows) return ["Listing the rows"];
   if (!Array.isArray(rows) || bodyLines.value.length || pinnedLines.value.length) return null;
   if (store.view.value === "path" && pathLoading.value) return ["Finding the critical path"];
   if (!rows.length) return ADVICE[store.view.value];
+  if (matchedRows.value && !store.rowSearch.value) return ["No row has an event that passes the filter"];
   return store.rowSearch.value
     ? [`No row matches “${store.rowSearch.value}”`, "Try a name, a tid, a process or a host."]
     : ["Every row is empty", "Switch off “Hide empty rows” to see them."];

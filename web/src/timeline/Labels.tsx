@@ -1,4 +1,5 @@
 // The names beside the rows that are on screen.
+import { signal } from "@preact/signals";
 import { formatCount } from "../format";
 import { Icon } from "../shell/Icon";
 import * as store from "../store";
@@ -6,6 +7,27 @@ import { toggleCollapsed } from "./navigate";
 import { bodyTop, hostNames, placed, type Placed } from "./rows";
 
 export const elementId = (key: string): string => `line-${encodeURIComponent(key)}`;
+
+const dragged = signal<string | null>(null);
+
+/** A row that is dropped on a pinned one takes its place. Dropped on any other, it is pinned last. */
+function dragHandlers({ key, row }: Placed) {
+  const onDrop = (event: DragEvent) => {
+    event.preventDefault();
+    const place = store.pinned.value.indexOf(key);
+    if (dragged.value && dragged.value !== key) store.pinAt(dragged.value, place < 0 ? Infinity : place);
+  };
+  return {
+    draggable: row !== undefined && store.view.value !== "path",
+    onDragStart: (event: DragEvent) => {
+      dragged.value = key;
+      event.dataTransfer?.setData("application/x-sextant-row", key);
+    },
+    onDragEnd: () => (dragged.value = null),
+    onDragOver: (event: DragEvent) => dragged.value && event.preventDefault(),
+    onDrop,
+  };
+}
 
 function Label({ line }: { line: Placed }) {
   const { key, row, label } = line;
@@ -35,6 +57,7 @@ function Label({ line }: { line: Placed }) {
       title={row?.group ? `${label} (${row.group})` : label}
       style={{ top: `${line.y}px`, height: `${line.height}px` }}
       onClick={choose}
+      {...dragHandlers(line)}
     >
       {!row && <Icon name={open ? "down" : "right"} />}
       <span class="name">{label}</span>

@@ -1,6 +1,7 @@
 // What the colours and marks of the present view mean.
 import * as store from "../store";
 import { LAYER_NAMES } from "./draw-layers";
+import { viewRows } from "./rows";
 import { lookOf, type Look } from "./states";
 import { arrows } from "./tracks";
 
@@ -22,12 +23,18 @@ export function Swatch({ look }: { look: Look }) {
 }
 
 export function Legend() {
+  const rows = Array.isArray(viewRows.value) ? viewRows.value : [];
+  if (!rows.length) return <div class="legend" />;
+  const [some, all] = [rows.some(({ instants }) => instants), rows.every(({ instants }) => instants)];
   const looks = [
-    ...STATES[store.view.value].map(lookOf),
+    ...[...(all ? [] : STATES[store.view.value]), ...(some ? ["event"] : [])].map(lookOf),
     ...(store.status.value?.losses.length ? [LOST] : []),
   ];
   const cut = store.layers.value.filter(
     (layer) => (layer === "path" ? store.path.value : arrows.value[layer])?.truncated,
+  );
+  const bare = store.layers.value.filter(
+    (layer) => layer !== "path" && arrows.value[layer]?.arrows.length === 0,
   );
   return (
     <div class="legend" role="group" aria-label="Legend">
@@ -43,7 +50,17 @@ export function Legend() {
           Merged
         </span>
       )}
+      {store.view.value === "resources" && (
+        <span>
+          <Swatch look={{ ...lookOf("busy"), height: 0.35 }} />
+          Mostly idle
+        </span>
+      )}
       <span class="spacer" />
+      {bare.length > 0 && (
+        <span>{bare.map((layer) => LAYER_NAMES[layer]).join(", ")}: none at these rows</span>
+      )}
+      {all && <span>To see when threads ran and waited, record the kernel's sched_* events too</span>}
       {cut.length > 0 && (
         <span class="doubt">
           {cut.map((layer) => LAYER_NAMES[layer]).join(", ")}: too many to draw them all

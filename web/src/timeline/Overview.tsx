@@ -6,6 +6,7 @@ import { report } from "../loading";
 import * as store from "../store";
 import { hatch, themed, useCanvas, type Context } from "./canvas";
 import { fillLosses, losses } from "./losses";
+import { hits } from "./matches";
 import { drag } from "./pointer";
 import { plotWidth } from "./rows";
 import { between, Scale } from "./scale";
@@ -36,8 +37,11 @@ function draw(context: Context, width: number, height: number): void {
   context.globalAlpha = 1;
   context.fillStyle = hatch(context, "danger");
   fillLosses(context, whole.value, losses.value, 0, 6);
+  context.fillStyle = themed("text");
+  for (const hit of hits.value)
+    context.fillRect(Math.round(whole.value.x(hit.begin)), 7, whole.value.length(hit.end - hit.begin) + 1, 5);
   context.fillStyle = themed("warning");
-  for (const time of store.markers.value) context.fillRect(whole.value.x(time), 0, 1, height);
+  for (const { time } of store.markers.value) context.fillRect(whole.value.x(time), 0, 1, height);
   if (!store.zoom.value) return;
   context.fillStyle = themed("accent");
   for (const x of [left, right]) {

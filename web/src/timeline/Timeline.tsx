@@ -11,6 +11,7 @@ import { drawAxis, drawInstants } from "./draw-time";
 import { Empty } from "./Empty";
 import { elementId, Labels } from "./Labels";
 import { Legend } from "./Legend";
+import { filtering } from "./matches";
 import { Overview } from "./Overview";
 import { pointerHandlers } from "./pointer";
 import { contentHeight, plotHeight, plotWidth, viewRows } from "./rows";
@@ -93,7 +94,7 @@ function Rows() {
       role="tree"
       tabIndex={0}
       aria-label="Timeline rows"
-      aria-busy={refining.value || !viewRows.value}
+      aria-busy={refining.value || filtering.value || !viewRows.value}
       aria-activedescendant={selected ? elementId(selected) : undefined}
       onScroll={(event) => (scrollTop.value = Math.round(event.currentTarget.scrollTop))}
     >
@@ -114,7 +115,7 @@ function Rows() {
 
 export function Timeline() {
   return (
-    <main class="timeline">
+    <main class={store.timed.value ? "timeline" : "timeline untimed"}>
       <Overview />
       <Axis />
       <Rows />

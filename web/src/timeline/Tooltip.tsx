@@ -66,7 +66,7 @@ function aboutRow(time: bigint) {
           <strong>{lookOf(slice.state).name}</strong>
           <span>{slice.label}</span>
           <span class="spacer" />
-          <strong>{formatDuration(slice.end - slice.begin)}</strong>
+          {slice.state !== "event" && <strong>{formatDuration(slice.end - slice.begin)}</strong>}
         </div>
       )}
       <div class="muted">{rowTitle(row)}</div>
@@ -76,7 +76,12 @@ function aboutRow(time: bigint) {
           {step.detail && `: ${step.detail}`}
         </div>
       )}
-      {slice?.merged && <div class="muted">Several, too short to tell apart. Zoom in to see each.</div>}
+      {slice?.merged && (
+        <div class="muted">
+          Several, too short to tell apart
+          {slice.sparse && ", and mostly idle between"}. Zoom in to see each.
+        </div>
+      )}
       {lost && <div class="doubt">The tracer lost events here.</div>}
     </>
   );

@@ -4,7 +4,7 @@ import { abs, formatDuration } from "../format";
 import * as store from "../store";
 import { themed, type Context } from "./canvas";
 import { middleOf, placed, scale } from "./rows";
-import { arrows, sliceAt } from "./tracks";
+import { arrowLayers, arrows, sliceAt } from "./tracks";
 
 /** Beyond this many, arrows fade so that the rows still show. */
 const FEW_ARROWS = 60;
@@ -34,10 +34,17 @@ export interface Shaft {
 export const orderUnknown = ({ start, end, error }: Arrow): boolean =>
   error !== null && abs(end - start) <= error;
 
+function touchesSelection({ from_row, to_row, start, end }: Arrow): boolean {
+  const chosen = store.selectedSlice.value;
+  const touches = (row: string, time: bigint) =>
+    row === chosen?.row.id && chosen.slice.begin <= time && time <= chosen.slice.end;
+  return touches(from_row, start) || touches(to_row, end);
+}
+
 export function shafts(): Shaft[] {
-  return store.layers.value.flatMap((layer) => {
-    if (layer === "path") return [];
-    return (arrows.value[layer]?.arrows ?? []).flatMap((arrow) => {
+  return arrowLayers.value.flatMap((layer) => {
+    const all = arrows.value[layer]?.arrows ?? [];
+    return (store.layers.value.includes(layer) ? all : all.filter(touchesSelection)).flatMap((arrow) => {
       const [from, to] = [middleOf(arrow.from_row), middleOf(arrow.to_row)];
       const anchor = from?.visible ? from : to?.visible ? to : undefined;
       if (!anchor) return [];

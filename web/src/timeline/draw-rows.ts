@@ -5,7 +5,8 @@ import * as store from "../store";
 import { hatch, inkOn, themed, writeWithin, type Context } from "./canvas";
 import { TICK_GAP } from "./draw-time";
 import { fillLosses, lossesOf } from "./losses";
-import { bodyTop, placed, scale, type Placed } from "./rows";
+import { dimAround, filtered } from "./matches";
+import { bodyTop, holdsEvents, placed, scale, type Placed } from "./rows";
 import type { Scale } from "./scale";
 import { colourOf, lookOf } from "./states";
 import { tilesOf, type Tile } from "./tracks";
@@ -13,6 +14,7 @@ import { tilesOf, type Tile } from "./tracks";
 const PADDING = 3;
 const SLICE_HEIGHT = 16;
 const MERGED_SHARE = 0.6;
+const SPARSE_SHARE = 0.35;
 const LABEL_ROOM = 28;
 
 const groundOf = (line: Placed): string =>
@@ -29,6 +31,25 @@ function writeInGap(context: Context, text: string, left: number, right: number,
   context.fillText(text, x + 4, y + 0.5);
 }
 
+/** A thin bar swells where it hides something else, and brief work does not pass for a full load. */
+function shareOf({ state, merged, sparse }: Slice): number {
+  const { height } = lookOf(state);
+  if (merged && state === "event") return MERGED_SHARE;
+  if (sparse) return SPARSE_SHARE;
+  return merged ? Math.max(MERGED_SHARE, height) : height;
+}
+
+/** An event has no width, so its name goes in the room before the next. */
+function nameEvents(context: Context, scale: Scale, slices: Slice[], middle: number): void {
+  context.fillStyle = themed("muted");
+  slices.forEach((slice, i) => {
+    if (!slice.label || slice.merged || !scale.shows(slice)) return;
+    const [left, next] = [scale.near(slice.end), scale.near(slices[i + 1]?.begin ?? scale.span.end)];
+    if (next - left > 2 * LABEL_ROOM)
+      writeWithin(context, slice.label.replace(/^\w+:/, ""), left, next, middle);
+  });
+}
+
 function drawSlices(context: Context, scale: Scale, slices: Slice[], line: Placed): void {
   const middle = line.y + line.height / 2;
   let paintedTo = -Infinity;
@@ -36,15 +57,16 @@ function drawSlices(context: Context, scale: Scale, slices: Slice[], line: Place
   for (const slice of slices) {
     if (!scale.shows(slice)) continue;
     const look = lookOf(slice.state);
-    // A thin bar swells where it hides something else.
-    const share = slice.merged ? Math.max(MERGED_SHARE, look.height) : look.height;
-    const height = 2 * Math.round((SLICE_HEIGHT * share) / 2);
+    const height = 2 * Math.round((SLICE_HEIGHT * shareOf(slice)) / 2);
     // A short slice keeps its one pixel against a lower neighbour.
     const left = Math.max(
       Math.round(scale.near(slice.begin)),
       height < paintedHeight ? paintedTo : -Infinity,
     );
-    const right = Math.max(left + 1, Math.round(scale.near(slice.end)));
+    const right = Math.max(
+      left + (slice.state === "event" && !slice.merged ? 2 : 1),
+      Math.round(scale.near(slice.end)),
+    );
     const colour = themed(colourOf(slice));
     context.fillStyle = look.hatched ? hatch(context, look.colour) : colour;
     context.fillRect(left, middle - height / 2, right - left, height);
@@ -56,12 +78,13 @@ function drawSlices(context: Context, scale: Scale, slices: Slice[], line: Place
     }
     const text =
       store.view.value === "path" ? [look.name, slice.label].filter(Boolean).join(": ") : slice.label;
-    if (!text || slice.merged || right - left < LABEL_ROOM) continue;
+    if (!text || slice.merged || slice.state === "event" || right - left < LABEL_ROOM) continue;
     const [from, to] = [Math.max(0, left), Math.min(scale.width, right)];
     context.fillStyle = inkOn(colour);
     if (look.height < 1 || look.hatched) writeInGap(context, text, from, to, line);
     else writeWithin(context, text, from, to, middle + 0.5);
   }
+  if (line.row?.instants && line.row.kind === "thread") nameEvents(context, scale, slices, middle + 0.5);
 }
 
 function drawCurve(
@@ -126,6 +149,8 @@ function drawRow(context: Context, scale: Scale, row: Row, line: Placed): void {
     context.restore();
   }
   draw(tiles.latest);
+  const runs = holdsEvents(row) && filtered.value?.rows.get(row.id);
+  if (runs) dimAround(context, scale, runs, line, groundOf(line));
 }
 
 function drawLines(context: Context, lines: Placed[], top: number, bottom: number): void {
@@ -133,7 +158,7 @@ function drawLines(context: Context, lines: Placed[], top: number, bottom: numbe
   context.fillStyle = themed("bg");
   context.fillRect(0, top, width, bottom - top);
   context.fillStyle = themed("grid");
-  for (const time of scale.value.ticks(TICK_GAP).times)
+  for (const time of scale.value.ticks(TICK_GAP, store.timeShift.value).times)
     context.fillRect(Math.round(scale.value.x(time)), top, 1, bottom - top);
   for (const line of lines) {
     if (groundOf(line) !== themed("bg")) {

@@ -7,11 +7,8 @@ import { placed, scale } from "./rows";
 
 export const TICK_GAP = 130;
 
-/** Markers are lettered in the order of their making. */
-export const markerName = (index: number): string => String.fromCharCode(65 + (index % 26));
-
 function drawTicks(context: Context, height: number): void {
-  const { times, step } = scale.value.ticks(TICK_GAP);
+  const { times, step } = scale.value.ticks(TICK_GAP, store.timeShift.value);
   const zeros = Math.min(9, String(step).length - 1);
   // The pointer's time is written over the axis, and the labels make way for it.
   const at = store.hoverTime.value;
@@ -52,7 +49,7 @@ function drawMeasure(
 }
 
 export function drawAxis(context: Context, width: number, height: number): void {
-  if (!store.status.value) return;
+  if (!store.status.value?.timed) return;
   const y = 11;
   drawTicks(context, height);
   context.fillStyle = hatch(context, "danger");
@@ -62,10 +59,10 @@ export function drawAxis(context: Context, width: number, height: number): void 
   if (pathShown && (!selection || store.selectsPath.value))
     drawMeasure(context, query.begin, query.end, y, themed("path"), "Critical path, ");
   else if (selection) drawMeasure(context, selection.begin, selection.end, y, themed("accent"));
-  markers.forEach((time, i) => {
-    const before = markers[i - 1];
+  markers.forEach((marker, i) => {
+    const [time, before] = [marker.time, markers[i - 1]?.time];
     const text =
-      markerName(i) +
+      store.markerName(marker, i) +
       (before === undefined ? "" : `  ${time < before ? "" : "+"}${formatDuration(time - before)}`);
     if (scale.value.shows({ begin: time, end: time }))
       drawChip(context, text, scale.value.x(time), y, width, themed("warning"));
@@ -105,7 +102,7 @@ export function drawInstants(context: Context, _width: number, height: number): 
     if (time !== null) context.fillRect(Math.round(scale.value.near(time)), 0, 1, height);
   };
   drawSelection(context, height);
-  store.markers.value.forEach((time) => line(time, "warning"));
+  store.markers.value.forEach(({ time }) => line(time, "warning"));
   line(store.cursor.value, "accent");
   line(store.hoverTime.value, "state-unknown");
 }

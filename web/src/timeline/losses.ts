@@ -6,9 +6,7 @@ import type { Context } from "./canvas";
 import type { Scale } from "./scale";
 
 export const losses = computed(() =>
-  (store.status.value?.losses ?? [])
-    .map((loss) => ({ ...loss, host: store.hostIndex(loss.host) }))
-    .sort((a, b) => Number(a.begin - b.begin)),
+  [...(store.status.value?.losses ?? [])].sort((a, b) => Number(a.begin - b.begin)),
 );
 
 type Losses = typeof losses.value;

@@ -7,7 +7,7 @@ import * as store from "../store";
 import { groupKey, hostKey } from "./layout";
 import { bodyLines, pinnedLines, rowsById, scale, scrollToLine } from "./rows";
 import { between } from "./scale";
-import { arrows, sliceAt, tilesOf } from "./tracks";
+import { arrowLayers, arrows, sliceAt, tilesOf } from "./tracks";
 
 const middle = () => scale.value.time(scale.value.width / 2);
 const onScreen = (time: bigint | null) =>
@@ -53,7 +53,7 @@ export function selectSlice(row: Row, slice: Slice | undefined): void {
 
 export function clearSelection(): void {
   batch(() => {
-    store.select(null);
+    store.selectRange(null);
     store.selectedRow.value = store.cursor.value = store.problem.value = null;
   });
 }
@@ -92,6 +92,13 @@ export function stepRow(by: number): void {
   scrollToLine(line.key);
 }
 
+/** Moves the selected row among the pinned ones. Moving any other up pins it. */
+export function moveRow(by: 1 | -1): void {
+  const id = currentLine()?.row?.id;
+  const place = store.pinned.value.indexOf(id ?? "");
+  if (id && (place >= 0 || by < 0)) store.pinAt(id, place < 0 ? Infinity : place + by);
+}
+
 export function stepCursor(pixels: number, extend: boolean): void {
   const from = onScreen(store.cursor.value) ?? middle();
   const to = clamp(
@@ -101,7 +108,7 @@ export function stepCursor(pixels: number, extend: boolean): void {
   );
   const span = store.selection.value;
   const anchor = span?.begin === from ? span.end : span?.end === from ? span.begin : from;
-  if (extend) store.select(between(anchor, to));
+  if (extend) store.selectRange(between(anchor, to));
   store.goTo(to);
 }
 
@@ -133,9 +140,7 @@ export function revealRow(row: Row): void {
 /** Follows the next arrow that leaves the selected row, or the last that reached it. */
 export function followArrow(direction: 1 | -1): void {
   const [id, now] = [store.selectedRow.value, store.cursor.value ?? middle()];
-  const all = store.layers.value.flatMap((layer) =>
-    layer === "path" ? [] : (arrows.value[layer]?.arrows ?? []),
-  );
+  const all = arrowLayers.value.flatMap((layer) => arrows.value[layer]?.arrows ?? []);
   const [arrow] =
     direction > 0
       ? all
@@ -144,9 +149,10 @@ export function followArrow(direction: 1 | -1): void {
       : all.filter(({ to_row, end }) => to_row === id && end <= now).sort((a, b) => Number(b.end - a.end));
   const row = arrow && rowsById.value.get(direction > 0 ? arrow.to_row : arrow.from_row);
   if (!arrow || !row) return;
-  store.select(null);
+  const time = direction > 0 ? arrow.end : arrow.start;
+  selectSlice(row, sliceAt(row.id, time));
   revealRow(row);
-  store.goTo(direction > 0 ? arrow.end : arrow.start);
+  store.goTo(time);
 }
 
 /** Draws the selected thread's critical path over the selection, or else over the window. */

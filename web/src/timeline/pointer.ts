@@ -46,7 +46,7 @@ function click(time: bigint): void {
   batch(() => {
     store.cursor.value = time;
     if (hit?.line.row) selectSlice(hit.line.row, hit.slice);
-    else store.select(null);
+    else store.selectRange(null);
   });
 }
 
@@ -61,7 +61,7 @@ function press(event: PointerEvent): void {
     if (!dragging.value && Math.abs(moved.clientX - event.clientX) < DRAG_PIXELS) return;
     dragging.value = true;
     if (pans) panBy(lastX - moved.clientX);
-    else store.select(between(anchor, timeAt(moved)));
+    else store.selectRange(between(anchor, timeAt(moved)));
     if (!pans && row) store.selectedRow.value = row.id;
     lastX = moved.clientX;
   };

@@ -16,6 +16,11 @@ export const plotHeight = signal(0);
 export const scale = computed(() => new Scale(store.timeWindow.value, plotWidth.value));
 export const hostNames = computed(() => store.status.value?.hosts.map(({ name }) => name) ?? []);
 
+/** With "hide the rest", the rows in which some event passes the filter. */
+export const matchedRows = signal<ReadonlySet<string> | null>(null);
+/** An event belongs to its thread and to its CPU, and says nothing of other rows. */
+export const holdsEvents = ({ kind }: Row): boolean => ["thread", "cpu", "event"].includes(kind);
+
 const rowSets = signal<Partial<Record<RowSet, Row[] | ApiError>>>({});
 const listed = (rows: Row[] | ApiError | undefined) => (Array.isArray(rows) ? rows : []);
 
@@ -58,7 +63,10 @@ export const pinnedLines = computed(() =>
 
 export const bodyLines = computed(() => {
   if (store.view.value === "path") return flatLines(pathRows.value);
-  const rows = listed(viewRows.value).filter(({ id }) => !store.pinned.value.includes(id));
+  const rows = listed(viewRows.value).filter(
+    (row) =>
+      !store.pinned.value.includes(row.id) && !(holdsEvents(row) && matchedRows.value?.has(row.id) === false),
+  );
   return groupedLines(rows, {
     hosts: hostNames.value,
     collapsed: store.collapsed.value,
@@ -116,7 +124,7 @@ export function scrollToLine(key: string): void {
 }
 
 function setOfRow(id: string): RowSet[] {
-  return id.startsWith("t/") ? ["threads"] : /^[cn]\//.test(id) ? ["resources"] : ["resources", "state"];
+  return /^[te]\//.test(id) ? ["threads"] : /^[cn]\//.test(id) ? ["resources"] : ["resources", "state"];
 }
 
 /** Fetches each set of rows when a view or a pin first needs it. */

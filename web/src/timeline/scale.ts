@@ -36,13 +36,14 @@ export class Scale {
     return end >= this.span.begin && begin <= this.span.end;
   }
 
-  /** Round times at least `gap` pixels apart. */
-  ticks(gap: number): { times: bigint[]; step: bigint } {
+  /** Round times at least `gap` pixels apart. They are round once `shift` is added. */
+  ticks(gap: number, shift = 0n): { times: bigint[]; step: bigint } {
     const least = Math.max(1, gap / this.perNs);
     const power = 10 ** Math.floor(Math.log10(least));
     const step = BigInt(([1, 2, 5].find((factor) => factor * power >= least) ?? 10) * power);
     const times = [];
-    for (let time = (this.span.begin / step) * step; time <= this.span.end; time += step) times.push(time);
+    for (let time = ((this.span.begin + shift) / step) * step - shift; time <= this.span.end; time += step)
+      times.push(time);
     return { times, step };
   }
 }

@@ -10,7 +10,7 @@ export interface Look {
   hatched?: boolean;
 }
 
-const UNKNOWN: Look = { name: "Unknown", colour: "state-unknown", height: 1, hatched: true };
+const UNKNOWN: Look = { name: "Unknown", colour: "state-unknown", height: 0.5, hatched: true };
 /** Without those that would pass for an interrupt or a wait for a CPU. */
 const SERIES = [0, 2, 4, 5, 6, 7];
 
@@ -27,6 +27,7 @@ const LOOKS: Record<string, Look | undefined> = {
   packet: { name: "Packet", colour: "state-network", height: 0.6 },
   unmatched: { name: "Unmatched packet", colour: "danger", height: 1 },
   value: { name: "Value", colour: "series-0", height: 1 },
+  event: { name: "Event", colour: "series-4", height: 1 },
   preempted: { name: "Waiting for a CPU", colour: "state-runnable", height: 1 },
   timer: { name: "Timer", colour: "state-syscall", height: 1 },
   network: { name: "Network", colour: "state-network", height: 1 },
@@ -35,9 +36,9 @@ const LOOKS: Record<string, Look | undefined> = {
 
 export const lookOf = (state: string): Look => LOOKS[state] ?? UNKNOWN;
 
-/** Threads on a CPU, and a model's values, each keep a colour of their own. */
+/** Threads on a CPU, a model's values and the names of events each keep a colour of their own. */
 export function colourOf({ state, label }: Slice): string {
-  if ((state !== "busy" && state !== "value") || !label) return lookOf(state).colour;
+  if (!["busy", "value", "event"].includes(state) || !label) return lookOf(state).colour;
   let hash = 0;
   for (let i = 0; i < label.length; i++) hash = (hash * 31 + label.charCodeAt(i)) % 65_521;
   return `series-${SERIES[hash % SERIES.length]}`;

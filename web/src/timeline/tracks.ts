@@ -16,6 +16,8 @@ import { bodyLines, pinnedLines, placed, plotHeight, plotWidth, rowsById } from 
 import { linesBetween } from "./layout";
 
 const THROTTLE_MS = 90;
+/** Once the window has rested this long, summaries are fetched again, to the pixel. */
+const REST_MS = 150;
 const MOST_ROWS_ASKED = 200;
 const MOST_ROWS_KEPT = 400;
 /** Rows this far off screen are fetched too, so that scrolling finds them ready. */
@@ -24,6 +26,7 @@ const OVERSCAN = 220;
 export interface Tile extends Track {
   span: Span;
   pixels: number;
+  fine?: boolean;
 }
 
 /** A row's latest tile, and the widest that it has had, which fills in around it. */
@@ -31,6 +34,16 @@ const tiles = new Map<string, { latest: Tile; widest: Tile }>();
 const revision = signal(0);
 export const refining = signal(false);
 export const arrows = signal<Partial<Record<ArrowLayer, { arrows: Arrow[]; truncated: boolean }>>>({});
+
+const sliceSelected = computed(() => store.selectedSlice.value?.row.kind === "thread");
+/** The layers that are on, and those that a thread's selected slice shows of its own. */
+export const arrowLayers = computed(() =>
+  store.LAYERS.filter(
+    (layer): layer is ArrowLayer =>
+      layer !== "path" &&
+      (store.layers.value.includes(layer) || (sliceSelected.value && layer !== "messages")),
+  ),
+);
 
 const pathTiles = computed(() => {
   const byRow = new Map<string, Tile>();
@@ -64,7 +77,7 @@ export function sliceAt(row: string, time: bigint, slack = 0n): Slice | undefine
 function keep(row: string, latest: Tile): void {
   const old = tiles.get(row)?.widest;
   const covers = old && old.span.begin <= latest.span.end && old.span.end >= latest.span.begin;
-  const wider = covers && old.span.end - old.span.begin >= latest.span.end - latest.span.begin;
+  const wider = covers && old.span.end - old.span.begin > latest.span.end - latest.span.begin;
   tiles.delete(row);
   tiles.set(row, { latest, widest: wider ? old : latest });
   for (const oldest of tiles.keys()) {
@@ -77,11 +90,26 @@ async function fetchSlices(span: Span, pixels: number, rows: string[], abort: Ab
     const tile = tiles.get(row)?.latest;
     return tile?.span.begin !== span.begin || tile.span.end !== span.end || tile.pixels !== pixels;
   });
-  if (!stale.length) return;
-  const tracks = await getSlices(span, pixels, stale, {}, abort);
-  for (const row of stale) keep(row, { slices: [], curve: [], ...tracks.get(row), span, pixels });
+  await fetchTiles({ span, pixels }, stale, abort);
+}
+
+async function fetchTiles(shape: Omit<Tile, keyof Track>, rows: string[], abort: AbortSignal): Promise<void> {
+  if (!rows.length) return;
+  const tracks = await getSlices(shape.span, shape.pixels, rows, { fine: shape.fine }, abort);
+  for (const row of rows) keep(row, { slices: [], curve: [], ...tracks.get(row), ...shape });
   revision.value++;
   recogniseSelection();
+}
+
+async function sharpen(span: Span, pixels: number, abort: AbortSignal): Promise<void> {
+  const coarse = placed.peek().flatMap(({ key }) => {
+    const tile = tiles.get(key)?.latest;
+    return tile && !tile.fine && tile.slices.some(({ merged }) => merged) ? key : [];
+  });
+  if (!coarse.length) return;
+  await new Promise((resolve) => setTimeout(resolve, REST_MS));
+  abort.throwIfAborted();
+  await fetchTiles({ span, pixels, fine: true }, coarse.slice(0, MOST_ROWS_ASKED), abort);
 }
 
 /** The address holds only the selection's row and span; this finds the slice that they stand for. */
@@ -100,15 +128,17 @@ async function fetchArrows(layer: ArrowLayer, span: Span, pixels: number, abort:
     .flatMap(({ row }) => (row && ["thread", "cpu", "network"].includes(row.kind) ? row.id : []));
   const params = {
     rows: rows.slice(0, MOST_ROWS_ASKED).join(","),
-    view: store.view.peek() === "resources" ? "resources" : null,
     ...(layer === "messages" ? store.pairing.peek() : {}),
   };
   try {
-    const reply = rows.length ? await getArrows(layer, span, pixels, params, abort) : undefined;
+    const reply = rows.length
+      ? await getArrows(layer, span, pixels, params, abort)
+      : { arrows: [], truncated: false };
     arrows.value = { ...arrows.peek(), [layer]: reply };
   } catch (error) {
     // Otherwise the same complaint would come back with every move.
-    if (!isAbort(error)) store.layers.value = store.layers.peek().filter((other) => other !== layer);
+    if (!isAbort(error) && store.layers.peek().includes(layer))
+      store.layers.value = store.layers.peek().filter((other) => other !== layer);
     throw error;
   }
 }
@@ -125,8 +155,11 @@ function refine(abort: AbortSignal): Promise<unknown> {
     ...new Set([...placed.peek(), ...nearby, ...pinnedLines.peek()].flatMap(({ row }) => row?.id ?? [])),
   ];
   return Promise.all([
-    store.view.peek() !== "path" && fetchSlices(span, pixels, rows.slice(0, MOST_ROWS_ASKED), abort),
-    ...store.layers.peek().map((layer) => layer !== "path" && fetchArrows(layer, span, pixels, abort)),
+    store.view.peek() !== "path" &&
+      fetchSlices(span, pixels, rows.slice(0, MOST_ROWS_ASKED), abort).then(() =>
+        sharpen(span, pixels, abort),
+      ),
+    ...arrowLayers.peek().map((layer) => fetchArrows(layer, span, pixels, abort)),
   ]);
 }
 
@@ -151,7 +184,7 @@ export function followWindow(): void {
     arrows.value = {};
   });
   effect(() => {
-    void [store.timeWindow.value, placed.value, store.layers.value, store.pairing.value, store.sync.value];
+    void [store.timeWindow.value, placed.value, arrowLayers.value, store.pairing.value, store.sync.value];
     if (plotWidth.value < 1) return;
     refining.value = true;
     timer ||= window.setTimeout(start, last + THROTTLE_MS - performance.now());

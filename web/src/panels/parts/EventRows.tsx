@@ -2,7 +2,7 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { TraceEvent } from "../../api";
 import { formatDuration } from "../../format";
-import { bounds, hostName, selection, timeText } from "../../store";
+import { bounds, hostName, selection, status, timed, timeText } from "../../store";
 import type { EventList } from "./eventList";
 import { listKeys, onKeys } from "./keys";
 import { revealCut } from "./Table";
@@ -11,20 +11,31 @@ import { useSize } from "./useSize";
 /** As in panels.css. */
 const ROW_HEIGHT = 24;
 const BAR_STEPS = 100_000n;
-const TITLES = ["time", "gap", "host", "cpu", "thread", "event", "fields"];
 
-function cells(event: TraceEvent) {
-  return [
-    <td>{timeText(event.time)}</td>,
-    <td class="number muted">{event.gap !== null && `+${formatDuration(event.gap)}`}</td>,
-    <td>{hostName(event.host)}</td>,
-    <td class="number">{event.cpu}</td>,
+const CELLS = {
+  time: ({ time }: TraceEvent) => <td>{timeText(time)}</td>,
+  gap: ({ gap }: TraceEvent) => <td class="number muted">{gap !== null && `+${formatDuration(gap)}`}</td>,
+  host: ({ host }: TraceEvent) => <td>{hostName(host)}</td>,
+  cpu: ({ cpu }: TraceEvent) => <td class="number">{cpu}</td>,
+  thread: ({ comm, tid }: TraceEvent) => (
     <td>
-      {event.comm} <span class="muted">{event.tid}</span>
-    </td>,
-    <td class="p-strong">{event.name}</td>,
-    <td class="mono">{event.fields}</td>,
-  ];
+      {comm} <span class="muted">{tid}</span>
+    </td>
+  ),
+  event: ({ name }: TraceEvent) => <td class="p-strong">{name}</td>,
+  fields: ({ fields }: TraceEvent) => <td class="mono">{fields}</td>,
+};
+
+/** Without those that would say nothing. */
+function columnsFor(rows: TraceEvent[]) {
+  const idle: Record<string, boolean> = {
+    time: !timed.value,
+    gap: !timed.value,
+    host: status.value?.hosts.length === 1,
+    cpu: rows.every(({ cpu }) => cpu === null),
+    thread: rows.every(({ tid, comm }) => tid === null && comm === null),
+  };
+  return Object.entries(CELLS).filter(([title]) => !idle[title]);
 }
 
 /** `onChosen` is called when the user has made another row current. */
@@ -50,6 +61,7 @@ export function EventRows({ list, onChosen }: { list: EventList; onChosen: () =>
     void list.scrollBy(Math.trunc(pixels.current / ROW_HEIGHT));
     pixels.current %= ROW_HEIGHT;
   };
+  const columns = columnsFor(rows);
   const span = selection.value;
   const topTime = rows[top]?.time ?? begin;
   return (
@@ -65,7 +77,7 @@ export function EventRows({ list, onChosen }: { list: EventList; onChosen: () =>
       >
         <thead>
           <tr>
-            {TITLES.map((title) => (
+            {columns.map(([title]) => (
               <th key={title} class={`p-${title}`}>
                 {title}
               </th>
@@ -81,7 +93,7 @@ export function EventRows({ list, onChosen }: { list: EventList; onChosen: () =>
               aria-current={top + line === current || undefined}
               onClick={() => choose(top + line)}
             >
-              {cells(event)}
+              {columns.map(([, cell]) => cell(event))}
             </tr>
           ))}
         </tbody>
@@ -90,6 +102,7 @@ export function EventRows({ list, onChosen }: { list: EventList; onChosen: () =>
         type="range"
         aria-label="Place in the trace"
         aria-valuetext={timeText(topTime)}
+        hidden={!timed.value}
         tabIndex={-1}
         max={Number(BAR_STEPS)}
         value={Number(((topTime - begin) * BAR_STEPS) / (end - begin))}

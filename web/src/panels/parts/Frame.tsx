@@ -2,7 +2,8 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { ApiError } from "../../api";
-import { status } from "../../store";
+import { Icon } from "../../shell/Icon";
+import { ready, status } from "../../store";
 
 export function Notice(props: { title: string; children?: ComponentChildren; alert?: boolean }) {
   return (
@@ -60,7 +61,7 @@ interface Props {
   name: string;
   /** The analysis whose events the panel needs. */
   needs?: string;
-  request: { loading: boolean; error: ApiError | null };
+  request: { loading: boolean; error: ApiError | null; data?: { warnings?: string[] } | null };
   /** The command line that gives the same answer. */
   command: string | undefined;
   controls?: ComponentChildren;
@@ -71,10 +72,18 @@ export function Frame({ name, needs, request, command, controls, children }: Pro
   let body = children;
   if (needs && lacking(needs) !== null) body = <WhatToRecord analysis={needs} />;
   else if (request.error) body = <Failure error={request.error} />;
+  else if (request.loading && !ready.value && !command) body = <Notice title="Waiting for the index" />;
+  const warnings = request.data?.warnings?.map(sentence).join(". ");
   return (
     <section class="p-frame" aria-label={name} aria-busy={request.loading}>
       {controls && <header class="p-controls">{controls}</header>}
       <div class="p-body">{body}</div>
+      {warnings && (
+        <p class="p-warnings" title={warnings}>
+          <Icon name="warning" />
+          <span>{warnings}.</span>
+        </p>
+      )}
       {command && <Command command={command} />}
     </section>
   );

@@ -1,15 +1,11 @@
 // Chooses the two events of a pair and their key, for Why, Latency and the layer of messages.
 import { signal } from "@preact/signals";
-import { useEffect } from "preact/hooks";
-import type { Report } from "../../api";
+import { getPairs, type Pairing } from "../../api";
 import { pairing } from "../../store";
 import { Field } from "./controls";
-import { pairingsIn, type Pairing } from "./pairs";
 import { textOf, useEntries } from "./ReportTable";
-import { useReport, type Request } from "./useRequest";
+import { useReport, useRequest } from "./useRequest";
 
-/** The pairs that the trace was found to have. They are only told when none is chosen, so they are kept. */
-const found = signal<Pairing[]>([]);
 /** Listing the events reads the trace, so it waits until a field is entered. */
 const wantsNames = signal(false);
 
@@ -20,13 +16,18 @@ const PARTS = [
   ["to-key", "To key"],
 ] as const;
 
-export function PairPicker({ request }: { request: Request<Report> }) {
-  const notes = request.data?.notes ?? [];
-  const told = pairingsIn([...notes, request.error?.message, request.error?.hint]);
-  const [workedOut] = pairingsIn(notes.filter((note) => note.startsWith("chose")));
-  useEffect(() => {
-    if (told.length > found.peek().length) found.value = told;
-  });
+const usePairs = (partial: Pairing | null) =>
+  useRequest(partial && ((abort) => getPairs(partial, abort)), partial).data ?? [];
+
+/** The provider is left out, for room. */
+const brief = ({ from = "", to = "" }: Pairing) =>
+  [from, to].map((name) => name.replace(/^\w+:/, "")).join(" → ");
+
+export function PairPicker() {
+  const found = usePairs({});
+  const untouched = !Object.keys(pairing.value).length;
+  const completed = usePairs(untouched ? null : pairing.value);
+  const [workedOut] = untouched ? found : completed;
   const events = useEntries(
     useReport("info", wantsNames.value ? { table: "events" } : null).data?.tables.events,
   );
@@ -38,15 +39,17 @@ export function PairPicker({ request }: { request: Request<Report> }) {
   };
   return (
     <div class="p-pair" onFocusIn={() => (wantsNames.value = true)}>
-      {found.value.length > 1 && (
+      {found.length > 1 && (
         <select
           aria-label="Pairs in the trace"
-          value={found.value.findIndex(({ from, to }) => from === inForce.from && to === inForce.to)}
-          onChange={(event) => (pairing.value = found.value[Number(event.currentTarget.value)] ?? {})}
+          value={found.findIndex(({ from, to }) => from === inForce.from && to === inForce.to)}
+          onChange={(event) => (pairing.value = found[Number(event.currentTarget.value)] ?? {})}
         >
           <option value={-1}>Choose a pair…</option>
-          {found.value.map(({ from, to }, index) => (
-            <option key={index} value={index}>{`${from} → ${to}`}</option>
+          {found.map((pair, index) => (
+            <option key={index} value={index}>
+              {brief(pair)}
+            </option>
           ))}
         </select>
       )}

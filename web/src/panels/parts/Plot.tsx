@@ -3,6 +3,7 @@ import { useEffect } from "preact/hooks";
 import uPlot from "uplot";
 import "uplot/dist/uPlot.min.css";
 import { dark } from "../../store";
+import { onKeys } from "./keys";
 import { useSize } from "./useSize";
 
 export const themed = (variable: string): string =>
@@ -22,6 +23,8 @@ export interface Chart {
   options: Omit<uPlot.Options, "width" | "height">;
   /** The index of the datum at a place in the plot's area, or -1. */
   find: (plot: uPlot, x: number, y: number) => number;
+  /** The index of the datum that an arrow key picks. */
+  beside: (step: 1 | -1) => number;
   describe: (index: number) => string;
   onPick: (index: number) => void;
 }
@@ -43,5 +46,18 @@ export function Plot({ label, build, inputs }: { label: string; build: () => Cha
     plot.over.onclick = (event) => under(event) >= 0 && onPick(under(event));
     return () => plot.destroy();
   }, [width, height, dark.value, ...inputs]);
-  return <div ref={box} class="p-plot" role="img" aria-label={label} />;
+  const pick = (step: 1 | -1) => () => {
+    const chart = build();
+    chart.onPick(chart.beside(step));
+  };
+  return (
+    <div
+      ref={box}
+      class="p-plot"
+      role="application"
+      aria-label={label}
+      tabIndex={0}
+      onKeyDown={onKeys({ ArrowLeft: pick(-1), ArrowRight: pick(1) })}
+    />
+  );
 }

@@ -2,7 +2,7 @@
 import { useMemo } from "preact/hooks";
 import { nanoseconds, records, type Cell, type ColumnType, type Span, type Table as Source } from "../../api";
 import { formatCell, formatCount } from "../../format";
-import { status } from "../../store";
+import { status, timeText } from "../../store";
 import { Bar, StateMark, stateColour } from "./marks";
 import { Table, type Column } from "./Table";
 
@@ -19,7 +19,7 @@ const NUMERIC: ColumnType[] = ["id", "count", "bytes", "real", "duration"];
 
 function column({ name, type }: Source["columns"][number], long: string | undefined): Column<Entry> {
   const numeric = NUMERIC.includes(type);
-  const text = (entry: Entry) => formatCell(entry[name], type, status.peek()?.unix_epoch);
+  const text = (entry: Entry) => formatCell(entry[name], type, timeText);
   const state = (entry: Entry) => [<StateMark state={text(entry)} />, text(entry)];
   const order = ({ [name]: cell }: Entry) => {
     if (type === "time") return nanoseconds(cell);

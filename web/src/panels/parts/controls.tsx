@@ -1,7 +1,8 @@
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { Params } from "../../api";
+import type { Params, Span } from "../../api";
 import { formatDuration } from "../../format";
-import { selection, setSetting, settings } from "../../store";
+import { IconButton } from "../../shell/Icon";
+import { range, selection, selectRange, setSetting, settings } from "../../store";
 
 /** A value that the address keeps. */
 export const setting = (name: string): [string, (value: string) => void] => [
@@ -67,10 +68,21 @@ export function Field({ label, value, onChange, size, invalid, ...rest }: FieldP
   );
 }
 
-/** The options that keep an analysis to the selection. Its end is included on the command line, and not here. */
-export function selectionOptions(): Params {
-  const span = selection.value;
+/** The options that keep an analysis to a span. Its end is included on the command line, and not here. */
+export function spanOptions(span: Span | null): Params {
   return span ? { begin: span.begin, end: span.end > span.begin ? span.end - 1n : span.end } : {};
+}
+
+/** Says that a list keeps to the range, and offers the way out. */
+export function RangeScope() {
+  return (
+    range.value && (
+      <span class="active-filter">
+        Range of {formatDuration(range.value.end - range.value.begin)}
+        <IconButton icon="close" label="Take the whole trace" onClick={() => selectRange(null)} />
+      </span>
+    )
+  );
 }
 
 export function SelectionScope() {

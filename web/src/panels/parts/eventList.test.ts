@@ -18,7 +18,14 @@ const sourceOf =
   async ({ at, skip = 0, count, backward }) => {
     const side = events.filter(({ time }) => (backward ? time < at : time >= at)).slice(skip);
     const rows = backward ? side.slice(-count) : side.slice(0, count);
-    return { rows, more: rows.length < side.length, estimated_total: events.length, scanned_to: null };
+    return {
+      rows,
+      more: rows.length < side.length,
+      estimated_total: events.length,
+      exact: true,
+      command: "",
+      scanned_to: null,
+    };
   };
 
 test.each([1, 7, 400, 3000])(

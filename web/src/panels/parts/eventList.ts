@@ -118,7 +118,8 @@ export class EventList {
     top: 0,
     current: -1,
   });
-  readonly total = signal(0);
+  /** What the last page said of all the matches. */
+  readonly summary = signal<Pick<EventPage, "estimated_total" | "exact" | "command"> | null>(null);
   readonly loading = signal(true);
   readonly error = signal<unknown>(null);
   /** How many rows fit on screen. */
@@ -138,7 +139,7 @@ export class EventList {
       const current = choose && page.rows.length ? Math.max(0, choose(page.rows)) : -1;
       const top = choose ? current - Math.floor(this.height / 3) : 0;
       const found = { rows: page.rows, skipped: 0, moreBefore: true, moreAfter: page.more, top, current };
-      this.total.value = page.estimated_total;
+      this.summary.value = page;
       return withEarlier(this.source, found, at, abort);
     });
   }

@@ -8,7 +8,7 @@ export const eventsMatching =
     getEvents({ ...query, filter }, abort);
 
 /** A bare word is looked for in the names of events and threads. Anything else is an expression. */
-function expression(search: string, filter: string): string {
+export function expression(search: string, filter: string): string {
   const test = /^[\w:./ -]+$/.test(search) ? `$name == "*${search}*" || $comm == "*${search}*"` : search;
   return filter ? `(${test}) && (${filter})` : test;
 }

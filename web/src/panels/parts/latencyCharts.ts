@@ -24,13 +24,14 @@ function logSplits(low: number, high: number): number[] {
 
 export function scatter<T extends Span>(
   items: T[],
-  whole: Span,
+  shown: Span,
+  origin: bigint,
   current: T | undefined,
   onPick: (item: T) => void,
 ): Chart {
   const points = items.map((item) => ({
     item,
-    x: Number(item.begin - whole.begin),
+    x: Number(item.begin - origin),
     y: Math.max(1, Number(item.end - item.begin)),
   }));
   points.sort((a, b) => a.x - b.x);
@@ -47,7 +48,7 @@ export function scatter<T extends Span>(
     options: {
       padding: [10, 20, 0, 0],
       scales: {
-        x: { time: false, range: [0, Number(whole.end - whole.begin)] },
+        x: { time: false, range: [Number(shown.begin - origin), Number(shown.end - origin)] },
         y: { distr: 3, range: (_, low, high) => [low / 1.5, high * 1.5] },
       },
       series: [
@@ -70,6 +71,10 @@ export function scatter<T extends Span>(
         Math.hypot(plot.valToPos(x, "x") - left, plot.valToPos(y, "y") - top),
       );
       return distances.indexOf(Math.min(REACH, ...distances));
+    },
+    beside: (step) => {
+      const at = points.findIndex(({ item }) => item === current);
+      return at < 0 ? 0 : at + step;
     },
     describe: (index) => formatDuration(points[index]?.y ?? 0),
     onPick: (index) => points[index] && onPick(points[index].item),
@@ -126,6 +131,11 @@ export function histogram(
     find(plot, left) {
       const index = Math.floor(plot.posToVal(left, "x"));
       return buckets[index]?.count ? index : -1;
+    },
+    beside(step) {
+      const filled = buckets.filter(({ count }) => count);
+      const next = current ? filled[filled.indexOf(current) + step] : filled.at(step > 0 ? 0 : -1);
+      return next ? buckets.indexOf(next) : buckets.findIndex((bucket) => bucket === current);
     },
     describe: (index) =>
       buckets[index] ? `${describeBucket(buckets[index])}: ${formatCount(buckets[index].count)}` : "",
