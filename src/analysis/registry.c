@@ -1,33 +1,38 @@
 #include "analysis/analysis.h"
 #include "base/names.h"
 
+// Give ANY_DOOR only to one that makes tables, and writes no file unless an option names one: a browser or
+// SQL may then run it.
+enum reach { NOT_SERVED, ANY_DOOR };
+
 // In the order of --help. NAME stands for sxt_NAME_analysis.
 // clang-format off
 #define ANALYSES(X) \
-    X(why) \
-    X(latency) \
-    X(path) \
-    X(info) \
-    X(print) \
-    X(stats) \
-    X(threads) \
-    X(cpus) \
-    X(syscalls) \
-    X(sched) \
-    X(irqs) \
-    X(io) \
-    X(memory) \
-    X(calls) \
-    X(state) \
-    X(sync) \
-    X(convert) \
-    X(rtems) \
-    X(edges) \
-    X(index)
+    X(why, ANY_DOOR) \
+    X(latency, ANY_DOOR) \
+    X(path, ANY_DOOR) \
+    X(info, ANY_DOOR) \
+    X(print, NOT_SERVED) \
+    X(stats, ANY_DOOR) \
+    X(threads, ANY_DOOR) \
+    X(cpus, ANY_DOOR) \
+    X(syscalls, ANY_DOOR) \
+    X(sched, ANY_DOOR) \
+    X(irqs, ANY_DOOR) \
+    X(io, ANY_DOOR) \
+    X(memory, ANY_DOOR) \
+    X(calls, ANY_DOOR) \
+    X(state, ANY_DOOR) \
+    X(sync, ANY_DOOR) \
+    X(convert, NOT_SERVED) \
+    X(rtems, NOT_SERVED) \
+    X(edges, ANY_DOOR) \
+    X(index, NOT_SERVED)
 // clang-format on
 
-#define DECLARE(name) extern const struct sxt_analysis sxt_##name##_analysis;
-#define LIST(name) &sxt_##name##_analysis,
+#define DECLARE(name, reach) extern const struct sxt_analysis sxt_##name##_analysis;
+#define LIST(name, reach) &sxt_##name##_analysis,
+#define REACH(name, reach) reach,
 
 ANALYSES(DECLARE)
 
@@ -46,15 +51,12 @@ struct sxt_error *sxt_analysis_find(const char *name, const struct sxt_analysis 
     return sxt_error_suggest(sxt_fail(SXT_E_USAGE, "there is no command '%s'", name), &near, "");
 }
 
-// They are named one by one, so that a new analysis is not served until someone has seen that it only reads.
 bool sxt_analysis_only_reads(const struct sxt_analysis *analysis)
 {
-    static const char *const names[] = {"latency", "why",   "path",     "info", "stats", "threads",
-                                        "cpus",    "sched", "syscalls", "irqs", "io",    "memory",
-                                        "calls",   "state", "sync",     "edges"};
-    for (size_t i = 0; i < SXT_COUNT(names); i++) {
-        if (strcmp(analysis->name, names[i]) == 0)
-            return true;
+    static const enum reach reaches[] = {ANALYSES(REACH)};
+    for (size_t i = 0; i < SXT_COUNT(reaches); i++) {
+        if (sxt_analyses[i] == analysis)
+            return reaches[i] == ANY_DOOR;
     }
     return false;
 }
