@@ -1,5 +1,8 @@
 // formats.h: each writes what a query selects to `path`, which does not exist yet, and counts the events.
 // After a failure the caller removes what is there.
+//
+// convert.c takes the question, and has staging.c make room for the output. ctf.c writes CTF, with classes.c
+// for the metadata and copy.c for each stream. perfetto.c and pairs.c write Perfetto's tracks (tracks.h).
 #pragma once
 
 #include "analysis/analysis.h"
