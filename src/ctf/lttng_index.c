@@ -33,16 +33,19 @@ struct sxt_error *sxt_lttng_index_entry(struct sxt_lttng_index *index, uint64_t 
     return NULL;
 }
 
-static bool matches_packet(struct sxt_packet_source *source, const struct sxt_packet_facts *entry)
+static struct sxt_error *compare_with_packet(struct sxt_packet_source *source,
+                                             const struct sxt_packet_facts *entry, bool *matches)
 {
     struct sxt_head head;
-    SXT_AUTO(sxt_error) struct sxt_error *unsound = sxt_packet_peek(source, entry->offset, &head);
-    if (unsound)
-        return false;
+    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_packet_peek(source, entry->offset, &head);
+    *matches = false;
+    if (err) // That a packet cannot be read at all says nothing of the index.
+        return err->code == SXT_E_IO || err->code == SXT_E_NO_MEMORY ? SXT_TAKE(err) : NULL;
     struct sxt_packet_facts real = sxt_head_facts(&head);
-    return real.size == entry->size && real.content_bits == entry->content_bits &&
-           real.begin == entry->begin && head.roles.end_clock.value == entry->end &&
-           real.discarded.value == entry->discarded.value && real.sequence.value == entry->sequence.value;
+    *matches = real.size == entry->size && real.content_bits == entry->content_bits &&
+               real.begin == entry->begin && head.roles.end_clock.value == entry->end &&
+               real.discarded.value == entry->discarded.value && real.sequence.value == entry->sequence.value;
+    return NULL;
 }
 
 static struct sxt_error *flaw_at(uint64_t offset, const char *what)
@@ -56,10 +59,12 @@ static struct sxt_error *check_entries(struct sxt_lttng_index *index, struct sxt
     for (uint64_t i = 0; i < index->count; i++) {
         struct sxt_packet_facts entry;
         SXT_TRY(sxt_lttng_index_entry(index, i, &entry));
-        bool follows = entry.offset == offset && entry.size && entry.size <= source->limit - offset;
+        bool matches = entry.offset == offset && entry.size && entry.size <= source->limit - offset;
         bool must_look =
             i % stride == 0 || i + 1 == index->count || entry.begin < begin || entry.end < entry.begin;
-        if (!follows || (must_look && !matches_packet(source, &entry)))
+        if (matches && must_look)
+            SXT_TRY(compare_with_packet(source, &entry, &matches));
+        if (!matches)
             return flaw_at(HEADER_BYTES + i * index->entry_size, "the index does not match its stream");
         offset += entry.size;
         begin = entry.begin;

@@ -139,6 +139,7 @@ void sxt_walk_json(struct sxt_walk *walk, const struct sxt_field_class *field, s
     } else {
         struct sxt_arena scratch = {0};
         struct sxt_value value = scalar_value(walk, field, &scratch);
+        out->failed |= value.kind == SXT_NULL && !walk->fault;
         sxt_json_value(out, &value);
         if (scratch.blocks)
             sxt_arena_deinit(&scratch);

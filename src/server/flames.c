@@ -43,7 +43,9 @@ static struct sxt_error *record_frame(struct sxt_call_stacks *stacks, const stru
 static struct sxt_error *fill(struct sxt_call *call, struct sxt_history_writer *writer, void *context)
 {
     (void)context;
-    if (!sxt_probes_declared(call->set, sxt_call_probes))
+    bool declared;
+    SXT_TRY(sxt_probes_declared(call->set, sxt_call_probes, &declared));
+    if (!declared)
         return NULL;
     const struct sxt_query query = {.set = call->set, .span = SXT_ALL_TIME, .monitor = call->monitor};
     const struct sxt_symbol_sources sources = {0};

@@ -36,6 +36,7 @@ static struct sxt_error *renumber_records(void *context, const void *records, si
     size_t size = job->renumbered.record_size;
     for (const char *record = records; count--; record += size) {
         char copy[sizeof(struct sxt_exchange)];
+        _Static_assert(sizeof(struct sxt_message) <= sizeof(copy), "it holds either kind of record");
         uint32_t route;
         memcpy(copy, record, size);
         memcpy(&route, record + job->offset, sizeof(route));

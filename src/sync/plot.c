@@ -49,7 +49,7 @@ static const char *duration_words(struct plot *plot, sxt_ns duration)
 {
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     sxt_text_duration(&text, duration);
-    return WORDS(plot, "%s", sxt_text_string(&text));
+    return text.failed ? checked(plot, NULL) : WORDS(plot, "%s", sxt_text_string(&text));
 }
 
 static double above_base(const struct plot *plot, struct sxt_point point)

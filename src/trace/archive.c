@@ -163,7 +163,10 @@ static struct sxt_error *unpack_entry(struct unpacker *unpacker, struct archive_
     SXT_AUTO_FREE char *parent = strndup(path, (size_t)(strrchr(path, '/') - path));
     if (!parent)
         return sxt_no_memory();
-    sxt_error_destroy(sxt_make_folders(parent)); // If it fails, making the file will say why.
+    // Where the archive is at fault, making the file will say so. A folder that is just absent found no room.
+    SXT_AUTO(sxt_error) struct sxt_error *no_folder = sxt_make_folders(parent);
+    if (no_folder && access(parent, F_OK) != 0 && errno == ENOENT)
+        return SXT_TAKE(no_folder);
     if (twin && strcmp(twin, name) == 0)
         return NULL;
     unlink(path); // Of two entries with one name, the later is the newer.

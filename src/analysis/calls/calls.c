@@ -219,7 +219,9 @@ static struct sxt_error *report_stacks(struct calls *calls, bool plain)
 
 static struct sxt_error *missing(const struct sxt_set *set, struct sxt_text *out)
 {
-    if (sxt_probes_declared(set, sxt_call_probes))
+    bool declared;
+    SXT_TRY(sxt_probes_declared(set, sxt_call_probes, &declared));
+    if (declared)
         return NULL;
     SXT_TRY(sxt_needs_user("lttng_ust_cyg_profile*,lttng_ust_statedump:*,lttng_ust_dl:*",
                            "vpid vtid procname",

@@ -248,8 +248,10 @@ struct sxt_error *sxt_tracks_fields(struct sxt_tracks *tracks, const struct sxt_
         for (uint32_t i = 0; root && i < root->child_count; i++) {
             const struct sxt_field_class *member = &root->children[i];
             struct sxt_value value;
-            if (!sxt_walk_value(&walk, member, scratch, &value) || value.kind == SXT_NULL || member->hidden)
+            if (!sxt_walk_value(&walk, member, scratch, &value) || walk.fault || member->hidden)
                 continue;
+            if (value.kind == SXT_NULL)
+                return sxt_no_memory();
             annotate(out, member->name, value);
             if (value.kind == SXT_STRING)
                 continue;

@@ -93,6 +93,7 @@ static struct sxt_error *report_headline(const struct sxt_query *query, const ui
         sxt_text_char(&text, '\n');
         sxt_text_span(&text, span);
     }
+    SXT_TRY(sxt_text_error(&text));
     return sxt_report_prose(query->report, "%s", sxt_text_string(&text));
 }
 

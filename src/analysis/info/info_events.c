@@ -103,6 +103,7 @@ static struct sxt_error *tell_left_out(const struct sxt_query *query, size_t mor
         sxt_text_counted(&text, absent, "declared kind");
         sxt_text_add(&text, " with no events");
     }
+    SXT_TRY(sxt_text_error(&text));
     return sxt_report_prose(query->report, "Not shown: %s. --table events lists all.",
                             sxt_text_string(&text));
 }

@@ -249,7 +249,9 @@ static bool has_pages(const struct sxt_set *set)
 
 static struct sxt_error *missing(const struct sxt_set *set, struct sxt_text *out)
 {
-    if (has_pages(set) || sxt_probes_declared(set, sxt_heap_probes))
+    bool declared;
+    SXT_TRY(sxt_probes_declared(set, sxt_heap_probes, &declared));
+    if (has_pages(set) || declared)
         return NULL;
     SXT_TRY(sxt_needs_user("lttng_ust_libc:*,lttng_ust_statedump:*", "vpid vtid procname ip",
                            "LD_PRELOAD=liblttng-ust-libc-wrapper.so PROGRAM", out));
@@ -275,7 +277,9 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     if (sxt_span_is_empty(usage.span))
         return NULL;
     const struct answer answer = {query, args, &usage};
-    if (sxt_probes_declared(query->set, sxt_heap_probes))
+    bool declared;
+    SXT_TRY(sxt_probes_declared(query->set, sxt_heap_probes, &declared));
+    if (declared)
         SXT_TRY(answer_heaps(&answer));
     if (!has_pages(query->set) || !(sxt_report_wants(query->report, &pages_table) ||
                                     sxt_report_wants(query->report, &page_timeline_table)))

@@ -53,11 +53,13 @@ struct sxt_error *sxt_probes_init(struct sxt_probes *probes, const struct sxt_se
     return sxt_gaps_init(&probes->gaps, set, probes->classes, SXT_ALL_TIME);
 }
 
-bool sxt_probes_declared(const struct sxt_set *set, const struct sxt_probe_spec *specs)
+struct sxt_error *sxt_probes_declared(const struct sxt_set *set, const struct sxt_probe_spec *specs,
+                                      bool *ret)
 {
     SXT_AUTO(sxt_probes) struct sxt_probes probes = {0};
-    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_probes_init(&probes, set, specs);
-    return err || probes.count; // Whoever goes on to read them meets the error.
+    SXT_TRY(sxt_probes_init(&probes, set, specs));
+    *ret = probes.count;
+    return NULL;
 }
 
 struct sxt_error *sxt_probes_follow_threads(struct sxt_probes *probes)

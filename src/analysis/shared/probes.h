@@ -33,7 +33,8 @@ struct sxt_probes {
     struct sxt_arena arena;
 };
 
-bool sxt_probes_declared(const struct sxt_set *set, const struct sxt_probe_spec *specs);
+SXT_MUST_USE struct sxt_error *sxt_probes_declared(const struct sxt_set *set,
+                                                   const struct sxt_probe_spec *specs, bool *ret);
 
 SXT_MUST_USE struct sxt_error *sxt_probes_init(struct sxt_probes *probes, const struct sxt_set *set,
                                                const struct sxt_probe_spec *specs);

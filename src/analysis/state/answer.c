@@ -23,6 +23,8 @@ static struct sxt_error *find_missing(const struct sxt_set *set, enum sxt_states
 {
     SXT_AUTO(sxt_states) struct sxt_states states = {0};
     SXT_AUTO(sxt_error) struct sxt_error *bad_model = sxt_states_init(&states, set, NULL, 0, purpose);
+    if (bad_model && bad_model->code == SXT_E_NO_MEMORY)
+        return SXT_TAKE(bad_model);
     if (bad_model)
         sxt_error_describe(bad_model, out);
     return bad_model || states.histories.count ? NULL : describe_need(set, purpose, out);

@@ -159,6 +159,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
         return NULL;
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     sxt_text_counted(&text, answer.tally, "more thread");
+    SXT_TRY(sxt_text_error(&text));
     return sxt_report_prose(query->report, "And %s; --table threads lists them all.", sxt_text_string(&text));
 }
 

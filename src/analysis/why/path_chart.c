@@ -101,6 +101,7 @@ static void add_axis_and_legend(struct sxt_text *out, const struct chart *chart)
 {
     SXT_AUTO(sxt_text) struct sxt_text length = {0};
     sxt_text_duration(&length, chart->length);
+    out->failed |= length.failed;
     sxt_text_printf(out, "  %*s 0%*s\n", (int)chart->label_width, "", (int)chart->columns + 1,
                     sxt_text_string(&length));
     for (size_t state = 0; state < STATES; state++) {
