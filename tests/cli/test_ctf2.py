@@ -103,6 +103,37 @@ def test_every_field_class_is_read(sextant, tmp_path, name):
     assert fields(sextant, tmp_path) == [{"n": 2, "x": value, "end": 0xEE}]
 
 
+@pytest.mark.parametrize(
+    ("field_class", "data", "value"),
+    [
+        *(FIELD_CLASSES[name] for name in ("static blob", "dynamic blob", "utf-16be", "static utf-32le")),
+        (fixed("bit-array", 72), bytes(range(1, 10)), "0x090807060504030201"),
+        (fixed("bit-array", 72, "big-endian"), bytes(range(1, 10)), "0x010203040506070809"),
+        (fixed("boolean", 72), bytes(8) + b"\x01", True),
+        (array(of_type("static-length-blob", length=1), 2), b"\x0a\xb0", '["0a","b0"]'),
+    ],
+)
+def test_an_expression_reads_fields_that_are_no_number_or_plain_text(
+    sextant, tmp_path, field_class, data, value
+):
+    write(tmp_path, simple(n=U8, x=field_class, end=U8), b"\x02" + data + b"\xee")
+    rows = sextant.json("stats", "--by", "x,end", tmp_path)["events"]
+    assert rows == [{"name": "e", "x": value, "end": 0xEE, "count": 1}]
+
+
+@pytest.mark.parametrize(
+    ("field_class", "data", "words"),
+    [
+        (variant(at("n"), (0, 1, U8)), b"\x00", "no option for the selector 2"),
+        (of_type("variable-length-unsigned-integer"), b"\xff" * 10 + b"\x01", "more than 64 bits"),
+    ],
+)
+def test_a_field_that_cannot_be_read_is_named(sextant, tmp_path, field_class, data, words):
+    write(tmp_path, simple(n=U8, x=field_class), b"\x02" + data)
+    messages = sextant("print", tmp_path, status=3).stderr
+    assert "`x`" in messages and words in messages
+
+
 SIZED = structure(n=U8)
 LOCATIONS = {
     "through a variant": (

@@ -229,6 +229,18 @@ def test_threads_share_descriptors_and_children_copy_them(ask, trace):
     assert columns(answer["processes"], "pid", "read") == [(7, 8), (20, 7)]
 
 
+def test_closing_a_range_spares_a_copy_above_it(ask, trace):
+    call = Script(trace, 0, 100)
+    call("open", 3, filename="low", flags=0)
+    call("open", 4, filename="copied", flags=0)
+    call("fcntl", 10, fd=4, cmd=0, arg=10)
+    call("close_range", 0, fd=4, max_fd=9, flags=0)
+    call("read", 1, fd=3)
+    call("read", 2, fd=4)
+    call("read", 4, fd=10)
+    assert traffic(ask("io")) == {"low": (1, 0), None: (2, 0), "copied": (4, 0)}
+
+
 def test_nothing_pairs_across_lost_events(ask, trace):
     trace.syscall(50, 60, 1, "open", 3, filename="before", flags=0)
     trace.switch(70, 0, 7, 9, SLEEPING)

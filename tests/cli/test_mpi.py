@@ -291,3 +291,8 @@ def test_what_ranks_cannot_do_is_refused_once(mpi, cluster, arguments, words):
 def test_ranks_that_are_asked_different_things_do_not_answer(mpi, cluster):
     result = mpi.each((cluster, ["stats", "."]), (cluster, ["stats", "--by", "size", "."]), status=2)
     assert (result.stdout, "ranks differ" in result.stderr) == ("", True)
+
+
+def test_help_is_said_once_and_no_command_is_wrong_usage(mpi):
+    assert mpi(2, "--help", status=0).stdout.count("Usage: mpirun") == 1
+    assert mpi(2, status=2).stderr.count("a command is needed") == 1

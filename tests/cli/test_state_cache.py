@@ -1,5 +1,6 @@
 """Whatever happens to the cache, the answer is right or the error is clear."""
 
+import fcntl
 import os
 import resource
 import signal
@@ -160,3 +161,29 @@ def test_no_room_anywhere_is_a_clear_error(sextant, trace, tmp_path, question):
     assert "set SEXTANT_CACHE" in failed.stderr
     assert not failed.stdout
     assert not [*sextant.cache.iterdir(), *tmp_path.iterdir()]
+
+
+@pytest.mark.parametrize(("variable", "below"), [("XDG_CACHE_HOME", "sextant"), ("HOME", ".cache/sextant")])
+def test_the_cache_is_the_users_unless_one_is_named(sextant, trace, tmp_path, variable, below):
+    env = {"SEXTANT_CACHE": "", "XDG_CACHE_HOME": "", "HOME": tmp_path / "other", variable: tmp_path / "own"}
+    assert ask(sextant, trace, env=env) == RIGHT
+    assert {file.parent for file in tmp_path.rglob("sxt-*")} == {tmp_path / "own" / below}
+
+
+def test_a_user_with_no_home_gets_an_answer_and_leaves_nothing(sextant, trace, tmp_path):
+    env = {"SEXTANT_CACHE": "", "XDG_CACHE_HOME": "", "HOME": "", "TMPDIR": tmp_path}
+    assert ask(sextant, trace, env=env) == RIGHT
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_only_an_abandoned_unfinished_entry_is_cleared_away(sextant, trace):
+    names = (f"sxt-history-{'0' * 32}.part{name}" for name in ("LEFT", "HELD", "NEW"))
+    left, held, new, foreign = (sextant.cache / name for name in (*names, "notes.part"))
+    for file in left, held, new, foreign:
+        file.write_text("half")
+    for file in left, held, foreign:
+        os.utime(file, (0, 0))
+    with held.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        assert ask(sextant, trace) == RIGHT
+    assert [file.exists() for file in (left, held, new, foreign)] == [False, True, True, True]

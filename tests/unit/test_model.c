@@ -255,6 +255,19 @@ static void xml_conditions_choose_one_branch(void **state)
     assert_history((struct scene){model, .events = {{A, 1, "", 6}, {A, 2, "*", 5}, {B, 3, "x", 1}, {C, 4, "*", 1}}},
                    "s 2:5 4:-; ");
 }
+
+static void xml_forced_types_convert_text_and_numbers(void **state)
+{
+    (void)state;
+    const char *model = XML(
+        ON("p:a", PUT("long", VALUE("eventField", "key", "forcedType='long'"))
+                  PUT("int", VALUE("eventField", "key", "forcedType='int'")))
+        ON("p:b", PUT("real", VALUE("eventField", "key", "forcedType='double'")))
+        ON("p:c", PUT("narrow", VALUE("eventField", "timestamp", "forcedType='int'"))
+                  PUT("whole", VALUE("double", "-2.75", "forcedType='long'"))));
+    assert_history((struct scene){model, .events = {{A, 1, "-12", 0}, {B, 2, "0.5", 0}, {C, (1ULL << 32) + 3, "", 0}}},
+                   "long 1:-12; int 1:-12; real 2:0.5; narrow 4294967299:3; whole 4294967299:-2; ");
+}
 // clang-format on
 
 static void xml_that_is_not_supported_is_named_with_its_line(void **state)
@@ -271,6 +284,19 @@ static void xml_that_is_not_supported_is_named_with_its_line(void **state)
         ":2:", "holds itself");
 }
 
+static void xml_that_is_malformed_is_named_with_its_line(void **state)
+{
+    (void)state;
+    assert_refused(XML(ON("a", PUT("s", VALUE("int", "1x", "")))), ":2:", "not a number");
+    assert_refused(XML(ON("a", PUT("s", VALUE("int", "1", "stack='top'")))), ":2:", "stack=\"top\"");
+    assert_refused(XML(ON("a", PUT("s", VALUE("int", "1", "forcedType='date'")))), ":2:", "\"date\"");
+    assert_refused(XML(ON("a", CHANGE(AT("constant", "s")))), ":2:", "no <stateValue>");
+    assert_refused(XML(ON("a", CHANGE("<if></if><then></then>"))), ":2:", "no condition");
+    assert_refused(XML("<location id='Here'>" AT("constant", "s") "</location>" ON(
+                       "a", CHANGE(AT("location", "Hera") VALUE("int", "1", "")))),
+                   ":2:", "Here");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -285,6 +311,8 @@ int main(void)
         cmocka_unit_test(yaml_errors_point_at_the_mistake),
         cmocka_unit_test(xml_locations_queries_and_mappings),
         cmocka_unit_test(xml_conditions_choose_one_branch),
+        cmocka_unit_test(xml_forced_types_convert_text_and_numbers),
+        cmocka_unit_test(xml_that_is_malformed_is_named_with_its_line),
         cmocka_unit_test(xml_that_is_not_supported_is_named_with_its_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
