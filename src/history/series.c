@@ -140,17 +140,17 @@ static inline uint8_t *put_time(const struct sxt_series_pool *pool, struct open_
     return sxt_put_varint(block->bytes + block->size, code);
 }
 
-static void tally_entries(struct sxt_tally *tally, struct sxt_entries entries)
+static void tally_entries(struct sxt_time_tally *tally, struct sxt_entries entries)
 {
-    sxt_tally_clear(tally);
+    sxt_time_tally_clear(tally);
     struct sxt_entry entry;
     if (entries.height) {
         while (sxt_entries_next(&entries, &entry))
-            sxt_tally_add_digest(tally, entry.digest);
+            sxt_time_tally_add_digest(tally, entry.digest);
     } else {
         while (sxt_entries_next(&entries, &entry))
-            sxt_tally_add(tally, entry.interval.state,
-                          sxt_distance(entry.interval.start, entry.interval.end));
+            sxt_time_tally_add(tally, entry.interval.state,
+                               sxt_distance(entry.interval.start, entry.interval.end));
     }
 }
 

@@ -15,7 +15,7 @@ typedef uint64_t sxt_series;
 // What all the series of a file share.
 struct sxt_series_pool {
     struct sxt_store store;
-    struct sxt_tally tally;
+    struct sxt_time_tally tally;
     sxt_ns origin;
     bool has_origin;
     unsigned leaf_changes, node_children;

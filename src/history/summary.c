@@ -13,7 +13,7 @@ struct sweep {
     size_t count, done;
     sxt_ns low, high; // The bucket at hand.
     sxt_ns next_edge;
-    struct sxt_tally *tally;
+    struct sxt_time_tally *tally;
     struct sxt_sketch_options options;
     uint64_t blur; // The longest block that may cross the edge of a bucket unopened.
 };
@@ -33,7 +33,7 @@ static void enter_bucket(struct sweep *sweep)
 
 SXT_ALWAYS_INLINE struct sxt_bucket bucket_of(const struct sweep *sweep)
 {
-    const struct sxt_tally *tally = sweep->tally;
+    const struct sxt_time_tally *tally = sweep->tally;
     struct sxt_state focus = sweep->options.focus;
     uint64_t nonzero_time = 0;
     struct sxt_bucket bucket = {
@@ -81,7 +81,7 @@ static void close_bucket(struct sweep *sweep)
 {
     if (sweep->buckets) {
         sweep->buckets[sweep->done] = bucket_of(sweep);
-        sxt_tally_clear(sweep->tally);
+        sxt_time_tally_clear(sweep->tally);
     }
     sweep->done++;
     if (!is_done(sweep))
@@ -92,7 +92,7 @@ SXT_ALWAYS_INLINE void add_interval(struct sweep *sweep, struct sxt_interval int
 {
     while (!is_done(sweep) && interval.end > sweep->low) {
         sxt_ns from = SXT_MAX(interval.start, sweep->low), to = SXT_MIN(interval.end, sweep->high);
-        sxt_tally_add(sweep->tally, interval.state, sxt_distance(from, to));
+        sxt_time_tally_add(sweep->tally, interval.state, sxt_distance(from, to));
         if (to < sweep->high)
             return;
         close_bucket(sweep);
@@ -114,7 +114,7 @@ static void blur_until(struct sweep *sweep, sxt_ns end)
 {
     struct sxt_bucket bucket = bucket_of(sweep);
     bucket.mixed = true;
-    sxt_tally_clear(sweep->tally);
+    sxt_time_tally_clear(sweep->tally);
     for (; sweep->high <= end; enter_bucket(sweep)) {
         bucket.start = sweep->low;
         bucket.end = sweep->high;
@@ -130,7 +130,7 @@ static struct sxt_error *add_block(struct sweep *sweep, struct sxt_entries entri
         if (!entries.height) {
             add_interval(sweep, entry.interval);
         } else if (digest_will_do(sweep, &entry)) {
-            entries.scan.bad |= !sxt_tally_add_digest(sweep->tally, entry.digest);
+            entries.scan.bad |= !sxt_time_tally_add_digest(sweep->tally, entry.digest);
             if (sweep->buckets && entry.interval.end >= sweep->high)
                 blur_until(sweep, entry.interval.end);
         } else {
@@ -162,7 +162,7 @@ static struct sxt_error *fill_buckets(struct sweep sweep, sxt_attr attr, unsigne
         return sxt_fail(SXT_E_USAGE, "the range to summarize is empty");
     if (!sweep.count)
         return NULL;
-    SXT_AUTO(sxt_tally) struct sxt_tally tally = {0};
+    SXT_AUTO(sxt_time_tally) struct sxt_time_tally tally = {0};
     sweep.tally = &tally;
     sweep.blur =
         SXT_MIN(sxt_distance(sweep.start, sweep.end) / sweep.count, UINT64_MAX / SXT_SKETCH_BLUR) * blur;
@@ -230,7 +230,7 @@ struct sxt_error *sxt_history_state_times(const struct sxt_history *history, sxt
     ret->count = 0;
     if (start >= end)
         return NULL;
-    SXT_AUTO(sxt_tally) struct sxt_tally tally = {0};
+    SXT_AUTO(sxt_time_tally) struct sxt_time_tally tally = {0};
     SXT_TRY(run((struct sweep){history, start, end, .count = 1, .tally = &tally, .options.thorough = true},
                 attr));
     if (tally.unset)
@@ -238,7 +238,7 @@ struct sxt_error *sxt_history_state_times(const struct sxt_history *history, sxt
     if (tally.unknown)
         SXT_TRY(SXT_PUSH(ret, (struct sxt_state_time){SXT_UNKNOWN, tally.unknown}));
     for (size_t i = 0; i < tally.values.count; i++) {
-        const struct sxt_tally_item *item = &tally.values.items[i];
+        const struct sxt_time_tally_item *item = &tally.values.items[i];
         SXT_TRY(SXT_PUSH(ret, (struct sxt_state_time){item->state, item->time}));
     }
     SXT_SORT(ret, longest_first);

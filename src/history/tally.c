@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-void sxt_tally_clear(struct sxt_tally *tally)
+void sxt_time_tally_clear(struct sxt_time_tally *tally)
 {
     for (size_t i = 0; i < tally->values.count; i++)
         tally->slots[tally->values.items[i].slot] = 0;
@@ -11,7 +11,7 @@ void sxt_tally_clear(struct sxt_tally *tally)
     tally->min = tally->max = SXT_UNSET;
 }
 
-void sxt_tally_deinit(struct sxt_tally *tally)
+void sxt_time_tally_deinit(struct sxt_time_tally *tally)
 {
     free(tally->values.items);
     free(tally->slots);
@@ -25,7 +25,7 @@ static bool is_less(struct sxt_state a, struct sxt_state b)
     return sxt_value_compare(&left, &right) < 0;
 }
 
-static inline void widen_range(struct sxt_tally *tally, struct sxt_state state)
+static inline void widen_range(struct sxt_time_tally *tally, struct sxt_state state)
 {
     if (state.kind != SXT_STATE_INT && state.kind != SXT_STATE_UINT &&
         (state.kind != SXT_STATE_FLOAT || isnan(state.f)))
@@ -38,14 +38,14 @@ static inline void widen_range(struct sxt_tally *tally, struct sxt_state state)
         tally->min = state;
 }
 
-static void enter(struct sxt_tally *tally, size_t index)
+static void enter(struct sxt_time_tally *tally, size_t index)
 {
-    struct sxt_tally_item *item = &tally->values.items[index];
-    item->slot = sxt_tally_probe(tally, item->state.kind, item->state.u);
+    struct sxt_time_tally_item *item = &tally->values.items[index];
+    item->slot = sxt_time_tally_probe(tally, item->state.kind, item->state.u);
     tally->slots[item->slot] = (uint32_t)index + 1;
 }
 
-static bool grow(struct sxt_tally *tally)
+static bool grow(struct sxt_time_tally *tally)
 {
     size_t wanted = SXT_MAX(2 * tally->values.count, (size_t)2 * SXT_LEAF_CHANGES);
     SXT_AUTO(sxt_error) struct sxt_error *err = SXT_RESERVE(&tally->values, wanted);
@@ -60,19 +60,20 @@ static bool grow(struct sxt_tally *tally)
     return true;
 }
 
-void sxt_tally_add_new(struct sxt_tally *tally, enum sxt_state_kind kind, uint64_t bits, uint64_t time)
+void sxt_time_tally_add_new(struct sxt_time_tally *tally, enum sxt_state_kind kind, uint64_t bits,
+                            uint64_t time)
 {
     struct sxt_state state = {.kind = kind, .u = bits};
     if (4 * tally->values.count == tally->slot_count && !grow(tally)) {
         tally->failed = true;
         return;
     }
-    tally->values.items[tally->values.count] = (struct sxt_tally_item){.state = state, .time = time};
+    tally->values.items[tally->values.count] = (struct sxt_time_tally_item){.state = state, .time = time};
     enter(tally, tally->values.count++);
     widen_range(tally, state);
 }
 
-bool sxt_tally_add_digest(struct sxt_tally *tally, struct sxt_scan digest)
+bool sxt_time_tally_add_digest(struct sxt_time_tally *tally, struct sxt_scan digest)
 {
     tally->unset += sxt_scan_varint(&digest);
     tally->unknown += sxt_scan_varint(&digest);
@@ -81,7 +82,7 @@ bool sxt_tally_add_digest(struct sxt_tally *tally, struct sxt_scan digest)
     widen_range(tally, sxt_scan_state(&digest));
     while (sxt_scan_left(&digest) && !digest.bad) {
         struct sxt_state state = sxt_scan_state(&digest);
-        sxt_tally_add(tally, state, sxt_scan_varint(&digest));
+        sxt_time_tally_add(tally, state, sxt_scan_varint(&digest));
     }
     return !digest.bad;
 }
@@ -93,14 +94,14 @@ bool sxt_digest_is_whole(struct sxt_scan digest)
     return sxt_scan_varint(&digest) == 0;
 }
 
-uint8_t *sxt_put_digest(uint8_t *out, const struct sxt_tally *tally)
+uint8_t *sxt_put_digest(uint8_t *out, const struct sxt_time_tally *tally)
 {
     // An insertion sort, longest first, whose extra place catches what falls off the end.
-    const struct sxt_tally_item *longest[SXT_DIGEST_VALUES + 1];
+    const struct sxt_time_tally_item *longest[SXT_DIGEST_VALUES + 1];
     size_t kept = 0;
     uint64_t left_out = tally->left_out;
     for (size_t i = 0; i < tally->values.count; i++) {
-        const struct sxt_tally_item *item = &tally->values.items[i];
+        const struct sxt_time_tally_item *item = &tally->values.items[i];
         size_t at = kept;
         for (; at && longest[at - 1]->time < item->time; at--)
             longest[at] = longest[at - 1];

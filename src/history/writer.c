@@ -109,7 +109,7 @@ void sxt_history_writer_destroy(struct sxt_history_writer *writer)
     free(writer->covered.items);
     sxt_attr_tree_deinit(&writer->tree);
     sxt_store_deinit(&writer->pool.store);
-    sxt_tally_deinit(&writer->pool.tally);
+    sxt_time_tally_deinit(&writer->pool.tally);
     sxt_interner_deinit(&writer->strings);
     sxt_error_destroy(writer->error);
     free(writer);

@@ -57,18 +57,19 @@ static struct sxt_error *compile(struct sxt_arena *arena, const struct sxt_bindi
     return NULL;
 }
 
-static void start_expression(struct sxt_machine *machine)
+static void start_expression(struct sxt_model_machine *machine)
 {
     machine->met_unset = machine->met_unknown = false;
 }
 
 // An expression may lack a result because what it asks about does not exist, which is no cause for doubt.
-static bool lack_is_certain(const struct sxt_machine *machine)
+static bool lack_is_certain(const struct sxt_model_machine *machine)
 {
     return machine->met_unset && !machine->met_unknown;
 }
 
-static bool find_address(struct sxt_machine *machine, const struct sxt_term *path, struct sxt_address *ret)
+static bool find_address(struct sxt_model_machine *machine, const struct sxt_term *path,
+                         struct sxt_address *ret)
 {
     ret->path = path;
     for (size_t i = 0; i < path->part_count; i++) {
@@ -83,7 +84,7 @@ static bool find_address(struct sxt_machine *machine, const struct sxt_term *pat
     return true;
 }
 
-static struct sxt_state read_state(struct sxt_machine *machine, const struct sxt_term *path)
+static struct sxt_state read_state(struct sxt_model_machine *machine, const struct sxt_term *path)
 {
     bool met_unset = machine->met_unset, met_unknown = machine->met_unknown;
     start_expression(machine);
@@ -99,14 +100,14 @@ static struct sxt_state read_state(struct sxt_machine *machine, const struct sxt
 
 static bool read_attribute(void *context, const struct sxt_term *path, struct sxt_value *ret)
 {
-    struct sxt_machine *machine = context;
+    struct sxt_model_machine *machine = context;
     struct sxt_state state = read_state(machine, path);
     *ret = sxt_writer_value(machine->ledger.writer, state);
     return state.kind != SXT_STATE_UNSET;
 }
 
-struct sxt_error *sxt_machine_init(struct sxt_machine *machine, const struct sxt_models *models,
-                                   const struct sxt_host *host, struct sxt_history_writer *writer)
+struct sxt_error *sxt_model_machine_init(struct sxt_model_machine *machine, const struct sxt_models *models,
+                                         const struct sxt_host *host, struct sxt_history_writer *writer)
 {
     machine->ledger.writer = writer;
     machine->env = (struct sxt_expr_env){.attribute = read_attribute, .context = machine};
@@ -127,7 +128,7 @@ struct sxt_error *sxt_machine_init(struct sxt_machine *machine, const struct sxt
     return NULL;
 }
 
-void sxt_machine_deinit(struct sxt_machine *machine)
+void sxt_model_machine_deinit(struct sxt_model_machine *machine)
 {
     sxt_ledger_deinit(&machine->ledger);
     sxt_expr_env_deinit(&machine->env);
@@ -163,7 +164,7 @@ static struct sxt_value cast(struct sxt_value value, enum sxt_cast to, char *dig
     return sxt_int(to == SXT_CAST_INT32 ? (int32_t)whole : whole);
 }
 
-static struct sxt_state new_state(struct sxt_machine *machine, const struct sxt_instruction *change,
+static struct sxt_state new_state(struct sxt_model_machine *machine, const struct sxt_instruction *change,
                                   sxt_attr attr)
 {
     struct sxt_history_writer *writer = machine->ledger.writer;
@@ -183,7 +184,7 @@ static struct sxt_state new_state(struct sxt_machine *machine, const struct sxt_
     return sxt_writer_state(writer, value);
 }
 
-static void count_empty_pop(struct sxt_machine *machine)
+static void count_empty_pop(struct sxt_model_machine *machine)
 {
     struct sxt_history_writer *writer = machine->ledger.writer;
     sxt_attr anomalies = sxt_writer_attr(writer, SXT_ROOT_ATTR, sxt_str(SXT_ATTR_ANOMALIES));
@@ -192,7 +193,7 @@ static void count_empty_pop(struct sxt_machine *machine)
                    (struct sxt_state){.kind = SXT_STATE_INT, .u = sxt_writer_get(writer, counter).u + 1});
 }
 
-static void make_change(struct sxt_machine *machine, const struct sxt_instruction *change, bool certain)
+static void make_change(struct sxt_model_machine *machine, const struct sxt_instruction *change, bool certain)
 {
     struct sxt_ledger *ledger = &machine->ledger;
     sxt_ns now = machine->now;
@@ -223,7 +224,8 @@ static void make_change(struct sxt_machine *machine, const struct sxt_instructio
 }
 
 // Where a condition is unknown both branches run, and neither is `certain`.
-static void execute(struct sxt_machine *machine, const struct sxt_instruction *instruction, bool certain)
+static void execute(struct sxt_model_machine *machine, const struct sxt_instruction *instruction,
+                    bool certain)
 {
     for (; instruction; instruction = instruction->next) {
         start_expression(machine);
@@ -241,7 +243,7 @@ static void execute(struct sxt_machine *machine, const struct sxt_instruction *i
     }
 }
 
-void sxt_machine_step(struct sxt_machine *machine, const struct sxt_event *event)
+void sxt_model_machine_step(struct sxt_model_machine *machine, const struct sxt_event *event)
 {
     machine->event = event;
     machine->now = SXT_MAX(machine->now, event->time);
@@ -262,7 +264,8 @@ static void lose_program(struct sxt_ledger *ledger, const struct sxt_instruction
     }
 }
 
-void sxt_machine_lose(struct sxt_machine *machine, const struct sxt_stream *stream, struct sxt_span span)
+void sxt_model_machine_lose(struct sxt_model_machine *machine, const struct sxt_stream *stream,
+                            struct sxt_span span)
 {
     machine->now = SXT_MAX(machine->now, span.begin);
     struct sxt_hazard hazard = {.cpu = stream->cpu, .since = machine->now, .until = span.end};

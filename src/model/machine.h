@@ -5,7 +5,7 @@
 #include "model/ledger.h"
 #include "model/models.h"
 
-struct sxt_machine {
+struct sxt_model_machine {
     struct sxt_instruction **programs; // By class index; NULL where there is nothing to do.
     struct sxt_ledger ledger;
     struct sxt_expr_env env;
@@ -16,12 +16,14 @@ struct sxt_machine {
 };
 
 // The machine must not move afterwards. Zero it first, and deinit it even after a failure.
-SXT_MUST_USE struct sxt_error *sxt_machine_init(struct sxt_machine *machine, const struct sxt_models *models,
-                                                const struct sxt_host *host,
-                                                struct sxt_history_writer *writer);
-void sxt_machine_deinit(struct sxt_machine *machine);
-SXT_DEFINE_AUTO_VALUE(sxt_machine)
+SXT_MUST_USE struct sxt_error *sxt_model_machine_init(struct sxt_model_machine *machine,
+                                                      const struct sxt_models *models,
+                                                      const struct sxt_host *host,
+                                                      struct sxt_history_writer *writer);
+void sxt_model_machine_deinit(struct sxt_model_machine *machine);
+SXT_DEFINE_AUTO_VALUE(sxt_model_machine)
 
-void sxt_machine_step(struct sxt_machine *machine, const struct sxt_event *event);
+void sxt_model_machine_step(struct sxt_model_machine *machine, const struct sxt_event *event);
 // Any events of the stream's classes may be missing in `span`. Call it when the replay reaches its start.
-void sxt_machine_lose(struct sxt_machine *machine, const struct sxt_stream *stream, struct sxt_span span);
+void sxt_model_machine_lose(struct sxt_model_machine *machine, const struct sxt_stream *stream,
+                            struct sxt_span span);

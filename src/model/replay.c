@@ -11,7 +11,7 @@ struct loss {
 struct replay {
     const struct sxt_set *set;
     bool *classes, *streams;
-    struct sxt_machine machine;
+    struct sxt_model_machine machine;
     SXT_ARRAY(struct loss) losses; // Still to come; the next one is last.
     struct sxt_interner known_losses;
     size_t damage_count;
@@ -21,7 +21,7 @@ static void replay_deinit(struct replay *replay)
 {
     free(replay->classes);
     free(replay->streams);
-    sxt_machine_deinit(&replay->machine);
+    sxt_model_machine_deinit(&replay->machine);
     free(replay->losses.items);
     sxt_interner_deinit(&replay->known_losses);
 }
@@ -94,7 +94,7 @@ static void apply_losses(struct replay *replay, sxt_ns time)
 {
     while (replay->losses.count && replay->losses.items[replay->losses.count - 1].span.begin <= time) {
         const struct loss *loss = &replay->losses.items[--replay->losses.count];
-        sxt_machine_lose(&replay->machine, loss->stream, loss->span);
+        sxt_model_machine_lose(&replay->machine, loss->stream, loss->span);
     }
 }
 
@@ -113,7 +113,7 @@ struct sxt_error *sxt_models_run(const struct sxt_models *models, const struct s
     replay.streams = calloc(set->stream_count + 1, sizeof(bool));
     if (!replay.classes || !replay.streams)
         return sxt_no_memory();
-    SXT_TRY(sxt_machine_init(&replay.machine, models, host, writer));
+    SXT_TRY(sxt_model_machine_init(&replay.machine, models, host, writer));
     SXT_TRY(choose_streams(&replay));
 
     struct sxt_selection selection = {
@@ -126,7 +126,7 @@ struct sxt_error *sxt_models_run(const struct sxt_models *models, const struct s
         SXT_TRY(look_for_damage(&replay));
         for (size_t i = 0; i < batch.count; i++) {
             apply_losses(&replay, batch.events[i]->time);
-            sxt_machine_step(&replay.machine, batch.events[i]);
+            sxt_model_machine_step(&replay.machine, batch.events[i]);
         }
         SXT_TRY(first_failure(&replay));
     } while (batch.count);

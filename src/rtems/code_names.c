@@ -21,8 +21,8 @@ struct sxt_code_names {
 struct sxt_error *sxt_code_names_create(const char *elf_path, struct sxt_code_names **ret)
 {
     // The symbols would put off opening it, and then do without.
-    SXT_AUTO(sxt_object) struct sxt_object *usable = NULL;
-    SXT_TRY(sxt_object_open(elf_path, &usable));
+    SXT_AUTO(sxt_elf_file) struct sxt_elf_file *usable = NULL;
+    SXT_TRY(sxt_elf_file_open(elf_path, &usable));
     SXT_AUTO(sxt_code_names) struct sxt_code_names *names = calloc(1, sizeof(*names));
     if (!names)
         return sxt_no_memory();

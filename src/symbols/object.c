@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 
-static struct sxt_error *add_functions(struct sxt_object *object, Elf_Scn *section, size_t names, bool arm)
+static struct sxt_error *add_functions(struct sxt_elf_file *object, Elf_Scn *section, size_t names, bool arm)
 {
     Elf_Data *data = elf_getdata(section, NULL);
     GElf_Sym entry;
@@ -27,7 +27,7 @@ static struct sxt_error *add_functions(struct sxt_object *object, Elf_Scn *secti
     return NULL;
 }
 
-static struct sxt_error *read_symbols(struct sxt_object *object, bool arm)
+static struct sxt_error *read_symbols(struct sxt_elf_file *object, bool arm)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(object->elf, section));) {
         GElf_Shdr header;
@@ -47,7 +47,7 @@ static uint64_t first_address(Elf *elf)
     return 0;
 }
 
-static const char *read_build_id(struct sxt_object *object)
+static const char *read_build_id(struct sxt_elf_file *object)
 {
     SXT_AUTO(sxt_text) struct sxt_text hex = {0};
     const void *bytes;
@@ -57,12 +57,12 @@ static const char *read_build_id(struct sxt_object *object)
     return hex.failed ? NULL : sxt_arena_string(&object->table.arena, sxt_text_string(&hex));
 }
 
-struct sxt_error *sxt_object_open(const char *path, struct sxt_object **ret)
+struct sxt_error *sxt_elf_file_open(const char *path, struct sxt_elf_file **ret)
 {
     SXT_AUTO(sxt_fd) int fd = -1;
     uint64_t size;
     SXT_TRY(sxt_file_open(path, &fd, &size));
-    SXT_AUTO(sxt_object) struct sxt_object *object = calloc(1, sizeof(*object));
+    SXT_AUTO(sxt_elf_file) struct sxt_elf_file *object = calloc(1, sizeof(*object));
     if (!object)
         return sxt_no_memory();
     elf_version(EV_CURRENT);
@@ -86,7 +86,7 @@ struct sxt_error *sxt_object_open(const char *path, struct sxt_object **ret)
     return NULL;
 }
 
-void sxt_object_destroy(struct sxt_object *object)
+void sxt_elf_file_destroy(struct sxt_elf_file *object)
 {
     if (!object)
         return;
@@ -96,7 +96,7 @@ void sxt_object_destroy(struct sxt_object *object)
     free(object);
 }
 
-bool sxt_object_owns(const struct sxt_object *object, const struct sxt_object *debug)
+bool sxt_elf_file_owns(const struct sxt_elf_file *object, const struct sxt_elf_file *debug)
 {
     if (*object->build_id)
         return strcmp(object->build_id, debug->build_id) == 0;
@@ -116,7 +116,7 @@ static bool find_unit(Dwarf *dwarf, uint64_t address, Dwarf_Die *ret)
     return false;
 }
 
-const char *sxt_object_line(const struct sxt_object *object, uint64_t address, uint32_t *line)
+const char *sxt_elf_file_line(const struct sxt_elf_file *object, uint64_t address, uint32_t *line)
 {
     Dwarf_Die unit;
     if (!object->dwarf || !find_unit(object->dwarf, address, &unit))

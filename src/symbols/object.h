@@ -4,7 +4,7 @@
 
 #include "symbols/table.h"
 
-struct sxt_object {
+struct sxt_elf_file {
     const char *path;
     const char *build_id;   // In hexadecimal; empty when it has none.
     const char *debug_link; // The name of its separate debug file, or NULL.
@@ -16,12 +16,12 @@ struct sxt_object {
     struct Dwarf *dwarf; // NULL when it has no debug information.
 };
 
-SXT_MUST_USE struct sxt_error *sxt_object_open(const char *path, struct sxt_object **ret);
-void sxt_object_destroy(struct sxt_object *object);
-SXT_DEFINE_AUTO(sxt_object)
+SXT_MUST_USE struct sxt_error *sxt_elf_file_open(const char *path, struct sxt_elf_file **ret);
+void sxt_elf_file_destroy(struct sxt_elf_file *object);
+SXT_DEFINE_AUTO(sxt_elf_file)
 
 // Whether `debug` was split off `object`: by build id, or else by the debug link's checksum.
-bool sxt_object_owns(const struct sxt_object *object, const struct sxt_object *debug);
+bool sxt_elf_file_owns(const struct sxt_elf_file *object, const struct sxt_elf_file *debug);
 
 // The source file, borrowed from the object; or NULL when that is not known.
-const char *sxt_object_line(const struct sxt_object *object, uint64_t address, uint32_t *line);
+const char *sxt_elf_file_line(const struct sxt_elf_file *object, uint64_t address, uint32_t *line);

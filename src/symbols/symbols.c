@@ -9,7 +9,7 @@
 
 // An ELF file and its separate debug file. Either may be NULL.
 struct files {
-    const struct sxt_object *main, *debug;
+    const struct sxt_elf_file *main, *debug;
 };
 
 struct listing {
@@ -31,7 +31,7 @@ struct sxt_symbols {
     const char *sysroot; // Empty for none.
     SXT_ARRAY(struct files) given;
     SXT_ARRAY(struct listing) listings;
-    SXT_ARRAY(struct sxt_object *) objects; // Owns all that are open.
+    SXT_ARRAY(struct sxt_elf_file *) objects; // Owns all that are open.
     SXT_ARRAY(struct binary) binaries;
     struct sxt_interner keys; // Numbered as the binaries are.
     demangler *demangle;      // NULL until it is loaded.
@@ -44,8 +44,8 @@ static const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-static struct sxt_error *keep(struct sxt_symbols *symbols, struct sxt_object **object,
-                              const struct sxt_object **ret)
+static struct sxt_error *keep(struct sxt_symbols *symbols, struct sxt_elf_file **object,
+                              const struct sxt_elf_file **ret)
 {
     SXT_TRY(SXT_PUSH(&symbols->objects, *object));
     *ret = SXT_TAKE(*object);
@@ -60,13 +60,13 @@ static struct sxt_error *try_debug_file(struct sxt_symbols *symbols, const char 
         return sxt_no_memory();
     if (files->debug)
         return NULL;
-    SXT_AUTO(sxt_object) struct sxt_object *debug = NULL;
-    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_object_open(path, &debug);
+    SXT_AUTO(sxt_elf_file) struct sxt_elf_file *debug = NULL;
+    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_elf_file_open(path, &debug);
     if (err)
         return err->code == SXT_E_NO_MEMORY ? SXT_TAKE(err) : NULL;
     if (files->main && strcmp(path, files->main->path) == 0)
         return NULL;
-    bool fits = files->main ? sxt_object_owns(files->main, debug) : strcmp(debug->build_id, build_id) == 0;
+    bool fits = files->main ? sxt_elf_file_owns(files->main, debug) : strcmp(debug->build_id, build_id) == 0;
     return fits ? keep(symbols, &debug, &files->debug) : NULL;
 }
 
@@ -74,7 +74,7 @@ static struct sxt_error *try_debug_file(struct sxt_symbols *symbols, const char 
 static struct sxt_error *find_debug_file(struct sxt_symbols *symbols, const char *build_id,
                                          struct files *files)
 {
-    const struct sxt_object *main = files->main;
+    const struct sxt_elf_file *main = files->main;
     if (main && main->dwarf)
         return NULL;
     SXT_AUTO(sxt_arena) struct sxt_arena arena = {0};
@@ -100,9 +100,9 @@ static struct sxt_error *find_debug_file(struct sxt_symbols *symbols, const char
 
 static struct sxt_error *add_elf_file(struct sxt_symbols *symbols, const char *path)
 {
-    SXT_AUTO(sxt_object) struct sxt_object *object = NULL;
+    SXT_AUTO(sxt_elf_file) struct sxt_elf_file *object = NULL;
     struct files files = {0};
-    SXT_TRY(sxt_object_open(path, &object));
+    SXT_TRY(sxt_elf_file_open(path, &object));
     SXT_TRY(keep(symbols, &object, &files.main));
     SXT_TRY(find_debug_file(symbols, "", &files));
     return SXT_PUSH(&symbols->given, files);
@@ -151,7 +151,7 @@ void sxt_symbols_destroy(struct sxt_symbols *symbols)
     if (!symbols)
         return;
     for (size_t i = 0; i < symbols->objects.count; i++)
-        sxt_object_destroy(symbols->objects.items[i]);
+        sxt_elf_file_destroy(symbols->objects.items[i]);
     for (size_t i = 0; i < symbols->listings.count; i++)
         sxt_symbol_table_deinit(&symbols->listings.items[i].table);
     free(symbols->given.items);
@@ -187,7 +187,7 @@ const struct sxt_naming *sxt_symbols_naming(const struct sxt_symbols *symbols, u
 }
 
 static struct sxt_error *blame_build(struct sxt_symbols *symbols, struct binary *binary,
-                                     const struct sxt_object *object)
+                                     const struct sxt_elf_file *object)
 {
     binary->why_no_file = sxt_arena_printf(
         &symbols->arena, "%s is another build: its build id is %s, and the trace has %s", object->path,
@@ -202,8 +202,8 @@ static struct sxt_error *open_recorded_path(struct sxt_symbols *symbols, struct 
     const char *path = sxt_arena_printf(&symbols->arena, "%s%s%s", symbols->sysroot, slash, wanted->path);
     if (!path)
         return sxt_no_memory();
-    SXT_AUTO(sxt_object) struct sxt_object *object = NULL;
-    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_object_open(path, &object);
+    SXT_AUTO(sxt_elf_file) struct sxt_elf_file *object = NULL;
+    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_elf_file_open(path, &object);
     if (err && err->code == SXT_E_NO_MEMORY)
         return SXT_TAKE(err);
     if (err) {
@@ -218,10 +218,10 @@ static struct sxt_error *open_recorded_path(struct sxt_symbols *symbols, struct 
 static struct sxt_error *seek_files(struct sxt_symbols *symbols, struct binary *binary)
 {
     const struct sxt_binary *wanted = &binary->described;
-    const struct sxt_object *namesake = NULL;
+    const struct sxt_elf_file *namesake = NULL;
     binary->sought = true;
     for (size_t i = 0; i < symbols->given.count; i++) {
-        const struct sxt_object *object = symbols->given.items[i].main;
+        const struct sxt_elf_file *object = symbols->given.items[i].main;
         bool same_name = strcmp(base_name(object->path), base_name(wanted->path)) == 0;
         bool fits = *wanted->build_id ? strcmp(wanted->build_id, object->build_id) == 0 : same_name;
         if (fits && (!binary->files.main || object->dwarf))
@@ -240,7 +240,7 @@ static struct sxt_error *seek_files(struct sxt_symbols *symbols, struct binary *
 // These two give the path of the file that knew the address, or NULL.
 static const char *find_in_files(struct files files, bool movable, uint64_t address, struct sxt_location *ret)
 {
-    const struct sxt_object *object = files.debug ? files.debug : files.main;
+    const struct sxt_elf_file *object = files.debug ? files.debug : files.main;
     if (!object)
         return NULL;
     address += movable ? object->first_address : 0;
@@ -248,7 +248,7 @@ static const char *find_in_files(struct files files, bool movable, uint64_t addr
     if (!symbol)
         return NULL;
     ret->function = symbol->name;
-    ret->file = sxt_object_line(object, address, &ret->line);
+    ret->file = sxt_elf_file_line(object, address, &ret->line);
     return object->path;
 }
 
@@ -293,7 +293,7 @@ static struct sxt_error *demangle(struct sxt_symbols *symbols, const char **name
 static void explain(const struct sxt_symbols *symbols, struct binary *binary)
 {
     struct sxt_naming *naming = &binary->naming;
-    const struct sxt_object *object = binary->files.debug ? binary->files.debug : binary->files.main;
+    const struct sxt_elf_file *object = binary->files.debug ? binary->files.debug : binary->files.main;
     if (object) {
         naming->problem = object->dwarf ? "no function is at these addresses" : "the file may be stripped";
         naming->advice = "install its debug symbols, or give an unstripped copy with --elf FILE";

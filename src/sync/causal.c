@@ -5,15 +5,15 @@ struct sxt_error *sxt_causality_add(struct sxt_causality *causality, const struc
 {
     size_t number = causality->ends.count / 2;
     SXT_TRY(SXT_PUSH(&causality->ends,
-                     (struct sxt_end){.own = message->sent, .host = route->from, .message = number}));
-    return SXT_PUSH(
-        &causality->ends,
-        (struct sxt_end){.own = message->received, .host = route->to, .receives = true, .message = number});
+                     (struct sxt_message_end){.own = message->sent, .host = route->from, .message = number}));
+    return SXT_PUSH(&causality->ends,
+                    (struct sxt_message_end){
+                        .own = message->received, .host = route->to, .receives = true, .message = number});
 }
 
 static int by_host_and_time(const void *left, const void *right)
 {
-    const struct sxt_end *a = left, *b = right;
+    const struct sxt_message_end *a = left, *b = right;
     if (a->host != b->host)
         return SXT_COMPARE(a->host, b->host);
     return a->own != b->own ? SXT_COMPARE(a->own, b->own) : SXT_COMPARE(a->message, b->message);
@@ -21,7 +21,7 @@ static int by_host_and_time(const void *left, const void *right)
 
 static struct sxt_error *find_instants(struct sxt_causality *causality, const struct sxt_solution *solution)
 {
-    struct sxt_end *ends = causality->ends.items;
+    struct sxt_message_end *ends = causality->ends.items;
     size_t count = causality->ends.count;
     SXT_AUTO_FREE size_t *instant_of = calloc(count + 1, sizeof(*instant_of));
     if (!instant_of)
@@ -69,12 +69,12 @@ static uint32_t peer_host(const struct sxt_causality *causality, size_t end)
 static void advance(struct sweep *sweep, struct sxt_timeline *host)
 {
     struct sxt_causality *causality = sweep->causality;
-    const struct sxt_end *ends = causality->ends.items;
+    const struct sxt_message_end *ends = causality->ends.items;
     for (; host->next < host->end; host->next++) {
         size_t first = causality->instants[host->next].first_end,
                end = causality->instants[host->next + 1].first_end;
         for (host->blocker = SXT_MAX(host->blocker, first); host->blocker < end; host->blocker++) {
-            const struct sxt_end *at = &ends[host->blocker];
+            const struct sxt_message_end *at = &ends[host->blocker];
             if (at->receives && !at->dropped &&
                 at->peer >= causality->hosts[peer_host(causality, host->blocker)].next)
                 return;
@@ -111,8 +111,8 @@ static void break_circle(struct sweep *sweep, uint32_t host_count)
     for (uint32_t host = awaited_host(causality, start); host != start; host = awaited_host(causality, host))
         if (awaited_delay(causality, host) < awaited_delay(causality, worst))
             worst = host;
-    struct sxt_end *ends = causality->ends.items, *received = &ends[causality->hosts[worst].blocker];
-    struct sxt_end *sent = &ends[causality->instants[received->peer].first_end];
+    struct sxt_message_end *ends = causality->ends.items, *received = &ends[causality->hosts[worst].blocker];
+    struct sxt_message_end *sent = &ends[causality->instants[received->peer].first_end];
     while (sent->message != received->message)
         sent++;
     sent->dropped = received->dropped = true;
@@ -146,7 +146,7 @@ struct sxt_error *sxt_causality_order(struct sxt_causality *causality, const str
 // From the last instant back: how late each may be, if the pinned ones after it are to stay.
 static bool find_latest(struct sxt_causality *causality, sxt_ns margin)
 {
-    const struct sxt_end *ends = causality->ends.items;
+    const struct sxt_message_end *ends = causality->ends.items;
     for (size_t step = causality->instant_count; step--;) {
         size_t at = causality->order[step];
         struct sxt_instant *instant = &causality->instants[at];
@@ -166,7 +166,7 @@ bool sxt_causality_enforce(struct sxt_causality *causality, sxt_ns margin)
 {
     if (!find_latest(causality, margin))
         return false;
-    const struct sxt_end *ends = causality->ends.items;
+    const struct sxt_message_end *ends = causality->ends.items;
     for (size_t step = 0; step < causality->instant_count; step++) {
         size_t at = causality->order[step];
         struct sxt_instant *instant = &causality->instants[at];

@@ -13,7 +13,7 @@ struct sxt_instant {
 };
 
 // One end of a message.
-struct sxt_end {
+struct sxt_message_end {
     sxt_ns own;
     uint32_t host;
     bool receives, dropped;
@@ -29,8 +29,8 @@ struct sxt_timeline {
 
 // Start from zero, add messages, then put them in order once.
 struct sxt_causality {
-    SXT_ARRAY(struct sxt_end) ends; // By host and time, once in order.
-    struct sxt_instant *instants;   // Likewise.
+    SXT_ARRAY(struct sxt_message_end) ends; // By host and time, once in order.
+    struct sxt_instant *instants;           // Likewise.
     size_t instant_count, *order;
     struct sxt_timeline *hosts;
     uint64_t dropped; // Messages that contradict the others, and are ignored.

@@ -3,7 +3,7 @@
 
 #include "sync/forest.h"
 
-struct sxt_place {
+struct sxt_placement {
     bool straight; // Its path to the reference allows a bound.
     bool guessed;  // Its path has a link without a fit, so only the linear program can place it.
     bool loose;    // The program did not.
@@ -15,8 +15,8 @@ struct sxt_place {
 
 struct sxt_group {
     struct sxt_fitting *fitting;
-    struct sxt_place *places; // By host.
-    const uint32_t *hosts;    // The reference, then each host after its parent.
+    struct sxt_placement *places; // By host.
+    const uint32_t *hosts;        // The reference, then each host after its parent.
     uint32_t count;
     SXT_ARRAY(const struct sxt_link *) links;
 };
@@ -27,7 +27,7 @@ SXT_MUST_USE struct sxt_error *sxt_close_loops(struct sxt_group *group);
 
 // Changes transforms, if it must, so that no message is inverted within any group. Outliers and approximate
 // links are exempt.
-SXT_MUST_USE struct sxt_error *sxt_repair(struct sxt_fitting *fitting, const struct sxt_place *places);
+SXT_MUST_USE struct sxt_error *sxt_repair(struct sxt_fitting *fitting, const struct sxt_placement *places);
 
 // How long a message takes once corrected. `floor` is as in a mark.
 static inline sxt_ns sxt_corrected_delay(const struct sxt_solution *solution, const struct sxt_link *link,

@@ -15,7 +15,7 @@ struct loops {
     struct sxt_solution *solution;
     SXT_ARRAY(uint32_t) hosts; // Those with unknowns, in their order.
     bool guessed;
-    struct sxt_rows rows;
+    struct sxt_constraints rows;
     double *reach;
 };
 
@@ -26,7 +26,8 @@ static void loops_deinit(struct loops *loops)
 }
 SXT_DEFINE_AUTO_VALUE(loops)
 
-static void add_terms(const struct loops *loops, uint32_t host, sxt_ns time, double sign, struct sxt_row *row)
+static void add_terms(const struct loops *loops, uint32_t host, sxt_ns time, double sign,
+                      struct sxt_constraint *row)
 {
     if (host == loops->group->hosts[0])
         return;
@@ -44,9 +45,9 @@ static struct sxt_error *add_hull(struct loops *loops, const struct sxt_link *li
     uint32_t family = (uint32_t)loops->rows.count;
     for (size_t i = 0; i < hull.count; i++) {
         struct sxt_point corner = hull.items[i];
-        struct sxt_row row = {.least =
-                                  margin - (double)sxt_corrected_delay(loops->solution, link, corner, floor),
-                              .family = family};
+        struct sxt_constraint row = {
+            .least = margin - (double)sxt_corrected_delay(loops->solution, link, corner, floor),
+            .family = family};
         add_terms(loops, link->from, corner.x, floor ? 1 : -1, &row);
         add_terms(loops, link->to, corner.y, floor ? -1 : 1, &row);
         SXT_TRY(SXT_PUSH(&loops->rows, row));
@@ -66,7 +67,7 @@ static sxt_ns corrected_sample(const struct loops *loops, uint32_t host, uint32_
                                loops->group->places[host].samples[sample]);
 }
 
-static uint32_t end_sample(const struct sxt_place *place, int end)
+static uint32_t end_sample(const struct sxt_placement *place, int end)
 {
     return end ? place->sample_count - 1 : 0;
 }
@@ -84,7 +85,7 @@ static struct sxt_error *pose(struct loops *loops, int margin)
     }
     for (size_t i = 0; i < loops->hosts.count; i++) {
         uint32_t host = loops->hosts.items[i];
-        const struct sxt_place *place = &group->places[host];
+        const struct sxt_placement *place = &group->places[host];
         for (int end = 0; end < 2; end++) {
             struct sxt_span truth = place->truth[end_sample(place, end)];
             sxt_ns now = corrected_sample(loops, host, end_sample(place, end));
@@ -109,15 +110,15 @@ static struct sxt_error *start_program(struct loops *loops, int margin, bool nea
 static struct sxt_error *bound_sample(struct loops *loops, struct sxt_program *program, uint32_t host,
                                       uint32_t sample, int side, bool *fits)
 {
-    struct sxt_place *place = &loops->group->places[host];
-    struct sxt_row aim = {0};
+    struct sxt_placement *place = &loops->group->places[host];
+    struct sxt_constraint aim = {0};
     add_terms(loops, host, place->samples[sample], -side, &aim);
     const double *values;
     SXT_TRY(sxt_program_solve(program, &aim, &values));
     *fits = values != NULL;
     if (!values)
         return NULL;
-    double distance = -sxt_row_sum(&aim, values);
+    double distance = -sxt_constraint_sum(&aim, values);
     place->loose |= place->guessed && distance > 0.999 * loops->reach[place->unknown];
     // With room for the solver's tolerance.
     sxt_ns bound =
@@ -149,7 +150,7 @@ static struct sxt_error *draw_lines(struct loops *loops, const double *moves)
 {
     for (size_t i = 0; i < loops->hosts.count; i++) {
         uint32_t host = loops->hosts.items[i];
-        const struct sxt_place *place = &loops->group->places[host];
+        const struct sxt_placement *place = &loops->group->places[host];
         struct sxt_point ends[2];
         for (int end = 0; end < 2; end++) {
             uint32_t sample = end_sample(place, end);
@@ -175,7 +176,7 @@ static struct sxt_error *move_lines(struct loops *loops, int margin, bool *fits)
     return moves ? draw_lines(loops, moves) : NULL;
 }
 
-static void keep_end_samples(struct sxt_place *place)
+static void keep_end_samples(struct sxt_placement *place)
 {
     place->samples[1] = place->samples[place->sample_count - 1];
     place->truth[1] = place->truth[place->sample_count - 1];
@@ -204,7 +205,7 @@ struct sxt_error *sxt_close_loops(struct sxt_group *group)
 {
     SXT_AUTO(loops) struct loops loops = {.group = group, .solution = group->fitting->solution};
     for (uint32_t i = 1; i < group->count; i++) {
-        struct sxt_place *place = &group->places[group->hosts[i]];
+        struct sxt_placement *place = &group->places[group->hosts[i]];
         if (!place->straight)
             continue;
         place->unknown = 2 * (int)loops.hosts.count;

@@ -26,7 +26,7 @@ struct sxt_program {
     CLP_FUNCTIONS(DECLARE)
 #undef DECLARE
     Clp_Simplex *model;
-    struct sxt_rows *rows;
+    struct sxt_constraints *rows;
     int unknown_count;
     int parts; // Columns per unknown: two, its rise and its fall, when magnitudes are summed.
     double *values, *costs;
@@ -49,7 +49,7 @@ static struct sxt_error *load_clp(struct sxt_program *program)
     return sxt_library_load(&clp, imports, SXT_COUNT(imports));
 }
 
-struct sxt_error *sxt_program_create(struct sxt_rows *rows, int unknown_count, const double *reach,
+struct sxt_error *sxt_program_create(struct sxt_constraints *rows, int unknown_count, const double *reach,
                                      bool nearest, struct sxt_program **ret)
 {
     SXT_AUTO(sxt_program) struct sxt_program *program = calloc(1, sizeof(*program));
@@ -99,7 +99,7 @@ void sxt_program_destroy(struct sxt_program *program)
     free(program);
 }
 
-static struct sxt_error *queue_row(struct sxt_program *program, struct sxt_row *row)
+static struct sxt_error *queue_row(struct sxt_program *program, struct sxt_constraint *row)
 {
     row->given = true;
     for (int i = 0; i < row->count; i++) {
@@ -118,12 +118,12 @@ static struct sxt_error *queue_broken_rows(struct sxt_program *program)
     program->lower.count = program->upper.count = program->starts.count = 0;
     program->elements.count = program->columns.count = 0;
     SXT_TRY(SXT_PUSH(&program->starts, 0));
-    struct sxt_row *rows = program->rows->items;
+    struct sxt_constraint *rows = program->rows->items;
     for (size_t i = 0; i < program->rows->count;) {
-        struct sxt_row *worst = NULL;
+        struct sxt_constraint *worst = NULL;
         double most = tolerance;
         for (uint32_t family = rows[i].family; i < program->rows->count && rows[i].family == family; i++) {
-            double shortfall = rows[i].least - sxt_row_sum(&rows[i], program->values);
+            double shortfall = rows[i].least - sxt_constraint_sum(&rows[i], program->values);
             if (shortfall > most && !rows[i].given) {
                 most = shortfall;
                 worst = &rows[i];
@@ -135,7 +135,7 @@ static struct sxt_error *queue_broken_rows(struct sxt_program *program)
     return NULL;
 }
 
-static void set_aim(struct sxt_program *program, const struct sxt_row *aim)
+static void set_aim(struct sxt_program *program, const struct sxt_constraint *aim)
 {
     for (int i = 0; i < program->unknown_count; i++)
         program->costs[i] = 0;
@@ -144,7 +144,7 @@ static void set_aim(struct sxt_program *program, const struct sxt_row *aim)
     program->chgObjCoefficients(program->model, program->costs);
 }
 
-struct sxt_error *sxt_program_solve(struct sxt_program *program, const struct sxt_row *aim,
+struct sxt_error *sxt_program_solve(struct sxt_program *program, const struct sxt_constraint *aim,
                                     const double **ret)
 {
     *ret = NULL;

@@ -10,7 +10,7 @@ enum { ROUNDS = 3 };
 struct reduction {
     struct sxt_fitting *fitting;
     struct sxt_forest forest;
-    struct sxt_place *places;
+    struct sxt_placement *places;
     bool *loose, settled;
 };
 
@@ -51,7 +51,7 @@ static struct sxt_span shared_stretch(const struct sxt_fitting *fitting, uint32_
     return both.begin < both.end ? both : own;
 }
 
-static void add_sample(struct sxt_place *place, sxt_ns time)
+static void add_sample(struct sxt_placement *place, sxt_ns time)
 {
     if (!place->sample_count || time > place->samples[place->sample_count - 1])
         place->samples[place->sample_count++] = time;
@@ -61,11 +61,11 @@ static void add_sample(struct sxt_place *place, sxt_ns time)
 static void bound_by_path(struct reduction *reduction, uint32_t host)
 {
     const struct sxt_branch *branches = reduction->forest.hosts, *branch = &branches[host];
-    struct sxt_place *place = &reduction->places[host];
-    const struct sxt_place *parent = &reduction->places[branch->parent];
+    struct sxt_placement *place = &reduction->places[host];
+    const struct sxt_placement *parent = &reduction->places[branch->parent];
     struct sxt_span stretch = shared_stretch(reduction->fitting, host),
                     span = reduction->fitting->spans[host];
-    *place = (struct sxt_place){.guessed = parent->guessed || !branch->link->fit.count};
+    *place = (struct sxt_placement){.guessed = parent->guessed || !branch->link->fit.count};
     add_sample(place, span.begin);
     for (int i = 0, parts = SXT_MAX_BOUNDS - 3; i <= parts; i++)
         add_sample(place, (sxt_ns)(stretch.begin + ((sxt_i128)stretch.end - stretch.begin) * i / parts));
@@ -86,7 +86,7 @@ static struct sxt_error *place_group(struct reduction *reduction, struct sxt_gro
 {
     struct sxt_solution *solution = reduction->fitting->solution;
     uint32_t root = group->hosts[0];
-    reduction->places[root] = (struct sxt_place){.straight = true};
+    reduction->places[root] = (struct sxt_placement){.straight = true};
     for (uint32_t i = 0; i < group->count; i++)
         solution->hosts[group->hosts[i]] = (struct sxt_clock_fit){.reference = root};
     if (group->count == 1)
@@ -103,7 +103,7 @@ static struct sxt_error *place_group(struct reduction *reduction, struct sxt_gro
     SXT_TRY(sxt_close_loops(group));
     for (uint32_t i = 1; i < group->count; i++) {
         uint32_t host = group->hosts[i];
-        const struct sxt_place *place = &reduction->places[host];
+        const struct sxt_placement *place = &reduction->places[host];
         if (!place->straight)
             SXT_TRY(follow_parent(reduction, host));
         if (place->guessed && (place->loose || !place->straight)) {
@@ -131,7 +131,7 @@ static struct sxt_error *place_groups(struct reduction *reduction)
     return err;
 }
 
-static void state_bounds(struct sxt_solution *solution, uint32_t host, const struct sxt_place *place,
+static void state_bounds(struct sxt_solution *solution, uint32_t host, const struct sxt_placement *place,
                          struct sxt_span stretch)
 {
     struct sxt_clock_fit *fit = &solution->hosts[host];
@@ -176,7 +176,7 @@ struct sxt_error *sxt_reduce(struct sxt_fitting *fitting)
         return NULL;
     struct reduction reduction = {
         .fitting = fitting,
-        .places = SXT_NEW_ARRAY(&fitting->scratch, struct sxt_place, solution->host_count),
+        .places = SXT_NEW_ARRAY(&fitting->scratch, struct sxt_placement, solution->host_count),
         .loose = SXT_NEW_ARRAY(&fitting->scratch, bool, solution->host_count)};
     if (!reduction.places || !reduction.loose)
         return sxt_no_memory();

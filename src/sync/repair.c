@@ -105,7 +105,7 @@ static struct sxt_error *list_messages(struct repair *repair)
 
 // Straight hosts stay as they are if the others can do all the moving.
 static void enforce(struct sxt_causality *causality, const struct sxt_solution *solution,
-                    const struct sxt_place *places)
+                    const struct sxt_placement *places)
 {
     for (uint32_t host = 0; host < solution->host_count; host++)
         causality->hosts[host].pinned = places[host].straight;
@@ -145,7 +145,7 @@ static struct sxt_error *fit_between(const struct sxt_causality *causality, cons
     const struct sxt_instant *instants = causality->instants;
     SXT_AUTO_FREE struct sxt_marks marks = {0};
     for (size_t i = instants[host->first].first_end; i < instants[host->end].first_end; i++) {
-        const struct sxt_end *end = &causality->ends.items[i];
+        const struct sxt_message_end *end = &causality->ends.items[i];
         sxt_ns y = instants[end->peer].corrected;
         if (with_dropped || !end->dropped)
             SXT_TRY(SXT_PUSH(&marks, (struct sxt_mark){end->own, sxt_within_fit_limit(y), end->receives}));
@@ -171,7 +171,7 @@ static struct sxt_error *refit(struct sxt_causality *causality, const struct sxt
     return NULL;
 }
 
-static struct sxt_error *mend(struct repair *repair, const struct sxt_place *places)
+static struct sxt_error *mend(struct repair *repair, const struct sxt_placement *places)
 {
     struct sxt_solution *solution = repair->fitting->solution;
     struct sxt_monitor *monitor = repair->fitting->options->monitor;
@@ -200,7 +200,7 @@ static struct sxt_error *mend(struct repair *repair, const struct sxt_place *pla
     return NULL;
 }
 
-struct sxt_error *sxt_repair(struct sxt_fitting *fitting, const struct sxt_place *places)
+struct sxt_error *sxt_repair(struct sxt_fitting *fitting, const struct sxt_placement *places)
 {
     const struct sxt_solution *solution = fitting->solution;
     bool sure = true;

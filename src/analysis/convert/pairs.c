@@ -6,7 +6,7 @@
 enum { REMEMBERED_SLICES = 16 };
 
 struct waiting {
-    struct sxt_mark mark;
+    struct sxt_track_mark mark;
     struct sxt_text fields;
     bool wanted;
     uint32_t next_free;

@@ -94,7 +94,7 @@ static struct sxt_error *put_event(struct exporter *job, const struct sxt_event 
     const struct sxt_kernel_class *meaning = sxt_kernel_meaning(layout, event->cls);
     if (meaning && sxt_event_cpu(event) != SXT_NO_CPU)
         return put_scheduling(job, meaning, event);
-    struct sxt_mark mark;
+    struct sxt_track_mark mark;
     SXT_TRY(sxt_tracks_place(&job->tracks, event, &job->env, &mark));
     job->fields.length = 0;
     sxt_pb_text(&job->fields, EVENT_NAME, sxt_str(event->cls->name));

@@ -117,7 +117,7 @@ static struct sxt_error *find_track(struct sxt_tracks *tracks, struct identity i
 }
 
 struct sxt_error *sxt_tracks_descend(struct sxt_tracks *tracks, const char *name, bool is_counter,
-                                     struct sxt_mark *mark)
+                                     struct sxt_track_mark *mark)
 {
     struct sxt_text *out = &tracks->out;
     uint32_t parent = mark->track;
@@ -168,9 +168,9 @@ static struct sxt_error *use_owner(struct sxt_tracks *tracks, struct identity ow
 }
 
 struct sxt_error *sxt_tracks_place(struct sxt_tracks *tracks, const struct sxt_event *event,
-                                   struct sxt_expr_env *env, struct sxt_mark *ret)
+                                   struct sxt_expr_env *env, struct sxt_track_mark *ret)
 {
-    *ret = (struct sxt_mark){.time = event->time, .host = event->packet->host};
+    *ret = (struct sxt_track_mark){.time = event->time, .host = event->packet->host};
     int64_t tid = id_of(sxt_expr_eval(tracks->thread.items[0], event, env));
     if (tid) {
         int64_t pid = id_of(sxt_expr_eval(tracks->thread.items[1], event, env));
@@ -187,8 +187,8 @@ struct sxt_error *sxt_tracks_place(struct sxt_tracks *tracks, const struct sxt_e
     return name ? sxt_tracks_descend(tracks, name, false, ret) : sxt_no_memory();
 }
 
-struct sxt_error *sxt_tracks_mark(struct sxt_tracks *tracks, struct sxt_mark mark, enum sxt_mark_type type,
-                                  const struct sxt_text *fields)
+struct sxt_error *sxt_tracks_mark(struct sxt_tracks *tracks, struct sxt_track_mark mark,
+                                  enum sxt_mark_type type, const struct sxt_text *fields)
 {
     SXT_TRY(sxt_text_error(fields));
     struct sxt_text *out = &tracks->out;
@@ -221,7 +221,7 @@ static void annotate(struct sxt_text *out, const char *name, struct sxt_value va
 }
 
 // With no name there was no memory for one.
-static struct sxt_error *count(struct sxt_tracks *tracks, struct sxt_mark mark, const char *name,
+static struct sxt_error *count(struct sxt_tracks *tracks, struct sxt_track_mark mark, const char *name,
                                struct sxt_value value)
 {
     SXT_TRY(name ? sxt_tracks_descend(tracks, name, true, &mark) : sxt_no_memory());
@@ -236,7 +236,8 @@ static struct sxt_error *count(struct sxt_tracks *tracks, struct sxt_mark mark, 
 }
 
 struct sxt_error *sxt_tracks_fields(struct sxt_tracks *tracks, const struct sxt_event *event,
-                                    struct sxt_mark mark, struct sxt_arena *scratch, struct sxt_text *out)
+                                    struct sxt_track_mark mark, struct sxt_arena *scratch,
+                                    struct sxt_text *out)
 {
     bool counts = tracks->counts[event->cls->index];
     struct sxt_walk walk;

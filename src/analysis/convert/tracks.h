@@ -54,26 +54,26 @@ SXT_MUST_USE struct sxt_error *sxt_tracks_close(struct sxt_tracks *tracks, size_
 SXT_MUST_USE struct sxt_error *sxt_tracks_want(const struct sxt_tracks *tracks, const struct sxt_event *event,
                                                struct sxt_expr_env *env, bool *ret);
 
-struct sxt_mark {
+struct sxt_track_mark {
     sxt_ns time;
     uint32_t host, track;
 };
 
 // Where an event belongs: on its thread's track, or else on its CPU's or its host's.
 SXT_MUST_USE struct sxt_error *sxt_tracks_place(struct sxt_tracks *tracks, const struct sxt_event *event,
-                                                struct sxt_expr_env *env, struct sxt_mark *ret);
+                                                struct sxt_expr_env *env, struct sxt_track_mark *ret);
 // Moves the mark to a named track below its own, or with a track of 0 to one at the top.
 SXT_MUST_USE struct sxt_error *sxt_tracks_descend(struct sxt_tracks *tracks, const char *name,
-                                                  bool is_counter, struct sxt_mark *mark);
+                                                  bool is_counter, struct sxt_track_mark *mark);
 // Writes a track event, which ends with the encoded `fields`.
-SXT_MUST_USE struct sxt_error *sxt_tracks_mark(struct sxt_tracks *tracks, struct sxt_mark mark,
+SXT_MUST_USE struct sxt_error *sxt_tracks_mark(struct sxt_tracks *tracks, struct sxt_track_mark mark,
                                                enum sxt_mark_type type, const struct sxt_text *fields);
 
 // A string, as valid UTF-8.
 void sxt_pb_text(struct sxt_text *out, unsigned field, struct sxt_str text);
 // Appends the event's context and payload as annotations, and writes those of its fields that are counters.
 SXT_MUST_USE struct sxt_error *sxt_tracks_fields(struct sxt_tracks *tracks, const struct sxt_event *event,
-                                                 struct sxt_mark mark, struct sxt_arena *scratch,
+                                                 struct sxt_track_mark mark, struct sxt_arena *scratch,
                                                  struct sxt_text *out);
 
 // Writes the events that pair up, as slices and flows, and marks their classes in `taken`.

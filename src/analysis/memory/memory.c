@@ -153,7 +153,7 @@ static struct sxt_error *report_timeline(const struct answer *answer, const stru
     SXT_TRY(sxt_report_begin(report, table, NULL, 0));
     for (size_t i = 0; i < order.count && i < limit; i++) {
         const struct sxt_account *account = order.items[i];
-        struct sxt_step step = {.held = account->held_before};
+        struct sxt_usage_step step = {.held = account->held_before};
         for (size_t s = 0; s < usage->step_count; s++) {
             sxt_ns start = sxt_usage_step_start(usage, s);
             step.peak = step.held;

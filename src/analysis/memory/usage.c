@@ -67,14 +67,14 @@ static struct sxt_error *set_held(struct sxt_usage *usage, struct sxt_account *a
     if (!account->steps) {
         if (usage->arena.size > MAX_STEP_BYTES)
             return sxt_too_many("bytes of timelines", MAX_STEP_BYTES, "Ask for fewer --steps.");
-        account->steps = SXT_NEW_ARRAY(&usage->arena, struct sxt_step, usage->step_count);
+        account->steps = SXT_NEW_ARRAY(&usage->arena, struct sxt_usage_step, usage->step_count);
         if (!account->steps)
             return sxt_no_memory();
     }
     uint64_t index = (uint64_t)sxt_ns_sub(time, usage->span.begin) / step_width(usage);
-    struct sxt_step *step = &account->steps[SXT_MIN(index, usage->step_count - 1)];
+    struct sxt_usage_step *step = &account->steps[SXT_MIN(index, usage->step_count - 1)];
     uint64_t peak = SXT_MAX(before, held);
-    *step = (struct sxt_step){SXT_MAX(step->peak, peak), held, true};
+    *step = (struct sxt_usage_step){SXT_MAX(step->peak, peak), held, true};
     return NULL;
 }
 

@@ -7,7 +7,7 @@
 #include "analysis/shared/sites.h"
 #include "base/intern.h"
 
-struct sxt_step {
+struct sxt_usage_step {
     uint64_t peak, held; // `held` is at its end.
     bool changed;        // If not, both are what the step before ended with.
 };
@@ -20,7 +20,7 @@ struct sxt_account {
     uint64_t allocations, allocated, frees, unmatched_frees, missing_frees, uncertain;
     uint64_t held_before, held, peak;
     sxt_ns peak_time;
-    struct sxt_step *steps; // NULL if nothing changed in the span.
+    struct sxt_usage_step *steps; // NULL if nothing changed in the span.
 };
 
 struct sxt_block {

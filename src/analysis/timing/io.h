@@ -16,7 +16,7 @@ void sxt_io_requests_destroy(struct sxt_io_requests *requests);
 SXT_DEFINE_AUTO(sxt_io_requests)
 
 // What was moved, by direction.
-struct sxt_traffic {
+struct sxt_io_traffic {
     uint64_t bytes[2], calls[2];
 };
 
@@ -26,7 +26,7 @@ struct sxt_traffic_row {
     int64_t pid;
     uint32_t name; // In the totals' `names`, or SXT_NONE.
     uint32_t order;
-    struct sxt_traffic traffic;
+    struct sxt_io_traffic traffic;
 };
 
 struct sxt_traffic_rows {

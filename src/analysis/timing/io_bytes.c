@@ -7,7 +7,7 @@ enum { MAX_PROCESSES = 1000000 };
 // A thread's traffic joins its process's when the thread ends, since its pid may be learnt late.
 struct mover {
     const struct sxt_thread *thread; // NULL until it has moved something.
-    struct sxt_traffic traffic;
+    struct sxt_io_traffic traffic;
     enum sxt_verdict verdict; // On the call that it is in.
 };
 
@@ -20,7 +20,7 @@ struct sxt_io_bytes {
     struct sxt_map process_rows;    // From a pid, or for threads that have none, from the negated serial.
 };
 
-static void add_traffic(struct sxt_traffic *sum, const struct sxt_traffic *more)
+static void add_traffic(struct sxt_io_traffic *sum, const struct sxt_io_traffic *more)
 {
     for (int way = SXT_READ; way <= SXT_WRITTEN; way++) {
         if (__builtin_add_overflow(sum->bytes[way], more->bytes[way], &sum->bytes[way]))
@@ -47,7 +47,7 @@ static struct sxt_error *find_row(const struct sxt_io_bytes *bytes, struct sxt_t
 static struct sxt_error *count_transfer(struct sxt_io_bytes *bytes, struct mover *mover,
                                         const struct sxt_transfer *transfer, int way)
 {
-    struct sxt_traffic traffic = {0};
+    struct sxt_io_traffic traffic = {0};
     traffic.bytes[way] = transfer->bytes;
     traffic.calls[way] = 1;
     add_traffic(&mover->traffic, &traffic);

@@ -39,9 +39,10 @@ struct sxt_error *sxt_why_find_cause(struct sxt_why *why, uint32_t host, const c
     SXT_TRY(sxt_intern(&why->cause_keys, (struct sxt_str){key.data, key.length}, ret));
     if (*ret == why->causes.count) {
         const char *kept = why->cause_keys.strings.items[*ret].data + sizeof(head);
-        return SXT_PUSH(&why->causes, (struct sxt_cause){host, state, kept, kept + stem.length + 1, name});
+        return SXT_PUSH(&why->causes,
+                        (struct sxt_delay_cause){host, state, kept, kept + stem.length + 1, name});
     }
-    struct sxt_cause *cause = &why->causes.items[*ret];
+    struct sxt_delay_cause *cause = &why->causes.items[*ret];
     if (cause->name && (!name || strcmp(cause->name, name) != 0))
         cause->name = NULL;
     return NULL;

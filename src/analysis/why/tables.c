@@ -127,7 +127,7 @@ static struct sxt_error *report_sum(const struct sxt_why *why, const struct sxt_
                                     const struct sum *sum)
 {
     const struct sxt_query *query = why->scene.query;
-    const struct sxt_cause *cause = &why->causes.items[sum->cause];
+    const struct sxt_delay_cause *cause = &why->causes.items[sum->cause];
     SXT_AUTO(sxt_text) struct sxt_text name = {0};
     if (*cause->stem)
         sxt_text_printf(&name, "%s%s", cause->name ? cause->name : cause->stem, cause->name ? "" : "*");

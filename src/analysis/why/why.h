@@ -11,7 +11,7 @@
 #include "analysis/latency/latency.h"
 #include "analysis/why/words.h"
 
-struct sxt_cause {
+struct sxt_delay_cause {
     uint32_t host;
     enum sxt_path_state state;
     const char *stem, *detail; // The threads' name less its number, and the lasting detail. Either may be "".
@@ -70,7 +70,7 @@ struct sxt_why {
     bool more_are_slow; // Than were kept.
 
     struct sxt_interner cause_keys;
-    SXT_ARRAY(struct sxt_cause) causes;
+    SXT_ARRAY(struct sxt_delay_cause) causes;
     struct sxt_arena arena;
 };
 
