@@ -34,8 +34,19 @@ static void *module_of(uintptr_t address)
     return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_map_start : NULL;
 }
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the name is the C library's.
+int __cxa_thread_atexit_impl(void (*run)(void *), void *argument, void *owner);
+
+// A thread's destructors run before all else at exit, and so before a coverage build saves its counters.
+static void stop(void *unused)
+{
+    (void)unused;
+    busy = true;
+}
+
 __attribute__((constructor)) static void start(void)
 {
+    __cxa_thread_atexit_impl(stop, NULL, &self);
     program = module_of(getauxval(AT_ENTRY));
     libc = module_of((uintptr_t)gnu_get_libc_version());
     self = module_of((uintptr_t)start);
