@@ -36,7 +36,7 @@ sweep: all
 	@tools/install-packages test
 	tools/pytest --numprocesses auto tests/cli/check_every_command.py
 
-# Needs GCC, whose gcov reads the counters.
+# Needs GCC, whose gcov reads the counters. The examples cannot link a static library that has them.
 coverage: BUILD := build/coverage
 coverage: export SEXTANT := $(CURDIR)/build/coverage/sextant
 coverage:
@@ -45,7 +45,7 @@ coverage:
 	@cmake --build $(BUILD) --target all unit_tests
 	@find $(BUILD) -name '*.gcda' -delete
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $$(nproc)
-	tools/pytest --numprocesses auto tests/cli
+	tools/pytest --numprocesses auto tests/cli -k 'not examples_build'
 	tools/coverage $(BUILD)
 
 demo: all

@@ -38,5 +38,5 @@ def require_plain_build():
     settings = BUILD / "CMakeCache.txt"
     if not settings.is_file():
         pytest.skip(f"{PROGRAM} is not in a build folder")
-    if re.search(r"^SEXTANT_(SANITIZE:STRING=.|COVERAGE:BOOL=ON)", settings.read_text(), re.MULTILINE):
-        pytest.skip("a build with sanitizers or counters is not for installing")
+    if re.search(r"^SEXTANT_SANITIZE:STRING=.", settings.read_text(), re.MULTILINE):
+        pytest.skip("a build with sanitizers is not for installing")
