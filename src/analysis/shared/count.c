@@ -114,8 +114,9 @@ static void pack_value(struct sxt_text *key, struct sxt_value value)
 {
     // One event's signed 7 and another's unsigned 7 are the same group.
     if (value.kind == SXT_INT && value.i >= 0)
-        value.kind = SXT_UINT;
-    sxt_parcel_put_value(key, value);
+        sxt_parcel_put_value(key, sxt_uint(value.u));
+    else
+        sxt_parcel_put_value(key, value);
 }
 
 static struct sxt_str values_in(struct sxt_str key)
