@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #include <unwind.h>
@@ -149,6 +150,11 @@ ssize_t pread64(int fd, void *bytes, size_t size, off64_t offset)
 ssize_t write(int fd, const void *bytes, size_t size)
 {
     return fd != STDERR_FILENO && fails("write", ENOSPC) ? -1 : NEXT(write)(fd, bytes, size);
+}
+
+int mkdir(const char *path, mode_t mode)
+{
+    return fails("write", ENOSPC) ? -1 : NEXT(mkdir)(path, mode);
 }
 
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *), void *argument)
