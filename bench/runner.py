@@ -1,4 +1,4 @@
-"""Running a case: ours several times, its peer once."""
+"""Running a case: ours and its peer, as often as each other."""
 
 import functools
 import os
@@ -41,8 +41,9 @@ class Outcome:
 
 
 @functools.cache
-def _measure_peer(command: str, trace: Path) -> Cost:
-    return measure([word.replace("{trace}", str(trace)) for word in shlex.split(command)])
+def _measure_peer(command: str, trace: Path, runs: int) -> Cost:
+    words = [word.replace("{trace}", str(trace)) for word in shlex.split(command)]
+    return summarise([measure(words) for _ in range(runs)])
 
 
 def command_line(command: str, folder: str, trace: Path, *options: str) -> list[str]:
@@ -70,7 +71,7 @@ def _measure_cache_share(case: Case, trace: Path) -> float:
 
 def run_case(case: Case, trace: Path, runs: int) -> Outcome:
     # The settings take turns, so that a burst of other load hits all alike. Ours goes first, which
-    # leaves the trace in the page cache for the peer's only run.
+    # leaves the trace in the page cache for the peer.
     settings: list[list[str]] = [[], ["--jobs", "1"], ["--jobs", "2"]] if case.has_jobs else [[]] * 3
     rounds = [[_measure_ours(case, trace, *options) for options in settings] for _ in range(runs)]
     ours, one_job, two_jobs = map(summarise, zip(*rounds, strict=True))
@@ -79,6 +80,6 @@ def run_case(case: Case, trace: Path, runs: int) -> Outcome:
         rival = replace(case, command=case.peer.command)
         peer: Cost | None = summarise([_measure_ours(rival, peer_trace) for _ in range(runs)])
     else:
-        peer = _measure_peer(case.peer.command, peer_trace) if case.peer else None
+        peer = _measure_peer(case.peer.command, peer_trace, runs) if case.peer else None
     cache_share = _measure_cache_share(case, trace) if case.cache_limit else None
     return Outcome(case, ours, one_job, two_jobs, peer, cache_share)

@@ -7,11 +7,11 @@
 #include "trace/cursor.h"
 
 enum {
-    LEG_EVENTS = 4096,
-    LEG_BYTES = 640 << 10,    // Of copies.
+    LEG_EVENTS = 8192,
+    LEG_BYTES = 1280 << 10,   // Of copies.
     LARGEST_COPY = 128 << 10, // An event and its packet's head.
     LONE_TEXT = 64 << 10,     // Stays in the processor's cache, and fits a pipe.
-    LEG_TEXT = 2 << 20,       // Usually a whole leg, so that a worker seldom waits before its end.
+    LEG_TEXT = 3 << 20,       // Usually a whole leg, so that a worker seldom waits before its end.
     COPY_CHUNK = 32,
 };
 
