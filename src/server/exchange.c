@@ -212,8 +212,10 @@ static bool admit(struct sxt_exchange *exchange, const struct sxt_site *site,
     else if (needs_token(file) && !sxt_token_matches(&site->token, exchange->token ? exchange->token : token))
         refuse(exchange, FORBIDDEN, "the token is missing or wrong",
                "use the whole address that 'sextant view' printed; each run has a new token");
-    else if (!is(exchange->method, "GET") && !is(exchange->method, "HEAD"))
-        refuse(exchange, BAD_METHOD, "only GET and HEAD are served", NULL);
+    else if (exchange->acts && !is(exchange->method, "POST"))
+        refuse(exchange, BAD_METHOD, "this route takes POST", NULL);
+    else if (!exchange->acts && !is(exchange->method, "GET") && !is(exchange->method, "HEAD"))
+        refuse(exchange, BAD_METHOD, "only GET and HEAD are served here", NULL);
     else if (exchange->has_body)
         refuse(exchange, TOO_LARGE, "a request may not have a body", NULL);
     else if (exchange->query.list.count > MOST_PARAMETERS || exchange->query_bytes > MOST_QUERY_BYTES)
@@ -227,6 +229,9 @@ void sxt_exchange_answer(struct sxt_exchange *exchange, const struct sxt_site *s
 {
     exchange->status = OK;
     const struct sxt_page_file *file = find_file(site, exchange->path);
+    const char *rest;
+    const struct sxt_route *route = find_route(exchange->path, &rest);
+    exchange->acts = route && route->acts;
     if (!admit(exchange, site, file))
         return;
     if (file) {
@@ -234,8 +239,6 @@ void sxt_exchange_answer(struct sxt_exchange *exchange, const struct sxt_site *s
         sxt_text_append(&exchange->body, file->bytes.data, file->bytes.length);
         return;
     }
-    const char *rest;
-    const struct sxt_route *route = find_route(exchange->path, &rest);
     SXT_AUTO(sxt_error)
     struct sxt_error *err = route ? call_route(exchange, site, route, rest)
                                   : sxt_fail(SXT_E_NOT_FOUND, "there is nothing at this address");

@@ -22,6 +22,7 @@ struct sxt_exchange {
     int socket;
 
     unsigned status;
+    bool acts; // Its route takes POST.
     const char *content_type;
     struct sxt_text body;
 };

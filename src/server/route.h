@@ -52,6 +52,7 @@ struct sxt_route {
     struct sxt_error *(*answer)(struct sxt_call *call);
     bool heavy;      // It may read whole traces, so it waits its turn among others that do.
     bool takes_rest; // Its path goes on after its name.
+    bool acts;       // It changes something, and so is asked with POST.
 };
 
 // Ended by NULL.

@@ -4,6 +4,7 @@
 // clang-format off
 #define ROUTES(X) \
     X(status) \
+    X(cancel) \
     X(run) \
     X(sql) \
     X(pairs) \

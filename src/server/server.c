@@ -43,7 +43,6 @@ static const char *const standing_headers[][2] = {
     {"Cross-Origin-Resource-Policy", "same-origin"},
     {"Cross-Origin-Opener-Policy", "same-origin"},
     {"Cache-Control", "no-store"},
-    {"Allow", "GET, HEAD"},
 };
 
 static const char *policy_for(const char *content_type)
@@ -103,6 +102,7 @@ static enum MHD_Result send_reply(const struct mhd *mhd, struct MHD_Connection *
     *body = (struct sxt_text){0};
     bool good =
         mhd->add_response_header(response, "Content-Type", exchange->content_type) &&
+        mhd->add_response_header(response, "Allow", exchange->acts ? "POST" : "GET, HEAD") &&
         mhd->add_response_header(response, "Content-Security-Policy", policy_for(exchange->content_type));
     for (size_t i = 0; i < SXT_COUNT(standing_headers); i++)
         good = good && mhd->add_response_header(response, standing_headers[i][0], standing_headers[i][1]);

@@ -9,13 +9,18 @@
 
 enum { PAUSE_NS = 20000000 };
 
+static void doze(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+}
+
 static struct sxt_error *build_index(struct sxt_subject *subject)
 {
     const struct sxt_set *set = subject->source.set;
     // The files are the same on either clock, so they are left for the other thread to put in the cache.
     while (subject->corrected && !subject->corrected->settled) {
         SXT_TRY(sxt_progress_add(set->monitor, 0));
-        nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+        doze();
     }
     struct sxt_texts models = subject->source.models;
     SXT_TRY(sxt_states_init(&subject->states, set, models.items, models.count, SXT_STATES_WITH_LINUX));
@@ -27,6 +32,11 @@ static void *index_in_background(void *context)
 {
     struct sxt_subject *subject = context;
     subject->failure = build_index(subject);
+    // A cancelled call is worth asking again, which those that need this index are not.
+    if (subject->failure && subject->failure->code == SXT_E_CANCELLED && subject->given_up) {
+        sxt_error_destroy(subject->failure);
+        subject->failure = sxt_fail(SXT_E_LIMIT, "it was cancelled; start 'sextant view' again for the rest");
+    }
     if (subject->failure && subject->failure->code != SXT_E_CANCELLED) {
         SXT_AUTO(sxt_text) struct sxt_text text = {0};
         sxt_error_describe(subject->failure, &text);
@@ -96,6 +106,18 @@ void sxt_subject_destroy(struct sxt_subject *subject)
     pthread_mutex_destroy(&subject->keep_lock);
     pthread_mutex_destroy(&subject->raw_lock);
     free(subject);
+}
+
+void sxt_subject_give_up(struct sxt_subject *subject)
+{
+    bool first = !subject->settled && !atomic_exchange(&subject->given_up, true);
+    struct sxt_monitor *monitor = &subject->source.notes->monitor;
+    if (first)
+        monitor->cancelled = true;
+    while (!subject->settled)
+        doze();
+    if (first)
+        monitor->cancelled = false; // Others read the set with it too.
 }
 
 static struct sxt_error *open_raw(struct sxt_subject *corrected)

@@ -32,6 +32,7 @@ struct sxt_subject {
     struct sxt_states states;
     struct sxt_graphs *graphs;
     struct sxt_error *failure;
+    atomic_bool given_up;
 
     pthread_t thread;
     bool started;
@@ -51,6 +52,9 @@ SXT_MUST_USE struct sxt_error *sxt_subject_create(const struct sxt_source *sourc
 // Stops the indexing. No call may be running.
 void sxt_subject_destroy(struct sxt_subject *subject);
 SXT_DEFINE_AUTO(sxt_subject)
+
+// Stops the indexing, and waits for that. Unless it had ended, the subject then has a `failure`.
+void sxt_subject_give_up(struct sxt_subject *subject);
 
 // Its twin on raw clocks, which is itself if no clock was corrected.
 SXT_MUST_USE struct sxt_error *sxt_subject_raw(struct sxt_subject *subject, struct sxt_subject **ret);

@@ -159,6 +159,9 @@ def http(sextant, scratch):
             reply = viewer.request(f"/api/{route}")
             if reply.status == 404 and reply.json["error"] == no_route.replace("absent", route):
                 continue
+            if reply.status == 405:
+                yield f"route {route}, by POST", []
+                continue
             base = bases.get(route, {})
             route = "run/stats" if route == "run" else route
             yield f"route {route}", []

@@ -353,6 +353,26 @@ def test_abandoned_requests_stop_and_do_not_hold_up_others(sextant, large_trace)
     last.close()
 
 
+def test_indexing_can_be_cancelled_and_events_still_answer(sextant, large_trace, tmp_path):
+    model = tmp_path / "slow.yaml"
+    model.write_text("events:\n  '*':\n" + "".join(f"    - a{i} += 1\n" for i in range(300)))
+    with Viewer(sextant, "--model", model, large_trace) as viewer:
+        assert viewer.request("/api/cancel").status == 405
+        assert viewer.request("/api/cancel", {"X-Sextant-Token": None}, "POST").status == 403
+        assert not viewer.get("status")["ready"]
+        assert viewer.request("/api/cancel", method="POST").status == 200
+        assert viewer.get("status")["ready"]
+        refusal = viewer.ask("rows", view="threads")
+        assert (refusal.status, "cancelled" in refusal.json["error"]) == (422, True)
+        assert len(viewer.get("events", count=3)["rows"]) == 3
+
+
+def test_cancelling_after_the_index_is_built_changes_nothing(hosts):
+    rows = hosts.get("rows", view="threads")
+    assert hosts.request("/api/cancel", method="POST").status == 200
+    assert hosts.get("rows", view="threads") == rows
+
+
 def test_events_are_those_of_print(sextant, hosts):
     condition = '$name == "sched_switch"'
     expected = printed(sextant, "--sync", "--filter", condition, HOSTS_TRACE)

@@ -31,7 +31,7 @@ export const asApiError = (error: unknown): ApiError =>
 
 const BUSY_RETRY_MS = 250;
 const GATE_MS = 30;
-const NEED_NO_INDEX = ["status", "density", "events"];
+const NEED_NO_INDEX = ["status", "cancel", "density", "events"];
 
 /** The values of `sync` whose index the status has reported ready. */
 const indexed = new Set<boolean>();
@@ -48,7 +48,12 @@ function address(route: string, params: Params): string {
 }
 
 /** Asks again for as long as the server is busy indexing. */
-async function request(route: string, params: Params, abort?: AbortSignal): Promise<Response> {
+async function request(
+  route: string,
+  params: Params,
+  abort?: AbortSignal,
+  method = "GET",
+): Promise<Response> {
   // Waiting here spares the server, and the console, requests that can only be turned away.
   while (!NEED_NO_INDEX.includes(route) && !indexed.has(sync.peek())) {
     await pause(GATE_MS);
@@ -57,7 +62,7 @@ async function request(route: string, params: Params, abort?: AbortSignal): Prom
   const url = address(route, params);
   const headers = { "X-Sextant-Token": new URLSearchParams(location.search).get("token") ?? "" };
   for (;;) {
-    const response = await fetch(url, { headers, signal: abort ?? null }).catch((error: unknown) => {
+    const response = await fetch(url, { method, headers, signal: abort ?? null }).catch((error: unknown) => {
       throw isAbort(error)
         ? error
         : new ApiError("The server does not answer.", "Is `sextant view` still running?");
@@ -114,6 +119,8 @@ export async function getStatus(abort?: AbortSignal): Promise<Status> {
     losses: reply.losses.map((loss) => ({ ...loss, ...span(loss) })),
   };
 }
+
+export const cancelIndexing = (): Promise<unknown> => request("cancel", {}, undefined, "POST");
 
 export type ColumnType = "text" | "id" | "count" | "bytes" | "real" | "bool" | "time" | "duration" | "any";
 /** Times and durations are strings: see `nanoseconds`. */
@@ -232,7 +239,7 @@ export interface Row {
   host: number;
   group: string;
   label: string;
-  kind: "thread" | "cpu" | "irq" | "disk" | "network" | "attribute" | "curve" | "event";
+  kind: "thread" | "cpu" | "irq" | "disk" | "network" | "attribute" | "curve" | "event" | "query";
   tid: number | null;
   /** It shows events, since the trace has no states for it. */
   instants?: boolean;

@@ -9,6 +9,7 @@ import { App } from "./shell/App";
 import { followKeys } from "./shell/keys";
 import { followTheme } from "./shell/theme";
 import { followFilter } from "./timeline/matches";
+import { followQuery } from "./timeline/queryRow";
 import { followRows } from "./timeline/rows";
 import { followWindow } from "./timeline/tracks";
 
@@ -24,5 +25,6 @@ followStatus(() => {
   followRows();
   followWindow();
   followFilter();
+  followQuery();
 });
 render(<App />, document.getElementById("app") ?? document.body);

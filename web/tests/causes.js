@@ -36,6 +36,10 @@ for (const [trace, id] of [
         begin <= BigInt(expected.start) && end >= BigInt(expected.end) && end - begin < 2 * expected.latency,
       );
 
+      await viewer.rows("Causes").first().click();
+      await eventually(() => assert.equal(viewer.state().row.split("/")[2], String(expected.tid)));
+      assert.ok(BigInt(viewer.state().cursor) > BigInt(expected.start));
+
       await viewer.open("Path");
       const [longest] = await viewer.read("Where the time went");
       assert.deepEqual([longest.comm, longest.state], ["db-compactor", "running"]);

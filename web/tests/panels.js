@@ -1,7 +1,7 @@
 // The other panels.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { assertDuration, bench, DEMO, pickRequest, timeOfDay } from "./common.js";
+import { assertDuration, bench, DEMO, labelOf, pickRequest, timeOfDay } from "./common.js";
 import { eventually } from "./harness.js";
 
 test("statistics and state follow the selection, with the command line's figures", () =>
@@ -92,6 +92,12 @@ test("a query gives the rows that print counts, and cannot reach a file", () =>
     });
     await page.locator(".p-frame tbody tr").click();
     await eventually(() => assert.equal(viewer.state().cursor, time));
+    await viewer.button("Draw").click();
+    await labelOf(page, "Query").click();
+    await eventually(async () => {
+      await page.keyboard.press(".");
+      assert.equal(viewer.state().select, `${time},${BigInt(time) + 1n}`);
+    });
     await viewer.type("Query", "attach 'other.db' as other");
     await page.locator(".p-frame").getByText("not authorized").waitFor();
     viewer.allowRefusals();
@@ -105,7 +111,13 @@ test("events can be read during indexing, and a panel that is chosen then stays 
       await route.fulfill({ json: { ...status, ready: ready && status.ready } });
     });
     await page.reload();
-    await viewer.open("Events");
+    // The real one would spoil the server for the tests that share it.
+    await page.route(/api\/cancel/, (route) => route.fulfill({ json: {} }));
+    const [asked] = await Promise.all([
+      page.waitForRequest(/api\/cancel/),
+      page.getByLabel("Cancel the indexing").click(),
+    ]);
+    assert.equal(asked.method(), "POST");
     await viewer.rows("Events").first().waitFor();
     await page.getByRole("tab", { name: "Calls" }).click();
     ready = true;

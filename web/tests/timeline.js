@@ -97,7 +97,7 @@ test("rows are put in order by pointer and by key, markers get names, and both a
     ]);
   }));
 
-test("a selected slice has its wake-up followed, with no layer on", () =>
+test("a selected slice leads to its waker with no layer on, and to its events", () =>
   bench.visit(bench.write("waking"), async (viewer, page) => {
     await labelOf(page, "sleeper").click();
     await viewer.picture();
@@ -107,6 +107,10 @@ test("a selected slice has its wake-up followed, with no layer on", () =>
     await viewer.picture();
     await page.keyboard.press("[");
     await eventually(() => assert.deepEqual([viewer.state().row, viewer.state().cursor], ["t/0/8", "300"]));
+    await page.locator(".details").getByRole("button", { name: "Events" }).click();
+    await eventually(async () =>
+      assert.deepEqual([...new Set((await viewer.read("Events")).map(({ thread }) => thread))], ["waker 8"]),
+    );
   }));
 
 test("a program traced without the kernel has a row for each thread", () =>

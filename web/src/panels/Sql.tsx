@@ -1,21 +1,20 @@
 // Any other question, as a SELECT.
 import { useLayoutEffect, useState } from "preact/hooks";
-import { get, nanoseconds, type Report } from "../api";
+import { get, records, type Report } from "../api";
 import { goTo } from "../store";
+import { drawQuery, placeOf } from "../timeline/queryRow";
 import { threadOf, visit } from "./parts/actions";
 import { setting } from "./parts/controls";
 import { Frame, Notice, Pane } from "./parts/Frame";
-import { ReportTable, spanOf, type Entry } from "./parts/ReportTable";
+import { ReportTable, type Entry } from "./parts/ReportTable";
 import { useRequest } from "./parts/useRequest";
 
 const EXAMPLE = "select name, count(*) as count from events group by name order by count desc";
 
-const isTime = (cell: unknown) => /^\d+$/.test(String(cell));
-
-/** A row that has a `start` and an `end`, or a `time`, leads there. */
 function showRow(entry: Entry): void {
-  if (isTime(entry.start) && isTime(entry.end)) visit(spanOf(entry), threadOf(entry.host, entry.tid));
-  else if (isTime(entry.time)) goTo(nanoseconds(entry.time));
+  const span = placeOf(entry);
+  if (span && span.end - span.begin > 1n) visit(span, threadOf(entry.host, entry.tid));
+  else if (span) goTo(span.begin);
 }
 
 export function Sql() {
@@ -31,6 +30,8 @@ export function Sql() {
     event.preventDefault();
     setQuery(draft.trim());
   };
+  const table = request.data?.tables.result;
+  const leads = records(table).some(placeOf);
   const controls = [
     <textarea
       class="p-sql"
@@ -46,9 +47,14 @@ export function Sql() {
     ) : (
       <button onClick={() => setQuery(draft.trim())}>Run</button>
     ),
+    <button
+      disabled={!leads || request.loading}
+      title="Pin the result to the timeline as a row"
+      onClick={() => drawQuery(query)}
+    >
+      Draw
+    </button>,
   ];
-  const table = request.data?.tables.result;
-  const leads = table?.columns.some(({ name }) => name === "time" || name === "start");
   return (
     <Frame name="SQL" request={request} command={request.data?.command} controls={controls}>
       {query ? (
@@ -57,8 +63,8 @@ export function Sql() {
         </Pane>
       ) : (
         <Notice title="Enter runs the query, and Shift+Enter starts a new line">
-          The tables are events, states, edges, one for each event name, and one for each analysis. A row with
-          a time, or a start and an end, leads to the timeline.
+          The tables are events, states, edges, one for each event name, and one for each analysis. A result
+          with a time, or a start and an end, can be drawn.
         </Notice>
       )}
     </Frame>

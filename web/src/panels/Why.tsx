@@ -3,7 +3,7 @@ import { useMemo } from "preact/hooks";
 import { nanoseconds, records, type Span, type Table as Source } from "../api";
 import { formatDuration } from "../format";
 import { pairing, range, timeText } from "../store";
-import { explain, isSelected, threadOf, type Thread } from "./parts/actions";
+import { explain, isSelected, showLongestStep, threadOf, type Thread } from "./parts/actions";
 import { Field, RangeScope, setting, spanOptions } from "./parts/controls";
 import { Frame, Heading, lacking, Notice, Pane, WhatToRecord } from "./parts/Frame";
 import { Bar, StateMark, stateColour } from "./parts/marks";
@@ -17,6 +17,7 @@ const PAIRS_LISTED = 20;
 const LEAST_PART = 0.01;
 
 interface Cause {
+  thread: Thread | null;
   state: string;
   words: string;
   time: number;
@@ -44,6 +45,7 @@ function casesOf(table: Source | undefined): Case[] {
   const cases: Case[] = [];
   for (const entry of records(table)) {
     const cause = {
+      thread: threadOf(entry.host, entry.tid),
       state: textOf(entry.state),
       words: textOf(entry.words ?? entry.detail),
       time: Number(nanoseconds(entry.time)),
@@ -158,7 +160,12 @@ export function Why() {
               title={`Why ${current.name} took ${formatDuration(current.latency)}`}
               note="By time beyond the typical"
             />,
-            <Table label="Causes" columns={causeColumns(current.latency)} rows={notable(current)} />,
+            <Table
+              label="Causes"
+              columns={causeColumns(current.latency)}
+              rows={notable(current)}
+              onPick={({ thread, state }) => showLongestStep(thread, state)}
+            />,
           ]}
           {overall && <Heading title={overall.title} />}
           <ReportTable

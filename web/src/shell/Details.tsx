@@ -3,7 +3,8 @@ import type { Row, Slice } from "../api";
 import { formatCount, formatDuration, formatSeconds } from "../format";
 import * as store from "../store";
 import { Swatch } from "../timeline/Legend";
-import { clearSelection, currentLine, showPathOfSelection } from "../timeline/navigate";
+import { clearSelection, currentLine, showEvents, showPathOfSelection } from "../timeline/navigate";
+import { holdsEvents } from "../timeline/rows";
 import { colourOf, lookOf } from "../timeline/states";
 import { togglePin } from "./commands";
 import { IconButton } from "./Icon";
@@ -66,6 +67,11 @@ export function Details() {
         {row.kind === "thread" && !row.instants && (
           <button title="What this thread waited for (C)" onClick={showPathOfSelection}>
             Find path
+          </button>
+        )}
+        {holdsEvents(row) && (
+          <button title="This row's events, from here on" onClick={() => showEvents(row, span.begin)}>
+            Events
           </button>
         )}
         {timing && (

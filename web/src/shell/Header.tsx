@@ -1,11 +1,19 @@
 // The bar at the top: what is open, which view and layers show it, and how far indexing has come.
 import { useRef } from "preact/hooks";
+import { cancelIndexing } from "../api";
 import { formatDuration, formatPercent, max } from "../format";
 import icon from "../icon.svg";
+import { report } from "../loading";
 import * as store from "../store";
 import { LAYER_NAMES } from "../timeline/draw-layers";
 import { dialog, toggleLayer, toggleTheme, VIEW_NAMES } from "./commands";
 import { Icon, IconButton } from "./Icon";
+
+/** Most other panels would start to build the index again. */
+function cancel(): void {
+  store.showPanel("events");
+  cancelIndexing().catch(report);
+}
 
 function Progress() {
   const { phase = "Opening", done = 0, total = 0 } = store.status.value ?? {};
@@ -26,6 +34,7 @@ function Progress() {
           {left > 0 && `, ${Math.ceil(left / 1000)} s left`}
         </span>
       )}
+      {store.status.value && <IconButton icon="close" label="Cancel the indexing" onClick={cancel} />}
     </div>
   );
 }

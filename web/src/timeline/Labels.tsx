@@ -63,7 +63,9 @@ function Label({ line }: { line: Placed }) {
       <span class="name">{label}</span>
       <span class="note">{row ? row.tid : formatCount(line.count ?? 0)}</span>
       <span class="spacer" />
-      {row && apart && hostNames.value.length > 1 && <span class="tag">{hostNames.value[row.host]}</span>}
+      {row && apart && row.host >= 0 && hostNames.value.length > 1 && (
+        <span class="tag">{hostNames.value[row.host]}</span>
+      )}
       {row && store.view.value !== "path" && (
         <button
           class="quiet icon pin"

@@ -1,6 +1,7 @@
 // What the colours and marks of the present view mean.
 import * as store from "../store";
 import { LAYER_NAMES } from "./draw-layers";
+import { querySlices } from "./queryRow";
 import { viewRows } from "./rows";
 import { lookOf, type Look } from "./states";
 import { arrows } from "./tracks";
@@ -61,6 +62,7 @@ export function Legend() {
         <span>{bare.map((layer) => LAYER_NAMES[layer]).join(", ")}: none at these rows</span>
       )}
       {all && <span>To see when threads ran and waited, record the kernel's sched_* events too</span>}
+      {querySlices.value.truncated && <span class="doubt">Query: only its first rows are drawn</span>}
       {cut.length > 0 && (
         <span class="doubt">
           {cut.map((layer) => LAYER_NAMES[layer]).join(", ")}: too many to draw them all

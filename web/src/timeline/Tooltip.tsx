@@ -12,7 +12,9 @@ import { colourOf, lookOf } from "./states";
 import { tilesOf } from "./tracks";
 
 export const rowTitle = (row: Row): string =>
-  `${row.label}${row.tid === null ? "" : ` ${row.tid}`} on ${hostNames.value[row.host] ?? "an unknown host"}`;
+  row.kind === "query"
+    ? (store.settings.value.drawn ?? "")
+    : `${row.label}${row.tid === null ? "" : ` ${row.tid}`} on ${hostNames.value[row.host] ?? "an unknown host"}`;
 
 function aboutArrow({ layer, arrow }: Shaft) {
   const end = (id: string) => {

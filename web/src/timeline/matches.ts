@@ -3,7 +3,7 @@ import { effect, signal } from "@preact/signals";
 import { getMatches, type Matches, type Span } from "../api";
 import * as store from "../store";
 import { themed, type Context } from "./canvas";
-import { matchedRows, placed, plotWidth } from "./rows";
+import { holdsEvents, matchedRows, placed, plotWidth } from "./rows";
 import type { Scale } from "./scale";
 
 const SETTLE_MS = 80;
@@ -27,7 +27,7 @@ export function followFilter(): void {
     filtering.value = filter !== "" && plotWidth.value >= 1;
     if (!filtering.peek()) return undefined;
     void store.sync.value;
-    const rows = placed.value.flatMap(({ row }) => row?.id ?? []).join();
+    const rows = placed.value.flatMap(({ row }) => (row && holdsEvents(row) ? row.id : [])).join();
     const query = { ...store.timeWindow.value, filter, rows, pixels: Math.round(plotWidth.value) };
     const controller = new AbortController();
     const keep = (matches: Matches | null) => {

@@ -51,6 +51,22 @@ export function selectSlice(row: Row, slice: Slice | undefined): void {
   });
 }
 
+/** Lists a thread's or a CPU's events, from an instant on. */
+export function showEvents(row: Row, from: bigint): void {
+  const host =
+    store.status.value?.hosts.length === 1 ? "" : ` && $host == ${JSON.stringify(store.hostName(row.host))}`;
+  const tests: Partial<Record<Row["kind"], string>> = {
+    thread: `$tid == ${row.tid}`,
+    cpu: `$cpu == ${row.id.split("/")[2]}`,
+    event: `$name == ${JSON.stringify(row.label)}`,
+  };
+  batch(() => {
+    store.filter.value = `${tests[row.kind]}${host}`;
+    store.goTo(from);
+    store.showPanel("events");
+  });
+}
+
 export function clearSelection(): void {
   batch(() => {
     store.selectRange(null);
@@ -74,7 +90,7 @@ export async function stepSlice(direction: 1 | -1): Promise<void> {
   const edge = direction > 0 ? from.end : from.begin;
   const { begin: first, end: last } = store.bounds.value;
   const beyond = between(edge, clamp(edge + BigInt(direction) * (span.end - span.begin), first, last));
-  if (!slice && store.view.value !== "path" && beyond.begin < beyond.end) {
+  if (!slice && store.view.value !== "path" && row.kind !== "query" && beyond.begin < beyond.end) {
     slice = pick((await getSlices(beyond, Math.round(width), [row.id]).catch(report))?.get(row.id)?.slices);
   }
   if (!slice) return;

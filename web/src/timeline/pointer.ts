@@ -44,7 +44,8 @@ function click(time: bigint): void {
   const hit = hovered.value;
   if (hit && !hit.line.row) return toggleCollapsed(hit.line.key);
   batch(() => {
-    store.cursor.value = time;
+    // The table of events follows the cursor, and so comes to show the one that was clicked.
+    store.cursor.value = hit?.slice?.state === "event" && !hit.slice.merged ? hit.slice.begin : time;
     if (hit?.line.row) selectSlice(hit.line.row, hit.slice);
     else store.selectRange(null);
   });

@@ -4,6 +4,7 @@ import { ApiError, asApiError, getRows, isAbort, type Row, type RowSet } from ".
 import * as store from "../store";
 import { scrollTop } from "../store";
 import { flatLines, groupedLines, heightOf, linesBetween, type Line } from "./layout";
+import { QUERY_ROW } from "./queryRow";
 import { Scale } from "./scale";
 
 /** Pinned rows stay put while they take no more than this share of the height. */
@@ -29,6 +30,7 @@ export const rowsById = computed(
     new Map(
       Object.values(rowSets.value)
         .flatMap(listed)
+        .concat(QUERY_ROW)
         .map((row) => [row.id, row]),
     ),
 );
@@ -124,6 +126,7 @@ export function scrollToLine(key: string): void {
 }
 
 function setOfRow(id: string): RowSet[] {
+  if (id === QUERY_ROW.id) return [];
   return /^[te]\//.test(id) ? ["threads"] : /^[cn]\//.test(id) ? ["resources"] : ["resources", "state"];
 }
 

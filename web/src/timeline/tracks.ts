@@ -14,6 +14,7 @@ import { report } from "../loading";
 import * as store from "../store";
 import { bodyLines, pinnedLines, placed, plotHeight, plotWidth, rowsById } from "./rows";
 import { linesBetween } from "./layout";
+import { QUERY_ROW, querySlices } from "./queryRow";
 
 const THROTTLE_MS = 90;
 /** Once the window has rested this long, summaries are fetched again, to the pixel. */
@@ -55,8 +56,16 @@ const pathTiles = computed(() => {
   return byRow;
 });
 
+const queryTile = computed(() => ({
+  span: store.bounds.value,
+  pixels: 0,
+  slices: querySlices.value.slices,
+  curve: [],
+}));
+
 export function tilesOf(row: string): { latest: Tile; widest: Tile } | undefined {
   void revision.value;
+  if (row === QUERY_ROW.id) return { latest: queryTile.value, widest: queryTile.value };
   if (store.view.value !== "path") return tiles.get(row);
   const tile = pathTiles.value.get(row);
   return tile && { latest: tile, widest: tile };
@@ -153,7 +162,7 @@ function refine(abort: AbortSignal): Promise<unknown> {
   );
   const rows = [
     ...new Set([...placed.peek(), ...nearby, ...pinnedLines.peek()].flatMap(({ row }) => row?.id ?? [])),
-  ];
+  ].filter((row) => row !== QUERY_ROW.id);
   return Promise.all([
     store.view.peek() !== "path" &&
       fetchSlices(span, pixels, rows.slice(0, MOST_ROWS_ASKED), abort).then(() =>

@@ -1,7 +1,7 @@
 // What a click in a panel does to the timeline.
 import { batch } from "@preact/signals";
 import type { Cell, Span } from "../../api";
-import { cursor, pin, select, selectedRow, selection, showPath, threadRow, zoomTo } from "../../store";
+import { cursor, path, pin, select, selectedRow, selection, showPath, threadRow, zoomTo } from "../../store";
 import { lacking } from "./Frame";
 
 export interface Thread {
@@ -29,6 +29,22 @@ export function visit(span: Span, thread: Thread | null, withPath = false): void
 }
 
 export const explain = (span: Span, thread: Thread | null): void => visit(span, thread, true);
+
+/** Goes to where the drawn path has a thread longest in a state. The selection stays. */
+export function showLongestStep(thread: Thread | null, state: string): void {
+  const [step] = (path.value?.steps ?? [])
+    .filter(
+      (step) =>
+        step.state === state && (thread ? step.host === thread.host && step.tid === thread.tid : !step.tid),
+    )
+    .sort((a, b) => Number(b.end - b.begin - (a.end - a.begin)));
+  if (!step) return;
+  batch(() => {
+    zoomTo(step);
+    cursor.value = step.begin;
+    selectedRow.value = step.row;
+  });
+}
 
 export const isSelected = ({ begin, end }: Span): boolean =>
   selection.value?.begin === begin && selection.value.end === end;
