@@ -1,37 +1,43 @@
 #include "cli/prompt.h"
 
-#include <dlfcn.h>
 #include <locale.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/loader.h"
+
 enum { REMEMBERED_LINES = 1000 };
 
-static void load_history(struct prompt *prompt, void *library)
-{
-    int (*load)(const char *) = dlsym(library, "read_history");
-    void (*limit)(int) = dlsym(library, "stifle_history");
-    const char *home = getenv("HOME");
-    if (!load || !limit || !home || !*home)
-        return;
-    sxt_text_printf(&prompt->history_file, "%s/.sextant_history", home);
-    limit(REMEMBERED_LINES);
-    load(sxt_text_string(&prompt->history_file));
-    prompt->save = prompt->history_file.failed ? NULL : dlsym(library, "write_history");
-}
+static const struct sxt_library libedit = {
+    {"libedit.so.2", "libedit.so.0"}, "libedit, which edits lines", "libedit2"};
 
 void prompt_init(struct prompt *prompt)
 {
     *prompt = (struct prompt){.is_terminal = isatty(STDIN_FILENO)};
     if (!prompt->is_terminal || !isatty(STDOUT_FILENO))
         return;
-    void *library = dlopen("libedit.so.2", RTLD_NOW);
-    if (!library && !(library = dlopen("libedit.so.0", RTLD_NOW)))
+    struct prompt editing = *prompt;
+    int (*load)(const char *) = NULL;
+    void (*limit)(int) = NULL;
+    const struct sxt_import imports[] = {
+        {"readline", &editing.edit}, {"add_history", &editing.remember}, {"write_history", &editing.save},
+        {"read_history", &load},     {"stifle_history", &limit},
+    };
+    // Without it, lines are read plainly.
+    SXT_AUTO(sxt_error) struct sxt_error *absent = sxt_library_load(&libedit, imports, SXT_COUNT(imports));
+    if (absent)
         return;
+    *prompt = editing;
     (void)setlocale(LC_CTYPE, "");
-    prompt->edit = dlsym(library, "readline");
-    prompt->remember = dlsym(library, "add_history");
-    load_history(prompt, library);
+    const char *home = getenv("HOME");
+    if (home && *home)
+        sxt_text_printf(&prompt->history_file, "%s/.sextant_history", home);
+    if (!prompt->history_file.length || prompt->history_file.failed) {
+        prompt->save = NULL;
+        return;
+    }
+    limit(REMEMBERED_LINES);
+    load(sxt_text_string(&prompt->history_file));
 }
 
 void prompt_deinit(struct prompt *prompt)

@@ -4,6 +4,7 @@
 
 #include "server/run.h"
 
+#include "analysis/request/needs.h"
 #include "analysis/request/options.h"
 #include "server/command.h"
 #include "server/table_sink.h"
@@ -22,9 +23,7 @@ struct sxt_error *sxt_put_analyses(const struct sxt_set *set, struct sxt_text *o
     for (const struct sxt_analysis *const *analysis = sxt_analyses; *analysis; analysis++) {
         if (!sxt_analysis_only_reads(*analysis))
             continue;
-        missing.length = 0;
-        if ((*analysis)->missing)
-            SXT_TRY((*analysis)->missing(set, &missing));
+        SXT_TRY(sxt_describe_missing(set, (*analysis)->missing, &missing));
         sxt_put_open(out, NULL, '{');
         sxt_put_string(out, "name", (*analysis)->name);
         sxt_put_bool(out, "available", !missing.length);
