@@ -287,9 +287,9 @@ static uint64_t examine_step(struct sxt_decoder *decoder, const struct sxt_roles
     return roles->clock;
 }
 
-// Decodes one event of any kind, or says what is wrong with it.
+// Decodes one event of any kind to *out, and moves that on if it is kept; or says what is wrong with it.
 static struct sxt_error *decode_general(struct sxt_decoder *decoder, struct sxt_walk *walk,
-                                        struct sxt_event *event)
+                                        struct sxt_event **out)
 {
     const struct sxt_stream_class *stream = decoder->packet->cls;
     const uint64_t origin = decoder->origin;
@@ -317,8 +317,9 @@ static struct sxt_error *decode_general(struct sxt_decoder *decoder, struct sxt_
     uint64_t start = sxt_align_up(decoder->at, stream->event_header ? stream->event_header->alignment : 1);
     decoder->clock = examine_step(decoder, &roles);
     decoder->at = origin + walk->at;
-    deliver(event, decoder->packet, cls, decoder->data + (start - origin) / 8, decoder->clock,
+    deliver(*out, decoder->packet, cls, decoder->data + (start - origin) / 8, decoder->clock,
             decoder->clock_origin, start, body, decoder->at);
+    *out += keep(decoder, cls);
     return NULL;
 }
 
@@ -343,14 +344,13 @@ size_t sxt_decode(struct sxt_decoder *decoder, struct sxt_event *events, size_t 
             out = decode_fast(decoder, &walk, out, full);
         if (out == full || decoder->at >= decoder->stop)
             break;
-        decoder->error = decode_general(decoder, &walk, out);
+        decoder->error = decode_general(decoder, &walk, &out);
         if (decoder->error) {
             decoder->starved = walk.fault == SXT_FAULT_PAST_END;
             decoder->reached = walk.origin + (walk.fault ? walk.reached : walk.at);
             break;
         }
         times_hold &= decoder->clock < SAFE_CLOCK;
-        out += keep(decoder, out->cls);
     }
     size_t count = (size_t)(out - events);
     if (!times_hold)

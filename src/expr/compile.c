@@ -107,7 +107,7 @@ size_t sxt_builtin_column(enum sxt_builtin builtin, const struct sxt_named_row *
 static struct sxt_error *compile_builtin(const struct compiler *compiler, enum sxt_builtin builtin,
                                          struct sxt_term *ret)
 {
-    if (compiler->row) {
+    if (!compiler->cls) {
         *ret = constant(compiler->row->cells[sxt_builtin_column(builtin, compiler->row)]);
         return NULL;
     }
