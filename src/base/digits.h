@@ -23,11 +23,15 @@ static inline char *sxt_put_8_digits(char *out, uint32_t value)
     return out + 8;
 }
 
-// Exactly nine digits: the fraction of a second.
+// Exactly nine digits: the fraction of a second. Its last digits are random, so it goes by threes, whose part
+// of the table stays in the cache.
 static inline char *sxt_put_9_digits(char *out, uint32_t value)
 {
-    *out = (char)('0' + value / 100000000);
-    return sxt_put_8_digits(out + 1, value % 100000000);
+    uint32_t thousands = value / 1000, millions = value / 1000000;
+    sxt_store_le32(out, sxt_four_digits[millions] >> 8);
+    sxt_store_le32(out + 3, sxt_four_digits[thousands - 1000 * millions] >> 8);
+    sxt_store_le32(out + 6, sxt_four_digits[value - 1000 * thousands] >> 8);
+    return out + 9;
 }
 
 // Whatever is written next waits for the length, so that comes from comparisons and not from the digits.
