@@ -98,9 +98,12 @@ static struct sxt_error *probe(struct indexer *indexer, const char *path)
                            "this file is not a stream, and is left out");
     SXT_TRY(sxt_packet_next(source, &head, &found));
     if (!found) {
+        // Again, to say why. If it was a read that failed, this one may not.
         aim(indexer, path, 0, (uint64_t)status.st_size, false);
-        return sxt_packet_next(source, &head, &found);
+        SXT_TRY(sxt_packet_next(source, &head, &found));
     }
+    if (!found)
+        return NULL;
     SXT_TRY(check_identity(indexer, &head));
     bool has_identity = (head.roles.seen & SXT_ROLE_STREAM_ID) && (head.roles.seen & SXT_ROLE_CLOCK);
     return SXT_PUSH(&indexer->files, (struct stream_file){

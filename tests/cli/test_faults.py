@@ -28,11 +28,12 @@ CAUSES = {
     "write": "No space left",
     "thread": "thread",
 }
+PRINT_ALL = "print --jobs 2 ACTORS"
 QUESTIONS = [
     "stats ARCHIVE",
     "stats --by '$tid, $host' --filter '$name == \"app:*\"' --jobs 2 HOSTS",
     "info HOSTS",
-    "print --jobs 2 ACTORS",
+    PRINT_ALL,
     "print --format json --sync HOSTS",
     "print --format csv --filter '$comm == \"w*\"' HOSTS",
     "why HOSTS",
@@ -131,10 +132,13 @@ def test_a_failure_is_survived_or_told(sextant, preload, inputs, tried, tmp_path
     assert status == 0, messages
     sites = sorted({*listed.read_text().splitlines()})
     assert len(sites) > 20
-    sites = [site for site in sites if site not in tried]
-    if os.environ.get("SEXTANT_FAULTS") != "all":
-        sites = random.Random(question).sample(sites, min(SITES_EACH, len(sites)))
-    tried.update(sites)
+    if os.environ.get("SEXTANT_FAULTS") == "all":
+        sites = [site for site in sites if site not in tried]
+        tried.update(sites)
+    else:
+        # Printing shows every event that a failed read of the trace would lose.
+        reads = [site for site in sites if question == PRINT_ALL and site.split()[1] in ("open", "read")]
+        sites = random.Random(question).sample(sites, SITES_EACH) + reads
 
     problems = []
     for site in sites:
