@@ -146,7 +146,8 @@ static struct sxt_error *answer_in_turn(const struct sxt_route *route, int socke
     struct sxt_error *err = sxt_traffic_enter(call->traffic, &ticket);
     if (!err)
         err = route->answer(call);
-#ifdef __GLIBC__
+// A sanitizer replaces glibc's allocator, which threads would then race to start here.
+#if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
     if (route->heavy)
         malloc_trim(0);
 #endif
