@@ -208,8 +208,7 @@ struct sxt_error *sxt_shuffle_spool(struct sxt_team *team, struct sxt_spool *spo
     if (!team)
         return NULL;
     SXT_AUTO(removal)
-    struct removal removal = {
-        .arrived = {.record_size = spool->record_size, .memory_bytes = spool->memory_bytes}, .hash = hash};
+    struct removal removal = {.arrived = sxt_spool_like(spool), .hash = hash};
     SXT_TRY(sxt_shuffle_init(&removal.shuffle, team, keep_record, &removal.arrived));
     SXT_TRY(sxt_spool_read(spool, send_records, &removal));
     SXT_TRY(sxt_shuffle_finish(&removal.shuffle));

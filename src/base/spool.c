@@ -146,7 +146,7 @@ struct sxt_error *sxt_spool_sort(struct sxt_spool *spool, int (*compare)(const v
     SXT_TRY(append_to_file(spool, spool->held, spool->held_count));
     spool->held_count = 0;
     SXT_AUTO(sxt_spool)
-    struct sxt_spool sorted = {.record_size = spool->record_size, .memory_bytes = spool->memory_bytes};
+    struct sxt_spool sorted = sxt_spool_like(spool);
     uint64_t length = spool->held_capacity;
     while (sorted.count < spool->count) {
         size_t count = (size_t)SXT_MIN(spool->count - sorted.count, length);
@@ -167,5 +167,5 @@ void sxt_spool_deinit(struct sxt_spool *spool)
 {
     free(spool->held);
     sxt_cache_entry_deinit(&spool->file);
-    *spool = (struct sxt_spool){.record_size = spool->record_size, .memory_bytes = spool->memory_bytes};
+    *spool = sxt_spool_like(spool);
 }

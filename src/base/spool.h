@@ -17,6 +17,12 @@ struct sxt_spool {
 
 #define SXT_SPOOL(type) ((struct sxt_spool){.record_size = sizeof(type), .memory_bytes = 8 << 20})
 
+// An empty spool for the same records, with the same limit on memory.
+static inline struct sxt_spool sxt_spool_like(const struct sxt_spool *spool)
+{
+    return (struct sxt_spool){.record_size = spool->record_size, .memory_bytes = spool->memory_bytes};
+}
+
 SXT_MUST_USE struct sxt_error *sxt_spool_add(struct sxt_spool *spool, const void *record);
 
 // Records that compare equal come in any order.

@@ -49,7 +49,7 @@ char *prompt_read(struct prompt *prompt, const char *label)
 {
     if (prompt->edit) {
         char *line = prompt->edit(label);
-        if (line && *line && prompt->remember)
+        if (line && *line)
             prompt->remember(line);
         if (line && *line && prompt->save)
             prompt->save(sxt_text_string(&prompt->history_file));

@@ -171,11 +171,13 @@ bool sxt_has_died(const struct sxt_replay *replay, int64_t tid)
 
 static struct sxt_error *note_death(struct sxt_replay *replay, uint64_t tid)
 {
-    if (sxt_map_get(&replay->dead_words, tid / 64) == SXT_NONE) {
+    uint32_t word = sxt_map_get(&replay->dead_words, tid / 64);
+    if (word == SXT_NONE) {
+        word = (uint32_t)replay->dead_bits.count;
         SXT_TRY(SXT_PUSH(&replay->dead_bits, 0));
-        SXT_TRY(sxt_map_put(&replay->dead_words, tid / 64, (uint32_t)replay->dead_bits.count - 1));
+        SXT_TRY(sxt_map_put(&replay->dead_words, tid / 64, word));
     }
-    replay->dead_bits.items[sxt_map_get(&replay->dead_words, tid / 64)] |= UINT64_C(1) << tid % 64;
+    replay->dead_bits.items[word] |= UINT64_C(1) << tid % 64;
     return NULL;
 }
 

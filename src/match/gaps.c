@@ -39,9 +39,9 @@ static struct sxt_error *add_damage(struct sxt_gaps *gaps, const struct sxt_set 
             struct sxt_gap gap = {stream->host, sxt_stream_span(stream, damage.items[i].span)};
             SXT_TRY(add_gap(gaps, gap, 1, within));
         }
-        for (size_t t = 0; !stream && t < set->trace_count; t++)
-            if (set->traces[t].cls == damage.items[i].trace && !sxt_span_is_empty(damage.items[i].span))
-                SXT_TRY(add_stray_damage(gaps, &set->traces[t], classes, within));
+        const struct sxt_trace *trace = stream ? NULL : sxt_set_trace_of(set, damage.items[i].trace);
+        if (trace && !sxt_span_is_empty(damage.items[i].span))
+            SXT_TRY(add_stray_damage(gaps, trace, classes, within));
     }
     return NULL;
 }

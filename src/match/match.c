@@ -242,16 +242,6 @@ static struct sxt_error *add_events(struct run *run, const struct sxt_event *con
     return NULL;
 }
 
-static bool goes_back(const struct sxt_batch *batch, sxt_ns *latest)
-{
-    bool back = false;
-    for (size_t i = 0; i < batch->count; i++) {
-        back |= batch->events[i]->time < *latest;
-        *latest = batch->events[i]->time;
-    }
-    return back;
-}
-
 // Only a team looks for `steps_back`, and only if that matters.
 static struct sxt_error *pair_events(const struct sxt_matcher *matcher, const struct sxt_selection *selection,
                                      const struct sxt_match_sink *sink, bool *steps_back)
@@ -272,7 +262,7 @@ static struct sxt_error *pair_events(const struct sxt_matcher *matcher, const st
     sxt_ns latest = SXT_NS_MIN;
     do {
         SXT_TRY(sxt_cursor_read(cursor, &batch));
-        *steps_back |= set->team && matcher->rules.early_ends && goes_back(&batch, &latest);
+        *steps_back |= set->team && matcher->rules.early_ends && sxt_batch_steps_back(&batch, &latest);
         SXT_TRY(add_events(&run, batch.events, batch.count));
     } while (batch.count);
     if (run.travels)

@@ -48,8 +48,7 @@ static struct sxt_error *check_order(struct sxt_sql *sql)
     sxt_ns latest = SXT_NS_MIN;
     for (struct sxt_batch batch = {.count = 1}; batch.count && in_order;) {
         SXT_TRY(sxt_cursor_read(reader, &batch));
-        for (size_t i = 0; i < batch.count; latest = batch.events[i++]->time)
-            in_order &= batch.events[i]->time >= latest;
+        in_order = !sxt_batch_steps_back(&batch, &latest);
     }
     sql->order = in_order ? SXT_IN_ORDER : SXT_STEPS_BACK;
     return NULL;

@@ -48,8 +48,7 @@ static struct sxt_error *renumber_records(void *context, const void *records, si
 
 static struct sxt_error *renumber(struct sxt_spool *spool, size_t offset, const uint32_t *numbers)
 {
-    struct renumbering job = {
-        numbers, offset, {.record_size = spool->record_size, .memory_bytes = spool->memory_bytes}};
+    struct renumbering job = {numbers, offset, sxt_spool_like(spool)};
     struct sxt_error *err = sxt_spool_read(spool, renumber_records, &job);
     sxt_spool_deinit(spool);
     *spool = job.renumbered;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/ns.h"
+#include "base/text.h"
 #include "base/value.h"
 
 enum sxt_format { SXT_FORMAT_TEXT, SXT_FORMAT_CSV, SXT_FORMAT_JSON };
@@ -78,4 +79,9 @@ SXT_MUST_USE struct sxt_error *sxt_report_write(struct sxt_report *report, const
 static inline struct sxt_value sxt_time_cell(sxt_ns time)
 {
     return time == SXT_NS_MIN || time == SXT_NS_MAX ? sxt_null() : sxt_int(time);
+}
+
+static inline struct sxt_value sxt_text_or_null(const struct sxt_text *text)
+{
+    return text->length ? sxt_bytes(text->data, text->length) : sxt_null();
 }

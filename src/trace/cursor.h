@@ -18,5 +18,16 @@ struct sxt_batch {
     size_t count; // 0 at the end.
 };
 
+// Whether an event is earlier than the one before it. `latest` carries that one's time from batch to batch.
+static inline bool sxt_batch_steps_back(const struct sxt_batch *batch, sxt_ns *latest)
+{
+    bool back = false;
+    for (size_t i = 0; i < batch->count; i++) {
+        back |= batch->events[i]->time < *latest;
+        *latest = batch->events[i]->time;
+    }
+    return back;
+}
+
 // The next events, which are good until the next call.
 SXT_MUST_USE struct sxt_error *sxt_cursor_read(struct sxt_cursor *cursor, struct sxt_batch *ret);

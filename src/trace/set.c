@@ -29,6 +29,14 @@ static struct sxt_error *number_classes(struct sxt_set *set)
     return set->classes ? NULL : sxt_no_memory();
 }
 
+const struct sxt_trace *sxt_set_trace_of(const struct sxt_set *set, const struct sxt_trace_class *cls)
+{
+    for (size_t i = 0; i < set->trace_count; i++)
+        if (set->traces[i].cls == cls)
+            return &set->traces[i];
+    return NULL;
+}
+
 // LTTng's tracers read one clock, but each measures for itself how far that is from the wall clock.
 sxt_ns sxt_trace_offset_to_kernel(const struct sxt_trace *trace)
 {

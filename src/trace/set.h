@@ -114,6 +114,9 @@ SXT_MUST_USE struct sxt_error *sxt_set_open(const char *const *paths, size_t cou
 void sxt_set_destroy(struct sxt_set *set);
 SXT_DEFINE_AUTO(sxt_set)
 
+// The trace that `cls` describes; or NULL.
+const struct sxt_trace *sxt_set_trace_of(const struct sxt_set *set, const struct sxt_trace_class *cls);
+
 static inline bool sxt_host_is_ours(const struct sxt_set *set, const struct sxt_host *host)
 {
     return !set->team || host->owner == set->team->rank;

@@ -159,12 +159,9 @@ struct place {
 
 static uint32_t trace_of(const struct sxt_set *set, const struct sxt_damage *damage)
 {
-    if (damage->stream)
-        return damage->stream->trace->index;
-    for (uint32_t i = 0; i < set->trace_count; i++)
-        if (set->traces[i].cls == damage->trace)
-            return i;
-    return SXT_NONE;
+    const struct sxt_trace *trace =
+        damage->stream ? damage->stream->trace : sxt_set_trace_of(set, damage->trace);
+    return trace ? trace->index : SXT_NONE;
 }
 
 static struct sxt_error *pack_damage(void *state, struct sxt_text *out)

@@ -3,6 +3,7 @@
 
 #include "analysis/request/notices.h"
 #include "analysis/shared/count.h"
+#include "base/map.h"
 #include "base/time_text.h"
 #include "table/human.h"
 
@@ -133,21 +134,14 @@ static struct sxt_error *add_context_names(const struct sxt_trace_class *cls, st
 
 static struct sxt_error *count_cpus(const struct sxt_trace *trace, size_t *ret)
 {
-    SXT_AUTO(sxt_interner) struct sxt_interner seen = {0};
+    SXT_AUTO(sxt_map) struct sxt_map seen = {0};
     for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count;
          stream++) {
-        uint32_t number;
         if (stream->cpu != SXT_NO_CPU)
-            SXT_TRY(sxt_intern(&seen, (struct sxt_str){(const char *)&stream->cpu, sizeof(stream->cpu)},
-                               &number));
+            SXT_TRY(sxt_map_put(&seen, (uint64_t)stream->cpu, 0));
     }
-    *ret = seen.strings.count;
+    *ret = seen.count;
     return NULL;
-}
-
-static struct sxt_value text_or_null(const struct sxt_text *text)
-{
-    return text->length ? sxt_bytes(text->data, text->length) : sxt_null();
 }
 
 // An overview leaves out a column of losses that is all zeros.
@@ -177,7 +171,7 @@ static struct sxt_error *report_trace(const struct sxt_query *query, const struc
         sxt_string(path),
         sxt_string(trace->host->name),
         sxt_string(sxt_env_string(trace->cls, "tracer_name")),
-        text_or_null(&ctf),
+        sxt_text_or_null(&ctf),
         sxt_time_cell(span.begin),
         sxt_time_cell(span.end),
         sxt_uint(trace->stream_count),
@@ -186,9 +180,9 @@ static struct sxt_error *report_trace(const struct sxt_query *query, const struc
         loss_cell(query->report, totals.lost_packets),
         counts ? sxt_uint(totals.events) : sxt_null(),
         sxt_uint(totals.bytes),
-        text_or_null(&version),
+        sxt_text_or_null(&version),
         cpus ? sxt_uint(cpus) : sxt_null(),
-        text_or_null(&context),
+        sxt_text_or_null(&context),
     };
     return sxt_report_row(query->report, cells);
 }

@@ -26,7 +26,7 @@ static struct sxt_error *report_table(const struct sxt_query *query)
                 missing.data[i] = ' ';
         }
         struct sxt_value cells[] = {sxt_string((*analysis)->name), sxt_bool(!missing.length),
-                                    missing.length ? sxt_bytes(missing.data, missing.length) : sxt_null()};
+                                    sxt_text_or_null(&missing)};
         SXT_TRY(sxt_report_row(query->report, cells));
     }
     return sxt_report_end(query->report);

@@ -91,14 +91,11 @@ unsigned sxt_graphs_version(void)
     return SXT_EXECUTION_VERSION << 20 | SXT_PACKETS_VERSION << 10 | SXT_KERNEL_MODEL_VERSION;
 }
 
-static struct sxt_error *open_one(void *context, unsigned worker, size_t task)
+static struct sxt_error *open_one(struct sxt_graphs *graphs, size_t index)
 {
-    (void)worker;
-    struct sxt_graphs *graphs = context;
     const struct sxt_set *set = graphs->set;
-    // The packets of all hosts are the longest task, so they go first.
-    struct sxt_graph_file *file = &graphs->files[task ? task - 1 : set->host_count];
-    file->host = task ? &set->hosts[task - 1] : NULL;
+    struct sxt_graph_file *file = &graphs->files[index];
+    file->host = index < set->host_count ? &set->hosts[index] : NULL;
     if (file->host && !sxt_host_is_ours(set, file->host))
         return NULL;
     if (!(sxt_kernel_kinds(set, file->host) & (file->host ? SXT_KIND(SWITCH) : SXT_NET_KINDS)))
@@ -117,9 +114,14 @@ static struct sxt_error *open_one(void *context, unsigned worker, size_t task)
     return err;
 }
 
-static struct sxt_error *open_host(void *context, unsigned worker, size_t host)
+static struct sxt_error *open_task(void *context, unsigned worker, size_t task)
 {
-    return open_one(context, worker, host + 1);
+    (void)worker;
+    struct sxt_graphs *graphs = context;
+    if (graphs->set->team)
+        return open_one(graphs, task);
+    // The packets of all hosts are the longest task, so they go first.
+    return open_one(graphs, task ? task - 1 : graphs->set->host_count);
 }
 
 struct sxt_error *sxt_graphs_open_with(const struct sxt_set *set, struct sxt_states *states,
@@ -137,9 +139,9 @@ struct sxt_error *sxt_graphs_open_with(const struct sxt_set *set, struct sxt_sta
     if (!graphs->files || !execution || !transforms)
         return sxt_no_memory();
     // A team builds the packet graph together, which it cannot do while its threads are reading.
-    SXT_TRY(sxt_parallel_for(set->jobs, hosts + !set->team, set->team ? open_host : open_one, graphs));
+    SXT_TRY(sxt_parallel_for(set->jobs, hosts + !set->team, open_task, graphs));
     if (set->team)
-        SXT_TRY(open_one(graphs, 0, 0));
+        SXT_TRY(open_one(graphs, hosts));
     for (size_t i = 0; i < hosts; i++) {
         execution[i] = graphs->files[i].graph;
         transforms[i] = set->hosts[i].transform;

@@ -96,20 +96,12 @@ static struct sxt_error *plan_class(struct witness *witness, const struct sxt_tr
     return NULL;
 }
 
-static const struct sxt_trace *trace_of(const struct sxt_set *set, const struct sxt_event_class *cls)
-{
-    const struct sxt_trace *trace = set->traces;
-    while (trace->cls != cls->stream->trace)
-        trace++;
-    return trace;
-}
-
 static const struct class_plan helpless;
 
 static struct sxt_error *make_plan(struct witness *witness, const struct sxt_event_class *cls,
                                    const struct class_plan **ret)
 {
-    const struct sxt_trace *trace = trace_of(witness->set, cls);
+    const struct sxt_trace *trace = sxt_set_trace_of(witness->set, cls->stream->trace);
     struct sxt_kernel_layout *layout = &witness->hosts[trace->host->index].layout;
     if (!layout->classes)
         SXT_TRY(sxt_kernel_layout_init_some(layout, witness->set, trace->host, SXT_KIND(SWITCH)));

@@ -39,8 +39,3 @@ void sxt_text_command(struct sxt_text *out, const char *name, const struct sxt_s
 
 // Appends the kernel events that a path needs and the set lacks, and how to record them.
 SXT_MUST_USE struct sxt_error *sxt_path_missing(const struct sxt_set *set, struct sxt_text *out);
-
-static inline struct sxt_value sxt_text_or_null(const struct sxt_text *text)
-{
-    return text->length ? sxt_bytes(text->data, text->length) : sxt_null();
-}
