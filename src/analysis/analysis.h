@@ -55,6 +55,10 @@ struct sxt_query {
 // The classes that the filter can hold for, by index, from malloc. NULL when there is no filter.
 SXT_MUST_USE struct sxt_error *sxt_query_classes(const struct sxt_query *query, bool **ret);
 
+// Appends --begin and --end to a suggested command, but for an end that is open. `trace` may be empty; it
+// lets the date be left out.
+void sxt_shell_span(struct sxt_text *out, struct sxt_span span, struct sxt_span trace);
+
 enum sxt_clock_use {
     SXT_CLOCKS_CORRECTED,   // Unless --no-sync.
     SXT_CLOCKS_AS_RECORDED, // Unless --sync, or an option that implies it.

@@ -138,6 +138,14 @@ void sxt_json_value(struct sxt_text *out, const struct sxt_value *value)
     }
 }
 
+// The length of the character that starts `bytes`, if a terminal can show it; or 0.
+static size_t printable_length(struct sxt_str bytes)
+{
+    uint32_t code_point = 0;
+    size_t length = sxt_utf8_decode(bytes, &code_point);
+    return code_point >= 0x20 && (code_point < 0x7f || code_point >= 0xa0) ? length : 0;
+}
+
 void sxt_printable(struct sxt_text *out, struct sxt_str string)
 {
     char *at = sxt_text_reserve(out, 4 * string.length);
@@ -147,9 +155,8 @@ void sxt_printable(struct sxt_text *out, struct sxt_str string)
     for (; i < string.length && (uint8_t)(string.data[i] - ' ') < 0x7f - ' '; i++)
         *at++ = string.data[i];
     while (i < string.length) {
-        uint32_t code_point = 0;
-        size_t length = sxt_utf8_decode((struct sxt_str){string.data + i, string.length - i}, &code_point);
-        if (length && code_point >= 0x20 && (code_point < 0x7f || code_point >= 0xa0)) {
+        size_t length = printable_length((struct sxt_str){string.data + i, string.length - i});
+        if (length) {
             at = mempcpy(at, string.data + i, length);
             i += length;
             continue;
@@ -164,19 +171,54 @@ void sxt_printable(struct sxt_text *out, struct sxt_str string)
     sxt_text_commit(out, at);
 }
 
+// How many bytes from the start single quotes hold alike in every shell. fish reads a backslash in them.
+static size_t quotable_length(struct sxt_str word)
+{
+    size_t at = 0;
+    for (size_t length = 1; length && at < word.length && !strchr("'\\", word.data[at]); at += length)
+        length = printable_length((struct sxt_str){word.data + at, word.length - at});
+    return at;
+}
+
+// The shells share no escape for such bytes. They drop a line break at the end of a substitution, so it takes
+// what follows along.
+static size_t add_unprintable(struct sxt_text *out, struct sxt_str word)
+{
+    size_t at = 0;
+    sxt_text_add(out, "\"$(printf '");
+    do {
+        sxt_text_printf(out, "\\%03o", (uint8_t)word.data[at++]);
+    } while (at < word.length && (word.data[at - 1] == '\n' ||
+                                  !printable_length((struct sxt_str){word.data + at, word.length - at})));
+    sxt_text_add(out, "')\"");
+    return at;
+}
+
 void sxt_shell_word(struct sxt_text *out, const char *word)
 {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
-    if (*word && !word[strspn(word, plain)]) {
-        sxt_text_add(out, word);
+    // Not `=`, which zsh expands to a program's path, nor `%`, for fish's %self.
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,:/@";
+    if (!word[strspn(word, plain)]) {
+        sxt_text_add(out, *word ? word : "''");
         return;
     }
-    sxt_text_char(out, '\'');
-    for (; *word; word++) {
-        if (*word == '\'')
-            sxt_text_add(out, "'\\''");
+    for (struct sxt_str rest = sxt_str(word); rest.length;) {
+        size_t length = quotable_length(rest);
+        if (length)
+            sxt_text_printf(out, "'%.*s'", (int)length, rest.data);
+        else if ((length = printable_length(rest)))
+            sxt_text_printf(out, "\\%c", rest.data[0]);
         else
-            sxt_text_char(out, *word);
+            length = add_unprintable(out, rest);
+        rest = (struct sxt_str){rest.data + length, rest.length - length};
     }
-    sxt_text_char(out, '\'');
+}
+
+void sxt_shell_option(struct sxt_text *out, const char *name, const char *value)
+{
+    sxt_text_printf(out, " --%s", name);
+    if (value) {
+        sxt_text_char(out, *value == '-' ? '=' : ' ');
+        sxt_shell_word(out, value);
+    }
 }

@@ -19,5 +19,7 @@ void sxt_json_value(struct sxt_text *out, const struct sxt_value *value);
 // For a terminal: control characters and bytes that are not UTF-8 become \n, \t, \r or \xNN.
 void sxt_printable(struct sxt_text *out, struct sxt_str string);
 
-// One word of a shell command, quoted only where it must be.
+// One word of a command that bash, zsh and fish read alike, quoted only where it must be. It is printable.
 void sxt_shell_word(struct sxt_text *out, const char *word);
+// " --NAME VALUE" in such a command. `value` is NULL for a flag.
+void sxt_shell_option(struct sxt_text *out, const char *name, const char *value);

@@ -216,9 +216,10 @@ static struct sxt_error *parse_calendar(const char *text, bool has_date, struct 
     bool has_zone = *at;
     if ((has_zone && !take_zone(&at, &east)) || *at)
         return not_a_time(text);
+    ret->local = !has_zone;
     if (!has_date) {
-        *ret = (struct sxt_moment){has_zone ? SXT_MOMENT_UTC_TIME_OF_DAY : SXT_MOMENT_LOCAL_TIME_OF_DAY,
-                                   of_day - east};
+        ret->kind = SXT_MOMENT_TIME_OF_DAY;
+        ret->value = of_day - east;
         return NULL;
     }
     sxt_i128 times[2] = {(sxt_i128)midnight * SXT_SECOND + of_day - east};
@@ -236,7 +237,7 @@ struct sxt_error *sxt_parse_moment(const char *text, struct sxt_moment *ret)
         *(char *)mempcpy(bare, text + 1, length - 2) = '\0';
         text = bare;
     }
-    *ret = (struct sxt_moment){SXT_MOMENT_ABSOLUTE, 0};
+    *ret = (struct sxt_moment){.kind = SXT_MOMENT_ABSOLUTE};
     if (text[0] == '+') {
         ret->kind = SXT_MOMENT_FROM_START;
         return sxt_parse_duration(text + 1, &ret->value);
@@ -274,7 +275,7 @@ sxt_ns sxt_moment_resolve(struct sxt_moment moment, struct sxt_span trace)
     sxt_i128 best = (sxt_i128)SXT_NS_MIN * 4;
     for (int64_t day = first_day - 2; day <= first_day + 2; day++) {
         sxt_i128 wall = (sxt_i128)day * DAY_SECONDS * SXT_SECOND + moment.value, times[2] = {wall, wall};
-        if (moment.kind == SXT_MOMENT_LOCAL_TIME_OF_DAY)
+        if (moment.local)
             from_local(wall, times);
         for (size_t i = 0; i < 2; i++)
             best = distance_from(trace, times[i]) < distance_from(trace, best) ? times[i] : best;
@@ -289,7 +290,7 @@ static void add_seconds(struct sxt_text *out, sxt_ns time)
                     size % SXT_SECOND);
 }
 
-void sxt_text_time_within(struct sxt_text *out, sxt_ns time, struct sxt_span trace)
+static void add_time(struct sxt_text *out, sxt_ns time, struct sxt_span trace, bool local)
 {
     time_t seconds = (time_t)(time / SXT_SECOND);
     struct tm fields;
@@ -298,8 +299,8 @@ void sxt_text_time_within(struct sxt_text *out, sxt_ns time, struct sxt_span tra
         return;
     }
     // When the clocks change, only UTC is sure to name one instant.
-    bool steady = zone_offset(seconds - 7200) == zone_offset(seconds + 7200);
-    if (!steady)
+    local = local && zone_offset(seconds - 7200) == zone_offset(seconds + 7200);
+    if (!local)
         gmtime_r(&seconds, &fields);
     // Well under a day, so that this also holds on the day that summer time shortens.
     bool day_is_plain = !sxt_span_is_empty(trace) && distance_from(trace, time) < HOUR &&
@@ -307,7 +308,17 @@ void sxt_text_time_within(struct sxt_text *out, sxt_ns time, struct sxt_span tra
     if (!day_is_plain)
         sxt_text_printf(out, "%04d-%02d-%02dT", fields.tm_year + 1900, fields.tm_mon + 1, fields.tm_mday);
     sxt_text_printf(out, "%02d:%02d:%02d.%09" PRId64 "%s", fields.tm_hour, fields.tm_min, fields.tm_sec,
-                    time % SXT_SECOND, steady ? "" : "Z");
+                    time % SXT_SECOND, local ? "" : "Z");
+}
+
+void sxt_text_time_within(struct sxt_text *out, sxt_ns time, struct sxt_span trace)
+{
+    add_time(out, time, trace, true);
+}
+
+void sxt_text_utc_within(struct sxt_text *out, sxt_ns time, struct sxt_span trace)
+{
+    add_time(out, time, trace, false);
 }
 
 void sxt_text_time(struct sxt_text *out, sxt_ns time)

@@ -14,14 +14,14 @@ void sxt_text_duration(struct sxt_text *out, sxt_ns duration);
 enum sxt_moment_kind {
     SXT_MOMENT_ABSOLUTE,
     SXT_MOMENT_FROM_START,
-    SXT_MOMENT_LOCAL_TIME_OF_DAY,
-    SXT_MOMENT_UTC_TIME_OF_DAY,
+    SXT_MOMENT_TIME_OF_DAY,
 };
 
 // A time as it was typed. Some forms only become a time once the trace is known.
 struct sxt_moment {
     enum sxt_moment_kind kind;
     sxt_ns value; // From the clock's origin, the trace's start or midnight.
+    bool local;   // Its meaning depends on the time zone.
 };
 
 SXT_MUST_USE struct sxt_error *sxt_parse_moment(const char *text, struct sxt_moment *ret);
@@ -35,3 +35,5 @@ void sxt_text_time(struct sxt_text *out, sxt_ns time);
 
 // The same, but only the time of day where that is enough to find the time again in `trace`.
 void sxt_text_time_within(struct sxt_text *out, sxt_ns time, struct sxt_span trace);
+// The same for a command, which may be run in another zone: "16:12:43.647017211Z".
+void sxt_text_utc_within(struct sxt_text *out, sxt_ns time, struct sxt_span trace);

@@ -1,6 +1,7 @@
 #include "server/command.h"
 
 #include "analysis/request/options.h"
+#include "base/time_text.h"
 
 struct sxt_error *sxt_inherit_settings(const struct sxt_call *call, enum sxt_clock_use clocks,
                                        bool own_clocks, struct sxt_settings *settings)
@@ -15,18 +16,19 @@ struct sxt_error *sxt_inherit_settings(const struct sxt_call *call, enum sxt_clo
     return SXT_PUSH(&settings->list, (struct sxt_setting){corrected ? "sync" : "no-sync", NULL});
 }
 
-void sxt_put_command(struct sxt_call *call, const char *name, const struct sxt_settings *settings)
+void sxt_put_command(struct sxt_call *call, const char *name, const struct sxt_settings *settings,
+                     const struct sxt_request *request)
 {
     SXT_AUTO(sxt_text) struct sxt_text command = {0};
     sxt_text_printf(&command, "sextant %s", name);
     for (size_t i = 0; i < settings->list.count; i++) {
         const struct sxt_setting *setting = &settings->list.items[i];
-        if (strcmp(setting->name, "format") == 0)
-            continue;
-        sxt_text_printf(&command, " --%s", setting->name);
-        if (setting->value) {
-            sxt_text_char(&command, setting->value[0] == '-' ? '=' : ' ');
-            sxt_shell_word(&command, setting->value);
+        sxt_ns time = request ? sxt_request_local_time(request, setting->name) : SXT_NO_TIME;
+        if (time != SXT_NO_TIME) {
+            sxt_text_printf(&command, " --%s ", setting->name);
+            sxt_text_utc_within(&command, time, SXT_EMPTY_SPAN);
+        } else if (strcmp(setting->name, "format") != 0) {
+            sxt_shell_option(&command, setting->name, setting->value);
         }
     }
     sxt_text_printf(&command, " %s", call->subject->source.traces);
@@ -41,6 +43,6 @@ struct sxt_error *sxt_put_simple_command(struct sxt_call *call, const char *name
     if (option.value && *option.value)
         SXT_TRY(SXT_PUSH(&settings.list, option));
     SXT_TRY(sxt_inherit_settings(call, clocks, false, &settings));
-    sxt_put_command(call, name, &settings);
+    sxt_put_command(call, name, &settings, NULL);
     return NULL;
 }

@@ -140,7 +140,7 @@ static struct sxt_error *answer(struct sxt_call *call)
         return SXT_TAKE(err);
     sxt_put_close(&call->out, '}');
     put_remarks(call, &sink);
-    sxt_put_command(call, analysis->name, &settings);
+    sxt_put_command(call, analysis->name, &settings, request);
     sxt_put_close(&call->out, '}');
     return NULL;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/latency/latency.h"
+#include "base/escape.h"
 #include "base/time_text.h"
 #include "match/infer.h"
 
@@ -57,7 +58,10 @@ static struct sxt_error *say_choice(const struct sxt_query *query, const struct 
     for (size_t i = 1; i < count && i <= CANDIDATES_SHOWN; i++) {
         sxt_text_printf(&text, "\n  sextant %s ", command);
         sxt_question_options(&text, &candidates->list.items[i].question);
-        sxt_text_printf(&text, " %s", query->traces);
+        sxt_shell_span(&text, query->span, SXT_EMPTY_SPAN);
+        if (query->filter_text)
+            sxt_shell_option(&text, "filter", query->filter_text);
+        sxt_text_printf(&text, "%s %s", query->same_clock, query->traces);
     }
     if (count - 1 > CANDIDATES_SHOWN)
         sxt_text_printf(&text, "\n  and %zu more", count - 1 - CANDIDATES_SHOWN);

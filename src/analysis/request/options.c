@@ -184,3 +184,14 @@ bool sxt_option_is_a_count(const struct sxt_option *option)
 {
     return option->type == SXT_OPTION_COUNT || (option->value && strcmp(option->value, "N") == 0);
 }
+
+bool sxt_option_shapes_the_set(const char *name)
+{
+    static const char *const others[] = {"format", "table", "begin", "end", "filter", "jobs"};
+    bool shapes = false;
+    for (const struct sxt_option *option = sxt_common_options; option->name; option++)
+        shapes |= strcmp(name, option->name) == 0;
+    for (size_t i = 0; i < SXT_COUNT(others); i++)
+        shapes &= strcmp(name, others[i]) != 0;
+    return shapes;
+}

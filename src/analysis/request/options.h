@@ -32,3 +32,6 @@ SXT_MUST_USE struct sxt_error *sxt_option_blame(const char *name, struct sxt_err
 // For doors that others can reach: a file is not theirs to name, and a count may cost memory.
 bool sxt_option_names_a_file(const struct sxt_option *option);
 bool sxt_option_is_a_count(const struct sxt_option *option);
+
+// Whether it is a common option that changes which events the traces have, or their times.
+bool sxt_option_shapes_the_set(const char *name);

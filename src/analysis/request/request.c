@@ -12,6 +12,7 @@
 
 // A time option that waits for the trace.
 struct pending_time {
+    const char *name;
     sxt_ns *place;
     struct sxt_moment moment;
 };
@@ -23,6 +24,7 @@ struct sxt_request {
     struct sxt_open_options open;
     const struct sxt_table *const *tables, *only;
     SXT_ARRAY(struct pending_time) times;
+    struct sxt_text same_clock; // As in a query.
     bool check_failed;
     struct sxt_arena arena;
 };
@@ -32,6 +34,7 @@ void sxt_request_destroy(struct sxt_request *request)
     if (!request)
         return;
     free(request->times.items);
+    sxt_text_deinit(&request->same_clock);
     sxt_arena_deinit(&request->arena);
     free(request);
 }
@@ -43,7 +46,7 @@ static struct sxt_error *set_option(struct sxt_request *request, const struct sx
         return sxt_fail(SXT_E_USAGE, "--%s needs a value: %s", option->name, option->value);
     if (option->type != SXT_OPTION_TIME)
         return sxt_option_store(option, text, &request->arena, args);
-    struct pending_time time = {.place = (sxt_ns *)((char *)args + option->offset)};
+    struct pending_time time = {.name = option->name, .place = (sxt_ns *)((char *)args + option->offset)};
     SXT_TRY(sxt_option_blame(option->name, sxt_parse_moment(text, &time.moment)));
     return SXT_PUSH(&request->times, time);
 }
@@ -117,6 +120,16 @@ static struct sxt_error *check_order(const struct sxt_request *request)
     return comparable && begin->value > end->value ? sxt_fail(SXT_E_USAGE, "--begin is after --end") : NULL;
 }
 
+static struct sxt_error *quote_clock_options(const struct sxt_setting *settings, size_t count,
+                                             struct sxt_text *out)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (sxt_option_shapes_the_set(settings[i].name))
+            sxt_shell_option(out, settings[i].name, settings[i].value);
+    }
+    return sxt_text_error(out);
+}
+
 struct sxt_error *sxt_request_create(const struct sxt_analysis *analysis, const struct sxt_setting *settings,
                                      size_t count, struct sxt_request **ret)
 {
@@ -129,6 +142,7 @@ struct sxt_error *sxt_request_create(const struct sxt_analysis *analysis, const 
     SXT_TRY(set_options(request, analysis->options, settings, count, request->args));
     SXT_TRY(set_options(request, sxt_common_options, settings, count, &request->common));
     SXT_TRY(check_order(request));
+    SXT_TRY(quote_clock_options(settings, count, &request->same_clock));
     if (common->table)
         SXT_TRY(find_table(request, common->table, &request->only));
     if (common->unwrap > 63)
@@ -171,6 +185,16 @@ enum sxt_format sxt_request_format(const struct sxt_request *request)
 bool sxt_request_check_failed(const struct sxt_request *request)
 {
     return request->check_failed;
+}
+
+sxt_ns sxt_request_local_time(const struct sxt_request *request, const char *name)
+{
+    for (size_t i = request->times.count; i-- > 0;) {
+        const struct pending_time *time = &request->times.items[i];
+        if (strcmp(time->name, name) == 0)
+            return time->moment.local ? *time->place : SXT_NO_TIME;
+    }
+    return SXT_NO_TIME;
 }
 
 struct sxt_error *sxt_request_open(const struct sxt_request *request, struct sxt_paths paths,
@@ -241,33 +265,6 @@ static struct sxt_error *quote_paths(struct sxt_paths paths, struct sxt_text *ou
     return sxt_text_error(out);
 }
 
-static struct sxt_error *quote_clock_options(const struct sxt_common_args *common, const struct sxt_set *set,
-                                             struct sxt_text *out)
-{
-    const struct sxt_question *messages = &common->clocks.messages;
-    const struct sxt_setting settings[] = {
-        {"sync-from", messages->from},
-        {"sync-to", messages->to},
-        {"sync-key", messages->key},
-        {"sync-to-key", messages->to_key},
-        {"reference", common->clocks.reference},
-        {"metadata", common->metadata},
-    };
-    for (size_t i = 0; i < SXT_COUNT(settings); i++) {
-        if (settings[i].value) {
-            sxt_text_printf(out, " --%s ", settings[i].name);
-            sxt_shell_word(out, settings[i].value);
-        }
-    }
-    if (set->implied_sync)
-        sxt_text_printf(out, " %s", set->implied_sync);
-    if (common->unwrap)
-        sxt_text_printf(out, " --unwrap %u", (unsigned)common->unwrap);
-    sxt_text_add(out, common->reordered ? " --reordered" : "");
-    sxt_text_add(out, common->clocks.no_sync ? " --no-sync" : "");
-    return sxt_text_error(out);
-}
-
 struct sxt_error *sxt_request_answer(struct sxt_request *request, const struct sxt_set *set,
                                      struct sxt_paths paths, struct sxt_sink *sink,
                                      struct sxt_monitor *monitor)
@@ -279,7 +276,10 @@ struct sxt_error *sxt_request_answer(struct sxt_request *request, const struct s
     sxt_spell_object_ids(report, set);
     SXT_TRY(quote_paths(paths, &traces));
     SXT_AUTO(sxt_text) struct sxt_text same_clock = {0};
-    SXT_TRY(quote_clock_options(&request->common, set, &same_clock));
+    sxt_text_add(&same_clock, sxt_text_string(&request->same_clock));
+    if (set->implied_sync)
+        sxt_text_printf(&same_clock, " %s", set->implied_sync);
+    SXT_TRY(sxt_text_error(&same_clock));
     struct sxt_query query = {.set = set,
                               .report = report,
                               .monitor = monitor,
@@ -346,6 +346,18 @@ struct sxt_error *sxt_request_run(struct sxt_request *request, struct sxt_paths 
     if (!err || (err->code != SXT_E_CANCELLED && err->code != SXT_E_USAGE))
         sxt_tell_gaps(set, span_of(request), monitor);
     return err;
+}
+
+void sxt_shell_span(struct sxt_text *out, struct sxt_span span, struct sxt_span trace)
+{
+    if (span.begin != SXT_NS_MIN) {
+        sxt_text_add(out, " --begin ");
+        sxt_text_utc_within(out, span.begin, trace);
+    }
+    if (span.end != SXT_NS_MAX) {
+        sxt_text_add(out, " --end ");
+        sxt_text_utc_within(out, span.end, trace);
+    }
 }
 
 struct sxt_error *sxt_query_classes(const struct sxt_query *query, bool **ret)

@@ -38,6 +38,8 @@ SXT_MUST_USE struct sxt_error *sxt_request_join_team(struct sxt_request *request
 enum sxt_format sxt_request_format(const struct sxt_request *request);
 // Whether the last answer had a --check that did not hold.
 bool sxt_request_check_failed(const struct sxt_request *request);
+// What the last answer took a time option for, if that depended on the time zone; or else SXT_NO_TIME.
+sxt_ns sxt_request_local_time(const struct sxt_request *request, const char *name);
 
 // Also puts the hosts on one clock, if the request wants that.
 SXT_MUST_USE struct sxt_error *sxt_request_open(const struct sxt_request *request, struct sxt_paths paths,

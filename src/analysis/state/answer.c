@@ -47,7 +47,8 @@ static struct sxt_error *no_history(const struct sxt_state_answer *answer)
         return sxt_require(answer->query->set, all ? sxt_state_missing : sxt_schedule_missing);
     return sxt_error_hint(sxt_fail(SXT_E_NOT_FOUND, "--model: no statement %s an event of this trace",
                                    all ? "is for" : "sets cpus/N/thread on"),
-                          "'sextant info --table events %s' lists the events", answer->query->traces);
+                          "this lists the events:\n  sextant info --table events%s %s",
+                          answer->query->same_clock, answer->query->traces);
 }
 
 static struct sxt_error *release_rows(struct sxt_state_answer *answer)

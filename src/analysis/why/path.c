@@ -1,4 +1,6 @@
 // path: what a thread was waiting for, through other threads and hosts (docs/path.md).
+#include <inttypes.h>
+
 #include "analysis/why/path.h"
 
 #include <errno.h>
@@ -6,6 +8,7 @@
 #include "analysis/request/needs.h"
 #include "analysis/request/notices.h"
 #include "analysis/shared/graphs.h"
+#include "base/escape.h"
 #include "base/names.h"
 #include "base/time_text.h"
 
@@ -103,10 +106,13 @@ static struct sxt_error *list_threads(const struct search *search)
         struct sxt_span span = scene->query->span;
         if (tid_is_reused(scene, thread))
             span = sxt_span_intersection(span, life_of(scene, thread));
-        sxt_text_add(&text, i ? "\n" : "");
+        // The name is no comment, which an interactive zsh would run, and is quoted in case it is pasted too.
+        const char *name = sxt_world_name(scene->world, thread);
+        sxt_text_printf(&text, "%sThread %" PRId64 "%s", i ? "\n" : "", thread->id, name ? ", " : "");
+        if (name)
+            sxt_shell_word(&text, name);
+        sxt_text_add(&text, ":\n  ");
         sxt_text_command(&text, "path", scene, thread, span);
-        sxt_text_add(&text, "  # ");
-        sxt_text_thread(&text, scene, thread);
     }
     if (search->count > THREADS_SHOWN)
         sxt_text_printf(&text, "\nand %zu more, which `sextant threads` lists",

@@ -4,7 +4,6 @@
 
 #include "analysis/request/needs.h"
 #include "base/escape.h"
-#include "base/time_text.h"
 
 static const char FUTEX[] = "futex", ARROW[] = " > ";
 
@@ -224,27 +223,15 @@ void sxt_text_clause(struct sxt_text *out, const struct sxt_scene *scene, const 
     add_predicate(out, scene, segment);
 }
 
-static void add_time_option(struct sxt_text *out, const struct sxt_scene *scene, const char *name,
-                            sxt_ns time)
-{
-    if (time != SXT_NS_MIN && time != SXT_NS_MAX) {
-        sxt_text_printf(out, " --%s ", name);
-        sxt_text_time_within(out, time, scene->trace);
-    }
-}
-
 void sxt_text_command(struct sxt_text *out, const char *name, const struct sxt_scene *scene,
                       const struct sxt_object *thread, struct sxt_span span)
 {
     sxt_text_printf(out, "sextant %s", name);
-    if (thread && scene->query->set->host_count > 1) {
-        sxt_text_add(out, " --host ");
-        sxt_shell_word(out, host_name(scene, thread->host));
-    }
+    if (thread && scene->query->set->host_count > 1)
+        sxt_shell_option(out, "host", host_name(scene, thread->host));
     if (thread)
         sxt_text_printf(out, " --thread %" PRId64, thread->id);
-    add_time_option(out, scene, "begin", span.begin);
-    add_time_option(out, scene, "end", span.end);
+    sxt_shell_span(out, span, scene->trace);
     sxt_text_printf(out, "%s %s", scene->query->same_clock, scene->query->traces);
 }
 
