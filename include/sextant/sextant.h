@@ -102,8 +102,8 @@ typedef void sextant_listener(void *context, enum sextant_severity severity, con
 
 // `paths`, ended by NULL, are folders, metadata files, archives or files of RTEMS records. The hosts are put
 // on one clock, as `sextant why` would. Options: "no-sync", "sync", "sync-from", "sync-to", "sync-key",
-// "sync-to-key", "reference", "metadata", "unwrap", "reordered" and "jobs". `listener` may be NULL; it and
-// `context` are used until the traces are closed.
+// "sync-to-key", "reference", "offset", "metadata", "unwrap", "reordered" and "jobs". `listener` may be NULL;
+// it and `context` are used until the traces are closed.
 SEXTANT_FALLIBLE sextant_error *sextant_traces_open(const char *const *paths, const char *const *options,
                                                     sextant_listener *listener, void *context,
                                                     sextant_traces **ret);

@@ -165,7 +165,7 @@ bool sxt_is_clock_option(const char *name)
 
 static bool is_reading_option(const char *name)
 {
-    static const char *const names[] = {"metadata", "unwrap", "reordered", "jobs"};
+    static const char *const names[] = {"metadata", "unwrap", "reordered", "offset", "jobs"};
     for (size_t i = 0; i < SXT_COUNT(names); i++) {
         if (strcmp(name, names[i]) == 0)
             return true;

@@ -23,6 +23,8 @@ struct sxt_host {
     const struct sxt_trace *kernel; // The largest of its kernel traces, or NULL.
     bool rtems;                     // That trace was made from RTEMS records, and only dresses as Linux's.
     struct sxt_transform transform; // From its own clock to the set's.
+    bool set_by_hand;               // The user says how its clock relates to the others: by this `offset`,
+    sxt_ns offset;                  // which the transform includes.
     struct sxt_witness *witness;    // The set's, if it can tell of this host; or NULL.
 };
 

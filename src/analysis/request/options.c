@@ -36,6 +36,8 @@ const struct sxt_option sxt_common_options[] = {
      "a step in time of almost a full wrap is a small step back", NULL, 0},
     {"jobs", SXT_OPTION_COUNT, COMMON(jobs), "N", "threads to read with (default: the cores available)", NULL,
      'j'},
+    {"offset", SXT_OPTION_TEXTS, COMMON(clocks.offsets), "HOST=DURATION",
+     "add this to a host's clock, as in db=-1.5s; may be repeated", NULL, 0},
     {0},
 };
 

@@ -208,8 +208,10 @@ struct sxt_error *sxt_request_open(const struct sxt_request *request, struct sxt
     SXT_AUTO(sxt_set) struct sxt_set *set = NULL;
     SXT_TRY(sxt_set_open(paths.items, paths.count, &options, &set));
     SXT_TRY(sxt_witness_attach(set));
+    SXT_TRY(sxt_offsets_assign(set, request->common.clocks.offsets));
     if (!sxt_fits_clocks_itself(request->analysis) || request->times.count)
         SXT_TRY(sxt_clocks_apply(set, &request->common.clocks, request->analysis, request->args));
+    SXT_TRY(sxt_offsets_apply(set));
     *ret = SXT_TAKE(set);
     return NULL;
 }
@@ -320,6 +322,8 @@ static struct sxt_error *answer_file(struct sxt_request *request, const char *pa
                         "%s is not a trace, so there are no events to choose with --begin, --end, --filter "
                         "or --sync-from",
                         path);
+    if (common->clocks.offsets.count)
+        return sxt_fail(SXT_E_USAGE, "%s is not a trace, so it has no clock to move with --offset", path);
     SXT_AUTO(sxt_report) struct sxt_report *report = NULL;
     SXT_TRY(sxt_report_create(sink, request->analysis->tables, request->only, &report));
     struct sxt_query query = {.span = SXT_ALL_TIME,

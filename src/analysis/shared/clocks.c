@@ -21,6 +21,7 @@ struct sxt_error *sxt_clock_options_check(const struct sxt_clock_options *option
         return sxt_fail(SXT_E_USAGE, "--sync and --no-sync contradict each other");
     if (options->messages.to_key && !options->messages.key)
         return sxt_fail(SXT_E_USAGE, "--sync-to-key needs --sync-key, for the first event");
+    SXT_TRY(sxt_offsets_check(options->offsets));
     SXT_TRY(sxt_option_blame("sync-key", sxt_expr_list_check(options->messages.key)));
     return sxt_option_blame("sync-to-key", sxt_expr_list_check(options->messages.to_key));
 }
@@ -226,7 +227,7 @@ static struct sxt_error *tell_if_they_disagree(const struct sxt_set *set,
                                                const struct sxt_clock_options *options)
 {
     uint64_t bytes = sxt_packet_bytes(set);
-    if (!bytes)
+    if (!bytes || options->offsets.count) // The count of inverted packets is of the clocks as recorded.
         return NULL;
     SXT_AUTO(fit) struct fit fit = {.set = set, .reference = SXT_NONE, .only_if_cached = bytes > CHEAP_BYTES};
     // Nobody asked for this, so its failure is not the command's. But peers cannot go on unless all failed
@@ -340,7 +341,12 @@ static struct sxt_error *tell_of_fit(const struct fit *fit, const struct sxt_rol
 {
     if (fit->clues.messages || fit->clues.kind != SXT_CLUE_PACKETS)
         return sxt_clocks_tell(fit->solution, roll, &fit->clues, fit->set->monitor);
-    sxt_say(fit->set->monitor, SXT_NOTE, "no packets link the hosts, so each keeps its own clock");
+    uint32_t unmoved = 0;
+    for (uint32_t host = 0; host < roll->count; host++)
+        unmoved += !roll->hosts[host].set_by_hand;
+    if (unmoved > 1)
+        sxt_say(fit->set->monitor, SXT_NOTE, "no packets link the hosts, so each%s keeps its own clock",
+                unmoved < roll->count ? " that has no --offset" : "");
     return NULL;
 }
 
@@ -366,7 +372,8 @@ struct sxt_error *sxt_clocks_apply(struct sxt_set *set, const struct sxt_clock_o
     SXT_TRY(fit_as_asked(&fit, options, &roll, &candidates));
     if (set->host_count < 2)
         return NULL;
-    for (int lined_up = 0; lined_up < 2; lined_up++)
+    // A fit to the analysis's own events is a guess, and would undo what the user knows.
+    for (int lined_up = 0; lined_up < 2 && !options->offsets.count; lined_up++)
         if (!fit.messages && analysis->messages && !corrects_any(fit.solution))
             SXT_TRY(fit_own_events(set, &fit, analysis, args, lined_up));
     if (!sxt_fits_clocks_itself(analysis))
@@ -380,14 +387,24 @@ struct sxt_error *sxt_clocks_apply(struct sxt_set *set, const struct sxt_clock_o
     return NULL;
 }
 
+static uint32_t group_of(const struct sxt_set *set, uint32_t host)
+{
+    return set->solution ? set->solution->hosts[host].reference : host;
+}
+
+bool sxt_clocks_are_tied(const struct sxt_set *set, uint32_t a, uint32_t b)
+{
+    return group_of(set, a) == group_of(set, b) || set->hosts[a].set_by_hand || set->hosts[b].set_by_hand;
+}
+
 sxt_ns sxt_clocks_error(const struct sxt_query *query, uint32_t from_host, sxt_ns from, uint32_t to_host,
                         sxt_ns to)
 {
     const struct sxt_solution *solution = query->solution;
-    if (!solution || from_host == to_host ||
+    const struct sxt_host *hosts = query->set->hosts;
+    if (!solution || from_host == to_host || hosts[from_host].offset != hosts[to_host].offset ||
         solution->hosts[from_host].reference != solution->hosts[to_host].reference)
         return SXT_NO_BOUND;
-    const struct sxt_host *hosts = query->set->hosts;
     sxt_ns first = sxt_solution_error(solution, from_host, sxt_host_own_time(&hosts[from_host], from));
     sxt_ns second = sxt_solution_error(solution, to_host, sxt_host_own_time(&hosts[to_host], to));
     return first == SXT_NO_BOUND || second == SXT_NO_BOUND ? SXT_NO_BOUND : sxt_ns_add(first, second);

@@ -15,6 +15,7 @@ struct sxt_clock_options {
     bool sync, no_sync;
     struct sxt_question messages; // To go by instead of packets, if any part is given.
     const char *reference;
+    struct sxt_texts offsets; // Each HOST=DURATION.
 };
 
 SXT_MUST_USE struct sxt_error *sxt_clock_options_check(const struct sxt_clock_options *options);
@@ -34,10 +35,19 @@ static inline bool sxt_fits_clocks_itself(const struct sxt_analysis *analysis)
     return analysis->clocks == SXT_CLOCKS_SHOWN || analysis->clocks == SXT_CLOCKS_PREPARED;
 }
 
+// Whether the times of two hosts can be compared: they are one host, or a fit links them, or --offset was
+// given for one of them.
+bool sxt_clocks_are_tied(const struct sxt_set *set, uint32_t a, uint32_t b);
+
 // How far the time between two corrected times can be from the truth. SXT_NO_BOUND if there is no guarantee,
 // or both are of one host.
 sxt_ns sxt_clocks_error(const struct sxt_query *query, uint32_t from_host, sxt_ns from, uint32_t to_host,
                         sxt_ns to);
+
+// --offset: checked before the set is open, assigned to its hosts before the fit, and applied after it.
+SXT_MUST_USE struct sxt_error *sxt_offsets_check(struct sxt_texts offsets);
+SXT_MUST_USE struct sxt_error *sxt_offsets_assign(struct sxt_set *set, struct sxt_texts offsets);
+SXT_MUST_USE struct sxt_error *sxt_offsets_apply(struct sxt_set *set);
 
 // The steps, for `sync`, which shows them.
 
@@ -46,6 +56,7 @@ uint64_t sxt_packet_bytes(const struct sxt_set *set);
 
 // Hosts by number, whether they come from traces or from a file of messages.
 struct sxt_roll {
+    const struct sxt_host *hosts; // NULL for a file.
     const char **names;
     uint32_t count;
     struct sxt_arena arena;

@@ -8,7 +8,7 @@ enum { NAMES_SHOWN = 6 };
 
 struct sxt_error *sxt_roll_init(struct sxt_roll *roll, const struct sxt_set *set)
 {
-    *roll = (struct sxt_roll){.count = (uint32_t)set->host_count};
+    *roll = (struct sxt_roll){.hosts = set->hosts, .count = (uint32_t)set->host_count};
     if (!(roll->names = SXT_NEW_ARRAY(&roll->arena, const char *, roll->count)))
         return sxt_no_memory();
     for (uint32_t host = 0; host < roll->count; host++)
@@ -67,7 +67,8 @@ static void add_remedy(struct sxt_text *out, const struct sxt_clues *clues)
     if (clues->kind == SXT_CLUE_PACKETS)
         sxt_text_add(out, "\non each host, record packets while they pass both ways:"
                           "\n  lttng enable-event --kernel net_dev_queue,net_if_receive_skb"
-                          "\nor name your own messages with --sync-from, --sync-to and --sync-key");
+                          "\nor name your own messages with --sync-from, --sync-to and --sync-key"
+                          "\nor, if you know how far a clock is off, move it with --offset HOST=DURATION");
     else
         sxt_text_add(out, "\nrecord several messages each way, over the same stretch of time");
     if (clues->reused)
@@ -82,9 +83,14 @@ struct sxt_error *sxt_clocks_tell(const struct sxt_solution *solution, const str
 {
     SXT_AUTO(list) struct list apart = {0}, unbounded = {0};
     bool islands = false;
+    uint32_t reference = solution->reference;
     for (uint32_t host = 0; host < solution->host_count; host++) {
         const struct sxt_clock_fit *fit = &solution->hosts[host];
-        if (fit->reference != solution->reference) {
+        if (roll->hosts && roll->hosts[host].set_by_hand)
+            continue;
+        if (roll->hosts && roll->hosts[reference].set_by_hand)
+            reference = host;
+        if (fit->reference != solution->hosts[reference].reference) {
             list_add(&apart, roll->names[host]);
             islands |= fit->reference != host;
         } else if (fit->reference != host && fit->error == SXT_NO_BOUND) {
@@ -95,7 +101,7 @@ struct sxt_error *sxt_clocks_tell(const struct sxt_solution *solution, const str
     add_remedy(&remedy, clues);
     if (apart.count)
         sxt_say(monitor, SXT_WARNING, "cannot put %s %s on the clock of host %s: %s%s",
-                apart.count > 1 ? "hosts" : "host", list_end(&apart), roll->names[solution->reference],
+                apart.count > 1 ? "hosts" : "host", list_end(&apart), roll->names[reference],
                 islands           ? "each group of hosts keeps a clock of its own"
                 : apart.count > 1 ? "they keep their own"
                                   : "it keeps its own",
