@@ -1,5 +1,6 @@
 // Reads an analysis's table: turns a statement's conditions into the analysis's options, and runs it.
 #include <inttypes.h>
+#include <math.h>
 
 #include "analysis/request/options.h"
 #include "base/time_text.h"
@@ -22,8 +23,11 @@ struct cursor {
     struct sxt_monitor unheard; // Notes on options that the user never gave would only confuse.
     struct sxt_pump *pump;
     struct sxt_pumped batch;
-    bool is_whole;          // The batch is the whole answer, so a join need not run the analysis again.
-    size_t at;              // The row's first cell.
+    bool is_whole;        // The batch is the whole answer, so a join need not run the analysis again.
+    size_t at;            // The row's first cell.
+    struct sxt_map alike; // For each content whose id was asked for, how many rows had it, less one.
+    sqlite3_int64 rowid;
+    bool has_rowid;
     sqlite3_value *given[]; // By option.
 };
 
@@ -40,19 +44,33 @@ static bool can_follow(const struct sxt_analysis_table *table, sqlite3_index_inf
     if (column < 0 || !info->aConstraint[index].usable)
         return false;
     if (column == table->pushed.attribute)
-        return op == SQLITE_INDEX_CONSTRAINT_GLOB ||
-               (op == SQLITE_INDEX_CONSTRAINT_EQ && sxt_sql_is_bytewise(info, index));
+        return op == SQLITE_INDEX_CONSTRAINT_GLOB || sxt_sql_is_bytewise(table->base.sql, info, index);
     return (column == table->pushed.start || column == table->pushed.end) && sxt_sql_is_range(info, index);
+}
+
+static void note_compared_options(struct sxt_analysis_table *table, const sqlite3_index_info *info)
+{
+    if (table->statement != table->base.sql->statements)
+        table->compared = 0;
+    table->statement = table->base.sql->statements;
+    for (int i = 0; i < info->nConstraint; i++) {
+        int option = info->aConstraint[i].iColumn - table->column_count, op = info->aConstraint[i].op;
+        if (option >= 0 && op != SQLITE_INDEX_CONSTRAINT_ISNULL && op != SQLITE_INDEX_CONSTRAINT_ISNOTNULL)
+            table->compared |= UINT64_C(1) << option;
+    }
 }
 
 static int plan(sqlite3_vtab *vtab, sqlite3_index_info *info)
 {
-    const struct sxt_analysis_table *table = sxt_sql_table_of(vtab);
+    struct sxt_analysis_table *table = sxt_sql_table_of(vtab);
+    note_compared_options(table, info);
     double rows = table->pushed.end < 0 ? 1e3 : 1e7;
+    uint64_t lacking = info->colUsed >> table->column_count;
     for (int i = 0; i < info->nConstraint; i++) {
         const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
         bool is_option =
-            constraint->iColumn >= table->column_count && constraint->op == SQLITE_INDEX_CONSTRAINT_EQ;
+            constraint->iColumn >= table->column_count &&
+            (constraint->op == SQLITE_INDEX_CONSTRAINT_EQ || constraint->op == SQLITE_INDEX_CONSTRAINT_IS);
         if (is_option && !constraint->usable)
             return SQLITE_CONSTRAINT;
         if (!is_option && !can_follow(table, info, i))
@@ -60,10 +78,14 @@ static int plan(sqlite3_vtab *vtab, sqlite3_index_info *info)
         if (!sxt_sql_plan_add(info, i, constraint->op))
             return SQLITE_NOMEM;
         info->aConstraintUsage[i].omit = is_option;
-        rows /= is_option ? 1 : 20;
+        if (is_option)
+            lacking &= ~(UINT64_C(1) << (constraint->iColumn - table->column_count));
+        else
+            rows /= 20;
     }
     info->estimatedRows = (sqlite3_int64)rows + 1;
-    info->estimatedCost = rows + 1e5;
+    // SQLite leaves some options out when it plans one side of an OR. Such a plan must lose.
+    info->estimatedCost = (rows + 1e5) * pow(1e4, __builtin_popcountll(lacking));
     return SQLITE_OK;
 }
 
@@ -140,9 +162,12 @@ static sxt_ns clamp(sxt_ns time, sxt_ns least, sxt_ns most)
 // The part of `whole` that every row touches, if its start is in `starts` and its end in `ends`.
 static struct sxt_span span_to_read(struct sxt_span whole, struct sxt_span starts, struct sxt_span ends)
 {
+    // The extremes stand for no bound, and cannot be written as times.
+    const sxt_ns least = SXT_NS_MIN + 2, most = SXT_NS_MAX - 2;
     sxt_ns first = SXT_MAX(starts.begin, ends.begin), last = SXT_MIN(starts.end, ends.end);
-    last = clamp(last, whole.begin, whole.end);
-    return (struct sxt_span){clamp(first == SXT_NS_MIN ? first : first - 1, whole.begin, last), last};
+    last = clamp(last > most ? SXT_NS_MAX : SXT_MAX(last, least), whole.begin, whole.end);
+    return (struct sxt_span){clamp(first < least ? SXT_NS_MIN : SXT_MIN(first, most) - 1, whole.begin, last),
+                             last};
 }
 
 // What the whole command was given holds here too, unless the statement says otherwise.
@@ -173,6 +198,8 @@ static struct sxt_error *take_options(struct cursor *cursor, const char *conditi
                                       sqlite3_value **values, struct order *order)
 {
     const struct sxt_analysis_table *table = cursor->table;
+    for (int i = 0; i < table->option_count; i++)
+        sqlite3_value_free(SXT_TAKE(cursor->given[i]));
     for (int i = 0; i < count; i++) {
         int option = sxt_sql_plan_next(&conditions).column - table->column_count;
         if (option < 0)
@@ -245,6 +272,9 @@ static struct sxt_error *restart(struct cursor *cursor, const char *conditions, 
     SXT_TRY(take_options(cursor, conditions, count, values, &order));
     SXT_TRY(take_conditions(cursor->table, conditions, count, values, &order));
     cursor->at = 0;
+    cursor->has_rowid = false;
+    sxt_map_deinit(&cursor->alike);
+    cursor->alike = (struct sxt_map){0};
     if (cursor->is_whole && is_same(&order, &cursor->order))
         return NULL;
     struct order former = cursor->order;
@@ -270,11 +300,20 @@ static int has_ended(sqlite3_vtab_cursor *base)
 static int next(sqlite3_vtab_cursor *base)
 {
     struct cursor *cursor = (struct cursor *)base;
+    cursor->has_rowid = false;
     cursor->at += (size_t)cursor->table->column_count;
     if (!has_ended(base) || cursor->batch.is_last)
         return SQLITE_OK;
     cursor->at = 0;
     return sxt_sql_status(cursor->table->base.sql, sxt_pump_read(cursor->pump, &cursor->batch));
+}
+
+static struct sxt_error *refuse_condition(const struct sxt_analysis_table *table, int option)
+{
+    return sxt_error_hint(sxt_fail(SXT_E_USAGE,
+                                   "--%s is an option of %s, and this condition gives it no value",
+                                   table->options[option]->name, table->base.name),
+                          "give it with = or in, and join that to the other conditions with and");
 }
 
 static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column)
@@ -285,22 +324,40 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
         sxt_sql_give(context, &cursor->batch.cells[cursor->at + (size_t)column]);
     else if (cursor->given[option])
         sqlite3_result_value(context, cursor->given[option]);
+    else if (cursor->table->compared >> option & 1)
+        return sxt_sql_status(cursor->table->base.sql, refuse_condition(cursor->table, option));
     return SQLITE_OK;
 }
 
-// From the row's content, as its place in the answer depends on the conditions.
-static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *ret)
+// From the row's content, as its place in the answer depends on the conditions. Rows that are alike meet the
+// same conditions, so counting them tells them apart.
+static struct sxt_error *identify_row(struct cursor *cursor)
 {
-    const struct cursor *cursor = (struct cursor *)base;
-    *ret = 0;
+    sqlite3_int64 content = 0;
     for (int i = 0; i < cursor->table->column_count; i++) {
         const struct sxt_value *cell = &cursor->batch.cells[cursor->at + (size_t)i];
-        int64_t parts[] = {*ret, cell->kind, cell->kind == SXT_NULL ? 0 : cell->i};
+        int64_t parts[] = {content, cell->kind, cell->kind == SXT_NULL ? 0 : cell->i};
         if (cell->kind == SXT_STRING)
             parts[2] = sxt_sql_rowid(cell->s.data, cell->s.length);
-        *ret = sxt_sql_rowid(parts, sizeof(parts));
+        content = sxt_sql_rowid(parts, sizeof(parts));
     }
-    return SQLITE_OK;
+    for (int i = 0; i < cursor->table->option_count; i++) {
+        const char *given = cursor->given[i] ? (const char *)sqlite3_value_text(cursor->given[i]) : NULL;
+        int64_t parts[] = {content, given ? sxt_sql_rowid(given, strlen(given)) : 0};
+        content = sxt_sql_rowid(parts, sizeof(parts));
+    }
+    uint32_t earlier = sxt_map_get(&cursor->alike, (uint64_t)content) + 1; // SXT_NONE wraps to 0.
+    cursor->rowid = content ^ earlier;
+    cursor->has_rowid = true;
+    return sxt_map_put(&cursor->alike, (uint64_t)content, earlier);
+}
+
+static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *ret)
+{
+    struct cursor *cursor = (struct cursor *)base;
+    struct sxt_error *err = cursor->has_rowid ? NULL : identify_row(cursor);
+    *ret = cursor->rowid;
+    return sxt_sql_status(cursor->table->base.sql, err);
 }
 
 static int open_cursor(sqlite3_vtab *vtab, sqlite3_vtab_cursor **ret)
@@ -320,6 +377,7 @@ static int close_cursor(sqlite3_vtab_cursor *base)
     struct cursor *cursor = (struct cursor *)base;
     sxt_pump_destroy(cursor->pump);
     order_deinit(&cursor->order);
+    sxt_map_deinit(&cursor->alike);
     for (int i = 0; i < cursor->table->option_count; i++)
         sqlite3_value_free(cursor->given[i]);
     free(cursor);

@@ -16,6 +16,7 @@ struct sxt_analysis_table {
     const struct sxt_option **options;
     int column_count, option_count;
     struct sxt_pushed_columns pushed;
+    uint64_t compared, statement; // A bit for each option that has a condition in that statement.
 };
 
 extern const sqlite3_module sxt_analysis_module;

@@ -38,6 +38,10 @@ struct sxt_sql_table {
     struct sxt_error *(*describe)(struct sxt_sql_table *table, struct sxt_sql_schema *schema);
 };
 
+// SQLite does not tell a table the collation of an IN, or that a condition is one side of an OR. So the
+// tables plan with more care when the text has these words. A word that is no keyword there only costs speed.
+enum sxt_sql_keyword { SXT_SQL_OR = 1, SXT_SQL_COLLATE = 2 };
+
 struct sxt_sql {
     sqlite3 *db;
     const struct sxt_query *query;
@@ -47,7 +51,9 @@ struct sxt_sql {
     struct sxt_expr *tid;                                             // Made when first asked for.
     enum { SXT_ORDER_UNCHECKED, SXT_IN_ORDER, SXT_STEPS_BACK } order; // Of the events' times, as merged.
     struct sxt_sql_shortcut *shortcut;                                // The running statement's; or NULL.
-    struct sxt_error *failure; // Why a table stopped the running statement.
+    unsigned keywords, stored_keywords; // Of this statement, and of those that may have made a view.
+    uint64_t statements;                // How many have begun.
+    struct sxt_error *failure;          // Why a table stopped the running statement.
     struct sxt_arena arena;
 };
 
@@ -92,13 +98,14 @@ enum { SXT_SQL_EQ_ANY = 0 }; // An `op`: IN, with all of its values at once.
 bool sxt_sql_plan_add(sqlite3_index_info *info, int index, int op);
 struct sxt_sql_condition sxt_sql_plan_next(const char **plan);
 
-// Whether constraint `index` is one that sxt_sql_narrow follows, and whether it compares text bytewise.
+// Whether constraint `index` is one that sxt_sql_narrow follows, and whether it is a bytewise `=` or IN.
 bool sxt_sql_is_range(const sqlite3_index_info *info, int index);
-bool sxt_sql_is_bytewise(sqlite3_index_info *info, int index);
+bool sxt_sql_is_bytewise(const struct sxt_sql *sql, sqlite3_index_info *info, int index);
 // Leaves in `span` at least the times for which `TIME op value` holds.
 void sxt_sql_narrow(struct sxt_span *span, int op, sqlite3_value *value);
 
-// A row's id, from the bytes that set it apart from all others.
+// A row's id, from the bytes that set it apart from all others. SQLite tells rows apart by it when it reads a
+// table twice, for an OR or a RIGHT JOIN, so it must not depend on the conditions.
 sqlite3_int64 sxt_sql_rowid(const void *bytes, size_t length);
 
 // A module, from the functions of these names in its file.

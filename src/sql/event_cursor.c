@@ -10,7 +10,7 @@
 #include "sql/shortcut.h"
 #include "trace/cursor.h"
 
-enum way { READ_EVENTS, COUNT_EVENTS };
+enum way { READ_EVENTS, READ_NAMES, COUNT_EVENTS };
 
 struct cursor {
     sqlite3_vtab_cursor base;
@@ -26,17 +26,73 @@ struct cursor {
     struct sxt_expr_env env;
     struct sxt_event_json payload, contexts;
 
+    enum way way;
     uint64_t *counts; // By class index. Only when counting.
-    uint64_t left;    // Rows of this class yet to come.
+    uint64_t *given;  // By class index: the rows so far. Not with READ_EVENTS.
     const struct sxt_event_class *cls;
 };
 
-static bool tests_name(sqlite3_index_info *info, int index)
+static bool tests_time(const sqlite3_index_info *info, int index)
+{
+    return info->aConstraint[index].iColumn == SXT_EVENT_TIME && sxt_sql_is_range(info, index);
+}
+
+static bool tests_name(const struct sxt_sql *sql, sqlite3_index_info *info, int index)
 {
     int op = info->aConstraint[index].op;
     return info->aConstraint[index].iColumn == SXT_EVENT_NAME &&
-           ((op == SQLITE_INDEX_CONSTRAINT_EQ && sxt_sql_is_bytewise(info, index)) ||
-            op == SQLITE_INDEX_CONSTRAINT_GLOB || op == SQLITE_INDEX_CONSTRAINT_LIKE);
+           (op == SQLITE_INDEX_CONSTRAINT_GLOB || op == SQLITE_INDEX_CONSTRAINT_LIKE ||
+            sxt_sql_is_bytewise(sql, info, index));
+}
+
+// Before 3.38, SQLite cannot hand over all the values of an IN at once.
+#if SQLITE_VERSION_NUMBER < 3038000
+#define sqlite3_vtab_in(info, index, take) false
+#define sqlite3_vtab_in_first(list, ret) ((void)(list), *(ret) = NULL, SQLITE_MISUSE)
+#define sqlite3_vtab_in_next sqlite3_vtab_in_first
+#endif
+
+struct conditions {
+    int on_time, on_name;
+    bool name_withheld; // There is an `=` on the name that this plan may not use.
+};
+
+static bool follow_conditions(const struct sxt_sql *sql, sqlite3_index_info *info, struct conditions *ret)
+{
+    bool at_instants = false; // Names then add nothing.
+    for (int i = 0; i < info->nConstraint; i++)
+        at_instants |= info->aConstraint[i].usable && tests_time(info, i) &&
+                       info->aConstraint[i].op == SQLITE_INDEX_CONSTRAINT_EQ;
+    for (int i = 0; i < info->nConstraint; i++) {
+        int op = info->aConstraint[i].op;
+        bool on_time = tests_time(info, i), on_name = !at_instants && tests_name(sql, info, i);
+        if (!info->aConstraint[i].usable) {
+            ret->name_withheld |= on_name && op == SQLITE_INDEX_CONSTRAINT_EQ;
+        } else if (on_time || on_name) {
+            ret->on_time += on_time;
+            ret->on_name += on_name;
+            if (!sxt_sql_plan_add(info, i, on_name && sqlite3_vtab_in(info, i, 1) ? SXT_SQL_EQ_ANY : op))
+                return false;
+        }
+    }
+    return true;
+}
+
+// Events come in time order, so SQLite must not read the table once for each side of an OR, or for each value
+// of an IN that it does not hand over whole. It takes the cheapest plan. So with an OR, no plan costs as
+// little as half of another; and of the two plans that it asks for with such an IN, the one without it is
+// cheaper.
+static double estimate_rows(const struct sxt_event_table *table, struct conditions conditions)
+{
+    // SQLite rounds costs to 8 to 15 times a power of two.
+    double unit = table->has_fields ? 1 << 16 : 1 << 20;
+    if (table->base.sql->keywords & SXT_SQL_OR)
+        return unit * (15 - (conditions.on_time ? SXT_MIN(conditions.on_time + 1, 5) : 0) -
+                       conditions.name_withheld);
+    return unit * 15 / pow(100, conditions.on_time) /
+           (conditions.name_withheld ? 4
+            : conditions.on_name     ? 2
+                                     : 1);
 }
 
 // A stream's time may step back anywhere, so only a pass over the events can spare SQLite its sort.
@@ -57,24 +113,17 @@ static struct sxt_error *check_order(struct sxt_sql *sql)
 static int plan(sqlite3_vtab *vtab, sqlite3_index_info *info)
 {
     const struct sxt_event_table *table = sxt_sql_table_of(vtab);
-    double rows = table->has_fields ? 1e6 : 1e7;
-    bool narrowed = false; // Then the sort may well cost less than the pass.
-    for (int i = 0; i < info->nConstraint; i++) {
-        bool on_time = info->aConstraint[i].iColumn == SXT_EVENT_TIME && sxt_sql_is_range(info, i);
-        if (!info->aConstraint[i].usable || !(on_time || tests_name(info, i)))
-            continue;
-        bool is_list = !on_time && sqlite3_vtab_in(info, i, 1);
-        if (!sxt_sql_plan_add(info, i, is_list ? SXT_SQL_EQ_ANY : info->aConstraint[i].op))
-            return SQLITE_NOMEM;
-        narrowed = true;
-        rows /= on_time ? 100 : 2;
-    }
+    struct conditions conditions = {0};
+    if (!follow_conditions(table->base.sql, info, &conditions))
+        return SQLITE_NOMEM;
+    double rows = estimate_rows(table, conditions);
     info->estimatedRows = (sqlite3_int64)rows + 1;
     info->estimatedCost = rows + 1000;
+    bool narrowed = conditions.on_time || conditions.on_name; // Then the sort may well cost less than a pass.
     bool by_name =
         info->nOrderBy == 1 && info->aOrderBy[0].iColumn == SXT_EVENT_NAME && !info->aOrderBy[0].desc;
-    if (!info->colUsed || (by_name && info->colUsed == 1U << SXT_EVENT_NAME)) {
-        info->idxNum = COUNT_EVENTS;
+    if (!(info->colUsed & ~(sqlite3_uint64)(1U << SXT_EVENT_NAME))) {
+        info->idxNum = by_name || !info->colUsed ? COUNT_EVENTS : READ_NAMES;
         info->orderByConsumed = by_name;
     } else if (!narrowed && !table->has_fields && info->nOrderBy == 1 &&
                info->aOrderBy[0].iColumn == SXT_EVENT_TIME && !info->aOrderBy[0].desc) {
@@ -117,12 +166,13 @@ static void narrow_classes(struct cursor *cursor, int op, sqlite3_value *value)
 
 static void next_counted(struct cursor *cursor)
 {
-    while (!cursor->left && cursor->next < cursor->table->class_count) {
-        cursor->cls = cursor->table->classes[cursor->next++];
-        cursor->left = cursor->wanted[cursor->cls->index] ? cursor->counts[cursor->cls->index] : 0;
+    for (; cursor->next < cursor->table->class_count; cursor->next++) {
+        cursor->cls = cursor->table->classes[cursor->next];
+        uint32_t index = cursor->cls->index;
+        if (cursor->wanted[index] && cursor->given[index] < cursor->counts[index])
+            return;
     }
-    cursor->ended = !cursor->left;
-    cursor->left -= !cursor->ended;
+    cursor->ended = true;
 }
 
 static struct sxt_error *next_read(struct cursor *cursor)
@@ -146,16 +196,20 @@ static struct sxt_error *next_read(struct cursor *cursor)
 static int next(sqlite3_vtab_cursor *base)
 {
     struct cursor *cursor = (struct cursor *)base;
+    struct sxt_error *err = NULL;
     if (cursor->reader)
-        return sxt_sql_status(cursor->sql, next_read(cursor));
-    next_counted(cursor);
-    return SQLITE_OK;
+        err = next_read(cursor);
+    else
+        next_counted(cursor);
+    if (cursor->way != READ_EVENTS && !err && !cursor->ended)
+        cursor->given[cursor->cls->index]++;
+    return sxt_sql_status(cursor->sql, err);
 }
 
-static struct sxt_error *begin(struct cursor *cursor, enum way way, struct sxt_span span)
+static struct sxt_error *begin(struct cursor *cursor, struct sxt_span span)
 {
     const struct sxt_query *query = cursor->sql->query;
-    if (way == COUNT_EVENTS)
+    if (cursor->way == COUNT_EVENTS)
         return cursor->counts ? NULL : sxt_count_by_class(query, &cursor->counts);
     return sxt_cursor_create(query->set, &(struct sxt_selection){.span = span, .classes = cursor->wanted},
                              &cursor->reader);
@@ -230,9 +284,11 @@ static int start(sqlite3_vtab_cursor *base, int way, const char *conditions, int
     struct cursor *cursor = (struct cursor *)base;
     const struct sxt_query *query = cursor->sql->query;
     sxt_cursor_destroy(SXT_TAKE(cursor->reader));
-    cursor->next = cursor->batch.count = cursor->left = 0;
+    cursor->next = cursor->batch.count = 0;
+    cursor->way = (enum way)way;
     for (size_t i = 0; i < cursor->table->class_count; i++) {
         const struct sxt_event_class *cls = cursor->table->classes[i];
+        cursor->given[cls->index] = 0;
         cursor->wanted[cls->index] = !query->filter || sxt_expr_verdict(query->filter, cls) != SXT_NEVER;
     }
     struct sxt_span span = query->span;
@@ -246,7 +302,7 @@ static int start(sqlite3_vtab_cursor *base, int way, const char *conditions, int
     cursor->ended = sxt_span_is_empty(span);
     if (cursor->ended)
         return SQLITE_OK;
-    int status = sxt_sql_status(cursor->sql, begin(cursor, (enum way)way, span));
+    int status = sxt_sql_status(cursor->sql, begin(cursor, span));
     if (status == SQLITE_OK && cursor->reader && cursor->sql->shortcut)
         return sxt_sql_status(cursor->sql, take_shortcut(cursor, cursor->sql->shortcut));
     return status == SQLITE_OK ? next(base) : status;
@@ -265,13 +321,12 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
     return sxt_sql_status(cursor->sql, err);
 }
 
-// SQLite tells rows apart by this when it joins the answers to the sides of an OR, so it must not depend on
-// which events were selected.
 static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *ret)
 {
     const struct cursor *cursor = (struct cursor *)base;
-    if (!cursor->reader) {
-        *ret = sxt_sql_rowid((uint64_t[]){cursor->cls->index, cursor->left}, 2 * sizeof(uint64_t));
+    if (cursor->way != READ_EVENTS) {
+        const uint64_t place[] = {cursor->cls->index, cursor->given[cursor->cls->index]};
+        *ret = sxt_sql_rowid(place, sizeof(place));
         return SQLITE_OK;
     }
     const struct sxt_packet *packet = cursor->event->packet;
@@ -288,10 +343,13 @@ static int has_ended(sqlite3_vtab_cursor *base)
 static int open_cursor(sqlite3_vtab *vtab, sqlite3_vtab_cursor **ret)
 {
     const struct sxt_event_table *table = sxt_sql_table_of(vtab);
-    struct cursor *cursor = calloc(1, sizeof(*cursor) + table->base.sql->query->set->class_count);
+    size_t classes = table->base.sql->query->set->class_count;
+    struct cursor *cursor = calloc(1, sizeof(*cursor) + classes * (sizeof(uint64_t) + sizeof(bool)));
     if (!cursor)
         return SQLITE_NOMEM;
-    *cursor = (struct cursor){.table = table, .sql = table->base.sql, .wanted = (bool *)(cursor + 1)};
+    uint64_t *given = (uint64_t *)(cursor + 1);
+    *cursor = (struct cursor){
+        .table = table, .sql = table->base.sql, .given = given, .wanted = (bool *)(given + classes)};
     *ret = &cursor->base;
     return SQLITE_OK;
 }

@@ -1,4 +1,6 @@
 // Runs a statement, and passes its rows to a sink.
+#include <ctype.h>
+
 #include "analysis/state/witness.h"
 #include "base/digits.h"
 #include "sql/shortcut.h"
@@ -154,14 +156,28 @@ static struct sxt_error *answer(struct sxt_sql *sql, struct result *result, stru
     return sxt_report_finish(report, pass_rows(sql, result, status, report));
 }
 
+static bool has_word(const char *text, const char *word)
+{
+    for (const char *at = text; (at = strcasestr(at, word)); at++) {
+        if ((at == text || !isalpha((unsigned char)at[-1])) && !isalpha((unsigned char)at[strlen(word)]))
+            return true;
+    }
+    return false;
+}
+
 struct sxt_error *sxt_sql_run(struct sxt_sql *sql, const char **text, struct sxt_sink *sink)
 {
     SXT_AUTO(result) struct result result = {0};
+    sql->statements++;
+    sql->keywords = sql->stored_keywords | (has_word(*text, "or") ? SXT_SQL_OR : 0) |
+                    (has_word(*text, "collate") ? SXT_SQL_COLLATE : 0);
     SXT_TRY(sxt_sql_error(sql, sqlite3_prepare_v2(sql->db, *text, -1, &result.statement, text)));
     if (!result.statement)
         return NULL;
     if (sql->mode == SXT_SQL_READ_ONLY && !sqlite3_stmt_readonly(result.statement))
         return sxt_fail(SXT_E_USAGE, "only SELECT can be used here");
+    if (!sqlite3_stmt_readonly(result.statement))
+        sql->stored_keywords = sql->keywords;
     result.count = sqlite3_column_count(result.statement);
     if (result.count)
         return answer(sql, &result, sink);

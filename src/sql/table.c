@@ -152,9 +152,10 @@ bool sxt_sql_is_range(const sqlite3_index_info *info, int index)
     return bounds_below(info->aConstraint[index].op) || bounds_above(info->aConstraint[index].op);
 }
 
-bool sxt_sql_is_bytewise(sqlite3_index_info *info, int index)
+bool sxt_sql_is_bytewise(const struct sxt_sql *sql, sqlite3_index_info *info, int index)
 {
-    return sqlite3_stricmp(sqlite3_vtab_collation(info, index), "BINARY") == 0;
+    return info->aConstraint[index].op == SQLITE_INDEX_CONSTRAINT_EQ && !(sql->keywords & SXT_SQL_COLLATE) &&
+           sqlite3_stricmp(sqlite3_vtab_collation(info, index), "BINARY") == 0;
 }
 
 void sxt_sql_narrow(struct sxt_span *span, int op, sqlite3_value *value)

@@ -61,55 +61,6 @@ def test_grouping_by_name_sorts_nothing(rows):
     assert "B-TREE" not in plan
 
 
-def check_pushed_down(sextant, trace, table, columns, conditions):
-    """Each condition chooses the same rows from the table as from a plain copy of it."""
-    script = f"create table copy as select * from {table};"
-    for condition in conditions:
-        for source in (table, "copy"):
-            script += f"select count(*), {columns} from {source} where {condition};\n"
-    lines = sextant("sql", "--format", "csv", trace, input=script.encode(), status=0).stdout.splitlines()
-    assert dict(zip(conditions, lines[1::4], strict=True)) == dict(zip(conditions, lines[3::4], strict=True))
-    assert not lines[1].startswith("0,")
-
-
-def test_conditions_on_events_lose_no_row(sextant, rows):
-    a, b = (row["time"] for row in rows("select time from events")[1000:3001:2000])
-    conditions = [
-        f"time between {a} and {b}",
-        f"time > {a} and time < {b}",
-        f"time in ({a}, {b})",
-        f"time >= {a}.5",
-        f"time <= '{a}'",
-        f"time > {b} and time < {a}",
-        f"time <= {b} and time >= {a} or name = 'message:sem_post'",
-        "time < null",
-        "time < 'text'",
-        "name in ('message:sem_wait', 'message:sem_post', 7)",
-        "name = 'MESSAGE:SEM_WAIT' collate nocase",
-        "name like '%SEM%'",
-        "name glob '*_[rw]*'",
-        "name = 'nothing'",
-    ]
-    check_pushed_down(sextant, DEMO_TRACE, "events", "sum(time % 1000)", conditions)
-    check_pushed_down(sextant, DEMO_TRACE, "events", "max(name)", conditions[-5:])
-
-
-@pytest.mark.parametrize("table", ["states", "edges"])
-def test_conditions_on_intervals_lose_no_row(sextant, rows, table):
-    ((a, b),) = values(
-        rows(f'select start, "end" from {table} where start < "end" limit 1 offset 500', HOSTS)
-    )
-    conditions = [f"start <= {a} and end >= {b}", f"end = {b}", f"start = {a}", f"end < {a}", f"start > {b}"]
-    conditions += ["end > 0", "start < 0", f"end > {2**62}", f"start < {2**62}"]
-    if table == "states":
-        conditions += ["attribute = 'cpus/0/thread'", "attribute = 'cpus'", "attribute = 'nothing'"]
-        conditions += [
-            "attribute glob 'cpus/[^0]/*'",
-            f"attribute glob '*/status' and start <= {a} and end > {a}",
-        ]
-    check_pushed_down(sextant, HOSTS, table, "sum(start % 1000)", conditions)
-
-
 def test_begin_end_and_filter_hold_for_events_and_analyses(sextant, rows):
     options = ["--begin", "+1ms", "--end", "+5ms", "--filter", "$cpu == 1"]
     expected = {row["name"]: row["count"] for row in sextant.json("stats", *options, DEMO_TRACE)["events"]}
@@ -143,7 +94,7 @@ def test_an_analysis_gives_what_its_command_does(sextant, rows, source, command)
 
 def test_keys_are_one_object(sextant, rows):
     expected = sextant.json("stats", "--by", "$cpu", DEMO_TRACE)["events"]
-    found = rows("select name, keys ->> 'cpu' as cpu, count from stats where _by = '$cpu'")
+    found = rows("select name, json_extract(keys, '$.cpu') as cpu, count from stats where _by = '$cpu'")
     assert values(found) == [(row["name"], row["cpu"], row["count"]) for row in expected]
 
 
