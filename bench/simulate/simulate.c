@@ -13,9 +13,9 @@ enum { PRIORITY = 20, PREEMPTED = 0, ASLEEP = 1, ON_DISK = 2, DEAD = 16, NET_RX 
 enum { DISK = 254 << 20, SERVER_PORT = 8000, FIRST_CHILD = 100000, BEFORE_DEAFNESS = 1000 };
 
 static struct {
-    uint64_t hosts, cpus, requests, work, forks;
-    bool linger, deaf;
-} options = {.hosts = 1, .cpus = 4, .requests = 1000, .work = 8};
+    uint64_t hosts, cpus, requests, work, forks, jobs, ids;
+    bool linger, deaf, unique;
+} options = {.hosts = 1, .cpus = 4, .requests = 1000, .work = 8, .ids = 4000000};
 
 struct core {
     struct cpu *cpu;
@@ -24,7 +24,7 @@ struct core {
 };
 
 static struct core *cores;
-static uint64_t request;
+static uint64_t request, children;
 
 static struct core *core_at(uint64_t host, uint64_t cpu)
 {
@@ -119,16 +119,21 @@ static void pass_by_pipe(struct core *from, struct core *to, const struct thread
     TRACE(from->cpu, WRITE, 4, 0x7ffc0000, 1);
     wake(from->cpu, reader, to->cpu);
     TRACE(from->cpu, WRITE_EXIT, 1);
-    TRACE(from->cpu, READ, 3, 1);
+    if (options.unique)
+        TRACE(from->cpu, FUTEX, 0x7f0000000000 + 64 * random_below(1L << 34), 0);
+    else
+        TRACE(from->cpu, READ, 3, 1);
     switch_to(from->cpu, &from->idle, ASLEEP);
     switch_to(to->cpu, reader, PREEMPTED);
-    TRACE(to->cpu, READ_EXIT, 1);
+    TRACE(to->cpu, options.unique ? FUTEX_EXIT : READ_EXIT, 1);
 }
 
 // The same by a packet.
 static void pass_by_packet(struct core *from, struct core *to, const struct thread *reader)
 {
     uint64_t port = 30000 + from->cpu->id, asks = reader == &to->server, sequence = from->sent += 100;
+    uint64_t server_port = options.unique ? SERVER_PORT + request / 30000 : SERVER_PORT;
+    port = options.unique ? 30000 + request % 30000 : port;
     const uint64_t packet[] = {0xffff888000000000 + sequence,
                                154,
                                TEXT(from->cpu->host == to->cpu->host ? "lo" : "eth0"),
@@ -138,8 +143,8 @@ static void pass_by_packet(struct core *from, struct core *to, const struct thre
                                0x4000,
                                (10 << 24) + 1 + from->cpu->host,
                                (10 << 24) + 1 + to->cpu->host,
-                               asks ? port : SERVER_PORT,
-                               asks ? SERVER_PORT : port,
+                               asks ? port : server_port,
+                               asks ? server_port : port,
                                sequence,
                                to->sent,
                                5,
@@ -161,11 +166,42 @@ static void pass_by_packet(struct core *from, struct core *to, const struct thre
     TRACE(to->cpu, RECVFROM_EXIT, 100);
 }
 
+static int32_t next_tid(void)
+{
+    return (int32_t)(FIRST_CHILD + children++ % options.ids);
+}
+
+// A process with a name and a file of its own, which its parent waits for, as a build has.
+static void run_job(struct cpu *cpu)
+{
+    const struct thread *parent = cpu->current;
+    struct thread job = *parent;
+    job.tid = job.pid = next_tid();
+    char name[sizeof(job.name)], file[32];
+    snprintf(name, sizeof(name), "job-%08x", (uint32_t)children * 2654435761U);
+    snprintf(file, sizeof(file), "/build/%s.o", name);
+    TRACE(cpu, FORK, TEXT(parent->name), parent->tid, parent->pid, TEXT(job.name), job.tid, job.pid);
+    TRACE(cpu, WAKEUP_NEW, TEXT(job.name), job.tid, PRIORITY, cpu->id);
+    switch_to(cpu, &job, ASLEEP);
+    TRACE(cpu, EXEC, TEXT(name), job.tid, job.tid);
+    memcpy(job.name, name, sizeof(name));
+    TRACE(cpu, CALL, 0x401000, 0x400800);
+    TRACE(cpu, MALLOC, 48, 0x7f0000000000);
+    TRACE(cpu, OPENAT, -100, TEXT(file));
+    TRACE(cpu, OPENAT_EXIT, 9);
+    TRACE(cpu, WRITE, 9, 0x7ffc0000, 100);
+    TRACE(cpu, WRITE_EXIT, 100);
+    TRACE(cpu, RELEASE, 0x7f0000000000);
+    TRACE(cpu, RETURN, 0x401000, 0x400800);
+    TRACE(cpu, EXIT, TEXT(job.name), job.tid, PRIORITY);
+    wake(cpu, parent, cpu);
+    switch_to(cpu, parent, DEAD);
+}
+
 static void run_child(struct cpu *cpu)
 {
-    static int32_t children;
     const struct thread *parent = cpu->current;
-    struct thread child = {FIRST_CHILD + children++, parent->pid, "task"};
+    struct thread child = {next_tid(), parent->pid, "task"};
     TRACE(cpu, CLONE, 0x3d0f00);
     TRACE(cpu, FORK, TEXT(parent->name), parent->tid, parent->pid, TEXT(child.name), child.tid, child.pid);
     TRACE(cpu, WAKEUP_NEW, TEXT(child.name), child.tid, PRIORITY, cpu->id);
@@ -199,6 +235,8 @@ static void make_request(struct core *core)
     work(core);
     for (uint64_t i = 0; i < options.forks; i++)
         run_child(cpu);
+    for (uint64_t i = 0; i < options.jobs; i++)
+        run_job(cpu);
     pass_by_pipe(core, next, &next->helper);
     read_file(next, !random_below(4));
     pass_by_pipe(next, core, &core->client);
@@ -228,22 +266,25 @@ static void boot(struct core *core, struct cpu *cpu, uint32_t host, uint32_t id)
 
 static bool parse_options(int argc, char **argv)
 {
-    for (int option; (option = getopt(argc, argv, "h:c:r:w:f:ld")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "h:c:r:w:f:j:i:ldu")) != -1;) {
         uint64_t *number = option == 'h'   ? &options.hosts
                            : option == 'c' ? &options.cpus
                            : option == 'r' ? &options.requests
                            : option == 'w' ? &options.work
                            : option == 'f' ? &options.forks
+                           : option == 'j' ? &options.jobs
+                           : option == 'i' ? &options.ids
                                            : NULL;
         char *end = "";
         if (number)
             *number = strtoull(optarg, &end, 10);
         options.linger |= option == 'l';
+        options.unique |= option == 'u';
         options.deaf |= option == 'd';
         if (option == '?' || *end)
             return false;
     }
-    return optind == argc - 1 && options.hosts - 1 < 10000 && options.cpus - 2 < 4095;
+    return optind == argc - 1 && options.ids && options.hosts - 1 < 10000 && options.cpus - 2 < 4095;
 }
 
 int main(int argc, char **argv)
@@ -256,6 +297,9 @@ int main(int argc, char **argv)
               "  -w N  steps of work that each side of a request takes (8)\n"
               "  -f N  threads that each request starts (0)\n"
               "  -l    those threads linger, rather than exit\n"
+              "  -j N  processes that each request runs, each with a name and a file of its own (0)\n"
+              "  -i N  ids that new threads and processes take in turn (4000000)\n"
+              "  -u    each request has futexes and a connection of its own\n"
               "  -d    after 1000 requests, record no more ends, receives, completions or frees\n",
               stderr);
         return 2;

@@ -20,6 +20,7 @@
     X(RUNTIME, "sched_stat_runtime", "comm:c tid:i runtime:l vruntime:l")                                    \
     X(FORK, "sched_process_fork",                                                                            \
       "parent_comm:c parent_tid:i parent_pid:i child_comm:c child_tid:i child_pid:i")                        \
+    X(EXEC, "sched_process_exec", "filename:s tid:i old_tid:i")                                              \
     X(EXIT, "sched_process_exit", COMM_TID)                                                                  \
     X(FREE, "sched_process_free", COMM_TID)                                                                  \
     X(DUMP, "lttng_statedump_process_state", "tid:i pid:i ppid:i name:c status:i")                           \
@@ -42,6 +43,7 @@
     SYSCALL(X, SENDTO, "sendto", "fd:i buff:x len:l")                                                        \
     SYSCALL(X, RECVFROM, "recvfrom", "fd:i size:l")                                                          \
     SYSCALL(X, CLONE, "clone", "clone_flags:x")                                                              \
+    SYSCALL(X, FUTEX, "futex", "uaddr:x op:i")                                                               \
     SYSCALL(X, SLEEP, "clock_nanosleep", "which_clock:i flags:i")
 #define USER_EVENTS(X)                                                                                       \
     X(BEGIN, "app:request_begin", "id:l")                                                                    \

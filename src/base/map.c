@@ -49,6 +49,13 @@ uint32_t sxt_map_remove(struct sxt_map *map, uint64_t key)
     return value;
 }
 
+void sxt_map_clear(struct sxt_map *map)
+{
+    if (map->count)
+        memset(map->slots, 0xff, map->capacity * sizeof(*map->slots));
+    map->count = 0;
+}
+
 void sxt_map_deinit(struct sxt_map *map)
 {
     free(map->slots);

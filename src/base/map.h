@@ -37,5 +37,7 @@ SXT_MUST_USE struct sxt_error *sxt_map_put(struct sxt_map *map, uint64_t key, ui
 // Returns the value that the key had, or SXT_NONE.
 uint32_t sxt_map_remove(struct sxt_map *map, uint64_t key);
 
+// Keeps its room.
+void sxt_map_clear(struct sxt_map *map);
 void sxt_map_deinit(struct sxt_map *map);
 SXT_DEFINE_AUTO_VALUE(sxt_map)

@@ -3,24 +3,21 @@
 //
 //     file       blocks | index | directory | footer
 //     block      Edges that arrive at one object, in order. For each: a byte with its kind and which optional
-//     parts
-//                follow; its end less the one before; its length in zigzag form, unless it starts where the
-//                one before ended; then `from`, `about` and `label`.
+//                parts follow; its end less the one before; its length in zigzag form, unless it starts where
+//                the one before ended; then `from`, `about` and `label`.
 //     index      For each block, by object and then time, SXT_ENTRY_BYTES: the end of the edge before it, the
-//     end of
-//                its last, its offset * 65536 + its size, and its hash; then a hash of those and of the
-//                entry's number.
-//     directory  The count of labels, and each with a zero after it. The count of objects, and for each:
-//     host, type,
-//                id, name + 1, span, and its count of blocks.
-//     footer     The offsets of the index and of the directory, the directory's hash, and SXT_GRAPH_MAGIC.
+//                end of its last, its offset * 65536 + its size, and its hash; then a hash of those and of
+//                the entry's number.
+//     directory  Paged arrays (base/pager.h): the labels, a record for each object, and a hash table of the
+//                latest object with each identity.
+//     footer     The offsets of the index and of the directory, a hash of those, and SXT_GRAPH_MAGIC.
 #pragma once
 
-#include "base/hash.h"
+#include "base/string_table.h"
 #include "base/varint.h"
 #include "graph/graph.h"
 
-#define SXT_GRAPH_MAGIC "SXTGRPH\1"
+#define SXT_GRAPH_MAGIC "SXTGRPH\2"
 
 enum {
     SXT_BLOCK_EDGES = 64,
@@ -41,8 +38,20 @@ struct sxt_block_entry {
     uint64_t place, hash;
 };
 
-static inline uint64_t sxt_identity_key(uint32_t host, enum sxt_object_type type, int64_t id)
+struct sxt_object_record {
+    struct sxt_object object;
+    uint64_t first_block;
+    uint32_t blocks;
+    uint32_t earlier; // One more than the object that had this identity before, or 0.
+};
+
+static inline uint32_t sxt_identity_hash(uint32_t host, enum sxt_object_type type, int64_t id)
 {
-    // Exact for ids of 32 bits, which all real ones are.
-    return ((uint64_t)host << 40 | (uint64_t)type << 36) ^ ((uint64_t)id & sxt_low_mask(36));
+    return sxt_hash_in_order((uint64_t)host << 8 | type, (uint64_t)id);
+}
+
+static inline bool sxt_has_identity(const struct sxt_object *object, uint32_t host, enum sxt_object_type type,
+                                    int64_t id)
+{
+    return object->id == id && object->type == type && object->host == host;
 }

@@ -6,23 +6,22 @@
 #include "base/file.h"
 #include "graph/format.h"
 
-struct record {
-    struct sxt_object object;
-    uint64_t first_block;
-    uint32_t blocks;
-    uint32_t earlier; // The object that had this identity before, or SXT_NONE.
-};
-
 struct sxt_graph {
-    int fd;
+    struct sxt_paged records; // First, for `number_hosts`.
+    struct sxt_pager pager;
+    struct sxt_string_table labels;
+    struct sxt_paged_index latest;
     char *path;
-    uint64_t index_offset;
-    atomic_bool *damaged; // Apart, so that queries can set it.
-    uint8_t *directory;
-    const char **labels;
-    struct record *objects;
-    uint32_t first_host, label_count, object_count;
-    struct sxt_map latest;
+    uint8_t footer[SXT_GRAPH_FOOTER_BYTES];
+    uint64_t size;
+    uint32_t first_host;
+
+    // What a query may change.
+    atomic_int fd;
+    atomic_bool damaged;
+    pthread_mutex_t lock;
+    sxt_graph_rebuild_fn *rebuild; // NULL once it has been tried.
+    void *context;
 };
 
 const char *sxt_edge_kind_name(enum sxt_edge_kind kind)
@@ -38,88 +37,53 @@ const char *sxt_edge_kind_name(enum sxt_edge_kind kind)
 
 static struct sxt_error *damage(const struct sxt_graph *graph, uint64_t offset)
 {
-    *graph->damaged = true;
     return sxt_error_at_offset(sxt_fail(SXT_E_CORRUPT, "the graph in the cache is damaged"), graph->path,
                                offset);
 }
 
-static struct sxt_error *read_exactly(const struct sxt_graph *graph, void *bytes, size_t size,
+static struct sxt_error *read_exactly(const struct sxt_graph *graph, int fd, void *bytes, size_t size,
                                       uint64_t offset)
 {
     size_t got;
-    SXT_TRY(sxt_read_at(graph->fd, graph->path, bytes, size, offset, &got));
+    SXT_TRY(sxt_read_at(fd, graph->path, bytes, size, offset, &got));
     return got == size ? NULL : damage(graph, offset);
 }
 
-static struct sxt_error *read_labels(struct sxt_graph *graph, struct sxt_scan *scan)
+static void number_hosts(const struct sxt_paged *paged, void *records, size_t count)
 {
-    uint64_t count = sxt_scan_varint(scan);
-    graph->label_count = (uint32_t)SXT_MIN(count, (uint64_t)sxt_scan_left(scan));
-    if (!(graph->labels = calloc((size_t)graph->label_count + 1, sizeof(*graph->labels))))
-        return sxt_no_memory();
-    for (uint32_t i = 0; i < graph->label_count; i++) {
-        graph->labels[i] = (const char *)scan->at;
-        sxt_scan_part(scan, strnlen(graph->labels[i], sxt_scan_left(scan)) + 1);
-    }
-    return NULL;
+    for (struct sxt_object_record *record = records; count--; record++)
+        record->object.host += ((const struct sxt_graph *)paged)->first_host;
 }
 
-static struct sxt_error *read_objects(struct sxt_graph *graph, struct sxt_scan *scan)
+static struct sxt_error *read_footer(const struct sxt_graph *graph, int fd, uint8_t *footer)
 {
-    uint64_t count = sxt_scan_varint(scan), blocks = 0;
-    graph->object_count = (uint32_t)SXT_MIN(count, (uint64_t)sxt_scan_left(scan));
-    if (!(graph->objects = calloc((size_t)graph->object_count + 1, sizeof(*graph->objects))))
-        return sxt_no_memory();
-    for (uint32_t i = 0; i < graph->object_count; i++) {
-        struct record *record = &graph->objects[i];
-        struct sxt_object *object = &record->object;
-        object->host = graph->first_host + (uint32_t)sxt_scan_varint(scan);
-        object->type = (enum sxt_object_type)sxt_scan_varint(scan);
-        object->id = (int64_t)sxt_unzigzag(sxt_scan_varint(scan));
-        object->name = (uint32_t)sxt_scan_varint(scan) - 1;
-        object->span.begin = (sxt_ns)sxt_scan_varint(scan);
-        object->span.end = (sxt_ns)((uint64_t)object->span.begin + sxt_scan_varint(scan));
-        record->first_block = blocks;
-        record->blocks = (uint32_t)sxt_scan_varint(scan);
-        blocks += record->blocks;
-        uint64_t key = sxt_identity_key(object->host, object->type, object->id);
-        record->earlier = sxt_map_get(&graph->latest, key);
-        SXT_TRY(sxt_map_put(&graph->latest, key, i));
-    }
-    return NULL;
-}
-
-static struct sxt_error *read_directory(struct sxt_graph *graph, uint64_t file_size)
-{
-    uint8_t footer[SXT_GRAPH_FOOTER_BYTES];
-    uint64_t end = file_size - SXT_MIN(file_size, sizeof(footer));
-    SXT_TRY(read_exactly(graph, footer, sizeof(footer), end));
-    uint64_t start = sxt_load_le64(footer + 8);
-    if (memcmp(footer + 24, SXT_GRAPH_MAGIC, 8) != 0 || start > end)
-        return damage(graph, end);
-    graph->index_offset = sxt_load_le64(footer);
-    if (!(graph->directory = malloc(end - start + 1)))
-        return sxt_no_memory();
-    SXT_TRY(read_exactly(graph, graph->directory, end - start, start));
-    if (sxt_hash_bytes(graph->directory, end - start, graph->index_offset) != sxt_load_le64(footer + 16))
-        return damage(graph, start);
-    struct sxt_scan scan = sxt_scan_of(graph->directory, end - start);
-    SXT_TRY(read_labels(graph, &scan));
-    SXT_TRY(read_objects(graph, &scan));
-    return scan.bad ? damage(graph, start) : NULL;
+    uint64_t offset = graph->size - SXT_MIN(graph->size, (uint64_t)SXT_GRAPH_FOOTER_BYTES);
+    SXT_TRY(read_exactly(graph, fd, footer, SXT_GRAPH_FOOTER_BYTES, offset));
+    bool sound = memcmp(footer + 24, SXT_GRAPH_MAGIC, 8) == 0 &&
+                 sxt_hash_bytes(footer, 16, 0) == sxt_load_le64(footer + 16);
+    return sound ? NULL : damage(graph, offset);
 }
 
 struct sxt_error *sxt_graph_open(int fd, const char *path, uint32_t first_host, struct sxt_graph **ret)
 {
     SXT_AUTO(sxt_graph) struct sxt_graph *graph = calloc(1, sizeof(*graph));
-    if (!graph || !(graph->path = strdup(path)) || !(graph->damaged = calloc(1, sizeof(*graph->damaged))))
+    if (!graph || !(graph->path = strdup(path)))
         return sxt_no_memory();
     graph->fd = fd;
     graph->first_host = first_host;
+    graph->records = SXT_PAGED(&graph->pager, struct sxt_object_record);
+    graph->records.adjust = number_hosts;
+    graph->labels = SXT_STRING_TABLE(&graph->pager);
+    graph->latest = SXT_PAGED_INDEX(&graph->pager);
     struct stat status;
     if (fstat(fd, &status) != 0)
         return sxt_fail_errno(path, "read");
-    SXT_TRY(read_directory(graph, (uint64_t)status.st_size));
+    graph->size = (uint64_t)status.st_size;
+    SXT_TRY(read_footer(graph, fd, graph->footer));
+    struct sxt_file_place place = {fd, graph->path, sxt_load_le64(graph->footer + 8)};
+    SXT_TRY(sxt_string_table_load(&graph->labels, &place));
+    SXT_TRY(sxt_paged_load(&graph->records, &place));
+    SXT_TRY(sxt_paged_load(&graph->latest.slots, &place));
     *ret = SXT_TAKE(graph);
     return NULL;
 }
@@ -129,42 +93,79 @@ void sxt_graph_destroy(struct sxt_graph *graph)
     if (!graph)
         return;
     free(graph->path);
-    free(graph->damaged);
-    free(graph->directory);
-    free(graph->labels);
-    free(graph->objects);
-    sxt_map_deinit(&graph->latest);
+    sxt_paged_deinit(&graph->records);
+    sxt_string_table_deinit(&graph->labels);
+    sxt_paged_deinit(&graph->latest.slots);
+    sxt_pager_deinit(&graph->pager);
     free(graph);
+}
+
+void sxt_graph_mend_with(struct sxt_graph *graph, sxt_graph_rebuild_fn *rebuild, void *context)
+{
+    graph->rebuild = rebuild;
+    graph->context = context;
+}
+
+// Takes the outcome of reading from `fd`. True, and *err is gone, if there is now a sound file to try.
+static bool mend(const struct sxt_graph *shared, int fd, struct sxt_error **err)
+{
+    if (SXT_LIKELY(!*err) || (*err)->code != SXT_E_CORRUPT)
+        return false;
+    struct sxt_graph *graph = (struct sxt_graph *)shared;
+    pthread_mutex_lock(&graph->lock);
+    if (graph->rebuild) {
+        int sound;
+        uint8_t footer[SXT_GRAPH_FOOTER_BYTES];
+        SXT_AUTO(sxt_error) struct sxt_error *failure = graph->rebuild(graph->context, &sound);
+        if (!failure && !(failure = read_footer(graph, sound, footer)) &&
+            memcmp(footer, graph->footer, sizeof(footer)) == 0)
+            graph->fd = sound;
+        graph->rebuild = NULL;
+    }
+    pthread_mutex_unlock(&graph->lock);
+    if (graph->fd == fd)
+        graph->damaged = true;
+    else
+        sxt_error_destroy(SXT_TAKE(*err));
+    return !*err;
 }
 
 bool sxt_graph_is_damaged(const struct sxt_graph *graph)
 {
-    return *graph->damaged;
+    return graph->damaged || graph->pager.damaged;
 }
 
 uint32_t sxt_graph_object_count(const struct sxt_graph *graph)
 {
-    return graph->object_count;
+    return (uint32_t)graph->records.count;
+}
+
+static const struct sxt_object_record *record_of(const struct sxt_graph *graph, uint32_t object)
+{
+    return SXT_PAGED_AT(&graph->records, struct sxt_object_record, object);
 }
 
 const struct sxt_object *sxt_graph_object(const struct sxt_graph *graph, uint32_t object)
 {
-    return object < graph->object_count ? &graph->objects[object].object : NULL;
+    return object < graph->records.count ? &record_of(graph, object)->object : NULL;
 }
 
 const char *sxt_graph_label(const struct sxt_graph *graph, uint32_t label)
 {
-    return label < graph->label_count ? graph->labels[label] : NULL;
+    return label < graph->labels.starts.count ? sxt_string_table_get(&graph->labels, label).data : NULL;
 }
 
 uint32_t sxt_graph_find(const struct sxt_graph *graph, uint32_t host, enum sxt_object_type type, int64_t id,
                         sxt_ns time)
 {
-    uint32_t found = sxt_map_get(&graph->latest, sxt_identity_key(host, type, id));
-    if (found == SXT_NONE || graph->objects[found].object.id != id)
-        return SXT_NONE;
-    while (graph->objects[found].earlier != SXT_NONE && graph->objects[found].object.span.begin > time)
-        found = graph->objects[found].earlier;
+    struct sxt_index_search search = {.hash = sxt_identity_hash(host - graph->first_host, type, id)};
+    uint32_t found;
+    do
+        found = sxt_index_next(&graph->latest, &search);
+    while (found != SXT_NONE && !sxt_has_identity(&record_of(graph, found)->object, host, type, id));
+    while (found != SXT_NONE && record_of(graph, found)->earlier &&
+           record_of(graph, found)->object.span.begin > time)
+        found = record_of(graph, found)->earlier - 1;
     return found;
 }
 
@@ -181,6 +182,7 @@ struct sxt_edge_reader {
     struct block *current; // NULL after the last edge.
     uint32_t at;
     uint64_t first_entry, entry_count; // Those of the index that were read last.
+    int entries_fd;
     uint8_t entries[ENTRIES_PER_READ * SXT_ENTRY_BYTES];
     struct block *kept[KEPT_BLOCKS]; // By object, modulo their number. Each is made on first use.
 };
@@ -208,18 +210,18 @@ static struct sxt_error *block_for(struct sxt_edge_reader *reader, uint32_t obje
 }
 
 // The entries around it are read too, since the next probe, or the next block, is most likely among them.
-static struct sxt_error *read_entry(struct sxt_edge_reader *reader, uint32_t object, uint32_t number,
-                                    struct sxt_block_entry *ret)
+static struct sxt_error *read_entry_from(struct sxt_edge_reader *reader, int fd, uint32_t object,
+                                         uint32_t number, struct sxt_block_entry *ret)
 {
     const struct sxt_graph *graph = reader->graph;
-    uint64_t serial = graph->objects[object].first_block + number,
-             offset = graph->index_offset + serial * SXT_ENTRY_BYTES;
+    uint64_t serial = record_of(graph, object)->first_block + number,
+             offset = sxt_load_le64(graph->footer) + serial * SXT_ENTRY_BYTES;
     if (serial - reader->first_entry >= reader->entry_count) {
         uint32_t before = SXT_MIN(number, (uint32_t)ENTRIES_PER_READ / 2);
         uint32_t count =
-            SXT_MIN(graph->objects[object].blocks - (number - before), (uint32_t)ENTRIES_PER_READ);
+            SXT_MIN(record_of(graph, object)->blocks - (number - before), (uint32_t)ENTRIES_PER_READ);
         reader->entry_count = 0;
-        SXT_TRY(read_exactly(graph, reader->entries, (size_t)count * SXT_ENTRY_BYTES,
+        SXT_TRY(read_exactly(graph, fd, reader->entries, (size_t)count * SXT_ENTRY_BYTES,
                              offset - (uint64_t)before * SXT_ENTRY_BYTES));
         reader->first_entry = serial - before;
         reader->entry_count = count;
@@ -228,6 +230,31 @@ static struct sxt_error *read_entry(struct sxt_edge_reader *reader, uint32_t obj
     *ret = (struct sxt_block_entry){(sxt_ns)sxt_load_le64(bytes), (sxt_ns)sxt_load_le64(bytes + 8),
                                     sxt_load_le64(bytes + 16), sxt_load_le64(bytes + 24)};
     return sxt_hash_bytes(bytes, 32, serial) == sxt_load_le64(bytes + 32) ? NULL : damage(graph, offset);
+}
+
+static struct sxt_error *read_entry(struct sxt_edge_reader *reader, uint32_t object, uint32_t number,
+                                    struct sxt_block_entry *ret)
+{
+    for (;; reader->entry_count = 0) {
+        int fd = reader->entry_count ? reader->entries_fd : reader->graph->fd;
+        reader->entries_fd = fd;
+        struct sxt_error *err = read_entry_from(reader, fd, object, number, ret);
+        if (!mend(reader->graph, fd, &err))
+            return err;
+    }
+}
+
+static struct sxt_error *read_block(const struct sxt_graph *graph, const struct sxt_block_entry *entry,
+                                    uint8_t *bytes, size_t size)
+{
+    for (;;) {
+        int fd = graph->fd;
+        struct sxt_error *err = read_exactly(graph, fd, bytes, size, entry->place >> 16);
+        if (!err && (!size || sxt_hash_bytes(bytes, size, 0) != entry->hash))
+            err = damage(graph, entry->place >> 16);
+        if (!mend(graph, fd, &err))
+            return err;
+    }
 }
 
 static struct sxt_edge scan_edge(struct sxt_scan *scan, uint32_t object, sxt_ns previous_end)
@@ -253,11 +280,8 @@ static struct sxt_error *load(struct sxt_edge_reader *reader, uint32_t object, u
     uint8_t bytes[SXT_BLOCK_EDGES * SXT_MAX_EDGE_BYTES];
     block->count = 0;
     SXT_TRY(read_entry(reader, object, number, &block->entry));
-    uint64_t offset = block->entry.place >> 16;
     size_t size = SXT_MIN((size_t)(block->entry.place & 0xffff), sizeof(bytes));
-    SXT_TRY(read_exactly(graph, bytes, size, offset));
-    if (!size || sxt_hash_bytes(bytes, size, 0) != block->entry.hash)
-        return damage(graph, offset);
+    SXT_TRY(read_block(graph, &block->entry, bytes, size));
     block->object = object;
     block->number = number;
     struct sxt_scan scan = sxt_scan_of(bytes, size);
@@ -284,8 +308,8 @@ static struct sxt_error *find_block(struct sxt_edge_reader *reader, uint32_t obj
                                     const struct block *near, uint32_t *ret)
 {
     const struct sxt_graph *graph = reader->graph;
-    uint32_t low = 0, high = graph->objects[object].blocks - 1;
-    struct sxt_span times = graph->objects[object].object.span;
+    uint32_t low = 0, high = record_of(graph, object)->blocks - 1;
+    struct sxt_span times = record_of(graph, object)->object.span;
     bool at_hand = near->count && near->object == object;
     if (at_hand && near->entry.last < time) {
         low = SXT_MIN(near->number + 1, high);
@@ -318,8 +342,10 @@ struct sxt_error *sxt_edge_seek(struct sxt_edge_reader *reader, uint32_t object,
     struct block *block;
     *ret = NULL;
     reader->current = NULL;
-    if (object >= graph->object_count || !graph->objects[object].blocks ||
-        time > graph->objects[object].object.span.end)
+    if (graph->pager.damaged) // Then `object` itself may be wrong.
+        return damage(graph, SXT_NO_OFFSET);
+    if (object >= graph->records.count || !record_of(graph, object)->blocks ||
+        time > record_of(graph, object)->object.span.end)
         return NULL;
     SXT_TRY(block_for(reader, object, &block));
     if (!block->count || block->object != object || time <= block->entry.after || time > block->entry.last) {
@@ -341,7 +367,7 @@ struct sxt_error *sxt_edge_estimate(struct sxt_edge_reader *reader, uint32_t obj
     uint32_t first, last;
     *ret = 0;
     reader->current = NULL;
-    if (object >= reader->graph->object_count || !reader->graph->objects[object].blocks)
+    if (object >= reader->graph->records.count || !record_of(reader->graph, object)->blocks)
         return NULL;
     SXT_TRY(block_for(reader, object, &block));
     SXT_TRY(find_block(reader, object, span.begin, block, &first));
@@ -361,7 +387,7 @@ struct sxt_error *sxt_edge_next(struct sxt_edge_reader *reader, const struct sxt
     if (!block)
         return NULL;
     if (++reader->at == block->count) {
-        if (block->number + 1 == reader->graph->objects[block->object].blocks)
+        if (block->number + 1 == record_of(reader->graph, block->object)->blocks)
             return NULL;
         SXT_TRY(load(reader, block->object, block->number + 1, block));
         reader->at = 0;

@@ -72,8 +72,15 @@ SXT_MUST_USE struct sxt_error *sxt_graph_open(int fd, const char *path, uint32_t
 void sxt_graph_destroy(struct sxt_graph *graph);
 SXT_DEFINE_AUTO(sxt_graph)
 
+// Builds the same graph again, and gives its file, which must stay open as long as the damaged graph.
+typedef struct sxt_error *sxt_graph_rebuild_fn(void *context, int *fd);
+// From now on, the first damage that a reader meets is mended unseen: edges come from the new file.
+void sxt_graph_mend_with(struct sxt_graph *graph, sxt_graph_rebuild_fn *rebuild, void *context);
+
+// Whether there is damage that was not mended.
 bool sxt_graph_is_damaged(const struct sxt_graph *graph);
 uint32_t sxt_graph_object_count(const struct sxt_graph *graph);
+// Objects and labels are borrowed from the graph. Equal labels need not be one pointer.
 const struct sxt_object *sxt_graph_object(const struct sxt_graph *graph, uint32_t object);
 // NULL for SXT_NONE.
 const char *sxt_graph_label(const struct sxt_graph *graph, uint32_t label);

@@ -89,11 +89,17 @@ static sxt_ns common_time(const struct sxt_pathfinder *finder, uint32_t host, sx
     return sxt_transform_apply(finder->world->transforms[host], own_time);
 }
 
+static bool same_text(const char *a, const char *b)
+{
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
 static bool continues(const struct sxt_segment *a, const struct sxt_segment *b)
 {
-    return a->state == b->state && a->host == b->host && a->thread == b->thread && a->what == b->what &&
-           a->cpu == b->cpu && a->holder == b->holder && a->cpu_idle == b->cpu_idle &&
-           a->sending_host == b->sending_host && a->waiter == b->waiter && a->wait == b->wait;
+    return a->state == b->state && a->host == b->host && a->thread == b->thread &&
+           same_text(a->what, b->what) && a->cpu == b->cpu && a->holder == b->holder &&
+           a->cpu_idle == b->cpu_idle && a->sending_host == b->sending_host && a->waiter == b->waiter &&
+           same_text(a->wait, b->wait);
 }
 
 // Takes the path back to `start`, or as far as the task's bound allows.

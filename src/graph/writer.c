@@ -3,8 +3,8 @@
 #include "graph/writer.h"
 
 #include "base/file.h"
-#include "base/intern.h"
 #include "base/spool.h"
+#include "base/working_set.h"
 #include "graph/format.h"
 
 enum { BUFFERED_EDGES = 1 << 16, WRITE_BYTES = 1 << 16 };
@@ -12,7 +12,7 @@ enum { BUFFERED_EDGES = 1 << 16, WRITE_BYTES = 1 << 16 };
 struct draft {
     struct sxt_object object;
     sxt_ns written_up_to;
-    uint32_t blocks;
+    uint32_t blocks, earlier;
     uint32_t first_buffered,
         last_buffered; // A list through `next_buffered`; the first is SXT_NONE when it is empty.
 };
@@ -29,9 +29,10 @@ struct sxt_graph_writer {
     struct sxt_text out; // Not yet written; it starts at `offset`.
     uint64_t offset, entries_written;
 
-    SXT_ARRAY(struct draft) objects;
-    struct sxt_map latest;
-    struct sxt_interner labels;
+    struct sxt_pager pager;
+    struct sxt_working_set objects; // Those that have buffered edges are in memory.
+    struct sxt_paged_index latest;
+    struct sxt_string_table labels;
     struct sxt_spool blocks, unordered;
 
     size_t buffered;
@@ -55,6 +56,9 @@ struct sxt_error *sxt_graph_writer_create(int fd, const char *path, struct sxt_g
         return sxt_no_memory();
     writer->fd = fd;
     writer->path = path;
+    writer->objects = SXT_WORKING_SET(&writer->pager, struct draft);
+    writer->latest = SXT_PAGED_INDEX(&writer->pager);
+    writer->labels = SXT_STRING_TABLE(&writer->pager);
     writer->blocks = SXT_SPOOL(struct listed_block);
     writer->unordered = SXT_SPOOL(struct sxt_edge);
     return NULL;
@@ -66,50 +70,74 @@ void sxt_graph_writer_destroy(struct sxt_graph_writer *writer)
         return;
     sxt_error_destroy(writer->error);
     sxt_text_deinit(&writer->out);
-    free(writer->objects.items);
-    sxt_map_deinit(&writer->latest);
-    sxt_interner_deinit(&writer->labels);
+    sxt_working_set_deinit(&writer->objects);
+    sxt_paged_deinit(&writer->latest.slots);
+    sxt_string_table_deinit(&writer->labels);
+    sxt_pager_deinit(&writer->pager);
     sxt_spool_deinit(&writer->blocks);
     sxt_spool_deinit(&writer->unordered);
     free(writer);
 }
 
+void sxt_graph_writer_be_frugal(struct sxt_graph_writer *writer)
+{
+    writer->pager.frugal = true;
+}
+
+static inline struct draft *draft_of(const struct sxt_graph_writer *writer, uint32_t object)
+{
+    return SXT_LIKELY(object < writer->objects.first_count) ? (struct draft *)writer->objects.first + object
+                                                            : sxt_working_set_peek(&writer->objects, object);
+}
+
+static inline uint32_t find_latest(const struct sxt_graph_writer *writer, uint32_t host,
+                                   enum sxt_object_type type, int64_t id, struct sxt_index_search *search)
+{
+    *search = (struct sxt_index_search){.hash = sxt_identity_hash(host, type, id)};
+    uint32_t number;
+    do
+        number = sxt_index_next(&writer->latest, search);
+    while (number != SXT_NONE && !sxt_has_identity(&draft_of(writer, number)->object, host, type, id));
+    return number;
+}
+
 uint32_t sxt_graph_new_object(struct sxt_graph_writer *writer, uint32_t host, enum sxt_object_type type,
                               int64_t id)
 {
-    uint32_t number = (uint32_t)writer->objects.count;
-    struct draft draft = {{host, type, id, SXT_NONE, SXT_EMPTY_SPAN}, SXT_NS_MIN, .first_buffered = SXT_NONE};
-    if (number == SXT_MAX_OBJECTS)
-        ok(writer, sxt_fail(SXT_E_LIMIT, "the graph passes the limit of %d threads and other objects",
-                            SXT_MAX_OBJECTS));
-    if (writer->error || !ok(writer, SXT_PUSH(&writer->objects, draft)))
+    struct sxt_index_search search;
+    uint32_t number = (uint32_t)writer->objects.count, earlier = find_latest(writer, host, type, id, &search);
+    struct draft draft = {{host, type, id, SXT_NONE, SXT_EMPTY_SPAN},
+                          SXT_NS_MIN,
+                          .earlier = earlier + 1,
+                          .first_buffered = SXT_NONE};
+    if (writer->error || !ok(writer, sxt_working_set_push(&writer->objects, &draft)))
         return SXT_NONE;
-    ok(writer, sxt_map_put(&writer->latest, sxt_identity_key(host, type, id), number));
+    if (earlier == SXT_NONE)
+        ok(writer, sxt_index_add(&writer->latest, search.hash, number));
+    else
+        search.slot->successor = number + 1;
     return number;
 }
 
 uint32_t sxt_graph_object_for(struct sxt_graph_writer *writer, uint32_t host, enum sxt_object_type type,
                               int64_t id)
 {
-    uint32_t number = sxt_map_get(&writer->latest, sxt_identity_key(host, type, id));
+    struct sxt_index_search search;
+    uint32_t number = find_latest(writer, host, type, id, &search);
     return number != SXT_NONE ? number : sxt_graph_new_object(writer, host, type, id);
 }
 
 void sxt_graph_name(struct sxt_graph_writer *writer, uint32_t object, uint32_t label)
 {
     if (object < writer->objects.count)
-        writer->objects.items[object].object.name = label;
+        draft_of(writer, object)->object.name = label;
 }
 
 uint32_t sxt_graph_intern(struct sxt_graph_writer *writer, struct sxt_str text)
 {
-    enum { OVERHEAD = 32 };
-    uint32_t label = SXT_NONE;
+    uint32_t label;
     text.length = strnlen(text.data, text.length);
-    if (writer->labels.arena.size + OVERHEAD * writer->labels.strings.count > SXT_MAX_LABEL_BYTES)
-        return sxt_interner_find(&writer->labels, text);
-    ok(writer, sxt_intern(&writer->labels, text, &label));
-    return label;
+    return ok(writer, sxt_string_table_add(&writer->labels, text, &label)) ? label : SXT_NONE;
 }
 
 static void write_out(struct sxt_graph_writer *writer, size_t at_least)
@@ -138,7 +166,7 @@ static uint8_t *put_edge(uint8_t *out, const struct sxt_edge *edge, sxt_ns previ
 // Writes one block from the front of the object's list.
 static void write_block(struct sxt_graph_writer *writer, uint32_t object)
 {
-    struct draft *draft = &writer->objects.items[object];
+    struct draft *draft = draft_of(writer, object);
     uint8_t block[SXT_BLOCK_EDGES * SXT_MAX_EDGE_BYTES], *out = block;
     struct listed_block listed = {object, {.after = draft->written_up_to}};
     for (size_t count = 0; count < SXT_BLOCK_EDGES && draft->first_buffered != SXT_NONE; count++) {
@@ -160,17 +188,31 @@ static void write_block(struct sxt_graph_writer *writer, uint32_t object)
 static void flush(struct sxt_graph_writer *writer)
 {
     for (size_t i = 0; i < writer->buffered; i++) {
-        while (writer->objects.items[writer->edges[i].to].first_buffered != SXT_NONE)
+        while (draft_of(writer, writer->edges[i].to)->first_buffered != SXT_NONE)
             write_block(writer, writer->edges[i].to);
     }
     writer->buffered = 0;
+}
+
+static SXT_NOINLINE struct draft *fetch(struct sxt_graph_writer *writer, uint32_t object)
+{
+    if (sxt_working_set_is_full(&writer->objects)) {
+        flush(writer);
+        sxt_working_set_put_back(&writer->objects);
+    }
+    struct draft *draft = sxt_working_set_copy(&writer->objects, object);
+    ok(writer, draft ? NULL : sxt_no_memory());
+    return draft;
 }
 
 void sxt_graph_add(struct sxt_graph_writer *writer, struct sxt_edge edge)
 {
     if (SXT_UNLIKELY(writer->error) || edge.to == SXT_NONE || edge.from == SXT_NONE)
         return;
-    struct draft *draft = &writer->objects.items[edge.to];
+    struct draft *draft = SXT_LIKELY(edge.to < writer->objects.first_count) ? draft_of(writer, edge.to)
+                                                                            : fetch(writer, edge.to);
+    if (!draft)
+        return;
     struct sxt_span *span = &draft->object.span;
     edge.end = SXT_MAX(edge.end, span->end);
     span->begin = SXT_MIN(span->begin, edge.from == edge.to ? edge.start : edge.end);
@@ -252,31 +294,29 @@ static struct sxt_error *write_entries(void *context, const void *records, size_
     return NULL;
 }
 
-static void add_number(struct sxt_text *out, uint64_t value)
+static struct sxt_error *write_directory(struct sxt_graph_writer *writer)
 {
-    uint8_t bytes[SXT_MAX_VARINT];
-    sxt_text_append(out, bytes, (size_t)(sxt_put_varint(bytes, value) - bytes));
-}
-
-static void add_directory(const struct sxt_graph_writer *writer, struct sxt_text *out)
-{
-    add_number(out, writer->labels.strings.count);
-    for (size_t i = 0; i < writer->labels.strings.count; i++)
-        sxt_text_append(out, writer->labels.strings.items[i].data,
-                        writer->labels.strings.items[i].length + 1);
-    add_number(out, writer->objects.count);
-    for (size_t i = 0; i < writer->objects.count; i++) {
-        const struct sxt_object *object = &writer->objects.items[i].object;
-        const uint64_t numbers[] = {object->host,
-                                    object->type,
-                                    sxt_zigzag((uint64_t)object->id),
-                                    (uint32_t)(object->name + 1),
-                                    (uint64_t)object->span.begin,
-                                    (uint64_t)object->span.end - (uint64_t)object->span.begin,
-                                    writer->objects.items[i].blocks};
-        for (size_t j = 0; j < SXT_COUNT(numbers); j++)
-            add_number(out, numbers[j]);
+    SXT_AUTO(sxt_paged) struct sxt_paged records = SXT_PAGED(&writer->pager, struct sxt_object_record);
+    SXT_TRY(sxt_paged_extend(&records, writer->objects.count));
+    uint64_t blocks = 0;
+    for (uint32_t i = 0; i < writer->objects.count; i++) {
+        const struct draft *draft = draft_of(writer, i);
+        // Member by member, so that the padding stays zero and equal graphs are equal files.
+        struct sxt_object_record *record = SXT_PAGED_AT(&records, struct sxt_object_record, i);
+        record->object.host = draft->object.host;
+        record->object.type = draft->object.type;
+        record->object.id = draft->object.id;
+        record->object.name = draft->object.name;
+        record->object.span = draft->object.span;
+        record->first_block = blocks;
+        record->blocks = draft->blocks;
+        record->earlier = draft->earlier;
+        blocks += draft->blocks;
     }
+    struct sxt_file_place place = {writer->fd, writer->path, writer->offset};
+    SXT_TRY(sxt_string_table_save(&writer->labels, &place));
+    SXT_TRY(sxt_paged_save(&records, &place));
+    return sxt_paged_save(&writer->latest.slots, &place);
 }
 
 struct sxt_error *sxt_graph_finish(struct sxt_graph_writer *writer)
@@ -289,9 +329,10 @@ struct sxt_error *sxt_graph_finish(struct sxt_graph_writer *writer)
     SXT_TRY(sxt_spool_sort(&writer->blocks, by_object));
     SXT_TRY(sxt_spool_read(&writer->blocks, write_entries, writer));
     write_out(writer, 0);
-    size_t start = writer->out.length;
-    add_directory(writer, &writer->out);
-    add_words(&writer->out, (uint64_t[]){index, writer->offset, hash_since(&writer->out, start, index)}, 3);
+    SXT_TRY(sxt_graph_writer_error(writer));
+    SXT_TRY(write_directory(writer));
+    add_words(&writer->out, (uint64_t[]){index, writer->offset}, 2);
+    add_words(&writer->out, (uint64_t[]){hash_since(&writer->out, 0, 0)}, 1);
     sxt_text_add(&writer->out, SXT_GRAPH_MAGIC);
     write_out(writer, 0);
     return sxt_graph_writer_error(writer);

@@ -1,11 +1,9 @@
-// writer.h: builds a graph (graph.h) in one pass, in memory that grows with objects and labels but not with
+// writer.h: builds a graph (graph.h) in one pass, in memory that grows with neither objects, labels nor
 // edges. Calls report nothing: the first failure sticks, and later calls do no harm. One thread at a time.
 #pragma once
 
 #include "base/value.h"
 #include "graph/graph.h"
-
-enum { SXT_MAX_OBJECTS = 1 << 20, SXT_MAX_LABEL_BYTES = 64 << 20 };
 
 struct sxt_graph_writer;
 
@@ -15,6 +13,9 @@ SXT_MUST_USE struct sxt_error *sxt_graph_writer_create(int fd, const char *path,
 void sxt_graph_writer_destroy(struct sxt_graph_writer *writer);
 SXT_DEFINE_AUTO(sxt_graph_writer)
 
+// For tests, before anything else: keeps next to no objects and labels in memory.
+void sxt_graph_writer_be_frugal(struct sxt_graph_writer *writer);
+
 // The latest object with this identity, which is made if there is none.
 uint32_t sxt_graph_object_for(struct sxt_graph_writer *writer, uint32_t host, enum sxt_object_type type,
                               int64_t id);
@@ -23,7 +24,7 @@ uint32_t sxt_graph_new_object(struct sxt_graph_writer *writer, uint32_t host, en
                               int64_t id);
 void sxt_graph_name(struct sxt_graph_writer *writer, uint32_t object, uint32_t label);
 
-// Past the limit on labels it gives SXT_NONE: edges then lack their detail, but nothing else.
+// In a graph with very many labels, one text may get several.
 uint32_t sxt_graph_intern(struct sxt_graph_writer *writer, struct sxt_str text);
 
 // The edges that arrive at one object must come in order of their ends.

@@ -1,109 +1,124 @@
 #include "history/attr_tree.h"
 
-struct sxt_str sxt_attr_tree_name(const struct sxt_attr_tree *tree, sxt_attr attr)
+// In a large tree most parents have a few children, which lie next to them. Going through those costs less
+// than a search of the index on disk, so the index leaves out the first children of all but the early
+// parents.
+enum { EARLY_PARENTS = 1 << 16, FIRST_CHILDREN = 8 };
+
+struct node {
+    sxt_attr parent;
+    sxt_attr last_child; // The root stands for none.
+    sxt_attr next;       // Siblings form a ring, so that the last leads to the first.
+    uint32_t name;
+};
+
+static struct node *node_of(const struct sxt_attr_tree *tree, sxt_attr attr)
 {
-    if (attr == SXT_ROOT_ATTR || attr >= tree->count)
-        return sxt_str("");
-    uint32_t start = tree->nodes[attr - 1].name_end;
-    return (struct sxt_str){tree->names.data + start, tree->nodes[attr].name_end - start - 1};
+    return SXT_PAGED_AT(&tree->nodes, struct node, attr);
 }
 
-static size_t home_of(const struct sxt_attr_tree *tree, sxt_attr parent, struct sxt_str name)
+void sxt_attr_tree_init(struct sxt_attr_tree *tree, struct sxt_pager *pager)
 {
-    return sxt_hash_bytes(name.data, name.length, sxt_hash_u64(parent)) & (tree->slot_count - 1);
-}
-
-// In batches, so that the cache misses overlap.
-void sxt_attr_tree_index(struct sxt_attr_tree *tree)
-{
-    while (tree->indexed < tree->count) {
-        size_t homes[32], count = SXT_MIN(SXT_COUNT(homes), tree->count - tree->indexed);
-        for (size_t i = 0; i < count; i++) {
-            sxt_attr attr = (sxt_attr)(tree->indexed + i);
-            homes[i] = home_of(tree, tree->nodes[attr].parent, sxt_attr_tree_name(tree, attr));
-            __builtin_prefetch(&tree->slots[homes[i]], 1);
-        }
-        for (size_t i = 0; i < count; i++) {
-            size_t at = homes[i];
-            while (tree->slots[at])
-                at = (at + 1) & (tree->slot_count - 1);
-            tree->slots[at] = (sxt_attr)tree->indexed++;
-        }
-    }
-}
-
-// Not an SXT_ARRAY, which writes to all its spare room and so makes it resident.
-static struct sxt_error *grow(struct sxt_attr_tree *tree, size_t capacity)
-{
-    struct sxt_attr_node *nodes = reallocarray(tree->nodes, capacity, sizeof(*nodes));
-    if (!nodes)
-        return sxt_no_memory();
-    tree->nodes = nodes;
-    sxt_attr *slots = calloc(2 * capacity, sizeof(*slots));
-    if (!slots)
-        return sxt_no_memory();
-    free(tree->slots);
-    tree->slots = slots;
-    tree->slot_count = 2 * capacity;
-    tree->capacity = capacity;
-    tree->indexed = 1; // The root is never looked up.
-    return NULL;
-}
-
-struct sxt_error *sxt_attr_tree_init(struct sxt_attr_tree *tree, size_t expected)
-{
-    *tree = (struct sxt_attr_tree){0};
-    size_t capacity = 16;
-    while (capacity < expected)
-        capacity *= 2;
-    SXT_TRY(grow(tree, capacity));
-    tree->nodes[tree->count++] = (struct sxt_attr_node){SXT_NONE, SXT_NONE, SXT_NONE, 0};
-    return NULL;
+    *tree = (struct sxt_attr_tree){SXT_PAGED(pager, struct node), SXT_STRING_TABLE(pager),
+                                   SXT_PAGED_INDEX(pager)};
 }
 
 void sxt_attr_tree_deinit(struct sxt_attr_tree *tree)
 {
-    free(tree->nodes);
-    free(tree->slots);
-    sxt_text_deinit(&tree->names);
+    sxt_paged_deinit(&tree->nodes);
+    sxt_string_table_deinit(&tree->names);
+    sxt_paged_deinit(&tree->children.slots);
 }
 
-struct sxt_error *sxt_attr_tree_add(struct sxt_attr_tree *tree, sxt_attr parent, struct sxt_str name)
+struct sxt_str sxt_attr_tree_name(const struct sxt_attr_tree *tree, sxt_attr attr)
 {
-    if (tree->count == tree->capacity)
-        SXT_TRY(grow(tree, 2 * tree->capacity));
-    sxt_text_append(&tree->names, name.data, name.length);
-    sxt_text_char(&tree->names, 0);
-    SXT_TRY(sxt_text_error(&tree->names));
-
-    sxt_attr attr = (sxt_attr)tree->count++, elder = tree->nodes[parent].last_child;
-    tree->nodes[attr] = (struct sxt_attr_node){parent, SXT_NONE, attr, (uint32_t)tree->names.length};
-    if (elder != SXT_NONE) {
-        tree->nodes[attr].next = tree->nodes[elder].next;
-        tree->nodes[elder].next = attr;
-    }
-    tree->nodes[parent].last_child = attr;
-    return NULL;
+    return sxt_string_table_get(&tree->names,
+                                attr < tree->nodes.count ? node_of(tree, attr)->name : SXT_NONE);
 }
 
-sxt_attr sxt_attr_tree_find(const struct sxt_attr_tree *tree, sxt_attr parent, struct sxt_str name)
+sxt_attr sxt_attr_tree_parent(const struct sxt_attr_tree *tree, sxt_attr attr)
 {
-    for (size_t at = home_of(tree, parent, name); tree->slots[at]; at = (at + 1) & (tree->slot_count - 1)) {
-        sxt_attr attr = tree->slots[at];
-        if (tree->nodes[attr].parent == parent && sxt_str_equal(sxt_attr_tree_name(tree, attr), name))
-            return attr;
-    }
-    return SXT_NONE;
+    return attr != SXT_ROOT_ATTR && attr < tree->nodes.count ? node_of(tree, attr)->parent : SXT_NONE;
 }
 
 sxt_attr sxt_attr_tree_first_child(const struct sxt_attr_tree *tree, sxt_attr parent)
 {
-    if (parent >= tree->count || tree->nodes[parent].last_child == SXT_NONE)
-        return SXT_NONE;
-    return tree->nodes[tree->nodes[parent].last_child].next;
+    sxt_attr last = parent < tree->nodes.count ? node_of(tree, parent)->last_child : SXT_ROOT_ATTR;
+    sxt_attr first = last ? node_of(tree, last)->next : SXT_ROOT_ATTR;
+    return first ? first : SXT_NONE;
 }
 
 sxt_attr sxt_attr_tree_next_sibling(const struct sxt_attr_tree *tree, sxt_attr attr)
 {
-    return attr < tree->count && tree->nodes[attr].next > attr ? tree->nodes[attr].next : SXT_NONE;
+    sxt_attr next = attr < tree->nodes.count ? node_of(tree, attr)->next : SXT_ROOT_ATTR;
+    return next > attr ? next : SXT_NONE;
+}
+
+// Looks among the children that the index leaves out. False if the index has to be asked.
+static bool settle_nearby(const struct sxt_attr_tree *tree, sxt_attr parent, struct sxt_str name,
+                          sxt_attr *ret)
+{
+    *ret = sxt_attr_tree_first_child(tree, parent);
+    for (int i = 0; i < FIRST_CHILDREN; i++, *ret = sxt_attr_tree_next_sibling(tree, *ret)) {
+        if (*ret == SXT_NONE || sxt_str_equal(sxt_attr_tree_name(tree, *ret), name))
+            return true;
+    }
+    return false;
+}
+
+sxt_attr sxt_attr_tree_find(const struct sxt_attr_tree *tree, sxt_attr parent, struct sxt_str name)
+{
+    sxt_attr attr;
+    if (parent >= EARLY_PARENTS && settle_nearby(tree, parent, name, &attr))
+        return attr;
+    struct sxt_index_search search = {.hash = sxt_hash_name(name, sxt_hash_u64(parent))};
+    while ((attr = sxt_index_next(&tree->children, &search)) != SXT_NONE) {
+        const struct node *node = node_of(tree, attr);
+        if (node->parent == parent && sxt_str_equal(sxt_string_table_get(&tree->names, node->name), name))
+            break;
+    }
+    return attr;
+}
+
+static bool needs_index(const struct sxt_attr_tree *tree, sxt_attr parent)
+{
+    if (parent < EARLY_PARENTS)
+        return true;
+    sxt_attr child = sxt_attr_tree_first_child(tree, parent);
+    for (int i = 1; i < FIRST_CHILDREN && child != SXT_NONE; i++)
+        child = sxt_attr_tree_next_sibling(tree, child);
+    return child != SXT_NONE;
+}
+
+struct sxt_error *sxt_attr_tree_add(struct sxt_attr_tree *tree, sxt_attr parent, struct sxt_str name)
+{
+    sxt_attr attr = (sxt_attr)tree->nodes.count;
+    struct node node = {.parent = parent, .next = attr};
+    SXT_TRY(sxt_string_table_add(&tree->names, name, &node.name));
+    SXT_TRY(sxt_paged_push(&tree->nodes, &node));
+    if (parent == SXT_NONE)
+        return NULL;
+    if (needs_index(tree, parent))
+        SXT_TRY(sxt_index_add(&tree->children, sxt_hash_name(name, sxt_hash_u64(parent)), attr));
+    sxt_attr elder = node_of(tree, parent)->last_child;
+    if (elder) {
+        node_of(tree, attr)->next = node_of(tree, elder)->next;
+        node_of(tree, elder)->next = attr;
+    }
+    node_of(tree, parent)->last_child = attr;
+    return NULL;
+}
+
+struct sxt_error *sxt_attr_tree_save(const struct sxt_attr_tree *tree, struct sxt_file_place *place)
+{
+    SXT_TRY(sxt_paged_save(&tree->nodes, place));
+    SXT_TRY(sxt_string_table_save(&tree->names, place));
+    return sxt_paged_save(&tree->children.slots, place);
+}
+
+struct sxt_error *sxt_attr_tree_load(struct sxt_attr_tree *tree, struct sxt_file_place *place)
+{
+    SXT_TRY(sxt_paged_load(&tree->nodes, place));
+    SXT_TRY(sxt_string_table_load(&tree->names, place));
+    return sxt_paged_load(&tree->children.slots, place);
 }

@@ -1,29 +1,28 @@
-// directory.h: the part of a history's file that is read on opening (format.h). Private to this folder.
+// directory.h: the tables of a history's file (format.h), which may be larger than memory. Private to this
+// folder.
 #pragma once
 
 #include "history/attr_tree.h"
 #include "history/store.h"
 
 struct sxt_directory {
+    struct sxt_pager pager;
     struct sxt_attr_tree tree;
-    struct sxt_str *strings;
-    size_t string_count;
-    sxt_block_ref *pages;
+    struct sxt_string_table strings;
+    struct sxt_paged pages; // Of sxt_block_ref.
     sxt_ns origin;
     struct sxt_span span;
-    uint8_t *bytes; // As read; the strings point into them.
 };
+
+// `directory` starts zeroed, and stays where it is.
+void sxt_directory_init(struct sxt_directory *directory);
+void sxt_directory_deinit(struct sxt_directory *directory);
 
 // Ends the file.
 SXT_MUST_USE struct sxt_error *sxt_directory_write(const struct sxt_directory *directory,
                                                    struct sxt_store *store);
-
-// `directory` starts zeroed, and needs sxt_directory_deinit even after a failure.
 SXT_MUST_USE struct sxt_error *sxt_directory_read(struct sxt_directory *directory,
                                                   const struct sxt_store *store);
-void sxt_directory_deinit(struct sxt_directory *directory);
 
-static inline size_t sxt_page_count(size_t attr_count)
-{
-    return (attr_count + SXT_PAGE_ATTRS - 1) / SXT_PAGE_ATTRS;
-}
+// Unset and unknown are both null.
+struct sxt_value sxt_directory_value(const struct sxt_directory *directory, struct sxt_state state);

@@ -2,17 +2,14 @@
 //
 //     file       "SXTHIST" and a version byte | blocks | directory | footer
 //
-// Fixed-size numbers are little-endian and 64 bits wide; all others are LEB128 varints. Whatever is read is
-// a block: at most SXT_MAX_BLOCK bytes, then their XXH3 hash, seeded with their offset. A reference to a
+// Fixed-size numbers are little-endian and 64 bits wide; all others are LEB128 varints. All but the directory
+// is in blocks: at most SXT_MAX_BLOCK bytes, then their XXH3 hash, seeded with their offset. A reference to a
 // block is its offset * 65536 + its size. Nothing is ever rewritten, and the footer comes last, so a file
 // that was not finished does not open.
 //
 //     footer     A block of fixed-size numbers: the directory's offset, the origin, the span's two ends.
-//     directory  One run of bytes, cut into blocks of SXT_DIRECTORY_BLOCK, that is read on opening:
-//                  the count of attributes; for each but the root, its number less its parent's, and its name
-//                  the count of strings; each string
-//                  a reference to each page
-//                A name or a string is a length, the bytes and a zero.
+//     directory  Paged arrays (base/pager.h), which have checksums of their own: the tree of attributes
+//                (attr_tree.c), the strings, and a reference to each page.
 //     page       For each of SXT_PAGE_ATTRS attributes, a tag and the root of its tree:
 //                  2 * size          a leaf of that size follows in place; 0 if the attribute never changes
 //                  2 * height + 1    a reference follows
@@ -33,7 +30,7 @@
 #include "base/varint.h"
 #include "history/history.h"
 
-#define SXT_HISTORY_MAGIC "SXTHIST\1"
+#define SXT_HISTORY_MAGIC "SXTHIST\2"
 
 enum {
     SXT_MAGIC_SIZE = 8,
@@ -41,7 +38,6 @@ enum {
     SXT_FOOTER_SIZE = 32,
     SXT_MAX_BLOCK = 8192,
     SXT_BLOCK_ROOM = SXT_MAX_BLOCK + SXT_CHECKSUM_SIZE,
-    SXT_DIRECTORY_BLOCK = 8192,
     SXT_PAGE_ATTRS = 32,
     SXT_MAX_INLINE_LEAF = 96,
     SXT_LEAF_CHANGES = 256,
@@ -158,9 +154,8 @@ SXT_ALWAYS_INLINE bool sxt_entries_next(struct sxt_entries *entries, struct sxt_
     return !scan->bad;
 }
 
-// `strings` are the history's, by number.
-static inline struct sxt_value sxt_state_value(struct sxt_state state, const struct sxt_str *strings,
-                                               size_t string_count)
+// Null unless the state is a number.
+static inline struct sxt_value sxt_state_number(struct sxt_state state)
 {
     switch (state.kind) {
     case SXT_STATE_INT:
@@ -169,9 +164,6 @@ static inline struct sxt_value sxt_state_value(struct sxt_state state, const str
         return sxt_uint(state.u);
     case SXT_STATE_FLOAT:
         return sxt_float(state.f);
-    case SXT_STATE_STRING:
-        return state.u < string_count ? sxt_bytes(strings[state.u].data, strings[state.u].length)
-                                      : sxt_null();
     default:
         return sxt_null();
     }

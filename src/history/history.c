@@ -20,6 +20,7 @@ struct sxt_error *sxt_history_open(int fd, const char *path, struct sxt_history 
     SXT_AUTO(sxt_history) struct sxt_history *history = calloc(1, sizeof(*history));
     if (!history)
         return sxt_no_memory();
+    sxt_directory_init(&history->directory);
     SXT_TRY(sxt_store_init(&history->store, fd, path));
     history->store.written = (uint64_t)status.st_size;
     SXT_TRY(sxt_directory_read(&history->directory, &history->store));
@@ -43,12 +44,12 @@ struct sxt_span sxt_history_span(const struct sxt_history *history)
 
 bool sxt_history_is_damaged(const struct sxt_history *history)
 {
-    return history->damaged;
+    return history->damaged || history->directory.pager.damaged;
 }
 
 uint32_t sxt_history_attr_count(const struct sxt_history *history)
 {
-    return (uint32_t)history->directory.tree.count;
+    return (uint32_t)history->directory.tree.nodes.count;
 }
 
 struct sxt_str sxt_attr_name(const struct sxt_history *history, sxt_attr attr)
@@ -58,8 +59,7 @@ struct sxt_str sxt_attr_name(const struct sxt_history *history, sxt_attr attr)
 
 sxt_attr sxt_attr_parent(const struct sxt_history *history, sxt_attr attr)
 {
-    const struct sxt_attr_tree *tree = &history->directory.tree;
-    return attr < tree->count ? tree->nodes[attr].parent : SXT_NONE;
+    return sxt_attr_tree_parent(&history->directory.tree, attr);
 }
 
 sxt_attr sxt_attr_child(const struct sxt_history *history, sxt_attr parent, struct sxt_str name)
@@ -101,7 +101,7 @@ void sxt_attr_path(const struct sxt_history *history, sxt_attr attr, struct sxt_
 
 struct sxt_value sxt_history_value(const struct sxt_history *history, struct sxt_state state)
 {
-    return sxt_state_value(state, history->directory.strings, history->directory.string_count);
+    return sxt_directory_value(&history->directory, state);
 }
 
 static struct sxt_error *note_damage(const struct sxt_history *history, struct sxt_error *err)
@@ -126,10 +126,13 @@ struct sxt_error *sxt_read_root(const struct sxt_history *history, sxt_attr attr
                                 uint8_t room[SXT_BLOCK_ROOM], struct sxt_entries *ret)
 {
     *ret = (struct sxt_entries){.next = SXT_NS_MAX, .end = SXT_NS_MAX};
+    if (history->directory.pager.damaged) // Then `attr` itself may be wrong.
+        return sxt_store_damage(&history->store, SXT_NO_OFFSET, "it changed while it was open");
     if (attr >= sxt_history_attr_count(history))
         return NULL;
     struct sxt_scan page, root = {0};
-    SXT_TRY(read_block(history, history->directory.pages[attr / SXT_PAGE_ATTRS], room, &page));
+    sxt_block_ref place = *SXT_PAGED_AT(&history->directory.pages, sxt_block_ref, attr / SXT_PAGE_ATTRS);
+    SXT_TRY(read_block(history, place, room, &page));
     uint64_t tag = 0, ref = 0;
     for (unsigned i = 0; i <= attr % SXT_PAGE_ATTRS; i++) {
         tag = sxt_scan_varint(&page);

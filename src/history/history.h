@@ -50,7 +50,8 @@ struct sxt_interval {
 
 struct sxt_history;
 
-// `fd` stays the caller's, and must stay open; `path` is for errors. The cost does not grow with the changes.
+// `fd` stays the caller's, and must stay open; `path` is for errors. The cost does not grow with the changes,
+// nor the memory with anything.
 SXT_MUST_USE struct sxt_error *sxt_history_open(int fd, const char *path, struct sxt_history **ret);
 void sxt_history_destroy(struct sxt_history *history);
 SXT_DEFINE_AUTO(sxt_history)

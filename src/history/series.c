@@ -30,6 +30,14 @@ static size_t cost_of(const struct open_block *block)
     return block ? sizeof(*block) + block->capacity + MALLOC_OVERHEAD : 0;
 }
 
+sxt_series sxt_series_take(sxt_series *series)
+{
+    sxt_series taken = *series;
+    if (in_memory(taken))
+        *series = 0;
+    return taken;
+}
+
 void sxt_series_drop(struct sxt_series_pool *pool, sxt_series *series)
 {
     struct open_block *block = in_memory(*series);

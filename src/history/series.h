@@ -33,5 +33,7 @@ enum { SXT_MAX_ROOT = SXT_MAX_VARINT + SXT_MAX_INLINE_LEAF };
 // Completes the tree, writes its entry in a page at `*out`, and moves that on by at most SXT_MAX_ROOT bytes.
 SXT_MUST_USE struct sxt_error *sxt_series_finish(struct sxt_series_pool *pool, sxt_series *series,
                                                  uint8_t **out);
+// Moves what it has in memory to the result. One that is set aside is copied, and its place not written to.
+sxt_series sxt_series_take(sxt_series *series);
 // Leaves it empty.
 void sxt_series_drop(struct sxt_series_pool *pool, sxt_series *series);

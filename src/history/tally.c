@@ -21,7 +21,7 @@ static bool is_less(struct sxt_state a, struct sxt_state b)
 {
     if (a.kind == SXT_STATE_INT && b.kind == SXT_STATE_INT)
         return a.i < b.i;
-    struct sxt_value left = sxt_state_value(a, NULL, 0), right = sxt_state_value(b, NULL, 0);
+    struct sxt_value left = sxt_state_number(a), right = sxt_state_number(b);
     return sxt_value_compare(&left, &right) < 0;
 }
 

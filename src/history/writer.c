@@ -1,15 +1,13 @@
 #include "history/writer.h"
 
-#include "base/intern.h"
+#include "base/working_set.h"
 #include "history/directory.h"
 #include "history/series.h"
 
-// The limits are in docs/limits.md. A cost is the most that a thing takes, its share of tables included.
+// The limits are in docs/limits.md. A value on a stack costs twice its size, as their array doubles.
 enum {
     OPEN_BYTES = 24 << 20,
     HELD_BYTES = 144 << 20,
-    ATTR_COST = 64,
-    STRING_COST = 88,
     COVERED_COST = 32,
 };
 
@@ -29,14 +27,13 @@ struct covered {
 };
 
 struct sxt_history_writer {
-    struct attribute *attrs; // As many as in the tree.
-    size_t attr_capacity;
-    struct sxt_attr_tree tree;
+    struct sxt_working_set
+        attrs; // As many as in the tree. Only those in memory have unfinished blocks there.
+    struct sxt_directory directory;
     struct sxt_series_pool pool;
-    struct sxt_interner strings;
     SXT_ARRAY(struct covered) covered;
     uint32_t free_covered;
-    size_t open_limit, held_limit, held_bytes;
+    size_t open_limit, held_limit;
     bool stopped;
     struct sxt_error *error;
 };
@@ -54,33 +51,10 @@ static bool succeeds(struct sxt_history_writer *writer, struct sxt_error *err)
     return false;
 }
 
-static struct sxt_error *hold(struct sxt_history_writer *writer, size_t bytes)
+static struct sxt_error *add_attr(struct sxt_history_writer *writer, sxt_attr parent, struct sxt_str name)
 {
-    if (bytes <= writer->held_limit - writer->held_bytes) {
-        writer->held_bytes += bytes;
-        return NULL;
-    }
-    struct sxt_error *err = sxt_fail(SXT_E_LIMIT,
-                                     "the state needs more than %zu MiB of memory, with %zu attributes, "
-                                     "%zu distinct strings and %zu values on stacks",
-                                     writer->held_limit >> 20, writer->tree.count - 1,
-                                     writer->strings.strings.count, writer->covered.count);
-    return sxt_error_hint(err, "Have the model keep fewer of them, and pop what it pushes.");
-}
-
-// Readies the attribute that the tree will number `attr`. Spare room stays untouched, and so costs nothing.
-static struct sxt_error *prepare_attr(struct sxt_history_writer *writer, size_t attr)
-{
-    if (attr == writer->attr_capacity) {
-        size_t capacity = attr ? 2 * attr : 64;
-        struct attribute *attrs = reallocarray(writer->attrs, capacity, sizeof(*attrs));
-        if (!attrs)
-            return sxt_no_memory();
-        writer->attrs = attrs;
-        writer->attr_capacity = capacity;
-    }
-    writer->attrs[attr] = (struct attribute){.time = SXT_NS_MIN, .stack = SXT_NONE};
-    return NULL;
+    SXT_TRY(sxt_working_set_push(&writer->attrs, &(struct attribute){.time = SXT_NS_MIN, .stack = SXT_NONE}));
+    return sxt_attr_tree_add(&writer->directory.tree, parent, name);
 }
 
 struct sxt_error *sxt_history_writer_create(int fd, const char *path, struct sxt_history_writer **ret)
@@ -89,9 +63,10 @@ struct sxt_error *sxt_history_writer_create(int fd, const char *path, struct sxt
     if (!writer)
         return sxt_no_memory();
     writer->free_covered = SXT_NONE;
+    sxt_directory_init(&writer->directory);
+    writer->attrs = SXT_WORKING_SET(&writer->directory.pager, struct attribute);
     sxt_writer_tune(writer, (struct sxt_writer_tuning){0});
-    SXT_TRY(prepare_attr(writer, SXT_ROOT_ATTR));
-    SXT_TRY(sxt_attr_tree_init(&writer->tree, 0));
+    SXT_TRY(add_attr(writer, SXT_NONE, sxt_str("")));
     SXT_TRY(sxt_store_init(&writer->pool.store, fd, path));
     SXT_TRY(sxt_store_keep_reads(&writer->pool.store));
     sxt_text_append(&writer->pool.store.unsent, SXT_HISTORY_MAGIC, SXT_MAGIC_SIZE);
@@ -99,18 +74,22 @@ struct sxt_error *sxt_history_writer_create(int fd, const char *path, struct sxt
     return NULL;
 }
 
+static sxt_series *held_series(const struct sxt_history_writer *writer, size_t number)
+{
+    return &((struct attribute *)sxt_working_set_held_item(&writer->attrs, number))->series;
+}
+
 void sxt_history_writer_destroy(struct sxt_history_writer *writer)
 {
     if (!writer)
         return;
-    for (size_t i = 0; i < writer->tree.count; i++)
-        sxt_series_drop(&writer->pool, &writer->attrs[i].series);
-    free(writer->attrs);
+    for (size_t i = 0; i < sxt_working_set_held(&writer->attrs); i++)
+        sxt_series_drop(&writer->pool, held_series(writer, i));
+    sxt_working_set_deinit(&writer->attrs);
     free(writer->covered.items);
-    sxt_attr_tree_deinit(&writer->tree);
+    sxt_directory_deinit(&writer->directory);
     sxt_store_deinit(&writer->pool.store);
     sxt_time_tally_deinit(&writer->pool.tally);
-    sxt_interner_deinit(&writer->strings);
     sxt_error_destroy(writer->error);
     free(writer);
 }
@@ -126,48 +105,44 @@ void sxt_writer_tune(struct sxt_history_writer *writer, struct sxt_writer_tuning
     writer->pool.node_children = (unsigned)tuned(tuning.node_children, SXT_NODE_CHILDREN);
     writer->open_limit = tuned(tuning.open_bytes, OPEN_BYTES);
     writer->held_limit = tuned(tuning.held_bytes, HELD_BYTES);
-}
-
-static struct sxt_error *add_attr(struct sxt_history_writer *writer, sxt_attr parent, struct sxt_str name)
-{
-    SXT_TRY(hold(writer, ATTR_COST + name.length));
-    SXT_TRY(prepare_attr(writer, writer->tree.count));
-    SXT_TRY(sxt_attr_tree_add(&writer->tree, parent, name));
-    sxt_attr_tree_index(&writer->tree);
-    return NULL;
+    writer->directory.pager.frugal = tuning.frugal;
 }
 
 sxt_attr sxt_writer_attr(struct sxt_history_writer *writer, sxt_attr parent, struct sxt_str name)
 {
-    sxt_attr attr = sxt_attr_tree_find(&writer->tree, parent, name);
-    if (attr != SXT_NONE || parent >= writer->tree.count || writer->stopped)
+    sxt_attr attr = sxt_attr_tree_find(&writer->directory.tree, parent, name);
+    if (attr != SXT_NONE || parent >= writer->attrs.count || writer->stopped)
         return attr;
-    return succeeds(writer, add_attr(writer, parent, name)) ? (sxt_attr)writer->tree.count - 1 : SXT_NONE;
+    return succeeds(writer, add_attr(writer, parent, name)) ? (sxt_attr)writer->attrs.count - 1 : SXT_NONE;
 }
 
 sxt_attr sxt_writer_find(const struct sxt_history_writer *writer, sxt_attr parent, struct sxt_str name)
 {
-    return sxt_attr_tree_find(&writer->tree, parent, name);
+    return sxt_attr_tree_find(&writer->directory.tree, parent, name);
 }
 
 sxt_attr sxt_writer_first_child(const struct sxt_history_writer *writer, sxt_attr parent)
 {
-    return sxt_attr_tree_first_child(&writer->tree, parent);
+    return sxt_attr_tree_first_child(&writer->directory.tree, parent);
 }
 
 sxt_attr sxt_writer_next_sibling(const struct sxt_history_writer *writer, sxt_attr attr)
 {
-    return sxt_attr_tree_next_sibling(&writer->tree, attr);
+    return sxt_attr_tree_next_sibling(&writer->directory.tree, attr);
 }
 
-static struct sxt_state string_state(struct sxt_history_writer *writer, struct sxt_str string)
+static struct sxt_state string_state(struct sxt_history_writer *writer, struct sxt_str string, bool exact)
 {
-    uint32_t number = sxt_interner_find(&writer->strings, string);
-    if (number == SXT_NONE &&
-        (writer->stopped || !succeeds(writer, hold(writer, STRING_COST + string.length)) ||
-         !succeeds(writer, sxt_intern(&writer->strings, string, &number))))
+    uint32_t number;
+    struct sxt_string_table *strings = &writer->directory.strings;
+    if (!succeeds(writer, (exact ? sxt_string_table_intern : sxt_string_table_add)(strings, string, &number)))
         return SXT_UNKNOWN;
     return (struct sxt_state){.kind = SXT_STATE_STRING, .u = number};
+}
+
+struct sxt_state sxt_writer_label(struct sxt_history_writer *writer, struct sxt_str text)
+{
+    return string_state(writer, text, false);
 }
 
 struct sxt_state sxt_writer_state(struct sxt_history_writer *writer, struct sxt_value value)
@@ -181,7 +156,7 @@ struct sxt_state sxt_writer_state(struct sxt_history_writer *writer, struct sxt_
     case SXT_FLOAT:
         return (struct sxt_state){.kind = SXT_STATE_FLOAT, .f = value.f};
     case SXT_STRING:
-        return string_state(writer, value.s);
+        return string_state(writer, value.s, true);
     default:
         return SXT_UNKNOWN;
     }
@@ -189,7 +164,7 @@ struct sxt_state sxt_writer_state(struct sxt_history_writer *writer, struct sxt_
 
 struct sxt_value sxt_writer_value(const struct sxt_history_writer *writer, struct sxt_state state)
 {
-    return sxt_state_value(state, writer->strings.strings.items, writer->strings.strings.count);
+    return sxt_directory_value(&writer->directory, state);
 }
 
 static struct sxt_state state_of(const struct attribute *attribute)
@@ -197,25 +172,45 @@ static struct sxt_state state_of(const struct attribute *attribute)
     return (struct sxt_state){.kind = attribute->kind, .u = attribute->bits};
 }
 
-static SXT_COLD struct sxt_error *set_all_aside(struct sxt_history_writer *writer)
+// From the `first` of those in memory on.
+static SXT_COLD struct sxt_error *set_aside(struct sxt_history_writer *writer, size_t first)
 {
-    for (size_t i = 0; i < writer->tree.count; i++)
-        SXT_TRY(sxt_series_set_aside(&writer->pool, &writer->attrs[i].series));
+    for (size_t i = first; i < sxt_working_set_held(&writer->attrs); i++)
+        SXT_TRY(sxt_series_set_aside(&writer->pool, held_series(writer, i)));
     return NULL;
+}
+
+static SXT_NOINLINE struct attribute *fetch(struct sxt_history_writer *writer, sxt_attr attr)
+{
+    if (attr >= writer->attrs.count || writer->stopped)
+        return NULL;
+    struct attribute *attribute = sxt_working_set_copy(&writer->attrs, attr);
+    if (!attribute && sxt_working_set_is_full(&writer->attrs) &&
+        succeeds(writer, set_aside(writer, writer->attrs.first_count))) {
+        sxt_working_set_put_back(&writer->attrs);
+        attribute = sxt_working_set_copy(&writer->attrs, attr);
+    }
+    succeeds(writer, attribute ? NULL : sxt_no_memory());
+    return attribute;
+}
+
+// NULL if there is no such attribute, and perhaps after a failure.
+static inline struct attribute *work_on(struct sxt_history_writer *writer, sxt_attr attr)
+{
+    return SXT_LIKELY(attr < writer->attrs.first_count) ? (struct attribute *)writer->attrs.first + attr
+                                                        : fetch(writer, attr);
 }
 
 static inline struct sxt_error *commit(struct sxt_history_writer *writer, struct attribute *attribute)
 {
     SXT_TRY(sxt_series_add(&writer->pool, &attribute->series, attribute->time, state_of(attribute)));
-    return writer->pool.open_bytes > writer->open_limit ? set_all_aside(writer) : NULL;
+    return writer->pool.open_bytes > writer->open_limit ? set_aside(writer, 0) : NULL;
 }
 
 void sxt_writer_set(struct sxt_history_writer *writer, sxt_attr attr, sxt_ns time, struct sxt_state state)
 {
-    if (SXT_UNLIKELY(attr >= writer->tree.count))
-        return;
-    struct attribute *attribute = &writer->attrs[attr];
-    if (sxt_state_equal(state_of(attribute), state))
+    struct attribute *attribute = work_on(writer, attr);
+    if (!attribute || sxt_state_equal(state_of(attribute), state))
         return;
     if (SXT_LIKELY(time > attribute->time)) {
         if (SXT_LIKELY(!writer->stopped))
@@ -228,12 +223,15 @@ void sxt_writer_set(struct sxt_history_writer *writer, sxt_attr attr, sxt_ns tim
 
 struct sxt_state sxt_writer_get(const struct sxt_history_writer *writer, sxt_attr attr)
 {
-    return attr < writer->tree.count ? state_of(&writer->attrs[attr]) : SXT_UNSET;
+    return attr < writer->attrs.count ? state_of(sxt_working_set_peek(&writer->attrs, attr)) : SXT_UNSET;
 }
 
 static struct sxt_error *add_free_covered(struct sxt_history_writer *writer)
 {
-    SXT_TRY(hold(writer, COVERED_COST));
+    if (writer->covered.count == writer->held_limit / COVERED_COST)
+        return sxt_error_hint(
+            sxt_fail(SXT_E_LIMIT, "the state has more than %zu values on stacks", writer->covered.count),
+            "Have the model pop what it pushes.");
     SXT_TRY(SXT_PUSH(&writer->covered, (struct covered){.below = SXT_NONE}));
     writer->free_covered = (uint32_t)writer->covered.count - 1;
     return NULL;
@@ -241,10 +239,10 @@ static struct sxt_error *add_free_covered(struct sxt_history_writer *writer)
 
 void sxt_writer_push(struct sxt_history_writer *writer, sxt_attr attr, sxt_ns time, struct sxt_state state)
 {
-    if (attr >= writer->tree.count || writer->stopped ||
+    struct attribute *attribute = work_on(writer, attr);
+    if (!attribute || writer->stopped ||
         (writer->free_covered == SXT_NONE && !succeeds(writer, add_free_covered(writer))))
         return;
-    struct attribute *attribute = &writer->attrs[attr];
     uint32_t index = writer->free_covered;
     writer->free_covered = writer->covered.items[index].below;
     writer->covered.items[index] = (struct covered){attribute->bits, attribute->kind, attribute->stack};
@@ -255,12 +253,13 @@ void sxt_writer_push(struct sxt_history_writer *writer, sxt_attr attr, sxt_ns ti
 // Takes the state under the top off the stack. False if there is none.
 static bool uncover(struct sxt_history_writer *writer, sxt_attr attr, struct sxt_state *ret)
 {
-    if (attr >= writer->tree.count || writer->attrs[attr].stack == SXT_NONE)
+    struct attribute *attribute = work_on(writer, attr);
+    if (!attribute || attribute->stack == SXT_NONE)
         return false;
-    uint32_t index = writer->attrs[attr].stack;
+    uint32_t index = attribute->stack;
     struct covered *covered = &writer->covered.items[index];
     *ret = (struct sxt_state){.kind = covered->kind, .u = covered->bits};
-    writer->attrs[attr].stack = covered->below;
+    attribute->stack = covered->below;
     covered->below = writer->free_covered;
     writer->free_covered = index;
     return true;
@@ -287,16 +286,25 @@ struct sxt_error *sxt_writer_error(struct sxt_history_writer *writer)
     return SXT_TAKE(writer->error);
 }
 
-static struct sxt_error *write_page(struct sxt_history_writer *writer, size_t first, sxt_block_ref *ret)
+static struct sxt_error *finish_attr(struct sxt_series_pool *pool, struct attribute *attribute, uint8_t **out)
+{
+    sxt_series series = sxt_series_take(&attribute->series);
+    struct sxt_error *err = NULL;
+    if (attribute->time < SXT_NS_MAX) // Else it would hold for no time at all.
+        err = sxt_series_add(pool, &series, attribute->time, state_of(attribute));
+    err = err ? err : sxt_series_finish(pool, &series, out);
+    sxt_series_drop(pool, &series);
+    return err;
+}
+
+static struct sxt_error *write_page(struct sxt_history_writer *writer, size_t first)
 {
     uint8_t page[SXT_PAGE_ATTRS * SXT_MAX_ROOT], *out = page;
-    for (size_t i = first; i < first + SXT_PAGE_ATTRS && i < writer->tree.count; i++) {
-        struct attribute *attribute = &writer->attrs[i];
-        if (attribute->time < SXT_NS_MAX) // Else it would hold for no time at all.
-            SXT_TRY(sxt_series_add(&writer->pool, &attribute->series, attribute->time, state_of(attribute)));
-        SXT_TRY(sxt_series_finish(&writer->pool, &attribute->series, &out));
-    }
-    return sxt_store_put(&writer->pool.store, page, (size_t)(out - page), ret);
+    for (size_t i = first; i < first + SXT_PAGE_ATTRS && i < writer->attrs.count; i++)
+        SXT_TRY(finish_attr(&writer->pool, sxt_working_set_peek(&writer->attrs, (sxt_attr)i), &out));
+    sxt_block_ref ref;
+    SXT_TRY(sxt_store_put(&writer->pool.store, page, (size_t)(out - page), &ref));
+    return sxt_paged_push(&writer->directory.pages, &ref);
 }
 
 struct sxt_error *sxt_writer_finish(struct sxt_history_writer *writer, struct sxt_span span)
@@ -306,19 +314,9 @@ struct sxt_error *sxt_writer_finish(struct sxt_history_writer *writer, struct sx
         return sxt_fail(SXT_E_USAGE, "the history has already failed or been finished");
     writer->stopped = true;
 
-    size_t page_count = sxt_page_count(writer->tree.count);
-    SXT_AUTO_FREE sxt_block_ref *pages = calloc(page_count, sizeof(*pages));
-    if (!pages)
-        return sxt_no_memory();
-    for (size_t i = 0; i < page_count; i++)
-        SXT_TRY(write_page(writer, i * SXT_PAGE_ATTRS, &pages[i]));
-    struct sxt_directory directory = {
-        .tree = writer->tree,
-        .strings = writer->strings.strings.items,
-        .string_count = writer->strings.strings.count,
-        .pages = pages,
-        .origin = writer->pool.origin,
-        .span = span,
-    };
-    return sxt_directory_write(&directory, &writer->pool.store);
+    for (size_t first = 0; first < writer->attrs.count; first += SXT_PAGE_ATTRS)
+        SXT_TRY(write_page(writer, first));
+    writer->directory.origin = writer->pool.origin;
+    writer->directory.span = span;
+    return sxt_directory_write(&writer->directory, &writer->pool.store);
 }

@@ -1,5 +1,5 @@
 // writer.h: builds a history (history.h) in one pass, in memory that does not grow with the number of
-// changes.
+// changes, attributes or strings.
 //
 // Time must not go back within one attribute, but attributes are independent: a model that learns late what
 // has long been so may date the change back, as far as that attribute's latest one. A change at or before the
@@ -25,7 +25,8 @@ SXT_DEFINE_AUTO(sxt_history_writer)
 struct sxt_writer_tuning {
     unsigned leaf_changes, node_children; // At least 2.
     size_t open_bytes;                    // For unfinished blocks, which are set aside in the file past it.
-    size_t held_bytes;                    // For attributes, strings and stacks: SXT_E_LIMIT past it.
+    size_t held_bytes;                    // For stacks: SXT_E_LIMIT past it.
+    bool frugal;                          // Keeps next to no attributes and strings in memory.
 };
 
 // Before anything else.
@@ -40,6 +41,8 @@ sxt_attr sxt_writer_next_sibling(const struct sxt_history_writer *writer, sxt_at
 
 // Strings are interned, a boolean is an integer, and null is unknown.
 struct sxt_state sxt_writer_state(struct sxt_history_writer *writer, struct sxt_value value);
+// For text of which there may be millions, and that is only ever shown: equal ones may be unequal states.
+struct sxt_state sxt_writer_label(struct sxt_history_writer *writer, struct sxt_str text);
 // Text is borrowed from the writer.
 struct sxt_value sxt_writer_value(const struct sxt_history_writer *writer, struct sxt_state state);
 

@@ -101,9 +101,8 @@ static const struct received *recent(const struct cpu_notes *notes, uint64_t bac
     return packet->time >= since ? packet : NULL;
 }
 
-static bool name_has(const struct sxt_machine *machine, uint32_t name, const char *const *words)
+static bool name_has(struct sxt_value text, const char *const *words)
 {
-    struct sxt_value text = sxt_machine_name(machine, name);
     for (; text.kind == SXT_STRING && *words; words++) {
         if (strstr(text.s.data, *words))
             return true;
@@ -118,7 +117,8 @@ static const struct received *likeliest_packet(struct sxt_causes *causes,
     struct cpu_notes *notes = notes_of(causes, event->cpu);
     const struct received *best = NULL, *packet;
     int best_score = -1;
-    bool accepts = name_has(causes->machine, event->target->syscall, (const char *const[]){"accept", NULL});
+    bool accepts = name_has(sxt_machine_name(causes->machine, event->target->syscall),
+                            (const char *const[]){"accept", NULL});
     for (uint64_t back = 0; (packet = recent(notes, back, since)); back++) {
         if (accepts && !packet->is_tcp) // A datagram opens no connection.
             continue;
@@ -143,9 +143,9 @@ static enum sxt_edge_kind wait_for(const struct sxt_machine *machine, const stru
     if (frame->kind == SXT_KERNEL_SOFTIRQ_ENTRY)
         return frame->number == SOFTIRQ_TIMER || frame->number == SOFTIRQ_HRTIMER ? SXT_EDGE_TIMER
                                                                                   : SXT_EDGE_INTERRUPTED;
-    if (name_has(machine, frame->name, (const char *const[]){"timer", NULL}))
+    if (name_has(sxt_machine_name(machine, frame->name), (const char *const[]){"timer", NULL}))
         return SXT_EDGE_TIMER;
-    bool is_input = name_has(machine, frame->name,
+    bool is_input = name_has(sxt_machine_name(machine, frame->name),
                              (const char *const[]){"i8042", "hid", "keyboard", "ttyS", "serial", NULL});
     return is_input ? SXT_EDGE_INPUT : SXT_EDGE_INTERRUPTED;
 }
@@ -182,10 +182,10 @@ struct sxt_cause sxt_cause_of_wakeup(struct sxt_causes *causes, const struct sxt
     if (event->cpu->depth)
         return wakeup_in_frame(causes, event);
     // The kernel wakes it between interrupts, so whoever happens to be running seems to.
-    if (name_has(machine, event->target->name, (const char *const[]){"ksoftirqd/", NULL}))
+    if (name_has(event->target->name, (const char *const[]){"ksoftirqd/", NULL}))
         return device(SXT_EDGE_INTERRUPTED, SXT_NONE, SXT_UNKNOWN_ID);
     if (!(machine->layout.kinds & SXT_KIND(TIMER_ENTRY)) &&
-        name_has(machine, event->target->syscall, (const char *const[]){"nanosleep", NULL}))
+        name_has(sxt_machine_name(machine, event->target->syscall), (const char *const[]){"nanosleep", NULL}))
         return device(SXT_EDGE_TIMER, SXT_NONE, SXT_UNKNOWN_ID);
     const struct received *packet =
         machine->layout.kinds & SXT_KIND(SOFTIRQ_ENTRY)

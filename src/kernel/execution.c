@@ -121,7 +121,7 @@ static struct sxt_error *thread_changed(void *context, const struct sxt_thread *
         change_status(execution, thread, &execution->threads.items[thread->slot], time);
     } else if (fact == SXT_FACT_NAME) {
         sxt_graph_name(execution->writer, execution->threads.items[thread->slot].open.to,
-                       label_of(execution, thread->name));
+                       sxt_graph_intern(execution->writer, thread->name.s));
     } else if (fact == SXT_FACT_BIRTH) {
         SXT_TRY(SXT_RESERVE(&execution->threads, (size_t)thread->slot + 1));
         uint32_t object = sxt_graph_new_object(execution->writer, 0, SXT_OBJECT_THREAD, thread->tid);

@@ -87,7 +87,7 @@ static struct sxt_thread *give_birth(struct sxt_replay *replay, int64_t tid, sxt
         .pid = SXT_UNKNOWN_ID,
         .ppid = SXT_UNKNOWN_ID,
         .priority = SXT_UNKNOWN_ID,
-        .name = SXT_UNKNOWN_NAME,
+        .name = sxt_null(),
         .syscall = replay->machine.layout.kinds & SXT_KIND(SYSCALL_ENTRY) ? SXT_UNKNOWN_NAME : SXT_NONE,
         .slot = thread->slot,
         .listed = thread->listed,
@@ -217,11 +217,12 @@ void sxt_set_status(struct sxt_replay *replay, struct sxt_thread *thread, enum s
 
 void sxt_set_name(struct sxt_replay *replay, struct sxt_thread *thread, struct sxt_str name, sxt_ns time)
 {
-    bool first = thread->name == SXT_UNKNOWN_NAME;
-    if (!thread->tid || !name.length ||
-        (!first && sxt_str_equal(replay->machine.strings.strings.items[thread->name], name)))
+    bool first = thread->name.kind == SXT_NULL;
+    uint32_t number;
+    if (!thread->tid || !name.length || (!first && sxt_str_equal(thread->name.s, name)) ||
+        !sxt_replay_ok(replay, sxt_string_table_add(&replay->thread_names, name, &number)))
         return;
-    thread->name = sxt_replay_name(replay, name);
+    thread->name = sxt_bytes(sxt_string_table_get(&replay->thread_names, number).data, name.length);
     thread->left_prctl = 0;
     tell_thread(replay, thread, SXT_FACT_NAME, first ? thread->born : time);
 }

@@ -21,8 +21,9 @@ struct sxt_error *sxt_machine_create(const struct sxt_set *set, const struct sxt
         return sxt_no_memory();
     machine->set = set;
     machine->host = host;
+    replay->thread_names = SXT_STRING_TABLE(&replay->pager);
     replay->idle = (struct sxt_thread){
-        .name = sxt_replay_name(replay, sxt_str("idle")),
+        .name = sxt_string("idle"),
         .ppid = SXT_UNKNOWN_ID,
         .priority = SXT_UNKNOWN_ID,
         .syscall = SXT_NONE,
@@ -53,6 +54,8 @@ void sxt_machine_destroy(struct sxt_machine *machine)
     free(replay->slots.items);
     free(replay->free_slots.items);
     free(replay->known.items);
+    sxt_string_table_deinit(&replay->thread_names);
+    sxt_pager_deinit(&replay->pager);
     free(replay->class_names);
     sxt_arena_deinit(&replay->arena);
     free(replay);

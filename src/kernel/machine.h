@@ -25,7 +25,8 @@ enum sxt_status {
 // It stays where it is until its status is SXT_STATUS_GONE. A reused tid is a new thread.
 struct sxt_thread {
     int64_t tid, pid, ppid, priority; // Or SXT_UNKNOWN_ID. The idle thread, tid 0, has no status.
-    uint32_t name, syscall;
+    struct sxt_value name;            // Null until it is known. Its text lasts as long as the machine.
+    uint32_t syscall;
     uint32_t slot;   // Small and dense, for observers' own arrays. A later thread may get it again.
     uint64_t serial; // From 1; no other thread has it.
     enum sxt_status status;

@@ -4,7 +4,7 @@
 #include "history/schema.h"
 #include "kernel/disks.h"
 
-enum { FACT_COUNT = SXT_FACT_SIGHT, CHANGES_PER_CHECK = 1 << 16, MAX_THREAD_IDS = 250000 };
+enum { FACT_COUNT = SXT_FACT_SIGHT, CHANGES_PER_CHECK = 1 << 16 };
 
 static const char *const fact_names[FACT_COUNT] = {
     [SXT_FACT_STATUS] = SXT_ATTR_STATUS, [SXT_FACT_SYSCALL] = SXT_ATTR_SYSCALL,
@@ -25,8 +25,7 @@ struct sxt_recorder {
     SXT_ARRAY(struct sxt_state) names; // By the machine's number; unset until it is used.
     struct sxt_state statuses[SXT_STATUS_GONE + 1];
     struct sxt_disks disks;
-    uint32_t changes, thread_ids;
-    sxt_attr newest_thread;
+    uint32_t changes;
 };
 
 static sxt_attr child(const struct sxt_recorder *recorder, sxt_attr parent, const char *name)
@@ -73,15 +72,6 @@ static struct sxt_error *record_birth(struct sxt_recorder *recorder, const struc
     SXT_TRY(SXT_RESERVE(&recorder->threads, (size_t)thread->slot + 1));
     struct place *place = &recorder->threads.items[thread->slot];
     *place = (struct place){.folder = numbered_folder(recorder, SXT_ATTR_THREADS, thread->tid)};
-    // Attributes are numbered as they are made, so the folder of a reused id is an older one.
-    if (place->folder > recorder->newest_thread && place->folder != SXT_NONE) {
-        recorder->newest_thread = place->folder;
-        if (++recorder->thread_ids > MAX_THREAD_IDS)
-            return sxt_error_hint(
-                sxt_fail(SXT_E_LIMIT, "%s has more than 250,000 thread ids, the most that a history holds",
-                         recorder->machine->host->name),
-                SXT_SHORTER_TRACE);
-    }
     if (thread->syscall != SXT_NONE)
         SXT_TRY(record_name(recorder, place, SXT_FACT_SYSCALL, time, thread->syscall));
     return record(recorder, place, SXT_FACT_STATUS, time, SXT_UNKNOWN);
@@ -111,7 +101,7 @@ static struct sxt_error *thread_changed(void *context, const struct sxt_thread *
     case SXT_FACT_SYSCALL:
         return record_name(recorder, place, fact, time, thread->syscall);
     case SXT_FACT_NAME:
-        return record_name(recorder, place, fact, time, thread->name);
+        return record(recorder, place, fact, time, sxt_writer_label(recorder->writer, thread->name.s));
     case SXT_FACT_PID:
         return record(recorder, place, fact, time, number(thread->pid));
     default:

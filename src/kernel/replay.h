@@ -3,6 +3,7 @@
 // sticks.
 #pragma once
 
+#include "base/string_table.h"
 #include "kernel/machine.h"
 
 struct sxt_replay {
@@ -20,6 +21,8 @@ struct sxt_replay {
     SXT_ARRAY(uint32_t) free_slots;
     SXT_ARRAY(struct sxt_thread *) known; // Those `listed`: blindness has something to take from them.
     uint64_t serials;
+    struct sxt_pager pager;
+    struct sxt_string_table thread_names; // Apart from the other names, since there may be millions.
     uint32_t *class_names; // By place in the layout: 1 + the number of its name, once that is known.
     struct sxt_arena arena;
 };

@@ -17,7 +17,7 @@ static void describe(struct sxt_replay *replay, struct sxt_thread *thread,
         return;
     int64_t value = integer(event, priority);
     sxt_set_name(replay, thread, sxt_kernel_text(event->cls, event->event, name), event->time);
-    if (SXT_UNLIKELY(thread->name == SXT_UNKNOWN_NAME && replay->machine.host->rtems)) {
+    if (SXT_UNLIKELY(thread->name.kind == SXT_NULL && replay->machine.host->rtems)) {
         char id[SXT_RTEMS_ID_SIZE];
         sxt_set_name(replay, thread, sxt_str(sxt_rtems_id_hex((uint32_t)thread->tid, id)), event->time);
     }
@@ -190,7 +190,7 @@ static void apply_dump(struct sxt_replay *replay, const struct sxt_kernel_event 
 {
     enum { NOT_YET_RUN = 1, WAITING_FOR_CPU = 2, WAITING = 5, RUNNING = 6 };
     struct sxt_thread *thread = event->target;
-    if (thread->name == SXT_UNKNOWN_NAME)
+    if (thread->name.kind == SXT_NULL)
         describe(replay, thread, event, SXT_K_COMM, SXT_K_PRIORITY);
     if (thread->pid == SXT_UNKNOWN_ID)
         sxt_set_number(replay, thread, SXT_FACT_PID, integer(event, SXT_K_PID), event->time);

@@ -90,13 +90,10 @@ def test_choosing_a_key_builds_no_history(sextant, tmp_path):
     assert list(sextant.cache.rglob("*kernel*"))
 
 
-@pytest.mark.parametrize(
-    ("command", "words"),
-    [("threads", "more than 250,000 thread ids"), ("sched", "more than 500,000 threads at once")],
-)
-def test_too_many_threads_stop_at_a_limit_with_advice(sextant, crowd, command, words):
+@pytest.mark.parametrize("command", ["threads", "sched"])
+def test_too_many_threads_stop_at_a_limit_with_advice(sextant, crowd, command):
     complaint = sextant(command, crowd, status=FAILED).stderr
-    assert f"node000 has {words}" in complaint
+    assert "node000 has more than 500,000 threads at once" in complaint
     assert "sextant convert --begin" in complaint
 
 
@@ -114,7 +111,7 @@ def test_events_that_name_their_thread_need_no_history(sextant, crowd):
 
 
 def test_events_that_do_not_name_their_thread_are_not_guessed_at(sextant, crowd):
-    assert "250,000 thread ids" in sextant("stats", "--by", "$tid", crowd, status=FAILED).stderr
+    assert "500,000 threads at once" in sextant("stats", "--by", "$tid", crowd, status=FAILED).stderr
 
 
 def test_a_query_in_the_viewer_cannot_take_all_memory(sextant, demo_trace):
@@ -141,7 +138,7 @@ def test_events_are_sorted_by_time_only_if_time_steps_back(sextant, tmp_path, ti
 
 def test_the_viewer_lists_events_though_the_history_is_too_large(sextant, crowd):
     with Viewer(sextant, crowd) as viewer:
-        assert b"250,000 thread ids" in viewer.ask("rows", view="threads").body
+        assert b"500,000 threads at once" in viewer.ask("rows", view="threads").body
         assert len(viewer.get("events", count=50)["rows"]) == 50
 
 

@@ -191,16 +191,12 @@ def test_only_an_abandoned_unfinished_entry_is_cleared_away(sextant, trace):
 
 
 @pytest.mark.parametrize("kind", ["execution", "packets", "clocks"])
-def test_damage_to_a_graph_or_a_clock_fit_is_mended_or_told_once(sextant, kind):
+def test_damage_to_a_graph_or_a_clock_fit_is_mended_unseen(sextant, kind):
     right = sextant("why", THREE_TIER, status=0).stdout
     file = min(sextant.cache.glob(f"sxt-{kind}-*"))
     size = file.stat().st_size
     for offset in [*range(0, size, size // 6 + 1), size - 1]:
         whole = file.read_bytes()
         flip_byte(file, offset)
-        result = sextant("why", THREE_TIER)
-        if result.status:
-            assert result.status == 1 and "in the cache is damaged" in result.stderr
-            result = sextant("why", THREE_TIER, status=0)
-        assert result.stdout == right
+        assert sextant("why", THREE_TIER, status=0).stdout == right
         file.write_bytes(whole)

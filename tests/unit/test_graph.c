@@ -19,13 +19,15 @@ static void made_cleanup(struct made *made)
         free(made->edges[i].items);
 }
 
-// Object 0 gets half of the edges, and the last one none.
+// Object 0 gets half of the edges, and the last one none. An even seed makes the writer frugal.
 static struct made make_graph(uint64_t seed, size_t count)
 {
     struct made made = {.file = must(tmpfile())};
     struct rng rng = {seed};
     SXT_AUTO(sxt_graph_writer) struct sxt_graph_writer *writer = NULL;
     assert_ok(sxt_graph_writer_create(fileno(made.file), "graph", &writer));
+    if (seed % 2 == 0)
+        sxt_graph_writer_be_frugal(writer);
     for (uint32_t i = 0; i < OBJECTS; i++)
         assert_int_equal(sxt_graph_object_for(writer, 0, SXT_OBJECT_THREAD, 100 + i), i);
     uint32_t label = sxt_graph_intern(writer, sxt_str("futex"));
@@ -116,11 +118,80 @@ static void a_changed_byte_is_always_noticed(void **state)
     }
 }
 
+static void a_frugal_writer_loses_nothing(void **state)
+{
+    (void)state;
+    SXT_AUTO(made) struct made made = make_graph(2, 5000);
+    assert_ok(read_all(&made));
+}
+
+static struct sxt_error *give_twin(void *twin, int *fd)
+{
+    *fd = fileno(((struct made *)twin)->file);
+    return NULL;
+}
+
+static void damage_among_edges_is_mended(void **state)
+{
+    (void)state;
+    SXT_AUTO(made) struct made made = make_graph(3, 400);
+    SXT_AUTO(made) struct made twin = make_graph(3, 400);
+    int fd = fileno(made.file);
+    size_t mended = 0;
+    uint8_t byte;
+    for (off_t offset = 0; pread(fd, &byte, 1, offset) == 1; offset += 7) {
+        assert_int_equal(pwrite(fd, &(uint8_t){byte ^ 0x10}, 1, offset), 1);
+        SXT_AUTO(sxt_graph) struct sxt_graph *graph = NULL;
+        SXT_AUTO(sxt_edge_reader) struct sxt_edge_reader *reader = NULL;
+        SXT_AUTO(sxt_error) struct sxt_error *refusal = sxt_graph_open(fd, "graph", 0, &graph);
+        if (!refusal) {
+            sxt_graph_mend_with(graph, give_twin, &twin);
+            assert_ok(sxt_edge_reader_create(graph, &reader));
+            for (uint32_t object = 0; object < OBJECTS; object++)
+                assert_ok(check_from(reader, &made, object, SXT_NS_MIN, SIZE_MAX));
+            assert_false(sxt_graph_is_damaged(graph));
+            mended++;
+        }
+        assert_int_equal(pwrite(fd, &byte, 1, offset), 1);
+    }
+    assert_true(mended > 400);
+}
+
+// Life N has the id N % IDS, a name of its own, and one edge, from time N.
+static void many_lives_keep_their_names(void **state)
+{
+    (void)state;
+    enum { LIVES = 250000, IDS = 100000 };
+    SXT_AUTO(made) struct made made = {.file = must(tmpfile())};
+    SXT_AUTO(sxt_graph_writer) struct sxt_graph_writer *writer = NULL;
+    assert_ok(sxt_graph_writer_create(fileno(made.file), "graph", &writer));
+    char name[16];
+    for (uint32_t i = 0; i < LIVES; i++) {
+        sprintf(name, "life %u", i);
+        assert_int_equal(sxt_graph_new_object(writer, 0, SXT_OBJECT_THREAD, i % IDS), i);
+        sxt_graph_name(writer, i, sxt_graph_intern(writer, sxt_str(name)));
+        sxt_graph_add(writer, (struct sxt_edge){i, i + 1, i, i, SXT_NONE, SXT_NONE, SXT_EDGE_RUNNING});
+    }
+    assert_ok(sxt_graph_finish(writer));
+
+    SXT_AUTO(sxt_graph) struct sxt_graph *graph = NULL;
+    assert_ok(sxt_graph_open(fileno(made.file), "graph", 3, &graph));
+    for (uint32_t i = 0; i < LIVES; i++) {
+        sprintf(name, "life %u", i);
+        assert_int_equal(sxt_graph_find(graph, 3, SXT_OBJECT_THREAD, i % IDS, i), i);
+        assert_int_equal(sxt_graph_object(graph, i)->span.end, i + 1);
+        assert_string_equal(sxt_graph_label(graph, sxt_graph_object(graph, i)->name), name);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_seek_finds_what_a_linear_search_finds),
         cmocka_unit_test(a_changed_byte_is_always_noticed),
+        cmocka_unit_test(a_frugal_writer_loses_nothing),
+        cmocka_unit_test(damage_among_edges_is_mended),
+        cmocka_unit_test(many_lives_keep_their_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -138,7 +138,12 @@ static void take_step(struct world *world, struct sxt_history_writer *writer, sx
 static struct world *make_world(uint64_t seed, size_t steps)
 {
     static const struct sxt_writer_tuning tunings[] = {
-        {0}, {.open_bytes = 1}, {2, 2, 0, 0}, {3, 2, 1, 0}, {12, 3, 2000, 0},
+        {0},
+        {.open_bytes = 1},
+        {2, 2, 0, 0, false},
+        {3, 2, 1, 0, false},
+        {12, 3, 2000, 0, false},
+        {3, 2, 0, 0, true},
     };
     static const sxt_ns starts[] = {0, -5000, INT64_C(1700000000) * SXT_SECOND, SXT_NS_MIN};
     struct world *world = must(calloc(1, sizeof(*world)));
@@ -318,7 +323,7 @@ static void answers_equal_a_naive_replay(void **state)
 static void names_and_strings_survive(void **state)
 {
     (void)state;
-    static char big[20000] = {'a', 0, 'b'};
+    static char big[200000] = {'a', 0, 'b'};
     const struct sxt_str text = {big, sizeof(big)};
     SXT_AUTO(sxt_fd) int fd = scratch_file();
     SXT_AUTO(sxt_history_writer)
@@ -414,7 +419,61 @@ static void a_failed_write_sticks(void **state)
     }
 }
 
-static void whatever_grows_meets_the_limit(void **state)
+// A tree that is far too large for a pager's plain memory. Folder N has N % 12 children, each set to a string
+// of its own when the folder is made and to a number much later.
+static void a_large_tree_is_paged(void **state)
+{
+    (void)state;
+    enum { FOLDERS = 50000, KINDS = 12, LATER = 1000000 };
+    SXT_AUTO(sxt_fd) int fd = scratch_file();
+    SXT_AUTO(sxt_history_writer)
+    struct sxt_history_writer *writer = make_writer(fd, (struct sxt_writer_tuning){0});
+    char name[32];
+    for (int pass = 0; pass < 2; pass++) {
+        for (int i = 0; i < FOLDERS; i++) {
+            sprintf(name, "%d", i);
+            sxt_attr folder = sxt_writer_attr(writer, SXT_ROOT_ATTR, sxt_str(name));
+            for (int child = 0; child < i % KINDS; child++) {
+                sprintf(name, "c%d", child);
+                sxt_attr attr = sxt_writer_attr(writer, folder, sxt_str(name));
+                sprintf(name, "%d.%d", i, child);
+                sxt_writer_set(writer, attr, pass * LATER + i,
+                               pass ? number(i) : sxt_writer_state(writer, sxt_string(name)));
+            }
+        }
+    }
+    assert_ok(sxt_writer_finish(writer, SXT_ALL_TIME));
+
+    SXT_AUTO(sxt_history) struct sxt_history *history = open_history(fd);
+    sxt_attr expected = 1;
+    for (int i = 0; i < FOLDERS; i++) {
+        sprintf(name, "%d", i);
+        sxt_attr folder = sxt_attr_child(history, SXT_ROOT_ATTR, sxt_str(name));
+        assert_int_equal(folder, expected++);
+        for (int child = 0; child < KINDS; child++) {
+            sprintf(name, "c%d", child);
+            sxt_attr attr = sxt_attr_child(history, folder, sxt_str(name));
+            assert_int_equal(attr, child < i % KINDS ? expected++ : SXT_NONE);
+            if (attr == SXT_NONE)
+                continue;
+            struct sxt_interval got;
+            assert_ok(sxt_history_at(history, attr, i, &got));
+            sprintf(name, "%d.%d", i, child);
+            assert_string_equal(sxt_history_value(history, got.state).s.data, name);
+            assert_int_equal(got.end, LATER + i);
+        }
+    }
+    assert_int_equal(sxt_history_attr_count(history), expected);
+
+    // What has not been read yet is read from the file, and so shows that it was cut.
+    SXT_AUTO(sxt_history) struct sxt_history *unread = open_history(fd);
+    assert_int_equal(ftruncate(fd, 0), 0);
+    assert_int_equal(sxt_attr_child(unread, SXT_ROOT_ATTR, sxt_str("49999")), SXT_NONE);
+    assert_true(sxt_history_is_damaged(unread));
+    expect_failure(sxt_history_at(unread, SXT_NONE, 0, &(struct sxt_interval){0}), SXT_E_CORRUPT);
+}
+
+static void only_stacks_meet_a_limit(void **state)
 {
     (void)state;
     enum { NEW_ATTRS, NEW_STRINGS, PUSHES, BALANCED_PUSHES };
@@ -433,7 +492,7 @@ static void whatever_grows_meets_the_limit(void **state)
             if (what == BALANCED_PUSHES)
                 assert_true(sxt_writer_pop(writer, SXT_ROOT_ATTR, i));
         }
-        expect_failure(sxt_writer_error(writer), what == BALANCED_PUSHES ? 0 : SXT_E_LIMIT);
+        expect_failure(sxt_writer_error(writer), what == PUSHES ? SXT_E_LIMIT : 0);
     }
 }
 
@@ -445,7 +504,8 @@ int main(void)
         cmocka_unit_test(every_flipped_byte_is_noticed),
         cmocka_unit_test(a_cut_file_is_noticed_even_once_open),
         cmocka_unit_test(a_failed_write_sticks),
-        cmocka_unit_test(whatever_grows_meets_the_limit),
+        cmocka_unit_test(a_large_tree_is_paged),
+        cmocka_unit_test(only_stacks_meet_a_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

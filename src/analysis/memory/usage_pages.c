@@ -25,7 +25,7 @@ static struct sxt_error *find_owner(struct pages *pages, const struct sxt_kernel
         key.group = PROCESS;
         key.pid = thread->tid ? thread->pid : 0;
         const struct sxt_thread *leader = sxt_machine_thread(pages->machine, key.pid);
-        name = sxt_machine_name(pages->machine, (leader ? leader : thread)->name);
+        name = (leader ? leader : thread)->name;
     }
     SXT_TRY(sxt_usage_account(pages->usage, key, ret));
     sxt_account_rename(&pages->usage->accounts.items[*ret], name);

@@ -8,11 +8,18 @@
 #include "kernel/recorder.h"
 #include "match/packets.h"
 
+// What takes the place of a file that turns out to be damaged.
+struct spare {
+    const struct sxt_set *set;
+    struct sxt_graph_file *damaged, file;
+};
+
 struct sxt_graphs {
     const struct sxt_set *set;
     struct sxt_states *states; // Whose kernel histories are built in the same replay; or NULL.
     struct sxt_world world;
     struct sxt_graph_file *files; // By host, and then that of the packets.
+    struct spare *spares;         // Likewise.
     struct sxt_arena arena;
 };
 
@@ -91,15 +98,8 @@ unsigned sxt_graphs_version(void)
     return SXT_EXECUTION_VERSION << 20 | SXT_PACKETS_VERSION << 10 | SXT_KERNEL_MODEL_VERSION;
 }
 
-static struct sxt_error *open_one(struct sxt_graphs *graphs, size_t index)
+static struct sxt_error *derive(const struct sxt_graphs *graphs, struct sxt_graph_file *file)
 {
-    const struct sxt_set *set = graphs->set;
-    struct sxt_graph_file *file = &graphs->files[index];
-    file->host = index < set->host_count ? &set->hosts[index] : NULL;
-    if (file->host && !sxt_host_is_ours(set, file->host))
-        return NULL;
-    if (!(sxt_kernel_kinds(set, file->host) & (file->host ? SXT_KIND(SWITCH) : SXT_NET_KINDS)))
-        return NULL;
     struct job job = {.graphs = graphs, .file = file};
     struct sxt_recipe recipe = {
         .kind = file->host ? "execution" : "packets",
@@ -109,9 +109,36 @@ static struct sxt_error *open_one(struct sxt_graphs *graphs, size_t index)
         .build = build,
         .open = open_file,
     };
-    struct sxt_error *err = sxt_derive(set, file->host, &recipe, &file->derived);
+    struct sxt_error *err = sxt_derive(graphs->set, file->host, &recipe, &file->derived);
     sxt_packets_destroy(job.packets);
     return err;
+}
+
+static struct sxt_error *rebuild(void *context, int *fd)
+{
+    struct spare *spare = context;
+    sxt_derived_discard(&spare->damaged->derived);
+    spare->file.host = spare->damaged->host;
+    SXT_TRY(derive(&(struct sxt_graphs){.set = spare->set}, &spare->file));
+    sxt_graph_destroy(SXT_TAKE(spare->file.graph));
+    *fd = spare->file.derived.entry.fd;
+    return NULL;
+}
+
+static struct sxt_error *open_one(struct sxt_graphs *graphs, size_t index)
+{
+    const struct sxt_set *set = graphs->set;
+    struct sxt_graph_file *file = &graphs->files[index];
+    file->host = index < set->host_count ? &set->hosts[index] : NULL;
+    if (file->host && !sxt_host_is_ours(set, file->host))
+        return NULL;
+    if (!(sxt_kernel_kinds(set, file->host) & (file->host ? SXT_KIND(SWITCH) : SXT_NET_KINDS)))
+        return NULL;
+    SXT_TRY(derive(graphs, file));
+    graphs->spares[index] = (struct spare){.set = set, .damaged = file};
+    if (file->host || !set->team) // One peer cannot call the others to build the packet graph.
+        sxt_graph_mend_with(file->graph, rebuild, &graphs->spares[index]);
+    return NULL;
 }
 
 static struct sxt_error *open_task(void *context, unsigned worker, size_t task)
@@ -134,9 +161,10 @@ struct sxt_error *sxt_graphs_open_with(const struct sxt_set *set, struct sxt_sta
     graphs->set = set;
     graphs->states = states;
     graphs->files = SXT_NEW_ARRAY(&graphs->arena, struct sxt_graph_file, hosts + 1);
+    graphs->spares = SXT_NEW_ARRAY(&graphs->arena, struct spare, hosts + 1);
     const struct sxt_graph **execution = SXT_NEW_ARRAY(&graphs->arena, const struct sxt_graph *, hosts);
     struct sxt_transform *transforms = SXT_NEW_ARRAY(&graphs->arena, struct sxt_transform, hosts);
-    if (!graphs->files || !execution || !transforms)
+    if (!graphs->files || !graphs->spares || !execution || !transforms)
         return sxt_no_memory();
     // A team builds the packet graph together, which it cannot do while its threads are reading.
     SXT_TRY(sxt_parallel_for(set->jobs, hosts + !set->team, open_task, graphs));
@@ -160,12 +188,13 @@ void sxt_graphs_destroy(struct sxt_graphs *graphs)
 {
     if (!graphs)
         return;
-    for (size_t i = 0; graphs->files && i <= graphs->set->host_count; i++) {
+    for (size_t i = 0; graphs->files && graphs->spares && i <= graphs->set->host_count; i++) {
         struct sxt_graph_file *file = &graphs->files[i];
         if (file->graph && sxt_graph_is_damaged(file->graph))
             sxt_derived_discard(&file->derived);
         sxt_graph_destroy(file->graph);
         sxt_derived_deinit(&file->derived);
+        sxt_derived_deinit(&graphs->spares[i].file.derived);
     }
     sxt_arena_deinit(&graphs->arena);
     free(graphs);

@@ -14,7 +14,8 @@ SXT_MUST_USE struct sxt_error *sxt_graphs_open(const struct sxt_set *set, struct
 // `states`.
 SXT_MUST_USE struct sxt_error *sxt_graphs_open_with(const struct sxt_set *set, struct sxt_states *states,
                                                     struct sxt_graphs **ret);
-// A file in which damage was met is dropped from the cache.
+// A file in which damage is met is built again on the spot. Where that fails, it is dropped from the cache
+// here.
 void sxt_graphs_destroy(struct sxt_graphs *graphs);
 SXT_DEFINE_AUTO(sxt_graphs)
 

@@ -82,7 +82,7 @@ static struct sxt_error *retire(struct sxt_io_bytes *bytes, struct mover *mover)
     const struct sxt_thread *leader = known ? sxt_machine_thread(machine, thread->pid) : NULL;
     if (!leader && thread->tid != thread->pid && row->name != SXT_NONE)
         return NULL;
-    struct sxt_value name = sxt_machine_name(machine, (leader ? leader : thread)->name);
+    struct sxt_value name = (leader ? leader : thread)->name;
     return name.kind == SXT_STRING ? sxt_intern(&bytes->totals->names, name.s, &row->name) : NULL;
 }
 

@@ -66,10 +66,10 @@ static void give_fact(void *who, const struct sxt_event *event, enum sxt_thread_
 struct sxt_who sxt_timing_who(const struct sxt_timing *timing, const struct sxt_kernel_event *event,
                               const struct sxt_thread *thread)
 {
+    (void)timing;
     if (!thread)
         return (struct sxt_who){SXT_UNKNOWN_ID, SXT_UNKNOWN_ID, sxt_null(), event->cpu->id};
-    return (struct sxt_who){thread->tid, thread->pid, sxt_machine_name(timing->machine, thread->name),
-                            event->cpu->id};
+    return (struct sxt_who){thread->tid, thread->pid, thread->name, event->cpu->id};
 }
 
 struct sxt_error *sxt_timing_rename(struct sxt_timing *timing, const struct sxt_kernel_event *event,
@@ -79,8 +79,8 @@ struct sxt_error *sxt_timing_rename(struct sxt_timing *timing, const struct sxt_
     if (!comm.length || (who->comm.kind == SXT_STRING && sxt_str_equal(comm, who->comm.s)))
         return NULL;
     uint32_t number;
-    SXT_TRY(sxt_intern(&timing->comms, comm, &number));
-    who->comm = sxt_bytes(timing->comms.strings.items[number].data, comm.length);
+    SXT_TRY(sxt_string_table_add(&timing->comms, comm, &number));
+    who->comm = sxt_bytes(sxt_string_table_get(&timing->comms, number).data, comm.length);
     return NULL;
 }
 
@@ -325,7 +325,8 @@ static void sxt_timing_cleanup(struct sxt_timing *timing)
 {
     sxt_expr_list_deinit(&timing->by);
     sxt_arena_deinit(&timing->env.scratch);
-    sxt_interner_deinit(&timing->comms);
+    sxt_string_table_deinit(&timing->comms);
+    sxt_pager_deinit(&timing->pager);
     sxt_distributions_deinit(&timing->groups);
     free(timing->failures.items);
     sxt_top_deinit(&timing->worst);
@@ -351,6 +352,7 @@ struct sxt_error *sxt_timing_run(const struct sxt_timing_kind *kind, struct sxt_
         .context = context,
         .overview_rows = args->top > SXT_OVERVIEW_ROWS ? args->top : SXT_OVERVIEW_ROWS,
         .env.thread = give_fact,
+        .comms = SXT_STRING_TABLE(&timing.pager),
         .worst.limit = sxt_report_wants(query->report, kind->worst) ? args->top : 0,
     };
     if (args->by)

@@ -8,6 +8,7 @@
 #include "analysis/analysis.h"
 #include "analysis/shared/distribution.h"
 #include "analysis/shared/top.h"
+#include "base/string_table.h"
 #include "kernel/machine.h"
 
 struct sxt_timing_args {
@@ -94,7 +95,8 @@ struct sxt_timing {
     struct sxt_expr_list by;
     int by_fact[SXT_MAX_KEYS]; // Which member of sxt_who each part is, or -1.
     struct sxt_expr_env env;
-    struct sxt_interner comms; // Those that events gave before the machine knew them.
+    struct sxt_pager pager;
+    struct sxt_string_table comms; // Those that events gave before the machine knew them.
 
     struct sxt_distributions groups;
     SXT_ARRAY(uint64_t) failures; // By group.
