@@ -15,7 +15,7 @@ export SEXTANT := $(CURDIR)/$(BUILD)/sextant
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 	-DSEXTANT_SANITIZE=$(SANITIZERS_$(SANITIZE)) -DSEXTANT_WEB_DIR='$(CURDIR)/build/web' $(CMAKE_FLAGS)
 
-.PHONY: all test sweep coverage demo bench fuzz lint install package clean
+.PHONY: all test test-threads sweep coverage demo bench fuzz lint install package clean
 .NOTPARALLEL:
 
 all:
@@ -29,8 +29,14 @@ test:
 	@cmake --build $(BUILD) --target all unit_tests
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $$(nproc)
 	tools/pytest --numprocesses auto
-	tools/web-tool vitest run --dir src
-	node --test web/tests/*.test.js
+	tools/test-viewer
+
+# The tests in which threads share data. All of them would take too long under ThreadSanitizer.
+THREADED_TESTS := clocks latency print server server_timeline sql state_cache stats streams why
+test-threads:
+	@$(MAKE) --no-print-directory all SANITIZE=thread
+	@tools/install-packages test
+	SEXTANT='$(CURDIR)/$(BUILD_thread)/sextant' tools/pytest --numprocesses auto $(THREADED_TESTS:%=tests/cli/test_%.py)
 
 sweep: all
 	@tools/install-packages test

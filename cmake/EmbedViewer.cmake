@@ -16,8 +16,14 @@ if("${ROOT}/web/index.html" IN_LIST sources)
   set(page ${FOLDER}/page)
   if(NOT built STREQUAL digests)
     file(REMOVE ${FOLDER}/digests)
-    execute_process(COMMAND ${ROOT}/tools/web-tool vite build --logLevel warn --outDir ${page} --emptyOutDir
-                    COMMAND_ERROR_IS_FATAL ANY)
+    file(REMOVE_RECURSE ${page})
+    # esbuild runs on any Node that a distribution has. The content security policy allows no inline code and no
+    # data: addresses, so pictures stay files.
+    execute_process(
+      COMMAND ${ROOT}/tools/web-tool esbuild src/main.tsx --bundle --minify --format=esm --target=es2022
+              --loader:.svg=file --asset-names=[name] --log-level=warning --outdir=${page}
+      COMMAND_ERROR_IS_FATAL ANY)
+    file(COPY ${ROOT}/web/index.html DESTINATION ${page})
     file(WRITE ${FOLDER}/digests "${digests}")
   endif()
 else()

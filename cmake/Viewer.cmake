@@ -1,4 +1,4 @@
-# The viewer's page: Vite builds web/, and the result becomes a C table in the program. The library does not
+# The viewer's page: esbuild bundles web/, and the result becomes a C table in the program. The library does not
 # hold it, so unit tests, fuzzers and the linters never wait for it.
 
 option(SEXTANT_WEB "Build the viewer's page, which needs Node" ON)
@@ -6,8 +6,8 @@ set(SEXTANT_WEB_DIR ${PROJECT_BINARY_DIR}/web CACHE PATH "Where the page is buil
 
 set(web_sources "")
 if(SEXTANT_WEB)
-  file(GLOB_RECURSE web_sources CONFIGURE_DEPENDS web/src/* web/public/*)
-  file(GLOB web_settings CONFIGURE_DEPENDS web/*.html web/*.json web/vite.config.*)
+  file(GLOB_RECURSE web_sources CONFIGURE_DEPENDS web/src/*)
+  file(GLOB web_settings CONFIGURE_DEPENDS web/*.html web/*.json)
   list(APPEND web_sources ${web_settings})
 endif()
 # The list is a file so that removing a source counts as a change.

@@ -104,7 +104,7 @@ class Conditions:
                 f"{text} {self.rng.choice(COMPARISONS[:3])} {self.text()}",
                 f"{self.text()} = {text}",
                 f"{text} in ({self.several(self.text)})",
-                f"({text}, {time}) in (select {self.text()}, {self.time()} union all select {self.text()}, 0)",
+                f"({text}, {time}) in (values ({self.text()}, {self.time()}), ({self.text()}, 0))",
                 f"({text}, 1) in (select {self.text()}, 1 union all select {self.text()}, 1)",
                 f"({time}, {text}) > ({self.time()}, 'a')",
                 f"{text} glob {self.pattern('*', '?')}",
