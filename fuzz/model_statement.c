@@ -3,7 +3,7 @@
 #include "support/model.h"
 
 const char fuzz_words[] =
-    "push pop clear if unset unknown = += -= ; / { } @{ @{s} {key} {n} $cpu $tid $comm $time "
+    "push pop clear since if unset unknown = += -= ; / { } @{ @{s} {key} {n} $cpu $tid $comm $time "
     "$name == != && || ! \"x*\" 9223372036854775807 1e308";
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -27,6 +27,7 @@ void fuzz_make_seeds(void)
     static const char *const seeds[] = {
         "s/{key} += n; s/{n}-=1 if $cpu == 0",
         "push s/{$comm} key if n > 3\npop s/{key}; clear s if !@{t}",
+        "s = n since $time - 15; t = $time; push u 1 since @{t} if n; s\u2013= \u201cx\u201d\u00a0\u200b",
         "t = key; s/{@{t}}/u = @{s/{@{t}}/u} * 2; t = unknown if @{t} != unset",
     };
     for (size_t i = 0; i < SXT_COUNT(seeds); i++)

@@ -6,7 +6,8 @@ const char fuzz_words[] =
     "eventField "
     "eventName int long double string null delete increment=\"true\" stack=\"push\" stack=\"pop\" "
     "forcedType=\"int\" forcedType=\"double\" mappingGroup=\"m\" operator=\"ge\" $V cpu timestamp "
-    "context._procname";
+    "context._procname <futureTime </futureTime> script id=\"t\" stack=\"peek\" stack=\"popAll\" value=\"e\" "
+    "+ - * / % ( ) \u00a0 \u201c";
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

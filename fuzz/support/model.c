@@ -11,10 +11,12 @@ static const struct sxt_set *open_trace(struct temp_trace *trace)
         return trace->set;
     temp_trace_declare(trace, "event { id = 0; name = \"p:a\"; fields := struct { string key; s64 n; }; };"
                               "event { id = 1; name = \"p:b\"; context := struct { string procname; };"
-                              "fields := struct { f64 n; }; };");
+                              "fields := struct { f64 n; }; };"
+                              "event { id = 2; name = \"p:c\"; fields := struct { string key;"
+                              "enum : s64 { A = 1, B = 4, C = 7 ... 9, D = 9 } e; }; };");
     const char *const keys[] = {"x", "", "12", "a/b\xff"};
     for (uint64_t i = 0; i < 12; i++) {
-        temp_trace_event(trace, i % 3 == 0, 10 * i);
+        temp_trace_event(trace, i % 3, 10 * i);
         temp_trace_string(trace, keys[i % SXT_COUNT(keys)]);
         temp_trace_number(trace, i % 2 ? i : INT64_MAX - i, 64);
     }

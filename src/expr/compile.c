@@ -1,4 +1,5 @@
 // From a syntax tree to the terms of one event class.
+#include "ctf/plan.h"
 #include "expr/fields.h"
 #include "expr/term.h"
 
@@ -263,6 +264,13 @@ static struct sxt_error *combine(const struct compiler *compiler, const struct s
     return NULL;
 }
 
+static bool is_lacking(const struct compiler *compiler, const struct sxt_term *term)
+{
+    const struct sxt_stream_plan *plan = compiler->cls ? compiler->cls->stream->plan : NULL;
+    return is_null(term) ||
+           (term->kind == SXT_TERM_CPU && plan && !plan->packet_cpu && !plan->event_cpu && !plan->perf_cpu);
+}
+
 static struct sxt_error *compile(const struct compiler *compiler, const struct sxt_syntax *node,
                                  struct sxt_term *ret)
 {
@@ -277,6 +285,9 @@ static struct sxt_error *compile(const struct compiler *compiler, const struct s
         return compile_builtin(compiler, node->builtin, ret);
     case SXT_SYNTAX_ATTRIBUTE:
         return compile_attribute(compiler, node->attribute, ret);
+    case SXT_SYNTAX_DEFINED:
+        SXT_TRY(compile(compiler, node->left, ret));
+        return node->right && is_lacking(compiler, ret) ? compile(compiler, node->right, ret) : NULL;
     case SXT_SYNTAX_UNARY:
         SXT_TRY(compile(compiler, node->left, &left));
         if (is_constant(&left)) {

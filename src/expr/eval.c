@@ -63,14 +63,25 @@ static bool has_label(const struct sxt_term *match, const struct operand *operan
     return false;
 }
 
+static SXT_COLD void make_text(struct sxt_value *value, struct sxt_expr_env *env)
+{
+    char *digits = value->kind == SXT_NULL ? NULL : sxt_arena_alloc(&env->scratch, SXT_DIGITS_ROOM, 1);
+    if (digits)
+        *value = (struct sxt_value){.kind = SXT_STRING, .s = sxt_value_text(value, digits)};
+}
+
 static enum sxt_truth match_truth(const struct sxt_term *term, const struct sxt_event *event,
                                   struct sxt_expr_env *env)
 {
     struct operand subject = read_operand(term->left, event, env);
     if (subject.unset)
         return term->op != SXT_OP_EQUAL;
-    if (!subject.enumeration && subject.value.kind != SXT_STRING)
-        return SXT_UNDECIDED;
+    if (!subject.enumeration && subject.value.kind != SXT_STRING) {
+        if (env->numbers_as_text)
+            make_text(&subject.value, env);
+        if (subject.value.kind != SXT_STRING)
+            return SXT_UNDECIDED;
+    }
     bool equal =
         subject.enumeration ? has_label(term, &subject) : sxt_text_passes(term->test, subject.value.s);
     return equal == (term->op == SXT_OP_EQUAL);
@@ -91,6 +102,9 @@ static struct sxt_value binary_value(const struct sxt_term *term, const struct s
         bool equal = search_labels(labelled, (struct sxt_text_test){.text = other->value.s});
         return sxt_bool(equal == (term->op == SXT_OP_EQUAL));
     }
+    if (env->numbers_as_text && sxt_op_is_comparison(term->op) &&
+        (left.value.kind == SXT_STRING) != (right.value.kind == SXT_STRING))
+        make_text(left.value.kind == SXT_STRING ? &right.value : &left.value, env);
     return sxt_apply_binary(term->op, &left.value, &right.value);
 }
 

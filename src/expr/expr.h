@@ -22,6 +22,7 @@ struct sxt_expr_env {
                    struct sxt_value *value);
     // Needed only by models. Reads `@{...}`; false, with a null value, if the attribute is unset.
     bool (*attribute)(void *context, const struct sxt_term *attribute, struct sxt_value *ret);
+    bool numbers_as_text; // A number that is compared with text is its digits, as in Trace Compass.
     void *context;
 };
 

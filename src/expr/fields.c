@@ -1,6 +1,7 @@
 #include "expr/fields.h"
 
 #include "base/names.h"
+#include "base/odd_character.h"
 #include "base/text.h"
 
 static const enum sxt_scope search_order[] = {SXT_PAYLOAD, SXT_SPECIFIC_CONTEXT, SXT_COMMON_CONTEXT,
@@ -111,7 +112,8 @@ static struct sxt_error *unknown_field(struct checker *checker, const struct sxt
         err = sxt_expr_advise(err, "`sextant info` lists the events and their fields");
     }
     bool is_all = typed.length == strlen(checker->text);
-    return is_all ? err : sxt_expr_show_place(err, checker->text, node->begin, node->end);
+    return is_all ? sxt_blame_paste(err, typed)
+                  : sxt_expr_show_place(err, checker->text, node->begin, node->end);
 }
 
 // `may_be_text`: the node stands where people forget the quotes, as in `comm == bash`.

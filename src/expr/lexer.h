@@ -30,7 +30,7 @@ SXT_MUST_USE struct sxt_error *sxt_expr_lex(struct sxt_arena *arena, const char 
 // Adds a line after the error's hint.
 SXT_ERROR_MAKER struct sxt_error *sxt_expr_advise(struct sxt_error *err, const char *advice);
 
-// Shows the text before the error's hint, with bytes `begin` to `end` marked.
+// Shows the text before the error's hint, with bytes `begin` to `end` marked, and blames pasting.
 SXT_ERROR_MAKER struct sxt_error *sxt_expr_show_place(struct sxt_error *err, const char *text, size_t begin,
                                                       size_t end);
 

@@ -9,6 +9,16 @@ struct sxt_value sxt_value_narrow(sxt_i128 wide)
     return wide <= INT64_MAX ? sxt_int((int64_t)wide) : sxt_uint((uint64_t)wide);
 }
 
+struct sxt_str sxt_value_text(const struct sxt_value *value, char digits[SXT_DIGITS_ROOM])
+{
+    if (value->kind == SXT_STRING)
+        return value->s;
+    const char *end = value->kind == SXT_INT     ? sxt_put_i64(digits, value->i)
+                      : value->kind == SXT_FLOAT ? sxt_put_double(digits, value->f)
+                                                 : sxt_put_u64(digits, value->u);
+    return (struct sxt_str){digits, (size_t)(end - digits)};
+}
+
 // Bit operators never overflow: what does not fit is cut to its low 64 bits.
 static struct sxt_value narrow_bits(sxt_i128 wide)
 {

@@ -2,6 +2,7 @@
 // Every input has a defined result, which is null where there is no sensible one.
 #pragma once
 
+#include "base/digits.h"
 #include "base/value.h"
 
 enum sxt_operator {
@@ -57,6 +58,9 @@ static inline sxt_i128 sxt_value_widen(const struct sxt_value *integer)
 
 // Signed if it fits, else unsigned, else null.
 struct sxt_value sxt_value_narrow(sxt_i128 wide);
+
+// Text as it is, and a number in decimal, in `digits`.
+struct sxt_str sxt_value_text(const struct sxt_value *value, char digits[SXT_DIGITS_ROOM]);
 
 enum sxt_truth { SXT_FALSE, SXT_TRUE, SXT_UNDECIDED };
 

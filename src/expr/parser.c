@@ -1,7 +1,9 @@
 // Precedence climbing, with one token of look-ahead.
 #include <strings.h>
 
+#include "base/escape.h"
 #include "base/names.h"
+#include "base/odd_character.h"
 #include "expr/syntax.h"
 
 const char *const sxt_builtin_names[SXT_BUILTIN_COUNT] = {"$name", "$time", "$host", "$cpu",
@@ -22,7 +24,7 @@ struct parser {
     struct sxt_lexeme token;
     size_t consumed; // The end of the token before.
     unsigned nesting;
-    bool stateful; // It is in a model.
+    struct sxt_definitions *definitions; // NULL outside a model.
 };
 
 static struct sxt_error *advance(struct parser *parser)
@@ -197,6 +199,20 @@ static size_t name_length(const char *start)
     return length - (length && start[length] == '=' && strchr("+-", start[length - 1]));
 }
 
+// A name may be in any script, but pasting must not make one that only looks like another, or swallow a `-=`.
+static size_t pasted_in_name(const char *start, size_t length)
+{
+    for (size_t at = 0; at < length; at++) {
+        struct sxt_str rest = {start + at, length - at};
+        uint32_t code = 0;
+        size_t size = sxt_utf8_decode(rest, &code);
+        bool dash_or_quote = size && ((code >= 0x2010 && code <= 0x201f) || code == 0x2212);
+        if (sxt_odd_character(rest).blank || (dash_or_quote && (!at || size == rest.length)))
+            return at;
+    }
+    return length;
+}
+
 static struct sxt_error *parse_part(struct parser *parser, const struct sxt_syntax **ret)
 {
     const char *start = parser->text + parser->consumed;
@@ -206,8 +222,10 @@ static struct sxt_error *parse_part(struct parser *parser, const struct sxt_synt
     if (!length)
         return fail_in_path(parser, "expected the name of an attribute",
                             "a path is names and {EXPR} with / between them, as in cpus/{$cpu}/thread");
-    if (memmem(start, length, "\xc2\xa0", 2))
-        return fail_in_path(parser, "this name has a no-break space in it", NULL);
+    size_t odd = parser->consumed + pasted_in_name(start, length);
+    if (odd < parser->consumed + length)
+        return sxt_expr_syntax_error(parser->text, odd, odd, "this cannot be in a plain name",
+                                     "if it is meant, write the name as {\"NAME\"}");
     struct sxt_syntax node = {.kind = SXT_SYNTAX_CONSTANT, .begin = parser->consumed};
     node.value = sxt_bytes(sxt_arena_copy(parser->arena, start, length), length);
     parser->consumed += length;
@@ -238,7 +256,7 @@ static struct sxt_error *parse_attribute(struct parser *parser, struct sxt_synta
 
 static struct sxt_error *parse_attribute_operand(struct parser *parser, struct sxt_syntax *node)
 {
-    if (!parser->stateful)
+    if (!parser->definitions)
         return fail(parser, "only a model can read attributes");
     if (parser->text[parser->token.end] != '{')
         return fail(parser, "expected @{ and a path");
@@ -250,17 +268,34 @@ static struct sxt_error *parse_attribute_operand(struct parser *parser, struct s
     return expect(parser, "}", "expected / or }");
 }
 
+static const struct sxt_syntax *take_definition(struct parser *parser)
+{
+    for (size_t i = 0; parser->definitions && i < parser->definitions->list.count; i++) {
+        const struct sxt_definition *definition = &parser->definitions->list.items[i];
+        if (at_token(parser, definition->name)) {
+            parser->definitions->used += definition->size;
+            return definition->syntax;
+        }
+    }
+    return NULL;
+}
+
 static struct sxt_error *parse_leaf(struct parser *parser, const struct sxt_syntax **ret)
 {
     struct sxt_syntax node = {.kind = SXT_SYNTAX_CONSTANT, .begin = parser->token.begin};
-    if (parser->token.kind == SXT_LEXEME_CONSTANT) {
+    const struct sxt_syntax *defined = parser->token.kind == SXT_LEXEME_NAME ? take_definition(parser) : NULL;
+    if (defined) {
+        node = *defined;
+        node.begin = parser->token.begin;
+        SXT_TRY(advance(parser));
+    } else if (parser->token.kind == SXT_LEXEME_CONSTANT) {
         node.value = parser->token.value;
         node.pattern = parser->token.pattern;
         SXT_TRY(advance(parser));
     } else if (at_token(parser, "true") || at_token(parser, "false")) {
         node.value = sxt_bool(at_token(parser, "true"));
         SXT_TRY(advance(parser));
-    } else if (parser->stateful && (at_token(parser, "unset") || at_token(parser, "unknown"))) {
+    } else if (parser->definitions && (at_token(parser, "unset") || at_token(parser, "unknown"))) {
         node.kind = at_token(parser, "unset") ? SXT_SYNTAX_ATTRIBUTE : SXT_SYNTAX_CONSTANT;
         SXT_TRY(advance(parser));
     } else if (at_token(parser, "@")) {
@@ -342,16 +377,16 @@ struct sxt_error *sxt_expr_parse(struct sxt_arena *arena, const char *text, size
     return parse_whole((struct parser){.arena = arena, .text = text}, at, ret);
 }
 
-struct sxt_error *sxt_expr_parse_stateful(struct sxt_arena *arena, const char *text, size_t *at,
-                                          const struct sxt_syntax **ret)
+struct sxt_error *sxt_expr_parse_stateful(struct sxt_arena *arena, struct sxt_definitions *definitions,
+                                          const char *text, size_t *at, const struct sxt_syntax **ret)
 {
-    return parse_whole((struct parser){.arena = arena, .text = text, .stateful = true}, at, ret);
+    return parse_whole((struct parser){.arena = arena, .text = text, .definitions = definitions}, at, ret);
 }
 
-struct sxt_error *sxt_expr_parse_attribute(struct sxt_arena *arena, const char *text, size_t *at,
-                                           const struct sxt_syntax **ret)
+struct sxt_error *sxt_expr_parse_attribute(struct sxt_arena *arena, struct sxt_definitions *definitions,
+                                           const char *text, size_t *at, const struct sxt_syntax **ret)
 {
-    struct parser parser = {.arena = arena, .text = text, .consumed = *at, .stateful = true};
+    struct parser parser = {.arena = arena, .text = text, .consumed = *at, .definitions = definitions};
     struct sxt_syntax node = {.begin = *at};
     SXT_TRY(parse_attribute(&parser, &node));
     *at = parser.consumed;

@@ -1,5 +1,6 @@
 // Errors that point into an expression.
 #include "base/escape.h"
+#include "base/odd_character.h"
 #include "expr/lexer.h"
 
 // How much of a long expression is shown on each side of the place.
@@ -20,8 +21,26 @@ static size_t show(struct sxt_text *line, const char *text, size_t begin, size_t
     return columns;
 }
 
+// The error's own place comes first. Elsewhere, text in quotes may hold anything.
+static struct sxt_str suspect_part(const char *text, size_t begin, size_t end)
+{
+    struct sxt_str all = sxt_str(text);
+    size_t at = sxt_find_pasted(all, begin);
+    if (at > end || at == all.length) {
+        bool quoted = false;
+        for (at = 0; at < all.length; at++) {
+            if (!quoted && *sxt_odd_character((struct sxt_str){text + at, all.length - at}).remedy)
+                break;
+            quoted ^= text[at] == '"';
+            at += quoted && text[at] == '\\' && text[at + 1];
+        }
+    }
+    return (struct sxt_str){text + at, all.length - at};
+}
+
 struct sxt_error *sxt_expr_show_place(struct sxt_error *err, const char *text, size_t begin, size_t end)
 {
+    err = sxt_blame_paste(err, suspect_part(text, begin, end));
     end = SXT_MIN(end, begin + SURROUNDING_BYTES);
     size_t first = begin > SURROUNDING_BYTES ? begin - SURROUNDING_BYTES : 0;
     size_t last = end + strnlen(text + end, SURROUNDING_BYTES);

@@ -1,6 +1,7 @@
 // Chooses event classes by name.
 #include "base/escape.h"
 #include "base/names.h"
+#include "base/odd_character.h"
 #include "expr/expr.h"
 
 static const char *without_provider(const char *name)
@@ -65,7 +66,7 @@ struct sxt_error *sxt_select_classes(const struct sxt_set *set, const char *patt
     struct sxt_error *err = sxt_fail(
         SXT_E_NOT_FOUND, "%s %s", ambiguous ? "several providers have an event named" : "no event is named",
         sxt_text_string(&typed));
-    if (!nearest.count)
-        return sxt_error_hint(err, "`sextant info` lists the events");
-    return sxt_error_suggest(err, &nearest, "");
+    err = nearest.count ? sxt_error_suggest(err, &nearest, "")
+                        : sxt_error_hint(err, "`sextant info` lists the events");
+    return sxt_blame_paste(err, sxt_str(pattern));
 }

@@ -2,6 +2,7 @@
 // parsed into, and borrows nothing from the text.
 #pragma once
 
+#include "base/array.h"
 #include "ctf/accessor.h"
 #include "expr/lexer.h"
 
@@ -15,6 +16,7 @@ enum sxt_syntax_kind {
     SXT_SYNTAX_ATTRIBUTE,
     SXT_SYNTAX_UNARY,
     SXT_SYNTAX_BINARY,
+    SXT_SYNTAX_DEFINED, // `left`; or `right`, if there is one, for a class that lacks what `left` reads.
 };
 
 enum sxt_builtin {
@@ -64,16 +66,30 @@ struct sxt_syntax {
     };
 };
 
+// A name that a model gives to an expression.
+struct sxt_definition {
+    const char *name;
+    const struct sxt_syntax *syntax;
+    size_t size; // Of its text, with the definitions in it spelled out.
+};
+
+struct sxt_definitions {
+    SXT_ARRAY(struct sxt_definition) list;
+    size_t used; // Parsing adds the size of each one that it meets.
+};
+
 // Parses the longest expression that starts at byte *at, and moves *at to the first token after it.
 SXT_MUST_USE struct sxt_error *sxt_expr_parse(struct sxt_arena *arena, const char *text, size_t *at,
                                               const struct sxt_syntax **ret);
 
-// The same for a model, whose expressions may hold `@{PATH}`, `unset` and `unknown`.
-SXT_MUST_USE struct sxt_error *sxt_expr_parse_stateful(struct sxt_arena *arena, const char *text, size_t *at,
-                                                       const struct sxt_syntax **ret);
+// The same for a model, whose expressions may hold `@{PATH}`, `unset`, `unknown` and defined names.
+SXT_MUST_USE struct sxt_error *sxt_expr_parse_stateful(struct sxt_arena *arena,
+                                                       struct sxt_definitions *definitions, const char *text,
+                                                       size_t *at, const struct sxt_syntax **ret);
 // Parses a bare path such as `cpus/{$cpu}/thread` into an attribute node, and moves *at to its end.
-SXT_MUST_USE struct sxt_error *sxt_expr_parse_attribute(struct sxt_arena *arena, const char *text, size_t *at,
-                                                        const struct sxt_syntax **ret);
+SXT_MUST_USE struct sxt_error *sxt_expr_parse_attribute(struct sxt_arena *arena,
+                                                        struct sxt_definitions *definitions, const char *text,
+                                                        size_t *at, const struct sxt_syntax **ret);
 
 // The error for a token at `at` that cannot follow an expression.
 SXT_ERROR_MAKER struct sxt_error *sxt_expr_unexpected(const char *text, size_t at);

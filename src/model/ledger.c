@@ -19,7 +19,7 @@ void sxt_ledger_deinit(struct sxt_ledger *ledger)
     free(ledger->hazards.items);
 }
 
-static bool succeeds(struct sxt_ledger *ledger, struct sxt_error *err)
+bool sxt_ledger_succeeds(struct sxt_ledger *ledger, struct sxt_error *err)
 {
     if (ledger->error)
         sxt_error_destroy(err);
@@ -33,21 +33,11 @@ static struct sxt_ledger_node *node_of(struct sxt_ledger *ledger, sxt_attr attr)
 {
     if (SXT_LIKELY(attr < ledger->nodes.count))
         return &ledger->nodes.items[attr];
-    if (attr == SXT_NONE || !succeeds(ledger, SXT_RESERVE(&ledger->nodes, (size_t)attr + 1)))
+    if (attr == SXT_NONE || !sxt_ledger_succeeds(ledger, SXT_RESERVE(&ledger->nodes, (size_t)attr + 1)))
         return NULL;
     while (ledger->nodes.count <= attr)
         ledger->nodes.items[ledger->nodes.count++] = (struct sxt_ledger_node){.doubt_until = SXT_NS_MIN};
     return &ledger->nodes.items[attr];
-}
-
-struct sxt_str sxt_value_text(const struct sxt_value *value, char digits[SXT_DIGITS_ROOM])
-{
-    if (value->kind == SXT_STRING)
-        return value->s;
-    const char *end = value->kind == SXT_INT     ? sxt_put_i64(digits, value->i)
-                      : value->kind == SXT_FLOAT ? sxt_put_double(digits, value->f)
-                                                 : sxt_put_u64(digits, value->u);
-    return (struct sxt_str){digits, (size_t)(end - digits)};
 }
 
 // False if any name fits this level.
@@ -115,9 +105,10 @@ static void spread(struct sxt_ledger *ledger, const struct sxt_hazard *hazard, s
         spread(ledger, hazard, child, depth + 1);
 }
 
-void sxt_ledger_doubt(struct sxt_ledger *ledger, sxt_attr attr, enum sxt_verb verb, sxt_ns time)
+void sxt_ledger_doubt(struct sxt_ledger *ledger, sxt_attr attr, enum sxt_verb verb, sxt_ns since,
+                      sxt_ns until)
 {
-    spread(ledger, &(struct sxt_hazard){.verb = verb, .since = time, .until = SXT_NS_MIN}, attr, 0);
+    spread(ledger, &(struct sxt_hazard){.verb = verb, .since = since, .until = until}, attr, 0);
 }
 
 void sxt_ledger_add_hazard(struct sxt_ledger *ledger, struct sxt_hazard hazard)
@@ -138,7 +129,8 @@ void sxt_ledger_add_hazard(struct sxt_ledger *ledger, struct sxt_hazard hazard)
         return;
     }
     spread(ledger, &hazard, SXT_ROOT_ATTR, 0);
-    succeeds(ledger, SXT_PUSH(&ledger->hazards, (struct sxt_ledger_hazard){hazard, ledger->settled}));
+    sxt_ledger_succeeds(ledger,
+                        SXT_PUSH(&ledger->hazards, (struct sxt_ledger_hazard){hazard, ledger->settled}));
 }
 
 // An attribute that comes to light now has been unknown since the first hazard that reaches it.
@@ -206,7 +198,7 @@ static struct sxt_ledger_node *trusted(struct sxt_ledger *ledger, sxt_attr attr,
 {
     struct sxt_ledger_node *node = node_of(ledger, attr);
     if (node && SXT_UNLIKELY(time < node->doubt_until)) {
-        sxt_ledger_doubt(ledger, attr, SXT_VERB_SET, time);
+        sxt_ledger_doubt(ledger, attr, SXT_VERB_SET, time, SXT_NS_MIN);
         return NULL;
     }
     return node;

@@ -43,8 +43,8 @@ struct sxt_ledger {
 
 void sxt_ledger_deinit(struct sxt_ledger *ledger);
 
-// Text as it is, and a number in decimal, in `digits`.
-struct sxt_str sxt_value_text(const struct sxt_value *value, char digits[SXT_DIGITS_ROOM]);
+// Takes `err`, which may be NULL.
+bool sxt_ledger_succeeds(struct sxt_ledger *ledger, struct sxt_error *err);
 
 // Makes the attribute if it is new.
 sxt_attr sxt_ledger_attr(struct sxt_ledger *ledger, const struct sxt_address *address);
@@ -56,6 +56,7 @@ void sxt_ledger_push(struct sxt_ledger *ledger, sxt_attr attr, sxt_ns time, stru
 bool sxt_ledger_pop(struct sxt_ledger *ledger, sxt_attr attr, sxt_ns time);
 void sxt_ledger_clear(struct sxt_ledger *ledger, sxt_attr attr, sxt_ns time);
 
-// `verb` may or may not have been done to this attribute.
-void sxt_ledger_doubt(struct sxt_ledger *ledger, sxt_attr attr, enum sxt_verb verb, sxt_ns time);
+// `verb` may or may not have been done to this attribute. The times are those of a hazard.
+void sxt_ledger_doubt(struct sxt_ledger *ledger, sxt_attr attr, enum sxt_verb verb, sxt_ns since,
+                      sxt_ns until);
 void sxt_ledger_add_hazard(struct sxt_ledger *ledger, struct sxt_hazard hazard);

@@ -7,7 +7,7 @@
 #define ANNOTATION_SCHEME "sextant:"
 
 // Raise it when the same statements come to give another history.
-enum { SEMANTICS_VERSION = 1 };
+enum { SEMANTICS_VERSION = 2 };
 
 enum { MAX_WARNINGS = 10, MAX_BINDINGS = 1000000 };
 
@@ -39,12 +39,7 @@ static struct sxt_error *start_source(struct loader *loader)
 
 static struct sxt_error *warn(struct loader *loader, struct sxt_error *warning)
 {
-    if (warning->code != SXT_E_NOT_FOUND)
-        return warning;
-    struct sxt_error *err = SXT_PUSH(&loader->source->warnings, warning);
-    if (err)
-        sxt_error_destroy(warning);
-    return err;
+    return warning->code == SXT_E_NOT_FOUND ? sxt_source_warn(loader->source, warning) : warning;
 }
 
 static struct sxt_error *check_fields(struct loader *loader, const struct sxt_statement *statement)
@@ -52,7 +47,7 @@ static struct sxt_error *check_fields(struct loader *loader, const struct sxt_st
     for (; statement; statement = statement->next) {
         SXT_TRY(check_fields(loader, statement->then));
         SXT_TRY(check_fields(loader, statement->otherwise));
-        const struct sxt_syntax *trees[] = {statement->target, statement->value};
+        const struct sxt_syntax *trees[] = {statement->target, statement->value, statement->time};
         for (size_t i = 0; i < SXT_COUNT(trees); i++) {
             struct sxt_error *err = trees[i] ? sxt_expr_check_fields(loader->set, loader->classes,
                                                                      statement->origin.text, trees[i])
@@ -60,7 +55,7 @@ static struct sxt_error *check_fields(struct loader *loader, const struct sxt_st
             if (!err)
                 continue;
             err = sxt_source_locate(loader->source, statement->origin, err);
-            SXT_TRY(loader->source->forgiving ? warn(loader, err) : err);
+            SXT_TRY(loader->source->is_xml ? warn(loader, err) : err);
         }
     }
     return NULL;
@@ -72,7 +67,8 @@ static struct sxt_error *bind_classes(struct loader *loader, const struct sxt_st
     for (size_t i = 0; statements && i < loader->set->class_count; i++) {
         if (loader->classes[i])
             SXT_TRY(SXT_PUSH(&loader->models->bindings,
-                             (struct sxt_binding){loader->set->classes[i], loader->hosts[i], statements}));
+                             (struct sxt_binding){loader->set->classes[i], loader->hosts[i], statements,
+                                                  loader->source->is_xml}));
     }
     if (loader->models->bindings.count > MAX_BINDINGS)
         return sxt_fail(SXT_E_LIMIT, "the model's patterns match more than %d events in all", MAX_BINDINGS);
@@ -83,6 +79,12 @@ static struct sxt_error *bind_classes(struct loader *loader, const struct sxt_st
 static struct sxt_error *bind_handlers(struct loader *loader)
 {
     struct sxt_source *source = loader->source;
+    for (size_t i = 0; i < source->fallbacks.count; i++) {
+        const struct sxt_fallback *last = &source->fallbacks.items[i];
+        struct sxt_error *err = sxt_expr_check_fields(loader->set, NULL, last->origin.text, last->syntax);
+        if (err)
+            return sxt_source_locate(source, last->origin, err);
+    }
     size_t earlier_warnings = source->warnings.count, missing = 0;
     for (size_t i = 0; i < source->handlers.count; i++) {
         const struct sxt_handler *handler = &source->handlers.items[i];

@@ -3,11 +3,13 @@
 #include <errno.h>
 
 #include "history/schema.h"
+#include "model/labels.h"
 
 struct sxt_instruction {
     enum sxt_verb verb;
     enum sxt_cast cast;
-    struct sxt_term target, value;
+    bool is_xml, timed;
+    struct sxt_term target, value, time;
     struct sxt_instruction *then, *otherwise, *next;
 };
 
@@ -32,7 +34,10 @@ static struct sxt_error *compile(struct sxt_arena *arena, const struct sxt_bindi
                                  const struct sxt_statement *statement, struct sxt_instruction ***tail)
 {
     for (; statement; statement = statement->next) {
-        struct sxt_instruction made = {.verb = statement->verb, .cast = statement->cast};
+        struct sxt_instruction made = {.verb = statement->verb,
+                                       .cast = statement->cast,
+                                       .is_xml = binding->is_xml,
+                                       .timed = statement->time};
         const char *host = binding->host->name;
         if (arena->size > MAX_PROGRAM_BYTES)
             return sxt_fail(SXT_E_LIMIT, "the model has too many statements for the events that they match");
@@ -40,6 +45,8 @@ static struct sxt_error *compile(struct sxt_arena *arena, const struct sxt_bindi
             SXT_TRY(sxt_term_compile(arena, statement->target, binding->cls, host, NULL, &made.target));
         if (statement->value)
             SXT_TRY(sxt_term_compile(arena, statement->value, binding->cls, host, NULL, &made.value));
+        if (statement->time)
+            SXT_TRY(sxt_term_compile(arena, statement->time, binding->cls, host, NULL, &made.time));
         if (made.verb != SXT_VERB_IF) {
             if (!suits_class(&made, statement))
                 continue;
@@ -68,15 +75,31 @@ static bool lack_is_certain(const struct sxt_model_machine *machine)
     return machine->met_unset && !machine->met_unknown;
 }
 
+// For a name, or a value to keep. In XML an enumeration is then its label.
+static struct sxt_value labelled_value(struct sxt_model_machine *machine, const struct sxt_term *term)
+{
+    if (!machine->in_xml || term->kind != SXT_TERM_FIELD)
+        return sxt_term_value(term, machine->event, &machine->env);
+    struct sxt_value value;
+    const struct sxt_field_class *field =
+        sxt_accessor_read(term->accessor, machine->event, &machine->env.scratch, &value);
+    if (!field || !field->mapping_count || !sxt_value_is_integer(&value))
+        return value;
+    struct sxt_text *label = &machine->label;
+    label->length = 0;
+    sxt_enumeration_text(field, value.u, label);
+    const char *copy = sxt_arena_string(&machine->env.scratch, sxt_text_string(label));
+    bool kept = sxt_ledger_succeeds(&machine->ledger, copy ? sxt_text_error(label) : sxt_no_memory());
+    return kept ? sxt_string(copy) : sxt_null();
+}
+
 static bool find_address(struct sxt_model_machine *machine, const struct sxt_term *path,
                          struct sxt_address *ret)
 {
     ret->path = path;
     for (size_t i = 0; i < path->part_count; i++) {
         const struct sxt_term *term = &path->parts[i];
-        struct sxt_value name = term->kind == SXT_TERM_CONSTANT
-                                    ? term->value
-                                    : sxt_term_value(term, machine->event, &machine->env);
+        struct sxt_value name = term->kind == SXT_TERM_CONSTANT ? term->value : labelled_value(machine, term);
         if (name.kind == SXT_NULL)
             return false;
         ret->names[i] = sxt_value_text(&name, ret->digits[i]);
@@ -131,6 +154,8 @@ struct sxt_error *sxt_model_machine_init(struct sxt_model_machine *machine, cons
 void sxt_model_machine_deinit(struct sxt_model_machine *machine)
 {
     sxt_ledger_deinit(&machine->ledger);
+    free(machine->agenda.heap.items);
+    sxt_text_deinit(&machine->label);
     sxt_expr_env_deinit(&machine->env);
     sxt_arena_deinit(&machine->arena);
 }
@@ -170,8 +195,10 @@ static struct sxt_state new_state(struct sxt_model_machine *machine, const struc
     struct sxt_history_writer *writer = machine->ledger.writer;
     bool sums = change->verb == SXT_VERB_ADD || change->verb == SXT_VERB_SUBTRACT;
     struct sxt_value value;
+    bool as_number = sums || (change->cast != SXT_CAST_NONE && change->cast != SXT_CAST_STRING);
     if (change->value.kind != SXT_TERM_ATTRIBUTE)
-        value = sxt_term_value(&change->value, machine->event, &machine->env);
+        value = as_number ? sxt_term_value(&change->value, machine->event, &machine->env)
+                          : labelled_value(machine, &change->value);
     else if (!read_attribute(machine, &change->value, &value))
         return sums ? sxt_writer_get(writer, attr) : SXT_UNSET;
     char digits[SXT_DIGITS_ROOM];
@@ -184,43 +211,87 @@ static struct sxt_state new_state(struct sxt_model_machine *machine, const struc
     return sxt_writer_state(writer, value);
 }
 
-static void count_empty_pop(struct sxt_model_machine *machine)
+static void count_empty_pop(struct sxt_history_writer *writer, sxt_ns time)
 {
-    struct sxt_history_writer *writer = machine->ledger.writer;
     sxt_attr anomalies = sxt_writer_attr(writer, SXT_ROOT_ATTR, sxt_str(SXT_ATTR_ANOMALIES));
     sxt_attr counter = sxt_writer_attr(writer, anomalies, sxt_str("unmatched_pops"));
-    sxt_writer_set(writer, counter, machine->now,
+    sxt_writer_set(writer, counter, time,
                    (struct sxt_state){.kind = SXT_STATE_INT, .u = sxt_writer_get(writer, counter).u + 1});
 }
 
-static void make_change(struct sxt_model_machine *machine, const struct sxt_instruction *change, bool certain)
+static void apply(struct sxt_ledger *ledger, const struct sxt_change *change)
+{
+    sxt_attr attr = change->attr;
+    if (change->verb == SXT_VERB_SET) {
+        bool either_way =
+            change->certain || sxt_state_equal(change->state, sxt_writer_get(ledger->writer, attr));
+        sxt_ledger_set(ledger, attr, change->time, either_way ? change->state : SXT_UNKNOWN);
+    } else if (!change->certain) {
+        sxt_ledger_doubt(ledger, attr, change->verb, change->time, SXT_NS_MIN);
+    } else if (change->verb == SXT_VERB_PUSH) {
+        sxt_ledger_push(ledger, attr, change->time, change->state);
+    } else if (change->verb == SXT_VERB_CLEAR) {
+        sxt_ledger_clear(ledger, attr, change->time);
+    } else if (!sxt_ledger_pop(ledger, attr, change->time)) {
+        count_empty_pop(ledger->writer, change->time);
+    }
+}
+
+// A <futureTime> that is not known may come at any time, so nothing settles what it would change.
+static sxt_ns end_of_doubt(const struct sxt_instruction *change, sxt_ns otherwise)
+{
+    return change->timed && change->is_xml ? SXT_NS_MAX : otherwise;
+}
+
+// A change that names no time, or an unset one, is for the event's.
+static bool find_time(struct sxt_model_machine *machine, const struct sxt_instruction *change, sxt_ns *ret)
+{
+    *ret = machine->now;
+    if (!change->timed)
+        return true;
+    start_expression(machine);
+    struct sxt_value time =
+        cast(sxt_term_value(&change->time, machine->event, &machine->env), SXT_CAST_INT64, NULL);
+    if (time.kind == SXT_NULL)
+        return lack_is_certain(machine);
+    if (time.i != machine->event->time)
+        *ret = change->is_xml ? time.i : SXT_MAX(SXT_NS_MIN + 1, SXT_MIN(time.i, machine->now));
+    return true;
+}
+
+static void make_change(struct sxt_model_machine *machine, const struct sxt_instruction *instruction,
+                        bool certain)
 {
     struct sxt_ledger *ledger = &machine->ledger;
     sxt_ns now = machine->now;
     struct sxt_address address;
-    if (!find_address(machine, &change->target, &address)) {
+    if (!find_address(machine, &instruction->target, &address)) {
         if (!lack_is_certain(machine))
-            sxt_ledger_add_hazard(ledger,
-                                  (struct sxt_hazard){change->verb, &change->target,
-                                                      sxt_event_cpu(machine->event), now, SXT_NS_MIN});
+            sxt_ledger_add_hazard(ledger, (struct sxt_hazard){instruction->verb, &instruction->target,
+                                                              sxt_event_cpu(machine->event), now,
+                                                              end_of_doubt(instruction, SXT_NS_MIN)});
         return;
     }
-    sxt_attr attr = sxt_ledger_attr(ledger, &address);
-    if (attr == SXT_NONE)
+    struct sxt_change change = {.verb = instruction->verb < SXT_VERB_PUSH ? SXT_VERB_SET : instruction->verb,
+                                .certain = certain,
+                                .attr = sxt_ledger_attr(ledger, &address)};
+    if (change.attr == SXT_NONE)
         return;
-    if (change->verb < SXT_VERB_PUSH) {
-        struct sxt_state state = new_state(machine, change, attr);
-        bool either_way = certain || sxt_state_equal(state, sxt_writer_get(ledger->writer, attr));
-        sxt_ledger_set(ledger, attr, now, either_way ? state : SXT_UNKNOWN);
-    } else if (!certain) {
-        sxt_ledger_doubt(ledger, attr, change->verb, now);
-    } else if (change->verb == SXT_VERB_PUSH) {
-        sxt_ledger_push(ledger, attr, now, new_state(machine, change, attr));
-    } else if (change->verb == SXT_VERB_CLEAR) {
-        sxt_ledger_clear(ledger, attr, now);
-    } else if (!sxt_ledger_pop(ledger, attr, now)) {
-        count_empty_pop(machine);
-    }
+    if (change.verb <= SXT_VERB_PUSH)
+        change.state = new_state(machine, instruction, change.attr);
+    if (!find_time(machine, instruction, &change.time) && instruction->is_xml)
+        sxt_ledger_doubt(ledger, change.attr, change.verb, now, SXT_NS_MAX);
+    else if (change.time > now)
+        sxt_ledger_succeeds(ledger, sxt_agenda_add(&machine->agenda, change));
+    else if (change.time == now || !instruction->is_xml) // Trace Compass drops what is for the past.
+        apply(ledger, &change);
+}
+
+void sxt_model_machine_catch_up(struct sxt_model_machine *machine, sxt_ns time)
+{
+    for (struct sxt_change change;
+         machine->agenda.heap.count && sxt_agenda_take(&machine->agenda, time, &change);)
+        apply(&machine->ledger, &change);
 }
 
 // Where a condition is unknown both branches run, and neither is `certain`.
@@ -229,6 +300,7 @@ static void execute(struct sxt_model_machine *machine, const struct sxt_instruct
 {
     for (; instruction; instruction = instruction->next) {
         start_expression(machine);
+        machine->in_xml = machine->env.numbers_as_text = instruction->is_xml;
         if (instruction->verb != SXT_VERB_IF) {
             make_change(machine, instruction, certain);
             continue;
@@ -247,6 +319,7 @@ void sxt_model_machine_step(struct sxt_model_machine *machine, const struct sxt_
 {
     machine->event = event;
     machine->now = SXT_MAX(machine->now, event->time);
+    sxt_model_machine_catch_up(machine, machine->now);
     execute(machine, machine->programs[event->cls->index], true);
     sxt_arena_reset(&machine->env.scratch);
 }
@@ -257,10 +330,10 @@ static void lose_program(struct sxt_ledger *ledger, const struct sxt_instruction
     for (; instruction; instruction = instruction->next) {
         lose_program(ledger, instruction->then, hazard);
         lose_program(ledger, instruction->otherwise, hazard);
-        hazard.verb = instruction->verb;
-        hazard.path = &instruction->target;
         if (instruction->verb != SXT_VERB_IF)
-            sxt_ledger_add_hazard(ledger, hazard);
+            sxt_ledger_add_hazard(ledger,
+                                  (struct sxt_hazard){instruction->verb, &instruction->target, hazard.cpu,
+                                                      hazard.since, end_of_doubt(instruction, hazard.until)});
     }
 }
 
@@ -268,6 +341,7 @@ void sxt_model_machine_lose(struct sxt_model_machine *machine, const struct sxt_
                             struct sxt_span span)
 {
     machine->now = SXT_MAX(machine->now, span.begin);
+    sxt_model_machine_catch_up(machine, machine->now);
     struct sxt_hazard hazard = {.cpu = stream->cpu, .since = machine->now, .until = span.end};
     for (size_t i = 0; i < stream->cls->event_count; i++)
         lose_program(&machine->ledger, machine->programs[stream->cls->events[i].index], hazard);

@@ -2,13 +2,18 @@
 // One replay, on one thread, has one machine.
 #pragma once
 
+#include "base/text.h"
+#include "model/agenda.h"
 #include "model/ledger.h"
 #include "model/models.h"
 
 struct sxt_model_machine {
     struct sxt_instruction **programs; // By class index; NULL where there is nothing to do.
     struct sxt_ledger ledger;
+    struct sxt_agenda agenda;
     struct sxt_expr_env env;
+    struct sxt_text label;
+    bool in_xml; // The instruction at hand follows Trace Compass's rules.
     const struct sxt_event *event;
     sxt_ns now;                  // Never goes back, even if a stream's time does.
     bool met_unset, met_unknown; // Among the attributes that the expression at hand has read.
@@ -24,6 +29,8 @@ void sxt_model_machine_deinit(struct sxt_model_machine *machine);
 SXT_DEFINE_AUTO_VALUE(sxt_model_machine)
 
 void sxt_model_machine_step(struct sxt_model_machine *machine, const struct sxt_event *event);
+// Makes the deferred changes that are due by `time`.
+void sxt_model_machine_catch_up(struct sxt_model_machine *machine, sxt_ns time);
 // Any events of the stream's classes may be missing in `span`. Call it when the replay reaches its start.
 void sxt_model_machine_lose(struct sxt_model_machine *machine, const struct sxt_stream *stream,
                             struct sxt_span span);

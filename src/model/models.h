@@ -8,6 +8,7 @@ struct sxt_binding {
     const struct sxt_event_class *cls;
     const struct sxt_host *host;
     const struct sxt_statement *statements;
+    bool is_xml;
 };
 
 struct sxt_models {

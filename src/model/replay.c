@@ -131,5 +131,6 @@ struct sxt_error *sxt_models_run(const struct sxt_models *models, const struct s
         SXT_TRY(first_failure(&replay));
     } while (batch.count);
     apply_losses(&replay, SXT_NS_MAX);
+    sxt_model_machine_catch_up(&replay.machine, SXT_NS_MAX);
     return first_failure(&replay);
 }

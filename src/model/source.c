@@ -8,6 +8,8 @@ void sxt_source_deinit(struct sxt_source *source)
         sxt_error_destroy(source->warnings.items[i]);
     free(source->warnings.items);
     free(source->handlers.items);
+    free(source->definitions.list.items);
+    free(source->fallbacks.items);
     sxt_arena_deinit(&source->arena);
 }
 
@@ -32,9 +34,8 @@ struct sxt_error *sxt_source_read(struct sxt_source *source, const char *file, s
                                     text.length};
     if (!source->file || !source->text.data)
         return sxt_no_memory();
-    struct sxt_error *err = is_xml(text) ? sxt_source_read_xml(source) : sxt_source_read_yaml(source);
-    if (err && strstr(source->text.data, "\xc2\xa0"))
-        return sxt_expr_advise(err, "the file has no-break spaces (U+00A0): make them plain ones");
+    source->is_xml = is_xml(text);
+    struct sxt_error *err = source->is_xml ? sxt_source_read_xml(source) : sxt_source_read_yaml(source);
     if (err && strncmp(source->text.data, "```", 3) == 0)
         return sxt_error_hint(err, "remove the Markdown fence (```) around the model");
     return err;
@@ -46,6 +47,14 @@ struct sxt_error *sxt_source_add_handler(struct sxt_source *source, struct sxt_h
         return sxt_source_locate(source, handler.origin,
                                  sxt_fail(SXT_E_LIMIT, "a model may name %d events", SXT_MAX_MODEL_HANDLERS));
     return SXT_PUSH(&source->handlers, handler);
+}
+
+struct sxt_error *sxt_source_warn(struct sxt_source *source, struct sxt_error *warning)
+{
+    struct sxt_error *err = SXT_PUSH(&source->warnings, warning);
+    if (err)
+        sxt_error_destroy(warning);
+    return err;
 }
 
 struct sxt_error *sxt_source_spend(struct sxt_source *source, struct sxt_origin origin, size_t pieces)
@@ -73,15 +82,26 @@ static void step(struct place *place)
     }
 }
 
-// Quotes, escapes and indentation lie between the bytes of a scalar, so it is followed through the file.
-static struct sxt_origin follow(const struct sxt_source *source, struct sxt_origin origin, size_t offset)
+static struct place find_place(const struct sxt_source *source, uint64_t line, uint64_t column)
 {
     struct place place = {source->text.data, 1, 1};
     if (strncmp(place.at, "\xef\xbb\xbf", 3) == 0)
         place.at += 3;
-    while (*place.at &&
-           (place.line < origin.line || (place.line == origin.line && place.column < origin.column)))
+    while (*place.at && (place.line < line || (place.line == line && place.column < column)))
         step(&place);
+    return place;
+}
+
+struct sxt_str sxt_source_line(const struct sxt_source *source, uint64_t line)
+{
+    const char *start = find_place(source, line, 1).at;
+    return (struct sxt_str){start, strcspn(start, "\r\n")};
+}
+
+// Quotes, escapes and indentation lie between the bytes of a scalar, so it is followed through the file.
+static struct sxt_origin follow(const struct sxt_source *source, struct sxt_origin origin, size_t offset)
+{
+    struct place place = find_place(source, origin.line, origin.column);
     while (offset && is_blank(origin.text[offset]) && is_blank(origin.text[offset - 1]))
         offset--;
     for (size_t i = 0; i <= offset && origin.text[i]; i++) {
@@ -102,6 +122,8 @@ struct sxt_error *sxt_source_locate(const struct sxt_source *source, struct sxt_
 {
     if (!origin.line)
         return err;
+    if (origin.cut)
+        err = sxt_expr_advise(err, SXT_COMMENT_ADVICE);
     if (err->column && origin.text && !origin.pieced)
         origin = follow(source, origin, err->column - 1);
     return sxt_error_at_line(err, source->file, origin.line, origin.column);

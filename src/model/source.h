@@ -8,14 +8,19 @@
 enum {
     SXT_MAX_MODEL_BYTES = 4 << 20,
     SXT_MAX_MODEL_HANDLERS = 10000,
+    SXT_MAX_MODEL_DEFINITIONS = 100,
     SXT_MAX_MODEL_PIECES = 200000, // After aliases and locations have been expanded.
 };
+
+#define SXT_COMMENT_ADVICE                                                                                   \
+    "` #` starts a YAML comment here; to keep it, put single quotes around the whole text"
 
 // Where something was written.
 struct sxt_origin {
     uint64_t line, column; // From 1; 0 where there is no file to point into.
     const char *text;      // What the syntax trees' offsets count in, as it is after unquoting.
     bool pieced;           // `text` was put together from several places, and cannot be found in the file.
+    bool cut;              // A YAML comment ends it.
 };
 
 enum sxt_verb {
@@ -35,6 +40,7 @@ struct sxt_statement {
     enum sxt_cast cast;
     const struct sxt_syntax *target; // An attribute; NULL for `if`.
     const struct sxt_syntax *value;  // The condition of an `if`; NULL for `pop` and `clear`.
+    const struct sxt_syntax *time;   // YAML's `since` or XML's <futureTime>; or NULL.
     struct sxt_statement *then, *otherwise, *next;
     struct sxt_origin origin;
 };
@@ -46,10 +52,18 @@ struct sxt_handler {
     bool required; // The model makes no sense for a trace without these events.
 };
 
+// The last choice of a definition, whose fields some event must have.
+struct sxt_fallback {
+    const struct sxt_syntax *syntax;
+    struct sxt_origin origin;
+};
+
 struct sxt_source {
     const char *file;
     struct sxt_str text;
-    bool forgiving; // A field that no event has is only worth a warning.
+    bool is_xml; // Then Trace Compass's rules hold, and a field that no event has is only worth a warning.
+    struct sxt_definitions definitions;
+    SXT_ARRAY(struct sxt_fallback) fallbacks;
     SXT_ARRAY(struct sxt_handler) handlers;
     SXT_ARRAY(struct sxt_error *) warnings;
     size_t pieces;
@@ -68,6 +82,8 @@ SXT_MUST_USE struct sxt_error *sxt_source_read_yaml(struct sxt_source *source);
 SXT_MUST_USE struct sxt_error *sxt_source_read_xml(struct sxt_source *source);
 
 SXT_MUST_USE struct sxt_error *sxt_source_add_handler(struct sxt_source *source, struct sxt_handler handler);
+// Takes `warning`.
+SXT_MUST_USE struct sxt_error *sxt_source_warn(struct sxt_source *source, struct sxt_error *warning);
 // Counts pieces against the limit.
 SXT_MUST_USE struct sxt_error *sxt_source_spend(struct sxt_source *source, struct sxt_origin origin,
                                                 size_t pieces);
@@ -75,6 +91,13 @@ SXT_MUST_USE struct sxt_error *sxt_source_spend(struct sxt_source *source, struc
 // Parses `origin.text`, statements with `;` or new lines between them. They go at **tail, which moves on.
 SXT_MUST_USE struct sxt_error *sxt_parse_statements(struct sxt_source *source, struct sxt_origin origin,
                                                     struct sxt_statement ***tail);
+
+// Gives `name.text` to the first of the expressions `choices` that an event has.
+SXT_MUST_USE struct sxt_error *sxt_parse_definition(struct sxt_source *source, struct sxt_origin name,
+                                                    const struct sxt_origin *choices, size_t count);
+
+// Without its end. Empty if there is no such line.
+struct sxt_str sxt_source_line(const struct sxt_source *source, uint64_t line);
 
 // Gives `err` its file, line and column. A column that it has already counts bytes of `origin.text`.
 SXT_ERROR_MAKER struct sxt_error *sxt_source_locate(const struct sxt_source *source, struct sxt_origin origin,

@@ -1,4 +1,6 @@
 // Reads the state providers of a Trace Compass XML analysis.
+#include <strings.h>
+
 #include "model/xml_terms.h"
 
 enum { MAX_MAPPING_ENTRIES = 1000 };
@@ -8,9 +10,14 @@ static bool has_value(const struct sxt_element *element, const char *attribute, 
     return strcmp(sxt_element_attribute(element, attribute), value) == 0;
 }
 
-static bool is_on(const struct sxt_element *element, const char *attribute)
+static struct sxt_error *read_flag(const struct sxt_provider *provider, const struct sxt_element *element,
+                                   const char *attribute, bool *ret)
 {
-    return has_value(element, attribute, "true") || has_value(element, attribute, "1");
+    const char *text = sxt_element_attribute(element, attribute);
+    *ret = strcasecmp(text, "true") == 0 || strcmp(text, "1") == 0;
+    if (*ret || !*text || strcasecmp(text, "false") == 0 || strcmp(text, "0") == 0)
+        return NULL;
+    return sxt_xml_fail(provider, element, SXT_E_USAGE, "\"%s\" is neither true nor false", text);
 }
 
 // Keeps the names of the fields that were read since the last statement, for errors to show.
@@ -35,17 +42,20 @@ static struct sxt_error *read_verb(struct sxt_provider *provider, const struct s
                                    enum sxt_verb *ret)
 {
     const char *stack = sxt_element_attribute(value, "stack");
-    if (is_on(value, "update"))
+    bool update, increment;
+    SXT_TRY(read_flag(provider, value, "update", &update));
+    SXT_TRY(read_flag(provider, value, "increment", &increment));
+    if (update)
         return sxt_xml_fail(provider, value, SXT_E_UNSUPPORTED, "%s is not supported", "update=\"true\"");
     if (has_value(value, "type", "delete") || strcmp(stack, "popAll") == 0)
         *ret = SXT_VERB_CLEAR;
     else if (strcmp(stack, "push") == 0 || strcmp(stack, "pop") == 0)
         *ret = strcmp(stack, "push") == 0 ? SXT_VERB_PUSH : SXT_VERB_POP;
     else if (!*stack || strcmp(stack, "peek") == 0 || strcmp(stack, "null") == 0)
-        *ret = is_on(value, "increment") ? SXT_VERB_ADD : SXT_VERB_SET;
+        *ret = increment ? SXT_VERB_ADD : SXT_VERB_SET;
     else
         return sxt_xml_fail(provider, value, SXT_E_UNSUPPORTED, "stack=\"%s\" is not supported", stack);
-    if (is_on(value, "increment") && *ret != SXT_VERB_ADD)
+    if (increment && *ret != SXT_VERB_ADD)
         return sxt_xml_fail(provider, value, SXT_E_UNSUPPORTED, "%s is not supported with stack or delete",
                             "increment");
     return NULL;
@@ -102,8 +112,15 @@ static struct sxt_error *read_assignment(struct sxt_provider *provider, const st
     SXT_TRY(sxt_xml_path(provider, parent, &value, &change.target));
     if (!value)
         return sxt_xml_fail(provider, parent, SXT_E_USAGE, "<%s> has no <stateValue>", parent->name);
-    if (value->next || !sxt_element_is(value, "stateValue"))
-        return sxt_xml_misplaced(provider, sxt_element_is(value, "stateValue") ? value->next : value);
+    if (!sxt_element_is(value, "stateValue"))
+        return sxt_xml_misplaced(provider, value);
+    const struct sxt_element *rest = value->next;
+    if (sxt_element_is(rest, "futureTime")) {
+        SXT_TRY(sxt_xml_time(provider, rest, &change.time));
+        rest = rest->next;
+    }
+    if (rest)
+        return sxt_xml_misplaced(provider, rest);
     SXT_TRY(read_verb(provider, value, &change.verb));
     SXT_TRY(read_cast(provider, value, &change.cast));
     if (change.verb == SXT_VERB_ADD && has_value(value, "value", "") && !value->first)
@@ -184,18 +201,15 @@ static struct sxt_error *read_part(struct sxt_source *source, const struct sxt_e
         sxt_text_deinit(&provider.names);
         return err;
     }
-    SXT_TRY(SXT_RESERVE(&source->warnings, source->warnings.count + 1));
-    source->warnings.items[source->warnings.count++] =
-        sxt_xml_fail(&provider, element, SXT_E_UNSUPPORTED,
-                     "<%s> is not supported: only <stateProvider> is read", element->name);
-    return NULL;
+    return sxt_source_warn(source, sxt_xml_fail(&provider, element, SXT_E_UNSUPPORTED,
+                                                "<%s> is not supported: only <stateProvider> is read",
+                                                element->name));
 }
 
 struct sxt_error *sxt_source_read_xml(struct sxt_source *source)
 {
     const struct sxt_element *root;
     SXT_TRY(sxt_xml_parse(source, &root));
-    source->forgiving = true;
     for (const struct sxt_element *part = sxt_element_is(root, "tmfxml") ? root->first : root; part;
          part = part->next)
         SXT_TRY(read_part(source, part));

@@ -7,6 +7,7 @@
 #include "base/digits.h"
 #include "base/escape.h"
 #include "base/names.h"
+#include "base/odd_character.h"
 
 // Trace Compass's null is our unset.
 static const struct sxt_syntax unset = {.kind = SXT_SYNTAX_ATTRIBUTE};
@@ -17,8 +18,9 @@ struct sxt_error *sxt_xml_fail(const struct sxt_provider *provider, const struct
 {
     SXT_AUTO(sxt_text) struct sxt_text shown = {0};
     sxt_printable(&shown, sxt_str(detail));
-    return sxt_source_locate(provider->source, element->origin,
-                             sxt_fail(code, format, sxt_text_string(&shown)));
+    return sxt_source_locate(
+        provider->source, element->origin,
+        sxt_blame_paste(sxt_fail(code, format, sxt_text_string(&shown)), sxt_str(detail)));
 }
 
 struct sxt_error *sxt_xml_misplaced(const struct sxt_provider *provider, const struct sxt_element *element)
@@ -41,7 +43,8 @@ struct sxt_error *sxt_xml_find(struct sxt_provider *provider, const struct sxt_e
     }
     char format[64];
     snprintf(format, sizeof(format), "no <%s> is named \"%%s\"", kind);
-    return sxt_error_suggest(sxt_xml_fail(provider, user, SXT_E_USAGE, format, id), &nearest, "");
+    struct sxt_error *err = sxt_xml_fail(provider, user, SXT_E_USAGE, format, id);
+    return err->hint ? err : sxt_error_suggest(err, &nearest, "");
 }
 
 static struct sxt_error *add_node(struct sxt_provider *provider, const struct sxt_element *element,
@@ -134,6 +137,14 @@ static struct sxt_error *read_number(struct sxt_provider *provider, const struct
     return add_node(provider, element, (struct sxt_syntax){.value = value}, ret);
 }
 
+static struct sxt_error *read_query(struct sxt_provider *provider, const struct sxt_element *element,
+                                    const struct sxt_syntax **ret)
+{
+    const struct sxt_element *child = element->first;
+    SXT_TRY(sxt_xml_path(provider, element, &child, ret));
+    return child ? sxt_xml_misplaced(provider, child) : NULL;
+}
+
 // What a stateAttribute and a stateValue have in common. `literal` is the type of plain text.
 static struct sxt_error *read_operand(struct sxt_provider *provider, const struct sxt_element *element,
                                       const char *literal, const struct sxt_syntax **ret)
@@ -149,16 +160,14 @@ static struct sxt_error *read_operand(struct sxt_provider *provider, const struc
     if (strcmp(type, "query") != 0)
         return sxt_xml_fail(provider, element, SXT_E_UNSUPPORTED, "the type \"%s\" is not supported here",
                             type);
-    const struct sxt_element *child = element->first;
-    SXT_TRY(sxt_xml_path(provider, element, &child, ret));
-    return child ? sxt_xml_misplaced(provider, child) : NULL;
+    return read_query(provider, element, ret);
 }
 
-struct sxt_error *sxt_xml_value(struct sxt_provider *provider, const struct sxt_element *element,
-                                const struct sxt_syntax **ret)
+static struct sxt_error *read_value(struct sxt_provider *provider, const struct sxt_element *element,
+                                    const struct sxt_syntax **ret)
 {
-    if (!sxt_element_is(element, "stateValue"))
-        return sxt_xml_misplaced(provider, element);
+    if (element->first && strcmp(sxt_element_attribute(element, "stack"), "peek") == 0)
+        return read_query(provider, element, ret);
     const char *type = sxt_element_attribute(element, "type"), *text;
     if (strcmp(type, "null") == 0 || strcmp(type, "delete") == 0)
         return add_node(provider, element, unset, ret);
@@ -167,6 +176,23 @@ struct sxt_error *sxt_xml_value(struct sxt_provider *provider, const struct sxt_
         return read_operand(provider, element, "string", ret);
     SXT_TRY(value_text(provider, element, &text));
     return read_number(provider, element, text, real, ret);
+}
+
+struct sxt_error *sxt_xml_value(struct sxt_provider *provider, const struct sxt_element *element,
+                                const struct sxt_syntax **ret)
+{
+    return sxt_element_is(element, "stateValue") ? read_value(provider, element, ret)
+                                                 : sxt_xml_misplaced(provider, element);
+}
+
+struct sxt_error *sxt_xml_time(struct sxt_provider *provider, const struct sxt_element *element,
+                               const struct sxt_syntax **ret)
+{
+    if (*sxt_element_attribute(element, "mappingGroup"))
+        return sxt_xml_fail(provider, element, SXT_E_UNSUPPORTED, "%s is not supported in <futureTime>",
+                            "mappingGroup");
+    bool script = strcmp(sxt_element_attribute(element, "type"), "script") == 0;
+    return (script ? sxt_xml_script : read_value)(provider, element, ret);
 }
 
 struct parts {

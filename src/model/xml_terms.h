@@ -29,6 +29,12 @@ SXT_MUST_USE struct sxt_error *sxt_xml_path(struct sxt_provider *provider, const
 // A stateValue, without its modifiers.
 SXT_MUST_USE struct sxt_error *sxt_xml_value(struct sxt_provider *provider, const struct sxt_element *element,
                                              const struct sxt_syntax **ret);
+// A <futureTime>, without its modifiers.
+SXT_MUST_USE struct sxt_error *sxt_xml_time(struct sxt_provider *provider, const struct sxt_element *element,
+                                            const struct sxt_syntax **ret);
+// One whose type is `script`.
+SXT_MUST_USE struct sxt_error *sxt_xml_script(struct sxt_provider *provider, const struct sxt_element *script,
+                                              const struct sxt_syntax **ret);
 // The one condition, and, or, or not in `parent`.
 SXT_MUST_USE struct sxt_error *sxt_xml_test(struct sxt_provider *provider, const struct sxt_element *parent,
                                             const struct sxt_syntax **ret);

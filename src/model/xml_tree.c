@@ -2,6 +2,8 @@
 
 #include <expat.h>
 
+#include "base/odd_character.h"
+
 enum { MAX_DEPTH = 200 };
 
 struct builder {
@@ -70,8 +72,10 @@ struct sxt_error *sxt_xml_parse(struct sxt_source *source, const struct sxt_elem
     XML_SetElementHandler(builder.parser, on_start, on_end);
     if (!XML_Parse(builder.parser, source->text.data, (int)source->text.length, XML_TRUE) && !builder.error) {
         const char *problem = XML_ErrorString(XML_GetErrorCode(builder.parser));
+        struct sxt_origin origin = here(&builder);
+        struct sxt_error *err = sxt_fail(SXT_E_USAGE, "bad XML: %s", problem);
         builder.error =
-            sxt_source_locate(source, here(&builder), sxt_fail(SXT_E_USAGE, "bad XML: %s", problem));
+            sxt_source_locate(source, origin, sxt_blame_paste(err, sxt_source_line(source, origin.line)));
     }
     XML_ParserFree(builder.parser);
     *ret = document->first;

@@ -3,6 +3,7 @@
 
 #include "base/escape.h"
 #include "base/names.h"
+#include "base/odd_character.h"
 #include "model/source.h"
 
 enum { MAX_DEPTH = 16, MAX_ANCHORS_AND_ALIASES = 2000 };
@@ -10,6 +11,7 @@ enum { MAX_DEPTH = 16, MAX_ANCHORS_AND_ALIASES = 2000 };
 struct reader {
     struct sxt_source *source;
     yaml_document_t document;
+    const uint32_t *offsets; // The byte at which each of libyaml's characters starts; NULL for UTF-16.
 };
 
 static struct sxt_origin origin_of(yaml_mark_t mark)
@@ -17,9 +19,33 @@ static struct sxt_origin origin_of(yaml_mark_t mark)
     return (struct sxt_origin){.line = mark.line + 1, .column = mark.column + 1};
 }
 
+// One after some text, which stands between double quotes or has no space after its `#`.
+static bool has_doubtful_comment(struct sxt_str line)
+{
+    bool quoted = false;
+    for (size_t at = strspn(line.data, " \t"), start = at; at < line.length; at++) {
+        if (line.data[at] == '#' && (at == start || line.data[at - 1] == ' '))
+            return at > start && (quoted || !strchr(" #\r\n", line.data[at + 1]));
+        quoted ^= line.data[at] == '"';
+    }
+    return false;
+}
+
+// Where YAML's structure is not the one that was meant, the cause is often on the same line or next to it.
+static struct sxt_error *at_mark(const struct sxt_source *source, yaml_mark_t mark, struct sxt_error *err)
+{
+    struct sxt_str line = sxt_source_line(source, mark.line + 1);
+    struct sxt_str before = mark.line ? sxt_source_line(source, mark.line) : line;
+    struct sxt_str after = sxt_source_line(source, mark.line + 2);
+    struct sxt_str all = {before.data, (size_t)(after.data + after.length - before.data)};
+    struct sxt_origin origin = origin_of(mark);
+    origin.cut = has_doubtful_comment(line) || has_doubtful_comment(before);
+    return sxt_source_locate(source, origin, sxt_blame_paste(err, all));
+}
+
 static struct sxt_error *at_node(const struct reader *reader, const yaml_node_t *node, struct sxt_error *err)
 {
-    return sxt_source_locate(reader->source, origin_of(node->start_mark), err);
+    return at_mark(reader->source, node->start_mark, err);
 }
 
 static struct sxt_error *advise_quotes(struct sxt_error *err)
@@ -36,7 +62,7 @@ static struct sxt_error *parser_error(const struct sxt_source *source, const yam
     if (parser->error == YAML_READER_ERROR)
         return sxt_error_hint(sxt_error_at_offset(err, source->file, parser->problem_offset),
                               "a model is text in UTF-8");
-    return sxt_source_locate(source, origin_of(parser->problem_mark), advise_quotes(err));
+    return at_mark(source, parser->problem_mark, advise_quotes(err));
 }
 
 static struct sxt_error *start_parser(const struct sxt_source *source, yaml_parser_t *parser)
@@ -92,6 +118,27 @@ static bool is_nothing(const yaml_node_t *node)
     return is_scalar(node, "") || is_scalar(node, "~") || is_scalar(node, "null");
 }
 
+// The comment that ends a scalar without quotes, from its `#`; or NULL.
+static const char *comment_after(const struct reader *reader, const yaml_node_t *node)
+{
+    if (!reader->offsets || node->data.scalar.style != YAML_PLAIN_SCALAR_STYLE ||
+        node->end_mark.index > reader->source->text.length)
+        return NULL;
+    const char *rest = reader->source->text.data + reader->offsets[node->end_mark.index];
+    rest += strspn(rest, " \t");
+    return *rest == '#' ? rest : NULL;
+}
+
+// A remark starts with a space or a word. This starts as a name or a number does, and so may not be one.
+static bool looks_like_code(const char *comment)
+{
+    size_t word = strcspn(comment, " \t\r\n");
+    const char *next = comment + word + strspn(comment + word, " \t");
+    return word > 1 &&
+           ((comment[1] >= '0' && comment[1] <= '9') || strcspn(comment, "/={\"") < word || *next == '=' ||
+            (*next && next[1] == '=') || strncmp(comment, "#if ", 4) == 0 || strncmp(next, "if ", 3) == 0);
+}
+
 static struct sxt_error *read_scalar(struct reader *reader, const yaml_node_t *node, const char *expected,
                                      struct sxt_origin *ret)
 {
@@ -99,6 +146,7 @@ static struct sxt_error *read_scalar(struct reader *reader, const yaml_node_t *n
     if (node->type != YAML_SCALAR_NODE)
         return at_node(reader, node, advise_quotes(sxt_fail(SXT_E_USAGE, "expected %s", expected)));
     size_t length = node->data.scalar.length;
+    ret->cut = comment_after(reader, node);
     if (memchr(node->data.scalar.value, 0, length))
         return at_node(reader, node, sxt_fail(SXT_E_USAGE, "this text has a zero byte in it"));
     SXT_TRY(sxt_source_spend(reader->source, *ret, length / 256));
@@ -114,7 +162,16 @@ static struct sxt_error *read_statements(struct reader *reader, const yaml_node_
     if (node->type != YAML_SEQUENCE_NODE) {
         struct sxt_origin origin;
         SXT_TRY(read_scalar(reader, node, "a statement or a list of them", &origin));
-        return is_nothing(node) ? NULL : sxt_parse_statements(reader->source, origin, tail);
+        if (!is_nothing(node))
+            SXT_TRY(sxt_parse_statements(reader->source, origin, tail));
+        if (!origin.cut || !looks_like_code(comment_after(reader, node)))
+            return NULL;
+        struct sxt_origin end = origin_of(node->end_mark);
+        end.cut = true;
+        return sxt_source_warn(
+            reader->source,
+            sxt_source_locate(reader->source, end,
+                              sxt_fail(SXT_E_USAGE, "the statement ends here, before the #")));
     }
     if (depth == MAX_DEPTH)
         return at_node(reader, node,
@@ -156,11 +213,39 @@ static struct sxt_error *read_requirements(struct reader *reader, const yaml_nod
     return NULL;
 }
 
+static struct sxt_error *read_definition(struct reader *reader, const yaml_node_t *key,
+                                         const yaml_node_t *value)
+{
+    SXT_AUTO_ARRAY(struct sxt_origin) choices = {0};
+    struct sxt_origin name, choice;
+    SXT_TRY(read_scalar(reader, key, "a name", &name));
+    bool list = value->type == YAML_SEQUENCE_NODE;
+    ptrdiff_t count = list ? value->data.sequence.items.top - value->data.sequence.items.start : 1;
+    for (ptrdiff_t i = 0; i < count; i++) {
+        SXT_TRY(read_scalar(reader, list ? node_at(reader, value->data.sequence.items.start[i]) : value,
+                            "an expression or a list of them", &choice));
+        SXT_TRY(SXT_PUSH(&choices, choice));
+    }
+    return sxt_parse_definition(reader->source, name, choices.items, choices.count);
+}
+
+static struct sxt_error *read_definitions(struct reader *reader, const yaml_node_t *node)
+{
+    if (node->type != YAML_MAPPING_NODE)
+        return at_node(reader, node, sxt_fail(SXT_E_USAGE, "expected lines of the form `NAME: EXPR`"));
+    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start; pair < node->data.mapping.pairs.top;
+         pair++)
+        SXT_TRY(read_definition(reader, node_at(reader, pair->key), node_at(reader, pair->value)));
+    return NULL;
+}
+
 static struct sxt_error *read_key(struct reader *reader, const yaml_node_t *key, const yaml_node_t *value)
 {
-    static const char *const keys[] = {"name", "description", "requires", "events"};
+    static const char *const keys[] = {"name", "description", "requires", "define", "events"};
     if (is_scalar(key, "events"))
         return read_events(reader, value);
+    if (is_scalar(key, "define"))
+        return read_definitions(reader, value);
     if (is_scalar(key, "requires"))
         return read_requirements(reader, value);
     struct sxt_origin typed;
@@ -179,20 +264,40 @@ static struct sxt_error *read_key(struct reader *reader, const yaml_node_t *key,
                    sxt_expr_advise(err, "events and their statements go below `events:`, indented"));
 }
 
-static struct sxt_error *not_a_model(const struct sxt_source *source, struct sxt_origin origin)
+static struct sxt_error *not_a_model(const struct sxt_source *source, yaml_mark_t mark)
 {
     struct sxt_error *err = sxt_fail(SXT_E_USAGE, "this is not a model: it has no `events`");
-    return sxt_source_locate(
-        source, origin, sxt_error_hint(err, "a model is YAML (see docs/models.md) or Trace Compass XML"));
+    return at_mark(source, mark,
+                   sxt_error_hint(err, "a model is YAML (see docs/models.md) or Trace Compass XML"));
 }
 
 static struct sxt_error *read_root(struct reader *reader, const yaml_node_t *root)
 {
     if (root->type != YAML_MAPPING_NODE)
-        return is_nothing(root) ? NULL : not_a_model(reader->source, origin_of(root->start_mark));
-    for (const yaml_node_pair_t *pair = root->data.mapping.pairs.start; pair < root->data.mapping.pairs.top;
-         pair++)
-        SXT_TRY(read_key(reader, node_at(reader, pair->key), node_at(reader, pair->value)));
+        return is_nothing(root) ? NULL : not_a_model(reader->source, root->start_mark);
+    // Definitions come first, wherever they stand.
+    for (int pass = 0; pass < 2; pass++) {
+        for (const yaml_node_pair_t *pair = root->data.mapping.pairs.start;
+             pair < root->data.mapping.pairs.top; pair++) {
+            if (is_scalar(node_at(reader, pair->key), "define") == !pass)
+                SXT_TRY(read_key(reader, node_at(reader, pair->key), node_at(reader, pair->value)));
+        }
+    }
+    return NULL;
+}
+
+// libyaml's marks count characters, from after the byte order mark.
+static struct sxt_error *find_offsets(struct sxt_str text, uint32_t **ret)
+{
+    if (memchr(text.data, 0, text.length))
+        return NULL;
+    if (!(*ret = calloc(text.length + 1, sizeof(**ret))))
+        return sxt_no_memory();
+    size_t count = 0;
+    for (size_t at = strncmp(text.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; at <= text.length; at++) {
+        if ((text.data[at] & 0xc0) != 0x80)
+            (*ret)[count++] = (uint32_t)at;
+    }
     return NULL;
 }
 
@@ -201,8 +306,10 @@ struct sxt_error *sxt_source_read_yaml(struct sxt_source *source)
     SXT_TRY(check_limits(source));
     __attribute__((cleanup(yaml_parser_delete))) yaml_parser_t parser = {0};
     SXT_TRY(start_parser(source, &parser));
+    SXT_AUTO_FREE uint32_t *offsets = NULL;
+    SXT_TRY(find_offsets(source->text, &offsets));
     for (bool more = true; more;) {
-        struct reader reader = {.source = source};
+        struct reader reader = {.source = source, .offsets = offsets};
         if (!yaml_parser_load(&parser, &reader.document))
             return parser_error(source, &parser);
         const yaml_node_t *root = yaml_document_get_root_node(&reader.document);
@@ -211,5 +318,5 @@ struct sxt_error *sxt_source_read_yaml(struct sxt_source *source)
         yaml_document_delete(&reader.document);
         SXT_TRY(err);
     }
-    return source->handlers.count ? NULL : not_a_model(source, (struct sxt_origin){.line = 1, .column = 1});
+    return source->handlers.count ? NULL : not_a_model(source, (yaml_mark_t){0});
 }

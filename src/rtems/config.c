@@ -4,9 +4,9 @@
 #include <ini.h>
 
 #include "base/file.h"
+#include "base/odd_character.h"
 
 #define SECTION "EventNames"
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 enum { LARGEST_FILE = 1 << 20 };
 
@@ -23,6 +23,25 @@ bool sxt_rtems_parse_number(const char *text, uint64_t most, uint64_t *ret)
     errno = 0;
     *ret = strtoull(text, &end, 0);
     return *text >= '0' && *text <= '9' && !*end && !errno && *ret <= most;
+}
+
+// Pasted blanks become spaces, and ` # ` starts a comment as ` ;` does.
+static void copy_plainly(struct sxt_str text, char *line)
+{
+    char *out = line;
+    for (size_t at = 0; at < text.length;) {
+        struct sxt_odd_character odd = sxt_odd_character((struct sxt_str){text.data + at, text.length - at});
+        if (!odd.blank)
+            *out++ = text.data[at];
+        else if (out > line)
+            *out++ = ' ';
+        at += odd.blank ? odd.length : 1;
+    }
+    *out = 0;
+    for (char *hash = line; (hash = strchr(hash, '#')); hash++) {
+        if (hash > line && strchr(" \t", hash[-1]) && strchr(" \t", hash[1]))
+            *hash = ';';
+    }
 }
 
 // Drops the indentation, which inih would take for the last value going on.
@@ -46,13 +65,12 @@ static char *next_line(char *line, int size, void *context)
         parser->err = sxt_fail(SXT_E_LIMIT, "the line is longer than %d bytes", size - 2);
     if (parser->err)
         return NULL;
-    memcpy(line, start, length);
-    line[length] = 0;
+    copy_plainly((struct sxt_str){start, length}, line);
     return line;
 }
 
 static struct sxt_error *rename_event(struct sxt_rtems_config *config, const char *section, const char *key,
-                                      const char *name)
+                                      const char *value)
 {
     uint64_t number;
     if (!*section)
@@ -60,16 +78,20 @@ static struct sxt_error *rename_event(struct sxt_rtems_config *config, const cha
     if (strcmp(section, SECTION) != 0)
         return sxt_fail(SXT_E_CORRUPT, "there is no section [%s], only [" SECTION "]", section);
     if (!sxt_rtems_parse_number(key, SXT_RTEMS_EVENT_COUNT - 1, &number))
-        return sxt_fail(SXT_E_CORRUPT, "'%s' is not an event number from 0 to %d", key,
-                        SXT_RTEMS_EVENT_COUNT - 1);
-    if (!name || !*name)
+        return sxt_blame_paste(sxt_fail(SXT_E_CORRUPT, "'%s' is not an event number from 0 to %d", key,
+                                        SXT_RTEMS_EVENT_COUNT - 1),
+                               sxt_str(key));
+    struct sxt_str name = sxt_str(value ? value : "");
+    if (name.length > 1 && strchr("\"'", *name.data) && name.data[name.length - 1] == *name.data)
+        name = (struct sxt_str){name.data + 1, name.length - 2};
+    if (!name.length)
         return sxt_fail(SXT_E_CORRUPT, "event %s is given no name", key);
     // An edited copy of the defaults must not put the latest names on an older version's numbers.
     char usual[SXT_RTEMS_NAME_SIZE];
     config->names[number] = NULL;
-    if (strcmp(name, sxt_rtems_event_name(SXT_RTEMS_LATEST_VERSION, (unsigned)number, usual)) == 0)
+    if (sxt_str_equal(name, sxt_str(sxt_rtems_event_name(SXT_RTEMS_LATEST_VERSION, (unsigned)number, usual))))
         return NULL;
-    config->names[number] = sxt_arena_string(&config->arena, name);
+    config->names[number] = sxt_arena_copy(&config->arena, name.data, name.length);
     return config->names[number] ? NULL : sxt_no_memory();
 }
 
@@ -102,10 +124,10 @@ struct sxt_error *sxt_rtems_config_read(struct sxt_rtems_config *config, const c
     SXT_TRY(sxt_rtems_config_parse(config, path, sxt_text_string(&text), text.length));
     for (unsigned i = 0; i < SXT_RTEMS_EVENT_COUNT; i++) {
         const char *name = config->names[i];
-        if (name && (strpbrk(name, "\"'#;") || strstr(name, NO_BREAK_SPACE)))
+        if (name && (strpbrk(name, "\"'#;") || name[sxt_find_pasted(sxt_str(name), 0)]))
             sxt_say(monitor, SXT_WARNING,
-                    "%s: event %u is named `%s`, all of it: quotes and no-break spaces are kept, and only ` "
-                    ";` starts a comment",
+                    "%s: event %u is named `%s`, all of it: only straight quotes around the whole name are "
+                    "dropped, and a comment starts with ` ;` or ` # `",
                     path, i, name);
     }
     return NULL;

@@ -7,6 +7,7 @@
 
 #include "base/digits.h"
 #include "base/file.h"
+#include "base/odd_character.h"
 
 enum { BUFFER_BYTES = 1 << 16, SLACK = 16, LONGEST_NUMBER = 400 };
 
@@ -18,6 +19,8 @@ struct sxt_error *sxt_field_fail(const struct sxt_text_line *line, size_t field,
     va_end(arguments);
     const struct sxt_str *last = &line->fields[line->count - 1];
     const char *at = field < line->count ? line->fields[field].data : last->data + last->length;
+    if (field < line->count)
+        err = sxt_blame_paste(err, line->fields[field]);
     return sxt_error_at_line(err, line->path, line->number, (uint64_t)(at - line->start) + 1);
 }
 

@@ -158,6 +158,9 @@ def test_the_ini_file_renames_events(sextant, convert, tmp_path):
     config.write_bytes(b'\xef\xbb\xbf# names\r\n[EventNames]\r\n513 = b\r\n  0x200: say "hi" ; why\r\n')
     assert 'named `say "hi"`' in convert(PLAIN, "-c", config)[0].stderr
     assert sextant("print", tmp_path / "out").stdout.count(' say "hi": ') == COUNT
+    config.write_bytes('[EventNames]\n\xa0512\xa0=\xa0"job"\u200b # checked\n'.encode())
+    assert convert(PLAIN, "--force", "-c", config)[0].stderr.count("named") == 0
+    assert sextant("print", tmp_path / "out").stdout.count(" job: ") == COUNT
     config.write_text(sextant("rtems", "-d", status=0).stdout)
     assert "\n512 = USER_0\n" in config.read_text()
     assert convert(PLAIN, "--force", "--config", config)[1] == ALL

@@ -213,7 +213,7 @@ static void yaml_errors_point_at_the_mistake(void **state)
     assert_refused("events:\n  a: &x [*x]", ":2:", "holds itself");
     assert_refused("events: [[[[[[[[[[[[[[[[[[", ":1:", "too deeply");
     assert_refused("events:\n  a:\u00a0s = 1", ":2:", "no-break space");
-    assert_refused("events:\n  a: s\u00a0= 1", ":2:6:", "no-break space");
+    assert_refused("events:\n  a: s\u00a0= 1", ":2:7:", "no-break space");
     assert_refused("```yaml\nevents:\n  a: s = 1\n```", ":1:1:", "Markdown");
     assert_refused("", ":1:1:", "not a model");
 }
@@ -275,7 +275,8 @@ static void xml_that_is_not_supported_is_named_with_its_line(void **state)
     (void)state;
     assert_refused(XML(ON("a", PUT("s", "\n" VALUE("script", "x", "")))), ":3:1:", "\"script\"");
     assert_refused(XML(ON("a", CHANGE(AT("pool", "") VALUE("int", "1", "")))), ":2:", "\"pool\"");
-    assert_refused(XML(ON("a", PUT("s", VALUE("int", "1", "") "<futureTime/>"))), ":2:", "<futureTime>");
+    assert_refused(XML(ON("a", PUT("s", VALUE("int", "1", "") "<futureTime type='script' value='f(1)'/>"))),
+                   ":2:", "\"f(1)\"");
     assert_refused(XML(ON("a", PUT("s", VALUE("int", "1", "update='true'")))), ":2:", "update");
     assert_refused("<tmfxml>\n<pattern/></tmfxml>", ":2:1:", "<pattern>");
     assert_refused("<tmfxml>\n<a></b>", ":2:", "mismatched tag");

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/names.h"
+#include "base/odd_character.h"
 #include "base/time_text.h"
 
 enum { LESS = 1, EQUAL = 2, GREATER = 4 };
@@ -82,7 +83,9 @@ struct sxt_error *sxt_checks_init(struct sxt_checks *checks, const struct sxt_co
     while (text) {
         size_t length = strcspn(text, ",&");
         struct sxt_check check = {.text = copy_trimmed(&checks->arena, text, length)};
-        SXT_TRY(check.text ? parse_check(&checks->arena, columns, &check) : sxt_no_memory());
+        struct sxt_error *err = check.text ? parse_check(&checks->arena, columns, &check) : sxt_no_memory();
+        if (err)
+            return sxt_blame_paste(err, (struct sxt_str){text, length});
         SXT_TRY(SXT_PUSH(&checks->list, check));
         text += length;
         text = *text ? text + (strncmp(text, "&&", 2) == 0 ? 2 : 1) : NULL;
