@@ -124,7 +124,7 @@ void start_tracing(const char *root, uint32_t host, struct cpu *cpus, uint32_t c
         snprintf(folder, sizeof(folder), "%s/%s/%s", root, hostname, kernel ? "kernel" : "ust");
         make_folder(folder);
         SXT_AUTO(sxt_trace_class) struct sxt_trace_class *cls = declare(hostname, host, kernel);
-        must(sxt_ctf_write_metadata(folder, cls));
+        must(sxt_ctf_write_metadata(folder, 0, cls));
         for (uint32_t id = 0; id < count; id++) {
             uint8_t cpu_id[4];
             sxt_store_le32(cpu_id, id);

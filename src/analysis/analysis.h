@@ -3,6 +3,8 @@
 // themselves, so a new question is one new file and one line there.
 #pragma once
 
+#include <sys/types.h>
+
 #include "expr/expr.h"
 #include "table/report.h"
 #include "trace/set.h"
@@ -54,6 +56,9 @@ struct sxt_query {
 
 // The classes that the filter can hold for, by index, from malloc. NULL when there is no filter.
 SXT_MUST_USE struct sxt_error *sxt_query_classes(const struct sxt_query *query, bool **ret);
+
+// The permissions that output in `folder` must be created without, to be no more readable than the input.
+mode_t sxt_query_withheld(const struct sxt_query *query, const char *folder);
 
 // Appends --begin and --end to a suggested command, but for an end that is open. `trace` may be empty; it
 // lets the date be left out.

@@ -3,6 +3,7 @@
 #include <sys/random.h>
 
 #include "analysis/analysis.h"
+#include "base/readers.h"
 #include "rtems/code_names.h"
 #include "rtems/config.h"
 #include "rtems/folder.h"
@@ -55,7 +56,7 @@ static struct sxt_error *prepare_output(void *context, struct sxt_rtems_options 
         return sxt_fail_errno(NULL, "make a UUID");
     options->uuid[6] = (options->uuid[6] & 0x0f) | 0x40; // Version 4: random.
     options->uuid[8] = (options->uuid[8] & 0x3f) | 0x80;
-    return sxt_rtems_folder_prepare(options->folder, job->args->force);
+    return sxt_rtems_folder_prepare(options->folder, options->withheld, job->args->force);
 }
 
 static struct sxt_error *tell_flaw(void *context, struct sxt_error *err)
@@ -75,6 +76,18 @@ static struct sxt_error *open_input(const struct sxt_query *query, const char *h
         return sxt_error_hint(err, "give the target's record server with --host and --port, or a FILE");
     sxt_say(query->monitor, SXT_NOTE, "connected to %s; Ctrl-C ends the recording", ret->name);
     return NULL;
+}
+
+// Whoever can reach the target can have its records. Where a pipe's come from is not known.
+static mode_t withheld_from(const struct args *args, const char *file)
+{
+    struct sxt_readers readers;
+    sxt_readers_init(&readers, args->output);
+    if (file)
+        sxt_readers_limit(&readers, strcmp(file, "-") == 0 ? "/dev/stdin" : file);
+    if (args->elf)
+        sxt_readers_limit(&readers, args->elf);
+    return readers.withheld;
 }
 
 static void tell_counts(struct sxt_monitor *monitor, const char *folder, struct sxt_rtems_counts counts)
@@ -114,6 +127,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
         .wrapping = args->wrapping,
         .limit = limit,
         .options = {.folder = args->output,
+                    .withheld = withheld_from(args, query->file),
                     .hostname = args->hostname,
                     .event_names = config.names,
                     .resolve = names ? sxt_code_names_find : NULL,
@@ -145,7 +159,7 @@ static const struct sxt_option options[] = {
     {"log", SXT_OPTION_FLAG, ARG(wrapping.log), NULL, "the input is a console log with dumps in it", NULL,
      't'},
     {"output", SXT_OPTION_TEXT, ARG(output), "DIR", "the folder for the trace", ".", 'o'},
-    {"force", SXT_OPTION_FLAG, ARG(force), NULL, "replace a trace that is there already", NULL, 0},
+    {"force", SXT_OPTION_FLAG, ARG(force), NULL, "replace a trace that Sextant wrote there", NULL, 0},
     {"hostname", SXT_OPTION_TEXT, ARG(hostname), "NAME", "what the trace calls the target", "RTEMS", 0},
     {"elf", SXT_OPTION_TEXT, ARG(elf), "FILE", "the executable, to turn addresses into functions and lines",
      NULL, 'e'},

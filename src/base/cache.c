@@ -14,6 +14,8 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/readers.h"
+#include "base/temporary.h"
 #include "base/text.h"
 
 #define PREFIX "sxt-"
@@ -22,7 +24,7 @@
 
 enum { KEY_DIGITS = 32 };
 
-// An unfinished entry exists for a moment before it is locked.
+// Version 0.1 does not make sure that it has locked an unfinished entry in time.
 enum { GRACE_SECONDS = 60 };
 
 void sxt_cache_key_add(struct sxt_cache_key *key, const void *bytes, size_t length)
@@ -47,6 +49,34 @@ static const char *setting(const char *name)
 {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
+}
+
+static const char *temporary_folder(void)
+{
+    return setting("TMPDIR") ? setting("TMPDIR") : "/tmp";
+}
+
+// False if the setting is bad.
+static bool read_size_cap(uint64_t *ret)
+{
+    const char *text = setting("SEXTANT_CACHE_MB");
+    *ret = 1000000 * (text ? SXT_MIN(strtoull(text, NULL, 10), UINT32_MAX + 0ULL) : DEFAULT_MEGABYTES);
+    return !text || !text[strspn(text, "0123456789")];
+}
+
+struct sxt_error *sxt_cache_check_settings(void)
+{
+    uint64_t cap;
+    if (!read_size_cap(&cap))
+        return sxt_error_hint(sxt_fail(SXT_E_USAGE, "SEXTANT_CACHE_MB is '%s', not a whole number",
+                                       setting("SEXTANT_CACHE_MB")),
+                              "give millions of bytes, with no unit: 10000 for 10 GB");
+    const char *chosen = setting("SEXTANT_CACHE"), *base = setting("XDG_CACHE_HOME");
+    if (chosen ? *chosen == '~' : base && *base != '/')
+        return sxt_error_hint(sxt_fail(SXT_E_USAGE, "%s is '%s', not a folder's full path",
+                                       chosen ? "SEXTANT_CACHE" : "XDG_CACHE_HOME", chosen ? chosen : base),
+                              "write $HOME for ~, which a shell leaves as it is in quotes");
+    return NULL;
 }
 
 // Leaves `out` empty if the user has no cache.
@@ -84,8 +114,8 @@ struct contents {
     uint64_t stamp; // Changes when any file that is not empty is written to, added or removed.
 };
 
-// Adds up the files at or below `path`, and removes them too if asked. Links are never followed.
-static struct contents sweep(const char *path, bool removing)
+// Adds up the files at or below `path`. Links are never followed.
+static struct contents add_up(const char *path)
 {
     char *roots[] = {(char *)path, NULL};
     FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
@@ -98,8 +128,6 @@ static struct contents sweep(const char *path, bool removing)
             contents.stamp +=
                 sxt_hash_bytes(facts, sizeof(facts), sxt_hash_bytes(item->fts_name, item->fts_namelen, 0));
         }
-        if (removing && item->fts_info != FTS_D)
-            remove(item->fts_accpath);
     }
     if (tree)
         fts_close(tree);
@@ -129,38 +157,60 @@ struct sxt_error *sxt_cache_find(const char *kind, struct sxt_cache_key key, str
     return NULL;
 }
 
+static void remove_abandoned_in(const char *folder)
+{
+    DIR *listing = opendir(folder);
+    for (const struct dirent *item; listing && (item = readdir(listing));) {
+        char path[PATH_MAX];
+        struct stat status;
+        if (sxt_is_cache_name(item->d_name) && strstr(item->d_name, UNFINISHED) &&
+            snprintf(path, sizeof(path), "%s/%s", folder, item->d_name) < PATH_MAX &&
+            (sxt_is_temporary_name(path) ||
+             (lstat(path, &status) == 0 && time(NULL) - status.st_mtime > GRACE_SECONDS)))
+            sxt_remove_unless_in_use(path);
+    }
+    if (listing)
+        closedir(listing);
+}
+
+void sxt_cache_remove_abandoned(void)
+{
+    SXT_AUTO(sxt_text) struct sxt_text folder = {0};
+    add_cache_folder(&folder);
+    remove_abandoned_in(sxt_text_string(&folder));
+    remove_abandoned_in(temporary_folder());
+}
+
 static struct sxt_error *create_in(const char *folder, const char *kind, struct sxt_cache_key key,
                                    unsigned flags, struct sxt_cache_entry *ret)
 {
-    SXT_AUTO_FREE char *path = entry_path(folder, kind, key, UNFINISHED "XXXXXX");
-    if (!path)
+    SXT_AUTO_FREE char *stem = entry_path(folder, kind, key, UNFINISHED);
+    if (!stem)
         return sxt_no_memory();
     int fd = -1;
-    if (!(flags & SXT_CACHE_FOLDER))
-        fd = mkostemp(path, O_CLOEXEC);
-    else if (mkdtemp(path))
-        fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return sxt_error_hint(sxt_fail_errno(folder, "write"), "set SEXTANT_CACHE to a folder that has room");
-    flock(fd, LOCK_SH | LOCK_NB);
-    *ret = (struct sxt_cache_entry){.path = SXT_TAKE(path), .fd = fd, .temporary = true};
+    char *path = sxt_temporary_create(stem, flags & SXT_CACHE_FOLDER, &fd);
+    if (!path)
+        return sxt_error_hint(sxt_fail_errno(folder, "write"),
+                              "set SEXTANT_CACHE, or else TMPDIR, to a folder that has room");
+    *ret = (struct sxt_cache_entry){.path = path, .fd = fd, .temporary = true};
     return NULL;
 }
 
 struct sxt_error *sxt_cache_create(const char *kind, struct sxt_cache_key key, unsigned flags,
                                    struct sxt_cache_entry *ret)
 {
+    SXT_TRY(sxt_cache_check_settings());
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     add_cache_folder(&text);
     const char *folder = sxt_text_string(&text);
     if (*folder && !(flags & SXT_CACHE_ELSEWHERE)) {
-        SXT_AUTO(sxt_error) struct sxt_error *unwritable = sxt_make_folders(folder);
+        SXT_AUTO(sxt_error) struct sxt_error *unwritable = sxt_make_folders(folder, SXT_PRIVATE);
         if (!unwritable && !(unwritable = create_in(folder, kind, key, flags, ret))) {
             ret->final_path = entry_path(folder, kind, key, "");
             return NULL;
         }
     }
-    return create_in(setting("TMPDIR") ? setting("TMPDIR") : "/tmp", kind, key, flags, ret);
+    return create_in(temporary_folder(), kind, key, flags, ret);
 }
 
 struct resident {
@@ -176,40 +226,21 @@ static int oldest_first(const void *left, const void *right)
     return a->tv_sec != b->tv_sec ? SXT_COMPARE(a->tv_sec, b->tv_sec) : SXT_COMPARE(a->tv_nsec, b->tv_nsec);
 }
 
-static bool remove_unless_in_use(const char *path)
-{
-    SXT_AUTO(sxt_fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    if (fd < 0 || (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK))
-        return false;
-    sweep(path, true);
-    return true;
-}
-
-static uint64_t size_cap(void)
-{
-    const char *text = setting("SEXTANT_CACHE_MB");
-    char *end = NULL;
-    uint64_t megabytes = text ? strtoull(text, &end, 10) : 0;
-    return 1000000 * (end && !*end ? SXT_MIN(megabytes, (uint64_t)UINT32_MAX) : DEFAULT_MEGABYTES);
-}
-
 // Trimming is a courtesy: whatever goes wrong here, the next run tries again.
-static void trim(const char *folder)
+static void trim(const char *folder, uint64_t cap)
 {
+    remove_abandoned_in(folder);
     SXT_AUTO_ARRAY(struct resident) residents = {0};
-    uint64_t total = 0, cap = size_cap();
+    uint64_t total = 0;
     DIR *listing = opendir(folder);
     for (const struct dirent *item; listing && (item = readdir(listing));) {
         struct stat status;
         char *path;
         if (!sxt_is_cache_name(item->d_name) || asprintf(&path, "%s/%s", folder, item->d_name) < 0)
             continue;
-        bool gone = lstat(path, &status) != 0 ||
-                    (strstr(item->d_name, UNFINISHED) && time(NULL) - status.st_mtime > GRACE_SECONDS &&
-                     remove_unless_in_use(path));
         SXT_AUTO(sxt_error) struct sxt_error *err = NULL;
-        if (gone || strstr(item->d_name, UNFINISHED) ||
-            (err = SXT_PUSH(&residents, (struct resident){path, sweep(path, false).bytes, status.st_mtim})))
+        if (strstr(item->d_name, UNFINISHED) || lstat(path, &status) != 0 ||
+            (err = SXT_PUSH(&residents, (struct resident){path, add_up(path).bytes, status.st_mtim})))
             free(path);
         else
             total += residents.items[residents.count - 1].bytes;
@@ -218,7 +249,7 @@ static void trim(const char *folder)
         closedir(listing);
     SXT_SORT(&residents, oldest_first);
     for (size_t i = 0; i < residents.count; i++) {
-        if (total > cap && remove_unless_in_use(residents.items[i].path))
+        if (total > cap && sxt_remove_unless_in_use(residents.items[i].path))
             total -= residents.items[i].bytes;
         free(residents.items[i].path);
     }
@@ -226,13 +257,12 @@ static void trim(const char *folder)
 
 // A trim looks at every entry, and a set of many hosts makes thousands. So in a crowded folder only some of
 // the small ones set off a trim, chosen by their names. The cache then passes its cap by a percent or two.
-static bool is_worth_a_trim(const char *folder, const char *entry)
+static bool is_worth_a_trim(const char *folder, const char *entry, uint64_t cap)
 {
     enum { CROWDED_FOLDER_BYTES = 16 << 10, SMALL_SHARE = 4096, ONE_IN = 64 };
     struct stat status;
     return stat(folder, &status) != 0 || status.st_size < CROWDED_FOLDER_BYTES ||
-           sweep(entry, false).bytes >= size_cap() / SMALL_SHARE ||
-           sxt_hash_bytes(entry, strlen(entry), 0) % ONE_IN == 0;
+           add_up(entry).bytes >= cap / SMALL_SHARE || sxt_hash_bytes(entry, strlen(entry), 0) % ONE_IN == 0;
 }
 
 void sxt_cache_commit(struct sxt_cache_entry *entry)
@@ -241,8 +271,9 @@ void sxt_cache_commit(struct sxt_cache_entry *entry)
     if (!entry->final_path || rename(entry->path, entry->final_path) != 0)
         return;
     *strrchr(entry->path, '/') = '\0';
-    if (is_worth_a_trim(entry->path, entry->final_path))
-        trim(entry->path);
+    uint64_t cap;
+    if (read_size_cap(&cap) && is_worth_a_trim(entry->path, entry->final_path, cap))
+        trim(entry->path, cap);
     free(entry->path);
     entry->path = SXT_TAKE(entry->final_path);
     entry->temporary = false;
@@ -259,7 +290,7 @@ void sxt_cache_entry_deinit(struct sxt_cache_entry *entry)
     if (!entry->path)
         return;
     if (entry->temporary)
-        sweep(entry->path, true);
+        sxt_remove_tree(entry->path);
     close(entry->fd);
     free(entry->path);
     free(entry->final_path);
@@ -273,8 +304,8 @@ void sxt_cache_entry_deinit(struct sxt_cache_entry *entry)
 static bool open_seal(const struct sxt_cache_entry *entry, int flags)
 {
     SXT_AUTO(sxt_text) struct sxt_text path = {0};
-    sxt_text_printf(&path, SEAL, entry->path, sweep(entry->path, false).stamp);
-    SXT_AUTO(sxt_fd) int fd = open(sxt_text_string(&path), O_RDONLY | O_CLOEXEC | flags, 0666);
+    sxt_text_printf(&path, SEAL, entry->path, add_up(entry->path).stamp);
+    SXT_AUTO(sxt_fd) int fd = open(sxt_text_string(&path), O_RDONLY | O_CLOEXEC | flags, 0600);
     return fd >= 0;
 }
 

@@ -4,10 +4,17 @@
 // An entry is a file or a folder, named by its kind and by a key that covers all that it was made from. It is
 // built under a temporary name and renamed, so that a crash leaves nothing half-made under a real one.
 // Whoever uses an entry holds a lock on it, and trimming removes the longest unused of the others. Only names
-// of this module's own making are ever removed, whatever folder the user chose.
+// of this module's own making are ever removed, whatever folder the user chose. Only its owner can read an
+// entry.
 #pragma once
 
 #include "base/error.h"
+
+// Refuses environment variables that make no sense, with SXT_E_USAGE.
+SXT_MUST_USE struct sxt_error *sxt_cache_check_settings(void);
+
+// Removes the unfinished entries of processes that have ended, from the cache and the temporary folder.
+void sxt_cache_remove_abandoned(void);
 
 struct sxt_cache_key {
     uint64_t words[2]; // Start from zero.

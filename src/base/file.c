@@ -2,6 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -86,16 +89,45 @@ struct sxt_error *sxt_read_file(const char *path, size_t limit, struct sxt_text 
     return too_large(path, limit);
 }
 
-struct sxt_error *sxt_make_folders(const char *path)
+size_t sxt_read_head(const char *path, void *buffer, size_t size)
 {
-    if (mkdir(path, 0777) == 0 || errno == EEXIST)
+    SXT_AUTO(sxt_fd) int fd = -1;
+    uint64_t total;
+    size_t got = 0;
+    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_file_open(path, &fd, &total);
+    err = err ? err : sxt_read_at(fd, path, buffer, size, 0, &got);
+    return got;
+}
+
+struct sxt_error *sxt_make_folders(const char *path, mode_t withheld)
+{
+    if (mkdir(path, 0777 & ~withheld) == 0 || errno == EEXIST)
         return NULL;
     const char *slash = strrchr(path, '/');
     if (errno == ENOENT && slash && slash != path) {
         SXT_AUTO_FREE char *parent = strndup(path, (size_t)(slash - path));
-        SXT_TRY(parent ? sxt_make_folders(parent) : sxt_no_memory());
-        if (mkdir(path, 0777) == 0 || errno == EEXIST)
+        SXT_TRY(parent ? sxt_make_folders(parent, withheld) : sxt_no_memory());
+        if (mkdir(path, 0777 & ~withheld) == 0 || errno == EEXIST)
             return NULL;
     }
     return sxt_fail_errno(path, "make the folder");
+}
+
+bool sxt_resolve_existing(const char *path, char *real)
+{
+    char copy[PATH_MAX];
+    if (snprintf(copy, sizeof(copy), "%s", path) >= PATH_MAX)
+        return false;
+    for (char *part = copy; !realpath(part, real); part = dirname(part)) {
+        if ((errno != ENOENT && errno != ENOTDIR) || strcmp(part, ".") == 0 ||
+            strcmp(basename(part), "..") == 0)
+            return false;
+    }
+    return true;
+}
+
+bool sxt_lies_in(const char *path, const char *folder)
+{
+    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+    return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
 }

@@ -31,11 +31,11 @@ static struct sxt_error *answer(const struct arguments *arguments, const struct 
     struct sxt_monitor monitor = {.message = hear, .context = &saw_damage};
     struct sxt_paths paths = {arguments->traces.items, arguments->traces.count};
     if (arguments->analysis->records || arguments->analysis->writes)
-        terminal_cancel_on_signal(&monitor);
+        terminal_cancel_on_signal(&monitor, false);
     terminal_start_progress(&monitor);
     struct sxt_error *err = sxt_request_run(request, paths, sink, &monitor);
     terminal_stop_progress();
-    terminal_cancel_on_signal(NULL);
+    terminal_cancel_on_signal(NULL, false);
     if (err && monitor.cancelled && arguments->analysis->writes) {
         sxt_error_destroy(err);
         return sxt_fail(SXT_E_IO, "interrupted; nothing was written");
@@ -47,9 +47,12 @@ static struct sxt_error *answer(const struct arguments *arguments, const struct 
 static struct sxt_error *obey(const struct arguments *arguments, enum status *ret)
 {
     struct sxt_output output = terminal_output();
-    if (arguments->analysis && !arguments->help && !arguments->version)
+    if (arguments->analysis && !arguments->help && !arguments->version) {
+        SXT_TRY(check_time_zone());
+        sxt_cache_remove_abandoned();
         return arguments->analysis == &view_command ? view(arguments, &output)
                                                     : answer(arguments, &output, ret);
+    }
 
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     if (arguments->version) {
@@ -75,6 +78,7 @@ static enum status complain(const struct sxt_error *err, const struct sxt_analys
 
 int main(int argc, char **argv)
 {
+    terminal_finish_dying(argv[0]);
     set_up_process();
     enum status status = DONE;
     SXT_AUTO(arguments) struct arguments arguments = {0};

@@ -1,9 +1,11 @@
 #include "cli/process.h"
 
+#include <limits.h>
 #include <malloc.h>
 #include <sys/resource.h>
 #include <time.h>
 
+#include "base/file.h"
 #include "cli/terminal.h"
 
 void set_up_process(void)
@@ -18,6 +20,32 @@ void set_up_process(void)
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+// As in EST5EDT or <+03>-3: a name, and then an offset.
+static bool is_zone_rule(const char *zone)
+{
+    size_t name = *zone == '<' ? strcspn(zone, ">") : strcspn(zone, "0123456789+-,/_ ");
+    const char *offset = zone + name + (zone[name] == '>');
+    offset += *offset == '+' || *offset == '-';
+    return name >= 3 && *offset >= '0' && *offset <= '9';
+}
+
+struct sxt_error *check_time_zone(void)
+{
+    static const char *const always_right[] = {"", "UTC", "GMT", "Etc/UTC", "Etc/GMT", "/etc/localtime"};
+    const char *zone = getenv("TZ"), *folder = getenv("TZDIR");
+    zone = zone ? zone + (*zone == ':') : "";
+    bool known = is_zone_rule(zone);
+    for (size_t i = 0; i < SXT_COUNT(always_right); i++)
+        known |= strcmp(zone, always_right[i]) == 0;
+    char path[PATH_MAX], head[4];
+    folder = *zone == '/' ? "" : folder && *folder ? folder : "/usr/share/zoneinfo";
+    (void)snprintf(path, sizeof(path), "%s/%s", folder, zone);
+    if (known || (sxt_read_head(path, head, sizeof(head)) == sizeof(head) && memcmp(head, "TZif", 4) == 0))
+        return NULL;
+    return sxt_error_hint(sxt_fail(SXT_E_USAGE, "TZ is '%s', which is no time zone on this machine", zone),
+                          "write a name such as Europe/Berlin, which needs the package tzdata, or UTC");
 }
 
 enum status status_of_answer(const struct sxt_request *request, bool saw_damage)

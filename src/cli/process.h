@@ -7,6 +7,8 @@ enum status { DONE, NO_ANSWER, WRONG_USAGE, DAMAGED, CHECK_FAILED };
 
 // Signals, the time zone, and what large sets of traces need. The library leaves these alone.
 void set_up_process(void);
+// The C library takes a zone that it does not know for UTC.
+SXT_MUST_USE struct sxt_error *check_time_zone(void);
 
 enum status status_of_answer(const struct sxt_request *request, bool saw_damage);
 // Appends what to tell the user. `analysis` may be NULL.

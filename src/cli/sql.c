@@ -82,9 +82,9 @@ static struct sxt_error *take_line(struct shell *shell, char *line)
 static void take_typed_line(struct shell *shell, char *line)
 {
     struct sxt_monitor *monitor = shell->query->monitor;
-    terminal_cancel_on_signal(monitor);
+    terminal_cancel_on_signal(monitor, true);
     SXT_AUTO(sxt_error) struct sxt_error *err = take_line(shell, line);
-    terminal_cancel_on_signal(NULL);
+    terminal_cancel_on_signal(NULL, true);
     bool interrupted = atomic_exchange(&monitor->cancelled, false);
     if (!err)
         return;

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/cache.h"
 #include "base/file.h"
 #include "table/human.h"
 
@@ -18,6 +19,7 @@ enum {
 };
 
 static const char ERASE_LINE[] = "\r\033[K", PLAIN[] = "\033[0m";
+static const char CLEANING_UP[] = "sextant (cleaning up)"; // In place of the program's name.
 
 // There is one terminal, and a signal handler has to reach it.
 static struct {
@@ -201,26 +203,56 @@ void terminal_stop_progress(void)
     screen.running = screen.stopping = false;
 }
 
-// The process dies of the signal itself, which tells a shell to stop its loop too.
+static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+
+static bool is_ignored(int signal_number)
+{
+    struct sigaction action;
+    return sigaction(signal_number, NULL, &action) != 0 || action.sa_handler == SIG_IGN;
+}
+
+// Temporary files cannot be removed while other threads make more. Starting afresh stops those and drops the
+// locks, and the signal waits meanwhile. The process then dies of it, which tells a shell to stop its loop
+// too.
 static void clean_up_and_die(int signal_number)
 {
     erase_progress();
     if (screen.stdout_has_colour)
         write_anyway(STDOUT_FILENO, PLAIN, sizeof(PLAIN) - 1);
     raise(signal_number);
+    execve("/proc/self/exe", (char *[]){(char *)CLEANING_UP, NULL}, environ);
+    signal(signal_number, SIG_DFL);
+}
+
+void terminal_finish_dying(const char *program)
+{
+    if (!program || strcmp(program, CLEANING_UP) != 0)
+        return;
+    sxt_cache_remove_abandoned();
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    _exit(EXIT_FAILURE);
+}
+
+void terminal_endings(sigset_t *ret)
+{
+    sigemptyset(ret);
+    for (size_t i = 0; i < SXT_COUNT(endings); i++) {
+        if (endings[i] != SIGHUP || !is_ignored(SIGHUP))
+            sigaddset(ret, endings[i]);
+    }
 }
 
 void terminal_handle_signals(void)
 {
-    static const int fatal[] = {SIGINT, SIGTERM};
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    for (size_t i = 0; i < SXT_COUNT(fatal); i++) {
-        struct sigaction action;
-        if (sigaction(fatal[i], NULL, &action) != 0 || action.sa_handler == SIG_IGN)
-            continue;
-        action = (struct sigaction){.sa_handler = clean_up_and_die, .sa_flags = (int)SA_RESETHAND};
-        sigaction(fatal[i], &action, NULL);
+    struct sigaction action = {.sa_handler = clean_up_and_die};
+    terminal_endings(&action.sa_mask);
+    for (size_t i = 0; i < SXT_COUNT(endings); i++) {
+        if (!is_ignored(endings[i]))
+            sigaction(endings[i], &action, NULL);
     }
 }
 
@@ -232,13 +264,13 @@ static void cancel(int signal_number)
         monitor->cancelled = true;
 }
 
-// Even where they were ignored: a script stops its background recorder with one of these.
-void terminal_cancel_on_signal(struct sxt_monitor *monitor)
+void terminal_cancel_on_signal(struct sxt_monitor *monitor, bool only_ctrl_c)
 {
     screen.to_cancel = monitor;
-    if (!monitor)
-        return;
-    struct sigaction action = {.sa_handler = cancel, .sa_flags = SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    sigset_t chosen;
+    terminal_endings(&chosen);
+    for (size_t i = 0; monitor && i < SXT_COUNT(endings); i++) {
+        if (only_ctrl_c ? endings[i] == SIGINT : sigismember(&chosen, endings[i]))
+            sigaction(endings[i], &(struct sigaction){.sa_handler = cancel, .sa_flags = SA_RESTART}, NULL);
+    }
 }

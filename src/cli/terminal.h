@@ -2,6 +2,8 @@
 // line is gone before anything else appears.
 #pragma once
 
+#include <signal.h>
+
 #include "base/monitor.h"
 #include "table/sink.h"
 
@@ -17,7 +19,12 @@ void terminal_tell(enum sxt_severity severity, const char *text);
 void terminal_start_progress(struct sxt_monitor *monitor);
 void terminal_stop_progress(void);
 
-// Makes a closed pipe an error that the program sees, and has Ctrl-C clean the terminal on its way out.
+// Makes a closed pipe an error that the program sees. The signals that end it clean the terminal and remove
+// temporary files on the way out, for which `main` must start with terminal_finish_dying(argv[0]).
 void terminal_handle_signals(void);
-// Has SIGINT and SIGTERM cancel the work instead, until this is called with NULL.
-void terminal_cancel_on_signal(struct sxt_monitor *monitor);
+void terminal_finish_dying(const char *program);
+// Those signals. SIGINT and SIGTERM count even where they were ignored, as a script stops its background
+// recorder with one of them. SIGHUP does not, for nohup.
+void terminal_endings(sigset_t *ret);
+// Has them cancel the work instead, until this is called with NULL.
+void terminal_cancel_on_signal(struct sxt_monitor *monitor, bool only_ctrl_c);

@@ -99,9 +99,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *given)
 
     // The server's threads inherit the mask. A second signal, while they stop, ends the process at once.
     sigset_t endings, before;
-    sigemptyset(&endings);
-    sigaddset(&endings, SIGINT);
-    sigaddset(&endings, SIGTERM);
+    terminal_endings(&endings);
     pthread_sigmask(SIG_BLOCK, &endings, &before);
 
     struct sxt_server_options options = {

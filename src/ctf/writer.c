@@ -110,9 +110,11 @@ static void take_back(const char *path, uint64_t size)
 }
 
 // Adds all of the bytes to a file of `size` bytes, or none.
-static struct sxt_error *append(const char *path, uint64_t size, const void *bytes, size_t length)
+static struct sxt_error *append(const char *path, mode_t withheld, uint64_t size, const void *bytes,
+                                size_t length)
 {
-    int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW | (size ? 0 : O_CREAT | O_EXCL), 0666);
+    int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW | (size ? 0 : O_CREAT | O_EXCL),
+                  0666 & ~withheld);
     if (fd < 0)
         return sxt_fail_errno(path, size ? "open" : "create");
     struct sxt_error *err = sxt_write_all(fd, path, bytes, length);
@@ -123,14 +125,15 @@ static struct sxt_error *append(const char *path, uint64_t size, const void *byt
     return err;
 }
 
-struct sxt_error *sxt_ctf_write_metadata(const char *folder, const struct sxt_trace_class *trace)
+struct sxt_error *sxt_ctf_write_metadata(const char *folder, mode_t withheld,
+                                         const struct sxt_trace_class *trace)
 {
     SXT_AUTO(sxt_text) struct sxt_text text = {0}, path = {0};
     SXT_TRY(trace->major == 2 ? sxt_ctf2_emit(trace, &text) : sxt_tsdl_emit(trace, &text));
     sxt_text_printf(&path, "%s/metadata", folder);
     const char *name = sxt_text_string(&path);
     SXT_TRY(sxt_text_error(&path));
-    return append(name, 0, text.data, text.length);
+    return append(name, withheld, 0, text.data, text.length);
 }
 
 struct sxt_error *sxt_ctf_stream_init(struct sxt_ctf_stream *stream,
@@ -139,6 +142,7 @@ struct sxt_error *sxt_ctf_stream_init(struct sxt_ctf_stream *stream,
     size_t framing = sxt_ctf_extras_offset(options->untimed), head = framing + options->extras.length;
     *stream = (struct sxt_ctf_stream){.head_bytes = head, .class_id = options->cls->id, .id = options->id};
     stream->untimed = options->untimed;
+    stream->withheld = options->withheld;
     stream->capacity = SXT_MAX(options->packet_bytes, head);
     stream->packet = malloc(stream->capacity);
     if (asprintf(&stream->path, "%s/%s", options->folder, options->name) < 0)
@@ -179,14 +183,15 @@ static struct sxt_error *index_packet(const struct sxt_ctf_stream *stream, uint6
     for (size_t i = 0; i < SXT_COUNT(entry); i++)
         sxt_store_be64(bytes + INDEX_HEADER_BYTES + 8 * i, entry[i]);
     if (stream->packets)
-        return append(stream->index_path, INDEX_HEADER_BYTES + stream->packets * INDEX_ENTRY_BYTES,
-                      bytes + INDEX_HEADER_BYTES, INDEX_ENTRY_BYTES);
+        return append(stream->index_path, stream->withheld,
+                      INDEX_HEADER_BYTES + stream->packets * INDEX_ENTRY_BYTES, bytes + INDEX_HEADER_BYTES,
+                      INDEX_ENTRY_BYTES);
     SXT_AUTO_FREE char *folder = strdup(stream->index_path);
     if (!folder)
         return sxt_no_memory();
     *strrchr(folder, '/') = '\0';
-    SXT_TRY(sxt_make_folders(folder));
-    return append(stream->index_path, 0, bytes, sizeof(bytes));
+    SXT_TRY(sxt_make_folders(folder, stream->withheld));
+    return append(stream->index_path, stream->withheld, 0, bytes, sizeof(bytes));
 }
 
 static struct sxt_error *write_packet(struct sxt_ctf_stream *stream)
@@ -197,7 +202,7 @@ static struct sxt_error *write_packet(struct sxt_ctf_stream *stream)
     for (size_t first = stream->untimed ? PACKET_TIMES : 0, i = first; i < SXT_COUNT(context); i++)
         sxt_store_le64(stream->packet + PACKET_HEADER_BYTES + 8 * (i - first), context[i]);
     stream->at = stream->packet + stream->head_bytes;
-    struct sxt_error *err = append(stream->path, stream->size, stream->packet, size);
+    struct sxt_error *err = append(stream->path, stream->withheld, stream->size, stream->packet, size);
     if (!err && !stream->untimed && (err = index_packet(stream, 8 * size)))
         take_back(stream->path, stream->size);
     if (err) {

@@ -9,6 +9,8 @@
 // thread at a time.
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/bytes.h"
 #include "base/value.h"
 #include "ctf/builder.h"
@@ -34,7 +36,7 @@ void sxt_ctf_drop_times(struct sxt_stream_class *stream);
 
 // Starts a trace, in the version of CTF that it declares, in a folder that exists. A failure leaves no
 // metadata of ours behind.
-SXT_MUST_USE struct sxt_error *sxt_ctf_write_metadata(const char *folder,
+SXT_MUST_USE struct sxt_error *sxt_ctf_write_metadata(const char *folder, mode_t withheld,
                                                       const struct sxt_trace_class *trace);
 
 struct sxt_ctf_stream_options {
@@ -43,6 +45,7 @@ struct sxt_ctf_stream_options {
     uint64_t id;
     struct sxt_str extras; // The bytes of the packet context's extra fields.
     size_t packet_bytes;   // Only an event that needs more gets a larger packet.
+    mode_t withheld;       // The permissions that its files are created without.
     bool untimed;          // Its class has had sxt_ctf_drop_times.
 };
 
@@ -57,6 +60,7 @@ struct sxt_ctf_stream {
     bool held;          // The packet in hand grows rather than end, as it declares a loss that lasts longer.
     uint8_t spare_bits; // Of the last byte in hand, which its writer sets if fields may end within a byte.
     uint8_t head_spare_bits;
+    mode_t withheld;
     char *path, *index_path;
 };
 

@@ -87,6 +87,8 @@ static struct sxt_error *obey(struct job *job, char *const *words)
     if (!arguments->analysis || arguments->help || arguments->version)
         return describe(job);
     SXT_TRY(check_same_question(job));
+    SXT_TRY(check_time_zone());
+    SXT_TRY(work_check_setting());
     SXT_TRY(sxt_request_create(arguments->analysis, arguments->settings.items, arguments->settings.count,
                                &job->request));
     SXT_TRY(sxt_request_join_team(job->request, &job->ranks.team));
@@ -137,6 +139,7 @@ static struct sxt_error *conclude(struct job *job, const struct sxt_error *err, 
 
 int main(int argc, char **argv)
 {
+    terminal_finish_dying(argv[0]);
     SXT_AUTO(job) struct job job = {.words = {.team = &job.ranks.team, .lock = PTHREAD_MUTEX_INITIALIZER}};
     ranks_start(&job.ranks, &argc, &argv);
     set_up_process();

@@ -21,11 +21,23 @@ static double seconds(struct timeval time)
     return (double)time.tv_sec + (double)time.tv_usec / 1e6;
 }
 
+static const char *setting(void)
+{
+    const char *value = getenv("SEXTANT_MPI_WORK");
+    return value && *value ? value : "0";
+}
+
+struct sxt_error *work_check_setting(void)
+{
+    return strcmp(setting(), "0") == 0 || strcmp(setting(), "1") == 0
+               ? NULL
+               : sxt_fail(SXT_E_USAGE, "SEXTANT_MPI_WORK is '%s', not 0 or 1", setting());
+}
+
 struct sxt_error *work_tell(struct ranks *ranks)
 {
-    const char *setting = getenv("SEXTANT_MPI_WORK");
     uint64_t sent = ranks->bytes_sent;
-    bool wanted = sxt_team_leads(&ranks->team) && setting && *setting;
+    bool wanted = sxt_team_leads(&ranks->team) && strcmp(setting(), "1") == 0;
     SXT_TRY(sxt_team_any(&ranks->team, &wanted));
     if (!wanted)
         return NULL;

@@ -75,6 +75,7 @@ static struct sxt_error *set_cpu_count(struct sxt_rtems_converter *c, uint32_t c
         sxt_store_le32(cpu_id, cpu->number);
         struct sxt_ctf_stream_options options = {
             .folder = c->options.folder,
+            .withheld = c->options.withheld,
             .name = name,
             .cls = c->trace->streams,
             .id = cpu->number,
@@ -102,7 +103,7 @@ static struct sxt_error *take_version(struct sxt_rtems_converter *c, struct rtem
         c->version = (unsigned)item.data;
         c->modern = c->version >= RTEMS_FIRST_MODERN_VERSION;
         SXT_TRY(sxt_rtems_declare(c));
-        SXT_TRY(sxt_ctf_write_metadata(c->options.folder, c->trace));
+        SXT_TRY(sxt_ctf_write_metadata(c->options.folder, c->options.withheld, c->trace));
     }
     SXT_TRY(set_cpu_count(c, 1));
     c->dump.has_version = true;

@@ -7,6 +7,8 @@
 // error, only restarting, finishing and the counts are of use. One thread at a time may use a converter.
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/error.h"
 #include "base/monitor.h"
 
@@ -18,6 +20,7 @@ enum {
 // Whatever it points to must outlive the converter.
 struct sxt_rtems_options {
     const char *folder;   // It exists. A file already there is an error, and is never overwritten.
+    mode_t withheld;      // The permissions that the files are created without.
     const char *hostname; // NULL for "RTEMS".
     const char *source;   // The input's name, for errors.
     // SXT_RTEMS_EVENT_COUNT new names by the stream's own numbers, each of which may be NULL; or NULL.

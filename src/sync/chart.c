@@ -6,6 +6,9 @@
 #include "base/digits.h"
 #include "base/escape.h"
 
+// Earlier plots are known by it.
+#define ROOT_STYLE "font-family=\"sans-serif\" font-size=\"12\" fill=\"#40464d\">\n<title>"
+
 enum { LEFT = 92, TOP = 96, RIGHT = 36, BOTTOM = 60, TICKS = 8, LEGEND_Y = 78 };
 
 static void add_words(struct sxt_text *out, const char *words)
@@ -94,11 +97,10 @@ void sxt_chart_begin(struct sxt_chart *chart, const char *title, const char *sub
     chart->x.high = fmax(chart->x.high, chart->x.low + fmax(1, fabs(chart->x.low) * 1e-6));
     chart->y.high = fmax(chart->y.high, chart->y.low + fmax(1, fabs(chart->y.low) * 1e-6));
     chart->legend_x = LEFT;
-    sxt_text_printf(
-        out,
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\" "
-        "font-family=\"sans-serif\" font-size=\"12\" fill=\"#40464d\">\n<title>",
-        width, height, width, height);
+    sxt_text_printf(out,
+                    "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d "
+                    "%d\" " ROOT_STYLE,
+                    width, height, width, height);
     add_words(out, title);
     sxt_text_printf(out,
                     "</title>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n<clipPath id=\"area\">"
@@ -194,4 +196,9 @@ void sxt_pen_add(struct sxt_chart *chart, double x, double y)
 void sxt_pen_end(struct sxt_chart *chart)
 {
     sxt_text_add(chart->out, chart->mark == SXT_AREA && chart->pen_down ? "z\"/>\n" : "\"/>\n");
+}
+
+bool sxt_is_chart(struct sxt_str head)
+{
+    return memmem(head.data, head.length, ROOT_STYLE, strlen(ROOT_STYLE));
 }

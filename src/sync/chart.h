@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "base/value.h"
 
 enum { SXT_CHART_WIDTH = 840, SXT_CHART_HEIGHT = 380, SXT_DOT_PITCH = 3 }; // Of the area within the axes.
 
@@ -36,3 +37,6 @@ void sxt_chart_end(struct sxt_chart *chart);
 void sxt_pen_begin(struct sxt_chart *chart, enum sxt_pen mark, const char *colour, const char *label);
 void sxt_pen_add(struct sxt_chart *chart, double x, double y);
 void sxt_pen_end(struct sxt_chart *chart);
+
+// Whether a file that starts with these 256 bytes was drawn here.
+bool sxt_is_chart(struct sxt_str head);

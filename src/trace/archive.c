@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/readers.h"
 
 // Changes whenever an archive would unpack differently.
 #define CACHE_KIND "unpacked1"
@@ -127,7 +128,7 @@ static struct sxt_error *unpack_file(struct unpacker *unpacker, struct archive_e
 {
     uint64_t size = (uint64_t)archive_entry_size(entry);
     SXT_TRY(check_size(unpacker, size));
-    SXT_AUTO(sxt_fd) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    SXT_AUTO(sxt_fd) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return creation_error(unpacker, path);
     struct sxt_error *err = copy_data(unpacker, fd, path, &size);
@@ -164,7 +165,7 @@ static struct sxt_error *unpack_entry(struct unpacker *unpacker, struct archive_
     if (!parent)
         return sxt_no_memory();
     // Where the archive is at fault, making the file will say so. A folder that is just absent found no room.
-    SXT_AUTO(sxt_error) struct sxt_error *no_folder = sxt_make_folders(parent);
+    SXT_AUTO(sxt_error) struct sxt_error *no_folder = sxt_make_folders(parent, SXT_PRIVATE);
     if (no_folder && access(parent, F_OK) != 0 && errno == ENOENT)
         return SXT_TAKE(no_folder);
     if (twin && strcmp(twin, name) == 0)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/readers.h"
 #include "rtems/import.h"
 
 // Changes whenever records would convert differently.
@@ -40,7 +41,7 @@ static bool save_remarks(const struct conversion *conversion)
     const struct sxt_text *remarks = &conversion->remarks;
     SXT_AUTO(sxt_text) struct sxt_text path = {0};
     sxt_text_printf(&path, REMARKS, conversion->entry->path);
-    SXT_AUTO(sxt_fd) int fd = open(sxt_text_string(&path), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    SXT_AUTO(sxt_fd) int fd = open(sxt_text_string(&path), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     SXT_AUTO(sxt_error) struct sxt_error *err = sxt_write_all(fd, path.data, remarks->data, remarks->length);
     return fd >= 0 && !err && !remarks->failed && remarks->length <= LARGEST_REMARKS;
 }
@@ -67,6 +68,7 @@ static struct sxt_error *create_entry(void *context, struct sxt_rtems_options *o
     struct conversion *conversion = context;
     SXT_TRY(sxt_cache_create(CACHE_KIND, conversion->key, conversion->flags, conversion->entry));
     options->folder = conversion->entry->path;
+    options->withheld = SXT_PRIVATE;
     memcpy(options->uuid, conversion->key.words, sizeof(options->uuid)); // Each file is a host of its own.
     return NULL;
 }

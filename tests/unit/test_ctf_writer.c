@@ -106,7 +106,7 @@ static void any_step_id_and_size_reads_back(void **state)
     (void)state;
     SXT_AUTO(temp_trace) struct temp_trace *folder = temp_trace_create();
     SXT_AUTO(sxt_trace_class) struct sxt_trace_class *trace = declare(text_field, 1);
-    assert_ok(sxt_ctf_write_metadata(folder->path, trace));
+    assert_ok(sxt_ctf_write_metadata(folder->path, 0, trace));
     SXT_AUTO(sxt_ctf_stream) struct sxt_ctf_stream stream = {0};
     open_stream(folder, trace, &stream);
     SXT_AUTO(sxt_text) struct sxt_text expected = {0}, actual = {0};
@@ -144,7 +144,7 @@ static void an_existing_file_is_never_written_to(void **state)
         SXT_AUTO(sxt_ctf_stream) struct sxt_ctf_stream stream = {0};
         open_stream(folder, trace, &stream);
         SXT_AUTO(sxt_error)
-        struct sxt_error *err = i ? sxt_ctf_cut(&stream, 0) : sxt_ctf_write_metadata(folder->path, trace);
+        struct sxt_error *err = i ? sxt_ctf_cut(&stream, 0) : sxt_ctf_write_metadata(folder->path, 0, trace);
         SXT_AUTO(sxt_text) struct sxt_text kept = {0};
         assert_ok(sxt_read_file(((struct sxt_error *)must(err))->file, 100, &kept));
         assert_string_equal(sxt_text_string(&kept), "mine");

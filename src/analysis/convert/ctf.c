@@ -12,6 +12,7 @@ enum { PACKET_BYTES = 256 << 10 };
 
 struct conversion {
     const struct sxt_query *query;
+    mode_t withheld;
     struct sxt_selection selection;
     SXT_ARRAY(struct sxt_trace_class *) classes;
     SXT_ARRAY(struct sxt_stream_copy) copies;
@@ -77,8 +78,8 @@ static struct sxt_error *start_trace(struct conversion *conversion, const struct
     SXT_TRY(SXT_PUSH(&conversion->classes, NULL));
     struct sxt_trace_class **cls = &conversion->classes.items[conversion->classes.count - 1];
     SXT_TRY(sxt_convert_classes(conversion->query->set, trace, major, cls));
-    SXT_TRY(sxt_make_folders(folder));
-    struct sxt_error *err = sxt_ctf_write_metadata(folder, *cls);
+    SXT_TRY(sxt_make_folders(folder, conversion->withheld));
+    struct sxt_error *err = sxt_ctf_write_metadata(folder, conversion->withheld, *cls);
     if (err)
         return err->code == SXT_E_UNSUPPORTED && major == 1 ? sxt_error_hint(err, "--as ctf2 keeps it") : err;
     uint64_t id = 0;
@@ -89,6 +90,7 @@ static struct sxt_error *start_trace(struct conversion *conversion, const struct
         id = follows && stream->id <= id ? id + 1 : stream->id;
         struct sxt_stream_copy copy = {.from = stream,
                                        .to = {.folder = folder,
+                                              .withheld = conversion->withheld,
                                               .cls = &(*cls)->streams[stream->cls - trace->cls->streams],
                                               .id = id,
                                               .packet_bytes = PACKET_BYTES,
@@ -115,13 +117,14 @@ static struct sxt_error *copy_one(void *context, unsigned worker, size_t task)
 }
 
 struct sxt_error *sxt_convert_to_ctf(const struct sxt_query *query, unsigned major, const char *path,
-                                     uint64_t *events)
+                                     mode_t withheld, uint64_t *events)
 {
     const struct sxt_set *set = query->set;
     SXT_AUTO_FREE bool *classes = NULL;
     SXT_TRY(sxt_query_classes(query, &classes));
     SXT_AUTO(conversion)
-    struct conversion conversion = {.query = query, .selection = {.span = query->span, .classes = classes}};
+    struct conversion conversion = {
+        .query = query, .withheld = withheld, .selection = {.span = query->span, .classes = classes}};
     for (size_t i = 0; i < set->class_count; i++)
         SXT_TRY(SXT_PUSH(&conversion.shapes, sxt_body_shape(query, set->classes[i])));
     bool numbered;

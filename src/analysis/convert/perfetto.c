@@ -116,11 +116,12 @@ static struct sxt_error *put_events(struct exporter *job, const struct sxt_query
     return NULL;
 }
 
-struct sxt_error *sxt_convert_to_perfetto(const struct sxt_query *query, const char *path, uint64_t *events)
+struct sxt_error *sxt_convert_to_perfetto(const struct sxt_query *query, const char *path, mode_t withheld,
+                                          uint64_t *events)
 {
     const struct sxt_set *set = query->set;
     SXT_AUTO(exporter) struct exporter job = {0};
-    SXT_TRY(sxt_tracks_init(&job.tracks, query, path));
+    SXT_TRY(sxt_tracks_init(&job.tracks, query, path, withheld));
     for (size_t i = 0; i < set->host_count; i++) {
         SXT_TRY(SXT_REACH(&job.layouts, i));
         if (set->hosts[i].kernel)

@@ -1,27 +1,23 @@
 #include "analysis/convert/staging.h"
 
+#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <fts.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool lies_in(const char *path, const char *folder)
-{
-    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
-    return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
-}
+#include "analysis/convert/replace.h"
+#include "base/file.h"
+#include "base/temporary.h"
 
-// Whether the first `length` bytes of `path`, and then `suffix`, are a trace's folder.
-static bool has_metadata(const char *path, size_t length, const char *suffix)
+#define PREFIX ".sextant-partial-"
+
+static bool holds(const char *folder, const char *name, struct stat *status)
 {
-    char name[PATH_MAX];
-    struct stat status;
-    return snprintf(name, sizeof(name), "%.*s%s/metadata", (int)length, path, suffix) < PATH_MAX &&
-           stat(name, &status) == 0 && S_ISREG(status.st_mode);
+    char path[PATH_MAX];
+    return snprintf(path, sizeof(path), "%s/%s", folder, name) < PATH_MAX && stat(path, status) == 0;
 }
 
 static struct sxt_error *inside_a_trace(const struct sxt_staging *staging)
@@ -31,61 +27,43 @@ static struct sxt_error *inside_a_trace(const struct sxt_staging *staging)
 }
 
 // `input` is a trace's folder or file. One in an archive has no real path, and the archive stands for it.
-static struct sxt_error *check_apart(const struct sxt_staging *staging, const char *input, bool is_folder)
+static struct sxt_error *check_apart(const struct sxt_staging *staging, const char *input)
 {
     char real[PATH_MAX];
-    SXT_AUTO_FREE char *path = strdup(input);
-    if (!path)
-        return sxt_no_memory();
-    while (!realpath(path, real)) {
-        char *slash = strrchr(path, '/');
-        if (!slash)
-            return NULL;
-        *slash = '\0';
-        is_folder = false;
-    }
-    if (lies_in(real, staging->target))
+    if (!sxt_resolve_existing(input, real))
+        return NULL;
+    if (sxt_lies_in(real, staging->target))
         return sxt_fail(SXT_E_USAGE, "%s holds a trace that is being read", staging->shown);
-    return is_folder && lies_in(staging->target, real) ? inside_a_trace(staging) : NULL;
+    return sxt_lies_in(staging->target, real) ? inside_a_trace(staging) : NULL;
 }
 
 static struct sxt_error *check_inputs(const struct sxt_staging *staging, const struct sxt_set *set)
 {
     for (size_t i = 0; i < set->trace_count; i++) {
-        SXT_TRY(check_apart(staging, set->traces[i].path, true));
-        SXT_TRY(check_apart(staging, set->traces[i].metadata, false));
+        SXT_TRY(check_apart(staging, set->traces[i].path));
+        SXT_TRY(check_apart(staging, set->traces[i].metadata));
     }
     for (size_t i = 0; i < set->stream_count; i++) {
         for (size_t j = 0; j < set->streams[i].files.count; j++)
-            SXT_TRY(check_apart(staging, set->streams[i].files.items[j], false));
+            SXT_TRY(check_apart(staging, set->streams[i].files.items[j]));
     }
     return NULL;
 }
 
-static bool belongs_to_a_trace(const FTSENT *file)
+// What a killed conversion left. Version 0.1 may have moved a user's files into `old`.
+static void remove_abandoned(const char *parent)
 {
-    size_t folder = (size_t)(file->fts_pathlen - file->fts_namelen - 1);
-    return has_metadata(file->fts_path, folder, "") ||
-           (strcmp(file->fts_parent->fts_name, "index") == 0 && has_metadata(file->fts_path, folder, "/.."));
-}
-
-// A slip of the finger must not cost someone a folder of other things.
-static struct sxt_error *check_replaceable(const struct sxt_staging *staging)
-{
-    FTS *tree = fts_open((char *[]){(char *)staging->target, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-    if (!tree)
-        return sxt_fail_errno(staging->shown, "list");
-    struct sxt_error *err = NULL;
-    for (const FTSENT *item; !err && (item = fts_read(tree));) {
-        bool is_folder = item->fts_info == FTS_D || item->fts_info == FTS_DP;
-        if (!is_folder && !(item->fts_info == FTS_F && (!item->fts_level || belongs_to_a_trace(item))))
-            err = sxt_fail(SXT_E_IO,
-                           "--force only replaces a plain file or a folder of traces, and %s is neither part "
-                           "of a trace nor such a file",
-                           item->fts_path);
+    DIR *listing = opendir(parent);
+    for (const struct dirent *item; listing && (item = readdir(listing));) {
+        char path[PATH_MAX];
+        struct stat status;
+        if (strncmp(item->d_name, PREFIX, strlen(PREFIX)) == 0 &&
+            snprintf(path, sizeof(path), "%s/%s", parent, item->d_name) < PATH_MAX &&
+            holds(path, ".", &status) && !holds(path, "old", &status))
+            sxt_remove_unless_in_use(path);
     }
-    fts_close(tree);
-    return err;
+    if (listing)
+        closedir(listing);
 }
 
 static struct sxt_error *exists(const struct sxt_staging *staging)
@@ -94,10 +72,10 @@ static struct sxt_error *exists(const struct sxt_staging *staging)
                           "give --output another name, or replace it with --force");
 }
 
-struct sxt_error *sxt_staging_init(struct sxt_staging *staging, const struct sxt_set *set, const char *target,
-                                   bool replace)
+struct sxt_error *sxt_staging_init(struct sxt_staging *staging, const struct sxt_query *query,
+                                   const char *target, bool replace)
 {
-    *staging = (struct sxt_staging){.shown = target, .replace = replace};
+    *staging = (struct sxt_staging){.shown = target, .replace = replace, .monitor = query->monitor};
     struct sxt_arena *arena = &staging->arena;
     char parent[PATH_MAX], *head = sxt_arena_string(arena, target), *tail = sxt_arena_string(arena, target);
     if (!head || !tail)
@@ -108,65 +86,40 @@ struct sxt_error *sxt_staging_init(struct sxt_staging *staging, const struct sxt
     if (!realpath(dirname(head), parent))
         return sxt_fail_errno(target, "create");
     staging->target = sxt_arena_printf(arena, "%s/%s", parent[1] ? parent : "", name);
-    char *folder = sxt_arena_printf(arena, "%s/.sextant-partial-XXXXXX", parent);
-    if (!staging->target || !folder)
+    const char *stem = sxt_arena_printf(arena, "%s/" PREFIX, parent);
+    if (!staging->target || !stem)
         return sxt_no_memory();
-    SXT_TRY(check_inputs(staging, set));
-    if (has_metadata(parent, strlen(parent), ""))
-        return inside_a_trace(staging);
+    SXT_TRY(check_inputs(staging, query->set));
     struct stat status;
+    if (holds(parent, "metadata", &status) && S_ISREG(status.st_mode))
+        return inside_a_trace(staging);
+    remove_abandoned(parent);
     if (lstat(staging->target, &status) == 0)
-        SXT_TRY(replace ? check_replaceable(staging) : exists(staging));
-    staging->folder = mkdtemp(folder);
+        SXT_TRY(replace ? sxt_check_replaceable(staging->target) : exists(staging));
+    staging->folder = sxt_temporary_create(stem, true, &staging->lock);
     if (!staging->folder)
         return sxt_fail_errno(target, "create");
-    staging->path = sxt_arena_printf(arena, "%s/new", folder);
+    staging->withheld = sxt_query_withheld(query, parent);
+    staging->path = sxt_arena_printf(arena, "%s/new", staging->folder);
     return staging->path ? NULL : sxt_no_memory();
-}
-
-// Some file systems cannot refuse in the same step.
-static bool rename_to_new(const char *from, const char *to)
-{
-    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
-        return true;
-    struct stat status;
-    if (errno != EINVAL && errno != ENOSYS)
-        return false;
-    errno = EEXIST;
-    return lstat(to, &status) != 0 && rename(from, to) == 0;
 }
 
 struct sxt_error *sxt_staging_commit(struct sxt_staging *staging)
 {
-    if (rename_to_new(staging->path, staging->target))
+    if (sxt_rename_to_new(staging->path, staging->target))
         return NULL;
     if (errno != EEXIST)
         return sxt_fail_errno(staging->shown, "create");
-    SXT_TRY(staging->replace ? check_replaceable(staging) : exists(staging));
-    const char *old = sxt_arena_printf(&staging->arena, "%s/old", staging->folder);
-    if (!old)
-        return sxt_no_memory();
-    if (rename(staging->target, old) != 0)
-        return sxt_fail_errno(staging->shown, "replace");
-    if (rename_to_new(staging->path, staging->target))
-        return NULL;
-    struct sxt_error *err = sxt_fail_errno(staging->shown, "replace");
-    if (rename_to_new(old, staging->target))
-        return err;
-    staging->folder = NULL;
-    return sxt_error_hint(err, "what was there is now %s", old);
+    return staging->replace ? sxt_replace(staging->target, staging->path, staging->folder, staging->monitor)
+                            : exists(staging);
 }
 
 void sxt_staging_deinit(struct sxt_staging *staging)
 {
-    FTS *tree = staging->folder
-                    ? fts_open((char *[]){staging->folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL)
-                    : NULL;
-    for (const FTSENT *item; tree && (item = fts_read(tree));) {
-        if (item->fts_info != FTS_D)
-            remove(item->fts_accpath);
+    if (staging->folder) {
+        sxt_remove_tree(staging->folder);
+        close(staging->lock);
     }
-    if (tree)
-        fts_close(tree);
+    free(staging->folder);
     sxt_arena_deinit(&staging->arena);
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "analysis/convert/formats.h"
 #include "base/escape.h"
 #include "base/file.h"
 #include "ctf/walk.h"
@@ -20,10 +21,11 @@ enum { OWNER_PID = 1, THREAD_TID = 2, THREAD_NAME = 5, PROCESS_NAME = 6 };
 enum { NOTE_BOOL = 2, NOTE_UINT = 3, NOTE_INT = 4, NOTE_REAL = 5, NOTE_TEXT = 6, NOTE_NAME = 10 };
 enum { FLUSH_BYTES = 256 << 10 };
 
-struct sxt_error *sxt_tracks_init(struct sxt_tracks *tracks, const struct sxt_query *query, const char *path)
+struct sxt_error *sxt_tracks_init(struct sxt_tracks *tracks, const struct sxt_query *query, const char *path,
+                                  mode_t withheld)
 {
     *tracks = (struct sxt_tracks){.query = query, .path = path};
-    tracks->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    tracks->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666 & ~withheld);
     if (tracks->fd < 0)
         return sxt_fail_errno(path, "create");
     if (!(tracks->counts = calloc(query->set->class_count + 1, sizeof(bool))))
@@ -67,6 +69,16 @@ size_t sxt_tracks_open(struct sxt_tracks *tracks, uint32_t host)
     if (host)
         sxt_pb_number(&tracks->out, PACKET_MACHINE, host);
     return packet;
+}
+
+// Perfetto's own tools neither pad a packet's length nor start with its sequence.
+bool sxt_is_our_perfetto(const char *path)
+{
+    uint8_t head[2 + SXT_PB_LENGTH_BYTES];
+    return sxt_read_head(path, head, sizeof(head)) == sizeof(head) &&
+           head[0] == (TRACE_PACKET << 3 | SXT_WIRE_BYTES) &&
+           (sxt_load_le32(head + 1) & 0x80808080) == 0x00808080 &&
+           head[sizeof(head) - 1] == (PACKET_SEQUENCE << 3 | SXT_WIRE_VARINT);
 }
 
 struct sxt_error *sxt_tracks_close(struct sxt_tracks *tracks, size_t packet)

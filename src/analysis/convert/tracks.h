@@ -41,7 +41,7 @@ struct sxt_tracks {
 };
 
 SXT_MUST_USE struct sxt_error *sxt_tracks_init(struct sxt_tracks *tracks, const struct sxt_query *query,
-                                               const char *path);
+                                               const char *path, mode_t withheld);
 SXT_MUST_USE struct sxt_error *sxt_tracks_finish(struct sxt_tracks *tracks);
 void sxt_tracks_deinit(struct sxt_tracks *tracks);
 SXT_DEFINE_AUTO_VALUE(sxt_tracks)

@@ -133,6 +133,7 @@ static struct sxt_error *quote_clock_options(const struct sxt_setting *settings,
 struct sxt_error *sxt_request_create(const struct sxt_analysis *analysis, const struct sxt_setting *settings,
                                      size_t count, struct sxt_request **ret)
 {
+    SXT_TRY(sxt_cache_check_settings());
     SXT_AUTO(sxt_request) struct sxt_request *request = calloc(1, sizeof(*request));
     if (!request || !(request->args = sxt_arena_alloc(&request->arena, 1, analysis->args_size + 1)))
         return sxt_no_memory();
@@ -350,29 +351,4 @@ struct sxt_error *sxt_request_run(struct sxt_request *request, struct sxt_paths 
     if (!err || (err->code != SXT_E_CANCELLED && err->code != SXT_E_USAGE))
         sxt_tell_gaps(set, span_of(request), monitor);
     return err;
-}
-
-void sxt_shell_span(struct sxt_text *out, struct sxt_span span, struct sxt_span trace)
-{
-    if (span.begin != SXT_NS_MIN) {
-        sxt_text_add(out, " --begin ");
-        sxt_text_utc_within(out, span.begin, trace);
-    }
-    if (span.end != SXT_NS_MAX) {
-        sxt_text_add(out, " --end ");
-        sxt_text_utc_within(out, span.end, trace);
-    }
-}
-
-struct sxt_error *sxt_query_classes(const struct sxt_query *query, bool **ret)
-{
-    *ret = NULL;
-    if (!query->filter)
-        return NULL;
-    *ret = calloc(query->set->class_count + 1, sizeof(**ret));
-    if (!*ret)
-        return sxt_no_memory();
-    for (size_t i = 0; i < query->set->class_count; i++)
-        (*ret)[i] = sxt_expr_verdict(query->filter, query->set->classes[i]) != SXT_NEVER;
-    return NULL;
 }

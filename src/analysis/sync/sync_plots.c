@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "analysis/sync/sync.h"
 #include "base/file.h"
+#include "sync/chart.h"
 #include "sync/plot.h"
 
 enum { MOST_LINKS = 50, MOST_ADDRESS_PAIRS = 8, LONGEST_NAME = 48 };
@@ -33,15 +35,9 @@ struct sxt_error *sxt_sync_check_folder(const struct sxt_query *query, const cha
 {
     if (!*folder)
         return sxt_fail(SXT_E_USAGE, "--plot needs the name of a folder");
-    SXT_AUTO_FREE char *copy = strdup(folder), *real = NULL;
-    if (!copy)
-        return sxt_no_memory();
-    for (char *part = copy; !(real = realpath(part, NULL)); part = dirname(part)) {
-        // Where `..` leads from a folder that is yet to be made could not be checked.
-        const char *last = basename(part);
-        if (errno != ENOENT || strcmp(last, "..") == 0 || strcmp(part, ".") == 0)
-            return sxt_fail_errno(folder, "write plots there");
-    }
+    char real[PATH_MAX];
+    if (!sxt_resolve_existing(folder, real))
+        return sxt_fail_errno(folder, "write plots there");
     for (char *above = real; strcmp(above, "/") != 0; above = dirname(above))
         if (holds_a_trace(above) || is_read(query->set, above))
             return sxt_error_hint(sxt_fail(SXT_E_USAGE, "--plot: %s is inside the trace %s", folder, above),
@@ -132,12 +128,28 @@ static int busiest_first(const void *left, const void *right)
     return order ? order : a->from != b->from ? SXT_COMPARE(a->from, b->from) : SXT_COMPARE(a->to, b->to);
 }
 
-static struct sxt_error *save(const struct sxt_picture *picture, const char *path, bool replace)
+static struct sxt_error *check_room(const char *path, bool replace)
+{
+    struct stat status;
+    char head[256];
+    if (lstat(path, &status) != 0)
+        return NULL;
+    if (!S_ISLNK(status.st_mode) &&
+        !sxt_is_chart((struct sxt_str){head, sxt_read_head(path, head, sizeof(head))}))
+        return sxt_error_hint(sxt_fail(SXT_E_IO, "%s is in the way, and Sextant did not write it", path),
+                              "choose another folder; --force only replaces Sextant's own plots");
+    return replace ? NULL
+                   : sxt_error_hint(sxt_fail(SXT_E_IO, "%s is there already", path),
+                                    "choose another folder, or add --force to replace the plots");
+}
+
+static struct sxt_error *save(const struct sxt_picture *picture, const char *path, mode_t withheld,
+                              bool replace)
 {
     // Removed rather than emptied, so that a link is not followed to some other file.
     if (replace && unlink(path) != 0 && errno != ENOENT)
         return sxt_fail_errno(path, "replace");
-    SXT_AUTO(sxt_fd) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    SXT_AUTO(sxt_fd) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666 & ~withheld);
     if (fd < 0)
         return sxt_fail_errno(path, "create");
     struct sxt_error *err = sxt_write_all(fd, path, picture->svg.data, picture->svg.length);
@@ -171,16 +183,12 @@ struct sxt_error *sxt_sync_plot(const struct sxt_sync *sync, const char *folder,
         if (!paths || !(paths[i] = sxt_arena_printf(&arena, "%s/%s", folder,
                                                     sxt_text_string(&album.pictures.items[i].name))))
             return sxt_no_memory();
-    for (size_t i = 0; !replace && i < album.pictures.count; i++) {
-        const char *path = paths[i];
-        struct stat status;
-        if (lstat(path, &status) == 0)
-            return sxt_error_hint(sxt_fail(SXT_E_IO, "%s is there already", path),
-                                  "choose another folder, or add --force to replace the plots");
-    }
-    SXT_TRY(sxt_make_folders(folder));
     for (size_t i = 0; i < album.pictures.count; i++)
-        SXT_TRY(save(&album.pictures.items[i], paths[i], replace));
+        SXT_TRY(check_room(paths[i], replace));
+    mode_t withheld = sxt_query_withheld(sync->query, folder);
+    SXT_TRY(sxt_make_folders(folder, withheld));
+    for (size_t i = 0; i < album.pictures.count; i++)
+        SXT_TRY(save(&album.pictures.items[i], paths[i], withheld, replace));
     sxt_say(sync->query->monitor, SXT_NOTE, "wrote %zu plots to %s", album.pictures.count, folder);
     if (album.left_some_out)
         sxt_say(sync->query->monitor, SXT_NOTE,

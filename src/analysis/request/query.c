@@ -1,0 +1,53 @@
+// What analyses ask of their query.
+#include "analysis/analysis.h"
+#include "base/readers.h"
+#include "base/time_text.h"
+
+void sxt_shell_span(struct sxt_text *out, struct sxt_span span, struct sxt_span trace)
+{
+    if (span.begin != SXT_NS_MIN) {
+        sxt_text_add(out, " --begin ");
+        sxt_text_utc_within(out, span.begin, trace);
+    }
+    if (span.end != SXT_NS_MAX) {
+        sxt_text_add(out, " --end ");
+        sxt_text_utc_within(out, span.end, trace);
+    }
+}
+
+static void limit_to_readers_of(struct sxt_readers *readers, const struct sxt_set *set, const char *file)
+{
+    SXT_AUTO(sxt_text) struct sxt_text shown = {0};
+    sxt_damage_show_path(set->damage, file, &shown); // The archive, for what was unpacked from one.
+    sxt_readers_limit(readers, sxt_text_string(&shown));
+    readers->withheld |= shown.failed ? SXT_PRIVATE : 0;
+}
+
+mode_t sxt_query_withheld(const struct sxt_query *query, const char *folder)
+{
+    const struct sxt_set *set = query->set;
+    struct sxt_readers readers;
+    sxt_readers_init(&readers, folder);
+    if (query->file)
+        sxt_readers_limit(&readers, query->file);
+    for (size_t i = 0; set && i < set->trace_count; i++)
+        limit_to_readers_of(&readers, set, set->traces[i].metadata);
+    for (size_t i = 0; set && i < set->stream_count; i++) {
+        for (size_t j = 0; j < set->streams[i].files.count; j++)
+            limit_to_readers_of(&readers, set, set->streams[i].files.items[j]);
+    }
+    return readers.withheld;
+}
+
+struct sxt_error *sxt_query_classes(const struct sxt_query *query, bool **ret)
+{
+    *ret = NULL;
+    if (!query->filter)
+        return NULL;
+    *ret = calloc(query->set->class_count + 1, sizeof(**ret));
+    if (!*ret)
+        return sxt_no_memory();
+    for (size_t i = 0; i < query->set->class_count; i++)
+        (*ret)[i] = sxt_expr_verdict(query->filter, query->set->classes[i]) != SXT_NEVER;
+    return NULL;
+}
