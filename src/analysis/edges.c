@@ -139,7 +139,7 @@ static struct sxt_error *write_path(const void *context, struct sxt_graph_writer
     span = sxt_span_intersection(
         span, (struct sxt_span){sxt_host_time(owner, life.begin), sxt_host_time(owner, life.end)});
     SXT_AUTO(sxt_pathfinder) struct sxt_pathfinder *finder = NULL;
-    SXT_AUTO_FREE struct sxt_path path = {0};
+    SXT_AUTO(sxt_path) struct sxt_path path = {0};
     SXT_TRY(sxt_pathfinder_create(listing->world, &finder));
     SXT_TRY(sxt_find_path(finder, host, thread, span.begin, span.end, &path));
     sxt_path_write(listing->world, &path, writer);

@@ -46,11 +46,9 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
         return sxt_no_memory();
     uint64_t total = 0;
     SXT_TRY(sxt_report_begin(query->report, &events_table, by.names, by.count));
-    for (size_t i = 0; i < groups.order.count; i++) {
-        uint32_t group = groups.order.items[i];
-        sxt_groups_get(&groups, group, cells);
-        cells[by.count + 1] = sxt_uint(groups.counts.items[group]);
-        total += groups.counts.items[group];
+    for (size_t i = 0; i < sxt_groups_size(&groups); i++) {
+        SXT_TRY(sxt_groups_next(&groups, cells));
+        total += cells[by.count + 1].u;
         SXT_TRY(sxt_report_row(query->report, cells));
     }
     SXT_TRY(sxt_report_end(query->report));
@@ -58,8 +56,9 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     sxt_text_counted(&text, total, "event");
     SXT_TRY(sxt_text_error(&text));
-    return groups.order.count > 1 ? sxt_report_prose(query->report, "%s in all.", sxt_text_string(&text))
-                                  : NULL;
+    return sxt_groups_size(&groups) > 1
+               ? sxt_report_prose(query->report, "%s in all.", sxt_text_string(&text))
+               : NULL;
 }
 
 const struct sxt_analysis sxt_stats_analysis = {
@@ -67,7 +66,7 @@ const struct sxt_analysis sxt_stats_analysis = {
     .summary = "count the events of each name",
     .description =
         "Reads every event and counts those of each name, over all the traces. With --by, events of "
-        "one name are counted apart for each value of the expressions, up to a million groups.",
+        "one name are counted apart for each value of the expressions.",
     .examples = "sextant stats my-trace/\n"
                 "sextant stats --by '$cpu' --begin +1s --end +2s my-trace/\n"
                 "sextant stats --filter '$name == \"sched_switch\"' --by next_comm my-trace/",

@@ -114,15 +114,14 @@ static struct sxt_error *extend(struct sxt_pathfinder *finder, const struct task
     if (segment.start >= segment.end)
         return NULL;
     finder->front = segment.start;
-    if (path->count && continues(&segment, &path->items[path->count - 1])) {
-        path->items[path->count - 1].start = segment.start;
+    if (path->count && continues(&segment, sxt_path_at(path, 0))) {
+        sxt_path_at(path, 0)->start = segment.start;
         return NULL;
     }
-    if (path->count == SXT_MAX_SEGMENTS)
-        return sxt_error_hint(
-            sxt_fail(SXT_E_LIMIT, "the path passes the limit of %d segments", SXT_MAX_SEGMENTS),
-            "ask for a shorter stretch, with --begin and --end");
-    return SXT_PUSH(path, segment);
+    SXT_TRY(sxt_paged_extend(&path->backwards, path->count + 1));
+    path->count++;
+    *sxt_path_at(path, 0) = segment;
+    return NULL;
 }
 
 static struct sxt_segment segment_on(const struct sxt_pathfinder *finder, const struct task *task,
@@ -295,6 +294,8 @@ struct sxt_error *sxt_find_path(struct sxt_pathfinder *finder, uint32_t host, ui
                                 sxt_ns end, struct sxt_path *path)
 {
     path->count = finder->tasks.count = 0;
+    if (!path->backwards.pager)
+        path->backwards = SXT_PAGED(&path->pager, struct sxt_segment);
     finder->path = path;
     finder->front = end;
     struct task whole = {.host = host,
@@ -312,12 +313,14 @@ struct sxt_error *sxt_find_path(struct sxt_pathfinder *finder, uint32_t host, ui
         SXT_TRY(idle_steps < MOST_IDLE_STEPS ? step(finder, task) : give_up(finder, task));
         idle_steps = finder->front < before ? 0 : idle_steps + 1;
     }
-    for (size_t i = 0; i < path->count / 2; i++) {
-        struct sxt_segment last = path->items[i];
-        path->items[i] = path->items[path->count - 1 - i];
-        path->items[path->count - 1 - i] = last;
-    }
     return NULL;
+}
+
+void sxt_path_deinit(struct sxt_path *path)
+{
+    sxt_paged_deinit(&path->backwards);
+    sxt_pager_deinit(&path->pager);
+    path->count = 0;
 }
 
 static uint32_t label_for(struct sxt_graph_writer *writer, const char *text)
@@ -342,7 +345,7 @@ void sxt_path_write(const struct sxt_world *world, const struct sxt_path *path,
     uint32_t previous = SXT_NONE;
     sxt_ns left_at = 0;
     for (size_t i = 0; i < path->count; i++) {
-        const struct sxt_segment *segment = &path->items[i];
+        const struct sxt_segment *segment = sxt_path_at(path, i);
         bool on_thread = segment->thread && segment->state != SXT_PATH_NETWORK;
         uint32_t object = on_thread ? copy_object(world, segment->thread, writer)
                                     : sxt_graph_object_for(writer, segment->host, SXT_OBJECT_NETWORK, 0);

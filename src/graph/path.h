@@ -3,7 +3,7 @@
 // their packets. Its cost follows its length. Times here are on the common clock that the transforms lead to.
 #pragma once
 
-#include "base/array.h"
+#include "base/pager.h"
 #include "base/transform.h"
 #include "graph/writer.h"
 
@@ -42,13 +42,22 @@ struct sxt_segment {
     const char *wait;
 };
 
-// The segments are in order of time, and tile the stretch exactly. Zeroed is empty; free `items`.
+// The segments tile the stretch exactly, and may outgrow memory. Zeroed is empty. Once filled, it must stay
+// where it is.
 struct sxt_path {
-    struct sxt_segment *items;
-    size_t count, capacity;
+    size_t count;
+    struct sxt_paged backwards;
+    struct sxt_pager pager;
 };
 
-enum { SXT_MAX_SEGMENTS = 2000000 };
+// In order of time.
+static inline struct sxt_segment *sxt_path_at(const struct sxt_path *path, size_t index)
+{
+    return SXT_PAGED_AT(&path->backwards, struct sxt_segment, path->count - 1 - index);
+}
+
+void sxt_path_deinit(struct sxt_path *path);
+SXT_DEFINE_AUTO_VALUE(sxt_path)
 
 // All borrowed.
 struct sxt_world {

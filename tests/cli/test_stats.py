@@ -73,13 +73,13 @@ def test_every_filter_given_must_hold(sextant, demo_trace, demo_events):
     assert counts(sextant, demo_trace, "--filter", "$cpu == 0", "--filter", '$name == "*sem*"') == expected
 
 
-def test_many_groups_merge_and_too_many_stop_at_the_limit(sextant, tmp_path):
+def test_many_groups_merge_even_when_they_outgrow_memory(sextant, tmp_path):
     trace = write_trace(tmp_path, "u32 n;", array.array("I", range(1, 1_000_002)).tobytes())
     rows = sextant.json("stats", trace, "--by", "n % 20000", "--filter", "n <= 60000")["events"]
     assert [tuple(row.values()) for row in rows] == [("tick", n, 3) for n in range(20000)]
-    result = sextant("stats", trace, "--by", "n", status=1)
-    assert "1,000,000" in result.stderr
-    assert result.stdout == ""
+    lines = sextant("stats", trace, "--by", "n % 600000", "--format", "csv", status=0).stdout.splitlines()
+    twice, once = range(1, 400_002), [0, *range(400_002, 600_000)]
+    assert lines[1:] == [f"tick,{n},2" for n in twice] + [f"tick,{n},1" for n in once]
 
 
 def test_text_from_a_trace_stays_text_in_every_format(sextant, tmp_path):

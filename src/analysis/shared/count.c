@@ -4,16 +4,28 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
-#include "table/human.h"
 #include "trace/scan.h"
 
 // Threads count into tables of their own, and empty them into the shared one when they reach this size. So
 // memory does not grow with the number of threads.
 enum { OWN_GROUPS = 1 << 14, OWN_GROUP_BYTES = 1 << 20 };
 
+struct own_groups {
+    struct sxt_interner keys;
+    SXT_ARRAY(uint64_t) counts; // By the number of the key.
+    size_t key_bytes;
+};
+
+static void own_groups_deinit(struct own_groups *groups)
+{
+    sxt_interner_deinit(&groups->keys);
+    free(groups->counts.items);
+    *groups = (struct own_groups){0};
+}
+
 struct worker {
     uint64_t *by_class;
-    struct sxt_groups groups;
+    struct own_groups groups;
     struct sxt_expr_env env;
     struct sxt_text key;
     char apart[SXT_CACHE_LINE];
@@ -36,7 +48,7 @@ struct counter {
 static void counter_deinit(struct counter *counter)
 {
     for (unsigned i = 0; counter->workers && i < counter->query->set->jobs; i++) {
-        sxt_groups_deinit(&counter->workers[i].groups);
+        own_groups_deinit(&counter->workers[i].groups);
         sxt_expr_env_deinit(&counter->workers[i].env);
         sxt_text_deinit(&counter->workers[i].key);
     }
@@ -124,7 +136,7 @@ static struct sxt_str values_in(struct sxt_str key)
     return (struct sxt_str){key.data + NAME_BYTES, key.length - NAME_BYTES};
 }
 
-static struct sxt_error *add_to_group(struct sxt_groups *groups, struct sxt_str key, uint64_t count)
+static struct sxt_error *add_to_group(struct own_groups *groups, struct sxt_str key, uint64_t count)
 {
     uint32_t group;
     SXT_TRY(sxt_intern(&groups->keys, key, &group));
@@ -136,48 +148,33 @@ static struct sxt_error *add_to_group(struct sxt_groups *groups, struct sxt_str 
     return NULL;
 }
 
-static struct sxt_error *too_many_groups(void)
-{
-    SXT_AUTO(sxt_text) struct sxt_text limit = {0};
-    sxt_text_count(&limit, SXT_MAX_GROUPS);
-    sxt_text_add(&limit, ", with values that take up to ");
-    sxt_text_size(&limit, SXT_MAX_GROUP_BYTES);
-    return sxt_error_hint(
-        sxt_fail(SXT_E_LIMIT, "--by gives too many groups: the limit is %s", sxt_text_string(&limit)),
-        "group more coarsely, as in --by 'size / 1024', or narrow with --filter, --begin or --end");
-}
-
-static struct sxt_error *add_within_limits(struct sxt_groups *groups, struct sxt_str key, uint64_t count)
-{
-    SXT_TRY(add_to_group(groups, key, count));
-    return groups->counts.count > SXT_MAX_GROUPS || groups->key_bytes > SXT_MAX_GROUP_BYTES
-               ? too_many_groups()
-               : NULL;
-}
-
-static struct sxt_error *merge(struct sxt_groups *into, struct sxt_groups *from)
+static struct sxt_error *merge(struct sxt_groups *into, struct own_groups *from)
 {
     for (size_t i = 0; i < from->counts.count; i++)
-        SXT_TRY(add_within_limits(into, from->keys.strings.items[i], from->counts.items[i]));
-    sxt_groups_deinit(from);
+        SXT_TRY(sxt_totals_add(&into->counts, from->keys.strings.items[i], &from->counts.items[i]));
+    own_groups_deinit(from);
     return NULL;
 }
 
 static struct sxt_error *pack_groups(void *state, struct sxt_text *out)
 {
-    const struct sxt_groups *groups = state;
-    for (size_t i = 0; i < groups->counts.count; i++) {
-        sxt_parcel_put_bytes(out, groups->keys.strings.items[i]);
-        SXT_PUT(out, uint64_t, groups->counts.items[i]);
+    struct sxt_groups *groups = state;
+    SXT_TRY(sxt_totals_rank(&groups->counts));
+    for (uint64_t left = sxt_groups_size(groups); left; left--) {
+        struct sxt_str record;
+        SXT_TRY(sxt_sorter_next(&groups->counts.ranked, &record));
+        sxt_parcel_put_bytes(out, record);
     }
+    sxt_totals_deinit(&groups->counts);
     return NULL;
 }
 
-static struct sxt_error *absorb_groups(void *groups, struct sxt_str parcel)
+static struct sxt_error *absorb_groups(void *state, struct sxt_str parcel)
 {
     while (parcel.length) {
-        struct sxt_str key = sxt_parcel_get_bytes(&parcel);
-        SXT_TRY(add_within_limits(groups, key, SXT_GET(&parcel, uint64_t)));
+        struct sxt_str record = sxt_parcel_get_bytes(&parcel);
+        uint64_t count = SXT_GET(&record, uint64_t);
+        SXT_TRY(sxt_totals_add(&((struct sxt_groups *)state)->counts, record, &count));
     }
     return NULL;
 }
@@ -247,7 +244,8 @@ static struct sxt_error *group_by_name(struct counter *counter)
         char name[NAME_BYTES];
         sxt_store_le32(name, counter->name_of_class[i]);
         if (by_class[i])
-            SXT_TRY(add_to_group(counter->groups, (struct sxt_str){name, sizeof(name)}, by_class[i]));
+            SXT_TRY(
+                sxt_totals_add(&counter->groups->counts, (struct sxt_str){name, sizeof(name)}, &by_class[i]));
     }
     return NULL;
 }
@@ -260,12 +258,15 @@ static struct sxt_error *group_by_values(struct counter *counter)
     return NULL;
 }
 
-static int compare_groups(const void *left, const void *right, void *context)
+static void add_count(void *sum, const void *part)
 {
-    const struct sxt_groups *groups = context;
-    uint32_t i = *(const uint32_t *)left, j = *(const uint32_t *)right;
-    struct sxt_str a = groups->keys.strings.items[i], b = groups->keys.strings.items[j];
-    int order = SXT_COMPARE(groups->counts.items[j], groups->counts.items[i]);
+    *(uint64_t *)sum += *(const uint64_t *)part;
+}
+
+static int compare_groups(struct sxt_str a, struct sxt_str b)
+{
+    uint64_t count_of_a = SXT_GET(&a, uint64_t), count_of_b = SXT_GET(&b, uint64_t);
+    int order = SXT_COMPARE(count_of_b, count_of_a);
     if (!order)
         order = SXT_COMPARE(sxt_load_le32(a.data), sxt_load_le32(b.data));
     for (struct sxt_str in_a = values_in(a), in_b = values_in(b); !order && in_a.length;) {
@@ -280,29 +281,29 @@ struct sxt_error *sxt_groups_count(struct sxt_groups *groups, const struct sxt_q
 {
     SXT_AUTO(counter)
     struct counter counter = {.query = query, .by = by, .lock = PTHREAD_MUTEX_INITIALIZER, .groups = groups};
+    static const struct sxt_totals_kind kind = {sizeof(uint64_t), add_count, compare_groups};
+    groups->counts.kind = &kind;
     SXT_TRY(number_names(&counter));
     SXT_TRY(by->count ? group_by_values(&counter) : group_by_name(&counter));
     SXT_TRY(sxt_team_merge(query->set->team, (struct sxt_mergeable){pack_groups, absorb_groups}, groups));
-    for (uint32_t i = 0; sxt_team_leads(query->set->team) && i < groups->counts.count; i++)
-        SXT_TRY(SXT_PUSH(&groups->order, i));
-    if (groups->order.count)
-        qsort_r(groups->order.items, groups->order.count, sizeof(uint32_t), compare_groups, groups);
-    return NULL;
+    return sxt_team_leads(query->set->team) ? sxt_totals_rank(&groups->counts) : NULL;
 }
 
-void sxt_groups_get(const struct sxt_groups *groups, uint32_t group, struct sxt_value *ret)
+struct sxt_error *sxt_groups_next(struct sxt_groups *groups, struct sxt_value *cells)
 {
-    struct sxt_str key = groups->keys.strings.items[group];
-    *ret++ = sxt_string(groups->names.items[sxt_load_le32(key.data)]);
-    for (struct sxt_str values = values_in(key); values.length;)
-        *ret++ = sxt_parcel_get_value(&values);
+    struct sxt_str record;
+    SXT_TRY(sxt_sorter_next(&groups->counts.ranked, &record));
+    uint64_t count = SXT_GET(&record, uint64_t);
+    *cells++ = sxt_string(groups->names.items[sxt_load_le32(record.data)]);
+    for (struct sxt_str values = values_in(record); values.length;)
+        *cells++ = sxt_parcel_get_value(&values);
+    *cells = sxt_uint(count);
+    return NULL;
 }
 
 void sxt_groups_deinit(struct sxt_groups *groups)
 {
-    sxt_interner_deinit(&groups->keys);
-    free(groups->counts.items);
+    sxt_totals_deinit(&groups->counts);
     free(groups->names.items);
-    free(groups->order.items);
     *groups = (struct sxt_groups){0};
 }

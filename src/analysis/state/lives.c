@@ -1,17 +1,55 @@
 #include "analysis/state/lives.h"
 
+#include "base/paged_index.h"
+#include "base/working_set.h"
+
+enum { MOST_RECENT = 1 << 17 };
+
+struct entry {
+    struct sxt_life life;
+    struct sxt_span turns; // Those of its tid that end in this are its own.
+    uint32_t lives_of_tid; // In the first of them.
+};
+
 struct census {
     const struct sxt_host_history *source;
     struct sxt_span span;
-    struct sxt_life_list *lives; // Those of one tid follow each other in time order.
-    struct sxt_map first_life;   // By tid.
+    struct sxt_pager pager;
+    struct sxt_working_set entries; // Those of one tid follow each other in time order.
+    struct sxt_paged_index first_life;
+    struct sxt_map recent; // From a tid to the entry that had its last turn.
 };
 
-static struct sxt_error *begin_life(struct census *census, struct sxt_life life)
+static void census_cleanup(struct census *census)
 {
-    if (sxt_map_get(&census->first_life, life.thread.number.u) == SXT_NONE)
-        SXT_TRY(sxt_map_put(&census->first_life, life.thread.number.u, (uint32_t)census->lives->count));
-    return SXT_PUSH(census->lives, life);
+    sxt_working_set_deinit(&census->entries);
+    sxt_paged_deinit(&census->first_life.slots);
+    sxt_map_deinit(&census->recent);
+    sxt_pager_deinit(&census->pager);
+}
+
+static struct entry *entry_at(const struct census *census, size_t index)
+{
+    return sxt_working_set_peek(&census->entries, (uint32_t)index);
+}
+
+// `earlier` lives of its tid have just been added.
+static struct sxt_error *begin_life(struct census *census, struct sxt_life life, uint32_t earlier)
+{
+    size_t index = census->entries.count;
+    struct entry entry = {life, {earlier ? life.start : SXT_NS_MIN, SXT_NS_MAX}, 0};
+    SXT_TRY(sxt_working_set_push(&census->entries, &entry));
+    entry_at(census, index - earlier)->lives_of_tid++;
+    if (!earlier)
+        return sxt_index_add(&census->first_life, sxt_hash_in_order(0, life.thread.number.u),
+                             (uint32_t)index);
+    entry_at(census, index - 1)->turns.end = life.start - 1;
+    return NULL;
+}
+
+static struct sxt_error *add_endless_life(struct census *census, struct sxt_numbered thread)
+{
+    return begin_life(census, (struct sxt_life){.thread = thread, .start = SXT_NS_MIN, .end = SXT_NS_MAX}, 0);
 }
 
 static struct sxt_error *add_statuses(struct census *census, struct sxt_numbered thread)
@@ -19,21 +57,22 @@ static struct sxt_error *add_statuses(struct census *census, struct sxt_numbered
     const struct sxt_history *history = census->source->history;
     sxt_attr attr = sxt_attr_named(history, thread.attr, SXT_ATTR_STATUS);
     if (attr == SXT_NONE)
-        return begin_life(census,
-                          (struct sxt_life){.thread = thread, .start = SXT_NS_MIN, .end = SXT_NS_MAX});
+        return add_endless_life(census, thread);
     SXT_AUTO(sxt_track) struct sxt_track *track = NULL;
     SXT_TRY(sxt_track_create(history, attr, &track));
     // Starting an instant early finds a thread whose last switch is the span's first event.
     struct sxt_interval status = {.end = sxt_ns_sub(census->span.begin, 1)};
+    uint32_t lives = 0;
     for (bool alive = false; status.end <= census->span.end && status.end != SXT_NS_MAX;) {
         SXT_TRY(sxt_host_track_at(census->source, track, status.end, &status));
         bool was_alive = alive;
         if (!(alive = status.state.kind != SXT_STATE_UNSET))
             continue;
         if (!was_alive)
-            SXT_TRY(begin_life(
-                census, (struct sxt_life){.thread = thread, .start = status.start, .has_status = true}));
-        struct sxt_life *life = &census->lives->items[census->lives->count - 1];
+            SXT_TRY(begin_life(census,
+                               (struct sxt_life){.thread = thread, .start = status.start, .has_status = true},
+                               lives++));
+        struct sxt_life *life = &entry_at(census, census->entries.count - 1)->life;
         struct sxt_value word = sxt_history_value(history, status.state);
         sxt_ns time = sxt_time_within(census->span, status.start, status.end);
         life->end = status.end;
@@ -47,22 +86,41 @@ static struct sxt_error *add_statuses(struct census *census, struct sxt_numbered
     return NULL;
 }
 
-// The life of `tid` that had begun last by `time`.
+static struct sxt_error *search_life(struct census *census, struct sxt_value tid, sxt_ns time, uint32_t *ret)
+{
+    struct sxt_index_search search = {.hash = sxt_hash_in_order(0, tid.u)};
+    do
+        *ret = sxt_index_next(&census->first_life, &search);
+    while (*ret != SXT_NONE && entry_at(census, *ret)->life.thread.number.u != tid.u);
+    if (*ret == SXT_NONE) {
+        *ret = (uint32_t)census->entries.count;
+        return add_endless_life(census, (struct sxt_numbered){tid, SXT_NONE});
+    }
+    for (uint32_t count = entry_at(census, *ret)->lives_of_tid; count > 1; count -= count / 2) {
+        if (entry_at(census, *ret + count / 2)->turns.begin <= time)
+            *ret += count / 2;
+    }
+    return NULL;
+}
+
+// The life of `tid` that had begun last by `time`. It is good until the next call.
 static struct sxt_error *find_life(struct census *census, struct sxt_value tid, sxt_ns time,
                                    struct sxt_life **ret)
 {
-    struct sxt_life_list *lives = census->lives;
-    size_t at = sxt_map_get(&census->first_life, tid.u);
-    if (at == SXT_NONE) {
-        at = lives->count;
-        SXT_TRY(begin_life(
-            census, (struct sxt_life){.thread = {tid, SXT_NONE}, .start = SXT_NS_MIN, .end = SXT_NS_MAX}));
+    uint32_t at = sxt_map_get(&census->recent, tid.u);
+    struct entry *entry = at == SXT_NONE ? NULL : entry_at(census, at);
+    if (SXT_UNLIKELY(!entry || !sxt_span_holds(entry->turns, time))) {
+        if (census->recent.count == MOST_RECENT || sxt_working_set_is_full(&census->entries)) {
+            sxt_map_clear(&census->recent);
+            sxt_working_set_put_back(&census->entries);
+        }
+        SXT_TRY(search_life(census, tid, time, &at));
+        SXT_TRY(sxt_map_put(&census->recent, tid.u, at));
+        entry = at < census->entries.first_count ? entry_at(census, at)
+                                                 : sxt_working_set_copy(&census->entries, at);
     }
-    while (at + 1 < lives->count && lives->items[at + 1].thread.number.u == tid.u &&
-           lives->items[at + 1].start <= time)
-        at++;
-    *ret = &lives->items[at];
-    return NULL;
+    *ret = entry ? &entry->life : NULL;
+    return entry ? NULL : sxt_no_memory();
 }
 
 // The thread, if any, that the trace's very first event takes off this CPU.
@@ -102,24 +160,26 @@ static struct sxt_error *add_turns(struct census *census, sxt_attr cpu)
     return NULL;
 }
 
-static struct sxt_error *take_census(struct census *census)
+struct sxt_error *sxt_visit_lives(const struct sxt_host_history *history, struct sxt_span span,
+                                  sxt_life_fn *visit, void *context)
 {
-    SXT_AUTO_FREE struct sxt_numbered_list threads = {0};
+    if (sxt_span_is_empty(span))
+        return NULL;
+    SXT_AUTO(census) struct census census = {.source = history, .span = span};
+    census.entries = SXT_WORKING_SET(&census.pager, struct entry);
+    census.first_life = SXT_PAGED_INDEX(&census.pager);
+    sxt_attr attr = sxt_attr_first_child(history->history,
+                                         sxt_attr_named(history->history, SXT_ROOT_ATTR, SXT_ATTR_THREADS));
+    for (; attr != SXT_NONE; attr = sxt_attr_next_sibling(history->history, attr)) {
+        struct sxt_numbered thread = {sxt_attr_number(history->history, attr), attr};
+        if (thread.number.kind != SXT_NULL)
+            SXT_TRY(add_statuses(&census, thread));
+    }
     SXT_AUTO_FREE struct sxt_numbered_list cpus = {0};
-    SXT_TRY(sxt_list_numbered(census->source->history, SXT_ATTR_THREADS, &threads));
-    SXT_TRY(sxt_list_numbered(census->source->history, SXT_ATTR_CPUS, &cpus));
-    for (size_t i = 0; i < threads.count; i++)
-        SXT_TRY(add_statuses(census, threads.items[i]));
+    SXT_TRY(sxt_list_numbered(history->history, SXT_ATTR_CPUS, &cpus));
     for (size_t i = 0; i < cpus.count; i++)
-        SXT_TRY(add_turns(census, cpus.items[i].attr));
+        SXT_TRY(add_turns(&census, cpus.items[i].attr));
+    for (size_t i = 0; i < census.entries.count; i++)
+        SXT_TRY(visit(context, &entry_at(&census, i)->life));
     return NULL;
-}
-
-struct sxt_error *sxt_list_lives(const struct sxt_host_history *history, struct sxt_span span,
-                                 struct sxt_life_list *out)
-{
-    struct census census = {.source = history, .span = span, .lives = out};
-    struct sxt_error *err = sxt_span_is_empty(span) ? NULL : take_census(&census);
-    sxt_map_deinit(&census.first_life);
-    return err;
 }

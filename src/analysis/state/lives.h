@@ -12,12 +12,8 @@ struct sxt_life {
     bool has_status;
 };
 
-// Free `items` when done.
-struct sxt_life_list {
-    struct sxt_life *items;
-    size_t count, capacity;
-};
+typedef struct sxt_error *sxt_life_fn(void *context, const struct sxt_life *life);
 
-// The lives that touch `span`, with times clipped to it.
-SXT_MUST_USE struct sxt_error *sxt_list_lives(const struct sxt_host_history *history, struct sxt_span span,
-                                              struct sxt_life_list *out);
+// Visits the lives that touch `span`, with times clipped to it, in about the order of their attributes.
+SXT_MUST_USE struct sxt_error *sxt_visit_lives(const struct sxt_host_history *history, struct sxt_span span,
+                                               sxt_life_fn *visit, void *context);

@@ -4,7 +4,7 @@
 
 #include "kernel/machine.h"
 
-enum { RECENT_TURNS = 64, KTHREADD = 2 };
+enum { RECENT_TURNS = 64, KTHREADD = 2, MOST_THREADS = 1 << 15 };
 
 static bool holds(const struct sxt_interval *interval, sxt_ns time)
 {
@@ -38,6 +38,10 @@ static struct sxt_error *find_thread(struct sxt_roster *roster, int64_t tid, str
 {
     uint32_t at = sxt_map_get(&roster->thread_of_tid, (uint64_t)tid);
     if (at == SXT_NONE) {
+        if (roster->threads.count == MOST_THREADS) { // Most of them have ended by now.
+            roster->threads.count = 0;
+            sxt_map_clear(&roster->thread_of_tid);
+        }
         at = (uint32_t)roster->threads.count;
         SXT_TRY(SXT_PUSH(&roster->threads,
                          (struct sxt_roster_thread){.attr = sxt_thread_attr(roster->history, sxt_int(tid))}));
@@ -51,6 +55,16 @@ static struct sxt_error *read_child(const struct sxt_roster *roster, const struc
                                     const char *name, sxt_ns time, struct sxt_interval *ret)
 {
     return sxt_history_at(roster->history, sxt_attr_named(roster->history, thread->attr, name), time, ret);
+}
+
+static struct sxt_error *read_name(const struct sxt_roster *roster, struct sxt_roster_thread *thread,
+                                   sxt_ns time)
+{
+    if (holds(&thread->name, time))
+        return NULL;
+    SXT_TRY(read_child(roster, thread, SXT_ATTR_NAME, time, &thread->name));
+    thread->name_text = sxt_history_value(roster->history, thread->name.state);
+    return NULL;
 }
 
 // A program picks its CPU's buffer first and reads the clock second, and may be moved in between. Then the
@@ -100,10 +114,11 @@ struct sxt_error *sxt_roster_fact(struct sxt_roster *roster, int64_t tid, sxt_ns
         return NULL;
     struct sxt_roster_thread *thread;
     SXT_TRY(find_thread(roster, tid, &thread));
-    struct sxt_interval *known = fact == SXT_PID ? &thread->pid : &thread->name;
-    if (!holds(known, time))
-        SXT_TRY(read_child(roster, thread, fact == SXT_PID ? SXT_ATTR_PID : SXT_ATTR_NAME, time, known));
-    *ret = sxt_history_value(roster->history, known->state);
+    if (fact != SXT_PID)
+        SXT_TRY(read_name(roster, thread, time));
+    else if (!holds(&thread->pid, time))
+        SXT_TRY(read_child(roster, thread, SXT_ATTR_PID, time, &thread->pid));
+    *ret = fact == SXT_PID ? sxt_history_value(roster->history, thread->pid.state) : thread->name_text;
     return NULL;
 }
 
@@ -117,8 +132,7 @@ struct sxt_error *sxt_roster_rename(struct sxt_roster *roster, int32_t cpu, int6
     struct sxt_interval turn, next;
     SXT_TRY(find_thread(roster, tid, &thread));
     SXT_TRY(find_turn(roster, cpu, time, &turn));
-    if (!holds(&thread->name, time))
-        SXT_TRY(read_child(roster, thread, SXT_ATTR_NAME, time, &thread->name));
+    SXT_TRY(read_name(roster, thread, time));
     if (id_in(&turn) != tid || thread->name.end != turn.end || turn.end == SXT_NS_MAX)
         return NULL;
     SXT_TRY(read_child(roster, thread, SXT_ATTR_NAME, turn.end, &next));

@@ -14,6 +14,7 @@ struct sxt_roster_cpu {
 struct sxt_roster_thread {
     sxt_attr attr;
     struct sxt_interval pid, name;
+    struct sxt_value name_text;
 };
 
 // Start from {.history = ..., .text = ...}.

@@ -1,5 +1,7 @@
 // threads: how each thread spent its time, or what it was doing at an instant.
 #include "analysis/state/lives.h"
+#include "base/parcel.h"
+#include "base/sorter.h"
 #include "table/human.h"
 
 enum { OVERVIEW_ROWS = 30, LEAST_ROWS_PER_HOST = 3 };
@@ -38,17 +40,17 @@ static const struct sxt_table instant_table = {
         },
 };
 
-static int by_tid(const void *left, const void *right)
+static int by_tid(struct sxt_str left, struct sxt_str right)
 {
-    const struct sxt_life *a = left, *b = right;
+    const struct sxt_life *a = sxt_record_head(left), *b = sxt_record_head(right);
     int order = sxt_value_compare(&a->thread.number, &b->thread.number);
     return order ? order : SXT_COMPARE(a->start, b->start);
 }
 
-static int busiest_first(const void *left, const void *right)
+static int busiest_first(struct sxt_str left, struct sxt_str right)
 {
-    const struct sxt_life *a = left, *b = right;
-    return a->running != b->running ? SXT_COMPARE(b->running, a->running) : by_tid(a, b);
+    const struct sxt_life *a = sxt_record_head(left), *b = sxt_record_head(right);
+    return a->running != b->running ? SXT_COMPARE(b->running, a->running) : by_tid(left, right);
 }
 
 static struct sxt_value status_time(const struct sxt_life *life, sxt_ns time)
@@ -56,26 +58,70 @@ static struct sxt_value status_time(const struct sxt_life *life, sxt_ns time)
     return life->has_status ? sxt_int(time) : sxt_null();
 }
 
+struct listing {
+    struct sxt_state_answer *answer;
+    const struct sxt_host_history *source;
+    // Where most rows will be shown, their names are looked up before the sort, while neighbours in the
+    // history come together. Then a record is a life followed by its pid and name.
+    bool named_first;
+    struct sxt_sorter lives;
+    struct sxt_text names;
+};
+
+static void listing_cleanup(struct listing *listing)
+{
+    sxt_sorter_deinit(&listing->lives);
+    sxt_text_deinit(&listing->names);
+}
+
+static struct sxt_error *name_life(struct listing *listing, const struct sxt_life *life)
+{
+    const struct sxt_host_history *source = listing->source;
+    struct sxt_value pid, comm;
+    sxt_ns last = SXT_MIN(life->end - 1, sxt_state_answer_span(listing->answer, source).end);
+    SXT_TRY(sxt_child_value(source, life->thread.attr, SXT_ATTR_PID, last, &pid));
+    SXT_TRY(sxt_thread_name(source, life->thread.number, last, &comm));
+    listing->names.length = 0;
+    sxt_parcel_put_value(&listing->names, pid);
+    sxt_parcel_put_value(&listing->names, comm);
+    return sxt_text_error(&listing->names);
+}
+
+static struct sxt_error *list_life(void *context, const struct sxt_life *life)
+{
+    struct listing *listing = context;
+    if (listing->named_first)
+        SXT_TRY(name_life(listing, life));
+    return sxt_sorter_add(&listing->lives, life, sizeof(*life), sxt_parcel_of(&listing->names));
+}
+
 static struct sxt_error *report_totals(struct sxt_state_answer *answer, const struct sxt_host_history *source)
 {
-    struct sxt_span span = sxt_state_answer_span(answer, source);
-    SXT_AUTO_FREE struct sxt_life_list lives = {0};
-    SXT_TRY(sxt_list_lives(source, span, &lives));
-    SXT_SORT(&lives, busiest_first);
     bool overview = sxt_report_is_overview(answer->query->report);
+    SXT_AUTO(listing)
+    struct listing listing = {answer, source, !overview || answer->row_filter,
+                              .lives.compare = busiest_first};
+    SXT_TRY(sxt_visit_lives(source, sxt_state_answer_span(answer, source), list_life, &listing));
     size_t share = SXT_MAX(OVERVIEW_ROWS / answer->query->set->host_count, (size_t)LEAST_ROWS_PER_HOST);
     size_t room = overview ? share : SIZE_MAX;
-    for (size_t i = 0; i < lives.count; i++) {
-        const struct sxt_life *life = &lives.items[i];
+    for (uint64_t left = listing.lives.count; left; left--) {
+        if (!answer->row_filter && !room) {
+            answer->tally += left;
+            break;
+        }
+        struct sxt_str record;
+        SXT_TRY(sxt_sorter_next(&listing.lives, &record));
+        const struct sxt_life *life = sxt_record_head(record);
         // The idle thread would dwarf the bars of all others.
-        if (!answer->row_filter && (!room || (overview && !life->thread.number.u && lives.count > 1))) {
+        if (!answer->row_filter && overview && !life->thread.number.u && listing.lives.count > 1) {
             answer->tally++;
             continue;
         }
-        struct sxt_value pid, comm;
-        sxt_ns last = SXT_MIN(life->end - 1, span.end);
-        SXT_TRY(sxt_child_value(source, life->thread.attr, SXT_ATTR_PID, last, &pid));
-        SXT_TRY(sxt_thread_name(source, life->thread.number, last, &comm));
+        if (!listing.named_first)
+            SXT_TRY(name_life(&listing, life));
+        struct sxt_str names =
+            listing.named_first ? sxt_record_tail(record, sizeof(*life)) : sxt_parcel_of(&listing.names);
+        struct sxt_value pid = sxt_parcel_get_value(&names), comm = sxt_parcel_get_value(&names);
         bool waits_known = !source->host->rtems;
         struct sxt_value cells[] = {sxt_string(source->host->name),
                                     life->thread.number,
@@ -134,13 +180,15 @@ static struct sxt_error *report_instant(struct sxt_state_answer *answer,
                                         const struct sxt_host_history *source)
 {
     sxt_ns at = answer->args->at;
-    SXT_AUTO_FREE struct sxt_life_list lives = {0};
-    SXT_TRY(sxt_list_lives(source, (struct sxt_span){at, at}, &lives));
-    SXT_SORT(&lives, by_tid);
-    for (size_t i = 0; i < lives.count; i++) {
+    SXT_AUTO(listing) struct listing listing = {answer, source, .lives.compare = by_tid};
+    SXT_TRY(sxt_visit_lives(source, (struct sxt_span){at, at}, list_life, &listing));
+    for (uint64_t left = listing.lives.count; left; left--) {
+        struct sxt_str record;
+        SXT_TRY(sxt_sorter_next(&listing.lives, &record));
+        const struct sxt_life *life = sxt_record_head(record);
         // Thread 0 stands for every CPU's idle thread, so it has no one status.
-        if (lives.items[i].thread.number.u && at < lives.items[i].end)
-            SXT_TRY(report_thread(answer, source, &lives.items[i]));
+        if (life->thread.number.u && at < life->end)
+            SXT_TRY(report_thread(answer, source, life));
     }
     return NULL;
 }

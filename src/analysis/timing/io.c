@@ -38,9 +38,8 @@ static const struct sxt_table files = {.name = "files", .title = "Bytes by file"
 
 static void sxt_io_totals_cleanup(struct sxt_io_totals *totals)
 {
-    free(totals->processes.list.items);
-    free(totals->files.list.items);
-    sxt_interner_deinit(&totals->names);
+    sxt_totals_deinit(&totals->processes);
+    sxt_totals_deinit(&totals->files);
 }
 
 static struct sxt_error *replay(struct sxt_timing *timing)
@@ -58,41 +57,37 @@ static struct sxt_error *replay(struct sxt_timing *timing)
     return bytes ? sxt_io_bytes_finish(bytes) : NULL;
 }
 
-static sxt_i128 bytes_moved(const struct sxt_traffic_row *row)
-{
-    return (sxt_i128)row->traffic.bytes[SXT_READ] + row->traffic.bytes[SXT_WRITTEN];
-}
-
-static int compare_rows(const void *left, const void *right)
-{
-    const struct sxt_traffic_row *a = left, *b = right;
-    int order = SXT_COMPARE(bytes_moved(b), bytes_moved(a));
-    return order ? order : SXT_COMPARE(a->order, b->order);
-}
-
 static struct sxt_error *report_traffic(struct sxt_timing *timing, const struct sxt_table *table,
-                                        struct sxt_traffic_rows *rows)
+                                        struct sxt_totals *rows)
 {
-    const struct sxt_io_totals *totals = timing->context;
     struct sxt_report *report = timing->query->report;
-    if (!rows->list.count && sxt_report_is_overview(report))
+    if (!sxt_report_wants(report, table))
         return NULL;
-    SXT_SORT(&rows->list, compare_rows);
+    SXT_TRY(sxt_totals_rank(rows));
+    if (!rows->ranked.count && sxt_report_is_overview(report))
+        return NULL;
     SXT_TRY(sxt_report_begin(report, table, NULL, 0));
-    for (size_t i = 0; i < sxt_timing_rows_shown(timing, rows->list.count); i++) {
-        const struct sxt_traffic_row *row = &rows->list.items[i];
+    for (size_t i = 0; i < sxt_timing_rows_shown(timing, rows->ranked.count); i++) {
+        struct sxt_str record, name;
+        SXT_TRY(sxt_sorter_next(&rows->ranked, &record));
+        const struct sxt_traffic_row *row = sxt_record_head(record);
         struct sxt_value cells[SXT_COUNT(process_columns)], *cell = cells;
-        *cell++ = sxt_string(row->host);
-        if (table == &processes)
-            *cell++ = sxt_id_cell(row->pid);
-        *cell++ = sxt_string(row->name == SXT_NONE ? NULL : totals->names.strings.items[row->name].data);
+        *cell++ = sxt_string(timing->query->set->hosts[row->host].name);
+        if (table == &processes) {
+            const struct sxt_process_row *process = sxt_record_head(record);
+            *cell++ = sxt_id_cell(process->pid);
+            name = sxt_str(process->name);
+        } else {
+            name = sxt_record_tail(record, sizeof(*row) + sizeof(row->host));
+        }
+        *cell++ = name.length ? sxt_bytes(name.data, name.length) : sxt_null();
         *cell++ = sxt_uint(row->traffic.bytes[SXT_READ]);
         *cell++ = sxt_uint(row->traffic.bytes[SXT_WRITTEN]);
         *cell++ = sxt_uint(row->traffic.calls[SXT_READ]);
         *cell = sxt_uint(row->traffic.calls[SXT_WRITTEN]);
         SXT_TRY(sxt_report_row(report, cells));
     }
-    return sxt_timing_end_table(timing, table, rows->list.count);
+    return sxt_timing_end_table(timing, table, rows->ranked.count);
 }
 
 static struct sxt_error *report_totals(struct sxt_timing *timing)
@@ -141,7 +136,8 @@ static struct sxt_error *run(struct sxt_query *query, const void *args)
     SXT_TRY(sxt_require(query->set, missing));
     SXT_TRY(tell_missing_half(query, &summary, SXT_BLOCK_KINDS, "block requests"));
     SXT_TRY(tell_missing_half(query, &processes, sxt_syscall_needs(query->set), "bytes by process or file"));
-    SXT_AUTO(sxt_io_totals) struct sxt_io_totals totals = {0};
+    SXT_AUTO(sxt_io_totals) struct sxt_io_totals totals;
+    sxt_io_totals_init(&totals);
     return sxt_timing_run(&kind, query, args, &totals);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/timing/timing.h"
+#include "base/totals.h"
 
 #define SXT_BLOCK_KINDS (SXT_KIND(BLOCK_ISSUE) | SXT_KIND(BLOCK_COMPLETE))
 
@@ -20,24 +21,28 @@ struct sxt_io_traffic {
     uint64_t bytes[2], calls[2];
 };
 
-// A row of `processes` or of `files`.
+// What a row of `processes` or of `files` adds up. A file's key is its host's number and then its name, if it
+// has one.
 struct sxt_traffic_row {
-    const char *host;
-    int64_t pid;
-    uint32_t name; // In the totals' `names`, or SXT_NONE.
-    uint32_t order;
+    uint32_t host;
+    uint64_t order; // Of its first sight.
     struct sxt_io_traffic traffic;
 };
 
-struct sxt_traffic_rows {
-    SXT_ARRAY(struct sxt_traffic_row) list;
+struct sxt_process_row {
+    struct sxt_traffic_row row;
+    int64_t pid;
+    int64_t name_rank; // The highest gives the name.
+    char name[64];     // Empty if it is not known.
 };
 
-// Of all hosts. A zeroed one is empty.
+// Of all hosts.
 struct sxt_io_totals {
-    struct sxt_traffic_rows processes, files;
-    struct sxt_interner names;
+    struct sxt_totals processes, files;
+    uint64_t parts;
 };
+
+void sxt_io_totals_init(struct sxt_io_totals *totals);
 
 struct sxt_io_bytes;
 

@@ -2,7 +2,7 @@
 #include "analysis/timing/io.h"
 #include "kernel/descriptors.h"
 
-enum { MAX_PROCESSES = 1000000 };
+enum { LINUX_MOST_PIDS = 1 << 22 };
 
 // A thread's traffic joins its process's when the thread ends, since its pid may be learnt late.
 struct mover {
@@ -16,8 +16,8 @@ struct sxt_io_bytes {
     struct sxt_io_totals *totals;
     struct sxt_descriptors *descriptors;
     SXT_ARRAY(struct mover) movers; // By slot.
-    struct sxt_map file_rows;       // From a file's name to the totals.
-    struct sxt_map process_rows;    // From a pid, or for threads that have none, from the negated serial.
+    uint32_t *forks;                // By pid: how often it has been given out.
+    struct sxt_text key;
 };
 
 static void add_traffic(struct sxt_io_traffic *sum, const struct sxt_io_traffic *more)
@@ -29,19 +29,48 @@ static void add_traffic(struct sxt_io_traffic *sum, const struct sxt_io_traffic 
     }
 }
 
-static struct sxt_error *find_row(const struct sxt_io_bytes *bytes, struct sxt_traffic_rows *rows,
-                                  struct sxt_map *index, uint64_t key, struct sxt_traffic_row **ret)
+static void add_row(void *into, const void *from)
 {
-    uint32_t at = sxt_map_get(index, key);
-    if (at == SXT_NONE) {
-        at = (uint32_t)rows->list.count;
-        struct sxt_traffic_row row = {
-            .host = bytes->timing->machine->host->name, .name = SXT_NONE, .order = at};
-        SXT_TRY(SXT_PUSH(&rows->list, row));
-        SXT_TRY(sxt_map_put(index, key, at));
+    struct sxt_traffic_row *sum = into;
+    const struct sxt_traffic_row *part = from;
+    sum->order = SXT_MIN(sum->order, part->order);
+    add_traffic(&sum->traffic, &part->traffic);
+}
+
+static void add_process(void *into, const void *from)
+{
+    struct sxt_process_row *sum = into;
+    const struct sxt_process_row *part = from;
+    add_row(&sum->row, &part->row);
+    if (part->name_rank > sum->name_rank) {
+        sum->name_rank = part->name_rank;
+        memcpy(sum->name, part->name, sizeof(sum->name));
     }
-    *ret = &rows->list.items[at];
-    return NULL;
+}
+
+static sxt_i128 bytes_moved(const struct sxt_traffic_row *row)
+{
+    return (sxt_i128)row->traffic.bytes[SXT_READ] + row->traffic.bytes[SXT_WRITTEN];
+}
+
+static int compare_rows(struct sxt_str left, struct sxt_str right)
+{
+    const struct sxt_traffic_row *a = sxt_record_head(left), *b = sxt_record_head(right);
+    int order = SXT_COMPARE(bytes_moved(b), bytes_moved(a));
+    return order ? order : SXT_COMPARE(a->order, b->order);
+}
+
+void sxt_io_totals_init(struct sxt_io_totals *totals)
+{
+    static const struct sxt_totals_kind processes = {sizeof(struct sxt_process_row), add_process,
+                                                     compare_rows},
+                                        files = {sizeof(struct sxt_traffic_row), add_row, compare_rows};
+    *totals = (struct sxt_io_totals){.processes.kind = &processes, .files.kind = &files};
+}
+
+static struct sxt_traffic_row new_part(const struct sxt_io_bytes *bytes, struct sxt_io_traffic traffic)
+{
+    return (struct sxt_traffic_row){bytes->timing->machine->host->index, ++bytes->totals->parts, traffic};
 }
 
 static struct sxt_error *count_transfer(struct sxt_io_bytes *bytes, struct mover *mover,
@@ -52,13 +81,14 @@ static struct sxt_error *count_transfer(struct sxt_io_bytes *bytes, struct mover
     traffic.calls[way] = 1;
     add_traffic(&mover->traffic, &traffic);
 
+    struct sxt_traffic_row part = new_part(bytes, traffic);
     uint32_t file = transfer->files[way];
-    struct sxt_traffic_row *row;
-    SXT_TRY(find_row(bytes, &bytes->totals->files, &bytes->file_rows, file, &row));
-    add_traffic(&row->traffic, &traffic);
-    if (file == SXT_NONE || row->name != SXT_NONE)
-        return NULL;
-    return sxt_intern(&bytes->totals->names, sxt_descriptors_name(bytes->descriptors, file), &row->name);
+    struct sxt_str name = file == SXT_NONE ? sxt_str("") : sxt_descriptors_name(bytes->descriptors, file);
+    bytes->key.length = 0;
+    sxt_text_append(&bytes->key, &part.host, sizeof(part.host));
+    sxt_text_append(&bytes->key, name.data, name.length);
+    SXT_TRY(sxt_text_error(&bytes->key));
+    return sxt_totals_add(&bytes->totals->files, (struct sxt_str){bytes->key.data, bytes->key.length}, &part);
 }
 
 static struct sxt_error *retire(struct sxt_io_bytes *bytes, struct mover *mover)
@@ -67,23 +97,20 @@ static struct sxt_error *retire(struct sxt_io_bytes *bytes, struct mover *mover)
     const struct sxt_thread *thread = mover->thread;
     if (!thread)
         return NULL;
-    if (bytes->totals->processes.list.count >= MAX_PROCESSES)
-        return sxt_error_hint(sxt_fail(SXT_E_LIMIT, "more than %d processes read or write", MAX_PROCESSES),
-                              "choose some with --filter, --begin or --end");
     bool known = thread->pid != SXT_UNKNOWN_ID;
-    struct sxt_traffic_row *row;
-    SXT_TRY(find_row(bytes, &bytes->totals->processes, &bytes->process_rows,
-                     known ? (uint64_t)thread->pid : -thread->serial, &row));
-    row->pid = thread->pid;
-    add_traffic(&row->traffic, &mover->traffic);
+    struct sxt_process_row part = {new_part(bytes, mover->traffic), thread->pid, .name_rank = INT64_MIN};
     *mover = (struct mover){0};
 
-    // A process goes by the name of its first thread.
+    // A process goes by the last name of its first thread, or else by that of the first other one to end.
     const struct sxt_thread *leader = known ? sxt_machine_thread(machine, thread->pid) : NULL;
-    if (!leader && thread->tid != thread->pid && row->name != SXT_NONE)
-        return NULL;
     struct sxt_value name = (leader ? leader : thread)->name;
-    return name.kind == SXT_STRING ? sxt_intern(&bytes->totals->names, name.s, &row->name) : NULL;
+    if (name.kind == SXT_STRING) {
+        part.name_rank = (int64_t)part.row.order * (leader || thread->tid == thread->pid ? 1 : -1);
+        memcpy(part.name, name.s.data, SXT_MIN(name.s.length, sizeof(part.name) - 1));
+    }
+    uint64_t key[] = {part.row.host, (uint64_t)thread->pid,
+                      known ? bytes->forks[(uint64_t)thread->pid % LINUX_MOST_PIDS] : thread->serial};
+    return sxt_totals_add(&bytes->totals->processes, (struct sxt_str){(const char *)key, sizeof(key)}, &part);
 }
 
 static struct sxt_error *observe_call(struct sxt_io_bytes *bytes, const struct sxt_kernel_event *event,
@@ -114,8 +141,7 @@ static struct sxt_error *observe(void *context, const struct sxt_kernel_event *e
         return observe_call(bytes, event, &transfer);
     // A pid that is used again is another process.
     if (event->cls->kind == SXT_KERNEL_FORK)
-        sxt_map_remove(&bytes->process_rows,
-                       (uint64_t)sxt_kernel_integer(event->cls, event->event, SXT_K_TID));
+        bytes->forks[(uint64_t)sxt_kernel_integer(event->cls, event->event, SXT_K_TID) % LINUX_MOST_PIDS]++;
     return NULL;
 }
 
@@ -144,7 +170,7 @@ struct sxt_error *sxt_io_bytes_create(struct sxt_timing *timing, struct sxt_io_t
                                       struct sxt_observer *observer, struct sxt_io_bytes **ret)
 {
     SXT_AUTO(sxt_io_bytes) struct sxt_io_bytes *bytes = calloc(1, sizeof(*bytes));
-    if (!bytes)
+    if (!bytes || !(bytes->forks = calloc(LINUX_MOST_PIDS, sizeof(*bytes->forks))))
         return sxt_no_memory();
     bytes->timing = timing;
     bytes->totals = totals;
@@ -163,8 +189,9 @@ struct sxt_error *sxt_io_bytes_create(struct sxt_timing *timing, struct sxt_io_t
 struct sxt_error *sxt_io_bytes_finish(struct sxt_io_bytes *bytes)
 {
     if (sxt_descriptors_overflowed(bytes->descriptors))
-        sxt_say(bytes->timing->query->monitor, SXT_WARNING,
-                "there are too many files to follow them all; the rest are in the row with no name");
+        sxt_say(
+            bytes->timing->query->monitor, SXT_WARNING,
+            "there are too many files open at once to follow them all; the rest are in the row with no name");
     for (size_t i = 0; i < bytes->movers.count; i++)
         SXT_TRY(retire(bytes, &bytes->movers.items[i]));
     return NULL;
@@ -176,7 +203,7 @@ void sxt_io_bytes_destroy(struct sxt_io_bytes *bytes)
         return;
     sxt_descriptors_destroy(bytes->descriptors);
     free(bytes->movers.items);
-    sxt_map_deinit(&bytes->file_rows);
-    sxt_map_deinit(&bytes->process_rows);
+    free(bytes->forks);
+    sxt_text_deinit(&bytes->key);
     free(bytes);
 }

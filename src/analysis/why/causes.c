@@ -20,7 +20,7 @@ static void follower_cleanup(struct follower *self)
         sxt_edge_reader_destroy(self->readers[i]);
     free(self->readers);
     sxt_pathfinder_destroy(self->finder);
-    free(self->path.items);
+    sxt_path_deinit(&self->path);
     free(self->share_of.items);
     sxt_text_deinit(&self->detail);
 }
@@ -142,7 +142,7 @@ static struct sxt_error *drop_minor_waiters(const struct follower *self, struct 
     if (!waited)
         return sxt_no_memory();
     for (size_t i = 0; i < self->share_of.count; i++) {
-        const struct sxt_segment *segment = &self->path.items[i];
+        const struct sxt_segment *segment = sxt_path_at(&self->path, i);
         uint32_t at = self->share_of.items[i];
         if (segment->waiter == pair->shares.items[at].longest.waiter)
             waited[at] = sxt_ns_add(waited[at], length_of(segment));
@@ -159,8 +159,8 @@ static struct sxt_error *drop_minor_waiters(const struct follower *self, struct 
 static void count_interrupts_as_holding(struct sxt_path *path)
 {
     for (size_t i = path->count; i-- > 1;) {
-        struct sxt_segment *segment = &path->items[i - 1];
-        const struct sxt_segment *next = &path->items[i];
+        struct sxt_segment *segment = sxt_path_at(path, i - 1);
+        const struct sxt_segment *next = sxt_path_at(path, i);
         if (segment->state == SXT_PATH_INTERRUPTED && next->state == SXT_PATH_RUNNING &&
             segment->thread == next->thread && sxt_segment_holds_lock(segment)) {
             segment->state = SXT_PATH_RUNNING;
@@ -173,8 +173,8 @@ static struct sxt_error *add_up(struct follower *self, struct sxt_case *pair)
 {
     sxt_ns unknown = 0;
     for (size_t i = 0; i < self->path.count; i++) {
-        if (self->path.items[i].state == SXT_PATH_UNKNOWN)
-            unknown = sxt_ns_add(unknown, length_of(&self->path.items[i]));
+        if (sxt_path_at(&self->path, i)->state == SXT_PATH_UNKNOWN)
+            unknown = sxt_ns_add(unknown, length_of(sxt_path_at(&self->path, i)));
     }
     if (unknown > pair->latency / 2)
         return blame_no_one(self->why, pair, SXT_CASE_MOSTLY_UNKNOWN, unknown);
@@ -182,7 +182,7 @@ static struct sxt_error *add_up(struct follower *self, struct sxt_case *pair)
     self->share_of.count = 0;
     count_interrupts_as_holding(&self->path);
     for (size_t i = 0; i < self->path.count; i++)
-        SXT_TRY(add_segment(self, pair, &shares, &self->path.items[i]));
+        SXT_TRY(add_segment(self, pair, &shares, sxt_path_at(&self->path, i)));
     return drop_minor_waiters(self, pair);
 }
 

@@ -181,7 +181,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     span.end = query->span.end == SXT_NS_MAX ? span.end : query->span.end;
 
     SXT_AUTO(sxt_pathfinder) struct sxt_pathfinder *finder = NULL;
-    SXT_AUTO_FREE struct sxt_path path = {0};
+    SXT_AUTO(sxt_path) struct sxt_path path = {0};
     SXT_TRY(sxt_pathfinder_create(scene.world, &finder));
     SXT_TRY(sxt_find_path(finder, thread->host, search.found[0].object, span.begin, span.end, &path));
     SXT_TRY(report_heading(&scene, thread, span));

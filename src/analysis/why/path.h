@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/why/words.h"
+#include "base/totals.h"
 
 // The time that a path spends on one thread in one state.
 struct sxt_path_total {
@@ -12,14 +13,10 @@ struct sxt_path_total {
     sxt_ns first, time;
 };
 
-struct sxt_path_totals {
-    struct sxt_path_total *items;
-    size_t count, capacity;
-};
-
-// The greatest first. Without `by_state`, a thread's states are added up. The caller frees `items`.
+// Fills zeroed totals, whose ranked records each start with a struct sxt_path_total, the greatest first.
+// Without `by_state`, a thread's states are added up.
 SXT_MUST_USE struct sxt_error *sxt_path_add_up(const struct sxt_path *path, bool by_state,
-                                               struct sxt_path_totals *ret);
+                                               struct sxt_totals *ret);
 
 extern const struct sxt_table sxt_path_table, sxt_path_summary_table;
 

@@ -17,7 +17,8 @@ struct chart {
     const struct sxt_scene *scene;
     const struct sxt_path *path;
     sxt_ns start, length;
-    struct sxt_path_totals rows; // Those past THREAD_ROWS share one.
+    struct sxt_path_total rows[THREAD_ROWS + 1]; // The last stands for all other threads.
+    size_t threads;
     size_t label_width, columns;
     sxt_ns times[THREAD_ROWS + 1][WIDTH][STATES];
     bool used[STATES];
@@ -33,7 +34,7 @@ static size_t row_of(const struct chart *chart, const struct sxt_segment *segmen
 {
     size_t row = 0;
     while (row < THREAD_ROWS &&
-           (chart->rows.items[row].thread != segment->thread || chart->rows.items[row].host != segment->host))
+           (chart->rows[row].thread != segment->thread || chart->rows[row].host != segment->host))
         row++;
     return row;
 }
@@ -47,7 +48,7 @@ static void fill_cells(struct chart *chart)
 {
     size_t column = 0;
     for (size_t i = 0; i < chart->path->count; i++) {
-        const struct sxt_segment *segment = &chart->path->items[i];
+        const struct sxt_segment *segment = sxt_path_at(chart->path, i);
         size_t row = row_of(chart, segment);
         for (sxt_ns at = segment->start; at < segment->end && column < chart->columns;) {
             sxt_ns edge = column_start(chart, column + 1), until = SXT_MIN(edge, segment->end);
@@ -62,10 +63,10 @@ static void fill_cells(struct chart *chart)
 static size_t add_label(struct sxt_text *out, const struct chart *chart, size_t row)
 {
     const struct sxt_set *set = chart->scene->query->set;
-    const struct sxt_path_total *total = &chart->rows.items[row];
+    const struct sxt_path_total *total = &chart->rows[row];
     size_t start = out->length;
     if (row == THREAD_ROWS) {
-        sxt_text_printf(out, "%zu others", chart->rows.count - THREAD_ROWS);
+        sxt_text_printf(out, "%zu others", chart->threads - THREAD_ROWS);
     } else {
         if (set->host_count > 1) {
             sxt_printable(out, sxt_str(set->hosts[total->host].name));
@@ -110,22 +111,34 @@ static void add_axis_and_legend(struct sxt_text *out, const struct chart *chart)
     }
 }
 
+static struct sxt_error *choose_rows(struct chart *chart)
+{
+    SXT_AUTO(sxt_totals) struct sxt_totals totals = {0};
+    SXT_TRY(sxt_path_add_up(chart->path, false, &totals));
+    chart->threads = totals.ranked.count;
+    size_t count = SXT_MIN(chart->threads, (size_t)THREAD_ROWS);
+    for (size_t i = 0; i < count; i++) {
+        struct sxt_str record;
+        SXT_TRY(sxt_sorter_next(&totals.ranked, &record));
+        memcpy(&chart->rows[i], record.data, sizeof(*chart->rows));
+    }
+    sxt_sort(chart->rows, count, sizeof(*chart->rows), compare_first);
+    return NULL;
+}
+
 struct sxt_error *sxt_path_report_chart(const struct sxt_scene *scene, const struct sxt_path *path)
 {
-    SXT_AUTO_FREE struct sxt_path_totals rows = {0};
-    SXT_TRY(sxt_path_add_up(path, false, &rows));
-    sxt_sort(rows.items, SXT_MIN(rows.count, (size_t)THREAD_ROWS), sizeof(*rows.items), compare_first);
     SXT_AUTO_FREE struct chart *chart = calloc(1, sizeof(*chart));
     if (!chart)
         return sxt_no_memory();
     chart->scene = scene;
     chart->path = path;
-    chart->rows = rows;
-    chart->start = path->items[0].start;
-    chart->length = sxt_ns_sub(path->items[path->count - 1].end, chart->start);
+    SXT_TRY(choose_rows(chart));
+    chart->start = sxt_path_at(path, 0)->start;
+    chart->length = sxt_ns_sub(sxt_path_at(path, path->count - 1)->end, chart->start);
 
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    size_t row_count = SXT_MIN(rows.count, (size_t)THREAD_ROWS + 1);
+    size_t row_count = SXT_MIN(chart->threads, (size_t)THREAD_ROWS + 1);
     for (size_t row = 0; row < row_count; row++) {
         size_t width = add_label(&text, chart, row);
         chart->label_width = SXT_MAX(chart->label_width, width);

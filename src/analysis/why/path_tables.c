@@ -1,5 +1,4 @@
 #include "analysis/why/path.h"
-#include "base/intern.h"
 #include "table/human.h"
 
 enum { SEGMENTS_SHOWN = 15, TOTALS_SHOWN = 10 };
@@ -29,48 +28,55 @@ const struct sxt_table sxt_path_table = {.name = "path", .title = "Segments", .c
 const struct sxt_table sxt_path_summary_table = {
     .name = "summary", .title = "Where the time went", .columns = summary_columns};
 
-static int compare_totals(const void *left, const void *right)
+static void add_total(void *into, const void *from)
 {
-    const struct sxt_path_total *a = left, *b = right;
+    struct sxt_path_total *sum = into;
+    const struct sxt_path_total *part = from;
+    sum->first = SXT_MIN(sum->first, part->first);
+    sum->time = sxt_ns_add(sum->time, part->time);
+}
+
+static int compare_totals(struct sxt_str left, struct sxt_str right)
+{
+    const struct sxt_path_total *a = sxt_record_head(left), *b = sxt_record_head(right);
     return a->time != b->time ? SXT_COMPARE(b->time, a->time) : SXT_COMPARE(a->first, b->first);
 }
 
-struct sxt_error *sxt_path_add_up(const struct sxt_path *path, bool by_state, struct sxt_path_totals *ret)
+struct sxt_error *sxt_path_add_up(const struct sxt_path *path, bool by_state, struct sxt_totals *ret)
 {
-    SXT_AUTO(sxt_interner) struct sxt_interner rows = {0};
+    static const struct sxt_totals_kind kind = {sizeof(struct sxt_path_total), add_total, compare_totals};
+    ret->kind = &kind;
     for (size_t i = 0; i < path->count; i++) {
-        const struct sxt_segment *segment = &path->items[i];
+        const struct sxt_segment *segment = sxt_path_at(path, i);
         uint64_t key[] = {(uintptr_t)segment->thread, segment->host, by_state ? segment->state : 0};
-        uint32_t row;
-        SXT_TRY(sxt_intern(&rows, (struct sxt_str){(const char *)key, sizeof(key)}, &row));
-        if (row >= ret->count)
-            SXT_TRY(SXT_PUSH(ret, (struct sxt_path_total){segment->host, segment->thread, segment->state,
-                                                          segment->start, 0}));
-        ret->items[row].time = sxt_ns_add(ret->items[row].time, sxt_ns_sub(segment->end, segment->start));
+        struct sxt_path_total part = {segment->host, segment->thread, segment->state, segment->start,
+                                      sxt_ns_sub(segment->end, segment->start)};
+        SXT_TRY(sxt_totals_add(ret, (struct sxt_str){(const char *)key, sizeof(key)}, &part));
     }
-    SXT_SORT(ret, compare_totals);
-    return NULL;
+    return sxt_totals_rank(ret);
 }
 
 static struct sxt_error *report_summary(const struct sxt_scene *scene, const struct sxt_path *path)
 {
     struct sxt_report *report = scene->query->report;
-    SXT_AUTO_FREE struct sxt_path_totals totals = {0};
+    SXT_AUTO(sxt_totals) struct sxt_totals totals = {0};
     SXT_TRY(sxt_path_add_up(path, true, &totals));
-    size_t shown =
-        sxt_report_is_overview(report) ? SXT_MIN(totals.count, (size_t)TOTALS_SHOWN) : totals.count;
+    size_t count = totals.ranked.count,
+           shown = sxt_report_is_overview(report) ? SXT_MIN(count, (size_t)TOTALS_SHOWN) : count;
     SXT_TRY(sxt_report_begin(report, &sxt_path_summary_table, NULL, 0));
     for (size_t i = 0; i < shown; i++) {
-        const struct sxt_path_total *total = &totals.items[i];
+        struct sxt_str record;
+        SXT_TRY(sxt_sorter_next(&totals.ranked, &record));
+        const struct sxt_path_total *total = sxt_record_head(record);
         struct sxt_value cells[] = {[3] = sxt_string(sxt_path_state_name(total->state)),
                                     sxt_int(total->time)};
         sxt_thread_cells(scene, total->host, total->thread, cells);
         SXT_TRY(sxt_report_row(report, cells));
     }
     SXT_TRY(sxt_report_end(report));
-    return shown == totals.count ? NULL
-                                 : sxt_report_prose(report, "And %zu more: --table summary lists them all.",
-                                                    totals.count - shown);
+    return shown == count
+               ? NULL
+               : sxt_report_prose(report, "And %zu more: --table summary lists them all.", count - shown);
 }
 
 static sxt_ns length_of(const struct sxt_segment *segment)
@@ -84,7 +90,7 @@ static sxt_ns shortest_shown(const struct sxt_path *path, size_t *ties)
 {
     sxt_ns longest[SEGMENTS_SHOWN] = {0};
     for (size_t i = 0; i < path->count; i++) {
-        sxt_ns length = length_of(&path->items[i]);
+        sxt_ns length = length_of(sxt_path_at(path, i));
         size_t at = SEGMENTS_SHOWN - 1;
         if (length <= longest[at])
             continue;
@@ -106,7 +112,7 @@ static struct sxt_error *report_segments(const struct sxt_scene *scene, const st
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     SXT_TRY(sxt_report_begin(report, &sxt_path_table, NULL, 0));
     for (size_t i = 0; i < path->count; i++) {
-        const struct sxt_segment *segment = &path->items[i];
+        const struct sxt_segment *segment = sxt_path_at(path, i);
         sxt_ns length = length_of(segment);
         if (length < shortest || (length == shortest && !ties))
             continue;
