@@ -131,7 +131,7 @@ static void ask_witness(const struct sxt_event *event, struct sxt_expr_env *env,
     struct sxt_witness *witness = event->packet->stream->trace->host->witness;
     if (witness) {
         env->witness = witness;
-        witness->ask(witness, &env->notes, event, fact, value);
+        witness->ask(witness, &env->notes, event, fact, env->context_only, value);
     }
 }
 
@@ -161,7 +161,7 @@ struct sxt_value sxt_term_value(const struct sxt_term *term, const struct sxt_ev
         value = sxt_term_value(term->left, event, env);
         if (env->thread)
             env->thread(env->context, event, term->fact, &value);
-        else if (!env->context_only)
+        else
             ask_witness(event, env, term->fact, &value);
         return value;
     case SXT_TERM_ATTRIBUTE:

@@ -246,8 +246,8 @@ static const struct sxt_term *term_in(const struct sxt_expr *expr, const struct 
     const struct sxt_term *term = term_of(expr, cls);
     if (term->kind != SXT_TERM_THREAD || env->thread)
         return term;
-    struct sxt_witness *witness = env->context_only ? NULL : expr->witness;
-    return witness && witness->corrects(witness, cls, term->fact) ? term : term->left;
+    struct sxt_witness *witness = expr->witness;
+    return witness && witness->corrects(witness, cls, term->fact, env->context_only) ? term : term->left;
 }
 
 const struct sxt_accessor *sxt_expr_accessor_in(const struct sxt_expr *expr,

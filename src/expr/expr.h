@@ -13,7 +13,7 @@ struct sxt_term;
 struct sxt_expr_env {
     // Holds text that values point at. The caller resets it when it is done with them, often per event.
     struct sxt_arena scratch;
-    // The set's witness has the last word on $tid, $pid and $comm, unless this says not to ask it.
+    // The set's witness has the last word on $tid, $pid and $comm, but this keeps it from opening a history.
     bool context_only;
     struct sxt_witness *witness; // Whose notes these are. An environment serves one set.
     struct sxt_witness_notes *notes;

@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/hash.h"
 #include "trace/share.h"
 
 static bool met_damage(const struct sxt_set *set, const struct sxt_host *host)
@@ -84,6 +86,63 @@ struct sxt_error *sxt_derive(const struct sxt_set *set, const struct sxt_host *h
     *ret = derived;
     derived = (struct sxt_derived){0};
     return NULL;
+}
+
+// Its file is the bytes, and then their hash.
+struct table {
+    struct sxt_table_recipe recipe;
+    struct sxt_text *bytes;
+};
+
+static uint64_t hash_of(const struct sxt_text *bytes)
+{
+    return sxt_hash_bytes(bytes->length ? bytes->data : "", bytes->length, 0);
+}
+
+static struct sxt_error *fill_table(void *context)
+{
+    struct table *table = context;
+    table->bytes->length = 0;
+    SXT_TRY(table->recipe.fill(table->recipe.context, table->bytes));
+    sxt_text_append(table->bytes, &(uint64_t){hash_of(table->bytes)}, sizeof(uint64_t));
+    return sxt_text_error(table->bytes);
+}
+
+static struct sxt_error *write_table(void *context, int fd, const char *path)
+{
+    const struct sxt_text *bytes = ((struct table *)context)->bytes;
+    return sxt_write_all(fd, path, bytes->data, bytes->length);
+}
+
+static struct sxt_error *read_table(void *context, int fd, const char *path)
+{
+    struct sxt_text *bytes = ((struct table *)context)->bytes;
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return sxt_fail_errno(path, "read");
+    bytes->length = 0;
+    size_t got;
+    char *room = sxt_text_reserve(bytes, (size_t)status.st_size);
+    SXT_TRY(room ? sxt_read_at(fd, path, room, (size_t)status.st_size, 0, &got) : sxt_no_memory());
+    bytes->length = got - SXT_MIN(got, sizeof(uint64_t));
+    if (got < sizeof(uint64_t) ||
+        memcmp(room + bytes->length, &(uint64_t){hash_of(bytes)}, sizeof(uint64_t)) != 0)
+        return sxt_fail(SXT_E_CORRUPT, "%s does not match its checksum", path);
+    return NULL;
+}
+
+struct sxt_error *sxt_derive_table(const struct sxt_set *set, const struct sxt_host *host,
+                                   struct sxt_table_recipe recipe, struct sxt_text *ret)
+{
+    SXT_AUTO(sxt_derived) struct sxt_derived file = {0};
+    return sxt_derive(set, host,
+                      &(struct sxt_recipe){.kind = recipe.kind,
+                                           .version = recipe.version,
+                                           .context = &(struct table){recipe, ret},
+                                           .gather = fill_table,
+                                           .build = write_table,
+                                           .open = read_table},
+                      &file);
 }
 
 void sxt_derived_discard(struct sxt_derived *derived)

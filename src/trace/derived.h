@@ -32,6 +32,18 @@ struct sxt_derived {
 SXT_MUST_USE struct sxt_error *sxt_derive(const struct sxt_set *set, const struct sxt_host *host,
                                           const struct sxt_recipe *recipe, struct sxt_derived *ret);
 
+// A table that is small enough to keep in memory. `fill` appends its bytes, and is called at most once.
+struct sxt_table_recipe {
+    const char *kind;
+    unsigned version;
+    struct sxt_error *(*fill)(void *context, struct sxt_text *out);
+    void *context;
+};
+
+// Replaces the text of *ret. `host` is not NULL.
+SXT_MUST_USE struct sxt_error *sxt_derive_table(const struct sxt_set *set, const struct sxt_host *host,
+                                                struct sxt_table_recipe recipe, struct sxt_text *ret);
+
 // For damage that only shows in use: takes the file out of the cache, so that sxt_derive builds another. It
 // stays open. Then answer again, or if part of the answer is out, fail with sxt_derived_give_up.
 void sxt_derived_discard(struct sxt_derived *derived);

@@ -9,14 +9,15 @@ enum sxt_thread_fact { SXT_TID, SXT_PID, SXT_COMM };
 // What a witness remembers between questions from one thread. It owns it.
 struct sxt_witness_notes;
 
+// With `context_only` it leaves the kernel trace aside, and only keeps the numbers of containers apart.
 struct sxt_witness {
     // False if it would never change what the context of this class's events says.
     bool (*corrects)(struct sxt_witness *witness, const struct sxt_event_class *cls,
-                     enum sxt_thread_fact fact);
+                     enum sxt_thread_fact fact, bool context_only);
     // *value comes in as the context gives it, and new text is the event's or the set's. *notes starts as
     // NULL.
     void (*ask)(struct sxt_witness *witness, struct sxt_witness_notes **notes, const struct sxt_event *event,
-                enum sxt_thread_fact fact, struct sxt_value *value);
+                enum sxt_thread_fact fact, bool context_only, struct sxt_value *value);
     // Optional for the asker: notes that are not given back last as long as the set.
     void (*give_back)(struct sxt_witness *witness, struct sxt_witness_notes *notes);
     void (*destroy)(struct sxt_witness *witness);

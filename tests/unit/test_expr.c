@@ -194,10 +194,11 @@ static void enumeration_equals_its_number_and_its_labels(void **state)
 }
 
 static void guess_thread(struct sxt_witness *witness, struct sxt_witness_notes **notes,
-                         const struct sxt_event *event, enum sxt_thread_fact fact, struct sxt_value *value)
+                         const struct sxt_event *event, enum sxt_thread_fact fact, bool context_only,
+                         struct sxt_value *value)
 {
     (void)witness, (void)notes;
-    if (fact == SXT_TID)
+    if (fact == SXT_TID && !context_only)
         *value = sxt_int(event->time + (value->kind == SXT_NULL ? 0 : value->i));
 }
 

@@ -104,8 +104,10 @@ static struct sxt_error *pass_gaps(struct sxt_usage *usage, struct sxt_space *sp
     return NULL;
 }
 
+enum ending { FREED, REPLACED, PERHAPS_FREED };
+
 static struct sxt_error *release(struct sxt_usage *usage, struct sxt_space *space, uint32_t slot, sxt_ns time,
-                                 bool seen)
+                                 enum ending ending)
 {
     struct sxt_block block = space->blocks.items[slot];
     space->blocks.items[slot] = (struct sxt_block){.account = SXT_NONE, .site = space->free_slot};
@@ -114,8 +116,10 @@ static struct sxt_error *release(struct sxt_usage *usage, struct sxt_space *spac
     if (block.time == SXT_NS_MAX)
         return NULL;
     struct sxt_account *account = &usage->accounts.items[block.account];
-    if (time >= usage->span.begin)
-        ++*(seen ? &account->frees : &account->missing_frees);
+    if (ending == PERHAPS_FREED)
+        account->uncertain += block.size;
+    else if (time >= usage->span.begin)
+        ++*(ending == FREED ? &account->frees : &account->missing_frees);
     return set_held(usage, account, time, account->held - block.size);
 }
 
@@ -150,7 +154,7 @@ struct sxt_error *sxt_usage_allocate(struct sxt_usage *usage, uint64_t address, 
     }
     uint32_t earlier = sxt_map_remove(&space->addresses, address);
     if (earlier != SXT_NONE)
-        SXT_TRY(release(usage, space, earlier, block.time, false));
+        SXT_TRY(release(usage, space, earlier, block.time, REPLACED));
     if (chosen)
         SXT_TRY(set_held(usage, account, block.time, account->held + block.size));
     else
@@ -165,7 +169,21 @@ struct sxt_error *sxt_usage_free(struct sxt_usage *usage, uint32_t account, uint
     SXT_TRY(pass_gaps(usage, space, time));
     uint32_t slot = sxt_map_remove(&space->addresses, address);
     *found = slot != SXT_NONE;
-    return *found ? release(usage, space, slot, time, true) : NULL;
+    return *found ? release(usage, space, slot, time, FREED) : NULL;
+}
+
+struct sxt_error *sxt_usage_doubt(struct sxt_usage *usage, uint32_t host, uint64_t address, sxt_ns time)
+{
+    for (size_t i = 0; i < usage->spaces.count; i++) {
+        struct sxt_space *space = &usage->spaces.items[i];
+        if (space->host != host)
+            continue;
+        SXT_TRY(pass_gaps(usage, space, time));
+        uint32_t slot = sxt_map_remove(&space->addresses, address);
+        if (slot != SXT_NONE)
+            SXT_TRY(release(usage, space, slot, time, PERHAPS_FREED));
+    }
+    return NULL;
 }
 
 struct sxt_error *sxt_usage_close(struct sxt_usage *usage)

@@ -69,6 +69,9 @@ SXT_MUST_USE struct sxt_error *sxt_usage_allocate(struct sxt_usage *usage, uint6
 // Says whether the account's space had the block.
 SXT_MUST_USE struct sxt_error *sxt_usage_free(struct sxt_usage *usage, uint32_t account, uint64_t address,
                                               sxt_ns time, bool *found);
+// The block at `address` of any space of the host may have been freed, and so is uncertain.
+SXT_MUST_USE struct sxt_error *sxt_usage_doubt(struct sxt_usage *usage, uint32_t host, uint64_t address,
+                                               sxt_ns time);
 // Applies the gaps that no event followed.
 SXT_MUST_USE struct sxt_error *sxt_usage_close(struct sxt_usage *usage);
 

@@ -27,6 +27,7 @@ struct heaps {
     // Where the process is not known, each thread is a heap: two processes may well use one address. A kernel
     // trace may give the process of only some events, and such a trace is read again by thread alone.
     struct trace_state *traces;
+    bool ambiguous;
 };
 
 static struct sxt_error *find_account(struct heaps *heaps, const struct sxt_probe *probe,
@@ -76,6 +77,13 @@ static struct sxt_error *handle(void *context, const struct sxt_probe *probe, co
                                sxt_probe_integer(probe->fields[COUNT], event, 1), &block.size) ||
         sxt_probe_integer(probe->fields[RESULT], event, 0) || (!pointer && block.size))
         return NULL; // It failed, and a realloc that fails keeps the old block.
+    if (probe->vpid && account->pid == SXT_NO_ID && account->tid == SXT_NO_ID) {
+        // Several containers have this vpid, so the event may be of any of their heaps.
+        heaps->ambiguous = true;
+        account->allocations += counted && !frees && pointer;
+        account->uncertain += counted && !frees ? block.size : 0;
+        return old ? sxt_usage_doubt(usage, account->host, old, event->time) : NULL;
+    }
     if (old) {
         bool found;
         SXT_TRY(free_block(usage, owners, block.account, old, event->time, &found));
@@ -110,7 +118,7 @@ struct sxt_error *sxt_usage_read_heaps(struct sxt_usage *usage, const struct sxt
     SXT_AUTO_FREE struct trace_state *traces = calloc(set->trace_count + 1, sizeof(*traces));
     if (!traces)
         return sxt_no_memory();
-    struct heaps heaps = {usage, query, sites, &probes, traces};
+    struct heaps heaps = {usage, query, sites, &probes, traces, false};
     usage->gaps = &probes.gaps;
     bool again, unknown = false;
     SXT_TRY(read_once(&heaps));
@@ -124,7 +132,12 @@ struct sxt_error *sxt_usage_read_heaps(struct sxt_usage *usage, const struct sxt
         sxt_usage_deinit(usage);
         SXT_TRY(read_once(&heaps));
     }
-    if (unknown)
+    if (heaps.ambiguous)
+        sxt_say(
+            query->monitor, SXT_WARNING,
+            "some allocations and frees may be of any of several containers, so their blocks are uncertain\n"
+            "  Record with: lttng add-context -u -t pid_ns");
+    else if (unknown)
         sxt_say(query->monitor, SXT_WARNING,
                 "the process of some allocations is not known, so they are listed by thread\n"
                 "  Record with: lttng add-context -u -t vpid");

@@ -30,6 +30,7 @@ static struct sxt_error *add_class(struct sxt_probes *probes, const struct sxt_e
             return NULL;
     }
     SXT_TRY(find_context(&probes->arena, cls, "vpid", &probe.vpid));
+    SXT_TRY(find_context(&probes->arena, cls, "pid_ns", &probe.pid_ns));
     SXT_TRY(find_context(&probes->arena, cls, "ip", &probe.ip));
     probes->by_class[cls->index] = probe;
     probes->classes[cls->index] = true;

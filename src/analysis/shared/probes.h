@@ -19,7 +19,7 @@ struct sxt_probe_spec {
 
 struct sxt_probe {
     const struct sxt_probe_spec *spec; // NULL for a class of no interest.
-    const struct sxt_accessor *fields[SXT_PROBE_FIELDS], *vpid, *ip;
+    const struct sxt_accessor *fields[SXT_PROBE_FIELDS], *vpid, *pid_ns, *ip;
 };
 
 struct sxt_probes {
@@ -81,10 +81,11 @@ static inline uint64_t sxt_probe_integer(const struct sxt_accessor *field, const
     return field && sxt_accessor_integer(field, event, &value) ? value : otherwise;
 }
 
-// The process as the event itself gives it, whatever other traces are open.
+// A number for the process as the event itself gives it, whatever other traces are open. It is not for show.
 static inline int64_t sxt_probe_vpid(const struct sxt_probe *probe, const struct sxt_event *event)
 {
-    return (int64_t)sxt_probe_integer(probe->vpid, event, (uint64_t)SXT_NO_ID);
+    uint64_t vpid = sxt_probe_integer(probe->vpid, event, (uint64_t)SXT_NO_ID);
+    return (int64_t)(probe->vpid ? vpid ^ sxt_probe_integer(probe->pid_ns, event, 0) << 31 : vpid);
 }
 
 static inline uint32_t sxt_event_trace(const struct sxt_event *event)

@@ -67,10 +67,8 @@ static struct sxt_error *read_name(const struct sxt_roster *roster, struct sxt_r
     return NULL;
 }
 
-// A program picks its CPU's buffer first and reads the clock second, and may be moved in between. Then the
-// thread that it names has lately left that CPU, and is running on another.
-static struct sxt_error *has_just_moved(struct sxt_roster *roster, int32_t cpu, sxt_ns time, int64_t tid,
-                                        bool *ret)
+struct sxt_error *sxt_roster_has_just_moved(struct sxt_roster *roster, int32_t cpu, sxt_ns time, int64_t tid,
+                                            bool *ret)
 {
     *ret = false;
     struct sxt_roster_thread *thread;
@@ -90,19 +88,40 @@ static struct sxt_error *has_just_moved(struct sxt_roster *roster, int32_t cpu, 
     return NULL;
 }
 
-struct sxt_error *sxt_roster_tid(struct sxt_roster *roster, int32_t cpu, sxt_ns time, int64_t vtid,
-                                 int64_t *ret)
+struct sxt_error *sxt_roster_holder(struct sxt_roster *roster, int32_t cpu, sxt_ns time, int64_t *ret)
 {
-    *ret = vtid;
+    *ret = SXT_UNKNOWN_ID;
     if (cpu < 0 || cpu >= SXT_MAX_CPUS || !sxt_span_holds(sxt_history_span(roster->history), time))
         return NULL;
     struct sxt_interval turn;
     SXT_TRY(find_turn(roster, cpu, time, &turn));
-    int64_t holder = id_in(&turn);
-    bool context_wins = vtid != SXT_UNKNOWN_ID && (holder == SXT_UNKNOWN_ID || holder == vtid || !holder);
-    if (vtid != SXT_UNKNOWN_ID && !context_wins)
-        SXT_TRY(has_just_moved(roster, cpu, time, vtid, &context_wins));
-    *ret = context_wins ? vtid : holder;
+    *ret = id_in(&turn);
+    return NULL;
+}
+
+// A thread has a name for all of its life, and changes it seldom.
+struct sxt_error *sxt_roster_life(struct sxt_roster *roster, int64_t tid, sxt_ns time, struct sxt_span *ret)
+{
+    struct sxt_roster_thread *thread;
+    SXT_TRY(find_thread(roster, tid, &thread));
+    struct sxt_interval name;
+    SXT_TRY(read_child(roster, thread, SXT_ATTR_NAME, time, &name));
+    if (name.state.kind == SXT_STATE_UNSET && name.start != SXT_NS_MIN) // A process may outlive its leader.
+        SXT_TRY(read_child(roster, thread, SXT_ATTR_NAME, name.start - 1, &name));
+    sxt_ns start = name.start, end = name.end;
+    while (start != SXT_NS_MIN) {
+        SXT_TRY(read_child(roster, thread, SXT_ATTR_NAME, start - 1, &name));
+        if (name.state.kind == SXT_STATE_UNSET)
+            break;
+        start = name.start;
+    }
+    while (end != SXT_NS_MAX) {
+        SXT_TRY(read_child(roster, thread, SXT_ATTR_NAME, end, &name));
+        if (name.state.kind == SXT_STATE_UNSET)
+            break;
+        end = name.end;
+    }
+    *ret = (struct sxt_span){start <= sxt_history_span(roster->history).begin ? SXT_NS_MIN : start, end};
     return NULL;
 }
 

@@ -26,10 +26,16 @@ struct sxt_roster {
     struct sxt_arena *text; // Borrowed, so that names outlast the roster.
 };
 
-// The thread that an event happened in, or SXT_UNKNOWN_ID. `vtid` is the event's own word for it, which may
-// be in a container's numbering; or SXT_UNKNOWN_ID.
-SXT_MUST_USE struct sxt_error *sxt_roster_tid(struct sxt_roster *roster, int32_t cpu, sxt_ns time,
-                                              int64_t vtid, int64_t *ret);
+// Or SXT_UNKNOWN_ID.
+SXT_MUST_USE struct sxt_error *sxt_roster_holder(struct sxt_roster *roster, int32_t cpu, sxt_ns time,
+                                                 int64_t *ret);
+// A program picks its CPU's buffer first and reads the clock second, and may be moved in between. Then its
+// thread has lately left that CPU, and is running on another. The CPU must have a holder.
+SXT_MUST_USE struct sxt_error *sxt_roster_has_just_moved(struct sxt_roster *roster, int32_t cpu, sxt_ns time,
+                                                         int64_t tid, bool *ret);
+// Of the thread that had `tid` last by `time`. It has no bound where the trace shows no birth, or no death.
+SXT_MUST_USE struct sxt_error *sxt_roster_life(struct sxt_roster *roster, int64_t tid, sxt_ns time,
+                                               struct sxt_span *ret);
 // The SXT_PID or SXT_COMM of a thread. Text is borrowed from the history.
 SXT_MUST_USE struct sxt_error *sxt_roster_fact(struct sxt_roster *roster, int64_t tid, sxt_ns time,
                                                enum sxt_thread_fact fact, struct sxt_value *ret);

@@ -2,20 +2,19 @@
 
 #include <pthread.h>
 
+#include "analysis/state/aliases.h"
 #include "analysis/state/glance.h"
-#include "analysis/state/roster.h"
-#include "expr/fields.h"
 
 enum { MOST_GLANCES = 64, MOST_HISTORIES = 2 };
 
 // What a class's events say for themselves.
 struct class_plan {
-    const struct sxt_trace *trace;            // NULL if the Linux model cannot help.
+    struct sxt_claim_reader reader;
     const struct sxt_kernel_class *as_switch; // Or NULL.
-    const struct sxt_accessor *tid, *vtid;
     bool in_program;
+    bool has_kernel;            // The Linux model can help.
+    bool renumbered;            // Its numbers may be another container's too.
     bool settled[SXT_COMM + 1]; // The context has the fact, in the kernel's terms.
-    sxt_ns lag;                 // From the trace's shifted clock to its kernel trace's.
 };
 
 struct host_state {
@@ -25,6 +24,10 @@ struct host_state {
     // A damaged one stays open, as its text may still be in use.
     struct sxt_host_history histories[MOST_HISTORIES];
     size_t opened;
+    bool may_share_ids;
+    atomic_bool has_namespaces, has_aliases; // Each is made once, under the lock.
+    struct sxt_namespaces namespaces;
+    struct sxt_aliases aliases;
     _Atomic(struct sxt_error *) limit; // The one that keeps it from having a history; or NULL.
 };
 
@@ -61,55 +64,31 @@ static void fail(struct witness *witness, struct sxt_error *err)
     sxt_error_destroy(err);
 }
 
-static struct sxt_error *find_context(struct witness *witness, const struct sxt_event_class *cls,
-                                      const char *name, const char *perf_name,
-                                      const struct sxt_accessor **ret)
-{
-    struct sxt_path_step step = {.name = name};
-    SXT_TRY(sxt_expr_find_field(&witness->arena, cls,
-                                &(struct sxt_field_path){&step, 1, .context_only = true}, ret));
-    step.name = perf_name;
-    if (*ret || !perf_name)
-        return NULL;
-    return sxt_expr_find_field(&witness->arena, cls,
-                               &(struct sxt_field_path){&step, 1, .context_only = false}, ret);
-}
-
-static struct sxt_error *plan_class(struct witness *witness, const struct sxt_trace *trace,
-                                    const struct sxt_event_class *cls, struct class_plan *plan)
-{
-    const struct sxt_kernel_class *meaning =
-        sxt_kernel_meaning(&witness->hosts[trace->host->index].layout, cls);
-    const struct sxt_accessor *pid, *comm;
-    SXT_TRY(find_context(witness, cls, "tid", "perf_tid", &plan->tid));
-    SXT_TRY(find_context(witness, cls, "vtid", NULL, &plan->vtid));
-    SXT_TRY(find_context(witness, cls, "pid", "perf_pid", &pid));
-    SXT_TRY(find_context(witness, cls, "procname", NULL, &comm));
-    plan->trace = trace;
-    plan->in_program = !sxt_trace_is_kernel(trace);
-    plan->as_switch = meaning;
-    plan->settled[SXT_TID] = plan->tid;
-    plan->settled[SXT_PID] = pid;
-    plan->settled[SXT_COMM] = comm;
-    plan->lag =
-        sxt_ns_add(sxt_trace_offset_to_kernel(trace), sxt_ns_sub(trace->host->kernel->shift, trace->shift));
-    return NULL;
-}
-
 static const struct class_plan helpless;
 
 static struct sxt_error *make_plan(struct witness *witness, const struct sxt_event_class *cls,
                                    const struct class_plan **ret)
 {
     const struct sxt_trace *trace = sxt_set_trace_of(witness->set, cls->stream->trace);
-    struct sxt_kernel_layout *layout = &witness->hosts[trace->host->index].layout;
-    if (!layout->classes)
-        SXT_TRY(sxt_kernel_layout_init_some(layout, witness->set, trace->host, SXT_KIND(SWITCH)));
-    if (!layout->kinds || !cls->stream->clock)
+    struct host_state *state = &witness->hosts[trace->host->index];
+    if (trace->host->kernel && !state->layout.classes)
+        SXT_TRY(sxt_kernel_layout_init_some(&state->layout, witness->set, trace->host, SXT_KIND(SWITCH)));
+    bool has_kernel = state->layout.kinds && cls->stream->clock;
+    if (!has_kernel && !state->may_share_ids)
         return NULL;
-    struct class_plan *plan = SXT_NEW(&witness->arena, struct class_plan);
-    SXT_TRY(plan ? plan_class(witness, trace, cls, plan) : sxt_no_memory());
-    *ret = plan;
+    struct sxt_claim_reader reader;
+    SXT_TRY(sxt_claim_reader_init(&reader, &witness->arena, witness->set, cls));
+    struct class_plan plan = {
+        .reader = reader,
+        .as_switch = has_kernel ? sxt_kernel_meaning(&state->layout, cls) : NULL,
+        .in_program = !sxt_trace_is_kernel(trace),
+        .has_kernel = has_kernel,
+        .renumbered = state->may_share_ids && (reader.pid_ns || reader.buffer_space),
+        .settled = {[SXT_TID] = reader.tid, [SXT_PID] = reader.pid, [SXT_COMM] = reader.comm}};
+    const struct class_plan *kept = sxt_arena_copy(&witness->arena, &plan, sizeof(plan));
+    if (!kept)
+        return sxt_no_memory();
+    *ret = kept;
     return NULL;
 }
 
@@ -128,10 +107,31 @@ static const struct class_plan *plan_of(struct witness *witness, const struct sx
     return plan;
 }
 
-static bool corrects(struct sxt_witness *base, const struct sxt_event_class *cls, enum sxt_thread_fact fact)
+static const struct sxt_namespaces *namespaces_of(struct witness *witness, const struct sxt_host *host)
 {
-    const struct class_plan *plan = plan_of((struct witness *)base, cls);
-    return plan->trace && !plan->settled[fact];
+    struct host_state *state = &witness->hosts[host->index];
+    if (SXT_UNLIKELY(state->may_share_ids && !state->has_namespaces)) {
+        pthread_mutex_lock(&state->lock);
+        if (!state->has_namespaces)
+            fail(witness, sxt_namespaces_init(&state->namespaces, witness->set, host));
+        state->has_namespaces = true;
+        pthread_mutex_unlock(&state->lock);
+    }
+    return &state->namespaces;
+}
+
+static bool corrects(struct sxt_witness *base, const struct sxt_event_class *cls, enum sxt_thread_fact fact,
+                     bool context_only)
+{
+    struct witness *witness = (struct witness *)base;
+    const struct class_plan *plan = plan_of(witness, cls);
+    if (plan->settled[fact])
+        return false;
+    if (plan->has_kernel && !context_only)
+        return true;
+    // A peer cannot read the events of another's host.
+    return plan->renumbered && fact != SXT_COMM &&
+           (witness->set->team || namespaces_of(witness, plan->reader.trace->host)->renumbers);
 }
 
 // Opens the host's history, unless another thread has done so since `stale` was current.
@@ -200,36 +200,99 @@ static void give_back(struct sxt_witness *base, struct sxt_witness_notes *notes)
 struct question {
     const struct sxt_host *host;
     enum sxt_thread_fact fact;
-    int32_t cpu;
-    sxt_ns time;       // On the kernel trace's clock.
-    int64_t tid, vtid; // What the event says, or SXT_UNKNOWN_ID.
-    bool in_program;   // Rather than in the kernel.
+    struct sxt_claim claim; // Renumbered.
+    int64_t tid;            // If the event gives the kernel's; or SXT_UNKNOWN_ID.
+    bool in_program;        // Rather than in the kernel.
 };
 
-static struct sxt_error *consult(struct sxt_roster *roster, const struct question *question,
-                                 struct sxt_value *value)
+static struct sxt_error *find_alias(struct witness *witness, struct sxt_roster *roster,
+                                    const struct question *question, enum sxt_thread_fact fact,
+                                    int64_t likely, struct sxt_alias *ret)
 {
-    int64_t tid = question->tid;
-    if (tid == SXT_UNKNOWN_ID)
-        SXT_TRY(sxt_roster_tid(roster, question->cpu, question->time, question->vtid, &tid));
-    if (tid == SXT_UNKNOWN_ID)
-        return NULL;
-    if (question->fact == SXT_TID || (question->fact == SXT_PID && !tid)) {
-        *value = sxt_int(tid);
-        return NULL;
+    struct host_state *state = &witness->hosts[question->host->index];
+    if (SXT_UNLIKELY(!state->has_aliases)) {
+        const struct sxt_namespaces *namespaces = namespaces_of(witness, question->host);
+        pthread_mutex_lock(&state->lock);
+        struct sxt_error *err = state->has_aliases ? NULL
+                                                   : sxt_aliases_init(&state->aliases, witness->set,
+                                                                      question->host, namespaces, roster);
+        state->has_aliases = !err;
+        pthread_mutex_unlock(&state->lock);
+        SXT_TRY(err);
     }
-    if (question->fact == SXT_PID && tid == question->vtid && value->kind != SXT_NULL)
+    *ret = sxt_find_alias(&state->aliases, &question->claim, fact, likely);
+    return NULL;
+}
+
+static struct sxt_error *find_thread(struct witness *witness, struct sxt_roster *roster,
+                                     const struct question *question, struct sxt_alias *ret)
+{
+    const struct sxt_claim *claim = &question->claim;
+    *ret = (struct sxt_alias){.id = question->tid, .time = claim->time};
+    if (ret->id != SXT_UNKNOWN_ID)
         return NULL;
-    if (!tid)
-        return sxt_roster_idle_name(roster, question->host->rtems ? "IDLE" : "swapper", question->cpu, value);
-    struct sxt_value known;
-    sxt_ns time = question->time;
+    struct sxt_placing placing;
+    SXT_TRY(sxt_place_claim(roster, claim, &placing));
+    ret->id = placing.tid;
+    bool may_be_bystander = claim->space != SXT_NO_SPACE && placing.tid != claim->vtid;
+    if (claim->vtid <= 0 || (placing.tid != SXT_UNKNOWN_ID && !may_be_bystander))
+        return NULL;
+    struct sxt_alias alias;
+    SXT_TRY(find_alias(witness, roster, question, SXT_TID, placing.holder, &alias));
+    if (alias.id != SXT_UNKNOWN_ID || placing.tid == SXT_UNKNOWN_ID)
+        *ret = alias;
+    return NULL;
+}
+
+// *value comes in as the context's.
+static struct sxt_error *find_process(struct witness *witness, struct sxt_roster *roster,
+                                      const struct question *question, struct sxt_alias thread,
+                                      struct sxt_value *value)
+{
+    const struct sxt_claim *claim = &question->claim;
+    bool placed = thread.id != SXT_UNKNOWN_ID,
+         in_container = placed && claim->vtid > 0 && thread.id != claim->vtid;
+    if (placed && thread.id == claim->vtid && value->kind != SXT_NULL)
+        return NULL;
+    struct sxt_value known = sxt_null();
+    if (!thread.id || (in_container && claim->vtid == claim->vpid))
+        known = sxt_int(thread.id);
+    else if (placed ||
+             (value->kind == SXT_NULL && !thread.ambiguous && claim->vtid > 0 && !sxt_is_in_container(claim)))
+        SXT_TRY(sxt_roster_fact(roster, placed ? thread.id : claim->vtid, placed ? thread.time : claim->time,
+                                SXT_PID, &known));
+    struct sxt_alias process = {.id = SXT_UNKNOWN_ID};
+    if (known.kind == SXT_NULL && claim->vpid > 0 && claim->space != SXT_ROOT_SPACE)
+        SXT_TRY(find_alias(witness, roster, question, SXT_PID, SXT_UNKNOWN_ID, &process));
+    if (process.id != SXT_UNKNOWN_ID)
+        known = sxt_int(process.id);
+    if (known.kind != SXT_NULL || process.ambiguous || (in_container && claim->space == SXT_NO_SPACE))
+        *value = known;
+    return NULL;
+}
+
+static struct sxt_error *consult(struct witness *witness, struct sxt_roster *roster,
+                                 const struct question *question, struct sxt_value *value)
+{
+    const struct sxt_claim *claim = &question->claim;
+    struct sxt_alias thread;
+    SXT_TRY(find_thread(witness, roster, question, &thread));
+    if (question->fact == SXT_PID)
+        return find_process(witness, roster, question, thread, value);
+    if (question->fact == SXT_TID && (thread.ambiguous || thread.id != SXT_UNKNOWN_ID))
+        *value = thread.ambiguous ? sxt_null() : sxt_int(thread.id);
+    if (thread.id == SXT_UNKNOWN_ID && !thread.ambiguous && !sxt_is_in_container(claim))
+        thread = (struct sxt_alias){.id = claim->vtid, .time = claim->time};
+    if (question->fact == SXT_TID || thread.id == SXT_UNKNOWN_ID)
+        return NULL;
+    if (!thread.id)
+        return sxt_roster_idle_name(roster, question->host->rtems ? "IDLE" : "swapper", claim->cpu, value);
     // A program's threads name themselves before they get to work.
-    if (question->fact == SXT_COMM && question->in_program)
-        SXT_TRY(sxt_roster_rename(roster, question->cpu, tid, time, &time));
-    SXT_TRY(sxt_roster_fact(roster, tid, time, question->fact, &known));
-    bool in_container = question->vtid != SXT_UNKNOWN_ID && tid != question->vtid;
-    if (known.kind != SXT_NULL || (question->fact == SXT_PID && in_container))
+    if (question->in_program)
+        SXT_TRY(sxt_roster_rename(roster, claim->cpu, thread.id, thread.time, &thread.time));
+    struct sxt_value known;
+    SXT_TRY(sxt_roster_fact(roster, thread.id, thread.time, SXT_COMM, &known));
+    if (known.kind != SXT_NULL)
         *value = known;
     return NULL;
 }
@@ -245,7 +308,7 @@ static void answer(struct witness *witness, struct sxt_witness_notes **notes, co
          ready = false) {
         roster->text = &(*notes)->text;
         struct sxt_value found = *value;
-        struct sxt_error *err = consult(roster, question, &found);
+        struct sxt_error *err = consult(witness, roster, question, &found);
         if (SXT_LIKELY(!sxt_history_is_damaged(roster->history))) {
             *value = found;
             fail(witness, err);
@@ -257,31 +320,24 @@ static void answer(struct witness *witness, struct sxt_witness_notes **notes, co
         fail(witness, sxt_error_hint(sxt_fail(SXT_E_LIMIT, "%s", state->limit->message), SXT_SHORTER_TRACE));
 }
 
-static int64_t read_id(const struct sxt_accessor *accessor, const struct sxt_event *event)
-{
-    uint64_t id;
-    return accessor && sxt_accessor_integer(accessor, event, &id) && (int64_t)id >= 0 ? (int64_t)id
-                                                                                      : SXT_UNKNOWN_ID;
-}
-
 static void ask(struct sxt_witness *base, struct sxt_witness_notes **notes, const struct sxt_event *event,
-                enum sxt_thread_fact fact, struct sxt_value *value)
+                enum sxt_thread_fact fact, bool context_only, struct sxt_value *value)
 {
     struct witness *witness = (struct witness *)base;
     const struct class_plan *plan = plan_of(witness, event->cls);
-    if (!plan->trace || plan->settled[fact])
+    bool consults = plan->has_kernel && !context_only;
+    if (plan->settled[fact] || (!consults && !plan->renumbered))
         return;
-    const struct sxt_host *host = plan->trace->host;
-    sxt_ns time = event->time;
-    if (host->transform.count) // The event may be on either clock.
-        time = sxt_ns_add(sxt_clock_time(event->cls->stream->clock, event->cycles), plan->trace->shift);
-    struct question question = {host,
-                                fact,
-                                sxt_event_cpu(event),
-                                sxt_ns_add(time, plan->lag),
-                                read_id(plan->tid, event),
-                                read_id(plan->vtid, event),
-                                plan->in_program};
+    struct question question = {plan->reader.trace->host, fact, sxt_read_claim(&plan->reader, event),
+                                sxt_read_id(plan->reader.tid, event), plan->in_program};
+    if (plan->renumbered) {
+        sxt_renumber(namespaces_of(witness, question.host), &question.claim);
+        int64_t id = fact == SXT_TID ? question.claim.vtid : question.claim.vpid;
+        if (fact != SXT_COMM && id != SXT_UNKNOWN_ID)
+            *value = sxt_int(id);
+    }
+    if (!consults)
+        return;
     // A switch belongs to the thread that leaves, and names it.
     if (plan->as_switch) {
         struct sxt_str name =
@@ -300,23 +356,25 @@ struct sxt_error *sxt_witness_tid(const struct sxt_set *set, const struct sxt_si
 {
     struct witness *witness = (struct witness *)set->witness;
     *ret = sighting->context_tid;
-    if (!witness || !corrects(&witness->base, sighting->cls, SXT_TID))
+    const struct class_plan *plan = witness ? plan_of(witness, sighting->cls) : NULL;
+    if (!plan || !plan->has_kernel || plan->settled[SXT_TID])
         return NULL;
-    const struct class_plan *plan = plan_of(witness, sighting->cls);
-    const struct sxt_host *host = plan->trace->host;
-    sxt_ns time = sxt_ns_add(sxt_host_own_time(host, sighting->time), plan->lag);
-    struct question question = {host,
-                                SXT_TID,
-                                sighting->cpu,
-                                sxt_ns_sub(time, plan->as_switch ? 1 : 0),
-                                SXT_UNKNOWN_ID,
-                                ret->kind == SXT_NULL ? SXT_UNKNOWN_ID : ret->i,
-                                plan->in_program};
+    const struct sxt_claim_reader *reader = &plan->reader;
+    const struct sxt_host *host = reader->trace->host;
+    sxt_ns time = sxt_ns_add(sxt_host_own_time(host, sighting->time), reader->lag);
+    // Its number is already unique, so it only matters that it has a space.
+    struct sxt_claim claim = {.vtid = ret->kind == SXT_NULL ? SXT_UNKNOWN_ID : ret->i,
+                              .vpid = SXT_UNKNOWN_ID,
+                              .buffer = reader->buffer_space,
+                              .space = reader->pid_ns ? SXT_FIRST_BUFFER_SPACE : reader->buffer_space,
+                              .cpu = sighting->cpu,
+                              .time = sxt_ns_sub(time, plan->as_switch ? 1 : 0)};
+    struct question question = {host, SXT_TID, claim, SXT_UNKNOWN_ID, plan->in_program};
     struct host_state *state = &witness->hosts[host->index];
     int64_t seen = SXT_UNKNOWN_ID;
     if (!state->current && witness->glances++ < MOST_GLANCES)
-        SXT_TRY(sxt_glance(set, host, &state->layout, question.cpu, question.time, &seen));
-    if (seen != SXT_UNKNOWN_ID && (question.vtid == SXT_UNKNOWN_ID || question.vtid == seen)) {
+        SXT_TRY(sxt_glance(set, host, &state->layout, claim.cpu, claim.time, &seen));
+    if (seen != SXT_UNKNOWN_ID && (claim.vtid == SXT_UNKNOWN_ID || claim.vtid == seen)) {
         *ret = sxt_int(seen);
         return NULL;
     }
@@ -351,6 +409,8 @@ static void destroy(struct sxt_witness *base)
     for (struct host_state *state = witness->hosts; state < witness->hosts + hosts; state++) {
         for (size_t i = 0; i < state->opened; i++)
             sxt_host_history_close(&state->histories[i]);
+        sxt_namespaces_deinit(&state->namespaces);
+        sxt_aliases_deinit(&state->aliases);
         sxt_kernel_layout_deinit(&state->layout);
         sxt_error_destroy(state->limit);
         pthread_mutex_destroy(&state->lock);
@@ -363,10 +423,10 @@ static void destroy(struct sxt_witness *base)
 
 struct sxt_error *sxt_witness_attach(struct sxt_set *set)
 {
-    bool any_kernel = false;
-    for (size_t i = 0; i < set->host_count; i++)
-        any_kernel |= set->hosts[i].kernel != NULL;
-    if (!any_kernel)
+    bool needed = false;
+    for (size_t i = 0; i < set->host_count && !needed; i++)
+        needed = set->hosts[i].kernel || sxt_may_share_ids(set, &set->hosts[i]);
+    if (!needed)
         return NULL;
     struct witness *witness = SXT_NEW(&set->arena, struct witness);
     struct host_state *hosts = SXT_NEW_ARRAY(&set->arena, struct host_state, set->host_count);
@@ -379,7 +439,8 @@ struct sxt_error *sxt_witness_attach(struct sxt_set *set)
     set->witness = &witness->base;
     for (size_t i = 0; i < set->host_count; i++) {
         pthread_mutex_init(&hosts[i].lock, NULL);
-        set->hosts[i].witness = set->hosts[i].kernel ? set->witness : NULL;
+        hosts[i].may_share_ids = sxt_may_share_ids(set, &set->hosts[i]);
+        set->hosts[i].witness = set->hosts[i].kernel || hosts[i].may_share_ids ? set->witness : NULL;
     }
     return NULL;
 }

@@ -1,6 +1,6 @@
-// witness.h: $tid, $pid and $comm from the Linux model, for every expression on a set.
-// A host's history is opened when an event first needs it, and once. If it turns out to be damaged, another
-// is built and nobody notices. Thread-safe.
+// witness.h: $tid, $pid and $comm from the Linux model, and apart for each container, for every expression on
+// a set. A host's history is opened when an event first needs it, and once. If it turns out to be damaged,
+// another is built and nobody notices. Thread-safe.
 #pragma once
 
 #include "trace/set.h"
