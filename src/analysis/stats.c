@@ -28,7 +28,7 @@ static const struct sxt_table events_table = {
 
 static struct sxt_error *prepare(const void *arguments, struct sxt_open_options *open)
 {
-    (void)open;
+    open->keep_steps = true; // Counts need no durations.
     return sxt_option_blame("by", sxt_expr_list_check(((const struct args *)arguments)->by));
 }
 

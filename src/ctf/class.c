@@ -118,6 +118,15 @@ static sxt_i128 cycles_to_ns(uint64_t frequency, uint64_t cycles)
     return ns < 0x1p63 ? (sxt_i128)(int64_t)ns : (sxt_i128)ns;
 }
 
+uint64_t sxt_clock_period(const struct sxt_stream_class *stream)
+{
+    const struct sxt_clock_repair *repair = &stream->trace->repair;
+    if (!repair->period || !stream->clock)
+        return repair->counter_bits ? UINT64_C(1) << repair->counter_bits : 0;
+    sxt_u128 cycles = ((sxt_u128)repair->period * stream->clock->frequency + SXT_SECOND / 2) / SXT_SECOND;
+    return cycles > INT64_MAX ? INT64_MAX : SXT_MAX((uint64_t)cycles, UINT64_C(1));
+}
+
 sxt_ns sxt_clock_time(const struct sxt_clock_class *clock, uint64_t cycles)
 {
     return sxt_ns_clamp((sxt_i128)clock->offset_seconds * SXT_SECOND +

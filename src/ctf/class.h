@@ -172,7 +172,8 @@ struct sxt_env_entry {
 // What a user knows of a producer's timestamps that its metadata does not say.
 struct sxt_clock_repair {
     unsigned counter_bits; // They come from a counter this wide, whatever their fields' width; 0 if not.
-    bool reordered;        // A step of almost a full wrap is really a small step back.
+    sxt_ns period;         // Or from one that returns to 0 after this long.
+    bool reordered;        // A step of almost a full wrap is a step back, whatever else the trace says.
 };
 
 struct sxt_trace_class {
@@ -226,6 +227,9 @@ static inline bool sxt_field_is_compound(const struct sxt_field_class *field)
 {
     return field->kind >= SXT_FIELD_STRUCT;
 }
+
+// The cycles after which the stream's timestamps return to 0, by the trace's repair; 0 if it does not say.
+uint64_t sxt_clock_period(const struct sxt_stream_class *stream);
 
 // Nanoseconds from the clock's origin. Unless the clock runs at 1 GHz this rounds as babeltrace2 does, so
 // that the times in the two tools' output are the same.

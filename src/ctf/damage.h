@@ -47,7 +47,7 @@ struct sxt_error *sxt_damage_rename(const struct sxt_damage_log *log, struct sxt
 void sxt_damage_show_path(const struct sxt_damage_log *log, const char *path, struct sxt_text *out);
 
 // What is strange, but costs no data.
-enum sxt_oddity { SXT_ODD_TIME, SXT_ODD_IDENTITY, SXT_ODD_FILE };
+enum sxt_oddity { SXT_ODD_TIME, SXT_ODD_IDENTITY, SXT_ODD_FILE, SXT_ODD_CLOCK_STEP, SXT_ODD_UNFINISHED };
 
 // Takes `what`. Of each kind in a trace, only the first by file and offset is kept. Thread-safe.
 SXT_MUST_USE struct sxt_error *sxt_oddity_note(struct sxt_damage_log *log,

@@ -268,23 +268,31 @@ static const struct sxt_event_class *class_for(const struct sxt_stream_class *st
     return sxt_event_class_find(stream, roles->class_id);
 }
 
-// Gives the event's clock value.
+// Gives the event's clock value, unless it leaves the decoder undecided.
 static uint64_t examine_step(struct sxt_decoder *decoder, const struct sxt_roles *roles)
 {
-    // A packet's first event follows no other, and some tracers stamp it before the packet.
-    if (roles->clock - decoder->clock <= sxt_largest_usual_step(roles->clock_mask) ||
-        decoder->at == decoder->packet->head_bits)
+    uint64_t step = roles->clock - decoder->clock, mask = roles->clock_mask, back = mask - step + 1;
+    decoder->whole_stamp = roles->whole_clock;
+    if (step <= sxt_largest_usual_step(mask) || step > mask || back > decoder->clock)
         return roles->clock;
-    uint64_t back = (decoder->clock - roles->clock) & roles->clock_mask;
-    bool could_be_wrap = roles->clock_mask != UINT64_MAX;
-    if (could_be_wrap && decoder->packet->cls->trace->repair.reordered && back <= decoder->clock)
-        return decoder->clock - back;
-    if (!decoder->odd_step.bit && !decoder->packet->cls->trace->repair.counter_bits) {
+    // A counter that is known to wrap has done so when it falls most of the way to 0.
+    uint64_t period = decoder->period;
+    if (period && roles->clock % period < decoder->clock % period / 4 &&
+        !decoder->packet->cls->trace->repair.reordered)
+        return roles->clock;
+    struct sxt_wraps *wraps = &decoder->wraps;
+    if (mask != UINT64_MAX) {
+        decoder->undecided = wraps->rule == SXT_WRAPS_BY_BOUND && decoder->at >= wraps->settled_bits;
+        if (decoder->undecided || !sxt_wraps_go_back(wraps, decoder->at, back, mask, decoder->clock - back))
+            return roles->clock;
+    }
+    // A packet's first event follows no other, and some tracers stamp it before the packet.
+    if (!decoder->odd_step.bit && decoder->at != decoder->packet->head_bits) {
         decoder->odd_step.bit = decoder->at;
         decoder->odd_step.back = back;
-        decoder->odd_step.could_be_wrap = could_be_wrap;
+        decoder->odd_step.narrow = mask != UINT64_MAX;
     }
-    return roles->clock;
+    return decoder->clock - back;
 }
 
 // Decodes one event of any kind to *out, and moves that on if it is kept; or says what is wrong with it.
@@ -293,7 +301,7 @@ static struct sxt_error *decode_general(struct sxt_decoder *decoder, struct sxt_
 {
     const struct sxt_stream_class *stream = decoder->packet->cls;
     const uint64_t origin = decoder->origin;
-    struct sxt_roles roles = {.counter_bits = stream->trace->repair.counter_bits, .clock = decoder->clock};
+    struct sxt_roles roles = {.period = decoder->period, .clock = decoder->clock};
     sxt_walk_over(walk, decoder->data, origin, decoder->end - origin);
     sxt_walk_inherit(walk, decoder->packet);
     sxt_walk_unset(walk, SXT_FIRST_STREAM_SLOT, stream->slot_count);
@@ -315,7 +323,15 @@ static struct sxt_error *decode_general(struct sxt_decoder *decoder, struct sxt_
         return sxt_fail(SXT_E_CORRUPT, "event `%s` has no size, so the packet would never end", cls->name);
 
     uint64_t start = sxt_align_up(decoder->at, stream->event_header ? stream->event_header->alignment : 1);
-    decoder->clock = examine_step(decoder, &roles);
+    if (roles.misfit)
+        return sxt_fail(SXT_E_USAGE,
+                        "--unwrap does not fit this trace: a counter that wraps after %" PRIu64
+                        " cycles cannot give the timestamp %" PRIu64,
+                        decoder->period, roles.misfit);
+    uint64_t clock = examine_step(decoder, &roles);
+    if (decoder->undecided)
+        return NULL;
+    decoder->clock = clock;
     decoder->at = origin + walk->at;
     deliver(*out, decoder->packet, cls, decoder->data + (start - origin) / 8, decoder->clock,
             decoder->clock_origin, start, body, decoder->at);
@@ -332,7 +348,7 @@ static void set_times(const struct sxt_clock_class *clock, struct sxt_event *eve
 size_t sxt_decode(struct sxt_decoder *decoder, struct sxt_event *events, size_t capacity)
 {
     const struct sxt_stream_class *stream = decoder->packet->cls;
-    bool fast = stream->plan->fast && !decoder->general_path && !stream->trace->repair.counter_bits;
+    bool fast = stream->plan->fast && !decoder->general_path && !decoder->period;
     struct sxt_event *out = events, *full = events + capacity;
     const struct sxt_clock_class *clock = stream->clock;
     decoder->clock_origin = clock ? sxt_clock_time(clock, 0) : 0;
@@ -350,6 +366,8 @@ size_t sxt_decode(struct sxt_decoder *decoder, struct sxt_event *events, size_t 
             decoder->reached = walk.origin + (walk.fault ? walk.reached : walk.at);
             break;
         }
+        if (decoder->undecided)
+            break;
         times_hold &= decoder->clock < SAFE_CLOCK;
     }
     size_t count = (size_t)(out - events);

@@ -120,8 +120,30 @@ static enum sxt_header_shape shape_of(const struct sxt_stream_plan *plan)
                                                                                             : SXT_HEADER_ANY;
 }
 
+static void note_stamps(const struct sxt_field_class *field, struct sxt_stream_plan *plan)
+{
+    if (field->roles & SXT_ROLE_CLOCK) {
+        bool fixed = field->extent == SXT_EXTENT_STATIC;
+        plan->variable_stamps |= !fixed;
+        plan->whole_stamps |= fixed && field->length >= 64;
+        plan->stamp_mask &= fixed && field->length < 64 ? sxt_low_mask((unsigned)field->length) : UINT64_MAX;
+    }
+    for (uint32_t i = 0; i < field->child_count; i++)
+        note_stamps(&field->children[i], plan);
+}
+
+// Others borrow LTTng's name, but not its header of two widths.
+bool sxt_stamps_never_step_back(const struct sxt_stream_class *stream)
+{
+    return stream->plan->whole_stamps && stream->plan->stamp_mask != UINT64_MAX &&
+           sxt_written_by_lttng(stream->trace);
+}
+
 void sxt_plan_header(const struct sxt_field_class *header, struct sxt_stream_plan *plan)
 {
+    plan->stamp_mask = UINT64_MAX;
+    if (header)
+        note_stamps(header, plan);
     plan->alignment = 1;
     plan->usual = (struct sxt_header_form){.high = UINT64_MAX, .alignment = 1};
     plan->fast = !header || plan_forms(header, plan);

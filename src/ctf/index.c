@@ -1,9 +1,13 @@
 #include "ctf/index.h"
 
+#include <inttypes.h>
 #include <sys/stat.h>
 
-#include "base/names.h"
+#include "ctf/interleaved.h"
 #include "ctf/lttng_index.h"
+#include "ctf/plan.h"
+#include "ctf/recording.h"
+#include "ctf/stray.h"
 #include "ctf/stream_builder.h"
 
 // Little more than a head: packets are usually far apart.
@@ -16,6 +20,7 @@ struct stream_file {
     uint64_t id; // Its stream's, or else its place among the files.
     bool shares_stream, used;
     int32_t cpu;
+    uint64_t producer;
     struct sxt_packet_facts first;
 };
 
@@ -23,13 +28,17 @@ struct indexer {
     struct sxt_packet_source source;
     struct sxt_damage_log *log;
     struct sxt_monitor *monitor;
-    SXT_ARRAY(struct stream_file) files;
+    SXT_ARRAY(struct stream_file) files, without_packets;
+    struct sxt_recording recording;
+    uint64_t producer; // Of the first packet of the stream in hand.
+    bool interleaved;  // Another has had a packet in that stream.
 };
 
 static void indexer_cleanup(struct indexer *indexer)
 {
     sxt_window_deinit(&indexer->source.window);
     free(indexer->files.items);
+    free(indexer->without_packets.items);
 }
 
 static void aim(struct indexer *indexer, const char *path, uint64_t offset, uint64_t limit, bool quietly)
@@ -64,57 +73,73 @@ static struct sxt_error *check_identity(struct indexer *indexer, const struct sx
                        "the packet's UUID is not the metadata's, so it may be of another trace");
 }
 
-// People keep notes and programs beside their streams. Only a name that says so, with content to match,
-// passes as such; anything else that is no stream is damage.
-static bool is_foreign(struct indexer *indexer)
+static struct sxt_str start_of_file(struct indexer *indexer)
 {
-    static const char *const names[] = {"README*", "LICENSE*", "*.md",   "*.txt", "*.log",     "*.json",
-                                        "*.csv",   "*.ref",    "*.yaml", "*.yml", "*.xml",     "*.sh",
-                                        "*.py",    "*.tsdl",   "*.elf",  "*~",    "metadata.*"};
     struct sxt_packet_source *source = &indexer->source;
-    const char *slash = strrchr(source->window.path, '/'), *name = slash ? slash + 1 : source->window.path;
-    bool named = false;
-    for (size_t i = 0; i < SXT_COUNT(names); i++)
-        named |= sxt_wildcard_match(sxt_str(names[i]), sxt_str(name));
     struct sxt_view view = {0};
-    if (named)
-        sxt_error_destroy(sxt_window_view(&source->window, 0, WINDOW_BYTES, source->limit, &view));
-    return view.length && (!memchr(view.data, 0, view.length) || memcmp(view.data, "\177ELF", 4) == 0);
+    sxt_error_destroy(sxt_window_view(&source->window, 0, WINDOW_BYTES, source->limit, &view));
+    return (struct sxt_str){(const char *)view.data, SXT_MIN(view.length, (size_t)WINDOW_BYTES)};
 }
 
-// Reads a file's first packet, which tells its stream. A file that has none is reported and left out.
-static struct sxt_error *probe(struct indexer *indexer, const char *path)
+static struct sxt_error *note_stray(struct indexer *indexer)
+{
+    return note_oddity(indexer, SXT_ODD_FILE, SXT_NO_OFFSET, "this file is not a stream, and is left out");
+}
+
+// Reads a file's first packet, which tells its stream.
+static struct sxt_error *read_first_packet(struct indexer *indexer, bool *found)
 {
     struct sxt_packet_source *source = &indexer->source;
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return sxt_damage_note(indexer->log, (struct sxt_damage){sxt_fail_errno(path, "open"), source->trace,
-                                                                 .span = SXT_ALL_TIME});
     struct sxt_head head;
-    bool found;
-    aim(indexer, path, 0, (uint64_t)status.st_size, true);
-    if (is_foreign(indexer))
-        return note_oddity(indexer, SXT_ODD_FILE, SXT_NO_OFFSET,
-                           "this file is not a stream, and is left out");
-    SXT_TRY(sxt_packet_next(source, &head, &found));
-    if (!found) {
-        // Again, to say why. If it was a read that failed, this one may not.
-        aim(indexer, path, 0, (uint64_t)status.st_size, false);
-        SXT_TRY(sxt_packet_next(source, &head, &found));
-    }
-    if (!found)
+    SXT_TRY(sxt_packet_next(source, &head, found));
+    if (!*found)
         return NULL;
     SXT_TRY(check_identity(indexer, &head));
     bool has_identity = (head.roles.seen & SXT_ROLE_STREAM_ID) && (head.roles.seen & SXT_ROLE_CLOCK);
     return SXT_PUSH(&indexer->files, (struct stream_file){
-                                         .path = path,
-                                         .size = (uint64_t)status.st_size,
+                                         .path = source->window.path,
+                                         .size = source->limit,
                                          .cls = head.packet.cls,
                                          .id = has_identity ? head.roles.stream_id : indexer->files.count,
                                          .shares_stream = has_identity,
                                          .cpu = head.packet.cpu,
+                                         .producer = sxt_producer_of(&head),
                                          .first = sxt_head_facts(&head),
                                      });
+}
+
+static struct sxt_error *probe(struct indexer *indexer, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return sxt_damage_note(
+            indexer->log,
+            (struct sxt_damage){sxt_fail_errno(path, "open"), indexer->source.trace, .span = SXT_ALL_TIME});
+    aim(indexer, path, 0, (uint64_t)status.st_size, true);
+    if (sxt_is_plainly_no_stream(path, start_of_file(indexer)))
+        return note_stray(indexer);
+    if (!status.st_size)
+        sxt_recording_add_empty(&indexer->recording, path);
+    bool found;
+    SXT_TRY(read_first_packet(indexer, &found));
+    if (found || !status.st_size)
+        return NULL;
+    return SXT_PUSH(&indexer->without_packets, (struct stream_file){path, .size = (uint64_t)status.st_size});
+}
+
+// A file without a packet is damage if it looks as if it had some, or if no other file is a stream.
+static struct sxt_error *probe_again(struct indexer *indexer, const struct stream_file *file, size_t streams)
+{
+    enum { MOST_COMPARED = 64 };
+    aim(indexer, file->path, 0, file->size, false);
+    struct sxt_str start = start_of_file(indexer);
+    bool was_stream = !streams || start.length < 2 || memcmp(start.data, "\xc1\x1f", 2) == 0 ||
+                      memcmp(start.data, "\xc1\xfc", 2) == 0;
+    for (size_t i = 0; i < SXT_MIN(streams, (size_t)MOST_COMPARED); i++)
+        was_stream |= sxt_is_named_like_a_stream(file->path, indexer->files.items[i].path);
+    // This time the log is told why. If it was a read that failed, this one may not.
+    bool found;
+    return was_stream ? read_first_packet(indexer, &found) : note_stray(indexer);
 }
 
 static int compare_files(const void *left, const void *right)
@@ -190,6 +215,7 @@ static struct sxt_error *add_by_reading(struct indexer *indexer, struct sxt_stre
         builder->after_damage |= skipped;
         if (!found)
             break;
+        indexer->interleaved |= sxt_producer_of(&head) != indexer->producer;
         struct sxt_packet_facts facts = sxt_head_facts(&head);
         if (head.cut)
             facts.seen &= ~(unsigned)SXT_ROLE_END_CLOCK;
@@ -214,25 +240,31 @@ static struct sxt_error *add_file(struct indexer *indexer, struct sxt_stream_bui
     if (index.count)
         return NULL;
     SXT_TRY(add_by_reading(indexer, builder, repeating));
-    // An index cannot match a damaged stream, and is not to blame for that.
-    if (!index.flaw || indexer->source.damaged_places)
+    // Only the index shows that a file was cut just where a packet ends.
+    if (!index.missing_bytes || indexer->source.damaged_places)
         return NULL;
-    struct sxt_error *flaw =
-        sxt_fail(SXT_E_CORRUPT, "%s; it is ignored, and no event is skipped", index.flaw->message);
-    return sxt_damage_note(indexer->log,
-                           (struct sxt_damage){sxt_error_at_offset(flaw, index.path, index.flaw->offset),
-                                               indexer->source.trace, .span = SXT_EMPTY_SPAN});
+    builder->after_damage = true;
+    struct sxt_error *cut = sxt_fail(
+        SXT_E_CORRUPT, "the file ends here, but its index lists %" PRIu64 " bytes more", index.missing_bytes);
+    return sxt_damage_note(indexer->log, (struct sxt_damage){sxt_error_at_offset(cut, file->path, file->size),
+                                                             indexer->source.trace, .span = SXT_EMPTY_SPAN});
 }
 
 // Makes a stream of `first` and every later file that continues it. One with the same id that overlaps it in
 // time, but is no copy, comes from another producer and is left for a stream of its own.
 static struct sxt_error *build_stream(struct indexer *indexer, struct stream_file *first,
-                                      struct sxt_stream *stream)
+                                      struct sxt_stream_list *streams)
 {
+    SXT_TRY(SXT_PUSH(streams, (struct sxt_stream){0}));
+    struct sxt_stream *stream = &streams->items[streams->count - 1];
     *stream = (struct sxt_stream){.cls = first->cls, .id = first->id, .cpu = first->cpu};
     struct sxt_stream_builder builder;
     sxt_stream_builder_init(&builder, stream);
-    indexer->source.cls = first->cls;
+    // LTTng gives each stream its own files, so there a packet of another is damage.
+    bool alone = sxt_stamps_never_step_back(first->cls);
+    indexer->source.cls = alone ? first->cls : NULL;
+    indexer->producer = first->producer;
+    indexer->interleaved = false;
     SXT_TRY(add_file(indexer, &builder, first, false));
 
     const struct stream_file *end = indexer->files.items + indexer->files.count;
@@ -248,25 +280,43 @@ static struct sxt_error *build_stream(struct indexer *indexer, struct stream_fil
         if (file->used)
             SXT_TRY(add_file(indexer, &builder, file, repeats));
     }
-    return sxt_stream_builder_finish(&builder);
+    SXT_TRY(sxt_stream_builder_finish(&builder));
+    if (alone)
+        sxt_recording_add_stream(&indexer->recording, &builder);
+    return indexer->interleaved && !alone
+               ? sxt_split_interleaved(streams, builder.after_damage, indexer->monitor)
+               : NULL;
+}
+
+static int compare_streams(const void *left, const void *right)
+{
+    const struct sxt_stream *a = left, *b = right;
+    int order = SXT_COMPARE(a->cls->id, b->cls->id);
+    order = order ? order : SXT_COMPARE(a->id, b->id);
+    return order ? order : SXT_COMPARE(a->index, b->index);
 }
 
 struct sxt_error *sxt_index_streams(const struct sxt_trace_class *trace, const char *const *paths,
                                     size_t count, struct sxt_damage_log *log, struct sxt_monitor *monitor,
                                     struct sxt_stream_list *streams)
 {
-    SXT_AUTO(indexer) struct indexer indexer = {.source.trace = trace, .log = log, .monitor = monitor};
+    SXT_AUTO(indexer)
+    struct indexer indexer = {
+        .source.trace = trace, .log = log, .monitor = monitor, .recording.ends = SXT_EMPTY_SPAN};
     sxt_window_init(&indexer.source.window, WINDOW_BYTES, true);
     for (size_t i = 0; i < count; i++)
         SXT_TRY(probe(&indexer, paths[i]));
+    for (size_t i = 0, sound = indexer.files.count; i < indexer.without_packets.count; i++)
+        SXT_TRY(probe_again(&indexer, &indexer.without_packets.items[i], sound));
     SXT_SORT(&indexer.files, compare_files);
 
     indexer.source.check_sizes = true;
     for (size_t i = 0; i < indexer.files.count; i++) {
-        if (indexer.files.items[i].used)
-            continue;
-        SXT_TRY(SXT_PUSH(streams, (struct sxt_stream){0}));
-        SXT_TRY(build_stream(&indexer, &indexer.files.items[i], &streams->items[streams->count - 1]));
+        if (!indexer.files.items[i].used)
+            SXT_TRY(build_stream(&indexer, &indexer.files.items[i], streams));
     }
-    return NULL;
+    for (size_t i = 0; i < streams->count; i++)
+        streams->items[i].index = (uint32_t)i;
+    SXT_SORT(streams, compare_streams);
+    return sxt_recording_tell(&indexer.recording, trace, log);
 }

@@ -22,6 +22,7 @@ struct sxt_error *sxt_lttng_index_entry(struct sxt_lttng_index *index, uint64_t 
     if (view.length < index->entry_size)
         return sxt_fail(SXT_E_IO, "the index shrank while it was being read");
     *ret = index->model;
+    ret->falls_back = false;
     ret->offset = sxt_load_be64(view.data);
     ret->size = sxt_load_be64(view.data + 8) / 8;
     ret->content_bits = sxt_load_be64(view.data + 16);
@@ -48,60 +49,64 @@ static struct sxt_error *compare_with_packet(struct sxt_packet_source *source,
     return NULL;
 }
 
-static struct sxt_error *flaw_at(uint64_t offset, const char *what)
+// A packet that was never closed is shown properly only by the packets themselves.
+static struct sxt_error *check_entries(struct sxt_lttng_index *index, struct sxt_packet_source *source,
+                                       bool *usable)
 {
-    return sxt_error_at_offset(sxt_fail(SXT_E_CORRUPT, "%s", what), NULL, offset);
-}
-
-static struct sxt_error *check_entries(struct sxt_lttng_index *index, struct sxt_packet_source *source)
-{
-    uint64_t offset = 0, begin = 0, stride = (index->count + SAMPLES - 1) / SAMPLES;
+    uint64_t offset = 0, stride = (index->count + SAMPLES - 1) / SAMPLES;
+    struct sxt_packet_facts entry = {0};
+    bool closed = true;
     for (uint64_t i = 0; i < index->count; i++) {
-        struct sxt_packet_facts entry;
+        uint64_t begin = entry.begin;
         SXT_TRY(sxt_lttng_index_entry(index, i, &entry));
-        bool matches = entry.offset == offset && entry.size && entry.size <= source->limit - offset;
-        bool must_look =
-            i % stride == 0 || i + 1 == index->count || entry.begin < begin || entry.end < entry.begin;
-        if (matches && must_look)
+        if (entry.offset != offset || !entry.size || entry.size > UINT64_MAX - offset ||
+            (offset >= source->limit && entry.begin < begin))
+            return NULL;
+        bool must_look = i % stride == 0 || i + 1 == index->count || offset + entry.size == source->limit ||
+                         entry.begin < begin || entry.end < entry.begin;
+        bool matches = true;
+        if (offset < source->limit && must_look)
             SXT_TRY(compare_with_packet(source, &entry, &matches));
-        if (!matches)
-            return flaw_at(HEADER_BYTES + i * index->entry_size, "the index does not match its stream");
+        if (!matches || (offset < source->limit && entry.size > source->limit - offset))
+            return NULL;
         offset += entry.size;
-        begin = entry.begin;
-        index->irregular |= entry.end < entry.begin;
+        closed &= entry.end >= entry.begin;
     }
-    if (offset < source->limit)
-        return flaw_at(HEADER_BYTES + index->count * index->entry_size, "the index ends before its stream");
+    index->missing_bytes = offset - SXT_MIN(offset, source->limit);
+    *usable = closed && offset == source->limit;
     return NULL;
 }
 
-static struct sxt_error *check(struct sxt_lttng_index *index, struct sxt_packet_source *source, uint64_t size)
+static struct sxt_error *check(struct sxt_lttng_index *index, struct sxt_packet_source *source, uint64_t size,
+                               bool *usable)
 {
     struct sxt_view view;
     sxt_window_use(&index->window, index->path);
     SXT_TRY(sxt_window_view(&index->window, 0, HEADER_BYTES, size, &view));
     if (view.length < HEADER_BYTES || sxt_load_be32(view.data) != INDEX_MAGIC)
-        return flaw_at(0, "this is no packet index");
+        return NULL;
     index->entry_size = sxt_load_be32(view.data + 12);
-    if (sxt_load_be32(view.data + 4) != 1 || index->entry_size < OLD_ENTRY_BYTES ||
-        index->entry_size > WINDOW_BYTES)
-        return flaw_at(4, "the index is of an unknown version");
-    if (index->entry_size < ENTRY_BYTES && (index->model.seen & SXT_ROLE_SEQUENCE))
-        return NULL; // It is sound, but says less than the packets do.
+    // The first version says less than packets with a sequence number do.
+    if (sxt_load_be32(view.data + 4) != 1 || index->entry_size > WINDOW_BYTES ||
+        index->entry_size < (index->model.seen & SXT_ROLE_SEQUENCE ? ENTRY_BYTES : OLD_ENTRY_BYTES))
+        return NULL;
     index->count = (size - HEADER_BYTES) / index->entry_size;
-    return check_entries(index, source);
+    return check_entries(index, source, usable);
+}
+
+char *sxt_lttng_index_path(const char *stream)
+{
+    const char *slash = strrchr(stream, '/'), *name = slash ? slash + 1 : stream;
+    char *path;
+    return asprintf(&path, "%.*sindex/%s.idx", (int)(name - stream), stream, name) < 0 ? NULL : path;
 }
 
 struct sxt_error *sxt_lttng_index_init(struct sxt_lttng_index *index, struct sxt_packet_source *source)
 {
     *index = (struct sxt_lttng_index){0};
     sxt_window_init(&index->window, WINDOW_BYTES, true);
-    const char *stream = source->window.path, *slash = strrchr(stream, '/'),
-               *name = slash ? slash + 1 : stream;
-    if (asprintf(&index->path, "%.*sindex/%s.idx", (int)(name - stream), stream, name) < 0) {
-        index->path = NULL;
+    if (!(index->path = sxt_lttng_index_path(source->window.path)))
         return sxt_no_memory();
-    }
     struct stat status;
     if (stat(index->path, &status) != 0)
         return NULL;
@@ -110,10 +115,10 @@ struct sxt_error *sxt_lttng_index_init(struct sxt_lttng_index *index, struct sxt
     if (unsound || !head.roles.whole_clock || head.roles.end_clock.mask != UINT64_MAX)
         return NULL;
     index->model = sxt_head_facts(&head);
-    index->flaw = check(index, source, (uint64_t)status.st_size);
-    if (index->flaw || index->irregular)
-        index->count = 0;
-    return index->flaw && index->flaw->code == SXT_E_NO_MEMORY ? SXT_TAKE(index->flaw) : NULL;
+    bool usable = false;
+    SXT_AUTO(sxt_error) struct sxt_error *err = check(index, source, (uint64_t)status.st_size, &usable);
+    index->count = usable ? index->count : 0;
+    return err && err->code == SXT_E_NO_MEMORY ? SXT_TAKE(err) : NULL;
 }
 
 void sxt_lttng_index_deinit(struct sxt_lttng_index *index)
@@ -121,6 +126,5 @@ void sxt_lttng_index_deinit(struct sxt_lttng_index *index)
     if (!index->path)
         return;
     sxt_window_deinit(&index->window);
-    sxt_error_destroy(index->flaw);
     free(index->path);
 }

@@ -9,10 +9,12 @@ struct sxt_lttng_index {
     struct sxt_window window;
     uint64_t count; // 0 when there is no index to use.
     uint32_t entry_size;
-    bool irregular; // A packet was never closed, which only the packets themselves show properly.
     struct sxt_packet_facts model; // The first packet, which tells what packets of this stream carry.
-    struct sxt_error *flaw;        // Why an index that exists is not used; owned.
+    uint64_t missing_bytes;        // It agrees with the file, and then lists this much more.
 };
+
+// Where the index of a stream file would be, from malloc; or NULL.
+char *sxt_lttng_index_path(const char *stream);
 
 // `source` is on the whole stream file.
 SXT_MUST_USE struct sxt_error *sxt_lttng_index_init(struct sxt_lttng_index *index,

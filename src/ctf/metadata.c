@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/file.h"
+#include "base/odd_character.h"
 #include "ctf/builder.h"
 #include "ctf/ctf2/ctf2.h"
 #include "ctf/tsdl/tsdl.h"
@@ -150,9 +151,18 @@ static struct sxt_error *parse(const char *path, struct sxt_str text, struct sxt
     if (text.length > MAX_METADATA_BYTES)
         return sxt_metadata_limit(MAX_METADATA_BYTES, "bytes");
     if (is_all_zero(text))
-        return sxt_error_hint(sxt_fail(SXT_E_CORRUPT, "the metadata is empty"),
-                              "the tracer may have been killed before it wrote this file; the metadata of "
-                              "another run with the same settings may fit");
+        return sxt_error_hint(
+            sxt_fail(SXT_E_CORRUPT, "the metadata is empty"),
+            "if LTTng is still recording, run 'lttng stop' or 'lttng rotate' first\n"
+            "if the tracer was killed, the metadata of another run with the same settings may fit");
+
+    if (text.length >= 2 && (memcmp(text.data, "\xff\xfe", 2) == 0 || memcmp(text.data, "\xfe\xff", 2) == 0))
+        return sxt_error_hint(
+            sxt_fail(SXT_E_UNSUPPORTED, "the metadata starts with the byte order mark of UTF-16 or UTF-32"),
+            "save it as UTF-8");
+    if (*text.data == '{' && memmem(text.data, text.length, "\"preamble\"", strlen("\"preamble\"")))
+        return sxt_error_hint(sxt_fail(SXT_E_CORRUPT, "the CTF 2 metadata lacks its record separators"),
+                              "put the byte 0x1e before each fragment; copying the text often drops it");
 
     SXT_AUTO(sxt_builder) struct sxt_builder builder = {0};
     SXT_TRY(sxt_builder_init(&builder));
@@ -200,11 +210,49 @@ static struct sxt_error *parse_before_cut(const char *path, struct sxt_str text,
     return NULL;
 }
 
+// Names a pasted character at the place of `err`, which it takes, or else hints at one on its line or
+// anywhere. *certain says that it is at the place.
+static struct sxt_error *name_odd_character(struct sxt_str text, struct sxt_error *err, bool *certain)
+{
+    struct sxt_odd_character suspect = {0};
+    uint64_t line = 1, column = 1, suspect_line = 0, suspect_column = 0;
+    for (size_t at = 0; at < text.length; at++, column++) {
+        if (text.data[at] == '\n') {
+            line++;
+            column = 0;
+        }
+        if ((uint8_t)text.data[at] < 0x80)
+            continue;
+        struct sxt_odd_character odd = sxt_odd_character((struct sxt_str){text.data + at, text.length - at});
+        if ((*certain = odd.length && line == err->line && column == err->column)) {
+            SXT_AUTO(sxt_error) struct sxt_error *vague = err;
+            struct sxt_error *named = sxt_error_at_line(
+                sxt_fail(SXT_E_CORRUPT, "%s cannot stand here", odd.name), vague->file, line, column);
+            return *odd.remedy ? sxt_error_hint(named, "%s", odd.remedy) : named;
+        }
+        if (*odd.remedy && (!suspect.length || (line == err->line && suspect_line != line))) {
+            suspect = odd;
+            suspect_line = line;
+            suspect_column = column;
+        }
+    }
+    if (!suspect.length || (err->hint && suspect_line != err->line))
+        return err;
+    return sxt_error_hint(err, "line %" PRIu64 ", column %" PRIu64 " has %s; if that is the cause, %s",
+                          suspect_line, suspect_column, suspect.name, suspect.remedy);
+}
+
 struct sxt_error *sxt_metadata_parse(const char *path, struct sxt_str text, struct sxt_monitor *monitor,
                                      struct sxt_trace_class **ret)
 {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    if (text.length >= 3 && memcmp(text.data, byte_order_mark, 3) == 0)
+        text = (struct sxt_str){text.data + 3, text.length - 3};
     struct sxt_error *err = parse(path, text, monitor, ret);
-    if (err)
+    bool pasted = false;
+    if (err && err->line && err->code != SXT_E_LIMIT)
+        err = name_odd_character(text, err, &pasted);
+    if (err && !pasted)
         err = parse_before_cut(path, text, err, monitor, ret);
     return err && !err->file ? sxt_error_at_offset(err, path, SXT_NO_OFFSET) : err;
 }

@@ -20,10 +20,13 @@ struct sxt_packet_facts sxt_head_facts(const struct sxt_head *head)
         .seen = roles->seen,
         .whole_clock = roles->whole_clock,
         .begin = roles->clock,
-        .end = sxt_widen(roles->clock, roles->end_clock.value, roles->end_clock.mask),
+        .end = sxt_packet_clock(roles->clock, roles->end_clock, roles->period),
         .discarded = roles->discarded,
         .sequence = roles->sequence,
     };
+    if (!(roles->seen & SXT_ROLE_END_CLOCK))
+        facts.end = facts.begin;
+    facts.falls_back = facts.end && facts.end < facts.begin;
     // A packet that was never closed, as after a crash, ends at 0.
     if (facts.end < facts.begin) {
         facts.end = facts.begin;
@@ -57,8 +60,7 @@ static struct sxt_error *walk_head(const struct sxt_packet_source *source, struc
                                    struct sxt_walk *walk, struct sxt_head *head)
 {
     struct sxt_packet *packet = &head->packet;
-    head->roles =
-        (struct sxt_roles){.counter_bits = source->trace->repair.counter_bits, .clock = source->clock};
+    head->roles = (struct sxt_roles){.clock = source->clock};
     sxt_walk_over(walk, view.data, 0, 8 * (uint64_t)view.length);
     sxt_walk_unset(walk, 0, SXT_FIRST_STREAM_SLOT);
     sxt_walk_roles(walk, source->trace->packet_header, &head->roles);
@@ -66,9 +68,14 @@ static struct sxt_error *walk_head(const struct sxt_packet_source *source, struc
         return NULL;
     SXT_TRY(choose_class(source, head));
     packet->context_bit = (uint32_t)walk->at;
-    sxt_walk_roles(walk, packet->cls->packet_context, &head->roles);
+    struct sxt_roles *roles = &head->roles;
+    roles->period = sxt_clock_period(packet->cls);
+    sxt_walk_roles(walk, packet->cls->packet_context, roles);
     if (walk->fault)
         return NULL;
+    if ((roles->seen & SXT_ROLE_CLOCK) && !roles->whole_clock && roles->clock > roles->clock_mask &&
+        roles->clock_mask - (roles->clock - source->clock) < sxt_largest_step_back(roles->clock_mask))
+        roles->clock -= roles->clock_mask + 1;
     packet->head = view.data;
     packet->head_bits = (uint32_t)walk->at;
     memcpy(packet->slots, walk->slots, sizeof(packet->slots));
@@ -190,6 +197,13 @@ struct sxt_error *sxt_packet_damage(struct sxt_packet_source *source, struct sxt
         offset = resume = (uint64_t)status.st_size;
         resume_time = SXT_NS_MAX;
     }
+    struct sxt_span span = {source->last_time, resume_time};
+    if (source->stream && source->stream->clock_steps.count) {
+        if (span.begin != SXT_NS_MIN)
+            span.begin =
+                sxt_ns_add(span.begin, sxt_stream_shift(source->stream, source->file, 8 * offset - !!offset));
+        span.end = sxt_ns_add(span.end, sxt_stream_shift(source->stream, source->file, 8 * resume + 7));
+    }
     uint64_t skipped = resume - offset;
     struct sxt_error *err = skipped ? sxt_fail(original->code, "%s; skipped %" PRIu64 " byte%s",
                                                original->message, skipped, skipped == 1 ? "" : "s")
@@ -198,7 +212,7 @@ struct sxt_error *sxt_packet_damage(struct sxt_packet_source *source, struct sxt
                                             .error = sxt_error_at_offset(err, source->window.path, offset),
                                             .trace = source->trace,
                                             .stream = source->stream,
-                                            .span = {SXT_MIN(source->last_time, resume_time), resume_time},
+                                            .span = {SXT_MIN(span.begin, span.end), span.end},
                                             .skipped_bytes = skipped,
                                         });
 }

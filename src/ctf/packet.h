@@ -21,6 +21,7 @@ struct sxt_packet_facts {
     uint64_t offset, size, content_bits;
     unsigned seen; // enum sxt_role
     bool whole_clock;
+    bool falls_back;     // It claims to end before it begins.
     uint64_t begin, end; // Clock values. The end equals the beginning if it is missing or impossible.
     struct sxt_narrow discarded, sequence;
 };
@@ -35,6 +36,7 @@ struct sxt_packet_source {
     bool check_sizes; // Look where each packet ends, to catch a wrong size. Heads then have no bytes.
 
     struct sxt_window window;
+    uint32_t file;          // Of the stream, if there is one.
     uint64_t offset, limit; // The part of the file that is left.
     uint64_t clock;         // Carries over into a packet that does not set it.
     sxt_ns last_time;       // The latest time known to be sound, or SXT_NS_MIN.

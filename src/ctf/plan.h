@@ -56,6 +56,9 @@ struct sxt_stream_plan {
     uint32_t alignment;
     struct sxt_header_field id;
     struct sxt_header_form usual, other;
+    uint64_t stamp_mask;  // Of the narrowest timestamp that a header can have; all ones if none.
+    bool whole_stamps;    // A header can have all 64 bits of the clock.
+    bool variable_stamps; // A timestamp has as many bits as it needs.
     const struct sxt_class_entry *classes; // By id.
     uint64_t class_limit;
     // By id, for those two shapes: the size of an event with the usual header, or 0 unless that is a
@@ -72,6 +75,9 @@ SXT_MUST_USE struct sxt_error *sxt_compile_plans(struct sxt_trace_class *trace);
 
 // Fills in the header's part of a plan, or leaves it not `fast`.
 void sxt_plan_header(const struct sxt_field_class *header, struct sxt_stream_plan *plan);
+
+// LTTng never stamps an event before the last, and writes the whole clock where few bits would not do.
+bool sxt_stamps_never_step_back(const struct sxt_stream_class *stream);
 
 // A plan that stops at the start of `target`, which is reached through structures only from the root of
 // `scope`, a context or the payload.

@@ -5,6 +5,8 @@
 #include "ctf/plan.h"
 #include "ctf/resync.h"
 
+enum { MOST_MISFIT_BYTES = 256, SURVEY_BATCH = 64 };
+
 void sxt_reader_init(struct sxt_reader *reader, const struct sxt_reader_options *options)
 {
     *reader = (struct sxt_reader){
@@ -31,6 +33,14 @@ void sxt_reader_seek(struct sxt_reader *reader, const struct sxt_stream *stream,
     source->stream = stream;
     source->offset = source->limit = source->clock = 0;
     source->last_time = SXT_NS_MIN;
+    const struct sxt_stream_plan *plan = stream->cls->plan;
+    reader->decoder.period = sxt_clock_period(stream->cls);
+    if (source->trace->repair.reordered || reader->decoder.period)
+        reader->wrap_rule = SXT_WRAPS_BY_SIZE;
+    else if (plan->variable_stamps || sxt_stamps_never_step_back(stream->cls))
+        reader->wrap_rule = SXT_WRAPS_FORWARD;
+    else
+        reader->wrap_rule = SXT_WRAPS_BY_BOUND;
     reader->head.packet.stream = stream;
     reader->head.packet.stream_index = stream->index;
     reader->head.packet.host = stream->host;
@@ -49,7 +59,7 @@ static void enter_chunk(struct sxt_reader *reader)
     source->limit = chunk->offset + chunk->size;
     if (source->stream->seekable)
         source->last_time = sxt_clock_time(source->cls->clock, chunk->begin);
-    reader->head.packet.file = chunk->file;
+    reader->head.packet.file = source->file = chunk->file;
 }
 
 // With no size, a packet is the rest of its file: there is no next one to go on from, and nothing marks its
@@ -57,6 +67,15 @@ static void enter_chunk(struct sxt_reader *reader)
 static bool is_unsized(const struct sxt_reader *reader)
 {
     return !(reader->head.roles.seen & (SXT_ROLE_PACKET_BITS | SXT_ROLE_CONTENT_BITS));
+}
+
+// The whole clock at the packet's end, or UINT64_MAX if it does not say.
+static uint64_t end_clock(const struct sxt_reader *reader)
+{
+    const struct sxt_roles *roles = &reader->head.roles;
+    bool says =
+        roles->end_clock.mask == UINT64_MAX && !roles->period && roles->end_clock.value > roles->clock;
+    return says ? roles->end_clock.value : UINT64_MAX;
 }
 
 static uint64_t file_offset(const struct sxt_reader *reader, uint64_t bit)
@@ -84,11 +103,18 @@ static struct sxt_error *show_bytes(struct sxt_reader *reader, size_t wanted, bo
 
 // Gives the bit that `find` chooses, or 0 if the bytes cannot be read.
 static uint64_t look_ahead(struct sxt_reader *reader, size_t bytes,
-                           uint64_t (*find)(const struct sxt_decoder *))
+                           uint64_t (*find)(const struct sxt_resync_from *))
 {
     bool whole;
     SXT_AUTO(sxt_error) struct sxt_error *unreadable = show_bytes(reader, bytes, &whole);
-    return unreadable ? 0 : find(&reader->decoder);
+    bool sized = !is_unsized(reader);
+    struct sxt_resync_from from = {sxt_decoder_fork(&reader->decoder), sized,
+                                   sized && !reader->head.cut ? reader->head.content_bits : 0,
+                                   end_clock(reader)};
+    // The choice must not depend on how much more the window holds.
+    from.decoder.end = SXT_MIN(from.decoder.end, from.decoder.origin + 8 * (uint64_t)bytes);
+    from.decoder.stop = SXT_MIN(from.decoder.stop, from.decoder.end);
+    return unreadable ? 0 : find(&from);
 }
 
 // Gives up the bits from the decoder's position to `resume`. Takes `cause`.
@@ -106,9 +132,8 @@ static struct sxt_error *skip_to(struct sxt_reader *reader, uint64_t resume, str
     sxt_ns resume_time =
         clock && (facts.seen & SXT_ROLE_END_CLOCK) ? sxt_clock_time(clock, facts.end) : SXT_NS_MAX;
     if (resume < reader->stop) {
-        struct sxt_decoder ahead = *decoder;
+        struct sxt_decoder ahead = sxt_decoder_fork(decoder);
         struct sxt_event next;
-        ahead.classes = NULL;
         resume_time = sxt_decode(&ahead, &next, 1) ? next.time : resume_time;
         sxt_error_destroy(ahead.error);
     }
@@ -124,8 +149,13 @@ static struct sxt_error *abandon_packet(struct sxt_reader *reader, struct sxt_er
 static struct sxt_error *pass_bad_event(struct sxt_reader *reader, struct sxt_error *cause)
 {
     // The short look first keeps the cost of much damage in step with its size.
-    uint64_t resume = 0;
-    if (is_unsized(reader) && !(resume = look_ahead(reader, SXT_RESYNC_MARGIN / 16, sxt_resync)))
+    uint64_t resume = look_ahead(reader, SXT_RESYNC_MARGIN / 16, sxt_resync);
+    // One timestamp that --unwrap cannot fit may be damage. More show that the option is wrong.
+    if (cause->code == SXT_E_USAGE && (!resume || resume - reader->decoder.at > 8 * MOST_MISFIT_BYTES))
+        return sxt_error_hint(
+            sxt_error_at_offset(cause, reader->source.window.path, file_offset(reader, reader->decoder.at)),
+            "if the counter was scaled, give the time that it takes to wrap, as in --unwrap 67.108864s");
+    if (!resume)
         resume = look_ahead(reader, SXT_RESYNC_BYTES + SXT_RESYNC_MARGIN, sxt_resync);
     return resume ? skip_to(reader, resume, cause) : abandon_packet(reader, cause);
 }
@@ -141,9 +171,8 @@ static struct sxt_error *name_last_good(struct sxt_reader *reader, struct sxt_er
     reader->decoder.at = reader->run_at;
     SXT_AUTO(sxt_error)
     struct sxt_error *unreadable = show_bytes(reader, (size_t)(bad / 8 - reader->run_at / 8) + 1, &whole);
-    struct sxt_decoder again = reader->decoder;
+    struct sxt_decoder again = sxt_decoder_fork(&reader->decoder);
     reader->decoder.at = bad;
-    again.classes = NULL;
     again.clock = reader->run_clock;
     again.stop = SXT_MIN(again.stop, bad);
     struct sxt_event last = {0};
@@ -187,6 +216,9 @@ static struct sxt_error *enter_packet(struct sxt_reader *reader)
     packet->head = (const uint8_t *)reader->head_copy.data;
     reader->decoder.at = reader->run_at = packet->head_bits;
     reader->decoder.clock = reader->head.roles.clock;
+    bool bounded = end_clock(reader) != UINT64_MAX || packet->cls->plan->whole_stamps;
+    reader->decoder.wraps = (struct sxt_wraps){
+        .rule = reader->wrap_rule == SXT_WRAPS_BY_BOUND && !bounded ? SXT_WRAPS_BY_SIZE : reader->wrap_rule};
     reader->stop = reader->head.content_bits;
     reader->wanted = 1;
     return is_unsized(reader) ? bound_unsized_packet(reader) : NULL;
@@ -199,8 +231,12 @@ static struct sxt_error *leave_packet(struct sxt_reader *reader)
     // Padding up to where the next event would be aligned is no tail.
     if (zeros >= 8 && (!header || zeros >= header->alignment))
         SXT_TRY(abandon_packet(reader, sxt_zero_tail_error()));
-    if (!(reader->head.roles.seen & SXT_ROLE_END_CLOCK))
+    // A narrow end follows from the last event, since the packet may have lasted for several wraps.
+    const struct sxt_roles *roles = &reader->head.roles;
+    if (!(roles->seen & SXT_ROLE_END_CLOCK))
         reader->source.clock = reader->decoder.clock;
+    else if (roles->end_clock.mask != UINT64_MAX || roles->period)
+        reader->source.clock = sxt_packet_clock(reader->decoder.clock, roles->end_clock, roles->period);
     reader->bytes_passed += reader->head.size - reader->decoder.at / 8;
     reader->in_packet = false;
     return NULL;
@@ -230,22 +266,60 @@ static struct sxt_error *note_odd_step(struct sxt_reader *reader)
 {
     const struct sxt_packet_source *source = &reader->source;
     uint64_t offset = file_offset(reader, reader->decoder.odd_step.bit), back = reader->decoder.odd_step.back;
-    bool could_be_wrap = reader->decoder.odd_step.could_be_wrap;
+    bool narrow = reader->decoder.odd_step.narrow;
     reader->decoder.odd_step.bit = 0;
-    // LTTng's narrow timestamps are never out of order.
-    if (!source->log || (could_be_wrap && sxt_written_by_lttng(source->trace)))
+    if (!source->log || source->stream->steps_back || (narrow && source->trace->repair.reordered))
         return NULL;
     struct sxt_error *what =
-        could_be_wrap ? sxt_fail(SXT_E_CORRUPT,
-                                 "time steps forward by %" PRIu64 " cycles less than a full wrap: events "
-                                 "were probably reordered (--reordered reads it as a step back)",
-                                 back)
-                      : sxt_fail(SXT_E_CORRUPT,
-                                 "time steps back by %" PRIu64 " cycles; events keep the file's order "
-                                 "(if a narrower counter wrapped, give its width with --unwrap BITS)",
-                                 back);
+        sxt_fail(SXT_E_CORRUPT, "time steps back by %" PRIu64 " cycles; events keep the file's order%s", back,
+                 narrow ? "" : "; " SXT_UNWRAP_ADVICE);
     return sxt_oddity_note(source->log, source->trace, SXT_ODD_TIME,
                            sxt_error_at_offset(what, source->window.path, offset));
+}
+
+static struct sxt_error *read_in_packet(struct sxt_reader *reader, struct sxt_event *events, size_t capacity,
+                                        size_t *count);
+
+// Reads on by size, with a reader of its own, to the next whole clock, and settles the steps up to there.
+static struct sxt_error *survey_wraps(struct sxt_reader *reader, uint64_t floor)
+{
+    SXT_AUTO_FREE struct sxt_wrap_survey survey = {.earliest = UINT64_MAX};
+    SXT_AUTO(sxt_reader) struct sxt_reader ahead = *reader;
+    ahead.head_copy = (struct sxt_text){0};
+    ahead.tally = NULL;
+    ahead.source.log = NULL;
+    sxt_window_init(&ahead.source.window, SXT_MIN(reader->source.window.step, (size_t)SXT_RESYNC_MARGIN),
+                    false);
+    sxt_window_use(&ahead.source.window, reader->source.window.path);
+    struct sxt_decoder *decoder = &ahead.decoder;
+    *decoder = sxt_decoder_fork(decoder);
+    decoder->wraps.survey = &survey;
+    decoder->wraps.floor = floor;
+    bool widens = reader->source.cls->plan->whole_stamps;
+    decoder->general_path |= widens;
+    decoder->whole_stamp = false;
+    uint64_t clock = decoder->clock;
+    while (decoder->at < ahead.stop && !decoder->whole_stamp) {
+        struct sxt_event events[SURVEY_BATCH];
+        size_t count = 0;
+        SXT_TRY(read_in_packet(&ahead, events, widens ? 1 : SURVEY_BATCH, &count));
+        clock = decoder->whole_stamp ? clock : decoder->clock;
+    }
+    if (survey.failed)
+        return sxt_no_memory();
+    uint64_t bound = decoder->whole_stamp ? decoder->clock : end_clock(reader);
+    // Events that could not be read may have taken any time.
+    if (ahead.source.damaged_places > reader->source.damaged_places || reader->head.cut)
+        bound = SXT_MIN(bound, clock);
+    const struct sxt_roles *roles = &reader->head.roles;
+    bool has_room = bound != UINT64_MAX && bound > clock && bound - clock > survey.mask;
+    if (has_room && roles->whole_clock && survey.earliest < roles->clock)
+        return survey_wraps(reader, roles->clock);
+    reader->decoder.wraps.floor = floor;
+    reader->decoder.wraps.settled_bits = SXT_MAX(decoder->at, reader->decoder.at + 1);
+    reader->decoder.wraps.least_forward =
+        sxt_wraps_settle(&survey, clock, bound == UINT64_MAX ? clock : bound);
+    return NULL;
 }
 
 static struct sxt_error *read_in_packet(struct sxt_reader *reader, struct sxt_event *events, size_t capacity,
@@ -270,6 +344,10 @@ static struct sxt_error *read_in_packet(struct sxt_reader *reader, struct sxt_ev
     reader->wanted = 1;
     if (decoder->odd_step.bit)
         SXT_TRY(note_odd_step(reader));
+    if (decoder->undecided) {
+        decoder->undecided = false;
+        return survey_wraps(reader, 0);
+    }
     // Dealing with trouble may move the window, so it waits until these events have been used.
     if (*count)
         return NULL;

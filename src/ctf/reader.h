@@ -1,5 +1,6 @@
 // reader.h: reads the events of some chunks of one stream, in the stream's order, through one window.
-// Damage is logged and passed over: a bad event costs the rest of its packet. One thread at a time.
+// Damage is logged and passed over: after a bad event, reading resumes where that is safe. One thread at a
+// time.
 #pragma once
 
 #include "base/text.h"
@@ -27,6 +28,7 @@ struct sxt_reader {
     struct sxt_head head;
     struct sxt_text head_copy; // The window moves on within a packet.
     struct sxt_decoder decoder;
+    enum sxt_wrap_rule wrap_rule;
     bool in_packet;
     uint64_t stop; // The bit at which the packet's content ends, or a tail of zeros starts.
 

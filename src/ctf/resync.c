@@ -4,6 +4,9 @@
 
 enum { RUN_EVENTS = 32, OPENING_EVENTS = 8, ENOUGH_EVIDENCE = 64, MOST_EVIDENCE_OF_A_STEP = 24 };
 
+// Few places lead to a packet's very end at all.
+enum { EVIDENCE_OF_THE_END = 40 };
+
 // Bytes that a search may decode: at first, and more for each place that it tries. Without a bound, junk in
 // which every place starts a long event would cost the square of its size.
 enum { FIRST_ALLOWANCE = 32 << 20, ALLOWANCE_PER_PLACE = 1024 };
@@ -19,8 +22,6 @@ struct run {
 static int64_t decode_run(const struct sxt_decoder *from, uint64_t at, size_t most, struct run *run)
 {
     struct sxt_decoder decoder = *from;
-    decoder.classes = NULL;
-    decoder.error = NULL;
     decoder.at = at;
     run->count = sxt_decode(&decoder, run->events, most);
     run->ends_badly = decoder.error && !decoder.starved;
@@ -50,12 +51,22 @@ static bool is_plausible(const struct sxt_decoder *decoder, uint64_t step)
 }
 
 // A small step forward and a known id are each unlikely in junk; the evidence is how unlikely, in bits.
-static bool is_convincing(const struct sxt_decoder *decoder, const struct run *run)
+static bool is_convincing(const struct sxt_resync_from *from, const struct run *run)
 {
+    const struct sxt_decoder *decoder = &from->decoder;
     const struct sxt_stream_plan *plan = plan_of(decoder);
-    int id_evidence = bit_length(plan->id.mask) - bit_length(decoder->packet->cls->event_count), evidence = 0;
-    for (size_t i = 1; i < run->count && evidence < ENOUGH_EVIDENCE; i++) {
-        uint64_t step = run->events[i].cycles - run->events[i - 1].cycles;
+    if (!run->count || (from->in_packet && run->events->cycles > from->end_clock))
+        return false;
+    int id_evidence = bit_length(plan->id.mask) - bit_length(decoder->packet->cls->event_count);
+    int evidence = end_of(&run->events[run->count - 1]) == from->end_bit ? EVIDENCE_OF_THE_END : 0;
+    // Little is missing from a packet, so there the first event must follow the last good one too.
+    for (size_t i = from->in_packet && decoder->clock ? 0 : 1; i < run->count && evidence < ENOUGH_EVIDENCE;
+         i++) {
+        uint64_t step = run->events[i].cycles - (i ? run->events[i - 1].cycles : decoder->clock);
+        // A whole clock that follows a pause proves nothing either way.
+        if (plan->whole_stamps && from->in_packet && !is_plausible(decoder, step) && step <= INT64_MAX &&
+            from->end_clock != UINT64_MAX && run->events[i].cycles <= from->end_clock)
+            continue;
         if (!is_plausible(decoder, step))
             return false;
         // Constant bytes, such as zeros, look like a clock that stands still. They prove nothing.
@@ -97,15 +108,16 @@ static uint64_t step_from(const struct sxt_decoder *decoder, const struct run *r
 // Events of one size can be read a few bytes off and still convince. If such a rival joins the run later,
 // only the part that they share is certain. If it never does, the clock must tell them apart, by a wide
 // margin.
-static uint64_t settle_rivals(const struct sxt_decoder *decoder, struct run *best, int64_t allowance)
+static uint64_t settle_rivals(const struct sxt_resync_from *from, struct run *best, int64_t allowance)
 {
+    const struct sxt_decoder *decoder = &from->decoder;
     uint64_t first = best->events->start, end = end_of(best->events), runner_up = UINT64_MAX, certain = 0;
     for (uint64_t at = first + 8; at < end; at += 8) {
         struct run rival;
         allowance += ALLOWANCE_PER_PLACE - decode_run(decoder, at, RUN_EVENTS, &rival);
         if (allowance < 0)
             return 0;
-        if (!is_convincing(decoder, &rival) || rival.events->start != at)
+        if (!is_convincing(from, &rival) || rival.events->start != at)
             continue;
         uint64_t shared = first_shared_start(best, &rival);
         if (shared) {
@@ -122,38 +134,68 @@ static uint64_t settle_rivals(const struct sxt_decoder *decoder, struct run *bes
     if (runner_up != UINT64_MAX && (!decoder->clock || step_from(decoder, best) > runner_up / 256))
         return 0;
     const struct sxt_event *events = best->events;
-    bool first_fits =
-        leads_into(events->cycles, events + 1, best->count - 1, plan_of(decoder)->usual.clock.mask);
+    uint64_t mask = plan_of(decoder)->usual.clock.mask;
+    // Junk would hardly fall into the short time between the last good event and the next.
+    bool first_fits = best->count == 1 || leads_into(events->cycles, events + 1, best->count - 1, mask) ||
+                      (from->in_packet && events[1].cycles - decoder->clock <= mask >> 12);
     return SXT_MAX(certain, events[!first_fits].start);
 }
 
-uint64_t sxt_resync(const struct sxt_decoder *decoder)
+// What was skipped may have held a whole clock, and the narrow stamps after it would then be wraps too early.
+// Gives `resume` if the times rule that out, or else the next event with a whole clock.
+static uint64_t past_hidden_wraps(const struct sxt_resync_from *from, uint64_t resume)
 {
+    struct sxt_decoder ahead = from->decoder;
+    uint64_t mask = plan_of(&ahead)->stamp_mask;
+    if (!resume || !plan_of(&ahead)->whole_stamps || mask == UINT64_MAX)
+        return resume;
+    ahead.general_path = true;
+    ahead.at = resume;
+    struct sxt_event event;
+    for (uint64_t clock = ahead.clock; ahead.at < ahead.stop && sxt_decode(&ahead, &event, 1);
+         clock = ahead.clock) {
+        if (ahead.whole_stamp)
+            return ahead.clock - clock <= mask ? resume : event.start;
+        if (from->end_clock - ahead.clock <= mask ||
+            (event.start == resume && ahead.clock - clock <= mask >> 12))
+            return resume;
+    }
+    sxt_error_destroy(ahead.error);
+    return 0;
+}
+
+uint64_t sxt_resync(const struct sxt_resync_from *from)
+{
+    const struct sxt_decoder *decoder = &from->decoder;
     const struct sxt_stream_plan *plan = plan_of(decoder);
     if (!plan->fast || !plan->usual.clock.mask)
         return 0;
-    uint64_t from = (decoder->at & ~UINT64_C(7)) + 8;
-    uint64_t to = SXT_MIN(decoder->stop, from + UINT64_C(8) * SXT_RESYNC_BYTES);
+    uint64_t first = (decoder->at & ~UINT64_C(7)) + 8;
+    uint64_t to = SXT_MIN(decoder->stop, first + UINT64_C(8) * SXT_RESYNC_BYTES);
     int64_t allowance = FIRST_ALLOWANCE;
-    for (uint64_t at = from; at < to && allowance >= 0; at += 8) {
+    for (uint64_t at = first; at < to && allowance >= 0; at += 8) {
         struct run run;
         allowance += ALLOWANCE_PER_PLACE - decode_run(decoder, at, 2, &run);
-        if (run.count < 2 || !is_plausible(decoder, run.events[1].cycles - run.events[0].cycles))
+        if (!run.count ||
+            (!from->in_packet &&
+             (run.count < 2 || !is_plausible(decoder, run.events[1].cycles - run.events[0].cycles))))
             continue;
-        allowance -= decode_run(decoder, at, RUN_EVENTS, &run);
-        if (is_convincing(decoder, &run))
-            return settle_rivals(decoder, &run, allowance);
+        if (run.count == 2)
+            allowance -= decode_run(decoder, at, RUN_EVENTS, &run);
+        if (is_convincing(from, &run))
+            return past_hidden_wraps(from, settle_rivals(from, &run, allowance));
     }
     return 0;
 }
 
-uint64_t sxt_resync_start(const struct sxt_decoder *decoder)
+uint64_t sxt_resync_start(const struct sxt_resync_from *from)
 {
+    const struct sxt_decoder *decoder = &from->decoder;
     struct run opening, real;
     decode_run(decoder, decoder->at, OPENING_EVENTS, &opening);
     if (!opening.ends_badly || !opening.count)
         return decoder->at;
-    uint64_t resume = sxt_resync(decoder);
+    uint64_t resume = sxt_resync(from);
     if (!resume || resume >= decoder->stop)
         return decoder->at;
     decode_run(decoder, resume, RUN_EVENTS, &real);

@@ -2,14 +2,47 @@
 
 #include <inttypes.h>
 
+static uint64_t wrap_mask(uint64_t field_mask, uint64_t period)
+{
+    return period ? SXT_MIN(field_mask, period - 1) : field_mask;
+}
+
+// A counter of some bits may have been extended by its sign, and a scaled one rounded up to its period.
+static bool fits(struct sxt_narrow stamp, uint64_t period)
+{
+    if (period & (period - 1))
+        return stamp.value <= period;
+    return !period || stamp.value < period || stamp.value >= stamp.mask - (period - 1) / 2;
+}
+
+// The first clock from `previous` on that gives this stamp.
+static uint64_t next_clock(uint64_t previous, struct sxt_narrow stamp, uint64_t period)
+{
+    if (!period)
+        return sxt_widen(previous, stamp.value, stamp.mask);
+    uint64_t within = previous % period, value = stamp.value % period;
+    if (stamp.mask >= period - 1)
+        return previous - within + value + (value < within ? period : 0);
+    // The field is narrower than the counter, and wraps on its own too.
+    uint64_t next = sxt_widen(within, value, stamp.mask);
+    bool steps_back = stamp.mask - (next - within) < sxt_largest_step_back(stamp.mask);
+    return previous - within + (next >= period && !steps_back ? period + value : next);
+}
+
+uint64_t sxt_packet_clock(uint64_t previous, struct sxt_narrow stamp, uint64_t period)
+{
+    uint64_t next = next_clock(previous, stamp, period), mask = wrap_mask(stamp.mask, period);
+    bool steps_back =
+        mask != UINT64_MAX && next > mask && mask - (next - previous) < sxt_largest_step_back(mask);
+    return steps_back ? next - mask - 1 : next;
+}
+
 static void read_role(struct sxt_walk *walk, const struct sxt_field_class *field, struct sxt_roles *roles)
 {
     uint64_t start = sxt_walk_take(walk, field, 0), value = sxt_walk_integer(walk, field);
     uint64_t bits = field->extent == SXT_EXTENT_STATIC ? field->length : (walk->at - start) / 8 * 7;
     if (walk->fault)
         return;
-    if (roles->counter_bits && (field->roles & (SXT_ROLE_CLOCK | SXT_ROLE_END_CLOCK)))
-        bits = SXT_MIN(bits, (uint64_t)roles->counter_bits);
     struct sxt_narrow narrow = {value, sxt_low_mask((unsigned)SXT_MIN(bits, UINT64_C(64)))};
     if (field->roles & SXT_ROLE_MAGIC)
         roles->magic = value & narrow.mask;
@@ -22,9 +55,11 @@ static void read_role(struct sxt_walk *walk, const struct sxt_field_class *field
     if (field->roles & SXT_ROLE_CONTENT_BITS)
         roles->content_bits = value;
     if (field->roles & SXT_ROLE_CLOCK) {
-        roles->clock = sxt_widen(roles->clock, value, narrow.mask);
-        roles->clock_mask = narrow.mask;
-        roles->whole_clock |= bits >= 64;
+        narrow.value &= narrow.mask;
+        roles->clock = next_clock(roles->clock, narrow, roles->period);
+        roles->clock_mask = wrap_mask(narrow.mask, roles->period);
+        roles->whole_clock |= roles->clock_mask == UINT64_MAX;
+        roles->misfit = fits(narrow, roles->period) ? 0 : narrow.value;
     }
     if (field->roles & SXT_ROLE_END_CLOCK)
         roles->end_clock = narrow;

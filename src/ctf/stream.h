@@ -8,6 +8,7 @@
 
 struct sxt_chunk {
     uint32_t file;
+    bool after_damage;
     uint64_t offset, size; // Bytes.
     uint64_t begin;        // The clock's value at its start, if the stream is seekable.
 };
@@ -16,6 +17,7 @@ enum sxt_loss_kind {
     SXT_LOST_EVENTS,  // The tracer discarded events.
     SXT_LOST_PACKETS, // The tracer overwrote packets, or files are missing.
     SXT_LOST_TO_DAMAGE,
+    SXT_LOST_TIME, // No event is missing, but the clock stepped back, so how much time passed is unknown.
 };
 
 // Events of one stream are missing somewhere in `span`.
@@ -23,6 +25,13 @@ struct sxt_loss {
     enum sxt_loss_kind kind;
     struct sxt_span span; // SXT_ALL_TIME when the stream cannot say.
     uint64_t count;       // Of events or packets; 0 when unknown.
+};
+
+// From the event at this place on, `shift` is added to the times that were recorded.
+struct sxt_clock_step {
+    uint32_t file;
+    uint64_t bit; // Of the file.
+    sxt_ns shift;
 };
 
 struct sxt_stream {
@@ -44,6 +53,12 @@ struct sxt_stream {
     // Assigned by the trace set. The index is also the stream's rank among events of equal time.
     uint32_t index, host;
     const struct sxt_trace *trace;
+    bool steps_back; // Its losses say where.
+    SXT_ARRAY(struct sxt_clock_step) clock_steps;
 };
 
 void sxt_stream_deinit(struct sxt_stream *stream);
+void sxt_stream_sort_losses(struct sxt_stream *stream);
+
+// What its clock's steps add to the time of an event at this place.
+sxt_ns sxt_stream_shift(const struct sxt_stream *stream, uint32_t file, uint64_t bit);

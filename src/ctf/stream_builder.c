@@ -2,13 +2,6 @@
 
 enum { CHUNK_BYTES = 1 << 20 };
 
-void sxt_stream_deinit(struct sxt_stream *stream)
-{
-    free(stream->files.items);
-    free(stream->chunks.items);
-    free(stream->losses.items);
-}
-
 void sxt_stream_builder_init(struct sxt_stream_builder *builder, struct sxt_stream *stream)
 {
     *builder = (struct sxt_stream_builder){.stream = stream};
@@ -88,7 +81,8 @@ static struct sxt_error *add_to_chunk(struct sxt_stream_builder *builder,
         chunk->size += packet->size;
         return NULL;
     }
-    return SXT_PUSH(&stream->chunks, (struct sxt_chunk){file, packet->offset, packet->size, packet->begin});
+    return SXT_PUSH(&stream->chunks, (struct sxt_chunk){file, builder->after_damage, packet->offset,
+                                                        packet->size, packet->begin});
 }
 
 struct sxt_error *sxt_stream_builder_add(struct sxt_stream_builder *builder,
@@ -98,7 +92,8 @@ struct sxt_error *sxt_stream_builder_add(struct sxt_stream_builder *builder,
     SXT_TRY(add_losses(builder, packet));
     SXT_TRY(add_to_chunk(builder, packet));
     stream->independent &= packet->whole_clock || !stream->cls->clock;
-    stream->seekable &= packet->whole_clock && (!stream->packets || builder->last.begin <= packet->begin);
+    stream->seekable &= packet->whole_clock && !packet->falls_back &&
+                        (!stream->packets || builder->last.begin <= packet->begin);
     stream->bytes += packet->size;
     stream->continued |= !stream->packets && packet->sequence.value;
     stream->packets++;

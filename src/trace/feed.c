@@ -1,5 +1,7 @@
 #include "trace/feed.h"
 
+#include "ctf/plan.h"
+
 // A window that fits the processor's second-level cache is decoded straight after the kernel has filled it.
 enum { LARGEST_WINDOW = 128 << 10, SMALLEST_WINDOW = 2 << 10, WINDOW_BUDGET = 8 << 20 };
 enum { MOST_OPEN_FILES = 128 };
@@ -42,6 +44,10 @@ struct sxt_chunk_range sxt_select_chunks(const struct sxt_stream *stream,
         // Some tracers put an event after its packet's stated end, or before its stated beginning. So the
         // ends are not trusted at all, and one chunk more is read than the beginnings call for.
         size_t earlier = chunks_before(stream, selection->own_clock, selection->span.begin, false);
+        // So is the one before, when an event that was written late may have started this one.
+        sxt_ns late = sxt_stamps_never_step_back(stream->cls) ? SXT_SECOND / 1000 : SXT_SECOND / 10;
+        earlier -= chunks_before(stream, selection->own_clock, sxt_ns_sub(selection->span.begin, late),
+                                 false) < earlier;
         size_t needed = chunks_before(stream, selection->own_clock, selection->span.end, true) + 1;
         range.first = earlier ? earlier - 1 : 0;
         range.end = SXT_MIN(needed, range.end);
@@ -83,6 +89,11 @@ static void move_to_clock(const struct sxt_feed *feed, struct sxt_event *events,
 {
     const struct sxt_stream *stream = feed->reader.source.stream;
     const struct sxt_trace *trace = stream->trace;
+    for (size_t i = 0; stream->clock_steps.count && i < count; i++) {
+        const struct sxt_packet *packet = events[i].packet;
+        events[i].time = sxt_ns_add(
+            events[i].time, sxt_stream_shift(stream, packet->file, 8 * packet->offset + events[i].start));
+    }
     for (size_t i = 0; trace->shift && stream->cls->clock && i < count; i++)
         events[i].time = sxt_ns_add(events[i].time, trace->shift);
     for (size_t i = 0; trace->host->transform.count && !feed->own_clock && i < count; i++)

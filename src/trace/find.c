@@ -9,6 +9,9 @@
 #include "trace/archive.h"
 #include "trace/records.h"
 
+// What `convert` leaves when it is killed.
+#define PARTIAL ".sextant-partial-"
+
 struct path_list {
     const char **items;
     size_t count, capacity;
@@ -151,7 +154,8 @@ static struct sxt_error *search(struct finder *finder, const char *path, bool de
     for (size_t i = 0; descend && i < listing.folders.count; i++) {
         const char *inner = listing.folders.items[i];
         const char *name = strrchr(inner, '/') + 1;
-        if ((is_trace && strcmp(name, "index") == 0) || sxt_is_cache_name(name))
+        if ((is_trace && strcmp(name, "index") == 0) || sxt_is_cache_name(name) ||
+            strncmp(name, PARTIAL, strlen(PARTIAL)) == 0)
             continue;
         struct sxt_error *err = search(finder, inner, true);
         if (err)

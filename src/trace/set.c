@@ -1,6 +1,7 @@
 #include "trace/set.h"
 
 #include "base/parallel.h"
+#include "trace/clock_steps.h"
 #include "trace/hosts.h"
 #include "trace/load.h"
 #include "trace/pool.h"
@@ -73,6 +74,8 @@ struct sxt_error *sxt_set_open(const char *const *paths, size_t count, const str
     for (size_t i = 0; i < set->trace_count; i++)
         set->traces[i].shift = sxt_ns_add(
             options->clock_offset, options->keep_offsets ? 0 : sxt_trace_offset_to_kernel(&set->traces[i]));
+    if (!options->keep_steps)
+        SXT_TRY(sxt_find_clock_steps(set));
     SXT_TRY(sxt_share_outlines(set));
     *ret = SXT_TAKE(set);
     return NULL;
@@ -121,13 +124,15 @@ struct sxt_span sxt_stream_span(const struct sxt_stream *stream, struct sxt_span
 
 static struct sxt_error *add_trace_key(const struct sxt_trace *trace, struct sxt_cache_key *key)
 {
-    const int64_t settings[] = {trace->shift, trace->cls->repair.counter_bits, trace->cls->repair.reordered};
+    const struct sxt_clock_repair *repair = &trace->cls->repair;
+    const int64_t settings[] = {trace->shift, repair->counter_bits, repair->period, repair->reordered};
     sxt_cache_key_add(key, settings, sizeof(settings));
     SXT_TRY(sxt_cache_key_add_file(key, trace->metadata));
     for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count;
          stream++) {
         sxt_cache_key_add(key, &stream->bytes,
                           sizeof(stream->bytes)); // A file may have grown since it was indexed.
+        sxt_cache_key_add(key, &stream->steps_back, sizeof(stream->steps_back));
         for (size_t i = 0; i < stream->files.count; i++)
             SXT_TRY(sxt_cache_key_add_file(key, stream->files.items[i]));
     }

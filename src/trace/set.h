@@ -99,6 +99,7 @@ struct sxt_open_options {
     const char *metadata;           // A metadata file for streams that have none; or NULL.
     sxt_ns clock_offset;            // Added to every clock.
     bool keep_offsets;              // Do not move a host's traces to its kernel trace's clock offset.
+    bool keep_steps;                // Where a clock steps back, give the times as recorded (clock_steps.h).
     struct sxt_clock_repair repair; // For every trace.
     unsigned jobs;                  // Threads to read with; 0 for the cores available.
     struct sxt_monitor *monitor;    // Borrowed for the set's lifetime; may be NULL.

@@ -119,6 +119,29 @@ struct sxt_error *sxt_get_streams(struct sxt_str parcel, const struct sxt_trace_
     return NULL;
 }
 
+// The steps of clocks are found after the streams have been shared, and move their other losses too.
+static struct sxt_error *share_clock_steps(struct sxt_set *set)
+{
+    SXT_AUTO(sxt_text) struct sxt_text steps = {0};
+    for (const struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count;
+         stream++) {
+        if (!stream->steps_back)
+            continue;
+        SXT_PUT(&steps, uint32_t, stream->index);
+        sxt_parcel_put_bytes(&steps, (struct sxt_str){(const char *)stream->losses.items,
+                                                      stream->losses.count * sizeof(struct sxt_loss)});
+    }
+    SXT_TRY(sxt_team_pool(set->team, &steps));
+    for (struct sxt_str parcel = sxt_parcel_of(&steps); parcel.length;) {
+        struct sxt_stream *stream = &set->streams[SXT_GET(&parcel, uint32_t)];
+        stream->span = SXT_EMPTY_SPAN;
+        stream->losses.count = 0;
+        for (struct sxt_str losses = sxt_parcel_get_bytes(&parcel); losses.length;)
+            SXT_TRY(SXT_PUSH(&stream->losses, SXT_GET(&losses, struct sxt_loss)));
+    }
+    return NULL;
+}
+
 struct outline {
     size_t trace;
     struct sxt_span span;
@@ -129,6 +152,7 @@ struct sxt_error *sxt_share_outlines(struct sxt_set *set)
 {
     if (!set->team)
         return NULL;
+    SXT_TRY(share_clock_steps(set));
     SXT_AUTO(sxt_text) struct sxt_text outlines = {0};
     for (size_t i = 0; i < set->trace_count; i++) {
         if (!sxt_host_is_ours(set, set->traces[i].host))

@@ -283,7 +283,7 @@ REFUSALS = [
     (simple(x={**U8, "extensions": {"org": {"zip": 1}}}), "extension `zip` of `org`", "zip"),
     ([{**PREAMBLE, "version": 3}], "CTF 3", "{"),
     ([STREAM], "must start with a preamble", "{"),
-    ([PREAMBLE, STREAM, STREAM], "stream class", "{"),
+    ([PREAMBLE, STREAM, {**STREAM, "name": "other"}], "stream class", "{"),
     ([PREAMBLE, STREAM, event(U8)], "must be a structure", "payload"),
     ([PREAMBLE, {**STREAM, "default-clock-class-id": "c"}], "clock class `c`", "{"),
     ([PREAMBLE, of_type("clock-class", id="c", frequency=0)], "frequency", "{"),

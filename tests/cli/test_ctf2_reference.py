@@ -95,10 +95,13 @@ def test_every_value_that_yactfr_decodes_is_read(sextant, row):
         assert (result.status, "declares no stream class" in result.stderr) == (1, True)
         return
     ours, theirs = [json.loads(line) for line in result.stdout_bytes.splitlines()], yactfr_events(row["case"])
-    if result.status == 3 and "not a valid file layout" in row["note"]:
-        assert re.search(r"byte \d+: a packet of stream class \d+ in a stream of class \d+", result.stderr)
-        return
     assert result.status == 0
+    if "not a valid file layout" in row["note"]:  # Several streams share the file, and come one by one.
+        for expected in theirs:
+            values = [leaves([event["context"], event["fields"]]) for event in ours]
+            assert any(found[len(found) - len(expected["values"]) :] == expected["values"] for found in values)
+        assert len(ours) == len(theirs)
+        return
     assert len(ours) == len(theirs) == int(row["events expected"])
     for event, expected in zip(ours, theirs, strict=True):
         values = leaves([event["context"], event["fields"]])

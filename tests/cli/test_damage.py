@@ -38,11 +38,12 @@ def test_a_cut_file_keeps_every_whole_event(sextant, tmp_path):
     assert survivors(sextant, tmp_path, stream, 2 * PACKET_BYTES, "claims 256 bytes") == list(range(24))
 
 
-def test_a_bad_event_costs_the_rest_of_its_packet(sextant, tmp_path):
-    stream, offset = packets(range(3)), PACKET_BYTES + HEAD_BYTES + 3 * EVENT_BYTES
+@pytest.mark.parametrize("bad", range(10))
+def test_a_bad_event_costs_only_itself(sextant, tmp_path, bad):
+    stream, offset = packets(range(3)), PACKET_BYTES + HEAD_BYTES + bad * EVENT_BYTES
     stream[offset] = 9
-    words = f"no event with the id 9.*; skipped {7 * EVENT_BYTES} bytes"
-    assert survivors(sextant, tmp_path, stream, offset, words) == [*range(13), *range(20, 30)]
+    words = f"no event with the id 9.*; skipped {EVENT_BYTES} bytes"
+    assert survivors(sextant, tmp_path, stream, offset, words) == [n for n in range(30) if n != 10 + bad]
 
 
 @pytest.mark.parametrize("bad", [0, 1, 2])
@@ -68,18 +69,22 @@ def test_a_zero_tail_is_the_end(sextant, tmp_path):
     assert survivors(sextant, tmp_path, stream, 2 * PACKET_BYTES, "skipped 5000 bytes") == list(range(20))
 
 
-@pytest.mark.parametrize("flaw", ["stale", "longer", "times", "offsets", "junk", "empty"])
+@pytest.mark.parametrize("flaw", ["stale", "times", "offsets", "junk", "empty"])
 def test_a_wrong_index_is_ignored(sextant, tmp_path, flaw):
     stream = packets(range(4))
-    index = lttng_index({"stale": packets(range(2)), "longer": packets(range(6))}.get(flaw, stream))
+    index = lttng_index(packets(range(2)) if flaw == "stale" else stream)
     if flaw in ("times", "offsets"):
         struct.pack_into(">Q", index, 16 + 72 + (24 if flaw == "times" else 0), 1200)
     index = {"junk": b"junk" * 50, "empty": b""}.get(flaw, index)
     trace = write_trace(tmp_path, PACKETIZED, {"stream": stream, "index/stream.idx": index})
-    numbers, _, warnings = read_ticks(sextant, trace, "--begin", f"{time_of(5)}ns", status=3)
-    assert numbers == list(range(5, 40))
-    assert len(warnings) == 1
-    assert "stream.idx, byte " in warnings[0]
+    numbers, _, warnings = read_ticks(sextant, trace, "--begin", f"{time_of(5)}ns", status=0)
+    assert (numbers, warnings) == (list(range(5, 40)), [])
+
+
+def test_an_index_shows_that_a_file_was_cut_between_packets(sextant, tmp_path):
+    index = {"index/stream.idx": lttng_index(packets(range(6)))}
+    stream = packets(range(4))
+    assert survivors(sextant, tmp_path, stream, len(stream), "512 bytes more", more=index) == list(range(40))
 
 
 def test_a_sound_index_gives_the_packets_and_losses(sextant, tmp_path):

@@ -151,13 +151,6 @@ def test_a_counter_that_jumps_back_keeps_file_order_and_can_be_unwrapped(sextant
     assert times(sextant(*command, "--unwrap", 32, status=0)) == [100, 200, 2**32 + 5, 2**32 + 50]
 
 
-def test_a_step_of_almost_a_wrap_is_flagged_as_reordering(sextant, tmp_path):
-    data = struct.pack("<8I", 1000, 0, 3000, 1, 2000, 2, 4000, 3)
-    write_trace(tmp_path, "u32 n;", data, "stream { event.header := struct { u32 timestamp; }; };")
-    assert "--reordered" in sextant("stats", tmp_path, status=0).stderr
-    assert times(sextant("print", "--format", "json", "--reordered", tmp_path)) == [1000, 3000, 2000, 4000]
-
-
 @pytest.mark.parametrize(
     ("env", "expected"),
     [

@@ -87,10 +87,10 @@ def test_time_that_jumps_back_is_reported_and_can_be_unwrapped(sextant, tmp_path
     )
 
 
-def test_a_step_of_almost_a_full_wrap_is_flagged_as_reordering(sextant, tmp_path):
+def test_a_step_of_almost_a_full_wrap_is_a_step_back(sextant, tmp_path):
     trace = ticks_at(tmp_path, [1000, 3000, 2000, 4000], "t32")
     _, times, warnings = read_ticks(sextant, trace, status=0)
-    assert times == [1000, 3000, 2**32 + 2000, 2**32 + 4000]
+    assert times == [1000, 3000, 2000, 4000]
     assert len(warnings) == 1
-    assert "reordered" in warnings[0]
+    assert "steps back by 1000 cycles" in warnings[0]
     assert read_ticks(sextant, trace, "--reordered", status=0)[1:] == ([1000, 3000, 2000, 4000], [])

@@ -153,8 +153,10 @@ static uint64_t choose_step(struct stream_writer *out)
         return out->cls->time_bits ? rng_below(out->rng, 3) : 0;
     uint64_t longest = all_ones(SXT_MIN(out->cls->time_bits, 32U));
     uint64_t fraction = rng_below(out->rng, longest / 3);
-    return RNG_PICK(out->rng, 0, 1, 100, fraction, fraction, longest,
-                    longest + (out->cls->short_id_bits != 0));
+    // Almost a whole wrap would be a step back.
+    uint64_t far = longest - longest / 64 - 1;
+    return RNG_PICK(out->rng, 0, 1, 100, fraction, fraction, far,
+                    out->cls->short_id_bits ? longest + 1 : far);
 }
 
 static void write_event(struct stream_writer *out)

@@ -50,7 +50,7 @@ static void errors_give_their_place_and_cause(void **state)
         {"event { fields := $u8; };", "`fields` must be a structure"},
         {"event {$", "expected an attribute or `}`, but the text ends"},
         {"clock { name = c; freq = $0; };", "`freq` must be above 0"},
-        {"stream { event.header := struct { u8 id; }; }; event {}; $event {};", "two event classes"},
+        {"stream { event.header := struct { u8 id; }; }; event {}; $event { name = other; };", "two event classes"},
         {"event {}; $event { id = 1; };", "a stream has several events, but no `id`"},
         {"stream {}; $stream { id = 1; };", "there are several streams, but no `stream_id`"},
         {"stream {}; $event { stream_id = 1; };", "this event is of stream 1, which is not declared"},

@@ -82,8 +82,10 @@ static int compare_gaps(const void *left, const void *right)
 
 static struct sxt_error *report_gap(const struct sxt_query *query, const struct gap *gap)
 {
-    static const char *const kinds[] = {
-        [SXT_LOST_EVENTS] = "events", [SXT_LOST_PACKETS] = "packets", [SXT_LOST_TO_DAMAGE] = "damage"};
+    static const char *const kinds[] = {[SXT_LOST_EVENTS] = "events",
+                                        [SXT_LOST_PACKETS] = "packets",
+                                        [SXT_LOST_TO_DAMAGE] = "damage",
+                                        [SXT_LOST_TIME] = "time"};
     const struct sxt_stream *stream = gap->stream;
     SXT_AUTO(sxt_text) struct sxt_text file = {0};
     if (stream->files.count)

@@ -69,8 +69,13 @@ char *sxt_put_any_stamp(struct sxt_stamper *stamper, const struct sxt_event *eve
     bool cycles = stamper->style->cycles;
     uint64_t delta = cycles ? event->cycles - stamper->previous_cycles
                             : (uint64_t)event->time - (uint64_t)stamper->previous_time;
-    // To babeltrace2, a step back by one is also unknown.
-    if (stamper->previous_time == SXT_NO_TIME || delta == UINT64_MAX)
+    if (stamper->previous_time == SXT_NO_TIME)
         return stpcpy(out, cycles ? "????????????" : "?.?????????");
+    if (event->time < stamper->previous_time && (!cycles || event->cycles < stamper->previous_cycles)) {
+        out[-1] = '-';
+        delta = -delta;
+    } else if (delta == UINT64_MAX) { // As in babeltrace2, between the cycles of two clocks.
+        return stpcpy(out, "????????????");
+    }
     return cycles ? put_padded(out, delta, CYCLE_DELTA_DIGITS) : put_seconds(out, delta);
 }

@@ -8,9 +8,9 @@ extern const struct sxt_option sxt_common_options[];
 
 struct sxt_common_args {
     int format; // 1 + enum sxt_format
-    const char *table, *filter, *metadata;
+    const char *table, *filter, *metadata, *unwrap;
     sxt_ns begin, end;
-    uint64_t jobs, unwrap;
+    uint64_t jobs;
     bool reordered;
     struct sxt_clock_options clocks;
 };

@@ -130,6 +130,22 @@ static struct sxt_error *quote_clock_options(const struct sxt_setting *settings,
     return sxt_text_error(out);
 }
 
+static struct sxt_error *parse_unwrap(const char *text, struct sxt_clock_repair *repair)
+{
+    if (!text)
+        return NULL;
+    char *rest;
+    unsigned long long bits = strtoull(text, &rest, 10);
+    bool is_width = rest > text && !*rest;
+    if (!is_width)
+        SXT_TRY(sxt_parse_duration(text, &repair->period));
+    if (is_width ? bits > 63 : repair->period <= 0)
+        return sxt_fail(SXT_E_USAGE, "give the counter's width, from 1 to 63 bits, or the time that it takes "
+                                     "to wrap, such as 67.108864s");
+    repair->counter_bits = is_width ? (unsigned)bits : 0;
+    return NULL;
+}
+
 struct sxt_error *sxt_request_create(const struct sxt_analysis *analysis, const struct sxt_setting *settings,
                                      size_t count, struct sxt_request **ret)
 {
@@ -146,16 +162,16 @@ struct sxt_error *sxt_request_create(const struct sxt_analysis *analysis, const 
     SXT_TRY(quote_clock_options(settings, count, &request->same_clock));
     if (common->table)
         SXT_TRY(find_table(request, common->table, &request->only));
-    if (common->unwrap > 63)
-        return sxt_fail(SXT_E_USAGE, "--unwrap takes the counter's width, from 1 to 63 bits");
+    SXT_TRY(sxt_option_blame("unwrap", parse_unwrap(common->unwrap, &request->open.repair)));
     SXT_TRY(sxt_clock_options_check(&common->clocks));
     if (analysis->clocks == SXT_CLOCKS_SHOWN && common->clocks.no_sync)
         return sxt_fail(SXT_E_USAGE, "%s shows the clocks both ways, and takes no --no-sync", analysis->name);
-    request->open.repair = (struct sxt_clock_repair){(unsigned)common->unwrap, common->reordered};
+    request->open.repair.reordered = common->reordered;
     request->open.metadata = common->metadata;
     request->open.jobs = (unsigned)SXT_MIN(common->jobs, (uint64_t)SXT_MAX_JOBS);
     if (analysis->prepare)
         SXT_TRY(analysis->prepare(request->args, &request->open));
+    request->open.keep_steps |= request->open.keep_offsets;
     request->open.keep_offsets &= !sxt_clocks_are_wanted(analysis, &common->clocks);
     *ret = SXT_TAKE(request);
     return NULL;

@@ -272,6 +272,8 @@ struct run {
     struct ctf2_parser parser;
     struct sxt_arena scratch,
         kept; // Only an alias outlives its fragment, so only that is parsed into `kept`.
+    SXT_ARRAY(struct sxt_str) unhashed; // The fragments that have been read, and are not in `hashes` yet.
+    struct sxt_map hashes;
 };
 
 static void run_cleanup(struct run *run)
@@ -283,6 +285,26 @@ static void run_cleanup(struct run *run)
     sxt_map_deinit(&run->parser.members);
     sxt_arena_deinit(&run->scratch);
     sxt_arena_deinit(&run->kept);
+    free(run->unhashed.items);
+    sxt_map_deinit(&run->hashes);
+}
+
+// A fragment that is like an earlier one declares nothing new. Takes `err`, which reading it gave, and gives
+// it back otherwise.
+static struct sxt_error *unless_repeated(struct run *run, uint64_t hash, struct sxt_error *err)
+{
+    SXT_AUTO(sxt_error) struct sxt_error *refusal = err;
+    const struct sxt_json_source *source = &run->parser.source;
+    while (run->unhashed.count) {
+        struct sxt_str text = run->unhashed.items[--run->unhashed.count];
+        size_t begin = (size_t)(text.data - source->text.data);
+        const struct sxt_json *earlier;
+        bool cut;
+        sxt_arena_reset(&run->scratch);
+        SXT_TRY(sxt_json_parse(source, begin, begin + text.length, &run->scratch, &cut, &earlier));
+        SXT_TRY(sxt_map_put(&run->hashes, sxt_json_hash(earlier), 0));
+    }
+    return sxt_map_get(&run->hashes, hash) == SXT_NONE ? SXT_TAKE(refusal) : NULL;
 }
 
 static struct sxt_error *read_piece(struct run *run, size_t begin, size_t end, bool *cut)
@@ -296,7 +318,10 @@ static struct sxt_error *read_piece(struct run *run, size_t begin, size_t end, b
         SXT_TRY(sxt_json_parse(&parser->source, begin, end, &run->kept, cut, &fragment));
         SXT_TRY(sxt_ctf2_spend(parser, fragment, run->kept.size - before));
     }
-    return sxt_ctf2_place(parser, fragment, read_fragment(parser, fragment));
+    struct sxt_error *err = sxt_ctf2_place(parser, fragment, read_fragment(parser, fragment));
+    if (err)
+        return err->code == SXT_E_CORRUPT ? unless_repeated(run, sxt_json_hash(fragment), err) : err;
+    return SXT_PUSH(&run->unhashed, (struct sxt_str){parser->source.text.data + begin, end - begin});
 }
 
 static bool is_padding(char c)

@@ -1,6 +1,7 @@
 #include "ctf/ctf2/json.h"
 
 #include "base/escape.h"
+#include "base/hash.h"
 
 // A level of field classes takes three of JSON.
 enum { MOST_DEPTH = 512 };
@@ -248,4 +249,19 @@ const struct sxt_json *sxt_json_get(const struct sxt_json *object, const char *k
     while (child && (child->key[0] != key[0] || strcmp(child->key, key) != 0))
         child = child->next;
     return child;
+}
+
+uint64_t sxt_json_hash(const struct sxt_json *value)
+{
+    if (value->kind == SXT_JSON_STRING)
+        return sxt_hash_bytes(value->string, strlen(value->string), value->kind);
+    if (value->kind < SXT_JSON_STRING)
+        return sxt_hash_bytes(&value->number, sizeof(value->number), value->kind);
+    uint64_t sum = 0, place = 0;
+    for (const struct sxt_json *child = value->first; child; child = child->next) {
+        const uint64_t parts[] = {child->key ? sxt_hash_bytes(child->key, strlen(child->key), 0) : place++,
+                                  sxt_json_hash(child)};
+        sum += sxt_hash_bytes(parts, sizeof(parts), 0);
+    }
+    return sxt_hash_bytes(&sum, sizeof(sum), value->kind);
 }

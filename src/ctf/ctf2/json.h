@@ -46,5 +46,8 @@ SXT_MUST_USE struct sxt_error *sxt_json_parse(const struct sxt_json_source *sour
 // NULL unless `object` is an object that has the key.
 const struct sxt_json *sxt_json_get(const struct sxt_json *object, const char *key);
 
+// Equal for values that differ only in their spelling and in the order of their keys.
+uint64_t sxt_json_hash(const struct sxt_json *value);
+
 SXT_ERROR_MAKER struct sxt_error *sxt_json_place(struct sxt_error *err, const struct sxt_json_source *source,
                                                  size_t offset);

@@ -1,6 +1,7 @@
 // The top level: trace, env, clock, stream, event and callsite blocks.
 #include <ctype.h>
 
+#include "base/hash.h"
 #include "ctf/tsdl/parser.h"
 
 enum { LEAST_SEVERE_LOG_LEVEL = 14 };
@@ -73,13 +74,22 @@ static struct sxt_error *apply_to_trace(struct tsdl_parser *parser, const struct
 
 static struct sxt_error *read_trace(struct tsdl_parser *parser, uint32_t at)
 {
-    struct sxt_trace_class *trace = parser->syntax->builder->trace;
-    if (parser->syntax->has_trace)
-        return sxt_tsdl_fail(parser->syntax, at, "there is more than one trace block");
-    parser->syntax->has_trace = true;
-    trace->major = 1;
-    trace->minor = 8;
-    return sxt_tsdl_attributes(parser, apply_to_trace, trace, NULL);
+    struct tsdl_syntax *syntax = parser->syntax;
+    struct sxt_trace_class *trace = syntax->builder->trace, read = {.major = 1, .minor = 8};
+    const struct tsdl_type *header = SXT_TAKE(syntax->packet_header);
+    enum tsdl_order order = syntax->order;
+    SXT_TRY(sxt_tsdl_attributes(parser, apply_to_trace, &read, NULL));
+    if (syntax->has_trace &&
+        (read.major != trace->major || read.minor != trace->minor || order != syntax->order ||
+         memcmp(read.uuid, trace->uuid, sizeof(read.uuid)) != 0 ||
+         !sxt_tsdl_same_type(syntax, header, syntax->packet_header)))
+        return sxt_tsdl_fail(syntax, at, "there is more than one trace block, and they differ");
+    syntax->has_trace = true;
+    trace->major = read.major;
+    trace->minor = read.minor;
+    trace->has_uuid = read.has_uuid;
+    memcpy(trace->uuid, read.uuid, sizeof(read.uuid));
+    return NULL;
 }
 
 static struct sxt_error *apply_to_env(struct tsdl_parser *parser, const struct tsdl_attribute *attribute,
@@ -135,6 +145,13 @@ static struct sxt_error *apply_to_clock(struct tsdl_parser *parser, const struct
     }
 }
 
+// Equal texts are kept once, so they have one address.
+static bool same_clock(const struct sxt_clock_class *a, const struct sxt_clock_class *b)
+{
+    return a->uid == b->uid && a->frequency == b->frequency && a->offset_seconds == b->offset_seconds &&
+           a->offset_cycles == b->offset_cycles && a->unix_epoch == b->unix_epoch;
+}
+
 static struct sxt_error *read_clock(struct tsdl_parser *parser, uint32_t at)
 {
     struct tsdl_syntax *syntax = parser->syntax;
@@ -142,10 +159,13 @@ static struct sxt_error *read_clock(struct tsdl_parser *parser, uint32_t at)
     SXT_TRY(sxt_tsdl_attributes(parser, apply_to_clock, &block, NULL));
     if (!block.name)
         return sxt_tsdl_fail(syntax, at, "a clock needs a `name`");
-    if (sxt_map_get(&syntax->clock_names, block.name) != SXT_NONE)
-        return sxt_tsdl_fail(syntax, at, "two clocks are named %s", sxt_tsdl_quote(syntax, block.name));
     SXT_TRY(sxt_tsdl_keep(syntax, block.name, &block.clock.name));
     SXT_TRY(sxt_tsdl_place(syntax, at, sxt_clock_set_offset(&block.clock, block.seconds, block.cycles)));
+    uint32_t known = sxt_map_get(&syntax->clock_names, block.name);
+    if (known != SXT_NONE)
+        return same_clock(syntax->clocks.items[known], &block.clock)
+                   ? NULL
+                   : sxt_tsdl_fail(syntax, at, "two clocks are named %s", sxt_tsdl_quote(syntax, block.name));
 
     struct sxt_clock_class *clock =
         sxt_arena_copy(&syntax->builder->trace->arena, &block.clock, sizeof(*clock));
@@ -174,6 +194,17 @@ static struct sxt_error *apply_to_stream(struct tsdl_parser *parser, const struc
     }
 }
 
+// Whether one of `blocks` is alike. If none is, `ids` takes `block` to be the next of them.
+static struct sxt_error *is_repeated(struct tsdl_syntax *syntax, struct sxt_map *ids,
+                                     const struct tsdl_block *blocks, size_t count,
+                                     const struct tsdl_block *block, bool *ret)
+{
+    uint64_t key = sxt_hash_u64(block->stream_id) ^ block->id;
+    uint32_t known = sxt_map_get(ids, key);
+    *ret = known != SXT_NONE && sxt_tsdl_same_block(syntax, &blocks[known], block);
+    return *ret ? NULL : sxt_map_put(ids, key, (uint32_t)count);
+}
+
 static struct sxt_error *read_stream(struct tsdl_parser *parser, uint32_t at)
 {
     struct tsdl_block block = {.at = at};
@@ -181,7 +212,11 @@ static struct sxt_error *read_stream(struct tsdl_parser *parser, uint32_t at)
         return sxt_tsdl_place(parser->syntax, at,
                               sxt_metadata_limit(SXT_MAX_STREAM_CLASSES, "stream classes"));
     SXT_TRY(sxt_tsdl_attributes(parser, apply_to_stream, &block, NULL));
-    return SXT_PUSH(&parser->syntax->streams, block);
+    struct tsdl_syntax *syntax = parser->syntax;
+    bool repeated;
+    SXT_TRY(is_repeated(syntax, &syntax->stream_ids, syntax->streams.items, syntax->streams.count, &block,
+                        &repeated));
+    return repeated ? NULL : SXT_PUSH(&syntax->streams, block);
 }
 
 static struct sxt_error *apply_to_event(struct tsdl_parser *parser, const struct tsdl_attribute *attribute,
@@ -218,7 +253,11 @@ static struct sxt_error *read_event(struct tsdl_parser *parser, uint32_t at)
     if (parser->syntax->events.count == SXT_MAX_EVENT_CLASSES)
         return sxt_tsdl_place(parser->syntax, at, sxt_metadata_limit(SXT_MAX_EVENT_CLASSES, "event classes"));
     SXT_TRY(sxt_tsdl_attributes(parser, apply_to_event, &block, NULL));
-    return SXT_PUSH(&parser->syntax->events, block);
+    struct tsdl_syntax *syntax = parser->syntax;
+    bool repeated;
+    SXT_TRY(is_repeated(syntax, &syntax->event_ids, syntax->events.items, syntax->events.count, &block,
+                        &repeated));
+    return repeated ? NULL : SXT_PUSH(&syntax->events, block);
 }
 
 static struct sxt_error *apply_to_nothing(struct tsdl_parser *parser, const struct tsdl_attribute *attribute,

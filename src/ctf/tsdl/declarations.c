@@ -26,8 +26,10 @@ struct sxt_error *sxt_tsdl_bind(struct tsdl_parser *parser, uint32_t name, uint3
 {
     struct tsdl_name *known = &parser->syntax->names.items[name];
     if (known->type && known->scope == parser->scope)
-        return sxt_tsdl_fail(parser->syntax, at, "the type %s is declared twice",
-                             sxt_tsdl_quote(parser->syntax, name));
+        return sxt_tsdl_same_type(parser->syntax, known->type, type)
+                   ? NULL
+                   : sxt_tsdl_fail(parser->syntax, at, "the type %s is declared twice, and not alike",
+                                   sxt_tsdl_quote(parser->syntax, name));
     SXT_TRY(sxt_tsdl_count(parser->syntax, at));
     SXT_TRY(SXT_PUSH(&parser->shadowed, (struct tsdl_shadowed){known->type, name, known->scope}));
     known->type = type;

@@ -87,7 +87,7 @@ struct tsdl_syntax {
     struct sxt_builder *builder;
     bool packets_name_stream; // Set by lowering.
     struct sxt_arena arena;
-    size_t declarations;
+    size_t declarations, compared;
 
     struct sxt_interner interner;
     SXT_ARRAY(struct tsdl_name) names; // By number.
@@ -98,6 +98,7 @@ struct tsdl_syntax {
     enum tsdl_order order;
     const struct tsdl_type *packet_header;
     SXT_ARRAY(struct tsdl_block) streams, events;
+    struct sxt_map stream_ids, event_ids; // From a hash of a block's ids to its index.
     SXT_ARRAY(struct sxt_clock_class *) clocks;
     struct sxt_map clock_names, env_names; // To indexes of `clocks`, and of the builder's `env`.
 };
@@ -138,3 +139,7 @@ SXT_MUST_USE struct sxt_error *sxt_tsdl_list(struct tsdl_syntax *syntax, const s
 uint32_t sxt_tsdl_find(const struct tsdl_syntax *syntax, const struct tsdl_members *list, uint32_t name);
 // `_x` for `x` and `x` for `_x`, which name the same thing unless both are declared; or 0.
 uint32_t sxt_tsdl_twin(const struct tsdl_syntax *syntax, uint32_t name);
+
+// Whether two declarations mean the same. A type may be NULL.
+bool sxt_tsdl_same_type(struct tsdl_syntax *syntax, const struct tsdl_type *a, const struct tsdl_type *b);
+bool sxt_tsdl_same_block(struct tsdl_syntax *syntax, const struct tsdl_block *a, const struct tsdl_block *b);

@@ -25,11 +25,10 @@ static void warn_of_unknown_attributes(struct tsdl_parser *parser, struct sxt_mo
 struct sxt_error *sxt_tsdl_parse(const char *path, struct sxt_str text, struct sxt_monitor *monitor,
                                  struct sxt_builder *builder)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     struct tsdl_syntax syntax = {.path = path, .text = text, .builder = builder};
     SXT_AUTO(parser) struct tsdl_parser parser = {.syntax = &syntax};
     SXT_TRY(sxt_tsdl_syntax_init(&syntax));
-    sxt_tsdl_seek(&parser, text.length >= 3 && memcmp(text.data, byte_order_mark, 3) == 0 ? 3 : 0);
+    sxt_tsdl_seek(&parser, 0);
     SXT_TRY(sxt_tsdl_top_level(&parser));
     SXT_TRY(sxt_tsdl_lower(&syntax));
     if (parser.unknown_count)

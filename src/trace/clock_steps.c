@@ -1,0 +1,336 @@
+#include "trace/clock_steps.h"
+
+#include "base/parallel.h"
+#include "base/time_text.h"
+#include "ctf/plan.h"
+#include "trace/feed.h"
+
+enum { BATCH_EVENTS = 256, MOST_STEPS = 1 << 16, CHEAP_BYTES = 1 << 20 };
+
+// An event that was written late is no step of the clock. It is this late at most, if time then goes on from
+// where it was; otherwise this late.
+enum { LATEST_LONE_EVENT = 100000000, LATEST_EVENTS = 1000000 };
+
+// The loss lies strictly between the events on either side.
+enum { GAP = 3 };
+
+struct fall {
+    struct sxt_clock_step step;
+    sxt_ns from, to;
+    bool other_cpu; // Several CPUs' events may have been written in blocks.
+};
+
+// One event far from those on either side, which are in order. Its stamp may be damaged, so it moves no
+// other.
+struct outlier {
+    struct sxt_clock_step step;
+    sxt_ns time;
+    struct sxt_span between;
+    size_t falls_before;
+};
+
+struct findings {
+    bool wanted, read, has_events, too_many;
+    SXT_ARRAY(struct fall) falls;
+    SXT_ARRAY(struct outlier) outliers;
+};
+
+struct search {
+    struct sxt_set *set;
+    struct findings *of_stream;
+};
+
+static void search_cleanup(struct search *search)
+{
+    for (size_t i = 0; search->of_stream && i < search->set->stream_count; i++) {
+        free(search->of_stream[i].falls.items);
+        free(search->of_stream[i].outliers.items);
+    }
+    free(search->of_stream);
+}
+
+static bool may_step(const struct sxt_stream *stream)
+{
+    if (!stream->cls->clock || sxt_clock_period(stream->cls))
+        return false;
+    if (!stream->cls->plan->whole_stamps)
+        return stream->independent && !stream->seekable;
+    if (!stream->seekable || !stream->closed)
+        return !stream->seekable || !sxt_stamps_never_step_back(stream->cls);
+    // A wrap inside a packet can leave its bounds in order, but hardly those of many packets.
+    return stream->bytes <= CHEAP_BYTES && !sxt_stamps_never_step_back(stream->cls);
+}
+
+struct mark {
+    struct sxt_clock_step place;
+    sxt_ns time;
+    uint64_t cycles;
+    int32_t cpu;
+};
+
+struct watch {
+    struct findings *findings;
+    sxt_ns earlier;     // The time before `latest`.
+    struct mark latest; // The last event that went forward.
+    struct mark suspect;
+    bool has_suspect; // An event fell back from `latest`. The next one tells what that was.
+};
+
+static struct sxt_error *add_outlier(struct findings *findings, struct mark mark, struct sxt_span between)
+{
+    return SXT_PUSH(&findings->outliers,
+                    (struct outlier){mark.place, mark.time, between, findings->falls.count});
+}
+
+// `next` is SXT_NS_MIN at the end of the stream.
+static struct sxt_error *judge(struct watch *watch, sxt_ns next)
+{
+    struct findings *findings = watch->findings;
+    struct mark latest = watch->latest, suspect = watch->suspect;
+    watch->has_suspect = false;
+    findings->too_many |= findings->falls.count + findings->outliers.count == MOST_STEPS;
+    if (findings->too_many ||
+        (next >= latest.time && sxt_ns_sub(latest.time, suspect.time) <= LATEST_LONE_EVENT))
+        return NULL;
+    if (next >= latest.time)
+        return add_outlier(findings, suspect, (struct sxt_span){latest.time, next});
+    sxt_ns earlier = watch->earlier;
+    watch->earlier = SXT_NS_MIN;
+    watch->latest = suspect;
+    if (earlier != SXT_NS_MIN && suspect.time >= earlier)
+        return add_outlier(findings, latest, (struct sxt_span){earlier, suspect.time});
+    return SXT_PUSH(&findings->falls,
+                    (struct fall){suspect.place, latest.time, suspect.time, latest.cpu != suspect.cpu});
+}
+
+static struct sxt_error *look_at(struct watch *watch, const struct sxt_event *event)
+{
+    const struct sxt_packet *packet = event->packet;
+    if (watch->has_suspect)
+        SXT_TRY(judge(watch, event->time));
+    struct mark mark = {{packet->file, 8 * packet->offset + event->start, 0},
+                        event->time,
+                        event->cycles,
+                        sxt_event_cpu(event)};
+    // A narrow stamp that steps back has been judged to be late already.
+    if (event->time >= watch->latest.time ||
+        (!packet->cls->plan->whole_stamps && event->start > packet->head_bits)) {
+        watch->earlier = watch->latest.time;
+        watch->latest = mark;
+        return NULL;
+    }
+    watch->suspect = mark;
+    watch->has_suspect = sxt_ns_sub(watch->latest.time, event->time) > LATEST_EVENTS ||
+                         event->cycles < watch->latest.cycles / 2;
+    return NULL;
+}
+
+// Where packets follow each other in time, the clock is sound, and a stamp outside its packet is not.
+static bool is_wild(const struct sxt_reader *reader, const struct sxt_event *event)
+{
+    const struct sxt_stream *stream = reader->source.stream;
+    struct sxt_packet_facts packet = sxt_head_facts(&reader->head);
+    return stream->seekable && stream->packets > 1 && (packet.seen & SXT_ROLE_END_CLOCK) &&
+           (event->cycles < packet.begin || event->cycles > packet.end);
+}
+
+static struct sxt_error *read_stream(void *context, unsigned worker, size_t index)
+{
+    (void)worker;
+    struct search *search = context;
+    struct findings *findings = &search->of_stream[index];
+    const struct sxt_stream *stream = &search->set->streams[index];
+    if (!findings->wanted || findings->read)
+        return NULL;
+    findings->read = true;
+    SXT_AUTO(sxt_feed) struct sxt_feed feed;
+    sxt_feed_init(&feed, search->set, &SXT_EVERYTHING, search->set->jobs);
+    sxt_feed_hush(&feed);
+    sxt_reader_seek(&feed.reader, stream, 0, stream->chunks.count);
+    struct watch watch = {findings, SXT_NS_MIN, .latest.time = SXT_NS_MIN};
+    struct sxt_event events[BATCH_EVENTS];
+    for (size_t count = 1; count;) {
+        SXT_TRY(sxt_feed_read(&feed, events, BATCH_EVENTS, &count));
+        SXT_TRY(sxt_progress_add(search->set->monitor, 0));
+        findings->has_events |= count > 0;
+        for (size_t i = 0; i < count; i++)
+            SXT_TRY(is_wild(&feed.reader, &events[i]) ? NULL : look_at(&watch, &events[i]));
+    }
+    return watch.has_suspect ? judge(&watch, SXT_NS_MIN) : NULL;
+}
+
+// The streams of one host that have events with times.
+struct group {
+    SXT_ARRAY(uint32_t) streams;
+};
+
+static bool step_together(const struct search *search, const struct group *group)
+{
+    size_t count = search->of_stream[group->streams.items[0]].falls.count;
+    if (!count)
+        return false;
+    for (size_t i = 0; i < group->streams.count; i++) {
+        const struct findings *findings = &search->of_stream[group->streams.items[i]];
+        if (findings->too_many || findings->falls.count != count)
+            return false;
+        for (const struct fall *fall = findings->falls.items; fall < findings->falls.items + count; fall++) {
+            if (fall->other_cpu ||
+                (group->streams.count > 1 && sxt_ns_sub(fall->from, fall->to) <= LATEST_LONE_EVENT))
+                return false;
+        }
+    }
+    return true;
+}
+
+// `span` is on the host's own clock.
+static struct sxt_error *lose_time(struct sxt_stream *stream, struct sxt_span span)
+{
+    sxt_ns shift = stream->trace->shift;
+    if (!sxt_span_is_all(span))
+        span = (struct sxt_span){sxt_ns_sub(span.begin, shift), sxt_ns_sub(span.end, shift)};
+    return SXT_PUSH(&stream->losses, (struct sxt_loss){SXT_LOST_TIME, span, 0});
+}
+
+static struct sxt_error *count_on(struct search *search, const struct group *group)
+{
+    sxt_ns shift = 0;
+    for (size_t k = 0; k < search->of_stream[group->streams.items[0]].falls.count; k++) {
+        struct sxt_span twice = SXT_EMPTY_SPAN;
+        for (size_t i = 0; i < group->streams.count; i++) {
+            const struct fall *fall = &search->of_stream[group->streams.items[i]].falls.items[k];
+            twice = sxt_span_union(twice, (struct sxt_span){fall->to, fall->from});
+        }
+        sxt_ns at = sxt_ns_add(twice.end, shift);
+        shift = sxt_ns_sub(sxt_ns_add(at, GAP), twice.begin);
+        for (size_t i = 0; i < group->streams.count; i++) {
+            struct sxt_stream *stream = &search->set->streams[group->streams.items[i]];
+            struct sxt_clock_step step = search->of_stream[stream->index].falls.items[k].step;
+            step.shift = shift;
+            SXT_TRY(SXT_PUSH(&stream->clock_steps, step));
+            SXT_TRY(lose_time(stream, (struct sxt_span){sxt_ns_add(at, 1), sxt_ns_add(at, GAP - 1)}));
+        }
+    }
+    // What the packets declare may lie after any of the steps.
+    for (size_t i = 0; i < group->streams.count; i++) {
+        struct sxt_stream *stream = &search->set->streams[group->streams.items[i]];
+        for (struct sxt_loss *loss = stream->losses.items; loss < stream->losses.items + stream->losses.count;
+             loss++)
+            loss->span.end = sxt_ns_add(loss->span.end, loss->kind == SXT_LOST_TIME ? 0 : shift);
+    }
+    return NULL;
+}
+
+static struct sxt_error *lose_what_came_twice(struct sxt_stream *stream, const struct findings *findings)
+{
+    if (findings->too_many)
+        return lose_time(stream, SXT_ALL_TIME);
+    for (size_t k = 0; k < findings->falls.count; k++) {
+        const struct fall *fall = &findings->falls.items[k];
+        SXT_TRY(lose_time(stream, (struct sxt_span){fall->to, sxt_ns_add(fall->from, GAP - 1)}));
+    }
+    return NULL;
+}
+
+static int by_place(const void *left, const void *right)
+{
+    const struct sxt_clock_step *a = left, *b = right;
+    return a->file != b->file ? SXT_COMPARE(a->file, b->file) : SXT_COMPARE(a->bit, b->bit);
+}
+
+// Each goes between its neighbours, where all time is lost.
+static struct sxt_error *place_outliers(struct sxt_stream *stream, const struct findings *findings)
+{
+    size_t counted_on = stream->clock_steps.count;
+    for (size_t i = 0; i < findings->outliers.count; i++) {
+        const struct outlier *outlier = &findings->outliers.items[i];
+        sxt_ns shift = counted_on && outlier->falls_before
+                           ? stream->clock_steps.items[outlier->falls_before - 1].shift
+                           : 0;
+        sxt_ns begin = sxt_ns_add(sxt_ns_add(outlier->between.begin, shift), 1);
+        sxt_ns end = sxt_ns_sub(sxt_ns_add(outlier->between.end, shift), 1);
+        struct sxt_clock_step step = outlier->step;
+        SXT_TRY(SXT_PUSH(&stream->clock_steps,
+                         (struct sxt_clock_step){step.file, step.bit, sxt_ns_sub(begin, outlier->time)}));
+        SXT_TRY(SXT_PUSH(&stream->clock_steps, (struct sxt_clock_step){step.file, step.bit + 1, shift}));
+        SXT_TRY(lose_time(stream, (struct sxt_span){begin, SXT_MAX(begin, end)}));
+    }
+    SXT_SORT(&stream->clock_steps, by_place);
+    return NULL;
+}
+
+static struct sxt_error *tell(const struct sxt_set *set, const struct sxt_stream *stream,
+                              const struct findings *findings, bool counted_on)
+{
+    const struct fall *fall = findings->falls.items;
+    struct sxt_clock_step place = fall ? fall->step : findings->outliers.items->step;
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    if (fall) {
+        sxt_text_add(&text, "the clock steps back by ");
+        sxt_text_duration(&text, sxt_ns_sub(fall->from, fall->to));
+        sxt_text_add(
+            &text, counted_on ? ", so a duration across the step is unknown, and later times count on from it"
+                              : ", so durations are unknown in the stretch that it goes through twice");
+    } else {
+        sxt_text_add(
+            &text, "time steps back beside this event, so its time and the durations across it are unknown");
+    }
+    struct sxt_error *what = sxt_fail(SXT_E_CORRUPT, "%s; " SXT_UNWRAP_ADVICE, sxt_text_string(&text));
+    return sxt_oddity_note(set->damage, stream->trace->cls, SXT_ODD_CLOCK_STEP,
+                           sxt_error_at_offset(what, stream->files.items[place.file], place.bit / 8));
+}
+
+static bool found_any(const struct findings *findings)
+{
+    return findings->falls.count || findings->outliers.count;
+}
+
+static struct sxt_error *settle_host(struct search *search, uint32_t host)
+{
+    struct sxt_set *set = search->set;
+    SXT_AUTO_FREE struct group group = {0};
+    for (uint32_t i = 0; i < set->stream_count; i++) {
+        if (set->streams[i].host == host && search->of_stream[i].has_events)
+            SXT_TRY(SXT_PUSH(&group.streams, i));
+    }
+    bool together = group.streams.count && step_together(search, &group);
+    if (together)
+        SXT_TRY(count_on(search, &group));
+    for (struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count; stream++) {
+        const struct findings *findings = &search->of_stream[stream->index];
+        if (stream->host != host || (!together && !found_any(findings)))
+            continue;
+        stream->steps_back = true;
+        stream->seekable = false;
+        stream->span = SXT_EMPTY_SPAN;
+        SXT_TRY(together ? NULL : lose_what_came_twice(stream, findings));
+        SXT_TRY(place_outliers(stream, findings));
+        sxt_stream_sort_losses(stream);
+        SXT_TRY(found_any(findings) ? tell(set, stream, findings, together) : NULL);
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_find_clock_steps(struct sxt_set *set)
+{
+    SXT_AUTO(search) struct search search = {set, calloc(set->stream_count + 1, sizeof(struct findings))};
+    SXT_AUTO_FREE bool *steps = calloc(set->host_count + 1, sizeof(*steps));
+    if (!search.of_stream || !steps)
+        return sxt_no_memory();
+    bool any = false;
+    for (size_t i = 0; i < set->stream_count; i++)
+        any |= search.of_stream[i].wanted = set->streams[i].chunks.count && may_step(&set->streams[i]);
+    if (!any)
+        return NULL;
+    SXT_TRY(sxt_parallel_for(set->jobs, set->stream_count, read_stream, &search));
+    any = false;
+    for (size_t i = 0; i < set->stream_count; i++)
+        any |= steps[set->streams[i].host] |= found_any(&search.of_stream[i]);
+    if (!any)
+        return NULL;
+    for (size_t i = 0; i < set->stream_count; i++)
+        search.of_stream[i].wanted = steps[set->streams[i].host] && set->streams[i].cls->clock;
+    SXT_TRY(sxt_parallel_for(set->jobs, set->stream_count, read_stream, &search));
+    for (uint32_t host = 0; host < set->host_count; host++)
+        SXT_TRY(steps[host] ? settle_host(&search, host) : NULL);
+    return NULL;
+}
