@@ -37,7 +37,6 @@ target_compile_definitions(sextant_core PUBLIC _GNU_SOURCE _FILE_OFFSET_BITS=64 
 target_link_libraries(sextant_core PUBLIC Threads::Threads m ${CMAKE_DL_LIBS} LibArchive::LibArchive SQLite::SQLite3)
 
 include(cmake/Models.cmake)
-include(cmake/SyscallNames.cmake)
 
 # The two programs share a command line.
 list(FILTER program_sources EXCLUDE REGEX "/cli/main\\.c$")

@@ -24,6 +24,12 @@ static inline bool sxt_str_equal(struct sxt_str a, struct sxt_str b)
     return a.length == b.length && (!a.length || memcmp(a.data, b.data, a.length) == 0);
 }
 
+static inline bool sxt_str_starts(struct sxt_str text, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return text.length >= length && memcmp(text.data, prefix, length) == 0;
+}
+
 // Bytewise; a prefix comes first.
 int sxt_str_compare(struct sxt_str a, struct sxt_str b);
 

@@ -54,13 +54,6 @@ bool sxt_read_extent(const struct sxt_kernel_event *event, struct sxt_block_exte
     return device != SXT_UNKNOWN_ID && sector != SXT_UNKNOWN_ID && sectors >= 0 && sectors <= UINT32_MAX;
 }
 
-// A request with no data has no sector either: its events give 0 or -1, and not both the same.
-uint64_t sxt_extent_key(const struct sxt_block_extent *extent)
-{
-    return sxt_hash_u64(extent->device * (SXT_BLOCK_OTHER + 1) + extent->direction) +
-           (extent->sectors ? extent->sector : UINT64_MAX);
-}
-
 void sxt_text_device(struct sxt_text *out, uint64_t device)
 {
     sxt_text_printf(out, "%" PRIu64 ":%" PRIu64, device >> MINOR_BITS, device & ((1U << MINOR_BITS) - 1));

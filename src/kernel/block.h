@@ -1,5 +1,4 @@
-// block.h: what the issue or the completion of a block request says. The events have no identifier, so a
-// request is known by its disk and its first sector.
+// block.h: what the issue or the completion of a block request says.
 #pragma once
 
 #include "base/text.h"
@@ -14,8 +13,6 @@ struct sxt_block_extent {
 
 // False if the event lacks a field, or makes no sense.
 bool sxt_read_extent(const struct sxt_kernel_event *event, struct sxt_block_extent *ret);
-// The same for an issue and its completion.
-uint64_t sxt_extent_key(const struct sxt_block_extent *extent);
 
 // Appends "major:minor".
 void sxt_text_device(struct sxt_text *out, uint64_t device);

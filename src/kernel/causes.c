@@ -5,22 +5,39 @@
 enum { SOFTIRQ_TIMER = 1, SOFTIRQ_NET_RX = 3, SOFTIRQ_BLOCK = 4, SOFTIRQ_HRTIMER = 8 };
 enum { RECENT_PACKETS = 64, CONNECTIONS = 1 << 14 };
 
-// With no interrupt traced around it, a wake-up this soon after a packet is taken to be that packet's.
+// With no interrupt traced around it, a wake-up this soon after a packet or a completion is taken to be its.
 enum { UNBRACKETED_NS = 20000 };
+// The same, where both are known to be in some interrupt.
+enum { UNTRACED_NS = 200000 };
 
 struct received {
     sxt_ns time;
     uint64_t connection;
+    uint64_t thread; // That it came on top of: under PREEMPT_RT, threads take turns at their softirqs.
     bool has_news; // Data, or the start or end of the connection: a bare acknowledgement seldom wakes anyone.
     bool is_tcp;
+};
+
+// Where on its CPU something was last done.
+struct trail {
+    sxt_ns time;
+    uint64_t thread;
+    uint32_t depth;
+    bool seen, in_interrupt;
 };
 
 struct cpu_notes {
     struct received packets[RECENT_PACKETS]; // A ring.
     uint64_t count, count_at_wakeup;
-    sxt_ns completed_at;
-    uint32_t completed_depth;
+    struct trail completed, received;
     int64_t disk;
+};
+
+// Of a thread with a duty.
+struct errand {
+    uint64_t thread;
+    sxt_ns woken, called; // By an interrupt: when it last slept, and when the latest one came.
+    uint32_t interrupt;
 };
 
 // The last send that a thread made itself. A connection that shares its place with a newer one is forgotten.
@@ -33,6 +50,8 @@ struct sxt_causes {
     const struct sxt_machine *machine;
     struct sxt_net_reader *reader;
     SXT_ARRAY(struct cpu_notes) cpus;
+    SXT_ARRAY(struct errand) errands;
+    struct sxt_map errand_of_slot;
     struct connection connections[CONNECTIONS];
 };
 
@@ -53,6 +72,8 @@ void sxt_causes_destroy(struct sxt_causes *causes)
         return;
     sxt_net_reader_destroy(causes->reader);
     free(causes->cpus.items);
+    free(causes->errands.items);
+    sxt_map_deinit(&causes->errand_of_slot);
     free(causes);
 }
 
@@ -68,21 +89,63 @@ static struct connection *find_connection(struct sxt_causes *causes, uint64_t ke
     return connection->key == key && connection->thread ? connection : NULL;
 }
 
+static uint64_t current_serial(const struct sxt_kernel_event *event)
+{
+    return event->current ? event->current->serial : 0;
+}
+
+static struct errand *errand_of(const struct sxt_causes *causes, const struct sxt_thread *thread)
+{
+    uint32_t index = thread && thread->duty ? sxt_map_get(&causes->errand_of_slot, thread->slot) : SXT_NONE;
+    struct errand *errand = index == SXT_NONE ? NULL : &causes->errands.items[index];
+    return errand && errand->thread == thread->serial ? errand : NULL;
+}
+
+static struct sxt_error *note_errand(struct sxt_causes *causes, const struct sxt_kernel_event *event)
+{
+    const struct sxt_thread *thread = event->target;
+    const struct sxt_frame *frame = sxt_interrupt_behind(causes->machine, event);
+    if (!frame && (thread->uninterruptible || thread->duty != SXT_DUTY_POLLER))
+        return NULL;
+    uint32_t index = sxt_map_get(&causes->errand_of_slot, thread->slot);
+    if (index == SXT_NONE) {
+        index = (uint32_t)causes->errands.count;
+        SXT_TRY(SXT_REACH(&causes->errands, index));
+        SXT_TRY(sxt_map_put(&causes->errand_of_slot, thread->slot, index));
+    }
+    bool named = frame && frame->start != SXT_NO_TIME;
+    causes->errands.items[index] =
+        (struct errand){thread->serial, event->time, event->time, named ? frame->name : SXT_NONE};
+    return NULL;
+}
+
 struct sxt_error *sxt_causes_note(struct sxt_causes *causes, const struct sxt_kernel_event *event)
 {
+    if (event->target)
+        return note_errand(causes, event);
+    if (event->cls->kind == SXT_KERNEL_IRQ_EXIT) { // A handler that is still at work is not woken again.
+        struct errand *errand = errand_of(causes, event->current);
+        if (errand && errand->interrupt == event->name)
+            errand->called = event->time;
+        return NULL;
+    }
     SXT_TRY(SXT_RESERVE(&causes->cpus, (size_t)event->cpu->id + 1));
     struct cpu_notes *notes = &causes->cpus.items[event->cpu->id];
-    struct sxt_net_header header;
+    struct trail trail = {event->time, current_serial(event), event->cpu->depth, true,
+                          sxt_interrupt_behind(causes->machine, event)};
     if (event->cls->kind == SXT_KERNEL_BLOCK_COMPLETE) {
-        notes->completed_at = event->time;
-        notes->completed_depth = event->cpu->depth;
+        notes->completed = trail;
         notes->disk = sxt_kernel_integer(event->cls, event->event, SXT_K_DEVICE);
-    } else if (sxt_net_read(causes->reader, event->event, &header)) {
+        return NULL;
+    }
+    notes->received = trail;
+    struct sxt_net_header header;
+    if (sxt_net_read(causes->reader, event->event, &header)) {
         bool has_news =
             header.payload || (header.flags & (SXT_TCP_SYN | SXT_TCP_FIN | SXT_TCP_RST | SXT_TCP_PSH));
         notes->packets[notes->count++ % RECENT_PACKETS] =
-            (struct received){event->time, connection_key(sxt_flow_reversed(&header.flow)), has_news,
-                              header.flow.protocol == SXT_TCP};
+            (struct received){event->time, connection_key(sxt_flow_reversed(&header.flow)), trail.thread,
+                              has_news, header.flow.protocol == SXT_TCP};
     }
     return NULL;
 }
@@ -120,7 +183,8 @@ static const struct received *likeliest_packet(struct sxt_causes *causes,
     bool accepts = name_has(sxt_machine_name(causes->machine, event->target->syscall),
                             (const char *const[]){"accept", NULL});
     for (uint64_t back = 0; (packet = recent(notes, back, since)); back++) {
-        if (accepts && !packet->is_tcp) // A datagram opens no connection.
+        // A datagram opens no connection.
+        if ((accepts && !packet->is_tcp) || packet->thread != current_serial(event))
             continue;
         const struct connection *connection = find_connection(causes, packet->connection);
         bool is_own = connection && connection->thread == event->target->serial;
@@ -152,47 +216,115 @@ static enum sxt_edge_kind wait_for(const struct sxt_machine *machine, const stru
 
 static struct sxt_cause device(enum sxt_edge_kind wait, uint32_t interrupt, int64_t disk)
 {
-    return (struct sxt_cause){.kind = SXT_CAUSE_DEVICE, .wait = wait, .interrupt = interrupt, .disk = disk};
+    return (struct sxt_cause){.kind = SXT_CAUSE_DEVICE,
+                              .wait = wait,
+                              .interrupt = interrupt,
+                              .disk = disk,
+                              .handled_from = SXT_NO_TIME};
 }
 
-static struct sxt_cause reception(const struct received *packet, const struct sxt_cpu *cpu)
+static struct sxt_cause reception(sxt_ns time, const struct sxt_cpu *cpu)
 {
-    return (struct sxt_cause){.kind = SXT_CAUSE_RECEIVE, .packet = {packet->time, cpu->id}};
+    return (struct sxt_cause){.kind = SXT_CAUSE_RECEIVE, .packet = {time, cpu->id}};
 }
 
-static struct sxt_cause wakeup_in_frame(struct sxt_causes *causes, const struct sxt_kernel_event *event)
+// What an event is part of, other than a thread's own work.
+struct work {
+    const struct sxt_frame *frame; // Or NULL.
+    const struct errand *errand;   // The current thread's, or NULL.
+    sxt_ns since;                  // SXT_NO_TIME if there is no such work.
+};
+
+static struct work work_behind(const struct sxt_causes *causes, const struct sxt_kernel_event *event)
 {
-    const struct sxt_cpu *cpu = event->cpu;
-    const struct sxt_frame *frame = &cpu->frames[cpu->depth - 1];
-    const struct cpu_notes *notes = notes_of(causes, cpu);
-    if (notes && notes->completed_depth == cpu->depth && notes->completed_at >= frame->start)
-        return device(SXT_EDGE_DISK, frame->name, notes->disk);
-    const struct received *packet = likeliest_packet(causes, event, frame->start);
+    struct work work = {sxt_interrupt_behind(causes->machine, event), errand_of(causes, event->current),
+                        SXT_NO_TIME};
+    bool is_hard = work.frame && work.frame->kind != SXT_KERNEL_SOFTIRQ_ENTRY;
+    // Outside its softirqs, where those show, their thread only does its own work.
+    if (is_hard || (work.errand && event->current->duty == SXT_DUTY_SOFTIRQ &&
+                    causes->machine->layout.kinds & SXT_KIND(SOFTIRQ_ENTRY)))
+        work.errand = NULL;
+    if (work.frame && work.frame->start != SXT_NO_TIME)
+        work.since = work.frame->start;
+    else if (work.errand)
+        work.since = work.errand->woken;
+    else if (work.frame)
+        work.since = sxt_ns_sub(event->time, UNTRACED_NS);
+    return work;
+}
+
+static bool leads_to(const struct trail *trail, const struct sxt_kernel_event *event, const struct work *work)
+{
+    return trail->seen && trail->time >= work->since && trail->depth == event->cpu->depth &&
+           trail->thread == current_serial(event) && trail->in_interrupt == (work->frame != NULL);
+}
+
+// The disk or the packet that this work has seen to, or else SXT_CAUSE_UNKNOWN.
+static struct sxt_cause delivery(struct sxt_causes *causes, const struct sxt_kernel_event *event,
+                                 const struct work *work)
+{
+    const struct cpu_notes *notes = notes_of(causes, event->cpu);
+    if (notes && leads_to(&notes->completed, event, work))
+        return device(SXT_EDGE_DISK, SXT_NONE, notes->disk);
+    const struct received *packet = likeliest_packet(causes, event, work->since);
     if (packet)
-        return reception(packet, cpu);
+        return reception(packet->time, event->cpu);
     // The packet was not traced, or was of another protocol; it is the network all the same.
-    if (frame->kind == SXT_KERNEL_SOFTIRQ_ENTRY && frame->number == SOFTIRQ_NET_RX)
-        return reception(&(struct received){.time = event->time}, cpu);
-    return device(wait_for(causes->machine, frame), frame->name, SXT_UNKNOWN_ID);
+    bool is_network =
+        work->frame && work->frame->number != SXT_UNKNOWN_ID
+            ? work->frame->kind == SXT_KERNEL_SOFTIRQ_ENTRY && work->frame->number == SOFTIRQ_NET_RX
+            : (work->errand && event->current->duty == SXT_DUTY_POLLER) ||
+                  (notes && leads_to(&notes->received, event, work));
+    return is_network ? reception(event->time, event->cpu) : (struct sxt_cause){.kind = SXT_CAUSE_UNKNOWN};
+}
+
+static bool sleeps_unseen(const struct sxt_machine *machine, const struct sxt_thread *thread)
+{
+    return !(machine->layout.kinds & SXT_KIND(TIMER_ENTRY)) &&
+           name_has(sxt_machine_name(machine, thread->syscall), (const char *const[]){"nanosleep", NULL});
+}
+
+static struct sxt_cause wakeup_by_interrupt(struct sxt_causes *causes, const struct sxt_kernel_event *event,
+                                            const struct work *work)
+{
+    const struct sxt_machine *machine = causes->machine;
+    struct sxt_frame frame = work->frame
+                                 ? *work->frame
+                                 : (struct sxt_frame){SXT_KERNEL_IRQ_ENTRY, .name = work->errand->interrupt};
+    bool is_traced = work->frame && frame.start != SXT_NO_TIME;
+    // Such a thread is woken to do the work, not because it is done.
+    if (event->target->duty && !event->target->uninterruptible)
+        return device(wait_for(machine, &frame), frame.name, SXT_UNKNOWN_ID);
+    struct sxt_cause cause = delivery(causes, event, work);
+    if (cause.kind == SXT_CAUSE_UNKNOWN) {
+        if (!is_traced && sleeps_unseen(machine, event->target))
+            return device(SXT_EDGE_TIMER, SXT_NONE, SXT_UNKNOWN_ID);
+        // Another CPU's thread queues it through an interrupt too, and only sched_waking would tell.
+        if (work->frame && !is_traced && event->cls->kind == SXT_KERNEL_WAKEUP)
+            return cause;
+        cause = device(wait_for(machine, &frame), frame.name, SXT_UNKNOWN_ID);
+    }
+    if (work->errand && event->current->duty == SXT_DUTY_HANDLER && cause.wait != SXT_EDGE_TIMER)
+        cause.handled_from = SXT_MIN(work->errand->called, sxt_ns_sub(event->time, 1));
+    return cause;
 }
 
 struct sxt_cause sxt_cause_of_wakeup(struct sxt_causes *causes, const struct sxt_kernel_event *event)
 {
     const struct sxt_machine *machine = causes->machine;
-    if (event->cpu->depth)
-        return wakeup_in_frame(causes, event);
-    // The kernel wakes it between interrupts, so whoever happens to be running seems to.
-    if (name_has(event->target->name, (const char *const[]){"ksoftirqd/", NULL}))
-        return device(SXT_EDGE_INTERRUPTED, SXT_NONE, SXT_UNKNOWN_ID);
-    if (!(machine->layout.kinds & SXT_KIND(TIMER_ENTRY)) &&
-        name_has(sxt_machine_name(machine, event->target->syscall), (const char *const[]){"nanosleep", NULL}))
+    struct work work = work_behind(causes, event);
+    if (work.since != SXT_NO_TIME)
+        return wakeup_by_interrupt(causes, event, &work);
+    // perf's flags have ruled an interrupt out.
+    bool may_be_interrupt = !event->cls->fields[SXT_K_CONTEXT_FLAGS];
+    if (may_be_interrupt && sleeps_unseen(machine, event->target))
         return device(SXT_EDGE_TIMER, SXT_NONE, SXT_UNKNOWN_ID);
-    const struct received *packet =
-        machine->layout.kinds & SXT_KIND(SOFTIRQ_ENTRY)
-            ? NULL
-            : likeliest_packet(causes, event, sxt_ns_sub(event->time, UNBRACKETED_NS));
-    if (packet)
-        return reception(packet, event->cpu);
+    if (may_be_interrupt && !(machine->layout.kinds & SXT_KIND(SOFTIRQ_ENTRY))) {
+        work.since = sxt_ns_sub(event->time, UNBRACKETED_NS);
+        struct sxt_cause cause = delivery(causes, event, &work);
+        if (cause.kind != SXT_CAUSE_UNKNOWN)
+            return cause;
+    }
     bool by_thread = event->current && event->current->tid && event->current != event->target;
     return (struct sxt_cause){.kind = by_thread ? SXT_CAUSE_THREAD : SXT_CAUSE_UNKNOWN};
 }
@@ -205,7 +337,8 @@ bool sxt_cause_of_send(struct sxt_causes *causes, const struct sxt_kernel_event 
     const struct sxt_cpu *cpu = event->cpu;
     uint64_t key = connection_key(header.flow);
     *ret = (struct sxt_cause){.kind = SXT_CAUSE_UNKNOWN};
-    if (!cpu->depth) {
+    struct work work = work_behind(causes, event);
+    if (work.since == SXT_NO_TIME) {
         if (event->current && event->current->tid && !cpu->blind) {
             causes->connections[key % CONNECTIONS] =
                 (struct connection){key, event->current->serial, {event->time, cpu->id}};
@@ -216,10 +349,9 @@ bool sxt_cause_of_send(struct sxt_causes *causes, const struct sxt_kernel_event 
     // In an interrupt the thread underneath has no part in it: the kernel answers a packet, or sends what was
     // put off.
     const struct received *packet;
-    for (uint64_t back = 0; (packet = recent(notes_of(causes, cpu), back, cpu->frames[cpu->depth - 1].start));
-         back++) {
+    for (uint64_t back = 0; (packet = recent(notes_of(causes, cpu), back, work.since)); back++) {
         if (packet->connection == key) {
-            *ret = reception(packet, cpu);
+            *ret = reception(packet->time, cpu);
             return true;
         }
     }

@@ -26,6 +26,7 @@ struct sxt_cause {
     enum sxt_edge_kind wait;        // For a device: a timer, a disk, input, or another interrupt.
     uint32_t interrupt;             // Its name in the machine, or SXT_NONE.
     int64_t disk;                   // Or SXT_UNKNOWN_ID.
+    sxt_ns handled_from; // When it left the rest to the current thread, its handler; or SXT_NO_TIME.
 };
 
 struct sxt_causes;
@@ -34,7 +35,7 @@ SXT_MUST_USE struct sxt_error *sxt_causes_create(const struct sxt_machine *machi
 void sxt_causes_destroy(struct sxt_causes *causes);
 SXT_DEFINE_AUTO(sxt_causes)
 
-// For packets received and block requests completed.
+// For packets received, block requests completed, exits of interrupts, and wake-ups of threads with a duty.
 SXT_MUST_USE struct sxt_error *sxt_causes_note(struct sxt_causes *causes,
                                                const struct sxt_kernel_event *event);
 

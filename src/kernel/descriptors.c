@@ -1,8 +1,9 @@
 #include "kernel/descriptors.h"
 
 #include "kernel/file_calls.h"
+#include "kernel/file_tables.h"
 
-enum { MAX_NAMES = 200000, MAX_NAME_BYTES = 32 << 20, MAX_DESCRIPTORS = 1 << 20 };
+enum { MAX_NAMES = 200000, MAX_NAME_BYTES = 32 << 20 };
 
 // Linux's numbers, whatever system reads the trace.
 enum {
@@ -12,15 +13,11 @@ enum {
     LINUX_F_SETFD = 2,
     LINUX_F_DUPFD_CLOEXEC = 1030,
     LINUX_FD_CLOEXEC = 1,
-};
-
-// A table holds a name's number for each descriptor, with a bit for close-on-exec. One that was seen to close
-// stays, as NAMELESS, so that the state dump, which may be out of date, does not bring it back.
-enum { NAMELESS = MAX_NAMES, CLOSES_ON_EXEC = 1 << 30 };
-
-struct process {
-    struct sxt_map table;
-    int64_t pid;
+    LINUX_FIONCLEX = 0x5450,
+    LINUX_FIOCLEX = 0x5451,
+    LINUX_CLONE_FILES = 0x400,
+    LINUX_CLOSE_RANGE_UNSHARE = 2,
+    LINUX_CLOSE_RANGE_CLOEXEC = 4,
 };
 
 // The call that a thread is in, with what its entry said.
@@ -37,10 +34,7 @@ struct sxt_descriptors {
     const struct sxt_file_arguments **arguments;   // By class index, made on first use.
     SXT_ARRAY(const struct sxt_file_call *) calls; // By the machine's name, likewise.
     SXT_ARRAY(struct pending) pending;             // By thread slot.
-    SXT_ARRAY(struct process) processes;
-    struct sxt_map by_pid;
-    struct sxt_map dumped_pids; // By the address of the kernel's table of files.
-    size_t descriptor_count;
+    struct sxt_file_tables tables;
     struct sxt_interner names;
     bool overflowed;
     struct sxt_arena arena;
@@ -48,43 +42,28 @@ struct sxt_descriptors {
 
 // Tables
 
-static struct sxt_map *table_of(const struct sxt_descriptors *all, int64_t pid)
+// What is learnt while a CPU is blind could be undone there.
+static struct sxt_error *table_of(struct sxt_descriptors *all, const struct sxt_thread *thread, uint32_t *ret)
 {
-    uint32_t index = sxt_map_get(&all->by_pid, (uint64_t)pid);
-    return index == SXT_NONE ? NULL : &all->processes.items[index].table;
+    *ret = 0;
+    return all->machine->blind_cpus ? NULL : sxt_table_of_thread(&all->tables, thread, ret);
 }
 
-static uint32_t file_of(const struct sxt_descriptors *all, int64_t pid, int64_t fd)
+static uint32_t file_of(const struct sxt_descriptors *all, uint32_t table, int64_t fd)
 {
-    const struct sxt_map *table = table_of(all, pid);
-    uint32_t file = (table ? sxt_map_get(table, (uint64_t)fd) : SXT_NONE) & ~(uint32_t)CLOSES_ON_EXEC;
-    return file < NAMELESS ? file : SXT_NONE;
+    uint32_t file = sxt_table_entry(&all->tables, table, fd) & SXT_NAMELESS;
+    return file == SXT_NAMELESS ? SXT_NONE : file;
 }
 
-static struct sxt_error *set(struct sxt_descriptors *all, int64_t pid, int64_t fd, uint32_t file,
+static struct sxt_error *set(struct sxt_descriptors *all, uint32_t table, int64_t fd, uint32_t file,
                              bool closes_on_exec)
 {
-    // What is learnt while a CPU is blind could be undone there.
-    if (pid == SXT_UNKNOWN_ID || fd < 0 || all->machine->blind_cpus)
-        return NULL;
-    struct sxt_map *table = table_of(all, pid);
-    bool added = !table || sxt_map_get(table, (uint64_t)fd) == SXT_NONE;
-    if (added && all->descriptor_count == MAX_DESCRIPTORS) {
-        all->overflowed = true;
-        return NULL;
-    }
-    if (!table) {
-        SXT_TRY(SXT_PUSH(&all->processes, (struct process){.pid = pid}));
-        SXT_TRY(sxt_map_put(&all->by_pid, (uint64_t)pid, (uint32_t)all->processes.count - 1));
-        table = &all->processes.items[all->processes.count - 1].table;
-    }
-    all->descriptor_count += added;
-    return sxt_map_put(table, (uint64_t)fd,
-                       (file == SXT_NONE ? NAMELESS : file) | (closes_on_exec ? CLOSES_ON_EXEC : 0));
+    return sxt_table_set(&all->tables, table, fd,
+                         (file & SXT_NAMELESS) | (closes_on_exec ? SXT_CLOSES_ON_EXEC : 0));
 }
 
-static struct sxt_error *set_named(struct sxt_descriptors *all, int64_t pid, int64_t fd, struct sxt_str name,
-                                   bool closes_on_exec)
+static struct sxt_error *set_named(struct sxt_descriptors *all, uint32_t table, int64_t fd,
+                                   struct sxt_str name, bool closes_on_exec)
 {
     uint32_t file = name.length ? sxt_interner_find(&all->names, name) : SXT_NONE;
     if (name.length && file == SXT_NONE) {
@@ -93,51 +72,31 @@ static struct sxt_error *set_named(struct sxt_descriptors *all, int64_t pid, int
         else
             all->overflowed = true;
     }
-    return set(all, pid, fd, file, closes_on_exec);
-}
-
-static void drop_process(struct sxt_descriptors *all, int64_t pid)
-{
-    uint32_t index = sxt_map_remove(&all->by_pid, (uint64_t)pid);
-    if (index == SXT_NONE)
-        return;
-    struct process *process = &all->processes.items[index];
-    all->descriptor_count -= process->table.count;
-    sxt_map_deinit(&process->table);
-    *process = all->processes.items[--all->processes.count];
-    if (index < all->processes.count)
-        sxt_map_probe(&all->by_pid, (uint64_t)process->pid)->value = index;
-}
-
-// Closes the descriptors from `first` to `last` that have all the bits of `mark`.
-static void close_some(struct sxt_descriptors *all, int64_t pid, uint64_t first, uint64_t last, uint32_t mark)
-{
-    struct sxt_map *table = table_of(all, pid);
-    for (size_t i = 0; table && i < table->capacity; i++) {
-        struct sxt_map_slot *slot = &table->slots[i];
-        if (slot->value != SXT_NONE && slot->key >= first && slot->key <= last &&
-            (slot->value & mark) == mark)
-            slot->value = NAMELESS;
-    }
+    return set(all, table, fd, file, closes_on_exec);
 }
 
 static struct sxt_error *inherit(struct sxt_descriptors *all, const struct sxt_kernel_event *event)
 {
-    int64_t child = sxt_kernel_integer(event->cls, event->event, SXT_K_TID);
-    int64_t parent = sxt_kernel_integer(event->cls, event->event, SXT_K_PARENT_PID);
-    if (parent == SXT_UNKNOWN_ID && event->current)
-        parent = event->current->pid;
-    drop_process(all, child);
-    const struct sxt_map *table = table_of(all, parent);
-    if (!table || sxt_kernel_integer(event->cls, event->event, SXT_K_PID) != child)
+    const struct sxt_thread *child = event->target;
+    const struct sxt_thread *parent =
+        sxt_machine_thread(all->machine, sxt_kernel_integer(event->cls, event->event, SXT_K_PARENT_TID));
+    if (!child || all->machine->blind_cpus)
         return NULL;
-    // A copy, since adding the child moves the processes.
-    struct sxt_map from = *table;
-    for (const struct sxt_map_slot *slot = from.slots; slot < from.slots + from.capacity; slot++) {
-        uint32_t file = slot->value & ~(uint32_t)CLOSES_ON_EXEC;
-        if (file < NAMELESS)
-            SXT_TRY(set(all, child, (int64_t)slot->key, file, slot->value & CLOSES_ON_EXEC));
-    }
+    const struct pending *pending =
+        parent && parent->slot < all->pending.count ? &all->pending.items[parent->slot] : NULL;
+    // The flags of clone3 are not recorded. Threads nearly always share, and processes nearly never.
+    bool said = pending && pending->call && pending->call->action == SXT_FILE_CLONE &&
+                pending->time == parent->syscall_start && pending->flags != SXT_UNKNOWN_ID;
+    return sxt_tables_fork(&all->tables, parent, child,
+                           said ? pending->flags & LINUX_CLONE_FILES : child->pid != child->tid);
+}
+
+static struct sxt_error *exec(struct sxt_descriptors *all, const struct sxt_thread *thread)
+{
+    uint32_t table = 0;
+    if (thread && !all->machine->blind_cpus)
+        SXT_TRY(sxt_tables_unshare(&all->tables, thread, true, &table));
+    sxt_table_mark(&all->tables, table, 0, UINT32_MAX, SXT_CLOSES_ON_EXEC, SXT_NAMELESS);
     return NULL;
 }
 
@@ -158,26 +117,26 @@ static struct sxt_error *dump_thread(struct sxt_descriptors *all, const struct s
 {
     int64_t address = sxt_kernel_integer(event->cls, event->event, SXT_K_FILE_TABLE);
     int64_t pid = sxt_kernel_integer(event->cls, event->event, SXT_K_PID);
-    if (address == SXT_UNKNOWN_ID || pid < 0 || pid > INT32_MAX || all->dumped_pids.count >= MAX_DESCRIPTORS)
+    if (!event->target || address == SXT_UNKNOWN_ID || !address ||
+        all->machine->blind_cpus) // A zombie has none.
         return NULL;
-    return sxt_map_put(&all->dumped_pids, (uint64_t)address, (uint32_t)pid);
+    return sxt_tables_dump(&all->tables, event->target, pid, address);
 }
 
 static struct sxt_error *dump_file(struct sxt_descriptors *all, const struct sxt_kernel_event *event)
 {
-    int64_t pid = sxt_kernel_integer(event->cls, event->event, SXT_K_PID);
-    if (pid == SXT_UNKNOWN_ID) {
-        int64_t address = sxt_kernel_integer(event->cls, event->event, SXT_K_FILE_TABLE);
-        pid = sxt_map_get(&all->dumped_pids, (uint64_t)address);
-    }
+    uint32_t table =
+        sxt_table_at(&all->tables, sxt_kernel_integer(event->cls, event->event, SXT_K_FILE_TABLE));
+    if (!table && !all->machine->blind_cpus)
+        SXT_TRY(sxt_table_of_process(&all->tables, sxt_kernel_integer(event->cls, event->event, SXT_K_PID),
+                                     &table));
     int64_t fd = sxt_kernel_integer(event->cls, event->event, SXT_K_NUMBER);
-    const struct sxt_map *table = table_of(all, pid);
-    if (pid == SXT_NONE || (table && sxt_map_get(table, (uint64_t)fd) != SXT_NONE))
+    if (!table || sxt_table_entry(&all->tables, table, fd) != SXT_NONE)
         return NULL;
     const struct sxt_file_arguments *arguments;
     SXT_TRY(arguments_of(all, event->event, &arguments));
     int64_t flags = sxt_file_integer(arguments, event->event, SXT_ARG_FLAGS);
-    return set_named(all, pid, fd, sxt_kernel_text(event->cls, event->event, SXT_K_NAME),
+    return set_named(all, table, fd, sxt_kernel_text(event->cls, event->event, SXT_K_NAME),
                      flags == SXT_UNKNOWN_ID || flags & LINUX_O_CLOEXEC);
 }
 
@@ -232,6 +191,23 @@ static struct sxt_error *find_call(struct sxt_descriptors *all, uint32_t name,
     return NULL;
 }
 
+// It can only fail for its arguments.
+static struct sxt_error *close_range(struct sxt_descriptors *all, const struct sxt_kernel_event *event,
+                                     const struct sxt_file_arguments *arguments, uint32_t table)
+{
+    enum sxt_file_argument base = arguments->fields[SXT_ARG_FIRST] ? SXT_ARG_FIRST : SXT_ARG_FD;
+    int64_t first = sxt_file_integer(arguments, event->event, base);
+    int64_t last = sxt_file_integer(arguments, event->event, base + 1);
+    uint32_t flags = (uint32_t)sxt_file_integer(arguments, event->event, base + 2);
+    if (!table || flags & ~(uint32_t)(LINUX_CLOSE_RANGE_UNSHARE | LINUX_CLOSE_RANGE_CLOEXEC))
+        return NULL;
+    if (flags & LINUX_CLOSE_RANGE_UNSHARE)
+        SXT_TRY(sxt_tables_unshare(&all->tables, event->current, false, &table));
+    sxt_table_mark(&all->tables, table, (uint32_t)first, last == SXT_UNKNOWN_ID ? UINT32_MAX : (uint32_t)last,
+                   0, flags & LINUX_CLOSE_RANGE_CLOEXEC ? SXT_CLOSES_ON_EXEC : SXT_NAMELESS);
+    return NULL;
+}
+
 static struct sxt_error *enter(struct sxt_descriptors *all, const struct sxt_kernel_event *event,
                                struct pending *pending, struct sxt_transfer *ret)
 {
@@ -240,19 +216,20 @@ static struct sxt_error *enter(struct sxt_descriptors *all, const struct sxt_ker
         return NULL;
     const struct sxt_file_arguments *arguments;
     SXT_TRY(arguments_of(all, event->event, &arguments));
-    int64_t pid = event->current->pid;
+    uint32_t table;
+    SXT_TRY(table_of(all, event->current, &table));
     pending->time = event->time;
     pending->fd = sxt_file_integer(arguments, event->event, SXT_ARG_FD);
     pending->other = sxt_file_integer(arguments, event->event, SXT_ARG_OTHER_FD);
     pending->flags = sxt_file_integer(arguments, event->event, SXT_ARG_FLAGS);
-    pending->files[0] = file_of(all, pid, pending->fd);
+    pending->files[0] = file_of(all, table, pending->fd);
     pending->name.length = 0;
     if (pending->call->label)
         sxt_text_add(&pending->name, pending->call->label);
 
     switch (pending->call->action) {
     case SXT_FILE_COPY:
-        pending->files[1] = file_of(all, pid, pending->other);
+        pending->files[1] = file_of(all, table, pending->other);
         break;
     case SXT_FILE_OPEN:
         name_by_path(all, arguments->fields[SXT_ARG_PATH], event->event, pending);
@@ -261,10 +238,9 @@ static struct sxt_error *enter(struct sxt_descriptors *all, const struct sxt_ker
         name_by_peer(arguments, event->event, " to ", pending);
         break;
     case SXT_FILE_CLOSE: // Now, since another thread can get the number before this call returns.
-        return set(all, pid, pending->fd, SXT_NONE, false);
+        return set(all, table, pending->fd, SXT_NONE, false);
     case SXT_FILE_CLOSE_RANGE:
-        close_some(all, pid, pending->fd < 0 ? 0 : (uint64_t)pending->fd, (uint64_t)pending->other, 0);
-        break;
+        return close_range(all, event, arguments, table);
     default:
         break;
     }
@@ -272,13 +248,13 @@ static struct sxt_error *enter(struct sxt_descriptors *all, const struct sxt_ker
     return sxt_text_error(&pending->name);
 }
 
-static struct sxt_error *control(struct sxt_descriptors *all, int64_t pid, const struct pending *pending,
+static struct sxt_error *control(struct sxt_descriptors *all, uint32_t table, const struct pending *pending,
                                  int64_t result)
 {
     if (pending->other == LINUX_F_DUPFD || pending->other == LINUX_F_DUPFD_CLOEXEC)
-        return set(all, pid, result, pending->files[0], pending->other == LINUX_F_DUPFD_CLOEXEC);
+        return set(all, table, result, pending->files[0], pending->other == LINUX_F_DUPFD_CLOEXEC);
     if (pending->other == LINUX_F_SETFD && pending->files[0] != SXT_NONE)
-        return set(all, pid, pending->fd, pending->files[0], pending->flags & LINUX_FD_CLOEXEC);
+        return set(all, table, pending->fd, pending->files[0], pending->flags & LINUX_FD_CLOEXEC);
     return NULL;
 }
 
@@ -292,28 +268,38 @@ static struct sxt_error *apply(struct sxt_descriptors *all, const struct sxt_ker
         name_by_peer(arguments, event->event, " from ", pending);
     SXT_TRY(sxt_text_error(&pending->name));
     struct sxt_str name = {pending->name.data, pending->name.length};
-    int64_t pid = event->current->pid;
+    uint32_t table;
+    SXT_TRY(table_of(all, event->current, &table));
     bool closes_on_exec = pending->flags & LINUX_O_CLOEXEC;
 
     switch (pending->call->action) {
     case SXT_FILE_OPEN:
     case SXT_FILE_MAKE:
     case SXT_FILE_ACCEPT:
-        return set_named(all, pid, result, name, closes_on_exec);
+        return set_named(all, table, result, name, closes_on_exec);
     case SXT_FILE_PAIR:
         for (enum sxt_file_argument end = SXT_ARG_FD; end <= SXT_ARG_OTHER_FD; end++)
             SXT_TRY(
-                set_named(all, pid, sxt_file_integer(arguments, event->event, end), name, closes_on_exec));
+                set_named(all, table, sxt_file_integer(arguments, event->event, end), name, closes_on_exec));
         return NULL;
-    case SXT_FILE_CONNECT: {
-        const struct sxt_map *table = table_of(all, pid);
-        closes_on_exec = !table || sxt_map_get(table, (uint64_t)pending->fd) & CLOSES_ON_EXEC;
-        return set_named(all, pid, pending->fd, name, closes_on_exec);
-    }
+    case SXT_FILE_CONNECT:
+        closes_on_exec = sxt_table_entry(&all->tables, table, pending->fd) & SXT_CLOSES_ON_EXEC;
+        return set_named(all, table, pending->fd, name, closes_on_exec);
     case SXT_FILE_DUP:
-        return result == pending->fd ? NULL : set(all, pid, result, pending->files[0], closes_on_exec);
+        return result == pending->fd ? NULL : set(all, table, result, pending->files[0], closes_on_exec);
     case SXT_FILE_CONTROL:
-        return control(all, pid, pending, result);
+        return control(all, table, pending, result);
+    case SXT_FILE_IOCTL:
+        if (pending->files[0] == SXT_NONE ||
+            (pending->other != LINUX_FIOCLEX && pending->other != LINUX_FIONCLEX))
+            return NULL;
+        return set(all, table, pending->fd, pending->files[0], pending->other == LINUX_FIOCLEX);
+    case SXT_FILE_UNSHARE:
+        return table && pending->flags & LINUX_CLONE_FILES
+                   ? sxt_tables_unshare(&all->tables, event->current, false, &table)
+                   : NULL;
+    case SXT_FILE_EXEC:
+        return all->machine->layout.kinds & SXT_KIND(EXEC) ? NULL : exec(all, event->current);
     default:
         return NULL;
     }
@@ -340,9 +326,7 @@ struct sxt_error *sxt_descriptors_follow(struct sxt_descriptors *descriptors,
     case SXT_KERNEL_FORK:
         return inherit(descriptors, event);
     case SXT_KERNEL_EXEC:
-        close_some(descriptors, sxt_kernel_integer(event->cls, event->event, SXT_K_TID), 0, UINT64_MAX,
-                   CLOSES_ON_EXEC);
-        return NULL;
+        return exec(descriptors, event->target);
     case SXT_KERNEL_DUMP_THREAD:
         return dump_thread(descriptors, event);
     case SXT_KERNEL_DUMP_FILE:
@@ -360,15 +344,16 @@ struct sxt_error *sxt_descriptors_follow(struct sxt_descriptors *descriptors,
 
 void sxt_descriptors_bury(struct sxt_descriptors *descriptors, const struct sxt_thread *thread)
 {
-    drop_process(descriptors, thread->tid);
+    // A first thread that calls exit() leaves its process to the others, which may not have shown yet.
+    struct sxt_value call = sxt_machine_name(descriptors->machine, thread->syscall);
+    bool leaves_others = call.kind == SXT_STRING && sxt_str_equal(call.s, sxt_str("exit"));
+    if (!thread->renumbering)
+        sxt_tables_leave(&descriptors->tables, thread, thread->tid == thread->pid && !leaves_others);
 }
 
 void sxt_descriptors_forget(struct sxt_descriptors *descriptors)
 {
-    while (descriptors->processes.count)
-        sxt_map_deinit(&descriptors->processes.items[--descriptors->processes.count].table);
-    sxt_map_deinit(&descriptors->by_pid);
-    descriptors->descriptor_count = 0;
+    sxt_file_tables_deinit(&descriptors->tables);
 }
 
 struct sxt_str sxt_descriptors_name(const struct sxt_descriptors *descriptors, uint32_t file)
@@ -378,7 +363,7 @@ struct sxt_str sxt_descriptors_name(const struct sxt_descriptors *descriptors, u
 
 bool sxt_descriptors_overflowed(const struct sxt_descriptors *descriptors)
 {
-    return descriptors->overflowed;
+    return descriptors->overflowed || descriptors->tables.overflowed;
 }
 
 struct sxt_error *sxt_descriptors_create(const struct sxt_machine *machine, struct sxt_descriptors **ret)
@@ -387,6 +372,7 @@ struct sxt_error *sxt_descriptors_create(const struct sxt_machine *machine, stru
     if (!descriptors)
         return sxt_no_memory();
     descriptors->machine = machine;
+    descriptors->tables.forks_show = machine->layout.kinds & SXT_KIND(FORK);
     descriptors->arguments = SXT_NEW_ARRAY(&descriptors->arena, const struct sxt_file_arguments *,
                                            (size_t)machine->layout.count + 1);
     if (!descriptors->arguments)
@@ -403,9 +389,7 @@ void sxt_descriptors_destroy(struct sxt_descriptors *descriptors)
     for (size_t i = 0; i < descriptors->pending.count; i++)
         sxt_text_deinit(&descriptors->pending.items[i].name);
     free(descriptors->pending.items);
-    free(descriptors->processes.items);
     free(descriptors->calls.items);
-    sxt_map_deinit(&descriptors->dumped_pids);
     sxt_interner_deinit(&descriptors->names);
     sxt_arena_deinit(&descriptors->arena);
     free(descriptors);

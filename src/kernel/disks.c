@@ -1,9 +1,8 @@
 #include "kernel/disks.h"
 
 #include "history/schema.h"
-#include "kernel/block.h"
 
-enum { MAX_DISKS = 4096, MAX_OPEN = 200000 };
+enum { MAX_DISKS = 4096 };
 
 struct sxt_disk {
     sxt_attr folder, requests; // The root until its first request, so that unused disks are left out.
@@ -14,7 +13,9 @@ struct sxt_disk {
 uint64_t sxt_disks_kinds(const struct sxt_disks *disks)
 {
     const uint64_t ends = SXT_KIND(BLOCK_ISSUE) | SXT_KIND(BLOCK_COMPLETE);
-    return (disks->machine->layout.kinds & ends) == ends ? ends | SXT_KIND(DUMP_DISK) : 0;
+    return (disks->machine->layout.kinds & ends) == ends
+               ? ends | SXT_KIND(BLOCK_REQUEUE) | SXT_KIND(DUMP_DISK)
+               : 0;
 }
 
 static void record_count(const struct sxt_disks *disks, const struct sxt_disk *disk, bool known, sxt_ns time)
@@ -42,32 +43,6 @@ static struct sxt_error *add_folder(const struct sxt_disks *disks, struct sxt_di
     return sxt_text_error(&name);
 }
 
-// A request that the driver turns down is issued again, and is still one request.
-static struct sxt_error *await(struct sxt_disks *disks, struct sxt_disk *disk,
-                               const struct sxt_block_extent *extent)
-{
-    size_t before = disks->open.count;
-    if (before < MAX_OPEN)
-        SXT_TRY(
-            sxt_map_put(&disks->open, sxt_extent_key(extent), (uint32_t)SXT_MIN(extent->sectors, INT32_MAX)));
-    disk->in_flight += disks->open.count > before;
-    return NULL;
-}
-
-static struct sxt_error *complete(struct sxt_disks *disks, struct sxt_disk *disk,
-                                  struct sxt_block_extent extent)
-{
-    uint32_t left = sxt_map_remove(&disks->open, sxt_extent_key(&extent));
-    if (left == SXT_NONE)
-        return NULL;
-    disk->in_flight--;
-    if (left <= extent.sectors)
-        return NULL;
-    extent.sector += extent.sectors;
-    extent.sectors = left - extent.sectors;
-    return await(disks, disk, &extent);
-}
-
 struct sxt_error *sxt_disks_observe(struct sxt_disks *disks, const struct sxt_kernel_event *event)
 {
     uint64_t device = (uint64_t)sxt_kernel_integer(event->cls, event->event, SXT_K_DEVICE);
@@ -93,17 +68,22 @@ struct sxt_error *sxt_disks_observe(struct sxt_disks *disks, const struct sxt_ke
     if (!disk->folder)
         SXT_TRY(add_folder(disks, disk, device));
     bool in_sight = !disks->machine->blind_cpus;
+    struct sxt_flights *flights = &disks->flights;
+    int64_t before = (int64_t)flights->count;
+    uint32_t request;
     if (in_sight)
-        SXT_TRY(event->cls->kind == SXT_KERNEL_BLOCK_ISSUE ? await(disks, disk, &extent)
-                                                           : complete(disks, disk, extent));
-    record_count(disks, disk, in_sight && disks->open.count < MAX_OPEN, event->time);
+        SXT_TRY(event->cls->kind == SXT_KERNEL_BLOCK_ISSUE
+                    ? sxt_flights_issue(flights, disks->machine, event, &extent, &request)
+                    : sxt_flights_end(flights, event, &extent, &request));
+    disk->in_flight += (int64_t)flights->count - before;
+    record_count(disks, disk, in_sight && flights->count < SXT_MAX_FLIGHTS, event->time);
     return NULL;
 }
 
 // Any CPU may have taken a completion.
 void sxt_disks_sight_changed(struct sxt_disks *disks, bool blind, sxt_ns time)
 {
-    sxt_map_deinit(&disks->open);
+    sxt_flights_deinit(&disks->flights);
     for (size_t i = 0; i < disks->list.count; i++) {
         disks->list.items[i].in_flight = 0;
         record_count(disks, &disks->list.items[i], !blind && !disks->machine->blind_cpus, time);
@@ -114,5 +94,5 @@ void sxt_disks_deinit(struct sxt_disks *disks)
 {
     free(disks->list.items);
     sxt_map_deinit(&disks->numbers);
-    sxt_map_deinit(&disks->open);
+    sxt_flights_deinit(&disks->flights);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "history/writer.h"
-#include "kernel/machine.h"
+#include "kernel/flights.h"
 
 // Set the first two members, and zero the rest.
 struct sxt_disks {
@@ -11,7 +11,7 @@ struct sxt_disks {
     struct sxt_history_writer *writer;
     SXT_ARRAY(struct sxt_disk) list;
     struct sxt_map numbers; // From a device to `list`.
-    struct sxt_map open;    // From a request's key to the sectors that it has left.
+    struct sxt_flights flights;
 };
 
 // The kinds of event that it needs; none unless both ends of requests were traced.

@@ -108,6 +108,8 @@ static void change_status(struct sxt_execution *execution, const struct sxt_thre
             turn(execution, lane, time, SXT_EDGE_BLOCKED, SXT_NONE, wait_label(execution, thread, lane));
         break;
     default:
+        if (thread->renumbering) // Its next life takes the lane over.
+            break;
         turn(execution, lane, time, SXT_EDGE_UNKNOWN, SXT_NONE, SXT_NONE);
         lane->alive = thread->status != SXT_STATUS_GONE;
     }
@@ -125,7 +127,13 @@ static struct sxt_error *thread_changed(void *context, const struct sxt_thread *
     } else if (fact == SXT_FACT_BIRTH) {
         SXT_TRY(SXT_RESERVE(&execution->threads, (size_t)thread->slot + 1));
         uint32_t object = sxt_graph_new_object(execution->writer, 0, SXT_OBJECT_THREAD, thread->tid);
-        start_lane(&execution->threads.items[thread->slot], object, time);
+        struct lane *lane = &execution->threads.items[thread->slot];
+        if (thread->renumbering) {
+            turn(execution, lane, time, SXT_EDGE_UNKNOWN, SXT_NONE, SXT_NONE);
+            sxt_graph_add(execution->writer, (struct sxt_edge){time, time, lane->open.to, object, SXT_NONE,
+                                                               SXT_NONE, SXT_EDGE_FORK});
+        }
+        start_lane(lane, object, time);
     }
     return NULL;
 }
@@ -175,6 +183,21 @@ static uint32_t disk_label(struct sxt_execution *execution, int64_t device)
     return sxt_graph_intern(execution->writer, sxt_str(text));
 }
 
+// A handler thread is a device's until its interrupt comes, and from then on a thread like any other.
+static void wait_for_device(struct sxt_execution *execution, struct lane *lane, struct sxt_cause *cause)
+{
+    uint32_t call = lane->open.label;
+    lane->open.kind = cause->wait;
+    if (cause->disk != SXT_UNKNOWN_ID)
+        lane->open.label = disk_label(execution, cause->disk);
+    else if (cause->wait != SXT_EDGE_TIMER)
+        lane->open.label = label_of(execution, cause->interrupt);
+    if (cause->handled_from != SXT_NO_TIME) {
+        turn(execution, lane, cause->handled_from, SXT_EDGE_BLOCKED, SXT_NONE, call);
+        cause->kind = SXT_CAUSE_THREAD;
+    }
+}
+
 static void wake(struct sxt_execution *execution, const struct sxt_kernel_event *event, struct lane *lane)
 {
     if (execution->machine->blind_cpus || event->target->cpu != SXT_NO_CPU)
@@ -185,13 +208,8 @@ static void wake(struct sxt_execution *execution, const struct sxt_kernel_event 
     if (lane->open.kind != SXT_EDGE_BLOCKED)
         return;
     struct sxt_cause cause = sxt_cause_of_wakeup(execution->causes, event);
-    if (cause.kind == SXT_CAUSE_DEVICE) {
-        lane->open.kind = cause.wait;
-        if (cause.disk != SXT_UNKNOWN_ID)
-            lane->open.label = disk_label(execution, cause.disk);
-        else if (cause.wait != SXT_EDGE_TIMER)
-            lane->open.label = label_of(execution, cause.interrupt);
-    }
+    if (cause.kind == SXT_CAUSE_DEVICE)
+        wait_for_device(execution, lane, &cause);
     if (turn(execution, lane, event->time, SXT_EDGE_PREEMPTED, SXT_NONE, SXT_NONE))
         add_cause(execution, event, &cause, lane->open.to, SXT_EDGE_WAKE);
     wait_for_cpu(execution, lane, event->time);
@@ -236,6 +254,7 @@ static struct sxt_error *on_event(void *context, const struct sxt_kernel_event *
         return NULL;
     case SXT_KERNEL_NET_RECEIVE:
     case SXT_KERNEL_BLOCK_COMPLETE:
+    case SXT_KERNEL_IRQ_EXIT:
         return sxt_causes_note(execution->causes, event);
     case SXT_KERNEL_NET_SEND:
         if (sxt_cause_of_send(execution->causes, event, &cause))
@@ -250,6 +269,8 @@ static struct sxt_error *on_event(void *context, const struct sxt_kernel_event *
                                  (uint64_t)sxt_kernel_integer(cls, event->event, SXT_K_DEVICE), label);
     }
     default:
+        if (cls->kind == execution->waking && event->target && event->target->duty)
+            SXT_TRY(sxt_causes_note(execution->causes, event));
         if (event->target && event->target->tid)
             on_scheduler_event(execution, event);
         return ++execution->events % EVENTS_PER_CHECK ? NULL : sxt_graph_writer_error(execution->writer);
@@ -269,7 +290,7 @@ struct sxt_error *sxt_execution_create(const struct sxt_machine *machine, struct
         .context = execution,
         .kinds = SXT_KIND(WAKING) | SXT_KIND(WAKEUP) | SXT_KIND(FIRST_WAKEUP) | SXT_KIND(MIGRATE) |
                  SXT_KIND(FORK) | SXT_KIND(SYSCALL_ENTRY) | SXT_KIND(BLOCK_COMPLETE) | SXT_KIND(DUMP_DISK) |
-                 SXT_NET_KINDS,
+                 SXT_KIND(IRQ_EXIT) | SXT_NET_KINDS,
         .event = on_event,
         .thread_changed = thread_changed,
         .cpu_changed = cpu_changed,

@@ -96,7 +96,6 @@ static struct sxt_thread *give_birth(struct sxt_replay *replay, int64_t tid, sxt
         .born = time,
         .since = time,
         .syscall_start = SXT_NO_TIME,
-        .woken = SXT_NO_TIME,
     };
     tell_thread(replay, thread, SXT_FACT_BIRTH, time);
     return thread;
@@ -181,12 +180,19 @@ static struct sxt_error *note_death(struct sxt_replay *replay, uint64_t tid)
     return NULL;
 }
 
+static void free_tid(struct sxt_replay *replay, int64_t tid)
+{
+    sxt_map_remove(&replay->slot_of_tid, (uint64_t)tid);
+    sxt_replay_ok(replay, note_death(replay, (uint64_t)tid));
+}
+
 static void bury(struct sxt_replay *replay, struct sxt_thread *thread, sxt_ns time)
 {
     if (thread->cpu != SXT_NO_CPU)
         sxt_set_current(replay, replay->machine.cpus.items[thread->cpu], NULL, time);
-    sxt_map_remove(&replay->slot_of_tid, (uint64_t)thread->tid);
-    sxt_replay_ok(replay, note_death(replay, (uint64_t)thread->tid));
+    free_tid(replay, thread->tid);
+    if (thread == replay->last_in_exec)
+        replay->last_in_exec = NULL;
     sxt_replay_ok(replay, SXT_PUSH(&replay->free_slots, thread->slot));
 }
 
@@ -206,13 +212,76 @@ void sxt_set_status(struct sxt_replay *replay, struct sxt_thread *thread, enum s
         return;
     thread->status = status;
     thread->since = time;
-    if (status != SXT_STATUS_RUNNABLE)
-        thread->woken = SXT_NO_TIME;
+    if (SXT_UNLIKELY(thread->parked) && (status == SXT_STATUS_UNKNOWN || status == SXT_STATUS_GONE))
+        sxt_forget_parked(replay, thread);
     if (status != SXT_STATUS_UNKNOWN)
         list(replay, thread);
     tell_thread(replay, thread, SXT_FACT_STATUS, time);
     if (status == SXT_STATUS_GONE)
         bury(replay, thread, time);
+}
+
+static void give_up_tid(struct sxt_replay *replay, struct sxt_thread *thread, sxt_ns time)
+{
+    enum sxt_status status = thread->status;
+    thread->renumbering = true;
+    thread->status = SXT_STATUS_GONE;
+    tell_thread(replay, thread, SXT_FACT_STATUS, SXT_MAX(thread->since, time));
+    thread->status = status;
+    free_tid(replay, thread->tid);
+}
+
+static void take_tid(struct sxt_replay *replay, struct sxt_thread *thread, int64_t tid, sxt_ns time)
+{
+    thread->tid = tid;
+    thread->born = thread->since = time;
+    sxt_replay_ok(replay, sxt_map_put(&replay->slot_of_tid, (uint64_t)tid, thread->slot));
+    tell_thread(replay, thread, SXT_FACT_BIRTH, time);
+    const bool known[] = {[SXT_FACT_STATUS] = thread->status != SXT_STATUS_UNKNOWN,
+                          [SXT_FACT_NAME] = thread->name.kind != SXT_NULL,
+                          [SXT_FACT_PID] = thread->pid != SXT_UNKNOWN_ID,
+                          [SXT_FACT_PPID] = thread->ppid != SXT_UNKNOWN_ID,
+                          [SXT_FACT_PRIORITY] = thread->priority != SXT_UNKNOWN_ID};
+    for (enum sxt_fact fact = SXT_FACT_STATUS; fact <= SXT_FACT_PRIORITY; fact++) {
+        if (known[fact])
+            tell_thread(replay, thread, fact, time);
+    }
+    if (thread->cpu != SXT_NO_CPU)
+        sxt_set_current(replay, replay->machine.cpus.items[thread->cpu], thread, time);
+    thread->renumbering = false;
+}
+
+// As after a fork, an instant keeps the two lives of an id apart.
+void sxt_set_tid(struct sxt_replay *replay, struct sxt_thread *thread, int64_t tid, bool swap, sxt_ns time)
+{
+    int64_t old_tid = thread->tid;
+    if (!old_tid || !tid || !IS_TID(tid))
+        return;
+    struct sxt_thread *namesake = (struct sxt_thread *)sxt_machine_thread(&replay->machine, tid);
+    sxt_ns before = sxt_ns_sub(time, 1);
+    if (swap)
+        give_up_tid(replay, namesake, before);
+    else if (namesake)
+        sxt_set_status(replay, namesake, SXT_STATUS_GONE, SXT_MAX(namesake->since, before));
+    give_up_tid(replay, thread, swap ? before : time);
+    take_tid(replay, thread, tid, time);
+    if (swap)
+        take_tid(replay, namesake, old_tid, time);
+}
+
+static enum sxt_duty duty_of(struct sxt_str name)
+{
+    static const struct {
+        const char *prefix;
+        enum sxt_duty duty;
+    } duties[] = {{"irq/", SXT_DUTY_HANDLER},         {"napi/", SXT_DUTY_POLLER},
+                  {"backlog_napi/", SXT_DUTY_POLLER}, {"ksoftirqd/", SXT_DUTY_SOFTIRQ},
+                  {"ktimers/", SXT_DUTY_SOFTIRQ},     {"ktimersoftd/", SXT_DUTY_SOFTIRQ}};
+    for (size_t i = 0; i < SXT_COUNT(duties); i++) {
+        if (sxt_str_starts(name, duties[i].prefix))
+            return duties[i].duty;
+    }
+    return SXT_DUTY_NONE;
 }
 
 void sxt_set_name(struct sxt_replay *replay, struct sxt_thread *thread, struct sxt_str name, sxt_ns time)
@@ -223,6 +292,7 @@ void sxt_set_name(struct sxt_replay *replay, struct sxt_thread *thread, struct s
         !sxt_replay_ok(replay, sxt_string_table_add(&replay->thread_names, name, &number)))
         return;
     thread->name = sxt_bytes(sxt_string_table_get(&replay->thread_names, number).data, name.length);
+    thread->duty = duty_of(name);
     thread->left_prctl = 0;
     tell_thread(replay, thread, SXT_FACT_NAME, first ? thread->born : time);
 }
@@ -270,6 +340,7 @@ void sxt_settle_irq(struct sxt_replay *replay, struct sxt_cpu *cpu, sxt_ns time)
     if (irq == cpu->irq)
         return;
     cpu->irq = irq;
+    cpu->irq_since = time;
     tell_cpu(replay, cpu, SXT_FACT_IRQ, time);
     settle_current(replay, cpu, time);
 }
@@ -297,6 +368,8 @@ void sxt_set_sight(struct sxt_replay *replay, struct sxt_cpu *cpu, bool blind, i
     cpu->blind = blind;
     cpu->fresh = !blind;
     cpu->depth = 0;
+    cpu->calls_handler = cpu->going_down = false;
+    cpu->stopper = 0;
     replay->machine.blind_cpus += blind ? 1 : -1U;
     tell_cpu(replay, cpu, SXT_FACT_SIGHT, time);
     if (blind) {

@@ -33,6 +33,9 @@ static const struct sxt_file_call calls[] = {
     {"socket", SXT_FILE_MAKE, "socket"},
     {"eventfd", SXT_FILE_MAKE, "anon_inode:[eventfd]"},
     {"eventfd2", SXT_FILE_MAKE, "anon_inode:[eventfd]"},
+    {"timerfd_create", SXT_FILE_MAKE, "anon_inode:[timerfd]"},
+    {"inotify_init", SXT_FILE_MAKE, "anon_inode:inotify"},
+    {"inotify_init1", SXT_FILE_MAKE, "anon_inode:inotify"},
     {"pipe", SXT_FILE_PAIR, "pipe"},
     {"pipe2", SXT_FILE_PAIR, "pipe"},
     {"socketpair", SXT_FILE_PAIR, "socket"},
@@ -46,6 +49,12 @@ static const struct sxt_file_call calls[] = {
     {"fcntl64", SXT_FILE_CONTROL, NULL},
     {"close", SXT_FILE_CLOSE, NULL},
     {"close_range", SXT_FILE_CLOSE_RANGE, NULL},
+    {"syscall_436", SXT_FILE_CLOSE_RANGE, NULL}, // LTTng 2.13 has only its number, which architectures share.
+    {"ioctl", SXT_FILE_IOCTL, NULL},
+    {"clone", SXT_FILE_CLONE, NULL},
+    {"unshare", SXT_FILE_UNSHARE, NULL},
+    {"execve", SXT_FILE_EXEC, NULL},
+    {"execveat", SXT_FILE_EXEC, NULL},
 };
 
 const struct sxt_file_call *sxt_file_call_named(const char *name)
@@ -63,13 +72,31 @@ static const struct spelling {
     const char *name;
     int element; // From 1; 0 for the field itself.
 } spellings[] = {
-    {SXT_ARG_FD, "fildes", 1},       {SXT_ARG_OTHER_FD, "fildes", 2}, {SXT_ARG_FD, "socket", 1},
-    {SXT_ARG_OTHER_FD, "socket", 2}, {SXT_ARG_FD, "fd", 0},           {SXT_ARG_FD, "fildes", 0},
-    {SXT_ARG_FD, "dfd", 0},          {SXT_ARG_FD, "oldfd", 0},        {SXT_ARG_FD, "in_fd", 0},
-    {SXT_ARG_FD, "fd_in", 0},        {SXT_ARG_OTHER_FD, "out_fd", 0}, {SXT_ARG_OTHER_FD, "fd_out", 0},
-    {SXT_ARG_OTHER_FD, "max_fd", 0}, {SXT_ARG_OTHER_FD, "cmd", 0},    {SXT_ARG_FLAGS, "flags", 0},
-    {SXT_ARG_FLAGS, "type", 0},      {SXT_ARG_FLAGS, "arg", 0},       {SXT_ARG_PATH, "filename", 0},
-    {SXT_ARG_PATH, "pathname", 0},   {SXT_ARG_PORT, "dport", 0},
+    {SXT_ARG_FD, "fildes", 1},
+    {SXT_ARG_OTHER_FD, "fildes", 2},
+    {SXT_ARG_FD, "socket", 1},
+    {SXT_ARG_OTHER_FD, "socket", 2},
+    {SXT_ARG_FD, "fd", 0},
+    {SXT_ARG_FD, "fildes", 0},
+    {SXT_ARG_FD, "dfd", 0},
+    {SXT_ARG_FD, "oldfd", 0},
+    {SXT_ARG_FD, "in_fd", 0},
+    {SXT_ARG_FD, "fd_in", 0},
+    {SXT_ARG_OTHER_FD, "out_fd", 0},
+    {SXT_ARG_OTHER_FD, "fd_out", 0},
+    {SXT_ARG_OTHER_FD, "max_fd", 0},
+    {SXT_ARG_OTHER_FD, "cmd", 0},
+    {SXT_ARG_FLAGS, "flags", 0},
+    {SXT_ARG_FLAGS, "type", 0},
+    {SXT_ARG_FLAGS, "arg", 0},
+    {SXT_ARG_PATH, "filename", 0},
+    {SXT_ARG_PATH, "pathname", 0},
+    {SXT_ARG_PORT, "dport", 0},
+    {SXT_ARG_FLAGS, "clone_flags", 0},
+    {SXT_ARG_FLAGS, "unshare_flags", 0},
+    {SXT_ARG_FIRST, "args", 1},
+    {SXT_ARG_SECOND, "args", 2},
+    {SXT_ARG_THIRD, "args", 3},
 };
 
 static struct sxt_error *find(struct sxt_arena *arena, const struct sxt_event_class *cls, const char *name,

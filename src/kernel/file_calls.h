@@ -17,8 +17,12 @@ enum sxt_file_action {
     SXT_FILE_CONNECT,
     SXT_FILE_DUP,
     SXT_FILE_CONTROL, // fcntl: OTHER_FD is the command, and FLAGS its argument.
+    SXT_FILE_IOCTL,   // OTHER_FD is the request.
     SXT_FILE_CLOSE,
-    SXT_FILE_CLOSE_RANGE, // From FD to OTHER_FD.
+    SXT_FILE_CLOSE_RANGE, // From FD to OTHER_FD, with FLAGS.
+    SXT_FILE_CLONE,       // FLAGS, as for the next.
+    SXT_FILE_UNSHARE,
+    SXT_FILE_EXEC,
 };
 
 struct sxt_file_call {
@@ -36,6 +40,9 @@ enum sxt_file_argument {
     SXT_ARG_FLAGS,
     SXT_ARG_PATH,
     SXT_ARG_PORT,
+    SXT_ARG_FIRST, // And the next two: by position, for a call that the tracer cannot describe.
+    SXT_ARG_SECOND,
+    SXT_ARG_THIRD,
     SXT_ARG_COUNT
 };
 

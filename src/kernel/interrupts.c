@@ -2,6 +2,9 @@
 #include <inttypes.h>
 
 #include "kernel/replay.h"
+#include "kernel/syscall_names.h"
+
+enum { IRQ_WAKE_THREAD = 2, FLAG_HARDIRQ = 0x08, FLAG_SOFTIRQ = 0x10 };
 
 static uint32_t class_name(struct sxt_replay *replay, const struct sxt_kernel_event *event)
 {
@@ -14,21 +17,58 @@ static uint32_t class_name(struct sxt_replay *replay, const struct sxt_kernel_ev
 static uint32_t numbered_syscall(struct sxt_replay *replay, const struct sxt_kernel_event *event)
 {
     int64_t number = sxt_kernel_integer(event->cls, event->event, SXT_K_NUMBER);
-    if (number < 0)
+    if (number < 0 || number > UINT32_MAX)
         return SXT_UNKNOWN_NAME;
-    const char *name = event->cls->native_syscalls ? sxt_native_syscall_name(number) : NULL;
-    return name ? sxt_replay_name(replay, sxt_str(name))
-                : sxt_replay_format(replay, "syscall_%" PRId64, number);
+    uint64_t key =
+        (uint64_t)sxt_kernel_place(&replay->machine.layout, event->event->cls) << 32 | (uint64_t)number;
+    uint32_t name = sxt_map_get(&replay->numbered_calls, key);
+    if (SXT_LIKELY(name != SXT_NONE))
+        return name;
+    SXT_AUTO_FREE char *text = NULL;
+    sxt_replay_ok(replay, sxt_syscall_name(event->cls->architecture, number, &text));
+    name =
+        text ? sxt_replay_name(replay, sxt_str(text)) : sxt_replay_format(replay, "syscall_%" PRId64, number);
+    sxt_replay_ok(replay, sxt_map_put(&replay->numbered_calls, key, name));
+    return name;
+}
+
+static uint32_t own_name(struct sxt_replay *replay, const struct sxt_kernel_event *event)
+{
+    return event->cls->name ? class_name(replay, event) : numbered_syscall(replay, event);
+}
+
+// With no scheduler events, only the context of its exit shows that an exec has changed the caller's tid.
+static void find_caller(struct sxt_replay *replay, struct sxt_kernel_event *event)
+{
+    struct sxt_thread *caller = replay->last_in_exec;
+    if (caller->pid == sxt_kernel_integer(event->cls, event->event, SXT_K_CONTEXT_TID) &&
+        sxt_is_exec(replay, own_name(replay, event)) &&
+        !sxt_kernel_integer(event->cls, event->event, SXT_K_RESULT) &&
+        sxt_follow_exec(replay, caller, caller->pid, event->time))
+        event->current = caller;
+}
+
+// Takes off the frames from `depth` up, whose exits are missing. One that was thought to come back with its
+// thread never did.
+static void drop_frames(struct sxt_replay *replay, struct sxt_cpu *cpu, uint32_t depth, sxt_ns time)
+{
+    const struct sxt_frame *frame = &cpu->frames[depth];
+    cpu->depth = depth;
+    if (frame->kind == SXT_KERNEL_SOFTIRQ_ENTRY && frame->outlived_switch)
+        time = SXT_MAX(cpu->irq_since, cpu->since);
+    sxt_settle_irq(replay, cpu, time);
 }
 
 void sxt_syscall_prepare(struct sxt_replay *replay, struct sxt_kernel_event *event)
 {
+    if (SXT_UNLIKELY(replay->last_in_exec) && event->cls->kind == SXT_KERNEL_SYSCALL_EXIT)
+        find_caller(replay, event);
     // An exit's own name is not always its entry's: old tracers give it none.
     if (event->cls->kind == SXT_KERNEL_SYSCALL_EXIT && event->current &&
         event->current->syscall_start != SXT_NO_TIME)
         event->name = event->current->syscall;
     else
-        event->name = event->cls->name ? class_name(replay, event) : numbered_syscall(replay, event);
+        event->name = own_name(replay, event);
 }
 
 void sxt_syscall_apply(struct sxt_replay *replay, const struct sxt_kernel_event *event)
@@ -36,12 +76,10 @@ void sxt_syscall_apply(struct sxt_replay *replay, const struct sxt_kernel_event 
     struct sxt_thread *thread = event->current;
     struct sxt_cpu *cpu = event->cpu;
     bool entering = event->cls->kind == SXT_KERNEL_SYSCALL_ENTRY;
-    cpu->fresh = false;
+    cpu->fresh = cpu->calls_handler = false;
     // No system call is made from an interrupt, so any that is open has lost its exit.
-    if (SXT_UNLIKELY(cpu->depth)) {
-        cpu->depth = 0;
-        sxt_settle_irq(replay, cpu, event->time);
-    }
+    if (SXT_UNLIKELY(cpu->depth))
+        drop_frames(replay, cpu, 0, event->time);
     if (!thread || !thread->tid || cpu->blind)
         return;
     if (SXT_UNLIKELY(thread->syscall == SXT_UNKNOWN_NAME) && thread == cpu->thread)
@@ -51,6 +89,10 @@ void sxt_syscall_apply(struct sxt_replay *replay, const struct sxt_kernel_event 
     if (!entering && event->name < SXT_UNKNOWN_NAME &&
         sxt_str_equal(replay->machine.strings.strings.items[event->name], sxt_str("prctl")))
         thread->left_prctl = event->time;
+    if (SXT_UNLIKELY(sxt_is_exec(replay, event->name)) && thread->tid != thread->pid && entering)
+        replay->last_in_exec = thread;
+    else if (SXT_UNLIKELY(thread == replay->last_in_exec))
+        replay->last_in_exec = NULL;
     thread->being_woken = false;
     thread->syscall_start = entering ? event->time : SXT_NO_TIME;
     sxt_set_syscall(replay, thread, entering ? event->name : SXT_NONE, event->time);
@@ -84,7 +126,7 @@ static uint32_t interrupt_name(struct sxt_replay *replay, const struct sxt_kerne
 static struct sxt_frame *open_frame(struct sxt_cpu *cpu, enum sxt_kernel_kind kind, int64_t number)
 {
     for (uint32_t i = cpu->depth; i-- > 0;) {
-        if (cpu->frames[i].kind == kind && cpu->frames[i].number == number)
+        if (cpu->frames[i].kind == kind && (cpu->frames[i].number == number || number == SXT_UNKNOWN_ID))
             return &cpu->frames[i];
     }
     return NULL;
@@ -104,18 +146,28 @@ void sxt_interrupt_apply(struct sxt_replay *replay, const struct sxt_kernel_even
     enum sxt_kernel_kind kind = event->cls->kind;
     if (cpu->blind)
         return;
+    cpu->calls_handler = kind == SXT_KERNEL_IRQ_EXIT &&
+                         sxt_kernel_integer(event->cls, event->event, SXT_K_RESULT) & IRQ_WAKE_THREAD;
+    if (cpu->calls_handler)
+        cpu->left = (struct sxt_frame){SXT_KERNEL_IRQ_ENTRY, event->name,
+                                       sxt_kernel_integer(event->cls, event->event, SXT_K_NUMBER),
+                                       .start = event->time};
     if (!is_exit(kind)) {
         int64_t number = sxt_kernel_integer(event->cls, event->event, SXT_K_NUMBER);
-        const struct sxt_frame *stale = open_frame(cpu, kind, number); // Nothing interrupts itself.
-        cpu->depth = stale ? (uint32_t)(stale - cpu->frames) : SXT_MIN(cpu->depth, SXT_MAX_FRAMES - 1U);
-        cpu->frames[cpu->depth++] = (struct sxt_frame){kind, number, event->name, event->time, false};
+        // Nothing interrupts itself, and no softirq another.
+        const struct sxt_frame *stale =
+            open_frame(cpu, kind, kind == SXT_KERNEL_SOFTIRQ_ENTRY ? SXT_UNKNOWN_ID : number);
+        if (SXT_UNLIKELY(stale))
+            drop_frames(replay, cpu, (uint32_t)(stale - cpu->frames), event->time);
+        cpu->depth = SXT_MIN(cpu->depth, SXT_MAX_FRAMES - 1U);
+        cpu->frames[cpu->depth++] = (struct sxt_frame){kind, event->name, number, .start = event->time};
         cpu->fresh &= kind == SXT_KERNEL_TIMER_ENTRY;
     } else if (event->closes) {
         cpu->depth = (uint32_t)(event->closes - cpu->frames);
     } else if (kind != SXT_KERNEL_TIMER_EXIT) {
         sxt_replay_anomaly(replay, SXT_UNMATCHED_IRQ_EXIT, event->time);
         if (cpu->fresh) { // So it came into sight inside this interrupt.
-            cpu->frames[0] = (struct sxt_frame){kind - 1, SXT_UNKNOWN_ID, event->name, SXT_NO_TIME, false};
+            cpu->frames[0] = (struct sxt_frame){kind - 1, event->name, SXT_UNKNOWN_ID, .start = SXT_NO_TIME};
             cpu->depth = 1;
             sxt_settle_irq(replay, cpu, cpu->since);
             cpu->depth = 0;
@@ -123,4 +175,96 @@ void sxt_interrupt_apply(struct sxt_replay *replay, const struct sxt_kernel_even
         }
     }
     sxt_settle_irq(replay, cpu, event->time);
+}
+
+void sxt_forget_parked(struct sxt_replay *replay, struct sxt_thread *thread)
+{
+    replay->parked.items[thread->parked - 1].next_free = replay->free_parked;
+    replay->free_parked = thread->parked;
+    thread->parked = 0;
+}
+
+static void park(struct sxt_replay *replay, struct sxt_thread *thread, const struct sxt_frame *softirq,
+                 const struct sxt_kernel_event *event)
+{
+    if (!thread->parked && replay->free_parked) {
+        thread->parked = replay->free_parked;
+        replay->free_parked = replay->parked.items[thread->parked - 1].next_free;
+    } else if (!thread->parked) {
+        if (!sxt_replay_ok(replay, SXT_REACH(&replay->parked, replay->parked.count)))
+            return;
+        thread->parked = (uint32_t)replay->parked.count;
+    }
+    struct sxt_parked *parked = &replay->parked.items[thread->parked - 1];
+    *parked = (struct sxt_parked){{*softirq}, 1, .since = event->time};
+    if (softirq + 1 < event->cpu->frames + event->cpu->depth && softirq[1].kind == SXT_KERNEL_TIMER_ENTRY)
+        parked->frames[parked->count++] = softirq[1];
+}
+
+static void unpark(struct sxt_replay *replay, struct sxt_thread *thread, struct sxt_cpu *cpu, sxt_ns time)
+{
+    struct sxt_parked *parked = &replay->parked.items[thread->parked - 1];
+    parked->frames->away = sxt_ns_add(parked->frames->away, sxt_ns_sub(time, parked->since));
+    parked->frames->outlived_switch = true;
+    memcpy(cpu->frames, parked->frames, sizeof(parked->frames));
+    cpu->depth = parked->count;
+    sxt_forget_parked(replay, thread);
+}
+
+// Under PREEMPT_RT a softirq belongs to its thread, and leaves the CPU with it. Linux never switches inside a
+// hard interrupt, but some real-time kernels do: the new thread runs once that returns. Such a frame that
+// meets a second switch has lost its exit.
+void sxt_switch_frames(struct sxt_replay *replay, const struct sxt_kernel_event *event,
+                       struct sxt_thread *preempted)
+{
+    struct sxt_cpu *cpu = event->cpu;
+    uint32_t kept = 0;
+    bool exits_show = replay->machine.layout.kinds & SXT_KIND(SOFTIRQ_EXIT);
+    for (struct sxt_frame *frame = cpu->frames; frame < cpu->frames + cpu->depth; frame++) {
+        if (frame->kind == SXT_KERNEL_SOFTIRQ_ENTRY && exits_show && preempted && preempted->tid) {
+            park(replay, preempted, frame, event);
+        } else if (frame->kind == SXT_KERNEL_IRQ_ENTRY && !frame->outlived_switch) {
+            frame->outlived_switch = true;
+            cpu->frames[kept++] = *frame;
+        }
+    }
+    cpu->depth = kept;
+    if (event->target && event->target->parked)
+        unpark(replay, event->target, cpu, event->time);
+    sxt_settle_irq(replay, cpu, event->time);
+}
+
+// The kernel wakes these threads just outside the interrupt's events, so whoever is running seems to.
+static const struct sxt_frame *caller_of(const struct sxt_replay *replay,
+                                         const struct sxt_kernel_event *event)
+{
+    const struct sxt_thread *woken = event->target, *current = event->current;
+    const struct sxt_cpu *cpu = event->cpu;
+    if (woken->duty == SXT_DUTY_HANDLER && cpu->calls_handler)
+        return &cpu->left;
+    if (cpu->depth || woken->uninterruptible) // It waits for a lock, not for work.
+        return NULL;
+    if (woken->duty == SXT_DUTY_SOFTIRQ)
+        return &replay->untraced_softirq;
+    bool would_show = replay->machine.layout.kinds & SXT_KIND(IRQ_EXIT) && !cpu->fresh;
+    return would_show || (current && current->duty == SXT_DUTY_HANDLER) ? NULL : &replay->untraced_irq;
+}
+
+const struct sxt_frame *sxt_interrupt_behind(const struct sxt_machine *machine,
+                                             const struct sxt_kernel_event *event)
+{
+    const struct sxt_replay *replay = sxt_replay_of(machine);
+    const struct sxt_cpu *cpu = event->cpu;
+    enum sxt_kernel_kind kind = event->cls->kind;
+    bool wakes = (kind == SXT_KERNEL_WAKING || kind == SXT_KERNEL_WAKEUP) && event->target;
+    bool softirq_would_show = machine->layout.kinds & SXT_KIND(SOFTIRQ_ENTRY) && !cpu->fresh;
+    const struct sxt_frame *frame = wakes && event->target->duty ? caller_of(replay, event) : NULL;
+    if (frame)
+        return frame;
+    frame = cpu->depth ? &cpu->frames[cpu->depth - 1] : NULL;
+    int64_t flags = sxt_kernel_integer(event->cls, event->event, SXT_K_CONTEXT_FLAGS);
+    if (flags & FLAG_HARDIRQ && (!frame || frame->kind == SXT_KERNEL_SOFTIRQ_ENTRY))
+        return &replay->untraced_irq;
+    // Old kernels also set this flag where a thread only holds softirqs off, so their events come first.
+    return flags & FLAG_SOFTIRQ && !frame && !softirq_would_show ? &replay->untraced_softirq : frame;
 }

@@ -1,7 +1,5 @@
 #include "kernel/layout.h"
 
-#include "kernel/syscall_names.h"
-
 // clang-format off
 #define THREAD [SXT_K_TID] = "tid pid", [SXT_K_COMM] = "comm", [SXT_K_PRIORITY] = "prio", \
                [SXT_K_TARGET_CPU] = "target_cpu dest_cpu"
@@ -46,6 +44,7 @@ static const struct meaning {
     [SXT_KERNEL_SOFTIRQ_RAISE] = {"irq_softirq_raise softirq_raise", {[SXT_K_NUMBER] = "vec"}},
     [SXT_KERNEL_BLOCK_ISSUE] = {"block_rq_issue", {REQUEST}},
     [SXT_KERNEL_BLOCK_COMPLETE] = {"block_rq_complete", {REQUEST, [SXT_K_RESULT] = "error errors"}},
+    [SXT_KERNEL_BLOCK_REQUEUE] = {"block_rq_requeue", {REQUEST}},
     [SXT_KERNEL_PAGE_ALLOC] = {"kmem_mm_page_alloc mm_page_alloc", {PAGES}},
     [SXT_KERNEL_PAGE_FREE] = {"kmem_mm_page_free mm_page_free", {PAGES}},
     [SXT_KERNEL_NET_SEND] = {"net_dev_queue inet_sock_local_out", {[SXT_K_NAME] = "name"}},
@@ -172,6 +171,7 @@ static struct sxt_error *find_fields(struct sxt_arena *arena, const struct sxt_e
     SXT_TRY(find_field(arena, cls, SXT_COMMON_CONTEXT, "pid", &meaning->fields[SXT_K_CONTEXT_PID]));
     SXT_TRY(find_field(arena, cls, SXT_PAYLOAD, "perf_tid", &meaning->fields[SXT_K_CONTEXT_TID]));
     SXT_TRY(find_field(arena, cls, SXT_PAYLOAD, "perf_pid", &meaning->fields[SXT_K_CONTEXT_PID]));
+    SXT_TRY(find_field(arena, cls, SXT_PAYLOAD, "common_flags", &meaning->fields[SXT_K_CONTEXT_FLAGS]));
     meaning->page_frames = meaning->fields[SXT_K_PAGE] && sxt_child_find(cls->payload, "pfn");
     // RTEMS records neither priorities nor why a thread leaves: these fields are only filled in for viewers.
     if (sxt_made_from_rtems(cls->stream->trace))
@@ -201,7 +201,6 @@ static struct sxt_error *add_class(void *context, const struct sxt_event_class *
     if (!(layout->wanted >> kind & 1))
         return NULL;
     const struct sxt_trace_class *trace = cls->stream->trace;
-    const char *machine = sxt_env_string(trace, "machine");
     struct sxt_kernel_class *meaning = SXT_NEW(&layout->arena, struct sxt_kernel_class);
     if (!meaning)
         return sxt_no_memory();
@@ -209,7 +208,7 @@ static struct sxt_error *add_class(void *context, const struct sxt_event_class *
         .kind = kind,
         .priority_offset = strchr(cls->name, ':') ? -100 : 0,
         .version = linux_version(trace),
-        .native_syscalls = machine && strcmp(machine, SXT_NATIVE_MACHINE) == 0,
+        .architecture = sxt_env_string(trace, "machine"),
     };
     // LTTng has one class, `unknown`, for the calls that it cannot describe. Their number names them.
     if (sxt_str_equal(star, sxt_str("unknown")))
@@ -282,10 +281,4 @@ struct sxt_str sxt_kernel_text(const struct sxt_kernel_class *cls, const struct 
     if (cls->fields[field])
         sxt_accessor_read(cls->fields[field], event, NULL, &value);
     return value.kind == SXT_STRING ? value.s : sxt_str("");
-}
-
-const char *sxt_native_syscall_name(int64_t number)
-{
-    static const char *const names[] = {SXT_NATIVE_SYSCALLS};
-    return number >= 0 && (uint64_t)number < SXT_COUNT(names) ? names[number] : NULL;
 }

@@ -20,9 +20,9 @@ enum sxt_kernel_kind {
     SXT_KERNEL_SYSCALL_ENTRY, // NUMBER where the class has no name; FUTEX for futex().
     SXT_KERNEL_SYSCALL_EXIT,  // RESULT.
     SXT_KERNEL_IRQ_ENTRY,     // NUMBER, NAME.
-    SXT_KERNEL_IRQ_EXIT,
-    SXT_KERNEL_VECTOR_ENTRY, // NUMBER. A processor's own interrupt, such as its timer; the class has its
-                             // name.
+    SXT_KERNEL_IRQ_EXIT,      // NUMBER, RESULT.
+    SXT_KERNEL_VECTOR_ENTRY,  // NUMBER. A processor's own interrupt, such as its timer; the class has its
+                              // name.
     SXT_KERNEL_VECTOR_EXIT,
     SXT_KERNEL_SOFTIRQ_ENTRY, // NUMBER.
     SXT_KERNEL_SOFTIRQ_EXIT,
@@ -31,6 +31,7 @@ enum sxt_kernel_kind {
     SXT_KERNEL_SOFTIRQ_RAISE, // NUMBER.
     SXT_KERNEL_BLOCK_ISSUE,   // DEVICE, SECTOR, SECTORS, FLAGS, TID, COMM. perf's FLAGS are text.
     SXT_KERNEL_BLOCK_COMPLETE,
+    SXT_KERNEL_BLOCK_REQUEUE,
     SXT_KERNEL_PAGE_ALLOC, // PAGE, ORDER.
     SXT_KERNEL_PAGE_FREE,
     SXT_KERNEL_NET_SEND,
@@ -71,16 +72,17 @@ enum sxt_kernel_field {
     SXT_K_FILE_TABLE,
     SXT_K_CONTEXT_TID, // Of whoever was running, where the tracer recorded that.
     SXT_K_CONTEXT_PID,
+    SXT_K_CONTEXT_FLAGS, // perf's, which say whether the CPU was in an interrupt.
     SXT_K_FIELD_COUNT,
 };
 
 struct sxt_kernel_class {
     enum sxt_kernel_kind kind;
-    const char *name;     // Of the system call or vector, or NULL.
-    int priority_offset;  // Brings priorities to LTTng's scale, where 20 is normal and real time is negative.
-    unsigned version;     // Of Linux, as 100 * major + minor; 0 when it is not known.
-    bool native_syscalls; // Their numbers are those of the machine that Sextant was built for.
-    bool page_frames;     // PAGE is a frame number, not the address of a `struct page`.
+    const char *name;    // Of the system call or vector, or NULL.
+    int priority_offset; // Brings priorities to LTTng's scale, where 20 is normal and real time is negative.
+    unsigned version;    // Of Linux, as 100 * major + minor; 0 when it is not known.
+    const char *architecture; // As `uname -m` gives it, or NULL.
+    bool page_frames;         // PAGE is a frame number, not the address of a `struct page`.
     const struct sxt_accessor *fields[SXT_K_FIELD_COUNT]; // NULL for those that it lacks.
 };
 
@@ -142,9 +144,12 @@ static inline int64_t sxt_kernel_integer(const struct sxt_kernel_class *cls, con
                                                                                          : SXT_UNKNOWN_ID;
 }
 
+// Whether a kernel thread that leaves with this STATE has parked. The bit was the greater before Linux 4.14.
+static inline bool sxt_is_parked(int64_t state)
+{
+    return state == 64 || state == 512;
+}
+
 // Borrowed from the event; empty when it lacks the field.
 struct sxt_str sxt_kernel_text(const struct sxt_kernel_class *cls, const struct sxt_event *event,
                                enum sxt_kernel_field field);
-
-// The system call with this number on the machine that Sextant was built for, or NULL.
-const char *sxt_native_syscall_name(int64_t number);

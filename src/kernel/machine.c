@@ -7,11 +7,6 @@
 #define SYSCALL_KINDS BETWEEN(SYSCALL_ENTRY, SYSCALL_EXIT)
 #define INTERRUPT_KINDS BETWEEN(IRQ_ENTRY, TIMER_EXIT)
 
-static struct sxt_replay *replay_of(const struct sxt_machine *machine)
-{
-    return (struct sxt_replay *)machine; // It is the first member.
-}
-
 struct sxt_error *sxt_machine_create(const struct sxt_set *set, const struct sxt_host *host,
                                      struct sxt_machine **ret)
 {
@@ -29,8 +24,14 @@ struct sxt_error *sxt_machine_create(const struct sxt_set *set, const struct sxt
         .syscall = SXT_NONE,
         .cpu = SXT_NO_CPU,
         .syscall_start = SXT_NO_TIME,
-        .woken = SXT_NO_TIME,
     };
+    replay->untraced_irq = (struct sxt_frame){SXT_KERNEL_IRQ_ENTRY, sxt_replay_name(replay, sxt_str("irq")),
+                                              SXT_UNKNOWN_ID, .start = SXT_NO_TIME};
+    replay->untraced_softirq =
+        (struct sxt_frame){SXT_KERNEL_SOFTIRQ_ENTRY, sxt_replay_name(replay, sxt_str("softirq")),
+                           SXT_UNKNOWN_ID, .start = SXT_NO_TIME};
+    replay->exec_calls[0] = sxt_replay_name(replay, sxt_str("execve"));
+    replay->exec_calls[1] = sxt_replay_name(replay, sxt_str("execveat"));
     SXT_TRY(SXT_PUSH(&replay->slots, &replay->idle));
     SXT_TRY(sxt_kernel_layout_init(&machine->layout, set, host));
     if (!(replay->class_names = calloc((size_t)machine->layout.count + 1, sizeof(*replay->class_names))))
@@ -43,12 +44,13 @@ void sxt_machine_destroy(struct sxt_machine *machine)
 {
     if (!machine)
         return;
-    struct sxt_replay *replay = replay_of(machine);
+    struct sxt_replay *replay = sxt_replay_of(machine);
     sxt_kernel_layout_deinit(&machine->layout);
     sxt_interner_deinit(&machine->strings);
     free(machine->cpus.items);
     sxt_error_destroy(replay->error);
     sxt_map_deinit(&replay->slot_of_tid);
+    sxt_map_deinit(&replay->numbered_calls);
     sxt_map_deinit(&replay->dead_words);
     free(replay->dead_bits.items);
     free(replay->slots.items);
@@ -56,6 +58,7 @@ void sxt_machine_destroy(struct sxt_machine *machine)
     free(replay->known.items);
     sxt_string_table_deinit(&replay->thread_names);
     sxt_pager_deinit(&replay->pager);
+    free(replay->parked.items);
     free(replay->class_names);
     sxt_arena_deinit(&replay->arena);
     free(replay);
@@ -63,7 +66,7 @@ void sxt_machine_destroy(struct sxt_machine *machine)
 
 const struct sxt_thread *sxt_machine_thread(const struct sxt_machine *machine, int64_t tid)
 {
-    const struct sxt_replay *replay = replay_of(machine);
+    const struct sxt_replay *replay = sxt_replay_of(machine);
     uint32_t slot = sxt_map_get(&replay->slot_of_tid, (uint64_t)tid);
     return slot == SXT_NONE ? NULL : replay->slots.items[slot];
 }
@@ -73,6 +76,8 @@ const struct sxt_thread *sxt_machine_thread(const struct sxt_machine *machine, i
 static void use_context(struct sxt_replay *replay, struct sxt_kernel_event *event)
 {
     int64_t tid = sxt_kernel_integer(event->cls, event->event, SXT_K_CONTEXT_TID);
+    if (event->current && event->current->tid != tid)
+        sxt_follow_exec(replay, event->current, tid, event->time);
     if (!event->current && !sxt_has_died(replay, tid))
         event->current = sxt_replay_thread(replay, tid);
     else if (!event->current)
@@ -163,7 +168,7 @@ static struct sxt_error *start(struct sxt_replay *replay, struct run *run, uint6
 struct sxt_error *sxt_machine_run(struct sxt_machine *machine, const struct sxt_observer *observers,
                                   size_t count)
 {
-    struct sxt_replay *replay = replay_of(machine);
+    struct sxt_replay *replay = sxt_replay_of(machine);
     replay->observers = observers;
     replay->observer_count = count;
     uint64_t observed = 0;

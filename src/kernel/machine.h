@@ -22,31 +22,44 @@ enum sxt_status {
 // Names are numbers in the machine's `strings`, or SXT_NONE, or this.
 #define SXT_UNKNOWN_NAME (SXT_NONE - 1)
 
+// An interrupt or timer that a CPU is inside.
+struct sxt_frame {
+    enum sxt_kernel_kind kind; // That of its entry.
+    uint32_t name;             // Such as "irq 25 eth0", "softirq NET_RX" or "local_timer".
+    int64_t number;
+    sxt_ns start; // SXT_NO_TIME if its entry was not seen.
+    sxt_ns away;  // How long a softirq has been off the CPU, along with its thread.
+    bool outlived_switch;
+};
+
+// The kernel's threads that do the work of interrupts.
+enum sxt_duty {
+    SXT_DUTY_NONE,
+    SXT_DUTY_HANDLER, // irq/N-NAME
+    SXT_DUTY_POLLER,  // napi/NAME
+    SXT_DUTY_SOFTIRQ, // ksoftirqd/N, and PREEMPT_RT's threads for timers.
+};
+
 // It stays where it is until its status is SXT_STATUS_GONE. A reused tid is a new thread.
 struct sxt_thread {
     int64_t tid, pid, ppid, priority; // Or SXT_UNKNOWN_ID. The idle thread, tid 0, has no status.
     struct sxt_value name;            // Null until it is known. Its text lasts as long as the machine.
     uint32_t syscall;
     uint32_t slot;   // Small and dense, for observers' own arrays. A later thread may get it again.
+    uint32_t parked; // The softirq that it left the CPU in (see sxt_replay), or 0.
     uint64_t serial; // From 1; no other thread has it.
     enum sxt_status status;
+    enum sxt_duty duty;
     int32_t cpu;          // The one that it holds, or SXT_NO_CPU.
     sxt_ns born;          // Its fork, or else the earliest that it may have existed.
     sxt_ns since;         // When it got its status.
     sxt_ns syscall_start; // SXT_NO_TIME unless it is in one whose entry was seen, with no blindness since.
-    sxt_ns woken;         // SXT_NO_TIME unless it is runnable because of a wake-up, which was then.
     sxt_ns left_prctl;    // When it last returned from prctl; 0 if its name has changed since.
     bool waking_seen;     // A wake-up has started and not yet queued it, on a CPU or off.
+    bool preempted, uninterruptible; // How it last left a CPU.
+    // An exec is changing its tid: observers see it go and be born, but it keeps its slot and its call.
+    bool renumbering;
     bool exiting, being_woken, listed;
-};
-
-// An interrupt or timer that a CPU is inside.
-struct sxt_frame {
-    enum sxt_kernel_kind kind; // That of its entry.
-    int64_t number;
-    uint32_t name; // Such as "irq 25 eth0", "softirq NET_RX" or "local_timer".
-    sxt_ns start;  // SXT_NO_TIME if its entry was not seen.
-    bool outlived_switch;
 };
 
 enum { SXT_MAX_CPUS = 1 << 14, SXT_MAX_FRAMES = 8, SXT_MAX_LIVING_THREADS = 500000 };
@@ -57,12 +70,17 @@ enum { SXT_MAX_CPUS = 1 << 14, SXT_MAX_FRAMES = 8, SXT_MAX_LIVING_THREADS = 5000
 struct sxt_cpu {
     int32_t id;
     bool blind;
+    bool going_down;           // Its cpuhp thread has parked.
+    int64_t stopper;           // The thread that is taken to have shut it down, or 0.
     bool fresh;                // No event has yet shown whether it came into sight inside an interrupt.
     struct sxt_thread *thread; // NULL when that is not known.
     sxt_ns since;              // When `thread` was last set.
     uint32_t irq;              // The name of the innermost interrupt, timers aside.
+    sxt_ns irq_since;
     uint32_t depth;
     struct sxt_frame frames[SXT_MAX_FRAMES];
+    bool calls_handler; // `left` has just asked for its handler thread.
+    struct sxt_frame left;
 };
 
 // An event, and the state just before it.
@@ -142,6 +160,11 @@ SXT_MUST_USE struct sxt_error *sxt_machine_run(struct sxt_machine *machine,
 
 // The living thread with this id, or NULL.
 const struct sxt_thread *sxt_machine_thread(const struct sxt_machine *machine, int64_t tid);
+
+// The innermost interrupt or timer that is at work in this event, or NULL if it is the current thread's own.
+// Beyond the CPU's frames, that may be one which has just returned, or one which only perf's flags tell of.
+const struct sxt_frame *sxt_interrupt_behind(const struct sxt_machine *machine,
+                                             const struct sxt_kernel_event *event);
 
 // A name as a value, borrowed from the machine; null when it is none or unknown.
 static inline struct sxt_value sxt_machine_name(const struct sxt_machine *machine, uint32_t name)

@@ -2,7 +2,7 @@
 #include "kernel/replay.h"
 #include "rtems/object_id.h"
 
-enum { NAME_BYTES = 15 };
+enum { INTERRUPTIBLE = 1, UNINTERRUPTIBLE = 2 };
 
 static int64_t integer(const struct sxt_kernel_event *event, enum sxt_kernel_field field)
 {
@@ -26,16 +26,15 @@ static void describe(struct sxt_replay *replay, struct sxt_thread *thread,
 }
 
 // The low bits of `prev_state` have always meant the same. The others moved in Linux 3.9 and 4.14.
-static enum sxt_status status_after(const struct sxt_kernel_event *event)
+static enum sxt_status status_after(const struct sxt_kernel_event *event, int64_t state)
 {
     enum {
-        ASLEEP = 1 | 2 | 4 | 8,
+        ASLEEP = INTERRUPTIBLE | UNINTERRUPTIBLE | 4 | 8,
         ENDED = 16 | 32,
         DEAD_THEN_PARKED = 64,
         IDLE = 128,
         PREEMPTED_THEN_PARKED = 512
     };
-    int64_t state = integer(event, SXT_K_STATE);
     unsigned version = event->cls->version;
     if (state == SXT_UNKNOWN_ID)
         return SXT_STATUS_UNKNOWN;
@@ -69,12 +68,26 @@ static void date_rename(struct sxt_replay *replay, const struct sxt_kernel_event
                      thread->left_prctl);
 }
 
+// Whether an exec explains that the switch has another tid for the thread that holds the CPU.
+static bool is_renumbered(struct sxt_replay *replay, const struct sxt_kernel_event *event, int64_t tid)
+{
+    struct sxt_thread *thread = event->cpu->thread;
+    // Before Linux 5.8 the zombie kept its tid, which two threads then had.
+    return (thread->exiting && thread->pid == tid) || sxt_follow_exec(replay, thread, tid, event->time);
+}
+
 static void prepare_switch(struct sxt_replay *replay, struct sxt_kernel_event *event)
 {
     struct sxt_cpu *cpu = event->cpu;
     int64_t tid = integer(event, SXT_K_TID);
+    if (SXT_UNLIKELY(cpu->stopper)) {
+        struct sxt_thread *stopper = cpu->stopper == tid ? sxt_replay_thread(replay, tid) : NULL;
+        if (stopper) // It was not shut down after all, or not before this.
+            sxt_set_current(replay, cpu, stopper, SXT_MAX(cpu->since, stopper->since));
+        cpu->stopper = 0;
+    }
     struct sxt_thread *believed = cpu->thread;
-    if (SXT_UNLIKELY(believed && believed->tid != tid)) {
+    if (SXT_UNLIKELY(believed && believed->tid != tid) && !is_renumbered(replay, event, tid)) {
         // A switch is missing though no loss was declared, as when tracing was paused.
         sxt_ns doubt = SXT_MIN(sxt_ns_add(cpu->since, 1), event->time);
         sxt_replay_anomaly(replay, SXT_MISSING_SWITCH, event->time);
@@ -83,6 +96,13 @@ static void prepare_switch(struct sxt_replay *replay, struct sxt_kernel_event *e
     }
     event->current = cpu->thread ? cpu->thread : sxt_replay_thread(replay, tid);
     event->target = sxt_replay_thread(replay, integer(event, SXT_K_NEXT_TID));
+    if (SXT_UNLIKELY(event->target && event->target->cpu != SXT_NO_CPU && event->target != event->current)) {
+        // It runs elsewhere, unless this is the zombie that an exec has given its tid.
+        const struct sxt_thread *leader = sxt_machine_thread(&replay->machine, event->target->pid);
+        int64_t next_tid = event->target->tid;
+        if (leader && leader->exiting && sxt_follow_exec(replay, event->target, leader->tid, event->time))
+            event->target = sxt_replay_thread(replay, next_tid);
+    }
     if (SXT_UNLIKELY(event->current && !cpu->thread && !cpu->blind))
         seat_in_hindsight(replay, event);
     if (SXT_UNLIKELY(event->current && event->current->left_prctl))
@@ -91,37 +111,46 @@ static void prepare_switch(struct sxt_replay *replay, struct sxt_kernel_event *e
     describe(replay, event->target, event, SXT_K_NEXT_COMM, SXT_K_NEXT_PRIORITY);
 }
 
-// Linux never switches inside an interrupt, but some real-time kernels do: the new thread runs once that
-// returns. A frame that meets a second switch has lost its exit.
-static void carry_frames(struct sxt_cpu *cpu)
+static bool is_named(const struct sxt_thread *thread, const char *prefix)
 {
-    uint32_t kept = 0;
-    for (struct sxt_frame *frame = cpu->frames; frame < cpu->frames + cpu->depth; frame++) {
-        if (frame->kind == SXT_KERNEL_IRQ_ENTRY && !frame->outlived_switch) {
-            frame->outlived_switch = true;
-            cpu->frames[kept++] = *frame;
-        }
+    return thread && thread->name.kind == SXT_STRING && sxt_str_starts(thread->name.s, prefix);
+}
+
+// To take a CPU offline, cpuhp/N parks and then migration/N runs. Tracing stops there before that one leaves.
+// An offline CPU counts as idle.
+static void follow_hotplug(struct sxt_replay *replay, const struct sxt_kernel_event *event, bool parks)
+{
+    struct sxt_cpu *cpu = event->cpu;
+    if (is_named(event->current, "cpuhp/"))
+        cpu->going_down = parks;
+    if (cpu->going_down && is_named(event->target, "migration/")) {
+        cpu->stopper = event->target->tid;
+        sxt_set_current(replay, cpu, &replay->idle, event->time);
+        sxt_set_status(replay, event->target, SXT_STATUS_BLOCKED, event->time);
     }
-    cpu->depth = kept;
 }
 
 static void apply_switch(struct sxt_replay *replay, const struct sxt_kernel_event *event)
 {
     struct sxt_thread *leaving = event->current, *next = event->target;
     struct sxt_cpu *cpu = event->cpu;
-    enum sxt_status status = leaving ? status_after(event) : SXT_STATUS_UNKNOWN;
+    int64_t state = integer(event, SXT_K_STATE);
+    enum sxt_status status = leaving ? status_after(event, state) : SXT_STATUS_UNKNOWN;
     if (!cpu->blind) {
-        cpu->fresh = false;
+        cpu->fresh = cpu->calls_handler = false;
         sxt_set_current(replay, cpu, next, event->time);
-        if (cpu->depth) {
-            carry_frames(cpu);
-            sxt_settle_irq(replay, cpu, event->time);
-        }
+        // A softirq can be preempted or wait for a lock, but it never sleeps interruptibly.
+        if (SXT_UNLIKELY(cpu->depth || (next && next->parked)))
+            sxt_switch_frames(replay, event, state & INTERRUPTIBLE ? NULL : leaving);
+        if (SXT_UNLIKELY(cpu->going_down || sxt_is_parked(state)))
+            follow_hotplug(replay, event, sxt_is_parked(state));
     }
     if (next)
         next->being_woken = next->waking_seen = false;
     if (!leaving || !leaving->tid || leaving->cpu != SXT_NO_CPU)
         return;
+    leaving->preempted = status == SXT_STATUS_RUNNABLE;
+    leaving->uninterruptible = state & UNINTERRUPTIBLE;
     // A wake-up that comes before the switch means that the thread never sleeps.
     bool never_sleeps = status == SXT_STATUS_BLOCKED && leaving->being_woken;
     sxt_set_status(replay, leaving, never_sleeps ? SXT_STATUS_RUNNABLE : status, event->time);
@@ -139,8 +168,6 @@ static void apply_wakeup(struct sxt_replay *replay, const struct sxt_kernel_even
         !thread->tid)
         return;
     sxt_set_status(replay, thread, SXT_STATUS_RUNNABLE, event->time);
-    if (thread->status == SXT_STATUS_RUNNABLE)
-        thread->woken = event->time;
 }
 
 static void prepare_fork(struct sxt_replay *replay, struct sxt_kernel_event *event)
@@ -159,30 +186,6 @@ static void prepare_fork(struct sxt_replay *replay, struct sxt_kernel_event *eve
                        event->time);
     describe(replay, child, event, SXT_K_COMM, SXT_K_PRIORITY);
     sxt_set_syscall(replay, child, parent->syscall, event->time); // It returns from its parent's call.
-}
-
-static void apply_exec(struct sxt_replay *replay, const struct sxt_kernel_event *event)
-{
-    int64_t tid = integer(event, SXT_K_TID), old_tid = integer(event, SXT_K_OLD_TID);
-    struct sxt_thread *thread = event->current;
-    // A thread that is not its process's first takes over that one's id.
-    if (thread && thread->tid == old_tid && tid != old_tid) {
-        struct sxt_thread *heir = sxt_replay_fork(replay, tid, event->time);
-        if (!heir)
-            return;
-        sxt_set_syscall(replay, heir, thread->syscall, event->time);
-        heir->syscall_start = thread->syscall_start;
-        if (thread->cpu == event->cpu->id)
-            sxt_set_current(replay, event->cpu, heir, event->time);
-        sxt_set_status(replay, thread, SXT_STATUS_GONE, event->time);
-    }
-    if (!(thread = sxt_replay_thread(replay, tid)))
-        return;
-    struct sxt_str name = sxt_kernel_text(event->cls, event->event, SXT_K_NAME);
-    const char *slash = memrchr(name.data, '/', name.length), *start = slash ? slash + 1 : name.data;
-    size_t length = name.length - (size_t)(start - name.data);
-    sxt_set_name(replay, thread, (struct sxt_str){start, SXT_MIN(length, (size_t)NAME_BYTES)}, event->time);
-    sxt_set_number(replay, thread, SXT_FACT_PID, tid, event->time);
 }
 
 // The dump is taken while live events flow, so it only fills in what they have not said.
@@ -216,6 +219,7 @@ void sxt_scheduler_prepare(struct sxt_replay *replay, struct sxt_kernel_event *e
         prepare_fork(replay, event);
         break;
     case SXT_KERNEL_EXEC:
+        sxt_exec_prepare(replay, event);
         break;
     case SXT_KERNEL_FREE:
         event->target = (struct sxt_thread *)sxt_machine_thread(&replay->machine, tid);
@@ -226,6 +230,10 @@ void sxt_scheduler_prepare(struct sxt_replay *replay, struct sxt_kernel_event *e
             event->target = sxt_replay_thread(replay, tid);
         break;
     default:
+        // The thread in an exec may be woken by its new tid before it has left the CPU.
+        if (SXT_UNLIKELY(replay->last_in_exec) && replay->last_in_exec->pid == tid &&
+            replay->last_in_exec->cpu != SXT_NO_CPU && !sxt_machine_thread(&replay->machine, tid))
+            sxt_follow_exec(replay, replay->last_in_exec, tid, event->time);
         event->target = sxt_replay_thread(replay, tid);
         describe(replay, event->target, event, SXT_K_COMM, SXT_K_PRIORITY);
     }
@@ -237,10 +245,10 @@ void sxt_scheduler_apply(struct sxt_replay *replay, const struct sxt_kernel_even
     enum sxt_kernel_kind kind = event->cls->kind;
     if (kind == SXT_KERNEL_SWITCH)
         apply_switch(replay, event);
-    else if (kind == SXT_KERNEL_EXEC)
-        apply_exec(replay, event);
     else if (!target)
         return;
+    else if (kind == SXT_KERNEL_EXEC)
+        sxt_exec_apply(replay, event);
     else if (kind <= SXT_KERNEL_FIRST_WAKEUP)
         apply_wakeup(replay, event);
     else if (kind == SXT_KERNEL_FORK)

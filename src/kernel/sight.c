@@ -119,13 +119,6 @@ static struct sxt_error *add_gaps(const struct survey *survey, const struct sxt_
     size_t count;
     SXT_TRY(narrow ? narrow_losses(&feed, stream, gaps, first)
                    : sxt_feed_read(&feed, unused, BATCH_EVENTS, &count));
-    // Other tracers' packets only span their events, and say nothing of when tracing was on.
-    struct sxt_span packets = sxt_stream_own_span(stream, stream->span);
-    if (lttng && !sxt_span_is_empty(packets)) {
-        SXT_TRY(SXT_PUSH(gaps, (struct sxt_span){SXT_NS_MIN, packets.begin}));
-        if (stream->closed)
-            SXT_TRY(SXT_PUSH(gaps, (struct sxt_span){packets.end, SXT_NS_MAX}));
-    }
     return sxt_damage_visit(survey->set->damage, stream, add_damage, gaps);
 }
 
@@ -164,6 +157,88 @@ static struct sxt_error *look_ahead(const struct survey *survey, const struct sx
     return NULL;
 }
 
+// LTTng makes a CPU's buffers when it first comes online. So nothing is missing before a packet numbered 0.
+static bool is_whole_from_start(const struct sxt_stream *stream)
+{
+    const struct sxt_field_class *context = stream->cls->packet_context;
+    // Before 2.8 it had no such numbers, though a converted trace has.
+    const struct sxt_value *minor = sxt_env_find(stream->cls->trace, "tracer_minor");
+    const struct sxt_value *major = sxt_env_find(stream->cls->trace, "tracer_major");
+    bool is_old = major && minor && major->u == 2 && minor->u < 8;
+    return !stream->continued && !is_old && context && sxt_child_find(context, "packet_seq_num");
+}
+
+// What a CPU's switches say of the ends of its stream. It comes online idle. To go offline it runs cpuhp/N,
+// and last of all migration/N.
+struct ends {
+    bool began_busy, went_offline;
+};
+
+static struct sxt_error *read_ends(const struct survey *survey, const struct sxt_stream *stream, bool last,
+                                   struct ends *ends)
+{
+    enum { LAST_CHUNKS = 2 };
+    SXT_AUTO(sxt_feed) struct sxt_feed feed;
+    struct sxt_selection switches = {.span = SXT_ALL_TIME, .classes = survey->switches, .own_clock = true};
+    sxt_feed_init(&feed, survey->set, &switches, 1);
+    sxt_feed_hush(&feed);
+    size_t chunks = stream->chunks.count;
+    sxt_reader_seek(&feed.reader, stream, last && chunks > LAST_CHUNKS ? chunks - LAST_CHUNKS : 0, chunks);
+    struct sxt_event events[BATCH_EVENTS];
+    bool going_down = false;
+    for (size_t count = 1; count;) {
+        SXT_TRY(sxt_feed_read(&feed, events, BATCH_EVENTS, &count));
+        for (const struct sxt_event *event = events; event < events + count; event++) {
+            const struct sxt_kernel_class *cls = sxt_kernel_meaning(survey->layout, event->cls);
+            if (!last) {
+                ends->began_busy |= sxt_kernel_integer(cls, event, SXT_K_TID) != 0;
+                return NULL;
+            }
+            struct sxt_str name = sxt_kernel_text(cls, event, SXT_K_COMM);
+            bool parks = sxt_is_parked(sxt_kernel_integer(cls, event, SXT_K_STATE));
+            bool is_hotplug = sxt_str_starts(name, "cpuhp/"), is_stopper = sxt_str_starts(name, "migration/");
+            going_down = is_hotplug || (is_stopper && parks) || going_down;
+            if (sxt_kernel_integer(cls, event, SXT_K_NEXT_TID))
+                ends->went_offline =
+                    going_down && sxt_str_starts(sxt_kernel_text(cls, event, SXT_K_NEXT_COMM), "migration/");
+            else
+                ends->went_offline = going_down && (is_hotplug || is_stopper);
+        }
+    }
+    return NULL;
+}
+
+// Before and after its packets a CPU is out of sight, unless it was offline. Other tracers' packets only span
+// their events, and say nothing of when tracing was on.
+static struct sxt_error *add_margins(const struct survey *survey, const struct sxt_stream *const *streams,
+                                     size_t count, struct sxt_span span, struct spans *gaps)
+{
+    struct sxt_span all = SXT_EMPTY_SPAN, common = SXT_ALL_TIME;
+    bool whole = true;
+    for (size_t i = 0; i < count; i++) {
+        struct sxt_span packets = sxt_stream_own_span(streams[i], streams[i]->span);
+        if (!sxt_trace_is_lttng(streams[i]->trace) || sxt_span_is_empty(packets))
+            continue;
+        packets.end = streams[i]->closed ? packets.end : SXT_NS_MAX;
+        all = sxt_span_union(all, packets);
+        common = (struct sxt_span){SXT_MAX(common.begin, packets.begin), SXT_MIN(common.end, packets.end)};
+        whole &= is_whole_from_start(streams[i]);
+    }
+    bool late = whole && common.begin > span.begin && all.begin > span.begin;
+    struct ends ends = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (late && has_class(survey, streams[i], true))
+            SXT_TRY(read_ends(survey, streams[i], false, &ends));
+        if (common.end < span.end && has_class(survey, streams[i], true))
+            SXT_TRY(read_ends(survey, streams[i], true, &ends));
+    }
+    if (common.begin > span.begin && (!late || ends.began_busy))
+        SXT_TRY(SXT_PUSH(gaps, (struct sxt_span){SXT_NS_MIN, common.begin}));
+    return common.end < span.end && !ends.went_offline
+               ? SXT_PUSH(gaps, (struct sxt_span){common.end, SXT_NS_MAX})
+               : NULL;
+}
+
 // `streams` are all of one CPU: it has one in each channel.
 static struct sxt_error *survey_cpu(const struct survey *survey, const struct sxt_stream *const *streams,
                                     size_t count, struct sxt_span span)
@@ -171,6 +246,7 @@ static struct sxt_error *survey_cpu(const struct survey *survey, const struct sx
     SXT_AUTO_FREE struct spans gaps = {0};
     for (size_t i = 0; i < count; i++)
         SXT_TRY(add_gaps(survey, streams[i], &gaps));
+    SXT_TRY(add_margins(survey, streams, count, span, &gaps));
     SXT_SORT(&gaps, by_begin);
 
     struct sxt_sight *sight = survey->sight;

@@ -100,15 +100,20 @@ def test_a_wait_runs_from_the_queueing_and_names_the_waker(ask, trace):
     trace.wake(410, 0, 8)
     trace.wake(420, 0, 8, "sched_wakeup")
     trace.switch(500, 1, 9, 8)
-    trace.switch(600, 1, 8, 9)  # Neither of these two is a wake-up.
+    trace.switch(600, 1, 8, 9)  # Neither of these two sleeps, so the wake-up starts no wait.
     trace.wake(650, 0, 9)
     trace.wake(660, 0, 9, "sched_wakeup")
     trace.switch(700, 1, 9, 8)
     trace.switch(800, 1, 8, 9)
     answer = ask("sched", "--by", "cpu", "--filter", "$tid > 7")
-    assert columns(answer["summary"], "name", "cpu", "count") == [("bob", 1, 2)]
-    worst = columns(answer["worst"], "duration", "tid", "waker", "waker_tid", "previous_tid")
-    assert worst == [(80, 8, "irq 25 eth0", None, 9), (40, 8, "alice", 7, 0)]
+    assert columns(answer["summary"], "name", "cpu", "count") == [("bob", 1, 3), ("t9", 1, 2)]
+    assert columns(answer["worst"], "duration", "tid", "waker", "waker_tid", "previous_tid", "kind") == [
+        (100, 9, None, None, 8, "preempted"),
+        (100, 8, None, None, 9, "preempted"),
+        (100, 9, None, None, 8, "preempted"),
+        (80, 8, "irq 25 eth0", None, 9, "wakeup"),
+        (40, 8, "alice", 7, 0, "wakeup"),
+    ]
 
 
 def test_interrupts_nest(ask, trace):

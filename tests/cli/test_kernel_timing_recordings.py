@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 
 import pytest
 
+from waits import assert_waits_agree
+
 LINE = re.compile(r"\[(\d+)\.(\d{9})\] (?:\S+ )?(?:\w+:)?(\w+): \{ cpu_id = (\d+) \}(.*)")
 FIELD = re.compile(r'(\w+) = ("[^"]*"|-?\d+)')
 NO_SECTOR = 2**64 - 1  # A flush has this or 0.
@@ -22,7 +24,8 @@ def read_events(reader, trace):
 
 def naive_intervals(events):
     """For each command, its (start, end, who): a thread, a CPU for interrupts, or a size for requests."""
-    found, opened, running = defaultdict(list), {}, {}
+    found, opened, running, waking, begun = defaultdict(list), {}, {}, set(), set()
+    queued = "sched_wakeup", "sched_wakeup_new"
 
     def close(command, key, time, who):
         if key in opened:
@@ -35,13 +38,25 @@ def naive_intervals(events):
         if name == "sched_switch":
             running.setdefault(cpu, thread(fields, "prev_"))
     for time, name, cpu, fields in events:
+        begun.add(cpu)
         interrupt = re.fullmatch(r"(irq_handler|(?:irq_)?softirq|x86_irq_vectors_\w+)_(entry|exit)", name)
         request = "request", fields.get("dev"), fields.get("sector", 0) % NO_SECTOR
         if name == "sched_switch":
             running[cpu] = thread(fields, "next_")
-            close("sched", ("woken", running[cpu]), time, running[cpu])
-        elif name in ("sched_wakeup", "sched_wakeup_new") and thread(fields) not in running.values():
-            opened["woken", thread(fields)] = time
+            close("sched", ("waits", running[cpu]), time, running[cpu])
+            leaving, state = thread(fields, "prev_"), fields["prev_state"]
+            opened.pop(("waits", leaving), None)
+            if leaving and (not state & 255 or leaving in waking):
+                opened["waits", leaving] = time
+            waking.discard(leaving)
+        elif name == "sched_waking" and thread(fields) in map(running.get, begun):
+            waking.add(thread(fields))
+        elif name in queued:
+            waking.discard(thread(fields))
+            if thread(fields) not in running.values():
+                opened.setdefault(("waits", thread(fields)), time)
+        elif name == "sched_process_fork":
+            opened["waits", thread(fields, "child_")] = time
         elif name.startswith(("syscall_entry_", "sys_enter")):
             opened["call", running[cpu]] = time
         elif name.startswith(("syscall_exit_", "sys_exit")):
@@ -78,6 +93,11 @@ def test_every_interval_is_that_of_a_naive_reading(sextant, shared, request, pat
     for command in commands.split():
         assert expected[command]
         assert intervals(sextant, command, trace) == sorted(expected[command]), command
+
+
+@pytest.mark.parametrize("path", ["lab/workloads/trace/kernel", "lab/other-formats/perf/trace"])
+def test_sched_agrees_with_threads_and_latency(sextant, shared, path):
+    assert_waits_agree(sextant, shared / "traces" / path, "pid" if "perf" in path else "tid")
 
 
 @pytest.fixture(scope="module")

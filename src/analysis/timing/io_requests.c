@@ -1,59 +1,25 @@
 // Pairs the issue of a block request with its completion.
 #include "analysis/timing/io.h"
-#include "kernel/block.h"
+#include "kernel/flights.h"
 #include "trace/cursor.h"
 
-enum { MAX_OPEN = 200000, SECTOR_BYTES = 512 };
+enum { MAX_DISKS = 200000, SECTOR_BYTES = 512 };
 
 static const char *const direction_names[] = {"read", "write", "discard", "flush", "other"};
 
 struct request {
     struct sxt_start start;
-    struct sxt_block_extent whole;
-    uint64_t done; // Sectors.
     bool failed;
-    uint32_t next_free;
 };
 
 struct sxt_io_requests {
     struct sxt_timing *timing;
-    SXT_ARRAY(struct request) pool;
-    uint32_t first_free;
-    struct sxt_map open;  // From sxt_extent_key to the pool.
-    struct sxt_map disks; // From a device to `disk_names`.
+    struct sxt_flights flights;
+    SXT_ARRAY(struct request) pool; // By their numbers there.
+    struct sxt_map disks;           // From a device to `disk_names`.
     struct sxt_interner disk_names;
     struct sxt_text name;
 };
-
-static void release(struct sxt_io_requests *requests, uint32_t index)
-{
-    requests->pool.items[index].next_free = requests->first_free;
-    requests->first_free = index;
-}
-
-// A request that the driver turns down is issued again, so the later of two takes the place.
-static struct sxt_error *await(struct sxt_io_requests *requests, const struct sxt_block_extent *extent,
-                               uint32_t index)
-{
-    uint32_t earlier = sxt_map_get(&requests->open, sxt_extent_key(extent));
-    if (earlier != SXT_NONE)
-        release(requests, earlier);
-    return sxt_map_put(&requests->open, sxt_extent_key(extent), index);
-}
-
-static struct sxt_error *take_free(struct sxt_io_requests *requests, uint32_t *ret)
-{
-    if (requests->first_free != SXT_NONE) {
-        *ret = requests->first_free;
-        requests->first_free = requests->pool.items[*ret].next_free;
-        return NULL;
-    }
-    if (requests->pool.count == MAX_OPEN)
-        return sxt_error_hint(sxt_fail(SXT_E_LIMIT, "more than %d block requests never complete", MAX_OPEN),
-                              "record block_rq_complete for every disk that has block_rq_issue");
-    *ret = (uint32_t)requests->pool.count;
-    return SXT_REACH(&requests->pool, *ret);
-}
 
 static struct sxt_error *issue(struct sxt_io_requests *requests, const struct sxt_kernel_event *event,
                                const struct sxt_block_extent *extent)
@@ -63,21 +29,28 @@ static struct sxt_error *issue(struct sxt_io_requests *requests, const struct sx
     if (who.tid == SXT_UNKNOWN_ID)
         who.tid = sxt_kernel_integer(event->cls, event->event, SXT_K_TID);
     SXT_TRY(sxt_timing_rename(timing, event, SXT_K_COMM, &who));
-    uint32_t index = 0;
-    SXT_TRY(take_free(requests, &index));
-    struct request *request = &requests->pool.items[index];
-    *request = (struct request){.start = request->start, .whole = *extent};
-    SXT_TRY(sxt_timing_begin(timing, event, who, &request->start));
-    if (!timing->machine->blind_cpus)
-        return await(requests, extent, index);
-    release(requests, index);
-    return NULL;
+    if (timing->machine->blind_cpus) { // Its completion may be among what is lost.
+        timing->without_end += sxt_timing_judge(timing, event, &who) == SXT_ALWAYS;
+        return NULL;
+    }
+    size_t before = requests->flights.count;
+    uint32_t number;
+    SXT_TRY(sxt_flights_issue(&requests->flights, timing->machine, event, extent, &number));
+    if (number == SXT_NONE)
+        return sxt_error_hint(
+            sxt_fail(SXT_E_LIMIT, "more than %d block requests never complete", SXT_MAX_FLIGHTS),
+            "record block_rq_complete for every disk that has block_rq_issue");
+    SXT_TRY(SXT_REACH(&requests->pool, number));
+    struct request *request = &requests->pool.items[number];
+    if (requests->flights.count == before)
+        sxt_timing_cancel(timing, &request->start);
+    request->failed = false;
+    return sxt_timing_begin(timing, event, who, &request->start);
 }
 
 static struct sxt_error *finish(struct sxt_io_requests *requests, const struct sxt_kernel_event *event,
-                                struct request *request)
+                                struct request *request, const struct sxt_block_extent *whole)
 {
-    const struct sxt_block_extent *whole = &request->whole;
     struct sxt_text *name = &requests->name;
     uint32_t disk = sxt_map_get(&requests->disks, whole->device);
     name->length = 0;
@@ -100,27 +73,26 @@ static struct sxt_error *finish(struct sxt_io_requests *requests, const struct s
 static struct sxt_error *complete(struct sxt_io_requests *requests, const struct sxt_kernel_event *event,
                                   const struct sxt_block_extent *extent)
 {
-    // A write that needed flushes completes once more after them, with no data left.
-    bool repeated = !extent->sectors && extent->direction != SXT_BLOCK_FLUSH;
-    if (repeated && extent->sector && extent->sector != UINT64_MAX)
-        return NULL;
-    uint32_t index = sxt_map_remove(&requests->open, sxt_extent_key(extent));
-    if (index == SXT_NONE) {
-        if (!repeated)
+    bool completes = event->cls->kind == SXT_KERNEL_BLOCK_COMPLETE;
+    size_t before = requests->flights.count;
+    uint32_t number;
+    SXT_TRY(sxt_flights_end(&requests->flights, event, extent, &number));
+    if (number == SXT_NONE) {
+        // What waited for a flush completes too, though it was never issued.
+        if (completes && (extent->sectors || extent->direction == SXT_BLOCK_FLUSH))
             sxt_timing_stray(requests->timing, event);
         return NULL;
     }
-    struct request *request = &requests->pool.items[index];
+    struct request *request = &requests->pool.items[number];
+    if (!completes) {
+        sxt_timing_cancel(requests->timing, &request->start);
+        return NULL;
+    }
     int64_t error = sxt_kernel_integer(event->cls, event->event, SXT_K_RESULT);
     request->failed |= error && error != SXT_UNKNOWN_ID;
-    request->done += extent->sectors;
-    if (request->done < request->whole.sectors) {
-        struct sxt_block_extent rest = request->whole;
-        rest.sector += request->done;
-        return await(requests, &rest, index);
-    }
-    release(requests, index);
-    return finish(requests, event, request);
+    return requests->flights.count < before
+               ? finish(requests, event, request, &requests->flights.pool.items[number].whole)
+               : NULL;
 }
 
 static struct sxt_error *observe(void *context, const struct sxt_kernel_event *event)
@@ -138,12 +110,8 @@ static struct sxt_error *cpu_changed(void *context, const struct sxt_cpu *cpu, e
 {
     struct sxt_io_requests *requests = context;
     (void)time;
-    if (fact != SXT_FACT_SIGHT || !cpu->blind)
-        return NULL;
-    for (size_t i = 0; i < requests->open.capacity; i++)
-        if (requests->open.slots[i].value != SXT_NONE)
-            release(requests, requests->open.slots[i].value);
-    sxt_map_deinit(&requests->open);
+    if (fact == SXT_FACT_SIGHT && cpu->blind)
+        sxt_flights_deinit(&requests->flights);
     return NULL;
 }
 
@@ -151,7 +119,7 @@ static struct sxt_error *name_disk(struct sxt_io_requests *requests, const struc
                                    const struct sxt_event *event)
 {
     struct sxt_str name = sxt_kernel_text(cls, event, SXT_K_NAME);
-    if (!name.length || requests->disks.count >= MAX_OPEN)
+    if (!name.length || requests->disks.count >= MAX_DISKS)
         return NULL;
     uint32_t number;
     SXT_TRY(sxt_intern(&requests->disk_names, name, &number));
@@ -193,11 +161,12 @@ struct sxt_error *sxt_io_requests_create(struct sxt_timing *timing, struct sxt_o
     if (!requests)
         return sxt_no_memory();
     requests->timing = timing;
-    requests->first_free = SXT_NONE;
     if (timing->machine->layout.kinds & SXT_KIND(DUMP_DISK))
         SXT_TRY(read_disk_names(requests));
-    *observer = (struct sxt_observer){
-        .context = requests, .kinds = SXT_BLOCK_KINDS, .event = observe, .cpu_changed = cpu_changed};
+    *observer = (struct sxt_observer){.context = requests,
+                                      .kinds = SXT_BLOCK_KINDS | SXT_KIND(BLOCK_REQUEUE),
+                                      .event = observe,
+                                      .cpu_changed = cpu_changed};
     *ret = SXT_TAKE(requests);
     return NULL;
 }
@@ -209,7 +178,7 @@ void sxt_io_requests_destroy(struct sxt_io_requests *requests)
     for (size_t i = 0; i < requests->pool.count; i++)
         sxt_text_deinit(&requests->pool.items[i].start.groups);
     free(requests->pool.items);
-    sxt_map_deinit(&requests->open);
+    sxt_flights_deinit(&requests->flights);
     sxt_map_deinit(&requests->disks);
     sxt_interner_deinit(&requests->disk_names);
     sxt_text_deinit(&requests->name);

@@ -29,6 +29,7 @@ struct handlers {
 struct interrupts {
     struct sxt_timing *timing;
     SXT_ARRAY(struct handlers *) cpus; // By id.
+    SXT_ARRAY(struct handler) parked;  // By thread slot: the softirq that left the CPU with it.
 };
 
 static void interrupts_cleanup(struct interrupts *interrupts)
@@ -40,6 +41,9 @@ static void interrupts_cleanup(struct interrupts *interrupts)
         free(handlers);
     }
     free(interrupts->cpus.items);
+    for (size_t i = 0; i < interrupts->parked.count; i++)
+        sxt_text_deinit(&interrupts->parked.items[i].start.groups);
+    free(interrupts->parked.items);
 }
 
 static bool belongs(const struct handler *handler, const struct sxt_frame *frame)
@@ -87,10 +91,42 @@ static struct sxt_error *leave(struct sxt_timing *timing, struct handlers *handl
         sxt_timing_stray(timing, event);
         return NULL;
     }
-    charge_outer(handlers, event->cpu, handler, sxt_ns_sub(event->time, handler->start.time));
+    sxt_ns away = event->closes->away;
+    charge_outer(handlers, event->cpu, handler,
+                 sxt_ns_sub(sxt_ns_sub(event->time, handler->start.time), away));
     struct sxt_ending ending = {.name = sxt_machine_name(timing->machine, handler->name),
+                                .away = away,
                                 .details = {sxt_int(handler->nested)}};
     return sxt_timing_end(timing, event, &handler->start, &ending);
+}
+
+static struct sxt_error *exchange(struct interrupts *interrupts, struct handler *handler,
+                                  const struct sxt_thread *thread)
+{
+    SXT_TRY(SXT_REACH(&interrupts->parked, thread->slot));
+    struct handler parked = interrupts->parked.items[thread->slot];
+    interrupts->parked.items[thread->slot] = *handler;
+    *handler = parked;
+    return NULL;
+}
+
+// Under PREEMPT_RT a softirq goes with its thread.
+static struct sxt_error *follow_switch(struct interrupts *interrupts, struct handlers *handlers,
+                                       const struct sxt_kernel_event *event)
+{
+    const struct sxt_cpu *cpu = event->cpu;
+    for (const struct sxt_frame *frame = cpu->frames; frame < cpu->frames + cpu->depth; frame++) {
+        struct handler *handler = handler_of(handlers, frame);
+        if (handler && event->current && frame->kind == SXT_KERNEL_SOFTIRQ_ENTRY) {
+            SXT_TRY(exchange(interrupts, handler, event->current));
+            handler->start.open = false;
+        }
+    }
+    if (!event->target || !event->target->parked)
+        return NULL;
+    SXT_TRY(exchange(interrupts, free_handler(handlers, cpu), event->target));
+    interrupts->parked.items[event->target->slot].start.open = false;
+    return NULL;
 }
 
 static struct sxt_error *observe(void *context, const struct sxt_kernel_event *event)
@@ -101,6 +137,8 @@ static struct sxt_error *observe(void *context, const struct sxt_kernel_event *e
     struct handlers **handlers = &interrupts->cpus.items[event->cpu->id];
     if (!*handlers && !(*handlers = calloc(1, sizeof(**handlers))))
         return sxt_no_memory();
+    if (event->cls->kind == SXT_KERNEL_SWITCH)
+        return follow_switch(interrupts, *handlers, event);
     if (EXITS >> event->cls->kind & 1)
         return leave(timing, *handlers, event);
 
@@ -113,7 +151,8 @@ static struct sxt_error *observe(void *context, const struct sxt_kernel_event *e
 static struct sxt_error *replay(struct sxt_timing *timing)
 {
     SXT_AUTO(interrupts) struct interrupts interrupts = {.timing = timing};
-    struct sxt_observer observer = {.context = &interrupts, .kinds = ENTRIES | EXITS, .event = observe};
+    struct sxt_observer observer = {
+        .context = &interrupts, .kinds = ENTRIES | EXITS | SXT_KIND(SWITCH), .event = observe};
     return sxt_machine_run(timing->machine, &observer, 1);
 }
 

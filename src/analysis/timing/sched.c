@@ -1,4 +1,4 @@
-// sched: how long threads waited for a CPU after being woken (docs/kernel.md).
+// sched: how long threads waited for a CPU (docs/kernel.md).
 #include "analysis/request/needs.h"
 #include "analysis/timing/timing.h"
 
@@ -9,58 +9,73 @@ static const struct sxt_column worst_columns[] = {
     {"waker_tid", SXT_COLUMN_ID, SXT_COLUMN_DETAIL},
     {"previous", SXT_COLUMN_TEXT, SXT_COLUMN_SPARE},
     {"previous_tid", SXT_COLUMN_ID, SXT_COLUMN_DETAIL},
+    {"kind", SXT_COLUMN_TEXT, 0},
     {0},
 };
 
 static const struct sxt_table summary = {
-    .name = "summary", .title = "From wake-up to running", .columns = summary_columns};
+    .name = "summary", .title = "Waiting for a CPU", .columns = summary_columns};
 static const struct sxt_table worst = {.name = "worst", .title = "Longest waits", .columns = worst_columns};
 
-struct wakeup {
+enum kind { WAKEUP, PREEMPTED, FORK };
+
+struct wait {
     struct sxt_start start;
-    struct sxt_value waker, waker_tid;
+    enum kind kind;
+    struct sxt_value waker;
+    int64_t waker_tid;
 };
 
-struct wakeups {
+// A wait is a stretch in which the model has the thread as runnable, so that `threads` adds up the same.
+struct waits {
     struct sxt_timing *timing;
-    SXT_ARRAY(struct wakeup) threads; // By slot.
+    const struct sxt_kernel_event *event; // The one that the model is applying.
+    SXT_ARRAY(struct wait) threads;       // By slot.
 };
 
-static void wakeups_cleanup(struct wakeups *wakeups)
+static void waits_cleanup(struct waits *waits)
 {
-    for (size_t i = 0; i < wakeups->threads.count; i++)
-        sxt_text_deinit(&wakeups->threads.items[i].start.groups);
-    free(wakeups->threads.items);
+    for (size_t i = 0; i < waits->threads.count; i++)
+        sxt_text_deinit(&waits->threads.items[i].start.groups);
+    free(waits->threads.items);
 }
 
-static void note_waker(const struct sxt_timing *timing, const struct sxt_kernel_event *event,
-                       struct wakeup *wakeup)
+static void name_waker(struct wait *wait, const struct sxt_thread *thread)
 {
-    const struct sxt_cpu *cpu = event->cpu;
-    struct sxt_who who = sxt_timing_who(timing, event, event->current);
-    wakeup->waker =
-        cpu->depth ? sxt_machine_name(timing->machine, cpu->frames[cpu->depth - 1].name) : who.comm;
-    wakeup->waker_tid = cpu->depth ? sxt_null() : sxt_id_cell(who.tid);
+    wait->waker = thread ? thread->name : sxt_null();
+    wait->waker_tid = thread ? thread->tid : SXT_UNKNOWN_ID;
 }
 
 static struct sxt_error *wake(struct sxt_timing *timing, const struct sxt_kernel_event *event,
-                              struct wakeup *wakeup)
+                              struct wait *wait)
 {
+    const struct sxt_thread *thread = event->target;
+    bool is_waiting = wait->start.open;
     // A sched_wakeup may fire on the CPU that gets the thread, so it does not tell who woke it.
-    if (event->cls->kind != SXT_KERNEL_WAKEUP)
-        note_waker(timing, event, wakeup);
-    else if (!event->target->waking_seen)
-        wakeup->waker = wakeup->waker_tid = sxt_null();
-    if (event->cls->kind == SXT_KERNEL_WAKING && timing->machine->layout.kinds & SXT_KIND(WAKEUP))
+    if (event->cls->kind == SXT_KERNEL_WAKEUP) {
+        if (!is_waiting && !thread->waking_seen)
+            name_waker(wait, NULL);
+    } else if (!is_waiting) {
+        const struct sxt_frame *frame = sxt_interrupt_behind(timing->machine, event);
+        name_waker(wait, frame ? NULL : event->current);
+        if (frame)
+            wait->waker = sxt_machine_name(timing->machine, frame->name);
+    }
+    if (!is_waiting || wait->kind == PREEMPTED || event->cls->kind == SXT_KERNEL_WAKING)
         return NULL;
-    return sxt_timing_begin(timing, event, sxt_timing_who(timing, event, event->target), &wakeup->start);
+    // It is only now queued. Expressions get this event, as they do for any other wake-up.
+    struct sxt_kernel_event queued = *event;
+    queued.time = wait->start.time;
+    sxt_timing_cancel(timing, &wait->start);
+    return sxt_timing_begin(timing, &queued, sxt_timing_who(timing, event, thread), &wait->start);
 }
 
 static struct sxt_error *switch_in(struct sxt_timing *timing, const struct sxt_kernel_event *event,
-                                   struct wakeup *wakeup)
+                                   struct wait *wait)
 {
-    struct sxt_start *start = &wakeup->start;
-    if (!start->open || start->time != event->target->woken)
+    static const char *const kinds[] = {[WAKEUP] = "wakeup", [PREEMPTED] = "preempted", [FORK] = "fork"};
+    struct sxt_start *start = &wait->start;
+    if (!start->open)
         return NULL;
     start->who.cpu = event->cpu->id;
     start->who.pid = event->target->pid;
@@ -68,29 +83,59 @@ static struct sxt_error *switch_in(struct sxt_timing *timing, const struct sxt_k
     struct sxt_who previous = sxt_timing_who(timing, event, event->current);
     struct sxt_ending ending = {
         .name = start->who.comm,
-        .details = {wakeup->waker, wakeup->waker_tid, previous.comm, sxt_id_cell(previous.tid)},
+        .kind = kinds[wait->kind],
+        .details = {wait->waker, sxt_id_cell(wait->waker_tid), previous.comm, sxt_id_cell(previous.tid),
+                    sxt_string(kinds[wait->kind])},
     };
     return sxt_timing_end(timing, event, start, &ending);
 }
 
 static struct sxt_error *observe(void *context, const struct sxt_kernel_event *event)
 {
-    struct wakeups *wakeups = context;
-    if (!event->target || !event->target->tid)
+    struct waits *waits = context;
+    enum sxt_kernel_kind kind = event->cls->kind;
+    waits->event = event;
+    if (!event->target || !event->target->tid || kind > SXT_KERNEL_FIRST_WAKEUP)
         return NULL;
-    SXT_TRY(SXT_REACH(&wakeups->threads, event->target->slot));
-    struct wakeup *wakeup = &wakeups->threads.items[event->target->slot];
-    return event->cls->kind == SXT_KERNEL_SWITCH ? switch_in(wakeups->timing, event, wakeup)
-                                                 : wake(wakeups->timing, event, wakeup);
+    struct wait *wait = &waits->threads.items[event->target->slot];
+    return kind == SXT_KERNEL_SWITCH ? switch_in(waits->timing, event, wait)
+                                     : wake(waits->timing, event, wait);
+}
+
+static struct sxt_error *thread_changed(void *context, const struct sxt_thread *thread, enum sxt_fact fact,
+                                        sxt_ns time)
+{
+    struct waits *waits = context;
+    (void)time;
+    if (fact == SXT_FACT_BIRTH)
+        return SXT_REACH(&waits->threads, thread->slot);
+    if (fact != SXT_FACT_STATUS || thread->renumbering)
+        return NULL;
+    struct wait *wait = &waits->threads.items[thread->slot];
+    const struct sxt_kernel_event *event = waits->event;
+    wait->start.open = false;
+    // The state dump does not say since when.
+    if (thread->status != SXT_STATUS_RUNNABLE || event->cls->kind == SXT_KERNEL_DUMP_THREAD)
+        return NULL;
+    enum sxt_kernel_kind kind = event->cls->kind;
+    if (kind == SXT_KERNEL_SWITCH)
+        wait->kind = thread->preempted ? PREEMPTED : WAKEUP;
+    else
+        wait->kind = kind == SXT_KERNEL_FORK || kind == SXT_KERNEL_FIRST_WAKEUP ? FORK : WAKEUP;
+    if (wait->kind != WAKEUP)
+        name_waker(wait, wait->kind == FORK ? event->current : NULL);
+    return sxt_timing_begin(waits->timing, event, sxt_timing_who(waits->timing, event, thread), &wait->start);
 }
 
 static struct sxt_error *replay(struct sxt_timing *timing)
 {
-    SXT_AUTO(wakeups) struct wakeups wakeups = {.timing = timing};
+    SXT_AUTO(waits) struct waits waits = {.timing = timing};
     struct sxt_observer observer = {
-        .context = &wakeups,
-        .kinds = SXT_KIND(SWITCH) | SXT_KIND(WAKING) | SXT_KIND(WAKEUP) | SXT_KIND(FIRST_WAKEUP),
+        .context = &waits,
+        .kinds = SXT_KIND(SWITCH) | SXT_KIND(WAKING) | SXT_KIND(WAKEUP) | SXT_KIND(FIRST_WAKEUP) |
+                 SXT_KIND(FORK) | SXT_KIND(DUMP_THREAD),
         .event = observe,
+        .thread_changed = thread_changed,
     };
     return sxt_machine_run(timing->machine, &observer, 1);
 }
@@ -103,19 +148,26 @@ static struct sxt_error *missing(const struct sxt_set *set, struct sxt_text *out
 static struct sxt_error *run(struct sxt_query *query, const void *args)
 {
     static const struct sxt_timing_kind kind = {
-        .summary = &summary, .worst = &worst, .things = "wake-ups", .replay = replay};
+        .summary = &summary,
+        .worst = &worst,
+        .things = "waits for a CPU",
+        .no_end = "waits with no end",
+        .has_kinds = true,
+        .replay = replay,
+    };
     SXT_TRY(sxt_require(query->set, missing));
     return sxt_timing_run(&kind, query, args, NULL);
 }
 
 const struct sxt_analysis sxt_sched_analysis = {
     .name = "sched",
-    .summary = "how long woken threads waited for a CPU",
+    .summary = "how long threads waited for a CPU",
     .description =
-        "Times each wake-up of a Linux kernel trace until the thread runs, and says who woke it and "
-        "who had the CPU before it. $tid, $pid and $comm are those of the thread that is woken.",
+        "Times each wait for a CPU in a Linux kernel trace: after a wake-up, a preemption or a fork. Says "
+        "who woke the thread and who had the CPU before it. $tid, $pid and $comm are those of the thread "
+        "that waits.",
     .examples = "sextant sched TRACE\n"
-                "sextant sched --by tid TRACE\n"
+                "sextant sched --by tid,kind TRACE\n"
                 "sextant sched --filter 'prio < 0' --top 3 TRACE",
     SXT_TIMING_ARGUMENTS,
     .tables = (const struct sxt_table *const[]){&summary, &worst, &sxt_histogram_table, NULL},

@@ -6,7 +6,7 @@
 #include "expr/syntax.h"
 
 enum { HOST, NAME, FIRST_GROUP, MAX_GROUPS = SXT_MAX_KEYS - FIRST_GROUP, MAX_CELLS = SXT_MAX_KEYS + 16 };
-enum { NO_FACT = -1, FACT_CPU = SXT_COMM + 1, FACT_COUNT };
+enum { NO_FACT = -1, FACT_CPU = SXT_COMM + 1, FACT_COUNT, FACT_KIND };
 
 static const char *const fact_names[FACT_COUNT] = {
     [SXT_TID] = "tid", [SXT_PID] = "pid", [SXT_COMM] = "comm", [FACT_CPU] = "cpu"};
@@ -133,23 +133,24 @@ struct sxt_error *sxt_timing_begin(struct sxt_timing *timing, const struct sxt_k
 }
 
 static void read_groups(struct sxt_timing *timing, const struct sxt_kernel_event *event,
-                        struct sxt_start *start, struct sxt_value *groups)
+                        struct sxt_start *start, const struct sxt_ending *ending, struct sxt_value *groups)
 {
     struct sxt_expr_env *env = env_for(timing, &start->who);
     sxt_unpack_values((struct sxt_str){start->groups.data, start->groups.length}, groups);
     for (size_t i = 0; i < timing->by.count; i++) {
-        if (timing->by_fact[i] != NO_FACT)
+        if (timing->by_fact[i] == FACT_KIND)
+            groups[i] = sxt_string(ending->kind);
+        else if (timing->by_fact[i] != NO_FACT)
             groups[i] = fact_value(&start->who, timing->by_fact[i]);
         else if (groups[i].kind == SXT_NULL)
             groups[i] = sxt_expr_eval(timing->by.items[i], event->event, env);
     }
 }
 
-static struct sxt_error *list_as_worst(struct sxt_timing *timing, struct sxt_span span,
+static struct sxt_error *list_as_worst(struct sxt_timing *timing, sxt_ns duration, struct sxt_span span,
                                        const struct sxt_value *group, const struct sxt_who *who,
                                        const struct sxt_ending *ending)
 {
-    sxt_ns duration = sxt_ns_sub(span.end, span.begin);
     struct sxt_value cells[MAX_CELLS] = {sxt_int(duration), sxt_int(span.begin), sxt_int(span.end),
                                          group[HOST], group[NAME]};
     size_t count = 5;
@@ -163,11 +164,16 @@ static struct sxt_error *list_as_worst(struct sxt_timing *timing, struct sxt_spa
     return sxt_top_add(&timing->worst, (struct sxt_rank){duration, span.begin}, cells, count);
 }
 
-struct sxt_error *sxt_timing_end(struct sxt_timing *timing, const struct sxt_kernel_event *event,
-                                 struct sxt_start *start, const struct sxt_ending *ending)
+void sxt_timing_cancel(struct sxt_timing *timing, struct sxt_start *start)
 {
     start->open = false;
     timing->without_end -= start->verdict == SXT_ALWAYS;
+}
+
+struct sxt_error *sxt_timing_end(struct sxt_timing *timing, const struct sxt_kernel_event *event,
+                                 struct sxt_start *start, const struct sxt_ending *ending)
+{
+    sxt_timing_cancel(timing, start);
     if (!sxt_timing_admits(timing, start->verdict, event, &start->who))
         return NULL;
 
@@ -176,7 +182,7 @@ struct sxt_error *sxt_timing_end(struct sxt_timing *timing, const struct sxt_ker
     name[HOST] = sxt_string(host->name);
     name[NAME] = ending->name;
     if (timing->by.count)
-        read_groups(timing, event, start, name + FIRST_GROUP);
+        read_groups(timing, event, start, ending, name + FIRST_GROUP);
     uint32_t group;
     SXT_TRY(sxt_distributions_find(&timing->groups, name, FIRST_GROUP + timing->by.count, &group));
     SXT_TRY(SXT_REACH(&timing->failures, group));
@@ -184,9 +190,12 @@ struct sxt_error *sxt_timing_end(struct sxt_timing *timing, const struct sxt_ker
 
     struct sxt_span span = {sxt_host_time(host, start->time), sxt_host_time(host, event->time)};
     struct sxt_rank rank = {sxt_ns_sub(span.end, span.begin), span.begin};
+    if (SXT_UNLIKELY(ending->away))
+        rank.score = SXT_MAX(sxt_ns_sub(rank.score, ending->away), (sxt_ns)0);
     SXT_TRY(sxt_distributions_add(&timing->groups, group, rank.score));
-    return sxt_top_admits(&timing->worst, rank) ? list_as_worst(timing, span, name, &start->who, ending)
-                                                : NULL;
+    return sxt_top_admits(&timing->worst, rank)
+               ? list_as_worst(timing, rank.score, span, name, &start->who, ending)
+               : NULL;
 }
 
 void sxt_timing_stray(struct sxt_timing *timing, const struct sxt_kernel_event *event)
@@ -291,19 +300,24 @@ uint64_t sxt_syscall_needs(const struct sxt_set *set)
 }
 
 // Writes `$tid` for a part that is just `tid`, and so on: few kernel events have such fields, and those that
-// do rarely mean the thread in question.
-static struct sxt_error *spell_out(const char *by, struct sxt_text *out)
+// do rarely mean the thread in question. `kind` is no expression, so `$cpu` holds its place.
+static struct sxt_error *spell_out(struct sxt_timing *timing, const char *by, struct sxt_text *out)
 {
     SXT_AUTO(sxt_arena) struct sxt_arena arena = {0};
-    size_t at = 0, copied = 0;
+    size_t at = 0, copied = 0, count = 0;
     for (bool more = by[strspn(by, " \t\n")]; more; more = by[at++] == ',') {
         const struct sxt_syntax *part;
         SXT_TRY(sxt_expr_parse(&arena, by, &at, &part));
-        if (fact_named((struct sxt_str){by + part->begin, part->end - part->begin}) == NO_FACT)
+        struct sxt_str word = {by + part->begin, part->end - part->begin};
+        bool is_kind = timing->kind->has_kinds && sxt_str_equal(word, sxt_str("kind"));
+        if (is_kind && count < MAX_GROUPS)
+            timing->by_fact[count] = FACT_KIND;
+        count++;
+        if (!is_kind && fact_named(word) == NO_FACT)
             continue;
         sxt_text_append(out, by + copied, part->begin - copied);
-        sxt_text_char(out, '$');
-        copied = part->begin;
+        sxt_text_add(out, is_kind ? "$cpu" : "$");
+        copied = is_kind ? part->end : part->begin;
     }
     sxt_text_add(out, by + copied);
     return sxt_text_error(out);
@@ -312,12 +326,16 @@ static struct sxt_error *spell_out(const char *by, struct sxt_text *out)
 static struct sxt_error *read_by(struct sxt_timing *timing, const char *by)
 {
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    SXT_TRY(spell_out(by, &text));
+    SXT_TRY(spell_out(timing, by, &text));
     SXT_TRY(sxt_expr_list_init(&timing->by, timing->query->set, NULL, sxt_text_string(&text)));
     if (timing->by.count > MAX_GROUPS)
         return sxt_fail(SXT_E_USAGE, "there can be at most %d parts", MAX_GROUPS);
-    for (size_t i = 0; i < timing->by.count; i++)
-        timing->by_fact[i] = fact_named(sxt_str(timing->by.names[i]));
+    for (size_t i = 0; i < timing->by.count; i++) {
+        if (timing->by_fact[i] == FACT_KIND)
+            timing->by.names[i] = "kind";
+        else
+            timing->by_fact[i] = fact_named(sxt_str(timing->by.names[i]));
+    }
     return NULL;
 }
 

@@ -48,7 +48,7 @@ SXT_MUST_USE struct sxt_error *sxt_timing_prepare(const void *args, struct sxt_o
     {"cpu", SXT_COLUMN_ID, 0}
 // clang-format on
 
-enum { SXT_MAX_TIMING_DETAILS = 4, SXT_OVERVIEW_ROWS = 20 };
+enum { SXT_MAX_TIMING_DETAILS = 5, SXT_OVERVIEW_ROWS = 20 };
 
 // Whose duration it is. The name's text lasts as long as the machine.
 struct sxt_who {
@@ -69,6 +69,8 @@ struct sxt_start {
 struct sxt_ending {
     struct sxt_value name;
     bool failed;
+    sxt_ns away;      // Of the time between its start and its end, what does not count.
+    const char *kind; // For `--by kind`.
     struct sxt_value details[SXT_MAX_TIMING_DETAILS]; // For the command's own columns of `worst`.
 };
 
@@ -79,6 +81,7 @@ struct sxt_timing_kind {
     const char *things;   // Such as "system calls".
     const char *no_start; // Ends that lack their start, as "exits with no entry". NULL for no such note.
     const char *no_end;
+    bool has_kinds; // Then `--by` takes `kind`.
     // Runs the timing's machine with the command's observers.
     struct sxt_error *(*replay)(struct sxt_timing *timing);
     // Optional. Writes the command's further tables.
@@ -139,6 +142,8 @@ SXT_MUST_USE struct sxt_error *sxt_timing_begin(struct sxt_timing *timing,
 // Closes an open start.
 SXT_MUST_USE struct sxt_error *sxt_timing_end(struct sxt_timing *timing, const struct sxt_kernel_event *event,
                                               struct sxt_start *start, const struct sxt_ending *ending);
+// Closes an open start that turned out to be none.
+void sxt_timing_cancel(struct sxt_timing *timing, struct sxt_start *start);
 // Counts an ending event that has no start.
 void sxt_timing_stray(struct sxt_timing *timing, const struct sxt_kernel_event *event);
 

@@ -1,0 +1,137 @@
+#include "kernel/flights.h"
+
+// Of one key. More than that have lost their completions.
+enum { MAX_ALIKE = 256 };
+
+// A request with no data has no sector either: its events give 0 or -1, and not both the same.
+static uint64_t key_of(const struct sxt_block_extent *extent, uint64_t done)
+{
+    return sxt_hash_u64(extent->device * (SXT_BLOCK_OTHER + 1) + extent->direction) +
+           (extent->sectors ? extent->sector + done : UINT64_MAX);
+}
+
+static struct sxt_error *link_last(struct sxt_flights *flights, uint32_t number)
+{
+    struct sxt_flight *pool = flights->pool.items;
+    uint64_t key = key_of(&pool[number].whole, pool[number].done);
+    uint32_t last = sxt_map_get(&flights->oldest, key);
+    pool[number].next = SXT_NONE;
+    if (last == SXT_NONE)
+        return sxt_map_put(&flights->oldest, key, number);
+    while (pool[last].next != SXT_NONE)
+        last = pool[last].next;
+    pool[last].next = number;
+    return NULL;
+}
+
+static void unlink_from(struct sxt_flights *flights, uint64_t key, uint32_t number)
+{
+    uint32_t *link = &sxt_map_probe(&flights->oldest, key)->value, next = flights->pool.items[number].next;
+    if (*link == number && next == SXT_NONE) {
+        sxt_map_remove(&flights->oldest, key);
+        return;
+    }
+    while (*link != number)
+        link = &flights->pool.items[*link].next;
+    *link = next;
+}
+
+// A request that the driver turns down is issued again, by the same thread or by a kernel worker. Only
+// block_rq_requeue says so for sure. A flush has too little to know it by, until another has passed it.
+static bool is_issued_again(const struct sxt_flight *old, const struct sxt_flight *issued,
+                            const struct sxt_kernel_event *event)
+{
+    if (!issued->whole.sectors)
+        return old->overtaken && old->cpu == issued->cpu;
+    return old->whole.sectors - old->done == issued->whole.sectors &&
+           (old->tid == issued->tid ||
+            sxt_str_starts(sxt_kernel_text(event->cls, event->event, SXT_K_COMM), "kworker/"));
+}
+
+struct sxt_error *sxt_flights_issue(struct sxt_flights *flights, const struct sxt_machine *machine,
+                                    const struct sxt_kernel_event *event,
+                                    const struct sxt_block_extent *extent, uint32_t *ret)
+{
+    struct sxt_flight issued = {.whole = *extent,
+                                .tid = sxt_kernel_integer(event->cls, event->event, SXT_K_TID),
+                                .cpu = event->cpu->id};
+    bool requeues_show = machine->layout.kinds & SXT_KIND(BLOCK_REQUEUE);
+    uint64_t key = key_of(extent, 0);
+    uint32_t oldest = sxt_map_get(&flights->oldest, key), number = oldest;
+    for (unsigned alike = 1; number != SXT_NONE; number = flights->pool.items[number].next) {
+        if (!requeues_show && is_issued_again(&flights->pool.items[number], &issued, event))
+            break;
+        if (alike++ == MAX_ALIKE) {
+            number = oldest;
+            break;
+        }
+    }
+    *ret = SXT_NONE;
+    if (number != SXT_NONE) {
+        unlink_from(flights, key, number);
+    } else if (flights->first_free) {
+        number = flights->first_free - 1;
+        flights->first_free = flights->pool.items[number].next;
+        flights->count++;
+    } else if (flights->count < SXT_MAX_FLIGHTS) {
+        number = (uint32_t)flights->pool.count;
+        SXT_TRY(SXT_REACH(&flights->pool, number));
+        flights->count++;
+    } else {
+        return NULL;
+    }
+    flights->pool.items[ *ret = number] = issued;
+    return link_last(flights, number);
+}
+
+// Each of a disk's queues serves some CPUs, and completes on them what they issued. Failing that, the oldest
+// is taken to complete first, and the newest to be turned down.
+static uint32_t likeliest(struct sxt_flights *flights, uint64_t key, const struct sxt_kernel_event *event,
+                          const struct sxt_block_extent *extent)
+{
+    bool completes = event->cls->kind == SXT_KERNEL_BLOCK_COMPLETE;
+    uint32_t best = SXT_NONE;
+    int best_score = -1;
+    for (uint32_t at = sxt_map_get(&flights->oldest, key); at != SXT_NONE;
+         at = flights->pool.items[at].next) {
+        struct sxt_flight *flight = &flights->pool.items[at];
+        int score =
+            2 * (flight->whole.sectors - flight->done == extent->sectors) + (flight->cpu == event->cpu->id);
+        flight->overtaken |= completes;
+        if (score > best_score || (score == best_score && !completes)) {
+            best = at;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+struct sxt_error *sxt_flights_end(struct sxt_flights *flights, const struct sxt_kernel_event *event,
+                                  const struct sxt_block_extent *extent, uint32_t *ret)
+{
+    *ret = SXT_NONE;
+    // A write that needed flushes completes once more after them, with no data left.
+    if (!extent->sectors && extent->direction != SXT_BLOCK_FLUSH && extent->sector &&
+        extent->sector != UINT64_MAX)
+        return NULL;
+    uint64_t key = key_of(extent, 0);
+    uint32_t number = *ret = likeliest(flights, key, event, extent);
+    if (number == SXT_NONE)
+        return NULL;
+    struct sxt_flight *flight = &flights->pool.items[number];
+    unlink_from(flights, key, number);
+    flight->done += extent->sectors;
+    if (event->cls->kind == SXT_KERNEL_BLOCK_COMPLETE && flight->done < flight->whole.sectors)
+        return link_last(flights, number);
+    flight->next = flights->first_free;
+    flights->first_free = number + 1;
+    flights->count--;
+    return NULL;
+}
+
+void sxt_flights_deinit(struct sxt_flights *flights)
+{
+    free(flights->pool.items);
+    sxt_map_deinit(&flights->oldest);
+    *flights = (struct sxt_flights){0};
+}

@@ -1,0 +1,37 @@
+// flights.h: the block requests that are in flight. Their events have no identifier, so a request is known by
+// its disk, direction and first sector. Several may share those: flushes have no sector at all.
+#pragma once
+
+#include "kernel/block.h"
+
+enum { SXT_MAX_FLIGHTS = 200000 };
+
+struct sxt_flight {
+    struct sxt_block_extent whole;
+    uint64_t done; // Sectors.
+    int64_t tid;
+    int32_t cpu;
+    uint32_t next;  // The next newer with its key, or the next free.
+    bool overtaken; // Another with its key has completed since its issue.
+};
+
+// A zeroed one is empty. A request's number is its place in the pool, and a later one may get it again.
+struct sxt_flights {
+    SXT_ARRAY(struct sxt_flight) pool;
+    uint32_t first_free;   // 1 + its number.
+    struct sxt_map oldest; // By key.
+    size_t count;
+};
+
+// *ret is SXT_NONE if there is no room. If this was a request's second issue, it keeps its number.
+SXT_MUST_USE struct sxt_error *sxt_flights_issue(struct sxt_flights *flights,
+                                                 const struct sxt_machine *machine,
+                                                 const struct sxt_kernel_event *event,
+                                                 const struct sxt_block_extent *extent, uint32_t *ret);
+// For a completion or a requeueing. *ret is SXT_NONE if it fits no request. `count` falls unless a part is
+// left.
+SXT_MUST_USE struct sxt_error *sxt_flights_end(struct sxt_flights *flights,
+                                               const struct sxt_kernel_event *event,
+                                               const struct sxt_block_extent *extent, uint32_t *ret);
+// Leaves it empty.
+void sxt_flights_deinit(struct sxt_flights *flights);
