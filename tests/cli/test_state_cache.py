@@ -122,7 +122,7 @@ def test_a_kill_during_the_build_leaves_nothing_that_is_trusted(sextant, trace):
         for entry in left:
             entry.unlink()
     else:
-        pytest.skip("every build finished before it could be killed")
+        pytest.fail("no build was seen to write a partial file")
     assert index(sextant, trace) == ["built"]
     assert ask(sextant, trace) == RIGHT
 

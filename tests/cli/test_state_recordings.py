@@ -12,14 +12,12 @@ COMPASS = {
     "busy": "lab/busy/trace/kernel",
     "many-threads": "tracecompass/many-threads",
     **{f"synctraces/{host}": f"tracecompass/synctraces/{host}" for host in ("scp_src", "scp_dest")},
-    **{
-        f"{run}/{host}": f"lab/{run}/{host}/kernel"
-        for run in ("three-tier", "three-tier-small")
-        for host in ("client", "web", "db")
-    },
+    # Its answers for three-tier-small are of an earlier recording, from other boots.
+    **{f"three-tier/{host}": f"lab/three-tier/{host}/kernel" for host in ("client", "web", "db")},
 }
 PERF = ["lab/other-formats/perf/trace", "tracecompass/perf-taskset2"]
 OTHERS = [
+    *(f"lab/three-tier-small/{host}/kernel" for host in ("client", "web", "db")),
     *(f"lab/awkward/{name}/trace" for name in ("lossy", "snapshot", "split", "rotated", "kmem")),
     "babeltrace/lttng-tracefile-rotation",
     "producers/ctf2-bt-lttng-tracefile-rotation",
@@ -100,8 +98,7 @@ def is_excused(history, row, status):
 def test_samples_agree_with_trace_compass(sextant, shared, name):
     trace = shared / "traces" / COMPASS[name]
     (extent,), (ours,) = compass(shared, name, "trace.csv"), sextant.json("info", "--quick", trace)["traces"]
-    if not int(extent["start"]) <= ours["begin"] <= int(extent["end"]):
-        pytest.skip("Trace Compass's answers are for another recording")
+    assert (ours["begin"], ours["end"]) == (int(extent["start"]), int(extent["end"]))
     large = name == "busy"
     history = Sampler(sextant, trace) if large else History(sextant, trace)
     step = 25 if large else 1
