@@ -159,6 +159,7 @@ static struct sxt_error *derive_messages(const struct listing *listing, struct s
     SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     SXT_TRY(messages(listing->query->set, listing->args, &candidates));
+    SXT_TRY(sxt_candidates_verify_first(&candidates, listing->query->set, NULL));
     const struct sxt_question *question = &candidates.list.items[0].question;
     sxt_question_options(&text, question);
     SXT_TRY(sxt_text_error(&text));

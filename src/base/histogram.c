@@ -209,7 +209,12 @@ static size_t bucket_at_rank(const struct sxt_histogram *histogram, uint64_t ran
 
 sxt_ns sxt_histogram_quantile(struct sxt_histogram *histogram, unsigned per_mille)
 {
-    uint64_t rank = (uint64_t)(((sxt_u128)histogram->count * per_mille + 999) / 1000);
+    return sxt_histogram_at_rank(histogram,
+                                 (uint64_t)(((sxt_u128)histogram->count * per_mille + 999) / 1000));
+}
+
+sxt_ns sxt_histogram_at_rank(struct sxt_histogram *histogram, uint64_t rank)
+{
     if (rank <= 1)
         return histogram->min;
     if (rank >= histogram->count)

@@ -33,6 +33,8 @@ SXT_MUST_USE struct sxt_error *sxt_histogram_absorb(struct sxt_histogram *into, 
 sxt_ns sxt_histogram_mean(const struct sxt_histogram *histogram);
 // The least value that `per_mille` thousandths of all do not exceed.
 sxt_ns sxt_histogram_quantile(struct sxt_histogram *histogram, unsigned per_mille);
+// The same by position, from 1.
+sxt_ns sxt_histogram_at_rank(struct sxt_histogram *histogram, uint64_t rank);
 
 // Exact counts for display, in rising order: ... [-4, -2) [-2, -1) [-1, 0) [0, 1) [1, 2) [2, 4) ...
 enum { SXT_OCTAVES = 128, SXT_OCTAVE_OF_ZERO = 64 };

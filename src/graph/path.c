@@ -20,6 +20,8 @@ struct sxt_pathfinder {
     const struct sxt_world *world;
     struct sxt_edge_reader **readers; // By host, each made on first use; then that of the packets.
     SXT_ARRAY(struct task) tasks;
+    bool *compared;              // By host: the packets that it received have been held against the clocks.
+    struct sxt_map contradicted; // Pairs of hosts.
     struct sxt_path *path;
     sxt_ns front;
 };
@@ -39,7 +41,8 @@ const char *sxt_world_name(const struct sxt_world *world, const struct sxt_objec
 struct sxt_error *sxt_pathfinder_create(const struct sxt_world *world, struct sxt_pathfinder **ret)
 {
     SXT_AUTO(sxt_pathfinder) struct sxt_pathfinder *finder = calloc(1, sizeof(*finder));
-    if (!finder || !(finder->readers = calloc((size_t)world->host_count + 1, sizeof(void *))))
+    if (!finder || !(finder->readers = calloc((size_t)world->host_count + 1, sizeof(void *))) ||
+        !(finder->compared = calloc((size_t)world->host_count + 1, sizeof(bool))))
         return sxt_no_memory();
     finder->world = world;
     *ret = SXT_TAKE(finder);
@@ -53,6 +56,8 @@ void sxt_pathfinder_destroy(struct sxt_pathfinder *finder)
     for (size_t i = 0; finder->world && i <= finder->world->host_count; i++)
         sxt_edge_reader_destroy(finder->readers[i]);
     free(finder->readers);
+    free(finder->compared);
+    sxt_map_deinit(&finder->contradicted);
     free(finder->tasks.items);
     free(finder);
 }
@@ -98,8 +103,8 @@ static bool continues(const struct sxt_segment *a, const struct sxt_segment *b)
 {
     return a->state == b->state && a->host == b->host && a->thread == b->thread &&
            same_text(a->what, b->what) && a->cpu == b->cpu && a->holder == b->holder &&
-           a->cpu_idle == b->cpu_idle && a->sending_host == b->sending_host && a->waiter == b->waiter &&
-           same_text(a->wait, b->wait);
+           a->cpu_idle == b->cpu_idle && a->still_waiting == b->still_waiting &&
+           a->sending_host == b->sending_host && a->waiter == b->waiter && same_text(a->wait, b->wait);
 }
 
 // Takes the path back to `start`, or as far as the task's bound allows.
@@ -212,10 +217,11 @@ static struct sxt_error *step_thread(struct sxt_pathfinder *finder, struct task 
         return give_up(finder, task);
     if (edge->kind == SXT_EDGE_BLOCKED && arrival.cause.to != SXT_NONE)
         return follow_wait(finder, task, &arrival);
+    struct sxt_segment segment = segment_on(finder, task, states[edge->kind], edge->label);
+    segment.still_waiting = edge->kind == SXT_EDGE_BLOCKED && edge->end == thread->span.end;
     SXT_TRY(edge->kind == SXT_EDGE_PREEMPTED
                 ? follow_cpu(finder, task, edge)
-                : extend(finder, task, common_time(finder, task->host, edge->start),
-                         segment_on(finder, task, states[edge->kind], edge->label)));
+                : extend(finder, task, common_time(finder, task->host, edge->start), segment));
     task->now = edge->start;
     return NULL;
 }
@@ -233,6 +239,57 @@ static struct sxt_error *on_network(struct sxt_pathfinder *finder, const struct 
 static bool arrives_at(const struct sxt_edge *edge, sxt_ns time)
 {
     return edge->to != SXT_NONE && edge->end == time;
+}
+
+static uint64_t pair_of_hosts(uint32_t a, uint32_t b)
+{
+    return (uint64_t)SXT_MIN(a, b) << 32 | SXT_MAX(a, b);
+}
+
+static struct sxt_error *compare_arrivals(struct sxt_pathfinder *finder, uint32_t host, uint32_t receiver)
+{
+    const struct sxt_world *world = finder->world;
+    struct sxt_edge_reader *reader = finder->readers[world->host_count];
+    const struct sxt_edge *edge;
+    SXT_TRY(sxt_edge_seek(reader, receiver, SXT_NS_MIN, &edge));
+    while (edge) {
+        uint32_t from =
+            edge->kind == SXT_EDGE_PACKET ? sxt_graph_object(world->packets, edge->from)->host : host;
+        if (from != host && common_time(finder, host, edge->end) < common_time(finder, from, edge->start))
+            SXT_TRY(sxt_map_put(&finder->contradicted, pair_of_hosts(from, host), 0));
+        SXT_TRY(sxt_edge_next(reader, &edge));
+    }
+    return NULL;
+}
+
+// A wrong clock makes packets early in one direction only, and late in the other, so both have to be seen.
+static struct sxt_error *clocks_disagree(struct sxt_pathfinder *finder, uint32_t a, uint32_t b, bool *ret)
+{
+    const struct sxt_world *world = finder->world;
+    *ret = false;
+    if (world->clocks[a] == world->clocks[b])
+        return NULL;
+    for (uint32_t i = 0;
+         !(finder->compared[a] && finder->compared[b]) && i < sxt_graph_object_count(world->packets); i++) {
+        const struct sxt_object *object = sxt_graph_object(world->packets, i);
+        if (object->type == SXT_OBJECT_RECEIVER && (object->host == a || object->host == b) &&
+            !finder->compared[object->host])
+            SXT_TRY(compare_arrivals(finder, object->host, i));
+    }
+    finder->compared[a] = finder->compared[b] = true;
+    *ret = sxt_map_get(&finder->contradicted, pair_of_hosts(a, b)) != SXT_NONE;
+    return NULL;
+}
+
+static struct sxt_error *stop_at_clocks(struct sxt_pathfinder *finder, const struct task *task)
+{
+    return extend(finder, task, task->bound,
+                  (struct sxt_segment){.state = SXT_PATH_UNKNOWN,
+                                       .host = task->receiving_host,
+                                       .thread = task->woken,
+                                       .what = "the hosts' clocks contradict their packets",
+                                       .clocks_disagree = true,
+                                       .sending_host = task->sending_host});
 }
 
 // From a packet's reception back to its send. With no send to go to, the rest of the wait is the network's.
@@ -254,6 +311,10 @@ static struct sxt_error *step_receiver(struct sxt_pathfinder *finder, struct tas
     task->sending_host = sender ? sender->host : SXT_NONE;
     if (!sender)
         return on_network(finder, task, task->bound);
+    bool disagree;
+    SXT_TRY(clocks_disagree(finder, task->host, sender->host, &disagree));
+    if (disagree)
+        return stop_at_clocks(finder, task);
     SXT_TRY(on_network(finder, task, common_time(finder, sender->host, packet.cause.start)));
     const struct sxt_graph *graph = world->execution[sender->host];
     uint32_t object =

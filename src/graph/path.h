@@ -34,6 +34,8 @@ struct sxt_segment {
     // When preempted: the CPU that it waited for, and who held that. With `cpu_idle`, no one did.
     const struct sxt_object *cpu, *holder;
     bool cpu_idle;
+    // When unknown: it was still asleep when the trace ended; or the packet that woke it cannot be followed.
+    bool still_waiting, clocks_disagree;
     uint32_t sending_host; // On the network; SXT_NONE if the send was not traced.
 
     // The nearest thread whose wait this explains, and the system call that it waits in, as "futex
@@ -65,6 +67,9 @@ struct sxt_world {
     const struct sxt_graph *const *execution; // By host; NULL for one that has no kernel trace.
     const struct sxt_transform *transforms;   // By host.
     const struct sxt_graph *packets;          // Or NULL.
+    // By host: the same number for those whose clocks were fitted to each other. A path only passes between
+    // any others if none of their packets arrives before it was sent.
+    const uint32_t *clocks;
 };
 
 // The name of an object of a host's execution graph, or NULL. `object` may be NULL.

@@ -1,6 +1,6 @@
 #include "match/gaps.h"
 
-static bool can_hold(const struct sxt_stream_class *stream, const bool *classes)
+bool sxt_stream_can_hold(const struct sxt_stream_class *stream, const bool *classes)
 {
     for (size_t i = 0; classes && i < stream->event_count; i++)
         if (classes[stream->events[i].index])
@@ -8,11 +8,12 @@ static bool can_hold(const struct sxt_stream_class *stream, const bool *classes)
     return !classes;
 }
 
-static struct sxt_error *add_gap(struct sxt_gaps *gaps, struct sxt_gap gap, uint64_t count,
+static struct sxt_error *add_gap(struct sxt_gaps *gaps, struct sxt_gap gap, uint64_t count, bool counted,
                                  struct sxt_span within)
 {
     if (sxt_span_is_empty(sxt_span_intersection(gap.span, within)))
         return NULL;
+    gaps->uncounted |= !counted;
     if (__builtin_add_overflow(gaps->lost_events, SXT_MAX(count, 1), &gaps->lost_events))
         gaps->lost_events = UINT64_MAX;
     return SXT_PUSH(&gaps->list, gap);
@@ -23,8 +24,8 @@ static struct sxt_error *add_stray_damage(struct sxt_gaps *gaps, const struct sx
                                           const bool *classes, struct sxt_span within)
 {
     for (size_t i = 0; i < trace->cls->stream_count; i++)
-        if (can_hold(&trace->cls->streams[i], classes))
-            return add_gap(gaps, (struct sxt_gap){trace->host->index, SXT_ALL_TIME}, 1, within);
+        if (sxt_stream_can_hold(&trace->cls->streams[i], classes))
+            return add_gap(gaps, (struct sxt_gap){trace->host->index, SXT_ALL_TIME}, 1, false, within);
     return NULL;
 }
 
@@ -35,9 +36,9 @@ static struct sxt_error *add_damage(struct sxt_gaps *gaps, const struct sxt_set 
     SXT_TRY(sxt_damage_list(set->damage, &damage));
     for (size_t i = 0; i < damage.count; i++) {
         const struct sxt_stream *stream = damage.items[i].stream;
-        if (stream && can_hold(stream->cls, classes)) {
+        if (stream && sxt_stream_can_hold(stream->cls, classes)) {
             struct sxt_gap gap = {stream->host, sxt_stream_span(stream, damage.items[i].span)};
-            SXT_TRY(add_gap(gaps, gap, 1, within));
+            SXT_TRY(add_gap(gaps, gap, 1, false, within));
         }
         const struct sxt_trace *trace = stream ? NULL : sxt_set_trace_of(set, damage.items[i].trace);
         if (trace && !sxt_span_is_empty(damage.items[i].span))
@@ -72,12 +73,12 @@ struct sxt_error *sxt_gaps_init(struct sxt_gaps *gaps, const struct sxt_set *set
     *gaps = (struct sxt_gaps){0};
     for (size_t s = 0; s < set->stream_count; s++) {
         const struct sxt_stream *stream = &set->streams[s];
-        if (!stream->losses.count || !can_hold(stream->cls, classes))
+        if (!stream->losses.count || !sxt_stream_can_hold(stream->cls, classes))
             continue;
         for (size_t i = 0; i < stream->losses.count; i++) {
             const struct sxt_loss *loss = &stream->losses.items[i];
             struct sxt_gap gap = {stream->host, sxt_stream_span(stream, loss->span)};
-            SXT_TRY(add_gap(gaps, gap, loss->count, span));
+            SXT_TRY(add_gap(gaps, gap, loss->count, loss->kind == SXT_LOST_EVENTS && loss->count, span));
         }
     }
     SXT_TRY(add_damage(gaps, set, classes, span));

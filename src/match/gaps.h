@@ -12,6 +12,7 @@ struct sxt_gap {
 struct sxt_gaps {
     SXT_ARRAY(struct sxt_gap) list; // By host, then time. Those of one host do not overlap.
     uint64_t lost_events;           // At least: a loss of unknown size counts as one, as does a packet.
+    bool uncounted;                 // There is such a loss.
 };
 
 // What the tracer lost and the damage known so far, where they touch `span`, in the streams that can hold one
@@ -20,6 +21,9 @@ SXT_MUST_USE struct sxt_error *sxt_gaps_init(struct sxt_gaps *gaps, const struct
                                              const bool *classes, struct sxt_span span);
 void sxt_gaps_deinit(struct sxt_gaps *gaps);
 SXT_DEFINE_AUTO_VALUE(sxt_gaps)
+
+// Whether the stream declares one of `classes`, which are as above.
+bool sxt_stream_can_hold(const struct sxt_stream_class *stream, const bool *classes);
 
 // The host's first gap that ends at `time` or later; or NULL.
 const struct sxt_span *sxt_gap_after(const struct sxt_gaps *gaps, uint32_t host, sxt_ns time);

@@ -3,10 +3,9 @@
 #include "base/escape.h"
 #include "base/intern.h"
 #include "base/names.h"
-#include "match/sample.h"
 #include "match/verbs.h"
 
-enum { MAX_SAMPLES = 256 };
+enum { MAX_SAMPLES = 256, MOST_ROUNDS = 4 };
 
 // Pairs whose names or keys do not give them away, the most telling first. LTTng's, then perf's.
 static const struct sxt_question well_known[] = {
@@ -147,38 +146,83 @@ static struct sxt_error *propose_all(struct search *search)
     return NULL;
 }
 
+// When the trace ends, if there is a choice to make. A request that never ends is what matters most, unless
+// its end may have been lost.
+static struct sxt_error *find_end(const struct search *search, sxt_ns *end, bool *lossy)
+{
+    struct sxt_span span = {SXT_NO_TIME, SXT_NO_TIME};
+    if (search->attempts.count > 1)
+        SXT_TRY(sxt_set_span(search->set, &span));
+    *end = span.end;
+    SXT_AUTO(sxt_gaps) struct sxt_gaps gaps = {0};
+    SXT_TRY(sxt_gaps_init(&gaps, search->set, NULL, SXT_ALL_TIME));
+    *lossy = gaps.list.count;
+    return sxt_team_any(search->set->team, lossy);
+}
+
+static struct sxt_error *judge(struct search *search, struct attempt *attempt, sxt_ns end, bool lossy)
+{
+    struct sxt_candidate *candidate = &attempt->candidate;
+    struct sxt_key_guess *guess = &candidate->guess;
+    bool counts_open = !lossy && !candidate->kernel && attempt->matcher.rules.owed_an_end;
+    candidate->open_until = counts_open ? end : SXT_NO_TIME;
+    SXT_TRY(sxt_sample_guess_key(attempt->sample, candidate->open_until, guess));
+    candidate->pairs = guess->pairs;
+    candidate->total = guess->total;
+    sxt_ns covered = SXT_MAX(sxt_ns_sub(guess->span.end, guess->span.begin), (sxt_ns)1);
+    candidate->projected =
+        sxt_ns_clamp((sxt_i128)guess->total * sxt_ns_sub(end, guess->span.begin) / covered);
+    candidate->guessed_key |= !candidate->question.key;
+    if (!candidate->guessed_key)
+        return NULL;
+    candidate->question.spare = NULL;
+    // Where the key is often open twice, only a difference in the other fields is a sign that it broke.
+    if (guess->contested && guess->key && guess->spare)
+        SXT_TRY(sxt_key_guess_text(guess, guess->spare, search->arena, &candidate->question.spare));
+    return sxt_key_guess_text(guess, guess->key, search->arena, &candidate->question.key);
+}
+
+// Samples the questions that have not had their turn, and says whether any were crowded out by the others.
+static struct sxt_error *sample_attempts(struct search *search, bool kernel, sxt_ns end, bool lossy,
+                                         bool *again)
+{
+    struct attempt *chosen[MAX_SAMPLES];
+    struct sxt_sample *samples[MAX_SAMPLES];
+    size_t count = 0, crowded_out = 0;
+    for (size_t i = 0; i < search->attempts.count && count < MAX_SAMPLES; i++) {
+        struct attempt *attempt = &search->attempts.items[i];
+        const struct sxt_candidate *candidate = &attempt->candidate;
+        if (candidate->kernel != kernel ||
+            (attempt->sample && (candidate->pairs || !candidate->guess.crowded_out)))
+            continue;
+        sxt_sample_destroy(SXT_TAKE(attempt->sample));
+        SXT_TRY(sxt_sample_create(&attempt->matcher, &attempt->sample));
+        chosen[count] = attempt;
+        samples[count++] = attempt->sample;
+    }
+    if (count)
+        SXT_TRY(sxt_samples_fill(search->set, samples, count));
+    for (size_t i = 0; i < count; i++) {
+        SXT_TRY(judge(search, chosen[i], end, lossy));
+        crowded_out += !chosen[i]->candidate.pairs && chosen[i]->candidate.guess.crowded_out;
+    }
+    // Among a kernel's questions the well-known come first, whatever the others hold.
+    *again = crowded_out && crowded_out < count && !kernel;
+    return NULL;
+}
+
 // Tries either the kernel's questions or the user's on the data.
 static struct sxt_error *try_attempts(struct search *search, bool kernel, struct sxt_candidates *candidates)
 {
-    const struct sxt_set *set = search->set;
-    bool *classes = SXT_NEW_ARRAY(search->arena, bool, set->class_count + 1);
-    if (!classes)
-        return sxt_no_memory();
-    struct sxt_sample *chosen[MAX_SAMPLES];
-    size_t count = 0;
-    for (size_t i = 0; i < search->attempts.count && count < MAX_SAMPLES; i++) {
-        struct attempt *attempt = &search->attempts.items[i];
-        if (attempt->candidate.kernel != kernel)
-            continue;
-        SXT_TRY(sxt_sample_create(&attempt->matcher, &attempt->sample));
-        chosen[count++] = attempt->sample;
-        for (size_t c = 0; c < set->class_count; c++)
-            classes[c] |= attempt->matcher.classes[c];
-    }
-    if (count)
-        SXT_TRY(sxt_samples_fill(set, classes, chosen, count));
+    sxt_ns end;
+    bool lossy, again = true;
+    SXT_TRY(find_end(search, &end, &lossy));
+    for (int round = 0; again && round < MOST_ROUNDS; round++)
+        SXT_TRY(sample_attempts(search, kernel, end, lossy, &again));
     for (size_t i = 0; i < search->attempts.count; i++) {
-        struct attempt *attempt = &search->attempts.items[i];
-        if (!attempt->sample || attempt->candidate.kernel != kernel)
-            continue;
-        struct sxt_key_choice choice;
-        SXT_TRY(sxt_sample_choose_key(attempt->sample, search->arena, &choice));
-        attempt->candidate.pairs = choice.pairs;
-        attempt->candidate.total = choice.total;
-        if (!attempt->candidate.question.key)
-            attempt->candidate.question.key = choice.key;
-        if (choice.pairs)
-            SXT_TRY(SXT_PUSH(&candidates->list, attempt->candidate));
+        const struct sxt_candidate *candidate = &search->attempts.items[i].candidate;
+        if (candidate->kernel == kernel && candidate->pairs)
+            SXT_TRY(SXT_PUSH(&candidates->list, *candidate));
     }
     return NULL;
 }
@@ -189,7 +233,7 @@ static bool ranks_before(const struct sxt_candidate *a, const struct sxt_candida
 }
 
 // An insertion sort, as it must be stable: the well-known questions are first already, and stay so.
-static void rank(struct sxt_candidates *candidates)
+void sxt_candidates_rank(struct sxt_candidates *candidates)
 {
     struct sxt_candidate *list = candidates->list.items;
     for (size_t i = 1; i < candidates->list.count; i++) {
@@ -230,7 +274,7 @@ struct sxt_error *sxt_candidates_init(struct sxt_candidates *candidates, const s
     SXT_TRY(try_attempts(&search, false, candidates));
     if (!candidates->list.count)
         SXT_TRY(try_attempts(&search, true, candidates));
-    rank(candidates);
+    sxt_candidates_rank(candidates);
     // With no pair anywhere, running the first question at least shows which ends there are.
     return candidates->list.count ? NULL : SXT_PUSH(&candidates->list, search.attempts.items[0].candidate);
 }
@@ -254,10 +298,12 @@ struct sxt_error *sxt_names_suggest_pairs(const struct sxt_set *set, bool *ret)
 
 void sxt_question_options(struct sxt_text *out, const struct sxt_question *question)
 {
+    static const char *const pairings[] = {[SXT_FIFO] = "fifo", [SXT_LIFO] = "lifo", [SXT_LATEST] = "latest"};
     const char *const options[][2] = {{"--from ", question->from},
                                       {" --to ", question->to},
                                       {" --key ", question->key},
-                                      {" --to-key ", question->to_key}};
+                                      {" --to-key ", question->to_key},
+                                      {" --pairing ", pairings[question->pairing]}};
     for (size_t i = 0; i < SXT_COUNT(options); i++) {
         if (options[i][1]) {
             sxt_text_add(out, options[i][0]);

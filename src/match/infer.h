@@ -1,15 +1,22 @@
 // infer.h: fills in what a question leaves out: the events from their names, and the key from a sample of
 // their data. The kernel's events are only considered when the user's own give no pair.
+// All of that is a guess until it has been verified on the whole trace (verify.c).
 #pragma once
 
-#include "match/match.h"
+#include "match/sample.h"
 
 struct sxt_candidate {
     struct sxt_question question; // Complete.
     bool kernel;
     bool well_known; // One of the questions that people ask of a kernel.
-    uint64_t pairs;  // In the sample,
+    uint64_t pairs;  // In the sample, or once it is verified in the trace,
     sxt_ns total;    // and about how long they last together.
+
+    struct sxt_key_guess guess;
+    bool guessed_key, verified;
+    bool untied;       // Nothing says which end goes with which start.
+    sxt_ns projected;  // The total, if the trace goes on as the sample began.
+    sxt_ns open_until; // As in sxt_sample_guess_key.
 };
 
 // The best first: that whose pairs take most time, which among nested spans is the outermost.
@@ -24,6 +31,16 @@ SXT_MUST_USE struct sxt_error *sxt_candidates_init(struct sxt_candidates *candid
                                                    const struct sxt_question *partial);
 void sxt_candidates_deinit(struct sxt_candidates *candidates);
 SXT_DEFINE_AUTO_VALUE(sxt_candidates)
+
+// These two mend the guesses that the trace does not bear out, drop the candidates that have no key, and rank
+// the rest again. If none is left they ask for a key, with SXT_E_NOT_FOUND. Collective.
+SXT_MUST_USE struct sxt_error *sxt_candidates_verify(struct sxt_candidates *candidates,
+                                                     const struct sxt_set *set);
+// Only sees to it that the first is right. `seen` is what a pass with the present first gave, or NULL.
+SXT_MUST_USE struct sxt_error *sxt_candidates_verify_first(struct sxt_candidates *candidates,
+                                                           const struct sxt_set *set,
+                                                           const struct sxt_pairing_tally *seen);
+void sxt_candidates_rank(struct sxt_candidates *candidates);
 
 // Whether the names alone suggest any pair. It reads no events.
 SXT_MUST_USE struct sxt_error *sxt_names_suggest_pairs(const struct sxt_set *set, bool *ret);

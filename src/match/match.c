@@ -19,14 +19,19 @@ struct key_reader {
     struct load fields[SXT_KEY_INTEGERS];
 };
 
+enum { SPARE_LOADS = 6 };
+
 struct class_reader {
     struct key_reader sides[2]; // The start's, then the end's.
     bool is_to, is_both;
     struct load tid; // If it has a mask.
     bool no_tid;
+    bool spare_is_direct; // The spare fields are these loads.
+    uint8_t spare_count;
     // Its events are one end each, and loads give all of it. The key's are then copied here.
     bool plain;
     struct load key[SXT_KEY_INTEGERS];
+    struct load spare[SPARE_LOADS];
 };
 
 struct run {
@@ -103,9 +108,14 @@ static struct class_reader plan_class(const struct run *run, const struct sxt_ev
         .is_both = matcher->to.classes[cls->index] && matcher->from.classes[cls->index],
         .tid = single_load(&run->context_env, matcher->tid, cls),
         .no_tid = sxt_expr_is_absent(matcher->tid, cls, &run->context_env)};
+    reader.spare_is_direct = matcher->spare.count <= SPARE_LOADS;
+    for (size_t i = 0; reader.spare_is_direct && i < matcher->spare.count; i++) {
+        reader.spare[reader.spare_count++] = single_load(&run->context_env, matcher->spare.items[i], cls);
+        reader.spare_is_direct = reader.spare[i].mask;
+    }
     const struct key_reader *side = &reader.sides[reader.is_to];
-    reader.plain = side->direct && !reader.is_both && (reader.no_tid || reader.tid.mask) && !run->sink->tag &&
-                   !run->travels;
+    reader.plain = side->direct && reader.spare_is_direct && !reader.is_both &&
+                   (reader.no_tid || reader.tid.mask) && !run->sink->tag && !run->travels;
     memcpy(reader.key, side->fields, sizeof(reader.key));
     return reader;
 }
@@ -156,9 +166,10 @@ static SXT_NOINLINE struct sxt_error *evaluate_key(struct run *run, const struct
 }
 
 SXT_ALWAYS_INLINE struct sxt_error *add_end(struct run *run, const struct key_reader *reader,
-                                            const struct sxt_event *event, struct sxt_end end)
+                                            const struct sxt_event *event, struct sxt_end end, uint32_t spare)
 {
     struct sxt_keyed_end *next = &run->batch[run->batched];
+    next->spare = spare;
     next->end = end;
     if (SXT_UNLIKELY(!reader->direct))
         return evaluate_key(run, reader->key, event, next);
@@ -176,6 +187,30 @@ SXT_ALWAYS_INLINE int64_t read_tid(struct run *run, const struct class_reader *r
     struct sxt_value tid = sxt_expr_eval(run->matcher->tid, event, &run->context_env);
     sxt_arena_reset(&run->context_env.scratch);
     return tid.kind == SXT_INT || tid.kind == SXT_UINT ? tid.i : SXT_NO_TID;
+}
+
+SXT_ALWAYS_INLINE uint32_t mix_spare(uint32_t hash, uint64_t value)
+{
+    return (uint32_t)((value + hash) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
+SXT_ALWAYS_INLINE uint32_t load_spare(const struct class_reader *reader, const struct sxt_event *event)
+{
+    uint32_t hash = 0;
+    for (size_t i = 0; i < reader->spare_count; i++)
+        hash = mix_spare(hash, read_integer(&reader->spare[i], event));
+    return hash;
+}
+
+static uint32_t evaluate_spare(struct run *run, const struct sxt_event *event)
+{
+    uint32_t hash = 0;
+    for (size_t i = 0; i < run->matcher->spare.count; i++) {
+        struct sxt_value value = sxt_expr_eval(run->matcher->spare.items[i], event, &run->env);
+        bool is_text = value.kind == SXT_STRING;
+        hash = mix_spare(hash, is_text ? sxt_hash_bytes(value.s.data, value.s.length, 0) : value.u);
+    }
+    return hash;
 }
 
 SXT_ALWAYS_INLINE struct sxt_end end_of(const struct sxt_event *event, bool is_to, int64_t tid, uint32_t tag)
@@ -198,11 +233,12 @@ static struct sxt_error *add_event(struct run *run, const struct sxt_event *even
     if (run->sink->tag)
         SXT_TRY(run->sink->tag(run->sink->pairs.context, event, &run->env, &tag));
     struct sxt_end end = end_of(event, reader->is_to, read_tid(run, reader, event), tag);
-    SXT_TRY(add_end(run, &reader->sides[end.is_to], event, end));
+    uint32_t spare = reader->spare_is_direct ? load_spare(reader, event) : evaluate_spare(run, event);
+    SXT_TRY(add_end(run, &reader->sides[end.is_to], event, end, spare));
     // An event of both sides ends one pair, then starts the next.
     if (SXT_UNLIKELY(reader->is_both)) {
         end.is_to = false;
-        SXT_TRY(add_end(run, &reader->sides[0], event, end));
+        SXT_TRY(add_end(run, &reader->sides[0], event, end, spare));
     }
     sxt_arena_reset(&run->env.scratch);
     return NULL;
@@ -223,6 +259,7 @@ SXT_NOINLINE static size_t add_plain_events(struct run *run, const struct sxt_ev
         read_key(reader->key, event, &next->key);
         int64_t tid = reader->no_tid ? SXT_NO_TID : (int64_t)read_integer(&reader->tid, event);
         next->end = end_of(event, reader->is_to, tid, 0);
+        next->spare = load_spare(reader, event);
     }
     run->batched += taken;
     return taken;
@@ -254,6 +291,8 @@ static struct sxt_error *pair_events(const struct sxt_matcher *matcher, const st
     if (!(run.readers = calloc(set->class_count, sizeof(*run.readers))))
         return sxt_no_memory();
     SXT_TRY(sxt_gaps_init(&run.gaps, set, matcher->classes, SXT_ALL_TIME));
+    if (sink->begin)
+        SXT_TRY(sink->begin(sink->pairs.context));
     SXT_TRY(sxt_pairer_create(matcher->rules, set->host_count, &run.gaps, sink->pairs, &run.pairer));
 
     SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
@@ -268,7 +307,13 @@ static struct sxt_error *pair_events(const struct sxt_matcher *matcher, const st
     if (run.travels)
         SXT_TRY(sxt_router_finish(&run.router));
     SXT_TRY(flush(&run));
-    return sxt_pairer_finish(run.pairer);
+    if (sink->before_open)
+        SXT_TRY(sink->before_open(sink->pairs.context));
+    SXT_TRY(sxt_pairer_finish(run.pairer));
+    if (!sink->tally)
+        return NULL;
+    *sink->tally = *sxt_pairer_tally(run.pairer);
+    return sxt_pairing_tally_join(sink->tally, set->team);
 }
 
 static struct sxt_error *ignore_events(void *context, unsigned worker, const struct sxt_event *events,
@@ -298,7 +343,7 @@ struct sxt_error *sxt_match(const struct sxt_matcher *matcher, const struct sxt_
         sink->restart(sink->pairs.context);
         last.at_leader |= steps_back;
     } else {
-        SXT_TRY(sxt_scan(set, &selection, ignore_events, NULL));
+        SXT_TRY(sink->damage_is_known ? NULL : sxt_scan(set, &selection, ignore_events, NULL));
         SXT_TRY(sxt_share_damage(set));
         last.at_leader = true;
     }

@@ -14,6 +14,7 @@ struct sxt_question {
     const char *key;       // Expressions with commas between them. With none, any start suits any end.
     const char *to_key;    // NULL when the second event spells the key as the first does.
     enum sxt_pairing pairing;
+    const char *spare; // Optional. Expressions beside a guessed key, which the tally compares.
 };
 
 // One end of the question.
@@ -31,6 +32,7 @@ struct sxt_matcher {
     bool kernel;   // They are a kernel's events.
     bool periodic; // Some event is both an end and the next start.
     struct sxt_pairing_rules rules;
+    struct sxt_expr_list spare;
     struct sxt_expr *tid;
     struct sxt_arena arena;
 };
@@ -48,6 +50,11 @@ struct sxt_match_sink {
     // Optional. Damage makes pairs doubtful, but is only found by reading. When some turns up, this tells the
     // sink to forget all, and pairing starts again. A sink that cannot forget costs a scan beforehand.
     void (*restart)(void *context);
+    bool damage_is_known; // These events have all been read before, which spares that scan.
+    // Optional, and collective. One comes before each pass, the other before what is still open is given out.
+    struct sxt_error *(*begin)(void *context);
+    struct sxt_error *(*before_open)(void *context);
+    struct sxt_pairing_tally *tally; // Optional. Gets that of the whole team.
 
     // In a team, each peer's sink gets the pairs of some keys. With `at_leader`, or without `restart`, the
     // leader's gets them all, in the order that one process would give.

@@ -64,6 +64,7 @@ static struct sxt_error *choose_rules(struct sxt_matcher *matcher, enum sxt_pair
     SXT_TRY(sxt_rules_by_name(matcher->from.name, matcher->to.name, matcher->kernel, rules));
     if (matcher->periodic)
         *rules = (struct sxt_pairing_rules){.pairing = SXT_LATEST, .within_host = true};
+    rules->owed_an_end = rules->pairing != SXT_LATEST;
     if (pairing != SXT_PAIRING_BY_NAME)
         rules->pairing = pairing;
     rules->early_ends &= rules->pairing != SXT_LIFO;
@@ -84,6 +85,7 @@ struct sxt_error *sxt_matcher_init(struct sxt_matcher *matcher, const struct sxt
         return sxt_fail(SXT_E_USAGE,
                         "--key and --to-key need as many parts as each other, but have %zu and %zu",
                         matcher->from.key.count, matcher->to.key.count);
+    SXT_TRY(sxt_expr_list_init(&matcher->spare, set, matcher->classes, question->spare));
     SXT_TRY(sxt_expr_create(set, matcher->classes, "$tid", &matcher->tid));
     return choose_rules(matcher, question->pairing);
 }
@@ -92,6 +94,7 @@ void sxt_matcher_deinit(struct sxt_matcher *matcher)
 {
     sxt_expr_list_deinit(&matcher->from.key);
     sxt_expr_list_deinit(&matcher->to.key);
+    sxt_expr_list_deinit(&matcher->spare);
     sxt_expr_destroy(matcher->tid);
     sxt_arena_deinit(&matcher->arena);
     *matcher = (struct sxt_matcher){0};

@@ -11,7 +11,7 @@ enum { FIRST_SLOTS = 4096, ROOMY_SLOTS = 65536, FIRST_SWEEP = 4096 };
 struct node {
     struct sxt_key key; // Owns its packed bytes.
     struct sxt_end end;
-    uint32_t next;
+    uint32_t spare, next;
 };
 
 _Static_assert(sizeof(struct node) % SXT_CACHE_LINE == 0, "a node should not straddle cache lines");
@@ -26,6 +26,7 @@ struct sxt_pairer {
     bool one_host;
     const struct sxt_gaps *gaps;
     struct sxt_pair_sink sink;
+    struct sxt_pairing_tally tally;
 
     struct slot *slots;
     size_t mask, keys, most_keys;
@@ -95,8 +96,44 @@ static struct sxt_error *resize_slots(struct sxt_pairer *pairer, size_t mask)
     return NULL;
 }
 
-static SXT_COLD struct sxt_error *too_many_open(void)
+struct sxt_error *sxt_skip_pair(void *context, const struct sxt_pair *pair)
 {
+    (void)context, (void)pair;
+    return NULL;
+}
+
+struct sxt_error *sxt_skip_unmatched(void *context, const struct sxt_key *key, const struct sxt_end *end)
+{
+    (void)context, (void)key, (void)end;
+    return NULL;
+}
+
+static bool touches_gap(const struct sxt_gaps *gaps, uint32_t host, sxt_ns a, sxt_ns b)
+{
+    const struct sxt_span *gap = sxt_gap_after(gaps, host, SXT_MIN(a, b));
+    return gap && gap->begin <= SXT_MAX(a, b);
+}
+
+static struct sxt_error *give_up(struct sxt_pairer *pairer, const struct sxt_key *key, struct sxt_end end,
+                                 enum sxt_fate fate)
+{
+    struct sxt_pairing_tally *tally = &pairer->tally;
+    end.fate = (uint8_t)fate;
+    tally->unmatched[end.is_to]++;
+    if (end.is_to) {
+        tally->last_stray_end = SXT_MAX(tally->last_stray_end, end.time);
+    } else if (!tally->lossy || !sxt_gap_after(pairer->gaps, end.host, end.time)) {
+        tally->first_stray_start = SXT_MIN(tally->first_stray_start, end.time);
+        tally->open += fate == SXT_NEVER_MET;
+        tally->open_since += fate == SXT_NEVER_MET ? end.time : 0;
+    }
+    return pairer->sink.unmatched(pairer->sink.context, key, &end);
+}
+
+static SXT_COLD struct sxt_error *too_many_open(struct sxt_pairer *pairer, const struct sxt_keyed_end *keyed)
+{
+    if (pairer->rules.never_full)
+        return give_up(pairer, &keyed->key, keyed->end, SXT_NEVER_MET);
     return sxt_error_hint(
         sxt_fail(SXT_E_LIMIT,
                  "too many events wait for their other end (the limit is %d, fewer with long keys)",
@@ -106,10 +143,11 @@ static SXT_COLD struct sxt_error *too_many_open(void)
 }
 
 SXT_ALWAYS_INLINE struct sxt_error *push(struct sxt_pairer *pairer, struct slot *slot,
-                                         const struct sxt_key *key, const struct sxt_end *end)
+                                         const struct sxt_keyed_end *keyed)
 {
+    const struct sxt_key *key = &keyed->key;
     if (SXT_UNLIKELY(pairer->load + load_of(key) > SXT_MAX_OPEN))
-        return too_many_open();
+        return too_many_open(pairer, keyed);
     char *copy = NULL;
     if (SXT_UNLIKELY(key->shape == SXT_KEY_PACKED) && !(copy = malloc(key->packed.length)))
         return sxt_no_memory();
@@ -121,7 +159,7 @@ SXT_ALWAYS_INLINE struct sxt_error *push(struct sxt_pairer *pairer, struct slot 
     else
         index = ++pairer->nodes_used;
     struct node *node = &pairer->nodes[index];
-    *node = (struct node){*key, *end, index};
+    *node = (struct node){*key, keyed->end, keyed->spare, index};
     if (copy)
         node->key.packed.data = memcpy(copy, key->packed.data, key->packed.length);
     if (slot->tail) {
@@ -148,18 +186,28 @@ SXT_ALWAYS_INLINE void pop(struct sxt_pairer *pairer, struct slot *slot)
     pairer->free_nodes = index;
 }
 
-static struct sxt_error *give_up_head(struct sxt_pairer *pairer, struct slot *slot)
+static struct sxt_error *give_up_head(struct sxt_pairer *pairer, struct slot *slot, enum sxt_fate fate)
 {
     const struct node *head = head_of(pairer, slot);
-    SXT_TRY(pairer->sink.unmatched(pairer->sink.context, &head->key, &head->end));
+    SXT_TRY(give_up(pairer, &head->key, head->end, fate));
     pop(pairer, slot);
     return NULL;
 }
 
-static bool touches_gap(const struct sxt_gaps *gaps, uint32_t host, sxt_ns a, sxt_ns b)
+// Notes that the key alone does not say whether `keyed` belongs with the head.
+static void count_contest(struct sxt_pairer *pairer, const struct slot *slot,
+                          const struct sxt_keyed_end *keyed)
 {
-    const struct sxt_span *gap = sxt_gap_after(gaps, host, SXT_MIN(a, b));
-    return gap && gap->begin <= SXT_MAX(a, b);
+    struct sxt_pairing_tally *tally = &pairer->tally;
+    const struct node *head = head_of(pairer, slot);
+    if (tally->lossy && touches_gap(pairer->gaps, keyed->end.host, keyed->end.time, head->end.time))
+        return;
+    sxt_ns latency = sxt_ns_sub(keyed->end.time, head->end.time);
+    tally->contested++;
+    tally->crossed += head->spare != keyed->spare;
+    tally->contested_total += latency;
+    tally->newest_total += sxt_ns_sub(keyed->end.time, pairer->nodes[slot->tail].end.time);
+    tally->least_contested = SXT_MIN(tally->least_contested, latency);
 }
 
 SXT_ALWAYS_INLINE struct sxt_error *pair_with_head(struct sxt_pairer *pairer, struct slot *slot,
@@ -170,9 +218,11 @@ SXT_ALWAYS_INLINE struct sxt_error *pair_with_head(struct sxt_pairer *pairer, st
                             .from = end->is_to ? &head->end : end,
                             .to = end->is_to ? end : &head->end,
                             .contested = end->is_to && has_several(pairer, slot)};
-    if (SXT_UNLIKELY(pairer->gaps->list.count))
+    if (SXT_UNLIKELY(pairer->tally.lossy))
         pair.doubtful = doubtful || touches_gap(pairer->gaps, end->host, end->time, head->end.time) ||
                         touches_gap(pairer->gaps, head->end.host, end->time, head->end.time);
+    pairer->tally.pairs++;
+    pairer->tally.total += sxt_ns_sub(pair.to->time, pair.from->time);
     SXT_TRY(pairer->sink.pair(pairer->sink.context, &pair));
     pop(pairer, slot);
     return NULL;
@@ -205,26 +255,30 @@ static bool is_too_early(const struct sxt_end *early, sxt_ns start)
 }
 
 static struct sxt_error *add_start_after_early_end(struct sxt_pairer *pairer, struct slot *slot,
-                                                   const struct sxt_key *key, const struct sxt_end *start)
+                                                   const struct sxt_keyed_end *keyed)
 {
+    const struct sxt_end *start = &keyed->end;
     if (holds_inverted_pair(pairer, slot))
         SXT_TRY(settle_inverted_pair(pairer, slot));
     while (slot->tail && head_of(pairer, slot)->end.host == start->host &&
            (has_several(pairer, slot) || is_too_early(&head_of(pairer, slot)->end, start->time)))
-        SXT_TRY(give_up_head(pairer, slot));
-    if (slot->tail && has_several(pairer, slot))
-        return pair_with_head(pairer, slot, start, false);
-    return push(pairer, slot, key, start);
+        SXT_TRY(give_up_head(pairer, slot, SXT_NEVER_MET));
+    if (!slot->tail || !has_several(pairer, slot))
+        return push(pairer, slot, keyed);
+    count_contest(pairer, slot, keyed);
+    return pair_with_head(pairer, slot, start, false);
 }
 
 SXT_ALWAYS_INLINE struct sxt_error *add_start(struct sxt_pairer *pairer, struct slot *slot,
-                                              const struct sxt_key *key, const struct sxt_end *start)
+                                              const struct sxt_keyed_end *keyed)
 {
     if (slot->tail && head_of(pairer, slot)->end.is_to)
-        return add_start_after_early_end(pairer, slot, key, start);
-    if (slot->tail && pairer->rules.pairing == SXT_LATEST)
-        SXT_TRY(give_up_head(pairer, slot));
-    return push(pairer, slot, key, start);
+        return add_start_after_early_end(pairer, slot, keyed);
+    if (slot->tail && pairer->rules.pairing == SXT_LATEST) {
+        count_contest(pairer, slot, keyed);
+        SXT_TRY(give_up_head(pairer, slot, SXT_REPLACED));
+    }
+    return push(pairer, slot, keyed);
 }
 
 // Whether the oldest start has been open through a loss, and its key was used again afterwards. Its end was
@@ -238,17 +292,22 @@ static bool head_lost_its_end(const struct sxt_pairer *pairer, const struct slot
 }
 
 SXT_ALWAYS_INLINE struct sxt_error *add_end(struct sxt_pairer *pairer, struct slot *slot,
-                                            const struct sxt_key *key, const struct sxt_end *end)
+                                            const struct sxt_keyed_end *keyed)
 {
+    const struct sxt_end *end = &keyed->end;
     if (SXT_UNLIKELY(holds_inverted_pair(pairer, slot)))
-        SXT_TRY(end->time <= inverted_pair_deadline(pairer, slot) ? give_up_head(pairer, slot)
+        SXT_TRY(end->time <= inverted_pair_deadline(pairer, slot) ? give_up_head(pairer, slot, SXT_NEVER_MET)
                                                                   : settle_inverted_pair(pairer, slot));
     if (!slot->tail || head_of(pairer, slot)->end.is_to)
-        return pairer->rules.early_ends ? push(pairer, slot, key, end)
-                                        : pairer->sink.unmatched(pairer->sink.context, key, end);
+        return pairer->rules.early_ends ? push(pairer, slot, keyed)
+                                        : give_up(pairer, &keyed->key, *end, SXT_NEVER_MET);
     bool doubtful = false;
-    for (; head_lost_its_end(pairer, slot, end->host); doubtful = true)
-        SXT_TRY(give_up_head(pairer, slot));
+    if (has_several(pairer, slot)) {
+        for (; head_lost_its_end(pairer, slot, end->host); doubtful = true)
+            SXT_TRY(give_up_head(pairer, slot, SXT_END_WAS_LOST));
+        if (has_several(pairer, slot))
+            count_contest(pairer, slot, keyed);
+    }
     return pair_with_head(pairer, slot, end, doubtful);
 }
 
@@ -261,7 +320,7 @@ static struct sxt_error *sweep(struct sxt_pairer *pairer, sxt_ns now)
         if (!holds_inverted_pair(pairer, slot)) {
             while (pairer->one_host && slot->tail && head_of(pairer, slot)->end.is_to &&
                    is_too_early(&head_of(pairer, slot)->end, now))
-                SXT_TRY(give_up_head(pairer, slot));
+                SXT_TRY(give_up_head(pairer, slot, SXT_NEVER_MET));
         } else if (inverted_pair_deadline(pairer, slot) < now) {
             SXT_TRY(settle_inverted_pair(pairer, slot));
         }
@@ -274,16 +333,16 @@ static struct sxt_error *sweep(struct sxt_pairer *pairer, sxt_ns now)
     return NULL;
 }
 
-SXT_ALWAYS_INLINE struct sxt_error *add_one(struct sxt_pairer *pairer, const struct sxt_key *key,
-                                            uint32_t hash, const struct sxt_end *end)
+SXT_ALWAYS_INLINE struct sxt_error *add_one(struct sxt_pairer *pairer, const struct sxt_keyed_end *keyed,
+                                            uint32_t hash)
 {
     if (SXT_UNLIKELY(pairer->load >= pairer->next_sweep))
-        SXT_TRY(sweep(pairer, end->time));
+        SXT_TRY(sweep(pairer, keyed->end.time));
     if (SXT_UNLIKELY(pairer->keys > pairer->most_keys))
         SXT_TRY(resize_slots(pairer, 2 * pairer->mask + 1));
-    struct slot *slot = find_slot(pairer, key, hash);
+    struct slot *slot = find_slot(pairer, &keyed->key, hash);
     bool was_open = slot->tail;
-    SXT_TRY(end->is_to ? add_end(pairer, slot, key, end) : add_start(pairer, slot, key, end));
+    SXT_TRY(keyed->end.is_to ? add_end(pairer, slot, keyed) : add_start(pairer, slot, keyed));
     if (was_open && !slot->tail) {
         release_slot(pairer, slot);
     } else if (!was_open && slot->tail) {
@@ -305,7 +364,7 @@ struct sxt_error *sxt_pairer_add(struct sxt_pairer *pairer, struct sxt_keyed_end
         __builtin_prefetch(&pairer->slots[hashes[i] & pairer->mask]);
     }
     for (size_t i = 0; i < count; i++)
-        SXT_TRY(add_one(pairer, &ends[i].key, hashes[i], &ends[i].end));
+        SXT_TRY(add_one(pairer, &ends[i], hashes[i]));
     return NULL;
 }
 
@@ -316,10 +375,15 @@ struct sxt_error *sxt_pairer_finish(struct sxt_pairer *pairer)
         if (holds_inverted_pair(pairer, slot))
             SXT_TRY(settle_inverted_pair(pairer, slot));
         while (slot->tail)
-            SXT_TRY(give_up_head(pairer, slot));
+            SXT_TRY(give_up_head(pairer, slot, SXT_NEVER_MET));
     }
     pairer->keys = 0;
     return NULL;
+}
+
+const struct sxt_pairing_tally *sxt_pairer_tally(const struct sxt_pairer *pairer)
+{
+    return &pairer->tally;
 }
 
 struct sxt_error *sxt_pairer_create(struct sxt_pairing_rules rules, size_t host_count,
@@ -334,6 +398,7 @@ struct sxt_error *sxt_pairer_create(struct sxt_pairing_rules rules, size_t host_
                             .one_host = host_count == 1,
                             .gaps = gaps,
                             .sink = sink,
+                            .tally = SXT_EMPTY_TALLY,
                             .slots = calloc(FIRST_SLOTS, sizeof(struct slot)),
                             .mask = FIRST_SLOTS - 1,
                             .most_keys = FIRST_SLOTS / 4,
@@ -341,6 +406,7 @@ struct sxt_error *sxt_pairer_create(struct sxt_pairing_rules rules, size_t host_
                             .next_sweep = rules.early_ends ? FIRST_SWEEP : SIZE_MAX};
     if (!pairer->slots || !pairer->nodes)
         return sxt_no_memory();
+    pairer->tally.lossy = gaps->list.count;
     *ret = SXT_TAKE(pairer);
     return NULL;
 }

@@ -5,6 +5,7 @@
 
 #include "match/gaps.h"
 #include "match/key.h"
+#include "match/tally.h"
 
 // Which open start an end takes, when its key has several.
 enum sxt_pairing {
@@ -18,6 +19,9 @@ struct sxt_pairing_rules {
     enum sxt_pairing pairing;
     bool early_ends;  // An end may be stamped before its start. Not with SXT_LIFO.
     bool within_host; // Both ends are on one host.
+    bool partners;    // The names are opposites, such as `send` and `receive`.
+    bool owed_an_end; // Each start should get an end, which a wake-up or the last of a period need not.
+    bool never_full;  // An end that finds no room is unmatched, instead of an error.
 };
 
 // With one clock, an end is at most this much before its start.
@@ -26,6 +30,14 @@ struct sxt_pairing_rules {
 // Fewer when keys are long, as their bytes come out of the same memory.
 enum { SXT_MAX_OPEN = 800000 };
 
+// Why an end is unmatched.
+enum sxt_fate {
+    SXT_LACKS_KEY,
+    SXT_NEVER_MET, // For a start: it was still open when the trace ended.
+    SXT_REPLACED,
+    SXT_END_WAS_LOST,
+};
+
 struct sxt_end {
     sxt_ns time;
     int64_t tid; // As its context has it, or SXT_NO_TID. With `cpu`, sxt_witness_tid gives the last word.
@@ -33,6 +45,7 @@ struct sxt_end {
     uint32_t tag; // The caller's own.
     int16_t cpu;
     bool is_to;
+    uint8_t fate; // enum sxt_fate, once it is unmatched.
 };
 
 // Borrowed for the call that it is given to.
@@ -49,6 +62,11 @@ struct sxt_pair_sink {
     void *context;
 };
 
+// For a sink that wants only one of the two.
+SXT_MUST_USE struct sxt_error *sxt_skip_pair(void *context, const struct sxt_pair *pair);
+SXT_MUST_USE struct sxt_error *sxt_skip_unmatched(void *context, const struct sxt_key *key,
+                                                  const struct sxt_end *end);
+
 struct sxt_pairer;
 
 // `gaps` is borrowed for the pairer's lifetime.
@@ -61,6 +79,7 @@ SXT_DEFINE_AUTO(sxt_pairer)
 struct sxt_keyed_end {
     struct sxt_key key;
     struct sxt_end end;
+    uint32_t spare; // A hash of fields that are not in the key, but should agree.
 };
 
 // Ends go in faster several at a time, as their look-ups then overlap. This many is enough.
@@ -72,3 +91,4 @@ SXT_MUST_USE struct sxt_error *sxt_pairer_add(struct sxt_pairer *pairer, struct 
                                               size_t count);
 // Gives out whatever is still open.
 SXT_MUST_USE struct sxt_error *sxt_pairer_finish(struct sxt_pairer *pairer);
+const struct sxt_pairing_tally *sxt_pairer_tally(const struct sxt_pairer *pairer);

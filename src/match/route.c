@@ -6,11 +6,13 @@ bool sxt_ends_travel(const struct sxt_matcher *matcher, const struct sxt_match_s
     return team && (sink->at_leader || (team->size > 1 && !matcher->rules.within_host));
 }
 
-// A record is the end, the key's shape, whether it is complete, the key, and then the sink's luggage.
+// A record is the end, its spare hash, the key's shape, whether it is complete, the key, and the sink's
+// luggage.
 static struct sxt_error *receive(void *context, struct sxt_str record)
 {
     const struct sxt_router *router = context;
     struct sxt_keyed_end keyed = {.end = SXT_GET(&record, struct sxt_end)};
+    keyed.spare = SXT_GET(&record, uint32_t);
     keyed.key.shape = SXT_GET(&record, uint8_t);
     bool complete = SXT_GET(&record, bool);
     if (keyed.key.shape == SXT_KEY_PACKED)
@@ -36,6 +38,7 @@ struct sxt_error *sxt_router_send(struct sxt_router *router, uint32_t stream, co
     key.scope = 0; // The pairer's to set.
     record->length = 0;
     SXT_PUT(record, struct sxt_end, end->end);
+    SXT_PUT(record, uint32_t, end->spare);
     SXT_PUT(record, uint8_t, (uint8_t)key.shape);
     SXT_PUT(record, bool, complete);
     if (key.shape == SXT_KEY_PACKED)

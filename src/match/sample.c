@@ -1,4 +1,3 @@
-// A column is something that both events have, and a key is a set of columns, written as a mask.
 #include "match/sample.h"
 
 #include <ctype.h>
@@ -10,7 +9,7 @@
 enum {
     SAMPLED_EVENTS = 100000,
     ROWS_PER_SIDE = 4096,
-    MAX_FIELDS = 12,
+    MAX_FIELDS = SXT_SAMPLE_FIELDS,
     MAX_FIELDS_IN_KEY = 4,
     THREAD = MAX_FIELDS,
     CPU,
@@ -21,7 +20,7 @@ enum {
 
 struct row {
     sxt_ns time;
-    uint32_t host;
+    uint32_t host, stream;
     bool is_to;
     uint64_t hashes[COLUMNS];
 };
@@ -40,6 +39,7 @@ struct sxt_sample {
     unsigned field_count;
     SXT_ARRAY(struct row) rows;
     size_t counts[2], read[2]; // Of each side: rows taken, and rows that this peer has made.
+    bool stopped_early;        // Before the end of the trace.
     struct sxt_text packed;
 };
 
@@ -162,7 +162,7 @@ static struct sxt_error *read_rows(struct filling *filling, size_t number, const
         const struct sxt_match_side *side = is_to ? &sample->matcher->to : &sample->matcher->from;
         if (!side->classes[event->cls->index] || sample->read[is_to] == ROWS_PER_SIDE)
             continue;
-        struct row row = {.time = event->time, .host = event->packet->host, .is_to = is_to};
+        struct row row = {event->time, event->packet->host, event->packet->stream_index, is_to, {0}};
         if (side->key.count)
             row.hashes[0] = hash_values(sample, side->key.items, side->key.count, event, &filling->env);
         for (size_t i = 0; i < COLUMNS; i++)
@@ -201,9 +201,14 @@ static struct sxt_error *read_event(struct filling *filling, const struct sxt_ev
     return sxt_text_error(&filling->rows);
 }
 
-struct sxt_error *sxt_samples_fill(const struct sxt_set *set, const bool *classes,
-                                   struct sxt_sample *const *samples, size_t count)
+struct sxt_error *sxt_samples_fill(const struct sxt_set *set, struct sxt_sample *const *samples, size_t count)
 {
+    SXT_AUTO_FREE bool *classes = calloc(set->class_count + 1, sizeof(*classes));
+    if (!classes)
+        return sxt_no_memory();
+    for (size_t i = 0; i < count; i++)
+        for (size_t c = 0; c < set->class_count; c++)
+            classes[c] |= samples[i]->matcher->classes[c];
     SXT_AUTO(filling) struct filling filling = {samples, count, .unread = count, .untaken = count};
     SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
     if (set->team)
@@ -226,7 +231,10 @@ struct sxt_error *sxt_samples_fill(const struct sxt_set *set, const bool *classe
         SXT_TRY(set->team ? sxt_shuffle_put(&filling.shuffle, SXT_LEADER, turn, sxt_parcel_of(&filling.rows))
                           : take_rows(&filling, sxt_parcel_of(&filling.rows)));
     }
-    return set->team ? sxt_shuffle_finish(&filling.shuffle) : NULL;
+    SXT_TRY(set->team ? sxt_shuffle_finish(&filling.shuffle) : NULL);
+    for (size_t i = 0; i < count; i++)
+        samples[i]->stopped_early = filling.events_taken >= SAMPLED_EVENTS;
+    return NULL;
 }
 
 static struct tally *find_tally(const struct sxt_sample *sample, struct tally *tallies, const struct row *row,
@@ -352,26 +360,85 @@ static struct trial best_key(const struct sxt_sample *sample, struct tally *tall
     return nearly(place.pairs, possible) ? place : try_key(sample, tallies, 0);
 }
 
-struct sxt_error *sxt_sample_choose_key(struct sxt_sample *sample, struct sxt_arena *arena,
-                                        struct sxt_key_choice *ret)
+static bool is_one_flow(const struct sxt_sample *sample)
+{
+    for (size_t i = 0; i < sample->rows.count; i++) {
+        const struct row *row = &sample->rows.items[i];
+        if (row->hashes[THREAD] != ABSENT || row->stream != sample->rows.items[0].stream)
+            return false;
+    }
+    return true;
+}
+
+// A sample whose starts were nearly all still open rules nothing out: its ends may be those of later ones.
+static unsigned spare_columns(const struct sxt_sample *sample, struct tally *tallies, struct trial chosen,
+                              bool cut)
+{
+    unsigned spare = 0;
+    bool blind = cut && !(chosen.key & SXT_KEY_FIELDS) && (!chosen.key || chosen.clear * 20 < chosen.pairs);
+    for (unsigned column = 0; column < COLUMNS; column++) {
+        unsigned bit = 1U << column;
+        if (!sample->columns[column] || chosen.key & bit || (column == CPU && !sample->matcher->kernel))
+            continue;
+        if (blind || nearly(try_key(sample, tallies, chosen.key | bit).pairs, chosen.pairs))
+            spare |= bit;
+    }
+    return spare;
+}
+
+static struct sxt_key_guess make_guess(const struct sxt_sample *sample, struct tally *tallies,
+                                       sxt_ns open_until)
+{
+    struct trial trial =
+        sample->matcher->from.key.count ? try_key(sample, tallies, 1) : best_key(sample, tallies);
+    bool full = SXT_MAX(sample->counts[0], sample->counts[1]) == ROWS_PER_SIDE;
+    struct sxt_key_guess guess = {.key = trial.key,
+                                  .contested = trial.clear < trial.pairs,
+                                  .one_flow = is_one_flow(sample),
+                                  .cut = full || sample->stopped_early,
+                                  .crowded_out = !full && sample->stopped_early,
+                                  .pairs = trial.pairs,
+                                  .total = trial.total,
+                                  .span = SXT_EMPTY_SPAN};
+    guess.spare = spare_columns(sample, tallies, trial, guess.cut);
+    if (sample->rows.count)
+        guess.span =
+            (struct sxt_span){sample->rows.items[0].time, sample->rows.items[sample->rows.count - 1].time};
+    // With nothing to pair, a key only names the events.
+    if (!trial.key && sample->field_count && !guess.cut && !SXT_MIN(sample->counts[0], sample->counts[1]))
+        guess.key = 1;
+    if (open_until == SXT_NO_TIME)
+        return guess;
+    try_key(sample, tallies, trial.key);
+    for (size_t i = 0; i < TALLIES; i++) {
+        sxt_ns age = sxt_ns_sub(guess.cut ? guess.span.end : open_until, tallies[i].last_time);
+        guess.total = sxt_ns_clamp(guess.total + (sxt_i128)tallies[i].open[0] * age);
+    }
+    return guess;
+}
+
+struct sxt_error *sxt_sample_guess_key(struct sxt_sample *sample, sxt_ns open_until,
+                                       struct sxt_key_guess *ret)
 {
     SXT_AUTO_FREE struct tally *tallies = malloc(TALLIES * sizeof(*tallies));
     if (!tallies)
         return sxt_no_memory();
-    bool given = sample->matcher->from.key.count;
     struct sxt_team *team = sample->matcher->set->team;
     SXT_AUTO(sxt_text) struct sxt_text chosen = {0};
     if (sxt_team_leads(team))
-        SXT_PUT(&chosen, struct trial, given ? try_key(sample, tallies, 1) : best_key(sample, tallies));
+        SXT_PUT(&chosen, struct sxt_key_guess, make_guess(sample, tallies, open_until));
     SXT_TRY(sxt_team_broadcast(team, &chosen));
     struct sxt_str parcel = sxt_parcel_of(&chosen);
-    struct trial trial = SXT_GET(&parcel, struct trial);
-    *ret = (struct sxt_key_choice){.pairs = trial.pairs, .total = trial.total};
-    if (given)
-        return NULL;
-    ret->key = "";
-    for (unsigned key = trial.key; key && ret->key; key &= key - 1)
-        ret->key = sxt_arena_printf(arena, "%s%s%s", ret->key, *ret->key ? "," : "",
-                                    sample->names[__builtin_ctz(key)]);
-    return ret->key ? NULL : sxt_no_memory();
+    *ret = SXT_GET(&parcel, struct sxt_key_guess);
+    memcpy(ret->names, sample->names, sizeof(ret->names));
+    return NULL;
+}
+
+struct sxt_error *sxt_key_guess_text(const struct sxt_key_guess *guess, unsigned columns,
+                                     struct sxt_arena *arena, const char **ret)
+{
+    for (*ret = ""; columns && *ret; columns &= columns - 1)
+        *ret =
+            sxt_arena_printf(arena, "%s%s%s", *ret, **ret ? "," : "", guess->names[__builtin_ctz(columns)]);
+    return *ret ? NULL : sxt_no_memory();
 }

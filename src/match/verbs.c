@@ -123,5 +123,6 @@ struct sxt_error *sxt_rules_by_name(const char *from, const char *to, bool kerne
     const struct family *family = NULL;
     SXT_TRY(find_family(from, to, &family));
     *ret = family ? family->rules : rules_of_strangers(from, to, kernel);
+    ret->partners = family;
     return NULL;
 }

@@ -48,6 +48,7 @@ static struct sxt_error *find(struct shelf *shelf, const struct sxt_call *call, 
     if (number == SXT_NONE) {
         SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
         SXT_TRY(sxt_candidates_init(&candidates, call->set, &question));
+        SXT_TRY(sxt_candidates_verify_first(&candidates, call->set, NULL));
         SXT_TRY(sxt_message_graph_open(call->set, &candidates.list.items[0].question, spare));
         *ret = spare->graph;
         if (shelf->questions.strings.count == KEPT_GRAPHS)

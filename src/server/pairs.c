@@ -15,6 +15,8 @@ static struct sxt_error *answer(struct sxt_call *call)
     struct sxt_question partial = sxt_call_question(call);
     SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
     SXT_AUTO(sxt_error) struct sxt_error *err = sxt_candidates_init(&candidates, call->set, &partial);
+    if (!err)
+        err = sxt_candidates_verify(&candidates, call->set);
     if (err && err->code != SXT_E_NOT_FOUND)
         return SXT_TAKE(err);
     struct sxt_text *out = &call->out;

@@ -112,6 +112,8 @@ struct sxt_error *sxt_get_streams(struct sxt_str parcel, const struct sxt_trace_
                                                       .packets = sent.packets,
                                                       .discarded_events = sent.discarded_events,
                                                       .lost_packets = sent.lost_packets,
+                                                      .continued = sent.continued,
+                                                      .closed = sent.closed,
                                                       .span = sent.span}));
         for (size_t i = 0; i < sent.losses.count; i++)
             SXT_TRY(SXT_PUSH(&streams->items[streams->count - 1].losses, SXT_GET(&parcel, struct sxt_loss)));

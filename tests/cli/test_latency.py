@@ -188,7 +188,7 @@ def test_the_outermost_pair_is_chosen_and_the_others_are_ready_commands(sextant,
 @pytest.mark.parametrize(
     ("options", "status", "message"),
     [
-        (["--check", "max <= 2ms && pairs == 1, min>1us"], 0, ""),
+        (["--check", "max <= 2ms && pairs >= 1, min<3ms"], 0, ""),
         (["--check", "pairs > 0 && p99 < 2ms"], 4, "p99 is 2"),
         (["--check", "lost_events == 0"], 4, "lost_events is 7"),
         (["--check", "max < 1ms", "--by", "k"], 4, "for k = 3"),

@@ -5,13 +5,23 @@ from collections import Counter, defaultdict
 
 import pytest
 
+from harness import ROOT
+
 MS = 1_000_000
-TIERS = ["three-tier", "three-tier-small"]
 
 
 def recording(shared, name):
     folder = shared / "traces/lab" / name
     return folder, json.loads((folder / "truth.json").read_text())
+
+
+@pytest.fixture(params=["demo", "three-tier"])
+def tiers(request):
+    """A recording of three hosts and its truth: the demo, and a longer one of the same programs."""
+    if request.param != "demo":
+        return recording(request.getfixturevalue("shared"), request.param)
+    truth = json.loads((ROOT / "tests/cli/three_tier_truth.json").read_text())
+    return ROOT / "demo/three-tier-small.tar.xz", truth
 
 
 def causes_by_request(sextant, folder):
@@ -26,9 +36,8 @@ def assert_tiles(path, start, end):
     assert all(row["start"] < row["end"] for row in path)
 
 
-@pytest.mark.parametrize("name", TIERS)
-def test_rank_one_is_the_planted_cause(sextant, shared, name):
-    folder, truth = recording(shared, name)
+def test_rank_one_is_the_planted_cause(sextant, tiers):
+    folder, truth = tiers
     requests = causes_by_request(sextant, folder)
     assert list(requests)[:4] == truth["latency_ns"]["slowest_ids"][:4]
     for planted in truth["planted"]:
@@ -50,9 +59,8 @@ def test_rank_one_is_the_planted_cause(sextant, shared, name):
         assert first["typical"] == 0
 
 
-@pytest.mark.parametrize("name", TIERS)
-def test_every_path_passes_through_its_workers_and_is_known(sextant, shared, name):
-    folder, truth = recording(shared, name)
+def test_every_path_passes_through_its_workers_and_is_known(sextant, tiers):
+    folder, truth = tiers
     requests = causes_by_request(sextant, folder)
     reach_db = 0
     for request in truth["requests"]:
@@ -66,20 +74,20 @@ def test_every_path_passes_through_its_workers_and_is_known(sextant, shared, nam
         reach_db += ("db", request["db"]["tid"]) in threads
         # A thread that serves no request can preempt one, but is never on its path.
         assert not {row["comm"] for row in causes} & {"beacon-rx", "beacon-tx", "db-monitor", "db-status"}
-    assert name != "three-tier" or reach_db == 182
+    assert folder.name != "three-tier" or reach_db == 182
 
 
-def test_only_the_planted_requests_are_told_as_findings(sextant, shared):
-    folder, truth = recording(shared, "three-tier")
+def test_only_the_planted_requests_are_told_as_findings(sextant, tiers):
+    folder, truth = tiers
     lines = sextant("why", folder, status=0).stdout.split("\n")
     told = [int(line.split()[1]) for line in lines if line.startswith("Request ")]
     assert told == truth["latency_ns"]["slowest_ids"][:4]
 
 
-def test_segments_tile_the_stretch_across_hosts(sextant, shared):
-    folder, truth = recording(shared, "three-tier")
+def test_segments_tile_the_stretch_across_hosts(sextant, tiers):
+    folder, truth = tiers
     pairs = sextant.json("latency", folder)["worst"]
-    # The last starts and ends in the middle of waits, and holds some 90 requests.
+    # The last starts and ends in the middle of waits, and holds many requests.
     stretches = [(row["start"], row["end"]) for row in pairs] + [
         (pairs[3]["end"] - 99 * MS, pairs[1]["end"] - 99 * MS)
     ]

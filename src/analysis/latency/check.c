@@ -99,21 +99,16 @@ void sxt_checks_deinit(struct sxt_checks *checks)
     sxt_arena_deinit(&checks->arena);
 }
 
-bool sxt_check_holds(const struct sxt_check *check, const struct sxt_value *cells)
+bool sxt_check_holds(const struct sxt_check *check, struct sxt_bounds range)
 {
-    struct sxt_value bound = sxt_int(check->bound);
-    int order = sxt_value_compare(&cells[check->column], &bound);
-    unsigned outcome = order < 0 ? LESS : order > 0 ? GREATER : EQUAL;
-    return cells[check->column].kind != SXT_NULL && check->accepted & outcome;
+    unsigned possible = (range.low < check->bound ? LESS : 0) | (range.high > check->bound ? GREATER : 0) |
+                        (range.low <= check->bound && check->bound <= range.high ? EQUAL : 0);
+    return !(possible & ~check->accepted);
 }
 
-void sxt_check_describe(const struct sxt_check *check, const struct sxt_value *cells, struct sxt_text *out)
+void sxt_check_describe(const struct sxt_check *check, int64_t value, struct sxt_text *out)
 {
-    const struct sxt_value *value = &cells[check->column];
-    if (check->is_duration) {
-        sxt_text_duration(out, value->i);
-        sxt_text_printf(out, " (%" PRId64 " ns)", value->i);
-    } else {
-        sxt_text_printf(out, "%" PRIu64, value->u);
-    }
+    if (check->is_duration)
+        sxt_text_duration(out, value);
+    sxt_text_printf(out, check->is_duration ? " (%" PRId64 " ns)" : "%" PRId64, value);
 }

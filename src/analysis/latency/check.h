@@ -25,7 +25,12 @@ SXT_MUST_USE struct sxt_error *sxt_checks_init(struct sxt_checks *checks, const 
 void sxt_checks_deinit(struct sxt_checks *checks);
 SXT_DEFINE_AUTO_VALUE(sxt_checks)
 
-// `cells` has a value for each of the columns. Nothing holds for null.
-bool sxt_check_holds(const struct sxt_check *check, const struct sxt_value *cells);
-// Appends the value that the check looks at, which must not be null.
-void sxt_check_describe(const struct sxt_check *check, const struct sxt_value *cells, struct sxt_text *out);
+// The values that a figure may have, both ends included.
+struct sxt_bounds {
+    int64_t low, high;
+};
+
+// Whether it holds for all of them.
+bool sxt_check_holds(const struct sxt_check *check, struct sxt_bounds range);
+// Appends a value of the check's column.
+void sxt_check_describe(const struct sxt_check *check, int64_t value, struct sxt_text *out);

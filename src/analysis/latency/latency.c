@@ -52,7 +52,9 @@ static struct sxt_error *report_unmatched(struct sxt_latency *latency, uint64_t 
 static struct sxt_error *report_sums(struct sxt_latency *latency, struct sxt_pair_counts *ret)
 {
     const struct sxt_query *query = latency->query;
-    *ret = sxt_latency_warn(latency);
+    *ret = sxt_latency_add_up(latency);
+    sxt_latency_warn(latency);
+    SXT_TRY(sxt_latency_tell_open(latency, "starts"));
     SXT_TRY(sxt_report_prose(query->report, "Latency from %s to %s", latency->matcher.from.name,
                              latency->matcher.to.name));
     SXT_TRY(sxt_latency_summarize(latency));

@@ -1,10 +1,11 @@
 // latency.h: what the parts of `latency` share, and what `why` builds on. latency_question.c takes the
-// question, latency_pairs.c gathers pairs and lists them, latency_summary.c sums them up and checks the sums,
-// latency_team.c joins the peers of a team, and latency.c reports.
+// question, latency_pairs.c gathers pairs and lists them, latency_summary.c sums them up,
+// latency_verdict.c checks the sums, latency_team.c joins the peers of a team, and latency.c reports.
 #pragma once
 
 #include "analysis/analysis.h"
 #include "analysis/latency/check.h"
+#include "analysis/latency/open_starts.h"
 #include "analysis/shared/distribution.h"
 #include "analysis/shared/top.h"
 #include "match/infer.h"
@@ -15,7 +16,44 @@ enum { SXT_MAX_LISTED = 50000 };
 // What a group's histogram does not say.
 struct sxt_pair_counts {
     uint64_t unmatched_from, unmatched_to, doubtful, negative, over, contested;
+    uint64_t pairs;     // Only in a sum.
+    uint64_t set_aside; // Pairs that are too doubtful to be in the histogram.
+    uint64_t waits[SXT_WAIT_KINDS], open_over;
+    sxt_ns oldest_open, longest_unseen;
+
+    // Of the pairs between hosts. All but the first are only counted for a check.
+    uint64_t untied, unbounded;
+    uint64_t barely_over, nearly_over; // They are within their error of --over.
+    sxt_ns error, total_error, max_with_error;
 };
+
+// A group's durations that are not, or not yet, among its figures.
+struct sxt_aside {
+    struct sxt_histogram ages, doubtful;
+};
+
+// The columns of the summary.
+enum sxt_figure {
+    SXT_FIGURE_PAIRS,
+    SXT_FIGURE_UNMATCHED_FROM,
+    SXT_FIGURE_UNMATCHED_TO,
+    SXT_FIGURE_MIN,
+    SXT_FIGURE_MEAN,
+    SXT_FIGURE_P50, // And the other quantiles.
+    SXT_FIGURE_MAX = SXT_FIGURE_P50 + 4,
+    SXT_FIGURE_TOTAL,
+    SXT_FIGURE_DOUBTFUL,
+    SXT_FIGURE_NEGATIVE,
+    SXT_FIGURE_OVER,
+    SXT_FIGURE_LOST_EVENTS,
+    SXT_FIGURE_OPEN,
+    SXT_FIGURE_OLDEST_OPEN,
+    SXT_FIGURES,
+};
+
+// For the figures from `min` to `total`.
+struct sxt_value sxt_figure_of(struct sxt_histogram *histogram, enum sxt_figure figure);
+unsigned sxt_figure_per_mille(enum sxt_figure quantile);
 
 void sxt_pair_counts_add(struct sxt_pair_counts *sum, struct sxt_pair_counts part);
 
@@ -28,15 +66,19 @@ struct sxt_latency_args {
     int pairing;            // enum sxt_pairing
 };
 
-// Sees each pair that is counted. `restart` is as in sxt_match_sink.
+// Sees each pair and each open start that is counted. `restart` is as in sxt_match_sink.
 struct sxt_pair_watcher {
     struct sxt_error *(*pair)(void *context, const struct sxt_pair *pair, uint32_t group);
+    struct sxt_error *(*open)(void *context, const struct sxt_key *key, const struct sxt_end *start,
+                              sxt_ns age);
     void (*restart)(void *context);
     void *context;
 };
 
 struct sxt_latency {
     struct sxt_query *query;
+    const struct sxt_latency_args *args;
+    const char *command;
     struct sxt_candidates candidates;
     struct sxt_matcher matcher;
     struct sxt_expr_list by;
@@ -53,6 +95,10 @@ struct sxt_latency {
 
     struct sxt_distributions groups;
     SXT_ARRAY(struct sxt_pair_counts) counts; // By group.
+    SXT_ARRAY(struct sxt_aside) asides;       // Likewise.
+    struct sxt_watch watch;
+    uint64_t *recent_keys; // Hashes, if it matters whether a key is used twice.
+    bool key_is_reused, has_more_to_note;
     struct sxt_top worst, unmatched;
     const struct sxt_table *streaming; // The table whose rows are written as they are found; or NULL.
 };
@@ -69,17 +115,28 @@ SXT_MUST_USE struct sxt_error *sxt_latency_messages(const struct sxt_set *set, c
                                                     struct sxt_candidates *ret);
 SXT_MUST_USE struct sxt_error *sxt_latency_missing(const struct sxt_set *set, struct sxt_text *out);
 
-// Completes the question in a zeroed `latency`, and says what it chose. Others are suggested with `command`.
+// Completes the question in a zeroed `latency`, with guesses for now. `args` are borrowed. Other questions
+// are suggested with `command`.
 SXT_MUST_USE struct sxt_error *sxt_latency_init(struct sxt_latency *latency, struct sxt_query *query,
                                                 const struct sxt_latency_args *args, const char *command);
 void sxt_latency_deinit(struct sxt_latency *latency);
 SXT_DEFINE_AUTO_VALUE(sxt_latency)
 
-// Pairs the events, filling in the groups and the lists. The table `pairs` is written on the way. In a
-// team, the leader gets the result.
+// Takes `err`, which may be NULL, and returns it. A failure may be due to a guess, so it says what that was.
+SXT_MUST_USE struct sxt_error *sxt_latency_blame_choice(const struct sxt_latency *latency,
+                                                        struct sxt_error *err);
+// Verifies the guesses, by what a pass with them has `seen` if that is not NULL, and says what it chose.
+// Collective.
+SXT_MUST_USE struct sxt_error *
+sxt_latency_settle_question(struct sxt_latency *latency, const struct sxt_pairing_tally *seen, bool *changed);
+// Pairs the events, filling in the groups and the lists. The question may change. The table `pairs` is
+// written on the way. In a team, the leader gets the result.
 SXT_MUST_USE struct sxt_error *sxt_latency_gather(struct sxt_latency *latency);
-// Warns if there are no pairs, or suspect ones, and returns the counts of all groups together.
-struct sxt_pair_counts sxt_latency_warn(const struct sxt_latency *latency);
+struct sxt_pair_counts sxt_latency_add_up(const struct sxt_latency *latency);
+// Warns if there are no pairs, or suspect ones.
+void sxt_latency_warn(const struct sxt_latency *latency);
+// Says what never ended, if anything: as a paragraph, or else as a warning. `nouns` is what they are called.
+SXT_MUST_USE struct sxt_error *sxt_latency_tell_open(const struct sxt_latency *latency, const char *nouns);
 // Writes a cell for each label, and returns the place for the next. Text is borrowed.
 struct sxt_value *sxt_latency_labels(const struct sxt_latency *latency, const struct sxt_key *key,
                                      uint32_t group, struct sxt_value *cells);
@@ -93,6 +150,20 @@ void sxt_latency_forget(struct sxt_latency *latency);
 
 // Writes `summary`, and sets the query's `check_failed`.
 SXT_MUST_USE struct sxt_error *sxt_latency_summarize(struct sxt_latency *latency);
+
+struct sxt_judge {
+    struct sxt_latency *latency;
+    bool any_pairs;
+    int64_t lost, lost_anywhere; // How many of the question's events may be: in the query's span, and in all.
+    sxt_ns longest;              // That a pair with a lost start can be.
+    uint64_t failures;
+};
+
+// Judge each row of the summary, and then finish.
+SXT_MUST_USE struct sxt_error *sxt_judge_init(struct sxt_judge *judge, struct sxt_latency *latency);
+SXT_MUST_USE struct sxt_error *sxt_judge_row(struct sxt_judge *judge, uint32_t group,
+                                             const struct sxt_value *cells);
+SXT_MUST_USE struct sxt_error *sxt_judge_finish(struct sxt_judge *judge);
 
 SXT_MUST_USE struct sxt_error *sxt_latency_find_group(struct sxt_latency *latency,
                                                       const struct sxt_value *name, uint32_t *ret);

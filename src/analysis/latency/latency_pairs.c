@@ -22,6 +22,7 @@ static const struct sxt_column unmatched_columns[] = {
     {"keys", SXT_COLUMN_KEYS, 0},
     {"host", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
     {"tid", SXT_COLUMN_ID, SXT_COLUMN_OPTIONAL},
+    {"age", SXT_COLUMN_DURATION, SXT_COLUMN_OPTIONAL},
     {0},
 };
 
@@ -31,13 +32,16 @@ const struct sxt_table sxt_pairs_table = {
 const struct sxt_table sxt_unmatched_table = {
     .name = "unmatched", .title = "Never matched", .columns = unmatched_columns};
 
-enum { MAX_CELLS = SXT_COUNT(pair_columns) + 2 * SXT_MAX_KEYS, MAX_ENDS = 2 };
+enum { MAX_CELLS = SXT_COUNT(pair_columns) + 2 * SXT_MAX_KEYS, MAX_ENDS = 2, RECENT_KEYS = 1 << 16 };
 
 struct sxt_error *sxt_latency_find_group(struct sxt_latency *latency, const struct sxt_value *name,
                                          uint32_t *ret)
 {
     SXT_TRY(sxt_distributions_find(&latency->groups, name, latency->by.count, ret));
-    return *ret < latency->counts.count ? NULL : SXT_PUSH(&latency->counts, (struct sxt_pair_counts){0});
+    if (*ret < latency->counts.count)
+        return NULL;
+    SXT_TRY(SXT_PUSH(&latency->asides, (struct sxt_aside){0}));
+    return SXT_PUSH(&latency->counts, (struct sxt_pair_counts){0});
 }
 
 static struct sxt_error *tag_event(void *context, const struct sxt_event *event, struct sxt_expr_env *env,
@@ -179,9 +183,48 @@ static SXT_NOINLINE struct sxt_error *list_pair(struct sxt_latency *latency, con
                               : sxt_top_add(&latency->worst, rank, cells, (size_t)(cell - cells));
 }
 
+static void count_crossing(const struct sxt_latency *latency, const struct sxt_pair *pair, sxt_ns length,
+                           struct sxt_pair_counts *counts)
+{
+    const struct sxt_set *set = latency->query->set;
+    uint32_t from = pair->from->host, to = pair->to->host;
+    if (!sxt_clocks_are_tied(set, from, to)) {
+        counts->untied++;
+        return;
+    }
+    if (!latency->checks.list.count)
+        return;
+    sxt_ns error = sxt_clocks_error(latency->query, from, pair->from->time, to, pair->to->time);
+    if (error == SXT_NO_BOUND) {
+        counts->unbounded += !set->hosts[from].set_by_hand && !set->hosts[to].set_by_hand;
+        return;
+    }
+    counts->error = SXT_MAX(counts->error, error);
+    counts->total_error = sxt_ns_add(counts->total_error, error);
+    counts->max_with_error = SXT_MAX(counts->max_with_error, sxt_ns_add(length, error));
+    counts->barely_over += length > latency->over && sxt_ns_sub(length, error) <= latency->over;
+    counts->nearly_over += length <= latency->over && sxt_ns_add(length, error) > latency->over;
+}
+
+// A loss can join one pair's start to another's end, but only if the two have the same key.
+static void note_key(struct sxt_latency *latency, const struct sxt_key *key)
+{
+    uint64_t hash = sxt_key_hash(key), *recent = &latency->recent_keys[hash % RECENT_KEYS];
+    latency->key_is_reused |= *recent == ~hash;
+    *recent = ~hash;
+}
+
 static struct sxt_error *take_pair(void *context, const struct sxt_pair *pair)
 {
     struct sxt_latency *latency = context;
+    if (SXT_UNLIKELY(latency->has_more_to_note)) {
+        if (latency->watch.switches)
+            sxt_watch_note_switch(&latency->watch, pair->key, pair->to);
+        if (!latency->matcher.rules.within_host)
+            sxt_watch_note(&latency->watch, pair->from->host, pair->to->host);
+        if (latency->recent_keys)
+            note_key(latency, pair->key);
+    }
     if (pair->from->tag & pair->to->tag & SXT_FILTERED_OUT ||
         !sxt_span_holds(latency->query->span, pair->from->time))
         return NULL;
@@ -189,9 +232,12 @@ static struct sxt_error *take_pair(void *context, const struct sxt_pair *pair)
     if (latency->by.count)
         SXT_TRY(group_of_pair(latency, pair, &group));
     struct sxt_rank rank = {sxt_ns_sub(pair->to->time, pair->from->time), pair->from->time};
-    SXT_TRY(sxt_distributions_add(&latency->groups, group, rank.score));
+    SXT_TRY(SXT_UNLIKELY(pair->doubtful)
+                ? sxt_histogram_add(&latency->asides.items[group].doubtful, rank.score)
+                : sxt_distributions_add(&latency->groups, group, rank.score));
     struct sxt_pair_counts *counts = &latency->counts.items[group];
-    counts->doubtful += pair->doubtful;
+    if (pair->from->host != pair->to->host)
+        count_crossing(latency, pair, rank.score, counts);
     counts->contested += pair->contested;
     counts->negative += rank.score < 0;
     if (latency->watcher.pair)
@@ -209,60 +255,137 @@ static bool is_reported(const struct sxt_latency *latency, const struct sxt_end 
 }
 
 static size_t unmatched_cells(const struct sxt_latency *latency, const struct sxt_key *key,
-                              const struct sxt_end *end, struct sxt_end *copy, struct sxt_value *cells)
+                              const struct sxt_end *end, struct sxt_wait wait, struct sxt_end *copy,
+                              struct sxt_value *cells)
 {
     cells[0] = sxt_time_cell(end->time);
     cells[1] = sxt_string(latency->query->set->classes[end->class_index]->name);
-    return (size_t)(put_place(latency, end, copy, sxt_latency_labels(latency, key, end->tag, cells + 2)) -
-                    cells);
+    struct sxt_value *cell =
+        put_place(latency, end, copy, sxt_latency_labels(latency, key, end->tag, cells + 2));
+    *cell++ = wait.kind == SXT_WAIT_OPEN ? sxt_int(wait.time) : sxt_null();
+    return (size_t)(cell - cells);
+}
+
+static struct sxt_error *count_wait(struct sxt_latency *latency, const struct sxt_key *key,
+                                    const struct sxt_end *end, struct sxt_wait wait)
+{
+    struct sxt_pair_counts *counts = &latency->counts.items[end->tag];
+    counts->waits[wait.kind]++;
+    if (wait.kind != SXT_WAIT_OPEN) {
+        counts->longest_unseen = SXT_MAX(counts->longest_unseen, wait.time);
+        return NULL;
+    }
+    counts->oldest_open = SXT_MAX(counts->oldest_open, wait.time);
+    counts->open_over += wait.time > latency->over;
+    if (latency->checks.list.count)
+        SXT_TRY(sxt_histogram_add(&latency->asides.items[end->tag].ages, wait.time));
+    return latency->watcher.open ? latency->watcher.open(latency->watcher.context, key, end, wait.time)
+                                 : NULL;
 }
 
 static struct sxt_error *take_unmatched(void *context, const struct sxt_key *key, const struct sxt_end *end)
 {
     struct sxt_latency *latency = context;
+    if (latency->watch.switches && end->is_to)
+        sxt_watch_note_switch(&latency->watch, key, end);
     if (!is_reported(latency, end))
         return NULL;
     struct sxt_pair_counts *counts = &latency->counts.items[end->tag];
     counts->unmatched_from += !end->is_to;
     counts->unmatched_to += end->is_to;
+    struct sxt_wait wait = {SXT_WAIT_NONE, 0};
+    if (!end->is_to) {
+        SXT_TRY(sxt_watch_judge(&latency->watch, key, end, &wait));
+        SXT_TRY(count_wait(latency, key, end, wait));
+    }
     // Text shows only a few, and what never arrived matters more than what came from nowhere.
-    bool later = end->is_to && sxt_report_format(latency->query->report) == SXT_FORMAT_TEXT;
-    struct sxt_rank rank = {-(int64_t)later, end->time};
+    bool is_text = sxt_report_format(latency->query->report) == SXT_FORMAT_TEXT;
+    struct sxt_rank rank = {is_text ? (wait.kind == SXT_WAIT_OPEN) - end->is_to : 0, end->time};
     if (!sxt_top_admits(&latency->unmatched, rank))
         return NULL;
     struct sxt_value cells[MAX_CELLS];
     struct sxt_end copy;
-    return sxt_top_add(&latency->unmatched, rank, cells, unmatched_cells(latency, key, end, &copy, cells));
+    return sxt_top_add(&latency->unmatched, rank, cells,
+                       unmatched_cells(latency, key, end, wait, &copy, cells));
 }
 
 void sxt_latency_forget(struct sxt_latency *latency)
 {
+    for (size_t i = 0; i < latency->asides.count; i++) {
+        sxt_histogram_deinit(&latency->asides.items[i].ages);
+        sxt_histogram_deinit(&latency->asides.items[i].doubtful);
+    }
     sxt_distributions_deinit(&latency->groups);
     sxt_top_deinit(&latency->worst);
     sxt_top_deinit(&latency->unmatched);
+    sxt_watch_deinit(&latency->watch);
+    free(SXT_TAKE(latency->recent_keys));
     free(SXT_TAKE(latency->counts.items));
-    latency->counts.count = latency->counts.capacity = 0;
+    free(SXT_TAKE(latency->asides.items));
+    latency->counts.count = latency->counts.capacity = latency->asides.count = latency->asides.capacity = 0;
 }
 
-// The groups stay, empty: reading the same events makes the same ones.
 static void start_again(void *context)
 {
     struct sxt_latency *latency = context;
-    for (size_t i = 0; i < latency->counts.count; i++) {
-        latency->counts.items[i] = (struct sxt_pair_counts){0};
-        sxt_histogram_deinit(&latency->groups.histograms.items[i]);
-    }
-    latency->groups.histogram_bytes = 0;
+    sxt_latency_forget(latency);
     if (latency->watcher.restart)
         latency->watcher.restart(latency->watcher.context);
-    sxt_top_deinit(&latency->worst);
-    sxt_top_deinit(&latency->unmatched);
+}
+
+// A gap that could be anywhere says nothing against any one pair.
+static bool has_placed_gap(const struct sxt_gaps *gaps)
+{
+    for (size_t i = 0; i < gaps->list.count; i++)
+        if (!sxt_span_is_all(gaps->list.items[i].span))
+            return true;
+    return false;
+}
+
+static struct sxt_error *begin_pass(void *context)
+{
+    struct sxt_latency *latency = context;
+    uint32_t only_group;
+    if (!latency->by.count)
+        SXT_TRY(sxt_latency_find_group(latency, NULL, &only_group));
+    SXT_TRY(sxt_watch_init(&latency->watch, &latency->matcher));
+    latency->key_is_reused = false;
+    if (has_placed_gap(&latency->watch.gaps) &&
+        !(latency->recent_keys = calloc(RECENT_KEYS, sizeof(uint64_t))))
+        return sxt_no_memory();
+    latency->has_more_to_note =
+        latency->recent_keys || latency->watch.switches || latency->query->set->host_count > 1;
+    return NULL;
+}
+
+static struct sxt_error *before_open(void *context)
+{
+    struct sxt_latency *latency = context;
+    SXT_TRY(sxt_team_any(latency->query->set->team, &latency->key_is_reused));
+    return sxt_watch_settle(&latency->watch);
+}
+
+static struct sxt_error *settle_doubtful(struct sxt_latency *latency)
+{
+    for (size_t i = 0; i < latency->counts.count; i++) {
+        const struct sxt_histogram *doubtful = &latency->asides.items[i].doubtful;
+        struct sxt_pair_counts *counts = &latency->counts.items[i];
+        counts->doubtful = doubtful->count;
+        if (!latency->key_is_reused) {
+            SXT_TRY(sxt_histogram_merge(&latency->groups.histograms.items[i], doubtful));
+        } else if (doubtful->count) {
+            counts->set_aside = doubtful->count;
+            counts->longest_unseen = SXT_MAX(counts->longest_unseen, doubtful->max);
+        }
+    }
+    return NULL;
 }
 
 static struct sxt_match_sink make_sink(struct sxt_latency *latency)
 {
     return (struct sxt_match_sink){.pairs = {take_pair, take_unmatched, latency},
                                    .tag = latency->by.count || latency->query->filter ? tag_event : NULL,
+                                   .damage_is_known = true,
                                    .depart = sxt_latency_depart,
                                    .arrive = sxt_latency_arrive};
 }
@@ -276,24 +399,33 @@ static struct sxt_error *stream_table(struct sxt_latency *latency, const struct 
     return sxt_report_end(latency->query->report);
 }
 
-struct sxt_error *sxt_latency_gather(struct sxt_latency *latency)
+static struct sxt_error *make_pass(struct sxt_latency *latency, bool streams, struct sxt_pairing_tally *tally)
 {
-    uint32_t only_group;
-    if (!latency->by.count)
-        SXT_TRY(sxt_latency_find_group(latency, NULL, &only_group));
     struct sxt_match_sink sink = make_sink(latency);
-    latency->worst.by_cells = latency->unmatched.by_cells = true;
-    if (sxt_report_wants(latency->query->report, &sxt_pairs_table))
+    sink.begin = begin_pass;
+    sink.before_open = before_open;
+    sink.tally = tally;
+    if (streams)
         return stream_table(latency, &sxt_pairs_table, &sink);
     sink.restart = start_again;
-    SXT_TRY(sxt_match(&latency->matcher, &sink));
-    return sxt_latency_merge(latency);
+    return sxt_match(&latency->matcher, &sink);
 }
 
-static struct sxt_error *skip_pair(void *context, const struct sxt_pair *pair)
+// The first pass is also the test of its question, unless it writes rows, which could not be taken back.
+struct sxt_error *sxt_latency_gather(struct sxt_latency *latency)
 {
-    (void)context, (void)pair;
-    return NULL;
+    bool streams = sxt_report_wants(latency->query->report, &sxt_pairs_table), changed;
+    struct sxt_pairing_tally tally = SXT_EMPTY_TALLY;
+    latency->worst.by_cells = latency->unmatched.by_cells = true;
+    if (!streams)
+        SXT_TRY(sxt_latency_blame_choice(latency, make_pass(latency, false, &tally)));
+    SXT_TRY(sxt_latency_settle_question(latency, streams ? NULL : &tally, &changed));
+    if (streams || changed) {
+        start_again(latency);
+        SXT_TRY(make_pass(latency, streams, NULL));
+    }
+    SXT_TRY(streams ? NULL : sxt_latency_merge(latency));
+    return settle_doubtful(latency);
 }
 
 static struct sxt_error *write_unmatched(void *context, const struct sxt_key *key, const struct sxt_end *end)
@@ -303,13 +435,15 @@ static struct sxt_error *write_unmatched(void *context, const struct sxt_key *ke
         return NULL;
     struct sxt_value cells[MAX_CELLS];
     struct sxt_end copy;
-    unmatched_cells(latency, key, end, &copy, cells);
+    struct sxt_wait wait;
+    SXT_TRY(sxt_watch_judge(&latency->watch, key, end, &wait));
+    unmatched_cells(latency, key, end, wait, &copy, cells);
     return stream_row(latency, cells);
 }
 
 struct sxt_error *sxt_latency_stream_unmatched(struct sxt_latency *latency)
 {
     struct sxt_match_sink sink = make_sink(latency);
-    sink.pairs = (struct sxt_pair_sink){skip_pair, write_unmatched, latency};
+    sink.pairs = (struct sxt_pair_sink){sxt_skip_pair, write_unmatched, latency};
     return stream_table(latency, &sxt_unmatched_table, &sink);
 }

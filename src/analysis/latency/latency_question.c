@@ -46,9 +46,20 @@ struct sxt_error *sxt_latency_prepare(const void *args, struct sxt_open_options 
     return read_settings(args, &latency);
 }
 
-static struct sxt_error *say_choice(const struct sxt_query *query, const struct sxt_candidates *candidates,
-                                    const char *command)
+static struct sxt_question question_of(const struct sxt_latency_args *args)
 {
+    return (struct sxt_question){
+        args->from, args->to, args->key, args->to_key, (enum sxt_pairing)args->pairing, NULL};
+}
+
+static struct sxt_error *say_choice(const struct sxt_latency *latency)
+{
+    const struct sxt_query *query = latency->query;
+    const struct sxt_candidates *candidates = &latency->candidates;
+    struct sxt_question asked = question_of(latency->args);
+    if (!sxt_team_leads(query->set->team) ||
+        (sxt_question_is_complete(&asked) && asked.pairing == candidates->list.items[0].question.pairing))
+        return NULL;
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     sxt_text_add(&text, "chose ");
     sxt_question_options(&text, &candidates->list.items[0].question);
@@ -56,7 +67,7 @@ static struct sxt_error *say_choice(const struct sxt_query *query, const struct 
     if (count > 1)
         sxt_text_add(&text, "\nthe trace has other pairs too:");
     for (size_t i = 1; i < count && i <= CANDIDATES_SHOWN; i++) {
-        sxt_text_printf(&text, "\n  sextant %s ", command);
+        sxt_text_printf(&text, "\n  sextant %s ", latency->command);
         sxt_question_options(&text, &candidates->list.items[i].question);
         sxt_shell_span(&text, query->span, SXT_EMPTY_SPAN);
         if (query->filter_text)
@@ -88,12 +99,6 @@ static struct sxt_error *choose_labels(struct sxt_latency *latency)
     return NULL;
 }
 
-static struct sxt_question question_of(const struct sxt_latency_args *args)
-{
-    return (struct sxt_question){args->from, args->to, args->key, args->to_key,
-                                 (enum sxt_pairing)args->pairing};
-}
-
 struct sxt_error *sxt_latency_messages(const struct sxt_set *set, const void *args,
                                        struct sxt_candidates *ret)
 {
@@ -101,39 +106,44 @@ struct sxt_error *sxt_latency_messages(const struct sxt_set *set, const void *ar
     return sxt_candidates_init(ret, set, &asked);
 }
 
+static struct sxt_error *compile(struct sxt_latency *latency)
+{
+    const struct sxt_set *set = latency->query->set;
+    sxt_expr_list_deinit(&latency->by);
+    sxt_matcher_deinit(&latency->matcher);
+    latency->label_count = 0;
+    SXT_TRY(sxt_matcher_init(&latency->matcher, set, &latency->candidates.list.items[0].question));
+    SXT_TRY(sxt_expr_list_init(&latency->by, set, latency->matcher.classes, latency->args->by));
+    return choose_labels(latency);
+}
+
 struct sxt_error *sxt_latency_init(struct sxt_latency *latency, struct sxt_query *query,
                                    const struct sxt_latency_args *args, const char *command)
 {
     latency->query = query;
+    latency->args = args;
+    latency->command = command;
     SXT_TRY(read_settings(args, latency));
-    struct sxt_question asked = question_of(args);
-    SXT_TRY(sxt_candidates_init(&latency->candidates, query->set, &asked));
-    if (!sxt_question_is_complete(&asked) && sxt_team_leads(query->set->team))
-        SXT_TRY(say_choice(query, &latency->candidates, command));
-    SXT_TRY(sxt_matcher_init(&latency->matcher, query->set, &latency->candidates.list.items[0].question));
-    SXT_TRY(sxt_expr_list_init(&latency->by, query->set, latency->matcher.classes, args->by));
-    return choose_labels(latency);
+    SXT_TRY(sxt_latency_messages(query->set, args, &latency->candidates));
+    return sxt_latency_blame_choice(latency, compile(latency));
 }
 
-void sxt_pair_counts_add(struct sxt_pair_counts *sum, struct sxt_pair_counts part)
+struct sxt_error *sxt_latency_blame_choice(const struct sxt_latency *latency, struct sxt_error *err)
 {
-    sum->unmatched_from += part.unmatched_from;
-    sum->unmatched_to += part.unmatched_to;
-    sum->doubtful += part.doubtful;
-    sum->negative += part.negative;
-    sum->over += part.over;
-    sum->contested += part.contested;
+    if (err && err->code != SXT_E_CANCELLED)
+        sxt_error_destroy(say_choice(latency));
+    return err;
 }
 
-static struct sxt_pair_counts add_up(const struct sxt_latency *latency, uint64_t *pairs)
+struct sxt_error *sxt_latency_settle_question(struct sxt_latency *latency,
+                                              const struct sxt_pairing_tally *seen, bool *changed)
 {
-    struct sxt_pair_counts sum = {0};
-    *pairs = 0;
-    for (size_t i = 0; i < latency->counts.count; i++) {
-        *pairs += latency->groups.histograms.items[i].count;
-        sxt_pair_counts_add(&sum, latency->counts.items[i]);
-    }
-    return sum;
+    const struct sxt_question *now = &latency->candidates.list.items[0].question, before = *now;
+    SXT_TRY(sxt_candidates_verify_first(&latency->candidates, latency->query->set, seen));
+    *changed = now->from != before.from || now->to != before.to || now->key != before.key ||
+               now->pairing != before.pairing;
+    SXT_TRY(say_choice(latency));
+    return *changed ? compile(latency) : NULL;
 }
 
 static void explain_no_pairs(const struct sxt_latency *latency, const struct sxt_pair_counts *sum)
@@ -153,27 +163,31 @@ static void explain_no_pairs(const struct sxt_latency *latency, const struct sxt
             where);
 }
 
-struct sxt_pair_counts sxt_latency_warn(const struct sxt_latency *latency)
+void sxt_latency_warn(const struct sxt_latency *latency)
 {
-    uint64_t pairs;
-    struct sxt_pair_counts sum = add_up(latency, &pairs);
+    struct sxt_pair_counts sum = sxt_latency_add_up(latency);
     struct sxt_monitor *monitor = latency->query->monitor;
-    if (!pairs)
+    if (!sum.pairs)
         explain_no_pairs(latency, &sum);
     if (sum.doubtful)
-        sxt_say(monitor, SXT_WARNING, "%" PRIu64 " of %" PRIu64 " pairs are doubtful: they span lost events",
-                sum.doubtful, pairs);
+        sxt_say(monitor, SXT_WARNING,
+                "%" PRIu64 " of %" PRIu64 " pairs are doubtful: they span lost events%s", sum.doubtful,
+                sum.pairs, sum.set_aside ? ", and their key is reused, so the figures leave them out" : "");
     if (sum.negative)
         sxt_say(monitor, SXT_WARNING, "%" PRIu64 " of %" PRIu64 " pairs end before they start%s",
-                sum.negative, pairs,
+                sum.negative, sum.pairs,
                 latency->query->set->host_count > 1 ? "; the hosts' clocks may disagree" : "");
+    if (sum.untied)
+        sxt_say(monitor, SXT_WARNING,
+                "%" PRIu64 " of %" PRIu64 " pairs pass between hosts whose clocks are not tied together, "
+                "so their times include the unknown difference between those",
+                sum.untied, sum.pairs);
     if (sum.contested && sum.unmatched_from && latency->matcher.rules.pairing == SXT_FIFO)
         sxt_say(monitor, SXT_WARNING,
                 "%" PRIu64 " of %" PRIu64
                 " pairs had a key that was open more than once, and some ends are missing, "
-                "which can shift them; add a field to --key, or try --pairing latest",
-                sum.contested, pairs);
-    return sum;
+                "which can shift them; add a field to --key",
+                sum.contested, sum.pairs);
 }
 
 struct sxt_error *sxt_latency_missing(const struct sxt_set *set, struct sxt_text *out)

@@ -1,6 +1,7 @@
 #include "analysis/latency/latency.h"
 
-#include "base/escape.h"
+#include "base/time_text.h"
+#include "table/human.h"
 
 static const struct sxt_column summary_columns[] = {
     {"groups", SXT_COLUMN_KEYS, 0},
@@ -19,100 +20,50 @@ static const struct sxt_column summary_columns[] = {
     {"negative", SXT_COLUMN_COUNT, SXT_COLUMN_DETAIL},
     {"over", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL},
     {"lost_events", SXT_COLUMN_COUNT, SXT_COLUMN_DETAIL},
+    {"open", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL},
+    {"oldest_open", SXT_COLUMN_DURATION, SXT_COLUMN_OPTIONAL},
     {0},
 };
 
-enum { PAIRS = 0, FIGURES = SXT_COUNT(summary_columns) - 2, FAILURES_SHOWN = 10 };
+_Static_assert(SXT_COUNT(summary_columns) == SXT_FIGURES + 2, "each figure needs a column");
 
 const struct sxt_column *const sxt_latency_figures = summary_columns + 1;
 const struct sxt_table sxt_latency_summary_table = {
     .name = "summary", .title = "Summary", .columns = summary_columns, .record = true};
 
-struct summary {
-    struct sxt_latency *latency;
-    const struct sxt_checks *checks;
-    uint64_t lost_events, failures;
-    bool any_pairs;
-};
-
-static void put_figures(const struct summary *summary, struct sxt_histogram *histogram,
-                        const struct sxt_pair_counts *counts, struct sxt_value *cell)
+unsigned sxt_figure_per_mille(enum sxt_figure quantile)
 {
     static const unsigned per_mille[] = {500, 900, 990, 999, 1000};
-    bool any = histogram->count;
-    *cell++ = sxt_uint(histogram->count);
+    return per_mille[quantile - SXT_FIGURE_P50];
+}
+
+struct sxt_value sxt_figure_of(struct sxt_histogram *histogram, enum sxt_figure figure)
+{
+    if (figure == SXT_FIGURE_TOTAL)
+        return sxt_int(sxt_ns_clamp(histogram->total));
+    if (!histogram->count)
+        return sxt_null();
+    if (figure >= SXT_FIGURE_P50)
+        return sxt_int(sxt_histogram_quantile(histogram, sxt_figure_per_mille(figure)));
+    return sxt_int(figure == SXT_FIGURE_MIN ? histogram->min : sxt_histogram_mean(histogram));
+}
+
+static void put_figures(const struct sxt_latency *latency, uint32_t group, uint64_t lost_events,
+                        struct sxt_value *cell)
+{
+    struct sxt_histogram *histogram = &latency->groups.histograms.items[group];
+    const struct sxt_pair_counts *counts = &latency->counts.items[group];
+    *cell++ = sxt_uint(histogram->count + counts->set_aside);
     *cell++ = sxt_uint(counts->unmatched_from);
     *cell++ = sxt_uint(counts->unmatched_to);
-    *cell++ = any ? sxt_int(histogram->min) : sxt_null();
-    *cell++ = any ? sxt_int(sxt_histogram_mean(histogram)) : sxt_null();
-    for (size_t i = 0; i < SXT_COUNT(per_mille); i++)
-        *cell++ = any ? sxt_int(sxt_histogram_quantile(histogram, per_mille[i])) : sxt_null();
-    *cell++ = sxt_int(sxt_ns_clamp(histogram->total));
+    for (enum sxt_figure figure = SXT_FIGURE_MIN; figure <= SXT_FIGURE_TOTAL; figure++)
+        *cell++ = sxt_figure_of(histogram, figure);
     *cell++ = sxt_uint(counts->doubtful);
     *cell++ = sxt_uint(counts->negative);
-    *cell++ = summary->latency->over == SXT_NS_MIN ? sxt_null() : sxt_uint(counts->over);
-    *cell = sxt_uint(summary->lost_events);
-}
-
-static struct sxt_error *fail_check(struct summary *summary, const struct sxt_check *check,
-                                    const struct sxt_value *row)
-{
-    const struct sxt_latency *latency = summary->latency;
-    latency->query->check_failed = true;
-    if (summary->failures++ >= FAILURES_SHOWN)
-        return NULL;
-    SXT_AUTO(sxt_text) struct sxt_text reason = {0};
-    if (summary->any_pairs) {
-        sxt_text_printf(&reason, "%s is ", sxt_latency_figures[check->column].name);
-        sxt_check_describe(check, row + latency->by.count, &reason);
-        for (size_t i = 0; i < latency->by.count; i++) {
-            sxt_text_printf(&reason, "%s %s = ", i ? "," : " for", latency->by.names[i]);
-            sxt_json_value(&reason, &row[i]);
-        }
-    } else {
-        sxt_text_add(&reason, "there are no pairs");
-    }
-    sxt_say(latency->query->monitor, SXT_WARNING, "the check '%s' does not hold: %s", check->text,
-            sxt_text_string(&reason));
-    return sxt_text_error(&reason);
-}
-
-// With no pairs at all, only a check on their number can hold: a trace of the wrong thing must not pass.
-// While other groups have pairs, one that has none has no durations to fail on.
-static struct sxt_error *check_row(struct summary *summary, const struct sxt_value *row)
-{
-    const struct sxt_value *figures = row + summary->latency->by.count;
-    for (size_t i = 0; i < summary->checks->list.count; i++) {
-        const struct sxt_check *check = &summary->checks->list.items[i];
-        bool holds = sxt_check_holds(check, figures);
-        if (summary->any_pairs ? !holds && figures[check->column].kind != SXT_NULL
-                               : !holds || check->column != PAIRS)
-            SXT_TRY(fail_check(summary, check, row));
-    }
-    return NULL;
-}
-
-static struct sxt_error *report_groups(struct summary *summary)
-{
-    struct sxt_latency *latency = summary->latency;
-    SXT_AUTO_FREE uint32_t *order = NULL;
-    SXT_TRY(sxt_distributions_by_total(&latency->groups, &order));
-    struct sxt_value row[SXT_MAX_KEYS + FIGURES];
-    for (size_t i = 0; i < latency->counts.count; i++) {
-        struct sxt_histogram *histogram = &latency->groups.histograms.items[order[i]];
-        const struct sxt_pair_counts *counts = &latency->counts.items[order[i]];
-        if (latency->by.count && !histogram->count && !counts->unmatched_from && !counts->unmatched_to)
-            continue;
-        sxt_distributions_name(&latency->groups, order[i], row);
-        put_figures(summary, histogram, counts, row + latency->by.count);
-        SXT_TRY(sxt_report_row(latency->query->report, row));
-        if (summary->any_pairs)
-            SXT_TRY(check_row(summary, row));
-    }
-    if (summary->any_pairs)
-        return NULL;
-    put_figures(summary, &(struct sxt_histogram){0}, &(struct sxt_pair_counts){0}, row + latency->by.count);
-    return check_row(summary, row);
+    *cell++ = latency->over == SXT_NS_MIN ? sxt_null() : sxt_uint(counts->over);
+    *cell++ = sxt_uint(lost_events);
+    *cell++ = sxt_uint(counts->waits[SXT_WAIT_OPEN]);
+    *cell = counts->waits[SXT_WAIT_OPEN] ? sxt_int(counts->oldest_open) : sxt_null();
 }
 
 struct sxt_error *sxt_latency_summarize(struct sxt_latency *latency)
@@ -120,17 +71,95 @@ struct sxt_error *sxt_latency_summarize(struct sxt_latency *latency)
     const struct sxt_query *query = latency->query;
     SXT_AUTO(sxt_gaps) struct sxt_gaps gaps = {0};
     SXT_TRY(sxt_gaps_init(&gaps, query->set, NULL, query->span));
-    struct summary summary = {
-        .latency = latency, .checks = &latency->checks, .lost_events = gaps.lost_events};
-    for (size_t i = 0; i < latency->counts.count; i++)
-        summary.any_pairs |= latency->groups.histograms.items[i].count > 0;
-
+    struct sxt_judge judge;
+    SXT_TRY(sxt_judge_init(&judge, latency));
+    SXT_AUTO_FREE uint32_t *order = NULL;
+    SXT_TRY(sxt_distributions_by_total(&latency->groups, &order));
     if (!latency->quiet)
         SXT_TRY(sxt_report_begin(query->report, &sxt_latency_summary_table, latency->by.names,
                                  latency->by.count));
-    SXT_TRY(report_groups(&summary));
-    if (summary.failures > FAILURES_SHOWN)
-        sxt_say(query->monitor, SXT_WARNING, "and %llu more checks do not hold",
-                (unsigned long long)(summary.failures - FAILURES_SHOWN));
+    for (size_t i = 0; i < latency->counts.count; i++) {
+        struct sxt_value row[SXT_MAX_KEYS + SXT_FIGURES], *figures = row + latency->by.count;
+        sxt_distributions_name(&latency->groups, order[i], row);
+        put_figures(latency, order[i], gaps.lost_events, figures);
+        if (latency->by.count && !figures[SXT_FIGURE_PAIRS].u && !figures[SXT_FIGURE_UNMATCHED_FROM].u &&
+            !figures[SXT_FIGURE_UNMATCHED_TO].u)
+            continue;
+        SXT_TRY(sxt_report_row(query->report, row));
+        SXT_TRY(sxt_judge_row(&judge, order[i], row));
+    }
+    SXT_TRY(sxt_judge_finish(&judge));
     return sxt_report_end(query->report);
+}
+
+void sxt_pair_counts_add(struct sxt_pair_counts *sum, struct sxt_pair_counts part)
+{
+    sum->unmatched_from += part.unmatched_from;
+    sum->unmatched_to += part.unmatched_to;
+    sum->doubtful += part.doubtful;
+    sum->negative += part.negative;
+    sum->over += part.over;
+    sum->contested += part.contested;
+    sum->set_aside += part.set_aside;
+    for (int kind = 0; kind < SXT_WAIT_KINDS; kind++)
+        sum->waits[kind] += part.waits[kind];
+    sum->open_over += part.open_over;
+    sum->oldest_open = SXT_MAX(sum->oldest_open, part.oldest_open);
+    sum->longest_unseen = SXT_MAX(sum->longest_unseen, part.longest_unseen);
+    sum->untied += part.untied;
+    sum->unbounded += part.unbounded;
+    sum->barely_over += part.barely_over;
+    sum->nearly_over += part.nearly_over;
+    sum->error = SXT_MAX(sum->error, part.error);
+    sum->total_error = sxt_ns_add(sum->total_error, part.total_error);
+    sum->max_with_error = SXT_MAX(sum->max_with_error, part.max_with_error);
+}
+
+struct sxt_pair_counts sxt_latency_add_up(const struct sxt_latency *latency)
+{
+    struct sxt_pair_counts sum = {0};
+    for (size_t i = 0; i < latency->counts.count; i++) {
+        sum.pairs += latency->groups.histograms.items[i].count;
+        sxt_pair_counts_add(&sum, latency->counts.items[i]);
+    }
+    sum.pairs += sum.set_aside;
+    return sum;
+}
+
+static bool outlasts_every_pair(const struct sxt_latency *latency, sxt_ns age)
+{
+    for (size_t i = 0; i < latency->counts.count; i++)
+        if (latency->groups.histograms.items[i].count && latency->groups.histograms.items[i].max >= age)
+            return false;
+    return true;
+}
+
+struct sxt_error *sxt_latency_tell_open(const struct sxt_latency *latency, const char *nouns)
+{
+    const struct sxt_query *query = latency->query;
+    struct sxt_pair_counts sum = sxt_latency_add_up(latency);
+    uint64_t open = sum.waits[SXT_WAIT_OPEN], lost = sum.waits[SXT_WAIT_LOST];
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    if (open) {
+        sxt_text_count(&text, open);
+        sxt_text_add(&text, " of ");
+        sxt_text_count(&text, sum.pairs + sum.unmatched_from);
+        sxt_text_printf(&text, " %s never ended: %s had been open for ", nouns,
+                        open > 1 ? "the oldest" : "it");
+        sxt_text_duration(&text, sum.oldest_open);
+        sxt_text_add(&text, " when the trace stopped");
+    }
+    if (!sxt_report_is_overview(query->report)) {
+        if (open && outlasts_every_pair(latency, sum.oldest_open))
+            sxt_say(query->monitor, SXT_WARNING, "%s", sxt_text_string(&text));
+        return sxt_text_error(&text);
+    }
+    if (lost) {
+        sxt_text_add(&text, open ? ". Whether another " : "Whether ");
+        sxt_text_count(&text, lost);
+        sxt_text_printf(&text, "%s%s ended is unknown, as events were lost", open ? "" : " of the ",
+                        open ? "" : nouns);
+    }
+    SXT_TRY(sxt_text_error(&text));
+    return text.length ? sxt_report_prose(query->report, "%s.", sxt_text_string(&text)) : NULL;
 }

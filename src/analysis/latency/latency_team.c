@@ -44,6 +44,8 @@ static struct sxt_error *pack_groups(void *state, struct sxt_text *out)
         sxt_parcel_put_bytes(out, latency->groups.names.strings.items[i]);
         SXT_PUT(out, struct sxt_pair_counts, latency->counts.items[i]);
         sxt_histogram_pack(&latency->groups.histograms.items[i], out);
+        sxt_histogram_pack(&latency->asides.items[i].ages, out);
+        sxt_histogram_pack(&latency->asides.items[i].doubtful, out);
     }
     return NULL;
 }
@@ -56,6 +58,8 @@ static struct sxt_error *absorb_groups(void *state, struct sxt_str parcel)
         SXT_TRY(find_packed_group(latency, sxt_parcel_get_bytes(&parcel), &group));
         sxt_pair_counts_add(&latency->counts.items[group], SXT_GET(&parcel, struct sxt_pair_counts));
         SXT_TRY(sxt_distributions_absorb(&latency->groups, group, &parcel));
+        SXT_TRY(sxt_histogram_absorb(&latency->asides.items[group].ages, &parcel));
+        SXT_TRY(sxt_histogram_absorb(&latency->asides.items[group].doubtful, &parcel));
     }
     return NULL;
 }

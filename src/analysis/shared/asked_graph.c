@@ -71,21 +71,14 @@ static struct sxt_error *add_message(void *context, const struct sxt_pair *pair)
     return NULL;
 }
 
-static struct sxt_error *leave_out(void *context, const struct sxt_key *key, const struct sxt_end *end)
-{
-    (void)context;
-    (void)key;
-    (void)end;
-    return NULL;
-}
-
 static struct sxt_error *write_messages(const void *context, struct sxt_graph_writer *writer)
 {
     struct pairing pairing = *(const struct pairing *)context;
     pairing.writer = writer;
     SXT_AUTO(sxt_matcher) struct sxt_matcher matcher = {0};
     SXT_TRY(sxt_matcher_init(&matcher, pairing.set, pairing.question));
-    return sxt_match(&matcher, &(struct sxt_match_sink){.pairs = {add_message, leave_out, &pairing}});
+    return sxt_match(&matcher,
+                     &(struct sxt_match_sink){.pairs = {add_message, sxt_skip_unmatched, &pairing}});
 }
 
 struct sxt_error *sxt_message_graph_open(const struct sxt_set *set, const struct sxt_question *question,

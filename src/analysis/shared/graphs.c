@@ -7,6 +7,7 @@
 #include "kernel/execution.h"
 #include "kernel/recorder.h"
 #include "match/packets.h"
+#include "sync/solution.h"
 
 // What takes the place of a file that turns out to be damaged.
 struct spare {
@@ -164,7 +165,8 @@ struct sxt_error *sxt_graphs_open_with(const struct sxt_set *set, struct sxt_sta
     graphs->spares = SXT_NEW_ARRAY(&graphs->arena, struct spare, hosts + 1);
     const struct sxt_graph **execution = SXT_NEW_ARRAY(&graphs->arena, const struct sxt_graph *, hosts);
     struct sxt_transform *transforms = SXT_NEW_ARRAY(&graphs->arena, struct sxt_transform, hosts);
-    if (!graphs->files || !graphs->spares || !execution || !transforms)
+    uint32_t *clocks = SXT_NEW_ARRAY(&graphs->arena, uint32_t, hosts);
+    if (!graphs->files || !graphs->spares || !execution || !transforms || !clocks)
         return sxt_no_memory();
     // A team builds the packet graph together, which it cannot do while its threads are reading.
     SXT_TRY(sxt_parallel_for(set->jobs, hosts + !set->team, open_task, graphs));
@@ -173,8 +175,11 @@ struct sxt_error *sxt_graphs_open_with(const struct sxt_set *set, struct sxt_sta
     for (size_t i = 0; i < hosts; i++) {
         execution[i] = graphs->files[i].graph;
         transforms[i] = set->hosts[i].transform;
+        uint32_t reference = set->solution ? set->solution->hosts[i].reference : (uint32_t)i;
+        clocks[i] = set->hosts[i].offset == set->hosts[reference].offset ? reference : (uint32_t)i;
     }
-    graphs->world = (struct sxt_world){(uint32_t)hosts, execution, transforms, graphs->files[hosts].graph};
+    graphs->world =
+        (struct sxt_world){(uint32_t)hosts, execution, transforms, graphs->files[hosts].graph, clocks};
     *ret = SXT_TAKE(graphs);
     return NULL;
 }

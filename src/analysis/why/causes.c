@@ -1,4 +1,5 @@
 // Follows each case's path, and adds its segments up by cause.
+#include "analysis/shared/clocks.h"
 #include "analysis/state/witness.h"
 #include "analysis/why/why.h"
 
@@ -12,6 +13,9 @@ struct follower {
     struct sxt_path path;
     SXT_ARRAY(uint32_t) share_of; // By segment.
     struct sxt_text detail;
+    struct sxt_map busy_threads; // Those of the open cases, to their place in `last_seen`.
+    SXT_ARRAY(sxt_ns) last_seen;
+    sxt_ns first_open;
 };
 
 static void follower_cleanup(struct follower *self)
@@ -23,6 +27,8 @@ static void follower_cleanup(struct follower *self)
     sxt_path_deinit(&self->path);
     free(self->share_of.items);
     sxt_text_deinit(&self->detail);
+    sxt_map_deinit(&self->busy_threads);
+    free(self->last_seen.items);
 }
 
 struct sxt_error *sxt_why_find_cause(struct sxt_why *why, uint32_t host, const char *name,
@@ -89,7 +95,7 @@ static struct sxt_value tid_in_key(const struct sxt_why *why, const struct sxt_c
 static struct sxt_error *find_thread(struct follower *self, const struct sxt_case *pair, uint32_t *ret)
 {
     const struct sxt_set *set = self->why->scene.query->set;
-    const struct sxt_end *end = &pair->to;
+    const struct sxt_end *end = pair->open ? &pair->from : &pair->to;
     const struct sxt_graph *graph = self->why->scene.world->execution[end->host];
     sxt_ns own_time = sxt_host_own_time(&set->hosts[end->host], end->time);
     struct sxt_value tid = tid_in_key(self->why, pair);
@@ -171,11 +177,16 @@ static void count_interrupts_as_holding(struct sxt_path *path)
 
 static struct sxt_error *add_up(struct follower *self, struct sxt_case *pair)
 {
-    sxt_ns unknown = 0;
+    sxt_ns unknown = 0, beyond_clocks = 0;
     for (size_t i = 0; i < self->path.count; i++) {
-        if (sxt_path_at(&self->path, i)->state == SXT_PATH_UNKNOWN)
-            unknown = sxt_ns_add(unknown, length_of(sxt_path_at(&self->path, i)));
+        const struct sxt_segment *segment = sxt_path_at(&self->path, i);
+        if (segment->state == SXT_PATH_UNKNOWN && !segment->still_waiting)
+            unknown = sxt_ns_add(unknown, length_of(segment));
+        if (segment->clocks_disagree)
+            beyond_clocks = sxt_ns_add(beyond_clocks, length_of(segment));
     }
+    if (unknown > pair->latency / 2 && beyond_clocks > unknown / 2)
+        return blame_no_one(self->why, pair, SXT_CASE_CLOCKS, unknown);
     if (unknown > pair->latency / 2)
         return blame_no_one(self->why, pair, SXT_CASE_MOSTLY_UNKNOWN, unknown);
     SXT_AUTO(sxt_map) struct sxt_map shares = {0};
@@ -186,16 +197,83 @@ static struct sxt_error *add_up(struct follower *self, struct sxt_case *pair)
     return drop_minor_waiters(self, pair);
 }
 
+// Tells threads apart, as far as the event's context or the graph does; or gives 0.
+static struct sxt_error *identify(struct follower *self, const struct sxt_end *end, uint64_t *ret)
+{
+    const struct sxt_graph *graph = self->why->scene.world->execution[end->host];
+    const struct sxt_host *host = &self->why->scene.query->set->hosts[end->host];
+    uint32_t thread = SXT_NONE;
+    if (graph && end->tid == SXT_NO_TID)
+        SXT_TRY(thread_on_cpu(self, end, sxt_host_own_time(host, end->time), &thread));
+    int64_t tid = thread == SXT_NONE ? end->tid : sxt_graph_object(graph, thread)->id;
+    *ret = tid == SXT_NO_TID ? 0 : (uint64_t)(end->host + 1) << 40 ^ (uint64_t)tid;
+    return NULL;
+}
+
+static struct sxt_error *see_end(void *context, const struct sxt_key *key, const struct sxt_end *end)
+{
+    (void)key;
+    struct follower *self = context;
+    uint64_t thread = 0;
+    if (end->time > self->first_open)
+        SXT_TRY(identify(self, end, &thread));
+    uint32_t at = thread ? sxt_map_get(&self->busy_threads, thread) : SXT_NONE;
+    if (at < self->last_seen.count)
+        self->last_seen.items[at] = SXT_MAX(self->last_seen.items[at], end->time);
+    return NULL;
+}
+
+static struct sxt_error *see_pair(void *context, const struct sxt_pair *pair)
+{
+    SXT_TRY(see_end(context, pair->key, pair->from));
+    return see_end(context, pair->key, pair->to);
+}
+
+// What a thread does after it has turned to other requests says nothing of the one that it left open.
+static struct sxt_error *find_moved_on(struct follower *self)
+{
+    struct sxt_why *why = self->why;
+    uint64_t thread;
+    self->first_open = SXT_NS_MAX;
+    for (uint32_t i = 0; i < why->open_count; i++) {
+        SXT_TRY(identify(self, &why->cases.items[i].from, &thread));
+        SXT_TRY(sxt_map_put(&self->busy_threads, thread, i));
+        SXT_TRY(SXT_PUSH(&self->last_seen, SXT_NS_MIN));
+        self->first_open = SXT_MIN(self->first_open, why->cases.items[i].from.time);
+    }
+    SXT_TRY(sxt_match(&why->latency.matcher,
+                      &(struct sxt_match_sink){.pairs = {see_pair, see_end, self}, .damage_is_known = true}));
+    for (size_t i = 0; i < why->open_count; i++) {
+        struct sxt_case *pair = &why->cases.items[i];
+        SXT_TRY(identify(self, &pair->from, &thread));
+        uint32_t at = sxt_map_get(&self->busy_threads, thread);
+        pair->moved_on = at < self->last_seen.count && self->last_seen.items[at] > pair->from.time;
+    }
+    return NULL;
+}
+
+// An open case has no second event to name its thread, so that must be the key's, or usually the first's.
+static bool is_handed_on(const struct sxt_why *why, const struct sxt_case *pair)
+{
+    bool unproven = why->latency.matcher.rules.early_ends && (!why->pairs || pair->from.tid == SXT_NO_TID);
+    return tid_in_key(why, pair).kind == SXT_NULL &&
+           (pair->moved_on || unproven || why->handed_on > why->pairs / 2);
+}
+
 static struct sxt_error *follow(struct follower *self, struct sxt_case *pair)
 {
     const struct sxt_world *world = self->why->scene.world;
     self->path.count = 0;
     if (pair->doubtful)
         return blame_no_one(self->why, pair, SXT_CASE_DOUBTFUL, pair->latency);
+    if (!sxt_clocks_are_tied(self->why->scene.query->set, pair->from.host, pair->to.host))
+        return blame_no_one(self->why, pair, SXT_CASE_UNTIED, pair->latency);
     if (!world || !world->execution[pair->to.host]) {
         pair->kind = SXT_CASE_SPANS;
         return NULL;
     }
+    if (pair->open && is_handed_on(self->why, pair))
+        return blame_no_one(self->why, pair, SXT_CASE_HANDED_ON, pair->latency);
     uint32_t thread = SXT_NONE;
     SXT_TRY(find_thread(self, pair, &thread));
     if (thread == SXT_NONE)
@@ -231,6 +309,8 @@ struct sxt_error *sxt_why_follow_paths(struct sxt_why *why)
         return sxt_no_memory();
     if (why->scene.world)
         SXT_TRY(sxt_pathfinder_create(why->scene.world, &self.finder));
+    if (why->scene.world && why->open_count && why->latency.matcher.rules.owed_an_end)
+        SXT_TRY(find_moved_on(&self));
     sxt_progress_start(query->monitor, "following paths", why->cases.count);
     for (size_t i = 0; i < why->slowest_count; i++) {
         if (i < why->listed || sxt_case_is_slow(why, &why->cases.items[i]))

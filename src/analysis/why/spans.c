@@ -15,7 +15,7 @@ struct outer {
 
 struct nesting {
     struct sxt_why *why;
-    bool by_key;
+    bool by_key, lossy;
     SXT_ARRAY(struct outer) outers; // By hash, then start.
     struct sxt_text packed;
 };
@@ -72,15 +72,25 @@ static void offer(struct outer *outer, const struct sxt_pair *inner, bool by_key
     }
 }
 
+// A span that never ended lasts as long as an open pair around it.
+static void offer_open(struct outer *outer, const struct sxt_end *start, bool by_key)
+{
+    struct sxt_end end = *start;
+    end.time = outer->pair->to.time;
+    if (outer->pair->open && end.time > start->time)
+        offer(outer, &(struct sxt_pair){.from = start, .to = &end}, by_key);
+}
+
+// `inner->to` is NULL if it never ended.
 static struct sxt_error *take_inner(void *context, const struct sxt_pair *inner)
 {
     struct nesting *self = context;
-    if (inner->doubtful || inner->to->time <= inner->from->time)
+    if (inner->doubtful || (inner->to && inner->to->time <= inner->from->time))
         return NULL;
     struct sxt_value key[SXT_MAX_KEYS];
     if (self->by_key)
         sxt_key_values(inner->key, self->why->latency.matcher.from.key.count, key);
-    uint64_t hash = self->by_key ? hash_values(self, key) : hash_thread(inner->to);
+    uint64_t hash = self->by_key ? hash_values(self, key) : hash_thread(inner->to ? inner->to : inner->from);
     size_t low = 0, high = self->outers.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -91,16 +101,21 @@ static struct sxt_error *take_inner(void *context, const struct sxt_pair *inner)
     }
     for (size_t i = low > NEIGHBOURS ? low - NEIGHBOURS : 0; i < low + NEIGHBOURS && i < self->outers.count;
          i++) {
-        if (self->outers.items[i].hash == hash)
-            offer(&self->outers.items[i], inner, self->by_key);
+        struct outer *outer = &self->outers.items[i];
+        if (outer->hash == hash && inner->to)
+            offer(outer, inner, self->by_key);
+        else if (outer->hash == hash)
+            offer_open(outer, inner->from, self->by_key);
     }
     return sxt_text_error(&self->packed);
 }
 
-static struct sxt_error *skip_unmatched(void *context, const struct sxt_key *key, const struct sxt_end *end)
+static struct sxt_error *take_unmatched(void *context, const struct sxt_key *key, const struct sxt_end *end)
 {
-    (void)context, (void)key, (void)end;
-    return NULL;
+    const struct nesting *self = context;
+    return end->is_to || end->fate != SXT_NEVER_MET
+               ? NULL
+               : take_inner(context, &(struct sxt_pair){.key = key, .from = end, .doubtful = self->lossy});
 }
 
 static void start_again(void *context)
@@ -161,10 +176,20 @@ static struct sxt_error *find_kind(struct sxt_why *why, const struct sxt_questio
         uint64_t hash = self.by_key ? hash_values(&self, pair->labels) : hash_thread(&pair->to);
         SXT_TRY(SXT_PUSH(&self.outers, (struct outer){.hash = hash, .pair = pair, .distance = SXT_NS_MAX}));
     }
+    SXT_AUTO(sxt_gaps) struct sxt_gaps gaps = {0};
+    SXT_TRY(sxt_gaps_init(&gaps, inner.set, inner.classes, SXT_ALL_TIME));
+    self.lossy = gaps.list.count;
     SXT_SORT(&self.outers, compare_outers);
-    SXT_TRY(sxt_match(&inner, &(struct sxt_match_sink){.pairs = {take_inner, skip_unmatched, &self},
+    SXT_TRY(sxt_match(&inner, &(struct sxt_match_sink){.pairs = {take_inner, take_unmatched, &self},
                                                        .restart = start_again}));
     return add_shares(&self, &inner);
+}
+
+static bool is_only_kind(const struct sxt_why *why, const struct sxt_candidates *kinds)
+{
+    const struct sxt_question *kind = &kinds->list.items[0].question;
+    return kinds->list.count == 1 && strcmp(kind->from, why->latency.matcher.from.name) == 0 &&
+           strcmp(kind->to, why->latency.matcher.to.name) == 0;
 }
 
 struct sxt_error *sxt_why_find_spans(struct sxt_why *why)
@@ -177,6 +202,8 @@ struct sxt_error *sxt_why_find_spans(struct sxt_why *why)
     SXT_AUTO(sxt_candidates) struct sxt_candidates kinds = {0};
     SXT_AUTO(sxt_error)
     struct sxt_error *err = sxt_candidates_init(&kinds, why->scene.query->set, &(struct sxt_question){0});
+    if (!err && !kinds.list.items[0].kernel && !is_only_kind(why, &kinds))
+        err = sxt_candidates_verify(&kinds, why->scene.query->set);
     if (err)
         return err->code == SXT_E_NOT_FOUND ? NULL : SXT_TAKE(err);
     for (size_t i = 0; i < kinds.list.count && i <= MOST_KINDS; i++) {

@@ -8,11 +8,12 @@
 #include "table/human.h"
 
 // A further cause is worth a sentence if it has a tenth of the pair's excess.
-enum { CAUSES_TOLD = 3, LEAST_PART = 10, MILD_TIMES = 4 };
+enum { CAUSES_TOLD = 3, LEAST_PART = 10, MILD_TIMES = 4, OPEN_TOLD = 3 };
 
 struct story {
     const struct sxt_why *why;
     struct sxt_str noun;
+    bool some_are_unended;
     struct sxt_text text;
 };
 
@@ -63,20 +64,32 @@ static struct sxt_error *end_paragraph(struct story *story)
     return sxt_report_prose(story->why->scene.query->report, "%s", text);
 }
 
+static void add_pair_count(struct story *story)
+{
+    sxt_text_count(&story->text, story->why->pairs);
+    sxt_text_char(&story->text, ' ');
+    add_nouns(story, story->why->pairs);
+}
+
 static void add_verdict(struct story *story)
 {
     const struct sxt_why *why = story->why;
     struct sxt_text *out = &story->text;
+    if (story->some_are_unended) {
+        sxt_text_add(out, "Of the ");
+        add_pair_count(story);
+        sxt_text_add(out, " that ended, ");
+    }
     if (why->slow_count) {
-        sxt_text_add(out, why->more_are_slow ? "At least " : "");
+        sxt_text_add(out, !why->more_are_slow ? "" : story->some_are_unended ? "at least " : "At least ");
         sxt_text_count(out, why->slow_count);
     } else {
-        sxt_text_add(out, "None");
+        sxt_text_add(out, story->some_are_unended ? "none" : "None");
     }
-    sxt_text_add(out, " of ");
-    sxt_text_count(out, why->pairs);
-    sxt_text_char(out, ' ');
-    add_nouns(story, why->pairs);
+    if (!story->some_are_unended) {
+        sxt_text_add(out, " of ");
+        add_pair_count(story);
+    }
     if (why->latency.over != SXT_NS_MIN)
         add_duration(story, " took over ", why->latency.over, "");
     else
@@ -87,9 +100,16 @@ static struct sxt_error *tell_opening(struct story *story)
 {
     const struct sxt_why *why = story->why;
     struct sxt_text *out = &story->text;
-    if (why->pairs == 1 && why->latency.over == SXT_NS_MIN) {
+    bool untied = sxt_latency_add_up(&why->latency).untied;
+    if (untied) {
+        sxt_text_add(out, "How many of ");
+        add_pair_count(story);
+        sxt_text_add(out,
+                     " were slow is unknown: they pass between hosts whose clocks are not tied together");
+    } else if (why->pairs == 1 && why->latency.over == SXT_NS_MIN) {
         sxt_text_add(out, "There is only one ");
         add_nouns(story, 1);
+        sxt_text_add(out, story->some_are_unended ? " that ended" : "");
     } else {
         add_verdict(story);
     }
@@ -98,8 +118,8 @@ static struct sxt_error *tell_opening(struct story *story)
     sxt_text_add(out, " to ");
     sxt_printable(out, sxt_str(why->latency.matcher.to.name));
     sxt_text_add(out, ").");
-    if (!why->slow_count && why->slowest_count) {
-        const struct sxt_case *slowest = &why->cases.items[0];
+    if (!untied && !why->slow_count && why->slowest_count > why->open_count) {
+        const struct sxt_case *slowest = &why->cases.items[why->open_count];
         add_duration(story, " The slowest took ", slowest->latency, "");
         add_duration(story, " where ", why->groups.items[slowest->group].median,
                      " is typical. To have some explained all the same, give --over.");
@@ -186,7 +206,7 @@ static void add_finding(struct story *story, const struct sxt_case *pair)
     const struct sxt_why_group *group = &story->why->groups.items[pair->group];
     struct sxt_text *out = &story->text;
     add_title(story, pair);
-    add_duration(story, " took ", pair->latency, "");
+    add_duration(story, pair->open ? " had not ended after " : " took ", pair->latency, "");
     if (group->count > 1)
         add_duration(story, " where ", group->median, " is typical");
     sxt_text_char(out, '.');
@@ -243,7 +263,8 @@ static struct sxt_error *tell_findings(struct story *story)
     const struct sxt_why *why = story->why;
     uint64_t told = 0, diffuse = 0;
     sxt_ns slowest_diffuse = 0;
-    for (size_t i = 0; i < why->slowest_count && told + diffuse < why->listed; i++) {
+    for (size_t i = why->open_count; i < why->slowest_count && why->open_count + told + diffuse < why->listed;
+         i++) {
         const struct sxt_case *pair = &why->cases.items[i];
         if (!sxt_case_is_slow(why, pair))
             continue;
@@ -263,6 +284,25 @@ static struct sxt_error *tell_findings(struct story *story)
     if (story->text.length)
         SXT_TRY(end_paragraph(story));
     return tell_the_rest(story, told, diffuse, slowest_diffuse);
+}
+
+// Requests tend to hang alike, so a few stand for all.
+static struct sxt_error *tell_open(struct story *story)
+{
+    const struct sxt_why *why = story->why;
+    SXT_AUTO(story) struct story nouns = {.noun = story->noun};
+    add_nouns(&nouns, 2);
+    SXT_TRY(sxt_latency_tell_open(&why->latency, sxt_text_string(&nouns.text)));
+    if (!sxt_report_is_overview(why->scene.query->report))
+        return NULL;
+    size_t count = why->latency.args->top ? why->open_count : SXT_MIN(why->open_count, (size_t)OPEN_TOLD);
+    for (size_t i = 0; i < count; i++) {
+        add_finding(story, &why->cases.items[i]);
+        if (i + 1 == count && count < why->open_count)
+            sxt_text_add(&story->text, "\nMore that never ended are not shown: --top raises the limit.");
+        SXT_TRY(end_paragraph(story));
+    }
+    return sxt_text_error(&nouns.text);
 }
 
 static struct sxt_error *tell_what_to_record(struct story *story)
@@ -293,13 +333,16 @@ struct sxt_error *sxt_why_tell(const struct sxt_why *why)
 {
     struct sxt_report *report = why->scene.query->report;
     SXT_AUTO(story) struct story story = {.why = why, .noun = choose_noun(&why->latency.matcher)};
-    if (!why->pairs)
+    struct sxt_pair_counts sum = sxt_latency_add_up(&why->latency);
+    story.some_are_unended = sum.waits[SXT_WAIT_OPEN] || sum.waits[SXT_WAIT_LOST];
+    if (!why->pairs && !story.some_are_unended)
         return NULL;
     sxt_report_set_answered(report);
-    if (sxt_report_is_overview(report)) {
+    SXT_TRY(tell_open(&story));
+    if (sxt_report_is_overview(report) && why->pairs) {
         SXT_TRY(tell_opening(&story));
         SXT_TRY(tell_findings(&story));
-        SXT_TRY(why->slow_count ? sxt_why_report_tail(why) : sxt_why_report_typical(why));
+        SXT_TRY(why->slow_count || why->open_count ? sxt_why_report_tail(why) : sxt_why_report_typical(why));
     }
     return tell_what_to_record(&story);
 }

@@ -21,6 +21,7 @@ static const struct sxt_column cause_columns[] = {
     {"to_tid", SXT_COLUMN_ID, SXT_COLUMN_DETAIL},
     {"to_comm", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
     {"words", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
+    {"open", SXT_COLUMN_BOOL, SXT_COLUMN_OPTIONAL},
     {0},
 };
 
@@ -54,6 +55,9 @@ const char *sxt_case_excuse(enum sxt_case_kind kind)
         [SXT_CASE_MOSTLY_UNKNOWN] = "most of the path is unknown",
         [SXT_CASE_NO_THREAD] = "the second event has no known thread",
         [SXT_CASE_TOO_LONG] = "the path is too long to follow",
+        [SXT_CASE_CLOCKS] = "its path passes between hosts whose clocks contradict their packets",
+        [SXT_CASE_UNTIED] = "its two events are on hosts whose clocks are not tied together",
+        [SXT_CASE_HANDED_ON] = "the trace does not show which thread was to end it",
     };
     return excuses[kind];
 }
@@ -89,6 +93,7 @@ static struct sxt_error *report_share(const struct sxt_why *why, const struct sx
     if (!pair->thread && pair->to.tid != SXT_NO_TID)
         cell[1] = sxt_int(pair->to.tid);
     cell[3] = sxt_text_or_null(&words);
+    cell[4] = sxt_bool(pair->open);
     return sxt_report_row(why->scene.query->report, cells);
 }
 

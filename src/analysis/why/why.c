@@ -14,6 +14,8 @@ static void forget(void *context)
 {
     struct sxt_why *why = context;
     sxt_top_deinit(&why->slowest);
+    sxt_top_deinit(&why->oldest);
+    why->handed_on = 0;
     for (size_t i = 0; i < why->groups.count; i++)
         sxt_top_deinit(&why->groups.items[i].sample);
 }
@@ -39,6 +41,7 @@ static struct sxt_error *keep(struct sxt_why *why, struct sxt_top *top, struct s
                             .to = *pair->to,
                             .group = group,
                             .doubtful = pair->doubtful,
+                            .open = !pair->to->is_to,
                             .latency = sxt_ns_sub(pair->to->time, pair->from->time)};
     struct sxt_value cells[1 + 2 * SXT_MAX_KEYS] = {
         sxt_bytes((const char *)&kept, offsetof(struct sxt_case, kind))};
@@ -50,6 +53,7 @@ static struct sxt_error *take_pair(void *context, const struct sxt_pair *pair, u
 {
     struct sxt_why *why = context;
     struct sxt_rank by_latency = {sxt_ns_sub(pair->to->time, pair->from->time), pair->from->time};
+    why->handed_on += pair->from->tid != pair->to->tid || pair->from->host != pair->to->host;
     if (by_latency.score <= 0)
         return NULL;
     SXT_TRY(SXT_REACH(&why->groups, group));
@@ -62,6 +66,20 @@ static struct sxt_error *take_pair(void *context, const struct sxt_pair *pair, u
     if (!sample->limit)
         sample->limit = SXT_MAX(SXT_WHY_SAMPLE / (1 + group / FULL_SAMPLES), (uint32_t)LEAST_SAMPLE);
     return !pair->doubtful && sxt_top_admits(sample, by_lot) ? keep(why, sample, by_lot, pair, group) : NULL;
+}
+
+static struct sxt_error *take_open(void *context, const struct sxt_key *key, const struct sxt_end *start,
+                                   sxt_ns age)
+{
+    struct sxt_why *why = context;
+    struct sxt_rank by_age = {age, start->time};
+    if (age <= SXT_MAX(why->latency.over, (sxt_ns)0) || !sxt_top_admits(&why->oldest, by_age))
+        return NULL;
+    struct sxt_end end = *start;
+    end.time = sxt_ns_add(start->time, age);
+    SXT_TRY(SXT_REACH(&why->groups, start->tag));
+    return keep(why, &why->oldest, by_age, &(struct sxt_pair){.key = key, .from = start, .to = &end},
+                start->tag);
 }
 
 static struct sxt_case case_of(const struct sxt_top_row *row)
@@ -80,19 +98,24 @@ static sxt_ns ordinary_limit(struct sxt_histogram *latencies, sxt_ns median)
     return sxt_ns_clamp(median + SXT_MAX((sxt_i128)median, SPREADS * spread));
 }
 
-static struct sxt_error *study_group(struct sxt_why *why, uint32_t number)
+// Gives the most that an ordinary pair of the group takes.
+static sxt_ns measure_group(struct sxt_why *why, uint32_t number)
 {
     struct sxt_why_group *group = &why->groups.items[number];
     struct sxt_histogram *latencies = &why->latency.groups.histograms.items[number];
     sxt_ns over = why->latency.over;
-    group->studied = true;
     group->count = latencies->count;
     group->median = sxt_histogram_quantile(latencies, 500);
     sxt_ns limit = ordinary_limit(latencies, group->median);
     group->slow_over = over != SXT_NS_MIN ? over : group->count > 1 ? limit : 0;
-    if (over >= group->median)
-        limit = SXT_MIN(limit, over);
+    return over >= group->median ? SXT_MIN(limit, over) : limit;
+}
 
+static struct sxt_error *study_group(struct sxt_why *why, uint32_t number)
+{
+    struct sxt_why_group *group = &why->groups.items[number];
+    sxt_ns limit = measure_group(why, number);
+    group->studied = true;
     group->first_ordinary = why->cases.count;
     sxt_top_sort(&group->sample);
     for (size_t i = 0; group->count > 1 && i < group->sample.heap.count; i++) {
@@ -104,24 +127,39 @@ static struct sxt_error *study_group(struct sxt_why *why, uint32_t number)
     return NULL;
 }
 
+// One that began just before the trace ended needs no explaining.
+static struct sxt_error *choose_open_cases(struct sxt_why *why)
+{
+    sxt_top_sort(&why->oldest);
+    for (size_t i = 0; i < why->oldest.heap.count; i++) {
+        struct sxt_case pair = case_of(&why->oldest.heap.items[i]);
+        measure_group(why, pair.group);
+        if (sxt_case_is_slow(why, &pair))
+            SXT_TRY(SXT_PUSH(&why->cases, pair));
+    }
+    why->open_count = why->cases.count;
+    return NULL;
+}
+
 static struct sxt_error *choose_cases(struct sxt_why *why, uint64_t top)
 {
+    SXT_TRY(choose_open_cases(why));
     sxt_top_sort(&why->slowest);
-    why->slowest_count = why->slowest.heap.count;
-    why->listed = (size_t)SXT_MIN(top, (uint64_t)why->slowest_count);
-    for (size_t i = 0; i < why->slowest_count; i++)
+    size_t kept = why->slowest.heap.count;
+    why->slowest_count = why->open_count + kept;
+    why->listed = why->open_count + (size_t)SXT_MIN(top, (uint64_t)kept);
+    for (size_t i = 0; i < kept; i++)
         SXT_TRY(SXT_PUSH(&why->cases, case_of(&why->slowest.heap.items[i])));
     for (size_t i = 0; i < why->slowest_count; i++) {
         if (!why->groups.items[why->cases.items[i].group].studied)
             SXT_TRY(study_group(why, why->cases.items[i].group));
-        bool slow = sxt_case_is_slow(why, &why->cases.items[i]);
+        bool slow = i >= why->open_count && sxt_case_is_slow(why, &why->cases.items[i]);
         why->slow_count += slow;
-        why->more_are_slow = slow && why->slowest_count == why->slowest.limit;
+        why->more_are_slow = slow && kept == why->slowest.limit;
     }
     if (!why->latency.by.count && why->groups.count && !why->groups.items[0].studied)
         SXT_TRY(study_group(why, 0));
-    for (size_t i = 0; i < why->latency.groups.histograms.count; i++)
-        why->pairs += why->latency.groups.histograms.items[i].count;
+    why->pairs = sxt_latency_add_up(&why->latency).pairs;
     return NULL;
 }
 
@@ -159,8 +197,9 @@ static struct sxt_error *run(struct sxt_query *query, const void *args)
     SXT_AUTO(sxt_graphs) struct sxt_graphs *graphs = NULL;
     SXT_AUTO(sxt_why) struct sxt_why why = {.scene.query = query};
     SXT_TRY(sxt_latency_init(&why.latency, query, args, "why"));
-    why.latency.watcher = (struct sxt_pair_watcher){take_pair, forget, &why};
+    why.latency.watcher = (struct sxt_pair_watcher){take_pair, take_open, forget, &why};
     why.slowest.limit = SXT_MAX(why.latency.listed, (uint64_t)TAIL_PAIRS);
+    why.oldest.limit = SXT_MIN(why.latency.listed, (uint64_t)TAIL_PAIRS);
     SXT_TRY(sxt_latency_gather(&why.latency));
     sxt_latency_warn(&why.latency);
     SXT_TRY(choose_cases(&why, why.latency.listed));

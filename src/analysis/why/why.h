@@ -33,17 +33,21 @@ enum sxt_case_kind {
     SXT_CASE_MOSTLY_UNKNOWN,
     SXT_CASE_NO_THREAD,
     SXT_CASE_TOO_LONG,
+    SXT_CASE_CLOCKS,
+    SXT_CASE_UNTIED,
+    SXT_CASE_HANDED_ON,
 };
 
-// A pair that is looked into.
+// A pair that is looked into. One that is `open` has its start again for an end, at the end of the trace.
 struct sxt_case {
     struct sxt_end from, to;
     uint32_t group;
-    bool doubtful;
+    bool doubtful, open;
     const struct sxt_value *labels;
     sxt_ns latency;
 
     enum sxt_case_kind kind;
+    bool moved_on;                   // It is open, and its thread has had other pairs since.
     const struct sxt_object *thread; // Whose path it is; or NULL.
     SXT_ARRAY(struct sxt_share) shares;
 };
@@ -60,14 +64,16 @@ struct sxt_why_group {
 struct sxt_why {
     struct sxt_scene scene;
     struct sxt_latency latency;
-    struct sxt_top slowest;
+    struct sxt_top slowest, oldest;
     SXT_ARRAY(struct sxt_why_group) groups;
 
-    // First the slowest, in order, of which the first `listed` are shown; then the ordinary ones, by group.
+    // First the slowest, of which the first `listed` are shown: `open_count` that never ended, then those
+    // that did, both in order. Then the ordinary ones, by group.
     SXT_ARRAY(struct sxt_case) cases;
-    size_t slowest_count, listed;
-    uint64_t pairs, slow_count;
-    bool more_are_slow; // Than were kept.
+    size_t slowest_count, listed, open_count;
+    uint64_t pairs, slow_count; // Of those that ended.
+    uint64_t handed_on;         // Pairs whose two events are known to be of different threads.
+    bool more_are_slow;         // Than were kept.
 
     struct sxt_interner cause_keys;
     SXT_ARRAY(struct sxt_delay_cause) causes;

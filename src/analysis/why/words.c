@@ -197,6 +197,14 @@ static void add_predicate(struct sxt_text *out, const struct sxt_scene *scene,
         add_sender(out, scene, segment);
         sxt_text_add(out, segment->sending_host == SXT_NONE ? ", whose sending was not traced"
                                                             : " that was on its way");
+    } else if (segment->clocks_disagree) {
+        sxt_text_add(out, " waited for ");
+        add_sender(out, scene, segment);
+        sxt_text_add(out, ", where the path cannot follow, as their clocks contradict their packets");
+    } else if (segment->still_waiting) {
+        sxt_text_add(out, " was waiting");
+        add_after(out, " in ", segment->what);
+        sxt_text_add(out, ", and nothing had woken it when the trace ended");
     } else {
         sxt_text_add(out, words[segment->state].verb);
         add_after(out, words[segment->state].before_what, segment->what);
