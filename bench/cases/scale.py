@@ -6,6 +6,7 @@ from bench.traces import ACTORS, HUGE_ACTORS, KERNEL, simulated
 from bench.viewer import ViewerCase, refusal, tour
 
 MORE_STREAMS = 15 * 1.6  # A merge costs the logarithm of their number, and log 512 / log 52 is 1.6.
+ON_DISK = 25  # The tables of the small input still fit in memory, and those of the large one do not.
 
 EVENTS = Shape(ACTORS, HUGE_ACTORS)
 LONG_KERNEL = Shape(simulated("kernel3m", "-r 22800"), KERNEL)
@@ -13,7 +14,19 @@ STREAMS = Shape(
     simulated("streams26", "-c 26 -r 8000"), simulated("streams256", "-c 256 -r 80000"), MORE_STREAMS
 )
 HOSTS = Shape(simulated("hosts50", "-h 50 -r 8000"), simulated("hosts500", "-h 500 -r 80000"), MORE_STREAMS)
-THREADS = Shape(simulated("threads100k", "-r 2000 -f 50"), simulated("threads1m", "-r 20000 -f 50"))
+THREADS = Shape(simulated("threads100k", "-r 2000 -f 50"), simulated("threads1m", "-r 20000 -f 50"), ON_DISK)
+JOBS = Shape(simulated("jobs200k", "-r 2000 -j 100"), simulated("jobs2m", "-r 20000 -j 100"), ON_DISK)
+REUSED = Shape(
+    simulated("reused200k", "-r 2000 -j 100 -i 32768"),
+    simulated("reused2m", "-r 20000 -j 100 -i 32768"),
+    ON_DISK,
+)
+# Each request has two futexes and a connection of its own.
+UNIQUE = Shape(
+    simulated("unique100k", "-h 2 -r 100000 -w 0 -u"),
+    simulated("unique1m", "-h 2 -r 1000000 -w 0 -u"),
+    ON_DISK,
+)
 LINGERING = Shape(
     simulated("lingering100k", "-r 2000 -f 50 -l"), simulated("lingering1m", "-r 20000 -f 50 -l")
 )
@@ -28,17 +41,31 @@ COMMANDS = {
     "state": "state --at +0.01s",
     "path": "path --host node000 --thread 1000",
     "edges": "edges --host node000 --tid 1000 --format csv",
+    "all-threads": "threads --table threads --format csv",
+    "all-files": "io --table files --format csv",
+    "stats-by-thread": "stats --filter '$name == \"syscall_exit_*\"' --by '$tid,$comm' --format csv",
+    "syscalls-by-thread": "syscalls --by tid --table summary --format csv",
+    "sql-threads": "sql -q 'select count(*), sum(running) from threads'",
     "convert": "convert --as ctf --output {scratch}",
     "perfetto": "convert --as perfetto --output {scratch}",
     "sql": "sql -q 'select name, count(*), max(time) from events where cpu = 1 group by name'",
     "sql-sorted": "sql -q 'select time, name from events order by time' --format csv",
 }
 LEAN = {"stats", "print", "latency", "pairs"}
-ASKS_THE_INDEX = {"state", "path", "edges", "threads", "cpus"}
+ASKS_THE_INDEX = {
+    "state",
+    "path",
+    "edges",
+    "threads",
+    "cpus",
+    "all-threads",
+    "stats-by-thread",
+    "sql-threads",
+}
 
 ANY_TRACE = "info stats print latency pairs why index state convert perfetto sql"
 KERNEL_TRACE = f"{ANY_TRACE} path edges threads cpus syscalls sched irqs io memory calls sync"
-HISTORY_FULL, MODEL_FULL = "more than 250,000 thread ids", "more than 500,000 threads at once"
+MODEL_FULL = "more than 500,000 threads at once"
 
 
 def cases(shape: Shape, labels: str, stops_with: str | None = None, cold: bool = False) -> list[ScaleCase]:
@@ -63,14 +90,17 @@ CASES = [
     *cases(HOSTS, KERNEL_TRACE),
     *cases(UNANSWERED, "stats latency pairs why index path io memory sync"),
     *cases(THREADS, "stats print latency why path syscalls sched irqs io memory calls convert", cold=True),
-    *cases(THREADS, "index threads cpus state", stops_with=HISTORY_FULL),
+    *cases(JOBS, "index threads all-threads cpus state path edges why latency perfetto sql-threads"),
+    *cases(JOBS, "stats-by-thread syscalls syscalls-by-thread sched irqs io all-files memory calls"),
+    *cases(REUSED, "index all-threads path"),
+    *cases(UNIQUE, "index path why"),
     *cases(LINGERING, "stats latency calls"),
-    *cases(LINGERING, "index threads", stops_with=HISTORY_FULL),
-    *cases(LINGERING, "path syscalls sched io", stops_with=MODEL_FULL),
+    *cases(LINGERING, "index threads path syscalls sched io", stops_with=MODEL_FULL),
     *(
         ViewerCase("scale-view", shape.large, tour)
         for shape in (EVENTS, LONG_KERNEL, STREAMS, HOSTS, UNANSWERED)
     ),
     ViewerCase("scale-view", THREADS.small, tour),
-    ViewerCase("scale-view", THREADS.large, refusal(HISTORY_FULL)),
+    ViewerCase("scale-view", JOBS.large, tour),
+    ViewerCase("scale-view", LINGERING.large, refusal(MODEL_FULL)),
 ]

@@ -2,20 +2,21 @@
 
 #include <string.h>
 
-enum { MOST_BYTES = 6 << 20, FRUGAL_ITEMS = 4 };
+enum { MOST_BYTES = 6 << 20, SLOTS = 1 << 19, NEIGHBOURS = 8, FRUGAL_ITEMS = 4 };
 
 // Of the first items, and of the copies.
 static size_t most_items(const struct sxt_working_set *set)
 {
-    return set->rest.pager->frugal ? FRUGAL_ITEMS : MOST_BYTES / set->rest.item_size;
+    return set->rest.pager->frugal ? FRUGAL_ITEMS
+                                   : SXT_MIN(MOST_BYTES / set->rest.item_size, (size_t)SLOTS / 2);
 }
 
 void sxt_working_set_deinit(struct sxt_working_set *set)
 {
     free(set->first);
     free(set->copies);
-    free(set->copied.items);
-    sxt_map_deinit(&set->copy_of);
+    free(set->indexes);
+    free(set->slots);
     sxt_paged_deinit(&set->rest);
     *set = (struct sxt_working_set){.rest = set->rest};
 }
@@ -40,28 +41,45 @@ static void *home_of(const struct sxt_working_set *set, uint32_t index)
     return sxt_paged_at(&set->rest, index - set->first_count, set->rest.item_size);
 }
 
+// Items in a row get slots in a row, which spares cache misses.
+static uint32_t *slot_of(const struct sxt_working_set *set, uint32_t index)
+{
+    for (size_t at = sxt_hash_u64(index / NEIGHBOURS) * NEIGHBOURS + index % NEIGHBOURS;;
+         at += NEIGHBOURS + 1) {
+        uint32_t *slot = &set->slots[at % SLOTS];
+        if (!*slot || set->indexes[*slot - 1] == index)
+            return slot;
+    }
+}
+
+static bool make_room_for_copies(struct sxt_working_set *set)
+{
+    set->copies = set->copies ? set->copies : calloc(most_items(set), set->rest.item_size);
+    set->indexes = set->indexes ? set->indexes : calloc(most_items(set), sizeof(*set->indexes));
+    return set->copies && set->indexes && (set->slots = calloc(SLOTS, sizeof(*set->slots)));
+}
+
 void *sxt_working_set_copy(struct sxt_working_set *set, uint32_t index)
 {
-    size_t size = set->rest.item_size, at = sxt_map_get(&set->copy_of, index);
-    if (at != SXT_NONE)
-        return set->copies + at * size;
-    if (index >= set->count || sxt_working_set_is_full(set) ||
-        (!set->copies && !(set->copies = malloc(most_items(set) * size))))
+    if (index >= set->count || (!set->slots && !make_room_for_copies(set)))
         return NULL;
-    at = set->copied.count;
-    SXT_AUTO(sxt_error) struct sxt_error *err = SXT_RESERVE(&set->copied, at + 1);
-    if (err || (err = sxt_map_put(&set->copy_of, index, (uint32_t)at)))
+    size_t size = set->rest.item_size;
+    uint32_t *slot = slot_of(set, index);
+    if (*slot)
+        return set->copies + (*slot - 1) * size;
+    if (sxt_working_set_is_full(set))
         return NULL;
-    set->copied.items[set->copied.count++] = index;
-    return memcpy(set->copies + at * size, home_of(set, index), size);
+    set->indexes[set->copy_count] = index;
+    *slot = (uint32_t)++set->copy_count;
+    return memcpy(set->copies + (*slot - 1) * size, home_of(set, index), size);
 }
 
 void *sxt_working_set_peek(const struct sxt_working_set *set, uint32_t index)
 {
     if (index < set->first_count)
         return set->first + index * set->rest.item_size;
-    uint32_t at = sxt_map_get(&set->copy_of, index);
-    return at == SXT_NONE ? home_of(set, index) : set->copies + at * set->rest.item_size;
+    uint32_t slot = set->copy_count ? *slot_of(set, index) : 0;
+    return slot ? set->copies + (slot - 1) * set->rest.item_size : home_of(set, index);
 }
 
 void *sxt_working_set_held_item(const struct sxt_working_set *set, size_t number)
@@ -73,14 +91,15 @@ void *sxt_working_set_held_item(const struct sxt_working_set *set, size_t number
 
 bool sxt_working_set_is_full(const struct sxt_working_set *set)
 {
-    return set->copied.count && set->copied.count == most_items(set);
+    return set->copy_count == most_items(set);
 }
 
 void sxt_working_set_put_back(struct sxt_working_set *set)
 {
     size_t size = set->rest.item_size;
-    for (size_t i = 0; i < set->copied.count; i++)
-        memcpy(home_of(set, set->copied.items[i]), set->copies + i * size, size);
-    set->copied.count = 0;
-    sxt_map_clear(&set->copy_of);
+    for (size_t i = 0; i < set->copy_count; i++)
+        memcpy(home_of(set, set->indexes[i]), set->copies + i * size, size);
+    if (set->copy_count)
+        memset(set->slots, 0, SLOTS * sizeof(*set->slots));
+    set->copy_count = 0;
 }

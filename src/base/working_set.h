@@ -13,8 +13,9 @@ struct sxt_working_set {
     size_t first_count, first_capacity, count;
     struct sxt_paged rest;
     char *copies;
-    struct sxt_map copy_of; // By index.
-    SXT_ARRAY(uint32_t) copied;
+    uint32_t *indexes; // Of each copy.
+    uint32_t *slots;   // A hash table of the copies' numbers, plus one.
+    size_t copy_count;
 };
 
 #define SXT_WORKING_SET(pager, type) ((struct sxt_working_set){.rest = SXT_PAGED(pager, type)})
@@ -33,7 +34,7 @@ void *sxt_working_set_peek(const struct sxt_working_set *set, uint32_t index);
 // The items in memory, numbered from 0 in no order.
 static inline size_t sxt_working_set_held(const struct sxt_working_set *set)
 {
-    return set->first_count + set->copied.count;
+    return set->first_count + set->copy_count;
 }
 
 void *sxt_working_set_held_item(const struct sxt_working_set *set, size_t number);

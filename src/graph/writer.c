@@ -297,6 +297,7 @@ static struct sxt_error *write_entries(void *context, const void *records, size_
 static struct sxt_error *write_directory(struct sxt_graph_writer *writer)
 {
     SXT_AUTO(sxt_paged) struct sxt_paged records = SXT_PAGED(&writer->pager, struct sxt_object_record);
+    sxt_working_set_put_back(&writer->objects);
     SXT_TRY(sxt_paged_extend(&records, writer->objects.count));
     uint64_t blocks = 0;
     for (uint32_t i = 0; i < writer->objects.count; i++) {

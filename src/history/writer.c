@@ -180,16 +180,20 @@ static SXT_COLD struct sxt_error *set_aside(struct sxt_history_writer *writer, s
     return NULL;
 }
 
+static struct sxt_error *put_back(struct sxt_history_writer *writer)
+{
+    SXT_TRY(set_aside(writer, writer->attrs.first_count));
+    sxt_working_set_put_back(&writer->attrs);
+    return NULL;
+}
+
 static SXT_NOINLINE struct attribute *fetch(struct sxt_history_writer *writer, sxt_attr attr)
 {
     if (attr >= writer->attrs.count || writer->stopped)
         return NULL;
     struct attribute *attribute = sxt_working_set_copy(&writer->attrs, attr);
-    if (!attribute && sxt_working_set_is_full(&writer->attrs) &&
-        succeeds(writer, set_aside(writer, writer->attrs.first_count))) {
-        sxt_working_set_put_back(&writer->attrs);
+    if (!attribute && sxt_working_set_is_full(&writer->attrs) && succeeds(writer, put_back(writer)))
         attribute = sxt_working_set_copy(&writer->attrs, attr);
-    }
     succeeds(writer, attribute ? NULL : sxt_no_memory());
     return attribute;
 }
@@ -314,6 +318,7 @@ struct sxt_error *sxt_writer_finish(struct sxt_history_writer *writer, struct sx
         return sxt_fail(SXT_E_USAGE, "the history has already failed or been finished");
     writer->stopped = true;
 
+    SXT_TRY(put_back(writer)); // Then no attribute has to be looked for among the copies.
     for (size_t first = 0; first < writer->attrs.count; first += SXT_PAGE_ATTRS)
         SXT_TRY(write_page(writer, first));
     writer->directory.origin = writer->pool.origin;

@@ -74,9 +74,13 @@ static struct sxt_error *list_cpus(struct sxt_archer *archer, uint32_t host)
         return sxt_no_memory();
     if (!graph || archer->cpus[host].objects.count)
         return NULL;
-    for (uint32_t object = 0; object < sxt_graph_object_count(graph); object++)
-        if (sxt_graph_object(graph, object)->type == SXT_OBJECT_CPU)
+    // Whichever is shorter: all objects, or all numbers that a CPU can have.
+    bool few = sxt_graph_object_count(graph) < SXT_MAX_CPUS;
+    for (uint32_t i = 0; i < SXT_MIN(sxt_graph_object_count(graph), (uint32_t)SXT_MAX_CPUS); i++) {
+        uint32_t object = few ? i : sxt_graph_find(graph, host, SXT_OBJECT_CPU, i, 0);
+        if (object != SXT_NONE && sxt_graph_object(graph, object)->type == SXT_OBJECT_CPU)
             SXT_TRY(SXT_PUSH(&archer->cpus[host].objects, object));
+    }
     return NULL;
 }
 

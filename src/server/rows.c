@@ -1,4 +1,5 @@
-// rows: the rows of each view of the timeline. A view's reply is made once, and kept.
+// rows: the rows of each view of the timeline. Those of threads are in thread_list.c; the other
+// views' replies are made once, and kept.
 #include "server/rows.h"
 
 #include <math.h>
@@ -44,12 +45,12 @@ void sxt_put_row_entry(struct sxt_text *out, struct sxt_row_entry entry)
     sxt_put_close(out, '}');
 }
 
-struct sxt_error *sxt_last_value(const struct sxt_history *history, sxt_attr attr, struct sxt_value *ret)
+struct sxt_error *sxt_last_state(const struct sxt_history *history, sxt_attr attr, struct sxt_state *ret)
 {
     struct sxt_interval interval = {.start = SXT_NS_MAX};
     while (interval.state.kind <= SXT_STATE_UNKNOWN && interval.start != SXT_NS_MIN)
         SXT_TRY(sxt_history_at(history, attr, interval.start - 1, &interval));
-    *ret = sxt_history_value(history, interval.state);
+    *ret = interval.state;
     return NULL;
 }
 
@@ -166,13 +167,15 @@ static struct sxt_error *add_disks(struct group *group)
     SXT_EACH_FOLDER(disk, history, SXT_ATTR_DISKS)
     {
         sxt_attr requests = sxt_attr_named(history, disk, SXT_ATTR_REQUESTS);
-        struct sxt_value name;
+        struct sxt_state name;
         double activity;
-        SXT_TRY(sxt_last_value(history, sxt_attr_named(history, disk, SXT_ATTR_NAME), &name));
+        SXT_TRY(sxt_last_state(history, sxt_attr_named(history, disk, SXT_ATTR_NAME), &name));
         SXT_TRY(share_at_work(history, requests, &activity));
         if (requests != SXT_NONE)
             SXT_TRY(add(group, SXT_ROW_DISK, requests,
-                        name.kind == SXT_STRING ? name.s : sxt_attr_name(history, disk), activity));
+                        name.kind == SXT_STATE_STRING ? sxt_history_value(history, name).s
+                                                      : sxt_attr_name(history, disk),
+                        activity));
     }
     return NULL;
 }
@@ -251,7 +254,7 @@ typedef struct sxt_error *list_fn(struct sxt_call *call, uint32_t host, struct s
 static const struct view {
     const char *name;
     list_fn *list;
-} views[] = {{"threads", sxt_list_threads}, {"resources", list_resources}, {"state", list_state}};
+} views[] = {{"threads", NULL}, {"resources", list_resources}, {"state", list_state}};
 
 // Its place in `views`, or their count.
 static size_t view_of(const struct sxt_call *call)
@@ -283,6 +286,8 @@ static struct sxt_error *answer(struct sxt_call *call)
     size_t view = view_of(call);
     if (view == SXT_COUNT(views))
         return sxt_fail(SXT_E_USAGE, "view must be threads, resources or state");
+    if (!views[view].list)
+        return sxt_answer_threads(call);
     void *reply;
     SXT_TRY(sxt_call_keep(call, &replies[view], &reply));
     sxt_text_add(&call->out, reply);

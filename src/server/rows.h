@@ -16,9 +16,9 @@ void sxt_put_row_entry(struct sxt_text *out, struct sxt_row_entry entry);
 // Compares entries whose labels are terminated, so that irq 9 comes before irq 10.
 int sxt_by_label(const void *left, const void *right);
 
-// The last value that the attribute had, or null.
-SXT_MUST_USE struct sxt_error *sxt_last_value(const struct sxt_history *history, sxt_attr attr,
-                                              struct sxt_value *ret);
+// The last value that the attribute had; unset or unknown if it never had one.
+SXT_MUST_USE struct sxt_error *sxt_last_state(const struct sxt_history *history, sxt_attr attr,
+                                              struct sxt_state *ret);
 
 // `time` as a share of the history's span.
 double sxt_share_of_span(const struct sxt_history *history, uint64_t time);
@@ -37,4 +37,5 @@ struct sxt_thread_entry {
 SXT_MUST_USE struct sxt_error *sxt_put_threads(struct sxt_text *out, uint32_t host,
                                                struct sxt_thread_entry *threads, size_t count, bool instants);
 
-SXT_MUST_USE struct sxt_error *sxt_list_threads(struct sxt_call *call, uint32_t host, struct sxt_text *out);
+// The whole reply for the view of threads.
+SXT_MUST_USE struct sxt_error *sxt_answer_threads(struct sxt_call *call);

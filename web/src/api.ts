@@ -246,9 +246,14 @@ export interface Row {
   activity: number;
 }
 
-export async function getRows(view: RowSet, abort?: AbortSignal): Promise<Row[]> {
-  return (await get<{ rows: Row[] }>("rows", { view }, abort)).rows;
+export interface RowList {
+  rows: Row[];
+  /** Threads that have no row in it. */
+  omitted?: number;
 }
+
+export const getRows = (view: RowSet, params: Params = {}, abort?: AbortSignal): Promise<RowList> =>
+  get<RowList>("rows", { view, ...params }, abort);
 
 export interface Slice extends Span {
   state: string;

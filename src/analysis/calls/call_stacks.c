@@ -1,6 +1,12 @@
 #include "analysis/calls/call_stacks.h"
 
-enum { MAX_THREADS = 250000, MAX_OPEN_FRAMES = 500000, MAX_PATHS = 500000, MAX_PATH_DEPTH = 1000 };
+enum {
+    FEW_THREADS = 1 << 15,
+    MAX_THREADS = 250000,
+    MAX_OPEN_FRAMES = 500000,
+    MAX_PATHS = 500000,
+    MAX_PATH_DEPTH = 1000
+};
 
 enum { ENTRY, EXIT };
 enum { ADDRESS, TIME, THREAD, THREAD_NAME };
@@ -35,7 +41,7 @@ struct thread_key {
 
 struct sxt_call_thread {
     struct thread_key key;
-    uint32_t host;
+    uint32_t host, serial;
     sxt_ns now;          // Of its last event.
     struct sxt_span gap; // The next.
     uint64_t strays;     // Its trace's, at its last event.
@@ -43,10 +49,9 @@ struct sxt_call_thread {
 };
 
 // `open` has this key while the function is on the thread's stack: with 1 if a chosen call of it is, else 0.
-static uint64_t open_key(const struct sxt_call_stacks *stacks, const struct sxt_call_thread *thread,
-                         uint32_t site)
+static uint64_t open_key(const struct sxt_call_thread *thread, uint32_t site)
 {
-    return (uint64_t)(thread - stacks->threads.items) << 32 | site;
+    return (uint64_t)thread->serial << 32 | site;
 }
 
 static sxt_ns clipped(const struct sxt_call_stacks *stacks, sxt_ns begin, sxt_ns end)
@@ -102,8 +107,8 @@ static struct sxt_error *pop(struct sxt_call_stacks *stacks, struct sxt_call_thr
     if (frame->chosen && !exit_seen && sxt_span_holds(stacks->query->span, frame->start))
         function->missing_exits++;
     if (frame->outer != SXT_NONE)
-        return sxt_map_put(&stacks->open, open_key(stacks, thread, frame->site), frame->outer);
-    sxt_map_remove(&stacks->open, open_key(stacks, thread, frame->site));
+        return sxt_map_put(&stacks->open, open_key(thread, frame->site), frame->outer);
+    sxt_map_remove(&stacks->open, open_key(thread, frame->site));
     return NULL;
 }
 
@@ -138,10 +143,32 @@ static struct sxt_error *push(struct sxt_call_stacks *stacks, struct sxt_call_th
         return sxt_too_many("calls in progress", MAX_OPEN_FRAMES, "Record func_exit as well as func_entry.");
     if (stacks->keep_paths && frame.start <= stacks->query->span.end)
         SXT_TRY(find_path(stacks, thread, frame.site, &frame.path));
-    uint64_t key = open_key(stacks, thread, frame.site);
+    uint64_t key = open_key(thread, frame.site);
     frame.outer = sxt_map_get(&stacks->open, key);
     SXT_TRY(sxt_map_put(&stacks->open, key, frame.chosen || frame.outer == 1));
     return SXT_PUSH(&thread->stack, frame);
+}
+
+// No event says that a thread has ended, but one with an empty stack is as good as new.
+static struct sxt_error *forget_idle_threads(struct sxt_call_stacks *stacks)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < stacks->threads.count; i++) {
+        if (stacks->threads.items[i].stack.count)
+            stacks->threads.items[kept++] = stacks->threads.items[i];
+        else
+            free(stacks->threads.items[i].stack.items);
+    }
+    stacks->threads.count = stacks->threads_kept = kept;
+    if (kept > MAX_THREADS)
+        return sxt_too_many("threads with calls in progress", MAX_THREADS,
+                            "Record a shorter stretch, or fewer programs.");
+    sxt_interner_deinit(&stacks->thread_keys);
+    for (const struct sxt_call_thread *thread = stacks->threads.items; kept--; thread++)
+        SXT_TRY(sxt_intern(&stacks->thread_keys,
+                           (struct sxt_str){(const char *)&thread->key, sizeof(thread->key)},
+                           &stacks->last_thread));
+    return NULL;
 }
 
 static struct sxt_error *find_thread(struct sxt_call_stacks *stacks, struct thread_key key, uint32_t host,
@@ -150,12 +177,12 @@ static struct sxt_error *find_thread(struct sxt_call_stacks *stacks, struct thre
     if (!stacks->threads.count ||
         memcmp(&stacks->threads.items[stacks->last_thread].key, &key, sizeof(key)) != 0) {
         struct sxt_str bytes = {(const char *)&key, sizeof(key)};
+        if (stacks->threads.count == stacks->threads_kept + FEW_THREADS)
+            SXT_TRY(forget_idle_threads(stacks));
         SXT_TRY(sxt_intern(&stacks->thread_keys, bytes, &stacks->last_thread));
-        if (stacks->last_thread == MAX_THREADS)
-            return sxt_too_many("threads", MAX_THREADS, "Record a shorter stretch, or fewer programs.");
-        struct sxt_call_thread fresh = {.key = key, .host = host, .now = SXT_NS_MIN, .gap = SXT_ALL_TIME};
         if (stacks->last_thread == stacks->threads.count)
-            SXT_TRY(SXT_PUSH(&stacks->threads, fresh));
+            SXT_TRY(SXT_PUSH(&stacks->threads, (struct sxt_call_thread){key, host, stacks->serials++,
+                                                                        SXT_NS_MIN, .gap = SXT_ALL_TIME}));
     }
     *ret = &stacks->threads.items[stacks->last_thread];
     return NULL;
@@ -221,7 +248,7 @@ static struct sxt_error *leave(struct sxt_call_stacks *stacks, struct sxt_call_t
         uint32_t site = SXT_NONE;
         if (field)
             SXT_TRY(find_function(stacks, probe, event, address, &site));
-        if (!depth || sxt_map_get(&stacks->open, open_key(stacks, thread, site)) == SXT_NONE) {
+        if (!depth || sxt_map_get(&stacks->open, open_key(thread, site)) == SXT_NONE) {
             if (sxt_span_holds(stacks->query->span, time) && passes(stacks, event))
                 ++*(field ? &stacks->functions.items[site].missing_entries : &stacks->nameless_exits);
             return NULL;

@@ -50,7 +50,8 @@ struct sxt_call_stacks {
     SXT_ARRAY(uint64_t) strays; // By trace: how many events were of no known thread.
     struct sxt_interner thread_keys;
     struct sxt_map path_numbers, open;
-    uint32_t last_thread;
+    uint32_t last_thread, serials;
+    size_t threads_kept; // When those with no call in progress were last forgotten.
     size_t open_frames;
 };
 

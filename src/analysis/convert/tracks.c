@@ -19,7 +19,18 @@ enum {
 };
 enum { OWNER_PID = 1, THREAD_TID = 2, THREAD_NAME = 5, PROCESS_NAME = 6 };
 enum { NOTE_BOOL = 2, NOTE_UINT = 3, NOTE_INT = 4, NOTE_REAL = 5, NOTE_TEXT = 6, NOTE_NAME = 10 };
-enum { FLUSH_BYTES = 256 << 10 };
+enum { FLUSH_BYTES = 256 << 10, RECENT_OWNERS = 1 << 16 };
+
+// `kind` is the field of its description that says most about it.
+struct identity {
+    uint32_t host, kind;
+    int64_t number;
+};
+
+struct sxt_recent_owner {
+    struct identity identity;
+    uint32_t track;
+};
 
 struct sxt_error *sxt_tracks_init(struct sxt_tracks *tracks, const struct sxt_query *query, const char *path,
                                   mode_t withheld)
@@ -28,7 +39,9 @@ struct sxt_error *sxt_tracks_init(struct sxt_tracks *tracks, const struct sxt_qu
     tracks->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666 & ~withheld);
     if (tracks->fd < 0)
         return sxt_fail_errno(path, "create");
-    if (!(tracks->counts = calloc(query->set->class_count + 1, sizeof(bool))))
+    tracks->known = SXT_STRING_TABLE(&tracks->pager);
+    if (!(tracks->recent = calloc(RECENT_OWNERS, sizeof(*tracks->recent))) ||
+        !(tracks->counts = calloc(query->set->class_count + 1, sizeof(bool))))
         return sxt_no_memory();
     for (size_t i = 0; i < query->set->class_count; i++)
         tracks->counts[i] =
@@ -58,7 +71,9 @@ void sxt_tracks_deinit(struct sxt_tracks *tracks)
     free(tracks->counts);
     sxt_text_deinit(&tracks->out);
     sxt_text_deinit(&tracks->key);
-    sxt_interner_deinit(&tracks->known);
+    sxt_string_table_deinit(&tracks->known);
+    sxt_pager_deinit(&tracks->pager);
+    free(tracks->recent);
     sxt_expr_list_deinit(&tracks->thread);
 }
 
@@ -108,22 +123,21 @@ struct sxt_error *sxt_tracks_want(const struct sxt_tracks *tracks, const struct 
     return NULL;
 }
 
-// `kind` is the field of its description that says most about it.
-struct identity {
-    uint32_t host, kind;
-    int64_t number;
-};
-
 // Gives the track's number. If it is new, *ret says so, and its description must follow.
 static struct sxt_error *find_track(struct sxt_tracks *tracks, struct identity identity, const char *name,
                                     uint32_t *track, bool *ret)
 {
-    size_t known = tracks->known.strings.count;
+    size_t known = tracks->known.starts.count;
+    // With the low bits last, threads in a row are found close together.
+    char low_bits = (char)(identity.number & 0x7f);
+    identity.number >>= 7;
     tracks->key.length = 0;
     sxt_text_append(&tracks->key, &identity, sizeof(identity));
     sxt_text_add(&tracks->key, name);
+    sxt_text_char(&tracks->key, low_bits);
     SXT_TRY(sxt_text_error(&tracks->key));
-    SXT_TRY(sxt_intern(&tracks->known, (struct sxt_str){tracks->key.data, tracks->key.length}, track));
+    SXT_TRY(sxt_string_table_intern(&tracks->known, (struct sxt_str){tracks->key.data, tracks->key.length},
+                                    track));
     *ret = (*track)++ == known;
     return NULL;
 }
@@ -162,8 +176,15 @@ static struct sxt_error *use_owner(struct sxt_tracks *tracks, struct identity ow
     struct sxt_text *out = &tracks->out;
     bool is_new;
     // A tid may come round again in another process.
-    SXT_TRY(find_track(tracks, (struct identity){owner.host, owner.kind, pid << 32 | owner.number}, "", ret,
-                       &is_new));
+    struct identity identity = {owner.host, owner.kind, (pid == owner.number ? 0 : pid << 32) | owner.number};
+    struct sxt_recent_owner *recent =
+        &tracks->recent[(2 * owner.number + (owner.kind == TRACK_THREAD) + sxt_hash_u64(owner.host)) %
+                        RECENT_OWNERS];
+    *ret = recent->track;
+    if (memcmp(&recent->identity, &identity, sizeof(identity)) == 0)
+        return NULL;
+    SXT_TRY(find_track(tracks, identity, "", ret, &is_new));
+    *recent = (struct sxt_recent_owner){identity, *ret};
     if (!is_new)
         return NULL;
     size_t packet = sxt_tracks_open(tracks, owner.host), track = sxt_pb_open(out, PACKET_TRACK);

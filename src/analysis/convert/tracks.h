@@ -4,7 +4,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/convert/protobuf.h"
-#include "base/intern.h"
+#include "base/string_table.h"
 
 // The numbers of fields, from Perfetto's protos/perfetto/trace.
 enum { TRACE_PACKET = 1 };
@@ -34,9 +34,11 @@ struct sxt_tracks {
     const char *path;
     int fd;
     struct sxt_text out, key;
-    struct sxt_interner known;   // What tells each track from the others, by its number less 1.
-    struct sxt_expr_list thread; // $tid, $pid and $comm.
-    bool *counts;                // By class index: its name says that its numbers are counters.
+    struct sxt_pager pager;
+    struct sxt_string_table known;   // What tells each track from the others, by its number less 1.
+    struct sxt_recent_owner *recent; // Spares most searches of `known`, which may be on disk.
+    struct sxt_expr_list thread;     // $tid, $pid and $comm.
+    bool *counts;                    // By class index: its name says that its numbers are counters.
     uint64_t events, flows;
 };
 

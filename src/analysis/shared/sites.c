@@ -54,10 +54,39 @@ struct sxt_sites {
     SXT_ARRAY(struct sxt_site) described; // A site has no name until it is asked for.
     struct sxt_code_labels labels;
     uint32_t last_process;
+    size_t processes_kept; // When those with no mappings were last forgotten.
     size_t mapping_count, cached;
     bool lttng, lacks_vpid;
     struct sxt_arena arena;
 };
+
+enum { FEW_PROCESSES = 1 << 15 };
+
+static struct sxt_str bytes_of(const struct process_key *key)
+{
+    return (struct sxt_str){(const char *)key, sizeof(*key)};
+}
+
+// Such a process has nothing but a cache.
+static struct sxt_error *forget_unmapped(struct sxt_sites *sites)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < sites->processes.count; i++) {
+        struct process *process = &sites->processes.items[i];
+        if (process->mappings.count) {
+            sites->processes.items[kept++] = *process;
+        } else {
+            sites->cached -= process->cache.count;
+            sxt_map_deinit(&process->cache);
+        }
+    }
+    sites->processes.count = sites->processes_kept = kept;
+    sxt_interner_deinit(&sites->process_keys);
+    for (size_t i = 0; i < kept; i++)
+        SXT_TRY(
+            sxt_intern(&sites->process_keys, bytes_of(&sites->processes.items[i].key), &sites->last_process));
+    return NULL;
+}
 
 static struct sxt_error *find_process(struct sxt_sites *sites, const struct sxt_probe *probe,
                                       const struct sxt_event *event, struct process **ret)
@@ -65,10 +94,9 @@ static struct sxt_error *find_process(struct sxt_sites *sites, const struct sxt_
     struct process_key key = {sxt_event_trace(event), sxt_probe_vpid(probe, event)};
     if (!sites->processes.count ||
         memcmp(&sites->processes.items[sites->last_process].key, &key, sizeof(key)) != 0) {
-        struct sxt_str bytes = {(const char *)&key, sizeof(key)};
-        SXT_TRY(sxt_intern(&sites->process_keys, bytes, &sites->last_process));
-        if (sites->last_process == MAX_MAPPINGS)
-            return sxt_too_many("processes", MAX_MAPPINGS, "Record fewer programs in one session.");
+        if (sites->processes.count == sites->processes_kept + FEW_PROCESSES)
+            SXT_TRY(forget_unmapped(sites));
+        SXT_TRY(sxt_intern(&sites->process_keys, bytes_of(&key), &sites->last_process));
         if (sites->last_process == sites->processes.count)
             SXT_TRY(SXT_PUSH(&sites->processes, (struct process){.key = key, .cache_until = SXT_NS_MIN}));
     }
@@ -207,9 +235,15 @@ static const struct mapping *undisputed_mapping(const struct sxt_sites *sites, s
                                                 uint64_t address)
 {
     const struct mapping *found = NULL;
-    for (size_t p = 0; p < sites->processes.count; p++) {
+    size_t first = 0, end = sites->processes.count;
+    if (key.pid != SXT_NO_ID) {
+        key.pid = SXT_NO_ID;
+        first = sxt_interner_find(&sites->process_keys, bytes_of(&key));
+        end = first + (first != SXT_NONE);
+    }
+    for (size_t p = first; p < end; p++) {
         const struct process *other = &sites->processes.items[p];
-        if (other->key.trace != key.trace || (key.pid != SXT_NO_ID && other->key.pid != SXT_NO_ID))
+        if (other->key.trace != key.trace)
             continue;
         for (size_t i = 0; i < other->mappings.count; i++) {
             const struct mapping *mapping = &other->mappings.items[i];

@@ -2,6 +2,7 @@
 import { batch } from "@preact/signals";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { IconButton } from "../shell/Icon";
+import { formatCount } from "../format";
 import * as store from "../store";
 import { scrollTop } from "../store";
 import { useCanvas, type Context } from "./canvas";
@@ -14,7 +15,7 @@ import { Legend } from "./Legend";
 import { filtering } from "./matches";
 import { Overview } from "./Overview";
 import { pointerHandlers } from "./pointer";
-import { contentHeight, plotHeight, plotWidth, viewRows } from "./rows";
+import { omittedThreads, contentHeight, plotHeight, plotWidth, viewRows } from "./rows";
 import { Tooltip } from "./Tooltip";
 import { refining } from "./tracks";
 
@@ -26,12 +27,14 @@ function drawPlot(context: Context, _width: number, height: number): void {
 function Axis() {
   const { rowSearch, sortByActivity, hideEmpty } = store;
   const fixed = store.view.value === "path";
+  const omitted = store.view.value === "threads" ? omittedThreads.value : null;
   return (
     <div class="axis">
       <div class="gutter">
         <input
           type="search"
-          placeholder="Filter rows"
+          placeholder={omitted ? `Search ${formatCount(omitted)} more` : "Filter rows"}
+          title={omitted ? "These are the busiest threads. Zoom in or search to see others." : undefined}
           aria-label="Filter rows by name"
           disabled={fixed}
           value={rowSearch.value}

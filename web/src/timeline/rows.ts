@@ -1,6 +1,6 @@
 // Which rows there are, and where on the screen each one is.
 import { computed, effect, signal } from "@preact/signals";
-import { ApiError, asApiError, getRows, isAbort, type Row, type RowSet } from "../api";
+import { ApiError, asApiError, getRows, isAbort, type Params, type Row, type RowSet } from "../api";
 import * as store from "../store";
 import { scrollTop } from "../store";
 import { flatLines, groupedLines, heightOf, linesBetween, type Line } from "./layout";
@@ -10,6 +10,8 @@ import { Scale } from "./scale";
 /** Pinned rows stay put while they take no more than this share of the height. */
 const MOST_FIXED = 0.7;
 const PINNED_GAP = 6;
+const SETTLE_MS = 250;
+const MOST_ASKED = 200;
 
 /** The size of the area that slices are drawn in. */
 export const plotWidth = signal(0);
@@ -23,6 +25,9 @@ export const matchedRows = signal<ReadonlySet<string> | null>(null);
 export const holdsEvents = ({ kind }: Row): boolean => ["thread", "cpu", "event"].includes(kind);
 
 const rowSets = signal<Partial<Record<RowSet, Row[] | ApiError>>>({});
+/** How many threads have no row now. Null unless the trace has too many to list at once. */
+export const omittedThreads = signal<number | null>(null);
+const crowded = computed(() => omittedThreads.value !== null);
 const listed = (rows: Row[] | ApiError | undefined) => (Array.isArray(rows) ? rows : []);
 
 export const rowsById = computed(
@@ -130,6 +135,34 @@ function setOfRow(id: string): RowSet[] {
   return /^[te]\//.test(id) ? ["threads"] : /^[cn]\//.test(id) ? ["resources"] : ["resources", "state"];
 }
 
+function fetchRows(set: RowSet, params?: Params, abort?: AbortSignal): void {
+  const keep = (rows: Row[] | ApiError) => (rowSets.value = { ...rowSets.peek(), [set]: rows });
+  getRows(set, params, abort).then(
+    ({ rows, omitted }) => {
+      keep(rows);
+      if (set === "threads" && (omitted || crowded.peek())) omittedThreads.value = omitted ?? 0;
+    },
+    (error: unknown) => isAbort(error) || keep(asApiError(error)),
+  );
+}
+
+/** Out of a crowd, the rows are the busiest that fit the window and the search, and those in use. */
+function followCrowd(): void {
+  effect(() => {
+    if (!crowded.value) return undefined;
+    void store.sync.value;
+    const inUse = [store.selectedRow.peek() ?? "", ...store.pinned.value].filter((id) => id.startsWith("t/"));
+    const search = store.rowSearch.value.trim();
+    const params = { ...(search ? { search } : store.timeWindow.value), rows: inUse.slice(0, MOST_ASKED).join() };
+    const controller = new AbortController();
+    const timer = setTimeout(() => fetchRows("threads", params, controller.signal), SETTLE_MS);
+    return () => {
+      clearTimeout(timer);
+      controller.abort();
+    };
+  });
+}
+
 /** Fetches each set of rows when a view or a pin first needs it. */
 export function followRows(): void {
   const asked = new Set<RowSet>();
@@ -141,10 +174,10 @@ export function followRows(): void {
     ] as const) {
       if (asked.has(set)) continue;
       asked.add(set);
-      const keep = (rows: Row[] | ApiError) => (rowSets.value = { ...rowSets.peek(), [set]: rows });
-      getRows(set).then(keep, (error: unknown) => isAbort(error) || keep(asApiError(error)));
+      fetchRows(set);
     }
   });
+  followCrowd();
 }
 
 export const rowsError = computed(() => (viewRows.value instanceof ApiError ? viewRows.value : null));

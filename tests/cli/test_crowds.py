@@ -1,0 +1,78 @@
+"""More threads than fit in memory come and go, and every one is accounted for.
+
+The simulator's job N, from 1, has the name job-H and writes 100 bytes to /build/job-H.o, where H is a hash of N.
+"""
+
+import csv
+import io
+import shutil
+
+import pytest
+
+from test_scale import simulate
+from viewer import Viewer
+
+JOBS, FIRST_TID = 260_000, 100_000
+
+
+def name_of(job):
+    return f"job-{job * 2654435761 % 2**32:08x}"
+
+
+def rows_of(sextant, *arguments):
+    return list(csv.DictReader(io.StringIO(sextant(*arguments, "--format", "csv", status=0).stdout)))
+
+
+def jobs_among(rows, id_column):
+    return sorted((int(row[id_column]), row["comm"]) for row in rows if row["comm"].startswith("job-"))
+
+
+EVERY_JOB = [(FIRST_TID + job - 1, name_of(job)) for job in range(1, JOBS + 1)]
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    folder = simulate(tmp_path_factory.mktemp("build") / "trace", f"-r {JOBS // 1000} -j 1000")
+    yield folder
+    shutil.rmtree(folder)
+
+
+def test_the_history_and_the_graph_hold_every_job(sextant, build):
+    sextant("index", build, status=0)
+    threads = rows_of(sextant, "threads", "--table", "threads", build)
+    assert jobs_among(threads, "tid") == EVERY_JOB
+    running = [int(row["running"]) for row in threads]
+    assert running == sorted(running, reverse=True)
+
+    # A client waits for each of its jobs.
+    totals = rows_of(sextant, "path", "--thread", "1000", "--table", "summary", build)
+    on_path = set(jobs_among(totals, "tid"))
+    forks = sextant.json("stats", "--filter", "parent_tid == 1000", build)["events"][0]["count"]
+    assert on_path <= set(EVERY_JOB) and len(on_path) >= forks > JOBS / 8
+
+    with Viewer(sextant, build) as viewer:
+        busiest = viewer.get("rows", view="threads")
+        assert (len(busiest["rows"]), busiest["omitted"]) == (10_000, JOBS + 12 - 10_000)
+        found = viewer.get("rows", view="threads", search=name_of(JOBS).upper(), rows="t/0/1000")["rows"]
+        assert sorted(row["tid"] for row in found) == [1000, FIRST_TID + JOBS - 1]
+        born = viewer.get("slices", rows="t/0/200000")["rows"]["t/0/200000"]["slices"][0][0]
+        assert 200_000 in [
+            row["tid"] for row in viewer.get("rows", view="threads", begin=born, end=born)["rows"]
+        ]
+
+
+def test_io_names_every_process_and_file(sextant, build):
+    assert jobs_among(rows_of(sextant, "io", "--table", "processes", build), "pid") == EVERY_JOB
+
+
+def test_calls_are_followed_in_every_thread(sextant, build):
+    functions = sextant.json("calls", build)["functions"]
+    assert sum(row["calls"] for row in functions) == JOBS + 2 * JOBS // 1000
+
+
+def test_each_life_of_a_reused_id_has_its_row(sextant, tmp_path):
+    threads = rows_of(
+        sextant, "threads", "--table", "threads", simulate(tmp_path / "trace", "-r 1 -j 80000 -i 7")
+    )
+    assert jobs_among(threads, "tid") == sorted((FIRST_TID + n % 7, name_of(n + 1)) for n in range(80_000))
+    assert {row["switches"] for row in threads if row["comm"].startswith("job-")} == {"1"}
