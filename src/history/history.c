@@ -6,10 +6,16 @@
 #include "history/directory.h"
 #include "history/reader.h"
 
+enum { MANY_ATTRS = 1 << 16 };
+
 struct sxt_history {
     struct sxt_store store;
     struct sxt_directory directory;
-    atomic_bool damaged; // The one thing that a query changes.
+
+    // What a query may change.
+    atomic_bool damaged;
+    atomic_flag reading_pages;
+    struct sxt_store pages; // The same file. With many attributes, it keeps the pages that were read last.
 };
 
 struct sxt_error *sxt_history_open(int fd, const char *path, struct sxt_history **ret)
@@ -24,6 +30,11 @@ struct sxt_error *sxt_history_open(int fd, const char *path, struct sxt_history 
     SXT_TRY(sxt_store_init(&history->store, fd, path));
     history->store.written = (uint64_t)status.st_size;
     SXT_TRY(sxt_directory_read(&history->directory, &history->store));
+    if (sxt_history_attr_count(history) > MANY_ATTRS) {
+        SXT_TRY(sxt_store_init(&history->pages, fd, path));
+        history->pages.written = history->store.written;
+        SXT_TRY(sxt_store_keep_reads(&history->pages));
+    }
     *ret = SXT_TAKE(history);
     return NULL;
 }
@@ -34,6 +45,7 @@ void sxt_history_destroy(struct sxt_history *history)
         return;
     sxt_directory_deinit(&history->directory);
     sxt_store_deinit(&history->store);
+    sxt_store_deinit(&history->pages);
     free(history);
 }
 
@@ -122,6 +134,19 @@ static struct sxt_error *read_block(const struct sxt_history *history, sxt_block
     return note_damage(history, sxt_store_get(&history->store, ref, room, ret));
 }
 
+// A thread that finds another at the kept pages reads the file, rather than wait.
+static struct sxt_error *read_page(const struct sxt_history *history, size_t number, uint8_t *room,
+                                   struct sxt_scan *ret)
+{
+    sxt_block_ref ref = *SXT_PAGED_AT(&history->directory.pages, sxt_block_ref, number);
+    atomic_flag *busy = &((struct sxt_history *)history)->reading_pages;
+    if (!history->pages.cache || atomic_flag_test_and_set(busy))
+        return read_block(history, ref, room, ret);
+    struct sxt_error *err = sxt_store_get(&history->pages, ref, room, ret);
+    atomic_flag_clear(busy);
+    return note_damage(history, err);
+}
+
 struct sxt_error *sxt_read_root(const struct sxt_history *history, sxt_attr attr,
                                 uint8_t room[SXT_BLOCK_ROOM], struct sxt_entries *ret)
 {
@@ -131,8 +156,7 @@ struct sxt_error *sxt_read_root(const struct sxt_history *history, sxt_attr attr
     if (attr >= sxt_history_attr_count(history))
         return NULL;
     struct sxt_scan page, root = {0};
-    sxt_block_ref place = *SXT_PAGED_AT(&history->directory.pages, sxt_block_ref, attr / SXT_PAGE_ATTRS);
-    SXT_TRY(read_block(history, place, room, &page));
+    SXT_TRY(read_page(history, attr / SXT_PAGE_ATTRS, room, &page));
     uint64_t tag = 0, ref = 0;
     for (unsigned i = 0; i <= attr % SXT_PAGE_ATTRS; i++) {
         tag = sxt_scan_varint(&page);

@@ -64,16 +64,19 @@ static struct sxt_error *fetch(const struct sxt_store *store, uint8_t *to, size_
         return NULL;
     }
     struct sxt_store_cache *cache = store->cache;
-    uint64_t start = offset - offset % LINE_SIZE, end = start + LINE_SIZE;
-    if (!cache || offset + size > end || end > store->written)
+    if (!cache || size > LINE_SIZE || offset + size + LINE_SIZE > store->written)
         return read_exactly(store, to, size, offset);
-    size_t line = sxt_hash_u64(start) % LINE_COUNT;
-    if (cache->ends[line] != end) {
-        cache->ends[line] = 0;
-        SXT_TRY(read_exactly(store, cache->lines[line], LINE_SIZE, start));
-        cache->ends[line] = end;
+    for (size_t part; size; to += part, offset += part, size -= part) {
+        uint64_t start = offset - offset % LINE_SIZE, end = start + LINE_SIZE;
+        size_t line = sxt_hash_u64(start) % LINE_COUNT;
+        if (cache->ends[line] != end) {
+            cache->ends[line] = 0;
+            SXT_TRY(read_exactly(store, cache->lines[line], LINE_SIZE, start));
+            cache->ends[line] = end;
+        }
+        part = (size_t)SXT_MIN((uint64_t)size, end - offset);
+        memcpy(to, cache->lines[line] + (offset - start), part);
     }
-    memcpy(to, cache->lines[line] + (offset - start), size);
     return NULL;
 }
 

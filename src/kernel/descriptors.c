@@ -1,9 +1,8 @@
 #include "kernel/descriptors.h"
 
+#include "base/string_table.h"
 #include "kernel/file_calls.h"
 #include "kernel/file_tables.h"
-
-enum { MAX_NAMES = 200000, MAX_NAME_BYTES = 32 << 20 };
 
 // Linux's numbers, whatever system reads the trace.
 enum {
@@ -35,8 +34,8 @@ struct sxt_descriptors {
     SXT_ARRAY(const struct sxt_file_call *) calls; // By the machine's name, likewise.
     SXT_ARRAY(struct pending) pending;             // By thread slot.
     struct sxt_file_tables tables;
-    struct sxt_interner names;
-    bool overflowed;
+    struct sxt_pager pager;
+    struct sxt_string_table names;
     struct sxt_arena arena;
 };
 
@@ -65,13 +64,12 @@ static struct sxt_error *set(struct sxt_descriptors *all, uint32_t table, int64_
 static struct sxt_error *set_named(struct sxt_descriptors *all, uint32_t table, int64_t fd,
                                    struct sxt_str name, bool closes_on_exec)
 {
-    uint32_t file = name.length ? sxt_interner_find(&all->names, name) : SXT_NONE;
-    if (name.length && file == SXT_NONE) {
-        if (all->names.strings.count < MAX_NAMES && all->names.arena.size < MAX_NAME_BYTES)
-            SXT_TRY(sxt_intern(&all->names, name, &file));
-        else
-            all->overflowed = true;
-    }
+    uint32_t file = SXT_NONE;
+    if (name.length)
+        SXT_TRY(sxt_string_table_add(&all->names, name, &file));
+    if (file == SXT_NAMELESS)
+        return sxt_fail(SXT_E_LIMIT, "%s has more than %d names of files", all->machine->host->name,
+                        SXT_NAMELESS);
     return set(all, table, fd, file, closes_on_exec);
 }
 
@@ -358,12 +356,12 @@ void sxt_descriptors_forget(struct sxt_descriptors *descriptors)
 
 struct sxt_str sxt_descriptors_name(const struct sxt_descriptors *descriptors, uint32_t file)
 {
-    return descriptors->names.strings.items[file];
+    return sxt_string_table_get(&descriptors->names, file);
 }
 
 bool sxt_descriptors_overflowed(const struct sxt_descriptors *descriptors)
 {
-    return descriptors->overflowed || descriptors->tables.overflowed;
+    return descriptors->tables.overflowed;
 }
 
 struct sxt_error *sxt_descriptors_create(const struct sxt_machine *machine, struct sxt_descriptors **ret)
@@ -372,6 +370,7 @@ struct sxt_error *sxt_descriptors_create(const struct sxt_machine *machine, stru
     if (!descriptors)
         return sxt_no_memory();
     descriptors->machine = machine;
+    descriptors->names = SXT_STRING_TABLE(&descriptors->pager);
     descriptors->tables.forks_show = machine->layout.kinds & SXT_KIND(FORK);
     descriptors->arguments = SXT_NEW_ARRAY(&descriptors->arena, const struct sxt_file_arguments *,
                                            (size_t)machine->layout.count + 1);
@@ -390,7 +389,8 @@ void sxt_descriptors_destroy(struct sxt_descriptors *descriptors)
         sxt_text_deinit(&descriptors->pending.items[i].name);
     free(descriptors->pending.items);
     free(descriptors->calls.items);
-    sxt_interner_deinit(&descriptors->names);
+    sxt_string_table_deinit(&descriptors->names);
+    sxt_pager_deinit(&descriptors->pager);
     sxt_arena_deinit(&descriptors->arena);
     free(descriptors);
 }

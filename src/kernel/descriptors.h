@@ -35,6 +35,7 @@ void sxt_descriptors_bury(struct sxt_descriptors *descriptors, const struct sxt_
 // For when a CPU goes blind, since anything may be closed unseen.
 void sxt_descriptors_forget(struct sxt_descriptors *descriptors);
 
+// Empty for SXT_NONE. One name may have several numbers.
 struct sxt_str sxt_descriptors_name(const struct sxt_descriptors *descriptors, uint32_t file);
 // Whether some were left without a name to bound the memory.
 bool sxt_descriptors_overflowed(const struct sxt_descriptors *descriptors);

@@ -56,13 +56,15 @@ def test_the_history_and_the_graph_hold_every_job(sextant, build):
         found = viewer.get("rows", view="threads", search=name_of(JOBS).upper(), rows="t/0/1000")["rows"]
         assert sorted(row["tid"] for row in found) == [1000, FIRST_TID + JOBS - 1]
         born = viewer.get("slices", rows="t/0/200000")["rows"]["t/0/200000"]["slices"][0][0]
-        assert 200_000 in [
-            row["tid"] for row in viewer.get("rows", view="threads", begin=born, end=born)["rows"]
-        ]
+        assert 200_000 in [row["tid"] for row in viewer.get("rows", view="threads", begin=born, end=born)["rows"]]
 
 
 def test_io_names_every_process_and_file(sextant, build):
     assert jobs_among(rows_of(sextant, "io", "--table", "processes", build), "pid") == EVERY_JOB
+    files = rows_of(sextant, "io", "--table", "files", build)
+    assert sorted((row["file"], row["written"]) for row in files if row["file"].startswith("/build/")) == sorted(
+        (f"/build/{name}.o", "100") for _, name in EVERY_JOB
+    )
 
 
 def test_calls_are_followed_in_every_thread(sextant, build):
@@ -71,8 +73,16 @@ def test_calls_are_followed_in_every_thread(sextant, build):
 
 
 def test_each_life_of_a_reused_id_has_its_row(sextant, tmp_path):
-    threads = rows_of(
-        sextant, "threads", "--table", "threads", simulate(tmp_path / "trace", "-r 1 -j 80000 -i 7")
-    )
+    threads = rows_of(sextant, "threads", "--table", "threads", simulate(tmp_path / "trace", "-r 1 -j 80000 -i 7"))
     assert jobs_among(threads, "tid") == sorted((FIRST_TID + n % 7, name_of(n + 1)) for n in range(80_000))
     assert {row["switches"] for row in threads if row["comm"].startswith("job-")} == {"1"}
+
+
+def test_system_calls_are_grouped_by_every_thread(sextant, build):
+    groups = rows_of(sextant, "syscalls", "--by", "comm", "--table", "summary", build)
+    writers = [row["comm"] for row in groups if row["name"] == "write" and row["count"] == "1"]
+    assert sorted(writers) == sorted(name for _, name in EVERY_JOB)
+    # The long-lived threads' groups were set aside many times over.
+    whole = {row["name"]: row for row in rows_of(sextant, "syscalls", "--table", "summary", build)}
+    (sleeps,) = [row for row in groups if row["name"] == "clock_nanosleep"]
+    assert sleeps == whole["clock_nanosleep"] | {"comm": "client"}

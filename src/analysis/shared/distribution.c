@@ -52,21 +52,20 @@ struct ranked_group {
     struct sxt_str name;
 };
 
-static int compare_names(struct sxt_str left, struct sxt_str right)
+int sxt_compare_group_names(struct sxt_str left, struct sxt_str right)
 {
-    struct sxt_value a[SXT_MAX_KEYS] = {0}, b[SXT_MAX_KEYS] = {0};
-    sxt_unpack_values(left, a);
-    sxt_unpack_values(right, b);
     int order = 0;
-    for (size_t i = 0; !order && i < SXT_MAX_KEYS; i++)
-        order = sxt_value_compare(&a[i], &b[i]);
+    while (!order && left.length) {
+        struct sxt_value a = sxt_parcel_get_value(&left), b = sxt_parcel_get_value(&right);
+        order = sxt_value_compare(&a, &b);
+    }
     return order;
 }
 
 static int compare_groups(const void *left, const void *right)
 {
     const struct ranked_group *a = left, *b = right;
-    return a->total != b->total ? SXT_COMPARE(b->total, a->total) : compare_names(a->name, b->name);
+    return a->total != b->total ? SXT_COMPARE(b->total, a->total) : sxt_compare_group_names(a->name, b->name);
 }
 
 struct sxt_error *sxt_distributions_by_total(const struct sxt_distributions *groups, uint32_t **ret)

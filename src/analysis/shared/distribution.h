@@ -27,6 +27,15 @@ SXT_MUST_USE struct sxt_error *sxt_distributions_add(struct sxt_distributions *g
 SXT_MUST_USE struct sxt_error *sxt_distributions_absorb(struct sxt_distributions *groups, uint32_t group,
                                                         struct sxt_str *parcel);
 
+static inline bool sxt_distributions_are_half_full(const struct sxt_distributions *groups)
+{
+    return groups->histograms.count > SXT_MAX_TIMED_GROUPS / 2 ||
+           groups->histogram_bytes + groups->names.arena.size > SXT_MAX_TIMED_GROUP_BYTES / 2;
+}
+
+// Compares packed names of equally many values.
+int sxt_compare_group_names(struct sxt_str left, struct sxt_str right);
+
 // Text is borrowed from the groups.
 static inline void sxt_distributions_name(const struct sxt_distributions *groups, uint32_t group,
                                           struct sxt_value *name)

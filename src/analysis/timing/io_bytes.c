@@ -82,8 +82,7 @@ static struct sxt_error *count_transfer(struct sxt_io_bytes *bytes, struct mover
     add_traffic(&mover->traffic, &traffic);
 
     struct sxt_traffic_row part = new_part(bytes, traffic);
-    uint32_t file = transfer->files[way];
-    struct sxt_str name = file == SXT_NONE ? sxt_str("") : sxt_descriptors_name(bytes->descriptors, file);
+    struct sxt_str name = sxt_descriptors_name(bytes->descriptors, transfer->files[way]);
     bytes->key.length = 0;
     sxt_text_append(&bytes->key, &part.host, sizeof(part.host));
     sxt_text_append(&bytes->key, name.data, name.length);

@@ -183,16 +183,13 @@ struct sxt_error *sxt_timing_end(struct sxt_timing *timing, const struct sxt_ker
     name[NAME] = ending->name;
     if (timing->by.count)
         read_groups(timing, event, start, ending, name + FIRST_GROUP);
-    uint32_t group;
-    SXT_TRY(sxt_distributions_find(&timing->groups, name, FIRST_GROUP + timing->by.count, &group));
-    SXT_TRY(SXT_REACH(&timing->failures, group));
-    timing->failures.items[group] += ending->failed;
 
     struct sxt_span span = {sxt_host_time(host, start->time), sxt_host_time(host, event->time)};
     struct sxt_rank rank = {sxt_ns_sub(span.end, span.begin), span.begin};
     if (SXT_UNLIKELY(ending->away))
         rank.score = SXT_MAX(sxt_ns_sub(rank.score, ending->away), (sxt_ns)0);
-    SXT_TRY(sxt_distributions_add(&timing->groups, group, rank.score));
+    SXT_TRY(sxt_timing_summary_add(&timing->summary, name, FIRST_GROUP + timing->by.count, rank.score,
+                                   ending->failed));
     return sxt_top_admits(&timing->worst, rank)
                ? list_as_worst(timing, rank.score, span, name, &start->who, ending)
                : NULL;
@@ -226,21 +223,21 @@ struct sxt_error *sxt_timing_end_table(const struct sxt_timing *timing, const st
 static struct sxt_error *report_summary(struct sxt_timing *timing)
 {
     struct sxt_report *report = timing->query->report;
-    size_t count = timing->groups.histograms.count;
-    SXT_AUTO_FREE uint32_t *order = NULL;
-    SXT_TRY(sxt_distributions_by_total(&timing->groups, &order));
+    size_t count = timing->summary.ranked.count;
     SXT_TRY(sxt_report_begin(report, timing->kind->summary, timing->by.names, timing->by.count));
     for (size_t i = 0; i < sxt_timing_rows_shown(timing, count); i++) {
-        struct sxt_histogram *histogram = &timing->groups.histograms.items[order[i]];
+        struct sxt_str record;
+        SXT_TRY(sxt_sorter_next(&timing->summary.ranked, &record));
+        const struct sxt_timing_figures *figures = sxt_record_head(record);
         struct sxt_value cells[MAX_CELLS], *cell = cells + FIRST_GROUP + timing->by.count;
-        sxt_distributions_name(&timing->groups, order[i], cells);
-        *cell++ = sxt_uint(histogram->count);
-        *cell++ = sxt_int(histogram->min);
-        *cell++ = sxt_int(sxt_histogram_mean(histogram));
-        *cell++ = sxt_int(sxt_histogram_quantile(histogram, 990));
-        *cell++ = sxt_int(sxt_histogram_quantile(histogram, 1000));
-        *cell++ = sxt_int(sxt_ns_clamp(histogram->total));
-        *cell = sxt_uint(timing->failures.items[order[i]]);
+        sxt_unpack_values(sxt_record_tail(record, sizeof(*figures)), cells);
+        *cell++ = sxt_uint(figures->count);
+        *cell++ = sxt_int(figures->min);
+        *cell++ = sxt_int(figures->mean);
+        *cell++ = sxt_int(figures->p99);
+        *cell++ = sxt_int(figures->max);
+        *cell++ = sxt_int(figures->total);
+        *cell = sxt_uint(figures->failures);
         SXT_TRY(sxt_report_row(report, cells));
     }
     return sxt_timing_end_table(timing, timing->kind->summary, count);
@@ -275,9 +272,10 @@ static struct sxt_error *report_all(struct sxt_timing *timing)
 {
     struct sxt_report *report = timing->query->report;
     tell_left_out(timing);
-    if (timing->groups.histograms.count || !sxt_report_is_overview(report)) {
+    SXT_TRY(sxt_timing_summary_rank(&timing->summary));
+    if (timing->summary.ranked.count || !sxt_report_is_overview(report)) {
         SXT_TRY(report_summary(timing));
-        SXT_TRY(sxt_report_histogram(report, &timing->groups));
+        SXT_TRY(sxt_report_histogram(report, &timing->summary.groups));
         SXT_TRY(report_worst(timing));
     } else {
         SXT_TRY(sxt_report_prose(report, "No %s.", timing->kind->things));
@@ -345,8 +343,7 @@ static void sxt_timing_cleanup(struct sxt_timing *timing)
     sxt_arena_deinit(&timing->env.scratch);
     sxt_string_table_deinit(&timing->comms);
     sxt_pager_deinit(&timing->pager);
-    sxt_distributions_deinit(&timing->groups);
-    free(timing->failures.items);
+    sxt_timing_summary_deinit(&timing->summary);
     sxt_top_deinit(&timing->worst);
 }
 

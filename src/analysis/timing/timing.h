@@ -6,8 +6,8 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "analysis/shared/distribution.h"
 #include "analysis/shared/top.h"
+#include "analysis/timing/summary.h"
 #include "base/string_table.h"
 #include "kernel/machine.h"
 
@@ -101,8 +101,7 @@ struct sxt_timing {
     struct sxt_pager pager;
     struct sxt_string_table comms; // Those that events gave before the machine knew them.
 
-    struct sxt_distributions groups;
-    SXT_ARRAY(uint64_t) failures; // By group.
+    struct sxt_timing_summary summary;
     struct sxt_top worst;
     uint64_t without_start, without_end;
 };
