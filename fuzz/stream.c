@@ -8,6 +8,7 @@
 #include "ctf/walk.h"
 #include "support/ctf2_sample.h"
 #include "support/harness.h"
+#include "trace/scan.h"
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
@@ -91,6 +92,9 @@ static bool describe_trace(struct sxt_open_options options, struct sxt_text *out
     options.jobs = 1;
     if (fuzz_refused(sxt_set_open(&path, 1, &options, &set)))
         return false;
+    SXT_AUTO_FREE uint64_t *tally = NULL;
+    if (fuzz_refused(sxt_scan_tally(set, &tally))) // A timestamp may not fit the period.
+        return false;
     visit_events(set, &SXT_EVERYTHING, describe_event, out);
 
     struct sxt_selection half = SXT_EVERYTHING;
@@ -119,9 +123,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     write_files(data, size);
     size_t window = size % 4 ? 0 : 1 + size / 4 % 300;
     SXT_AUTO(sxt_text) struct sxt_text fast = {0}, general = {0};
-    if (!describe_trace((struct sxt_open_options){.window_bytes = window}, &fast))
+    static const struct sxt_clock_repair repairs[7] = {
+        {.counter_bits = 32}, {.period = 67108864000}, {.reordered = true}};
+    struct sxt_clock_repair repair = repairs[size % SXT_COUNT(repairs)];
+    if (!describe_trace((struct sxt_open_options){.repair = repair, .window_bytes = window}, &fast))
         return 0;
-    describe_trace((struct sxt_open_options){.general_path = true}, &general);
+    describe_trace((struct sxt_open_options){.repair = repair, .general_path = true}, &general);
     check_equal(sxt_text_string(&fast), sxt_text_string(&general));
     return 0;
 }
@@ -202,12 +209,38 @@ static void seed_packetless(void)
     fuzz_seed(seed.data, seed.length);
 }
 
+// Two CPUs share a file. Their stamps step back a little, or their clock falls far.
+static void seed_disorderly(unsigned bits)
+{
+    SXT_AUTO(sxt_text) struct sxt_text seed = {0};
+    sxt_text_printf(&seed,
+                    "trace { major = 1; minor = 8; byte_order = le; }; typealias integer { size = 64; } := n;"
+                    "stream { packet.context := struct { n packet_size; n timestamp_begin; n timestamp_end;"
+                    "n cpu_id; }; event.header := struct { integer { size = %u; } timestamp; }; };"
+                    "event { name = e; };" MARK "0",
+                    bits);
+    struct bit_writer stream = {0};
+    for (uint64_t i = 0; i < 6; i++) {
+        uint64_t begin = (1 + i / 2 % 2) << 30;
+        const uint64_t head[] = {4 * (64 + bits), begin, begin + 400, i % 2}, times[] = {100, 300, 200, 400};
+        for (size_t word = 0; word < SXT_COUNT(head); word++)
+            bits_put(&stream, head[word], 64, false);
+        for (size_t event = 0; event < SXT_COUNT(times); event++)
+            bits_put(&stream, (begin + times[event]) & sxt_low_mask(bits), bits, false);
+    }
+    sxt_text_append(&seed, stream.bytes.data, stream.bytes.length);
+    fuzz_seed(seed.data, seed.length);
+    bit_writer_deinit(&stream);
+}
+
 void fuzz_make_seeds(void)
 {
     for (uint64_t number = 1; number <= 120; number++)
         seed_generated(number, number % 4 ? gen_write_tsdl : gen_write_ctf2_aliased);
     seed_indexed();
     seed_packetless();
+    seed_disorderly(16);
+    seed_disorderly(64);
 
     SXT_AUTO(sxt_text) struct sxt_text demo = {0}, sample = {0};
     fuzz_read("demo/actors", "metadata", &demo);

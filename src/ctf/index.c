@@ -1,9 +1,11 @@
 #include "ctf/index.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
 #include "ctf/interleaved.h"
+#include "ctf/loss_times.h"
 #include "ctf/lttng_index.h"
 #include "ctf/plan.h"
 #include "ctf/recording.h"
@@ -19,6 +21,7 @@ struct stream_file {
     const struct sxt_stream_class *cls;
     uint64_t id; // Its stream's, or else its place among the files.
     bool shares_stream, used;
+    int error; // Why it has no size; or 0.
     int32_t cpu;
     uint64_t producer;
     struct sxt_packet_facts first;
@@ -112,9 +115,7 @@ static struct sxt_error *probe(struct indexer *indexer, const char *path)
 {
     struct stat status;
     if (stat(path, &status) != 0)
-        return sxt_damage_note(
-            indexer->log,
-            (struct sxt_damage){sxt_fail_errno(path, "open"), indexer->source.trace, .span = SXT_ALL_TIME});
+        return SXT_PUSH(&indexer->without_packets, (struct stream_file){path, .error = errno});
     aim(indexer, path, 0, (uint64_t)status.st_size, true);
     if (sxt_is_plainly_no_stream(path, start_of_file(indexer)))
         return note_stray(indexer);
@@ -133,10 +134,17 @@ static struct sxt_error *probe_again(struct indexer *indexer, const struct strea
     enum { MOST_COMPARED = 64 };
     aim(indexer, file->path, 0, file->size, false);
     struct sxt_str start = start_of_file(indexer);
-    bool was_stream = !streams || start.length < 2 || memcmp(start.data, "\xc1\x1f", 2) == 0 ||
-                      memcmp(start.data, "\xc1\xfc", 2) == 0;
+    bool was_stream = !streams || (start.length && (uint8_t)*start.data == (uint8_t)SXT_PACKET_MAGIC);
     for (size_t i = 0; i < SXT_MIN(streams, (size_t)MOST_COMPARED); i++)
         was_stream |= sxt_is_named_like_a_stream(file->path, indexer->files.items[i].path);
+    // The records may lie beside the trace that was made from them, under any name.
+    if (sxt_made_from_rtems(indexer->source.trace))
+        was_stream = sxt_is_named_like_an_rtems_stream(file->path);
+    errno = file->error;
+    if (was_stream && file->error)
+        return sxt_damage_note(indexer->log,
+                               (struct sxt_damage){sxt_fail_errno(file->path, "open"), indexer->source.trace,
+                                                   .span = SXT_ALL_TIME});
     // This time the log is told why. If it was a read that failed, this one may not.
     bool found;
     return was_stream ? read_first_packet(indexer, &found) : note_stray(indexer);
@@ -315,8 +323,10 @@ struct sxt_error *sxt_index_streams(const struct sxt_trace_class *trace, const c
         if (!indexer.files.items[i].used)
             SXT_TRY(build_stream(&indexer, &indexer.files.items[i], streams));
     }
-    for (size_t i = 0; i < streams->count; i++)
+    for (size_t i = 0; i < streams->count; i++) {
         streams->items[i].index = (uint32_t)i;
+        SXT_TRY(sxt_time_losses(&streams->items[i], monitor));
+    }
     SXT_SORT(streams, compare_streams);
     return sxt_recording_tell(&indexer.recording, trace, log);
 }

@@ -159,8 +159,9 @@ static struct sxt_error *inherit_losses(const struct sxt_stream *whole, struct s
     for (size_t i = 0; i < whole->losses.count; i++) {
         struct sxt_loss loss = whole->losses.items[i];
         if (loss.kind != SXT_LOST_TO_DAMAGE)
-            SXT_TRY(SXT_PUSH(&part->losses,
-                             (struct sxt_loss){loss.kind, {SXT_NS_MIN, loss.span.end}, first * loss.count}));
+            SXT_TRY(SXT_PUSH(
+                &part->losses,
+                (struct sxt_loss){loss.kind, {SXT_NS_MIN, loss.span.end}, .count = first * loss.count}));
     }
     part->discarded_events = first * whole->discarded_events;
     part->lost_packets = first * whole->lost_packets;

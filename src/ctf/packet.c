@@ -204,6 +204,9 @@ struct sxt_error *sxt_packet_damage(struct sxt_packet_source *source, struct sxt
                 sxt_ns_add(span.begin, sxt_stream_shift(source->stream, source->file, 8 * offset - !!offset));
         span.end = sxt_ns_add(span.end, sxt_stream_shift(source->stream, source->file, 8 * resume + 7));
     }
+    span.begin = SXT_MIN(span.begin, span.end);
+    // What is found while a stream is indexed goes among that stream's losses.
+    span = source->check_sizes ? SXT_EMPTY_SPAN : span;
     uint64_t skipped = resume - offset;
     struct sxt_error *err = skipped ? sxt_fail(original->code, "%s; skipped %" PRIu64 " byte%s",
                                                original->message, skipped, skipped == 1 ? "" : "s")
@@ -212,7 +215,7 @@ struct sxt_error *sxt_packet_damage(struct sxt_packet_source *source, struct sxt
                                             .error = sxt_error_at_offset(err, source->window.path, offset),
                                             .trace = source->trace,
                                             .stream = source->stream,
-                                            .span = {SXT_MIN(span.begin, span.end), span.end},
+                                            .span = span,
                                             .skipped_bytes = skipped,
                                         });
 }

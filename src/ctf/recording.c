@@ -33,7 +33,8 @@ void sxt_recording_add_stream(struct sxt_recording *recording, const struct sxt_
     const struct sxt_stream *stream = builder->stream;
     const struct sxt_packet_facts *last = &builder->last;
     bool whole_buffer = last->size >= LEAST_BUFFER_BYTES && !(last->size & (last->size - 1));
-    bool full = whole_buffer && stream->closed && last->size - last->content_bits / 8 < USUAL_EVENT_BYTES;
+    bool full = whole_buffer && stream->closed && !builder->after_damage &&
+                last->size - last->content_bits / 8 < USUAL_EVENT_BYTES;
     recording->any_unfilled |= !full;
     // A tracer that is discarding events has nothing but full packets, even when it is stopped.
     uint64_t odds =

@@ -92,3 +92,10 @@ bool sxt_is_named_like_a_stream(const char *path, const char *sound)
         return true;
     return stem_length(name) == stem_length(other) && strncmp(name, other, stem_length(name)) == 0;
 }
+
+bool sxt_is_named_like_an_rtems_stream(const char *path)
+{
+    const char *name = name_of(path);
+    size_t stem = strlen("stream_");
+    return strncmp(name, "stream_", stem) == 0 && !name[stem + strspn(name + stem, "0123456789")];
+}

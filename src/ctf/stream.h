@@ -25,6 +25,11 @@ struct sxt_loss {
     enum sxt_loss_kind kind;
     struct sxt_span span; // SXT_ALL_TIME when the stream cannot say.
     uint64_t count;       // Of events or packets; 0 when unknown.
+
+    // Packets do not state both ends of the span (loss_times.h). The one that declares the loss lies here.
+    bool vague;
+    uint32_t file;
+    uint64_t offset;
 };
 
 // From the event at this place on, `shift` is added to the times that were recorded.

@@ -37,7 +37,7 @@ static struct sxt_error *add_loss(struct sxt_stream *stream, enum sxt_loss_kind 
         stream->discarded_events += count;
     if (kind == SXT_LOST_PACKETS)
         stream->lost_packets += count;
-    return SXT_PUSH(&stream->losses, (struct sxt_loss){kind, {SXT_MIN(begin, end), end}, count});
+    return SXT_PUSH(&stream->losses, (struct sxt_loss){kind, {SXT_MIN(begin, end), end}, .count = count});
 }
 
 // How far a counter that may wrap has gone. One that went back has been reset, and tells nothing.
@@ -69,6 +69,19 @@ static struct sxt_error *add_losses(struct sxt_stream_builder *builder, const st
     return add_loss(stream, SXT_LOST_EVENTS, packet->discarded.value, span.begin, span.end);
 }
 
+// Those from `first` on are declared at `offset` of the stream's latest file.
+static void place_losses(struct sxt_stream_builder *builder, size_t first, uint64_t offset)
+{
+    struct sxt_stream *stream = builder->stream;
+    for (size_t i = first; i < stream->losses.count; i++) {
+        struct sxt_loss *loss = &stream->losses.items[i];
+        loss->vague = (stream->packets && span_of(stream, &builder->last).end == SXT_NS_MAX) ||
+                      (loss->span.end == SXT_NS_MAX && offset != UINT64_MAX);
+        loss->file = (uint32_t)stream->files.count - 1;
+        loss->offset = offset;
+    }
+}
+
 static struct sxt_error *add_to_chunk(struct sxt_stream_builder *builder,
                                       const struct sxt_packet_facts *packet)
 {
@@ -89,7 +102,9 @@ struct sxt_error *sxt_stream_builder_add(struct sxt_stream_builder *builder,
                                          const struct sxt_packet_facts *packet)
 {
     struct sxt_stream *stream = builder->stream;
+    size_t known = stream->losses.count;
     SXT_TRY(add_losses(builder, packet));
+    place_losses(builder, known, packet->offset);
     SXT_TRY(add_to_chunk(builder, packet));
     stream->independent &= packet->whole_clock || !stream->cls->clock;
     stream->seekable &= packet->whole_clock && !packet->falls_back &&
@@ -110,7 +125,9 @@ struct sxt_error *sxt_stream_builder_finish(struct sxt_stream_builder *builder)
     if (!stream->cls->clock || !stream->independent)
         stream->span = SXT_EMPTY_SPAN;
     stream->closed = builder->last.seen & SXT_ROLE_END_CLOCK;
-    return builder->after_damage
-               ? add_loss(stream, SXT_LOST_TO_DAMAGE, 0, last_sound_time(builder), SXT_NS_MAX)
-               : NULL;
+    if (!builder->after_damage)
+        return NULL;
+    SXT_TRY(add_loss(stream, SXT_LOST_TO_DAMAGE, 0, last_sound_time(builder), SXT_NS_MAX));
+    place_losses(builder, stream->losses.count - 1, UINT64_MAX);
+    return NULL;
 }

@@ -49,9 +49,16 @@ static struct sxt_error *add_loss(struct replay *replay, const struct sxt_stream
                : SXT_PUSH(&replay->losses, (struct loss){sxt_stream_own_span(stream, span), stream});
 }
 
+// The events at the time when damage begins were read before it.
+static struct sxt_span after_last_event(struct sxt_span span)
+{
+    span.begin += span.begin != SXT_NS_MIN && span.begin < span.end;
+    return span;
+}
+
 static struct sxt_error *add_damage(void *replay, const struct sxt_damage *damage)
 {
-    return add_loss(replay, damage->stream, damage->span);
+    return add_loss(replay, damage->stream, after_last_event(damage->span));
 }
 
 // Damage inside a packet is found only by reading, but always before any later event is delivered.
@@ -80,8 +87,11 @@ static struct sxt_error *choose_streams(struct replay *replay)
         const struct sxt_stream *stream = &set->streams[i];
         for (size_t j = 0; j < stream->cls->event_count; j++)
             replay->streams[i] |= replay->classes[stream->cls->events[j].index];
-        for (size_t j = 0; j < stream->losses.count; j++)
-            SXT_TRY(add_loss(replay, stream, stream->losses.items[j].span));
+        for (size_t j = 0; j < stream->losses.count; j++) {
+            const struct sxt_loss *loss = &stream->losses.items[j];
+            bool at_event = loss->vague || loss->kind == SXT_LOST_TO_DAMAGE;
+            SXT_TRY(add_loss(replay, stream, at_event ? after_last_event(loss->span) : loss->span));
+        }
         // LTTng numbers packets from 0, so this is a snapshot or a later chunk, whose start is gone.
         if (stream->continued && sxt_trace_is_lttng(stream->trace))
             SXT_TRY(add_loss(replay, stream, (struct sxt_span){SXT_NS_MIN, stream->span.begin}));

@@ -154,6 +154,11 @@ static struct sxt_error *unpack_entry(struct unpacker *unpacker, struct archive_
         name = archive_entry_pathname_utf8(entry);
     if (archive_entry_filetype(entry) == AE_IFDIR)
         return NULL;
+    // What a link names in its own folder is read anyway, as with `latest`.
+    const char *target = archive_entry_symlink(entry), *slash = name ? strrchr(name, '/') : NULL;
+    if (stays_inside(name) && target && stays_inside(target) && *target != '.' && !strchr(target, '/') &&
+        strcmp(slash ? slash + 1 : name, "metadata") != 0)
+        return NULL;
     bool inside = stays_inside(name) && (!twin || stays_inside(twin));
     if (!inside || (!twin && archive_entry_filetype(entry) != AE_IFREG))
         return left_out(unpacker, name, inside ? "is not a plain file" : "leads outside the archive");

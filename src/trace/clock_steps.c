@@ -188,7 +188,7 @@ static struct sxt_error *lose_time(struct sxt_stream *stream, struct sxt_span sp
     sxt_ns shift = stream->trace->shift;
     if (!sxt_span_is_all(span))
         span = (struct sxt_span){sxt_ns_sub(span.begin, shift), sxt_ns_sub(span.end, shift)};
-    return SXT_PUSH(&stream->losses, (struct sxt_loss){SXT_LOST_TIME, span, 0});
+    return SXT_PUSH(&stream->losses, (struct sxt_loss){SXT_LOST_TIME, .span = span});
 }
 
 static struct sxt_error *count_on(struct search *search, const struct group *group)

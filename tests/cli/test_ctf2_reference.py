@@ -99,7 +99,9 @@ def test_every_value_that_yactfr_decodes_is_read(sextant, row):
     if "not a valid file layout" in row["note"]:  # Several streams share the file, and come one by one.
         for expected in theirs:
             values = [leaves([event["context"], event["fields"]]) for event in ours]
-            assert any(found[len(found) - len(expected["values"]) :] == expected["values"] for found in values)
+            assert any(
+                found[len(found) - len(expected["values"]) :] == expected["values"] for found in values
+            )
         assert len(ours) == len(theirs)
         return
     assert len(ours) == len(theirs) == int(row["events expected"])

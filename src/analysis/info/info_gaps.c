@@ -64,7 +64,7 @@ static struct sxt_error *collect_gaps(const struct sxt_query *query, struct gaps
     SXT_AUTO_FREE struct sxt_damage_list places = {0};
     SXT_TRY(sxt_damage_list(set->damage, &places));
     for (size_t i = 0; i < places.count; i++) {
-        struct sxt_loss loss = {SXT_LOST_TO_DAMAGE, places.items[i].span, 0};
+        struct sxt_loss loss = {SXT_LOST_TO_DAMAGE, .span = places.items[i].span};
         if (places.items[i].stream)
             SXT_TRY(add_gap(gaps, query->span, places.items[i].stream, loss));
     }

@@ -74,6 +74,20 @@ static void listing_cleanup(struct listing *listing)
     sxt_text_deinit(&listing->names);
 }
 
+// The last time up to *time at which a fact about the thread was known. A loss does not take its name away.
+static struct sxt_error *last_known(const struct sxt_host_history *source, const struct sxt_life *life,
+                                    const char *fact, sxt_ns *time)
+{
+    sxt_attr attr = sxt_attr_named(source->history, life->thread.attr, fact);
+    for (;;) {
+        struct sxt_interval interval;
+        SXT_TRY(sxt_host_history_at(source, attr, *time, &interval));
+        if (interval.state.kind != SXT_STATE_UNKNOWN || interval.start <= life->start)
+            return NULL;
+        *time = interval.start - 1;
+    }
+}
+
 static struct sxt_error *name_life(struct listing *listing, const struct sxt_life *life)
 {
     const struct sxt_host_history *source = listing->source;
@@ -81,6 +95,13 @@ static struct sxt_error *name_life(struct listing *listing, const struct sxt_lif
     sxt_ns last = SXT_MIN(life->end - 1, sxt_state_answer_span(listing->answer, source).end);
     SXT_TRY(sxt_child_value(source, life->thread.attr, SXT_ATTR_PID, last, &pid));
     SXT_TRY(sxt_thread_name(source, life->thread.number, last, &comm));
+    sxt_ns known = last;
+    if (comm.kind == SXT_NULL)
+        SXT_TRY(last_known(source, life, SXT_ATTR_NAME, &known));
+    if (known != last)
+        SXT_TRY(sxt_thread_name(source, life->thread.number, known, &comm));
+    if (known != last && pid.kind == SXT_NULL)
+        SXT_TRY(sxt_child_value(source, life->thread.attr, SXT_ATTR_PID, known, &pid));
     listing->names.length = 0;
     sxt_parcel_put_value(&listing->names, pid);
     sxt_parcel_put_value(&listing->names, comm);

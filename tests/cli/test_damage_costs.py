@@ -1,0 +1,157 @@
+"""Damage unmakes nothing before it, and what costs no event is no damage."""
+
+import io
+import random
+import struct
+import tarfile
+
+import pytest
+
+from kernel_traces import SLEEPING, KernelTrace
+from program_trace import columns
+from record_stream import counting
+from stamped_traces import stamped_trace
+from tiny_traces import PACKETIZED, packetless_metadata, packets, read_ticks, write_trace
+
+ZEPHYR = """/* CTF 1.8 */
+typealias integer { size = 8; } := u8; typealias integer { size = 32; } := u32;
+trace { major = 1; minor = 8; byte_order = le; };
+stream { %s event.header := struct { u32 timestamp; u8 id; }; };
+event { name = thread_switched_out; id = 16; fields := struct { u32 thread_id; string name; }; };
+event { name = thread_switched_in; id = 17; fields := struct { u32 thread_id; string name; }; };
+"""
+THREAD = "tid", "comm", "running", "switches"
+
+
+def switches(times_and_threads):
+    return b"".join(
+        struct.pack("<IBI", time, 17 - n % 2, thread) + b"t%d\0" % thread
+        for n, (time, thread) in enumerate(times_and_threads)
+    )
+
+
+@pytest.mark.parametrize(
+    "tail", [b"\x10\x27\0\0\x11\x01", b"\xff" * 40, bytes(500)], ids=["cut", "junk", "zeros"]
+)
+@pytest.mark.parametrize("sized", [False, True])
+def test_damage_at_the_end_changes_nothing_in_a_declared_model(sextant, tmp_path, tail, sized):
+    events = switches([(1000, 1), (2000, 1), (3000, 2), (3500, 2), (4000, 1), (6000, 1), (7000, 3)])
+    metadata = ZEPHYR % ("packet.context := struct { u32 packet_size; };" if sized else "")
+    whole, cut = events, events + tail
+    if sized:
+        whole, cut = struct.pack("<I", 32 + 8 * len(whole)) + whole, struct.pack("<I", 80000) + cut
+    if sized and not any(tail):
+        cut = whole + tail
+    expected = sextant.json("threads", write_trace(tmp_path / "whole", metadata, {"s": whole}))["threads"]
+    found = sextant.json("threads", write_trace(tmp_path / "cut", metadata, {"s": cut}), status=3)["threads"]
+    assert {("t1", 3000), ("t2", 500), ("t3", 0)} <= set(columns(expected, "comm", "running"))
+    assert columns(found, *THREAD) == columns(expected, *THREAD)
+
+
+def test_a_thread_keeps_its_name_in_the_list_when_another_stream_goes_on(sextant, tmp_path):
+    files = {"a": switches([(1000, 1), (2000, 1)]) + b"\1\2\3", "b": switches([(5000, 2), (6000, 2)])}
+    rows = sextant.json("threads", write_trace(tmp_path, ZEPHYR % "", files), status=3)["threads"]
+    assert ("t1", 1000) in columns(rows, "comm", "running")
+
+
+def test_a_cut_in_a_kernel_packet_keeps_what_came_before_it(sextant, tmp_path):
+    trace = KernelTrace(names={7: "worker"})
+    for start in range(1000, 6000, 1000):
+        trace.switch(start, 0, 0, 7)
+        trace.syscall(start + 100, start + 300, 0, "read", fd=3)
+        trace.switch(start + 500, 0, 7, 0, SLEEPING)
+    trace.wake(9000, 0, 7)
+    stream = trace.write(tmp_path) / "channel0_0"
+    stream.write_bytes(stream.read_bytes()[:-5])
+    assert ("worker", 2500) in columns(
+        sextant.json("threads", tmp_path, status=3)["threads"], "comm", "running"
+    )
+    assert columns(sextant.json("syscalls", tmp_path, status=3)["summary"], "count", "max") == [(5, 200)]
+
+
+@pytest.mark.parametrize("bounds", [False, True])
+def test_a_cut_casts_no_doubt_on_the_pairs_before_it(sextant, tmp_path, bounds):
+    runs = [list(range(start, start + 1000, 100)) for start in (1000, 2000)]
+    extra = [{"timestamp_begin": run[0], "timestamp_end": run[-1]} if bounds else {} for run in runs]
+    stream = (
+        stamped_trace(tmp_path, [{"events": run, **more} for run, more in zip(runs, extra, strict=True)])
+        / "stream_0"
+    )
+    stream.write_bytes(stream.read_bytes()[:-2])
+    assert columns(sextant.json("latency", tmp_path, status=3)["summary"], "pairs", "doubtful") == [(9, 0)]
+
+
+def test_a_bad_event_in_a_real_packet_costs_little_and_moves_nothing(sextant, demo_trace, tmp_path):
+    files = {path.name: path.read_bytes() for path in demo_trace.iterdir() if path.is_file()}
+    whole = sextant("print", "--no-delta", demo_trace).stdout.splitlines()
+    chance = random.Random(3)
+    for _ in range(8):
+        data = bytearray(files["messages_0"])
+        at = chance.randrange(200, len(data) - 5000)
+        data[at : at + 60] = b"\xee" * 60
+        write_trace(tmp_path, "", {**files, "messages_0": data})
+        lines = sextant("print", "--no-delta", tmp_path, status=3).stdout.splitlines()
+        assert len(set(whole) - set(lines)) <= 5
+        assert len(set(lines) - set(whole)) <= 1  # The event in whose fields the junk starts.
+
+
+def tar_of(data):
+    out = io.BytesIO()
+    with tarfile.open(fileobj=out, mode="w") as archive:
+        member = tarfile.TarInfo("stream_0")
+        member.size = len(data)
+        archive.addfile(member, io.BytesIO(data))
+    return out.getvalue()
+
+
+STRAYS = {
+    "records.bin": random.Random(1).randbytes(3000),
+    "NOTES": b"Recorded on Monday,\nwith the fan off.\n",
+    "firmware": b"\x7fELF" + bytes(100),
+    "backup.tar": tar_of(packets([5])),
+    "Thumbs.db": b"\xd0\xcf\x11\xe0" + bytes(50),
+}
+
+
+@pytest.mark.parametrize("name", STRAYS)
+def test_a_stray_file_is_no_damage(sextant, tmp_path, name):
+    trace = write_trace(tmp_path, PACKETIZED, {"stream_0": packets([0]), name: STRAYS[name]})
+    (trace / "latest.link").symlink_to("nowhere")
+    assert read_ticks(sextant, trace, status=0)[0] == list(range(10))
+
+
+@pytest.mark.parametrize("name", ["NOTES", "firmware", "backup.tar"])
+def test_a_stray_file_beside_a_capture_gives_no_events(sextant, tmp_path, name):
+    trace = write_trace(
+        tmp_path, packetless_metadata(), {"s": struct.pack("<IBI", 5, 1, 7), name: STRAYS[name]}
+    )
+    assert read_ticks(sextant, trace, status=0)[0] == [7]
+
+
+@pytest.mark.parametrize("name", ["stream_1", "other_0", "stream_1.gz"])
+def test_a_stream_that_was_overwritten_is_damage(sextant, tmp_path, name):
+    trace = write_trace(tmp_path, PACKETIZED, {"stream_0": packets([0]), name: STRAYS["records.bin"]})
+    assert read_ticks(sextant, trace, status=3)[0] == list(range(10))
+
+
+def test_what_a_killed_convert_left_is_not_read(sextant, tmp_path):
+    write_trace(tmp_path / "trace", PACKETIZED, {"stream": packets([0])})
+    write_trace(
+        tmp_path / ".sextant-partial-abc123/out", packetless_metadata(), {"s": struct.pack("<IBI", 5, 1, 77)}
+    )
+    assert read_ticks(sextant, tmp_path, status=0)[0] == list(range(10))
+
+
+def test_a_link_to_a_neighbour_in_an_archive_is_no_damage(sextant, tmp_path):
+    write_trace(tmp_path / "all/monday", PACKETIZED, {"stream": packets([0])})
+    (tmp_path / "all/latest").symlink_to("monday")
+    with tarfile.open(tmp_path / "all.tar", "w") as archive:
+        archive.add(tmp_path / "all", "all")
+    assert read_ticks(sextant, tmp_path / "all.tar", status=0)[0] == list(range(10))
+
+
+@pytest.mark.parametrize("name", ["records.bin", "run2", "stream.bin"])
+def test_rtems_output_may_lie_beside_its_input(sextant, tmp_path, name):
+    (tmp_path / name).write_bytes(counting(50))
+    sextant("rtems", "-o", tmp_path, tmp_path / name, status=0)
+    assert sextant.json("stats", tmp_path)["events"] == sextant.json("stats", tmp_path / name)["events"]
