@@ -78,10 +78,27 @@ struct sxt_error *sxt_gaps_init(struct sxt_gaps *gaps, const struct sxt_set *set
         for (size_t i = 0; i < stream->losses.count; i++) {
             const struct sxt_loss *loss = &stream->losses.items[i];
             struct sxt_gap gap = {stream->host, sxt_stream_span(stream, loss->span)};
-            SXT_TRY(add_gap(gaps, gap, loss->count, loss->kind == SXT_LOST_EVENTS && loss->count, span));
+            if (loss->kind != SXT_LOST_TIME)
+                SXT_TRY(add_gap(gaps, gap, loss->count, loss->kind == SXT_LOST_EVENTS && loss->count, span));
         }
     }
     SXT_TRY(add_damage(gaps, set, classes, span));
+    join_overlaps(gaps);
+    return NULL;
+}
+
+struct sxt_error *sxt_gaps_add_lost_time(struct sxt_gaps *gaps, const struct sxt_set *set,
+                                         const bool *classes)
+{
+    for (const struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count;
+         stream++) {
+        for (size_t i = 0; i < stream->losses.count; i++) {
+            const struct sxt_loss *loss = &stream->losses.items[i];
+            if (loss->kind == SXT_LOST_TIME && sxt_stream_can_hold(stream->cls, classes))
+                SXT_TRY(SXT_PUSH(&gaps->list,
+                                 (struct sxt_gap){stream->host, sxt_stream_span(stream, loss->span)}));
+        }
+    }
     join_overlaps(gaps);
     return NULL;
 }

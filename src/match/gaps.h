@@ -22,8 +22,20 @@ SXT_MUST_USE struct sxt_error *sxt_gaps_init(struct sxt_gaps *gaps, const struct
 void sxt_gaps_deinit(struct sxt_gaps *gaps);
 SXT_DEFINE_AUTO_VALUE(sxt_gaps)
 
+// Adds where the clock of such a stream stepped back. No event is missing there, but no duration across is
+// known.
+SXT_MUST_USE struct sxt_error *sxt_gaps_add_lost_time(struct sxt_gaps *gaps, const struct sxt_set *set,
+                                                      const bool *classes);
+
 // Whether the stream declares one of `classes`, which are as above.
 bool sxt_stream_can_hold(const struct sxt_stream_class *stream, const bool *classes);
 
 // The host's first gap that ends at `time` or later; or NULL.
 const struct sxt_span *sxt_gap_after(const struct sxt_gaps *gaps, uint32_t host, sxt_ns time);
+
+// Whether one of the host's gaps touches the time between `a` and `b`, which may come in either order.
+static inline bool sxt_gaps_touch(const struct sxt_gaps *gaps, uint32_t host, sxt_ns a, sxt_ns b)
+{
+    const struct sxt_span *gap = sxt_gap_after(gaps, host, SXT_MIN(a, b));
+    return gap && gap->begin <= SXT_MAX(a, b);
+}

@@ -108,12 +108,6 @@ struct sxt_error *sxt_skip_unmatched(void *context, const struct sxt_key *key, c
     return NULL;
 }
 
-static bool touches_gap(const struct sxt_gaps *gaps, uint32_t host, sxt_ns a, sxt_ns b)
-{
-    const struct sxt_span *gap = sxt_gap_after(gaps, host, SXT_MIN(a, b));
-    return gap && gap->begin <= SXT_MAX(a, b);
-}
-
 static struct sxt_error *give_up(struct sxt_pairer *pairer, const struct sxt_key *key, struct sxt_end end,
                                  enum sxt_fate fate)
 {
@@ -200,7 +194,7 @@ static void count_contest(struct sxt_pairer *pairer, const struct slot *slot,
 {
     struct sxt_pairing_tally *tally = &pairer->tally;
     const struct node *head = head_of(pairer, slot);
-    if (tally->lossy && touches_gap(pairer->gaps, keyed->end.host, keyed->end.time, head->end.time))
+    if (tally->lossy && sxt_gaps_touch(pairer->gaps, keyed->end.host, keyed->end.time, head->end.time))
         return;
     sxt_ns latency = sxt_ns_sub(keyed->end.time, head->end.time);
     tally->contested++;
@@ -219,8 +213,8 @@ SXT_ALWAYS_INLINE struct sxt_error *pair_with_head(struct sxt_pairer *pairer, st
                             .to = end->is_to ? end : &head->end,
                             .contested = end->is_to && has_several(pairer, slot)};
     if (SXT_UNLIKELY(pairer->tally.lossy))
-        pair.doubtful = doubtful || touches_gap(pairer->gaps, end->host, end->time, head->end.time) ||
-                        touches_gap(pairer->gaps, head->end.host, end->time, head->end.time);
+        pair.doubtful = doubtful || sxt_gaps_touch(pairer->gaps, end->host, end->time, head->end.time) ||
+                        sxt_gaps_touch(pairer->gaps, head->end.host, end->time, head->end.time);
     pairer->tally.pairs++;
     pairer->tally.total += sxt_ns_sub(pair.to->time, pair.from->time);
     SXT_TRY(pairer->sink.pair(pairer->sink.context, &pair));

@@ -157,10 +157,28 @@ def test_a_latency_across_a_step_is_unknown(sextant, tmp_path, framing):
     }[framing]
     trace = stamped_trace(tmp_path, file, bits=64)
     summary = sextant.json("latency", trace)["summary"][0]
-    assert (summary["pairs"], summary["min"], summary["max"]) == (2, 100 * MS, 200 * MS)
+    assert (summary["pairs"], summary["doubtful"], summary["min"], summary["max"]) == (
+        3,
+        1,
+        100 * MS,
+        200 * MS,
+    )
     sextant("latency", "--check", "max<1s", trace, status=4)
     assert sextant.json("latency", "--unwrap", "67.108864s", trace)["summary"][0]["max"] == 300 * MS
     assert [row["kind"] for row in sextant.json("info", trace)["losses"]] == ["time"]
+
+
+def test_a_step_that_no_pair_spans_fails_no_check(sextant, tmp_path):
+    trace = stamped_trace(tmp_path, [time % PERIOD for time in JOBS[:2] + JOBS[4:]], bits=64)
+    sextant("latency", "--check", "max<1s && pairs==2 && lost_events==0", trace, status=0)
+
+
+def test_why_does_not_call_a_request_across_a_step_quick(sextant, tmp_path):
+    story = sextant(
+        "why", stamped_trace(tmp_path, [time % PERIOD for time in JOBS], bits=64), status=0
+    ).stdout
+    assert "of 2 " in story
+    assert "How long 1 more took is unknown" in story
 
 
 def test_streams_that_step_together_keep_their_distance(sextant, tmp_path):
@@ -168,7 +186,12 @@ def test_streams_that_step_together_keep_their_distance(sextant, tmp_path):
     summary = sextant.json("latency", stamped_trace(tmp_path, events[::2], events[1::2], bits=64))["summary"][
         0
     ]
-    assert (summary["pairs"], summary["min"], summary["max"]) == (2, 100 * MS, 200 * MS)
+    assert (summary["pairs"], summary["doubtful"], summary["min"], summary["max"]) == (
+        3,
+        1,
+        100 * MS,
+        200 * MS,
+    )
 
 
 def test_one_wild_stamp_costs_no_other_pair(sextant, tmp_path):

@@ -243,6 +243,7 @@ static struct sxt_error *follow(struct calls *calls, const struct sxt_query *que
         .keep_paths = args->folded || sxt_report_wants(query->report, &stacks_table),
         .finished = offer_call,
     };
+    SXT_TRY(sxt_gaps_add_lost_time(&probes->gaps, query->set, probes->classes));
     return sxt_call_stacks_follow(&calls->stacks);
 }
 

@@ -18,6 +18,7 @@ struct sxt_pair_counts {
     uint64_t unmatched_from, unmatched_to, doubtful, negative, over, contested;
     uint64_t pairs;     // Only in a sum.
     uint64_t set_aside; // Pairs that are too doubtful to be in the histogram.
+    uint64_t untimed;   // Those of them across a step of the clock, which have no latency.
     uint64_t waits[SXT_WAIT_KINDS], open_over;
     sxt_ns oldest_open, longest_unseen;
 
@@ -87,6 +88,8 @@ struct sxt_latency {
     struct sxt_checks checks;
     struct sxt_pair_watcher watcher; // Optional.
     bool quiet;                      // The summary is checked, but not shown.
+
+    struct sxt_gaps lost_time;
 
     // The columns that name a pair: its key, then those parts of its group that the key lacks.
     const char *labels[2 * SXT_MAX_KEYS];

@@ -214,6 +214,30 @@ static void note_key(struct sxt_latency *latency, const struct sxt_key *key)
     *recent = ~hash;
 }
 
+static bool is_counted(const struct sxt_latency *latency, const struct sxt_pair *pair)
+{
+    return !(pair->from->tag & pair->to->tag & SXT_FILTERED_OUT) &&
+           sxt_span_holds(latency->query->span, pair->from->time);
+}
+
+static bool spans_lost_time(const struct sxt_latency *latency, const struct sxt_pair *pair)
+{
+    const struct sxt_end *from = pair->from, *to = pair->to;
+    return latency->lost_time.list.count &&
+           (sxt_gaps_touch(&latency->lost_time, from->host, from->time, to->time) ||
+            sxt_gaps_touch(&latency->lost_time, to->host, from->time, to->time));
+}
+
+static SXT_COLD struct sxt_error *take_untimed(struct sxt_latency *latency, const struct sxt_pair *pair)
+{
+    uint32_t group = 0;
+    if (latency->by.count)
+        SXT_TRY(group_of_pair(latency, pair, &group));
+    latency->counts.items[group].untimed++;
+    latency->counts.items[group].longest_unseen = SXT_NS_MAX;
+    return NULL;
+}
+
 static struct sxt_error *take_pair(void *context, const struct sxt_pair *pair)
 {
     struct sxt_latency *latency = context;
@@ -224,9 +248,10 @@ static struct sxt_error *take_pair(void *context, const struct sxt_pair *pair)
             sxt_watch_note(&latency->watch, pair->from->host, pair->to->host);
         if (latency->recent_keys)
             note_key(latency, pair->key);
+        if (spans_lost_time(latency, pair) && is_counted(latency, pair))
+            return take_untimed(latency, pair);
     }
-    if (pair->from->tag & pair->to->tag & SXT_FILTERED_OUT ||
-        !sxt_span_holds(latency->query->span, pair->from->time))
+    if (!is_counted(latency, pair))
         return NULL;
     uint32_t group = 0;
     if (latency->by.count)
@@ -319,6 +344,7 @@ void sxt_latency_forget(struct sxt_latency *latency)
     sxt_top_deinit(&latency->worst);
     sxt_top_deinit(&latency->unmatched);
     sxt_watch_deinit(&latency->watch);
+    sxt_gaps_deinit(&latency->lost_time);
     free(SXT_TAKE(latency->recent_keys));
     free(SXT_TAKE(latency->counts.items));
     free(SXT_TAKE(latency->asides.items));
@@ -349,12 +375,13 @@ static struct sxt_error *begin_pass(void *context)
     if (!latency->by.count)
         SXT_TRY(sxt_latency_find_group(latency, NULL, &only_group));
     SXT_TRY(sxt_watch_init(&latency->watch, &latency->matcher));
+    SXT_TRY(sxt_gaps_add_lost_time(&latency->lost_time, latency->query->set, latency->matcher.classes));
     latency->key_is_reused = false;
     if (has_placed_gap(&latency->watch.gaps) &&
         !(latency->recent_keys = calloc(RECENT_KEYS, sizeof(uint64_t))))
         return sxt_no_memory();
-    latency->has_more_to_note =
-        latency->recent_keys || latency->watch.switches || latency->query->set->host_count > 1;
+    latency->has_more_to_note = latency->recent_keys || latency->watch.switches ||
+                                latency->lost_time.list.count || latency->query->set->host_count > 1;
     return NULL;
 }
 
@@ -370,11 +397,12 @@ static struct sxt_error *settle_doubtful(struct sxt_latency *latency)
     for (size_t i = 0; i < latency->counts.count; i++) {
         const struct sxt_histogram *doubtful = &latency->asides.items[i].doubtful;
         struct sxt_pair_counts *counts = &latency->counts.items[i];
-        counts->doubtful = doubtful->count;
+        counts->doubtful = doubtful->count + counts->untimed;
+        counts->set_aside = counts->untimed;
         if (!latency->key_is_reused) {
             SXT_TRY(sxt_histogram_merge(&latency->groups.histograms.items[i], doubtful));
         } else if (doubtful->count) {
-            counts->set_aside = doubtful->count;
+            counts->set_aside += doubtful->count;
             counts->longest_unseen = SXT_MAX(counts->longest_unseen, doubtful->max);
         }
     }

@@ -169,10 +169,16 @@ void sxt_latency_warn(const struct sxt_latency *latency)
     struct sxt_monitor *monitor = latency->query->monitor;
     if (!sum.pairs)
         explain_no_pairs(latency, &sum);
-    if (sum.doubtful)
+    if (sum.untimed)
         sxt_say(monitor, SXT_WARNING,
-                "%" PRIu64 " of %" PRIu64 " pairs are doubtful: they span lost events%s", sum.doubtful,
-                sum.pairs, sum.set_aside ? ", and their key is reused, so the figures leave them out" : "");
+                "the latency of %" PRIu64 " of %" PRIu64
+                " pairs is unknown: they span a step back of the clock",
+                sum.untimed, sum.pairs);
+    if (sum.doubtful > sum.untimed)
+        sxt_say(
+            monitor, SXT_WARNING, "%" PRIu64 " of %" PRIu64 " pairs are doubtful: they span lost events%s",
+            sum.doubtful - sum.untimed, sum.pairs,
+            sum.set_aside > sum.untimed ? ", and their key is reused, so the figures leave them out" : "");
     if (sum.negative)
         sxt_say(monitor, SXT_WARNING, "%" PRIu64 " of %" PRIu64 " pairs end before they start%s",
                 sum.negative, sum.pairs,

@@ -101,6 +101,7 @@ void sxt_pair_counts_add(struct sxt_pair_counts *sum, struct sxt_pair_counts par
     sum->over += part.over;
     sum->contested += part.contested;
     sum->set_aside += part.set_aside;
+    sum->untimed += part.untimed;
     for (int kind = 0; kind < SXT_WAIT_KINDS; kind++)
         sum->waits[kind] += part.waits[kind];
     sum->open_over += part.open_over;

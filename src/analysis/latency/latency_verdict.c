@@ -106,7 +106,10 @@ static void add_count(struct sxt_text *out, uint64_t count, const char *one, con
 static void add_hiding(struct sxt_text *out, const struct row *row)
 {
     const uint64_t *waits = row->counts->waits;
-    if (row->judge->lost || waits[SXT_WAIT_LOST] || row->counts->set_aside) {
+    if (row->counts->untimed) {
+        add_count(out, row->counts->untimed, "pair spans", "pairs span");
+        sxt_text_add(out, " a step back of the clock, which could hide a violation");
+    } else if (row->judge->lost || waits[SXT_WAIT_LOST] || row->counts->set_aside) {
         sxt_text_add(out, "lost events could hide a violation");
     } else if (waits[SXT_WAIT_KEYLESS]) {
         add_count(out, waits[SXT_WAIT_KEYLESS], "start lacks", "starts lack");

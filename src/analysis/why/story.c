@@ -118,6 +118,12 @@ static struct sxt_error *tell_opening(struct story *story)
     sxt_text_add(out, " to ");
     sxt_printable(out, sxt_str(why->latency.matcher.to.name));
     sxt_text_add(out, ").");
+    uint64_t untimed = sxt_latency_add_up(&why->latency).untimed;
+    if (untimed) {
+        sxt_text_add(out, " How long ");
+        sxt_text_count(out, untimed);
+        sxt_text_add(out, " more took is unknown: the clock stepped back meanwhile.");
+    }
     if (!untied && !why->slow_count && why->slowest_count > why->open_count) {
         const struct sxt_case *slowest = &why->cases.items[why->open_count];
         add_duration(story, " The slowest took ", slowest->latency, "");

@@ -159,7 +159,8 @@ static struct sxt_error *choose_cases(struct sxt_why *why, uint64_t top)
     }
     if (!why->latency.by.count && why->groups.count && !why->groups.items[0].studied)
         SXT_TRY(study_group(why, 0));
-    why->pairs = sxt_latency_add_up(&why->latency).pairs;
+    struct sxt_pair_counts sum = sxt_latency_add_up(&why->latency);
+    why->pairs = sum.pairs - sum.untimed;
     return NULL;
 }
 
