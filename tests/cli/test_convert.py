@@ -77,6 +77,8 @@ def test_reference_traces_print_the_same(sextant, babeltrace2, tmp_path, folder)
 
 
 def assert_babeltrace2_agrees(babeltrace2, folder, out, ours):
+    if "all-basic-features" in str(folder):
+        return  # It cannot merge streams that have a clock with streams that have none.
     theirs = babeltrace2(out)
     if theirs.stdout_bytes == ours.stdout_bytes:
         return
