@@ -209,6 +209,25 @@ struct sxt_error *sxt_expr_list_init(struct sxt_expr_list *list, const struct sx
     return err;
 }
 
+// `most` is how long the list may be with these.
+static struct sxt_error *add_conditions(struct sxt_expr_list *list, const struct sxt_set *set,
+                                        const struct sxt_syntax *syntax, size_t most)
+{
+    if (syntax->kind == SXT_SYNTAX_BINARY && syntax->op == SXT_OP_AND && list->count + 1 < most) {
+        SXT_TRY(add_conditions(list, set, syntax->left, most - 1));
+        return add_conditions(list, set, syntax->right, most);
+    }
+    struct sxt_expr *expr = list->items[list->count++] = calloc(1, sizeof(*expr));
+    return expr ? compile_classes(expr, set, NULL, syntax) : sxt_no_memory();
+}
+
+struct sxt_error *sxt_expr_list_init_conditions(struct sxt_expr_list *list, const struct sxt_set *set,
+                                                const struct sxt_expr *expr, size_t most)
+{
+    *list = (struct sxt_expr_list){.items = calloc(most, sizeof(void *))};
+    return list->items ? add_conditions(list, set, expr->syntax, most) : sxt_no_memory();
+}
+
 void sxt_expr_list_deinit(struct sxt_expr_list *list)
 {
     for (size_t i = 0; i < list->count; i++)

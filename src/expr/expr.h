@@ -47,6 +47,10 @@ struct sxt_expr_list {
 // NULL text gives an empty list.
 SXT_MUST_USE struct sxt_error *sxt_expr_list_init(struct sxt_expr_list *list, const struct sxt_set *set,
                                                   const bool *classes, const char *text);
+// The parts of an expression that `&&` joins, as at most `most`, with no names. They borrow from it.
+SXT_MUST_USE struct sxt_error *sxt_expr_list_init_conditions(struct sxt_expr_list *list,
+                                                             const struct sxt_set *set,
+                                                             const struct sxt_expr *expr, size_t most);
 void sxt_expr_list_deinit(struct sxt_expr_list *list);
 SXT_DEFINE_AUTO_VALUE(sxt_expr_list)
 

@@ -105,7 +105,8 @@ static struct sxt_error *note_errand(struct sxt_causes *causes, const struct sxt
 {
     const struct sxt_thread *thread = event->target;
     const struct sxt_frame *frame = sxt_interrupt_behind(causes->machine, event);
-    if (!frame && (thread->uninterruptible || thread->duty != SXT_DUTY_POLLER))
+    bool for_lock = thread->uninterruptible && !event->cpu->calls_handler;
+    if (for_lock || (!frame && thread->duty != SXT_DUTY_POLLER))
         return NULL;
     uint32_t index = sxt_map_get(&causes->errand_of_slot, thread->slot);
     if (index == SXT_NONE) {

@@ -115,8 +115,7 @@ static struct sxt_error *dump_thread(struct sxt_descriptors *all, const struct s
 {
     int64_t address = sxt_kernel_integer(event->cls, event->event, SXT_K_FILE_TABLE);
     int64_t pid = sxt_kernel_integer(event->cls, event->event, SXT_K_PID);
-    if (!event->target || address == SXT_UNKNOWN_ID || !address ||
-        all->machine->blind_cpus) // A zombie has none.
+    if (!event->target || !address || all->machine->blind_cpus) // A zombie has none.
         return NULL;
     return sxt_tables_dump(&all->tables, event->target, pid, address);
 }

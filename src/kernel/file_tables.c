@@ -111,6 +111,12 @@ struct sxt_error *sxt_tables_dump(struct sxt_file_tables *all, const struct sxt_
                                   int64_t address)
 {
     uint32_t table = held_by(all, thread);
+    if (address == SXT_UNKNOWN_ID) { // Old tracers list descriptors by process.
+        if (table)
+            return NULL;
+        SXT_TRY(sxt_table_of_process(all, pid, &table));
+        return join(all, thread, table);
+    }
     if (!table) {
         if (!(table = sxt_table_at(all, address)))
             SXT_TRY(sxt_table_of_process(all, pid, &table));

@@ -257,7 +257,9 @@ const struct sxt_frame *sxt_interrupt_behind(const struct sxt_machine *machine,
     const struct sxt_cpu *cpu = event->cpu;
     enum sxt_kernel_kind kind = event->cls->kind;
     bool wakes = (kind == SXT_KERNEL_WAKING || kind == SXT_KERNEL_WAKEUP) && event->target;
-    bool softirq_would_show = machine->layout.kinds & SXT_KIND(SOFTIRQ_ENTRY) && !cpu->fresh;
+    // Old kernels also flag a thread that only holds softirqs off, so there the events come first.
+    bool distrusts_flag = event->cls->version && event->cls->version < 410 &&
+                          machine->layout.kinds & SXT_KIND(SOFTIRQ_ENTRY) && !cpu->fresh;
     const struct sxt_frame *frame = wakes && event->target->duty ? caller_of(replay, event) : NULL;
     if (frame)
         return frame;
@@ -265,6 +267,5 @@ const struct sxt_frame *sxt_interrupt_behind(const struct sxt_machine *machine,
     int64_t flags = sxt_kernel_integer(event->cls, event->event, SXT_K_CONTEXT_FLAGS);
     if (flags & FLAG_HARDIRQ && (!frame || frame->kind == SXT_KERNEL_SOFTIRQ_ENTRY))
         return &replay->untraced_irq;
-    // Old kernels also set this flag where a thread only holds softirqs off, so their events come first.
-    return flags & FLAG_SOFTIRQ && !frame && !softirq_would_show ? &replay->untraced_softirq : frame;
+    return flags & FLAG_SOFTIRQ && !frame && !distrusts_flag ? &replay->untraced_softirq : frame;
 }

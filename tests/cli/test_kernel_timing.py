@@ -52,6 +52,8 @@ def test_calls_are_summed_by_name_with_their_failures(ask):
         (["--filter", "ret == -11"], [30]),
         (["--filter", '$comm == "alice" && ret >= 0'], [10]),
         (["--filter", '$name != "syscall_entry_read"'], [1]),
+        (["--filter", "fd == 3 && ret > 0"], [10]),
+        (["--filter", "(ret <= 0 && (fd == 4 || fd == 3)) && $tid"], [250, 30]),
         (["--filter", "$pid == 8"], [250, 1]),
         (["--begin", "150ns", "--end", "200ns"], [250, 30]),
         (["--begin", "151ns", "--end", "499ns"], [30]),

@@ -226,6 +226,7 @@ class PerfTrace(KernelTrace):
 )
 def test_perfs_flags_say_whether_an_interrupt_woke_a_thread(ask, flags, waker, cause):
     trace = sleeping_app(kind=PerfTrace)
+    trace.declare("irq:softirq_entry", vec=0)  # As when a filter has left only the scheduler's events.
     trace.flags = flags
     trace.wake(1000, 0, APP)
     trace.flags = 0
@@ -531,6 +532,8 @@ def test_each_kind_of_wait_is_counted_as_threads_counts_it(ask, queueing_traced)
     waits = [("app", "preempted", 70), ("hog", "fork", 30), ("hog", "wakeup", 5)]
     assert pick(answer["summary"], "name", "kind", "total") == waits
     assert pick(answer["worst"], "waker", "kind") == [(None, "preempted"), ("app", "fork"), ("app", "wakeup")]
+    chosen = ask(trace, "sched", "--filter", 'next_comm == "app"', "--by", "prev_comm")["summary"]
+    assert pick(chosen, "name", "prev_comm", "total") == [("app", "hog", 70)]
     runnable = dict(pick(ask(trace, "threads")["threads"], "comm", "runnable"))
     assert (runnable["app"], runnable["hog"]) == (70, 35)
 

@@ -66,8 +66,7 @@ def test_what_babeltrace2_refuses_equals_babeltrace_1(sextant, babeltrace, share
     clock = "--clock-cycles" if "funky" in name or "ctfwriter" in name else "--clock-seconds"
     arguments = clock, "--no-delta", shared / "traces" / name
     theirs = babeltrace(*arguments)
-    if theirs.status != 0:
-        pytest.skip("babeltrace 1.5 cannot read it either")
+    assert theirs.status == 0
     ours, theirs = sextant("print", *arguments, status=0).stdout.splitlines(), theirs.stdout.splitlines()
     assert len(ours) == len(theirs)
     same = set(ours) & set(theirs)

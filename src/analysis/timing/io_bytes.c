@@ -8,7 +8,7 @@ enum { LINUX_MOST_PIDS = 1 << 22 };
 struct mover {
     const struct sxt_thread *thread; // NULL until it has moved something.
     struct sxt_io_traffic traffic;
-    enum sxt_verdict verdict; // On the call that it is in.
+    struct sxt_judgement verdict; // On the call that it is in.
 };
 
 struct sxt_io_bytes {

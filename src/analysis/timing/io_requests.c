@@ -30,7 +30,7 @@ static struct sxt_error *issue(struct sxt_io_requests *requests, const struct sx
         who.tid = sxt_kernel_integer(event->cls, event->event, SXT_K_TID);
     SXT_TRY(sxt_timing_rename(timing, event, SXT_K_COMM, &who));
     if (timing->machine->blind_cpus) { // Its completion may be among what is lost.
-        timing->without_end += sxt_timing_judge(timing, event, &who) == SXT_ALWAYS;
+        sxt_timing_abandon(timing, event, who);
         return NULL;
     }
     size_t before = requests->flights.count;

@@ -124,7 +124,11 @@ static struct sxt_error *thread_changed(void *context, const struct sxt_thread *
         wait->kind = kind == SXT_KERNEL_FORK || kind == SXT_KERNEL_FIRST_WAKEUP ? FORK : WAKEUP;
     if (wait->kind != WAKEUP)
         name_waker(wait, wait->kind == FORK ? event->current : NULL);
-    return sxt_timing_begin(waits->timing, event, sxt_timing_who(waits->timing, event, thread), &wait->start);
+    // So a switch's fields always mean the same to expressions: `next` is the thread that waited.
+    struct sxt_kernel_event start = *event;
+    start.event = kind == SXT_KERNEL_SWITCH ? NULL : event->event;
+    return sxt_timing_begin(waits->timing, &start, sxt_timing_who(waits->timing, event, thread),
+                            &wait->start);
 }
 
 static struct sxt_error *replay(struct sxt_timing *timing)
@@ -168,7 +172,7 @@ const struct sxt_analysis sxt_sched_analysis = {
         "that waits.",
     .examples = "sextant sched TRACE\n"
                 "sextant sched --by tid,kind TRACE\n"
-                "sextant sched --filter 'prio < 0' --top 3 TRACE",
+                "sextant sched --filter 'next_prio < 0' --top 3 TRACE",
     SXT_TIMING_ARGUMENTS,
     .tables = (const struct sxt_table *const[]){&summary, &worst, &sxt_histogram_table, NULL},
     .run = run,

@@ -6,6 +6,7 @@
 #include "expr/syntax.h"
 
 enum { HOST, NAME, FIRST_GROUP, MAX_GROUPS = SXT_MAX_KEYS - FIRST_GROUP, MAX_CELLS = SXT_MAX_KEYS + 16 };
+enum { MAX_CONDITIONS = 32 };
 enum { NO_FACT = -1, FACT_CPU = SXT_COMM + 1, FACT_COUNT, FACT_KIND };
 
 static const char *const fact_names[FACT_COUNT] = {
@@ -93,24 +94,34 @@ static struct sxt_expr_env *env_for(struct sxt_timing *timing, struct sxt_who *w
     return &timing->env;
 }
 
-enum sxt_verdict sxt_timing_judge(struct sxt_timing *timing, const struct sxt_kernel_event *event,
-                                  struct sxt_who *who)
+struct sxt_judgement sxt_timing_judge(struct sxt_timing *timing, const struct sxt_kernel_event *event,
+                                      struct sxt_who *who)
 {
-    const struct sxt_query *query = timing->query;
-    if (!sxt_span_holds(query->span, sxt_host_time(timing->machine->host, event->time)))
-        return SXT_NEVER;
-    if (!query->filter || sxt_expr_holds(query->filter, event->event, env_for(timing, who)))
-        return SXT_ALWAYS;
-    bool undecided = sxt_expr_eval(query->filter, event->event, &timing->env).kind == SXT_NULL;
-    return undecided ? SXT_SOMETIMES : SXT_NEVER;
+    struct sxt_judgement verdict = {
+        .refused = !sxt_span_holds(timing->query->span, sxt_host_time(timing->machine->host, event->time))};
+    for (size_t i = 0; i < timing->conditions.count && !verdict.refused; i++) {
+        const struct sxt_expr *condition = timing->conditions.items[i];
+        if (event->event && sxt_expr_holds(condition, event->event, env_for(timing, who)))
+            continue;
+        verdict.refused =
+            event->event && sxt_expr_eval(condition, event->event, &timing->env).kind != SXT_NULL;
+        verdict.undecided |= UINT32_C(1) << i;
+    }
+    return verdict;
 }
 
-bool sxt_timing_admits(struct sxt_timing *timing, enum sxt_verdict verdict,
+static bool is_chosen(struct sxt_judgement verdict)
+{
+    return !verdict.refused && !verdict.undecided;
+}
+
+bool sxt_timing_admits(struct sxt_timing *timing, struct sxt_judgement verdict,
                        const struct sxt_kernel_event *event, struct sxt_who *who)
 {
-    if (verdict != SXT_SOMETIMES)
-        return verdict == SXT_ALWAYS;
-    return sxt_expr_holds(timing->query->filter, event->event, env_for(timing, who));
+    for (uint32_t left = verdict.undecided; left && !verdict.refused; left &= left - 1)
+        verdict.refused = !sxt_expr_holds(timing->conditions.items[__builtin_ctz(left)], event->event,
+                                          env_for(timing, who));
+    return !verdict.refused;
 }
 
 struct sxt_error *sxt_timing_begin(struct sxt_timing *timing, const struct sxt_kernel_event *event,
@@ -120,13 +131,13 @@ struct sxt_error *sxt_timing_begin(struct sxt_timing *timing, const struct sxt_k
     start->time = event->time;
     start->who = who;
     start->verdict = sxt_timing_judge(timing, event, &start->who);
-    timing->without_end += start->verdict == SXT_ALWAYS;
-    if (start->verdict == SXT_NEVER || !timing->by.count)
+    timing->without_end += is_chosen(start->verdict);
+    if (start->verdict.refused || !timing->by.count)
         return NULL;
     struct sxt_expr_env *env = env_for(timing, &start->who);
     start->groups.length = 0;
     for (size_t i = 0; i < timing->by.count; i++)
-        sxt_pack_value(&start->groups, timing->by_fact[i] == NO_FACT
+        sxt_pack_value(&start->groups, timing->by_fact[i] == NO_FACT && event->event
                                            ? sxt_expr_eval(timing->by.items[i], event->event, env)
                                            : sxt_null());
     return sxt_text_error(&start->groups);
@@ -167,7 +178,7 @@ static struct sxt_error *list_as_worst(struct sxt_timing *timing, sxt_ns duratio
 void sxt_timing_cancel(struct sxt_timing *timing, struct sxt_start *start)
 {
     start->open = false;
-    timing->without_end -= start->verdict == SXT_ALWAYS;
+    timing->without_end -= is_chosen(start->verdict);
 }
 
 struct sxt_error *sxt_timing_end(struct sxt_timing *timing, const struct sxt_kernel_event *event,
@@ -198,7 +209,12 @@ struct sxt_error *sxt_timing_end(struct sxt_timing *timing, const struct sxt_ker
 void sxt_timing_stray(struct sxt_timing *timing, const struct sxt_kernel_event *event)
 {
     struct sxt_who who = sxt_timing_who(timing, event, event->current);
-    timing->without_start += sxt_timing_judge(timing, event, &who) == SXT_ALWAYS;
+    timing->without_start += is_chosen(sxt_timing_judge(timing, event, &who));
+}
+
+void sxt_timing_abandon(struct sxt_timing *timing, const struct sxt_kernel_event *event, struct sxt_who who)
+{
+    timing->without_end += is_chosen(sxt_timing_judge(timing, event, &who));
 }
 
 // The report
@@ -339,6 +355,7 @@ static struct sxt_error *read_by(struct sxt_timing *timing, const char *by)
 
 static void sxt_timing_cleanup(struct sxt_timing *timing)
 {
+    sxt_expr_list_deinit(&timing->conditions);
     sxt_expr_list_deinit(&timing->by);
     sxt_arena_deinit(&timing->env.scratch);
     sxt_string_table_deinit(&timing->comms);
@@ -370,6 +387,8 @@ struct sxt_error *sxt_timing_run(const struct sxt_timing_kind *kind, struct sxt_
         .comms = SXT_STRING_TABLE(&timing.pager),
         .worst.limit = sxt_report_wants(query->report, kind->worst) ? args->top : 0,
     };
+    if (query->filter)
+        SXT_TRY(sxt_expr_list_init_conditions(&timing.conditions, query->set, query->filter, MAX_CONDITIONS));
     if (args->by)
         SXT_TRY(sxt_option_blame("by", read_by(&timing, args->by)));
     for (size_t i = 0; i < query->set->host_count; i++)

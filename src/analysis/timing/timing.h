@@ -57,10 +57,16 @@ struct sxt_who {
     int32_t cpu;
 };
 
+// What the options say of a starting event.
+struct sxt_judgement {
+    bool refused;
+    uint32_t undecided; // A bit for each of the filter's conditions that is left to the ending event.
+};
+
 // What is kept of a starting event. A zeroed one is closed. It can be used again, and owns `groups`.
 struct sxt_start {
     bool open;
-    enum sxt_verdict verdict; // Of the options. SXT_SOMETIMES leaves it to the ending event.
+    struct sxt_judgement verdict;
     sxt_ns time;
     struct sxt_who who;
     struct sxt_text groups; // The values of --by, packed.
@@ -95,7 +101,7 @@ struct sxt_timing {
     struct sxt_machine *machine; // Of the host that is being replayed.
     uint64_t overview_rows;
 
-    struct sxt_expr_list by;
+    struct sxt_expr_list conditions, by;
     int by_fact[SXT_MAX_KEYS]; // Which member of sxt_who each part is, or -1.
     struct sxt_expr_env env;
     struct sxt_pager pager;
@@ -129,12 +135,13 @@ SXT_MUST_USE struct sxt_error *sxt_timing_rename(struct sxt_timing *timing,
                                                  enum sxt_kernel_field field, struct sxt_who *who);
 
 // What --begin, --end and --filter say of something that starts with this event, and then once it has ended.
-enum sxt_verdict sxt_timing_judge(struct sxt_timing *timing, const struct sxt_kernel_event *event,
-                                  struct sxt_who *who);
-bool sxt_timing_admits(struct sxt_timing *timing, enum sxt_verdict verdict,
+struct sxt_judgement sxt_timing_judge(struct sxt_timing *timing, const struct sxt_kernel_event *event,
+                                      struct sxt_who *who);
+bool sxt_timing_admits(struct sxt_timing *timing, struct sxt_judgement verdict,
                        const struct sxt_kernel_event *event, struct sxt_who *who);
 
-// A start that is never ended, or is begun anew, is counted in a note.
+// A start that is never ended, or is begun anew, is counted in a note. If the event has no `event`,
+// expressions are all left to the ending one.
 SXT_MUST_USE struct sxt_error *sxt_timing_begin(struct sxt_timing *timing,
                                                 const struct sxt_kernel_event *event, struct sxt_who who,
                                                 struct sxt_start *start);
@@ -145,6 +152,9 @@ SXT_MUST_USE struct sxt_error *sxt_timing_end(struct sxt_timing *timing, const s
 void sxt_timing_cancel(struct sxt_timing *timing, struct sxt_start *start);
 // Counts an ending event that has no start.
 void sxt_timing_stray(struct sxt_timing *timing, const struct sxt_kernel_event *event);
+
+// Counts a starting event that cannot be followed to its end.
+void sxt_timing_abandon(struct sxt_timing *timing, const struct sxt_kernel_event *event, struct sxt_who who);
 
 // For an overview, which shows only so many rows of a table of `count`: how many, and a line about the rest.
 size_t sxt_timing_rows_shown(const struct sxt_timing *timing, size_t count);
