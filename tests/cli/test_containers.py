@@ -208,3 +208,20 @@ def test_every_event_of_a_random_schedule_has_its_true_thread(sextant, tmp_path,
     program.write(tmp_path / "ust")
     assert identities(sextant, tmp_path) == truth
     assert identities(sextant, tmp_path) == truth  # From the cache.
+
+
+def test_a_reused_pid_starts_with_an_empty_heap_and_stack(sextant, tmp_path):
+    kernel, program, thread = KernelTrace(), Program(ALL_CONTEXTS[:2]), Thread(70, 70, 70, 70, HOST)
+    kernel.switch(100, 0, 0, 50)
+    for born in 200, 500:
+        kernel.fork(born, 0, 50, 70)
+        kernel.switch(born + 10, 0, 50, 70, SLEEPING)
+        kernel.exit(born + 100, 0, 70)
+        kernel.switch(born + 110, 0, 70, 50, DEAD)
+    kernel.write(tmp_path / "kernel")
+    program.emit(220, 0, thread, "lttng_ust_cyg_profile:func_entry", addr=0x900)
+    program.emit(230, 0, thread, "lttng_ust_libc:malloc", size=100, ptr=0x5000)
+    program.work(520, 550, 0, thread, 8)
+    program.write(tmp_path / "ust")
+    assert answers(sextant, tmp_path)["heaps"] == {(70, 100, 100, 0), (70, 8, 0, 0)}
+    assert sextant("calls", "--folded", tmp_path, status=0).stdout == "0x400 30\n"

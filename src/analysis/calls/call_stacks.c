@@ -283,7 +283,13 @@ static struct sxt_error *handle(void *context, const struct sxt_probe *probe, co
             SXT_TRY(abandon(stacks, thread));
             thread->strays = stacks->strays.items[key.trace];
             thread->gap = sxt_next_gap(&stacks->probes->gaps, thread->host, time);
-            thread = time >= thread->gap.begin ? NULL : thread;
+            if (time >= thread->gap.begin) {
+                thread = NULL;
+            } else { // The stack also ends where another thread gets the tid.
+                sxt_ns reuse;
+                SXT_TRY(sxt_probes_reuse(stacks->probes, event, tid, &reuse));
+                thread->gap.begin = SXT_MIN(thread->gap.begin, reuse);
+            }
         }
     }
     return (probe->spec->kind == ENTRY ? enter : leave)(stacks, thread, probe, event, time);

@@ -16,6 +16,7 @@ struct sxt_usage_step {
 struct sxt_account {
     uint32_t host, space;
     int64_t pid, tid; // Or SXT_NO_ID. A thread stands in for a process that is not known.
+    sxt_ns until;     // For a heap: when its id goes to another.
     char name[32];
     uint64_t allocations, allocated, frees, unmatched_frees, missing_frees, uncertain;
     uint64_t held_before, held, peak;
@@ -54,6 +55,7 @@ struct sxt_usage {
 // all those of the host do. Pointers to accounts are good until the next call.
 struct sxt_account_key {
     int64_t pid, tid;
+    uint64_t turn; // Among those that had the id.
     uint32_t host;
     uint32_t group : 31, own_space : 1;
 };

@@ -39,9 +39,17 @@ static struct sxt_error *find_account(struct heaps *heaps, const struct sxt_prob
     state->some_known |= pid != SXT_NO_ID && !probe->vpid;
     state->some_unknown |= pid == SXT_NO_ID;
     int64_t tid = sxt_probes_id(heaps->probes, event, SXT_TID);
-    struct sxt_account_key key = {pid, pid == SXT_NO_ID ? tid : SXT_NO_ID, event->packet->host, trace, true};
-    SXT_TRY(sxt_usage_account(heaps->usage, key, ret));
-    struct sxt_account *account = &heaps->usage->accounts.items[*ret];
+    struct sxt_account_key key = {pid, pid == SXT_NO_ID ? tid : SXT_NO_ID, 0, event->packet->host, trace,
+                                  true};
+    struct sxt_account *account;
+    do {
+        size_t known = heaps->usage->accounts.count;
+        SXT_TRY(sxt_usage_account(heaps->usage, key, ret));
+        account = &heaps->usage->accounts.items[*ret];
+        if (*ret == known)
+            SXT_TRY(sxt_probes_reuse(heaps->probes, event, pid == SXT_NO_ID ? tid : pid, &account->until));
+        key.turn++;
+    } while (event->time >= account->until && account->until != SXT_NS_MAX);
     if (!*account->name || (pid != SXT_NO_ID && pid == tid))
         sxt_account_rename(account, sxt_probes_fact(heaps->probes, event, SXT_COMM));
     return NULL;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
+#include "analysis/state/witness.h"
 #include "match/gaps.h"
 #include "table/human.h"
 
@@ -66,6 +67,13 @@ static inline int64_t sxt_probes_id(struct sxt_probes *probes, const struct sxt_
 {
     struct sxt_value value = sxt_probes_fact(probes, event, fact);
     return value.kind == SXT_INT || value.kind == SXT_UINT ? value.i : SXT_NO_ID;
+}
+
+// When the event's thread or process, which is `id`, is followed by another with that id; or SXT_NS_MAX.
+static inline struct sxt_error *sxt_probes_reuse(const struct sxt_probes *probes,
+                                                 const struct sxt_event *event, int64_t id, sxt_ns *ret)
+{
+    return sxt_witness_reuse(probes->set, event, id, ret);
 }
 
 static inline struct sxt_value sxt_id_or_null(int64_t id)

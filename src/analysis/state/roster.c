@@ -125,6 +125,18 @@ struct sxt_error *sxt_roster_life(struct sxt_roster *roster, int64_t tid, sxt_ns
     return NULL;
 }
 
+struct sxt_error *sxt_roster_next_birth(struct sxt_roster *roster, int64_t tid, sxt_ns time, sxt_ns *ret)
+{
+    struct sxt_roster_thread *thread;
+    SXT_TRY(find_thread(roster, tid, &thread));
+    struct sxt_interval name = {.end = SXT_MAX(time, sxt_history_span(roster->history).begin)};
+    do
+        SXT_TRY(read_child(roster, thread, SXT_ATTR_NAME, name.end, &name));
+    while (name.state.kind != SXT_STATE_UNSET && name.end != SXT_NS_MAX);
+    *ret = name.end;
+    return NULL;
+}
+
 struct sxt_error *sxt_roster_fact(struct sxt_roster *roster, int64_t tid, sxt_ns time,
                                   enum sxt_thread_fact fact, struct sxt_value *ret)
 {

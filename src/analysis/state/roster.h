@@ -36,6 +36,9 @@ SXT_MUST_USE struct sxt_error *sxt_roster_has_just_moved(struct sxt_roster *rost
 // Of the thread that had `tid` last by `time`. It has no bound where the trace shows no birth, or no death.
 SXT_MUST_USE struct sxt_error *sxt_roster_life(struct sxt_roster *roster, int64_t tid, sxt_ns time,
                                                struct sxt_span *ret);
+// The first birth after `time` of a thread with this tid; or SXT_NS_MAX.
+SXT_MUST_USE struct sxt_error *sxt_roster_next_birth(struct sxt_roster *roster, int64_t tid, sxt_ns time,
+                                                     sxt_ns *ret);
 // The SXT_PID or SXT_COMM of a thread. Text is borrowed from the history.
 SXT_MUST_USE struct sxt_error *sxt_roster_fact(struct sxt_roster *roster, int64_t tid, sxt_ns time,
                                                enum sxt_thread_fact fact, struct sxt_value *ret);

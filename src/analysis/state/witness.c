@@ -203,6 +203,7 @@ struct question {
     struct sxt_claim claim; // Renumbered.
     int64_t tid;            // If the event gives the kernel's; or SXT_UNKNOWN_ID.
     bool in_program;        // Rather than in the kernel.
+    bool of_reuse;          // It asks for the next birth of `tid`, in place of a fact.
 };
 
 static struct sxt_error *find_alias(struct witness *witness, struct sxt_roster *roster,
@@ -275,6 +276,8 @@ static struct sxt_error *consult(struct witness *witness, struct sxt_roster *ros
                                  const struct question *question, struct sxt_value *value)
 {
     const struct sxt_claim *claim = &question->claim;
+    if (question->of_reuse)
+        return sxt_roster_next_birth(roster, question->tid, claim->time, &value->i);
     struct sxt_alias thread;
     SXT_TRY(find_thread(witness, roster, question, &thread));
     if (question->fact == SXT_PID)
@@ -329,7 +332,7 @@ static void ask(struct sxt_witness *base, struct sxt_witness_notes **notes, cons
     if (plan->settled[fact] || (!consults && !plan->renumbered))
         return;
     struct question question = {plan->reader.trace->host, fact, sxt_read_claim(&plan->reader, event),
-                                sxt_read_id(plan->reader.tid, event), plan->in_program};
+                                sxt_read_id(plan->reader.tid, event), .in_program = plan->in_program};
     if (plan->renumbered) {
         sxt_renumber(namespaces_of(witness, question.host), &question.claim);
         int64_t id = fact == SXT_TID ? question.claim.vtid : question.claim.vpid;
@@ -351,6 +354,16 @@ static void ask(struct sxt_witness *base, struct sxt_witness_notes **notes, cons
     answer(witness, notes, &question, value);
 }
 
+static struct sxt_error *answer_once(struct witness *witness, const struct question *question,
+                                     struct sxt_value *value)
+{
+    struct sxt_witness_notes *notes = NULL;
+    answer(witness, &notes, question, value);
+    if (notes)
+        give_back(&witness->base, notes);
+    return sxt_witness_failure(witness->set);
+}
+
 struct sxt_error *sxt_witness_tid(const struct sxt_set *set, const struct sxt_sighting *sighting,
                                   struct sxt_value *ret)
 {
@@ -369,7 +382,7 @@ struct sxt_error *sxt_witness_tid(const struct sxt_set *set, const struct sxt_si
                               .space = reader->pid_ns ? SXT_FIRST_BUFFER_SPACE : reader->buffer_space,
                               .cpu = sighting->cpu,
                               .time = sxt_ns_sub(time, plan->as_switch ? 1 : 0)};
-    struct question question = {host, SXT_TID, claim, SXT_UNKNOWN_ID, plan->in_program};
+    struct question question = {host, SXT_TID, claim, SXT_UNKNOWN_ID, .in_program = plan->in_program};
     struct host_state *state = &witness->hosts[host->index];
     int64_t seen = SXT_UNKNOWN_ID;
     if (!state->current && witness->glances++ < MOST_GLANCES)
@@ -378,11 +391,27 @@ struct sxt_error *sxt_witness_tid(const struct sxt_set *set, const struct sxt_si
         *ret = sxt_int(seen);
         return NULL;
     }
-    struct sxt_witness_notes *notes = NULL;
-    answer(witness, &notes, &question, ret);
-    if (notes)
-        give_back(&witness->base, notes);
-    return sxt_witness_failure(set);
+    return answer_once(witness, &question, ret);
+}
+
+struct sxt_error *sxt_witness_reuse(const struct sxt_set *set, const struct sxt_event *event, int64_t id,
+                                    sxt_ns *ret)
+{
+    struct witness *witness = (struct witness *)set->witness;
+    const struct class_plan *plan = witness ? plan_of(witness, event->cls) : NULL;
+    *ret = SXT_NS_MAX;
+    if (!plan || !plan->has_kernel || id <= 0)
+        return NULL;
+    struct question question = {plan->reader.trace->host, SXT_TID, sxt_read_claim(&plan->reader, event), id,
+                                .of_reuse = true};
+    if (sxt_is_in_container(&question.claim) && (id == question.claim.vtid || id == question.claim.vpid))
+        return NULL;
+    struct sxt_value birth = sxt_int(SXT_NS_MAX);
+    SXT_TRY(answer_once(witness, &question, &birth));
+    if (birth.i != SXT_NS_MAX)
+        *ret = SXT_MAX(sxt_host_time(question.host, sxt_ns_sub(birth.i, plan->reader.lag)),
+                       sxt_ns_add(event->time, 1));
+    return NULL;
 }
 
 struct sxt_error *sxt_witness_failure(const struct sxt_set *set)

@@ -22,3 +22,7 @@ struct sxt_sighting {
 // Its $tid. The first few are looked up in the trace itself, so a short table needs no history.
 SXT_MUST_USE struct sxt_error *sxt_witness_tid(const struct sxt_set *set, const struct sxt_sighting *sighting,
                                                struct sxt_value *ret);
+
+// When the kernel next gives the event's $tid or $pid, which is `id`, to another; or SXT_NS_MAX.
+SXT_MUST_USE struct sxt_error *sxt_witness_reuse(const struct sxt_set *set, const struct sxt_event *event,
+                                                 int64_t id, sxt_ns *ret);
