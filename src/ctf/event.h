@@ -47,7 +47,7 @@ static inline size_t sxt_packet_head_size(const struct sxt_packet *packet)
 
 int32_t sxt_event_context_cpu(const struct sxt_event *event);
 
-// From the packet, else from the event's common context or perf's field, else SXT_NO_CPU.
+// From the packet, else from the event's common context, its header or perf's field, else SXT_NO_CPU.
 static inline int32_t sxt_event_cpu(const struct sxt_event *event)
 {
     return SXT_LIKELY(event->packet->cpu != SXT_NO_CPU) ? event->packet->cpu : sxt_event_context_cpu(event);

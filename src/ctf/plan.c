@@ -246,6 +246,8 @@ static struct sxt_error *compile_stream(struct sxt_arena *arena, struct sxt_stre
     measure(stream->common_context);
     plan->packet_cpu = cpu_member(stream->packet_context, "cpu_id");
     plan->event_cpu = cpu_member(stream->common_context, "cpu_id");
+    if (!plan->event_cpu)
+        plan->event_cpu = cpu_member(stream->event_header, "cpu_id");
     sxt_plan_header(stream->event_header, plan);
 
     bool header_slots[SXT_SLOT_COUNT] = {0};

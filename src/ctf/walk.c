@@ -359,6 +359,9 @@ int32_t sxt_event_context_cpu(const struct sxt_event *event)
     if (!stream->plan->event_cpu)
         return stream->plan->perf_cpu ? perf_cpu(event) : SXT_NO_CPU;
     struct sxt_walk walk;
-    sxt_walk_start(&walk, event, SXT_COMMON_CONTEXT);
-    return sxt_walk_cpu(&walk, stream->common_context, stream->plan->event_cpu);
+    const struct sxt_field_class *context = stream->common_context, *member = stream->plan->event_cpu;
+    bool in_context =
+        context && (uintptr_t)member - (uintptr_t)context->children < context->child_count * sizeof(*member);
+    sxt_walk_start(&walk, event, in_context ? SXT_COMMON_CONTEXT : SXT_EVENT_HEADER);
+    return sxt_walk_cpu(&walk, in_context ? context : stream->event_header, member);
 }

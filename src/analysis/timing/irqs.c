@@ -1,6 +1,6 @@
 // irqs: how long interrupt handlers and softirqs took (docs/kernel.md).
 #include "analysis/request/needs.h"
-#include "analysis/timing/timing.h"
+#include "analysis/timing/zephyr_irqs.h"
 
 #define ENTRIES (SXT_KIND(IRQ_ENTRY) | SXT_KIND(VECTOR_ENTRY) | SXT_KIND(SOFTIRQ_ENTRY))
 #define EXITS (SXT_KIND(IRQ_EXIT) | SXT_KIND(VECTOR_EXIT) | SXT_KIND(SOFTIRQ_EXIT))
@@ -160,7 +160,9 @@ static struct sxt_error *replay(struct sxt_timing *timing)
 static struct sxt_error *missing(const struct sxt_set *set, struct sxt_text *out)
 {
     uint64_t kinds = sxt_kernel_kinds(set, NULL);
-    if (kinds & ENTRIES && kinds & EXITS)
+    bool zephyr;
+    SXT_TRY(sxt_zephyr_irqs_declared(set, &zephyr));
+    if (zephyr || (kinds & ENTRIES && kinds & EXITS))
         return NULL;
     return sxt_needs_kernel(set, (ENTRIES | EXITS) & ~(SXT_KIND(VECTOR_ENTRY) | SXT_KIND(VECTOR_EXIT)), out);
 }
@@ -174,6 +176,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *args)
         .no_start = "exits with no entry",
         .no_end = "entries with no exit",
         .replay = replay,
+        .replay_others = sxt_zephyr_irqs_replay,
     };
     SXT_TRY(sxt_require(query->set, missing));
     return sxt_timing_run(&kind, query, args, NULL);
@@ -183,7 +186,8 @@ const struct sxt_analysis sxt_irqs_analysis = {
     .name = "irqs",
     .summary = "how long interrupts and softirqs took",
     .description = "Times each interrupt handler, processor vector and softirq of a Linux kernel trace from "
-                   "entry to exit, with any that nest inside it. The thread is the one that it interrupted.",
+                   "entry to exit, with any that nest inside it. The thread is the one that it interrupted. "
+                   "It reads the interrupts of RTEMS and Zephyr too.",
     .examples = "sextant irqs TRACE\n"
                 "sextant irqs --by cpu TRACE\n"
                 "sextant irqs --filter 'irq == 25' --table histogram TRACE",

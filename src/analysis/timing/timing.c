@@ -76,7 +76,11 @@ struct sxt_who sxt_timing_who(const struct sxt_timing *timing, const struct sxt_
 struct sxt_error *sxt_timing_rename(struct sxt_timing *timing, const struct sxt_kernel_event *event,
                                     enum sxt_kernel_field field, struct sxt_who *who)
 {
-    struct sxt_str comm = sxt_kernel_text(event->cls, event->event, field);
+    return sxt_timing_name(timing, sxt_kernel_text(event->cls, event->event, field), who);
+}
+
+struct sxt_error *sxt_timing_name(struct sxt_timing *timing, struct sxt_str comm, struct sxt_who *who)
+{
     if (!comm.length || (who->comm.kind == SXT_STRING && sxt_str_equal(comm, who->comm.s)))
         return NULL;
     uint32_t number;
@@ -98,7 +102,7 @@ struct sxt_judgement sxt_timing_judge(struct sxt_timing *timing, const struct sx
                                       struct sxt_who *who)
 {
     struct sxt_judgement verdict = {
-        .refused = !sxt_span_holds(timing->query->span, sxt_host_time(timing->machine->host, event->time))};
+        .refused = !sxt_span_holds(timing->query->span, sxt_host_time(timing->host, event->time))};
     for (size_t i = 0; i < timing->conditions.count && !verdict.refused; i++) {
         const struct sxt_expr *condition = timing->conditions.items[i];
         if (event->event && sxt_expr_holds(condition, event->event, env_for(timing, who)))
@@ -188,7 +192,7 @@ struct sxt_error *sxt_timing_end(struct sxt_timing *timing, const struct sxt_ker
     if (!sxt_timing_admits(timing, start->verdict, event, &start->who))
         return NULL;
 
-    const struct sxt_host *host = timing->machine->host;
+    const struct sxt_host *host = timing->host;
     struct sxt_value name[SXT_MAX_KEYS];
     name[HOST] = sxt_string(host->name);
     name[NAME] = ending->name;
@@ -206,10 +210,14 @@ struct sxt_error *sxt_timing_end(struct sxt_timing *timing, const struct sxt_ker
                : NULL;
 }
 
+void sxt_timing_stray_in(struct sxt_timing *timing, const struct sxt_kernel_event *event, struct sxt_who who)
+{
+    timing->without_start += is_chosen(sxt_timing_judge(timing, event, &who));
+}
+
 void sxt_timing_stray(struct sxt_timing *timing, const struct sxt_kernel_event *event)
 {
-    struct sxt_who who = sxt_timing_who(timing, event, event->current);
-    timing->without_start += is_chosen(sxt_timing_judge(timing, event, &who));
+    sxt_timing_stray_in(timing, event, sxt_timing_who(timing, event, event->current));
 }
 
 void sxt_timing_abandon(struct sxt_timing *timing, const struct sxt_kernel_event *event, struct sxt_who who)
@@ -368,6 +376,7 @@ static struct sxt_error *replay_host(struct sxt_timing *timing, const struct sxt
 {
     SXT_AUTO(sxt_machine) struct sxt_machine *machine = NULL;
     SXT_TRY(sxt_machine_create(timing->query->set, host, &machine));
+    timing->host = host;
     timing->machine = machine;
     struct sxt_error *err = timing->kind->replay(timing);
     timing->machine = NULL;
@@ -394,5 +403,7 @@ struct sxt_error *sxt_timing_run(const struct sxt_timing_kind *kind, struct sxt_
     for (size_t i = 0; i < query->set->host_count; i++)
         if (query->set->hosts[i].kernel)
             SXT_TRY(replay_host(&timing, &query->set->hosts[i]));
+    if (kind->replay_others)
+        SXT_TRY(kind->replay_others(&timing));
     return report_all(&timing);
 }

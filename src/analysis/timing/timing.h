@@ -90,6 +90,8 @@ struct sxt_timing_kind {
     bool has_kinds; // Then `--by` takes `kind`.
     // Runs the timing's machine with the command's observers.
     struct sxt_error *(*replay)(struct sxt_timing *timing);
+    // Optional. Reads the events that are not Linux's, and sets the timing's host for each.
+    struct sxt_error *(*replay_others)(struct sxt_timing *timing);
     // Optional. Writes the command's further tables.
     struct sxt_error *(*report)(struct sxt_timing *timing);
 };
@@ -98,7 +100,8 @@ struct sxt_timing {
     const struct sxt_timing_kind *kind;
     struct sxt_query *query;
     void *context;               // The command's own.
-    struct sxt_machine *machine; // Of the host that is being replayed.
+    const struct sxt_host *host; // The one that is being replayed.
+    struct sxt_machine *machine; // Its Linux model, if it has one.
     uint64_t overview_rows;
 
     struct sxt_expr_list conditions, by;
@@ -133,6 +136,8 @@ struct sxt_who sxt_timing_who(const struct sxt_timing *timing, const struct sxt_
 SXT_MUST_USE struct sxt_error *sxt_timing_rename(struct sxt_timing *timing,
                                                  const struct sxt_kernel_event *event,
                                                  enum sxt_kernel_field field, struct sxt_who *who);
+SXT_MUST_USE struct sxt_error *sxt_timing_name(struct sxt_timing *timing, struct sxt_str comm,
+                                               struct sxt_who *who);
 
 // What --begin, --end and --filter say of something that starts with this event, and then once it has ended.
 struct sxt_judgement sxt_timing_judge(struct sxt_timing *timing, const struct sxt_kernel_event *event,
@@ -152,6 +157,7 @@ SXT_MUST_USE struct sxt_error *sxt_timing_end(struct sxt_timing *timing, const s
 void sxt_timing_cancel(struct sxt_timing *timing, struct sxt_start *start);
 // Counts an ending event that has no start.
 void sxt_timing_stray(struct sxt_timing *timing, const struct sxt_kernel_event *event);
+void sxt_timing_stray_in(struct sxt_timing *timing, const struct sxt_kernel_event *event, struct sxt_who who);
 
 // Counts a starting event that cannot be followed to its end.
 void sxt_timing_abandon(struct sxt_timing *timing, const struct sxt_kernel_event *event, struct sxt_who who);
