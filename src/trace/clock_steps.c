@@ -31,6 +31,7 @@ struct outlier {
 
 struct findings {
     bool wanted, read, has_events, too_many;
+    struct sxt_span span; // Of its events, as recorded.
     SXT_ARRAY(struct fall) falls;
     SXT_ARRAY(struct outlier) outliers;
 };
@@ -149,12 +150,24 @@ static struct sxt_error *read_stream(void *context, unsigned worker, size_t inde
     sxt_reader_seek(&feed.reader, stream, 0, stream->chunks.count);
     struct watch watch = {findings, SXT_NS_MIN, .latest.time = SXT_NS_MIN};
     struct sxt_event events[BATCH_EVENTS];
-    for (size_t count = 1; count;) {
+    findings->span = SXT_EMPTY_SPAN;
+    for (;;) {
+        size_t count;
         SXT_TRY(sxt_feed_read(&feed, events, BATCH_EVENTS, &count));
         SXT_TRY(sxt_progress_add(search->set->monitor, 0));
-        findings->has_events |= count > 0;
-        for (size_t i = 0; i < count; i++)
+        if (!count)
+            break;
+        findings->has_events = true;
+        // Of events that go forward, only the last two matter.
+        size_t rising = 0;
+        for (sxt_ns time = watch.latest.time; rising < count && events[rising].time >= time; rising++)
+            time = events[rising].time;
+        size_t first = rising == count && count > 2 && !watch.has_suspect && !stream->seekable ? count - 2 : 0;
+        findings->span.begin = SXT_MIN(findings->span.begin, events->time);
+        for (size_t i = first; i < count; i++) {
+            findings->span = sxt_span_union(findings->span, (struct sxt_span){events[i].time, events[i].time});
             SXT_TRY(is_wild(&feed.reader, &events[i]) ? NULL : look_at(&watch, &events[i]));
+        }
     }
     return watch.has_suspect ? judge(&watch, SXT_NS_MIN) : NULL;
 }
@@ -310,6 +323,18 @@ static struct sxt_error *settle_host(struct search *search, uint32_t host)
     return NULL;
 }
 
+// Finding the span of a stream that cannot seek would take another read of all of it.
+static void keep_span(const struct search *search, const struct sxt_trace *trace)
+{
+    struct sxt_span span = SXT_EMPTY_SPAN;
+    for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count; stream++) {
+        if (!search->of_stream[stream->index].read || stream->seekable)
+            return;
+        span = sxt_span_union(span, search->of_stream[stream->index].span);
+    }
+    sxt_trace_know_span(trace, span);
+}
+
 struct sxt_error *sxt_find_clock_steps(struct sxt_set *set)
 {
     SXT_AUTO(search) struct search search = {set, calloc(set->stream_count + 1, sizeof(struct findings))};
@@ -325,6 +350,8 @@ struct sxt_error *sxt_find_clock_steps(struct sxt_set *set)
     any = false;
     for (size_t i = 0; i < set->stream_count; i++)
         any |= steps[set->streams[i].host] |= found_any(&search.of_stream[i]);
+    for (size_t i = 0; !any && i < set->trace_count; i++)
+        keep_span(&search, &set->traces[i]);
     if (!any)
         return NULL;
     for (size_t i = 0; i < set->stream_count; i++)

@@ -27,6 +27,9 @@ void sxt_feed_init(struct sxt_feed *feed, const struct sxt_set *set, const struc
 void sxt_feed_deinit(struct sxt_feed *feed);
 SXT_DEFINE_AUTO_VALUE(sxt_feed)
 
+// Spares sxt_trace_own_span its reading.
+void sxt_trace_know_span(const struct sxt_trace *trace, struct sxt_span own_span);
+
 // For a look ahead that is no part of the answer: it reports no damage and no progress.
 void sxt_feed_hush(struct sxt_feed *feed);
 

@@ -1,6 +1,7 @@
 #include "trace/share.h"
 
 #include "base/intern.h"
+#include "trace/feed.h"
 #include "trace/hosts.h"
 
 // A host that is being dealt.
@@ -169,9 +170,7 @@ struct sxt_error *sxt_share_outlines(struct sxt_set *set)
         struct outline outline = SXT_GET(&parcel, struct outline);
         struct sxt_trace *trace = &set->traces[outline.trace];
         trace->owners_key = outline.key;
-        trace->known_span->begin = outline.span.begin;
-        trace->known_span->end = outline.span.end;
-        trace->known_span->ready = true;
+        sxt_trace_know_span(trace, outline.span);
     }
     return sxt_share_damage(set);
 }

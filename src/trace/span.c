@@ -34,6 +34,13 @@ static struct sxt_error *read_span(const struct sxt_set *set, const struct sxt_s
     return cover_chunks(&feed, stream, 0, chunks, BATCH_EVENTS, ret);
 }
 
+void sxt_trace_know_span(const struct sxt_trace *trace, struct sxt_span own_span)
+{
+    trace->known_span->begin = own_span.begin;
+    trace->known_span->end = own_span.end;
+    trace->known_span->ready = true;
+}
+
 struct sxt_error *sxt_trace_own_span(const struct sxt_set *set, const struct sxt_trace *trace,
                                      struct sxt_span *ret)
 {
@@ -45,9 +52,7 @@ struct sxt_error *sxt_trace_own_span(const struct sxt_set *set, const struct sxt
             SXT_TRY(read_span(set, &trace->streams[i], &one));
             all = sxt_span_union(all, one);
         }
-        known->begin = all.begin;
-        known->end = all.end;
-        known->ready = true;
+        sxt_trace_know_span(trace, all);
     }
     *ret = (struct sxt_span){known->begin, known->end};
     return NULL;
