@@ -5,7 +5,7 @@
 #include "ctf/plan.h"
 #include "trace/feed.h"
 
-enum { BATCH_EVENTS = 256, MOST_STEPS = 1 << 16, CHEAP_BYTES = 1 << 20 };
+enum { BATCH_EVENTS = 256, MOST_STEPS = 1 << 16, CHEAP_BYTES = 1 << 20, PAGE_BYTES = 4096 };
 
 // An event that was written late is no step of the clock. It is this late at most, if time then goes on from
 // where it was; otherwise this late.
@@ -56,10 +56,10 @@ static bool may_step(const struct sxt_stream *stream)
         return false;
     if (!stream->cls->plan->whole_stamps)
         return stream->independent && !stream->seekable;
-    if (!stream->seekable || !stream->closed)
-        return !stream->seekable || !sxt_stamps_never_step_back(stream->cls);
+    // LTTng's own files are whole pages. What was converted only has its name and its header.
+    bool vouched = sxt_stamps_never_step_back(stream->cls) && stream->bytes % PAGE_BYTES == 0;
     // A wrap inside a packet can leave its bounds in order, but hardly those of many packets.
-    return stream->bytes <= CHEAP_BYTES && !sxt_stamps_never_step_back(stream->cls);
+    return !stream->seekable || (!vouched && stream->bytes <= CHEAP_BYTES);
 }
 
 struct mark {
@@ -360,4 +360,17 @@ struct sxt_error *sxt_find_clock_steps(struct sxt_set *set)
     for (uint32_t host = 0; host < set->host_count; host++)
         SXT_TRY(steps[host] ? settle_host(&search, host) : NULL);
     return NULL;
+}
+
+bool sxt_host_loses_time(const struct sxt_set *set, const struct sxt_host *host, struct sxt_span span)
+{
+    for (const struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count; stream++) {
+        for (size_t i = 0; stream->steps_back && stream->host == host->index && i < stream->losses.count; i++) {
+            const struct sxt_loss *loss = &stream->losses.items[i];
+            if (loss->kind == SXT_LOST_TIME &&
+                !sxt_span_is_empty(sxt_span_intersection(span, sxt_stream_span(stream, loss->span))))
+                return true;
+        }
+    }
+    return false;
 }

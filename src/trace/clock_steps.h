@@ -8,3 +8,6 @@
 
 // Of this peer's hosts. It reads only the streams whose packets do not vouch for their order.
 SXT_MUST_USE struct sxt_error *sxt_find_clock_steps(struct sxt_set *set);
+
+// Whether the host's clock steps back within `span`, of the set's clock.
+bool sxt_host_loses_time(const struct sxt_set *set, const struct sxt_host *host, struct sxt_span span);

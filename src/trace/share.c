@@ -137,6 +137,7 @@ static struct sxt_error *share_clock_steps(struct sxt_set *set)
     SXT_TRY(sxt_team_pool(set->team, &steps));
     for (struct sxt_str parcel = sxt_parcel_of(&steps); parcel.length;) {
         struct sxt_stream *stream = &set->streams[SXT_GET(&parcel, uint32_t)];
+        stream->steps_back = true;
         stream->span = SXT_EMPTY_SPAN;
         stream->losses.count = 0;
         for (struct sxt_str losses = sxt_parcel_get_bytes(&parcel); losses.length;)

@@ -226,14 +226,20 @@ def wrapped_kernel_trace(folder):
     return folder
 
 
-def test_kernel_timings_and_states_leave_out_what_crosses_a_step(sextant, tmp_path):
-    trace = wrapped_kernel_trace(tmp_path)
+@pytest.mark.parametrize("converted", [False, True])
+def test_kernel_timings_and_states_leave_out_what_crosses_a_step(sextant, tmp_path, converted):
+    trace = wrapped_kernel_trace(tmp_path / "in")
+    if converted:
+        sextant("convert", "-o", tmp_path / "out", trace, status=0)
+        trace = tmp_path / "out"
+    assert [row["unknown"] for row in sextant.json("cpus", trace)["cpus"]] == [None, None]
     for command, less in ("syscalls", 0), ("irqs", 2 * MS):
         row = next(iter(sextant.json(command, trace).values()))[0]
         assert (row["count"], row["min"], row["max"]) == (4, 100 * MS - less, 200 * MS - less)
     for row in sextant.json("threads", trace)["threads"]:
         if row["tid"]:
             assert 304 * MS <= row["running"] < 310 * MS
+            assert row["unknown"] is None
 
 
 def by_cpu(cpu, times, **more):

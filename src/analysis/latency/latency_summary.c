@@ -57,7 +57,7 @@ static void put_figures(const struct sxt_latency *latency, uint32_t group, uint6
     *cell++ = sxt_uint(counts->unmatched_from);
     *cell++ = sxt_uint(counts->unmatched_to);
     for (enum sxt_figure figure = SXT_FIGURE_MIN; figure <= SXT_FIGURE_TOTAL; figure++)
-        *cell++ = sxt_figure_of(histogram, figure);
+        *cell++ = counts->set_aside && !histogram->count ? sxt_null() : sxt_figure_of(histogram, figure);
     *cell++ = sxt_uint(counts->doubtful);
     *cell++ = sxt_uint(counts->negative);
     *cell++ = latency->over == SXT_NS_MIN ? sxt_null() : sxt_uint(counts->over);

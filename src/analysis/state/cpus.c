@@ -1,5 +1,6 @@
 // cpus: how each CPU spent its time, or who held it at an instant.
 #include "analysis/state/schedule.h"
+#include "trace/clock_steps.h"
 
 static const struct sxt_option options[] = {SXT_AT_OPTION, SXT_MODEL_OPTION, {0}};
 
@@ -43,7 +44,7 @@ static enum use use_of(struct sxt_state thread, struct sxt_state irq)
     return thread.kind == SXT_STATE_INT && !thread.i ? IDLE : BUSY;
 }
 
-static struct sxt_error *add_up(const struct sxt_host_history *source, sxt_attr cpu, struct sxt_span span,
+static struct sxt_error *add_up(const struct sxt_set *set, const struct sxt_host_history *source, sxt_attr cpu, struct sxt_span span,
                                 struct sxt_value *totals)
 {
     SXT_AUTO(sxt_track) struct sxt_track *threads = NULL;
@@ -61,6 +62,8 @@ static struct sxt_error *add_up(const struct sxt_host_history *source, sxt_attr 
         next = SXT_MIN(thread.end, irq.end);
         totals[use_of(thread.state, irq.state)].u += (uint64_t)sxt_time_within(span, time, next);
     }
+    if (sxt_host_loses_time(set, source->host, span))
+        totals[UNKNOWN] = sxt_null();
     return NULL;
 }
 
@@ -80,7 +83,7 @@ static struct sxt_error *report_host(struct sxt_state_answer *answer, const stru
     for (size_t i = 0; i < cpus.count; i++) {
         sxt_attr cpu = cpus.items[i].attr;
         struct sxt_value cells[2 + USES] = {sxt_string(source->host->name), cpus.items[i].number};
-        SXT_TRY(at == SXT_NO_TIME ? add_up(source, cpu, sxt_state_answer_span(answer, source), cells + 2)
+        SXT_TRY(at == SXT_NO_TIME ? add_up(answer->query->set, source, cpu, sxt_state_answer_span(answer, source), cells + 2)
                                   : describe(source, cpu, at, cells + 2));
         SXT_TRY(sxt_state_answer_row(answer, cells));
     }

@@ -3,6 +3,7 @@
 #include "base/parcel.h"
 #include "base/sorter.h"
 #include "table/human.h"
+#include "trace/clock_steps.h"
 
 enum { OVERVIEW_ROWS = 30, LEAST_ROWS_PER_HOST = 3 };
 
@@ -124,6 +125,7 @@ static struct sxt_error *report_totals(struct sxt_state_answer *answer, const st
                               .lives.compare = busiest_first};
     SXT_TRY(sxt_visit_lives(source, sxt_state_answer_span(answer, source), list_life, &listing));
     size_t share = SXT_MAX(OVERVIEW_ROWS / answer->query->set->host_count, (size_t)LEAST_ROWS_PER_HOST);
+    bool steps = sxt_host_loses_time(answer->query->set, source->host, SXT_ALL_TIME);
     size_t room = overview ? share : SIZE_MAX;
     for (uint64_t left = listing.lives.count; left; left--) {
         if (!answer->row_filter && !room) {
@@ -143,6 +145,8 @@ static struct sxt_error *report_totals(struct sxt_state_answer *answer, const st
         struct sxt_str names =
             listing.named_first ? sxt_record_tail(record, sizeof(*life)) : sxt_parcel_of(&listing.names);
         struct sxt_value pid = sxt_parcel_get_value(&names), comm = sxt_parcel_get_value(&names);
+        struct sxt_span lived = sxt_span_intersection(sxt_state_answer_span(answer, source), (struct sxt_span){life->start, life->end});
+        bool untimed = steps && sxt_host_loses_time(answer->query->set, source->host, lived);
         bool waits_known = !source->host->rtems;
         struct sxt_value cells[] = {sxt_string(source->host->name),
                                     life->thread.number,
@@ -152,7 +156,7 @@ static struct sxt_error *report_totals(struct sxt_state_answer *answer, const st
                                     waits_known ? status_time(life, life->runnable) : sxt_null(),
                                     waits_known ? status_time(life, life->blocked) : sxt_null(),
                                     sxt_uint(life->switches),
-                                    status_time(life, life->unknown)};
+                                    untimed ? sxt_null() : status_time(life, life->unknown)};
         bool admitted;
         SXT_TRY(sxt_state_answer_admits(answer, cells, &admitted));
         answer->tally += admitted && !room;
