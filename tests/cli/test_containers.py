@@ -186,6 +186,19 @@ def test_a_thread_that_was_just_moved_is_not_the_one_that_took_its_cpu(sextant, 
     assert set(identities(sextant, tmp_path).values()) == {(701, 701)}
 
 
+def test_one_event_in_anothers_turn_does_not_make_a_container(sextant, tmp_path):
+    kernel, program = KernelTrace(begin=100), Program(ALL_CONTEXTS[:2])
+    kernel.dump_thread(100, 0, 9)
+    kernel.switch(100, 0, 0, 70)
+    kernel.switch(200, 0, 70, 9)
+    kernel.switch(300, 0, 9, 0)
+    kernel.write(tmp_path / "kernel")
+    for time in 10, *range(110, 190), 201:
+        program.emit(time, 0, Thread(70, 70, 70, 70, HOST), "app:mark")
+    program.write(tmp_path / "ust")
+    assert identities(sextant, tmp_path)[10] == (70, 70)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_every_event_of_a_random_schedule_has_its_true_thread(sextant, tmp_path, seed):
     rng = random.Random(seed)

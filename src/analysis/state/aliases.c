@@ -6,7 +6,7 @@
 #include "kernel/recorder.h"
 #include "trace/derived.h"
 
-enum { VERSION = 1, MARKS = 1 << 22, RECENT = 1 << 14, MAX_RUNS = 1000000 };
+enum { VERSION = 2, RARITY = 20, MARKS = 1 << 22, RECENT = 1 << 14, MAX_RUNS = 1000000 };
 
 // The events in which one thread or process went by one number.
 struct run {
@@ -16,6 +16,7 @@ struct run {
         uint64_t buffer;
     } key;
     struct sxt_span seen, life;
+    uint64_t events;
 };
 
 enum { FOREIGN = 1, DOUBTED = 2 }; // It was not the kernel's number; it was not always placed alike.
@@ -76,9 +77,10 @@ static struct sxt_error *follow(struct survey *survey, struct run_key key, int64
     struct sxt_span life;
     if (at == survey->runs.count) {
         SXT_TRY(sxt_roster_life(survey->roster, key.id, time, &life));
-        SXT_TRY(SXT_PUSH(&survey->runs, (struct run){key, {time, time}, life}));
+        SXT_TRY(SXT_PUSH(&survey->runs, (struct run){key, {time, time}, life, 0}));
     }
     struct run *run = &survey->runs.items[at];
+    run->events++;
     run->seen = sxt_span_union(run->seen, (struct sxt_span){time, time});
     if (sxt_span_holds(run->life, time))
         return NULL;
@@ -148,6 +150,21 @@ static int by_number_and_time(const void *left, const void *right)
                                           : SXT_COMPARE(a->key.id, b->key.id);
 }
 
+// Outside containers too, an event now and then falls in another thread's turn, as when a switch is missing.
+// So where a number is nearly always the kernel's own, the rest are left out.
+static void keep_runs(const struct run *runs, size_t count, struct sxt_text *out)
+{
+    for (size_t first = 0, end; first < count; first = end) {
+        uint64_t native = 0;
+        for (end = first; end < count && runs[end].key.number == runs[first].key.number; end++)
+            native += runs[end].key.id == llabs(runs[end].key.number) ? runs[end].events : 0;
+        for (const struct run *run = runs + first; run < runs + end; run++) {
+            if (run->key.id == llabs(run->key.number) || run->events > native / RARITY)
+                sxt_text_append(out, run, sizeof(*run));
+        }
+    }
+}
+
 static struct sxt_error *fill(void *context, struct sxt_text *out)
 {
     struct survey *survey = context;
@@ -164,7 +181,7 @@ static struct sxt_error *fill(void *context, struct sxt_text *out)
     if (sxt_history_is_damaged(survey->roster->history))
         return sxt_fail(SXT_E_CORRUPT, "the history of %s is damaged", survey->host->name);
     SXT_SORT(&survey->runs, by_number_and_time);
-    sxt_text_append(out, survey->runs.items, survey->runs.count * sizeof(struct run));
+    keep_runs(survey->runs.items, survey->runs.count, out);
     return NULL;
 }
 
