@@ -61,11 +61,9 @@ def test_reference_traces_print_the_same(sextant, babeltrace2, tmp_path, folder)
             assert done.status == 1 and not out.exists()
             assert all(path.read_bytes().count(b"\x1e") for path in folder.glob("**/metadata"))
             continue
-        if folder.name == "vars" and "depends on the trace's own headers" in done.stderr:
-            pytest.xfail("a packet's field has its selector in the packet header")
         assert done.status == 0, done.stderr
         after = sextant("print", *sample, out, status=0)
-        if re.search("CTF (1.8 has|2 cannot)", done.stderr):
+        if re.search("CTF (1.8 has|2 cannot)|repeated in new fields", done.stderr):
             assert len(lines(after)) == len(lines(before))
         elif after.stdout_bytes != before.stdout_bytes:
             for ours, original in zip(lines(after), lines(before), strict=True):
@@ -85,6 +83,8 @@ def assert_babeltrace2_agrees(babeltrace2, folder, out, ours):
     original = babeltrace2(folder)
     if original.status != 0 and not next(folder.glob("**/metadata")).read_bytes().count(b"\x1e"):
         return  # It reads this trace neither before nor after.
+    if folder.name == "vars" and "Assertion `tgt_fc` failed" in theirs.stderr:
+        return  # Version 2.0 dies of any variant or sequence in an event's own context.
     assert theirs.status == 0, theirs.stderr
     if theirs.stdout_bytes == original.stdout_bytes:
         return

@@ -7,14 +7,20 @@ from collections import Counter
 
 import pytest
 
+from kernel_traces import KernelTrace
+
 # The part of Perfetto's format that is written.
 SCHEMA = """
 syntax = "proto3";
 message Trace { repeated Packet packet = 1; }
 message Packet {
   Bundle ftrace = 1; uint64 time = 8; uint32 sequence = 10; Event event = 11; Track track = 60;
-  uint32 machine = 98;
+  uint32 machine = 98; System system = 45; Tree tree = 2;
 }
+message System { Utsname utsname = 1; string name = 17; }
+message Utsname { string system = 1; string release = 3; }
+message Tree { Thread thread = 2; }
+message Thread { int32 tid = 1; string name = 2; int32 pid = 3; }
 message Track {
   uint64 uuid = 1; string name = 2; Owner process = 3; Owner thread = 4; uint64 parent = 5; Owner counter = 8;
 }
@@ -24,7 +30,7 @@ message Event {
   double real = 44; fixed64 flow = 47; fixed64 last_of_flow = 48;
 }
 message Note { bool b = 2; uint64 u = 3; int64 i = 4; double d = 5; string s = 6; string name = 10; }
-message Bundle { uint32 cpu = 1; Ftrace event = 2; }
+message Bundle { uint32 cpu = 1; Ftrace event = 2; bool lost = 3; }
 message Ftrace { uint64 time = 1; uint32 tid = 2; Sched switch = 4; Wake wakeup = 17; Wake waking = 20; }
 message Wake { string comm = 1; int32 tid = 2; int32 prio = 3; int32 cpu = 5; }
 message Sched {
@@ -120,3 +126,66 @@ def test_switches_are_those_that_print_shows(sextant, shared, tmp_path):
     )
     assert switches == Counter(re.findall(r"sched_switch: \{ cpu_id = (\d+).*next_tid = (\d+)", text))
     assert switches
+
+
+def state_letters(state, release):
+    """As Perfetto's trace processor reads `prev_state`, in its task_state.cc."""
+    version = tuple(map(int, release.split(".")[:2])) if release else (4, 4)
+    if version >= (4, 14):
+        high = {0x40: "P", 0x80: "I", 0x100: "R+"}
+    else:
+        high = {0x40: "x", 0x200: "P", 0x402: "I", 0x1000 if version >= (4, 8) else 0x800: "R+"}
+    return {0: "R", 1: "S", 2: "D", 16: "X", **high}[state]
+
+
+@pytest.mark.parametrize(
+    ("release", "states"),
+    [
+        ("6.1.0", {0: "R", 1: "S", 2: "D", 16: "X", 64: "P", 128: "I", 256: "R+"}),
+        ("4.15.0", {1026: "I", 4096: "R+"}),  # As older versions of LTTng gave them.
+        ("4.9.0", {64: "x", 130: "D", 512: "P", 1026: "I", 4096: "R+"}),
+        ("4.4.0", {2048: "R+"}),
+        ("3.13.0", {512: "P", 1024: "R+"}),
+        ("3.2.0", {512: "R+"}),
+        ("", {128: "I", 256: "R+"}),
+    ],
+)
+def test_thread_states_arrive_for_any_kernel(sextant, tmp_path, release, states):
+    trace = KernelTrace(release=release)
+    for number, state in enumerate(states):
+        trace.switch(100 + number, 0, 10 + number, 11 + number, state)
+    trace.write(tmp_path / "in")
+    found = packets(sextant, tmp_path, tmp_path / "in")
+    told = found[0].get("system.utsname.release")
+    switches = [p for p in found if "ftrace.event.switch.tid" in p]
+    letters = [state_letters(int(p.get("ftrace.event.switch.state", 0)), told) for p in switches]
+    assert letters == list(states.values())
+
+
+def test_hosts_new_threads_and_losses_arrive(sextant, tmp_path):
+    for host in "db", "web":
+        trace = KernelTrace(cpus=2, host=host, end=1000)
+        trace.switch(100, 1, 0, 10)
+        trace.fork(110, 1, 10, 11, child_pid=10)
+        trace.wake(120, 1, 11, "sched_wakeup_new")
+        trace.wake(130, 1, 12)
+        trace.event(140, 1, "compat_syscall_entry_read", fd=3)
+        trace.event(150, 1, "compat_syscall_exit_read", ret=0)
+        if host == "web":
+            trace.lose(1, 300, 400, count=7)
+        trace.write(tmp_path / "in" / host)
+    found = packets(sextant, tmp_path, tmp_path / "in")
+
+    def rows(*keys):
+        return [tuple(p[key] for key in keys) for p in found if all(key in p for key in keys)]
+
+    assert [(p.get("machine"), p["system.name"]) for p in found[:4:2]] == [(None, "db"), ("1", "web")]
+    assert rows("machine", "ftrace.event.tid", "ftrace.event.waking.tid") == [
+        ("1", "10", "11"),
+        ("1", "10", "12"),
+    ]
+    assert rows("machine", "tree.thread.tid", "tree.thread.pid") == [("1", "11", "10")]
+    assert rows("machine", "ftrace.cpu", "ftrace.lost") == [("1", "1", "true")]
+    edges = [row for row in rows("machine", "time", "event.type") if row[2] in (BEGIN, END)]
+    assert edges == [("1", "140", BEGIN), ("1", "150", END), ("1", "300", BEGIN), ("1", "400", END)]
+    assert ("Lost events", "7") in rows("event.name", "event.note.u")

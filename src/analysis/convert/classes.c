@@ -1,11 +1,12 @@
 #include "analysis/convert/classes.h"
 
+#include "analysis/convert/sources.h"
 #include "ctf/writer.h"
 
 // The packet context starts this many bits into a packet.
 enum { LARGEST_CONTEXT_ALIGNMENT = 256 };
 
-enum change { BOOLEAN, BIT_MAP, BLOB, NAME, STATEMENTS, HIDDEN_TIME, CHANGE_COUNT };
+enum change { BOOLEAN, BIT_MAP, BLOB, NAME, STATEMENTS, HIDDEN_TIME, COPY, CHANGE_COUNT };
 
 // A look at the fields that are kept.
 struct survey {
@@ -41,17 +42,16 @@ static const struct sxt_field_class *find_slot(const struct sxt_field_class *fie
 }
 
 // A length or selector that lay in one of the old headers moves to the end of the new event header.
-static bool carry(struct survey *survey, uint16_t slot)
+static void carry(struct survey *survey, uint16_t slot)
 {
     if (!survey->headers)
-        return false;
+        return;
     const struct sxt_field_class *field = find_slot(survey->headers->event_header, slot);
     field = field ? field : find_slot(survey->headers->trace->packet_header, slot);
     if (field) {
         survey->carried[survey->carried_count++] = field;
         survey->filled[slot] = true;
     }
-    return field;
 }
 
 static struct sxt_error *declare_carried(const struct survey *survey, struct sxt_arena *arena,
@@ -99,7 +99,9 @@ static struct sxt_error *look_at(struct survey *survey, const struct sxt_field_c
     if (!field)
         return NULL;
     name = field->name ? field->name : name;
-    if (field->roles || (field->source && !survey->filled[field->source] && !carry(survey, field->source)))
+    if (field->source && !survey->filled[field->source])
+        carry(survey, field->source);
+    if (field->roles)
         return sxt_fail(SXT_E_UNSUPPORTED,
                         "the field `%s` depends on the trace's own headers, which a conversion replaces",
                         name);
@@ -137,6 +139,7 @@ static void tell_changes(const struct survey *survey, const struct sxt_trace *tr
         [NAME] = "CTF 1.8 has only identifiers for names, so others are respelled",
         [STATEMENTS] = "CTF 1.8 has no attributes, so the state model in them is left out",
         [HIDDEN_TIME] = "CTF 2 cannot tie an event's own fields to a clock, so they become plain integers",
+        [COPY] = "some lengths or selectors are out of a reader's reach, so they are repeated in new fields",
     };
     for (size_t i = 0; i < CHANGE_COUNT; i++) {
         if (survey->changed[i])
@@ -171,7 +174,8 @@ static struct sxt_error *add_stream(struct sxt_builder *builder, struct survey *
         sxt_ctf_drop_times(&draft.cls);
     *ret = draft.cls;
     SXT_TRY(avoid_clashes(ret->packet_context, extras.count, survey->major, &builder->trace->arena));
-    return declare_carried(survey, &builder->trace->arena, ret->event_header);
+    SXT_TRY(declare_carried(survey, &builder->trace->arena, ret->event_header));
+    return sxt_copy_sources(ret, survey->major, &builder->trace->arena, &survey->changed[COPY]);
 }
 
 // It counts nanoseconds from the moment at which the old one read zero, so no event comes before it.

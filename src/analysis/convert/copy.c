@@ -1,6 +1,7 @@
 #include "analysis/convert/copy.h"
 
 #include "analysis/convert/recode.h"
+#include "analysis/convert/sources.h"
 #include "trace/feed.h"
 
 enum { BATCH_EVENTS = 256 };
@@ -14,6 +15,7 @@ struct copier {
     sxt_ns origin;
     const struct sxt_field_class *carried; // What the new event header has after its id and time.
     size_t carried_count;
+    const struct sxt_field_class *first_extra; // In the new packet context.
     struct sxt_ctf_stream out;
     struct sxt_feed feed;
     struct sxt_expr_env env;
@@ -42,17 +44,28 @@ static uint32_t strictest_alignment(const struct sxt_field_class *field)
     return alignment;
 }
 
-struct sxt_body_shape sxt_body_shape(const struct sxt_query *query, const struct sxt_event_class *cls)
+static bool has_copies(const struct sxt_field_class *field)
 {
+    bool found = field && sxt_field_is_copy(field);
+    for (uint32_t i = 0; field && !found && i < field->child_count; i++)
+        found = has_copies(&field->children[i]);
+    return found;
+}
+
+struct sxt_body_shape sxt_body_shape(const struct sxt_query *query, const struct sxt_event_class *cls,
+                                     const struct sxt_event_class *made)
+{
+    bool grows = false;
     uint32_t first = 0, strictest = 1;
     for (enum sxt_scope scope = SXT_COMMON_CONTEXT; scope <= SXT_PAYLOAD; scope++) {
         const struct sxt_field_class *root = sxt_scope_root(cls, scope);
         uint32_t inner = strictest_alignment(root);
         first = root && !first ? root->alignment : first;
         strictest = SXT_MAX(strictest, inner);
+        grows |= has_copies(sxt_scope_root(made, scope));
     }
     first = SXT_MAX(first, 1U);
-    return (struct sxt_body_shape){strictest <= SXT_MAX(first, 8U) ? first : 0,
+    return (struct sxt_body_shape){made, !grows && strictest <= SXT_MAX(first, 8U) ? first : 0,
                                    query->filter && sxt_expr_verdict(query->filter, cls) != SXT_ALWAYS};
 }
 
@@ -149,12 +162,12 @@ static struct sxt_error *take_extras(struct copier *copier, const struct sxt_pac
 {
     size_t offset = sxt_ctf_extras_offset(!copier->clock);
     struct sxt_recoder to = {.at = 8 * offset};
-    sxt_recode_extras(packet, &to);
+    sxt_recode_extras(packet, copier->first_extra, &to);
     copier->extras.length = 0;
     sxt_text_repeat(&copier->extras, 0, to.at / 8 + 1);
     SXT_TRY(sxt_text_error(&copier->extras));
     to = (struct sxt_recoder){(uint8_t *)copier->extras.data, 8 * offset};
-    sxt_recode_extras(packet, &to);
+    sxt_recode_extras(packet, copier->first_extra, &to);
     return sxt_ctf_set_extras(&copier->out, to.packet + offset, to.at - 8 * offset);
 }
 
@@ -188,14 +201,15 @@ static uint8_t *put_carried(const struct copier *copier, const struct sxt_event 
 static struct sxt_error *recode_event(struct copier *copier, const struct sxt_event *event, uint64_t cycles)
 {
     struct sxt_ctf_stream *out = &copier->out;
+    const struct sxt_event_class *made = copier->shapes[event->cls->index].made;
     struct sxt_recoder to = {0};
-    sxt_recode_body(event, &to);
+    sxt_recode_body(event, made, &to);
     size_t most = (size_t)(to.at + 7) / 8;
     SXT_TRY(sxt_ctf_room(out, cycles, most + copier->carried_count * sizeof(uint64_t)));
     uint8_t *body = put_carried(copier, event, put_header(copier, event, cycles));
     memset(body, 0, most);
     to = (struct sxt_recoder){out->packet, 8 * (uint64_t)(body - out->packet)};
-    sxt_recode_body(event, &to);
+    sxt_recode_body(event, made, &to);
     sxt_ctf_commit(out, out->packet + (to.at + 7) / 8);
     out->spare_bits = (uint8_t)(-to.at % 8);
     return NULL;
@@ -300,6 +314,10 @@ struct sxt_error *sxt_copy_stream(const struct sxt_query *query, const struct sx
     const struct sxt_field_class *header = copy->to.cls->event_header;
     copier.carried = header->children + (clock ? 2 : 1);
     copier.carried_count = (size_t)(header->children + header->child_count - copier.carried);
+    const struct sxt_field_class *context = copy->to.cls->packet_context;
+    for (copier.first_extra = context->children;
+         copier.first_extra < context->children + context->child_count && copier.first_extra->roles;)
+        copier.first_extra++;
     sxt_feed_init(&copier.feed, query->set, selection, query->set->jobs);
     SXT_TRY(sxt_ctf_stream_init(&copier.out, &copy->to));
     bool found;

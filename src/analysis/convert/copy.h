@@ -5,13 +5,15 @@
 #include "analysis/analysis.h"
 #include "ctf/writer.h"
 
-// How the body of a class's events is aligned, in bits.
+// How to copy the body of a class's events. Alignment is in bits.
 struct sxt_body_shape {
-    uint32_t alignment; // Of its start; 0 if padding inside it also depends on where it starts.
+    const struct sxt_event_class *made; // The new class.
+    uint32_t alignment; // Of its start; 0 if it gains fields, or its padding depends on where it starts.
     bool needs_test;    // The filter holds for only some of its events.
 };
 
-struct sxt_body_shape sxt_body_shape(const struct sxt_query *query, const struct sxt_event_class *cls);
+struct sxt_body_shape sxt_body_shape(const struct sxt_query *query, const struct sxt_event_class *cls,
+                                     const struct sxt_event_class *made);
 
 struct sxt_stream_copy {
     const struct sxt_stream *from;

@@ -72,12 +72,27 @@ static struct sxt_error *name_stream(struct conversion *conversion, const char *
     }
 }
 
+static struct sxt_error *add_shapes(struct conversion *conversion, const struct sxt_trace_class *from,
+                                    const struct sxt_trace_class *made)
+{
+    for (size_t i = 0; i < from->stream_count; i++) {
+        for (size_t j = 0; j < from->streams[i].event_count; j++) {
+            const struct sxt_event_class *cls = &from->streams[i].events[j];
+            SXT_TRY(SXT_REACH(&conversion->shapes, cls->index));
+            conversion->shapes.items[cls->index] =
+                sxt_body_shape(conversion->query, cls, &made->streams[i].events[j]);
+        }
+    }
+    return NULL;
+}
+
 static struct sxt_error *start_trace(struct conversion *conversion, const struct sxt_trace *trace,
                                      unsigned major, const char *folder)
 {
     SXT_TRY(SXT_PUSH(&conversion->classes, NULL));
     struct sxt_trace_class **cls = &conversion->classes.items[conversion->classes.count - 1];
     SXT_TRY(sxt_convert_classes(conversion->query->set, trace, major, cls));
+    SXT_TRY(add_shapes(conversion, trace->cls, *cls));
     SXT_TRY(sxt_make_folders(folder, conversion->withheld));
     struct sxt_error *err = sxt_ctf_write_metadata(folder, conversion->withheld, *cls);
     if (err)
@@ -125,8 +140,6 @@ struct sxt_error *sxt_convert_to_ctf(const struct sxt_query *query, unsigned maj
     SXT_AUTO(conversion)
     struct conversion conversion = {
         .query = query, .withheld = withheld, .selection = {.span = query->span, .classes = classes}};
-    for (size_t i = 0; i < set->class_count; i++)
-        SXT_TRY(SXT_PUSH(&conversion.shapes, sxt_body_shape(query, set->classes[i])));
     bool numbered;
     SXT_TRY(places_clash(set, &numbered));
     for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {

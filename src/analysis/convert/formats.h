@@ -2,8 +2,8 @@
 // It withholds the permissions `withheld`. After a failure the caller removes what is there.
 //
 // convert.c takes the question, and has staging.c and replace.c make room for the output. ctf.c writes CTF,
-// with classes.c for the metadata and copy.c for each stream. perfetto.c and pairs.c write Perfetto's tracks
-// (tracks.h).
+// with classes.c and sources.c for the metadata and copy.c for each stream. perfetto.c, pairs.c and hosts.c
+// write Perfetto's tracks (tracks.h).
 #pragma once
 
 #include "analysis/analysis.h"

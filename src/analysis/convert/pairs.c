@@ -141,9 +141,13 @@ static struct sxt_error *ask(struct sxt_tracks *tracks, const struct sxt_questio
 
 struct sxt_error *sxt_tracks_add_pairs(struct sxt_tracks *tracks, bool *taken)
 {
-    static const struct sxt_question calls = {
-        .from = "syscall_entry_*", .to = "syscall_exit_*", .key = "$tid"};
-    SXT_TRY(ask(tracks, &calls, taken));
+    static const char *const calls[][2] = {{"syscall_entry_*", "syscall_exit_*"},
+                                           {"compat_syscall_entry_*", "compat_syscall_exit_*"},
+                                           {"raw_syscalls:sys_enter", "raw_syscalls:sys_exit"},
+                                           {"syscalls:sys_enter_*", "syscalls:sys_exit_*"}};
+    for (size_t i = 0; i < SXT_COUNT(calls); i++)
+        SXT_TRY(ask(tracks, &(struct sxt_question){.from = calls[i][0], .to = calls[i][1], .key = "$tid"},
+                    taken));
     SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
     SXT_TRY(unless_absent(sxt_candidates_init(&candidates, tracks->query->set, &(struct sxt_question){0})));
     if (candidates.list.count && !candidates.list.items[0].kernel)

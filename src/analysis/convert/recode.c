@@ -1,5 +1,8 @@
 #include "analysis/convert/recode.h"
 
+#include "analysis/convert/sources.h"
+#include "base/bytes.h"
+
 static void copy_bits(const uint8_t *data, uint64_t from, uint64_t count, bool big_endian,
                       struct sxt_recoder *to)
 {
@@ -16,20 +19,44 @@ static void copy_bits(const uint8_t *data, uint64_t from, uint64_t count, bool b
     }
 }
 
-void sxt_recode(struct sxt_walk *walk, const struct sxt_field_class *field, struct sxt_recoder *to)
+static void align(struct sxt_recoder *to, uint32_t alignment)
+{
+    to->at = to->packet ? sxt_align_up(to->at, alignment) : to->at + alignment - 1;
+}
+
+// Writes the copies from `member` on, and gives the member after them.
+static const struct sxt_field_class *put_copies(const struct sxt_walk *walk,
+                                                const struct sxt_field_class *member, struct sxt_recoder *to)
+{
+    for (; sxt_field_is_copy(member); member++) {
+        align(to, member->alignment);
+        if (to->packet)
+            sxt_store_le64(to->packet + to->at / 8, walk->slots[member->source]);
+        to->at += member->length;
+    }
+    return member;
+}
+
+// `field` is the one that the walk has come to, or NULL. `made` is its new class.
+static void recode(struct sxt_walk *walk, const struct sxt_field_class *field,
+                   const struct sxt_field_class *made, struct sxt_recoder *to)
 {
     if (!field)
         return;
-    to->at = to->packet ? sxt_align_up(to->at, field->alignment) : to->at + field->alignment - 1;
+    align(to, made->alignment);
     uint64_t from = sxt_walk_take(walk, field, 0);
     if (field->kind == SXT_FIELD_STRUCT) {
-        for (uint32_t i = 0; i < field->child_count; i++)
-            sxt_recode(walk, &field->children[i], to);
+        const struct sxt_field_class *member = made->children;
+        for (uint32_t i = 0; i < field->child_count; i++, member++) {
+            member = put_copies(walk, member, to);
+            recode(walk, &field->children[i], member, to);
+        }
     } else if (field->kind == SXT_FIELD_ARRAY) {
         for (uint64_t left = sxt_walk_array(walk, field); left && !walk->fault; left--)
-            sxt_recode(walk, field->children, to);
+            recode(walk, field->children, made->children, to);
     } else if (sxt_field_is_compound(field)) {
-        sxt_recode(walk, sxt_walk_choice(walk, field), to);
+        const struct sxt_field_class *choice = sxt_walk_choice(walk, field);
+        recode(walk, choice, choice ? made->children + (choice - field->children) : NULL, to);
     } else {
         sxt_walk_skip(walk, field);
         if (to->packet)
@@ -38,15 +65,17 @@ void sxt_recode(struct sxt_walk *walk, const struct sxt_field_class *field, stru
     }
 }
 
-void sxt_recode_body(const struct sxt_event *event, struct sxt_recoder *to)
+void sxt_recode_body(const struct sxt_event *event, const struct sxt_event_class *made,
+                     struct sxt_recoder *to)
 {
     struct sxt_walk walk;
     sxt_walk_start(&walk, event, SXT_COMMON_CONTEXT);
     for (enum sxt_scope scope = SXT_COMMON_CONTEXT; scope <= SXT_PAYLOAD; scope++)
-        sxt_recode(&walk, sxt_scope_root(event->cls, scope), to);
+        recode(&walk, sxt_scope_root(event->cls, scope), sxt_scope_root(made, scope), to);
 }
 
-void sxt_recode_extras(const struct sxt_packet *packet, struct sxt_recoder *to)
+void sxt_recode_extras(const struct sxt_packet *packet, const struct sxt_field_class *made,
+                       struct sxt_recoder *to)
 {
     const struct sxt_field_class *context = packet->cls->packet_context;
     if (!context)
@@ -55,9 +84,11 @@ void sxt_recode_extras(const struct sxt_packet *packet, struct sxt_recoder *to)
     sxt_walk_start(&walk, &(struct sxt_event){.packet = packet}, SXT_PACKET_CONTEXT);
     sxt_walk_struct(&walk, context);
     for (uint32_t i = 0; i < context->child_count; i++) {
-        if (context->children[i].hidden)
+        if (context->children[i].hidden) {
             sxt_walk_skip(&walk, &context->children[i]);
-        else
-            sxt_recode(&walk, &context->children[i], to);
+        } else {
+            made = put_copies(&walk, made, to);
+            recode(&walk, &context->children[i], made++, to);
+        }
     }
 }

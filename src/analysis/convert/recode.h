@@ -1,4 +1,5 @@
-// recode.h: copies fields to another position in another packet, where their padding differs.
+// recode.h: copies fields to another position in another packet, where their padding differs. Their new
+// classes are the old ones, with the copies of sources.h among them.
 #pragma once
 
 #include "ctf/walk.h"
@@ -8,9 +9,10 @@ struct sxt_recoder {
     uint64_t at;     // In bits.
 };
 
-// Copies the field that the walk has come to, which may be NULL.
-void sxt_recode(struct sxt_walk *walk, const struct sxt_field_class *field, struct sxt_recoder *to);
-// Copies all that follows an event's header.
-void sxt_recode_body(const struct sxt_event *event, struct sxt_recoder *to);
-// Copies the members of a packet's context that are not hidden.
-void sxt_recode_extras(const struct sxt_packet *packet, struct sxt_recoder *to);
+// Copies all that follows an event's header, as the class `made` has it.
+void sxt_recode_body(const struct sxt_event *event, const struct sxt_event_class *made,
+                     struct sxt_recoder *to);
+// Copies the members of a packet's context that are not hidden. `made` is the first of them in the new
+// context.
+void sxt_recode_extras(const struct sxt_packet *packet, const struct sxt_field_class *made,
+                       struct sxt_recoder *to);

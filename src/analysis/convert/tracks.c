@@ -236,7 +236,7 @@ struct sxt_error *sxt_tracks_mark(struct sxt_tracks *tracks, struct sxt_track_ma
     return sxt_tracks_close(tracks, packet);
 }
 
-static void annotate(struct sxt_text *out, const char *name, struct sxt_value value)
+void sxt_pb_annotate(struct sxt_text *out, const char *name, struct sxt_value value)
 {
     size_t note = sxt_pb_open(out, EVENT_ANNOTATION);
     sxt_pb_text(out, NOTE_NAME, sxt_str(name));
@@ -286,7 +286,7 @@ struct sxt_error *sxt_tracks_fields(struct sxt_tracks *tracks, const struct sxt_
                 continue;
             if (value.kind == SXT_NULL)
                 return sxt_no_memory();
-            annotate(out, member->name, value);
+            sxt_pb_annotate(out, member->name, value);
             if (value.kind == SXT_STRING)
                 continue;
             if (scope == SXT_PAYLOAD && counts)

@@ -26,6 +26,7 @@ enum {
     EVENT_FLOW = 47,
     EVENT_LAST_OF_FLOW = 48
 };
+enum { BUNDLE_CPU = 1, BUNDLE_EVENT = 2, BUNDLE_LOST = 3 };
 enum sxt_mark_type { SXT_SLICE_BEGIN = 1, SXT_SLICE_END, SXT_INSTANT, SXT_COUNTER };
 
 // A track is a number from 1.
@@ -73,6 +74,8 @@ SXT_MUST_USE struct sxt_error *sxt_tracks_mark(struct sxt_tracks *tracks, struct
 
 // A string, as valid UTF-8.
 void sxt_pb_text(struct sxt_text *out, unsigned field, struct sxt_str text);
+// A named value, for a track event's fields.
+void sxt_pb_annotate(struct sxt_text *out, const char *name, struct sxt_value value);
 // Appends the event's context and payload as annotations, and writes those of its fields that are counters.
 SXT_MUST_USE struct sxt_error *sxt_tracks_fields(struct sxt_tracks *tracks, const struct sxt_event *event,
                                                  struct sxt_track_mark mark, struct sxt_arena *scratch,
@@ -80,3 +83,7 @@ SXT_MUST_USE struct sxt_error *sxt_tracks_fields(struct sxt_tracks *tracks, cons
 
 // Writes the events that pair up, as slices and flows, and marks their classes in `taken`.
 SXT_MUST_USE struct sxt_error *sxt_tracks_add_pairs(struct sxt_tracks *tracks, bool *taken);
+
+// The hosts go first. The losses go last, as some damage only shows in reading.
+SXT_MUST_USE struct sxt_error *sxt_tracks_add_hosts(struct sxt_tracks *tracks);
+SXT_MUST_USE struct sxt_error *sxt_tracks_add_losses(struct sxt_tracks *tracks);

@@ -66,7 +66,7 @@ static void put_attribute(struct sxt_text *out, const char *key, struct sxt_str 
     sxt_text_add(out, ";\n");
 }
 
-static bool is_identifier(const char *name)
+bool sxt_tsdl_is_identifier(const char *name)
 {
     static const char *const keywords[] = {
         "align",   "callsite", "char",    "clock",  "const",   "double",   "enum",
@@ -83,7 +83,7 @@ static bool is_identifier(const char *name)
 // `name` if it is an identifier, else a likeness that `number` keeps apart from others. NULL without memory.
 static const char *as_identifier(struct emitter *emitter, const char *name, size_t number)
 {
-    if (!name || is_identifier(name))
+    if (!name || sxt_tsdl_is_identifier(name))
         return name;
     char *made =
         sxt_arena_printf(&emitter->arena, "%s%s_%zu", strspn(name, LETTERS) ? "" : "_", name, number);
@@ -103,13 +103,12 @@ static bool same_ranges(struct sxt_ranges a, struct sxt_ranges b)
     return a.count == b.count && (!a.count || memcmp(a.items, b.items, a.count * sizeof(*a.items)) == 0);
 }
 
-// An option is chosen by bearing the name of one of its tag's labels.
-static const char *option_label(const struct sxt_field_class *tag, const struct sxt_field_class *option)
+const char *sxt_tsdl_option_label(const struct sxt_field_class *tag, const struct sxt_field_class *option)
 {
     const char *found = NULL;
     for (uint32_t i = 0; i < tag->mapping_count; i++) {
         const char *label = tag->mappings[i].label;
-        if (is_identifier(label) && same_ranges(tag->mappings[i].ranges, option->chosen_by) &&
+        if (sxt_tsdl_is_identifier(label) && same_ranges(tag->mappings[i].ranges, option->chosen_by) &&
             (!found || (option->name && strcmp(label + (*label == '_'), option->name) == 0)))
             found = label;
     }
@@ -125,7 +124,7 @@ static const char *member_name(struct emitter *emitter, const struct sxt_field_c
     bool mapped = emitter->scope == SXT_EVENT_HEADER && field->roles == SXT_ROLE_CLOCK;
     if (role && !mapped)
         return role;
-    if (emitter->scope <= SXT_EVENT_HEADER && *name != '_' && is_identifier(name))
+    if (emitter->scope <= SXT_EVENT_HEADER && *name != '_' && sxt_tsdl_is_identifier(name))
         return name;
     const char *plain = sxt_arena_printf(&emitter->arena, "_%s", name);
     const char *made = as_identifier(emitter, plain, index);
@@ -143,30 +142,12 @@ static void put_path(struct sxt_text *out, const struct place *place)
     sxt_text_add(out, place->name);
 }
 
-static size_t count_fillers(const struct sxt_field_class *field, uint16_t slot)
-{
-    size_t count = field->slot == slot;
-    for (uint32_t i = 0; i < field->child_count; i++)
-        count += count_fillers(&field->children[i], slot);
-    return count;
-}
-
-// In CTF 2, each option of a variant may have its own field for one purpose.
-static bool has_rivals(const struct place *source, uint16_t slot)
-{
-    for (const struct place *around = source->parent; around; around = around->parent) {
-        if (around->field->kind == SXT_FIELD_VARIANT && count_fillers(around->field, slot) > 1)
-            return true;
-    }
-    return false;
-}
-
 // A bare name where that finds the field, as only such a name works inside an array for every reader.
 static struct sxt_error *put_source(struct emitter *emitter, const struct place *user, uint16_t slot)
 {
     const struct place *source = emitter->slots[slot], *around = user->parent;
-    if (!source || has_rivals(source, slot))
-        return inexpressible(user, "its length or selector is not one earlier field");
+    if (!source)
+        return inexpressible(user, "its length or selector is no earlier field");
     while (around && around != source->parent && !sxt_child_find(around->field, source->field->name))
         around = around->parent;
     if (around == source->parent)
@@ -252,7 +233,7 @@ static struct sxt_error *put_member(struct emitter *emitter, const struct place 
         core = core->children;
     const char *name = member_name(emitter, parent->field, index);
     if (parent->field->kind == SXT_FIELD_VARIANT && field->chosen_by.count) {
-        name = option_label(emitter->slots[parent->field->source]->field, field);
+        name = sxt_tsdl_option_label(emitter->slots[parent->field->source]->field, field);
         if (!name)
             return inexpressible(parent, "its selector has no label for one of its options");
     }
