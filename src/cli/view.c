@@ -21,6 +21,8 @@ struct viewing {
     struct sxt_notes notes;
     const struct arguments *arguments;
     const struct sxt_output *output;
+    struct timespec started;
+    bool served;
 };
 
 static void add_to_fragment(struct sxt_text *address, const char *name, const char *value)
@@ -41,18 +43,8 @@ static void add_time_to_fragment(struct sxt_text *address, const char *name, sxt
     add_to_fragment(address, name, digits);
 }
 
-static const char *last_setting(const struct arguments *arguments, const char *name)
-{
-    const char *value = NULL;
-    for (size_t i = 0; i < arguments->settings.count; i++) {
-        if (strcmp(arguments->settings.items[i].name, name) == 0)
-            value = arguments->settings.items[i].value;
-    }
-    return value;
-}
-
 static struct sxt_error *describe_view(const struct sxt_query *query, const struct args *args,
-                                       const struct arguments *arguments, struct sxt_text *address)
+                                       struct sxt_text *address)
 {
     struct sxt_span trace;
     SXT_TRY(sxt_set_span(query->set, &trace));
@@ -63,7 +55,7 @@ static struct sxt_error *describe_view(const struct sxt_query *query, const stru
     }
     add_to_fragment(address, "thread", args->thread);
     add_to_fragment(address, "host", args->host);
-    add_to_fragment(address, "filter", last_setting(arguments, "filter"));
+    add_to_fragment(address, "filter", query->filter_text);
     return sxt_text_error(address);
 }
 
@@ -74,6 +66,16 @@ static void keep_the_heap_small(void)
 #ifdef M_ARENA_MAX
     mallopt(M_ARENA_MAX, 4);
 #endif
+}
+
+static struct sxt_error *open_in_browser(struct sxt_server *server, const char *fragment)
+{
+    SXT_AUTO(sxt_text) struct sxt_text address = {0};
+    SXT_TRY(sxt_server_invite(server, &address));
+    sxt_text_add(&address, fragment);
+    SXT_TRY(sxt_text_error(&address));
+    browser_open(sxt_text_string(&address));
+    return NULL;
 }
 
 static struct sxt_error *run(struct sxt_query *query, const void *given)
@@ -89,7 +91,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *given)
         SXT_TRY(sxt_roll_find(&roll, args->host, &host));
     }
     SXT_AUTO(sxt_text) struct sxt_text fragment = {0}, address = {0};
-    SXT_TRY(describe_view(query, args, arguments, &fragment));
+    SXT_TRY(describe_view(query, args, &fragment));
     terminal_stop_progress();
 
     // A mistake in a model is better told here than in the page.
@@ -111,7 +113,8 @@ static struct sxt_error *run(struct sxt_query *query, const void *given)
                    query->traces,
                    arguments->settings.items,
                    arguments->settings.count,
-                   args->models},
+                   args->models,
+                   viewing->started},
     };
     SXT_AUTO(sxt_server) struct sxt_server *server = NULL;
     SXT_TRY(sxt_server_create(&options, &server));
@@ -119,13 +122,13 @@ static struct sxt_error *run(struct sxt_query *query, const void *given)
     sxt_text_printf(&address, "%s\n", sxt_text_string(&fragment));
     SXT_TRY(sxt_text_error(&address));
     SXT_TRY(viewing->output->write(NULL, address.data, address.length));
-    address.length--;
     if (!args->no_open)
-        browser_open(sxt_text_string(&address));
+        SXT_TRY(open_in_browser(server, sxt_text_string(&fragment)));
     if (viewing->output->width)
         terminal_say(NULL, "the viewer is at that address until you press Ctrl-C");
     sxt_notes_release(&viewing->notes, terminal_tell);
 
+    viewing->served = true;
     int received;
     sigwait(&endings, &received);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -143,6 +146,7 @@ struct sxt_error *view(const struct arguments *arguments, const struct sxt_outpu
 
     // Notes are held back, so that the address comes first even where both outputs go to one place.
     struct viewing viewing = {.arguments = arguments, .output = output};
+    clock_gettime(CLOCK_REALTIME, &viewing.started);
     sxt_notes_init(&viewing.notes);
     struct sxt_monitor *monitor = &viewing.notes.monitor;
     struct sxt_paths paths = {arguments->traces.items, arguments->traces.count};
@@ -151,6 +155,8 @@ struct sxt_error *view(const struct arguments *arguments, const struct sxt_outpu
     struct sxt_error *err = sxt_request_open(request, paths, monitor, &set);
     if (!err)
         err = sxt_request_answer(request, set, paths, sink, monitor);
+    if (err && viewing.served) // It is only some call that failed.
+        sxt_say_error(monitor, SXT_WARNING, SXT_TAKE(err));
     terminal_stop_progress();
     sxt_notes_release(&viewing.notes, terminal_tell);
     sxt_set_destroy(set);

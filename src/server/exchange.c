@@ -6,10 +6,12 @@ enum { MOST_PARAMETERS = 64, MOST_QUERY_BYTES = 32 << 10 };
 
 enum status {
     OK = 200,
+    SEE_OTHER = 303,
     BAD_REQUEST = 400,
     FORBIDDEN = 403,
     NOT_FOUND = 404,
     BAD_METHOD = 405,
+    CONFLICT = 409,
     TOO_LARGE = 413,
     TOO_LONG = 414,
     UNPROCESSABLE = 422,
@@ -34,6 +36,8 @@ static void refuse(struct sxt_exchange *exchange, enum status status, const char
     sxt_put_string(out, "hint", hint);
     if (status == BUSY)
         sxt_put_bool(out, "busy", true);
+    if (status == CONFLICT)
+        sxt_put_bool(out, "changed", true);
     sxt_put_close(out, '}');
 }
 
@@ -155,14 +159,16 @@ static struct sxt_error *answer_in_turn(const struct sxt_route *route, int socke
     return err;
 }
 
+// Sets *reopens if it takes a set that was opened later than the first.
 static struct sxt_error *call_route(struct sxt_exchange *exchange, const struct sxt_site *site,
-                                    const struct sxt_route *route, const char *rest)
+                                    const struct sxt_route *route, const char *rest, bool *reopens)
 {
     const char *sync = take_parameter(exchange, "sync");
     if (sync && !is(sync, "0") && !is(sync, "1"))
         return sxt_fail(SXT_E_USAGE, "sync takes 0 or 1");
     bool raw_clocks = sync && is(sync, "0");
     struct sxt_subject *subject = site->subject;
+    *reopens |= raw_clocks && subject->source.set->solution;
     if (raw_clocks)
         SXT_TRY(sxt_subject_raw(site->subject, &subject));
 
@@ -183,6 +189,7 @@ static struct sxt_error *call_route(struct sxt_exchange *exchange, const struct 
         .subject = subject,
         .notes = &notes,
         .traffic = site->traffic,
+        .watch = site->watch,
     };
     struct sxt_error *err = answer_in_turn(route, exchange->socket, &call);
     sxt_notes_deinit(&notes);
@@ -195,21 +202,51 @@ static struct sxt_error *call_route(struct sxt_exchange *exchange, const struct 
     return NULL;
 }
 
+// The files are looked at last, so that no reply can hold anything that was read after a change.
+static void answer_route(struct sxt_exchange *exchange, const struct sxt_site *site,
+                         const struct sxt_route *route, const char *rest)
+{
+    bool reopens = route->reopens;
+    bool stale = reopens && sxt_watch_look(site->watch);
+    SXT_AUTO(sxt_error)
+    struct sxt_error *err = stale ? NULL : call_route(exchange, site, route, rest, &reopens);
+    if ((route->needs != SXT_NEEDS_NOTHING || reopens || err) &&
+        sxt_watch_look(site->watch) >= (reopens ? SXT_FILES_GROWN : SXT_FILES_REPLACED)) {
+        sxt_text_deinit(&exchange->body);
+        refuse(exchange, CONFLICT, SXT_CHANGED, SXT_CHANGED_HINT);
+    } else if (err) {
+        refuse_with(exchange, err);
+    }
+}
+
 // A browser sends no token for the page's scripts and styles, which are the same for everyone.
 static bool needs_token(const struct sxt_page_file *file)
 {
     return !file || is(file->path, PAGE);
 }
 
-static bool admit(struct sxt_exchange *exchange, const struct sxt_site *site,
-                  const struct sxt_page_file *file)
+static void take_invitation(struct sxt_exchange *exchange, struct sxt_site *site, const char *code)
+{
+    exchange->invited = sxt_invitation_redeem(&site->invitation, code, exchange->socket);
+    exchange->status = SEE_OTHER;
+    exchange->content_type = "text/plain";
+    if (!exchange->invited)
+        refuse(exchange, FORBIDDEN,
+               "this address works once, in the first minutes, for the user who ran 'sextant view'",
+               "use the address that it printed");
+}
+
+static bool admit(struct sxt_exchange *exchange, struct sxt_site *site, const struct sxt_page_file *file)
 {
     const char *token = take_parameter(exchange, "token");
+    const char *code = is(exchange->path, "/") ? take_parameter(exchange, "invitation") : NULL;
     if (!sxt_host_is_local(exchange->host))
         refuse(exchange, FORBIDDEN, "the Host header does not name this machine",
                "use 127.0.0.1 or localhost");
     else if (!sxt_origin_is_own(exchange->origin, exchange->host))
         refuse(exchange, FORBIDDEN, "pages from elsewhere may not ask", NULL);
+    else if (code && is(exchange->method, "GET"))
+        take_invitation(exchange, site, code);
     else if (needs_token(file) && !sxt_token_matches(&site->token, exchange->token ? exchange->token : token))
         refuse(exchange, FORBIDDEN, "the token is missing or wrong",
                "use the whole address that 'sextant view' printed; each run has a new token");
@@ -226,11 +263,11 @@ static bool admit(struct sxt_exchange *exchange, const struct sxt_site *site,
     return exchange->status == OK;
 }
 
-void sxt_exchange_answer(struct sxt_exchange *exchange, const struct sxt_site *site)
+void sxt_exchange_answer(struct sxt_exchange *exchange, struct sxt_site *site)
 {
     exchange->status = OK;
     const struct sxt_page_file *file = find_file(site, exchange->path);
-    const char *rest;
+    const char *rest = "";
     const struct sxt_route *route = find_route(exchange->path, &rest);
     exchange->acts = route && route->acts;
     if (!admit(exchange, site, file))
@@ -240,11 +277,10 @@ void sxt_exchange_answer(struct sxt_exchange *exchange, const struct sxt_site *s
         sxt_text_append(&exchange->body, file->bytes.data, file->bytes.length);
         return;
     }
-    SXT_AUTO(sxt_error)
-    struct sxt_error *err = route ? call_route(exchange, site, route, rest)
-                                  : sxt_fail(SXT_E_NOT_FOUND, "there is nothing at this address");
-    if (err)
-        refuse_with(exchange, err);
+    if (route)
+        answer_route(exchange, site, route, rest);
+    else
+        refuse(exchange, NOT_FOUND, "there is nothing at this address", NULL);
 }
 
 void sxt_exchange_deinit(struct sxt_exchange *exchange)

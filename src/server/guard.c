@@ -4,6 +4,10 @@
 #include <sys/random.h>
 
 #include "base/digits.h"
+#include "server/peer.h"
+
+// A browser may first ask which profile to use.
+enum { INVITATION_SECONDS = 300 };
 
 struct sxt_error *sxt_token_init(struct sxt_token *token)
 {
@@ -25,6 +29,26 @@ bool sxt_token_matches(const struct sxt_token *token, const char *given)
     for (size_t i = 0; i < SXT_TOKEN_LENGTH; i++)
         difference |= token->text[i] ^ given[i];
     return difference == 0;
+}
+
+static time_t now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec;
+}
+
+struct sxt_error *sxt_invitation_issue(struct sxt_invitation *invitation)
+{
+    SXT_TRY(sxt_token_init(&invitation->code));
+    invitation->expiry = now() + INVITATION_SECONDS;
+    return NULL;
+}
+
+bool sxt_invitation_redeem(struct sxt_invitation *invitation, const char *code, int socket)
+{
+    return now() < invitation->expiry && sxt_token_matches(&invitation->code, code) &&
+           sxt_peer_is_us(socket) && atomic_exchange(&invitation->expiry, 0);
 }
 
 static bool is_port_or_nothing(const char *rest)

@@ -2,6 +2,9 @@
 // loopback port, as can any other user of the machine. Every header here may be NULL.
 #pragma once
 
+#include <stdatomic.h>
+#include <time.h>
+
 #include "base/error.h"
 
 enum { SXT_TOKEN_LENGTH = 32 };
@@ -13,6 +16,17 @@ struct sxt_token {
 SXT_MUST_USE struct sxt_error *sxt_token_init(struct sxt_token *token);
 // The time that it takes says nothing of the token.
 bool sxt_token_matches(const struct sxt_token *token, const char *given);
+
+// What a browser is started with in place of the token, since anyone can read a command line. It gets the
+// token once, soon after it was issued, and only for this user. A zeroed one has not been issued.
+// Thread-safe.
+struct sxt_invitation {
+    struct sxt_token code;
+    _Atomic time_t expiry; // On the monotonic clock; 0 once it is used.
+};
+
+SXT_MUST_USE struct sxt_error *sxt_invitation_issue(struct sxt_invitation *invitation);
+bool sxt_invitation_redeem(struct sxt_invitation *invitation, const char *code, int socket);
 
 // A loopback name, with any port, since a port forward changes that. A site that points its own name at
 // 127.0.0.1 fails this.

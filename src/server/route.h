@@ -16,6 +16,7 @@
 struct sxt_notes;
 struct sxt_subject;
 struct sxt_traffic;
+struct sxt_watch;
 
 struct sxt_call {
     const char *rest;                     // What follows "NAME/" in the path, or "".
@@ -40,6 +41,7 @@ struct sxt_call {
     struct sxt_subject *subject;
     struct sxt_notes *notes; // What `monitor` was told.
     struct sxt_traffic *traffic;
+    struct sxt_watch *watch;
 };
 
 // Until the index is there, the server answers 503 in the route's place. One that needs nothing reads no
@@ -51,6 +53,7 @@ struct sxt_route {
     enum sxt_need needs;
     struct sxt_error *(*answer)(struct sxt_call *call);
     bool heavy;      // It may read whole traces, so it waits its turn among others that do.
+    bool reopens;    // It opens the traces again, and so would see what has been added to them.
     bool takes_rest; // Its path goes on after its name.
     bool acts;       // It changes something, and so is asked with POST.
 };

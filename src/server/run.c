@@ -108,30 +108,24 @@ static struct sxt_error *find_served(const char *name, const struct sxt_analysis
                : sxt_fail(SXT_E_USAGE, "%s can only be run on the command line", name);
 }
 
-static struct sxt_error *answer(struct sxt_call *call)
+struct sxt_error *sxt_call_analysis(struct sxt_call *call, const struct sxt_analysis *analysis,
+                                    const struct sxt_settings *settings)
 {
-    const struct sxt_analysis *analysis;
     int64_t rows = USUAL_ROWS;
-    SXT_AUTO(sxt_settings) struct sxt_settings settings = {0};
-    SXT_AUTO(sxt_request) struct sxt_request *request = NULL;
-    SXT_TRY(find_served(call->rest, &analysis));
     SXT_TRY(sxt_call_integer(call, "rows", 0, MOST_ROWS, &rows));
-    // Alone, --over keeps every pair beyond it in memory. One more than fits shows that the table was cut.
-    char top[24];
-    (void)snprintf(top, sizeof(top), "%u", (unsigned)rows + 1);
-    SXT_TRY(gather_settings(call, analysis, &settings));
-    if (sxt_call_text(call, "over") && !sxt_call_text(call, "top"))
-        SXT_TRY(SXT_PUSH(&settings.list, (struct sxt_setting){"top", top}));
-    SXT_TRY(sxt_request_create(analysis, settings.list.items, settings.list.count, &request));
+    SXT_AUTO(sxt_request) struct sxt_request *request = NULL;
+    SXT_TRY(sxt_request_create(analysis, settings->list.items, settings->list.count, &request));
     // It would build the same files a second time.
     SXT_TRY(sxt_call_await_index(call));
 
     const char *format = sxt_call_text(call, "format");
     SXT_AUTO(sxt_table_sink) struct sxt_table_sink sink;
-    sxt_table_sink_init(&sink, format && is(format, "text") ? SXT_FORMAT_TEXT : SXT_FORMAT_JSON);
+    sxt_table_sink_init(&sink,
+                        analysis->tables && format && is(format, "text") ? SXT_FORMAT_TEXT : SXT_FORMAT_JSON);
     sink.out = &call->out;
     sink.most_rows = (uint64_t)rows;
-    sink.lone_table = sxt_call_text(call, "table") || (!analysis->tables[1] && !analysis->tables_at);
+    sink.lone_table =
+        sxt_call_text(call, "table") || !analysis->tables || (!analysis->tables[1] && !analysis->tables_at);
     sxt_put_open(&call->out, NULL, '{');
     sxt_put_open(&call->out, "tables", '{');
     SXT_AUTO(sxt_error)
@@ -140,10 +134,30 @@ static struct sxt_error *answer(struct sxt_call *call)
         return SXT_TAKE(err);
     sxt_put_close(&call->out, '}');
     put_remarks(call, &sink);
-    sxt_put_command(call, analysis->name, &settings, request);
+    sxt_put_command(call, analysis->name, settings, request);
     sxt_put_close(&call->out, '}');
     return NULL;
 }
 
-const struct sxt_route sxt_run_route = {
-    .name = "run", .needs = SXT_NEEDS_SET, .answer = answer, .heavy = true, .takes_rest = true};
+static struct sxt_error *answer(struct sxt_call *call)
+{
+    const struct sxt_analysis *analysis;
+    int64_t rows = USUAL_ROWS;
+    SXT_AUTO(sxt_settings) struct sxt_settings settings = {0};
+    SXT_TRY(find_served(call->rest, &analysis));
+    SXT_TRY(sxt_call_integer(call, "rows", 0, MOST_ROWS, &rows));
+    // Alone, --over keeps every pair beyond it in memory. One more than fits shows that the table was cut.
+    char top[24];
+    (void)snprintf(top, sizeof(top), "%u", (unsigned)rows + 1);
+    SXT_TRY(gather_settings(call, analysis, &settings));
+    if (sxt_call_text(call, "over") && !sxt_call_text(call, "top"))
+        SXT_TRY(SXT_PUSH(&settings.list, (struct sxt_setting){"top", top}));
+    return sxt_call_analysis(call, analysis, &settings);
+}
+
+const struct sxt_route sxt_run_route = {.name = "run",
+                                        .needs = SXT_NEEDS_SET,
+                                        .answer = answer,
+                                        .heavy = true,
+                                        .reopens = true,
+                                        .takes_rest = true};

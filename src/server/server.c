@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <microhttpd.h>
 #include <netinet/in.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/loader.h"
@@ -90,9 +91,10 @@ static bool has_body(const struct mhd *mhd, struct MHD_Connection *connection)
     return (length && strcmp(length, "0") != 0) || header(mhd, connection, "Transfer-Encoding");
 }
 
-static enum MHD_Result send_reply(const struct mhd *mhd, struct MHD_Connection *connection,
+static enum MHD_Result send_reply(const struct sxt_server *server, struct MHD_Connection *connection,
                                   struct sxt_exchange *exchange)
 {
+    const struct mhd *mhd = &server->mhd;
     struct sxt_text *body = &exchange->body;
     struct MHD_Response *response =
         body->failed ? NULL
@@ -106,6 +108,11 @@ static enum MHD_Result send_reply(const struct mhd *mhd, struct MHD_Connection *
         mhd->add_response_header(response, "Content-Security-Policy", policy_for(exchange->content_type));
     for (size_t i = 0; i < SXT_COUNT(standing_headers); i++)
         good = good && mhd->add_response_header(response, standing_headers[i][0], standing_headers[i][1]);
+    if (exchange->invited) {
+        char location[sizeof("./?token=") + SXT_TOKEN_LENGTH];
+        (void)snprintf(location, sizeof(location), "./?token=%s", server->site.token.text);
+        good = good && mhd->add_response_header(response, "Location", location);
+    }
     good = good && mhd->queue_response(connection, exchange->status, response);
     mhd->destroy_response(response);
     return good ? MHD_YES : MHD_NO;
@@ -138,7 +145,7 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
     mhd->get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, take_parameter, &exchange);
     if (!exchange.body.failed)
         sxt_exchange_answer(&exchange, &server->site);
-    return send_reply(mhd, connection, &exchange);
+    return send_reply(server, connection, &exchange);
 }
 
 static struct sxt_error *listen_on_loopback(struct sxt_server *server, uint16_t port)
@@ -183,6 +190,7 @@ struct sxt_error *sxt_server_create(const struct sxt_server_options *options, st
     SXT_TRY(sxt_token_init(&server->site.token));
     SXT_TRY(sxt_traffic_create(&server->site.traffic));
     SXT_TRY(sxt_subject_create(&options->source, &server->site.subject));
+    SXT_TRY(sxt_watch_create(server->site.subject, &server->site.watch));
     SXT_TRY(start_daemon(server));
     *ret = SXT_TAKE(server);
     return NULL;
@@ -197,6 +205,7 @@ void sxt_server_destroy(struct sxt_server *server)
         sxt_traffic_stop(server->site.traffic);
         server->mhd.stop_daemon(server->daemon);
     }
+    sxt_watch_destroy(server->site.watch);
     sxt_subject_destroy(server->site.subject);
     sxt_traffic_destroy(server->site.traffic);
     if (server->listener >= 0)
@@ -207,4 +216,12 @@ void sxt_server_destroy(struct sxt_server *server)
 void sxt_server_address(const struct sxt_server *server, struct sxt_text *out)
 {
     sxt_text_printf(out, "http://127.0.0.1:%u/?token=%s", server->port, server->site.token.text);
+}
+
+struct sxt_error *sxt_server_invite(struct sxt_server *server, struct sxt_text *out)
+{
+    SXT_TRY(sxt_invitation_issue(&server->site.invitation));
+    sxt_text_printf(out, "http://127.0.0.1:%u/?invitation=%s", server->port,
+                    server->site.invitation.code.text);
+    return NULL;
 }

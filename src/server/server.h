@@ -1,6 +1,6 @@
 // server.h: the viewer's HTTP server (docs/http.md). It listens on loopback, with a thread per connection.
 //
-//     server ─► exchange (guards) ─► traffic (turns) ─► route ─► subject (set and index)
+//     server ─► exchange (guards) ─► traffic (turns) ─► route ─► subject (set and index) ─► watch (its files)
 #pragma once
 
 #include "server/subject.h"
@@ -28,3 +28,5 @@ SXT_DEFINE_AUTO(sxt_server)
 
 // Appends the page's address, with its token.
 void sxt_server_address(const struct sxt_server *server, struct sxt_text *out);
+// Appends an address that leads there, and that others may see (guard.h). Call it once.
+SXT_MUST_USE struct sxt_error *sxt_server_invite(struct sxt_server *server, struct sxt_text *out);

@@ -2,6 +2,7 @@
 #include "analysis/shared/clocks.h"
 #include "server/subject.h"
 #include "server/traffic.h"
+#include "server/watch.h"
 #include "table/human.h"
 
 enum { MOST_LOSSES = 4000 };
@@ -42,6 +43,17 @@ static void put_hosts(const struct sxt_set *set, struct sxt_text *out)
         sxt_put_close(out, '}');
     }
     sxt_put_close(out, ']');
+}
+
+static bool stays_raw(const struct sxt_source *source)
+{
+    bool raw = false;
+    for (size_t i = 0; i < source->setting_count; i++) {
+        const struct sxt_setting *setting = &source->settings[i];
+        if (strcmp(setting->name, "no-sync") == 0)
+            raw = !setting->value || strcmp(setting->value, "true") == 0;
+    }
+    return raw;
 }
 
 static void put_warnings(struct sxt_call *call)
@@ -136,8 +148,11 @@ static struct sxt_error *answer(struct sxt_call *call)
     put_hosts(call->set, out);
     sxt_put_key(out, "analyses");
     sxt_text_append(out, call->subject->analyses.data, call->subject->analyses.length);
+    bool changed = sxt_watch_look(call->watch) != SXT_FILES_SAME; // It may add a warning.
     put_warnings(call);
     SXT_TRY(put_losses(call));
+    sxt_put_bool(out, "changed", changed);
+    sxt_put_bool(out, "no_sync", stays_raw(&call->subject->source));
     sxt_put_close(out, '}');
     return NULL;
 }

@@ -120,19 +120,25 @@ void sxt_subject_give_up(struct sxt_subject *subject)
         monitor->cancelled = false; // Others read the set with it too.
 }
 
-static struct sxt_error *open_raw(struct sxt_subject *corrected)
+struct sxt_error *sxt_subject_open_raw(const struct sxt_subject *subject, struct sxt_monitor *monitor,
+                                       struct sxt_set **ret)
 {
     static const struct sxt_analysis opening = {.name = "view"};
+    SXT_AUTO(sxt_settings) struct sxt_settings settings = {0};
+    SXT_AUTO(sxt_request) struct sxt_request *request = NULL;
+    SXT_TRY(sxt_subject_settings(subject, false, &settings));
+    SXT_TRY(SXT_PUSH(&settings.list, (struct sxt_setting){"no-sync", NULL}));
+    SXT_TRY(sxt_request_create(&opening, settings.list.items, settings.list.count, &request));
+    return sxt_request_open(request, subject->source.paths, monitor, ret);
+}
+
+static struct sxt_error *open_raw(struct sxt_subject *corrected)
+{
     SXT_AUTO(sxt_subject) struct sxt_subject *raw = allocate(&corrected->source);
     if (!raw)
         return sxt_no_memory();
     raw->corrected = corrected;
-    SXT_AUTO(sxt_settings) struct sxt_settings settings = {0};
-    SXT_AUTO(sxt_request) struct sxt_request *request = NULL;
-    SXT_TRY(sxt_subject_settings(raw, false, &settings));
-    SXT_TRY(SXT_PUSH(&settings.list, (struct sxt_setting){"no-sync", NULL}));
-    SXT_TRY(sxt_request_create(&opening, settings.list.items, settings.list.count, &request));
-    SXT_TRY(sxt_request_open(request, raw->source.paths, &raw->own_notes.monitor, &raw->own_set));
+    SXT_TRY(sxt_subject_open_raw(corrected, &raw->own_notes.monitor, &raw->own_set));
     raw->source.set = raw->own_set;
     raw->source.notes = &raw->own_notes;
     SXT_TRY(start(raw));

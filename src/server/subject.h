@@ -14,6 +14,7 @@ struct sxt_source {
     const struct sxt_setting *settings; // Those that the set was opened with. Others may be among them.
     size_t setting_count;
     struct sxt_texts models; // Files.
+    struct timespec opened;  // When opening the set began.
 };
 
 struct sxt_kept {
@@ -56,6 +57,9 @@ SXT_DEFINE_AUTO(sxt_subject)
 // Stops the indexing, and waits for that. Unless it had ended, the subject then has a `failure`.
 void sxt_subject_give_up(struct sxt_subject *subject);
 
+// Opens its traces again, on raw clocks.
+SXT_MUST_USE struct sxt_error *sxt_subject_open_raw(const struct sxt_subject *subject,
+                                                    struct sxt_monitor *monitor, struct sxt_set **ret);
 // Its twin on raw clocks, which is itself if no clock was corrected.
 SXT_MUST_USE struct sxt_error *sxt_subject_raw(struct sxt_subject *subject, struct sxt_subject **ret);
 

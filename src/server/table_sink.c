@@ -63,7 +63,8 @@ static struct sxt_error *row(struct sxt_sink *base, const struct sxt_value *cell
     if (sink->truncated && sink->lone_table) {
         SXT_TRY(end(base));
         sink->stopped = true;
-        return sxt_fail(SXT_E_CANCELLED, "the table is full");
+        return sxt_fail(SXT_E_LIMIT,
+                        "the table is full"); // Unlike cancelling, this still brings the warnings.
     }
     if (sink->truncated)
         return NULL;

@@ -9,11 +9,11 @@ struct sxt_table_sink {
     struct sxt_sink sink;
     struct sxt_text *out; // Tables become members of the object that is open here.
     uint64_t most_rows;   // In each table.
-    bool lone_table;      // No other will follow, so the analysis is cancelled once this one is full.
+    bool lone_table;      // No other will follow, so the analysis is stopped once this one is full.
 
     struct sxt_text prose; // The elements of a JSON array.
     struct sxt_text lines; // What was written outside tables.
-    bool stopped;          // It cancelled the analysis, and what it has is complete.
+    bool stopped;          // It stopped the analysis, and what it has is complete.
     uint64_t rows;
     bool truncated;
 };

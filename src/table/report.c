@@ -203,3 +203,8 @@ struct sxt_error *sxt_report_finish(struct sxt_report *report, struct sxt_error 
         sxt_error_destroy(close_output(report, false));
     return failure;
 }
+
+struct sxt_sink *sxt_report_sink(const struct sxt_report *report)
+{
+    return report->sink;
+}

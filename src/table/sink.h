@@ -69,3 +69,6 @@ bool sxt_report_is_empty(const struct sxt_report *report);
 
 // Completes the output. After a `failure`, which it takes and returns, it only closes what was begun.
 SXT_MUST_USE struct sxt_error *sxt_report_finish(struct sxt_report *report, struct sxt_error *failure);
+
+// For an analysis that puts reports of its own in front of it.
+struct sxt_sink *sxt_report_sink(const struct sxt_report *report);

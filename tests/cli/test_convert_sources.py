@@ -26,7 +26,7 @@ def either(*options):
     return variant(at("which"), *((number, number, option) for number, option in enumerate(options)))
 
 
-# Each takes a source `k` and a maker of its user `u`. It gives the payload, or the scopes, and the bytes of an
+# Each takes a source `k` and a maker of its user `u`. It gives the payload or the scopes, and the bytes of an
 # event, where K stands for the source's and U for the user's.
 PLACES = {
     "beside": lambda k, u: (structure(k=k, u=u(at("k"))), "KU"),

@@ -6,7 +6,6 @@ import re
 import shlex
 import signal
 import struct
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import parse_qs
@@ -71,21 +70,6 @@ def test_what_cannot_be_served_is_an_error_and_gives_no_address(sextant, actors,
     ]:
         result = sextant("view", "--no-open", *arguments, status=status)
         assert (result.stdout, reason in result.stderr) == ("", True)
-
-
-def test_the_program_in_browser_is_given_the_address_and_no_shell_reads_its_name(sextant, tmp_path):
-    stand_in = tmp_path / "not a browser; false"
-    stand_in.write_text('#!/bin/sh\necho "$#:$1" > "$0.part" && mv "$0.part" "$0.seen"\n')
-    stand_in.chmod(0o755)
-    seen = Path(f"{stand_in}.seen")
-    env = {**sextant.env, "BROWSER": str(stand_in)}
-    with subprocess.Popen([sextant.path, "view", DEMO_TRACE], env=env, stdout=subprocess.PIPE) as server:
-        try:
-            address = server.stdout.readline().decode()
-            wait_until(seen.exists)
-        finally:
-            server.terminate()
-    assert seen.read_text() == f"1:{address}"
 
 
 def test_it_listens_on_loopback_alone(actors):

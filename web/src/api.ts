@@ -4,6 +4,9 @@ import { signal } from "@preact/signals";
 /** Whether hosts are put on one clock. Every call follows it. */
 export const sync = signal(true);
 
+/** The traces' files are no longer those that the server opened. */
+export const changed = signal(false);
+
 /** A stretch of time, in nanoseconds. */
 export interface Span {
   begin: bigint;
@@ -72,7 +75,9 @@ async function request(
       error?: string;
       hint?: string;
       busy?: boolean;
+      changed?: boolean;
     };
+    if (body.changed) changed.value = true;
     abort?.throwIfAborted();
     if (!body.busy) throw new ApiError(body.error ?? response.statusText, body.hint ?? null, response.status);
     await pause(BUSY_RETRY_MS);
@@ -105,11 +110,15 @@ export interface Status extends Span {
   analyses: { name: string; available: boolean; missing: string | null }[];
   warnings: string[];
   losses: (Span & { host: number; cpu: number | null })[];
+  changed: boolean;
+  /** The server was told to correct no clock. */
+  no_sync: boolean;
 }
 
 export async function getStatus(abort?: AbortSignal): Promise<Status> {
   const corrected = sync.peek();
   const reply = await get<Wire<Status>>("status", {}, abort);
+  if (reply.changed) changed.value = true;
   if (reply.ready) indexed.add(corrected);
   const span = (wire: Wire<Span>) => ({ begin: optional(wire.begin) ?? 0n, end: optional(wire.end) ?? 0n });
   return {

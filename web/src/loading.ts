@@ -1,16 +1,17 @@
 // What the page fetches on its own: the server's status, and the critical path that was asked for.
 import { batch, effect, signal } from "@preact/signals";
-import { asApiError, getStatus, isAbort, nanoseconds, records, run, type Report } from "./api";
+import { asApiError, changed, getStatus, isAbort, nanoseconds, records, run, type Report } from "./api";
 import * as store from "./store";
 
 const POLL_MS = 200;
+const WATCH_MS = 2000;
 const MOST_STEPS = 20_000;
 const MOST_PINS = 8;
 
 export const pathLoading = signal(false);
 
 export function report(error: unknown): void {
-  if (!isAbort(error)) store.problem.value = asApiError(error);
+  if (!isAbort(error) && !changed.peek()) store.problem.value = asApiError(error);
 }
 
 /** Polls until the trace is indexed, and again when the clocks change. `onBounds` runs once its span is known. */
@@ -36,6 +37,18 @@ export function followStatus(onBounds: () => void): void {
     poll(controller.signal).catch(report);
     return () => controller.abort();
   });
+}
+
+/** Finds out that the files have changed even if nothing is asked. It gives up when the server has gone. */
+export async function watchFiles(): Promise<void> {
+  try {
+    while (!changed.peek()) {
+      await new Promise((resolve) => setTimeout(resolve, WATCH_MS));
+      if (!document.hidden) await getStatus();
+    }
+  } catch {
+    // The next thing that is asked will say so.
+  }
 }
 
 function toPath({ tables, command }: Report): store.Path {

@@ -4,7 +4,7 @@ import "./styles/base.css";
 import "./styles/shell.css";
 import "./styles/timeline.css";
 import { followAddress, readSettings } from "./address";
-import { followPath, followStatus } from "./loading";
+import { followPath, followStatus, watchFiles } from "./loading";
 import { App } from "./shell/App";
 import { followKeys } from "./shell/keys";
 import { followTheme } from "./shell/theme";
@@ -26,5 +26,6 @@ followStatus(() => {
   followWindow();
   followFilter();
   followQuery();
+  void watchFiles();
 });
 render(<App />, document.getElementById("app") ?? document.body);

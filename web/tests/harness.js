@@ -83,9 +83,10 @@ export class Bench {
     return JSON.parse(this.shell(`${line} --format json`).replace(/(": )(\d{16,})/g, '$1"$2"'));
   }
 
+  /** `trace` is a path, or a list of options and paths. */
   #serve(trace) {
     if (!this.#servers.has(trace)) {
-      const child = spawn(SEXTANT, ["view", "--port", "0", "--no-open", trace], {
+      const child = spawn(SEXTANT, ["view", "--port", "0", "--no-open", ...[trace].flat()], {
         env: this.#env,
         stdio: ["ignore", "pipe", "ignore"],
       });

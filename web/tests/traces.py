@@ -48,6 +48,11 @@ def waking(folder: Path) -> None:
     trace.write(folder)
 
 
+def changing(folder: Path) -> None:
+    """The same, for a test that alters it."""
+    waking(folder)
+
+
 def untimed(folder: Path) -> None:
     write_trace(folder, "u32 n;", struct.pack("<3I", 1, 2, 3))
 

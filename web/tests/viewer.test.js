@@ -4,3 +4,4 @@ import "./causes.js";
 import "./timeline.js";
 import "./events.js";
 import "./panels.js";
+import "./doubts.js";

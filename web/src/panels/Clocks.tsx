@@ -50,15 +50,17 @@ export function Clocks() {
     setPlot(plots.find((name) => name.startsWith(`messages-${textOf(from)}+${textOf(to)}`)) ?? "");
   const tables = request.data?.tables;
   const controls = possible && [
-    <Choice
-      label="Clock"
-      options={CLOCKS}
-      value={sync.value ? "corrected" : "raw"}
-      onChange={(id) => (sync.value = id === "corrected")}
-    />,
+    !status.value?.no_sync && (
+      <Choice
+        label="Clock"
+        options={CLOCKS}
+        value={sync.value ? "corrected" : "raw"}
+        onChange={(id) => (sync.value = id === "corrected")}
+      />
+    ),
     <span class="muted">
-      {sync.value
-        ? "All hosts are on the reference's clock."
+      {status.value?.synchronized
+        ? "The hosts that could be fitted are on the reference's clock."
         : "Each host is on its own clock, so a message may arrive before it was sent."}
     </span>,
     <span class="spacer" />,

@@ -22,7 +22,7 @@ export function Sql() {
   const [draft, setDraft] = useState(query || EXAMPLE);
   useLayoutEffect(() => setDraft(query || EXAMPLE), [query]);
   const load = (abort: AbortSignal) =>
-    get<Pick<Report, "tables" | "command"> & Partial<Report>>("sql", { query }, abort);
+    get<Report>("sql", { query }, abort);
   const request = useRequest(query ? load : null, query);
   const onKeyDown = (event: KeyboardEvent) => {
     event.stopPropagation();

@@ -42,6 +42,16 @@ function Progress() {
 function Clocks() {
   const hosts = store.status.value?.hosts ?? [];
   if (hosts.length < 2) return null;
+  if (store.status.value?.no_sync) {
+    return (
+      <div class="control" role="group" aria-label="Clocks">
+        <span class="caption">Clocks</span>
+        <span class="muted" title="Start sextant view without --no-sync to correct them">
+          Raw (--no-sync)
+        </span>
+      </div>
+    );
+  }
   const error = hosts.reduce((worst, host) => max(worst, host.error ?? 0n), 0n);
   const failed = store.sync.value && !store.status.value?.synchronized;
   return (
