@@ -45,6 +45,8 @@ COMMANDS = {
     "all-files": "io --table files --format csv",
     "stats-by-thread": "stats --filter '$name == \"syscall_exit_*\"' --by '$tid,$comm' --format csv",
     "syscalls-by-thread": "syscalls --by tid --table summary --format csv",
+    "latency-by-thread": "latency --from lttng_ust_libc:malloc --to lttng_ust_libc:free "
+    "--key '$tid' --by '$tid' --table summary --format csv",
     "sql-threads": "sql -q 'select count(*), sum(running) from threads'",
     "convert": "convert --as ctf --output {scratch}",
     "perfetto": "convert --as perfetto --output {scratch}",
@@ -60,6 +62,7 @@ ASKS_THE_INDEX = {
     "cpus",
     "all-threads",
     "stats-by-thread",
+    "latency-by-thread",
     "sql-threads",
 }
 
@@ -91,7 +94,8 @@ CASES = [
     *cases(UNANSWERED, "stats latency pairs why index path io memory sync"),
     *cases(THREADS, "stats print latency why path syscalls sched irqs io memory calls convert", cold=True),
     *cases(JOBS, "index threads all-threads cpus state path edges why latency perfetto sql-threads"),
-    *cases(JOBS, "stats-by-thread syscalls syscalls-by-thread sched irqs io all-files memory calls"),
+    *cases(JOBS, "syscalls sched irqs io all-files memory calls"),
+    *cases(JOBS, "stats-by-thread syscalls-by-thread latency-by-thread"),
     *cases(REUSED, "index all-threads path"),
     *cases(UNIQUE, "index path why"),
     *cases(LINGERING, "stats latency calls"),

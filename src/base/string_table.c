@@ -61,7 +61,12 @@ static uint32_t find(const struct sxt_string_table *table, struct sxt_str string
 struct sxt_error *sxt_string_table_intern(struct sxt_string_table *table, struct sxt_str string,
                                           uint32_t *ret)
 {
-    uint32_t hash = sxt_hash_name(string, 0);
+    return sxt_string_table_intern_by(table, string, sxt_hash_name(string, 0), ret);
+}
+
+struct sxt_error *sxt_string_table_intern_by(struct sxt_string_table *table, struct sxt_str string,
+                                             uint32_t hash, uint32_t *ret)
+{
     if ((*ret = find(table, string, hash)) != SXT_NONE)
         return NULL;
     SXT_TRY(append(table, string, ret));

@@ -21,8 +21,12 @@ void sxt_string_table_deinit(struct sxt_string_table *table);
 // Equal strings get one number. A new one's is the earlier count.
 SXT_MUST_USE struct sxt_error *sxt_string_table_intern(struct sxt_string_table *table, struct sxt_str string,
                                                        uint32_t *ret);
-// The same while the table is small. Later, a string that has not come lately may get a second number, which
-// spares a search on disk.
+// The same, for a table whose strings all come with a hash of the caller's.
+SXT_MUST_USE struct sxt_error *sxt_string_table_intern_by(struct sxt_string_table *table,
+                                                          struct sxt_str string, uint32_t hash,
+                                                          uint32_t *ret);
+// As sxt_string_table_intern while the table is small. Later, a string that has not come lately may get a
+// second number, which spares a search on disk.
 SXT_MUST_USE struct sxt_error *sxt_string_table_add(struct sxt_string_table *table, struct sxt_str string,
                                                     uint32_t *ret);
 

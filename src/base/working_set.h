@@ -31,6 +31,11 @@ void *sxt_working_set_copy(struct sxt_working_set *set, uint32_t index);
 // The item wherever it is now, for one use. `index` is below the count.
 void *sxt_working_set_peek(const struct sxt_working_set *set, uint32_t index);
 
+// The same, quicker for the first items.
+#define SXT_PEEK(set, type, index)                                                                           \
+    (SXT_LIKELY((index) < (set)->first_count) ? (type *)(set)->first + (index)                               \
+                                              : (type *)sxt_working_set_peek(set, (uint32_t)(index)))
+
 // The items in memory, numbered from 0 in no order.
 static inline size_t sxt_working_set_held(const struct sxt_working_set *set)
 {

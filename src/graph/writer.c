@@ -86,8 +86,7 @@ void sxt_graph_writer_be_frugal(struct sxt_graph_writer *writer)
 
 static inline struct draft *draft_of(const struct sxt_graph_writer *writer, uint32_t object)
 {
-    return SXT_LIKELY(object < writer->objects.first_count) ? (struct draft *)writer->objects.first + object
-                                                            : sxt_working_set_peek(&writer->objects, object);
+    return SXT_PEEK(&writer->objects, struct draft, object);
 }
 
 static inline uint32_t find_latest(const struct sxt_graph_writer *writer, uint32_t host,

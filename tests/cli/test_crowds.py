@@ -86,3 +86,11 @@ def test_system_calls_are_grouped_by_every_thread(sextant, build):
     whole = {row["name"]: row for row in rows_of(sextant, "syscalls", "--table", "summary", build)}
     (sleeps,) = [row for row in groups if row["name"] == "clock_nanosleep"]
     assert sleeps == whole["clock_nanosleep"] | {"comm": "client"}
+
+
+def test_latencies_are_grouped_by_every_thread(sextant, build):
+    calls = ("--from", "lttng_ust_libc:malloc", "--to", "lttng_ust_libc:free", "--key", "$tid", "--by", "$tid,$comm")
+    groups = rows_of(sextant, "latency", *calls, "--table", "summary", build)
+    assert jobs_among([row for row in groups if row["pairs"] == "1"], "tid") == EVERY_JOB
+    totals = [int(row["total"]) for row in groups]
+    assert totals == sorted(totals, reverse=True)

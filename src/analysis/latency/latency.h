@@ -97,14 +97,23 @@ struct sxt_latency {
     size_t labelled_by[SXT_MAX_KEYS]; // Indexes into `by`.
 
     struct sxt_distributions groups;
-    SXT_ARRAY(struct sxt_pair_counts) counts; // By group.
-    SXT_ARRAY(struct sxt_aside) asides;       // Likewise.
+    struct sxt_working_set counts, asides; // By group, in the groups' pager.
     struct sxt_watch watch;
     uint64_t *recent_keys; // Hashes, if it matters whether a key is used twice.
     bool key_is_reused, has_more_to_note;
     struct sxt_top worst, unmatched;
     const struct sxt_table *streaming; // The table whose rows are written as they are found; or NULL.
 };
+
+static inline struct sxt_pair_counts *sxt_counts_of(const struct sxt_latency *latency, size_t group)
+{
+    return SXT_PEEK(&latency->counts, struct sxt_pair_counts, group);
+}
+
+static inline struct sxt_aside *sxt_aside_of(const struct sxt_latency *latency, size_t group)
+{
+    return SXT_PEEK(&latency->asides, struct sxt_aside, group);
+}
 
 extern const struct sxt_table sxt_worst_table, sxt_pairs_table, sxt_unmatched_table,
     sxt_latency_summary_table;

@@ -33,6 +33,8 @@ const struct sxt_table sxt_unmatched_table = {
     .name = "unmatched", .title = "Never matched", .columns = unmatched_columns};
 
 enum { MAX_CELLS = SXT_COUNT(pair_columns) + 2 * SXT_MAX_KEYS, MAX_ENDS = 2, RECENT_KEYS = 1 << 16 };
+// A watcher keeps something in memory for each group.
+enum { MOST_WATCHED_GROUPS = 100000 };
 
 struct sxt_error *sxt_latency_find_group(struct sxt_latency *latency, const struct sxt_value *name,
                                          uint32_t *ret)
@@ -40,8 +42,15 @@ struct sxt_error *sxt_latency_find_group(struct sxt_latency *latency, const stru
     SXT_TRY(sxt_distributions_find(&latency->groups, name, latency->by.count, ret));
     if (*ret < latency->counts.count)
         return NULL;
-    SXT_TRY(SXT_PUSH(&latency->asides, (struct sxt_aside){0}));
-    return SXT_PUSH(&latency->counts, (struct sxt_pair_counts){0});
+    if (latency->watcher.pair && *ret == MOST_WATCHED_GROUPS)
+        return sxt_error_hint(sxt_fail(SXT_E_LIMIT, "too many groups (the limit is %d)", MOST_WATCHED_GROUPS),
+                              "give --by something with fewer values");
+    if (!latency->counts.count) {
+        latency->counts = SXT_WORKING_SET(&latency->groups.pager, struct sxt_pair_counts);
+        latency->asides = SXT_WORKING_SET(&latency->groups.pager, struct sxt_aside);
+    }
+    SXT_TRY(sxt_working_set_push(&latency->asides, &(struct sxt_aside){0}));
+    return sxt_working_set_push(&latency->counts, &(struct sxt_pair_counts){0});
 }
 
 static struct sxt_error *tag_event(void *context, const struct sxt_event *event, struct sxt_expr_env *env,
@@ -233,8 +242,8 @@ static SXT_COLD struct sxt_error *take_untimed(struct sxt_latency *latency, cons
     uint32_t group = 0;
     if (latency->by.count)
         SXT_TRY(group_of_pair(latency, pair, &group));
-    latency->counts.items[group].untimed++;
-    latency->counts.items[group].longest_unseen = SXT_NS_MAX;
+    sxt_counts_of(latency, group)->untimed++;
+    sxt_counts_of(latency, group)->longest_unseen = SXT_NS_MAX;
     return NULL;
 }
 
@@ -258,9 +267,9 @@ static struct sxt_error *take_pair(void *context, const struct sxt_pair *pair)
         SXT_TRY(group_of_pair(latency, pair, &group));
     struct sxt_rank rank = {sxt_ns_sub(pair->to->time, pair->from->time), pair->from->time};
     SXT_TRY(SXT_UNLIKELY(pair->doubtful)
-                ? sxt_histogram_add(&latency->asides.items[group].doubtful, rank.score)
+                ? sxt_histogram_add(&sxt_aside_of(latency, group)->doubtful, rank.score)
                 : sxt_distributions_add(&latency->groups, group, rank.score));
-    struct sxt_pair_counts *counts = &latency->counts.items[group];
+    struct sxt_pair_counts *counts = sxt_counts_of(latency, group);
     if (pair->from->host != pair->to->host)
         count_crossing(latency, pair, rank.score, counts);
     counts->contested += pair->contested;
@@ -294,7 +303,7 @@ static size_t unmatched_cells(const struct sxt_latency *latency, const struct sx
 static struct sxt_error *count_wait(struct sxt_latency *latency, const struct sxt_key *key,
                                     const struct sxt_end *end, struct sxt_wait wait)
 {
-    struct sxt_pair_counts *counts = &latency->counts.items[end->tag];
+    struct sxt_pair_counts *counts = sxt_counts_of(latency, end->tag);
     counts->waits[wait.kind]++;
     if (wait.kind != SXT_WAIT_OPEN) {
         counts->longest_unseen = SXT_MAX(counts->longest_unseen, wait.time);
@@ -303,7 +312,7 @@ static struct sxt_error *count_wait(struct sxt_latency *latency, const struct sx
     counts->oldest_open = SXT_MAX(counts->oldest_open, wait.time);
     counts->open_over += wait.time > latency->over;
     if (latency->checks.list.count)
-        SXT_TRY(sxt_histogram_add(&latency->asides.items[end->tag].ages, wait.time));
+        SXT_TRY(sxt_histogram_add(&sxt_aside_of(latency, end->tag)->ages, wait.time));
     return latency->watcher.open ? latency->watcher.open(latency->watcher.context, key, end, wait.time)
                                  : NULL;
 }
@@ -315,7 +324,7 @@ static struct sxt_error *take_unmatched(void *context, const struct sxt_key *key
         sxt_watch_note_switch(&latency->watch, key, end);
     if (!is_reported(latency, end))
         return NULL;
-    struct sxt_pair_counts *counts = &latency->counts.items[end->tag];
+    struct sxt_pair_counts *counts = sxt_counts_of(latency, end->tag);
     counts->unmatched_from += !end->is_to;
     counts->unmatched_to += end->is_to;
     struct sxt_wait wait = {SXT_WAIT_NONE, 0};
@@ -337,8 +346,8 @@ static struct sxt_error *take_unmatched(void *context, const struct sxt_key *key
 void sxt_latency_forget(struct sxt_latency *latency)
 {
     for (size_t i = 0; i < latency->asides.count; i++) {
-        sxt_histogram_deinit(&latency->asides.items[i].ages);
-        sxt_histogram_deinit(&latency->asides.items[i].doubtful);
+        sxt_histogram_deinit(&sxt_aside_of(latency, i)->ages);
+        sxt_histogram_deinit(&sxt_aside_of(latency, i)->doubtful);
     }
     sxt_distributions_deinit(&latency->groups);
     sxt_top_deinit(&latency->worst);
@@ -346,9 +355,8 @@ void sxt_latency_forget(struct sxt_latency *latency)
     sxt_watch_deinit(&latency->watch);
     sxt_gaps_deinit(&latency->lost_time);
     free(SXT_TAKE(latency->recent_keys));
-    free(SXT_TAKE(latency->counts.items));
-    free(SXT_TAKE(latency->asides.items));
-    latency->counts.count = latency->counts.capacity = latency->asides.count = latency->asides.capacity = 0;
+    sxt_working_set_deinit(&latency->counts);
+    sxt_working_set_deinit(&latency->asides);
 }
 
 static void start_again(void *context)
@@ -395,12 +403,12 @@ static struct sxt_error *before_open(void *context)
 static struct sxt_error *settle_doubtful(struct sxt_latency *latency)
 {
     for (size_t i = 0; i < latency->counts.count; i++) {
-        const struct sxt_histogram *doubtful = &latency->asides.items[i].doubtful;
-        struct sxt_pair_counts *counts = &latency->counts.items[i];
+        const struct sxt_histogram *doubtful = &sxt_aside_of(latency, i)->doubtful;
+        struct sxt_pair_counts *counts = sxt_counts_of(latency, i);
         counts->doubtful = doubtful->count + counts->untimed;
         counts->set_aside = counts->untimed;
         if (!latency->key_is_reused) {
-            SXT_TRY(sxt_histogram_merge(&latency->groups.histograms.items[i], doubtful));
+            SXT_TRY(sxt_histogram_merge(sxt_histogram_of(&latency->groups, i), doubtful));
         } else if (doubtful->count) {
             counts->set_aside += doubtful->count;
             counts->longest_unseen = SXT_MAX(counts->longest_unseen, doubtful->max);

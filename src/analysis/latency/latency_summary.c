@@ -51,8 +51,8 @@ struct sxt_value sxt_figure_of(struct sxt_histogram *histogram, enum sxt_figure 
 static void put_figures(const struct sxt_latency *latency, uint32_t group, uint64_t lost_events,
                         struct sxt_value *cell)
 {
-    struct sxt_histogram *histogram = &latency->groups.histograms.items[group];
-    const struct sxt_pair_counts *counts = &latency->counts.items[group];
+    struct sxt_histogram *histogram = sxt_histogram_of(&latency->groups, group);
+    const struct sxt_pair_counts *counts = sxt_counts_of(latency, group);
     *cell++ = sxt_uint(histogram->count + counts->set_aside);
     *cell++ = sxt_uint(counts->unmatched_from);
     *cell++ = sxt_uint(counts->unmatched_to);
@@ -73,20 +73,23 @@ struct sxt_error *sxt_latency_summarize(struct sxt_latency *latency)
     SXT_TRY(sxt_gaps_init(&gaps, query->set, NULL, query->span));
     struct sxt_judge judge;
     SXT_TRY(sxt_judge_init(&judge, latency));
-    SXT_AUTO_FREE uint32_t *order = NULL;
+    SXT_AUTO(sxt_sorter) struct sxt_sorter order = {0};
     SXT_TRY(sxt_distributions_by_total(&latency->groups, &order));
     if (!latency->quiet)
         SXT_TRY(sxt_report_begin(query->report, &sxt_latency_summary_table, latency->by.names,
                                  latency->by.count));
     for (size_t i = 0; i < latency->counts.count; i++) {
         struct sxt_value row[SXT_MAX_KEYS + SXT_FIGURES], *figures = row + latency->by.count;
-        sxt_distributions_name(&latency->groups, order[i], row);
-        put_figures(latency, order[i], gaps.lost_events, figures);
+        struct sxt_str record;
+        SXT_TRY(sxt_sorter_next(&order, &record));
+        const struct sxt_ranked_group *group = sxt_record_head(record);
+        sxt_unpack_values(sxt_record_tail(record, sizeof(*group)), row);
+        put_figures(latency, (uint32_t)group->number, gaps.lost_events, figures);
         if (latency->by.count && !figures[SXT_FIGURE_PAIRS].u && !figures[SXT_FIGURE_UNMATCHED_FROM].u &&
             !figures[SXT_FIGURE_UNMATCHED_TO].u)
             continue;
         SXT_TRY(sxt_report_row(query->report, row));
-        SXT_TRY(sxt_judge_row(&judge, order[i], row));
+        SXT_TRY(sxt_judge_row(&judge, (uint32_t)group->number, row));
     }
     SXT_TRY(sxt_judge_finish(&judge));
     return sxt_report_end(query->report);
@@ -120,8 +123,8 @@ struct sxt_pair_counts sxt_latency_add_up(const struct sxt_latency *latency)
 {
     struct sxt_pair_counts sum = {0};
     for (size_t i = 0; i < latency->counts.count; i++) {
-        sum.pairs += latency->groups.histograms.items[i].count;
-        sxt_pair_counts_add(&sum, latency->counts.items[i]);
+        sum.pairs += sxt_histogram_of(&latency->groups, i)->count;
+        sxt_pair_counts_add(&sum, *sxt_counts_of(latency, i));
     }
     sum.pairs += sum.set_aside;
     return sum;
@@ -130,7 +133,7 @@ struct sxt_pair_counts sxt_latency_add_up(const struct sxt_latency *latency)
 static bool outlasts_every_pair(const struct sxt_latency *latency, sxt_ns age)
 {
     for (size_t i = 0; i < latency->counts.count; i++)
-        if (latency->groups.histograms.items[i].count && latency->groups.histograms.items[i].max >= age)
+        if (sxt_histogram_of(&latency->groups, i)->count && sxt_histogram_of(&latency->groups, i)->max >= age)
             return false;
     return true;
 }

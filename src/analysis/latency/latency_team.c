@@ -12,7 +12,7 @@ struct sxt_error *sxt_latency_depart(void *context, const struct sxt_end *end, s
         SXT_PUT(luggage, int64_t, tid.kind == SXT_NULL ? SXT_NO_TID : tid.i);
     }
     if (latency->by.count)
-        sxt_parcel_put_bytes(luggage, latency->groups.names.strings.items[end->tag & ~SXT_FILTERED_OUT]);
+        sxt_parcel_put_bytes(luggage, sxt_packed_name_of(&latency->groups, end->tag & ~SXT_FILTERED_OUT));
     return NULL;
 }
 
@@ -41,11 +41,11 @@ static struct sxt_error *pack_groups(void *state, struct sxt_text *out)
 {
     const struct sxt_latency *latency = state;
     for (size_t i = 0; i < latency->counts.count; i++) {
-        sxt_parcel_put_bytes(out, latency->groups.names.strings.items[i]);
-        SXT_PUT(out, struct sxt_pair_counts, latency->counts.items[i]);
-        sxt_histogram_pack(&latency->groups.histograms.items[i], out);
-        sxt_histogram_pack(&latency->asides.items[i].ages, out);
-        sxt_histogram_pack(&latency->asides.items[i].doubtful, out);
+        sxt_parcel_put_bytes(out, sxt_packed_name_of(&latency->groups, i));
+        SXT_PUT(out, struct sxt_pair_counts, *sxt_counts_of(latency, i));
+        sxt_histogram_pack(sxt_histogram_of(&latency->groups, i), out);
+        sxt_histogram_pack(&sxt_aside_of(latency, i)->ages, out);
+        sxt_histogram_pack(&sxt_aside_of(latency, i)->doubtful, out);
     }
     return NULL;
 }
@@ -56,10 +56,10 @@ static struct sxt_error *absorb_groups(void *state, struct sxt_str parcel)
     while (parcel.length) {
         uint32_t group;
         SXT_TRY(find_packed_group(latency, sxt_parcel_get_bytes(&parcel), &group));
-        sxt_pair_counts_add(&latency->counts.items[group], SXT_GET(&parcel, struct sxt_pair_counts));
+        sxt_pair_counts_add(sxt_counts_of(latency, group), SXT_GET(&parcel, struct sxt_pair_counts));
         SXT_TRY(sxt_distributions_absorb(&latency->groups, group, &parcel));
-        SXT_TRY(sxt_histogram_absorb(&latency->asides.items[group].ages, &parcel));
-        SXT_TRY(sxt_histogram_absorb(&latency->asides.items[group].doubtful, &parcel));
+        SXT_TRY(sxt_histogram_absorb(&sxt_aside_of(latency, group)->ages, &parcel));
+        SXT_TRY(sxt_histogram_absorb(&sxt_aside_of(latency, group)->doubtful, &parcel));
     }
     return NULL;
 }

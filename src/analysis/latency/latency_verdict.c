@@ -198,18 +198,18 @@ struct sxt_error *sxt_judge_row(struct sxt_judge *judge, uint32_t group, const s
     struct sxt_latency *latency = judge->latency;
     if (!latency->checks.list.count || !judge->any_pairs)
         return NULL;
-    const struct sxt_pair_counts *counts = &latency->counts.items[group];
+    const struct sxt_pair_counts *counts = sxt_counts_of(latency, group);
     SXT_AUTO(row)
     struct row row = {judge,
                       cells + latency->by.count,
                       counts,
-                      &latency->groups.histograms.items[group],
+                      sxt_histogram_of(&latency->groups, group),
                       .hidden = judge->lost + (int64_t)counts->set_aside,
                       .longest = SXT_MAX(judge->longest, counts->longest_unseen)};
     for (int kind = SXT_WAIT_LOST; kind < SXT_WAIT_KINDS; kind++)
         row.hidden += (int64_t)counts->waits[kind];
     SXT_TRY(sxt_histogram_merge(&row.all, row.pairs));
-    SXT_TRY(sxt_histogram_merge(&row.all, &latency->asides.items[group].ages));
+    SXT_TRY(sxt_histogram_merge(&row.all, &sxt_aside_of(latency, group)->ages));
     for (size_t i = 0; i < latency->checks.list.count; i++) {
         SXT_AUTO(sxt_text) struct sxt_text reason = {0};
         add_objection(&reason, &row, &latency->checks.list.items[i]);

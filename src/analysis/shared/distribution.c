@@ -1,13 +1,26 @@
 #include "analysis/shared/distribution.h"
 
+enum { MOST_HISTOGRAM_BYTES = 96 << 20, FIRST_NAMES = 1 << 16, FIRST_NAME_BYTES = 16 << 20 };
+
 static struct sxt_error *check_limits(const struct sxt_distributions *groups)
 {
-    if (SXT_LIKELY(groups->histograms.count <= SXT_MAX_TIMED_GROUPS &&
-                   groups->histogram_bytes + groups->names.arena.size <= SXT_MAX_TIMED_GROUP_BYTES))
+    if (SXT_LIKELY(groups->histogram_bytes <= MOST_HISTOGRAM_BYTES))
         return NULL;
-    return sxt_error_hint(sxt_fail(SXT_E_LIMIT, "too many groups (the limit is %d, and %d MiB for all)",
-                                   SXT_MAX_TIMED_GROUPS, SXT_MAX_TIMED_GROUP_BYTES >> 20),
+    return sxt_error_hint(sxt_fail(SXT_E_LIMIT, "too many groups (their durations pass the limit of %d MiB)",
+                                   MOST_HISTOGRAM_BYTES >> 20),
                           "give --by something with fewer values");
+}
+
+static struct sxt_error *find_later(struct sxt_distributions *groups, struct sxt_str packed, uint32_t *ret)
+{
+    if ((*ret = sxt_interner_find(&groups->names, packed)) != SXT_NONE)
+        return NULL;
+    // After the kind comes the lowest byte of the first value, which is often a thread's id.
+    uint32_t hash =
+        sxt_hash_in_order(sxt_hash_bytes(packed.data + 2, packed.length - 2, 0), (uint8_t)packed.data[1]);
+    SXT_TRY(sxt_string_table_intern_by(&groups->later_names, packed, hash, ret));
+    *ret += (uint32_t)groups->names.strings.count;
+    return NULL;
 }
 
 struct sxt_error *sxt_distributions_find(struct sxt_distributions *groups, const struct sxt_value *name,
@@ -18,16 +31,22 @@ struct sxt_error *sxt_distributions_find(struct sxt_distributions *groups, const
         sxt_pack_value(&groups->packed, name[i]);
     struct sxt_str packed = {count ? groups->packed.data : "", groups->packed.length};
     SXT_TRY(sxt_text_error(&groups->packed));
-    SXT_TRY(sxt_intern(&groups->names, packed, ret));
-    if (*ret < groups->histograms.count)
+    if (SXT_LIKELY(groups->names.strings.count < FIRST_NAMES && groups->names.arena.size < FIRST_NAME_BYTES))
+        SXT_TRY(sxt_intern(&groups->names, packed, ret));
+    else
+        SXT_TRY(find_later(groups, packed, ret));
+    if (SXT_LIKELY(*ret < groups->histograms.count))
         return NULL;
-    SXT_TRY(SXT_PUSH(&groups->histograms, (struct sxt_histogram){0}));
-    return check_limits(groups);
+    if (!groups->histograms.count) {
+        groups->histograms = SXT_WORKING_SET(&groups->pager, struct sxt_histogram);
+        groups->later_names = SXT_STRING_TABLE(&groups->pager);
+    }
+    return sxt_working_set_push(&groups->histograms, &(struct sxt_histogram){0});
 }
 
 struct sxt_error *sxt_distributions_add(struct sxt_distributions *groups, uint32_t group, sxt_ns duration)
 {
-    struct sxt_histogram *histogram = &groups->histograms.items[group];
+    struct sxt_histogram *histogram = sxt_histogram_of(groups, group);
     size_t before = histogram->bytes;
     SXT_TRY(sxt_histogram_add(histogram, duration));
     if (SXT_LIKELY(histogram->bytes == before))
@@ -39,18 +58,12 @@ struct sxt_error *sxt_distributions_add(struct sxt_distributions *groups, uint32
 struct sxt_error *sxt_distributions_absorb(struct sxt_distributions *groups, uint32_t group,
                                            struct sxt_str *parcel)
 {
-    struct sxt_histogram *histogram = &groups->histograms.items[group];
+    struct sxt_histogram *histogram = sxt_histogram_of(groups, group);
     size_t before = histogram->bytes;
     SXT_TRY(sxt_histogram_absorb(histogram, parcel));
     groups->histogram_bytes += histogram->bytes - before;
     return check_limits(groups);
 }
-
-struct ranked_group {
-    sxt_ns total;
-    uint32_t number;
-    struct sxt_str name;
-};
 
 int sxt_compare_group_names(struct sxt_str left, struct sxt_str right)
 {
@@ -62,32 +75,31 @@ int sxt_compare_group_names(struct sxt_str left, struct sxt_str right)
     return order;
 }
 
-static int compare_groups(const void *left, const void *right)
+static int compare_groups(struct sxt_str left, struct sxt_str right)
 {
-    const struct ranked_group *a = left, *b = right;
-    return a->total != b->total ? SXT_COMPARE(b->total, a->total) : sxt_compare_group_names(a->name, b->name);
+    const struct sxt_ranked_group *a = sxt_record_head(left), *b = sxt_record_head(right);
+    return a->total != b->total ? SXT_COMPARE(b->total, a->total)
+                                : sxt_compare_group_names(sxt_record_tail(left, sizeof(*a)),
+                                                          sxt_record_tail(right, sizeof(*b)));
 }
 
-struct sxt_error *sxt_distributions_by_total(const struct sxt_distributions *groups, uint32_t **ret)
+struct sxt_error *sxt_distributions_by_total(const struct sxt_distributions *groups, struct sxt_sorter *order)
 {
-    size_t count = groups->histograms.count;
-    SXT_AUTO_FREE struct ranked_group *ranked = calloc(count + 1, sizeof(*ranked));
-    if (!ranked || !(*ret = calloc(count + 1, sizeof(**ret))))
-        return sxt_no_memory();
-    for (uint32_t i = 0; i < count; i++)
-        ranked[i] = (struct ranked_group){sxt_ns_clamp(groups->histograms.items[i].total), i,
-                                          groups->names.strings.items[i]};
-    sxt_sort(ranked, count, sizeof(*ranked), compare_groups);
-    for (size_t i = 0; i < count; i++)
-        (*ret)[i] = ranked[i].number;
+    order->compare = compare_groups;
+    for (size_t i = 0; i < groups->histograms.count; i++) {
+        struct sxt_ranked_group ranked = {sxt_ns_clamp(sxt_histogram_of(groups, i)->total), i};
+        SXT_TRY(sxt_sorter_add(order, &ranked, sizeof(ranked), sxt_packed_name_of(groups, i)));
+    }
     return NULL;
 }
 
 void sxt_distributions_deinit(struct sxt_distributions *groups)
 {
     for (size_t i = 0; i < groups->histograms.count; i++)
-        sxt_histogram_deinit(&groups->histograms.items[i]);
-    free(groups->histograms.items);
+        sxt_histogram_deinit(sxt_histogram_of(groups, i));
+    sxt_working_set_deinit(&groups->histograms);
+    sxt_string_table_deinit(&groups->later_names);
+    sxt_pager_deinit(&groups->pager);
     sxt_interner_deinit(&groups->names);
     sxt_text_deinit(&groups->packed);
     *groups = (struct sxt_distributions){0};
@@ -123,7 +135,7 @@ struct sxt_error *sxt_report_histogram(struct sxt_report *report, const struct s
 {
     SXT_AUTO(sxt_histogram) struct sxt_histogram all = {0};
     for (size_t i = 0; i < groups->histograms.count; i++)
-        SXT_TRY(sxt_histogram_merge(&all, &groups->histograms.items[i]));
+        SXT_TRY(sxt_histogram_merge(&all, sxt_histogram_of(groups, i)));
     uint64_t counts[SXT_OCTAVES];
     sxt_histogram_octaves(&all, counts);
     SXT_TRY(sxt_report_begin(report, &sxt_histogram_table, NULL, 0));

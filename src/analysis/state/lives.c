@@ -30,7 +30,7 @@ static void census_cleanup(struct census *census)
 
 static struct entry *entry_at(const struct census *census, size_t index)
 {
-    return sxt_working_set_peek(&census->entries, (uint32_t)index);
+    return SXT_PEEK(&census->entries, struct entry, index);
 }
 
 // `earlier` lives of its tid have just been added.

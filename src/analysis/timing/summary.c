@@ -1,5 +1,7 @@
 #include "analysis/timing/summary.h"
 
+enum { MOST_GROUPS = 50000, MOST_BYTES = 16 << 20 };
+
 // What is set aside is this, the name, and the packed histogram.
 struct part {
     uint64_t hash, name_length, failures;
@@ -31,12 +33,12 @@ static struct sxt_error *set_aside(struct sxt_timing_summary *summary)
     SXT_AUTO(sxt_text) struct sxt_text tail = {0};
     summary->set_aside.compare = by_name;
     for (size_t i = 0; i < summary->failures.count; i++) {
-        struct sxt_str name = summary->groups.names.strings.items[i];
+        struct sxt_str name = sxt_packed_name_of(&summary->groups, i);
         struct part part = {sxt_hash_bytes(name.data, name.length, 0), name.length,
                             summary->failures.items[i]};
         tail.length = 0;
         sxt_text_append(&tail, name.data, name.length);
-        sxt_histogram_pack(&summary->groups.histograms.items[i], &tail);
+        sxt_histogram_pack(sxt_histogram_of(&summary->groups, i), &tail);
         SXT_TRY(sxt_text_error(&tail));
         SXT_TRY(sxt_sorter_add(&summary->set_aside, &part, sizeof(part), sxt_parcel_of(&tail)));
     }
@@ -55,7 +57,9 @@ struct sxt_error *sxt_timing_summary_add(struct sxt_timing_summary *summary, con
         SXT_TRY(SXT_PUSH(&summary->failures, 0));
     summary->failures.items[group] += failed;
     SXT_TRY(sxt_distributions_add(groups, group, duration));
-    return SXT_UNLIKELY(sxt_distributions_are_half_full(groups)) ? set_aside(summary) : NULL;
+    bool full = summary->failures.count == MOST_GROUPS ||
+                groups->histogram_bytes + groups->names.arena.size > MOST_BYTES;
+    return SXT_UNLIKELY(full) ? set_aside(summary) : NULL;
 }
 
 static struct sxt_error *rank_group(struct sxt_timing_summary *summary, struct sxt_str name,
@@ -69,7 +73,7 @@ static struct sxt_error *rank_group(struct sxt_timing_summary *summary, struct s
                                          histogram->max,
                                          sxt_ns_clamp(histogram->total)};
     SXT_TRY(sxt_sorter_add(&summary->ranked, &figures, sizeof(figures), name));
-    return sxt_histogram_merge(summary->groups.histograms.items, histogram);
+    return sxt_histogram_merge(sxt_histogram_of(&summary->groups, 0), histogram);
 }
 
 struct sxt_error *sxt_timing_summary_rank(struct sxt_timing_summary *summary)

@@ -102,7 +102,7 @@ static sxt_ns ordinary_limit(struct sxt_histogram *latencies, sxt_ns median)
 static sxt_ns measure_group(struct sxt_why *why, uint32_t number)
 {
     struct sxt_why_group *group = &why->groups.items[number];
-    struct sxt_histogram *latencies = &why->latency.groups.histograms.items[number];
+    struct sxt_histogram *latencies = sxt_histogram_of(&why->latency.groups, number);
     sxt_ns over = why->latency.over;
     group->count = latencies->count;
     group->median = sxt_histogram_quantile(latencies, 500);
