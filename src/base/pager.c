@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 
-enum { PLAIN_BYTES = 4 << 20, WINDOW_CHUNKS = 192, FRUGAL_CHUNKS = 2, LEAST_MAPPING = 4 << 20 };
+enum { PLAIN_BYTES = 4 << 20, WINDOW_CHUNKS = 128, FRUGAL_CHUNKS = 2, LEAST_MAPPING = 4 << 20 };
 enum { HASH_BYTES = sizeof(uint64_t) };
 
 static void free_block(struct sxt_pager_block block)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MOST_BYTES = 6 << 20, SLOTS = 1 << 19, NEIGHBOURS = 8, FRUGAL_ITEMS = 4 };
+enum { MOST_BYTES = 4 << 20, SLOTS = 1 << 18, NEIGHBOURS = 8, FRUGAL_ITEMS = 4 };
 
 // Of the first items, and of the copies.
 static size_t most_items(const struct sxt_working_set *set)
