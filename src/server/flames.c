@@ -79,6 +79,8 @@ static struct sxt_error *put_threads(struct sxt_call *call, const struct sxt_his
     *chosen = SXT_NONE;
     sxt_put_open(&call->out, "threads", '[');
     for (sxt_attr attr = 1; attr < sxt_history_attr_count(history); attr++) {
+        if (listed >= MAX_LISTED_THREADS && *chosen != SXT_NONE)
+            break;
         sxt_attr parent = sxt_attr_parent(history, attr);
         if (parent == SXT_ROOT_ATTR || sxt_attr_parent(history, parent) != SXT_ROOT_ATTR)
             continue;
