@@ -7,7 +7,8 @@
 #include "base/file.h"
 #include "base/hash.h"
 
-enum { PLAIN_BYTES = 4 << 20, WINDOW_CHUNKS = 128, FRUGAL_CHUNKS = 2, LEAST_MAPPING = 4 << 20 };
+enum { PLAIN_BYTES = 4 << 20, LEAST_MAPPING = 4 << 20 };
+enum { FRUGAL_WINDOW = 2, LEAST_WINDOW = 32, MOST_WINDOW = 128, RECENT_ROUNDS = 4 };
 enum { HASH_BYTES = sizeof(uint64_t) };
 
 static void free_block(struct sxt_pager_block block)
@@ -152,8 +153,22 @@ static void empty_window(struct sxt_pager *pager)
         if (pager->blocks.items[i].mapped)
             madvise(pager->blocks.items[i].bytes, pager->blocks.items[i].size, MADV_DONTNEED);
     }
-    pager->chunks_in_window = 0;
+    pager->chunks_in_window = pager->returns = 0;
     pager->round++;
+}
+
+// The window only grows while chunks keep coming back, so a pass from end to end takes little memory.
+static void enter_window(struct sxt_pager *pager, const struct sxt_paged_chunk *chunk)
+{
+    if (!pager->window)
+        pager->window = pager->frugal ? FRUGAL_WINDOW : LEAST_WINDOW;
+    pager->returns += chunk->due && chunk->due + RECENT_ROUNDS > pager->round;
+    if (++pager->chunks_in_window <= pager->window)
+        return;
+    if (pager->returns > pager->window / 2 && pager->window < MOST_WINDOW && !pager->frugal)
+        pager->window *= 2;
+    else
+        empty_window(pager);
 }
 
 void sxt_paged_admit(const struct sxt_paged *paged, size_t index)
@@ -161,8 +176,8 @@ void sxt_paged_admit(const struct sxt_paged *paged, size_t index)
     struct sxt_pager *pager = paged->pager;
     struct sxt_paged_chunk *chunk = &paged->chunks.items[index];
     pthread_mutex_lock(&pager->lock);
-    if (chunk->mapped && ++pager->chunks_in_window > (pager->frugal ? FRUGAL_CHUNKS : WINDOW_CHUNKS))
-        empty_window(pager);
+    if (chunk->mapped)
+        enter_window(pager, chunk);
     SXT_AUTO(sxt_error)
     struct sxt_error *err = !chunk->due && paged->source.path ? read_chunk(paged, index, chunk->bytes) : NULL;
     if (err) {

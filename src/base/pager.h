@@ -33,6 +33,7 @@ struct sxt_pager {
     SXT_ARRAY(struct sxt_pager_block) blocks;
     char *spare; // What is left of the latest mapping.
     size_t spare_bytes, plain_bytes, chunks_in_window;
+    size_t window, returns; // Its size in chunks, and how many of those in it had left it lately.
     struct sxt_cache_entry file;
     uint64_t file_bytes;
 };
