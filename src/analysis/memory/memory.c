@@ -2,6 +2,7 @@
 #include "analysis/memory/usage.h"
 #include "analysis/request/needs.h"
 #include "analysis/shared/top.h"
+#include "base/sorter.h"
 
 enum { MAX_STEPS = 10000 };
 
@@ -91,28 +92,61 @@ struct answer {
     sxt_string((answer)->query->set->hosts[(account)->host].name), sxt_id_or_null((account)->pid),           \
         sxt_id_or_null((account)->tid), sxt_string(*(account)->name ? (account)->name : NULL)
 
-static struct sxt_error *report_rows(const struct answer *answer, const struct sxt_table *table,
-                                     struct sxt_top *rows, size_t count)
-{
-    struct sxt_report *report = answer->query->report;
-    SXT_TRY(sxt_top_report_table(rows, report, table));
-    return count > rows->limit ? sxt_report_prose(report, "--table %s lists all %zu.", table->name, count)
-                               : NULL;
-}
-
 static uint64_t row_limit(const struct answer *answer)
 {
     return sxt_report_is_overview(answer->query->report) ? answer->args->top : UINT64_MAX;
 }
 
+static struct sxt_error *tell_of_more(const struct answer *answer, const struct sxt_table *table,
+                                      size_t count)
+{
+    return count > row_limit(answer)
+               ? sxt_report_prose(answer->query->report, "--table %s lists all %zu.", table->name, count)
+               : NULL;
+}
+
+struct ranked_account {
+    uint64_t peak, number;
+};
+
+static int compare_peaks(struct sxt_str left, struct sxt_str right)
+{
+    const struct ranked_account *a = sxt_record_head(left), *b = sxt_record_head(right);
+    return a->peak != b->peak ? SXT_COMPARE(b->peak, a->peak) : SXT_COMPARE(a->number, b->number);
+}
+
+// Those that did anything, the highest peak first.
+static struct sxt_error *rank_accounts(const struct sxt_usage *usage, struct sxt_sorter *order)
+{
+    order->compare = compare_peaks;
+    for (size_t i = 0; i < usage->accounts.count; i++) {
+        const struct sxt_account *account = sxt_account_at(usage, i);
+        struct ranked_account ranked = {account->peak, i};
+        if (account->peak || account->allocated || account->allocations || account->unmatched_frees)
+            SXT_TRY(sxt_sorter_add(order, &ranked, sizeof(ranked), sxt_str("")));
+    }
+    return NULL;
+}
+
+static struct sxt_error *next_account(const struct sxt_usage *usage, struct sxt_sorter *order,
+                                      const struct sxt_account **ret)
+{
+    struct sxt_str record;
+    SXT_TRY(sxt_sorter_next(order, &record));
+    *ret = sxt_account_at(usage, ((const struct ranked_account *)sxt_record_head(record))->number);
+    return NULL;
+}
+
 static struct sxt_error *report_accounts(const struct answer *answer, const struct sxt_table *table)
 {
-    SXT_AUTO(sxt_top) struct sxt_top rows = {.limit = row_limit(answer)};
-    size_t count = 0;
-    for (size_t i = 0; i < answer->usage->accounts.count; i++) {
-        const struct sxt_account *account = &answer->usage->accounts.items[i];
-        if (!account->peak && !account->allocated && !account->allocations && !account->unmatched_frees)
-            continue;
+    struct sxt_report *report = answer->query->report;
+    SXT_AUTO(sxt_sorter) struct sxt_sorter order = {0};
+    if (sxt_report_wants(report, table))
+        SXT_TRY(rank_accounts(answer->usage, &order));
+    SXT_TRY(sxt_report_begin(report, table, NULL, 0));
+    for (size_t i = 0; i < order.count && i < row_limit(answer); i++) {
+        const struct sxt_account *account;
+        SXT_TRY(next_account(answer->usage, &order, &account));
         const struct sxt_value cells[] = {
             PROCESS_CELLS(answer, account),
             sxt_uint(account->peak),
@@ -125,40 +159,31 @@ static struct sxt_error *report_accounts(const struct answer *answer, const stru
             sxt_uint(account->frees),
             sxt_uint(account->missing_frees),
         };
-        struct sxt_rank rank = {(int64_t)account->peak, 0};
-        count++;
-        if (sxt_top_admits(&rows, rank))
-            SXT_TRY(sxt_top_add(&rows, rank, cells, SXT_COUNT(cells)));
+        SXT_TRY(sxt_report_row(report, cells));
     }
-    return report_rows(answer, table, &rows, count);
-}
-
-static int compare_peaks(const void *left, const void *right)
-{
-    const struct sxt_account *a = *(const struct sxt_account *const *)left;
-    const struct sxt_account *b = *(const struct sxt_account *const *)right;
-    return a->peak != b->peak ? SXT_COMPARE(b->peak, a->peak) : SXT_COMPARE(a, b);
+    SXT_TRY(sxt_report_end(report));
+    return tell_of_more(answer, table, order.count);
 }
 
 static struct sxt_error *report_timeline(const struct answer *answer, const struct sxt_table *table)
 {
     const struct sxt_usage *usage = answer->usage;
     struct sxt_report *report = answer->query->report;
-    SXT_AUTO_ARRAY(const struct sxt_account *) order = {0};
-    for (size_t i = 0; i < usage->accounts.count; i++)
-        if (usage->accounts.items[i].peak)
-            SXT_TRY(SXT_PUSH(&order, &usage->accounts.items[i]));
-    SXT_SORT(&order, compare_peaks);
+    SXT_AUTO(sxt_sorter) struct sxt_sorter order = {0};
+    SXT_TRY(rank_accounts(usage, &order));
     uint64_t limit = sxt_report_is_overview(report) ? 1 : answer->args->top;
     SXT_TRY(sxt_report_begin(report, table, NULL, 0));
     for (size_t i = 0; i < order.count && i < limit; i++) {
-        const struct sxt_account *account = order.items[i];
+        const struct sxt_account *account;
+        SXT_TRY(next_account(usage, &order, &account));
+        if (!account->peak)
+            break;
         struct sxt_usage_step step = {.held = account->held_before};
         for (size_t s = 0; s < usage->step_count; s++) {
             sxt_ns start = sxt_usage_step_start(usage, s);
             step.peak = step.held;
-            if (account->steps && account->steps[s].changed)
-                step = account->steps[s];
+            if (account->steps_end && sxt_step_at(usage, account, s)->changed)
+                step = *sxt_step_at(usage, account, s);
             const struct sxt_value cells[] = {PROCESS_CELLS(answer, account), sxt_time_cell(start),
                                               sxt_uint(step.peak), sxt_uint(step.held)};
             if (start <= usage->span.end)
@@ -183,7 +208,7 @@ static struct sxt_error *offer_leak(const struct answer *answer, struct sxt_site
     if (leak->sum.site != SXT_NONE)
         SXT_TRY(sxt_sites_describe(sites, leak->sum.site, &site));
     const struct sxt_value cells[] = {
-        PROCESS_CELLS(answer, &answer->usage->accounts.items[leak->sum.account]),
+        PROCESS_CELLS(answer, sxt_account_at(answer->usage, leak->sum.account)),
         sxt_uint(leak->sum.size),
         sxt_uint(leak->blocks),
         sxt_time_cell(leak->sum.time),
@@ -202,8 +227,8 @@ static struct sxt_error *report_unfreed(const struct answer *answer, struct sxt_
     SXT_AUTO(sxt_map) struct sxt_map numbers = {0};
     bool siteless = false;
     for (size_t s = 0; s < usage->spaces.count; s++) {
-        for (size_t i = 0; i < usage->spaces.items[s].blocks.count; i++) {
-            const struct sxt_block *block = &usage->spaces.items[s].blocks.items[i];
+        for (size_t i = 0; i < sxt_space_at(usage, s)->blocks.count; i++) {
+            const struct sxt_block *block = &sxt_space_at(usage, s)->blocks.items[i];
             if (block->account == SXT_NONE || block->time == SXT_NS_MAX || block->time < usage->span.begin)
                 continue;
             uint64_t key = (uint64_t)block->account << 32 | block->site;
@@ -223,7 +248,8 @@ static struct sxt_error *report_unfreed(const struct answer *answer, struct sxt_
     SXT_AUTO(sxt_top) struct sxt_top rows = {.limit = row_limit(answer)};
     for (size_t i = 0; i < leaks.count; i++)
         SXT_TRY(offer_leak(answer, sites, &leaks.items[i], &rows));
-    SXT_TRY(report_rows(answer, &unfreed_table, &rows, leaks.count));
+    SXT_TRY(sxt_top_report_table(&rows, answer->query->report, &unfreed_table));
+    SXT_TRY(tell_of_more(answer, &unfreed_table, leaks.count));
     return siteless ? sxt_report_prose(answer->query->report,
                                        "For call sites, record with: lttng add-context -u -t ip -t vpid")
                     : NULL;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "analysis/shared/sites.h"
-#include "base/intern.h"
+#include "base/string_table.h"
 
 struct sxt_usage_step {
     uint64_t peak, held; // `held` is at its end.
@@ -21,7 +21,7 @@ struct sxt_account {
     uint64_t allocations, allocated, frees, unmatched_frees, missing_frees, uncertain;
     uint64_t held_before, held, peak;
     sxt_ns peak_time;
-    struct sxt_usage_step *steps; // NULL if nothing changed in the span.
+    size_t steps_end; // In the usage's `steps`; 0 if nothing changed in the span.
 };
 
 struct sxt_block {
@@ -38,27 +38,45 @@ struct sxt_space {
     SXT_ARRAY(struct sxt_block) blocks;
 };
 
-// Set the first three members, and zero the rest.
-struct sxt_usage {
-    const struct sxt_gaps *gaps;
-    struct sxt_span span; // Within the trace.
-    size_t step_count;
-
-    SXT_ARRAY(struct sxt_account) accounts;
-    SXT_ARRAY(struct sxt_space) spaces;
-    struct sxt_interner keys;
-    size_t block_count;
-    struct sxt_arena arena;
-};
-
 // `group` keeps apart what else is equal. With `own_space`, no other account shares its addresses; without,
-// all those of the host do. Pointers to accounts are good until the next call.
+// all those of the host do.
 struct sxt_account_key {
     int64_t pid, tid;
     uint64_t turn; // Among those that had the id.
     uint32_t host;
     uint32_t group : 31, own_space : 1;
 };
+
+// Set the first three members, and zero the rest. There may be more accounts than fit in memory.
+struct sxt_usage {
+    const struct sxt_gaps *gaps;
+    struct sxt_span span; // Within the trace.
+    size_t step_count;
+
+    struct sxt_pager pager;
+    struct sxt_paged accounts, spaces, steps;
+    struct sxt_string_table keys;
+    struct sxt_account_key last_key;
+    uint32_t last_account;
+    size_t block_count, spaces_in_use;
+};
+
+static inline struct sxt_account *sxt_account_at(const struct sxt_usage *usage, size_t number)
+{
+    return SXT_PAGED_AT(&usage->accounts, struct sxt_account, number);
+}
+
+static inline struct sxt_space *sxt_space_at(const struct sxt_usage *usage, size_t number)
+{
+    return SXT_PAGED_AT(&usage->spaces, struct sxt_space, number);
+}
+
+// The account must have steps.
+static inline struct sxt_usage_step *sxt_step_at(const struct sxt_usage *usage,
+                                                 const struct sxt_account *account, size_t step)
+{
+    return SXT_PAGED_AT(&usage->steps, struct sxt_usage_step, account->steps_end - usage->step_count + step);
+}
 
 SXT_MUST_USE struct sxt_error *sxt_usage_account(struct sxt_usage *usage, struct sxt_account_key key,
                                                  uint32_t *ret);

@@ -45,7 +45,7 @@ static struct sxt_error *find_account(struct heaps *heaps, const struct sxt_prob
     do {
         size_t known = heaps->usage->accounts.count;
         SXT_TRY(sxt_usage_account(heaps->usage, key, ret));
-        account = &heaps->usage->accounts.items[*ret];
+        account = sxt_account_at(heaps->usage, *ret);
         if (*ret == known)
             SXT_TRY(sxt_probes_reuse(heaps->probes, event, pid == SXT_NO_ID ? tid : pid, &account->until));
         key.turn++;
@@ -73,7 +73,7 @@ static struct sxt_error *handle(void *context, const struct sxt_probe *probe, co
     struct sxt_usage *usage = heaps->usage;
     struct sxt_block block = {.time = event->time, .site = SXT_NONE};
     SXT_TRY(find_account(heaps, probe, event, &block.account));
-    struct sxt_account *account = &usage->accounts.items[block.account];
+    struct sxt_account *account = sxt_account_at(usage, block.account);
     bool chosen = !heaps->query->filter || sxt_expr_holds(heaps->query->filter, event, &heaps->probes->env);
     bool counted = chosen && event->time >= usage->span.begin;
 

@@ -28,7 +28,7 @@ static struct sxt_error *find_owner(struct pages *pages, const struct sxt_kernel
         name = (leader ? leader : thread)->name;
     }
     SXT_TRY(sxt_usage_account(pages->usage, key, ret));
-    sxt_account_rename(&pages->usage->accounts.items[*ret], name);
+    sxt_account_rename(sxt_account_at(pages->usage, *ret), name);
     return NULL;
 }
 
@@ -44,7 +44,7 @@ static struct sxt_error *observe(void *context, const struct sxt_kernel_event *e
         !first || order < 0 || order > MAX_ORDER)
         return NULL;
     SXT_TRY(find_owner(pages, event, &block.account));
-    struct sxt_account *account = &usage->accounts.items[block.account];
+    struct sxt_account *account = sxt_account_at(usage, block.account);
     bool chosen = !pages->query->filter || sxt_expr_holds(pages->query->filter, event->event, &pages->env);
     sxt_arena_reset(&pages->env.scratch);
     bool counted = chosen && block.time >= usage->span.begin;
