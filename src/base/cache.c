@@ -76,6 +76,9 @@ struct sxt_error *sxt_cache_check_settings(void)
         return sxt_error_hint(sxt_fail(SXT_E_USAGE, "%s is '%s', not a folder's full path",
                                        chosen ? "SEXTANT_CACHE" : "XDG_CACHE_HOME", chosen ? chosen : base),
                               "write $HOME for ~, which a shell leaves as it is in quotes");
+    struct stat status;
+    if (chosen && stat(chosen, &status) == 0 && S_ISREG(status.st_mode))
+        return sxt_fail(SXT_E_USAGE, "SEXTANT_CACHE is '%s', which is a file and not a folder", chosen);
     return NULL;
 }
 

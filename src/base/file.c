@@ -91,6 +91,10 @@ struct sxt_error *sxt_read_file(const char *path, size_t limit, struct sxt_text 
 
 size_t sxt_read_head(const char *path, void *buffer, size_t size)
 {
+    // Merely opening a FIFO would disturb its writer.
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return 0;
     SXT_AUTO(sxt_fd) int fd = -1;
     uint64_t total;
     size_t got = 0;

@@ -1,5 +1,6 @@
 #include "cli/sql.h"
 
+#include <sys/stat.h>
 #include <stdio.h>
 
 #include "cli/prompt.h"
@@ -120,6 +121,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *given)
     const struct args *args = given;
     SXT_AUTO(shell) struct shell shell = {.query = query, .output = terminal_output()};
     sxt_report_set_answered(query->report);
+    umask(umask(0) | sxt_query_withheld(query, "/")); // For ATTACH and VACUUM INTO, wherever they write.
     SXT_TRY(sxt_sql_create(query, args->read_only ? SXT_SQL_READ_ONLY : SXT_SQL_TRUSTED, &shell.sql));
     if (!args->query)
         return read_input(&shell);

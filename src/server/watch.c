@@ -190,7 +190,7 @@ struct sxt_error *sxt_watch_create(const struct sxt_subject *subject, struct sxt
     for (size_t i = 0; i < watch->sources.files.count; i++) {
         struct file *file = &watch->sources.files.items[i];
         file->size = (uint64_t)file->last.st_size;
-        file->edges = hash_edges(file);
+        file->edges = file->size ? hash_edges(file) : 0;
         // What was written while the set was being opened is taken for a recording that goes on.
         if (S_ISREG(file->last.st_mode) && sxt_span_holds(opening, nanoseconds(file->last.st_ctim)))
             note(watch, SXT_FILES_GROWN);

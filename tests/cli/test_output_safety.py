@@ -176,6 +176,36 @@ def test_records_from_a_pipe_stay_private(sextant, tmp_path):
     assert not [path for path in tree(tmp_path / "out") if path.stat().st_mode & 0o077]
 
 
+def test_a_database_made_by_sql_is_as_private(sextant, tmp_path):
+    trace, out = record(tmp_path / "in"), tmp_path / "out.db"
+    trace.chmod(0o700)
+    sextant("sql", "-q", f"attach '{out}' as o; create table o.t as select name from events", trace, status=0)
+    assert not out.stat().st_mode & 0o077
+
+
+def test_looking_for_an_old_trace_does_not_cut_off_a_fifo_s_writer(sextant, tmp_path):
+    (tmp_path / ".records").write_bytes(RECORDS)
+    os.mkfifo(tmp_path / "fifo")
+    with subprocess.Popen("exec cat .records > fifo", shell=True, cwd=tmp_path) as writer:
+        try:
+            sextant("rtems", ".records", cwd=tmp_path, status=0)
+            with open(os.open(tmp_path / "fifo", os.O_RDONLY | os.O_NONBLOCK), "rb"):
+                assert writer.wait(TIMEOUT_SECONDS) == 0
+        finally:
+            writer.kill()
+
+
+def test_a_synchronized_trace_keeps_its_times_beside_its_original(sextant, tmp_path):
+    original, out = ROOT / "demo/three-tier-small.tar.xz", tmp_path / "out"
+    sextant("convert", "--sync", "-o", out, original, status=0)
+
+    def times(*traces):
+        only = "--filter", '$name == "app:*"', "--clock-seconds"
+        return sorted(line.split()[0] for line in sextant("print", *only, *traces).stdout.splitlines())
+
+    assert times(original, out) == sorted(times(original) + times(out))
+
+
 def test_the_cache_is_private(sextant, tmp_path):
     (tmp_path / "records").write_bytes(RECORDS)
     for trace in ROOT / "demo/three-tier-small.tar.xz", tmp_path / "records":
@@ -264,7 +294,7 @@ def test_convert_answers_in_the_format_asked_for(sextant, tmp_path):
     "setting",
     [
         *(f"SEXTANT_CACHE_MB={value}" for value in ("10G", "-1", "1.5", " 5", "0x10")),
-        *("SEXTANT_CACHE=~/cache", "XDG_CACHE_HOME=cache", "TZ=Europe/Berln", "TZ=Europe", "TZ=+02:00"),
+        *("SEXTANT_CACHE=~/cache", f"SEXTANT_CACHE={ROOT}/Makefile", "XDG_CACHE_HOME=cache", "TZ=Europe/Berln", "TZ=Europe", "TZ=+02:00"),
     ],
 )
 def test_a_bad_setting_is_an_error(sextant, demo_trace, tmp_path, setting):

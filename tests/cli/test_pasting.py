@@ -27,6 +27,7 @@ NAMES = [
     "a\n'touch PWNED\n!b\t\x1b[2J\x7f\x85é",
     os.fsdecode(b"caf\xe9"),
     "-x",
+    "ends\n",
 ]
 NOON = 1_700_049_600 * 10**9  # 15 November 2023, UTC.
 HOUR = 3600 * 10**9

@@ -200,6 +200,14 @@ static struct sxt_error *correct_clock(const struct sxt_trace *trace, struct sxt
                                 sxt_host_time(trace->host, sxt_ns_add(sxt_clock_time(old, 0), trace->shift)));
 }
 
+// Readers join the traces of one UUID, on the clock of one of them. They also order the events of one moment by
+// UUID, and adding to the last six bytes keeps that order.
+static void move_uuid(uint8_t uuid[16])
+{
+    const uint64_t last = (UINT64_C(1) << 48) - 1, step = UINT64_C(1) << 32, half = sxt_load_be64(uuid + 8);
+    sxt_store_be64(uuid + 8, (half & ~last) | ((half + step) & last));
+}
+
 struct sxt_error *sxt_convert_classes(const struct sxt_set *set, const struct sxt_trace *trace,
                                       unsigned major, struct sxt_trace_class **ret)
 {
@@ -221,9 +229,10 @@ struct sxt_error *sxt_convert_classes(const struct sxt_set *set, const struct sx
     cls->major = major;
     cls->env = from->env;
     cls->env_count = from->env_count;
-    // Readers order the events of one moment by their traces' UUIDs, so a new one would change that order.
     cls->has_uuid = from->has_uuid;
     memcpy(cls->uuid, from->uuid, sizeof(cls->uuid));
+    if (corrected && cls->has_uuid)
+        move_uuid(cls->uuid);
     for (uint32_t i = 0; !cls->has_uuid && cls->packet_header && i < cls->packet_header->child_count; i++) {
         struct sxt_field_class *member = &cls->packet_header->children[i];
         if (member->roles == SXT_ROLE_UUID) {

@@ -279,7 +279,12 @@ static struct sxt_error *quote_paths(struct sxt_paths paths, struct sxt_text *ou
     for (size_t i = 0; i < paths.count; i++) {
         sxt_text_add(out, i ? " " : "");
         sxt_text_add(out, paths.items[i][0] == '-' ? "./" : "");
-        sxt_shell_word(out, paths.items[i]);
+        // No quoting that the shells share can end in a line break.
+        SXT_AUTO(sxt_text) struct sxt_text path = {0};
+        sxt_text_add(&path, paths.items[i]);
+        sxt_text_add(&path, path.length && path.data[path.length - 1] == '\n' ? "/" : "");
+        sxt_shell_word(out, sxt_text_string(&path));
+        out->failed |= path.failed;
     }
     return sxt_text_error(out);
 }
