@@ -1,6 +1,6 @@
 // replay.h: the inside of a machine. machine.c runs the replay, and hands each event to scheduler.c,
-// exec.c or interrupts.c; they change the state only through facts.c, which tells the observers. The first
-// error sticks.
+// syscalls.c or interrupts.c; they change the state only through facts.c, which tells the observers. The
+// first error sticks.
 #pragma once
 
 #include "base/string_table.h"
@@ -50,6 +50,7 @@ bool sxt_replay_ok(struct sxt_replay *replay, struct sxt_error *err);
 
 uint32_t sxt_replay_name(struct sxt_replay *replay, struct sxt_str text);
 SXT_PRINTF(2, 3) uint32_t sxt_replay_format(struct sxt_replay *replay, const char *format, ...);
+uint32_t sxt_replay_class_name(struct sxt_replay *replay, const struct sxt_kernel_event *event);
 void sxt_replay_anomaly(struct sxt_replay *replay, enum sxt_anomaly anomaly, sxt_ns time);
 
 // These give NULL for what is no id, and after an error. A thread is made if it is new; one that is forked
@@ -91,7 +92,18 @@ static inline bool sxt_is_exec(const struct sxt_replay *replay, uint32_t syscall
 // What a switch does to the CPU's frames. `preempted` is the thread that leaves if it may be in a softirq.
 void sxt_switch_frames(struct sxt_replay *replay, const struct sxt_kernel_event *event,
                        struct sxt_thread *preempted);
+void sxt_drop_frames(struct sxt_replay *replay, struct sxt_cpu *cpu, uint32_t depth, sxt_ns time);
 void sxt_forget_parked(struct sxt_replay *replay, struct sxt_thread *thread);
+
+static inline bool sxt_is_of_perf(const struct sxt_kernel_event *event)
+{
+    return event->cls->fields[SXT_K_CONTEXT_FLAGS];
+}
+
+// After a switch; after perf's thread is queued or moved; and before a switch on a CPU that has a `stopper`.
+void sxt_follow_hotplug(struct sxt_replay *replay, const struct sxt_kernel_event *event, bool parks);
+void sxt_follow_to_cpu(struct sxt_replay *replay, const struct sxt_kernel_event *event);
+void sxt_resume_cpu(struct sxt_replay *replay, struct sxt_cpu *cpu, int64_t leaving);
 
 // Each kind of event is first prepared, which fills it in for the observers, and then applied.
 void sxt_scheduler_prepare(struct sxt_replay *replay, struct sxt_kernel_event *event);

@@ -80,12 +80,8 @@ static void prepare_switch(struct sxt_replay *replay, struct sxt_kernel_event *e
 {
     struct sxt_cpu *cpu = event->cpu;
     int64_t tid = integer(event, SXT_K_TID);
-    if (SXT_UNLIKELY(cpu->stopper)) {
-        struct sxt_thread *stopper = cpu->stopper == tid ? sxt_replay_thread(replay, tid) : NULL;
-        if (stopper) // It was not shut down after all, or not before this.
-            sxt_set_current(replay, cpu, stopper, SXT_MAX(cpu->since, stopper->since));
-        cpu->stopper = 0;
-    }
+    if (SXT_UNLIKELY(cpu->stopper))
+        sxt_resume_cpu(replay, cpu, tid);
     struct sxt_thread *believed = cpu->thread;
     if (SXT_UNLIKELY(believed && believed->tid != tid) && !is_renumbered(replay, event, tid)) {
         // A switch is missing though no loss was declared, as when tracing was paused.
@@ -111,25 +107,6 @@ static void prepare_switch(struct sxt_replay *replay, struct sxt_kernel_event *e
     describe(replay, event->target, event, SXT_K_NEXT_COMM, SXT_K_NEXT_PRIORITY);
 }
 
-static bool is_named(const struct sxt_thread *thread, const char *prefix)
-{
-    return thread && thread->name.kind == SXT_STRING && sxt_str_starts(thread->name.s, prefix);
-}
-
-// To take a CPU offline, cpuhp/N parks and then migration/N runs. Tracing stops there before that one leaves.
-// An offline CPU counts as idle.
-static void follow_hotplug(struct sxt_replay *replay, const struct sxt_kernel_event *event, bool parks)
-{
-    struct sxt_cpu *cpu = event->cpu;
-    if (is_named(event->current, "cpuhp/"))
-        cpu->going_down = parks;
-    if (cpu->going_down && is_named(event->target, "migration/")) {
-        cpu->stopper = event->target->tid;
-        sxt_set_current(replay, cpu, &replay->idle, event->time);
-        sxt_set_status(replay, event->target, SXT_STATUS_BLOCKED, event->time);
-    }
-}
-
 static void apply_switch(struct sxt_replay *replay, const struct sxt_kernel_event *event)
 {
     struct sxt_thread *leaving = event->current, *next = event->target;
@@ -142,8 +119,8 @@ static void apply_switch(struct sxt_replay *replay, const struct sxt_kernel_even
         // A softirq can be preempted or wait for a lock, but it never sleeps interruptibly.
         if (SXT_UNLIKELY(cpu->depth || (next && next->parked)))
             sxt_switch_frames(replay, event, state & INTERRUPTIBLE ? NULL : leaving);
-        if (SXT_UNLIKELY(cpu->going_down || sxt_is_parked(state)))
-            follow_hotplug(replay, event, sxt_is_parked(state));
+        if (SXT_UNLIKELY(cpu->going_down || sxt_is_parked(state) || sxt_is_of_perf(event)))
+            sxt_follow_hotplug(replay, event, sxt_is_parked(state));
     }
     if (next)
         next->being_woken = next->waking_seen = false;
@@ -261,4 +238,7 @@ void sxt_scheduler_apply(struct sxt_replay *replay, const struct sxt_kernel_even
     else if (kind == SXT_KERNEL_FREE && target->cpu == SXT_NO_CPU &&
              (target->exiting || target->status == SXT_STATUS_UNKNOWN))
         sxt_set_status(replay, target, SXT_STATUS_GONE, event->time);
+    if (sxt_is_of_perf(event) &&
+        (kind == SXT_KERNEL_WAKEUP || kind == SXT_KERNEL_FIRST_WAKEUP || kind == SXT_KERNEL_MIGRATE))
+        sxt_follow_to_cpu(replay, event);
 }

@@ -246,6 +246,18 @@ def test_an_interrupt_that_only_perfs_flags_show_is_known_by_its_work(ask, event
     assert path(ask, trace, APP, 100, 1000) == [("app", state, 900)]
 
 
+@pytest.mark.parametrize("cpus", [1, 2])
+def test_a_thread_sent_to_a_cpu_that_perf_does_not_record_is_unknown(ask, cpus):
+    trace = PerfTrace(cpus=cpus, names={21: "cpuhp/1"})
+    trace.switch(0, 0, APP, 0, SLEEPING)
+    trace.switch(10, 1, 0, 21)
+    trace.event(100, 0, "sched:sched_wakeup", pid=APP, target_cpu=1)
+    trace.switch(9000, 0, 0, APP)
+    assert ask(trace, "sched")["summary"] == []
+    app = ask(trace, "threads", "--filter", f"$tid == {APP}")["threads"]
+    assert pick(app, "blocked", "runnable", "unknown") == [(100, 0, 8900)]
+
+
 # From the kernel's own tables.
 @pytest.mark.parametrize(
     ("machine", "number", "name"),
