@@ -15,11 +15,12 @@ from test_print import QUIRKS, make_trace
 
 FORMATS = ("ctf", "ctf2")
 TRACES = SHARED / "traces"
+NO_STREAM_CLASS = ("diff-magic", "diff-uuid", "no-ers-no-dst-id-fl-ints")
 FOLDERS = sorted(
     folder
     for entry in TRACES.glob("*/*")
     for folder in (sorted(entry.iterdir()) if entry.name in ("succeed", "awkward") else [entry])
-    if any(folder.glob("**/metadata"))
+    if any(folder.glob("**/metadata")) and folder.name not in NO_STREAM_CLASS
 )
 SMALL, LARGE, HUGE = 300 << 10, 2 << 20, 20 << 20
 STRING = re.compile(rb'"(?:[^"\\]|\\.)*"')
@@ -51,9 +52,7 @@ def test_reference_traces_print_the_same(sextant, babeltrace2, tmp_path, folder)
     size = size_of(folder)
     # Printing all of the largest would take most of the suite's time.
     sample = ("--filter", "$time % 16 == 0") if size > HUGE else ()
-    before = sextant("print", *sample, folder)
-    if before.status != 0:
-        pytest.skip("it is damaged")
+    before = sextant("print", *sample, folder, status=0)
     for form in FORMATS[: 1 if size > LARGE else 2]:
         out = tmp_path / form
         done = sextant("convert", "--as", form, "-o", out, folder)
