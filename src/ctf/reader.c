@@ -5,7 +5,7 @@
 #include "ctf/plan.h"
 #include "ctf/resync.h"
 
-enum { MOST_MISFIT_BYTES = 256, SURVEY_BATCH = 64 };
+enum { MOST_MISFIT_BYTES = 256, SURVEY_BATCH = 64, LEAST_RESUMES = 16, BYTES_PER_RESUME = 4096 };
 
 void sxt_reader_init(struct sxt_reader *reader, const struct sxt_reader_options *options)
 {
@@ -148,6 +148,9 @@ static struct sxt_error *abandon_packet(struct sxt_reader *reader, struct sxt_er
 
 static struct sxt_error *pass_bad_event(struct sxt_reader *reader, struct sxt_error *cause)
 {
+    if (!reader->resumes_left && cause->code != SXT_E_USAGE)
+        return abandon_packet(reader, cause);
+    reader->resumes_left -= reader->resumes_left > 0;
     // The short look first keeps the cost of much damage in step with its size.
     uint64_t resume = look_ahead(reader, SXT_RESYNC_MARGIN / 16, sxt_resync);
     // One timestamp that --unwrap cannot fit may be damage. More show that the option is wrong.
@@ -219,6 +222,8 @@ static struct sxt_error *enter_packet(struct sxt_reader *reader)
     bool bounded = end_clock(reader) != UINT64_MAX || packet->cls->plan->whole_stamps;
     reader->decoder.wraps = (struct sxt_wraps){
         .rule = reader->wrap_rule == SXT_WRAPS_BY_BOUND && !bounded ? SXT_WRAPS_BY_SIZE : reader->wrap_rule};
+    reader->resumes_left =
+        is_unsized(reader) ? UINT64_MAX : LEAST_RESUMES + reader->head.size / BYTES_PER_RESUME;
     reader->stop = reader->head.content_bits;
     reader->wanted = 1;
     return is_unsized(reader) ? bound_unsized_packet(reader) : NULL;

@@ -32,6 +32,9 @@ struct sxt_reader {
     bool in_packet;
     uint64_t stop; // The bit at which the packet's content ends, or a tail of zeros starts.
 
+    uint64_t
+        resumes_left; // In this packet. Each is a place in the log, which must stay small beside the trace.
+
     size_t wanted; // Bytes that the next event is known to need.
 
     // Where the latest run of good events starts, so that the last can be named if a bad one follows.

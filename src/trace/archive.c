@@ -147,6 +147,14 @@ static struct sxt_error *unpack_twin(const struct unpacker *unpacker, const char
     return link(sxt_text_string(&source), path) == 0 ? NULL : creation_error(unpacker, path);
 }
 
+// What a link names in its own folder is read anyway, as with `latest`.
+static bool links_to_neighbour(struct archive_entry *entry, const char *name)
+{
+    const char *target = archive_entry_symlink(entry), *slash = strrchr(name, '/');
+    return target && *target && *target != '.' && !strchr(target, '/') &&
+           strcmp(slash ? slash + 1 : name, "metadata") != 0;
+}
+
 static struct sxt_error *unpack_entry(struct unpacker *unpacker, struct archive_entry *entry)
 {
     const char *name = archive_entry_pathname(entry), *twin = archive_entry_hardlink(entry);
@@ -154,12 +162,9 @@ static struct sxt_error *unpack_entry(struct unpacker *unpacker, struct archive_
         name = archive_entry_pathname_utf8(entry);
     if (archive_entry_filetype(entry) == AE_IFDIR)
         return NULL;
-    // What a link names in its own folder is read anyway, as with `latest`.
-    const char *target = archive_entry_symlink(entry), *slash = name ? strrchr(name, '/') : NULL;
-    if (stays_inside(name) && target && stays_inside(target) && *target != '.' && !strchr(target, '/') &&
-        strcmp(slash ? slash + 1 : name, "metadata") != 0)
+    if (name && stays_inside(name) && links_to_neighbour(entry, name))
         return NULL;
-    bool inside = stays_inside(name) && (!twin || stays_inside(twin));
+    bool inside = name && stays_inside(name) && (!twin || stays_inside(twin));
     if (!inside || (!twin && archive_entry_filetype(entry) != AE_IFREG))
         return left_out(unpacker, name, inside ? "is not a plain file" : "leads outside the archive");
     SXT_AUTO(sxt_text) struct sxt_text text = {0};

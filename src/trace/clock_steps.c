@@ -162,10 +162,12 @@ static struct sxt_error *read_stream(void *context, unsigned worker, size_t inde
         size_t rising = 0;
         for (sxt_ns time = watch.latest.time; rising < count && events[rising].time >= time; rising++)
             time = events[rising].time;
-        size_t first = rising == count && count > 2 && !watch.has_suspect && !stream->seekable ? count - 2 : 0;
+        size_t first =
+            rising == count && count > 2 && !watch.has_suspect && !stream->seekable ? count - 2 : 0;
         findings->span.begin = SXT_MIN(findings->span.begin, events->time);
         for (size_t i = first; i < count; i++) {
-            findings->span = sxt_span_union(findings->span, (struct sxt_span){events[i].time, events[i].time});
+            findings->span =
+                sxt_span_union(findings->span, (struct sxt_span){events[i].time, events[i].time});
             SXT_TRY(is_wild(&feed.reader, &events[i]) ? NULL : look_at(&watch, &events[i]));
         }
     }
@@ -327,7 +329,8 @@ static struct sxt_error *settle_host(struct search *search, uint32_t host)
 static void keep_span(const struct search *search, const struct sxt_trace *trace)
 {
     struct sxt_span span = SXT_EMPTY_SPAN;
-    for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count; stream++) {
+    for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count;
+         stream++) {
         if (!search->of_stream[stream->index].read || stream->seekable)
             return;
         span = sxt_span_union(span, search->of_stream[stream->index].span);
@@ -364,8 +367,10 @@ struct sxt_error *sxt_find_clock_steps(struct sxt_set *set)
 
 bool sxt_host_loses_time(const struct sxt_set *set, const struct sxt_host *host, struct sxt_span span)
 {
-    for (const struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count; stream++) {
-        for (size_t i = 0; stream->steps_back && stream->host == host->index && i < stream->losses.count; i++) {
+    for (const struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count;
+         stream++) {
+        for (size_t i = 0; stream->steps_back && stream->host == host->index && i < stream->losses.count;
+             i++) {
             const struct sxt_loss *loss = &stream->losses.items[i];
             if (loss->kind == SXT_LOST_TIME &&
                 !sxt_span_is_empty(sxt_span_intersection(span, sxt_stream_span(stream, loss->span))))

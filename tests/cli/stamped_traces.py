@@ -60,8 +60,8 @@ def encode(value, bits):
 def stamped_trace(folder, *files, bits=32, frequency=10**9, language=tsdl, bound_bits=64):
     """A file is a list of events, or of packets: dictionaries of `events` and the fields of their context.
 
-    An event is its cycles, or those and its number. Even numbers begin a job, and the next ends it. They count
-    through the trace unless they are given.
+    An event is its cycles, or those and its number. An even number begins a job, and the next ends it. They
+    count through the trace unless they are given.
     """
     packetized = isinstance(files[0][0], dict)
     widths = {"timestamp_begin": bound_bits, "timestamp_end": bound_bits}

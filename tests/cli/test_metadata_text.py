@@ -7,7 +7,9 @@ import pytest
 from stamped_traces import ctf2, printed_times, stamped_trace, tsdl
 
 TIMES = [10, 20]
-TYPES = "typedef u8 pair[2]; enum e : u8 { A, B = 5 }; struct s { enum e tag; variant <tag> { u8 A; string B; } v; };\n"
+TYPES = """typedef u8 pair[2]; enum e : u8 { A, B = 5 };
+struct s { enum e tag; variant <tag> { u8 A; string B; } v; };
+"""
 
 
 def with_text(folder, language, change):
@@ -24,7 +26,8 @@ def test_all_declared_twice_alike_is_declared_once(sextant, tmp_path, language):
 
 
 def test_alike_does_not_mean_spelled_alike(sextant, tmp_path):
-    again = 'event { id = 0x1; fields := struct { integer { size = 32; byte_order = le; } n; }; name = "job_end"; };'
+    fields = "fields := struct { integer { size = 32; byte_order = le; } n; };"
+    again = f'event {{ id = 0x1; {fields} name = "job_end"; }};'
     assert printed_times(sextant, with_text(tmp_path / "1", tsdl, lambda text: text + again)) == TIMES
 
     def add_sorted(text):

@@ -54,7 +54,7 @@ def test_narrow_stamps_give_the_true_times(sextant, tmp_path, seed):
 
     def same(found, expected):  # Away from 1 GHz, times go through a double.
         return len(found) == len(expected) and all(
-            abs(a - b) <= 1 + b // 2**50 for a, b in zip(found, expected)
+            abs(a - b) <= 1 + b // 2**50 for a, b in zip(found, expected, strict=True)
         )
 
     read = printed_times(sextant, trace)
@@ -91,7 +91,9 @@ def test_lttng_never_steps_back_unless_the_user_insists(sextant, tmp_path, trace
         trace {{ major = 1; minor = 8; byte_order = le; }}; env {{ tracer_name = "{tracer}"; }};
         stream {{ event.header := struct {{
             enum : u16 {{ compact = 0 ... 65534, extended = 65535 }} id;
-            variant <id> {{ struct {{ u32 timestamp; }} compact; struct {{ u32 id; u64 timestamp; }} extended; }} v;
+            variant <id> {{
+                struct {{ u32 timestamp; }} compact; struct {{ u32 id; u64 timestamp; }} extended;
+            }} v;
         }}; }};
         event {{ name = e; id = 0; }};"""
     trace = write_trace(tmp_path, metadata, {"s": struct.pack("<HIHIHI", 0, 1000, 0, 3000, 0, 2000)})

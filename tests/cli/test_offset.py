@@ -1,8 +1,11 @@
 """--offset moves one host's clock by hand."""
 
+import struct
+
 import pytest
 
 from kernel_traces import KernelTrace
+from mpi_job import Job
 from program_trace import columns
 from stamped_traces import printed_times, stamped_trace
 
@@ -60,3 +63,12 @@ def test_a_cached_history_serves_any_offset(sextant, tmp_path):
 )
 def test_a_bad_offset_is_refused(sextant, two_hosts, offset, status, words):
     assert words in sextant("stats", "--offset", offset, two_hosts, status=status).stderr
+
+
+def test_ranks_agree_on_offsets_and_on_a_clock_that_falls_back(sextant, two_hosts, tmp_path):
+    stream = two_hosts / "a/stream_0"
+    stream.write_bytes(stream.read_bytes() + b"".join(struct.pack("<BQI", 0, time, 99) for time in (5, 6)))
+    arguments = "latency", *QUESTION, "--offset", "b=1=3s", "--format", "json", two_hosts
+    alone = sextant(*arguments, status=0)
+    assert '"doubtful": 1' in alone.stdout
+    assert Job(sextant, tmp_path)(2, *arguments, status=0).stdout == alone.stdout

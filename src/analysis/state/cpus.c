@@ -44,8 +44,8 @@ static enum use use_of(struct sxt_state thread, struct sxt_state irq)
     return thread.kind == SXT_STATE_INT && !thread.i ? IDLE : BUSY;
 }
 
-static struct sxt_error *add_up(const struct sxt_set *set, const struct sxt_host_history *source, sxt_attr cpu, struct sxt_span span,
-                                struct sxt_value *totals)
+static struct sxt_error *add_up(const struct sxt_set *set, const struct sxt_host_history *source,
+                                sxt_attr cpu, struct sxt_span span, struct sxt_value *totals)
 {
     SXT_AUTO(sxt_track) struct sxt_track *threads = NULL;
     SXT_AUTO(sxt_track) struct sxt_track *irqs = NULL;
@@ -83,7 +83,8 @@ static struct sxt_error *report_host(struct sxt_state_answer *answer, const stru
     for (size_t i = 0; i < cpus.count; i++) {
         sxt_attr cpu = cpus.items[i].attr;
         struct sxt_value cells[2 + USES] = {sxt_string(source->host->name), cpus.items[i].number};
-        SXT_TRY(at == SXT_NO_TIME ? add_up(answer->query->set, source, cpu, sxt_state_answer_span(answer, source), cells + 2)
+        SXT_TRY(at == SXT_NO_TIME ? add_up(answer->query->set, source, cpu,
+                                           sxt_state_answer_span(answer, source), cells + 2)
                                   : describe(source, cpu, at, cells + 2));
         SXT_TRY(sxt_state_answer_row(answer, cells));
     }

@@ -145,7 +145,8 @@ static struct sxt_error *report_totals(struct sxt_state_answer *answer, const st
         struct sxt_str names =
             listing.named_first ? sxt_record_tail(record, sizeof(*life)) : sxt_parcel_of(&listing.names);
         struct sxt_value pid = sxt_parcel_get_value(&names), comm = sxt_parcel_get_value(&names);
-        struct sxt_span lived = sxt_span_intersection(sxt_state_answer_span(answer, source), (struct sxt_span){life->start, life->end});
+        struct sxt_span lived = sxt_span_intersection(sxt_state_answer_span(answer, source),
+                                                      (struct sxt_span){life->start, life->end});
         bool untimed = steps && sxt_host_loses_time(answer->query->set, source->host, lived);
         bool waits_known = !source->host->rtems;
         struct sxt_value cells[] = {sxt_string(source->host->name),
