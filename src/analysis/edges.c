@@ -83,7 +83,7 @@ struct sxt_edge_row sxt_edge_row(const struct sxt_set *set, const struct sxt_gra
         sxt_string(hosts[to->host].name),
         sxt_string(sxt_object_type_names[to->type]),
         id_cell(to),
-        id_cell(sxt_graph_object(graph, edge->about)),
+        id_cell(sxt_graph_object(graph, edge->about == edge->to ? SXT_NONE : edge->about)),
         sxt_string(sxt_graph_label(graph, edge->label)),
     }};
 }

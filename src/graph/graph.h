@@ -34,7 +34,7 @@ enum sxt_edge_kind {
     SXT_EDGE_TIMER,
     SXT_EDGE_DISK,
     SXT_EDGE_INPUT,
-    SXT_EDGE_BLOCKED, // On whatever wakes it, if that is known.
+    SXT_EDGE_BLOCKED, // On whatever wakes it, if known. `about` is itself if it waits for a lock.
 
     // Between objects.
     SXT_EDGE_WAKE, // From a thread or a receiver to the end of a wait.

@@ -13,6 +13,7 @@ struct task {
     // What the segments say of who waits, and of the packet that is being followed.
     const struct sxt_object *waiter, *woken;
     const char *wait, *connection;
+    bool for_lock;
     uint32_t receiving_host, sending_host;
 };
 
@@ -103,7 +104,7 @@ static bool continues(const struct sxt_segment *a, const struct sxt_segment *b)
 {
     return a->state == b->state && a->host == b->host && a->thread == b->thread &&
            same_text(a->what, b->what) && a->cpu == b->cpu && a->holder == b->holder &&
-           a->cpu_idle == b->cpu_idle && a->still_waiting == b->still_waiting &&
+           a->cpu_idle == b->cpu_idle && a->for_lock == b->for_lock && a->still_waiting == b->still_waiting &&
            a->sending_host == b->sending_host && a->waiter == b->waiter && same_text(a->wait, b->wait);
 }
 
@@ -116,6 +117,7 @@ static struct sxt_error *extend(struct sxt_pathfinder *finder, const struct task
     segment.end = finder->front;
     segment.waiter = task->waiter;
     segment.wait = task->wait;
+    segment.for_lock = task->for_lock;
     if (segment.start >= segment.end)
         return NULL;
     finder->front = segment.start;
@@ -180,6 +182,7 @@ static struct sxt_error *follow_wait(struct sxt_pathfinder *finder, struct task 
         .waiter = thread,
         .woken = thread,
         .wait = sxt_graph_label(graph, arrival->own.label),
+        .for_lock = arrival->own.about != SXT_NONE,
     };
     task->now = arrival->own.start;
     finder->tasks.count -= explanation.bound == task->bound; // Then the task has nothing left to do.

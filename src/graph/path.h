@@ -42,6 +42,7 @@ struct sxt_segment {
     // 0x55d0c4a0". NULL on the path's own thread.
     const struct sxt_object *waiter;
     const char *wait;
+    bool for_lock;
 };
 
 // The segments tile the stretch exactly, and may outgrow memory. Zeroed is empty. Once filled, it must stay

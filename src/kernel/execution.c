@@ -9,6 +9,7 @@ enum { EVENTS_PER_CHECK = 1 << 16 };
 struct lane {
     struct sxt_edge open;
     bool alive;
+    bool locking;  // Its latest system call is a futex wait for a lock.
     int32_t queue; // The CPU that the thread last ran on or was put on, or SXT_NO_CPU.
     int64_t futex; // The argument of its latest system call, or SXT_UNKNOWN_ID.
 };
@@ -70,8 +71,11 @@ static void wait_for_cpu(struct sxt_execution *execution, struct lane *lane, sxt
 
 static void start_lane(struct lane *lane, uint32_t object, sxt_ns time)
 {
-    *lane = (struct lane){
-        {time, time, object, object, SXT_NONE, SXT_NONE, SXT_EDGE_UNKNOWN}, true, SXT_NO_CPU, SXT_UNKNOWN_ID};
+    *lane = (struct lane){{time, time, object, object, SXT_NONE, SXT_NONE, SXT_EDGE_UNKNOWN},
+                          true,
+                          false,
+                          SXT_NO_CPU,
+                          SXT_UNKNOWN_ID};
 }
 
 static uint32_t wait_label(struct sxt_execution *execution, const struct sxt_thread *thread,
@@ -105,7 +109,9 @@ static void change_status(struct sxt_execution *execution, const struct sxt_thre
     case SXT_STATUS_BLOCKED:
         if (lane->open.kind !=
             SXT_EDGE_UNKNOWN) // Else it is the state dump's word, and the wait began earlier.
-            turn(execution, lane, time, SXT_EDGE_BLOCKED, SXT_NONE, wait_label(execution, thread, lane));
+            turn(execution, lane, time, SXT_EDGE_BLOCKED,
+                 lane->locking && thread->syscall < SXT_UNKNOWN_NAME ? lane->open.to : SXT_NONE,
+                 wait_label(execution, thread, lane));
         break;
     default:
         if (thread->renumbering) // Its next life takes the lane over.
@@ -241,6 +247,27 @@ static void on_scheduler_event(struct sxt_execution *execution, const struct sxt
         enqueue(execution, event, lane);
 }
 
+// The futex of a contended mutex holds 2 (glibc, Rust), or has its top bit set (musl, robust mutexes), and a
+// read-write lock's holds 2 or 3. Condition variables, semaphores and joins wait on 0, a counter or a tid.
+static bool is_lock_wait(int64_t op, int64_t value)
+{
+    enum { WAIT = 0, LOCK_PI = 6, WAIT_BITSET = 9, LOCK_PI2 = 13, COMMAND = 0x7f };
+    uint32_t word = (uint32_t)value;
+    if (op == SXT_UNKNOWN_ID || (op & COMMAND) == LOCK_PI || (op & COMMAND) == LOCK_PI2)
+        return true;
+    if ((op & COMMAND) == WAIT)
+        return word == 2 || (word >> 31 && word != UINT32_MAX);
+    return (op & COMMAND) == WAIT_BITSET && (word == 2 || word == 3);
+}
+
+static void enter_call(struct lane *lane, const struct sxt_kernel_event *event)
+{
+    lane->futex = sxt_kernel_integer(event->cls, event->event, SXT_K_FUTEX);
+    lane->locking = lane->futex != SXT_UNKNOWN_ID &&
+                    is_lock_wait(sxt_kernel_integer(event->cls, event->event, SXT_K_FUTEX_OP),
+                                 sxt_kernel_integer(event->cls, event->event, SXT_K_FUTEX_VALUE));
+}
+
 static struct sxt_error *on_event(void *context, const struct sxt_kernel_event *event)
 {
     struct sxt_execution *execution = context;
@@ -249,8 +276,7 @@ static struct sxt_error *on_event(void *context, const struct sxt_kernel_event *
     switch (cls->kind) {
     case SXT_KERNEL_SYSCALL_ENTRY:
         if (event->current && event->current->tid)
-            execution->threads.items[event->current->slot].futex =
-                sxt_kernel_integer(cls, event->event, SXT_K_FUTEX);
+            enter_call(&execution->threads.items[event->current->slot], event);
         return NULL;
     case SXT_KERNEL_NET_RECEIVE:
     case SXT_KERNEL_BLOCK_COMPLETE:

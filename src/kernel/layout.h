@@ -17,7 +17,7 @@ enum sxt_kernel_kind {
     SXT_KERNEL_FREE,          // TID.
     SXT_KERNEL_PRIORITY,      // TID, PRIORITY.
     SXT_KERNEL_MIGRATE,       // TID, TARGET_CPU.
-    SXT_KERNEL_SYSCALL_ENTRY, // NUMBER where the class has no name; FUTEX for futex().
+    SXT_KERNEL_SYSCALL_ENTRY, // NUMBER where the class has no name; the FUTEX ones for futex().
     SXT_KERNEL_SYSCALL_EXIT,  // RESULT.
     SXT_KERNEL_IRQ_ENTRY,     // NUMBER, NAME.
     SXT_KERNEL_IRQ_EXIT,      // NUMBER, RESULT.
@@ -60,6 +60,8 @@ enum sxt_kernel_field {
     SXT_K_OLD_TID,
     SXT_K_TARGET_CPU,
     SXT_K_FUTEX,
+    SXT_K_FUTEX_OP,
+    SXT_K_FUTEX_VALUE,
     SXT_K_NUMBER,
     SXT_K_NAME,
     SXT_K_RESULT,

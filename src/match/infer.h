@@ -41,6 +41,9 @@ SXT_MUST_USE struct sxt_error *sxt_candidates_verify_first(struct sxt_candidates
                                                            const struct sxt_set *set,
                                                            const struct sxt_pairing_tally *seen);
 void sxt_candidates_rank(struct sxt_candidates *candidates);
+// Its question for a user to take up. A key that is still a guess is left out, since one that is given is
+// trusted.
+struct sxt_question sxt_candidate_offer(const struct sxt_candidate *candidate);
 
 // Whether the names alone suggest any pair. It reads no events.
 SXT_MUST_USE struct sxt_error *sxt_names_suggest_pairs(const struct sxt_set *set, bool *ret);

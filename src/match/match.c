@@ -250,6 +250,7 @@ SXT_NOINLINE static size_t add_plain_events(struct run *run, const struct sxt_ev
 {
     struct sxt_keyed_end *restrict next = &run->batch[run->batched];
     const struct class_reader *readers = run->readers;
+    const bool has_spare = run->matcher->spare.count;
     size_t taken = 0, most = SXT_MIN(count, SXT_PAIRER_BATCH - run->batched);
     for (; taken < most; taken++, next++) {
         const struct sxt_event *event = events[taken];
@@ -259,7 +260,7 @@ SXT_NOINLINE static size_t add_plain_events(struct run *run, const struct sxt_ev
         read_key(reader->key, event, &next->key);
         int64_t tid = reader->no_tid ? SXT_NO_TID : (int64_t)read_integer(&reader->tid, event);
         next->end = end_of(event, reader->is_to, tid, 0);
-        next->spare = load_spare(reader, event);
+        next->spare = SXT_UNLIKELY(has_spare) ? load_spare(reader, event) : 0;
     }
     run->batched += taken;
     return taken;

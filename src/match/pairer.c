@@ -216,7 +216,10 @@ SXT_ALWAYS_INLINE struct sxt_error *pair_with_head(struct sxt_pairer *pairer, st
         pair.doubtful = doubtful || sxt_gaps_touch(pairer->gaps, end->host, end->time, head->end.time) ||
                         sxt_gaps_touch(pairer->gaps, head->end.host, end->time, head->end.time);
     pairer->tally.pairs++;
-    pairer->tally.total += sxt_ns_sub(pair.to->time, pair.from->time);
+    sxt_ns latency = sxt_ns_sub(pair.to->time, pair.from->time);
+    pairer->tally.total += latency;
+    if (SXT_UNLIKELY(latency > pairer->tally.most_uncontested) && !pair.contested)
+        pairer->tally.most_uncontested = latency;
     SXT_TRY(pairer->sink.pair(pairer->sink.context, &pair));
     pop(pairer, slot);
     return NULL;

@@ -13,6 +13,8 @@ enum {
     MAX_FIELDS_IN_KEY = 4,
     THREAD = MAX_FIELDS,
     CPU,
+    PROCESS, // This and the next only ever join a key that has broken.
+    HOST,
     COLUMNS,
     TALLIES = 4 * ROWS_PER_SIDE,
     ABSENT = 0, // In place of a hash.
@@ -90,7 +92,10 @@ static struct sxt_error *add_columns(struct sxt_sample *sample)
         }
     }
     SXT_TRY(add_column(sample, THREAD, "$tid"));
-    return add_column(sample, CPU, "$cpu");
+    SXT_TRY(add_column(sample, PROCESS, "$pid"));
+    if (sample->matcher->set->host_count > 1 && !sample->matcher->rules.within_host)
+        SXT_TRY(add_column(sample, HOST, "$host"));
+    return sample->matcher->kernel ? add_column(sample, CPU, "$cpu") : NULL;
 }
 
 struct sxt_error *sxt_sample_create(const struct sxt_matcher *matcher, struct sxt_sample **ret)
@@ -127,7 +132,7 @@ static uint64_t hash_values(struct sxt_sample *sample, struct sxt_expr *const *e
         env->context_only = true;
         struct sxt_value value = sxt_expr_eval(exprs[i], event, env);
         env->context_only = false;
-        if (value.kind == SXT_NULL)
+        if (value.kind == SXT_NULL && exprs != &sample->columns[PROCESS])
             value = sxt_expr_eval(exprs[i], event, env);
         if (value.kind == SXT_NULL)
             return ABSENT;
@@ -255,6 +260,11 @@ static struct tally *find_tally(const struct sxt_sample *sample, struct tally *t
     return &tallies[at];
 }
 
+static bool is_unique(const struct tally *tally)
+{
+    return tally->seen[0] == 1 && tally->seen[1] == 1 && !tally->open[0];
+}
+
 static struct trial try_key(const struct sxt_sample *sample, struct tally *tallies, unsigned key)
 {
     struct trial trial = {.key = key};
@@ -264,6 +274,7 @@ static struct trial try_key(const struct sxt_sample *sample, struct tally *talli
         struct tally *tally = find_tally(sample, tallies, row, key);
         if (!tally)
             continue;
+        trial.unique -= is_unique(tally);
         tally->seen[row->is_to]++;
         if (tally->open[!row->is_to]) {
             trial.pairs++;
@@ -273,9 +284,8 @@ static struct trial try_key(const struct sxt_sample *sample, struct tally *talli
             tally->open[row->is_to]++;
         }
         tally->last_time = row->time;
+        trial.unique += is_unique(tally);
     }
-    for (size_t i = 0; i < TALLIES; i++)
-        trial.unique += tallies[i].seen[0] == 1 && tallies[i].seen[1] == 1 && !tallies[i].open[0];
     return trial;
 }
 
@@ -378,9 +388,10 @@ static unsigned spare_columns(const struct sxt_sample *sample, struct tally *tal
     bool blind = cut && !(chosen.key & SXT_KEY_FIELDS) && (!chosen.key || chosen.clear * 20 < chosen.pairs);
     for (unsigned column = 0; column < COLUMNS; column++) {
         unsigned bit = 1U << column;
-        if (!sample->columns[column] || chosen.key & bit || (column == CPU && !sample->matcher->kernel))
+        if (!sample->columns[column] || chosen.key & bit || (column == PROCESS && chosen.key & 1U << THREAD))
             continue;
-        if (blind || nearly(try_key(sample, tallies, chosen.key | bit).pairs, chosen.pairs))
+        if ((blind && column < MAX_FIELDS) ||
+            nearly(try_key(sample, tallies, chosen.key | bit).pairs, chosen.pairs))
             spare |= bit;
     }
     return spare;

@@ -14,9 +14,9 @@ void sxt_sample_destroy(struct sxt_sample *sample);
 SXT_MUST_USE struct sxt_error *sxt_samples_fill(const struct sxt_set *set, struct sxt_sample *const *samples,
                                                 size_t count);
 
-// A column is something that both events have: some fields, then the thread and the CPU. A key is a set of
-// columns, written as a mask.
-enum { SXT_SAMPLE_FIELDS = 12, SXT_SAMPLE_COLUMNS = SXT_SAMPLE_FIELDS + 2 };
+// A column is something that both events have: some fields, then thread, CPU, process and host. A key is a
+// set of columns, written as a mask.
+enum { SXT_SAMPLE_FIELDS = 12, SXT_SAMPLE_COLUMNS = SXT_SAMPLE_FIELDS + 4 };
 #define SXT_KEY_FIELDS ((1U << SXT_SAMPLE_FIELDS) - 1)
 
 struct sxt_key_guess {

@@ -21,6 +21,7 @@ struct sxt_error *sxt_pairing_tally_join(struct sxt_pairing_tally *tally, struct
         tally->contested += part.contested;
         tally->crossed += part.crossed;
         tally->least_contested = SXT_MIN(tally->least_contested, part.least_contested);
+        tally->most_uncontested = SXT_MAX(tally->most_uncontested, part.most_uncontested);
         tally->first_stray_start = SXT_MIN(tally->first_stray_start, part.first_stray_start);
         tally->last_stray_end = SXT_MAX(tally->last_stray_end, part.last_stray_end);
         tally->lossy |= part.lossy;

@@ -4,6 +4,7 @@
 
 // A rival that only a trial can rule out gets one if the trace is no larger than this.
 enum { CHEAP_BYTES = 16 << 20 };
+enum { ENOUGH_PAIRS = 8 };
 
 static void forget_nothing(void *context)
 {
@@ -117,7 +118,8 @@ static struct sxt_error *tighten_key(const struct sxt_set *set, struct sxt_arena
 }
 
 // An end that never came leaves its start at the head of a queue, and makes each later pair of that key too
-// long by a whole turn. It shows as a leap in latency that the newest starts do not share.
+// long by a whole turn, while the newest starts take as long as ever. A queue that fills up can look the
+// same, but its latency rises without a leap from where it was.
 static bool looks_shifted(const struct sxt_pairing_tally *tally)
 {
     if (!tally->contested || tally->contested >= tally->pairs || !tally->open ||
@@ -125,8 +127,10 @@ static bool looks_shifted(const struct sxt_pairing_tally *tally)
         return false;
     sxt_i128 usual = (tally->total - tally->contested_total) / (tally->pairs - tally->contested);
     sxt_i128 newest = tally->newest_total / tally->contested;
-    return 2 * newest <= 3 * usual && 3 * newest >= usual &&
-           2 * (sxt_i128)tally->least_contested > 5 * newest;
+    sxt_i128 least = tally->least_contested, before = tally->most_uncontested;
+    bool leaps = 2 * least > 5 * newest || 2 * least > 3 * before;
+    bool is_not_rising = tally->contested >= ENOUGH_PAIRS && 10 * least < 9 * before;
+    return 2 * newest <= 3 * usual && 3 * newest >= usual && (leaps || is_not_rising);
 }
 
 // A real queue is sometimes worked off, and `latest` then has ends to spare.
@@ -239,11 +243,20 @@ struct sxt_error *sxt_candidates_verify_first(struct sxt_candidates *candidates,
     return NULL;
 }
 
+struct sxt_question sxt_candidate_offer(const struct sxt_candidate *candidate)
+{
+    struct sxt_question question = candidate->question;
+    if (candidate->guessed_key && candidate->guess.cut && !candidate->verified)
+        question.key = NULL;
+    return question;
+}
+
+// A kernel has many questions, of which few are ever asked.
 struct sxt_error *sxt_candidates_verify(struct sxt_candidates *candidates, const struct sxt_set *set)
 {
     for (size_t i = 0; i < candidates->list.count; i++) {
         struct sxt_candidate *candidate = &candidates->list.items[i];
-        if (candidate->guessed_key || !candidate->kernel)
+        if (!candidate->kernel || (candidate->guessed_key && (!i || is_cheap(set))))
             SXT_TRY(settle(set, &candidates->arena, candidate, NULL));
     }
     return rank_again(candidates);

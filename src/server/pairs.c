@@ -23,12 +23,12 @@ static struct sxt_error *answer(struct sxt_call *call)
     sxt_put_open(out, NULL, '{');
     sxt_put_open(out, "pairs", '[');
     for (size_t i = 0; !err && i < candidates.list.count && i < MOST_PAIRS; i++) {
-        const struct sxt_question *question = &candidates.list.items[i].question;
+        struct sxt_question question = sxt_candidate_offer(&candidates.list.items[i]);
         sxt_put_open(out, NULL, '{');
-        put_part(out, "from", question->from);
-        put_part(out, "to", question->to);
-        put_part(out, "key", question->key);
-        put_part(out, "to-key", question->to_key);
+        put_part(out, "from", question.from);
+        put_part(out, "to", question.to);
+        put_part(out, "key", question.key);
+        put_part(out, "to-key", question.to_key);
         sxt_put_close(out, '}');
     }
     sxt_put_close(out, ']');

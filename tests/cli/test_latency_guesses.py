@@ -1,6 +1,7 @@
 """What `latency` works out from the start of a trace must hold for all of it."""
 
 import json
+import random
 
 import pytest
 
@@ -44,8 +45,8 @@ def test_a_field_that_only_varies_later_joins_the_key(sextant, tmp_path, names, 
     choice, latencies = answer(sextant, trace)
     assert choice.endswith("--key conn,stream") and latencies[-1] == 500 * MS
     assert sextant.json("why", trace)["causes"][0]["latency"] == 500 * MS
-    edges = sextant.json("sql", "-q", "select max(latency) as most from latency", trace)
-    assert list(edges.values()) == [[{"most": 500 * MS}]]
+    tables = sextant.json("sql", "-q", "select max(latency) as most from latency", trace)
+    assert list(tables.values()) == [[{"most": 500 * MS}]]
 
 
 def test_a_key_that_was_always_a_queue_is_verified_too(sextant, tmp_path):
@@ -63,6 +64,12 @@ def test_the_thread_joins_the_key_when_a_second_one_appears(sextant, tmp_path):
     events = at_first(lambda t, i: pair(t, MS, SPANS, id=i))
     events += crossing(SPANS, {"id": 1, "vtid": 2}, {"id": 1, "vtid": 3})
     assert answer(sextant, write(tmp_path, events))[1][-2:] == [2 * MS, 500 * MS]
+
+
+def test_the_host_joins_the_key_when_a_second_one_uses_the_same_numbers(sextant, tmp_path):
+    write(tmp_path / "a", at_first(lambda t, i: pair(t, MS, id=i)) + pair(LATER, 500 * MS, id=1), host="a")
+    write(tmp_path / "b", pair(LATER + MS, MS, id=1), host="b")
+    assert answer(sextant, tmp_path, "--no-sync")[1][-2:] == [MS, 500 * MS]
 
 
 def test_the_thread_leaves_the_key_when_work_is_handed_over(sextant, tmp_path):
@@ -97,6 +104,19 @@ def test_a_missing_end_does_not_shift_the_pairs_of_a_reused_key(sextant, tmp_pat
         choice, latencies = answer(sextant, trace, *options)
         assert choice.endswith("--pairing latest") and latencies == [MS] * 299
     assert "never ended" in sextant("latency", trace, "--check", "max < 1s", status=4).stderr
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("queues", [False, True])
+def test_random_turns_are_told_from_a_random_queue(sextant, tmp_path, seed, queues):
+    chance, events, lengths, start, end = random.Random(seed), [], [], 0, 0
+    for i in range(400):
+        start = (start if queues else end) + 1 + int(chance.expovariate(1 / MS))
+        end = max(start, end) + 1 + int(chance.expovariate(1.1 / MS))
+        unanswered = i >= 399 if queues else i == 150
+        events += pair(start, end - start, conn=1)[: 1 if unanswered else 2]
+        lengths += [] if unanswered else [end - start]
+    assert answer(sextant, write(tmp_path, events))[1] == sorted(lengths)
 
 
 @pytest.mark.parametrize("service", [10_200_000, 20 * MS])

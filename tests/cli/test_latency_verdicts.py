@@ -1,5 +1,7 @@
 """What `--check` makes of requests that never end, of clocks that disagree, and of lost events."""
 
+import random
+
 import pytest
 
 from kernel_traces import SLEEPING, KernelTrace
@@ -186,3 +188,27 @@ def test_a_pair_across_a_loss_counts_only_if_its_key_is_its_own(sextant, tmp_pat
     for key, longest in ("id", 49 * MS), ("kind", MS):
         (summary,) = sextant.json("latency", trace, "--key", key)["summary"]
         assert (summary["pairs"], summary["doubtful"], summary["max"]) == (6, 1, longest)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_check_holds_on_a_lossy_trace_that_fails_on_its_complete_twin(sextant, tmp_path, seed):
+    chance = random.Random(seed)
+    events, lengths = [], []
+    for i in range(200):
+        lengths.append(int(chance.lognormvariate(14, 1.5)))
+        events += [(10 * MS * i, "job_begin", {"id": i}), (10 * MS * i + lengths[-1], "job_end", {"id": i})]
+    events.sort(key=lambda event: event[0])
+    slowest = max(range(200), key=lengths.__getitem__)
+    first = events.index((10 * MS * slowest, "job_begin", {"id": slowest})) - seed % 2
+    count = min(chance.randint(2, 6), len(events) - first)
+    events[first : first + count] = [(events[first + count - 1][0], LOSS, count)]
+    lengths.sort()
+    truth = {"max": lengths[-1], "p99": lengths[197], "p90": lengths[179], "p50": lengths[99]}
+    truth |= {"mean": sum(lengths) // 200, "total": sum(lengths), "min": lengths[0]}
+    trace = write(tmp_path, events)
+    for comparison in "<>":
+        false = [f"{name} {comparison} {value + (comparison == '>')}ns" for name, value in truth.items()]
+        assert sextant("latency", trace, "--check", ",".join(false)).stderr.count("does not hold") == len(
+            false
+        )
+    assert not verdict(sextant, trace, f"p50 <= {lengths[106]}ns, p50 >= {lengths[92]}ns")

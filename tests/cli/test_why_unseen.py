@@ -114,3 +114,24 @@ def test_the_demo_on_its_own_clocks_blames_no_other_host(sextant):
     causes = sextant.json("why", "--no-sync", "--top", 30, DEMO)["causes"]
     assert {row["host"] for row in causes} <= {"client", None}
     assert all(row["state"] == "unknown" and "clocks" in row["detail"] for row in causes[:4])
+
+
+@pytest.mark.parametrize(
+    ("op", "value", "words"),
+    [
+        (128, 2, "for a lock"),
+        (134, 0, "for a lock"),
+        (393, 0, "in futex 0xabc0"),
+        (265, 4211, "in futex 0xabc0"),
+    ],
+    ids=["mutex", "inheriting mutex", "condition", "join"],
+)
+def test_only_a_wait_for_a_lock_is_called_one(sextant, tmp_path, op, value, words):
+    def delay(trace, worker, start, end):
+        trace.switch(start - 50, 1, 0, 20)
+        trace.wait(worker, start, end, "futex", uaddr=0xABC0, op=op, val=value)
+        trace.wake(end - 100, 1, worker)
+        trace.switch(end, 1, 20, 0, SLEEPING)
+
+    text = sextant("why", *JOBS, Pool().ordinary().job(delay, 9000).write(tmp_path), status=0).stdout
+    assert f"worker-0 waited {words} while keeper was running" in text

@@ -68,7 +68,8 @@ static struct sxt_error *say_choice(const struct sxt_latency *latency)
         sxt_text_add(&text, "\nthe trace has other pairs too:");
     for (size_t i = 1; i < count && i <= CANDIDATES_SHOWN; i++) {
         sxt_text_printf(&text, "\n  sextant %s ", latency->command);
-        sxt_question_options(&text, &candidates->list.items[i].question);
+        struct sxt_question other = sxt_candidate_offer(&candidates->list.items[i]);
+        sxt_question_options(&text, &other);
         sxt_shell_span(&text, query->span, SXT_EMPTY_SPAN);
         if (query->filter_text)
             sxt_shell_option(&text, "filter", query->filter_text);

@@ -17,8 +17,7 @@ struct sxt_str sxt_name_stem(const char *name)
 
 bool sxt_segment_holds_lock(const struct sxt_segment *segment)
 {
-    return segment->waiter && segment->waiter != segment->thread && segment->wait &&
-           strncmp(segment->wait, FUTEX, strlen(FUTEX)) == 0;
+    return segment->waiter && segment->waiter != segment->thread && segment->for_lock;
 }
 
 static const char *host_name(const struct sxt_scene *scene, uint32_t host)

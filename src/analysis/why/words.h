@@ -14,7 +14,7 @@ struct sxt_scene {
 // "db-worker-0" without its number: what the threads of a pool have in common.
 struct sxt_str sxt_name_stem(const char *name);
 
-// Whether the segment explains another thread's wait on a futex.
+// Whether the segment explains another thread's wait for a lock.
 bool sxt_segment_holds_lock(const struct sxt_segment *segment);
 
 // Sets the three cells host, tid and comm.

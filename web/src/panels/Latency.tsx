@@ -26,6 +26,8 @@ const FIGURES = [
   "unmatched_from",
   "unmatched_to",
   "doubtful",
+  "open",
+  "oldest_open",
 ];
 
 function goToEntry(entry: Entry): void {
@@ -38,7 +40,7 @@ function Figures({ report }: { report: Report }) {
   const [summary] = useEntries(table);
   if (!table || !summary || !("pairs" in summary)) return null;
   const shown = table.columns.filter(
-    ({ name, type }) => FIGURES.includes(name) && (type === "duration" || Number(summary[name])),
+    ({ name, type }) => FIGURES.includes(name) && (type === "duration" ? summary[name] !== null : Number(summary[name])),
   );
   return (
     <dl class="p-figures">

@@ -1,7 +1,7 @@
 // The slowest pairs, the causes of each, and what makes the tail.
 import { useMemo } from "preact/hooks";
 import { nanoseconds, records, type Span, type Table as Source } from "../api";
-import { formatDuration } from "../format";
+import { formatCount, formatDuration } from "../format";
 import { pairing, range, timeText } from "../store";
 import { explain, isSelected, showLongestStep, threadOf, type Thread } from "./parts/actions";
 import { Field, RangeScope, setting, spanOptions } from "./parts/controls";
@@ -28,6 +28,8 @@ interface Case extends Span {
   name: string;
   latency: number;
   slow: boolean;
+  /** It never ended, and `latency` is its age. */
+  open: boolean;
   thread: Thread | null;
   /** By rank. */
   causes: [Cause, ...Cause[]];
@@ -60,6 +62,7 @@ function casesOf(table: Source | undefined): Case[] {
       name: keys.map((key) => textOf(entry[key])).join(", ") || `#${cases.length + 1}`,
       latency: Number(entry.latency),
       slow: entry.slow === true,
+      open: entry.open === true,
       thread: threadOf(entry.to_host, entry.to_tid),
       causes: [cause],
     });
@@ -71,6 +74,8 @@ const inWords = ({ state, words }: Cause) => [<StateMark state={state} />, words
 const part = ({ state, time }: Cause, whole: number) => ({ share: time / whole, colour: stateColour(state) });
 const notable = ({ causes, latency }: Case) =>
   causes.filter(({ time }, rank) => !rank || time >= latency * LEAST_PART);
+
+const took = ({ latency, open }: Case) => `${open ? "over " : ""}${formatDuration(latency)}`;
 
 const MAIN_CAUSE: Column<Case>[] = [
   { title: "of which", kind: "spare", cell: ({ causes }) => formatDuration(causes[0].time) },
@@ -90,7 +95,7 @@ function caseColumns(keys: string[], cases: Case[]): Column<Case>[] {
       title: keys.join(", ").replaceAll("_", " ") || "pair",
       cell: ({ name, slow }) => <span class={slow ? "p-strong" : "muted"}>{name}</span>,
     },
-    { title: "took", kind: "number", cell: ({ latency }) => formatDuration(latency) },
+    { title: "took", kind: "number", cell: took },
     { title: "", cell: (item) => <Bar parts={drawn(item).map((cause) => part(cause, longest))} /> },
     ...(explained ? MAIN_CAUSE : WHEN),
   ];
@@ -120,7 +125,9 @@ export function Why() {
   const tables = request.data?.tables;
   const cases = useMemo(() => casesOf(tables?.causes), [tables]);
   const current = cases.find(isSelected);
-  const slow = cases.filter((item) => item.slow).length;
+  const slow = cases.filter((item) => item.slow && !item.open).length;
+  const open = records(tables?.summary).reduce((sum, entry) => sum + Number(entry.open), 0);
+  const unended = open ? `${formatCount(open)} never ended. Of the rest: ` : "";
   const overall = [tables?.tail, tables?.typical].find((table) => table?.rows.length);
   const controls = [
     <PairPicker />,
@@ -143,7 +150,7 @@ export function Why() {
       {cases.length > 0 && [
         <Pane
           title="Slowest"
-          note={`${slow === PAIRS_LISTED ? "At least " : ""}${slow || "None"} stood out.  Click one to go there.`}
+          note={`${unended}${slow === PAIRS_LISTED ? "At least " : ""}${slow || "None"} stood out.  Click one to go there.`}
           share={3}
         >
           <Table
@@ -157,7 +164,7 @@ export function Why() {
         <Pane share={2}>
           {current && [
             <Heading
-              title={`Why ${current.name} took ${formatDuration(current.latency)}`}
+              title={`Why ${current.name} took ${took(current)}`}
               note="By time beyond the typical"
             />,
             <Table
