@@ -1,7 +1,7 @@
 #include "cli/sql.h"
 
-#include <sys/stat.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "cli/prompt.h"
 #include "cli/terminal.h"

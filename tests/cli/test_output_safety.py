@@ -294,7 +294,14 @@ def test_convert_answers_in_the_format_asked_for(sextant, tmp_path):
     "setting",
     [
         *(f"SEXTANT_CACHE_MB={value}" for value in ("10G", "-1", "1.5", " 5", "0x10")),
-        *("SEXTANT_CACHE=~/cache", f"SEXTANT_CACHE={ROOT}/Makefile", "XDG_CACHE_HOME=cache", "TZ=Europe/Berln", "TZ=Europe", "TZ=+02:00"),
+        *(
+            "SEXTANT_CACHE=~/cache",
+            f"SEXTANT_CACHE={ROOT}/Makefile",
+            "XDG_CACHE_HOME=cache",
+            "TZ=Europe/Berln",
+            "TZ=Europe",
+            "TZ=+02:00",
+        ),
     ],
 )
 def test_a_bad_setting_is_an_error(sextant, demo_trace, tmp_path, setting):

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 
 import pytest
@@ -128,3 +129,20 @@ def test_the_viewer_s_command_gives_its_answer(sextant, paste, tmp_path):
     events = json.loads(paste(counted["command"] + " --format json"))["events"]
     assert {row["name"]: row["count"] for row in events} == {"job_begin": 1, "job_end": 2}
     assert paste(asked["command"] + " --format csv").split() == ["z", "\\y"]
+
+
+def test_why_s_view_is_on_the_same_clocks(sextant, tmp_path):
+    """Left to itself, the viewer would synchronize on the messages, which `why` was not asked about."""
+    for number, host in enumerate(("a", "b")):
+        trace, ahead = KernelTrace(host=host), number * 10**9
+        trace.switch(ahead, 0, 0, 10)
+        for turn in range(1, 20):
+            start = ahead + 1000 * turn
+            trace.event(start + 500 * number, 0, "msg_send", id=2 * turn + number)
+            trace.event(start + 600 - 500 * number, 0, "msg_receive", id=2 * turn + 1 - number)
+        trace.event(ahead + 10, 0, "job_begin", id=0)
+        trace.event(ahead + 90, 0, "job_end", id=0)
+        trace.write(tmp_path / host)
+    story = sextant("why", "--from=job_begin", "--over=1ns", tmp_path, status=0).stdout
+    with Viewer(sextant, *shlex.split(commands(story, "view")[0])[2:]) as viewer:
+        assert not viewer.get("status")["synchronized"]

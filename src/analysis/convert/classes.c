@@ -200,8 +200,8 @@ static struct sxt_error *correct_clock(const struct sxt_trace *trace, struct sxt
                                 sxt_host_time(trace->host, sxt_ns_add(sxt_clock_time(old, 0), trace->shift)));
 }
 
-// Readers join the traces of one UUID, on the clock of one of them. They also order the events of one moment by
-// UUID, and adding to the last six bytes keeps that order.
+// Readers join the traces of one UUID, on the clock of one of them. They also order the events of one moment
+// by UUID, and adding to the last six bytes keeps that order.
 static void move_uuid(uint8_t uuid[16])
 {
     const uint64_t last = (UINT64_C(1) << 48) - 1, step = UINT64_C(1) << 32, half = sxt_load_be64(uuid + 8);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/request/needs.h"
+#include "analysis/shared/clocks.h"
 #include "base/escape.h"
 
 static const char FUTEX[] = "futex", ARROW[] = " > ";
@@ -230,6 +231,14 @@ void sxt_text_clause(struct sxt_text *out, const struct sxt_scene *scene, const 
     add_predicate(out, scene, segment);
 }
 
+// The viewer would look for other messages to synchronize on, and so show other times.
+static bool stayed_raw_unasked(const struct sxt_query *query)
+{
+    const struct sxt_clock_options *options = query->clock_options;
+    return query->set->host_count > 1 && !query->solution && !options->no_sync && !options->sync &&
+           !options->reference && !sxt_clock_options_name_messages(options);
+}
+
 void sxt_text_command(struct sxt_text *out, const char *name, const struct sxt_scene *scene,
                       const struct sxt_object *thread, struct sxt_span span)
 {
@@ -239,6 +248,8 @@ void sxt_text_command(struct sxt_text *out, const char *name, const struct sxt_s
     if (thread)
         sxt_text_printf(out, " --thread %" PRId64, thread->id);
     sxt_shell_span(out, span, scene->trace);
+    if (strcmp(name, "view") == 0 && stayed_raw_unasked(scene->query))
+        sxt_shell_option(out, "no-sync", NULL);
     sxt_text_printf(out, "%s %s", scene->query->same_clock, scene->query->traces);
 }
 
