@@ -221,7 +221,8 @@ static struct sxt_error *enter_packet(struct sxt_reader *reader)
     reader->decoder.clock = reader->head.roles.clock;
     bool bounded = end_clock(reader) != UINT64_MAX || packet->cls->plan->whole_stamps;
     reader->decoder.wraps = (struct sxt_wraps){
-        .rule = reader->wrap_rule == SXT_WRAPS_BY_BOUND && !bounded ? SXT_WRAPS_BY_SIZE : reader->wrap_rule};
+        .rule = reader->wrap_rule == SXT_WRAPS_BY_BOUND && !bounded ? SXT_WRAPS_BY_SIZE : reader->wrap_rule,
+        .end_clock = packet->cls->plan->variable_stamps ? UINT64_MAX : end_clock(reader)};
     reader->resumes_left =
         is_unsized(reader) ? UINT64_MAX : LEAST_RESUMES + reader->head.size / BYTES_PER_RESUME;
     reader->stop = reader->head.content_bits;

@@ -141,13 +141,15 @@ static uint64_t settle_rivals(const struct sxt_resync_from *from, struct run *be
     return SXT_MAX(certain, events[!first_fits].start);
 }
 
-// What was skipped may have held a whole clock, and the narrow stamps after it would then be wraps too early.
-// Gives `resume` if the times rule that out, or else the next event with a whole clock.
+// Narrow stamps after the damage can be whole wraps off: what was skipped may have held a whole clock, and
+// the last event that passed for good may have been junk. Gives `resume` if the times rule that out, or else
+// the next event with a whole clock.
 static uint64_t past_hidden_wraps(const struct sxt_resync_from *from, uint64_t resume)
 {
     struct sxt_decoder ahead = from->decoder;
-    uint64_t mask = plan_of(&ahead)->stamp_mask;
-    if (!resume || !plan_of(&ahead)->whole_stamps || mask == UINT64_MAX)
+    uint64_t mask = plan_of(&ahead)->stamp_mask, first_step = 0;
+    bool has_proof = plan_of(&ahead)->whole_stamps || from->end_clock != UINT64_MAX;
+    if (!resume || !has_proof || mask == UINT64_MAX)
         return resume;
     ahead.general_path = true;
     ahead.at = resume;
@@ -155,13 +157,14 @@ static uint64_t past_hidden_wraps(const struct sxt_resync_from *from, uint64_t r
     for (uint64_t clock = ahead.clock; ahead.at < ahead.stop && sxt_decode(&ahead, &event, 1);
          clock = ahead.clock) {
         if (ahead.whole_stamp)
-            return ahead.clock - clock <= mask ? resume : event.start;
-        if (from->end_clock - ahead.clock <= mask ||
-            (event.start == resume && ahead.clock - clock <= mask >> 12))
+            return ahead.clock - clock <= mask && first_step <= mask / 64 ? resume : event.start;
+        if (event.start == resume && (first_step = ahead.clock - clock) <= mask >> 12)
             return resume;
     }
     sxt_error_destroy(ahead.error);
-    return 0;
+    bool meets_end =
+        ahead.at == from->end_bit && ahead.clock <= from->end_clock && from->end_clock - ahead.clock <= mask;
+    return meets_end && first_step <= mask / 4 ? resume : 0;
 }
 
 uint64_t sxt_resync(const struct sxt_resync_from *from)

@@ -5,7 +5,9 @@ enum { MOST_STEPS = 1 << 16 };
 bool sxt_wraps_go_back(struct sxt_wraps *wraps, uint64_t bit, uint64_t back, uint64_t mask, uint64_t clock)
 {
     sxt_long_step step = (sxt_long_step)back << 64 | bit;
-    if (wraps->rule == SXT_WRAPS_FORWARD || clock < wraps->floor)
+    if (wraps->rule == SXT_WRAPS_FORWARD)
+        return (sxt_u128)clock + mask - sxt_largest_step_back(mask) > wraps->end_clock;
+    if (clock < wraps->floor)
         return false;
     if (wraps->rule == SXT_WRAPS_BY_BOUND)
         return step < wraps->least_forward;

@@ -8,7 +8,7 @@
 #include "ctf/roles.h"
 
 enum sxt_wrap_rule {
-    SXT_WRAPS_FORWARD, // The tracer guarantees it.
+    SXT_WRAPS_FORWARD, // The tracer guarantees it, so only a damaged stamp leads far past the packet's end.
     SXT_WRAPS_BY_SIZE,
     SXT_WRAPS_BY_BOUND,
 };
@@ -26,6 +26,7 @@ struct sxt_wrap_survey {
 
 struct sxt_wraps {
     enum sxt_wrap_rule rule;
+    uint64_t end_clock;             // Of the packet; UINT64_MAX if that is unknown.
     uint64_t floor;                 // No step goes back to before this.
     uint64_t settled_bits;          // With a bound: up to here in the packet,
     sxt_long_step least_forward;    // the steps below this go back.

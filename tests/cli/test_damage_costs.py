@@ -1,6 +1,7 @@
 """Damage unmakes nothing before it, and what costs no event is no damage."""
 
 import io
+import json
 import random
 import struct
 import tarfile
@@ -10,7 +11,7 @@ import pytest
 from kernel_traces import SLEEPING, KernelTrace
 from program_trace import columns
 from record_stream import counting
-from stamped_traces import stamped_trace
+from stamped_traces import printed_times, stamped_trace
 from tiny_traces import PACKETIZED, packetless_metadata, packets, read_ticks, write_trace
 
 ZEPHYR = """/* CTF 1.8 */
@@ -155,3 +156,39 @@ def test_rtems_output_may_lie_beside_its_input(sextant, tmp_path, name):
     (tmp_path / name).write_bytes(counting(50))
     sextant("rtems", "-o", tmp_path, tmp_path / name, status=0)
     assert sextant.json("stats", tmp_path)["events"] == sextant.json("stats", tmp_path / name)["events"]
+
+
+@pytest.mark.parametrize("leap", [2**30, 2**31 - 1, 7 * 2**29])
+def test_junk_that_passes_for_an_event_moves_no_later_one_by_a_wrap(sextant, tmp_path, leap):
+    times = list(range(10_000, 200_000, 1000))
+    packet = {"timestamp_begin": 0, "timestamp_end": times[-1], "events": times}
+    stream = stamped_trace(tmp_path, [packet]) / "stream_0"
+    data = bytearray(stream.read_bytes())
+    struct.pack_into("<IIB", data, 20 + 9 * 50 + 1, leap, 0, 0x77)
+    stream.write_bytes(data)
+    lines = sextant("print", "--format", "json", tmp_path, status=3).stdout.splitlines()
+    assert {json.loads(line)["time"] for line in lines} - set(times) == {leap}
+
+
+@pytest.mark.parametrize("flip", [0x10, 0x40, 0xC0])
+def test_a_damaged_stamp_of_lttngs_moves_no_other_past_the_packets_end(sextant, tmp_path, flip):
+    metadata = """/* CTF 1.8 */
+        typealias integer { size = 16; } := u16; typealias integer { size = 32; } := u32;
+        typealias integer { size = 64; } := u64;
+        trace { major = 1; minor = 8; byte_order = le; }; env { tracer_name = "lttng-ust"; };
+        stream {
+            packet.context := struct { u64 timestamp_begin; u64 timestamp_end; };
+            event.header := struct {
+                enum : u16 { compact = 0 ... 65534, extended = 65535 } id;
+                variant <id> {
+                    struct { u32 timestamp; } compact; struct { u32 id; u64 timestamp; } extended;
+                } v;
+            };
+        };
+        event { name = e; id = 0; };"""
+    times = [2**40 + 1000 * n for n in range(10)]
+    data = bytearray(struct.pack("<QQ", times[0], times[-1]))
+    data += b"".join(struct.pack("<HI", 0, time % 2**32) for time in times)
+    data[16 + 6 * 4 + 5] ^= flip
+    found = printed_times(sextant, write_trace(tmp_path, metadata, {"s": data}))
+    assert found[:4] + found[5:] == times[:4] + times[5:]
