@@ -74,7 +74,7 @@ SXT_DEFINE_AUTO_VALUE(sxt_paged)
 SXT_MUST_USE struct sxt_error *sxt_paged_extend(struct sxt_paged *paged, size_t count);
 SXT_MUST_USE struct sxt_error *sxt_paged_push(struct sxt_paged *paged, const void *item);
 
-void sxt_paged_admit(const struct sxt_paged *paged, size_t chunk);
+void sxt_paged_admit(const struct sxt_paged *paged, size_t index); // Of a chunk.
 
 SXT_ALWAYS_INLINE void *sxt_paged_at(const struct sxt_paged *paged, size_t index, size_t item_size)
 {

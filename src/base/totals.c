@@ -65,20 +65,20 @@ static struct sxt_error *join_parts(struct sxt_totals *totals)
 {
     SXT_AUTO(sxt_text) struct sxt_text open = {0};
     struct sxt_str part;
-    do {
-        SXT_TRY(sxt_sorter_next(&totals->set_aside, &part));
-        struct sxt_str sum = {open.data, open.length};
-        if (sum.length && part.data && !by_key(sum, part)) {
-            totals->kind->add(open.data + sizeof(struct head), part.data + sizeof(struct head));
-            continue;
-        }
-        if (sum.length)
-            SXT_TRY(sxt_sorter_add(&totals->ranked, sum.data + sizeof(struct head), totals->kind->value_size,
-                                   key_in(sum)));
+    SXT_TRY(sxt_sorter_next(&totals->set_aside, &part));
+    while (part.data) {
         open.length = 0;
         sxt_text_append(&open, part.data, part.length);
         SXT_TRY(sxt_text_error(&open));
-    } while (part.data);
+        struct sxt_str sum = {open.data, open.length};
+        SXT_TRY(sxt_sorter_next(&totals->set_aside, &part));
+        while (part.data && !by_key(sum, part)) {
+            totals->kind->add(open.data + sizeof(struct head), part.data + sizeof(struct head));
+            SXT_TRY(sxt_sorter_next(&totals->set_aside, &part));
+        }
+        SXT_TRY(sxt_sorter_add(&totals->ranked, sum.data + sizeof(struct head), totals->kind->value_size,
+                               key_in(sum)));
+    }
     sxt_sorter_deinit(&totals->set_aside);
     return NULL;
 }

@@ -293,6 +293,18 @@ static struct sxt_error *load(struct sxt_edge_reader *reader, uint32_t object, u
     return NULL;
 }
 
+struct sxt_error *sxt_graph_verify(const struct sxt_graph *graph)
+{
+    SXT_AUTO(sxt_edge_reader) struct sxt_edge_reader *reader = NULL;
+    struct block block;
+    SXT_TRY(sxt_edge_reader_create(graph, &reader));
+    for (uint32_t object = 0; object < graph->records.count; object++) {
+        for (uint32_t number = 0; number < record_of(graph, object)->blocks; number++)
+            SXT_TRY(load(reader, object, number, &block));
+    }
+    return NULL;
+}
+
 // Where `time` would fall among the blocks from `low` to just before `high`, if they all lasted as long.
 static uint32_t interpolate(uint32_t low, uint32_t high, struct sxt_span times, sxt_ns time)
 {
@@ -319,7 +331,7 @@ static struct sxt_error *find_block(struct sxt_edge_reader *reader, uint32_t obj
         uint32_t probe = probes < GUESSES ? interpolate(low, high, times, time) : low + (high - low) / 2;
         if (!probes && at_hand && near->number > low)
             probe = near->number - 1;
-        struct sxt_block_entry entry;
+        struct sxt_block_entry entry = {0};
         SXT_TRY(read_entry(reader, object, probe, &entry));
         if (entry.last < time) {
             low = probe + 1;

@@ -77,6 +77,9 @@ typedef struct sxt_error *sxt_graph_rebuild_fn(void *context, int *fd);
 // From now on, the first damage that a reader meets is mended unseen: edges come from the new file.
 void sxt_graph_mend_with(struct sxt_graph *graph, sxt_graph_rebuild_fn *rebuild, void *context);
 
+// Reads all the edges, to meet any damage now.
+SXT_MUST_USE struct sxt_error *sxt_graph_verify(const struct sxt_graph *graph);
+
 // Whether there is damage that was not mended.
 bool sxt_graph_is_damaged(const struct sxt_graph *graph);
 uint32_t sxt_graph_object_count(const struct sxt_graph *graph);

@@ -23,7 +23,7 @@ struct pairing {
     struct sxt_matcher matcher;
     SXT_ARRAY(struct waiting) waiting; // By tag.
     uint32_t first_free;
-    SXT_ARRAY(struct lane) lanes; // By track.
+    struct sxt_paged lanes; // By track.
 };
 
 static void pairing_cleanup(struct pairing *pairing)
@@ -31,7 +31,7 @@ static void pairing_cleanup(struct pairing *pairing)
     for (size_t i = 0; i < pairing->waiting.count; i++)
         sxt_text_deinit(&pairing->waiting.items[i].fields);
     free(pairing->waiting.items);
-    free(pairing->lanes.items);
+    sxt_paged_deinit(&pairing->lanes);
     sxt_matcher_deinit(&pairing->matcher);
 }
 
@@ -97,8 +97,8 @@ static struct sxt_error *put_pair(void *context, const struct sxt_pair *pair)
                    *to = &pairing->waiting.items[pair->to->tag];
     bool joined = from->wanted && to->wanted && !pair->doubtful;
     if (joined && from->mark.track == to->mark.track && !pairing->matcher.rules.early_ends) {
-        SXT_TRY(SXT_REACH(&pairing->lanes, from->mark.track));
-        if (nest(&pairing->lanes.items[from->mark.track],
+        SXT_TRY(sxt_paged_extend(&pairing->lanes, (size_t)from->mark.track + 1));
+        if (nest(SXT_PAGED_AT(&pairing->lanes, struct lane, from->mark.track),
                  (struct sxt_span){from->mark.time, to->mark.time})) {
             SXT_TRY(release(pairing, pair->from, SXT_SLICE_BEGIN));
             return release(pairing, pair->to, SXT_SLICE_END);
@@ -125,7 +125,9 @@ static struct sxt_error *unless_absent(struct sxt_error *err)
 static struct sxt_error *ask(struct sxt_tracks *tracks, const struct sxt_question *question, bool *taken)
 {
     const struct sxt_set *set = tracks->query->set;
-    SXT_AUTO(pairing) struct pairing pairing = {.tracks = tracks, .first_free = SXT_NONE};
+    SXT_AUTO(pairing)
+    struct pairing pairing = {
+        .tracks = tracks, .first_free = SXT_NONE, .lanes = SXT_PAGED(&tracks->pager, struct lane)};
     struct sxt_error *err = sxt_matcher_init(&pairing.matcher, set, question);
     if (err || pairing.matcher.periodic)
         return unless_absent(err);

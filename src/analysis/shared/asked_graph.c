@@ -30,6 +30,13 @@ struct sxt_error *sxt_asked_graph_open(const struct sxt_set *set, const struct s
     for (const struct sxt_host *host = set->hosts; host < set->hosts + set->host_count; host++)
         sxt_cache_key_add(&recipe.key, host->transform.pieces,
                           host->transform.count * sizeof(struct sxt_piece));
+    SXT_TRY(sxt_derive(set, NULL, &recipe, &file->derived));
+    // The order does not outlast this call, so damage has to be found now to be mended.
+    SXT_AUTO(sxt_error)
+    struct sxt_error *err = file->graph && !file->derived.built ? sxt_graph_verify(file->graph) : NULL;
+    if (!err || err->code != SXT_E_CORRUPT)
+        return SXT_TAKE(err);
+    sxt_graph_file_deinit(file);
     return sxt_derive(set, NULL, &recipe, &file->derived);
 }
 
