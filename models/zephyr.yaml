@@ -14,7 +14,7 @@ define:
 
   # Without CONFIG_THREAD_NAME every name is "unknown", and only the event `idle` shows the idle thread.
   label: [name, unknown]
-  named_idle: [name == "idle" || name == "idle 0*" || name == "idle 1*", false]
+  named_idle: [name == "idle*" && (name == "idle" || name == "idle 0*" || name == "idle 1*"), false]
   unnamed: [name == "unknown", true]
   is_idle: named_idle || unnamed && @{cpus/{cpu}/idle_thread} == thread_id
   is_current: current == thread_id || is_idle && current == 0
@@ -35,11 +35,11 @@ events:
     - cpus/{cpu}/thread = 0 since switched if current == unset && switched != unset
     - cpus/{cpu}/thread = thread_id
     - cpus/{cpu}/thread = 0 if is_idle
+    - cpus/{cpu}/last_in = unset
     - cpus/{cpu}/last_in = thread_id if unnamed
-    - cpus/{cpu}/last_in = unset if !unnamed
-    - threads/{thread_id}/status = "running" if !is_idle
-    - threads/{thread_id}/cpu = cpu if !is_idle
-    - threads/{thread_id}/pending = unset
+    - threads/{thread_id}/status = "running" if current
+    - threads/{thread_id}/cpu = cpu if current
+    - threads/{thread_id}/pending = unset if current
     # Some architectures record no isr_exit for an interrupt that ends in a switch.
     - &switch
       - clear cpus/{cpu}/irq
@@ -50,14 +50,14 @@ events:
   thread_switched_out:
     # If a switch-in is missing, nobody knows who has had the CPU since the last switch.
     - threads/{current}/status = unknown since switched if current && !is_current
-    - threads/{thread_id}/status = unknown since switched if !is_idle && !is_current
+    - threads/{thread_id}/status = unknown since switched if !is_current && !is_idle
     - cpus/{cpu}/thread = unset since switched if !is_current
     - cpus/{cpu}/thread = unset
     - cpus/{cpu}/last_in = unset
     # A switch does not say why the thread left. Only an earlier event can.
     - threads/{thread_id}/status = unknown if !is_idle
-    - threads/{thread_id}/status = "blocked" if !is_idle && pending
-    - threads/{thread_id}/status = unset if !is_idle && pending == "abort"
+    - threads/{thread_id}/status = "blocked" if pending && !is_idle
+    - threads/{thread_id}/status = unset if pending == "abort"
     - *switch
 
   idle:
@@ -101,7 +101,7 @@ events:
     # A queue also says "blocking" when it takes over a waiting writer's message.
     - threads/{current}/pending = unset
       if placed && current && @{threads/{current}/pending} == "wait" && !@{cpus/{cpu}/irq}
-    - threads/{thread_id}/pending = unset
+    - threads/{thread_id}/pending = unset if !is_idle
     - threads/{thread_id}/status = "runnable" if is_off_cpu && !is_idle
   thread_sched_ready: *ready
   # These do nothing to a thread that waits for an object.

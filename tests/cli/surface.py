@@ -207,6 +207,7 @@ STATEMENTS = [
     "a = 7 / 2; b = 7 % 4; c = 2 + 3 * 4 - 1; d = 1 << 4 >> 1; e = ~0; f = 6 & 3 | 8 ^ 1",
     "a = 1 if 6 & 4 == 4; b = 1 if !(1 > 2 || 1 >= 2) && 1 < 2 && 1 <= 1 && 1 != 2",
     'a = $ctx.vtid; b = $tid; c = $host; d = $time; e = 1 if $name == "*send"',
+    "a = 1 since $time - 5 if 1",
 ]
 
 

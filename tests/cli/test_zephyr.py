@@ -103,6 +103,7 @@ def test_what_cannot_happen_in_an_interrupt_ends_it(sextant, tmp_path, ending):
 def test_a_missing_switch_is_not_made_up(sextant, tmp_path, middle, cpu, sensor):
     trace = zephyr(tmp_path, [(100, IN, SENSOR), *middle, (900, IN, SENSOR), (1000, OUT, SENSOR)])
     assert (cpus(sextant, trace), threads(sextant, trace)[0x100]) == ([cpu], sensor)
+    assert IDLE[0] not in threads(sextant, trace)
     rows = sextant.json("threads", "--at", "500ns", trace)["threads"]
     assert "running" not in [row["status"] for row in rows if row["comm"] == "sensor"]
 
