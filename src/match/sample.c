@@ -411,6 +411,7 @@ static struct sxt_key_guess make_guess(const struct sxt_sample *sample, struct t
                                   .pairs = trial.pairs,
                                   .total = trial.total,
                                   .span = SXT_EMPTY_SPAN};
+    guess.constant = SXT_KEY_FIELDS & ~varying_fields(sample);
     guess.spare = spare_columns(sample, tallies, trial, guess.cut);
     if (sample->rows.count)
         guess.span =

@@ -23,6 +23,7 @@ struct sxt_key_guess {
     const char *names[SXT_SAMPLE_COLUMNS]; // Borrowed from the set.
     unsigned key;                          // Means nothing if the matcher has its own.
     unsigned spare;                        // The other columns that the sample does not rule out.
+    unsigned constant;                     // Fields that had one value.
     bool contested;                        // The key was open more than once.
     bool one_flow;                         // The events are of one stream, and have no thread.
     bool cut;                              // The trace has more of these events than the sample, or may have.

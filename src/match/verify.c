@@ -39,6 +39,7 @@ static struct sxt_error *try_key(const struct sxt_set *set, struct sxt_arena *ar
 {
     struct trial trial = {.candidate = best->candidate};
     trial.candidate.question.spare = NULL;
+    trial.candidate.guess.constant &= trial.candidate.guess.key | ~other; // One that helps does vary.
     trial.candidate.guess.key = other;
     SXT_TRY(sxt_key_guess_text(&trial.candidate.guess, other, arena, &trial.candidate.question.key));
     SXT_TRY(run_trial(set, &trial));
@@ -148,7 +149,7 @@ static struct sxt_error *choose_pairing(const struct sxt_set *set, const struct 
     return NULL;
 }
 
-// Whether the key says which end goes with which start. With no field in it, order alone has to.
+// Whether the key says which end goes with which start. With no field in it that varies, order alone has to.
 static bool is_tied(const struct trial *trial, const struct sxt_matcher *matcher)
 {
     const struct sxt_pairing_tally *tally = &trial->tally;
@@ -156,7 +157,7 @@ static bool is_tied(const struct trial *trial, const struct sxt_matcher *matcher
     const struct sxt_key_guess *guess = &trial->candidate.guess;
     if (matcher->periodic || (!tally->pairs && !fewer_unmatched(tally)))
         return true;
-    if (guess->key & SXT_KEY_FIELDS)
+    if (guess->key & SXT_KEY_FIELDS & ~guess->constant)
         return rules->partners || tally->lossy || tally->pairs >= fewer_unmatched(tally);
     bool take_turns = !tally->contested && (tally->lossy || tally->unmatched[1] <= 1 + tally->pairs / 20);
     if (guess->key)

@@ -57,6 +57,8 @@ class Job:
         self._runner = Sextant(sextant.cache)
         self._runner.path, *self._launcher = *private_network(), *LAUNCHER
         self._runner.env |= {**LOCAL_ONLY, **ANYWHERE, "OMPI_MCA_orte_tmpdir_base": str(scratch)}
+        # With epoll, mpirun sometimes adds a warning of its own when a job ends with a status.
+        self._runner.env["EVENT_NOEPOLL"] = "1"
 
     def __call__(self, ranks, *arguments, **options):
         return self._runner(*self._launcher, "-n", ranks, MPI_PROGRAM, *arguments, **options)

@@ -149,9 +149,10 @@ def test_requests_that_hang_outweigh_the_steps_that_they_finished(sextant, tmp_p
 
 @pytest.mark.parametrize("command", ["latency", "why"])
 @pytest.mark.parametrize("thread", [1, 2])
-def test_events_that_nothing_ties_need_a_key(sextant, tmp_path, command, thread):
-    events = [(10 * i, "publish", {"message": i}) for i in range(99)]
-    events += [(5 * i + 1, "callback", {"handle": 7, "vtid": thread}) for i in range(199)]
+@pytest.mark.parametrize("shared", [{}, {"node": 1}])
+def test_events_that_nothing_ties_need_a_key(sextant, tmp_path, command, thread, shared):
+    events = [(10 * i, "publish", {"message": i, "node": 1}) for i in range(99)]
+    events += [(5 * i + 1, "callback", {"handle": 7, "vtid": thread} | shared) for i in range(199)]
     question = (command, write(tmp_path, events), "--from", "publish", "--to", "callback")
     result = sextant(*question, "--check", "max < 1s", status=1)
     assert "--key" in result.stderr and not result.stdout

@@ -83,6 +83,13 @@ def test_a_group_in_which_nothing_ended_is_checked(sextant, tmp_path):
     assert not verdict(sextant, trace, "max < 1s", "--end", "5ms")
 
 
+def test_the_start_that_is_left_in_a_queue_may_stand_for_an_older_one(sextant, tmp_path):
+    for hung, holds in (0, False), (99, True):
+        trace = write(tmp_path / str(hung), requests(100, {hung}, 15 * MS, ("send", "receive")))
+        assert (verdict(sextant, trace, "max < 500ms", "--key", "kind") is None) == holds
+        assert not verdict(sextant, trace, "max < 500ms", "--key", "kind", "--pairing", "fifo")
+
+
 def test_a_program_that_hangs_was_traced_until_its_packet_ends(sextant, tmp_path):
     trace = write(tmp_path, [*requests(5, {4}), (30 * SECOND, LOSS, 0)])
     assert "never ended" in verdict(sextant, trace, "max < 1s")

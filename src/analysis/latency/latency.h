@@ -20,6 +20,7 @@ struct sxt_pair_counts {
     uint64_t set_aside; // Pairs that are too doubtful to be in the histogram.
     uint64_t untimed;   // Those of them across a step of the clock, which have no latency.
     uint64_t waits[SXT_WAIT_KINDS], open_over;
+    uint64_t queued; // Open starts that may stand for older ones. Only counted for a check.
     sxt_ns oldest_open, longest_unseen;
 
     // Of the pairs between hosts. All but the first are only counted for a check.

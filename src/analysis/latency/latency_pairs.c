@@ -255,6 +255,8 @@ static struct sxt_error *take_pair(void *context, const struct sxt_pair *pair)
             sxt_watch_note_switch(&latency->watch, pair->key, pair->to);
         if (!latency->matcher.rules.within_host)
             sxt_watch_note(&latency->watch, pair->from->host, pair->to->host);
+        if (latency->watch.backlogs)
+            sxt_watch_note_queue(&latency->watch, pair);
         if (latency->recent_keys)
             note_key(latency, pair->key);
         if (spans_lost_time(latency, pair) && is_counted(latency, pair))
@@ -310,6 +312,12 @@ static struct sxt_error *count_wait(struct sxt_latency *latency, const struct sx
         return NULL;
     }
     counts->oldest_open = SXT_MAX(counts->oldest_open, wait.time);
+    sxt_ns since = sxt_watch_queued_since(&latency->watch, key);
+    if (since != SXT_NO_TIME) {
+        counts->queued++;
+        counts->longest_unseen =
+            SXT_MAX(counts->longest_unseen, sxt_ns_add(wait.time, sxt_ns_sub(end->time, since)));
+    }
     counts->open_over += wait.time > latency->over;
     if (latency->checks.list.count)
         SXT_TRY(sxt_histogram_add(&sxt_aside_of(latency, end->tag)->ages, wait.time));
@@ -384,11 +392,13 @@ static struct sxt_error *begin_pass(void *context)
         SXT_TRY(sxt_latency_find_group(latency, NULL, &only_group));
     SXT_TRY(sxt_watch_init(&latency->watch, &latency->matcher));
     SXT_TRY(sxt_gaps_add_lost_time(&latency->lost_time, latency->query->set, latency->matcher.classes));
+    if (latency->checks.list.count && latency->matcher.rules.pairing == SXT_FIFO && !latency->args->pairing)
+        SXT_TRY(sxt_watch_queues(&latency->watch));
     latency->key_is_reused = false;
     if (has_placed_gap(&latency->watch.gaps) &&
         !(latency->recent_keys = calloc(RECENT_KEYS, sizeof(uint64_t))))
         return sxt_no_memory();
-    latency->has_more_to_note = latency->recent_keys || latency->watch.switches ||
+    latency->has_more_to_note = latency->recent_keys || latency->watch.backlogs || latency->watch.switches ||
                                 latency->lost_time.list.count || latency->query->set->host_count > 1;
     return NULL;
 }

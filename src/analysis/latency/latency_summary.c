@@ -107,6 +107,7 @@ void sxt_pair_counts_add(struct sxt_pair_counts *sum, struct sxt_pair_counts par
     sum->untimed += part.untimed;
     for (int kind = 0; kind < SXT_WAIT_KINDS; kind++)
         sum->waits[kind] += part.waits[kind];
+    sum->queued += part.queued;
     sum->open_over += part.open_over;
     sum->oldest_open = SXT_MAX(sum->oldest_open, part.oldest_open);
     sum->longest_unseen = SXT_MAX(sum->longest_unseen, part.longest_unseen);

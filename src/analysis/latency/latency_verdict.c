@@ -111,6 +111,10 @@ static void add_hiding(struct sxt_text *out, const struct row *row)
         sxt_text_add(out, " a step back of the clock, which could hide a violation");
     } else if (row->judge->lost || waits[SXT_WAIT_LOST] || row->counts->set_aside) {
         sxt_text_add(out, "lost events could hide a violation");
+    } else if (row->counts->queued) {
+        sxt_text_add(out,
+                     "a key stays open to the end while it is used again, so an older start may never have "
+                     "ended; add a field to --key, or --pairing fifo if ends keep their order");
     } else if (waits[SXT_WAIT_KEYLESS]) {
         add_count(out, waits[SXT_WAIT_KEYLESS], "start lacks", "starts lack");
         sxt_text_add(out, " part of the key, which could hide a violation");
@@ -204,7 +208,7 @@ struct sxt_error *sxt_judge_row(struct sxt_judge *judge, uint32_t group, const s
                       cells + latency->by.count,
                       counts,
                       sxt_histogram_of(&latency->groups, group),
-                      .hidden = judge->lost + (int64_t)counts->set_aside,
+                      .hidden = judge->lost + (int64_t)(counts->set_aside + counts->queued),
                       .longest = SXT_MAX(judge->longest, counts->longest_unseen)};
     for (int kind = SXT_WAIT_LOST; kind < SXT_WAIT_KINDS; kind++)
         row.hidden += (int64_t)counts->waits[kind];

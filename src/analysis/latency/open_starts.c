@@ -30,11 +30,42 @@ void sxt_watch_note_switch(struct sxt_watch *watch, const struct sxt_key *key, c
     switches->ran_until[*running] = SXT_NS_MAX;
 }
 
+enum { BACKLOGS = 1 << 16 };
+
+// By the hash of its key.
+struct sxt_backlog {
+    uint64_t hash; // Inverted, so that a zeroed one is no key's.
+    sxt_ns since;
+};
+
+struct sxt_error *sxt_watch_queues(struct sxt_watch *watch)
+{
+    return (watch->backlogs = calloc(BACKLOGS, sizeof(*watch->backlogs))) ? NULL : sxt_no_memory();
+}
+
+void sxt_watch_note_queue(struct sxt_watch *watch, const struct sxt_pair *pair)
+{
+    uint64_t hash = sxt_key_hash(pair->key);
+    struct sxt_backlog *backlog = &watch->backlogs[hash % BACKLOGS];
+    if (pair->contested && backlog->hash != ~hash)
+        *backlog = (struct sxt_backlog){~hash, pair->from->time};
+    else if (!pair->contested && backlog->hash == ~hash)
+        backlog->hash = 0;
+}
+
+sxt_ns sxt_watch_queued_since(const struct sxt_watch *watch, const struct sxt_key *key)
+{
+    uint64_t hash = sxt_key_hash(key);
+    const struct sxt_backlog *backlog = watch->backlogs ? &watch->backlogs[hash % BACKLOGS] : NULL;
+    return backlog && backlog->hash == ~hash ? backlog->since : SXT_NO_TIME;
+}
+
 void sxt_watch_deinit(struct sxt_watch *watch)
 {
     sxt_gaps_deinit(&watch->gaps);
     free(watch->roles);
     free(watch->switches);
+    free(watch->backlogs);
     free(watch->windows);
     *watch = (struct sxt_watch){0};
 }

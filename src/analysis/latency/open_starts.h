@@ -17,6 +17,7 @@ struct sxt_watch {
     struct sxt_gaps gaps;              // In the matcher's events.
     uint64_t *roles;
     struct sxt_switches *switches; // Only for a kernel's wake-ups.
+    struct sxt_backlog *backlogs;  // Only after sxt_watch_queues.
     bool settled;
     struct sxt_window *windows; // By host, each found on first use.
 };
@@ -45,6 +46,13 @@ void sxt_watch_note(struct sxt_watch *watch, uint32_t from_host, uint32_t to_hos
 SXT_MUST_USE struct sxt_error *sxt_watch_settle(struct sxt_watch *watch);
 // With `switches`, it needs to see every second event.
 void sxt_watch_note_switch(struct sxt_watch *watch, const struct sxt_key *key, const struct sxt_end *end);
+
+// Where a key's queue never empties, the start that is left in it need not be the one that got no end. After
+// the first of these, it needs to see every pair. The last gives the time since which the queue has had
+// starts, or SXT_NO_TIME if this one is known to be first.
+SXT_MUST_USE struct sxt_error *sxt_watch_queues(struct sxt_watch *watch);
+void sxt_watch_note_queue(struct sxt_watch *watch, const struct sxt_pair *pair);
+sxt_ns sxt_watch_queued_since(const struct sxt_watch *watch, const struct sxt_key *key);
 
 SXT_MUST_USE struct sxt_error *sxt_watch_window(struct sxt_watch *watch, uint32_t host,
                                                 const struct sxt_window **ret);
