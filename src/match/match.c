@@ -245,12 +245,11 @@ static struct sxt_error *add_event(struct run *run, const struct sxt_event *even
 }
 
 // Takes events while they are plain and there is room, and gives their number.
-SXT_NOINLINE static size_t add_plain_events(struct run *run, const struct sxt_event *const *events,
-                                            size_t count)
+SXT_ALWAYS_INLINE size_t add_plain_run(struct run *run, const struct sxt_event *const *events, size_t count,
+                                       bool has_spare)
 {
     struct sxt_keyed_end *restrict next = &run->batch[run->batched];
     const struct class_reader *readers = run->readers;
-    const bool has_spare = run->matcher->spare.count;
     size_t taken = 0, most = SXT_MIN(count, SXT_PAIRER_BATCH - run->batched);
     for (; taken < most; taken++, next++) {
         const struct sxt_event *event = events[taken];
@@ -260,10 +259,18 @@ SXT_NOINLINE static size_t add_plain_events(struct run *run, const struct sxt_ev
         read_key(reader->key, event, &next->key);
         int64_t tid = reader->no_tid ? SXT_NO_TID : (int64_t)read_integer(&reader->tid, event);
         next->end = end_of(event, reader->is_to, tid, 0);
-        next->spare = SXT_UNLIKELY(has_spare) ? load_spare(reader, event) : 0;
+        if (has_spare) // Else it stays zero.
+            next->spare = load_spare(reader, event);
     }
     run->batched += taken;
     return taken;
+}
+
+SXT_NOINLINE static size_t add_plain_events(struct run *run, const struct sxt_event *const *events,
+                                            size_t count)
+{
+    return run->matcher->spare.count ? add_plain_run(run, events, count, true)
+                                     : add_plain_run(run, events, count, false);
 }
 
 static struct sxt_error *add_events(struct run *run, const struct sxt_event *const *events, size_t count)

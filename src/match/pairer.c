@@ -216,7 +216,8 @@ SXT_ALWAYS_INLINE struct sxt_error *pair_with_head(struct sxt_pairer *pairer, st
         pair.doubtful = doubtful || sxt_gaps_touch(pairer->gaps, end->host, end->time, head->end.time) ||
                         sxt_gaps_touch(pairer->gaps, head->end.host, end->time, head->end.time);
     pairer->tally.pairs++;
-    sxt_ns latency = sxt_ns_sub(pair.to->time, pair.from->time);
+    // It only steers guesses, so absurd times may wrap.
+    sxt_ns latency = (sxt_ns)((uint64_t)pair.to->time - (uint64_t)pair.from->time);
     pairer->tally.total += latency;
     if (SXT_UNLIKELY(latency > pairer->tally.most_uncontested) && !pair.contested)
         pairer->tally.most_uncontested = latency;

@@ -1,5 +1,5 @@
 // latency.h: what the parts of `latency` share, and what `why` builds on. latency_question.c takes the
-// question, latency_pairs.c gathers pairs and lists them, latency_summary.c sums them up,
+// question, latency_pairs.c gathers pairs, latency_rows.c lists them, latency_summary.c sums them up,
 // latency_verdict.c checks the sums, latency_team.c joins the peers of a team, and latency.c reports.
 #pragma once
 
@@ -153,6 +153,13 @@ SXT_MUST_USE struct sxt_error *sxt_latency_tell_open(const struct sxt_latency *l
 // Writes a cell for each label, and returns the place for the next. Text is borrowed.
 struct sxt_value *sxt_latency_labels(const struct sxt_latency *latency, const struct sxt_key *key,
                                      uint32_t group, struct sxt_value *cells);
+// These two write a row of the table that is streaming, or else add it to their list, which must admit it.
+SXT_MUST_USE struct sxt_error *sxt_latency_list_pair(struct sxt_latency *latency, const struct sxt_pair *pair,
+                                                     uint32_t group, struct sxt_rank rank);
+SXT_MUST_USE struct sxt_error *sxt_latency_list_unmatched(struct sxt_latency *latency,
+                                                          const struct sxt_key *key,
+                                                          const struct sxt_end *end, struct sxt_wait wait,
+                                                          struct sxt_rank rank);
 // Writes `unmatched` with every row, in the order found, by pairing once more.
 SXT_MUST_USE struct sxt_error *sxt_latency_stream_unmatched(struct sxt_latency *latency);
 // Completes the rows of `worst` or `unmatched`, which are not fit to be shown before, and sorts them.
