@@ -84,8 +84,11 @@ static struct sxt_str start_of_file(struct indexer *indexer)
     return (struct sxt_str){(const char *)view.data, SXT_MIN(view.length, (size_t)WINDOW_BYTES)};
 }
 
-static struct sxt_error *note_stray(struct indexer *indexer)
+// `rtems` writes to the current folder by default, among the records and whatever else is there.
+static struct sxt_error *note_stray(struct indexer *indexer, const char *path)
 {
+    if (sxt_made_from_rtems(indexer->source.trace) && !sxt_is_named_like_an_rtems_stream(path))
+        return NULL;
     return note_oddity(indexer, SXT_ODD_FILE, SXT_NO_OFFSET, "this file is not a stream, and is left out");
 }
 
@@ -118,7 +121,7 @@ static struct sxt_error *probe(struct indexer *indexer, const char *path)
         return SXT_PUSH(&indexer->without_packets, (struct stream_file){path, .error = errno});
     aim(indexer, path, 0, (uint64_t)status.st_size, true);
     if (sxt_is_plainly_no_stream(path, start_of_file(indexer)))
-        return note_stray(indexer);
+        return note_stray(indexer, path);
     if (!status.st_size)
         sxt_recording_add_empty(&indexer->recording, path);
     bool found;
@@ -147,7 +150,7 @@ static struct sxt_error *probe_again(struct indexer *indexer, const struct strea
                                                    .span = SXT_ALL_TIME});
     // This time the log is told why. If it was a read that failed, this one may not.
     bool found;
-    return was_stream ? read_first_packet(indexer, &found) : note_stray(indexer);
+    return was_stream ? read_first_packet(indexer, &found) : note_stray(indexer, file->path);
 }
 
 static int compare_files(const void *left, const void *right)

@@ -171,6 +171,17 @@ def test_output_is_no_more_readable_than_its_source(sextant, tmp_path, kind):
             )
 
 
+def test_records_beside_their_trace_go_unremarked(sextant, tmp_path):
+    folder = tmp_path / "work"
+    folder.mkdir()
+    (folder / "records.bin").write_bytes(RECORDS)
+    (folder / "notes.txt").write_text("the second run\n")
+    sextant("rtems", folder / "records.bin", "-o", folder, status=0)
+    assert sextant("stats", folder, status=0).stderr == ""
+    (folder / "stream_1").write_bytes(RECORDS)
+    assert "stream_1" in sextant("stats", folder, status=3).stderr
+
+
 def test_records_from_a_pipe_stay_private(sextant, tmp_path):
     sextant("rtems", "-", "-o", tmp_path / "out", input=RECORDS, status=0)
     assert not [path for path in tree(tmp_path / "out") if path.stat().st_mode & 0o077]
