@@ -22,6 +22,7 @@ struct received {
 struct trail {
     sxt_ns time;
     uint64_t thread;
+    int64_t disk; // Of a completion.
     uint32_t depth;
     bool seen, in_interrupt;
 };
@@ -30,7 +31,6 @@ struct cpu_notes {
     struct received packets[RECENT_PACKETS]; // A ring.
     uint64_t count, count_at_wakeup;
     struct trail completed, received;
-    int64_t disk;
 };
 
 // Of a thread with a duty.
@@ -38,6 +38,7 @@ struct errand {
     uint64_t thread;
     sxt_ns woken, called; // By an interrupt: when it last slept, and when the latest one came.
     uint32_t interrupt;
+    struct trail completed; // The thread may be preempted or moved before it wakes anyone.
 };
 
 // The last send that a thread made itself. A connection that shares its place with a newer one is forgotten.
@@ -115,8 +116,8 @@ static struct sxt_error *note_errand(struct sxt_causes *causes, const struct sxt
         SXT_TRY(sxt_map_put(&causes->errand_of_slot, thread->slot, index));
     }
     bool named = frame && frame->start != SXT_NO_TIME;
-    causes->errands.items[index] =
-        (struct errand){thread->serial, event->time, event->time, named ? frame->name : SXT_NONE};
+    causes->errands.items[index] = (struct errand){thread->serial, event->time, event->time,
+                                                   .interrupt = named ? frame->name : SXT_NONE};
     return NULL;
 }
 
@@ -132,11 +133,14 @@ struct sxt_error *sxt_causes_note(struct sxt_causes *causes, const struct sxt_ke
     }
     SXT_TRY(SXT_RESERVE(&causes->cpus, (size_t)event->cpu->id + 1));
     struct cpu_notes *notes = &causes->cpus.items[event->cpu->id];
-    struct trail trail = {event->time, current_serial(event), event->cpu->depth, true,
-                          sxt_interrupt_behind(causes->machine, event)};
+    const struct sxt_frame *frame = sxt_interrupt_behind(causes->machine, event);
+    struct trail trail = {event->time, current_serial(event), SXT_UNKNOWN_ID, event->cpu->depth, true, frame};
     if (event->cls->kind == SXT_KERNEL_BLOCK_COMPLETE) {
+        trail.disk = sxt_kernel_integer(event->cls, event->event, SXT_K_DEVICE);
         notes->completed = trail;
-        notes->disk = sxt_kernel_integer(event->cls, event->event, SXT_K_DEVICE);
+        struct errand *errand = errand_of(causes, event->current);
+        if (errand && (!frame || frame->kind == SXT_KERNEL_SOFTIRQ_ENTRY))
+            errand->completed = trail;
         return NULL;
     }
     notes->received = trail;
@@ -266,7 +270,9 @@ static struct sxt_cause delivery(struct sxt_causes *causes, const struct sxt_ker
 {
     const struct cpu_notes *notes = notes_of(causes, event->cpu);
     if (notes && leads_to(&notes->completed, event, work))
-        return device(SXT_EDGE_DISK, SXT_NONE, notes->disk);
+        return device(SXT_EDGE_DISK, SXT_NONE, notes->completed.disk);
+    if (work->errand && leads_to(&work->errand->completed, event, work))
+        return device(SXT_EDGE_DISK, SXT_NONE, work->errand->completed.disk);
     const struct received *packet = likeliest_packet(causes, event, work->since);
     if (packet)
         return reception(packet->time, event->cpu);

@@ -37,15 +37,18 @@ static void unlink_from(struct sxt_flights *flights, uint64_t key, uint32_t numb
 }
 
 // A request that the driver turns down is issued again, by the same thread or by a kernel worker. Only
-// block_rq_requeue says so for sure. A flush has too little to know it by, until another has passed it.
-static bool is_issued_again(const struct sxt_flight *old, const struct sxt_flight *issued,
-                            const struct sxt_kernel_event *event)
+// block_rq_requeue says so for sure. A flush has too little to know it by, so two that may be one are both
+// kept. The one that is left when the other has completed makes way for its CPU's next.
+static bool makes_way(struct sxt_flight *old, struct sxt_flight *issued, const struct sxt_kernel_event *event)
 {
-    if (!issued->whole.sectors)
-        return old->overtaken && old->cpu == issued->cpu;
-    return old->whole.sectors - old->done == issued->whole.sectors &&
-           (old->tid == issued->tid ||
-            sxt_str_starts(sxt_kernel_text(event->cls, event->event, SXT_K_COMM), "kworker/"));
+    if (old->in_doubt && old->overtaken && old->cpu == issued->cpu)
+        return true;
+    bool may_repeat = old->whole.sectors - old->done == issued->whole.sectors &&
+                      (old->tid == issued->tid ||
+                       sxt_str_starts(sxt_kernel_text(event->cls, event->event, SXT_K_COMM), "kworker/"));
+    if (may_repeat && !issued->whole.sectors)
+        old->in_doubt = issued->in_doubt = true;
+    return may_repeat && issued->whole.sectors;
 }
 
 struct sxt_error *sxt_flights_issue(struct sxt_flights *flights, const struct sxt_machine *machine,
@@ -59,7 +62,7 @@ struct sxt_error *sxt_flights_issue(struct sxt_flights *flights, const struct sx
     uint64_t key = key_of(extent, 0);
     uint32_t oldest = sxt_map_get(&flights->oldest, key), number = oldest;
     for (unsigned alike = 1; number != SXT_NONE; number = flights->pool.items[number].next) {
-        if (!requeues_show && is_issued_again(&flights->pool.items[number], &issued, event))
+        if (!requeues_show && makes_way(&flights->pool.items[number], &issued, event))
             break;
         if (alike++ == MAX_ALIKE) {
             number = oldest;

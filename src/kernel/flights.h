@@ -13,6 +13,7 @@ struct sxt_flight {
     int32_t cpu;
     uint32_t next;  // The next newer with its key, or the next free.
     bool overtaken; // Another with its key has completed since its issue.
+    bool in_doubt;  // It is a flush, and another in flight with it may have been the same one.
 };
 
 // A zeroed one is empty. A request's number is its place in the pool, and a later one may get it again.

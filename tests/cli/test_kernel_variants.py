@@ -80,6 +80,22 @@ def test_a_disk_wait_through_a_handler_thread_is_the_disks(ask, interrupts_trace
     assert (wait["waker"], wait["waker_tid"]) == ("irq 28 nvme" if interrupts_traced else "irq", None)
 
 
+@pytest.mark.parametrize("cpu", [0, 2])
+def test_a_handler_may_be_preempted_between_the_completion_and_the_wake_up(ask, cpu):
+    trace = sleeping_app()
+    trace.cpus = 3
+    call_handler(trace, 1000)
+    trace.switch(1050, 0, BYSTANDER, HANDLER)
+    trace.complete(1100, 0, 8)
+    trace.switch(1150, 0, HANDLER, HOG)
+    trace.complete(1160, 0, 8, dev=1)
+    trace.switch(1200, cpu, 0 if cpu else HOG, HANDLER)
+    trace.wake(1250, cpu, APP)
+    trace.switch(1260, 1, 0, APP)
+    (row,) = ask(trace, "path", "--thread", APP, "--begin", "100ns", "--end", "1000ns")["path"]
+    assert (row["state"], row["detail"]) == ("disk", "device 254:0")
+
+
 def test_the_disk_is_not_blamed_for_a_handler_that_is_kept_from_its_cpu(ask):
     trace = sleeping_app()
     trace.switch(150, 0, BYSTANDER, HOG)
@@ -428,6 +444,14 @@ def test_flushes_may_overlap(ask, issued_on, completed_on, expected):
     ]
 
 
+def test_flushes_of_different_threads_may_keep_overlapping(ask):
+    trace = KernelTrace()
+    for i in range(5):
+        trace.issue(100 + 400 * i, 0, 0, 0, FLUSH, tid=10 + i)
+        trace.complete(1100 + 400 * i, 0, -1, 0, FLUSH)
+    assert durations(ask, trace) == [(100 + 400 * i, 1000) for i in range(5)]
+
+
 def test_two_threads_may_read_one_sector(ask):
     trace = KernelTrace()
     for time, tid in (100, 7), (200, 8):
@@ -548,6 +572,19 @@ def test_each_kind_of_wait_is_counted_as_threads_counts_it(ask, queueing_traced)
     assert pick(chosen, "name", "prev_comm", "total") == [("app", "hog", 70)]
     runnable = dict(pick(ask(trace, "threads")["threads"], "comm", "runnable"))
     assert (runnable["app"], runnable["hog"]) == (70, 35)
+
+
+@pytest.mark.parametrize(
+    ("end", "options", "told"), [(900, (), True), (250, (), False), (900, ("--filter", "$tid == 40"), False)]
+)
+def test_a_thread_that_starves_to_the_end_is_named(sextant, tmp_path, end, options, told):
+    trace = KernelTrace()
+    trace.switch(0, 0, 0, APP)
+    trace.wake(100, 0, HOG)
+    trace.switch(200, 0, APP, HOG)
+    trace.wake(end, 0, BYSTANDER)
+    said = sextant("sched", *options, trace.write(tmp_path), status=0).stderr
+    assert ("thread 7 was still waiting after 700 ns" in said, "warning" in said) == (told, told)
 
 
 def test_sched_agrees_with_threads_and_latency_on_the_demo(sextant, tmp_path):

@@ -1,6 +1,9 @@
 // sched: how long threads waited for a CPU (docs/kernel.md).
+#include <inttypes.h>
+
 #include "analysis/request/needs.h"
 #include "analysis/timing/timing.h"
+#include "base/time_text.h"
 
 static const struct sxt_column summary_columns[] = {SXT_TIMING_SUMMARY_COLUMNS, {0}};
 static const struct sxt_column worst_columns[] = {
@@ -31,6 +34,8 @@ struct waits {
     struct sxt_timing *timing;
     const struct sxt_kernel_event *event; // The one that the model is applying.
     SXT_ARRAY(struct wait) threads;       // By slot.
+    sxt_ns now;                           // Of the latest event.
+    sxt_ns longest;                       // Of those that have ended.
 };
 
 static void waits_cleanup(struct waits *waits)
@@ -70,24 +75,26 @@ static struct sxt_error *wake(struct sxt_timing *timing, const struct sxt_kernel
     return sxt_timing_begin(timing, &queued, sxt_timing_who(timing, event, thread), &wait->start);
 }
 
-static struct sxt_error *switch_in(struct sxt_timing *timing, const struct sxt_kernel_event *event,
+static struct sxt_error *switch_in(struct waits *waits, const struct sxt_kernel_event *event,
                                    struct wait *wait)
 {
     static const char *const kinds[] = {[WAKEUP] = "wakeup", [PREEMPTED] = "preempted", [FORK] = "fork"};
     struct sxt_start *start = &wait->start;
     if (!start->open)
         return NULL;
+    if (!start->verdict.refused)
+        waits->longest = SXT_MAX(waits->longest, sxt_ns_sub(event->time, start->time));
     start->who.cpu = event->cpu->id;
     start->who.pid = event->target->pid;
 
-    struct sxt_who previous = sxt_timing_who(timing, event, event->current);
+    struct sxt_who previous = sxt_timing_who(waits->timing, event, event->current);
     struct sxt_ending ending = {
         .name = start->who.comm,
         .kind = kinds[wait->kind],
         .details = {wait->waker, sxt_id_cell(wait->waker_tid), previous.comm, sxt_id_cell(previous.tid),
                     sxt_string(kinds[wait->kind])},
     };
-    return sxt_timing_end(timing, event, start, &ending);
+    return sxt_timing_end(waits->timing, event, start, &ending);
 }
 
 static struct sxt_error *observe(void *context, const struct sxt_kernel_event *event)
@@ -95,11 +102,11 @@ static struct sxt_error *observe(void *context, const struct sxt_kernel_event *e
     struct waits *waits = context;
     enum sxt_kernel_kind kind = event->cls->kind;
     waits->event = event;
+    waits->now = event->time;
     if (!event->target || !event->target->tid || kind > SXT_KERNEL_FIRST_WAKEUP)
         return NULL;
     struct wait *wait = &waits->threads.items[event->target->slot];
-    return kind == SXT_KERNEL_SWITCH ? switch_in(waits->timing, event, wait)
-                                     : wake(waits->timing, event, wait);
+    return kind == SXT_KERNEL_SWITCH ? switch_in(waits, event, wait) : wake(waits->timing, event, wait);
 }
 
 static struct sxt_error *thread_changed(void *context, const struct sxt_thread *thread, enum sxt_fact fact,
@@ -131,6 +138,26 @@ static struct sxt_error *thread_changed(void *context, const struct sxt_thread *
                             &wait->start);
 }
 
+// A thread that starves to the end of the trace has the worst wait of all, and is in no table.
+static struct sxt_error *tell_starved(const struct waits *waits)
+{
+    const struct sxt_start *oldest = NULL;
+    for (size_t i = 0; i < waits->threads.count; i++) {
+        const struct sxt_start *start = &waits->threads.items[i].start;
+        if (start->open && sxt_timing_is_chosen(start->verdict) && (!oldest || start->time < oldest->time))
+            oldest = start;
+    }
+    sxt_ns age = oldest ? sxt_ns_sub(waits->now, oldest->time) : 0;
+    if (!oldest || age <= waits->longest)
+        return NULL;
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    sxt_text_duration(&text, age);
+    sxt_say(waits->timing->query->monitor, SXT_WARNING,
+            "on %s, the longest wait never ended: thread %" PRId64 " was still waiting after %s",
+            waits->timing->host->name, oldest->who.tid, sxt_text_string(&text));
+    return sxt_text_error(&text);
+}
+
 static struct sxt_error *replay(struct sxt_timing *timing)
 {
     SXT_AUTO(waits) struct waits waits = {.timing = timing};
@@ -141,7 +168,8 @@ static struct sxt_error *replay(struct sxt_timing *timing)
         .event = observe,
         .thread_changed = thread_changed,
     };
-    return sxt_machine_run(timing->machine, &observer, 1);
+    SXT_TRY(sxt_machine_run(timing->machine, &observer, 1));
+    return tell_starved(&waits);
 }
 
 static struct sxt_error *missing(const struct sxt_set *set, struct sxt_text *out)

@@ -114,11 +114,6 @@ struct sxt_judgement sxt_timing_judge(struct sxt_timing *timing, const struct sx
     return verdict;
 }
 
-static bool is_chosen(struct sxt_judgement verdict)
-{
-    return !verdict.refused && !verdict.undecided;
-}
-
 bool sxt_timing_admits(struct sxt_timing *timing, struct sxt_judgement verdict,
                        const struct sxt_kernel_event *event, struct sxt_who *who)
 {
@@ -135,7 +130,7 @@ struct sxt_error *sxt_timing_begin(struct sxt_timing *timing, const struct sxt_k
     start->time = event->time;
     start->who = who;
     start->verdict = sxt_timing_judge(timing, event, &start->who);
-    timing->without_end += is_chosen(start->verdict);
+    timing->without_end += sxt_timing_is_chosen(start->verdict);
     if (start->verdict.refused || !timing->by.count)
         return NULL;
     struct sxt_expr_env *env = env_for(timing, &start->who);
@@ -182,7 +177,7 @@ static struct sxt_error *list_as_worst(struct sxt_timing *timing, sxt_ns duratio
 void sxt_timing_cancel(struct sxt_timing *timing, struct sxt_start *start)
 {
     start->open = false;
-    timing->without_end -= is_chosen(start->verdict);
+    timing->without_end -= sxt_timing_is_chosen(start->verdict);
 }
 
 struct sxt_error *sxt_timing_end(struct sxt_timing *timing, const struct sxt_kernel_event *event,
@@ -212,7 +207,7 @@ struct sxt_error *sxt_timing_end(struct sxt_timing *timing, const struct sxt_ker
 
 void sxt_timing_stray_in(struct sxt_timing *timing, const struct sxt_kernel_event *event, struct sxt_who who)
 {
-    timing->without_start += is_chosen(sxt_timing_judge(timing, event, &who));
+    timing->without_start += sxt_timing_is_chosen(sxt_timing_judge(timing, event, &who));
 }
 
 void sxt_timing_stray(struct sxt_timing *timing, const struct sxt_kernel_event *event)
@@ -222,7 +217,7 @@ void sxt_timing_stray(struct sxt_timing *timing, const struct sxt_kernel_event *
 
 void sxt_timing_abandon(struct sxt_timing *timing, const struct sxt_kernel_event *event, struct sxt_who who)
 {
-    timing->without_end += is_chosen(sxt_timing_judge(timing, event, &who));
+    timing->without_end += sxt_timing_is_chosen(sxt_timing_judge(timing, event, &who));
 }
 
 // The report

@@ -63,6 +63,11 @@ struct sxt_judgement {
     uint32_t undecided; // A bit for each of the filter's conditions that is left to the ending event.
 };
 
+static inline bool sxt_timing_is_chosen(struct sxt_judgement verdict)
+{
+    return !verdict.refused && !verdict.undecided;
+}
+
 // What is kept of a starting event. A zeroed one is closed. It can be used again, and owns `groups`.
 struct sxt_start {
     bool open;
