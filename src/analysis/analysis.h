@@ -62,7 +62,10 @@ mode_t sxt_query_withheld(const struct sxt_query *query, const char *folder);
 
 // Appends --begin and --end to a suggested command, but for an end that is open. `trace` may be empty; it
 // lets the date be left out.
-void sxt_shell_span(struct sxt_text *out, struct sxt_span span, struct sxt_span trace);
+void sxt_shell_span(struct sxt_text *out, const struct sxt_set *set, struct sxt_span span,
+                    struct sxt_span trace);
+void sxt_shell_time(struct sxt_text *out, const struct sxt_set *set, const char *option, sxt_ns time,
+                    struct sxt_span trace);
 
 enum sxt_clock_use {
     SXT_CLOCKS_CORRECTED,   // Unless --no-sync.

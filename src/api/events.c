@@ -2,6 +2,7 @@
 #include "analysis/state/witness.h"
 #include "api/api.h"
 #include "trace/cursor.h"
+#include "trace/stretches.h"
 
 struct sextant_expr {
     const struct sxt_set *set;
@@ -16,6 +17,7 @@ struct sextant_cursor {
     bool *classes;            // Those that it can hold for; or NULL.
     struct sxt_cursor *inner; // NULL until the first seek or read.
     struct sxt_batch rest;    // Read, and not yet given.
+    sxt_ns earliest;          // Of the latest seek.
 };
 
 static const struct sxt_event *inner_event(const sextant_event *event)
@@ -25,7 +27,7 @@ static const struct sxt_event *inner_event(const sextant_event *event)
 
 int64_t sextant_event_time(const sextant_event *event)
 {
-    return inner_event(event)->time;
+    return sxt_event_recorded_time(inner_event(event));
 }
 
 const char *sextant_event_name(const sextant_event *event)
@@ -100,11 +102,13 @@ void sextant_cursor_close(sextant_cursor *cursor)
 
 static struct sxt_error *seek(sextant_cursor *cursor, sxt_ns time)
 {
-    struct sxt_selection selection = {.span = {time, SXT_NS_MAX}, .classes = cursor->classes};
+    sxt_ns begin = sxt_set_moves_events(cursor->set) ? SXT_NS_MIN : time;
+    struct sxt_selection selection = {.span = {begin, SXT_NS_MAX}, .classes = cursor->classes};
     struct sxt_cursor *moved;
     SXT_TRY(sxt_cursor_create(cursor->set, &selection, &moved));
     sxt_cursor_destroy(cursor->inner);
     cursor->inner = moved;
+    cursor->earliest = time;
     cursor->rest.count = 0;
     return NULL;
 }
@@ -147,7 +151,7 @@ sextant_error *sextant_cursor_next(sextant_cursor *cursor, const sextant_event *
         }
         cursor->rest.count--;
         event = *cursor->rest.events++;
-    } while (!passes(cursor->filter, event));
+    } while (sxt_event_recorded_time(event) < cursor->earliest || !passes(cursor->filter, event));
     *ret = (const sextant_event *)event;
     return NULL;
 }

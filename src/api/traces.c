@@ -2,6 +2,7 @@
 #include "analysis/request/notices.h"
 #include "analysis/request/options.h"
 #include "api/api.h"
+#include "trace/stretches.h"
 
 const char *sextant_version(void)
 {
@@ -101,6 +102,7 @@ sextant_error *sextant_traces_span(const sextant_traces *traces, int64_t *first,
     struct sxt_error *err = sxt_set_span(traces->set, &span);
     if (err || sxt_span_is_empty(span))
         return sxt_public_error(err ? err : sxt_fail(SXT_E_NOT_FOUND, "no event has a time"));
+    span = sxt_recorded_extent(traces->set, span);
     *first = span.begin;
     *last = span.end;
     return NULL;

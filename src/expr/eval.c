@@ -1,6 +1,7 @@
 // Evaluates compiled terms on an event.
 #include "base/names.h"
 #include "expr/term.h"
+#include "trace/stretches.h"
 
 bool sxt_text_passes(struct sxt_text_test test, struct sxt_str text)
 {
@@ -153,7 +154,9 @@ struct sxt_value sxt_term_value(const struct sxt_term *term, const struct sxt_ev
         sxt_accessor_read(term->accessor, event, &env->scratch, &value);
         return value;
     case SXT_TERM_TIME:
-        return event->time == SXT_NO_TIME ? sxt_null() : sxt_int(event->time);
+        if (event->time == SXT_NO_TIME)
+            return sxt_null();
+        return sxt_int(env->counts_on ? event->time : sxt_event_recorded_time(event));
     case SXT_TERM_CPU:
         value = sxt_int(sxt_event_cpu(event));
         return value.i == SXT_NO_CPU ? sxt_null() : value;

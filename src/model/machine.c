@@ -133,7 +133,7 @@ struct sxt_error *sxt_model_machine_init(struct sxt_model_machine *machine, cons
                                          const struct sxt_host *host, struct sxt_history_writer *writer)
 {
     machine->ledger.writer = writer;
-    machine->env = (struct sxt_expr_env){.attribute = read_attribute, .context = machine};
+    machine->env = (struct sxt_expr_env){.counts_on = true, .attribute = read_attribute, .context = machine};
     machine->now = SXT_NS_MIN;
     machine->programs =
         SXT_NEW_ARRAY(&machine->arena, struct sxt_instruction *, models->set->class_count + 1);

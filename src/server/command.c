@@ -1,7 +1,6 @@
 #include "server/command.h"
 
 #include "analysis/request/options.h"
-#include "base/time_text.h"
 
 struct sxt_error *sxt_inherit_settings(const struct sxt_call *call, enum sxt_clock_use clocks,
                                        bool own_clocks, struct sxt_settings *settings)
@@ -25,8 +24,7 @@ void sxt_put_command(struct sxt_call *call, const char *name, const struct sxt_s
         const struct sxt_setting *setting = &settings->list.items[i];
         sxt_ns time = request ? sxt_request_local_time(request, setting->name) : SXT_NO_TIME;
         if (time != SXT_NO_TIME) {
-            sxt_text_printf(&command, " --%s ", setting->name);
-            sxt_text_utc_within(&command, time, SXT_EMPTY_SPAN);
+            sxt_shell_time(&command, call->set, setting->name, time, SXT_EMPTY_SPAN);
         } else if (strcmp(setting->name, "format") != 0) {
             sxt_shell_option(&command, setting->name, setting->value);
         }

@@ -115,6 +115,8 @@ struct sxt_error *sxt_call_analysis(struct sxt_call *call, const struct sxt_anal
     SXT_TRY(sxt_call_integer(call, "rows", 0, MOST_ROWS, &rows));
     SXT_AUTO(sxt_request) struct sxt_request *request = NULL;
     SXT_TRY(sxt_request_create(analysis, settings->list.items, settings->list.count, &request));
+    if (analysis->tables)
+        sxt_request_use_timeline(request);
     // It would build the same files a second time.
     SXT_TRY(sxt_call_await_index(call));
 

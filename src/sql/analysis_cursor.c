@@ -6,6 +6,7 @@
 #include "base/time_text.h"
 #include "sql/analysis_table.h"
 #include "sql/pump.h"
+#include "trace/stretches.h"
 
 enum { READ_ONLY_COUNT = 100000 }; // An analysis may hold as many of something as an option says.
 
@@ -171,14 +172,25 @@ static struct sxt_span span_to_read(struct sxt_span whole, struct sxt_span start
 }
 
 // What the whole command was given holds here too, unless the statement says otherwise.
+static struct sxt_error *inherit_time(const struct sxt_set *traces, struct order *order, const char *name,
+                                      sxt_ns time)
+{
+    if (!traces->stretches.count)
+        return set_time(order, name, time);
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    sxt_text_from_start(&text, traces, time);
+    SXT_TRY(sxt_text_error(&text));
+    return set(order, name, sxt_text_string(&text));
+}
+
 static struct sxt_error *inherit(const struct sxt_analysis_table *table, struct sxt_span span,
                                  struct order *order)
 {
     const struct sxt_query *query = table->base.sql->query;
     if (span.begin != SXT_NS_MIN && !has(order, "begin"))
-        SXT_TRY(set_time(order, "begin", span.begin));
+        SXT_TRY(inherit_time(table->base.sql->query->set, order, "begin", span.begin));
     if (span.end != SXT_NS_MAX && !has(order, "end"))
-        SXT_TRY(set_time(order, "end", span.end));
+        SXT_TRY(inherit_time(table->base.sql->query->set, order, "end", span.end));
     if (query->filter_text && table->pushed.end < 0)
         SXT_TRY(set(order, "filter", query->filter_text));
     const struct sxt_clock_options *clocks = query->clock_options;
@@ -219,7 +231,7 @@ static struct sxt_error *take_conditions(const struct sxt_analysis_table *table,
 {
     struct sxt_span span = table->base.sql->query->span, starts = SXT_ALL_TIME, ends = SXT_ALL_TIME;
     // An option can change what a span means: that of a path decides the path.
-    bool plain = !order->settings.count;
+    bool plain = !order->settings.count && !table->base.sql->query->set->stretches.count;
     for (int i = 0; i < count; i++) {
         struct sxt_sql_condition condition = sxt_sql_plan_next(&conditions);
         if (condition.column == table->pushed.attribute) {

@@ -9,6 +9,7 @@
 #include "sql/event_table.h"
 #include "sql/shortcut.h"
 #include "trace/cursor.h"
+#include "trace/stretches.h"
 
 enum way { READ_EVENTS, READ_NAMES, COUNT_EVENTS };
 
@@ -100,7 +101,7 @@ static struct sxt_error *check_order(struct sxt_sql *sql)
 {
     SXT_AUTO(sxt_cursor) struct sxt_cursor *reader = NULL;
     SXT_TRY(sxt_cursor_create(sql->query->set, &(struct sxt_selection){.span = sql->query->span}, &reader));
-    bool in_order = true;
+    bool in_order = !sxt_set_moves_events(sql->query->set);
     sxt_ns latest = SXT_NS_MIN;
     for (struct sxt_batch batch = {.count = 1}; batch.count && in_order;) {
         SXT_TRY(sxt_cursor_read(reader, &batch));
@@ -245,7 +246,7 @@ static inline struct sxt_error *read_column(struct cursor *cursor, int column, s
     struct sxt_sql *sql = cursor->sql;
     const struct sxt_event *event = cursor->event;
     if (column == SXT_EVENT_TIME) {
-        *ret = sxt_time_cell(event->time);
+        *ret = sxt_time_cell(sxt_event_recorded_time(event));
     } else if (column == SXT_EVENT_HOST) {
         *ret = sxt_string(sql->query->set->hosts[event->packet->host].name);
     } else if (column == SXT_EVENT_CPU) {
@@ -294,10 +295,10 @@ static int start(sqlite3_vtab_cursor *base, int way, const char *conditions, int
     struct sxt_span span = query->span;
     for (int i = 0; i < count; i++) {
         struct sxt_sql_condition condition = sxt_sql_plan_next(&conditions);
-        if (condition.column == SXT_EVENT_TIME)
-            sxt_sql_narrow(&span, condition.op, values[i]);
-        else
+        if (condition.column != SXT_EVENT_TIME)
             narrow_classes(cursor, condition.op, values[i]);
+        else if (!sxt_set_moves_events(query->set))
+            sxt_sql_narrow(&span, condition.op, values[i]);
     }
     cursor->ended = sxt_span_is_empty(span);
     if (cursor->ended)

@@ -13,6 +13,8 @@ struct sxt_report {
     struct sxt_arena key_names;
     sxt_row_speller *speller;
     const void *speller_context;
+    sxt_time_converter *converter;
+    const void *converter_context;
     bool in_table; // In one that is wanted.
     bool has_content;
 };
@@ -44,6 +46,12 @@ void sxt_report_destroy(struct sxt_report *report)
 void sxt_report_set_trace_span(struct sxt_report *report, struct sxt_span span)
 {
     report->sink->trace_span = span;
+}
+
+void sxt_report_convert_times(struct sxt_report *report, sxt_time_converter *converter, const void *context)
+{
+    report->converter = converter;
+    report->converter_context = context;
 }
 
 void sxt_report_set_speller(struct sxt_report *report, sxt_row_speller *speller, const void *context)
@@ -126,13 +134,18 @@ struct sxt_error *sxt_report_row(struct sxt_report *report, const struct sxt_val
     if (!report->in_table)
         return NULL;
     report->has_content = true;
-    if (SXT_LIKELY(!report->speller))
+    if (SXT_LIKELY(!report->speller && !report->converter))
         return report->sink->ops->row(report->sink, cells);
     SXT_AUTO(sxt_arena) struct sxt_arena scratch = {0};
     struct sxt_value *spelled = sxt_arena_copy(&scratch, cells, report->columns.count * sizeof(*cells));
     if (!spelled)
         return sxt_no_memory();
-    SXT_TRY(report->speller(report->speller_context, &report->sink->heading, &scratch, spelled));
+    for (size_t i = 0; report->converter && i < report->columns.count; i++) {
+        if (report->columns.items[i].type == SXT_COLUMN_TIME && spelled[i].kind == SXT_INT)
+            spelled[i].i = report->converter(report->converter_context, spelled[i].i);
+    }
+    if (report->speller)
+        SXT_TRY(report->speller(report->speller_context, &report->sink->heading, &scratch, spelled));
     return report->sink->ops->row(report->sink, spelled);
 }
 

@@ -58,6 +58,10 @@ SXT_DEFINE_AUTO(sxt_report)
 // Text shows the times in this span without their date, where that is safe.
 void sxt_report_set_trace_span(struct sxt_report *report, struct sxt_span span);
 
+// Has every cell of a time column converted, in every format.
+typedef sxt_ns sxt_time_converter(const void *context, sxt_ns time);
+void sxt_report_convert_times(struct sxt_report *report, sxt_time_converter *converter, const void *context);
+
 // Rewrites a row's cells for people. New text goes in `scratch`.
 typedef struct sxt_error *sxt_row_speller(const void *context, const struct sxt_heading *heading,
                                           struct sxt_arena *scratch, struct sxt_value *cells);

@@ -32,6 +32,7 @@ struct outlier {
 struct findings {
     bool wanted, read, has_events, too_many;
     struct sxt_span span; // Of its events, as recorded.
+    sxt_ns first, last;   // The times at which it starts and stops.
     SXT_ARRAY(struct fall) falls;
     SXT_ARRAY(struct outlier) outliers;
 };
@@ -157,6 +158,7 @@ static struct sxt_error *read_stream(void *context, unsigned worker, size_t inde
         SXT_TRY(sxt_progress_add(search->set->monitor, 0));
         if (!count)
             break;
+        findings->first = findings->has_events ? findings->first : events->time;
         findings->has_events = true;
         // Of events that go forward, only the last two matter.
         size_t rising = 0;
@@ -171,7 +173,9 @@ static struct sxt_error *read_stream(void *context, unsigned worker, size_t inde
             SXT_TRY(is_wild(&feed.reader, &events[i]) ? NULL : look_at(&watch, &events[i]));
         }
     }
-    return watch.has_suspect ? judge(&watch, SXT_NS_MIN) : NULL;
+    SXT_TRY(watch.has_suspect ? judge(&watch, SXT_NS_MIN) : NULL);
+    findings->last = watch.latest.time;
+    return NULL;
 }
 
 // The streams of one host that have events with times.
@@ -235,6 +239,24 @@ static struct sxt_error *count_on(struct search *search, const struct group *gro
     return NULL;
 }
 
+static struct sxt_error *list_stretches(struct search *search, const struct group *group)
+{
+    const struct sxt_stream *any = &search->set->streams[group->streams.items[0]];
+    size_t steps = any->clock_steps.count;
+    for (size_t k = 0; k <= steps; k++) {
+        struct sxt_stretch stretch = {SXT_EMPTY_SPAN, k ? any->clock_steps.items[k - 1].shift : 0};
+        for (size_t i = 0; i < group->streams.count; i++) {
+            const struct findings *findings = &search->of_stream[group->streams.items[i]];
+            const struct fall *falls = findings->falls.items;
+            sxt_ns begin = k ? falls[k - 1].to : findings->first;
+            sxt_ns end = k < steps ? falls[k].from : findings->last;
+            stretch.recorded = sxt_span_union(stretch.recorded, (struct sxt_span){SXT_MIN(begin, end), end});
+        }
+        SXT_TRY(SXT_PUSH(&search->set->stretches, stretch));
+    }
+    return NULL;
+}
+
 static struct sxt_error *lose_what_came_twice(struct sxt_stream *stream, const struct findings *findings)
 {
     if (findings->too_many)
@@ -282,9 +304,12 @@ static struct sxt_error *tell(const struct sxt_set *set, const struct sxt_stream
     if (fall) {
         sxt_text_add(&text, "the clock steps back by ");
         sxt_text_duration(&text, sxt_ns_sub(fall->from, fall->to));
-        sxt_text_add(
-            &text, counted_on ? ", so a duration across the step is unknown, and later times count on from it"
-                              : ", so durations are unknown in the stretch that it goes through twice");
+        sxt_text_add(&text, counted_on
+                                ? ", so a duration across the step is unknown"
+                                : ", so durations are unknown in the stretch that it goes through twice");
+        if (counted_on && !set->stretches.count)
+            sxt_text_add(&text, ", and this host's later times, in analyses and in --begin and --end, are "
+                                "not the recorded ones but count on from it");
     } else {
         sxt_text_add(
             &text, "time steps back beside this event, so its time and the durations across it are unknown");
@@ -310,6 +335,8 @@ static struct sxt_error *settle_host(struct search *search, uint32_t host)
     bool together = group.streams.count && step_together(search, &group);
     if (together)
         SXT_TRY(count_on(search, &group));
+    if (together && set->host_count == 1)
+        SXT_TRY(list_stretches(search, &group));
     for (struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count; stream++) {
         const struct findings *findings = &search->of_stream[stream->index];
         if (stream->host != host || (!together && !found_any(findings)))

@@ -94,6 +94,7 @@ void sxt_set_destroy(struct sxt_set *set)
     for (size_t i = 0; i < set->archives.count; i++)
         sxt_cache_entry_deinit(&set->archives.items[i]);
     free(set->archives.items);
+    free(set->stretches.items);
     if (set->solution)
         set->destroy_solution(set->solution);
     sxt_damage_log_destroy(set->damage);

@@ -71,6 +71,12 @@ bool sxt_trace_is_kernel(const struct sxt_trace *trace);
 // What brings its times in line with those of its host's kernel trace, where the two read one clock.
 sxt_ns sxt_trace_offset_to_kernel(const struct sxt_trace *trace);
 
+// From one step back of a clock to the next (stretches.h).
+struct sxt_stretch {
+    struct sxt_span recorded; // On the host's own clock.
+    sxt_ns shift;             // What counting on adds to that.
+};
+
 struct sxt_set {
     struct sxt_host *hosts; // In name order.
     struct sxt_trace *traces;
@@ -91,6 +97,7 @@ struct sxt_set {
     unsigned jobs;
     bool general_path;
     size_t window_bytes;
+    SXT_ARRAY(struct sxt_stretch) stretches;
     SXT_ARRAY(struct sxt_cache_entry) archives;
     struct sxt_arena arena;
 };

@@ -146,6 +146,18 @@ static struct sxt_error *share_clock_steps(struct sxt_set *set)
     return NULL;
 }
 
+static struct sxt_error *share_stretches(struct sxt_set *set)
+{
+    SXT_AUTO(sxt_text) struct sxt_text all = {0};
+    for (size_t i = 0; i < set->stretches.count; i++)
+        sxt_text_append(&all, (const char *)&set->stretches.items[i], sizeof(struct sxt_stretch));
+    SXT_TRY(sxt_team_pool(set->team, &all));
+    set->stretches.count = 0;
+    for (struct sxt_str parcel = sxt_parcel_of(&all); parcel.length;)
+        SXT_TRY(SXT_PUSH(&set->stretches, SXT_GET(&parcel, struct sxt_stretch)));
+    return NULL;
+}
+
 struct outline {
     size_t trace;
     struct sxt_span span;
@@ -157,6 +169,7 @@ struct sxt_error *sxt_share_outlines(struct sxt_set *set)
     if (!set->team)
         return NULL;
     SXT_TRY(share_clock_steps(set));
+    SXT_TRY(share_stretches(set));
     SXT_AUTO(sxt_text) struct sxt_text outlines = {0};
     for (size_t i = 0; i < set->trace_count; i++) {
         if (!sxt_host_is_ours(set, set->traces[i].host))

@@ -70,7 +70,7 @@ static struct sxt_error *say_choice(const struct sxt_latency *latency)
         sxt_text_printf(&text, "\n  sextant %s ", latency->command);
         struct sxt_question other = sxt_candidate_offer(&candidates->list.items[i]);
         sxt_question_options(&text, &other);
-        sxt_shell_span(&text, query->span, SXT_EMPTY_SPAN);
+        sxt_shell_span(&text, query->set, query->span, SXT_EMPTY_SPAN);
         if (query->filter_text)
             sxt_shell_option(&text, "filter", query->filter_text);
         sxt_text_printf(&text, "%s %s", query->same_clock, query->traces);

@@ -2,17 +2,25 @@
 #include "analysis/analysis.h"
 #include "base/readers.h"
 #include "base/time_text.h"
+#include "trace/stretches.h"
 
-void sxt_shell_span(struct sxt_text *out, struct sxt_span span, struct sxt_span trace)
+void sxt_shell_time(struct sxt_text *out, const struct sxt_set *set, const char *option, sxt_ns time,
+                    struct sxt_span trace)
 {
-    if (span.begin != SXT_NS_MIN) {
-        sxt_text_add(out, " --begin ");
-        sxt_text_utc_within(out, span.begin, trace);
-    }
-    if (span.end != SXT_NS_MAX) {
-        sxt_text_add(out, " --end ");
-        sxt_text_utc_within(out, span.end, trace);
-    }
+    sxt_text_printf(out, " --%s ", option);
+    if (set->stretches.count)
+        sxt_text_from_start(out, set, time);
+    else
+        sxt_text_utc_within(out, time, trace);
+}
+
+void sxt_shell_span(struct sxt_text *out, const struct sxt_set *set, struct sxt_span span,
+                    struct sxt_span trace)
+{
+    if (span.begin != SXT_NS_MIN)
+        sxt_shell_time(out, set, "begin", span.begin, trace);
+    if (span.end != SXT_NS_MAX)
+        sxt_shell_time(out, set, "end", span.end, trace);
 }
 
 static void limit_to_readers_of(struct sxt_readers *readers, const struct sxt_set *set, const char *file)

@@ -9,6 +9,7 @@
 #include "base/parallel.h"
 #include "base/time_text.h"
 #include "trace/share.h"
+#include "trace/stretches.h"
 
 // A time option that waits for the trace.
 struct pending_time {
@@ -25,7 +26,8 @@ struct sxt_request {
     const struct sxt_table *const *tables, *only;
     SXT_ARRAY(struct pending_time) times;
     struct sxt_text same_clock; // As in a query.
-    bool check_failed;
+    bool check_failed, on_timeline;
+    bool counts_on; // The last answer was on a timeline that differs from the recorded times.
     struct sxt_arena arena;
 };
 
@@ -194,6 +196,12 @@ struct sxt_error *sxt_request_join_team(struct sxt_request *request, struct sxt_
     return NULL;
 }
 
+void sxt_request_use_timeline(struct sxt_request *request)
+{
+    request->on_timeline = true;
+    request->open.keep_steps = false;
+}
+
 enum sxt_format sxt_request_format(const struct sxt_request *request)
 {
     return (enum sxt_format)(request->common.format - 1);
@@ -209,7 +217,7 @@ sxt_ns sxt_request_local_time(const struct sxt_request *request, const char *nam
     for (size_t i = request->times.count; i-- > 0;) {
         const struct pending_time *time = &request->times.items[i];
         if (strcmp(time->name, name) == 0)
-            return time->moment.local ? *time->place : SXT_NO_TIME;
+            return time->moment.local || request->counts_on ? *time->place : SXT_NO_TIME;
     }
     return SXT_NO_TIME;
 }
@@ -250,6 +258,35 @@ static struct sxt_span span_of(const struct sxt_request *request)
     return (struct sxt_span){request->common.begin, end == SXT_NO_TIME ? SXT_NS_MAX : end};
 }
 
+static sxt_ns as_recorded(const void *set, sxt_ns time)
+{
+    return sxt_recorded_time(set, time);
+}
+
+// Where the clock steps back, times are given as they were recorded, and analyses count on from the step.
+static struct sxt_error *count_times(struct sxt_request *request, const struct sxt_set *set)
+{
+    struct sxt_common_args *common = &request->common;
+    size_t ends = 0;
+    for (const struct pending_time *time = request->times.items;
+         time < request->times.items + request->times.count; time++)
+        ends += (time->place == &common->begin || time->place == &common->end) &&
+                time->moment.kind != SXT_MOMENT_FROM_START;
+    struct sxt_span span = span_of(request);
+    bool as_span = ends == 2 && sxt_count_span(set, &span);
+    if (as_span) {
+        common->begin = span.begin;
+        common->end = span.end;
+    }
+    for (const struct pending_time *time = request->times.items;
+         time < request->times.items + request->times.count; time++) {
+        bool done = as_span && (time->place == &common->begin || time->place == &common->end);
+        if (!done && time->moment.kind != SXT_MOMENT_FROM_START)
+            SXT_TRY(sxt_option_blame(time->name, sxt_count_time(set, time->place)));
+    }
+    return NULL;
+}
+
 static struct sxt_error *resolve_times(struct sxt_request *request, struct sxt_query *query)
 {
     // Finding the trace's span can take a read of all of it.
@@ -265,6 +302,11 @@ static struct sxt_error *resolve_times(struct sxt_request *request, struct sxt_q
             sxt_span_holds(trace, request->common.begin))
             within.begin = request->common.begin;
         *time->place = sxt_moment_resolve(time->moment, within);
+    }
+    request->counts_on = query->set->stretches.count && request->on_timeline;
+    if (query->set->stretches.count && !request->on_timeline) {
+        sxt_report_convert_times(query->report, as_recorded, query->set);
+        SXT_TRY(request->times.count ? count_times(request, query->set) : NULL);
     }
     query->span = span_of(request);
     if (!sxt_span_is_empty(query->span))

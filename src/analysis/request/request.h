@@ -34,11 +34,15 @@ SXT_DEFINE_AUTO(sxt_request)
 // of a failed check. What a team cannot do is SXT_E_USAGE.
 SXT_MUST_USE struct sxt_error *sxt_request_join_team(struct sxt_request *request, struct sxt_team *team);
 
+// For the viewer: where a clock steps back, times in options and tables count on from the step (stretches.h).
+void sxt_request_use_timeline(struct sxt_request *request);
+
 // What --format asked for. The door makes the sink.
 enum sxt_format sxt_request_format(const struct sxt_request *request);
 // Whether the last answer had a --check that did not hold.
 bool sxt_request_check_failed(const struct sxt_request *request);
-// What the last answer took a time option for, if that depended on the time zone; or else SXT_NO_TIME.
+// What the last answer took a time option for, if its text may mean another time in a shell; or else
+// SXT_NO_TIME.
 sxt_ns sxt_request_local_time(const struct sxt_request *request, const char *name);
 
 // Also puts the hosts on one clock, if the request wants that.

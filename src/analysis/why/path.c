@@ -11,6 +11,7 @@
 #include "base/escape.h"
 #include "base/names.h"
 #include "base/time_text.h"
+#include "trace/stretches.h"
 
 enum { THREADS_SHOWN = 20 };
 
@@ -157,7 +158,7 @@ static struct sxt_error *report_heading(const struct sxt_scene *scene, const str
     sxt_text_printf(&text, " on %s: ", scene->query->set->hosts[thread->host].name);
     sxt_text_duration(&text, sxt_ns_sub(span.end, span.begin));
     sxt_text_add(&text, " from ");
-    sxt_text_time_within(&text, span.begin, scene->trace);
+    sxt_text_time_within(&text, sxt_recorded_time(scene->query->set, span.begin), scene->trace);
     SXT_TRY(sxt_text_error(&text));
     return sxt_report_prose(scene->query->report, "The critical path of %s", sxt_text_string(&text));
 }

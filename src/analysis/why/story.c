@@ -6,6 +6,7 @@
 #include "base/escape.h"
 #include "base/time_text.h"
 #include "table/human.h"
+#include "trace/stretches.h"
 
 // A further cause is worth a sentence if it has a tenth of the pair's excess.
 enum { CAUSES_TOLD = 3, LEAST_PART = 10, MILD_TIMES = 4, OPEN_TOLD = 3 };
@@ -151,7 +152,8 @@ static void add_title(struct story *story, const struct sxt_case *pair)
     sxt_text_add(out, latency->label_count && !plain ? ")" : "");
     if (!latency->label_count) {
         sxt_text_add(out, " at ");
-        sxt_text_time_within(out, pair->from.time, story->why->scene.trace);
+        sxt_text_time_within(out, sxt_recorded_time(story->why->scene.query->set, pair->from.time),
+                             story->why->scene.trace);
     }
 }
 

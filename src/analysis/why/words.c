@@ -247,7 +247,7 @@ void sxt_text_command(struct sxt_text *out, const char *name, const struct sxt_s
         sxt_shell_option(out, "host", host_name(scene, thread->host));
     if (thread)
         sxt_text_printf(out, " --thread %" PRId64, thread->id);
-    sxt_shell_span(out, span, scene->trace);
+    sxt_shell_span(out, scene->query->set, span, scene->trace);
     if (strcmp(name, "view") == 0 && stayed_raw_unasked(scene->query))
         sxt_shell_option(out, "no-sync", NULL);
     sxt_text_printf(out, "%s %s", scene->query->same_clock, scene->query->traces);
