@@ -146,13 +146,41 @@ static struct sxt_error *abandon_packet(struct sxt_reader *reader, struct sxt_er
     return skip_to(reader, reader->head.content_bits, cause);
 }
 
-static struct sxt_error *pass_bad_event(struct sxt_reader *reader, struct sxt_error *cause)
+static uint64_t find_resume(struct sxt_reader *reader, uint64_t before)
+{
+    // The short look first keeps the cost of much damage in step with its size.
+    uint64_t resume = look_ahead(reader, SXT_RESYNC_MARGIN / 16, sxt_resync);
+    struct sxt_decoder *decoder = &reader->decoder;
+    uint64_t clock = decoder->clock;
+    uint64_t mask = reader->source.cls->plan->stamp_mask;
+    // Damage may begin in the timestamp of the event before, which then passes for good. But a narrow clock
+    // cannot be taken back over a pause that a whole one has shown.
+    if (before == clock || (clock - before > mask && clock <= end_clock(reader)))
+        return resume;
+    if (resume) {
+        struct sxt_decoder ahead = sxt_decoder_fork(decoder);
+        ahead.at = resume;
+        ahead.clock = before;
+        struct sxt_event next;
+        if (sxt_decode(&ahead, &next, 1) && ahead.clock < clock && ahead.clock - before <= mask / 64)
+            decoder->clock = before;
+        sxt_error_destroy(ahead.error);
+        return resume;
+    }
+    decoder->clock = before;
+    resume = look_ahead(reader, SXT_RESYNC_MARGIN / 16, sxt_resync);
+    decoder->clock = resume ? before : clock;
+    return resume;
+}
+
+// `before_last` is the clock before the last good event, or else the present one.
+static struct sxt_error *pass_bad_event(struct sxt_reader *reader, uint64_t before_last,
+                                        struct sxt_error *cause)
 {
     if (!reader->resumes_left && cause->code != SXT_E_USAGE)
         return abandon_packet(reader, cause);
     reader->resumes_left -= reader->resumes_left > 0;
-    // The short look first keeps the cost of much damage in step with its size.
-    uint64_t resume = look_ahead(reader, SXT_RESYNC_MARGIN / 16, sxt_resync);
+    uint64_t resume = find_resume(reader, before_last);
     // One timestamp that --unwrap cannot fit may be damage. More show that the option is wrong.
     if (cause->code == SXT_E_USAGE && (!resume || resume - reader->decoder.at > 8 * MOST_MISFIT_BYTES))
         return sxt_error_hint(
@@ -165,7 +193,8 @@ static struct sxt_error *pass_bad_event(struct sxt_reader *reader, struct sxt_er
 
 // The event before a bad one is often the one that the metadata describes wrongly. It is decoded again here,
 // which spares the hot loop from remembering it. Takes `cause`.
-static struct sxt_error *name_last_good(struct sxt_reader *reader, struct sxt_error *cause)
+static struct sxt_error *name_last_good(struct sxt_reader *reader, struct sxt_error *cause,
+                                        uint64_t *before_last)
 {
     uint64_t bad = reader->decoder.at;
     if (reader->run_at >= bad || cause->code != SXT_E_CORRUPT)
@@ -179,11 +208,15 @@ static struct sxt_error *name_last_good(struct sxt_reader *reader, struct sxt_er
     again.clock = reader->run_clock;
     again.stop = SXT_MIN(again.stop, bad);
     struct sxt_event last = {0};
-    while (!unreadable && again.at < again.stop && !again.error)
+    uint64_t before = again.clock;
+    while (!unreadable && again.at < again.stop && !again.error) {
+        before = again.clock;
         sxt_decode(&again, &last, 1);
+    }
     sxt_error_destroy(again.error);
     if (again.at != bad || !last.cls)
         return cause;
+    *before_last = before;
     SXT_AUTO(sxt_error) struct sxt_error *plain = cause;
     return sxt_fail(plain->code, "%s (the last good event is `%s`, at byte %" PRIu64 ")", plain->message,
                     last.cls->name, file_offset(reader, last.start));
@@ -256,14 +289,15 @@ static struct sxt_error *handle_starvation(struct sxt_reader *reader, struct sxt
     // A file holds whole bytes, so its last few bits may be no event.
     bool explained = reader->head.cut || (is_unsized(reader) && decoder->end - decoder->at < 8);
     if (saw_all && !explained)
-        return pass_bad_event(reader, cause);
+        return pass_bad_event(reader, decoder->clock, cause);
     sxt_error_destroy(cause);
     size_t had = (size_t)(decoder->end / 8 - decoder->at / 8);
     if (saw_all)
         decoder->at = decoder->end;
     else if (had >= SXT_MAX_EVENT_BYTES)
         return pass_bad_event(
-            reader, sxt_fail(SXT_E_LIMIT, "the event passes the limit of %d bytes", SXT_MAX_EVENT_BYTES));
+            reader, decoder->clock,
+            sxt_fail(SXT_E_LIMIT, "the event passes the limit of %d bytes", SXT_MAX_EVENT_BYTES));
     reader->wanted = SXT_MIN(2 * had, (size_t)SXT_MAX_EVENT_BYTES);
     return NULL;
 }
@@ -363,8 +397,11 @@ static struct sxt_error *read_in_packet(struct sxt_reader *reader, struct sxt_ev
     }
     if (!bad)
         return NULL;
-    return decoder->starved ? handle_starvation(reader, SXT_TAKE(bad))
-                            : pass_bad_event(reader, name_last_good(reader, SXT_TAKE(bad)));
+    if (decoder->starved)
+        return handle_starvation(reader, SXT_TAKE(bad));
+    uint64_t before_last = decoder->clock;
+    struct sxt_error *cause = name_last_good(reader, SXT_TAKE(bad), &before_last);
+    return pass_bad_event(reader, before_last, cause);
 }
 
 struct sxt_error *sxt_reader_read(struct sxt_reader *reader, struct sxt_event *events, size_t capacity,

@@ -192,3 +192,19 @@ def test_a_damaged_stamp_of_lttngs_moves_no_other_past_the_packets_end(sextant, 
     data[16 + 6 * 4 + 5] ^= flip
     found = printed_times(sextant, write_trace(tmp_path, metadata, {"s": data}))
     assert found[:4] + found[5:] == times[:4] + times[5:]
+
+
+@pytest.mark.parametrize("in_packet", [False, True])
+@pytest.mark.parametrize(("bits", "junk"), [(32, 0x6B3A_91C4), (64, 0x16B3_A91C_4D2E_7F05)])
+def test_damage_that_begins_in_a_stamp_costs_only_its_events(sextant, tmp_path, bits, junk, in_packet):
+    times = sorted(random.Random(bits).sample(range(10**8), 200))
+    packet = {"timestamp_begin": 0, "timestamp_end": times[-1], "events": times}
+    stream = stamped_trace(tmp_path, [packet] if in_packet else times, bits=bits) / "stream_0"
+    data, size = bytearray(stream.read_bytes()), 5 + bits // 8
+    at = len(data) - 150 * size + 1
+    data[at : at + 2 * size] = junk.to_bytes(bits // 8, "little").ljust(2 * size, b"\x77")
+    stream.write_bytes(data)
+    lines = sextant("print", "--format", "json", tmp_path, status=3).stdout.splitlines()
+    found = [json.loads(line)["time"] for line in lines]
+    assert found[:50] + found[-146:] == times[:50] + times[-146:]
+    assert set(found) - set(times) == {junk}
