@@ -109,7 +109,7 @@ SEXTANT_FALLIBLE sextant_error *sextant_traces_open(const char *const *paths, co
                                                     sextant_traces **ret);
 // First tells the listener of the events that were lost, and of all the damage that reading has met.
 SEXTANT_API void sextant_traces_close(sextant_traces *traces);
-// The times of the first event and the last. SEXTANT_E_NOT_FOUND if no event has a time.
+// The earliest and the latest time of an event. SEXTANT_E_NOT_FOUND if no event has a time.
 SEXTANT_FALLIBLE sextant_error *sextant_traces_span(const sextant_traces *traces, int64_t *first,
                                                     int64_t *last);
 

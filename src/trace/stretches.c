@@ -22,7 +22,7 @@ sxt_ns sxt_event_recorded_time(const struct sxt_event *event)
     return sxt_host_time(stream->trace->host, own);
 }
 
-static struct sxt_span recorded_span(const struct sxt_set *set, size_t index)
+static struct sxt_span span_of_stretch(const struct sxt_set *set, size_t index)
 {
     struct sxt_span own = set->stretches.items[index].recorded;
     return (struct sxt_span){sxt_host_time(set->hosts, own.begin), sxt_host_time(set->hosts, own.end)};
@@ -40,7 +40,7 @@ sxt_ns sxt_recorded_time(const struct sxt_set *set, sxt_ns counted)
     size_t low = 0, high = set->stretches.count;
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
-        if (count_in(set, middle, recorded_span(set, middle).begin) <= counted)
+        if (count_in(set, middle, span_of_stretch(set, middle).begin) <= counted)
             low = middle;
         else
             high = middle;
@@ -48,11 +48,16 @@ sxt_ns sxt_recorded_time(const struct sxt_set *set, sxt_ns counted)
     return sxt_ns_sub(counted, set->stretches.items[low].shift);
 }
 
+struct sxt_span sxt_recorded_span(const struct sxt_set *set, struct sxt_span counted)
+{
+    return (struct sxt_span){sxt_recorded_time(set, counted.begin), sxt_recorded_time(set, counted.end)};
+}
+
 struct sxt_span sxt_recorded_extent(const struct sxt_set *set, struct sxt_span whole)
 {
     struct sxt_span all = set->stretches.count ? SXT_EMPTY_SPAN : whole;
     for (size_t i = 0; i < set->stretches.count; i++)
-        all = sxt_span_union(all, recorded_span(set, i));
+        all = sxt_span_union(all, span_of_stretch(set, i));
     return all;
 }
 
@@ -61,7 +66,7 @@ static size_t find_touched(const struct sxt_set *set, struct sxt_span span, size
 {
     size_t count = 0;
     for (size_t i = set->stretches.count; i-- > 0;) {
-        if (!sxt_span_is_empty(sxt_span_intersection(span, recorded_span(set, i)))) {
+        if (!sxt_span_is_empty(sxt_span_intersection(span, span_of_stretch(set, i)))) {
             *first = i;
             count++;
         }
@@ -97,7 +102,7 @@ bool sxt_count_span(const struct sxt_set *set, struct sxt_span *span)
     size_t index = 0;
     if (find_touched(set, *span, &index) != 1)
         return false;
-    struct sxt_span part = sxt_span_intersection(*span, recorded_span(set, index));
+    struct sxt_span part = sxt_span_intersection(*span, span_of_stretch(set, index));
     *span = (struct sxt_span){count_in(set, index, part.begin), count_in(set, index, part.end)};
     return true;
 }

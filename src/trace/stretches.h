@@ -13,6 +13,8 @@ bool sxt_set_moves_events(const struct sxt_set *set);
 sxt_ns sxt_event_recorded_time(const struct sxt_event *event);
 
 sxt_ns sxt_recorded_time(const struct sxt_set *set, sxt_ns counted);
+// Only to be shown: its end may lie before its beginning.
+struct sxt_span sxt_recorded_span(const struct sxt_set *set, struct sxt_span counted);
 
 // The least and the greatest recorded time of a set whose span is `whole`.
 struct sxt_span sxt_recorded_extent(const struct sxt_set *set, struct sxt_span whole);

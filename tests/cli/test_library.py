@@ -9,6 +9,7 @@ import pytest
 
 from harness import ROOT, Sextant
 from installed import THREE_TIER, run
+from stamped_traces import stamped_trace
 
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
 USAGE, NOT_FOUND, CANCELLED, CHECK = 6, 7, 8, 9
@@ -193,3 +194,11 @@ def test_the_listener_hears_of_damage(probe, demo_trace, tmp_path):
     os.truncate(stream, stream.stat().st_size - 1000)
     assert probe("run", "stats", trace=trace)
     assert "severity 2: " in probe.stderr
+
+
+def test_events_have_their_recorded_times_where_the_clock_falls_back(probe, tmp_path):
+    times = [n * 10**9 for n in (65, 66, 1, 2)]
+    trace = stamped_trace(tmp_path, times, bits=64)
+    found = probe("seek", "n >= 0", "$time", EARLIEST, 2 * 10**9, trace=trace)
+    expected = [*times[:3], *times[:2], times[3]]
+    assert [(time, value) for time, _, value in found] == [(time, time) for time in expected]

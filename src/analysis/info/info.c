@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/time_text.h"
 #include "table/human.h"
+#include "trace/stretches.h"
 
 enum { OVERVIEW_TRACES = 12 };
 
@@ -90,9 +91,10 @@ static struct sxt_error *report_headline(const struct sxt_query *query, const ui
     }
     if (!sxt_span_is_empty(span)) {
         sxt_text_add(&text, ", ");
+        sxt_text_add(&text, query->set->stretches.count ? "at least " : "");
         sxt_text_duration(&text, sxt_ns_sub(span.end, span.begin));
         sxt_text_char(&text, '\n');
-        sxt_text_span(&text, span);
+        sxt_text_span(&text, sxt_recorded_span(query->set, span));
     }
     SXT_TRY(sxt_text_error(&text));
     return sxt_report_prose(query->report, "%s", sxt_text_string(&text));

@@ -3,6 +3,7 @@
 #include "base/time_text.h"
 #include "table/human.h"
 #include "trace/cursor.h"
+#include "trace/stretches.h"
 
 enum { DAMAGED_PLACES_TOLD = 20 };
 
@@ -31,9 +32,9 @@ static struct sxt_error *describe_if_outside(const struct sxt_query *query, stru
         sxt_text_add(out, "no event in the trace has a time, so --begin and --end cannot choose among them");
     } else if (sxt_span_is_empty(sxt_span_intersection(trace, query->span))) {
         sxt_text_add(out, "the span ");
-        sxt_text_span(out, query->span);
+        sxt_text_span(out, sxt_recorded_span(query->set, query->span));
         sxt_text_add(out, " lies outside the trace,\n  which runs ");
-        sxt_text_span(out, trace);
+        sxt_text_span(out, sxt_recorded_span(query->set, trace));
     }
     return sxt_text_error(out);
 }
@@ -70,7 +71,7 @@ struct sxt_error *sxt_tell_why_empty(const struct sxt_query *query)
     sxt_text_add(&text, has_events ? "nothing passes --filter" : "the trace has no events");
     if (!sxt_span_is_all(query->span)) {
         sxt_text_char(&text, ' ');
-        sxt_text_span(&text, query->span);
+        sxt_text_span(&text, sxt_recorded_span(query->set, query->span));
     }
     sxt_say(query->monitor, SXT_NOTE, "%s", sxt_text_string(&text));
     return NULL;

@@ -5,6 +5,7 @@
 #include "base/time_text.h"
 #include "history/schema.h"
 #include "table/human.h"
+#include "trace/stretches.h"
 
 enum { MOST_HELD_CELLS = 1 << 16 };
 
@@ -128,7 +129,7 @@ static void tell_if_uncovered(const struct sxt_state_answer *answer, const struc
     if (answer->args->at == SXT_NO_TIME || sxt_span_is_empty(span) || sxt_span_holds(span, answer->args->at))
         return;
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    sxt_text_span(&text, span);
+    sxt_text_span(&text, sxt_recorded_span(answer->query->set, span));
     sxt_say(answer->query->monitor, SXT_WARNING, "--at lies outside the %strace of %s, which runs %s",
             history->models ? "" : "kernel ", history->host->name, sxt_text_string(&text));
 }

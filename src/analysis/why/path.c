@@ -134,7 +134,8 @@ static struct sxt_error *explain_absence(const struct search *search)
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     sxt_text_thread(&text, search->scene, search->at_another_time);
     sxt_text_add(&text, " is only in the trace ");
-    sxt_text_span(&text, life_of(search->scene, search->at_another_time));
+    sxt_text_span(
+        &text, sxt_recorded_span(search->scene->query->set, life_of(search->scene, search->at_another_time)));
     return sxt_fail(SXT_E_NOT_FOUND, "%s", sxt_text_string(&text));
 }
 
