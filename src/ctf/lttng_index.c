@@ -10,7 +10,7 @@
 
 enum { HEADER_BYTES = 16, OLD_ENTRY_BYTES = 56, ENTRY_BYTES = 72, WINDOW_BYTES = 1 << 16 };
 
-// Every entry is checked against its neighbours, and this many against the packets themselves.
+// An entry that its neighbours do not bear out is checked against its packet, and so are this many others.
 enum { SAMPLES = 256 };
 
 struct sxt_error *sxt_lttng_index_entry(struct sxt_lttng_index *index, uint64_t number,
@@ -49,23 +49,32 @@ static struct sxt_error *compare_with_packet(struct sxt_packet_source *source,
     return NULL;
 }
 
+// Then each bears the other out: they state the same time, and no loss between them.
+static bool follows_on(const struct sxt_packet_facts *entry, const struct sxt_packet_facts *before)
+{
+    return entry->begin == before->end && entry->discarded.value == before->discarded.value &&
+           entry->sequence.value == ((before->sequence.value + 1) & entry->sequence.mask);
+}
+
 // A packet that was never closed is shown properly only by the packets themselves.
 static struct sxt_error *check_entries(struct sxt_lttng_index *index, struct sxt_packet_source *source,
                                        bool *usable)
 {
     uint64_t offset = 0, stride = (index->count + SAMPLES - 1) / SAMPLES;
     struct sxt_packet_facts entry = {0};
-    bool closed = true;
+    bool closed = true, looked = true;
     for (uint64_t i = 0; i < index->count; i++) {
-        uint64_t begin = entry.begin;
+        struct sxt_packet_facts before = entry;
         SXT_TRY(sxt_lttng_index_entry(index, i, &entry));
         if (entry.offset != offset || !entry.size || entry.size > UINT64_MAX - offset ||
-            (offset >= source->limit && entry.begin < begin))
+            (offset >= source->limit && entry.begin < before.begin))
             return NULL;
-        bool must_look = i % stride == 0 || i + 1 == index->count || offset + entry.size == source->limit ||
-                         entry.begin < begin || entry.end < entry.begin;
-        bool matches = true;
-        if (offset < source->limit && must_look)
+        bool follows = follows_on(&entry, &before), matches = true;
+        if (offset < source->limit && !follows && !looked)
+            SXT_TRY(compare_with_packet(source, &before, &matches));
+        looked = !follows || i % stride == 0 || i + 1 == index->count ||
+                 offset + entry.size == source->limit || entry.end < entry.begin;
+        if (offset < source->limit && looked && matches)
             SXT_TRY(compare_with_packet(source, &entry, &matches));
         if (!matches || (offset < source->limit && entry.size > source->limit - offset))
             return NULL;
