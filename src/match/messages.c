@@ -7,7 +7,14 @@
 struct end {
     uint64_t key[2]; // A hash, wide enough that different keys never share one.
     sxt_ns time;
-    uint32_t host, is_to;
+    uint32_t host;
+    uint32_t is_to : 1, spare : 31; // A hash of the fields that are not in a guessed key, but should agree.
+};
+
+// How well a key fits the trace.
+struct outcome {
+    uint64_t pairs, unmatched, reused;
+    uint64_t differing; // Pairs whose ends differ in the spare fields.
 };
 
 struct sorter {
@@ -22,7 +29,7 @@ struct sorter {
     SXT_ARRAY(struct end) group;
     uint64_t group_size;
 
-    uint64_t sends, receives, local, unmatched, reused;
+    uint64_t sends, receives, local, unmatched, reused, differing;
 };
 
 static void sorter_cleanup(struct sorter *sorter)
@@ -56,7 +63,13 @@ static struct sxt_error *add_end(struct sorter *sorter, const struct sxt_event *
     struct end end = {{sxt_hash_bytes(bytes, length, 1), sxt_hash_bytes(bytes, length, 2)},
                       event->time,
                       event->packet->host,
-                      is_to};
+                      is_to,
+                      0};
+    for (size_t i = 0; i < sorter->matcher->spare.count; i++)
+        sxt_pack_value(&sorter->packed, sxt_expr_eval(sorter->matcher->spare.items[i], event, &sorter->env));
+    SXT_TRY(sxt_text_error(&sorter->packed));
+    if (sorter->packed.length > length)
+        end.spare = sxt_hash_bytes(sorter->packed.data + length, sorter->packed.length - length, 0) >> 33;
     return sxt_spool_add(&sorter->ends, &end);
 }
 
@@ -95,6 +108,7 @@ static int compare_ends(const void *left, const void *right)
 
 static struct sxt_error *add_message(struct sorter *sorter, const struct end *send, const struct end *receive)
 {
+    sorter->differing += send->spare != receive->spare;
     if (send->host == receive->host) {
         sorter->local++;
         return NULL;
@@ -136,13 +150,18 @@ static struct sxt_error *pair_ends(void *context, const void *records, size_t co
     return NULL;
 }
 
-struct sxt_error *sxt_message_evidence(const struct sxt_matcher *matcher, struct sxt_evidence *evidence,
-                                       uint64_t *reused)
+static struct sxt_error *gather(const struct sxt_set *set, const struct sxt_question *question,
+                                struct sxt_evidence *evidence, struct outcome *ret)
 {
+    SXT_TRY(sxt_evidence_init(evidence, (uint32_t)set->host_count));
+    SXT_AUTO(sxt_matcher) struct sxt_matcher matcher = {0};
+    struct sxt_error *err = sxt_matcher_init(&matcher, set, question);
+    if (err)
+        return sxt_error_wrap(err, "cannot synchronize on these events");
     SXT_AUTO(sorter)
-    struct sorter sorter = {.matcher = matcher, .evidence = evidence, .ends = SXT_SPOOL(struct end)};
+    struct sorter sorter = {.matcher = &matcher, .evidence = evidence, .ends = SXT_SPOOL(struct end)};
     SXT_TRY(read_ends(&sorter));
-    SXT_TRY(sxt_shuffle_spool(matcher->set->team, &sorter.ends, hash_end));
+    SXT_TRY(sxt_shuffle_spool(set->team, &sorter.ends, hash_end));
     SXT_TRY(sxt_spool_sort(&sorter.ends, compare_ends));
     SXT_TRY(sxt_spool_read(&sorter.ends, pair_ends, &sorter));
     SXT_TRY(close_group(&sorter));
@@ -155,9 +174,92 @@ struct sxt_error *sxt_message_evidence(const struct sxt_matcher *matcher, struct
         {"events with a reused key", sorter.reused},
     };
     for (size_t i = 0; i < SXT_COUNT(tallies); i++) {
-        SXT_TRY(sxt_team_sum(matcher->set->team, &tallies[i].count, 1));
+        SXT_TRY(sxt_team_sum(set->team, &tallies[i].count, 1));
         SXT_TRY(SXT_PUSH(&evidence->tallies, tallies[i]));
     }
-    *reused = sorter.reused;
-    return sxt_team_sum(matcher->set->team, reused, 1);
+    uint64_t sums[] = {evidence->messages.count + sorter.local, sorter.unmatched, sorter.reused,
+                       sorter.differing};
+    SXT_TRY(sxt_team_sum(set->team, sums, SXT_COUNT(sums)));
+    *ret = (struct outcome){sums[0], sums[1], sums[2], sums[3]};
+    return NULL;
+}
+
+// The best key so far, and what it gave.
+struct choice {
+    const struct sxt_set *set;
+    const struct sxt_candidate *candidate;
+    unsigned fields; // Those that the sample does not rule out.
+    unsigned key;
+    struct outcome outcome;
+    struct sxt_evidence *evidence;
+};
+
+static struct sxt_error *gather_by(const struct choice *choice, unsigned key, struct sxt_evidence *evidence,
+                                   struct outcome *ret)
+{
+    SXT_AUTO(sxt_arena) struct sxt_arena arena = {0};
+    struct sxt_question question = choice->candidate->question;
+    SXT_TRY(sxt_key_guess_text(&choice->candidate->guess, key, &arena, &question.key));
+    question.spare = NULL;
+    if (choice->fields & ~key)
+        SXT_TRY(
+            sxt_key_guess_text(&choice->candidate->guess, choice->fields & ~key, &arena, &question.spare));
+    return gather(choice->set, &question, evidence, ret);
+}
+
+// A fit can spare a few messages, but one wrong match spoils it. So a field is added more readily than
+// dropped.
+static struct sxt_error *try_key(struct choice *choice, unsigned key)
+{
+    SXT_AUTO(sxt_evidence) struct sxt_evidence evidence = {0};
+    struct outcome new, old = choice->outcome;
+    SXT_TRY(gather_by(choice, key, &evidence, &new));
+    bool better = choice->key & ~key ? new.pairs > old.pairs + old.pairs / 10
+                                     : new.pairs != old.pairs &&new.pairs >= old.pairs - old.pairs / 10;
+    if (!better)
+        return NULL;
+    struct sxt_evidence worse = *choice->evidence;
+    *choice->evidence = evidence;
+    evidence = worse;
+    choice->key = key;
+    choice->outcome = new;
+    return NULL;
+}
+
+static struct sxt_error *mend_key(struct choice *choice)
+{
+    const struct outcome *now = &choice->outcome;
+    // A part of the key only happened to agree at first.
+    for (unsigned left = choice->key; left && now->unmatched > now->pairs / 5; left &= left - 1) {
+        unsigned rest = choice->key & ~(left & -left), spare = choice->fields & ~choice->key;
+        if (rest)
+            SXT_TRY(try_key(choice, rest));
+        for (; spare && now->unmatched > now->pairs / 5; spare &= spare - 1)
+            SXT_TRY(try_key(choice, rest | (spare & -spare)));
+    }
+    // A field that made no difference at first tells later messages apart.
+    for (unsigned before = ~choice->key; before != choice->key;) {
+        before = choice->key;
+        for (unsigned left = choice->fields & ~before; left && (now->reused || now->differing);
+             left &= left - 1)
+            SXT_TRY(try_key(choice, choice->key | (left & -left)));
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_message_evidence(const struct sxt_set *set, const struct sxt_candidate *candidate,
+                                       struct sxt_evidence *evidence, unsigned *key, uint64_t *reused)
+{
+    const struct sxt_key_guess *guess = &candidate->guess;
+    struct choice choice = {set,        candidate, (guess->key | guess->spare) & SXT_KEY_FIELDS,
+                            guess->key, {0},       evidence};
+    if (candidate->guessed_key) {
+        SXT_TRY(gather_by(&choice, choice.key, evidence, &choice.outcome));
+        SXT_TRY(mend_key(&choice));
+    } else {
+        SXT_TRY(gather(set, &candidate->question, evidence, &choice.outcome));
+    }
+    *key = choice.key;
+    *reused = choice.outcome.reused;
+    return NULL;
 }

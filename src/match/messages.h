@@ -4,10 +4,13 @@
 // received twice on one host, is counted and left out.
 #pragma once
 
-#include "match/match.h"
+#include "match/infer.h"
 #include "sync/evidence.h"
 
-// Adds routes, messages and tallies to an initialised evidence. One send may be received on several hosts.
+// Initialises `evidence`, and adds routes, messages and tallies. One send may be received on several hosts.
+// A guessed key that the trace does not bear out is replaced: `key` gets the columns that were used.
 // `reused` is the number of ends that were left out for their key. Collective.
-SXT_MUST_USE struct sxt_error *sxt_message_evidence(const struct sxt_matcher *matcher,
-                                                    struct sxt_evidence *evidence, uint64_t *reused);
+SXT_MUST_USE struct sxt_error *sxt_message_evidence(const struct sxt_set *set,
+                                                    const struct sxt_candidate *candidate,
+                                                    struct sxt_evidence *evidence, unsigned *key,
+                                                    uint64_t *reused);

@@ -10,7 +10,7 @@
 #include "trace/derived.h"
 
 enum {
-    FIT_VERSION = 2, // Raise it when matching or fitting would give another solution.
+    FIT_VERSION = 3, // Raise it when matching or fitting would give another solution.
     MOST_FIT_BYTES = 1 << 30,
     CHEAP_BYTES = 8 << 20, // Kernel traces up to this size are matched only to see if their clocks agree.
 };
@@ -56,32 +56,43 @@ static const char *as_options(struct sxt_text *out, const struct sxt_question *q
 
 // Gives NULL for packets.
 static struct sxt_error *choose_messages(const struct sxt_set *set, const struct sxt_clock_options *options,
-                                         struct sxt_candidates *candidates, const struct sxt_question **ret)
+                                         struct sxt_candidates *candidates, struct sxt_candidates **ret)
 {
-    *ret = sxt_clock_options_name_messages(options) ? &options->messages : NULL;
-    if (!*ret || sxt_question_is_complete(*ret))
-        return NULL;
-    struct sxt_error *err = sxt_candidates_init(candidates, set, *ret);
+    *ret = sxt_clock_options_name_messages(options) ? candidates : NULL;
+    struct sxt_error *err = *ret ? sxt_candidates_init(candidates, set, &options->messages) : NULL;
     if (err)
         return sxt_error_wrap(err, "cannot work out the rest of --sync-from, --sync-to and --sync-key");
-    *ret = &candidates->list.items[0].question;
+    return NULL;
+}
+
+static struct sxt_error *adopt_key(struct sxt_candidates *messages, const struct sxt_clues *clues)
+{
+    struct sxt_candidate *first = messages ? messages->list.items : NULL;
+    return first && first->guessed_key ? sxt_key_guess_text(&first->guess, (unsigned)clues->key,
+                                                            &messages->arena, &first->question.key)
+                                       : NULL;
+}
+
+static struct sxt_error *say_choice(const struct sxt_set *set, const struct sxt_clock_options *options,
+                                    const struct sxt_candidates *messages)
+{
+    if (!messages || sxt_question_is_complete(&options->messages))
+        return NULL;
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    sxt_say(set->monitor, SXT_NOTE, "chose %s", as_options(&text, *ret));
+    sxt_say(set->monitor, SXT_NOTE, "chose %s", as_options(&text, &messages->list.items->question));
     return sxt_text_error(&text);
 }
 
-static struct sxt_error *gather(const struct sxt_set *set, const struct sxt_question *messages,
+static struct sxt_error *gather(const struct sxt_set *set, const struct sxt_candidates *messages,
                                 struct sxt_evidence *evidence, struct sxt_clues *clues)
 {
     *clues = (struct sxt_clues){.kind = messages ? SXT_CLUE_EVENTS : SXT_CLUE_PACKETS};
-    SXT_TRY(sxt_evidence_init(evidence, (uint32_t)set->host_count));
     if (messages) {
-        SXT_AUTO(sxt_matcher) struct sxt_matcher matcher = {0};
-        struct sxt_error *err = sxt_matcher_init(&matcher, set, messages);
-        if (err)
-            return sxt_error_wrap(err, "cannot synchronize on these events");
-        SXT_TRY(sxt_message_evidence(&matcher, evidence, &clues->reused));
+        unsigned key;
+        SXT_TRY(sxt_message_evidence(set, messages->list.items, evidence, &key, &clues->reused));
+        clues->key = key;
     } else {
+        SXT_TRY(sxt_evidence_init(evidence, (uint32_t)set->host_count));
         SXT_TRY(sxt_packet_evidence(set, evidence));
     }
     SXT_TRY(sxt_evidence_join(evidence, set->team));
@@ -96,15 +107,17 @@ struct sxt_error *sxt_clocks_gather(const struct sxt_set *set, const struct sxt_
                                     struct sxt_evidence *evidence, struct sxt_clues *ret)
 {
     SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
-    const struct sxt_question *messages;
+    struct sxt_candidates *messages;
     SXT_TRY(choose_messages(set, options, &candidates, &messages));
-    return gather(set, messages, evidence, ret);
+    SXT_TRY(gather(set, messages, evidence, ret));
+    SXT_TRY(adopt_key(messages, ret));
+    return say_choice(set, options, messages);
 }
 
 // In the cache it is the clues, the solution, and a checksum of both.
 struct fit {
     const struct sxt_set *set;
-    const struct sxt_question *messages;
+    struct sxt_candidates *messages; // It goes by the first, whose key it may mend.
     uint32_t reference;
     bool only_if_cached;
 
@@ -184,15 +197,20 @@ static struct sxt_error *find_or_fit(struct fit *fit)
                                 .build = write_fit,
                                 .open = open_fit};
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    if (fit->messages)
-        as_options(&text, fit->messages);
+    if (fit->messages) {
+        const struct sxt_candidate *first = fit->messages->list.items;
+        as_options(&text, &first->question);
+        if (first->guessed_key)
+            sxt_text_printf(&text, " or %u", first->guess.spare);
+    }
     sxt_text_printf(&text, " %" PRIu32, fit->reference);
     SXT_TRY(sxt_text_error(&text));
     sxt_cache_key_add(&recipe.key, text.data, text.length);
     SXT_AUTO(sxt_derived) struct sxt_derived derived = {0};
     SXT_TRY(sxt_derive(set, NULL, &recipe, &derived));
     SXT_TRY(sxt_team_broadcast(set->team, &fit->saved));
-    return sxt_team_leads(set->team) ? NULL : load_fit(fit);
+    SXT_TRY(sxt_team_leads(set->team) ? NULL : load_fit(fit));
+    return adopt_key(fit->messages, &fit->clues);
 }
 
 static bool records_packets(const struct sxt_trace *trace)
@@ -305,7 +323,7 @@ static struct sxt_error *fit_own_events(struct sxt_set *set, struct fit *fit,
     SXT_TRY(sxt_matcher_init(&matcher, fit->set, question));
     if (matcher.rules.within_host || matcher.periodic)
         return NULL;
-    SXT_AUTO(fit) struct fit own = {.set = fit->set, .messages = question, .reference = fit->reference};
+    SXT_AUTO(fit) struct fit own = {.set = fit->set, .messages = &candidates, .reference = fit->reference};
     SXT_TRY(find_or_fit(&own));
     if (!corrects_any(own.solution) && (lined_up || (!own.clues.messages && !own.clues.reused)))
         return NULL;
@@ -334,7 +352,8 @@ static struct sxt_error *fit_as_asked(struct fit *fit, const struct sxt_clock_op
     if (fit->set->host_count < 2)
         return NULL;
     SXT_TRY(choose_messages(fit->set, options, candidates, &fit->messages));
-    return fit->messages || sxt_packet_bytes(fit->set) ? find_or_fit(fit) : NULL;
+    SXT_TRY(fit->messages || sxt_packet_bytes(fit->set) ? find_or_fit(fit) : NULL);
+    return say_choice(fit->set, options, fit->messages);
 }
 
 static struct sxt_error *tell_of_fit(const struct fit *fit, const struct sxt_roll *roll)

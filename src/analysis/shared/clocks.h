@@ -75,6 +75,7 @@ struct sxt_clues {
     uint64_t kind; // enum sxt_clue_kind
     uint64_t messages, inverted;
     uint64_t reused; // Events left out for their key.
+    uint64_t key;    // The columns of a key that was guessed, as the whole trace bore it out.
 };
 
 // Initialises `evidence`, and fills it with packets or with what the options name. Leaves `inverted` at 0.
