@@ -47,6 +47,26 @@ for (const [trace, id] of [
   );
 }
 
+test("a request that never ended comes first, at its age", () =>
+  bench.visit(bench.write("hung"), async (viewer, page) => {
+    await viewer.type("From", "job_begin");
+    await viewer.type("To", "job_end");
+    await eventually(async () => {
+      const [first, second] = await viewer.read("Slowest pairs");
+      assert.deepEqual([first.id, first.took], ["5", "over 24.0 ms"]);
+      assertDuration(second.took, 1000);
+    });
+    await page.getByText("1 never ended").waitFor();
+    await viewer.rows("Slowest pairs").first().click();
+    await page.getByText(/Why 5 took over 24/).waitFor();
+    await eventually(() => assert.equal(viewer.state().path, "6000000,30000000"));
+
+    await viewer.open("Latency");
+    const figure = (name) => page.locator(`dt:text-is("${name}") + dd`).textContent();
+    assert.deepEqual([await figure("open"), await figure("oldest open")], ["1", "24.0 ms"]);
+    viewer.allowRefusals();
+  }));
+
 test("the keyboard alone reaches a cause, and zooms", () =>
   bench.visit(DEMO, async (viewer, page) => {
     const first = viewer.rows("Slowest pairs").first();

@@ -28,6 +28,21 @@ def markup(folder: Path) -> None:
     trace.write(folder)
 
 
+def hung(folder: Path) -> None:
+    """Of 20 jobs, number 5 goes to sleep at 6 ms and never ends. The trace ends at 30 ms."""
+    trace = KernelTrace(end=30_000_000)
+    for job in range(20):
+        start, thread = 1_000_000 * (job + 1), 100 + job
+        trace.wake(start - 200, 0, thread)
+        trace.switch(start - 100, 0, 0, thread)
+        trace.event(start, 0, "job_begin", id=job)
+        if job != 5:
+            trace.event(start + 1_000, 0, "job_end", id=job)
+        trace.switch(start + 2_000, 0, thread, 0, SLEEPING)
+    trace.wake(30_000_000, 0, 100)
+    trace.write(folder)
+
+
 def calls(folder: Path) -> None:
     """0xa runs for 10 us, and calls 0xb for 2 us and then for 4."""
     steps = [(1, "entry", 0xA), (2, "entry", 0xB), (4, "exit", 0xB), (5, "entry", 0xB), (9, "exit", 0xB)]
