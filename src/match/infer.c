@@ -175,10 +175,12 @@ static struct sxt_error *judge(struct search *search, struct attempt *attempt, s
     candidate->guessed_key |= !candidate->question.key;
     if (!candidate->guessed_key)
         return NULL;
-    candidate->question.spare = NULL;
+    candidate->question.spare = sxt_key_guess_owner(guess);
     // Where the key is often open twice, only a difference in the other fields is a sign that it broke.
-    if (guess->contested && guess->key && guess->spare)
-        SXT_TRY(sxt_key_guess_text(guess, guess->spare, search->arena, &candidate->question.spare));
+    candidate->compares_spare = guess->contested && guess->key && guess->spare;
+    if (candidate->compares_spare)
+        SXT_TRY(sxt_key_guess_text(guess, guess->spare | guess->owner, search->arena,
+                                   &candidate->question.spare));
     return sxt_key_guess_text(guess, guess->key, search->arena, &candidate->question.key);
 }
 

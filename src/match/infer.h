@@ -14,9 +14,10 @@ struct sxt_candidate {
 
     struct sxt_key_guess guess;
     bool guessed_key, verified;
-    bool untied;       // Nothing says which end goes with which start.
-    sxt_ns projected;  // The total, if the trace goes on as the sample began.
-    sxt_ns open_until; // As in sxt_sample_guess_key.
+    bool compares_spare; // The pass compares all the spare columns, not just the owner.
+    bool untied;         // Nothing says which end goes with which start.
+    sxt_ns projected;    // The total, if the trace goes on as the sample began.
+    sxt_ns open_until;   // As in sxt_sample_guess_key.
 };
 
 // The best first: that whose pairs take most time, which among nested spans is the outermost.

@@ -206,10 +206,14 @@ static uint32_t evaluate_spare(struct run *run, const struct sxt_event *event)
 {
     uint32_t hash = 0;
     for (size_t i = 0; i < run->matcher->spare.count; i++) {
-        struct sxt_value value = sxt_expr_eval(run->matcher->spare.items[i], event, &run->env);
+        // What the context has spares the kernel trace's history.
+        struct sxt_value value = sxt_expr_eval(run->matcher->spare.items[i], event, &run->context_env);
+        if (value.kind == SXT_NULL)
+            value = sxt_expr_eval(run->matcher->spare.items[i], event, &run->env);
         bool is_text = value.kind == SXT_STRING;
         hash = mix_spare(hash, is_text ? sxt_hash_bytes(value.s.data, value.s.length, 0) : value.u);
     }
+    sxt_arena_reset(&run->context_env.scratch);
     return hash;
 }
 

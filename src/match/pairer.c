@@ -306,6 +306,8 @@ SXT_ALWAYS_INLINE struct sxt_error *add_end(struct sxt_pairer *pairer, struct sl
         if (has_several(pairer, slot))
             count_contest(pairer, slot, keyed);
     }
+    if (SXT_UNLIKELY(head_of(pairer, slot)->spare != keyed->spare))
+        pairer->tally.differing++;
     return pair_with_head(pairer, slot, end, doubtful);
 }
 

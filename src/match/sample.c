@@ -17,8 +17,11 @@ enum {
     HOST,
     COLUMNS,
     TALLIES = 4 * ROWS_PER_SIDE,
+    TRIAL_BITS = 16,
     ABSENT = 0, // In place of a hash.
 };
+
+_Static_assert(1U << THREAD == SXT_KEY_THREAD && 1U << PROCESS == SXT_KEY_PROCESS, "see sample.h");
 
 struct row {
     sxt_ns time;
@@ -29,16 +32,23 @@ struct row {
 
 // What a trial knows of one value of the key.
 struct tally {
-    uint64_t hash;
+    uint64_t hash; // Its low bits are the number of the trial.
     sxt_ns last_time;
     uint16_t seen[2], open[2];
+};
+
+// A place that an earlier trial used is free, so the table is never cleared.
+struct tallies {
+    uint16_t trial;   // There are fewer than a thousand.
+    unsigned varying; // The columns that have more than one value.
+    struct tally places[TALLIES];
 };
 
 struct sxt_sample {
     const struct sxt_matcher *matcher;
     const char *names[COLUMNS];
     struct sxt_expr *columns[COLUMNS];
-    unsigned field_count;
+    unsigned used, field_count; // A mask of the columns, and how many are fields.
     SXT_ARRAY(struct row) rows;
     size_t counts[2], read[2]; // Of each side: rows taken, and rows that this peer has made.
     bool stopped_early;        // Before the end of the trace.
@@ -50,6 +60,7 @@ struct trial {
     unsigned pairs;
     unsigned clear;  // Pairs that had no rival for their start.
     unsigned unique; // Pairs whose key is never used again.
+    unsigned values; // Of the key, among the starts.
     sxt_ns total;
 };
 
@@ -76,7 +87,20 @@ static bool all_have_field(const struct sxt_matcher *matcher, const char *name)
 static struct sxt_error *add_column(struct sxt_sample *sample, unsigned column, const char *name)
 {
     sample->names[column] = name;
+    sample->used |= 1U << column;
     return sxt_expr_create(sample->matcher->set, sample->matcher->classes, name, &sample->columns[column]);
+}
+
+// Without a `vpid`, the container is the nearest thing to a process.
+static struct sxt_error *add_process(struct sxt_sample *sample)
+{
+    SXT_TRY(add_column(sample, PROCESS, "$pid"));
+    const struct sxt_field_class *context = sample->matcher->from.first->stream->common_context;
+    if (!context || !sxt_child_find(context, "pid_ns") || sxt_child_find(context, "vpid") ||
+        sxt_child_find(context, "pid"))
+        return NULL;
+    sxt_expr_destroy(SXT_TAKE(sample->columns[PROCESS]));
+    return add_column(sample, PROCESS, "pid_ns");
 }
 
 // Fields that are named like identifiers go first, and so win ties.
@@ -92,7 +116,7 @@ static struct sxt_error *add_columns(struct sxt_sample *sample)
         }
     }
     SXT_TRY(add_column(sample, THREAD, "$tid"));
-    SXT_TRY(add_column(sample, PROCESS, "$pid"));
+    SXT_TRY(add_process(sample));
     if (sample->matcher->set->host_count > 1 && !sample->matcher->rules.within_host)
         SXT_TRY(add_column(sample, HOST, "$host"));
     return sample->matcher->kernel ? add_column(sample, CPU, "$cpu") : NULL;
@@ -136,6 +160,8 @@ static uint64_t hash_values(struct sxt_sample *sample, struct sxt_expr *const *e
             value = sxt_expr_eval(exprs[i], event, env);
         if (value.kind == SXT_NULL)
             return ABSENT;
+        if (count == 1 && (value.kind == SXT_UINT || value.kind == SXT_INT))
+            return sxt_hash_u64(value.u + 1) | 1;
         sxt_pack_value(&sample->packed, value);
     }
     return sxt_hash_bytes(sample->packed.data, sample->packed.length, 0) | 1;
@@ -170,9 +196,10 @@ static struct sxt_error *read_rows(struct filling *filling, size_t number, const
         struct row row = {event->time, event->packet->host, event->packet->stream_index, is_to, {0}};
         if (side->key.count)
             row.hashes[0] = hash_values(sample, side->key.items, side->key.count, event, &filling->env);
-        for (size_t i = 0; i < COLUMNS; i++)
-            if (sample->columns[i])
-                row.hashes[i] = hash_values(sample, &sample->columns[i], 1, event, &filling->env);
+        for (unsigned left = sample->used; left; left &= left - 1) {
+            unsigned i = (unsigned)__builtin_ctz(left);
+            row.hashes[i] = hash_values(sample, &sample->columns[i], 1, event, &filling->env);
+        }
         SXT_PUT(&filling->rows, size_t, number);
         SXT_PUT(&filling->rows, struct row, row);
         filling->unread -= ++sample->read[is_to] + sample->read[!is_to] == 2 * ROWS_PER_SIDE;
@@ -242,22 +269,26 @@ struct sxt_error *sxt_samples_fill(const struct sxt_set *set, struct sxt_sample 
     return NULL;
 }
 
-static struct tally *find_tally(const struct sxt_sample *sample, struct tally *tallies, const struct row *row,
-                                unsigned key)
+static struct tally *find_tally(const struct sxt_sample *sample, struct tallies *tallies,
+                                const struct row *row, unsigned key)
 {
     uint64_t hash = sample->matcher->rules.within_host ? row->host : 0;
     for (; key; key &= key - 1) {
         uint64_t part = row->hashes[__builtin_ctz(key)];
         if (part == ABSENT)
             return NULL;
-        hash = sxt_hash_u64(hash + part);
+        hash = (hash << 21 | hash >> 43) * 3 + part; // The parts are well mixed already.
     }
-    size_t at = hash % TALLIES;
-    hash |= UINT64_C(1) << 63;
-    while (tallies[at].hash && tallies[at].hash != hash)
-        at = (at + 1) % TALLIES;
-    tallies[at].hash = hash;
-    return &tallies[at];
+    size_t at = (hash >> 48) % TALLIES;
+    for (hash = hash << TRIAL_BITS | tallies->trial;; at = (at + 1) % TALLIES) {
+        struct tally *tally = &tallies->places[at];
+        if (tally->hash == hash)
+            return tally;
+        if ((uint16_t)tally->hash != tallies->trial) {
+            *tally = (struct tally){.hash = hash};
+            return tally;
+        }
+    }
 }
 
 static bool is_unique(const struct tally *tally)
@@ -265,17 +296,17 @@ static bool is_unique(const struct tally *tally)
     return tally->seen[0] == 1 && tally->seen[1] == 1 && !tally->open[0];
 }
 
-static struct trial try_key(const struct sxt_sample *sample, struct tally *tallies, unsigned key)
+static struct trial try_key(const struct sxt_sample *sample, struct tallies *tallies, unsigned key)
 {
     struct trial trial = {.key = key};
-    memset(tallies, 0, TALLIES * sizeof(*tallies));
+    tallies->trial++;
     for (size_t i = 0; i < sample->rows.count; i++) {
         const struct row *row = &sample->rows.items[i];
         struct tally *tally = find_tally(sample, tallies, row, key);
         if (!tally)
             continue;
         trial.unique -= is_unique(tally);
-        tally->seen[row->is_to]++;
+        trial.values += !tally->seen[row->is_to]++ && !row->is_to;
         if (tally->open[!row->is_to]) {
             trial.pairs++;
             trial.clear += --tally->open[!row->is_to] == 0;
@@ -303,21 +334,31 @@ static bool is_better(struct trial a, struct trial b)
     return a_identifies || b_identifies ? a.unique > b.unique : a.clear > b.clear;
 }
 
-static unsigned varying_fields(const struct sxt_sample *sample)
+static unsigned varying_columns(const struct sxt_sample *sample)
 {
-    unsigned fields = 0;
-    for (size_t i = 1; i < sample->rows.count; i++)
-        for (unsigned field = 0; field < sample->field_count; field++)
-            fields |= (unsigned)(sample->rows.items[i].hashes[field] != sample->rows.items[0].hashes[field])
-                      << field;
-    return fields;
+    unsigned columns = 0;
+    for (unsigned column = 0; column < COLUMNS; column++)
+        for (size_t i = 1; sample->columns[column] && !(columns >> column) && i < sample->rows.count; i++)
+            columns |= (unsigned)(sample->rows.items[i].hashes[column] != sample->rows.items->hashes[column])
+                       << column;
+    return columns;
+}
+
+// What the key gives with one more column. One that never changes needs no trial.
+static struct trial try_with(const struct sxt_sample *sample, struct tallies *tallies, struct trial known,
+                             unsigned column)
+{
+    known.key |= 1U << column;
+    if (!sample->rows.count || tallies->varying >> column & 1)
+        return try_key(sample, tallies, known.key);
+    return sample->rows.items->hashes[column] == ABSENT ? (struct trial){.key = known.key} : known;
 }
 
 // The smallest set of fields that no larger one improves on. A field that spoils pairs alone is in no set.
-static struct trial best_fields(const struct sxt_sample *sample, struct tally *tallies)
+static struct trial best_fields(const struct sxt_sample *sample, struct tallies *tallies)
 {
     struct trial best = {0};
-    unsigned usable = varying_fields(sample);
+    unsigned usable = tallies->varying & SXT_KEY_FIELDS;
     if (!usable)
         usable = (1U << sample->field_count) - 1;
     for (int size = 1; size <= MAX_FIELDS_IN_KEY; size++) {
@@ -338,9 +379,10 @@ static struct trial best_fields(const struct sxt_sample *sample, struct tally *t
 
 // Spans nest on their thread or CPU. One field beside it tells what each span was, and keeps a missing end
 // from shifting the spans around it.
-static struct trial add_one_field(const struct sxt_sample *sample, struct tally *tallies, struct trial place)
+static struct trial add_one_field(const struct sxt_sample *sample, struct tallies *tallies,
+                                  struct trial place)
 {
-    for (unsigned fields = varying_fields(sample); fields; fields &= fields - 1) {
+    for (unsigned fields = tallies->varying & SXT_KEY_FIELDS; fields; fields &= fields - 1) {
         struct trial trial = try_key(sample, tallies, place.key | (fields & -fields));
         if (trial.pairs * 100 >= place.pairs * 99)
             return trial;
@@ -348,7 +390,7 @@ static struct trial add_one_field(const struct sxt_sample *sample, struct tally 
     return place;
 }
 
-static struct trial best_key(const struct sxt_sample *sample, struct tally *tallies)
+static struct trial best_key(const struct sxt_sample *sample, struct tallies *tallies)
 {
     const struct sxt_matcher *matcher = sample->matcher;
     if (matcher->periodic)
@@ -381,7 +423,7 @@ static bool is_one_flow(const struct sxt_sample *sample)
 }
 
 // A sample whose starts were nearly all still open rules nothing out: its ends may be those of later ones.
-static unsigned spare_columns(const struct sxt_sample *sample, struct tally *tallies, struct trial chosen,
+static unsigned spare_columns(const struct sxt_sample *sample, struct tallies *tallies, struct trial chosen,
                               bool cut)
 {
     unsigned spare = 0;
@@ -391,15 +433,30 @@ static unsigned spare_columns(const struct sxt_sample *sample, struct tally *tal
         if (!sample->columns[column] || chosen.key & bit || (column == PROCESS && chosen.key & 1U << THREAD))
             continue;
         if ((blind && column < MAX_FIELDS) ||
-            nearly(try_key(sample, tallies, chosen.key | bit).pairs, chosen.pairs))
+            nearly(try_with(sample, tallies, chosen, column).pairs, chosen.pairs))
             spare |= bit;
     }
     return spare;
 }
 
-static struct sxt_key_guess make_guess(const struct sxt_sample *sample, struct tally *tallies,
+static void find_owner(const struct sxt_sample *sample, struct tallies *tallies, struct sxt_key_guess *guess)
+{
+    const struct sxt_matcher *matcher = sample->matcher;
+    if (matcher->kernel || !matcher->rules.partners || !matcher->rules.within_host || !sample->rows.count ||
+        sample->rows.items->hashes[PROCESS] == ABSENT)
+        return;
+    guess->owner = SXT_KEY_PROCESS;
+    unsigned fields = guess->key & SXT_KEY_FIELDS;
+    guess->global_ids =
+        fields && tallies->varying & SXT_KEY_PROCESS &&
+        try_key(sample, tallies, SXT_KEY_PROCESS).values > 1 &&
+        try_key(sample, tallies, fields).values == try_key(sample, tallies, fields | SXT_KEY_PROCESS).values;
+}
+
+static struct sxt_key_guess make_guess(const struct sxt_sample *sample, struct tallies *tallies,
                                        sxt_ns open_until)
 {
+    tallies->varying = varying_columns(sample);
     struct trial trial =
         sample->matcher->from.key.count ? try_key(sample, tallies, 1) : best_key(sample, tallies);
     bool full = SXT_MAX(sample->counts[0], sample->counts[1]) == ROWS_PER_SIDE;
@@ -411,7 +468,7 @@ static struct sxt_key_guess make_guess(const struct sxt_sample *sample, struct t
                                   .pairs = trial.pairs,
                                   .total = trial.total,
                                   .span = SXT_EMPTY_SPAN};
-    guess.constant = SXT_KEY_FIELDS & ~varying_fields(sample);
+    guess.constant = SXT_KEY_FIELDS & ~tallies->varying;
     guess.spare = spare_columns(sample, tallies, trial, guess.cut);
     if (sample->rows.count)
         guess.span =
@@ -419,12 +476,16 @@ static struct sxt_key_guess make_guess(const struct sxt_sample *sample, struct t
     // With nothing to pair, a key only names the events.
     if (!trial.key && sample->field_count && !guess.cut && !SXT_MIN(sample->counts[0], sample->counts[1]))
         guess.key = 1;
-    if (open_until == SXT_NO_TIME)
+    find_owner(sample, tallies, &guess);
+    // With as many pairs as starts, none is open.
+    if (open_until == SXT_NO_TIME || trial.pairs == sample->counts[0])
         return guess;
     try_key(sample, tallies, trial.key);
-    for (size_t i = 0; i < TALLIES; i++) {
-        sxt_ns age = sxt_ns_sub(guess.cut ? guess.span.end : open_until, tallies[i].last_time);
-        guess.total = sxt_ns_clamp(guess.total + (sxt_i128)tallies[i].open[0] * age);
+    for (const struct tally *tally = tallies->places; tally < tallies->places + TALLIES; tally++) {
+        if (!tally->open[0] || (uint16_t)tally->hash != tallies->trial)
+            continue;
+        sxt_ns age = sxt_ns_sub(guess.cut ? guess.span.end : open_until, tally->last_time);
+        guess.total = sxt_ns_clamp(guess.total + (sxt_i128)tally->open[0] * age);
     }
     return guess;
 }
@@ -432,7 +493,7 @@ static struct sxt_key_guess make_guess(const struct sxt_sample *sample, struct t
 struct sxt_error *sxt_sample_guess_key(struct sxt_sample *sample, sxt_ns open_until,
                                        struct sxt_key_guess *ret)
 {
-    SXT_AUTO_FREE struct tally *tallies = malloc(TALLIES * sizeof(*tallies));
+    SXT_AUTO_FREE struct tallies *tallies = calloc(1, sizeof(*tallies));
     if (!tallies)
         return sxt_no_memory();
     struct sxt_team *team = sample->matcher->set->team;

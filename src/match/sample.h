@@ -18,12 +18,16 @@ SXT_MUST_USE struct sxt_error *sxt_samples_fill(const struct sxt_set *set, struc
 // set of columns, written as a mask.
 enum { SXT_SAMPLE_FIELDS = 12, SXT_SAMPLE_COLUMNS = SXT_SAMPLE_FIELDS + 4 };
 #define SXT_KEY_FIELDS ((1U << SXT_SAMPLE_FIELDS) - 1)
+#define SXT_KEY_THREAD (1U << SXT_SAMPLE_FIELDS)
+#define SXT_KEY_PROCESS (SXT_KEY_THREAD << 2)
 
 struct sxt_key_guess {
     const char *names[SXT_SAMPLE_COLUMNS]; // Borrowed from the set.
     unsigned key;                          // Means nothing if the matcher has its own.
     unsigned spare;                        // The other columns that the sample does not rule out.
     unsigned constant;                     // Fields that had one value.
+    unsigned owner;                        // SXT_KEY_PROCESS for a program's spans, if they name theirs.
+    bool global_ids;                       // Several processes start spans, never with the same fields.
     bool contested;                        // The key was open more than once.
     bool one_flow;                         // The events are of one stream, and have no thread.
     bool cut;                              // The trace has more of these events than the sample, or may have.
@@ -40,3 +44,9 @@ SXT_MUST_USE struct sxt_error *sxt_sample_guess_key(struct sxt_sample *sample, s
 // The columns, as --key takes them.
 SXT_MUST_USE struct sxt_error *sxt_key_guess_text(const struct sxt_key_guess *guess, unsigned columns,
                                                   struct sxt_arena *arena, const char **ret);
+
+// The expression for the process that a span is expected to stay in, or NULL.
+static inline const char *sxt_key_guess_owner(const struct sxt_key_guess *guess)
+{
+    return guess->owner & ~guess->key ? guess->names[__builtin_ctz(guess->owner)] : NULL;
+}

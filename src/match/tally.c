@@ -20,6 +20,7 @@ struct sxt_error *sxt_pairing_tally_join(struct sxt_pairing_tally *tally, struct
         tally->unmatched[1] += part.unmatched[1];
         tally->contested += part.contested;
         tally->crossed += part.crossed;
+        tally->differing += part.differing;
         tally->least_contested = SXT_MIN(tally->least_contested, part.least_contested);
         tally->most_uncontested = SXT_MAX(tally->most_uncontested, part.most_uncontested);
         tally->first_stray_start = SXT_MIN(tally->first_stray_start, part.first_stray_start);

@@ -14,6 +14,7 @@ struct sxt_pairing_tally {
     uint64_t unmatched[2]; // Starts, then ends.
     uint64_t contested;    // Times that one of several was chosen, or a start was replaced.
     uint64_t crossed;      // Those where the two differed in the question's spare fields.
+    uint64_t differing;    // Pairs whose ends differ in those, contested or not.
     sxt_ns least_contested, most_uncontested;
     sxt_ns first_stray_start, last_stray_end;
     bool lossy; // Some of its events may be missing.

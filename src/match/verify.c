@@ -38,9 +38,10 @@ static struct sxt_error *try_key(const struct sxt_set *set, struct sxt_arena *ar
                                  struct trial *best)
 {
     struct trial trial = {.candidate = best->candidate};
-    trial.candidate.question.spare = NULL;
+    trial.candidate.compares_spare = false;
     trial.candidate.guess.constant &= trial.candidate.guess.key | ~other; // One that helps does vary.
     trial.candidate.guess.key = other;
+    trial.candidate.question.spare = sxt_key_guess_owner(&trial.candidate.guess);
     SXT_TRY(sxt_key_guess_text(&trial.candidate.guess, other, arena, &trial.candidate.question.key));
     SXT_TRY(run_trial(set, &trial));
     if (improves(&trial, best))
@@ -107,7 +108,7 @@ static struct sxt_error *loosen_key(const struct sxt_set *set, struct sxt_arena 
 // A field that made no difference at first tells later pairs apart.
 static struct sxt_error *tighten_key(const struct sxt_set *set, struct sxt_arena *arena, struct trial *best)
 {
-    while (best->candidate.question.spare ? best->tally.crossed : best->tally.contested) {
+    while (best->candidate.compares_spare ? best->tally.crossed : best->tally.contested) {
         unsigned key = best->candidate.guess.key;
         for (unsigned left = best->candidate.guess.spare & ~key; left && best->tally.contested;
              left &= left - 1)
@@ -116,6 +117,30 @@ static struct sxt_error *tighten_key(const struct sxt_set *set, struct sxt_arena
             break;
     }
     return NULL;
+}
+
+// A span stays in its process, unless the trace shows that these pass from one to another: as a rule, or
+// under identifiers that the processes do not have in common.
+static bool keeps_processes_apart(const struct trial *new, const struct trial *old)
+{
+    const struct sxt_pairing_tally *a = &new->tally, *b = &old->tally;
+    const struct sxt_key_guess *guess = &old->candidate.guess;
+    if (a->pairs == b->pairs && a->contested == b->contested && a->total == b->total)
+        return false;
+    uint64_t crossing = b->pairs - SXT_MIN(a->pairs, b->pairs);
+    if (guess->key & SXT_KEY_THREAD || !crossing)
+        return true;
+    if (!(guess->key & SXT_KEY_FIELDS & ~guess->constant))
+        return crossing < ENOUGH_PAIRS || crossing <= a->pairs;
+    return !guess->global_ids && crossing <= SXT_MIN(a->pairs, ENOUGH_PAIRS + a->pairs / 10);
+}
+
+static struct sxt_error *add_owner(const struct sxt_set *set, struct sxt_arena *arena, struct trial *best)
+{
+    const struct sxt_key_guess *guess = &best->candidate.guess;
+    return sxt_key_guess_owner(guess) && best->tally.differing
+               ? try_key(set, arena, guess->key | guess->owner, keeps_processes_apart, best)
+               : NULL;
 }
 
 // An end that never came leaves its start at the head of a queue, and makes each later pair of that key too
@@ -179,6 +204,8 @@ static struct sxt_error *settle(const struct sxt_set *set, struct sxt_arena *are
             SXT_TRY(find_key(set, arena, &best));
         SXT_TRY(loosen_key(set, arena, &best));
         SXT_TRY(tighten_key(set, arena, &best));
+        if (is_tied(&best, &matcher))
+            SXT_TRY(add_owner(set, arena, &best));
     }
     SXT_TRY(choose_pairing(set, &matcher.rules, &best));
     *candidate = best.candidate;
