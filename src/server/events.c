@@ -4,12 +4,14 @@
 #include "analysis/state/witness.h"
 #include "server/command.h"
 #include "server/search.h"
+#include "trace/clock_steps.h"
 
 enum { USUAL_ROWS = 100, MOST_ROWS = 5000, MOST_FIELD_BYTES = 1000 };
 
 static const sxt_ns PATIENCE = SXT_SECOND / 2, FOR_EVER = SXT_NS_MAX;
 
 struct page {
+    const struct sxt_set *set;
     struct sxt_text *out;
     struct sxt_search search;
     struct sxt_expr_list thread; // $tid and $comm.
@@ -56,7 +58,9 @@ static void put_row(struct page *page, const struct sxt_event *event)
 {
     struct sxt_text *out = page->out;
     int32_t cpu = sxt_event_cpu(event);
-    bool has_gap = page->previous != SXT_NO_TIME && event->time != SXT_NO_TIME;
+    bool has_gap = page->previous != SXT_NO_TIME && event->time != SXT_NO_TIME &&
+                   !sxt_host_loses_time(page->set, &page->set->hosts[event->packet->host],
+                                        (struct sxt_span){page->previous, event->time});
     sxt_put_open(out, NULL, '{');
     sxt_put_ns(out, "time", event->time);
     sxt_put_int(out, "host", event->packet->host);
@@ -171,7 +175,8 @@ static struct sxt_error *answer(struct sxt_call *call)
         at = SXT_NS_MIN;
 
     struct sxt_text *out = &call->out;
-    SXT_AUTO(page) struct page page = {.out = out, .fields.enough = SIZE_MAX, .previous = SXT_NO_TIME};
+    SXT_AUTO(page)
+    struct page page = {.set = call->set, .out = out, .fields.enough = SIZE_MAX, .previous = SXT_NO_TIME};
     page.writer.output = &page.fields;
     page.writer.notation = (struct sxt_notation){.format = SXT_FORMAT_TEXT, .names = true};
     SXT_TRY(sxt_search_init(&page.search, call, filter));

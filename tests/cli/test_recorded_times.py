@@ -7,6 +7,7 @@ import pytest
 
 from program_trace import columns
 from stamped_traces import printed_times, stamped_trace
+from viewer import Viewer
 
 MS = 10**6
 # Jobs of 100, 200, 900 and 300 ms. The clock falls back twice, and reads 2.1 s after each step.
@@ -77,3 +78,15 @@ def test_the_command_that_why_offers_means_the_same_request(sextant, trace):
     story = sextant("why", "--over", "800ms", trace, status=0).stdout
     span = shlex.split(re.search(r"--begin \S+ --end \S+", story)[0])
     assert pairs(sextant, trace, *span) == [(2000 * MS, 2900 * MS)]
+
+
+def test_the_viewer_keeps_one_line_of_time(sextant, trace):
+    with Viewer(sextant, "--begin", "0.5", trace) as viewer:
+        rows = viewer.get("events")["rows"]
+        line = [int(row["time"]) for row in rows]
+        assert [row["gap"] for row in rows[1:4]] == [str(100 * MS), None, str(200 * MS)]
+        reply = viewer.get("run/latency", table="pairs", begin=f"{line[6]}ns")
+    assert line == sorted(line)
+    assert len(reply["tables"]["pairs"]["rows"]) == 2
+    span = re.search(r"--begin \S+", reply["command"])[0].split()
+    assert [start for start, _ in pairs(sextant, trace, *span)] == TIMES[6::2]
