@@ -277,11 +277,18 @@ const struct sxt_accessor *sxt_expr_accessor_in(const struct sxt_expr *expr,
     return term->kind == SXT_TERM_FIELD ? term->accessor : NULL;
 }
 
+const struct sxt_value *sxt_expr_constant_in(const struct sxt_expr *expr, const struct sxt_event_class *cls,
+                                             const struct sxt_expr_env *env)
+{
+    const struct sxt_term *term = term_in(expr, cls, env);
+    return term->kind == SXT_TERM_CONSTANT ? &term->value : NULL;
+}
+
 bool sxt_expr_is_absent(const struct sxt_expr *expr, const struct sxt_event_class *cls,
                         const struct sxt_expr_env *env)
 {
-    const struct sxt_term *term = term_in(expr, cls, env);
-    return term->kind == SXT_TERM_CONSTANT && term->value.kind == SXT_NULL;
+    const struct sxt_value *value = sxt_expr_constant_in(expr, cls, env);
+    return value && value->kind == SXT_NULL;
 }
 
 static bool suits_row(const struct sxt_syntax *node, const struct sxt_named_row *row)

@@ -87,6 +87,9 @@ enum sxt_verdict sxt_expr_verdict(const struct sxt_expr *expr, const struct sxt_
 const struct sxt_accessor *sxt_expr_accessor_in(const struct sxt_expr *expr,
                                                 const struct sxt_event_class *cls,
                                                 const struct sxt_expr_env *env);
+// Its value, if that is the same for every event of this class. Or NULL.
+const struct sxt_value *sxt_expr_constant_in(const struct sxt_expr *expr, const struct sxt_event_class *cls,
+                                             const struct sxt_expr_env *env);
 // Whether it is null for every event of this class.
 bool sxt_expr_is_absent(const struct sxt_expr *expr, const struct sxt_event_class *cls,
                         const struct sxt_expr_env *env);

@@ -32,6 +32,7 @@ struct class_reader {
     bool plain;
     struct load key[SXT_KEY_INTEGERS];
     struct load spare[SPARE_LOADS];
+    uint64_t spare_constants[SPARE_LOADS]; // In place of a load, such as the process that owns a buffer.
 };
 
 struct run {
@@ -111,7 +112,10 @@ static struct class_reader plan_class(const struct run *run, const struct sxt_ev
     reader.spare_is_direct = matcher->spare.count <= SPARE_LOADS;
     for (size_t i = 0; reader.spare_is_direct && i < matcher->spare.count; i++) {
         reader.spare[reader.spare_count++] = single_load(&run->context_env, matcher->spare.items[i], cls);
-        reader.spare_is_direct = reader.spare[i].mask;
+        const struct sxt_value *value = sxt_expr_constant_in(matcher->spare.items[i], cls, &run->context_env);
+        bool is_constant = value && (value->kind == SXT_INT || value->kind == SXT_UINT);
+        reader.spare_constants[i] = is_constant ? value->u : 0;
+        reader.spare_is_direct = reader.spare[i].mask || is_constant;
     }
     const struct key_reader *side = &reader.sides[reader.is_to];
     reader.plain = side->direct && reader.spare_is_direct && !reader.is_both &&
@@ -198,7 +202,7 @@ SXT_ALWAYS_INLINE uint32_t load_spare(const struct class_reader *reader, const s
 {
     uint32_t hash = 0;
     for (size_t i = 0; i < reader->spare_count; i++)
-        hash = mix_spare(hash, read_integer(&reader->spare[i], event));
+        hash = mix_spare(hash, read_integer(&reader->spare[i], event) + reader->spare_constants[i]);
     return hash;
 }
 

@@ -277,9 +277,9 @@ static struct tally *find_tally(const struct sxt_sample *sample, struct tallies 
         uint64_t part = row->hashes[__builtin_ctz(key)];
         if (part == ABSENT)
             return NULL;
-        hash = (hash << 21 | hash >> 43) * 3 + part; // The parts are well mixed already.
+        hash = sxt_hash_u64(hash + part);
     }
-    size_t at = (hash >> 48) % TALLIES;
+    size_t at = hash % TALLIES;
     for (hash = hash << TRIAL_BITS | tallies->trial;; at = (at + 1) % TALLIES) {
         struct tally *tally = &tallies->places[at];
         if (tally->hash == hash)

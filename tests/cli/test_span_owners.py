@@ -20,7 +20,6 @@ def job(program, begin, end, thread, ender=None, **fields):
 
 
 def outcome(sextant, program, folder, command="latency"):
-    program._events[0].sort(key=lambda event: event[0])
     program.write(folder)
     (row,) = sextant.json(command, *EVENTS, folder)["summary"]
     return row["pairs"], row["max"], row["open"]
@@ -69,3 +68,15 @@ def test_spans_that_do_change_process(sextant, tmp_path, numbered, moved):
         fields = {"id": n} if numbered else {}
         job(program, 100 * n, 100 * n + 30, starter, other if n in moved else starter, **fields)
     assert outcome(sextant, program, tmp_path) == (30, 30, 0)
+
+
+@pytest.mark.parametrize("pids", [(1, 1), (40, 41)])
+def test_processes_with_buffers_of_their_own(sextant, tmp_path, pids):
+    for number, (times, pid) in enumerate(zip([(10, None), (None, 500)], pids, strict=True)):
+        program = Program(["vtid"], owner=pid)
+        thread = Thread(0, 0, pid, pid, 0)
+        job(program, *times, thread, id=1)
+        program.emit(600, 0, thread, "app:mark")  # Buffers that follow each other may be of one process.
+        program.write(tmp_path / str(number))
+    (row,) = sextant.json("latency", *EVENTS, tmp_path)["summary"]
+    assert (row["pairs"], row["open"]) == (0, 1)
