@@ -2,7 +2,7 @@
 
 install(TARGETS sextant)
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 # The viewer's page bundles these. They are absent from a build without it.
 foreach(package preact @preact/signals @preact/signals-core uplot)
