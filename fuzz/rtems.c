@@ -1,7 +1,7 @@
 // RTEMS record streams. Whatever the input, the trace must open undamaged, with every event that was counted.
 //
 // An input is one or more dumps with a mark between them. Its size picks the size of the pieces.
-#include "rtems/converter.h"
+#include "import/rtems/converter.h"
 #include "support/harness.h"
 #include "support/record_stream.h"
 

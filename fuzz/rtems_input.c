@@ -1,6 +1,6 @@
 // What RTEMS records come in: base64, zlib and console logs; and the INI file.
-#include "rtems/config.h"
-#include "rtems/unwrap.h"
+#include "import/rtems/config.h"
+#include "import/rtems/unwrap.h"
 #include "support/harness.h"
 
 const char fuzz_words[] =

@@ -3,78 +3,9 @@
 // themselves, so a new question is one new file and one line there.
 #pragma once
 
-#include <sys/types.h>
-
-#include "expr/expr.h"
-#include "table/report.h"
-#include "trace/set.h"
-
-// What an option stores in its analysis's arguments, which start out zeroed.
-enum sxt_option_type {
-    SXT_OPTION_FLAG,      // bool
-    SXT_OPTION_COUNT,     // uint64_t
-    SXT_OPTION_INTEGER,   // int64_t
-    SXT_OPTION_DURATION,  // sxt_ns
-    SXT_OPTION_TIME,      // sxt_ns; SXT_NO_TIME when it is not given
-    SXT_OPTION_TEXT,      // const char *
-    SXT_OPTION_LIST,      // const char *; given again, the values are joined by commas
-    SXT_OPTION_CHOICE,    // int: 1 for the first of the words in `value`, which has `|` between them
-    SXT_OPTION_CONDITION, // const char *: an expression; given again, all must hold
-    SXT_OPTION_TEXTS,     // struct sxt_texts: one for each time that it is given
-};
-
-struct sxt_texts {
-    const char **items;
-    size_t count;
-};
-
-struct sxt_option {
-    const char *name; // Without dashes.
-    enum sxt_option_type type;
-    size_t offset;
-    const char *value; // What help calls its value, such as "EVENT"; NULL for a flag.
-    const char *help;
-    const char *fallback; // The default, as a user would type it; or NULL.
-    char letter;          // A short form; or 0.
-};
-
-// What every analysis is given, from the options that all share.
-struct sxt_query {
-    const struct sxt_set *set;
-    struct sxt_span span;          // --begin and --end.
-    const struct sxt_expr *filter; // Or NULL.
-    const char *filter_text;       // As it was given; or NULL.
-    struct sxt_report *report;
-    struct sxt_monitor *monitor;
-    const char *traces;     // The TRACE arguments, quoted for a shell, for commands that an answer suggests.
-    const char *same_clock; // The options that give such a command the same times, each after a space.
-    const char *file;       // In place of `set`, for an analysis that takes one; or NULL.
-    const struct sxt_clock_options *clock_options; // See clocks.h.
-    const struct sxt_solution *solution;           // NULL unless the clocks were corrected.
-    bool check_failed;                             // The analysis sets this when a --check does not hold.
-};
-
-// The classes that the filter can hold for, by index, from malloc. NULL when there is no filter.
-SXT_MUST_USE struct sxt_error *sxt_query_classes(const struct sxt_query *query, bool **ret);
-
-// The permissions that output in `folder` must be created without, to be no more readable than the input.
-mode_t sxt_query_withheld(const struct sxt_query *query, const char *folder);
-
-// Appends --begin and --end to a suggested command, but for an end that is open. `trace` may be empty; it
-// lets the date be left out.
-void sxt_shell_span(struct sxt_text *out, const struct sxt_set *set, struct sxt_span span,
-                    struct sxt_span trace);
-void sxt_shell_time(struct sxt_text *out, const struct sxt_set *set, const char *option, sxt_ns time,
-                    struct sxt_span trace);
-
-enum sxt_clock_use {
-    SXT_CLOCKS_CORRECTED,   // Unless --no-sync.
-    SXT_CLOCKS_AS_RECORDED, // Unless --sync, or an option that implies it.
-    SXT_CLOCKS_SHOWN,    // It fits them itself, so they are only corrected for the sake of --begin and --end.
-    SXT_CLOCKS_PREPARED, // The same, but the fit is for later commands.
-};
-
-struct sxt_candidates;
+#include "index/clocks.h"
+#include "query/option.h"
+#include "query/query.h"
 
 struct sxt_analysis {
     const char *name;
@@ -89,7 +20,7 @@ struct sxt_analysis {
 
     enum sxt_clock_use clocks;
     // Optional. Initialises `ret` with the events that it pairs, to synchronize on if there are no packets.
-    struct sxt_error *(*messages)(const struct sxt_set *set, const void *args, struct sxt_candidates *ret);
+    sxt_messages_fn *messages;
     // Optional. Whether a lone argument is a file of its own, rather than a trace.
     bool (*takes_file)(const char *path);
     // It makes a trace rather than reading one: it takes one `file` or none, and no common option. Being

@@ -1,11 +1,12 @@
 // edges: the dependency graphs as a table, for programs.
 #include "analysis/edges.h"
 
-#include "analysis/request/needs.h"
-#include "analysis/request/notices.h"
-#include "analysis/shared/asked_graph.h"
-#include "analysis/shared/clocks.h"
+#include "analysis/analysis.h"
+#include "index/clocks.h"
+#include "index/question_graph.h"
 #include "match/infer.h"
+#include "query/needs.h"
+#include "query/notices.h"
 
 enum graph { EXECUTION = 1, PACKETS, MESSAGES, PATH };
 
@@ -185,10 +186,10 @@ struct sxt_error *sxt_require_graph(const struct sxt_set *set, bool packets)
 
 static struct sxt_error *find_host(const struct sxt_set *set, const char *name, const struct sxt_host **ret)
 {
-    SXT_AUTO(sxt_roll) struct sxt_roll roll = {0};
+    SXT_AUTO(sxt_host_names) struct sxt_host_names host_names = {0};
     uint32_t index;
-    SXT_TRY(sxt_roll_init(&roll, set));
-    SXT_TRY(sxt_roll_find(&roll, name, &index));
+    SXT_TRY(sxt_host_names_init(&host_names, set));
+    SXT_TRY(sxt_host_names_find(&host_names, name, &index));
     *ret = index == SXT_NONE ? NULL : &set->hosts[index];
     return NULL;
 }

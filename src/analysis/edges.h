@@ -1,7 +1,7 @@
 // edges.h: an edge as a row, for the `edges` analysis and for whoever walks a graph.
 #pragma once
 
-#include "analysis/shared/graphs.h"
+#include "index/graphs.h"
 
 enum { SXT_EDGE_COLUMNS = 11, SXT_OBJECT_TYPES = SXT_OBJECT_NETWORK + 1 };
 

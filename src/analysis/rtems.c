@@ -3,11 +3,11 @@
 #include <sys/random.h>
 
 #include "analysis/analysis.h"
-#include "base/readers.h"
-#include "rtems/code_names.h"
-#include "rtems/config.h"
-#include "rtems/folder.h"
-#include "rtems/import.h"
+#include "base/permissions.h"
+#include "import/rtems/code_names.h"
+#include "import/rtems/config.h"
+#include "import/rtems/folder.h"
+#include "import/rtems/import.h"
 
 struct args {
     const char *host, *port, *limit, *output, *elf, *config, *hostname;
@@ -81,12 +81,12 @@ static struct sxt_error *open_input(const struct sxt_query *query, const char *h
 // Whoever can reach the target can have its records. Where a pipe's come from is not known.
 static mode_t withheld_from(const struct args *args, const char *file)
 {
-    struct sxt_readers readers;
-    sxt_readers_init(&readers, args->output);
+    struct sxt_permissions readers;
+    sxt_permissions_init(&readers, args->output);
     if (file)
-        sxt_readers_limit(&readers, strcmp(file, "-") == 0 ? "/dev/stdin" : file);
+        sxt_permissions_limit(&readers, strcmp(file, "-") == 0 ? "/dev/stdin" : file);
     if (args->elf)
-        sxt_readers_limit(&readers, args->elf);
+        sxt_permissions_limit(&readers, args->elf);
     return readers.withheld;
 }
 

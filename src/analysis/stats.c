@@ -1,7 +1,8 @@
 // stats: how many events of each name.
-#include "analysis/request/options.h"
-#include "analysis/shared/count.h"
-#include "analysis/state/witness.h"
+#include "analysis/analysis.h"
+#include "analysis/options.h"
+#include "index/threads/lookup.h"
+#include "query/count.h"
 #include "table/human.h"
 
 struct args {
@@ -39,7 +40,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     SXT_AUTO(sxt_groups) struct sxt_groups groups = {0};
     SXT_TRY(sxt_option_blame("by", sxt_expr_list_init(&by, query->set, NULL, args->by)));
     SXT_TRY(sxt_groups_count(&groups, query, &by));
-    SXT_TRY(sxt_witness_failure(query->set));
+    SXT_TRY(sxt_thread_lookup_failure(query->set));
 
     SXT_AUTO_FREE struct sxt_value *cells = calloc(by.count + 2, sizeof(*cells));
     if (!cells)

@@ -1,6 +1,6 @@
 // Cursors, their events, and expressions over those.
-#include "analysis/state/witness.h"
 #include "api/api.h"
+#include "index/threads/lookup.h"
 #include "trace/cursor.h"
 #include "trace/stretches.h"
 
@@ -123,7 +123,7 @@ static struct sxt_error *refill(sextant_cursor *cursor)
     if (!cursor->inner)
         SXT_TRY(seek(cursor, SXT_NS_MIN));
     // Evaluating $tid cannot fail, so this is where a failure to work it out comes to light.
-    SXT_TRY(sxt_witness_failure(cursor->set));
+    SXT_TRY(sxt_thread_lookup_failure(cursor->set));
     struct sxt_batch batch;
     SXT_TRY(sxt_cursor_read(cursor->inner, &batch));
     cursor->rest = batch;

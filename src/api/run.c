@@ -31,7 +31,7 @@ static const struct sxt_sink_ops row_ops = {
     .begin = do_nothing, .row = give_row, .end = do_nothing, .write = refuse_bytes, .finish = do_nothing};
 
 static struct sxt_error *create_request(const sextant_traces *traces, const struct sxt_analysis *analysis,
-                                        const char *const *options, struct sxt_request **ret)
+                                        const char *const *options, struct sxt_invocation **ret)
 {
     SXT_AUTO_ARRAY(struct sxt_setting) settings = {0};
     // An answer may suggest commands, which must open the traces in the same way.
@@ -48,7 +48,7 @@ static struct sxt_error *create_request(const sextant_traces *traces, const stru
             return sxt_fail(SXT_E_USAGE, "'format' does not apply: the answer comes as rows");
         SXT_TRY(SXT_PUSH(&settings, (struct sxt_setting){options[0], options[1]}));
     }
-    return sxt_request_create(analysis, settings.items, settings.count, ret);
+    return sxt_invocation_create(analysis, settings.items, settings.count, ret);
 }
 
 static struct sxt_error *run(const sextant_traces *traces, const char *name, const char *const *options,
@@ -59,11 +59,11 @@ static struct sxt_error *run(const sextant_traces *traces, const char *name, con
     if (!analysis->tables || analysis->records || analysis->writes)
         return sxt_fail(SXT_E_USAGE, "%s is for the command line: it writes lines or files, and no tables",
                         name);
-    SXT_AUTO(sxt_request) struct sxt_request *request = NULL;
+    SXT_AUTO(sxt_invocation) struct sxt_invocation *request = NULL;
     SXT_TRY(create_request(traces, analysis, options, &request));
     struct sxt_paths paths = {traces->paths.items, traces->paths.count};
-    SXT_TRY(sxt_request_answer(request, traces->set, paths, sink, traces->set->monitor));
-    *check_failed = sxt_request_check_failed(request);
+    SXT_TRY(sxt_invocation_answer(request, traces->set, paths, sink, traces->set->monitor));
+    *check_failed = sxt_invocation_check_failed(request);
     return NULL;
 }
 

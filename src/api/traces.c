@@ -1,7 +1,7 @@
-#include "analysis/latency/latency.h"
-#include "analysis/request/notices.h"
-#include "analysis/request/options.h"
+#include "analysis/options.h"
 #include "api/api.h"
+#include "query/notices.h"
+#include "request/pairs.h"
 #include "trace/stretches.h"
 
 const char *sextant_version(void)
@@ -61,9 +61,10 @@ static struct sxt_error *open_traces(sextant_traces *traces, const char *const *
         SXT_TRY(sxt_check_has_value(options));
         SXT_TRY(keep_setting(traces, options[0], options[1]));
     }
-    SXT_TRY(sxt_request_create(&opening, traces->settings.items, traces->settings.count, &traces->request));
-    return sxt_request_open(traces->request, (struct sxt_paths){traces->paths.items, traces->paths.count},
-                            &traces->monitor, &traces->set);
+    SXT_TRY(
+        sxt_invocation_create(&opening, traces->settings.items, traces->settings.count, &traces->request));
+    return sxt_invocation_open(traces->request, (struct sxt_paths){traces->paths.items, traces->paths.count},
+                               &traces->monitor, &traces->set);
 }
 
 sextant_error *sextant_traces_open(const char *const *paths, const char *const *options,
@@ -89,7 +90,7 @@ void sextant_traces_close(sextant_traces *traces)
     if (traces->set && traces->listener)
         sxt_tell_gaps(traces->set, SXT_ALL_TIME, &traces->monitor);
     sxt_set_destroy(traces->set);
-    sxt_request_destroy(traces->request);
+    sxt_invocation_destroy(traces->request);
     free(traces->paths.items);
     free(traces->settings.items);
     sxt_arena_deinit(&traces->arena);

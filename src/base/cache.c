@@ -14,7 +14,7 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/readers.h"
+#include "base/permissions.h"
 #include "base/temporary.h"
 #include "base/text.h"
 

@@ -152,3 +152,17 @@ void sxt_error_destroy(struct sxt_error *err)
         err = cause;
     }
 }
+
+struct sxt_error *sxt_option_blame(const char *name, struct sxt_error *err)
+{
+    if (!err || err->code == SXT_E_NO_MEMORY)
+        return err;
+    struct sxt_error *prefixed = sxt_fail(err->code, "--%s: %s", name, err->message);
+    if (prefixed->code != SXT_E_NO_MEMORY) {
+        char *plain = err->message;
+        err->message = prefixed->message;
+        prefixed->message = plain;
+    }
+    sxt_error_destroy(prefixed);
+    return err;
+}

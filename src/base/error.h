@@ -82,3 +82,6 @@ static inline struct sxt_error *sxt_surely(struct sxt_error *err)
 #define sxt_error_hint(...) sxt_surely(sxt_error_hint(__VA_ARGS__))
 #define sxt_error_wrap(...) sxt_surely(sxt_error_wrap(__VA_ARGS__))
 #endif
+
+// Puts "--NAME: " before the message of `err`, which it takes. NULL stays NULL.
+SXT_MUST_USE struct sxt_error *sxt_option_blame(const char *name, struct sxt_error *err);

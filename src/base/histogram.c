@@ -151,20 +151,20 @@ void sxt_histogram_pack(const struct sxt_histogram *from, struct sxt_text *out)
     SXT_PUT(out, uint32_t, 0);
 }
 
-struct sxt_error *sxt_histogram_absorb(struct sxt_histogram *into, struct sxt_str *parcel)
+struct sxt_error *sxt_histogram_absorb(struct sxt_histogram *into, struct sxt_str *packed)
 {
-    struct sxt_histogram sent = SXT_GET(parcel, struct sxt_histogram);
+    struct sxt_histogram sent = SXT_GET(packed, struct sxt_histogram);
     SXT_AUTO(sxt_histogram)
     struct sxt_histogram from = {.count = sent.count, .min = sent.min, .max = sent.max, .total = sent.total};
     if (sent.pages)
         SXT_TRY(switch_to_pages(&from));
     for (size_t i = 0; i < sent.values.count; i++)
-        SXT_TRY(SXT_PUSH(&from.values, SXT_GET(parcel, sxt_ns)));
+        SXT_TRY(SXT_PUSH(&from.values, SXT_GET(packed, sxt_ns)));
     for (size_t i = 0; i < sent.codes.count; i++)
-        SXT_TRY(SXT_PUSH(&from.codes, SXT_GET(parcel, uint16_t)));
-    for (size_t page; (page = SXT_GET(parcel, uint32_t)) && from.pages;)
+        SXT_TRY(SXT_PUSH(&from.codes, SXT_GET(packed, uint16_t)));
+    for (size_t page; (page = SXT_GET(packed, uint32_t)) && from.pages;)
         for (size_t i = 0; i < PAGE_BUCKETS; i++)
-            SXT_TRY(add_to_bucket(&from, (page - 1) * PAGE_BUCKETS + i, SXT_GET(parcel, uint64_t)));
+            SXT_TRY(add_to_bucket(&from, (page - 1) * PAGE_BUCKETS + i, SXT_GET(packed, uint64_t)));
     return sxt_histogram_merge(into, &from);
 }
 

@@ -7,7 +7,7 @@
 
 #include "base/array.h"
 #include "base/ns.h"
-#include "base/parcel.h"
+#include "base/pack.h"
 
 struct sxt_histogram {
     uint64_t count;
@@ -27,7 +27,7 @@ SXT_MUST_USE struct sxt_error *sxt_histogram_merge(struct sxt_histogram *into,
 
 // The same merge, with `from` in another process.
 void sxt_histogram_pack(const struct sxt_histogram *from, struct sxt_text *out);
-SXT_MUST_USE struct sxt_error *sxt_histogram_absorb(struct sxt_histogram *into, struct sxt_str *parcel);
+SXT_MUST_USE struct sxt_error *sxt_histogram_absorb(struct sxt_histogram *into, struct sxt_str *packed);
 
 // These two need a value. The mean is rounded to the nearest nanosecond.
 sxt_ns sxt_histogram_mean(const struct sxt_histogram *histogram);

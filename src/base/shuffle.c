@@ -69,7 +69,7 @@ static struct sxt_error *agree(struct sxt_shuffle *shuffle, bool finished, struc
 
 static void address_up_to(struct sxt_shuffle *shuffle, struct sxt_turn last)
 {
-    struct sxt_str left = sxt_parcel_of(&shuffle->batch);
+    struct sxt_str left = sxt_packed(&shuffle->batch);
     for (struct sxt_str next = left; next.length; left = next) {
         uint32_t peer = SXT_GET(&next, uint32_t);
         const char *start = next.data;
@@ -78,7 +78,7 @@ static void address_up_to(struct sxt_shuffle *shuffle, struct sxt_turn last)
             break;
         shuffle->waiting[peer] -= sizeof(head) + head.size;
         sxt_text_append(&shuffle->post.out[peer], start,
-                        sizeof(head) + sxt_parcel_get_span(&next, head.size).length);
+                        sizeof(head) + sxt_unpack_span(&next, head.size).length);
     }
     if (left.length)
         memmove(shuffle->batch.data, left.data, left.length);
@@ -103,7 +103,7 @@ static struct sxt_error *deliver_in_order(struct sxt_shuffle *shuffle)
     struct sxt_shuffle_lane *lanes = shuffle->lanes;
     size_t count = 0;
     for (uint32_t peer = 0; peer < shuffle->post.team->size; peer++) {
-        struct sxt_str rest = sxt_parcel_of(&shuffle->post.in[peer]);
+        struct sxt_str rest = sxt_packed(&shuffle->post.in[peer]);
         if (!rest.length)
             continue;
         lanes[count].head = SXT_GET(&rest, struct head);
@@ -112,7 +112,7 @@ static struct sxt_error *deliver_in_order(struct sxt_shuffle *shuffle)
     for (size_t i = count; i-- > 0;)
         sift_down(lanes, count, i);
     while (count && !shuffle->enough) {
-        SXT_TRY(shuffle->deliver(shuffle->context, sxt_parcel_get_span(&lanes->rest, lanes->head.size)));
+        SXT_TRY(shuffle->deliver(shuffle->context, sxt_unpack_span(&lanes->rest, lanes->head.size)));
         if (lanes->rest.length)
             lanes->head = SXT_GET(&lanes->rest, struct head);
         else

@@ -59,7 +59,7 @@ struct sxt_error *sxt_team_merge(struct sxt_team *team, struct sxt_mergeable kin
             SXT_TRY(kind.pack(state, &post.out[team->rank - step]));
         SXT_TRY(sxt_post_exchange(&post));
         if (place == 0 && team->rank + step < team->size)
-            SXT_TRY(kind.absorb(state, sxt_parcel_of(&post.in[team->rank + step])));
+            SXT_TRY(kind.absorb(state, sxt_packed(&post.in[team->rank + step])));
     }
     return NULL;
 }
@@ -73,21 +73,21 @@ struct sxt_error *sxt_team_unite(struct sxt_team *team, struct sxt_mergeable kin
     if (sxt_team_leads(team))
         SXT_TRY(kind.pack(state, &whole));
     SXT_TRY(sxt_team_broadcast(team, &whole));
-    return sxt_team_leads(team) ? NULL : kind.absorb(state, sxt_parcel_of(&whole));
+    return sxt_team_leads(team) ? NULL : kind.absorb(state, sxt_packed(&whole));
 }
 
 static struct sxt_error *pack_strings(void *state, struct sxt_text *out)
 {
     const struct sxt_interner *set = state;
     for (size_t i = 0; i < set->strings.count; i++)
-        sxt_parcel_put_bytes(out, set->strings.items[i]);
+        sxt_pack_bytes(out, set->strings.items[i]);
     return NULL;
 }
 
-static struct sxt_error *absorb_strings(void *set, struct sxt_str parcel)
+static struct sxt_error *absorb_strings(void *set, struct sxt_str packed)
 {
-    for (uint32_t number; parcel.length;)
-        SXT_TRY(sxt_intern(set, sxt_parcel_get_bytes(&parcel), &number));
+    for (uint32_t number; packed.length;)
+        SXT_TRY(sxt_intern(set, sxt_unpack_bytes(&packed), &number));
     return NULL;
 }
 
@@ -96,15 +96,15 @@ struct sxt_error *sxt_team_unite_strings(struct sxt_team *team, struct sxt_inter
     return sxt_team_unite(team, (struct sxt_mergeable){pack_strings, absorb_strings}, strings);
 }
 
-static struct sxt_error *append(void *bytes, struct sxt_str parcel)
+static struct sxt_error *append(void *bytes, struct sxt_str packed)
 {
-    sxt_text_append(bytes, parcel.data, parcel.length);
+    sxt_text_append(bytes, packed.data, packed.length);
     return sxt_text_error(bytes);
 }
 
 static struct sxt_error *copy(void *bytes, struct sxt_text *out)
 {
-    return append(out, sxt_parcel_of(bytes));
+    return append(out, sxt_packed(bytes));
 }
 
 struct sxt_error *sxt_team_pool(struct sxt_team *team, struct sxt_text *bytes)

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "base/parcel.h"
+#include "base/pack.h"
 
 enum sxt_reduction { SXT_SUM, SXT_LEAST };
 
@@ -49,7 +49,7 @@ SXT_MUST_USE struct sxt_error *sxt_team_pool(struct sxt_team *team, struct sxt_t
 // How one kind of partial result travels.
 struct sxt_mergeable {
     struct sxt_error *(*pack)(void *state, struct sxt_text *out);
-    struct sxt_error *(*absorb)(void *state, struct sxt_str parcel); // Adds another peer's to it.
+    struct sxt_error *(*absorb)(void *state, struct sxt_str packed); // Adds another peer's to it.
 };
 
 // Adds every peer's state to the leader's, along a tree. The others' is of no use afterwards.

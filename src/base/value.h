@@ -90,3 +90,8 @@ static inline struct sxt_value sxt_string(const char *string)
 
 // A total order: null, then numbers by their exact value whatever their kind, then NaN, then strings.
 int sxt_value_compare(const struct sxt_value *a, const struct sxt_value *b);
+
+struct sxt_texts {
+    const char **items;
+    size_t count;
+};

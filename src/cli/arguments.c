@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "analysis/request/options.h"
+#include "analysis/options.h"
 #include "base/escape.h"
 #include "cli/commands.h"
 

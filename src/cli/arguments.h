@@ -2,7 +2,7 @@
 // request to check. Everything is borrowed from argv and the registry.
 #pragma once
 
-#include "analysis/request/request.h"
+#include "analysis/invocation.h"
 
 struct arguments {
     const struct sxt_analysis *analysis; // NULL when no command is named.

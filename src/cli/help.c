@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-#include "analysis/request/options.h"
+#include "analysis/options.h"
 #include "cli/commands.h"
 #include "cli/manual/manual.h"
 #include "table/human.h"

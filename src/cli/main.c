@@ -20,11 +20,11 @@ static void hear(void *saw_damage, enum sxt_severity severity, const char *text)
 static struct sxt_error *answer(const struct arguments *arguments, const struct sxt_output *output,
                                 enum status *ret)
 {
-    SXT_AUTO(sxt_request) struct sxt_request *request = NULL;
+    SXT_AUTO(sxt_invocation) struct sxt_invocation *request = NULL;
     SXT_AUTO(sxt_sink) struct sxt_sink *sink = NULL;
-    SXT_TRY(sxt_request_create(arguments->analysis, arguments->settings.items, arguments->settings.count,
-                               &request));
-    SXT_TRY(sxt_sink_create(sxt_request_format(request),
+    SXT_TRY(sxt_invocation_create(arguments->analysis, arguments->settings.items, arguments->settings.count,
+                                  &request));
+    SXT_TRY(sxt_sink_create(sxt_invocation_format(request),
                             arguments->analysis == &sql_command ? &nowhere : output, &sink));
 
     atomic_bool saw_damage = false;
@@ -33,7 +33,7 @@ static struct sxt_error *answer(const struct arguments *arguments, const struct 
     if (arguments->analysis->records || arguments->analysis->writes)
         terminal_cancel_on_signal(&monitor, false);
     terminal_start_progress(&monitor);
-    struct sxt_error *err = sxt_request_run(request, paths, sink, &monitor);
+    struct sxt_error *err = sxt_invocation_run(request, paths, sink, &monitor);
     terminal_stop_progress();
     terminal_cancel_on_signal(NULL, false);
     if (err && monitor.cancelled && arguments->analysis->writes) {

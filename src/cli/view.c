@@ -5,10 +5,10 @@
 #include <signal.h>
 #include <sqlite3.h>
 
-#include "analysis/latency/latency.h"
-#include "analysis/shared/clocks.h"
 #include "cli/browser.h"
 #include "cli/terminal.h"
+#include "index/clocks.h"
+#include "request/pairs.h"
 
 struct args {
     uint64_t port;
@@ -85,10 +85,10 @@ static struct sxt_error *run(struct sxt_query *query, const void *given)
     const struct arguments *arguments = viewing->arguments;
     sxt_report_set_answered(query->report);
     if (args->host) {
-        SXT_AUTO(sxt_roll) struct sxt_roll roll = {0};
+        SXT_AUTO(sxt_host_names) struct sxt_host_names host_names = {0};
         uint32_t host;
-        SXT_TRY(sxt_roll_init(&roll, query->set));
-        SXT_TRY(sxt_roll_find(&roll, args->host, &host));
+        SXT_TRY(sxt_host_names_init(&host_names, query->set));
+        SXT_TRY(sxt_host_names_find(&host_names, args->host, &host));
     }
     SXT_AUTO(sxt_text) struct sxt_text fragment = {0}, address = {0};
     SXT_TRY(describe_view(query, args, &fragment));
@@ -137,10 +137,10 @@ static struct sxt_error *run(struct sxt_query *query, const void *given)
 
 struct sxt_error *view(const struct arguments *arguments, const struct sxt_output *output)
 {
-    SXT_AUTO(sxt_request) struct sxt_request *request = NULL;
+    SXT_AUTO(sxt_invocation) struct sxt_invocation *request = NULL;
     SXT_AUTO(sxt_sink) struct sxt_sink *sink = NULL;
     SXT_TRY(
-        sxt_request_create(&view_command, arguments->settings.items, arguments->settings.count, &request));
+        sxt_invocation_create(&view_command, arguments->settings.items, arguments->settings.count, &request));
     SXT_TRY(sxt_sink_create(SXT_FORMAT_TEXT, output, &sink));
     keep_the_heap_small();
 
@@ -152,9 +152,9 @@ struct sxt_error *view(const struct arguments *arguments, const struct sxt_outpu
     struct sxt_paths paths = {arguments->traces.items, arguments->traces.count};
     struct sxt_set *set = NULL;
     terminal_start_progress(monitor);
-    struct sxt_error *err = sxt_request_open(request, paths, monitor, &set);
+    struct sxt_error *err = sxt_invocation_open(request, paths, monitor, &set);
     if (!err)
-        err = sxt_request_answer(request, set, paths, sink, monitor);
+        err = sxt_invocation_answer(request, set, paths, sink, monitor);
     if (err && viewing.served) // It is only some call that failed.
         sxt_say_error(monitor, SXT_WARNING, SXT_TAKE(err));
     terminal_stop_progress();

@@ -148,7 +148,8 @@ struct sxt_event_class {
     const struct sxt_stream_class *stream;
     struct sxt_field_class *specific_context, *payload; // Any scope may be NULL.
     uint16_t slot_count;
-    // How far back in the set the first class is that has these very fields (shelf.h); 0 if this is it.
+    // How far back in the set the first class is that has these very fields (metadata_cache.h); 0 if this is
+    // it.
     uint32_t original_gap;
     const struct sxt_plan *plan; // Set by sxt_compile_plans.
 };
@@ -188,7 +189,7 @@ struct sxt_trace_class {
     struct sxt_clock_repair repair; // Set by whoever opens the trace, before any packet is read.
     struct sxt_arena arena;
     _Atomic uint64_t kernel_kinds;  // A note that sxt_kernel_kinds keeps; 0 until then.
-    struct sxt_trace_class *lender; // Whose field classes and plans it uses (shelf.h); or NULL.
+    struct sxt_trace_class *lender; // Whose field classes and plans it uses (metadata_cache.h); or NULL.
     _Atomic unsigned sharers;       // Owners besides the first. Each destroys it, and the last for good.
 };
 

@@ -129,17 +129,17 @@ enum sxt_truth sxt_term_truth(const struct sxt_term *term, const struct sxt_even
 static void ask_witness(const struct sxt_event *event, struct sxt_expr_env *env, enum sxt_thread_fact fact,
                         struct sxt_value *value)
 {
-    struct sxt_witness *witness = event->packet->stream->trace->host->witness;
-    if (witness) {
-        env->witness = witness;
-        witness->ask(witness, &env->notes, event, fact, env->context_only, value);
+    struct sxt_thread_lookup *lookup = event->packet->stream->trace->host->lookup;
+    if (lookup) {
+        env->lookup = lookup;
+        lookup->ask(lookup, &env->notes, event, fact, env->context_only, value);
     }
 }
 
 void sxt_expr_env_deinit(struct sxt_expr_env *env)
 {
     if (env->notes)
-        env->witness->give_back(env->witness, SXT_TAKE(env->notes));
+        env->lookup->give_back(env->lookup, SXT_TAKE(env->notes));
     sxt_arena_deinit(&env->scratch);
 }
 

@@ -8,7 +8,7 @@ struct sxt_expr {
     uint32_t gap_mask;             // All ones if each class uses the term of its original, else 0.
     const char *name;
     const struct sxt_syntax *syntax;
-    struct sxt_witness *witness; // Or NULL.
+    struct sxt_thread_lookup *lookup; // Or NULL.
     struct sxt_arena arena;
 };
 
@@ -95,7 +95,7 @@ static struct sxt_error *compile_classes(struct sxt_expr *expr, const struct sxt
                                          const bool *classes, const struct sxt_syntax *syntax)
 {
     expr->syntax = syntax;
-    expr->witness = set->witness;
+    expr->lookup = set->lookup;
     expr->terms = SXT_NEW_ARRAY(&expr->arena, const struct sxt_term *, set->class_count);
     if (!expr->terms)
         return sxt_no_memory();
@@ -265,8 +265,8 @@ static const struct sxt_term *term_in(const struct sxt_expr *expr, const struct 
     const struct sxt_term *term = term_of(expr, cls);
     if (term->kind != SXT_TERM_THREAD || env->thread)
         return term;
-    struct sxt_witness *witness = expr->witness;
-    return witness && witness->corrects(witness, cls, term->fact, env->context_only) ? term : term->left;
+    struct sxt_thread_lookup *lookup = expr->lookup;
+    return lookup && lookup->corrects(lookup, cls, term->fact, env->context_only) ? term : term->left;
 }
 
 const struct sxt_accessor *sxt_expr_accessor_in(const struct sxt_expr *expr,

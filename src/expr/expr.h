@@ -15,9 +15,9 @@ struct sxt_expr_env {
     struct sxt_arena scratch;
     // The set's witness has the last word on $tid, $pid and $comm, but this keeps it from opening a history.
     bool context_only;
-    bool counts_on;              // $time is that of histories, not the recorded one (stretches.h).
-    struct sxt_witness *witness; // Whose notes these are. An environment serves one set.
-    struct sxt_witness_notes *notes;
+    bool counts_on;                   // $time is that of histories, not the recorded one (stretches.h).
+    struct sxt_thread_lookup *lookup; // Whose notes these are. An environment serves one set.
+    struct sxt_thread_lookup_state *notes;
     // Optional. Takes the witness's place: *value comes in as the event's context gives it.
     void (*thread)(void *context, const struct sxt_event *event, enum sxt_thread_fact fact,
                    struct sxt_value *value);

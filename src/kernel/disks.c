@@ -68,22 +68,22 @@ struct sxt_error *sxt_disks_observe(struct sxt_disks *disks, const struct sxt_ke
     if (!disk->folder)
         SXT_TRY(add_folder(disks, disk, device));
     bool in_sight = !disks->machine->blind_cpus;
-    struct sxt_flights *flights = &disks->flights;
-    int64_t before = (int64_t)flights->count;
+    struct sxt_block_requests *requests = &disks->requests;
+    int64_t before = (int64_t)requests->count;
     uint32_t request;
     if (in_sight)
         SXT_TRY(event->cls->kind == SXT_KERNEL_BLOCK_ISSUE
-                    ? sxt_flights_issue(flights, disks->machine, event, &extent, &request)
-                    : sxt_flights_end(flights, event, &extent, &request));
-    disk->in_flight += (int64_t)flights->count - before;
-    record_count(disks, disk, in_sight && flights->count < SXT_MAX_FLIGHTS, event->time);
+                    ? sxt_block_requests_issue(requests, disks->machine, event, &extent, &request)
+                    : sxt_block_requests_end(requests, event, &extent, &request));
+    disk->in_flight += (int64_t)requests->count - before;
+    record_count(disks, disk, in_sight && requests->count < SXT_MAX_BLOCK_REQUESTS, event->time);
     return NULL;
 }
 
 // Any CPU may have taken a completion.
-void sxt_disks_sight_changed(struct sxt_disks *disks, bool blind, sxt_ns time)
+void sxt_disks_coverage_changed(struct sxt_disks *disks, bool blind, sxt_ns time)
 {
-    sxt_flights_deinit(&disks->flights);
+    sxt_block_requests_deinit(&disks->requests);
     for (size_t i = 0; i < disks->list.count; i++) {
         disks->list.items[i].in_flight = 0;
         record_count(disks, &disks->list.items[i], !blind && !disks->machine->blind_cpus, time);
@@ -94,5 +94,5 @@ void sxt_disks_deinit(struct sxt_disks *disks)
 {
     free(disks->list.items);
     sxt_map_deinit(&disks->numbers);
-    sxt_flights_deinit(&disks->flights);
+    sxt_block_requests_deinit(&disks->requests);
 }

@@ -148,7 +148,7 @@ static struct sxt_error *cpu_changed(void *context, const struct sxt_cpu *cpu, e
                                      sxt_ns time)
 {
     struct sxt_execution *execution = context;
-    if (fact == SXT_FACT_SIGHT)
+    if (fact == SXT_FACT_COVERAGE)
         execution->in_sight_since = time;
     if (fact != SXT_FACT_THREAD)
         return NULL;

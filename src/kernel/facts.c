@@ -361,7 +361,7 @@ static void forget_all_but_running(struct sxt_replay *replay, sxt_ns time)
     replay->known.count = kept;
 }
 
-void sxt_set_sight(struct sxt_replay *replay, struct sxt_cpu *cpu, bool blind, int64_t tid, sxt_ns time)
+void sxt_set_coverage(struct sxt_replay *replay, struct sxt_cpu *cpu, bool blind, int64_t tid, sxt_ns time)
 {
     if (cpu->blind == blind)
         return;
@@ -371,7 +371,7 @@ void sxt_set_sight(struct sxt_replay *replay, struct sxt_cpu *cpu, bool blind, i
     cpu->calls_handler = cpu->going_down = false;
     cpu->stopper = 0;
     replay->machine.blind_cpus += blind ? 1 : -1U;
-    tell_cpu(replay, cpu, SXT_FACT_SIGHT, time);
+    tell_cpu(replay, cpu, SXT_FACT_COVERAGE, time);
     if (blind) {
         sxt_set_current(replay, cpu, NULL, time);
         forget_all_but_running(replay, time);

@@ -1,5 +1,5 @@
+#include "kernel/coverage.h"
 #include "kernel/replay.h"
-#include "kernel/sight.h"
 #include "trace/cursor.h"
 
 #define BETWEEN(first, last) ((SXT_KIND(last) << 1) - SXT_KIND(first))
@@ -122,7 +122,7 @@ static void replay_event(struct sxt_replay *replay, const struct sxt_event *raw,
 }
 
 struct run {
-    struct sxt_sight sight;
+    struct sxt_coverage coverage;
     size_t next_change;
     struct sxt_kernel_choice choice;
     struct sxt_cursor *cursor;
@@ -131,21 +131,21 @@ struct run {
 static void run_cleanup(struct run *run)
 {
     sxt_cursor_destroy(run->cursor);
-    sxt_sight_deinit(&run->sight);
+    sxt_coverage_deinit(&run->coverage);
     sxt_kernel_choice_deinit(&run->choice);
 }
 
 // Applies the changes of sight up to `time`, and gives the time of the next.
 static sxt_ns catch_up(struct sxt_replay *replay, struct run *run, sxt_ns time)
 {
-    for (; run->next_change < run->sight.changes.count; run->next_change++) {
-        const struct sxt_sight_change *change = &run->sight.changes.items[run->next_change];
+    for (; run->next_change < run->coverage.changes.count; run->next_change++) {
+        const struct sxt_coverage_change *change = &run->coverage.changes.items[run->next_change];
         if (change->time > time)
             return change->time;
         struct sxt_cpu *cpu = sxt_replay_cpu(replay, change->cpu, true);
         replay->now = SXT_MAX(replay->now, change->time);
         if (cpu)
-            sxt_set_sight(replay, cpu, change->blind, change->tid, replay->now);
+            sxt_set_coverage(replay, cpu, change->blind, change->tid, replay->now);
     }
     return SXT_NS_MAX;
 }
@@ -154,13 +154,13 @@ static struct sxt_error *start(struct sxt_replay *replay, struct run *run, uint6
 {
     struct sxt_machine *machine = &replay->machine;
     const struct sxt_set *set = machine->set;
-    SXT_TRY(sxt_sight_init(&run->sight, set, machine->host, &machine->layout));
-    machine->span = run->sight.span;
+    SXT_TRY(sxt_coverage_init(&run->coverage, set, machine->host, &machine->layout));
+    machine->span = run->coverage.span;
     replay->now = machine->span.begin;
-    for (size_t i = 0; i < run->sight.changes.count; i++)
-        sxt_replay_cpu(replay, run->sight.changes.items[i].cpu, true);
+    for (size_t i = 0; i < run->coverage.changes.count; i++)
+        sxt_replay_cpu(replay, run->coverage.changes.items[i].cpu, true);
     SXT_TRY(sxt_kernel_choice_init(&run->choice, set, &machine->layout, kinds));
-    struct sxt_selection selection = {SXT_ALL_TIME, run->choice.classes, run->sight.streams,
+    struct sxt_selection selection = {SXT_ALL_TIME, run->choice.classes, run->coverage.streams,
                                       .own_clock = true};
     return sxt_cursor_create(set, &selection, &run->cursor);
 }

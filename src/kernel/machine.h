@@ -113,7 +113,7 @@ enum sxt_fact {
     SXT_FACT_PRIORITY,
     SXT_FACT_THREAD, // Of a CPU.
     SXT_FACT_IRQ,
-    SXT_FACT_SIGHT, // The CPU's `blind` changed.
+    SXT_FACT_COVERAGE, // The CPU's `blind` changed.
 };
 
 enum sxt_anomaly {

@@ -4,7 +4,7 @@
 #include "history/schema.h"
 #include "kernel/disks.h"
 
-enum { FACT_COUNT = SXT_FACT_SIGHT, CHANGES_PER_CHECK = 1 << 16 };
+enum { FACT_COUNT = SXT_FACT_COVERAGE, CHANGES_PER_CHECK = 1 << 16 };
 
 static const char *const fact_names[FACT_COUNT] = {
     [SXT_FACT_STATUS] = SXT_ATTR_STATUS, [SXT_FACT_SYSCALL] = SXT_ATTR_SYSCALL,
@@ -124,8 +124,8 @@ static struct sxt_error *cpu_changed(void *context, const struct sxt_cpu *cpu, e
         time = sxt_ns_sub(time, 1);
     if (fact == SXT_FACT_THREAD)
         return record(recorder, place, fact, time, cpu->thread ? number(cpu->thread->tid) : SXT_UNKNOWN);
-    if (fact == SXT_FACT_SIGHT)
-        sxt_disks_sight_changed(&recorder->disks, cpu->blind, time);
+    if (fact == SXT_FACT_COVERAGE)
+        sxt_disks_coverage_changed(&recorder->disks, cpu->blind, time);
     return fact == SXT_FACT_IRQ ? record_name(recorder, place, fact, time, cpu->irq) : NULL;
 }
 

@@ -76,7 +76,7 @@ void sxt_set_current(struct sxt_replay *replay, struct sxt_cpu *cpu, struct sxt_
 // Call it after changing the CPU's frames.
 void sxt_settle_irq(struct sxt_replay *replay, struct sxt_cpu *cpu, sxt_ns time);
 // `tid` is who runs, when the CPU comes into sight.
-void sxt_set_sight(struct sxt_replay *replay, struct sxt_cpu *cpu, bool blind, int64_t tid, sxt_ns time);
+void sxt_set_coverage(struct sxt_replay *replay, struct sxt_cpu *cpu, bool blind, int64_t tid, sxt_ns time);
 
 // An exec by a thread that is not its process's first gives it that one's tid, well before any event says so.
 // Given that `thread` seems to go by `tid`, this renumbers it if an exec explains that.

@@ -1,6 +1,6 @@
 // Switches, wake-ups, and the births and deaths of threads.
+#include "import/rtems/object_id.h"
 #include "kernel/replay.h"
-#include "rtems/object_id.h"
 
 enum { INTERRUPTIBLE = 1, UNINTERRUPTIBLE = 2 };
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/parcel.h"
+#include "base/pack.h"
 
 // A whole number becomes SXT_INT if it is negative and SXT_UINT if not.
 static struct sxt_value canonical(struct sxt_value value)
@@ -18,15 +18,15 @@ static struct sxt_value canonical(struct sxt_value value)
     return value.f < 0 ? sxt_int((int64_t)value.f) : sxt_uint((uint64_t)value.f);
 }
 
-void sxt_pack_value(struct sxt_text *out, struct sxt_value value)
+void sxt_key_pack(struct sxt_text *out, struct sxt_value value)
 {
-    sxt_parcel_put_value(out, canonical(value));
+    sxt_pack_value(out, canonical(value));
 }
 
 void sxt_unpack_values(struct sxt_str packed, struct sxt_value *values)
 {
     while (packed.length)
-        *values++ = sxt_parcel_get_value(&packed);
+        *values++ = sxt_unpack_value(&packed);
 }
 
 static bool fit_integers(struct sxt_key *key, const struct sxt_value *values, size_t count)
@@ -51,7 +51,7 @@ struct sxt_error *sxt_key_init(struct sxt_key *key, const struct sxt_value *valu
         return NULL;
     buffer->length = 0;
     for (size_t i = 0; i < count; i++)
-        sxt_pack_value(buffer, values[i]);
+        sxt_key_pack(buffer, values[i]);
     *key = (struct sxt_key){.packed = {buffer->data, buffer->length}, .shape = SXT_KEY_PACKED};
     return sxt_text_error(buffer);
 }

@@ -10,7 +10,7 @@
 enum { SXT_MAX_KEYS = 32 };
 
 // Appends a value to a packed row. Rows are equal exactly when their bytes are.
-void sxt_pack_value(struct sxt_text *out, struct sxt_value value);
+void sxt_key_pack(struct sxt_text *out, struct sxt_value value);
 // Text in the values is borrowed from `packed`.
 void sxt_unpack_values(struct sxt_str packed, struct sxt_value *values);
 

@@ -61,8 +61,8 @@ struct sxt_match_sink {
     bool at_leader;
     // Optional. An end that goes to another peer takes along what `depart` appends, if anything, for
     // `arrive`.
-    struct sxt_error *(*depart)(void *context, const struct sxt_end *end, struct sxt_text *luggage);
-    struct sxt_error *(*arrive)(void *context, struct sxt_end *end, struct sxt_str luggage);
+    struct sxt_error *(*depart)(void *context, const struct sxt_end *end, struct sxt_text *extra);
+    struct sxt_error *(*arrive)(void *context, struct sxt_end *end, struct sxt_str extra);
 };
 
 // Reads every event of the question's classes. An event that lacks part of its key is unmatched. Collective.

@@ -55,7 +55,7 @@ static struct sxt_error *add_end(struct sorter *sorter, const struct sxt_event *
             sorter->unmatched++;
             return NULL;
         }
-        sxt_pack_value(&sorter->packed, value);
+        sxt_key_pack(&sorter->packed, value);
     }
     const char *bytes = sxt_text_string(&sorter->packed);
     SXT_TRY(sxt_text_error(&sorter->packed));
@@ -66,7 +66,7 @@ static struct sxt_error *add_end(struct sorter *sorter, const struct sxt_event *
                       is_to,
                       0};
     for (size_t i = 0; i < sorter->matcher->spare.count; i++)
-        sxt_pack_value(&sorter->packed, sxt_expr_eval(sorter->matcher->spare.items[i], event, &sorter->env));
+        sxt_key_pack(&sorter->packed, sxt_expr_eval(sorter->matcher->spare.items[i], event, &sorter->env));
     SXT_TRY(sxt_text_error(&sorter->packed));
     if (sorter->packed.length > length)
         end.spare = sxt_hash_bytes(sorter->packed.data + length, sorter->packed.length - length, 0) >> 33;

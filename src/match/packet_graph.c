@@ -1,6 +1,6 @@
 // From matched packets to their graph, in both forms: straight from sender to receiver, and by way of the
 // network.
-#include "kernel/sight.h"
+#include "kernel/coverage.h"
 #include "match/packets.h"
 
 struct builder {

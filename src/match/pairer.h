@@ -40,7 +40,8 @@ enum sxt_fate {
 
 struct sxt_end {
     sxt_ns time;
-    int64_t tid; // As its context has it, or SXT_NO_TID. With `cpu`, sxt_witness_tid gives the last word.
+    int64_t
+        tid; // As its context has it, or SXT_NO_TID. With `cpu`, sxt_thread_lookup_tid gives the last word.
     uint32_t class_index, host;
     uint32_t tag; // The caller's own.
     int16_t cpu;

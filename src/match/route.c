@@ -16,9 +16,9 @@ static struct sxt_error *receive(void *context, struct sxt_str record)
     keyed.key.shape = SXT_GET(&record, uint8_t);
     bool complete = SXT_GET(&record, bool);
     if (keyed.key.shape == SXT_KEY_PACKED)
-        keyed.key.packed = sxt_parcel_get_bytes(&record);
+        keyed.key.packed = sxt_unpack_bytes(&record);
     else
-        sxt_parcel_get(&record, keyed.key.integers, sizeof(keyed.key.integers));
+        sxt_unpack(&record, keyed.key.integers, sizeof(keyed.key.integers));
     if (record.length)
         SXT_TRY(router->sink->arrive(router->sink->pairs.context, &keyed.end, record));
     return router->take(router->context, &keyed, complete);
@@ -42,7 +42,7 @@ struct sxt_error *sxt_router_send(struct sxt_router *router, uint32_t stream, co
     SXT_PUT(record, uint8_t, (uint8_t)key.shape);
     SXT_PUT(record, bool, complete);
     if (key.shape == SXT_KEY_PACKED)
-        sxt_parcel_put_bytes(record, key.packed);
+        sxt_pack_bytes(record, key.packed);
     else
         sxt_text_append(record, key.integers, sizeof(key.integers));
     if (sink->depart)
@@ -51,7 +51,7 @@ struct sxt_error *sxt_router_send(struct sxt_router *router, uint32_t stream, co
     uint32_t peer =
         sink->at_leader ? SXT_LEADER : sxt_team_peer_for(router->shuffle.post.team, sxt_key_hash(&key));
     return sxt_shuffle_put(&router->shuffle, peer, (struct sxt_turn){end->end.time, stream},
-                           sxt_parcel_of(record));
+                           sxt_packed(record));
 }
 
 struct sxt_error *sxt_router_finish(struct sxt_router *router)

@@ -162,7 +162,7 @@ static uint64_t hash_values(struct sxt_sample *sample, struct sxt_expr *const *e
             return ABSENT;
         if (count == 1 && (value.kind == SXT_UINT || value.kind == SXT_INT))
             return sxt_hash_u64(value.u + 1) | 1;
-        sxt_pack_value(&sample->packed, value);
+        sxt_key_pack(&sample->packed, value);
     }
     return sxt_hash_bytes(sample->packed.data, sample->packed.length, 0) | 1;
 }
@@ -260,8 +260,8 @@ struct sxt_error *sxt_samples_fill(const struct sxt_set *set, struct sxt_sample 
         const struct sxt_event *event = batch.events[at];
         SXT_TRY(read_event(&filling, event));
         struct sxt_turn turn = {event->time, event->packet->stream_index};
-        SXT_TRY(set->team ? sxt_shuffle_put(&filling.shuffle, SXT_LEADER, turn, sxt_parcel_of(&filling.rows))
-                          : take_rows(&filling, sxt_parcel_of(&filling.rows)));
+        SXT_TRY(set->team ? sxt_shuffle_put(&filling.shuffle, SXT_LEADER, turn, sxt_packed(&filling.rows))
+                          : take_rows(&filling, sxt_packed(&filling.rows)));
     }
     SXT_TRY(set->team ? sxt_shuffle_finish(&filling.shuffle) : NULL);
     for (size_t i = 0; i < count; i++)
@@ -501,8 +501,8 @@ struct sxt_error *sxt_sample_guess_key(struct sxt_sample *sample, sxt_ns open_un
     if (sxt_team_leads(team))
         SXT_PUT(&chosen, struct sxt_key_guess, make_guess(sample, tallies, open_until));
     SXT_TRY(sxt_team_broadcast(team, &chosen));
-    struct sxt_str parcel = sxt_parcel_of(&chosen);
-    *ret = SXT_GET(&parcel, struct sxt_key_guess);
+    struct sxt_str packed = sxt_packed(&chosen);
+    *ret = SXT_GET(&packed, struct sxt_key_guess);
     memcpy(ret->names, sample->names, sizeof(ret->names));
     return NULL;
 }

@@ -8,7 +8,7 @@ struct sxt_error *sxt_pairing_tally_join(struct sxt_pairing_tally *tally, struct
     SXT_PUT(&all, struct sxt_pairing_tally, *tally);
     SXT_TRY(sxt_team_pool(team, &all));
     *tally = SXT_EMPTY_TALLY;
-    for (struct sxt_str rest = sxt_parcel_of(&all); rest.length;) {
+    for (struct sxt_str rest = sxt_packed(&all); rest.length;) {
         struct sxt_pairing_tally part = SXT_GET(&rest, struct sxt_pairing_tally);
         tally->total += part.total;
         tally->contested_total += part.contested_total;

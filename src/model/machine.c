@@ -89,7 +89,7 @@ static struct sxt_value labelled_value(struct sxt_model_machine *machine, const 
     label->length = 0;
     sxt_enumeration_text(field, value.u, label);
     const char *copy = sxt_arena_string(&machine->env.scratch, sxt_text_string(label));
-    bool kept = sxt_ledger_succeeds(&machine->ledger, copy ? sxt_text_error(label) : sxt_no_memory());
+    bool kept = sxt_attributes_succeeds(&machine->attributes, copy ? sxt_text_error(label) : sxt_no_memory());
     return kept ? sxt_string(copy) : sxt_null();
 }
 
@@ -113,7 +113,7 @@ static struct sxt_state read_state(struct sxt_model_machine *machine, const stru
     start_expression(machine);
     struct sxt_address address;
     struct sxt_state state = find_address(machine, path, &address)
-                                 ? sxt_ledger_read(&machine->ledger, &address)
+                                 ? sxt_attributes_read(&machine->attributes, &address)
                              : lack_is_certain(machine) ? SXT_UNSET
                                                         : SXT_UNKNOWN;
     machine->met_unset = met_unset || state.kind == SXT_STATE_UNSET;
@@ -125,14 +125,14 @@ static bool read_attribute(void *context, const struct sxt_term *path, struct sx
 {
     struct sxt_model_machine *machine = context;
     struct sxt_state state = read_state(machine, path);
-    *ret = sxt_writer_value(machine->ledger.writer, state);
+    *ret = sxt_writer_value(machine->attributes.writer, state);
     return state.kind != SXT_STATE_UNSET;
 }
 
 struct sxt_error *sxt_model_machine_init(struct sxt_model_machine *machine, const struct sxt_models *models,
                                          const struct sxt_host *host, struct sxt_history_writer *writer)
 {
-    machine->ledger.writer = writer;
+    machine->attributes.writer = writer;
     machine->env = (struct sxt_expr_env){.counts_on = true, .attribute = read_attribute, .context = machine};
     machine->now = SXT_NS_MIN;
     machine->programs =
@@ -153,8 +153,8 @@ struct sxt_error *sxt_model_machine_init(struct sxt_model_machine *machine, cons
 
 void sxt_model_machine_deinit(struct sxt_model_machine *machine)
 {
-    sxt_ledger_deinit(&machine->ledger);
-    free(machine->agenda.heap.items);
+    sxt_attributes_deinit(&machine->attributes);
+    free(machine->future.heap.items);
     sxt_text_deinit(&machine->label);
     sxt_expr_env_deinit(&machine->env);
     sxt_arena_deinit(&machine->arena);
@@ -192,7 +192,7 @@ static struct sxt_value cast(struct sxt_value value, enum sxt_cast to, char *dig
 static struct sxt_state new_state(struct sxt_model_machine *machine, const struct sxt_instruction *change,
                                   sxt_attr attr)
 {
-    struct sxt_history_writer *writer = machine->ledger.writer;
+    struct sxt_history_writer *writer = machine->attributes.writer;
     bool sums = change->verb == SXT_VERB_ADD || change->verb == SXT_VERB_SUBTRACT;
     struct sxt_value value;
     bool as_number = sums || (change->cast != SXT_CAST_NONE && change->cast != SXT_CAST_STRING);
@@ -219,21 +219,21 @@ static void count_empty_pop(struct sxt_history_writer *writer, sxt_ns time)
                    (struct sxt_state){.kind = SXT_STATE_INT, .u = sxt_writer_get(writer, counter).u + 1});
 }
 
-static void apply(struct sxt_ledger *ledger, const struct sxt_change *change)
+static void apply(struct sxt_attributes *attributes, const struct sxt_change *change)
 {
     sxt_attr attr = change->attr;
     if (change->verb == SXT_VERB_SET) {
         bool either_way =
-            change->certain || sxt_state_equal(change->state, sxt_writer_get(ledger->writer, attr));
-        sxt_ledger_set(ledger, attr, change->time, either_way ? change->state : SXT_UNKNOWN);
+            change->certain || sxt_state_equal(change->state, sxt_writer_get(attributes->writer, attr));
+        sxt_attributes_set(attributes, attr, change->time, either_way ? change->state : SXT_UNKNOWN);
     } else if (!change->certain) {
-        sxt_ledger_doubt(ledger, attr, change->verb, change->time, SXT_NS_MIN);
+        sxt_attributes_doubt(attributes, attr, change->verb, change->time, SXT_NS_MIN);
     } else if (change->verb == SXT_VERB_PUSH) {
-        sxt_ledger_push(ledger, attr, change->time, change->state);
+        sxt_attributes_push(attributes, attr, change->time, change->state);
     } else if (change->verb == SXT_VERB_CLEAR) {
-        sxt_ledger_clear(ledger, attr, change->time);
-    } else if (!sxt_ledger_pop(ledger, attr, change->time)) {
-        count_empty_pop(ledger->writer, change->time);
+        sxt_attributes_clear(attributes, attr, change->time);
+    } else if (!sxt_attributes_pop(attributes, attr, change->time)) {
+        count_empty_pop(attributes->writer, change->time);
     }
 }
 
@@ -262,36 +262,36 @@ static bool find_time(struct sxt_model_machine *machine, const struct sxt_instru
 static void make_change(struct sxt_model_machine *machine, const struct sxt_instruction *instruction,
                         bool certain)
 {
-    struct sxt_ledger *ledger = &machine->ledger;
+    struct sxt_attributes *attributes = &machine->attributes;
     sxt_ns now = machine->now;
     struct sxt_address address;
     if (!find_address(machine, &instruction->target, &address)) {
         if (!lack_is_certain(machine))
-            sxt_ledger_add_hazard(ledger, (struct sxt_hazard){instruction->verb, &instruction->target,
-                                                              sxt_event_cpu(machine->event), now,
-                                                              end_of_doubt(instruction, SXT_NS_MIN)});
+            sxt_attributes_add_hazard(attributes, (struct sxt_hazard){instruction->verb, &instruction->target,
+                                                                      sxt_event_cpu(machine->event), now,
+                                                                      end_of_doubt(instruction, SXT_NS_MIN)});
         return;
     }
     struct sxt_change change = {.verb = instruction->verb < SXT_VERB_PUSH ? SXT_VERB_SET : instruction->verb,
                                 .certain = certain,
-                                .attr = sxt_ledger_attr(ledger, &address)};
+                                .attr = sxt_attributes_attr(attributes, &address)};
     if (change.attr == SXT_NONE)
         return;
     if (change.verb <= SXT_VERB_PUSH)
         change.state = new_state(machine, instruction, change.attr);
     if (!find_time(machine, instruction, &change.time) && instruction->is_xml)
-        sxt_ledger_doubt(ledger, change.attr, change.verb, now, SXT_NS_MAX);
+        sxt_attributes_doubt(attributes, change.attr, change.verb, now, SXT_NS_MAX);
     else if (change.time > now)
-        sxt_ledger_succeeds(ledger, sxt_agenda_add(&machine->agenda, change));
+        sxt_attributes_succeeds(attributes, sxt_future_changes_add(&machine->future, change));
     else if (change.time == now || !instruction->is_xml) // Trace Compass drops what is for the past.
-        apply(ledger, &change);
+        apply(attributes, &change);
 }
 
 void sxt_model_machine_catch_up(struct sxt_model_machine *machine, sxt_ns time)
 {
     for (struct sxt_change change;
-         machine->agenda.heap.count && sxt_agenda_take(&machine->agenda, time, &change);)
-        apply(&machine->ledger, &change);
+         machine->future.heap.count && sxt_future_changes_take(&machine->future, time, &change);)
+        apply(&machine->attributes, &change);
 }
 
 // Where a condition is unknown both branches run, and neither is `certain`.
@@ -324,16 +324,16 @@ void sxt_model_machine_step(struct sxt_model_machine *machine, const struct sxt_
     sxt_arena_reset(&machine->env.scratch);
 }
 
-static void lose_program(struct sxt_ledger *ledger, const struct sxt_instruction *instruction,
+static void lose_program(struct sxt_attributes *attributes, const struct sxt_instruction *instruction,
                          struct sxt_hazard hazard)
 {
     for (; instruction; instruction = instruction->next) {
-        lose_program(ledger, instruction->then, hazard);
-        lose_program(ledger, instruction->otherwise, hazard);
+        lose_program(attributes, instruction->then, hazard);
+        lose_program(attributes, instruction->otherwise, hazard);
         if (instruction->verb != SXT_VERB_IF)
-            sxt_ledger_add_hazard(ledger,
-                                  (struct sxt_hazard){instruction->verb, &instruction->target, hazard.cpu,
-                                                      hazard.since, end_of_doubt(instruction, hazard.until)});
+            sxt_attributes_add_hazard(
+                attributes, (struct sxt_hazard){instruction->verb, &instruction->target, hazard.cpu,
+                                                hazard.since, end_of_doubt(instruction, hazard.until)});
     }
 }
 
@@ -344,5 +344,5 @@ void sxt_model_machine_lose(struct sxt_model_machine *machine, const struct sxt_
     sxt_model_machine_catch_up(machine, machine->now);
     struct sxt_hazard hazard = {.cpu = stream->cpu, .since = machine->now, .until = span.end};
     for (size_t i = 0; i < stream->cls->event_count; i++)
-        lose_program(&machine->ledger, machine->programs[stream->cls->events[i].index], hazard);
+        lose_program(&machine->attributes, machine->programs[stream->cls->events[i].index], hazard);
 }

@@ -3,14 +3,14 @@
 #pragma once
 
 #include "base/text.h"
-#include "model/agenda.h"
-#include "model/ledger.h"
+#include "model/attributes.h"
+#include "model/future_changes.h"
 #include "model/models.h"
 
 struct sxt_model_machine {
     struct sxt_instruction **programs; // By class index; NULL where there is nothing to do.
-    struct sxt_ledger ledger;
-    struct sxt_agenda agenda;
+    struct sxt_attributes attributes;
+    struct sxt_future_changes future;
     struct sxt_expr_env env;
     struct sxt_text label;
     bool in_xml; // The instruction at hand follows Trace Compass's rules.

@@ -110,8 +110,8 @@ static void apply_losses(struct replay *replay, sxt_ns time)
 
 static struct sxt_error *first_failure(struct replay *replay)
 {
-    struct sxt_ledger *ledger = &replay->machine.ledger;
-    return ledger->error ? SXT_TAKE(ledger->error) : sxt_writer_error(ledger->writer);
+    struct sxt_attributes *attributes = &replay->machine.attributes;
+    return attributes->error ? SXT_TAKE(attributes->error) : sxt_writer_error(attributes->writer);
 }
 
 struct sxt_error *sxt_models_run(const struct sxt_models *models, const struct sxt_host *host,

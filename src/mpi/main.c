@@ -9,14 +9,14 @@
 struct job {
     struct ranks ranks;
     struct arguments arguments;
-    struct sxt_request *request;
+    struct sxt_invocation *request;
     struct words words;
 };
 
 static void job_cleanup(struct job *job)
 {
     words_deinit(&job->words);
-    sxt_request_destroy(job->request);
+    sxt_invocation_destroy(job->request);
     arguments_deinit(&job->arguments);
 }
 
@@ -63,18 +63,18 @@ static struct sxt_error *check_same_question(struct job *job)
 {
     const struct arguments *arguments = &job->arguments;
     SXT_AUTO(sxt_text) struct sxt_text own = {0}, leaders = {0};
-    sxt_parcel_put_string(&own, SXT_VERSION);
-    sxt_parcel_put_string(&own, arguments->analysis->name);
+    sxt_pack_string(&own, SXT_VERSION);
+    sxt_pack_string(&own, arguments->analysis->name);
     for (size_t i = 0; i < arguments->settings.count; i++) {
         if (strcmp(arguments->settings.items[i].name, "jobs") == 0)
             continue;
-        sxt_parcel_put_string(&own, arguments->settings.items[i].name);
-        sxt_parcel_put_string(&own, arguments->settings.items[i].value);
+        sxt_pack_string(&own, arguments->settings.items[i].name);
+        sxt_pack_string(&own, arguments->settings.items[i].value);
     }
     SXT_TRY(sxt_text_error(&own));
     sxt_text_append(&leaders, own.data, own.length);
     SXT_TRY(sxt_team_broadcast(&job->ranks.team, &leaders));
-    if (sxt_str_equal(sxt_parcel_of(&own), sxt_parcel_of(&leaders)))
+    if (sxt_str_equal(sxt_packed(&own), sxt_packed(&leaders)))
         return NULL;
     return sxt_error_hint(sxt_fail(SXT_E_USAGE, "the ranks differ in their command, options or version"),
                           "only the traces and --jobs may differ");
@@ -89,15 +89,15 @@ static struct sxt_error *obey(struct job *job, char *const *words)
     SXT_TRY(check_same_question(job));
     SXT_TRY(check_time_zone());
     SXT_TRY(work_check_setting());
-    SXT_TRY(sxt_request_create(arguments->analysis, arguments->settings.items, arguments->settings.count,
-                               &job->request));
-    SXT_TRY(sxt_request_join_team(job->request, &job->ranks.team));
+    SXT_TRY(sxt_invocation_create(arguments->analysis, arguments->settings.items, arguments->settings.count,
+                                  &job->request));
+    SXT_TRY(sxt_invocation_join_team(job->request, &job->ranks.team));
     struct sxt_output output = plain_output(job);
     SXT_AUTO(sxt_sink) struct sxt_sink *sink = NULL;
-    SXT_TRY(sxt_sink_create(sxt_request_format(job->request), &output, &sink));
+    SXT_TRY(sxt_sink_create(sxt_invocation_format(job->request), &output, &sink));
     struct sxt_monitor monitor = {.message = words_hear, .context = &job->words};
-    return sxt_request_run(job->request, (struct sxt_paths){arguments->traces.items, arguments->traces.count},
-                           sink, &monitor);
+    return sxt_invocation_run(
+        job->request, (struct sxt_paths){arguments->traces.items, arguments->traces.count}, sink, &monitor);
 }
 
 // How many ranks ended in each way. One that was only cancelled counts as DONE.

@@ -23,7 +23,7 @@ static void hear(struct words *words, int kind, const char *text)
     words->saw_damage |= kind == SXT_DAMAGE;
     SXT_AUTO(sxt_error)
     struct sxt_error *not_kept =
-        message.failed ? sxt_no_memory() : sxt_intern(&words->heard, sxt_parcel_of(&message), &number);
+        message.failed ? sxt_no_memory() : sxt_intern(&words->heard, sxt_packed(&message), &number);
     pthread_mutex_unlock(&words->lock);
     if (not_kept || sxt_team_leads(words->team))
         say(kind, text);

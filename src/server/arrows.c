@@ -2,8 +2,8 @@
 // each of some equal stretches, so the cost follows rows and pixels.
 #include "server/arrows.h"
 
-#include "analysis/shared/asked_graph.h"
-#include "analysis/shared/clocks.h"
+#include "index/clocks.h"
+#include "index/question_graph.h"
 
 enum {
     MAX_ARROWS = 4000,
@@ -169,9 +169,8 @@ static struct sxt_error *gather(struct quiver *quiver, const struct target *targ
 
 static void put_arrow(struct sxt_call *call, const struct sxt_arrow *arrow)
 {
-    const struct sxt_query clocks = {.set = call->set,
-                                     .solution = call->raw_clocks ? NULL : call->set->solution};
-    sxt_ns error = sxt_clocks_error(&clocks, arrow->from.host, arrow->start, arrow->to.host, arrow->end);
+    sxt_ns error = sxt_clocks_error(call->set, call->raw_clocks ? NULL : call->set->solution,
+                                    arrow->from.host, arrow->start, arrow->to.host, arrow->end);
     struct sxt_text *out = &call->out;
     char id[SXT_ROW_ID_ROOM];
     sxt_put_open(out, NULL, '{');

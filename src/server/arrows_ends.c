@@ -1,4 +1,4 @@
-#include "analysis/shared/asked_graph.h"
+#include "index/question_graph.h"
 #include "server/arrows.h"
 
 enum { MAX_AT_ONE_TIME = 16, MAX_DEFERRALS = 4, FEW_CPUS = 4, MAX_STEPS_BACK = 256 };

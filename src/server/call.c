@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "server/subject.h"
+#include "server/dataset.h"
 
 const char *sxt_call_text(const struct sxt_call *call, const char *name)
 {
@@ -64,22 +64,22 @@ struct sxt_question sxt_call_question(const struct sxt_call *call)
 
 struct sxt_error *sxt_call_await_index(struct sxt_call *call)
 {
-    return call->subject->settled ? NULL : sxt_fail(SXT_E_CANCELLED, "the traces are still being indexed");
+    return call->dataset->settled ? NULL : sxt_fail(SXT_E_CANCELLED, "the traces are still being indexed");
 }
 
 // NULL for lack of memory.
-static struct sxt_kept *place_for(struct sxt_subject *subject, const struct sxt_keepsake *kind)
+static struct sxt_kept *place_for(struct sxt_dataset *dataset, const struct sxt_cached_result *kind)
 {
-    pthread_mutex_lock(&subject->keep_lock);
-    struct sxt_kept *kept = subject->kept;
+    pthread_mutex_lock(&dataset->keep_lock);
+    struct sxt_kept *kept = dataset->kept;
     while (kept && kept->kind != kind)
         kept = kept->next;
     if (!kept && (kept = malloc(sizeof(*kept)))) {
-        *kept = (struct sxt_kept){.kind = kind, .next = subject->kept};
+        *kept = (struct sxt_kept){.kind = kind, .next = dataset->kept};
         pthread_mutex_init(&kept->lock, NULL);
-        subject->kept = kept;
+        dataset->kept = kept;
     }
-    pthread_mutex_unlock(&subject->keep_lock);
+    pthread_mutex_unlock(&dataset->keep_lock);
     return kept;
 }
 
@@ -87,7 +87,7 @@ static struct sxt_error *create(struct sxt_call *call, struct sxt_kept *kept)
 {
     // What is kept may point at the set, and outlives the call's copy of it.
     const struct sxt_set *copy = call->set;
-    call->set = call->subject->source.set;
+    call->set = call->dataset->source.set;
     void *value = NULL;
     struct sxt_error *err = kept->kind->create(call, &value);
     call->set = copy;
@@ -95,9 +95,9 @@ static struct sxt_error *create(struct sxt_call *call, struct sxt_kept *kept)
     return err;
 }
 
-struct sxt_error *sxt_call_keep(struct sxt_call *call, const struct sxt_keepsake *kind, void **ret)
+struct sxt_error *sxt_call_keep(struct sxt_call *call, const struct sxt_cached_result *kind, void **ret)
 {
-    struct sxt_kept *kept = place_for(call->subject, kind);
+    struct sxt_kept *kept = place_for(call->dataset, kind);
     if (!kept)
         return sxt_no_memory();
     pthread_mutex_lock(&kept->lock);

@@ -1,11 +1,11 @@
 // The route `cancel`: gives up the indexing. What needs no index goes on answering.
-#include "server/subject.h"
+#include "server/dataset.h"
 
 static struct sxt_error *answer(struct sxt_call *call)
 {
-    sxt_subject_give_up(call->subject);
-    if (call->subject->corrected)
-        sxt_subject_give_up(call->subject->corrected);
+    sxt_dataset_give_up(call->dataset);
+    if (call->dataset->corrected)
+        sxt_dataset_give_up(call->dataset->corrected);
     sxt_text_add(&call->out, "{}");
     return NULL;
 }

@@ -1,11 +1,11 @@
 // clocks: the pictures of `sync --plot`, drawn once and kept in memory.
 #include "analysis/sync/sync.h"
-#include "server/subject.h"
+#include "server/dataset.h"
 
-static void destroy(void *album)
+static void destroy(void *plots)
 {
-    sxt_album_deinit(album);
-    free(album);
+    sxt_plot_list_deinit(plots);
+    free(plots);
 }
 
 static const char *setting(const struct sxt_settings *settings, const char *name)
@@ -17,11 +17,11 @@ static const char *setting(const struct sxt_settings *settings, const char *name
 }
 
 // They go by the same messages as the viewer's clocks, even while those are shown raw.
-static struct sxt_error *draw(const struct sxt_call *call, struct sxt_album *album)
+static struct sxt_error *draw(const struct sxt_call *call, struct sxt_plot_list *plots)
 {
-    const struct sxt_subject *subject = call->subject->corrected ? call->subject->corrected : call->subject;
+    const struct sxt_dataset *dataset = call->dataset->corrected ? call->dataset->corrected : call->dataset;
     SXT_AUTO(sxt_settings) struct sxt_settings settings = {0};
-    SXT_TRY(sxt_subject_settings(subject, true, &settings));
+    SXT_TRY(sxt_dataset_settings(dataset, true, &settings));
     const struct sxt_clock_options options = {
         .messages = {setting(&settings, "sync-from"), setting(&settings, "sync-to"),
                      setting(&settings, "sync-key"), setting(&settings, "sync-to-key")},
@@ -29,22 +29,22 @@ static struct sxt_error *draw(const struct sxt_call *call, struct sxt_album *alb
     };
     struct sxt_query query = {
         .set = call->set, .span = SXT_ALL_TIME, .monitor = call->monitor, .clock_options = &options};
-    SXT_TRY(sxt_sync_pictures(&query, album));
-    for (size_t i = 0; i < album->pictures.count; i++)
-        SXT_TRY(sxt_text_error(&album->pictures.items[i].svg));
+    SXT_TRY(sxt_sync_pictures(&query, plots));
+    for (size_t i = 0; i < plots->pictures.count; i++)
+        SXT_TRY(sxt_text_error(&plots->pictures.items[i].svg));
     return NULL;
 }
 
 static struct sxt_error *create(struct sxt_call *call, void **ret)
 {
-    struct sxt_album *album = calloc(1, sizeof(*album));
-    if (!album)
+    struct sxt_plot_list *plots = calloc(1, sizeof(*plots));
+    if (!plots)
         return sxt_no_memory();
-    struct sxt_error *err = call->set->host_count > 1 ? draw(call, album) : NULL;
+    struct sxt_error *err = call->set->host_count > 1 ? draw(call, plots) : NULL;
     if (err)
-        destroy(album);
+        destroy(plots);
     else
-        *ret = album;
+        *ret = plots;
     return err;
 }
 
@@ -54,10 +54,11 @@ static struct sxt_str name_of(const struct sxt_picture *picture)
     return (struct sxt_str){picture->name.data, picture->name.length - strlen(".svg")};
 }
 
-static struct sxt_error *put_picture(struct sxt_call *call, const struct sxt_album *album, const char *name)
+static struct sxt_error *put_picture(struct sxt_call *call, const struct sxt_plot_list *plots,
+                                     const char *name)
 {
-    for (size_t i = 0; i < album->pictures.count; i++) {
-        const struct sxt_picture *picture = &album->pictures.items[i];
+    for (size_t i = 0; i < plots->pictures.count; i++) {
+        const struct sxt_picture *picture = &plots->pictures.items[i];
         if (sxt_str_equal(name_of(picture), sxt_str(name))) {
             sxt_text_append(&call->out, picture->svg.data, picture->svg.length);
             call->content_type = "image/svg+xml";
@@ -70,17 +71,17 @@ static struct sxt_error *put_picture(struct sxt_call *call, const struct sxt_alb
 
 static struct sxt_error *answer(struct sxt_call *call)
 {
-    static const struct sxt_keepsake pictures = {create, destroy};
+    static const struct sxt_cached_result pictures = {create, destroy};
     void *kept;
     SXT_TRY(sxt_call_keep(call, &pictures, &kept));
-    const struct sxt_album *album = kept;
+    const struct sxt_plot_list *plots = kept;
     const char *name = sxt_call_text(call, "plot");
     if (name)
-        return put_picture(call, album, name);
+        return put_picture(call, plots, name);
     sxt_put_open(&call->out, NULL, '{');
     sxt_put_open(&call->out, "plots", '[');
-    for (size_t i = 0; i < album->pictures.count; i++)
-        sxt_put_str(&call->out, NULL, name_of(&album->pictures.items[i]));
+    for (size_t i = 0; i < plots->pictures.count; i++)
+        sxt_put_str(&call->out, NULL, name_of(&plots->pictures.items[i]));
     sxt_put_close(&call->out, ']');
     sxt_put_close(&call->out, '}');
     return NULL;

@@ -1,7 +1,7 @@
 // command.h: the command line that gives the same answer as a call.
 #pragma once
 
-#include "server/subject.h"
+#include "server/dataset.h"
 
 // Adds the options with which a command reads the traces as the call does. Unless the call has `own_clocks`,
 // the command's times are then those of the other routes.
@@ -10,7 +10,7 @@ SXT_MUST_USE struct sxt_error *sxt_inherit_settings(const struct sxt_call *call,
 
 // Writes the member `command`. `request` has answered with those settings, or is NULL if none is a time.
 void sxt_put_command(struct sxt_call *call, const char *name, const struct sxt_settings *settings,
-                     const struct sxt_request *request);
+                     const struct sxt_invocation *request);
 
 // Both, for a command with one option of its own, which is left out if its value is NULL or empty.
 SXT_MUST_USE struct sxt_error *sxt_put_simple_command(struct sxt_call *call, const char *name,

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "history/schema.h"
-#include "server/strip.h"
+#include "timeline/slicer.h"
 
 static double number_of(struct sxt_state state)
 {

@@ -1,7 +1,7 @@
 // The route `events`: a page of the event table. Rows have no numbers, which would take a read of the whole
 // trace: a position is a time, and a count of matches to skip from there.
-#include "analysis/print/field.h"
-#include "analysis/state/witness.h"
+#include "index/threads/lookup.h"
+#include "print/field.h"
 #include "server/command.h"
 #include "server/search.h"
 #include "trace/clock_steps.h"
@@ -15,7 +15,7 @@ struct page {
     struct sxt_text *out;
     struct sxt_search search;
     struct sxt_expr_list thread; // $tid and $comm.
-    struct sxt_relay_output fields;
+    struct sxt_ordered_buffer fields;
     struct sxt_field_writer writer;
 
     uint64_t to_skip, to_show;
@@ -142,7 +142,7 @@ static struct sxt_error *estimate_all(struct sxt_call *call, void **ret)
 
 static struct sxt_error *put_estimate(struct sxt_call *call, struct sxt_search *search)
 {
-    static const struct sxt_keepsake all = {estimate_all, free};
+    static const struct sxt_cached_result all = {estimate_all, free};
     struct sxt_estimate matching;
     void *total = &matching;
     SXT_TRY(search->filter ? sxt_search_estimate(search, &matching) : sxt_call_keep(call, &all, &total));
@@ -155,10 +155,10 @@ static struct sxt_error *put_estimate(struct sxt_call *call, struct sxt_search *
 // context says.
 static struct sxt_error *choose_threads(struct sxt_call *call, const char *filter, struct page *page)
 {
-    bool needed = call->set->witness && filter &&
+    bool needed = call->set->lookup && filter &&
                   (strstr(filter, "$tid") || strstr(filter, "$pid") || strstr(filter, "$comm"));
     SXT_TRY(needed ? sxt_call_await_index(call) : NULL);
-    page->search.env.context_only = !needed && (!call->subject->settled || call->subject->failure);
+    page->search.env.context_only = !needed && (!call->dataset->settled || call->dataset->failure);
     return sxt_expr_list_init(&page->thread, call->set, NULL, "$tid,$comm");
 }
 
@@ -191,7 +191,7 @@ static struct sxt_error *answer(struct sxt_call *call)
     SXT_TRY(sxt_put_simple_command(call, "print", SXT_CLOCKS_AS_RECORDED,
                                    (struct sxt_setting){"filter", filter}));
     sxt_put_close(out, '}');
-    return page.search.env.context_only ? NULL : sxt_witness_failure(call->set);
+    return page.search.env.context_only ? NULL : sxt_thread_lookup_failure(call->set);
 }
 
 const struct sxt_route sxt_events_route = {.name = "events", .needs = SXT_NEEDS_SET, .answer = answer};

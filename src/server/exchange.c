@@ -26,7 +26,8 @@ static bool is(const char *text, const char *expected)
     return strcmp(text, expected) == 0;
 }
 
-static void refuse(struct sxt_exchange *exchange, enum status status, const char *error, const char *hint)
+static void refuse(struct sxt_http_exchange *exchange, enum status status, const char *error,
+                   const char *hint)
 {
     struct sxt_text *out = &exchange->body;
     exchange->status = status;
@@ -59,7 +60,7 @@ static enum status status_of(const struct sxt_error *err)
     }
 }
 
-static void refuse_with(struct sxt_exchange *exchange, const struct sxt_error *err)
+static void refuse_with(struct sxt_http_exchange *exchange, const struct sxt_error *err)
 {
     struct sxt_error bare = *err;
     bare.hint = NULL;
@@ -69,7 +70,7 @@ static void refuse_with(struct sxt_exchange *exchange, const struct sxt_error *e
 }
 
 // Removes it from the query. Gives its last value, or NULL.
-static const char *take_parameter(struct sxt_exchange *exchange, const char *name)
+static const char *take_parameter(struct sxt_http_exchange *exchange, const char *name)
 {
     const char *value = NULL;
     size_t kept = 0;
@@ -128,15 +129,15 @@ static const struct sxt_route *find_route(const char *path, const char **rest)
 
 static struct sxt_error *lend_index(struct sxt_call *call)
 {
-    const struct sxt_subject *subject = call->subject;
+    const struct sxt_dataset *dataset = call->dataset;
     SXT_TRY(sxt_call_await_index(call));
-    if (subject->failure) {
+    if (dataset->failure) {
         SXT_AUTO(sxt_text) struct sxt_text text = {0};
-        sxt_error_describe(subject->failure, &text);
-        return sxt_fail(subject->failure->code, "cannot index the traces: %s", sxt_text_string(&text));
+        sxt_error_describe(dataset->failure, &text);
+        return sxt_fail(dataset->failure->code, "cannot index the traces: %s", sxt_text_string(&text));
     }
-    call->states = &subject->states;
-    call->graphs = subject->graphs;
+    call->states = &dataset->states;
+    call->graphs = dataset->graphs;
     return NULL;
 }
 
@@ -147,7 +148,7 @@ static struct sxt_error *answer_in_turn(const struct sxt_route *route, int socke
     if (route->needs == SXT_NEEDS_NOTHING && !route->heavy)
         return route->answer(call);
     struct sxt_ticket ticket = {socket, route->heavy ? SXT_LANE_HEAVY : SXT_LANE_LIGHT, call->monitor, NULL};
-    struct sxt_error *err = sxt_traffic_enter(call->traffic, &ticket);
+    struct sxt_error *err = sxt_active_calls_enter(call->traffic, &ticket);
     if (!err)
         err = route->answer(call);
 // A sanitizer replaces glibc's allocator, which threads would then race to start here.
@@ -155,38 +156,38 @@ static struct sxt_error *answer_in_turn(const struct sxt_route *route, int socke
     if (route->heavy)
         malloc_trim(0);
 #endif
-    sxt_traffic_leave(call->traffic, &ticket);
+    sxt_active_calls_leave(call->traffic, &ticket);
     return err;
 }
 
 // Sets *reopens if it takes a set that was opened later than the first.
-static struct sxt_error *call_route(struct sxt_exchange *exchange, const struct sxt_site *site,
+static struct sxt_error *call_route(struct sxt_http_exchange *exchange, const struct sxt_site *site,
                                     const struct sxt_route *route, const char *rest, bool *reopens)
 {
     const char *sync = take_parameter(exchange, "sync");
     if (sync && !is(sync, "0") && !is(sync, "1"))
         return sxt_fail(SXT_E_USAGE, "sync takes 0 or 1");
     bool raw_clocks = sync && is(sync, "0");
-    struct sxt_subject *subject = site->subject;
-    *reopens |= raw_clocks && subject->source.set->solution;
+    struct sxt_dataset *dataset = site->dataset;
+    *reopens |= raw_clocks && dataset->source.set->solution;
     if (raw_clocks)
-        SXT_TRY(sxt_subject_raw(site->subject, &subject));
+        SXT_TRY(sxt_dataset_raw(site->dataset, &dataset));
 
     struct sxt_notes notes;
     sxt_notes_init(&notes);
-    struct sxt_set set = *subject->source.set;
+    struct sxt_set set = *dataset->source.set;
     set.monitor = &notes.monitor;
     struct sxt_call call = {
         .rest = rest,
         .parameters = exchange->query.list.items,
         .parameter_count = exchange->query.list.count,
-        .paths = subject->source.paths,
+        .paths = dataset->source.paths,
         .raw_clocks = raw_clocks,
         .set = &set,
-        .span = subject->span,
+        .span = dataset->span,
         .monitor = &notes.monitor,
         .content_type = JSON,
-        .subject = subject,
+        .dataset = dataset,
         .notes = &notes,
         .traffic = site->traffic,
         .watch = site->watch,
@@ -203,15 +204,15 @@ static struct sxt_error *call_route(struct sxt_exchange *exchange, const struct 
 }
 
 // The files are looked at last, so that no reply can hold anything that was read after a change.
-static void answer_route(struct sxt_exchange *exchange, const struct sxt_site *site,
+static void answer_route(struct sxt_http_exchange *exchange, const struct sxt_site *site,
                          const struct sxt_route *route, const char *rest)
 {
     bool reopens = route->reopens;
-    bool stale = reopens && sxt_watch_look(site->watch);
+    bool stale = reopens && sxt_file_watch_look(site->watch);
     SXT_AUTO(sxt_error)
     struct sxt_error *err = stale ? NULL : call_route(exchange, site, route, rest, &reopens);
     if ((route->needs != SXT_NEEDS_NOTHING || reopens || err) &&
-        sxt_watch_look(site->watch) >= (reopens ? SXT_FILES_GROWN : SXT_FILES_REPLACED)) {
+        sxt_file_watch_look(site->watch) >= (reopens ? SXT_FILES_GROWN : SXT_FILES_REPLACED)) {
         sxt_text_deinit(&exchange->body);
         refuse(exchange, CONFLICT, SXT_CHANGED, SXT_CHANGED_HINT);
     } else if (err) {
@@ -225,7 +226,7 @@ static bool needs_token(const struct sxt_page_file *file)
     return !file || is(file->path, PAGE);
 }
 
-static void take_invitation(struct sxt_exchange *exchange, struct sxt_site *site, const char *code)
+static void take_invitation(struct sxt_http_exchange *exchange, struct sxt_site *site, const char *code)
 {
     exchange->invited = sxt_invitation_redeem(&site->invitation, code, exchange->socket);
     exchange->status = SEE_OTHER;
@@ -236,7 +237,7 @@ static void take_invitation(struct sxt_exchange *exchange, struct sxt_site *site
                "use the address that it printed");
 }
 
-static bool admit(struct sxt_exchange *exchange, struct sxt_site *site, const struct sxt_page_file *file)
+static bool admit(struct sxt_http_exchange *exchange, struct sxt_site *site, const struct sxt_page_file *file)
 {
     const char *token = take_parameter(exchange, "token");
     const char *code = is(exchange->path, "/") ? take_parameter(exchange, "invitation") : NULL;
@@ -263,7 +264,7 @@ static bool admit(struct sxt_exchange *exchange, struct sxt_site *site, const st
     return exchange->status == OK;
 }
 
-void sxt_exchange_answer(struct sxt_exchange *exchange, struct sxt_site *site)
+void sxt_http_exchange_answer(struct sxt_http_exchange *exchange, struct sxt_site *site)
 {
     exchange->status = OK;
     const struct sxt_page_file *file = find_file(site, exchange->path);
@@ -283,7 +284,7 @@ void sxt_exchange_answer(struct sxt_exchange *exchange, struct sxt_site *site)
         refuse(exchange, NOT_FOUND, "there is nothing at this address", NULL);
 }
 
-void sxt_exchange_deinit(struct sxt_exchange *exchange)
+void sxt_http_exchange_deinit(struct sxt_http_exchange *exchange)
 {
     sxt_settings_deinit(&exchange->query);
     sxt_text_deinit(&exchange->body);

@@ -2,21 +2,21 @@
 // page's files or a route. Any number may run at once.
 #pragma once
 
+#include "server/active_calls.h"
+#include "server/file_watch.h"
 #include "server/guard.h"
 #include "server/server.h"
-#include "server/traffic.h"
-#include "server/watch.h"
 
 struct sxt_site {
     struct sxt_token token;
     struct sxt_invitation invitation;
     const struct sxt_page_file *files;
-    struct sxt_subject *subject;
-    struct sxt_watch *watch;
-    struct sxt_traffic *traffic;
+    struct sxt_dataset *dataset;
+    struct sxt_file_watch *watch;
+    struct sxt_active_calls *traffic;
 };
 
-struct sxt_exchange {
+struct sxt_http_exchange {
     // The request, borrowed. A header is NULL if it is absent.
     const char *method, *path, *host, *origin, *token;
     struct sxt_settings query; // Owned.
@@ -32,7 +32,7 @@ struct sxt_exchange {
 };
 
 // There is always a reply, though its body may have failed for lack of memory.
-void sxt_exchange_answer(struct sxt_exchange *exchange, struct sxt_site *site);
+void sxt_http_exchange_answer(struct sxt_http_exchange *exchange, struct sxt_site *site);
 
-void sxt_exchange_deinit(struct sxt_exchange *exchange);
-SXT_DEFINE_AUTO_VALUE(sxt_exchange)
+void sxt_http_exchange_deinit(struct sxt_http_exchange *exchange);
+SXT_DEFINE_AUTO_VALUE(sxt_http_exchange)

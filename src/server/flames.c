@@ -1,8 +1,8 @@
 // flames: a thread's calls over time. The first call for it follows every stack once, into a history in which
 // `HOST/TID/DEPTH` holds the function's name; from then on each depth is cut like any other row.
-#include "analysis/calls/call_stacks.h"
+#include "program/call_stacks.h"
 #include "server/scratch.h"
-#include "server/strip.h"
+#include "timeline/slicer.h"
 
 enum { MAX_DEPTH = 200, MAX_FRAMES = 200000, MAX_LISTED_THREADS = 10000 };
 
@@ -99,7 +99,7 @@ static struct sxt_error *put_threads(struct sxt_call *call, const struct sxt_his
     return NULL;
 }
 
-static void fold_frame(const struct sxt_strip *strip, size_t index, struct sxt_state state,
+static void fold_frame(const struct sxt_slicer *strip, size_t index, struct sxt_state state,
                        struct sxt_look *look)
 {
     (void)strip;
@@ -111,7 +111,7 @@ static void fold_frame(const struct sxt_strip *strip, size_t index, struct sxt_s
 static struct sxt_error *put_frames(struct sxt_call *call, const struct sxt_history *history, sxt_attr thread,
                                     struct sxt_viewport viewport)
 {
-    SXT_AUTO(sxt_strip) struct sxt_strip strip = {.history = history, .fold = fold_frame};
+    SXT_AUTO(sxt_slicer) struct sxt_slicer strip = {.history = history, .fold = fold_frame};
     SXT_TRY(SXT_REACH(&strip.attrs, 0));
     size_t depths = 0;
     for (sxt_attr at = sxt_attr_first_child(history, thread); at != SXT_NONE;
@@ -120,7 +120,7 @@ static struct sxt_error *put_frames(struct sxt_call *call, const struct sxt_hist
     viewport.pixels = SXT_MIN(viewport.pixels, MAX_FRAMES / SXT_MAX(depths, (size_t)1));
     for (int64_t depth = 0; depth < (int64_t)depths; depth++) {
         strip.attrs.items[0] = sxt_numbered_child(history, thread, depth);
-        SXT_TRY(sxt_strip_cut(&strip, viewport, SXT_ALL_TIME));
+        SXT_TRY(sxt_slicer_cut(&strip, viewport, SXT_ALL_TIME));
         for (size_t i = 0; i < strip.slices.count; i++) {
             const struct sxt_slice *frame = &strip.slices.items[i];
             sxt_put_open(&call->out, NULL, '[');
@@ -138,7 +138,7 @@ static struct sxt_error *put_frames(struct sxt_call *call, const struct sxt_hist
 
 static struct sxt_error *answer(struct sxt_call *call)
 {
-    static const struct sxt_keepsake frames = {create, sxt_scratch_destroy};
+    static const struct sxt_cached_result frames = {create, sxt_scratch_destroy};
     struct sxt_viewport viewport;
     void *kept;
     SXT_TRY(sxt_call_viewport(call, &viewport));

@@ -1,9 +1,9 @@
 #include "server/instants.h"
 
 #include "history/schema.h"
-#include "server/placer.h"
 #include "server/rows.h"
 #include "server/scratch.h"
+#include "timeline/event_rows.h"
 #include "trace/cursor.h"
 
 struct lane {
@@ -23,13 +23,13 @@ struct instants {
 struct recording {
     struct instants *instants;
     struct sxt_history_writer *writer;
-    struct sxt_placer placer;
+    struct sxt_event_rows event_rows;
     SXT_ARRAY(struct sxt_state) names; // By class.
 };
 
 static void recording_cleanup(struct recording *recording)
 {
-    sxt_placer_deinit(&recording->placer);
+    sxt_event_rows_deinit(&recording->event_rows);
     free(recording->names.items);
 }
 
@@ -50,10 +50,11 @@ bool sxt_host_shows_instants(const struct sxt_call *call, uint32_t host)
 static struct sxt_error *describe(struct recording *recording, const struct sxt_event *event, bool is_thread,
                                   struct sxt_thread_entry *thread)
 {
-    struct sxt_value pid = sxt_placer_fact(&recording->placer, event, SXT_PLACER_PID);
+    struct sxt_value pid = sxt_event_rows_fact(&recording->event_rows, event, SXT_EVENT_ROWS_PID);
     thread->process = pid.kind == SXT_INT || pid.kind == SXT_UINT ? pid.i : SXT_NO_PROCESS;
-    struct sxt_value name = is_thread ? sxt_placer_fact(&recording->placer, event, SXT_PLACER_COMM)
-                                      : sxt_string(event->cls->name);
+    struct sxt_value name = is_thread
+                                ? sxt_event_rows_fact(&recording->event_rows, event, SXT_EVENT_ROWS_COMM)
+                                : sxt_string(event->cls->name);
     if (name.kind != SXT_STRING)
         return NULL;
     uint32_t number;
@@ -66,7 +67,7 @@ static struct sxt_error *record(struct recording *recording, const struct sxt_ev
 {
     struct instants *instants = recording->instants;
     struct sxt_history_writer *writer = recording->writer;
-    struct sxt_row row = sxt_place_event(&recording->placer, event);
+    struct sxt_row row = sxt_place_event(&recording->event_rows, event);
     uint32_t number;
     SXT_TRY(sxt_number_row(&instants->numbers, row, &number));
     if (number == SXT_NONE)
@@ -96,7 +97,7 @@ static struct sxt_error *fill(struct sxt_call *call, struct sxt_history_writer *
     struct sxt_set set = *call->set;
     set.monitor = call->monitor;
     SXT_AUTO(recording) struct recording recording = {.instants = instants, .writer = writer};
-    SXT_TRY(sxt_placer_init(&recording.placer, &set));
+    SXT_TRY(sxt_event_rows_init(&recording.event_rows, &set));
     SXT_TRY(SXT_REACH(&recording.names, set.class_count));
     SXT_AUTO_FREE bool *hosts = calloc(set.host_count, sizeof(*hosts));
     if (!hosts)
@@ -140,14 +141,14 @@ static struct sxt_error *create(struct sxt_call *call, void **ret)
     return err;
 }
 
-static const struct sxt_keepsake keepsake = {create, destroy};
+static const struct sxt_cached_result cached = {create, destroy};
 
 struct sxt_error *sxt_list_instants(struct sxt_call *call, uint32_t host, struct sxt_text *out)
 {
     if (sxt_span_is_empty(call->span))
         return NULL;
     void *kept;
-    SXT_TRY(sxt_call_keep(call, &keepsake, &kept));
+    SXT_TRY(sxt_call_keep(call, &cached, &kept));
     const struct instants *instants = kept;
     SXT_AUTO_ARRAY(struct sxt_thread_entry) threads = {0};
     SXT_AUTO_ARRAY(struct sxt_row_entry) names = {0};
@@ -172,7 +173,7 @@ struct sxt_error *sxt_find_instants(struct sxt_call *call, struct sxt_row row,
                                     const struct sxt_history **history, sxt_attr *attr)
 {
     void *kept;
-    SXT_TRY(sxt_call_keep(call, &keepsake, &kept));
+    SXT_TRY(sxt_call_keep(call, &cached, &kept));
     const struct instants *instants = kept;
     uint32_t number = sxt_number_of_row(&instants->numbers, row);
     *history = instants->scratch->history;

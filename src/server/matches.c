@@ -1,13 +1,13 @@
 // The route `matches`: where in a window the events lie that pass a filter, in all and row by row. It reads
 // the window, since no index knows of filters.
-#include "analysis/state/witness.h"
-#include "server/placer.h"
+#include "index/threads/lookup.h"
 #include "server/search.h"
+#include "timeline/event_rows.h"
 #include "trace/scan.h"
 
 struct tally {
     struct sxt_search search;
-    struct sxt_placer placer;
+    struct sxt_event_rows event_rows;
     struct sxt_viewport viewport;
     struct sxt_rows asked;
     struct sxt_row_numbers threads, cpus; // Apart, since each remembers its last. Both begin with `asked`.
@@ -18,7 +18,7 @@ struct tally {
 static void tally_cleanup(struct tally *tally)
 {
     sxt_search_deinit(&tally->search);
-    sxt_placer_deinit(&tally->placer);
+    sxt_event_rows_deinit(&tally->event_rows);
     sxt_interner_deinit(&tally->threads.known);
     sxt_interner_deinit(&tally->cpus.known);
     free(tally->pixels);
@@ -58,7 +58,7 @@ static struct sxt_error *take(void *context, unsigned worker, const struct sxt_e
         if (event->time == SXT_NO_TIME)
             continue;
         mark(tally, tally->asked.count, event->time);
-        SXT_TRY(mark_row(tally, &tally->threads, sxt_place_event(&tally->placer, event), event->time));
+        SXT_TRY(mark_row(tally, &tally->threads, sxt_place_event(&tally->event_rows, event), event->time));
         struct sxt_row cpu = {SXT_ROW_CPU, event->packet->host, sxt_event_cpu(event)};
         SXT_TRY(cpu.number == SXT_NO_CPU ? NULL : mark_row(tally, &tally->cpus, cpu, event->time));
     }
@@ -82,7 +82,7 @@ static struct sxt_error *count_matches(struct sxt_call *call, struct tally *tall
     struct sxt_set set = *call->set;
     set.jobs = 1;
     SXT_TRY(sxt_scan(&set, &selection, take, tally));
-    return sxt_witness_failure(call->set);
+    return sxt_thread_lookup_failure(call->set);
 }
 
 // Whether it had any.
@@ -129,7 +129,7 @@ static struct sxt_error *answer(struct sxt_call *call)
     SXT_TRY(sxt_call_viewport(call, &tally.viewport));
     SXT_TRY(sxt_call_rows(call, &tally.asked));
     SXT_TRY(sxt_search_init(&tally.search, call, sxt_call_text(call, "filter")));
-    SXT_TRY(sxt_placer_init(&tally.placer, call->set));
+    SXT_TRY(sxt_event_rows_init(&tally.event_rows, call->set));
     SXT_TRY(count_matches(call, &tally));
     sxt_put_open(&call->out, NULL, '{');
     sxt_put_value(&call->out, "count", sxt_uint(tally.count));

@@ -44,4 +44,4 @@ static struct sxt_error *create(struct sxt_call *call, void **ret)
     return sxt_scratch_create(call, fill, NULL, ret);
 }
 
-const struct sxt_keepsake sxt_network_keepsake = {create, sxt_scratch_destroy};
+const struct sxt_cached_result sxt_network_result = {create, sxt_scratch_destroy};

@@ -7,16 +7,16 @@
 // of the trace 422.
 #pragma once
 
-#include "analysis/request/request.h"
-#include "analysis/shared/graphs.h"
-#include "analysis/shared/states.h"
+#include "analysis/invocation.h"
+#include "index/graphs.h"
+#include "index/histories.h"
 #include "match/match.h"
 #include "server/json.h"
 
 struct sxt_notes;
-struct sxt_subject;
-struct sxt_traffic;
-struct sxt_watch;
+struct sxt_dataset;
+struct sxt_active_calls;
+struct sxt_file_watch;
 
 struct sxt_call {
     const char *rest;                     // What follows "NAME/" in the path, or "".
@@ -38,10 +38,10 @@ struct sxt_call {
     const char *content_type;    // JSON, unless the route sets another.
 
     // For the server's own routes.
-    struct sxt_subject *subject;
+    struct sxt_dataset *dataset;
     struct sxt_notes *notes; // What `monitor` was told.
-    struct sxt_traffic *traffic;
-    struct sxt_watch *watch;
+    struct sxt_active_calls *traffic;
+    struct sxt_file_watch *watch;
 };
 
 // Until the index is there, the server answers 503 in the route's place. One that needs nothing reads no
@@ -85,12 +85,12 @@ static inline struct sxt_error *sxt_call_check(const struct sxt_call *call)
 SXT_MUST_USE struct sxt_error *sxt_call_await_index(struct sxt_call *call);
 
 // Something that is made once for the call's set and then shared, such as a list of rows.
-struct sxt_keepsake {
+struct sxt_cached_result {
     struct sxt_error *(*create)(struct sxt_call *call, void **ret); // It may ask for another.
     void (*destroy)(void *kept);                                    // Before the set and its indexes go.
 };
 
 // `kind` is static, and its address is the key. Only the calls that want it wait while it is made.
 // A failure is not kept.
-SXT_MUST_USE struct sxt_error *sxt_call_keep(struct sxt_call *call, const struct sxt_keepsake *kind,
+SXT_MUST_USE struct sxt_error *sxt_call_keep(struct sxt_call *call, const struct sxt_cached_result *kind,
                                              void **ret);

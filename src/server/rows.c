@@ -281,7 +281,7 @@ static struct sxt_error *create(struct sxt_call *call, void **ret)
 
 static struct sxt_error *answer(struct sxt_call *call)
 {
-    static const struct sxt_keepsake replies[SXT_COUNT(views)] = {
+    static const struct sxt_cached_result replies[SXT_COUNT(views)] = {
         {create, free}, {create, free}, {create, free}};
     size_t view = view_of(call);
     if (view == SXT_COUNT(views))

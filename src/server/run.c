@@ -4,8 +4,8 @@
 
 #include "server/run.h"
 
-#include "analysis/request/needs.h"
-#include "analysis/request/options.h"
+#include "analysis/options.h"
+#include "query/needs.h"
 #include "server/command.h"
 #include "server/table_sink.h"
 
@@ -74,7 +74,7 @@ static struct sxt_error *gather_settings(const struct sxt_call *call, const stru
         SXT_TRY(add_parameter(analysis, setting, settings));
         own_clocks |= sxt_is_clock_option(setting.name);
     }
-    struct sxt_texts models = call->subject->source.models;
+    struct sxt_texts models = call->dataset->source.models;
     for (size_t i = 0; is(analysis->name, "state") && i < models.count; i++)
         SXT_TRY(SXT_PUSH(&settings->list, (struct sxt_setting){"model", models.items[i]}));
     return sxt_inherit_settings(call, analysis->clocks, own_clocks, settings);
@@ -113,10 +113,10 @@ struct sxt_error *sxt_call_analysis(struct sxt_call *call, const struct sxt_anal
 {
     int64_t rows = USUAL_ROWS;
     SXT_TRY(sxt_call_integer(call, "rows", 0, MOST_ROWS, &rows));
-    SXT_AUTO(sxt_request) struct sxt_request *request = NULL;
-    SXT_TRY(sxt_request_create(analysis, settings->list.items, settings->list.count, &request));
+    SXT_AUTO(sxt_invocation) struct sxt_invocation *request = NULL;
+    SXT_TRY(sxt_invocation_create(analysis, settings->list.items, settings->list.count, &request));
     if (analysis->tables)
-        sxt_request_use_timeline(request);
+        sxt_invocation_use_timeline(request);
     // It would build the same files a second time.
     SXT_TRY(sxt_call_await_index(call));
 
@@ -131,7 +131,7 @@ struct sxt_error *sxt_call_analysis(struct sxt_call *call, const struct sxt_anal
     sxt_put_open(&call->out, NULL, '{');
     sxt_put_open(&call->out, "tables", '{');
     SXT_AUTO(sxt_error)
-    struct sxt_error *err = sxt_request_run(request, call->paths, &sink.sink, call->monitor);
+    struct sxt_error *err = sxt_invocation_run(request, call->paths, &sink.sink, call->monitor);
     if (err && !sink.stopped)
         return SXT_TAKE(err);
     sxt_put_close(&call->out, '}');

@@ -23,7 +23,7 @@ sxt_attr sxt_writer_numbered(struct sxt_history_writer *writer, sxt_attr parent,
 
 // Packets, on the set's clock: `packets/HOST/N` and `unmatched/HOST/N` hold, for the nanosecond of
 // each, the number of its label in the graph of packets.
-extern const struct sxt_keepsake sxt_network_keepsake;
+extern const struct sxt_cached_result sxt_network_result;
 
 #define SXT_ATTR_PACKETS "packets"
 #define SXT_ATTR_UNMATCHED "unmatched"

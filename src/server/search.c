@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-#include "analysis/request/options.h"
+#include "analysis/options.h"
 #include "trace/cursor.h"
 #include "trace/feed.h"
 

@@ -69,7 +69,7 @@ static enum MHD_Result take_parameter(void *context, enum MHD_ValueKind kind, co
                                       size_t name_length, const char *value, size_t value_length)
 {
     (void)kind;
-    struct sxt_exchange *exchange = context;
+    struct sxt_http_exchange *exchange = context;
     exchange->query_bytes += name_length + value_length;
     exchange->has_zero_byte |= strlen(name) != name_length || (value && strlen(value) != value_length);
     if (!name_length && !value)
@@ -92,7 +92,7 @@ static bool has_body(const struct mhd *mhd, struct MHD_Connection *connection)
 }
 
 static enum MHD_Result send_reply(const struct sxt_server *server, struct MHD_Connection *connection,
-                                  struct sxt_exchange *exchange)
+                                  struct sxt_http_exchange *exchange)
 {
     const struct mhd *mhd = &server->mhd;
     struct sxt_text *body = &exchange->body;
@@ -132,8 +132,8 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
         *seen = server;
         return MHD_YES;
     }
-    SXT_AUTO(sxt_exchange)
-    struct sxt_exchange exchange = {
+    SXT_AUTO(sxt_http_exchange)
+    struct sxt_http_exchange exchange = {
         .method = method,
         .path = path,
         .host = header(mhd, connection, "Host"),
@@ -144,7 +144,7 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
     };
     mhd->get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, take_parameter, &exchange);
     if (!exchange.body.failed)
-        sxt_exchange_answer(&exchange, &server->site);
+        sxt_http_exchange_answer(&exchange, &server->site);
     return send_reply(server, connection, &exchange);
 }
 
@@ -188,9 +188,9 @@ struct sxt_error *sxt_server_create(const struct sxt_server_options *options, st
     SXT_TRY(load_library(server));
     SXT_TRY(listen_on_loopback(server, options->port));
     SXT_TRY(sxt_token_init(&server->site.token));
-    SXT_TRY(sxt_traffic_create(&server->site.traffic));
-    SXT_TRY(sxt_subject_create(&options->source, &server->site.subject));
-    SXT_TRY(sxt_watch_create(server->site.subject, &server->site.watch));
+    SXT_TRY(sxt_active_calls_create(&server->site.traffic));
+    SXT_TRY(sxt_dataset_create(&options->source, &server->site.dataset));
+    SXT_TRY(sxt_file_watch_create(server->site.dataset, &server->site.watch));
     SXT_TRY(start_daemon(server));
     *ret = SXT_TAKE(server);
     return NULL;
@@ -201,13 +201,13 @@ void sxt_server_destroy(struct sxt_server *server)
     if (!server)
         return;
     if (server->daemon) {
-        server->site.subject->source.notes->monitor.cancelled = true;
-        sxt_traffic_stop(server->site.traffic);
+        server->site.dataset->source.notes->monitor.cancelled = true;
+        sxt_active_calls_stop(server->site.traffic);
         server->mhd.stop_daemon(server->daemon);
     }
-    sxt_watch_destroy(server->site.watch);
-    sxt_subject_destroy(server->site.subject);
-    sxt_traffic_destroy(server->site.traffic);
+    sxt_file_watch_destroy(server->site.watch);
+    sxt_dataset_destroy(server->site.dataset);
+    sxt_active_calls_destroy(server->site.traffic);
     if (server->listener >= 0)
         close(server->listener);
     free(server);

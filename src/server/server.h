@@ -3,7 +3,7 @@
 //     server ─► exchange (guards) ─► traffic (turns) ─► route ─► subject (set and index) ─► watch (its files)
 #pragma once
 
-#include "server/subject.h"
+#include "server/dataset.h"
 
 struct sxt_page_file {
     const char *path; // From "/".

@@ -1,9 +1,9 @@
-// slices: what each row shows in a window. This file says what states mean; strip.c does the cutting.
+// slices: what each row shows in a window. This file says what states mean; slicer.c does the cutting.
 #include "history/schema.h"
 #include "server/curves.h"
 #include "server/instants.h"
 #include "server/scratch.h"
-#include "server/strip.h"
+#include "timeline/slicer.h"
 
 static const char RUNNING[] = "running", SYSCALL[] = "syscall", INTERRUPTED[] = "interrupted",
                   RUNNABLE[] = "runnable", BLOCKED[] = "blocked", UNKNOWN[] = "unknown", IDLE[] = "idle",
@@ -40,7 +40,7 @@ static struct sxt_error *mark_irqs(struct canvas *canvas, const struct sxt_row *
 }
 
 struct painter {
-    struct sxt_strip strip; // First, so that its callback finds the rest.
+    struct sxt_slicer strip; // First, so that its callback finds the rest.
     struct sxt_call *call;
     size_t matched; // On the network: how many of the attributes are of matched packets.
     struct known_name {
@@ -51,7 +51,7 @@ struct painter {
 
 static void painter_cleanup(struct painter *painter)
 {
-    sxt_strip_deinit(&painter->strip);
+    sxt_slicer_deinit(&painter->strip);
 }
 
 static bool is_value(struct sxt_state state)
@@ -59,7 +59,7 @@ static bool is_value(struct sxt_state state)
     return state.kind > SXT_STATE_UNKNOWN;
 }
 
-static void fold_value(const struct sxt_strip *strip, size_t index, struct sxt_state state,
+static void fold_value(const struct sxt_slicer *strip, size_t index, struct sxt_state state,
                        struct sxt_look *look)
 {
     (void)strip;
@@ -69,7 +69,7 @@ static void fold_value(const struct sxt_strip *strip, size_t index, struct sxt_s
 }
 
 // The status, then the system call. A status that the schema does not have is shown as it is.
-static void fold_thread(const struct sxt_strip *strip, size_t index, struct sxt_state state,
+static void fold_thread(const struct sxt_slicer *strip, size_t index, struct sxt_state state,
                         struct sxt_look *look)
 {
     static const char *const statuses[] = {RUNNING, BLOCKED, RUNNABLE, INTERRUPTED};
@@ -89,7 +89,7 @@ static void fold_thread(const struct sxt_strip *strip, size_t index, struct sxt_
 }
 
 // The thread, then the interrupt.
-static void fold_cpu(const struct sxt_strip *strip, size_t index, struct sxt_state state,
+static void fold_cpu(const struct sxt_slicer *strip, size_t index, struct sxt_state state,
                      struct sxt_look *look)
 {
     (void)strip;
@@ -103,7 +103,7 @@ static void fold_cpu(const struct sxt_strip *strip, size_t index, struct sxt_sta
 }
 
 // Each CPU's interrupt.
-static void fold_irq(const struct sxt_strip *strip, size_t index, struct sxt_state state,
+static void fold_irq(const struct sxt_slicer *strip, size_t index, struct sxt_state state,
                      struct sxt_look *look)
 {
     (void)index;
@@ -113,7 +113,7 @@ static void fold_irq(const struct sxt_strip *strip, size_t index, struct sxt_sta
         look->state = UNKNOWN;
 }
 
-static void fold_disk(const struct sxt_strip *strip, size_t index, struct sxt_state state,
+static void fold_disk(const struct sxt_slicer *strip, size_t index, struct sxt_state state,
                       struct sxt_look *look)
 {
     (void)strip;
@@ -123,7 +123,7 @@ static void fold_disk(const struct sxt_strip *strip, size_t index, struct sxt_st
 }
 
 // Unmatched packets come last, and so are never hidden.
-static void fold_network(const struct sxt_strip *strip, size_t index, struct sxt_state state,
+static void fold_network(const struct sxt_slicer *strip, size_t index, struct sxt_state state,
                          struct sxt_look *look)
 {
     if (is_value(state))
@@ -131,7 +131,7 @@ static void fold_network(const struct sxt_strip *strip, size_t index, struct sxt
             (struct sxt_look){index < ((const struct painter *)strip)->matched ? PACKET : UNMATCHED, state};
 }
 
-static void fold_event(const struct sxt_strip *strip, size_t index, struct sxt_state state,
+static void fold_event(const struct sxt_slicer *strip, size_t index, struct sxt_state state,
                        struct sxt_look *look)
 {
     (void)strip;
@@ -140,12 +140,12 @@ static void fold_event(const struct sxt_strip *strip, size_t index, struct sxt_s
         *look = (struct sxt_look){EVENT, state};
 }
 
-static struct sxt_error *add_child(struct sxt_strip *strip, sxt_attr folder, const char *name)
+static struct sxt_error *add_child(struct sxt_slicer *strip, sxt_attr folder, const char *name)
 {
     return SXT_PUSH(&strip->attrs, sxt_attr_named(strip->history, folder, name));
 }
 
-static struct sxt_error *add_children(struct sxt_strip *strip, const char *top, uint32_t host)
+static struct sxt_error *add_children(struct sxt_slicer *strip, const char *top, uint32_t host)
 {
     sxt_attr attr = sxt_attr_first_child(strip->history, sxt_numbered_attr(strip->history, top, host));
     for (; attr != SXT_NONE; attr = sxt_attr_next_sibling(strip->history, attr))
@@ -156,7 +156,7 @@ static struct sxt_error *add_children(struct sxt_strip *strip, const char *top, 
 static struct sxt_error *choose_network(struct painter *painter, uint32_t host)
 {
     void *kept;
-    SXT_TRY(sxt_call_keep(painter->call, &sxt_network_keepsake, &kept));
+    SXT_TRY(sxt_call_keep(painter->call, &sxt_network_result, &kept));
     painter->strip.history = ((const struct sxt_scratch *)kept)->history;
     painter->strip.fold = fold_network;
     SXT_TRY(add_children(&painter->strip, SXT_ATTR_PACKETS, host));
@@ -172,7 +172,7 @@ static struct sxt_error *choose_instants(struct painter *painter, struct sxt_row
     return attr == SXT_NONE ? NULL : SXT_PUSH(&painter->strip.attrs, attr);
 }
 
-static struct sxt_error *choose_pair(struct sxt_strip *strip, const char *top, int64_t number,
+static struct sxt_error *choose_pair(struct sxt_slicer *strip, const char *top, int64_t number,
                                      const char *first, const char *detail)
 {
     sxt_attr folder = sxt_numbered_attr(strip->history, top, number);
@@ -186,7 +186,7 @@ static struct sxt_error *choose_pair(struct sxt_strip *strip, const char *top, i
 // Leaves no attributes if there is no such row.
 static struct sxt_error *choose(struct painter *painter, struct sxt_row row)
 {
-    struct sxt_strip *strip = &painter->strip;
+    struct sxt_slicer *strip = &painter->strip;
     if (row.kind == SXT_ROW_NETWORK)
         return choose_network(painter, row.host);
     if (row.kind == SXT_ROW_EVENT || row.kind == SXT_ROW_THREAD) {
@@ -277,7 +277,7 @@ static struct sxt_error *put_slices(struct canvas *canvas, struct sxt_row row, s
     bool instants = !painter.strip.owner;
     struct sxt_span bounds = {call->span.begin, sxt_ns_add(call->span.end, instants)};
     viewport.end += viewport.end == call->span.end && instants;
-    SXT_TRY(sxt_strip_cut(&painter.strip, viewport, bounds));
+    SXT_TRY(sxt_slicer_cut(&painter.strip, viewport, bounds));
     for (size_t i = 0; i < painter.strip.slices.count; i++) {
         const struct sxt_slice *slice = &painter.strip.slices.items[i];
         sxt_put_open(&call->out, NULL, '[');

@@ -1,8 +1,8 @@
 // The route `status`: what is open, and how far the indexing has come.
-#include "analysis/shared/clocks.h"
-#include "server/subject.h"
-#include "server/traffic.h"
-#include "server/watch.h"
+#include "index/clocks.h"
+#include "server/active_calls.h"
+#include "server/dataset.h"
+#include "server/file_watch.h"
 #include "table/human.h"
 
 enum { MOST_LOSSES = 4000 };
@@ -19,16 +19,16 @@ static bool counts_from_1970(const struct sxt_set *set)
 
 static void put_progress(struct sxt_call *call)
 {
-    const struct sxt_subject *subject = call->subject;
-    bool waiting = subject->corrected && !subject->corrected->settled;
-    const struct sxt_monitor *monitor = (waiting ? subject->corrected : subject)->source.set->monitor;
-    bool ready = subject->settled;
+    const struct sxt_dataset *dataset = call->dataset;
+    bool waiting = dataset->corrected && !dataset->corrected->settled;
+    const struct sxt_monitor *monitor = (waiting ? dataset->corrected : dataset)->source.set->monitor;
+    bool ready = dataset->settled;
     uint64_t total = monitor->total, done = monitor->done;
     sxt_put_bool(&call->out, "ready", ready);
     sxt_put_string(&call->out, "phase", ready ? "" : monitor->phase);
     sxt_put_value(&call->out, "done", sxt_uint(ready ? total : SXT_MIN(done, total)));
     sxt_put_value(&call->out, "total", sxt_uint(total));
-    sxt_put_value(&call->out, "calls", sxt_uint(sxt_traffic_count(call->traffic)));
+    sxt_put_value(&call->out, "calls", sxt_uint(sxt_active_calls_count(call->traffic)));
 }
 
 static void put_hosts(const struct sxt_set *set, struct sxt_text *out)
@@ -59,7 +59,7 @@ static bool stays_raw(const struct sxt_source *source)
 static void put_warnings(struct sxt_call *call)
 {
     sxt_put_open(&call->out, "warnings", '[');
-    sxt_put_notes(&call->out, call->subject->source.notes, SXT_WARNING);
+    sxt_put_notes(&call->out, call->dataset->source.notes, SXT_WARNING);
     size_t damaged = sxt_damage_count(call->set->damage);
     if (damaged) {
         SXT_AUTO(sxt_text) struct sxt_text text = {0};
@@ -143,16 +143,16 @@ static struct sxt_error *answer(struct sxt_call *call)
     sxt_put_ns(out, "begin", span.begin);
     sxt_put_ns(out, "end", span.end);
     sxt_put_bool(out, "unix_epoch", counts_from_1970(call->set));
-    sxt_put_string(out, "traces", call->subject->source.traces);
+    sxt_put_string(out, "traces", call->dataset->source.traces);
     sxt_put_bool(out, "synchronized", call->set->solution);
     put_hosts(call->set, out);
     sxt_put_key(out, "analyses");
-    sxt_text_append(out, call->subject->analyses.data, call->subject->analyses.length);
-    bool changed = sxt_watch_look(call->watch) != SXT_FILES_SAME; // It may add a warning.
+    sxt_text_append(out, call->dataset->analyses.data, call->dataset->analyses.length);
+    bool changed = sxt_file_watch_look(call->watch) != SXT_FILES_SAME; // It may add a warning.
     put_warnings(call);
     SXT_TRY(put_losses(call));
     sxt_put_bool(out, "changed", changed);
-    sxt_put_bool(out, "no_sync", stays_raw(&call->subject->source));
+    sxt_put_bool(out, "no_sync", stays_raw(&call->dataset->source));
     sxt_put_close(out, '}');
     return NULL;
 }

@@ -212,14 +212,14 @@ static struct sxt_error *put_host(struct choice *choice, uint32_t host)
 
 struct sxt_error *sxt_answer_threads(struct sxt_call *call)
 {
-    static const struct sxt_keepsake keepsake = {create, destroy};
+    static const struct sxt_cached_result cached = {create, destroy};
     SXT_AUTO(choice) struct choice choice = {.call = call, .window = SXT_ALL_TIME};
     SXT_TRY(sxt_call_time(call, "begin", &choice.window.begin));
     SXT_TRY(sxt_call_time(call, "end", &choice.window.end));
     SXT_TRY(sxt_call_rows(call, &choice.wanted));
     SXT_TRY(read_words(&choice, sxt_call_text(call, "search")));
     void *kept;
-    SXT_TRY(sxt_call_keep(call, &keepsake, &kept));
+    SXT_TRY(sxt_call_keep(call, &cached, &kept));
     choice.catalogue = kept;
     size_t count = choice.catalogue->threads.count;
     choice.room = count <= CROWD

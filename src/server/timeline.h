@@ -21,7 +21,7 @@ enum sxt_row_kind {
     SXT_ROW_DISK = 'd', // By attribute, as are the next two.
     SXT_ROW_ATTRIBUTE = 'a',
     SXT_ROW_CURVE = 'v',
-    SXT_ROW_EVENT = 'e', // By the number of its name: see placer.h.
+    SXT_ROW_EVENT = 'e', // By the number of its name: see event_rows.h.
     SXT_ROW_NETWORK = 'n',
     SXT_ROW_CPU_USE = 'u',
 };

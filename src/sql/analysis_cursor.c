@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analysis/request/options.h"
+#include "analysis/options.h"
 #include "base/time_text.h"
 #include "sql/analysis_table.h"
-#include "sql/pump.h"
+#include "sql/row_thread.h"
 #include "trace/stretches.h"
 
 enum { READ_ONLY_COUNT = 100000 }; // An analysis may hold as many of something as an option says.
@@ -22,8 +22,8 @@ struct cursor {
     const struct sxt_analysis_table *table;
     struct order order;
     struct sxt_monitor unheard; // Notes on options that the user never gave would only confuse.
-    struct sxt_pump *pump;
-    struct sxt_pumped batch;
+    struct sxt_row_thread *producer;
+    struct sxt_row_batch batch;
     bool is_whole;        // The batch is the whole answer, so a join need not run the analysis again.
     size_t at;            // The row's first cell.
     struct sxt_map alike; // For each content whose id was asked for, how many rows had it, less one.
@@ -259,15 +259,15 @@ static struct sxt_error *run(struct cursor *cursor)
     const struct sxt_analysis *analysis = cursor->table->analysis;
     const struct sxt_query *query = cursor->table->base.sql->query;
     const struct order *order = &cursor->order;
-    struct sxt_request *request;
-    sxt_pump_destroy(SXT_TAKE(cursor->pump));
-    cursor->batch = (struct sxt_pumped){.is_last = true};
+    struct sxt_invocation *request;
+    sxt_row_thread_destroy(SXT_TAKE(cursor->producer));
+    cursor->batch = (struct sxt_row_batch){.is_last = true};
     cursor->is_whole = false;
-    SXT_TRY(sxt_request_create(analysis, order->settings.items, order->settings.count, &request));
-    SXT_TRY(sxt_pump_create(request, query->set,
-                            order->has_span || order->has_attribute ? &cursor->unheard : query->monitor,
-                            &cursor->pump));
-    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_pump_read(cursor->pump, &cursor->batch);
+    SXT_TRY(sxt_invocation_create(analysis, order->settings.items, order->settings.count, &request));
+    SXT_TRY(sxt_row_thread_create(request, query->set,
+                                  order->has_span || order->has_attribute ? &cursor->unheard : query->monitor,
+                                  &cursor->producer));
+    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_row_thread_read(cursor->producer, &cursor->batch);
     cursor->is_whole = !err && cursor->batch.is_last;
     if (!err || err->code != SXT_E_NOT_FOUND || !order->has_attribute)
         return SXT_TAKE(err);
@@ -317,7 +317,7 @@ static int next(sqlite3_vtab_cursor *base)
     if (!has_ended(base) || cursor->batch.is_last)
         return SQLITE_OK;
     cursor->at = 0;
-    return sxt_sql_status(cursor->table->base.sql, sxt_pump_read(cursor->pump, &cursor->batch));
+    return sxt_sql_status(cursor->table->base.sql, sxt_row_thread_read(cursor->producer, &cursor->batch));
 }
 
 static struct sxt_error *refuse_condition(const struct sxt_analysis_table *table, int option)
@@ -387,7 +387,7 @@ static int open_cursor(sqlite3_vtab *vtab, sqlite3_vtab_cursor **ret)
 static int close_cursor(sqlite3_vtab_cursor *base)
 {
     struct cursor *cursor = (struct cursor *)base;
-    sxt_pump_destroy(cursor->pump);
+    sxt_row_thread_destroy(cursor->producer);
     order_deinit(&cursor->order);
     sxt_map_deinit(&cursor->alike);
     for (int i = 0; i < cursor->table->option_count; i++)

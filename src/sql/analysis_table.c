@@ -1,6 +1,6 @@
 #include "sql/analysis_table.h"
 
-#include "analysis/request/options.h"
+#include "analysis/options.h"
 
 static struct sxt_error *describe(struct sxt_sql_table *base, struct sxt_sql_schema *schema)
 {

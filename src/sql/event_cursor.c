@@ -4,7 +4,7 @@
 // in the order of their names, so SQLite has nothing to sort.
 #include <math.h>
 
-#include "analysis/shared/count.h"
+#include "query/count.h"
 #include "sql/event_json.h"
 #include "sql/event_table.h"
 #include "sql/shortcut.h"

@@ -1,8 +1,8 @@
 // Runs a statement, and passes its rows to a sink.
 #include <ctype.h>
 
-#include "analysis/state/witness.h"
 #include "base/digits.h"
+#include "index/threads/lookup.h"
 #include "sql/shortcut.h"
 
 struct result {
@@ -120,7 +120,7 @@ static struct sxt_error *pass_rows(struct sxt_sql *sql, struct result *result, i
                 read_cell(sqlite3_column_value(result->statement, i), &result->scratch, &result->cells[i]));
         SXT_TRY(sxt_report_row(report, result->cells));
     }
-    return status == SQLITE_DONE ? sxt_witness_failure(sql->query->set) : sxt_sql_error(sql, status);
+    return status == SQLITE_DONE ? sxt_thread_lookup_failure(sql->query->set) : sxt_sql_error(sql, status);
 }
 
 static struct sxt_error *show_times_briefly(const struct sxt_sql *sql, const struct result *result,

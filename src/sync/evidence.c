@@ -61,8 +61,8 @@ static struct sxt_error *add_route(struct sxt_evidence *evidence, struct sxt_str
         return sxt_no_memory();
     struct sxt_route_ends ends = {.from = SXT_GET(&packed, uint32_t)};
     ends.to = SXT_GET(&packed, uint32_t);
-    ends.from_address = sxt_parcel_get_string(&packed);
-    ends.to_address = sxt_parcel_get_string(&packed);
+    ends.from_address = sxt_unpack_string(&packed);
+    ends.to_address = sxt_unpack_string(&packed);
     return SXT_PUSH(&evidence->routes, ends);
 }
 
@@ -72,10 +72,10 @@ static struct sxt_error *intern_route(struct sxt_interner *routes, const struct 
     SXT_AUTO(sxt_text) struct sxt_text packed = {0};
     SXT_PUT(&packed, uint32_t, ends->from);
     SXT_PUT(&packed, uint32_t, ends->to);
-    sxt_parcel_put_string(&packed, ends->from_address);
-    sxt_parcel_put_string(&packed, ends->to_address);
+    sxt_pack_string(&packed, ends->from_address);
+    sxt_pack_string(&packed, ends->to_address);
     SXT_TRY(sxt_text_error(&packed));
-    return sxt_intern(routes, sxt_parcel_of(&packed), ret);
+    return sxt_intern(routes, sxt_packed(&packed), ret);
 }
 
 static int compare_packed(const void *a, const void *b)

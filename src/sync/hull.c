@@ -87,10 +87,10 @@ static void pack_hull(const struct sxt_hull *hull, struct sxt_text *out)
     sxt_text_append(out, hull->waiting.items, hull->waiting.count * sizeof(struct sxt_point));
 }
 
-static struct sxt_error *absorb_hull(struct sxt_hull *hull, struct sxt_str *parcel)
+static struct sxt_error *absorb_hull(struct sxt_hull *hull, struct sxt_str *packed)
 {
-    for (size_t count = SXT_GET(parcel, size_t); count--;)
-        SXT_TRY(sxt_hull_add(hull, SXT_GET(parcel, struct sxt_point)));
+    for (size_t count = SXT_GET(packed, size_t); count--;)
+        SXT_TRY(sxt_hull_add(hull, SXT_GET(packed, struct sxt_point)));
     return NULL;
 }
 
@@ -100,10 +100,10 @@ void sxt_corridor_pack(const struct sxt_corridor *corridor, struct sxt_text *out
     pack_hull(&corridor->floor, out);
 }
 
-struct sxt_error *sxt_corridor_absorb(struct sxt_corridor *corridor, struct sxt_str *parcel)
+struct sxt_error *sxt_corridor_absorb(struct sxt_corridor *corridor, struct sxt_str *packed)
 {
-    SXT_TRY(absorb_hull(&corridor->ceiling, parcel));
-    return absorb_hull(&corridor->floor, parcel);
+    SXT_TRY(absorb_hull(&corridor->ceiling, packed));
+    return absorb_hull(&corridor->floor, packed);
 }
 
 struct sxt_error *sxt_corridor_close(struct sxt_corridor *corridor, struct sxt_link *link)

@@ -33,7 +33,7 @@ static inline struct sxt_error *sxt_corridor_add(struct sxt_corridor *corridor, 
 
 // Both are for a corridor that is still open. Only points that may be corners travel.
 void sxt_corridor_pack(const struct sxt_corridor *corridor, struct sxt_text *out);
-SXT_MUST_USE struct sxt_error *sxt_corridor_absorb(struct sxt_corridor *corridor, struct sxt_str *parcel);
+SXT_MUST_USE struct sxt_error *sxt_corridor_absorb(struct sxt_corridor *corridor, struct sxt_str *packed);
 
 // Ends the adding, and lends the corridor's hulls to `link`.
 SXT_MUST_USE struct sxt_error *sxt_corridor_close(struct sxt_corridor *corridor, struct sxt_link *link);

@@ -23,8 +23,8 @@ static struct sxt_line line_of(struct limit limit)
 
 // Each pair of opposite messages limits the slope. The pairs that matter are those touched by two parallel
 // lines as they roll round the hulls.
-static bool roll(struct sxt_points ceiling, struct sxt_points floor, struct limit *least,
-                 struct limit *greatest)
+static bool host_names(struct sxt_points ceiling, struct sxt_points floor, struct limit *least,
+                       struct limit *greatest)
 {
     const struct sxt_point *high = ceiling.items, *last = high + ceiling.count - 1;
     const struct sxt_point *low = floor.items + floor.count - 1;
@@ -69,7 +69,7 @@ void sxt_link_find_limits(struct sxt_link *link)
         return;
     struct limit least = {0}, greatest = {0};
     link->kind = SXT_LINK_APPROXIMATE;
-    if (!roll(link->forward_hull, link->backward_hull, &least, &greatest))
+    if (!host_names(link->forward_hull, link->backward_hull, &least, &greatest))
         return;
     bool both = least.step.x && greatest.step.x;
     if ((greatest.step.x && greatest.step.y <= 0) || (both && sxt_is_flatter(greatest.step, least.step)))

@@ -115,12 +115,12 @@ static struct sxt_error *pack_hulls(void *state, struct sxt_text *out)
     return NULL;
 }
 
-static struct sxt_error *absorb_hulls(void *state, struct sxt_str parcel)
+static struct sxt_error *absorb_hulls(void *state, struct sxt_str packed)
 {
-    while (parcel.length) {
-        struct draft *draft = &((struct drafts *)state)->items[SXT_GET(&parcel, size_t)];
-        draft->y_span = sxt_span_union(draft->y_span, SXT_GET(&parcel, struct sxt_span));
-        SXT_TRY(sxt_corridor_absorb(&draft->corridor, &parcel));
+    while (packed.length) {
+        struct draft *draft = &((struct drafts *)state)->items[SXT_GET(&packed, size_t)];
+        draft->y_span = sxt_span_union(draft->y_span, SXT_GET(&packed, struct sxt_span));
+        SXT_TRY(sxt_corridor_absorb(&draft->corridor, &packed));
     }
     return NULL;
 }
@@ -177,14 +177,14 @@ static struct sxt_error *pool_marks(struct drafts *drafts, struct sxt_team *team
         if (!marks->count)
             continue;
         SXT_PUT(&all, size_t, i);
-        sxt_parcel_put_bytes(
-            &all, (struct sxt_str){(const char *)marks->items, marks->count * sizeof(*marks->items)});
+        sxt_pack_bytes(&all,
+                       (struct sxt_str){(const char *)marks->items, marks->count * sizeof(*marks->items)});
         marks->count = 0;
     }
     SXT_TRY(sxt_team_pool(team, &all));
-    for (struct sxt_str parcel = sxt_parcel_of(&all); parcel.length;) {
-        struct draft *draft = &drafts->items[SXT_GET(&parcel, size_t)];
-        for (struct sxt_str marks = sxt_parcel_get_bytes(&parcel); marks.length;)
+    for (struct sxt_str packed = sxt_packed(&all); packed.length;) {
+        struct draft *draft = &drafts->items[SXT_GET(&packed, size_t)];
+        for (struct sxt_str marks = sxt_unpack_bytes(&packed); marks.length;)
             SXT_TRY(SXT_PUSH(&draft->marks, SXT_GET(&marks, struct sxt_mark)));
     }
     return NULL;

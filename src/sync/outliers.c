@@ -12,12 +12,12 @@ enum { LEAST_MESSAGES = 20, MESSAGES_PER_OUTLIER = 50, NEIGHBOURS = 4 };
 enum { BENT_FACTOR = 64 };
 
 // The two most demanding of the nearest opposite messages on one side.
-struct witnesses {
+struct lookups {
     double tightest, second;
 };
 
 struct suspect {
-    struct witnesses sides[2];
+    struct lookups sides[2];
     sxt_ns next_ceiling; // The lowest from here on.
     bool outlier, in_conflict;
 };
@@ -38,7 +38,7 @@ static void call_witnesses(const struct sxt_marks *marks, struct suspect *suspec
     for (size_t step = 0; step < marks->count; step++) {
         size_t at = side ? marks->count - 1 - step : step;
         bool floor = marks->items[at].floor;
-        struct witnesses found = {INFINITY, INFINITY};
+        struct lookups found = {INFINITY, INFINITY};
         for (size_t i = 0; i < SXT_MIN(seen[!floor], NEIGHBOURS); i++) {
             found.second = fmin(found.second, fmax(found.tightest, recent[!floor][i]));
             found.tightest = fmin(found.tightest, recent[!floor][i]);
@@ -51,7 +51,7 @@ static void call_witnesses(const struct sxt_marks *marks, struct suspect *suspec
 // Two witnesses on each side must contradict it, and by `factor` times what they differ among themselves.
 static bool stands_out(const struct sxt_marks *marks, const struct suspect *suspects, size_t at, int factor)
 {
-    const struct witnesses *sides = suspects[at].sides;
+    const struct lookups *sides = suspects[at].sides;
     double agreed = fmax(sides[0].second, sides[1].second);
     return offset_of(marks, at, marks->items[at].floor) - agreed >
            factor * (agreed - fmin(sides[0].tightest, sides[1].tightest));

@@ -220,8 +220,8 @@ static struct sxt_error *pack_judgement(void *state, struct sxt_text *out)
     const struct judge *judge = state;
     const struct sxt_quality *quality = judge->quality;
     SXT_PUT(out, struct spreads, judge->spreads);
-    sxt_parcel_put_bytes(out, (struct sxt_str){(const char *)quality->bins.items,
-                                               quality->bins.count * sizeof(struct sxt_bin)});
+    sxt_pack_bytes(out, (struct sxt_str){(const char *)quality->bins.items,
+                                         quality->bins.count * sizeof(struct sxt_bin)});
     for (size_t route = 0; route < judge->evaluation->evidence->routes.count; route++) {
         if (quality->routes[route].messages || quality->routes[route].exchanges) {
             SXT_PUT(out, size_t, route);
@@ -231,15 +231,15 @@ static struct sxt_error *pack_judgement(void *state, struct sxt_text *out)
     return NULL;
 }
 
-static struct sxt_error *absorb_judgement(void *state, struct sxt_str parcel)
+static struct sxt_error *absorb_judgement(void *state, struct sxt_str packed)
 {
     struct judge *judge = state;
-    add_spreads(&judge->spreads, SXT_GET(&parcel, struct spreads));
-    for (struct sxt_str bins = sxt_parcel_get_bytes(&parcel); bins.length;)
+    add_spreads(&judge->spreads, SXT_GET(&packed, struct spreads));
+    for (struct sxt_str bins = sxt_unpack_bytes(&packed); bins.length;)
         SXT_TRY(add_to_bin(judge, SXT_GET(&bins, struct sxt_bin)));
-    while (parcel.length) {
-        size_t route = SXT_GET(&parcel, size_t);
-        struct sxt_figures figures = SXT_GET(&parcel, struct sxt_figures);
+    while (packed.length) {
+        size_t route = SXT_GET(&packed, size_t);
+        struct sxt_figures figures = SXT_GET(&packed, struct sxt_figures);
         sxt_figures_add(&judge->quality->routes[route], &figures);
     }
     return NULL;

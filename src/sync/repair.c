@@ -95,8 +95,8 @@ static struct sxt_error *list_messages(struct repair *repair)
     SXT_TRY(sxt_team_pool(evidence->team, &repair->messages));
     qsort_r(repair->messages.data, repair->messages.length / sizeof(struct sxt_message),
             sizeof(struct sxt_message), compare_messages, evidence->routes.items);
-    for (struct sxt_str parcel = sxt_parcel_of(&repair->messages); parcel.length;) {
-        struct sxt_message message = SXT_GET(&parcel, struct sxt_message);
+    for (struct sxt_str packed = sxt_packed(&repair->messages); packed.length;) {
+        struct sxt_message message = SXT_GET(&packed, struct sxt_message);
         SXT_TRY(sxt_causality_add(&repair->causality, &evidence->routes.items[message.route], &message));
     }
     sxt_text_deinit(&repair->messages);

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/readers.h"
+#include "base/permissions.h"
 
 // Changes whenever an archive would unpack differently.
 #define CACHE_KIND "unpacked1"

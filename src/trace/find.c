@@ -6,8 +6,8 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "import/import.h"
 #include "trace/archive.h"
-#include "trace/records.h"
 
 // What `convert` leaves when it is killed.
 #define PARTIAL ".sextant-partial-"

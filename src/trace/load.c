@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 #include "ctf/index.h"
-#include "ctf/shelf.h"
+#include "ctf/metadata_cache.h"
 #include "trace/pool.h"
 #include "trace/share.h"
 
@@ -22,7 +22,7 @@ struct loader {
     struct sxt_set *set;
     struct candidate *candidates;
     size_t count;
-    struct sxt_shelf *shelf; // NULL when there are too few traces to gain by it.
+    struct sxt_metadata_cache *cache; // NULL when there are too few traces to gain by it.
 };
 
 static void loader_cleanup(struct loader *loader)
@@ -36,7 +36,7 @@ static void loader_cleanup(struct loader *loader)
         sxt_error_destroy(c->error);
     }
     free(loader->candidates);
-    sxt_shelf_destroy(loader->shelf);
+    sxt_metadata_cache_destroy(loader->cache);
 }
 
 static struct sxt_error *add_files(struct candidate *candidate, const struct sxt_folder *folder)
@@ -52,13 +52,13 @@ static struct sxt_error *add_files(struct candidate *candidate, const struct sxt
 static struct sxt_error *parse_metadata(const struct loader *loader, const struct sxt_folder *folder,
                                         struct sxt_trace_class **ret)
 {
-    struct sxt_monitor relay = sxt_monitor_with_shown_paths(loader->set);
+    struct sxt_monitor ordered = sxt_monitor_with_shown_paths(loader->set);
     if (loader->set->team)
-        return sxt_parse_pooled_metadata(loader->shelf, folder, &relay, ret);
+        return sxt_parse_pooled_metadata(loader->cache, folder, &ordered, ret);
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    SXT_TRY(sxt_metadata_read(folder->metadata, &relay, &text));
-    return sxt_shelf_parse(loader->shelf, folder->metadata,
-                           (struct sxt_str){sxt_text_string(&text), text.length}, &relay, ret);
+    SXT_TRY(sxt_metadata_read(folder->metadata, &ordered, &text));
+    return sxt_metadata_cache_parse(loader->cache, folder->metadata,
+                                    (struct sxt_str){sxt_text_string(&text), text.length}, &ordered, ret);
 }
 
 static struct sxt_error *load_metadata(void *context, unsigned worker, size_t task)
@@ -217,13 +217,13 @@ static struct sxt_error *share_streams(struct loader *loader, size_t trace_count
             sxt_put_streams(&outline, &loader->candidates[i].streams);
             SXT_TRY(sxt_text_error(&outline));
             SXT_PUT(&outlines, size_t, i);
-            sxt_parcel_put_bytes(&outlines, sxt_parcel_of(&outline));
+            sxt_pack_bytes(&outlines, sxt_packed(&outline));
         }
     }
     SXT_TRY(sxt_team_pool(loader->set->team, &outlines));
-    for (struct sxt_str parcel = sxt_parcel_of(&outlines); parcel.length;) {
-        struct candidate *candidate = &loader->candidates[SXT_GET(&parcel, size_t)];
-        struct sxt_str outline = sxt_parcel_get_bytes(&parcel);
+    for (struct sxt_str packed = sxt_packed(&outlines); packed.length;) {
+        struct candidate *candidate = &loader->candidates[SXT_GET(&packed, size_t)];
+        struct sxt_str outline = sxt_unpack_bytes(&packed);
         if (!is_ours(loader, candidate))
             SXT_TRY(sxt_get_streams(outline, candidate->cls, &candidate->streams));
     }
@@ -290,7 +290,7 @@ struct sxt_error *sxt_load_traces(struct sxt_set *set, const struct sxt_folder_l
         return sxt_no_memory();
     for (size_t i = 0; i < folders->count; i++)
         loader.candidates[i].folder = &folders->items[i];
-    SXT_TRY(loader.count > 2 ? sxt_shelf_create(&loader.shelf) : NULL);
+    SXT_TRY(loader.count > 2 ? sxt_metadata_cache_create(&loader.cache) : NULL);
     sxt_progress_start(set->monitor, "loading metadata", loader.count);
     SXT_TRY(sxt_parallel_for(set->jobs, loader.count, load_metadata, &loader));
     SXT_TRY(report_failures(&loader));

@@ -136,7 +136,7 @@ static uint64_t hash_of(struct sxt_str block)
 static struct sxt_error *put_blocks(struct sxt_pooled *store, struct sxt_str text, struct sxt_text *out)
 {
     while (text.length) {
-        struct sxt_str block = sxt_parcel_get_span(&text, (text.length - 1) % BLOCK_BYTES + 1);
+        struct sxt_str block = sxt_unpack_span(&text, (text.length - 1) % BLOCK_BYTES + 1);
         uint32_t number;
         SXT_TRY(sxt_intern(&store->blocks, block, &number));
         SXT_PUT(out, uint64_t, hash_of(block));
@@ -158,19 +158,19 @@ static struct sxt_error *publish(const struct pool *pool, size_t number, struct 
     const struct sxt_set *set = pool->set;
     const struct sxt_folder *folder = &pool->own.items[number];
     SXT_AUTO(sxt_text) struct sxt_text shown = {0}, text = {0}, metadata = {0};
-    struct sxt_monitor relay = sxt_monitor_with_shown_paths(set);
-    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_metadata_read(folder->metadata, &relay, &text);
+    struct sxt_monitor ordered = sxt_monitor_with_shown_paths(set);
+    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_metadata_read(folder->metadata, &ordered, &text);
     sxt_damage_show_path(set->damage, folder->metadata, &shown);
-    sxt_parcel_put_error(&metadata, err ? sxt_damage_rename(set->damage, err) : NULL);
-    sxt_parcel_put_string(&metadata, sxt_text_string(&shown));
-    SXT_TRY(put_blocks(store, sxt_parcel_of(&text), &metadata));
+    sxt_pack_error(&metadata, err ? sxt_damage_rename(set->damage, err) : NULL);
+    sxt_pack_string(&metadata, sxt_text_string(&shown));
+    SXT_TRY(put_blocks(store, sxt_packed(&text), &metadata));
 
-    sxt_parcel_put_bytes(out, pool->identities.strings.items[number]);
-    sxt_parcel_put_string(out, folder->path);
-    sxt_parcel_put_string(out, folder->real_path);
-    sxt_parcel_put_string(out, folder->below);
+    sxt_pack_bytes(out, pool->identities.strings.items[number]);
+    sxt_pack_string(out, folder->path);
+    sxt_pack_string(out, folder->real_path);
+    sxt_pack_string(out, folder->below);
     SXT_PUT(out, uint64_t, size_of(folder));
-    sxt_parcel_put_bytes(out, sxt_parcel_of(&metadata));
+    sxt_pack_bytes(out, sxt_packed(&metadata));
     return shown.failed || text.failed ? sxt_no_memory() : sxt_text_error(&metadata);
 }
 
@@ -178,18 +178,18 @@ static struct sxt_error *adopt(const struct pool *pool, const struct sxt_pooled 
                                struct sxt_folder_list *folders)
 {
     SXT_AUTO(sxt_interner) struct sxt_interner seen = {0};
-    for (struct sxt_str published = sxt_parcel_of(&store->folders); published.length;) {
-        struct sxt_str identity = sxt_parcel_get_bytes(&published);
+    for (struct sxt_str published = sxt_packed(&store->folders); published.length;) {
+        struct sxt_str identity = sxt_unpack_bytes(&published);
         uint32_t own = sxt_interner_find(&pool->identities, identity), number;
         struct sxt_folder folder =
             own == SXT_NONE ? (struct sxt_folder){.unseen = true} : pool->own.items[own];
         const char **names[] = {&folder.path, &folder.real_path, &folder.below};
         for (size_t i = 0; i < SXT_COUNT(names); i++)
-            if (!(*names[i] = sxt_arena_string(&pool->set->arena, sxt_parcel_get_string(&published))))
+            if (!(*names[i] = sxt_arena_string(&pool->set->arena, sxt_unpack_string(&published))))
                 return sxt_no_memory();
         folder.bytes = SXT_GET(&published, uint64_t);
         folder.pooled = store;
-        folder.pooled_metadata = sxt_parcel_get_bytes(&published);
+        folder.pooled_metadata = sxt_unpack_bytes(&published);
         SXT_TRY(sxt_intern(&seen, identity, &number));
         if (number == folders->count)
             SXT_TRY(SXT_PUSH(folders, folder));
@@ -221,20 +221,20 @@ void sxt_pooled_deinit(struct sxt_pooled *store)
     sxt_map_deinit(&store->block_by_hash);
 }
 
-struct sxt_error *sxt_parse_pooled_metadata(struct sxt_shelf *shelf, const struct sxt_folder *folder,
+struct sxt_error *sxt_parse_pooled_metadata(struct sxt_metadata_cache *cache, const struct sxt_folder *folder,
                                             struct sxt_monitor *monitor, struct sxt_trace_class **ret)
 {
     const struct sxt_pooled *store = folder->pooled;
-    struct sxt_str parcel = folder->pooled_metadata;
-    SXT_TRY(sxt_parcel_get_error(&parcel));
-    const char *path = sxt_parcel_get_string(&parcel);
+    struct sxt_str packed = folder->pooled_metadata;
+    SXT_TRY(sxt_unpack_error(&packed));
+    const char *path = sxt_unpack_string(&packed);
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    while (parcel.length) {
+    while (packed.length) {
         struct sxt_str block =
-            store->blocks.strings.items[sxt_map_get(&store->block_by_hash, SXT_GET(&parcel, uint64_t))];
+            store->blocks.strings.items[sxt_map_get(&store->block_by_hash, SXT_GET(&packed, uint64_t))];
         sxt_text_append(&text, block.data, block.length);
     }
     struct sxt_str whole = {sxt_text_string(&text), text.length};
     SXT_TRY(sxt_text_error(&text));
-    return sxt_shelf_parse(shelf, path, whole, monitor, ret);
+    return sxt_metadata_cache_parse(cache, path, whole, monitor, ret);
 }

@@ -3,7 +3,7 @@
 // of a folder are known only to those that see it.
 #pragma once
 
-#include "ctf/shelf.h"
+#include "ctf/metadata_cache.h"
 #include "trace/find.h"
 
 // What the peers told each other. A zeroed one is empty.
@@ -22,7 +22,7 @@ SXT_MUST_USE struct sxt_error *sxt_pool_traces(struct sxt_set *set, const char *
                                                struct sxt_folder_list *folders);
 
 // Gives what reading and parsing the folder's metadata file would have.
-SXT_MUST_USE struct sxt_error *sxt_parse_pooled_metadata(struct sxt_shelf *shelf,
+SXT_MUST_USE struct sxt_error *sxt_parse_pooled_metadata(struct sxt_metadata_cache *cache,
                                                          const struct sxt_folder *folder,
                                                          struct sxt_monitor *monitor,
                                                          struct sxt_trace_class **ret);

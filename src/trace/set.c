@@ -85,8 +85,8 @@ void sxt_set_destroy(struct sxt_set *set)
 {
     if (!set)
         return;
-    if (set->witness)
-        set->witness->destroy(set->witness);
+    if (set->lookup)
+        set->lookup->destroy(set->lookup);
     for (size_t i = 0; i < set->stream_count; i++)
         sxt_stream_deinit(&set->streams[i]);
     for (size_t i = 0; i < set->trace_count; i++)

@@ -14,18 +14,18 @@
 #include "ctf/damage.h"
 #include "ctf/event.h"
 #include "ctf/stream.h"
-#include "trace/witness.h"
+#include "trace/thread_lookup.h"
 
 struct sxt_host {
     const char *name; // Unique in the set.
     uint32_t index;
-    uint32_t owner;                 // In a team, the peer that reads it.
-    const struct sxt_trace *kernel; // The largest of its kernel traces, or NULL.
-    bool rtems;                     // That trace was made from RTEMS records, and only dresses as Linux's.
-    struct sxt_transform transform; // From its own clock to the set's.
-    bool set_by_hand;               // The user says how its clock relates to the others: by this `offset`,
-    sxt_ns offset;                  // which the transform includes.
-    struct sxt_witness *witness;    // The set's, if it can tell of this host; or NULL.
+    uint32_t owner;                   // In a team, the peer that reads it.
+    const struct sxt_trace *kernel;   // The largest of its kernel traces, or NULL.
+    bool rtems;                       // That trace was made from RTEMS records, and only dresses as Linux's.
+    struct sxt_transform transform;   // From its own clock to the set's.
+    bool set_by_hand;                 // The user says how its clock relates to the others: by this `offset`,
+    sxt_ns offset;                    // which the transform includes.
+    struct sxt_thread_lookup *lookup; // The set's, if it can tell of this host; or NULL.
 };
 
 // There are three clocks. A stream's is what its metadata says. A host's own is its kernel trace's, which all
@@ -88,9 +88,9 @@ struct sxt_set {
     struct sxt_solution *solution;
     void (*destroy_solution)(struct sxt_solution *solution);
 
-    struct sxt_damage_log *damage; // Grows as events are read.
-    struct sxt_witness *witness;   // Owned; or NULL.
-    const char *implied_sync;      // If the clocks went by a command's own events: the options that say so.
+    struct sxt_damage_log *damage;    // Grows as events are read.
+    struct sxt_thread_lookup *lookup; // Owned; or NULL.
+    const char *implied_sync; // If the clocks went by a command's own events: the options that say so.
     const struct sxt_question *implied_messages; // Those events; or NULL.
     struct sxt_monitor *monitor;
     struct sxt_team *team; // Or NULL.

@@ -100,12 +100,12 @@ void sxt_put_streams(struct sxt_text *out, const struct sxt_stream_list *streams
     }
 }
 
-struct sxt_error *sxt_get_streams(struct sxt_str parcel, const struct sxt_trace_class *cls,
+struct sxt_error *sxt_get_streams(struct sxt_str packed, const struct sxt_trace_class *cls,
                                   struct sxt_stream_list *streams)
 {
-    while (parcel.length) {
-        const struct sxt_stream_class *stream_class = sxt_stream_class_find(cls, SXT_GET(&parcel, uint64_t));
-        struct sxt_stream sent = SXT_GET(&parcel, struct sxt_stream);
+    while (packed.length) {
+        const struct sxt_stream_class *stream_class = sxt_stream_class_find(cls, SXT_GET(&packed, uint64_t));
+        struct sxt_stream sent = SXT_GET(&packed, struct sxt_stream);
         SXT_TRY(SXT_PUSH(streams, (struct sxt_stream){.cls = stream_class,
                                                       .id = sent.id,
                                                       .cpu = sent.cpu,
@@ -117,7 +117,7 @@ struct sxt_error *sxt_get_streams(struct sxt_str parcel, const struct sxt_trace_
                                                       .closed = sent.closed,
                                                       .span = sent.span}));
         for (size_t i = 0; i < sent.losses.count; i++)
-            SXT_TRY(SXT_PUSH(&streams->items[streams->count - 1].losses, SXT_GET(&parcel, struct sxt_loss)));
+            SXT_TRY(SXT_PUSH(&streams->items[streams->count - 1].losses, SXT_GET(&packed, struct sxt_loss)));
     }
     return NULL;
 }
@@ -131,16 +131,16 @@ static struct sxt_error *share_clock_steps(struct sxt_set *set)
         if (!stream->steps_back)
             continue;
         SXT_PUT(&steps, uint32_t, stream->index);
-        sxt_parcel_put_bytes(&steps, (struct sxt_str){(const char *)stream->losses.items,
-                                                      stream->losses.count * sizeof(struct sxt_loss)});
+        sxt_pack_bytes(&steps, (struct sxt_str){(const char *)stream->losses.items,
+                                                stream->losses.count * sizeof(struct sxt_loss)});
     }
     SXT_TRY(sxt_team_pool(set->team, &steps));
-    for (struct sxt_str parcel = sxt_parcel_of(&steps); parcel.length;) {
-        struct sxt_stream *stream = &set->streams[SXT_GET(&parcel, uint32_t)];
+    for (struct sxt_str packed = sxt_packed(&steps); packed.length;) {
+        struct sxt_stream *stream = &set->streams[SXT_GET(&packed, uint32_t)];
         stream->steps_back = true;
         stream->span = SXT_EMPTY_SPAN;
         stream->losses.count = 0;
-        for (struct sxt_str losses = sxt_parcel_get_bytes(&parcel); losses.length;)
+        for (struct sxt_str losses = sxt_unpack_bytes(&packed); losses.length;)
             SXT_TRY(SXT_PUSH(&stream->losses, SXT_GET(&losses, struct sxt_loss)));
     }
     return NULL;
@@ -153,8 +153,8 @@ static struct sxt_error *share_stretches(struct sxt_set *set)
         sxt_text_append(&all, (const char *)&set->stretches.items[i], sizeof(struct sxt_stretch));
     SXT_TRY(sxt_team_pool(set->team, &all));
     set->stretches.count = 0;
-    for (struct sxt_str parcel = sxt_parcel_of(&all); parcel.length;)
-        SXT_TRY(SXT_PUSH(&set->stretches, SXT_GET(&parcel, struct sxt_stretch)));
+    for (struct sxt_str packed = sxt_packed(&all); packed.length;)
+        SXT_TRY(SXT_PUSH(&set->stretches, SXT_GET(&packed, struct sxt_stretch)));
     return NULL;
 }
 
@@ -180,8 +180,8 @@ struct sxt_error *sxt_share_outlines(struct sxt_set *set)
         SXT_PUT(&outlines, struct outline, outline);
     }
     SXT_TRY(sxt_team_pool(set->team, &outlines));
-    for (struct sxt_str parcel = sxt_parcel_of(&outlines); parcel.length;) {
-        struct outline outline = SXT_GET(&parcel, struct outline);
+    for (struct sxt_str packed = sxt_packed(&outlines); packed.length;) {
+        struct outline outline = SXT_GET(&packed, struct outline);
         struct sxt_trace *trace = &set->traces[outline.trace];
         trace->owners_key = outline.key;
         sxt_trace_know_span(trace, outline.span);
@@ -213,18 +213,18 @@ static struct sxt_error *pack_damage(void *state, struct sxt_text *out)
         SXT_PUT(out, struct place,
                 {trace_of(set, damage), damage->stream ? damage->stream->index : SXT_NONE, damage->span,
                  damage->skipped_bytes});
-        sxt_parcel_put_error(out, damage->error);
+        sxt_pack_error(out, damage->error);
     }
     return NULL;
 }
 
-static struct sxt_error *absorb_damage(void *state, struct sxt_str parcel)
+static struct sxt_error *absorb_damage(void *state, struct sxt_str packed)
 {
     const struct sxt_set *set = state;
-    while (parcel.length) {
-        struct place place = SXT_GET(&parcel, struct place);
+    while (packed.length) {
+        struct place place = SXT_GET(&packed, struct place);
         struct sxt_damage damage = {
-            sxt_parcel_get_error(&parcel), place.trace == SXT_NONE ? NULL : set->traces[place.trace].cls,
+            sxt_unpack_error(&packed), place.trace == SXT_NONE ? NULL : set->traces[place.trace].cls,
             place.stream == SXT_NONE ? NULL : &set->streams[place.stream], place.span, place.skipped_bytes};
         SXT_TRY(sxt_damage_adopt(set->damage, damage));
     }

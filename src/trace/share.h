@@ -21,7 +21,7 @@ SXT_MUST_USE struct sxt_error *sxt_deal_hosts(struct sxt_team *team, struct sxt_
 
 // The outline of a trace's streams.
 void sxt_put_streams(struct sxt_text *out, const struct sxt_stream_list *streams);
-SXT_MUST_USE struct sxt_error *sxt_get_streams(struct sxt_str parcel, const struct sxt_trace_class *cls,
+SXT_MUST_USE struct sxt_error *sxt_get_streams(struct sxt_str packed, const struct sxt_trace_class *cls,
                                                struct sxt_stream_list *streams);
 
 // The last step of opening: tells the others what only a trace's files can, its span and its key in the

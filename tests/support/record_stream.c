@@ -1,7 +1,7 @@
 #include "support/record_stream.h"
 
 #include "base/bytes.h"
-#include "rtems/names.h"
+#include "import/rtems/names.h"
 #include "support/rng.h"
 
 enum { TASKS = 8, WRAP = 1 << 22, ITEMS_PER_UPTIME = 40 };

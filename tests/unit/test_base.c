@@ -52,13 +52,13 @@ static void a_map_equals_an_array_under_puts_and_removes(void **state)
     memset(expected, 0xff, sizeof(expected));
     SXT_AUTO(sxt_map) struct sxt_map map = {0};
     for (uint32_t step = 0; step < 50000; step++) {
-        uint64_t roll = sxt_hash_u64(step), key = (roll >> 8) % SXT_COUNT(expected);
+        uint64_t host_names = sxt_hash_u64(step), key = (host_names >> 8) % SXT_COUNT(expected);
         assert_int_equal(sxt_map_get(&map, key << 32), expected[key]);
-        if (roll & 1)
+        if (host_names & 1)
             assert_null(sxt_map_put(&map, key << 32, step));
         else
             assert_int_equal(sxt_map_remove(&map, key << 32), expected[key]);
-        expected[key] = roll & 1 ? step : SXT_NONE;
+        expected[key] = host_names & 1 ? step : SXT_NONE;
     }
 }
 

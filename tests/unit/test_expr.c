@@ -193,11 +193,11 @@ static void enumeration_equals_its_number_and_its_labels(void **state)
     check(state, "v == \"IDLE\" && v.some == \"IDLE\" && v != \"RUNNING\"", "null true null");
 }
 
-static void guess_thread(struct sxt_witness *witness, struct sxt_witness_notes **notes,
+static void guess_thread(struct sxt_thread_lookup *lookup, struct sxt_thread_lookup_state **notes,
                          const struct sxt_event *event, enum sxt_thread_fact fact, bool context_only,
                          struct sxt_value *value)
 {
-    (void)witness, (void)notes;
+    (void)lookup, (void)notes;
     if (fact == SXT_TID && !context_only)
         *value = sxt_int(event->time + (value->kind == SXT_NULL ? 0 : value->i));
 }
@@ -210,11 +210,11 @@ static void builtins_come_from_contexts_environment_and_witness(void **state)
     check(state, "$tid", "10 5011 null");
     check(state, "$pid", "77 77 13");
     check(state, "$comm", "\"server\" \"worker\" \"server\"");
-    struct sxt_witness witness = {.ask = guess_thread};
-    set_of(state)->hosts->witness = &witness;
+    struct sxt_thread_lookup lookup = {.ask = guess_thread};
+    set_of(state)->hosts->lookup = &lookup;
     check(state, "$tid + 0", "110 5211 300");
     check_in(state, (struct sxt_expr_env){.context_only = true}, "$tid", "10 5011 null");
-    set_of(state)->hosts->witness = NULL;
+    set_of(state)->hosts->lookup = NULL;
 }
 
 static void classes_are_decided_ahead_where_they_can_be(void **state)

@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "ctf/accessor.h"
-#include "rtems/state.h"
+#include "import/rtems/state.h"
 #include "support/record_stream.h"
 #include "support/rng.h"
 #include "support/temp_trace.h"

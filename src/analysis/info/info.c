@@ -1,10 +1,11 @@
 // info: what a trace set holds, what it lacks, and what can be asked of it.
 #include "analysis/info/info.h"
 
-#include "analysis/request/notices.h"
-#include "analysis/shared/count.h"
+#include "analysis/analysis.h"
 #include "base/map.h"
 #include "base/time_text.h"
+#include "query/count.h"
+#include "query/notices.h"
 #include "table/human.h"
 #include "trace/stretches.h"
 

@@ -1,7 +1,7 @@
 // The part of `info` that says which commands the traces suit, and what to record for the others.
 #include "analysis/info/info.h"
-#include "analysis/request/needs.h"
 #include "base/intern.h"
+#include "query/needs.h"
 
 const struct sxt_table sxt_info_analyses_table = {
     .name = "analyses",

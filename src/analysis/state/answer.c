@@ -1,9 +1,9 @@
 #include "analysis/state/answer.h"
 
-#include "analysis/request/needs.h"
-#include "analysis/request/notices.h"
 #include "base/time_text.h"
 #include "history/schema.h"
+#include "query/needs.h"
+#include "query/notices.h"
 #include "table/human.h"
 #include "trace/stretches.h"
 
@@ -91,15 +91,6 @@ struct sxt_span sxt_state_answer_span(const struct sxt_state_answer *answer,
                                       const struct sxt_host_history *history)
 {
     return sxt_span_intersection(answer->query->span, sxt_host_history_span(history));
-}
-
-struct sxt_error *sxt_child_value(const struct sxt_host_history *history, sxt_attr parent, const char *name,
-                                  sxt_ns time, struct sxt_value *ret)
-{
-    struct sxt_interval interval;
-    SXT_TRY(sxt_host_history_at(history, sxt_attr_named(history->history, parent, name), time, &interval));
-    *ret = sxt_history_value(history->history, interval.state);
-    return NULL;
 }
 
 static struct sxt_error *tell_anomalies(const struct sxt_host_history *source, struct sxt_monitor *monitor)

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "analysis/shared/states.h"
+#include "index/histories.h"
 
 struct sxt_state_args {
     struct sxt_texts models, attrs;
@@ -54,18 +54,6 @@ SXT_MUST_USE struct sxt_error *sxt_state_answer_row(struct sxt_state_answer *ans
 // The stretch that totals are clipped to: the part of the query's span that the history covers.
 struct sxt_span sxt_state_answer_span(const struct sxt_state_answer *answer,
                                       const struct sxt_host_history *history);
-
-// How long [start, end) lies within `span`.
-static inline sxt_ns sxt_time_within(struct sxt_span span, sxt_ns start, sxt_ns end)
-{
-    start = SXT_MAX(start, span.begin);
-    end = SXT_MIN(end, span.end);
-    return start < end ? sxt_ns_sub(end, start) : 0;
-}
-
-// The value of the child of `parent` that has this name; null if it is missing, unset or unknown.
-SXT_MUST_USE struct sxt_error *sxt_child_value(const struct sxt_host_history *history, sxt_attr parent,
-                                               const char *name, sxt_ns time, struct sxt_value *ret);
 
 // The `missing` hooks for each purpose.
 SXT_MUST_USE struct sxt_error *sxt_state_missing(const struct sxt_set *set, struct sxt_text *out);

@@ -1,5 +1,6 @@
 // cpus: how each CPU spent its time, or who held it at an instant.
-#include "analysis/state/schedule.h"
+#include "analysis/state/answer.h"
+#include "index/schedule.h"
 #include "trace/clock_steps.h"
 
 static const struct sxt_option options[] = {SXT_AT_OPTION, SXT_MODEL_OPTION, {0}};

@@ -1,6 +1,7 @@
 // state: the value of any attribute at an instant, or its intervals over a span.
 #include <fnmatch.h>
 
+#include "analysis/analysis.h"
 #include "analysis/state/answer.h"
 #include "base/escape.h"
 

@@ -1,7 +1,8 @@
 // threads: how each thread spent its time, or what it was doing at an instant.
-#include "analysis/state/lives.h"
-#include "base/parcel.h"
+#include "analysis/state/answer.h"
+#include "base/pack.h"
 #include "base/sorter.h"
+#include "index/thread_lives.h"
 #include "table/human.h"
 #include "trace/clock_steps.h"
 
@@ -104,8 +105,8 @@ static struct sxt_error *name_life(struct listing *listing, const struct sxt_lif
     if (known != last && pid.kind == SXT_NULL)
         SXT_TRY(sxt_child_value(source, life->thread.attr, SXT_ATTR_PID, known, &pid));
     listing->names.length = 0;
-    sxt_parcel_put_value(&listing->names, pid);
-    sxt_parcel_put_value(&listing->names, comm);
+    sxt_pack_value(&listing->names, pid);
+    sxt_pack_value(&listing->names, comm);
     return sxt_text_error(&listing->names);
 }
 
@@ -114,7 +115,7 @@ static struct sxt_error *list_life(void *context, const struct sxt_life *life)
     struct listing *listing = context;
     if (listing->named_first)
         SXT_TRY(name_life(listing, life));
-    return sxt_sorter_add(&listing->lives, life, sizeof(*life), sxt_parcel_of(&listing->names));
+    return sxt_sorter_add(&listing->lives, life, sizeof(*life), sxt_packed(&listing->names));
 }
 
 static struct sxt_error *report_totals(struct sxt_state_answer *answer, const struct sxt_host_history *source)
@@ -143,8 +144,8 @@ static struct sxt_error *report_totals(struct sxt_state_answer *answer, const st
         if (!listing.named_first)
             SXT_TRY(name_life(&listing, life));
         struct sxt_str names =
-            listing.named_first ? sxt_record_tail(record, sizeof(*life)) : sxt_parcel_of(&listing.names);
-        struct sxt_value pid = sxt_parcel_get_value(&names), comm = sxt_parcel_get_value(&names);
+            listing.named_first ? sxt_record_tail(record, sizeof(*life)) : sxt_packed(&listing.names);
+        struct sxt_value pid = sxt_unpack_value(&names), comm = sxt_unpack_value(&names);
         struct sxt_span lived = sxt_span_intersection(sxt_state_answer_span(answer, source),
                                                       (struct sxt_span){life->start, life->end});
         bool untimed = steps && sxt_host_loses_time(answer->query->set, source->host, lived);

@@ -1,7 +1,8 @@
 // sync: how the hosts' clocks relate, and how well that is known (docs/clocks.md).
 #include "analysis/sync/sync.h"
 
-#include "analysis/request/notices.h"
+#include "analysis/analysis.h"
+#include "query/notices.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -22,18 +23,19 @@ static void sxt_sync_cleanup(struct sxt_sync *sync)
     free(sync->routes);
     sxt_solution_destroy(sync->solution);
     sxt_evidence_deinit(&sync->evidence);
-    sxt_roll_deinit(&sync->roll);
+    sxt_host_names_deinit(&sync->host_names);
 }
 
 static struct sxt_error *read_file(struct sxt_sync *sync)
 {
     SXT_TRY(sxt_read_message_file(sync->query->file, sync->query->monitor, &sync->evidence));
-    sync->clues = (struct sxt_clues){.kind = SXT_CLUE_FILE, .messages = sync->evidence.messages.count};
-    struct sxt_roll *roll = &sync->roll;
-    if (!(roll->names = SXT_NEW_ARRAY(&roll->arena, const char *, sync->evidence.host_count)))
+    sync->basis = (struct sxt_sync_basis){.kind = SXT_BASIS_FILE, .messages = sync->evidence.messages.count};
+    struct sxt_host_names *host_names = &sync->host_names;
+    if (!(host_names->names = SXT_NEW_ARRAY(&host_names->arena, const char *, sync->evidence.host_count)))
         return sxt_no_memory();
-    for (; roll->count < sync->evidence.host_count; roll->count++)
-        if (!(roll->names[roll->count] = sxt_arena_printf(&roll->arena, "%" PRIu32, roll->count)))
+    for (; host_names->count < sync->evidence.host_count; host_names->count++)
+        if (!(host_names->names[host_names->count] =
+                  sxt_arena_printf(&host_names->arena, "%" PRIu32, host_names->count)))
             return sxt_no_memory();
     return NULL;
 }
@@ -42,8 +44,8 @@ static struct sxt_error *read_traces(struct sxt_sync *sync)
 {
     const struct sxt_query *query = sync->query;
 
-    SXT_TRY(sxt_roll_init(&sync->roll, query->set));
-    return sxt_clocks_gather(query->set, query->clock_options, &sync->evidence, &sync->clues);
+    SXT_TRY(sxt_host_names_init(&sync->host_names, query->set));
+    return sxt_clocks_gather(query->set, query->clock_options, &sync->evidence, &sync->basis);
 }
 
 static sxt_ns rtt_of(const struct sxt_sync *sync, const struct sxt_rtts *rtts,
@@ -51,8 +53,8 @@ static sxt_ns rtt_of(const struct sxt_sync *sync, const struct sxt_rtts *rtts,
 {
     sxt_ns rtt = sxt_rtts_find(rtts, ends->from_address, ends->to_address);
     if (rtt == SXT_NO_RTT)
-        rtt = sxt_rtts_find(rtts, sync->roll.names[ends->from], sync->roll.names[ends->to]);
-    if (rtt != SXT_NO_RTT || sync->clues.kind != SXT_CLUE_FILE)
+        rtt = sxt_rtts_find(rtts, sync->host_names.names[ends->from], sync->host_names.names[ends->to]);
+    if (rtt != SXT_NO_RTT || sync->basis.kind != SXT_BASIS_FILE)
         return rtt;
     // The addresses that LTTV gave to the hosts of a file.
     char from[24], to[24];
@@ -116,17 +118,17 @@ static struct sxt_error *evaluate(struct sxt_sync *sync, const struct args *args
 static struct sxt_error *solve(struct sxt_sync *sync, enum sxt_fit_method method)
 {
     struct sxt_solve_options how = {.method = method, .monitor = sync->query->monitor};
-    SXT_TRY(sxt_roll_find(&sync->roll, sync->query->clock_options->reference, &how.reference));
+    SXT_TRY(sxt_host_names_find(&sync->host_names, sync->query->clock_options->reference, &how.reference));
     return sxt_solve(&sync->evidence, &how, &sync->solution);
 }
 
-struct sxt_error *sxt_sync_pictures(struct sxt_query *query, struct sxt_album *album)
+struct sxt_error *sxt_sync_pictures(struct sxt_query *query, struct sxt_plot_list *plots)
 {
     SXT_AUTO(sxt_sync) struct sxt_sync sync = {.query = query};
     SXT_TRY(read_traces(&sync));
     SXT_TRY(solve(&sync, SXT_FIT_HULL));
     SXT_TRY(evaluate(&sync, &(struct args){0}, &(struct sxt_rtts){0}));
-    return sxt_sync_draw(&sync, album);
+    return sxt_sync_draw(&sync, plots);
 }
 
 static struct sxt_error *prepare(const void *arguments, struct sxt_open_options *open)
@@ -166,9 +168,9 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
         return sxt_sync_report_matching(&sync);
 
     SXT_TRY(solve(&sync, (enum sxt_fit_method)(args->method - 1)));
-    if (sync.roll.count == 1)
+    if (sync.host_names.count == 1)
         sxt_say(query->monitor, SXT_NOTE, "there is only one host, so there is nothing to synchronize");
-    SXT_TRY(sxt_clocks_tell(sync.solution, &sync.roll, &sync.clues, query->monitor));
+    SXT_TRY(sxt_clocks_tell(sync.solution, &sync.host_names, &sync.basis, query->monitor));
     SXT_TRY(evaluate(&sync, args, &rtts));
     if (args->plot)
         SXT_TRY(sxt_sync_plot(&sync, args->plot, args->force));

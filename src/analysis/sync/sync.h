@@ -2,7 +2,8 @@
 // lists it, and sync_plots.c draws it.
 #pragma once
 
-#include "analysis/shared/clocks.h"
+#include "index/clocks.h"
+#include "query/query.h"
 #include "sync/quality.h"
 
 struct sxt_sync_route {
@@ -12,9 +13,9 @@ struct sxt_sync_route {
 
 struct sxt_sync {
     struct sxt_query *query;
-    struct sxt_roll roll;
+    struct sxt_host_names host_names;
     struct sxt_evidence evidence;
-    struct sxt_clues clues;
+    struct sxt_sync_basis basis;
     struct sxt_solution *solution;
     struct sxt_sync_route *routes; // By their hosts, then their addresses.
     sxt_ns *rtts;                  // By route number.
@@ -39,17 +40,17 @@ struct sxt_picture {
 };
 
 // A zeroed one is empty.
-struct sxt_album {
+struct sxt_plot_list {
     SXT_ARRAY(struct sxt_picture) pictures;
     bool left_some_out;
 };
 
-void sxt_album_deinit(struct sxt_album *album);
-SXT_DEFINE_AUTO_VALUE(sxt_album)
+void sxt_plot_list_deinit(struct sxt_plot_list *plots);
+SXT_DEFINE_AUTO_VALUE(sxt_plot_list)
 
-SXT_MUST_USE struct sxt_error *sxt_sync_draw(const struct sxt_sync *sync, struct sxt_album *album);
+SXT_MUST_USE struct sxt_error *sxt_sync_draw(const struct sxt_sync *sync, struct sxt_plot_list *plots);
 // What `sync --plot` would draw, with no other options but the query's.
-SXT_MUST_USE struct sxt_error *sxt_sync_pictures(struct sxt_query *query, struct sxt_album *album);
+SXT_MUST_USE struct sxt_error *sxt_sync_pictures(struct sxt_query *query, struct sxt_plot_list *plots);
 
 // Refuses a folder, which need not exist yet, that is inside a trace.
 SXT_MUST_USE struct sxt_error *sxt_sync_check_folder(const struct sxt_query *query, const char *folder);

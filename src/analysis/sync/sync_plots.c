@@ -9,8 +9,8 @@
 
 #include "analysis/sync/sync.h"
 #include "base/file.h"
-#include "sync/chart.h"
-#include "sync/plot.h"
+#include "present/clock_plots.h"
+#include "present/svg_chart.h"
 
 enum { MOST_LINKS = 50, MOST_ADDRESS_PAIRS = 8, LONGEST_NAME = 48 };
 
@@ -45,13 +45,13 @@ struct sxt_error *sxt_sync_check_folder(const struct sxt_query *query, const cha
     return NULL;
 }
 
-void sxt_album_deinit(struct sxt_album *album)
+void sxt_plot_list_deinit(struct sxt_plot_list *plots)
 {
-    for (size_t i = 0; i < album->pictures.count; i++) {
-        sxt_text_deinit(&album->pictures.items[i].name);
-        sxt_text_deinit(&album->pictures.items[i].svg);
+    for (size_t i = 0; i < plots->pictures.count; i++) {
+        sxt_text_deinit(&plots->pictures.items[i].name);
+        sxt_text_deinit(&plots->pictures.items[i].svg);
     }
-    free(album->pictures.items);
+    free(plots->pictures.items);
 }
 
 // Gives whether the name came through unchanged.
@@ -68,15 +68,16 @@ static bool add_safely(struct sxt_text *path, char separator, const char *name)
 }
 
 // *ret is good until the next picture is added.
-static struct sxt_error *add_picture(const struct sxt_sync *sync, struct sxt_album *album, const char *kind,
-                                     const struct sxt_route_ends *ends, struct sxt_text **ret)
+static struct sxt_error *add_picture(const struct sxt_sync *sync, struct sxt_plot_list *plots,
+                                     const char *kind, const struct sxt_route_ends *ends,
+                                     struct sxt_text **ret)
 {
-    SXT_TRY(SXT_PUSH(&album->pictures, (struct sxt_picture){0}));
-    struct sxt_picture *picture = &album->pictures.items[album->pictures.count - 1];
+    SXT_TRY(SXT_PUSH(&plots->pictures, (struct sxt_picture){0}));
+    struct sxt_picture *picture = &plots->pictures.items[plots->pictures.count - 1];
     sxt_text_add(&picture->name, kind);
     const uint32_t hosts[] = {ends->from, ends->to};
     for (size_t i = 0; i < 2; i++)
-        if (!add_safely(&picture->name, i ? '+' : '-', sync->roll.names[hosts[i]]))
+        if (!add_safely(&picture->name, i ? '+' : '-', sync->host_names.names[hosts[i]]))
             sxt_text_printf(&picture->name, "@%" PRIu32, hosts[i]); // So that two never share a name.
     for (size_t i = 0; ends->from_address && i < 2; i++)
         add_safely(&picture->name, '+', i ? ends->to_address : ends->from_address);
@@ -85,7 +86,7 @@ static struct sxt_error *add_picture(const struct sxt_sync *sync, struct sxt_alb
     return sxt_text_error(&picture->name);
 }
 
-static struct sxt_error *draw_histograms(const struct sxt_sync *sync, struct sxt_album *album,
+static struct sxt_error *draw_histograms(const struct sxt_sync *sync, struct sxt_plot_list *plots,
                                          const struct sxt_link *link)
 {
     size_t drawn = 0;
@@ -97,28 +98,28 @@ static struct sxt_error *draw_histograms(const struct sxt_sync *sync, struct sxt
         if (ends->from == link->to && routes[1] != SXT_NONE)
             continue; // It was drawn with the route back.
         if (drawn++ == MOST_ADDRESS_PAIRS) {
-            album->left_some_out = true;
+            plots->left_some_out = true;
             break;
         }
         struct sxt_text *svg;
-        SXT_TRY(add_picture(sync, album, "histogram", ends, &svg));
-        SXT_TRY(sxt_plot_histogram(&sync->evaluation, sync->roll.names, &sync->quality, routes, svg));
+        SXT_TRY(add_picture(sync, plots, "histogram", ends, &svg));
+        SXT_TRY(sxt_plot_histogram(&sync->evaluation, sync->host_names.names, &sync->quality, routes, svg));
     }
     return NULL;
 }
 
-static struct sxt_error *draw_link(const struct sxt_sync *sync, struct sxt_album *album,
+static struct sxt_error *draw_link(const struct sxt_sync *sync, struct sxt_plot_list *plots,
                                    const struct sxt_link *link)
 {
     struct sxt_route_ends hosts = {.from = link->from, .to = link->to};
     struct sxt_text *svg;
-    SXT_TRY(add_picture(sync, album, "messages", &hosts, &svg));
-    SXT_TRY(sxt_plot_messages(&sync->evaluation, sync->roll.names, link, svg));
+    SXT_TRY(add_picture(sync, plots, "messages", &hosts, &svg));
+    SXT_TRY(sxt_plot_messages(&sync->evaluation, sync->host_names.names, link, svg));
     if (link->kind == SXT_LINK_ACCURATE || (link->fit.count && sync->quality.broadcasts)) {
-        SXT_TRY(add_picture(sync, album, "accuracy", &hosts, &svg));
-        SXT_TRY(sxt_plot_accuracy(&sync->evaluation, sync->roll.names, link, svg));
+        SXT_TRY(add_picture(sync, plots, "accuracy", &hosts, &svg));
+        SXT_TRY(sxt_plot_accuracy(&sync->evaluation, sync->host_names.names, link, svg));
     }
-    return draw_histograms(sync, album, link);
+    return draw_histograms(sync, plots, link);
 }
 
 static int busiest_first(const void *left, const void *right)
@@ -158,7 +159,7 @@ static struct sxt_error *save(const struct sxt_picture *picture, const char *pat
     return err;
 }
 
-struct sxt_error *sxt_sync_draw(const struct sxt_sync *sync, struct sxt_album *album)
+struct sxt_error *sxt_sync_draw(const struct sxt_sync *sync, struct sxt_plot_list *plots)
 {
     size_t count = sync->solution->link_count;
     SXT_AUTO_FREE struct sxt_link *links = calloc(count + 1, sizeof(*links));
@@ -167,30 +168,30 @@ struct sxt_error *sxt_sync_draw(const struct sxt_sync *sync, struct sxt_album *a
     for (size_t i = 0; i < count; i++)
         links[i] = sync->solution->links[i];
     sxt_sort(links, count, sizeof(*links), busiest_first);
-    album->left_some_out = count > MOST_LINKS;
+    plots->left_some_out = count > MOST_LINKS;
     for (size_t i = 0; i < count && i < MOST_LINKS; i++)
-        SXT_TRY(draw_link(sync, album, &links[i]));
+        SXT_TRY(draw_link(sync, plots, &links[i]));
     return NULL;
 }
 
 struct sxt_error *sxt_sync_plot(const struct sxt_sync *sync, const char *folder, bool replace)
 {
-    SXT_AUTO(sxt_album) struct sxt_album album = {0};
+    SXT_AUTO(sxt_plot_list) struct sxt_plot_list plots = {0};
     SXT_AUTO(sxt_arena) struct sxt_arena arena = {0};
-    SXT_TRY(sxt_sync_draw(sync, &album));
-    const char **paths = SXT_NEW_ARRAY(&arena, const char *, album.pictures.count + 1);
-    for (size_t i = 0; i < album.pictures.count; i++)
+    SXT_TRY(sxt_sync_draw(sync, &plots));
+    const char **paths = SXT_NEW_ARRAY(&arena, const char *, plots.pictures.count + 1);
+    for (size_t i = 0; i < plots.pictures.count; i++)
         if (!paths || !(paths[i] = sxt_arena_printf(&arena, "%s/%s", folder,
-                                                    sxt_text_string(&album.pictures.items[i].name))))
+                                                    sxt_text_string(&plots.pictures.items[i].name))))
             return sxt_no_memory();
-    for (size_t i = 0; i < album.pictures.count; i++)
+    for (size_t i = 0; i < plots.pictures.count; i++)
         SXT_TRY(check_room(paths[i], replace));
     mode_t withheld = sxt_query_withheld(sync->query, folder);
     SXT_TRY(sxt_make_folders(folder, withheld));
-    for (size_t i = 0; i < album.pictures.count; i++)
-        SXT_TRY(save(&album.pictures.items[i], paths[i], withheld, replace));
-    sxt_say(sync->query->monitor, SXT_NOTE, "wrote %zu plots to %s", album.pictures.count, folder);
-    if (album.left_some_out)
+    for (size_t i = 0; i < plots.pictures.count; i++)
+        SXT_TRY(save(&plots.pictures.items[i], paths[i], withheld, replace));
+    sxt_say(sync->query->monitor, SXT_NOTE, "wrote %zu plots to %s", plots.pictures.count, folder);
+    if (plots.left_some_out)
         sxt_say(sync->query->monitor, SXT_NOTE,
                 "only the %d busiest links are drawn, with up to %d pairs of addresses each", MOST_LINKS,
                 MOST_ADDRESS_PAIRS);

@@ -103,7 +103,7 @@ static struct sxt_value known_if(bool known, struct sxt_value value)
 
 static struct sxt_value name_of(const struct listing *listing, uint32_t host)
 {
-    return sxt_string(listing->sync->roll.names[host]);
+    return sxt_string(listing->sync->host_names.names[host]);
 }
 
 // People get three decimals.
@@ -307,7 +307,7 @@ struct sxt_error *sxt_sync_report(const struct sxt_sync *sync)
 {
     SXT_TRY(list(sync, &sxt_sync_hosts_table, add_hosts));
     bool overview = sxt_report_is_overview(sync->query->report);
-    if (overview && !sync->clues.messages)
+    if (overview && !sync->basis.messages)
         return NULL;
     SXT_TRY(list(sync, &sxt_sync_links_table, add_links));
     SXT_TRY(list(sync, &sxt_sync_quality_table, add_directions));

@@ -1,8 +1,9 @@
 // io: how long block requests took, and the bytes that each process and file saw (docs/kernel.md).
-#include "analysis/timing/io.h"
+#include "timing/io.h"
+#include "analysis/analysis.h"
 
-#include "analysis/request/needs.h"
 #include "kernel/descriptors.h"
+#include "query/needs.h"
 
 static const struct sxt_column summary_columns[] = {
     SXT_TIMING_SUMMARY_COLUMNS, {"failed", SXT_COLUMN_COUNT, 0}, {0}};

@@ -1,6 +1,7 @@
 // irqs: how long interrupt handlers and softirqs took (docs/kernel.md).
-#include "analysis/request/needs.h"
-#include "analysis/timing/zephyr_irqs.h"
+#include "analysis/analysis.h"
+#include "query/needs.h"
+#include "timing/zephyr_irqs.h"
 
 #define ENTRIES (SXT_KIND(IRQ_ENTRY) | SXT_KIND(VECTOR_ENTRY) | SXT_KIND(SOFTIRQ_ENTRY))
 #define EXITS (SXT_KIND(IRQ_EXIT) | SXT_KIND(VECTOR_EXIT) | SXT_KIND(SOFTIRQ_EXIT))

@@ -1,9 +1,10 @@
 // sched: how long threads waited for a CPU (docs/kernel.md).
 #include <inttypes.h>
 
-#include "analysis/request/needs.h"
-#include "analysis/timing/timing.h"
+#include "analysis/analysis.h"
 #include "base/time_text.h"
+#include "query/needs.h"
+#include "timing/timing.h"
 
 static const struct sxt_column summary_columns[] = {SXT_TIMING_SUMMARY_COLUMNS, {0}};
 static const struct sxt_column worst_columns[] = {

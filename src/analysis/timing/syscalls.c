@@ -1,6 +1,7 @@
 // syscalls: how long system calls took, from entry to exit (docs/kernel.md).
-#include "analysis/request/needs.h"
-#include "analysis/timing/timing.h"
+#include "analysis/analysis.h"
+#include "query/needs.h"
+#include "timing/timing.h"
 
 // Linux returns an error as its negated number, which is at most this.
 enum { MAX_ERRNO = 4095 };

@@ -1,5 +1,5 @@
 // Completion for bash and zsh: commands, their options, the words that an option takes, and files.
-#include "analysis/request/options.h"
+#include "analysis/options.h"
 #include "cli/commands.h"
 #include "cli/manual/manual.h"
 

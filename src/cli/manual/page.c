@@ -1,7 +1,7 @@
 // Man pages: what --help says, in roff.
 #include <ctype.h>
 
-#include "analysis/request/options.h"
+#include "analysis/options.h"
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "cli/manual/manual.h"

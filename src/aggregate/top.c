@@ -1,0 +1,135 @@
+#include "aggregate/top.h"
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct sxt_top_row *a = left, *b = right;
+    if (a->rank.score != b->rank.score)
+        return SXT_COMPARE(b->rank.score, a->rank.score);
+    int order = SXT_COMPARE(a->rank.time, b->rank.time);
+    for (size_t i = 0; !order && i < a->compared; i++)
+        order = sxt_value_compare(&a->cells[i], &b->cells[i]);
+    return order ? order : SXT_COMPARE(a->serial, b->serial);
+}
+
+static struct sxt_value *copy_cells(const struct sxt_value *cells, size_t count)
+{
+    size_t size = count * sizeof(*cells);
+    for (size_t i = 0; i < count; i++)
+        size += cells[i].kind == SXT_STRING ? cells[i].s.length : 0;
+    struct sxt_value *copy = malloc(size + 1);
+    if (!copy)
+        return NULL;
+    char *text = (char *)(copy + count);
+    for (size_t i = 0; i < count; i++) {
+        copy[i] = cells[i];
+        if (cells[i].kind == SXT_STRING && cells[i].s.length) {
+            copy[i].s.data = memcpy(text, cells[i].s.data, cells[i].s.length);
+            text += cells[i].s.length;
+        }
+    }
+    return copy;
+}
+
+static void replace_lowest(struct sxt_top *top, struct sxt_top_row row)
+{
+    struct sxt_top_row *heap = top->heap.items;
+    free(heap[0].cells);
+    size_t at = 0;
+    for (size_t child = 1; child < top->heap.count; at = child, child = 2 * at + 1) {
+        child += child + 1 < top->heap.count && compare_rows(&heap[child + 1], &heap[child]) > 0;
+        if (compare_rows(&heap[child], &row) < 0)
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = row;
+}
+
+static void insert(struct sxt_top *top, struct sxt_top_row row)
+{
+    struct sxt_top_row *heap = top->heap.items;
+    size_t at = top->heap.count++;
+    for (; at && compare_rows(&row, &heap[(at - 1) / 2]) > 0; at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = row;
+}
+
+struct sxt_error *sxt_top_add(struct sxt_top *top, struct sxt_rank rank, const struct sxt_value *cells,
+                              size_t count)
+{
+    bool full = top->heap.count == top->limit;
+    SXT_TRY(SXT_RESERVE(&top->heap, top->heap.count + !full));
+    struct sxt_top_row row = {rank, top->added++, (struct sxt_value *)cells, top->by_cells ? count : 0};
+    if (full && top->by_cells && compare_rows(&row, top->heap.items) > 0)
+        return NULL;
+    if (!(row.cells = copy_cells(cells, count)))
+        return sxt_no_memory();
+    if (full)
+        replace_lowest(top, row);
+    else
+        insert(top, row);
+    return NULL;
+}
+
+static struct sxt_error *pack_rows(void *state, struct sxt_text *out)
+{
+    struct sxt_top *top = state;
+    for (size_t i = 0; i < top->heap.count; i++) {
+        const struct sxt_top_row *row = &top->heap.items[i];
+        SXT_PUT(out, struct sxt_rank, row->rank);
+        SXT_PUT(out, size_t, row->compared);
+        for (size_t c = 0; c < row->compared; c++)
+            sxt_pack_value(out, row->cells[c]);
+    }
+    sxt_top_deinit(top);
+    return NULL;
+}
+
+static struct sxt_error *absorb_rows(void *top, struct sxt_str packed)
+{
+    SXT_AUTO_ARRAY(struct sxt_value) cells = {0};
+    while (packed.length) {
+        struct sxt_rank rank = SXT_GET(&packed, struct sxt_rank);
+        cells.count = 0;
+        for (size_t count = SXT_GET(&packed, size_t); count--;)
+            SXT_TRY(SXT_PUSH(&cells, sxt_unpack_value(&packed)));
+        if (sxt_top_admits(top, rank))
+            SXT_TRY(sxt_top_add(top, rank, cells.items, cells.count));
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_top_merge(struct sxt_top *top, struct sxt_team *team)
+{
+    return sxt_team_merge(team, (struct sxt_mergeable){pack_rows, absorb_rows}, top);
+}
+
+void sxt_top_sort(struct sxt_top *top)
+{
+    if (!top->sorted)
+        SXT_SORT(&top->heap, compare_rows);
+    top->sorted = true;
+}
+
+struct sxt_error *sxt_top_report(struct sxt_top *top, struct sxt_report *report)
+{
+    sxt_top_sort(top);
+    for (size_t i = 0; i < top->heap.count; i++)
+        SXT_TRY(sxt_report_row(report, top->heap.items[i].cells));
+    return NULL;
+}
+
+struct sxt_error *sxt_top_report_table(struct sxt_top *top, struct sxt_report *report,
+                                       const struct sxt_table *table)
+{
+    SXT_TRY(sxt_report_begin(report, table, NULL, 0));
+    SXT_TRY(sxt_top_report(top, report));
+    return sxt_report_end(report);
+}
+
+void sxt_top_deinit(struct sxt_top *top)
+{
+    for (size_t i = 0; i < top->heap.count; i++)
+        free(top->heap.items[i].cells);
+    free(top->heap.items);
+    *top = (struct sxt_top){.limit = top->limit, .by_cells = top->by_cells};
+}

@@ -1,0 +1,144 @@
+#include "analysis/path.h"
+#include "table/human.h"
+
+enum { SEGMENTS_SHOWN = 15, TOTALS_SHOWN = 10 };
+
+static const struct sxt_column path_columns[] = {
+    {"start", SXT_COLUMN_TIME, 0},
+    {"end", SXT_COLUMN_TIME, SXT_COLUMN_DETAIL},
+    {"host", SXT_COLUMN_TEXT, 0},
+    {"tid", SXT_COLUMN_ID, SXT_COLUMN_SPARE},
+    {"comm", SXT_COLUMN_TEXT, 0},
+    {"state", SXT_COLUMN_TEXT, 0},
+    {"detail", SXT_COLUMN_TEXT, SXT_COLUMN_LONG | SXT_COLUMN_OPTIONAL},
+    {"time", SXT_COLUMN_DURATION, 0},
+    {0},
+};
+
+static const struct sxt_column summary_columns[] = {
+    {"host", SXT_COLUMN_TEXT, 0},
+    {"tid", SXT_COLUMN_ID, 0},
+    {"comm", SXT_COLUMN_TEXT, 0},
+    {"state", SXT_COLUMN_TEXT, 0},
+    {"time", SXT_COLUMN_DURATION, SXT_COLUMN_BAR},
+    {0},
+};
+
+const struct sxt_table sxt_path_table = {.name = "path", .title = "Segments", .columns = path_columns};
+const struct sxt_table sxt_path_summary_table = {
+    .name = "summary", .title = "Where the time went", .columns = summary_columns};
+
+static void add_total(void *into, const void *from)
+{
+    struct sxt_path_total *sum = into;
+    const struct sxt_path_total *part = from;
+    sum->first = SXT_MIN(sum->first, part->first);
+    sum->time = sxt_ns_add(sum->time, part->time);
+}
+
+static int compare_totals(struct sxt_str left, struct sxt_str right)
+{
+    const struct sxt_path_total *a = sxt_record_head(left), *b = sxt_record_head(right);
+    return a->time != b->time ? SXT_COMPARE(b->time, a->time) : SXT_COMPARE(a->first, b->first);
+}
+
+struct sxt_error *sxt_path_add_up(const struct sxt_path *path, bool by_state, struct sxt_totals *ret)
+{
+    static const struct sxt_totals_kind kind = {sizeof(struct sxt_path_total), add_total, compare_totals};
+    ret->kind = &kind;
+    for (size_t i = 0; i < path->count; i++) {
+        const struct sxt_segment *segment = sxt_path_at(path, i);
+        uint64_t key[] = {(uintptr_t)segment->thread, segment->host, by_state ? segment->state : 0};
+        struct sxt_path_total part = {segment->host, segment->thread, segment->state, segment->start,
+                                      sxt_ns_sub(segment->end, segment->start)};
+        SXT_TRY(sxt_totals_add(ret, (struct sxt_str){(const char *)key, sizeof(key)}, &part));
+    }
+    return sxt_totals_rank(ret);
+}
+
+static struct sxt_error *report_summary(const struct sxt_scene *scene, const struct sxt_path *path)
+{
+    struct sxt_report *report = scene->query->report;
+    SXT_AUTO(sxt_totals) struct sxt_totals totals = {0};
+    SXT_TRY(sxt_path_add_up(path, true, &totals));
+    size_t count = totals.ranked.count,
+           shown = sxt_report_is_overview(report) ? SXT_MIN(count, (size_t)TOTALS_SHOWN) : count;
+    SXT_TRY(sxt_report_begin(report, &sxt_path_summary_table, NULL, 0));
+    for (size_t i = 0; i < shown; i++) {
+        struct sxt_str record;
+        SXT_TRY(sxt_sorter_next(&totals.ranked, &record));
+        const struct sxt_path_total *total = sxt_record_head(record);
+        struct sxt_value cells[] = {[3] = sxt_string(sxt_path_state_name(total->state)),
+                                    sxt_int(total->time)};
+        sxt_thread_cells(scene, total->host, total->thread, cells);
+        SXT_TRY(sxt_report_row(report, cells));
+    }
+    SXT_TRY(sxt_report_end(report));
+    return shown == count
+               ? NULL
+               : sxt_report_prose(report, "And %zu more: --table summary lists them all.", count - shown);
+}
+
+static sxt_ns length_of(const struct sxt_segment *segment)
+{
+    return sxt_ns_sub(segment->end, segment->start);
+}
+
+// The length of the shortest segment that an overview shows, and how many of just that length it has room
+// for.
+static sxt_ns shortest_shown(const struct sxt_path *path, size_t *ties)
+{
+    sxt_ns longest[SEGMENTS_SHOWN] = {0};
+    for (size_t i = 0; i < path->count; i++) {
+        sxt_ns length = length_of(sxt_path_at(path, i));
+        size_t at = SEGMENTS_SHOWN - 1;
+        if (length <= longest[at])
+            continue;
+        for (; at && longest[at - 1] < length; at--)
+            longest[at] = longest[at - 1];
+        longest[at] = length;
+    }
+    *ties = 0;
+    for (size_t i = 0; i < SEGMENTS_SHOWN; i++)
+        *ties += longest[i] == longest[SEGMENTS_SHOWN - 1];
+    return longest[SEGMENTS_SHOWN - 1];
+}
+
+static struct sxt_error *report_segments(const struct sxt_scene *scene, const struct sxt_path *path)
+{
+    struct sxt_report *report = scene->query->report;
+    size_t ties = 0;
+    sxt_ns shortest = sxt_report_is_overview(report) ? shortest_shown(path, &ties) : 0;
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    SXT_TRY(sxt_report_begin(report, &sxt_path_table, NULL, 0));
+    for (size_t i = 0; i < path->count; i++) {
+        const struct sxt_segment *segment = sxt_path_at(path, i);
+        sxt_ns length = length_of(segment);
+        if (length < shortest || (length == shortest && !ties))
+            continue;
+        ties -= length == shortest;
+        text.length = 0;
+        sxt_text_detail(&text, scene, segment);
+        SXT_TRY(sxt_text_error(&text));
+        struct sxt_value cells[] = {
+            sxt_int(segment->start),
+            sxt_int(segment->end), [5] = sxt_string(sxt_path_state_name(segment->state)),
+            sxt_text_or_null(&text), sxt_int(length)};
+        sxt_thread_cells(scene, segment->host, segment->thread, cells + 2);
+        SXT_TRY(sxt_report_row(report, cells));
+    }
+    SXT_TRY(sxt_report_end(report));
+    if (path->count <= SEGMENTS_SHOWN)
+        return NULL;
+    text.length = 0;
+    sxt_text_count(&text, path->count);
+    return sxt_report_prose(report, "These are the %d longest of %s segments: --table path lists them all.",
+                            SEGMENTS_SHOWN, sxt_text_string(&text));
+}
+
+struct sxt_error *sxt_path_report_tables(const struct sxt_scene *scene, const struct sxt_path *path)
+{
+    if (sxt_report_wants(scene->query->report, &sxt_path_summary_table))
+        SXT_TRY(report_summary(scene, path));
+    return sxt_report_wants(scene->query->report, &sxt_path_table) ? report_segments(scene, path) : NULL;
+}

@@ -1,0 +1,216 @@
+#include "index/graphs.h"
+
+#include <unistd.h>
+
+#include "base/parallel.h"
+#include "index/histories.h"
+#include "kernel/execution.h"
+#include "kernel/recorder.h"
+#include "match/packets.h"
+#include "sync/solution.h"
+
+// What takes the place of a file that turns out to be damaged.
+struct spare {
+    const struct sxt_set *set;
+    struct sxt_graph_file *damaged, file;
+};
+
+struct sxt_graphs {
+    const struct sxt_set *set;
+    struct sxt_states *states; // Whose kernel histories are built in the same replay; or NULL.
+    struct sxt_world world;
+    struct sxt_graph_file *files; // By host, and then that of the packets.
+    struct spare *spares;         // Likewise.
+    struct sxt_arena arena;
+};
+
+struct job {
+    const struct sxt_graphs *graphs;
+    struct sxt_graph_file *file;
+    struct sxt_graph_writer *writer;
+    bool replayed, complete;
+    struct sxt_packets *packets;
+};
+
+// Runs the machine for the graph, and for another observer too if there is one.
+static struct sxt_error *replay(void *context, struct sxt_machine *machine, const struct sxt_observer *other)
+{
+    struct job *job = context;
+    if (job->replayed) // The other's file has to be written again, elsewhere.
+        return sxt_machine_run(machine, other, 1);
+    SXT_AUTO(sxt_execution) struct sxt_execution *execution = NULL;
+    struct sxt_observer observers[2] = {{0}, other ? *other : (struct sxt_observer){0}};
+    job->replayed = true;
+    SXT_TRY(sxt_execution_create(machine, job->writer, observers, &execution));
+    SXT_TRY(sxt_machine_run(machine, observers, other ? 2 : 1));
+    sxt_execution_close(execution);
+    job->complete = true;
+    return NULL;
+}
+
+static struct sxt_error *replay_with_history(struct job *job)
+{
+    struct sxt_states *states = job->graphs->states;
+    for (size_t i = 0; states && i < states->histories.count; i++) {
+        struct sxt_host_history *history = &states->histories.items[i];
+        if (history->host == job->file->host && !history->models && !history->history)
+            return sxt_host_history_open_with(history, job->graphs->set, replay, job);
+    }
+    return NULL;
+}
+
+static struct sxt_error *replay_alone(struct job *job, int fd, const char *path)
+{
+    SXT_AUTO(sxt_graph_writer) struct sxt_graph_writer *writer = NULL;
+    SXT_AUTO(sxt_machine) struct sxt_machine *machine = NULL;
+    if (ftruncate(fd, 0) != 0 || lseek(fd, 0, SEEK_SET) != 0)
+        return sxt_fail_errno(path, "write");
+    SXT_TRY(sxt_graph_writer_create(fd, path, &writer));
+    SXT_TRY(sxt_machine_create(job->graphs->set, job->file->host, &machine));
+    SXT_TRY(replay(&(struct job){job->graphs, job->file, .writer = writer}, machine, NULL));
+    return sxt_graph_finish(writer);
+}
+
+static struct sxt_error *build(void *context, int fd, const char *path)
+{
+    struct job job = *(struct job *)context;
+    SXT_AUTO(sxt_graph_writer) struct sxt_graph_writer *writer = NULL;
+    SXT_TRY(sxt_graph_writer_create(fd, path, &writer));
+    job.writer = writer;
+    job.complete = !job.file->host;
+    SXT_TRY(job.file->host ? replay_with_history(&job) : sxt_packet_graph(job.packets, writer));
+    return job.complete ? sxt_graph_finish(writer) : replay_alone(&job, fd, path);
+}
+
+static struct sxt_error *gather_packets(void *context)
+{
+    struct job *job = context;
+    return sxt_packets_gather(job->graphs->set, SXT_PACKETS_AT_LEADER, &job->packets);
+}
+
+static struct sxt_error *open_file(void *context, int fd, const char *path)
+{
+    struct sxt_graph_file *file = ((struct job *)context)->file;
+    return sxt_graph_open(fd, path, file->host ? file->host->index : 0, &file->graph);
+}
+
+unsigned sxt_graphs_version(void)
+{
+    return SXT_EXECUTION_VERSION << 20 | SXT_PACKETS_VERSION << 10 | SXT_KERNEL_MODEL_VERSION;
+}
+
+static struct sxt_error *derive(const struct sxt_graphs *graphs, struct sxt_graph_file *file)
+{
+    struct job job = {.graphs = graphs, .file = file};
+    struct sxt_recipe recipe = {
+        .kind = file->host ? "execution" : "packets",
+        .version = sxt_graphs_version(),
+        .context = &job,
+        .gather = file->host ? NULL : gather_packets,
+        .build = build,
+        .open = open_file,
+    };
+    struct sxt_error *err = sxt_derive(graphs->set, file->host, &recipe, &file->derived);
+    sxt_packets_destroy(job.packets);
+    return err;
+}
+
+static struct sxt_error *rebuild(void *context, int *fd)
+{
+    struct spare *spare = context;
+    sxt_derived_discard(&spare->damaged->derived);
+    spare->file.host = spare->damaged->host;
+    SXT_TRY(derive(&(struct sxt_graphs){.set = spare->set}, &spare->file));
+    sxt_graph_destroy(SXT_TAKE(spare->file.graph));
+    *fd = spare->file.derived.entry.fd;
+    return NULL;
+}
+
+static struct sxt_error *open_one(struct sxt_graphs *graphs, size_t index)
+{
+    const struct sxt_set *set = graphs->set;
+    struct sxt_graph_file *file = &graphs->files[index];
+    file->host = index < set->host_count ? &set->hosts[index] : NULL;
+    if (file->host && !sxt_host_is_ours(set, file->host))
+        return NULL;
+    if (!(sxt_kernel_kinds(set, file->host) & (file->host ? SXT_KIND(SWITCH) : SXT_NET_KINDS)))
+        return NULL;
+    SXT_TRY(derive(graphs, file));
+    graphs->spares[index] = (struct spare){.set = set, .damaged = file};
+    if (file->host || !set->team) // One peer cannot call the others to build the packet graph.
+        sxt_graph_mend_with(file->graph, rebuild, &graphs->spares[index]);
+    return NULL;
+}
+
+static struct sxt_error *open_task(void *context, unsigned worker, size_t task)
+{
+    (void)worker;
+    struct sxt_graphs *graphs = context;
+    if (graphs->set->team)
+        return open_one(graphs, task);
+    // The packets of all hosts are the longest task, so they go first.
+    return open_one(graphs, task ? task - 1 : graphs->set->host_count);
+}
+
+struct sxt_error *sxt_graphs_open_with(const struct sxt_set *set, struct sxt_states *states,
+                                       struct sxt_graphs **ret)
+{
+    SXT_AUTO(sxt_graphs) struct sxt_graphs *graphs = calloc(1, sizeof(*graphs));
+    if (!graphs)
+        return sxt_no_memory();
+    size_t hosts = set->host_count;
+    graphs->set = set;
+    graphs->states = states;
+    graphs->files = SXT_NEW_ARRAY(&graphs->arena, struct sxt_graph_file, hosts + 1);
+    graphs->spares = SXT_NEW_ARRAY(&graphs->arena, struct spare, hosts + 1);
+    const struct sxt_graph **execution = SXT_NEW_ARRAY(&graphs->arena, const struct sxt_graph *, hosts);
+    struct sxt_transform *transforms = SXT_NEW_ARRAY(&graphs->arena, struct sxt_transform, hosts);
+    uint32_t *clocks = SXT_NEW_ARRAY(&graphs->arena, uint32_t, hosts);
+    if (!graphs->files || !graphs->spares || !execution || !transforms || !clocks)
+        return sxt_no_memory();
+    // A team builds the packet graph together, which it cannot do while its threads are reading.
+    SXT_TRY(sxt_parallel_for(set->jobs, hosts + !set->team, open_task, graphs));
+    if (set->team)
+        SXT_TRY(open_one(graphs, hosts));
+    for (size_t i = 0; i < hosts; i++) {
+        execution[i] = graphs->files[i].graph;
+        transforms[i] = set->hosts[i].transform;
+        uint32_t reference = set->solution ? set->solution->hosts[i].reference : (uint32_t)i;
+        clocks[i] = set->hosts[i].offset == set->hosts[reference].offset ? reference : (uint32_t)i;
+    }
+    graphs->world =
+        (struct sxt_world){(uint32_t)hosts, execution, transforms, graphs->files[hosts].graph, clocks};
+    *ret = SXT_TAKE(graphs);
+    return NULL;
+}
+
+struct sxt_error *sxt_graphs_open(const struct sxt_set *set, struct sxt_graphs **ret)
+{
+    return sxt_graphs_open_with(set, NULL, ret);
+}
+
+void sxt_graphs_destroy(struct sxt_graphs *graphs)
+{
+    if (!graphs)
+        return;
+    for (size_t i = 0; graphs->files && graphs->spares && i <= graphs->set->host_count; i++) {
+        struct sxt_graph_file *file = &graphs->files[i];
+        if (file->graph && sxt_graph_is_damaged(file->graph))
+            sxt_derived_discard(&file->derived);
+        sxt_graph_destroy(file->graph);
+        sxt_derived_deinit(&file->derived);
+        sxt_derived_deinit(&graphs->spares[i].file.derived);
+    }
+    sxt_arena_deinit(&graphs->arena);
+    free(graphs);
+}
+
+const struct sxt_world *sxt_graphs_world(const struct sxt_graphs *graphs)
+{
+    return &graphs->world;
+}
+
+const struct sxt_graph_file *sxt_graphs_files(const struct sxt_graphs *graphs)
+{
+    return graphs->files;
+}

@@ -1,0 +1,34 @@
+// graphs.h: a set's execution graphs and the graph of its packets, from the cache or built on the spot.
+#pragma once
+
+#include "graph/path.h"
+#include "trace/derived.h"
+#include "trace/set.h"
+
+struct sxt_graphs;
+struct sxt_states;
+
+// Builds what is missing, hosts in parallel. The world has the set's clocks as they are now.
+SXT_MUST_USE struct sxt_error *sxt_graphs_open(const struct sxt_set *set, struct sxt_graphs **ret);
+// The same, but a replay that has to be made also builds the host's kernel history, if that is among
+// `states`.
+SXT_MUST_USE struct sxt_error *sxt_graphs_open_with(const struct sxt_set *set, struct sxt_states *states,
+                                                    struct sxt_graphs **ret);
+// A file in which damage is met is built again on the spot. Where that fails, it is dropped from the cache
+// here.
+void sxt_graphs_destroy(struct sxt_graphs *graphs);
+SXT_DEFINE_AUTO(sxt_graphs)
+
+const struct sxt_world *sxt_graphs_world(const struct sxt_graphs *graphs);
+
+struct sxt_graph_file {
+    const struct sxt_host *host; // NULL for the packets.
+    struct sxt_graph *graph;     // NULL if the events for it were not traced.
+    struct sxt_derived derived;
+};
+
+// By host, and then that of the packets.
+const struct sxt_graph_file *sxt_graphs_files(const struct sxt_graphs *graphs);
+
+// For the cache key of whatever is made from them.
+unsigned sxt_graphs_version(void);

@@ -1,0 +1,133 @@
+#include "index/threads/context_ids.h"
+
+#include "expr/fields.h"
+#include "trace/cursor.h"
+
+int64_t sxt_buffer_vpid(const struct sxt_trace *trace)
+{
+    const struct sxt_value *vpid = sxt_env_find(trace->cls, "vpid");
+    return vpid && vpid->kind != SXT_STRING && vpid->i >= 0 ? vpid->i : SXT_UNKNOWN_ID;
+}
+
+// Either name may be NULL.
+static struct sxt_error *find_field(struct sxt_arena *arena, const struct sxt_event_class *cls,
+                                    const char *context, const char *payload, const struct sxt_accessor **ret)
+{
+    *ret = NULL;
+    struct sxt_path_step step = {.name = context};
+    if (context)
+        SXT_TRY(
+            sxt_expr_find_field(arena, cls, &(struct sxt_field_path){&step, 1, .context_only = true}, ret));
+    return *ret || !payload ? NULL : sxt_accessor_named(arena, cls, SXT_PAYLOAD, payload, ret);
+}
+
+struct sxt_error *sxt_claim_reader_init(struct sxt_claim_reader *reader, struct sxt_arena *arena,
+                                        const struct sxt_set *set, const struct sxt_event_class *cls)
+{
+    const struct sxt_trace *trace = sxt_set_trace_of(set, cls->stream->trace), *kernel = trace->host->kernel;
+    *reader = (struct sxt_claim_reader){.trace = trace, .buffer_vpid = sxt_buffer_vpid(trace)};
+    if (kernel)
+        reader->lag = sxt_ns_add(sxt_trace_offset_to_kernel(trace), sxt_ns_sub(kernel->shift, trace->shift));
+    // Spaces are cached, so this one must not depend on the set's other hosts.
+    if (reader->buffer_vpid != SXT_UNKNOWN_ID) {
+        reader->buffer_space = SXT_FIRST_BUFFER_SPACE;
+        for (const struct sxt_trace *other = set->traces; other < trace; other++)
+            reader->buffer_space += other->host == trace->host;
+    }
+    SXT_TRY(find_field(arena, cls, "tid", "perf_tid", &reader->tid));
+    SXT_TRY(find_field(arena, cls, "pid", "perf_pid", &reader->pid));
+    SXT_TRY(find_field(arena, cls, "vtid", NULL, &reader->vtid));
+    SXT_TRY(find_field(arena, cls, "vpid", NULL, &reader->vpid));
+    SXT_TRY(find_field(arena, cls, "pid_ns", NULL, &reader->pid_ns));
+    return find_field(arena, cls, "procname", NULL, &reader->comm);
+}
+
+struct sxt_claim sxt_read_claim(const struct sxt_claim_reader *reader, const struct sxt_event *event)
+{
+    const struct sxt_trace *trace = reader->trace;
+    const struct sxt_clock_class *clock = event->cls->stream->clock;
+    sxt_ns time = event->time;
+    if (trace->host->transform.count && clock) // The event may be on either clock.
+        time = sxt_ns_add(sxt_clock_time(clock, event->cycles), trace->shift);
+    int64_t pid_ns = sxt_read_id(reader->pid_ns, event); // 0 where the tracer could not read /proc.
+    return (struct sxt_claim){.vtid = sxt_read_id(reader->vtid, event),
+                              .vpid = reader->vpid ? sxt_read_id(reader->vpid, event) : reader->buffer_vpid,
+                              .space = pid_ns > 0 ? (uint32_t)pid_ns : reader->buffer_space,
+                              .buffer = reader->buffer_space,
+                              .cpu = sxt_event_cpu(event),
+                              .time = sxt_ns_add(time, reader->lag)};
+}
+
+struct visit {
+    bool *classes, *streams;
+    struct sxt_claim_reader **readers; // By class.
+    struct sxt_arena arena;
+};
+
+static void visit_cleanup(struct visit *visit)
+{
+    sxt_arena_deinit(&visit->arena);
+}
+
+static struct sxt_error *plan_class(struct visit *visit, const struct sxt_set *set,
+                                    const struct sxt_event_class *cls, bool dumped)
+{
+    struct sxt_arena *arena = &visit->arena;
+    struct sxt_claim_reader reader;
+    SXT_TRY(sxt_claim_reader_init(&reader, arena, set, cls));
+    if (dumped && strcmp(cls->name, "lttng_statedump_process_pid_ns") == 0) {
+        SXT_TRY(find_field(arena, cls, NULL, "tid", &reader.tid));
+        SXT_TRY(find_field(arena, cls, NULL, "vtid", &reader.vtid));
+        SXT_TRY(find_field(arena, cls, NULL, "vpid", &reader.vpid));
+        SXT_TRY(find_field(arena, cls, NULL, "ns_inum", &reader.pid_ns));
+    }
+    if (!reader.vtid && !reader.vpid && !reader.buffer_space)
+        return NULL;
+    visit->classes[cls->index] = true;
+    visit->readers[cls->index] = sxt_arena_copy(arena, &reader, sizeof(reader));
+    return visit->readers[cls->index] ? NULL : sxt_no_memory();
+}
+
+static struct sxt_error *plan_trace(struct visit *visit, const struct sxt_set *set,
+                                    const struct sxt_trace *trace, bool dumped)
+{
+    for (size_t i = 0; i < trace->cls->stream_count; i++) {
+        const struct sxt_stream_class *stream = &trace->cls->streams[i];
+        for (size_t j = 0; j < stream->event_count; j++)
+            SXT_TRY(plan_class(visit, set, &stream->events[j], dumped));
+    }
+    for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count;
+         stream++) {
+        for (size_t j = 0; j < stream->cls->event_count; j++)
+            visit->streams[stream->index] |= visit->classes[stream->cls->events[j].index];
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_visit_claims(const struct sxt_set *set, const struct sxt_host *host, bool dumped,
+                                   sxt_claim_fn *take, void *context)
+{
+    SXT_AUTO(visit) struct visit visit = {0};
+    visit.classes = SXT_NEW_ARRAY(&visit.arena, bool, set->class_count + 1);
+    visit.streams = SXT_NEW_ARRAY(&visit.arena, bool, set->stream_count + 1);
+    visit.readers = SXT_NEW_ARRAY(&visit.arena, struct sxt_claim_reader *, set->class_count + 1);
+    if (!visit.classes || !visit.streams || !visit.readers)
+        return sxt_no_memory();
+    for (size_t i = 0; i < set->trace_count; i++) {
+        if (set->traces[i].host == host)
+            SXT_TRY(plan_trace(&visit, set, &set->traces[i], dumped));
+    }
+    struct sxt_selection selection = {SXT_ALL_TIME, visit.classes, visit.streams, .own_clock = true};
+    SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
+    SXT_TRY(sxt_cursor_create(set, &selection, &cursor));
+    struct sxt_batch batch;
+    do {
+        SXT_TRY(sxt_cursor_read(cursor, &batch));
+        for (size_t i = 0; i < batch.count; i++) {
+            const struct sxt_event *event = batch.events[i];
+            const struct sxt_claim_reader *reader = visit.readers[event->cls->index];
+            SXT_TRY(take(context, sxt_read_claim(reader, event), sxt_read_id(reader->tid, event)));
+        }
+    } while (batch.count);
+    return NULL;
+}

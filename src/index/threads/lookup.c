@@ -1,0 +1,477 @@
+#include "index/threads/lookup.h"
+
+#include <pthread.h>
+
+#include "index/threads/kernel_ids.h"
+#include "index/threads/nearest_switch.h"
+
+enum { MOST_GLANCES = 64, MOST_HISTORIES = 2 };
+
+// What a class's events say for themselves.
+struct class_plan {
+    struct sxt_claim_reader reader;
+    const struct sxt_kernel_class *as_switch; // Or NULL.
+    bool in_program;
+    bool has_kernel;            // The Linux model can help.
+    bool renumbered;            // Its numbers may be another container's too.
+    bool settled[SXT_COMM + 1]; // The context has the fact, in the kernel's terms.
+};
+
+struct host_state {
+    struct sxt_kernel_layout layout; // Of its switches only.
+    pthread_mutex_t lock;            // Held while a history is opened.
+    _Atomic(const struct sxt_history *) current;
+    // A damaged one stays open, as its text may still be in use.
+    struct sxt_host_history histories[MOST_HISTORIES];
+    size_t opened;
+    bool may_share_ids;
+    atomic_bool has_namespaces, has_aliases; // Each is made once, under the lock.
+    struct sxt_namespaces namespaces;
+    struct sxt_aliases aliases;
+    _Atomic(struct sxt_error *) limit; // The one that keeps it from having a history; or NULL.
+};
+
+struct sxt_thread_lookup_state {
+    struct sxt_thread_lookup_state *next;
+    bool in_use;
+    struct sxt_arena text;
+    struct sxt_schedule_cache schedules[]; // By host.
+};
+
+struct lookup {
+    struct sxt_thread_lookup base;
+    const struct sxt_set *set;
+    struct host_state *hosts;
+    _Atomic(const struct class_plan *) *plans; // By class index; NULL until it is made.
+    atomic_bool failed;
+    atomic_uint glances;
+
+    pthread_mutex_t lock; // Guards the rest, and the making of plans and layouts.
+    struct sxt_arena arena;
+    struct sxt_thread_lookup_state *notes;
+    struct sxt_error *failure;
+};
+
+static void fail(struct lookup *lookup, struct sxt_error *err)
+{
+    if (!err)
+        return;
+    pthread_mutex_lock(&lookup->lock);
+    if (!lookup->failure)
+        lookup->failure = SXT_TAKE(err);
+    lookup->failed = true;
+    pthread_mutex_unlock(&lookup->lock);
+    sxt_error_destroy(err);
+}
+
+static const struct class_plan helpless;
+
+static struct sxt_error *make_plan(struct lookup *lookup, const struct sxt_event_class *cls,
+                                   const struct class_plan **ret)
+{
+    const struct sxt_trace *trace = sxt_set_trace_of(lookup->set, cls->stream->trace);
+    struct host_state *state = &lookup->hosts[trace->host->index];
+    if (trace->host->kernel && !state->layout.classes)
+        SXT_TRY(sxt_kernel_layout_init_some(&state->layout, lookup->set, trace->host, SXT_KIND(SWITCH)));
+    bool has_kernel = state->layout.kinds && cls->stream->clock;
+    if (!has_kernel && !state->may_share_ids)
+        return NULL;
+    struct sxt_claim_reader reader;
+    SXT_TRY(sxt_claim_reader_init(&reader, &lookup->arena, lookup->set, cls));
+    struct class_plan plan = {
+        .reader = reader,
+        .as_switch = has_kernel ? sxt_kernel_meaning(&state->layout, cls) : NULL,
+        .in_program = !sxt_trace_is_kernel(trace),
+        .has_kernel = has_kernel,
+        .renumbered = state->may_share_ids && (reader.pid_ns || reader.buffer_space),
+        .settled = {[SXT_TID] = reader.tid, [SXT_PID] = reader.pid, [SXT_COMM] = reader.comm}};
+    const struct class_plan *kept = sxt_arena_copy(&lookup->arena, &plan, sizeof(plan));
+    if (!kept)
+        return sxt_no_memory();
+    *ret = kept;
+    return NULL;
+}
+
+// Plans are made on first use: of the classes that many hosts declare, few ever occur.
+static const struct class_plan *plan_of(struct lookup *lookup, const struct sxt_event_class *cls)
+{
+    const struct class_plan *plan = lookup->plans[cls->index];
+    if (SXT_LIKELY(plan))
+        return plan;
+    plan = &helpless;
+    pthread_mutex_lock(&lookup->lock);
+    struct sxt_error *err = make_plan(lookup, cls, &plan);
+    lookup->plans[cls->index] = plan;
+    pthread_mutex_unlock(&lookup->lock);
+    fail(lookup, err);
+    return plan;
+}
+
+static const struct sxt_namespaces *namespaces_of(struct lookup *lookup, const struct sxt_host *host)
+{
+    struct host_state *state = &lookup->hosts[host->index];
+    if (SXT_UNLIKELY(state->may_share_ids && !state->has_namespaces)) {
+        pthread_mutex_lock(&state->lock);
+        if (!state->has_namespaces)
+            fail(lookup, sxt_namespaces_init(&state->namespaces, lookup->set, host));
+        state->has_namespaces = true;
+        pthread_mutex_unlock(&state->lock);
+    }
+    return &state->namespaces;
+}
+
+static bool corrects(struct sxt_thread_lookup *base, const struct sxt_event_class *cls,
+                     enum sxt_thread_fact fact, bool context_only)
+{
+    struct lookup *lookup = (struct lookup *)base;
+    const struct class_plan *plan = plan_of(lookup, cls);
+    if (plan->settled[fact])
+        return false;
+    if (plan->has_kernel && !context_only)
+        return true;
+    // A peer cannot read the events of another's host.
+    return plan->renumbered && fact != SXT_COMM &&
+           (lookup->set->team || namespaces_of(lookup, plan->reader.trace->host)->renumbers);
+}
+
+// Opens the host's history, unless another thread has done so since `stale` was current.
+static struct sxt_error *renew_history(struct lookup *lookup, const struct sxt_host *host,
+                                       const struct sxt_history *stale)
+{
+    struct host_state *state = &lookup->hosts[host->index];
+    if (state->current != stale || state->limit)
+        return NULL;
+    if (stale)
+        sxt_derived_discard(&state->histories[state->opened - 1].file);
+    if (state->opened == MOST_HISTORIES || lookup->failed)
+        return sxt_derived_give_up(sxt_fail(SXT_E_CORRUPT, "the history of %s cannot be read", host->name));
+    struct sxt_host_history *history = &state->histories[state->opened];
+    history->host = host;
+    struct sxt_error *err = sxt_host_history_open(history, lookup->set);
+    if (err && err->code == SXT_E_LIMIT) {
+        sxt_say(lookup->set->monitor, SXT_WARNING, "%s; threads are taken from the events' contexts alone",
+                err->message);
+        state->limit = err;
+        return NULL;
+    }
+    SXT_TRY(err);
+    state->opened++;
+    state->current = history->history;
+    return NULL;
+}
+
+// Gives the roster a history that is not known to be damaged.
+static bool renew(struct lookup *lookup, const struct sxt_host *host, struct sxt_schedule_cache *schedule)
+{
+    struct host_state *state = &lookup->hosts[host->index];
+    pthread_mutex_lock(&state->lock);
+    fail(lookup, renew_history(lookup, host, schedule->history));
+    pthread_mutex_unlock(&state->lock);
+    sxt_schedule_cache_deinit(schedule);
+    schedule->history = state->current;
+    return schedule->history && !lookup->failed;
+}
+
+static struct sxt_thread_lookup_state *lend_notes(struct lookup *lookup)
+{
+    pthread_mutex_lock(&lookup->lock);
+    struct sxt_thread_lookup_state *notes = lookup->notes;
+    while (notes && notes->in_use)
+        notes = notes->next;
+    if (!notes && (notes = calloc(1, sizeof(*notes) + lookup->set->host_count * sizeof(*notes->schedules)))) {
+        notes->next = lookup->notes;
+        lookup->notes = notes;
+    }
+    if (notes)
+        notes->in_use = true;
+    pthread_mutex_unlock(&lookup->lock);
+    fail(lookup, notes ? NULL : sxt_no_memory());
+    return notes;
+}
+
+static void give_back(struct sxt_thread_lookup *base, struct sxt_thread_lookup_state *notes)
+{
+    struct lookup *lookup = (struct lookup *)base;
+    pthread_mutex_lock(&lookup->lock);
+    notes->in_use = false;
+    pthread_mutex_unlock(&lookup->lock);
+}
+
+struct question {
+    const struct sxt_host *host;
+    enum sxt_thread_fact fact;
+    struct sxt_claim claim; // Renumbered.
+    int64_t tid;            // If the event gives the kernel's; or SXT_UNKNOWN_ID.
+    bool in_program;        // Rather than in the kernel.
+    bool of_reuse;          // It asks for the next birth of `tid`, in place of a fact.
+};
+
+static struct sxt_error *find_alias(struct lookup *lookup, struct sxt_schedule_cache *schedule,
+                                    const struct question *question, enum sxt_thread_fact fact,
+                                    int64_t likely, struct sxt_alias *ret)
+{
+    struct host_state *state = &lookup->hosts[question->host->index];
+    if (SXT_UNLIKELY(!state->has_aliases)) {
+        const struct sxt_namespaces *namespaces = namespaces_of(lookup, question->host);
+        pthread_mutex_lock(&state->lock);
+        struct sxt_error *err = state->has_aliases ? NULL
+                                                   : sxt_aliases_init(&state->aliases, lookup->set,
+                                                                      question->host, namespaces, schedule);
+        state->has_aliases = !err;
+        pthread_mutex_unlock(&state->lock);
+        SXT_TRY(err);
+    }
+    *ret = sxt_find_alias(&state->aliases, &question->claim, fact, likely);
+    return NULL;
+}
+
+static struct sxt_error *find_thread(struct lookup *lookup, struct sxt_schedule_cache *schedule,
+                                     const struct question *question, struct sxt_alias *ret)
+{
+    const struct sxt_claim *claim = &question->claim;
+    *ret = (struct sxt_alias){.id = question->tid, .time = claim->time};
+    if (ret->id != SXT_UNKNOWN_ID)
+        return NULL;
+    struct sxt_placing placing;
+    SXT_TRY(sxt_place_claim(schedule, claim, &placing));
+    ret->id = placing.tid;
+    bool may_be_bystander = claim->space != SXT_NO_SPACE && placing.tid != claim->vtid;
+    if (claim->vtid <= 0 || (placing.tid != SXT_UNKNOWN_ID && !may_be_bystander))
+        return NULL;
+    struct sxt_alias alias;
+    SXT_TRY(find_alias(lookup, schedule, question, SXT_TID, placing.holder, &alias));
+    if (alias.id != SXT_UNKNOWN_ID || placing.tid == SXT_UNKNOWN_ID)
+        *ret = alias;
+    return NULL;
+}
+
+// *value comes in as the context's.
+static struct sxt_error *find_process(struct lookup *lookup, struct sxt_schedule_cache *schedule,
+                                      const struct question *question, struct sxt_alias thread,
+                                      struct sxt_value *value)
+{
+    const struct sxt_claim *claim = &question->claim;
+    bool placed = thread.id != SXT_UNKNOWN_ID,
+         in_container = placed && claim->vtid > 0 && thread.id != claim->vtid;
+    if (placed && thread.id == claim->vtid && value->kind != SXT_NULL)
+        return NULL;
+    struct sxt_value known = sxt_null();
+    if (!thread.id || (in_container && claim->vtid == claim->vpid))
+        known = sxt_int(thread.id);
+    else if (placed ||
+             (value->kind == SXT_NULL && !thread.ambiguous && claim->vtid > 0 && !sxt_is_in_container(claim)))
+        SXT_TRY(sxt_schedule_cache_fact(schedule, placed ? thread.id : claim->vtid,
+                                        placed ? thread.time : claim->time, SXT_PID, &known));
+    struct sxt_alias process = {.id = SXT_UNKNOWN_ID};
+    if (known.kind == SXT_NULL && claim->vpid > 0 && claim->space != SXT_ROOT_SPACE)
+        SXT_TRY(find_alias(lookup, schedule, question, SXT_PID, SXT_UNKNOWN_ID, &process));
+    if (process.id != SXT_UNKNOWN_ID)
+        known = sxt_int(process.id);
+    if (known.kind != SXT_NULL || process.ambiguous || (in_container && claim->space == SXT_NO_SPACE))
+        *value = known;
+    return NULL;
+}
+
+static struct sxt_error *consult(struct lookup *lookup, struct sxt_schedule_cache *schedule,
+                                 const struct question *question, struct sxt_value *value)
+{
+    const struct sxt_claim *claim = &question->claim;
+    if (question->of_reuse)
+        return sxt_schedule_cache_next_birth(schedule, question->tid, claim->time, &value->i);
+    struct sxt_alias thread;
+    SXT_TRY(find_thread(lookup, schedule, question, &thread));
+    if (question->fact == SXT_PID)
+        return find_process(lookup, schedule, question, thread, value);
+    if (question->fact == SXT_TID && (thread.ambiguous || thread.id != SXT_UNKNOWN_ID))
+        *value = thread.ambiguous ? sxt_null() : sxt_int(thread.id);
+    if (thread.id == SXT_UNKNOWN_ID && !thread.ambiguous && !sxt_is_in_container(claim))
+        thread = (struct sxt_alias){.id = claim->vtid, .time = claim->time};
+    if (question->fact == SXT_TID || thread.id == SXT_UNKNOWN_ID)
+        return NULL;
+    if (!thread.id)
+        return sxt_schedule_cache_idle_name(schedule, question->host->rtems ? "IDLE" : "swapper", claim->cpu,
+                                            value);
+    // A program's threads name themselves before they get to work.
+    if (question->in_program)
+        SXT_TRY(sxt_schedule_cache_rename(schedule, claim->cpu, thread.id, thread.time, &thread.time));
+    struct sxt_value known;
+    SXT_TRY(sxt_schedule_cache_fact(schedule, thread.id, thread.time, SXT_COMM, &known));
+    if (known.kind != SXT_NULL)
+        *value = known;
+    return NULL;
+}
+
+static void answer(struct lookup *lookup, struct sxt_thread_lookup_state **notes,
+                   const struct question *question, struct sxt_value *value)
+{
+    if (lookup->failed || (!*notes && !(*notes = lend_notes(lookup))))
+        return;
+    struct sxt_schedule_cache *schedule = &(*notes)->schedules[question->host->index];
+    const struct host_state *state = &lookup->hosts[question->host->index];
+    for (bool ready = schedule->history; ready || (!state->limit && renew(lookup, question->host, schedule));
+         ready = false) {
+        schedule->text = &(*notes)->text;
+        struct sxt_value found = *value;
+        struct sxt_error *err = consult(lookup, schedule, question, &found);
+        if (SXT_LIKELY(!sxt_history_is_damaged(schedule->history))) {
+            *value = found;
+            fail(lookup, err);
+            return;
+        }
+        sxt_error_destroy(err);
+    }
+    if (state->limit && value->kind == SXT_NULL)
+        fail(lookup, sxt_error_hint(sxt_fail(SXT_E_LIMIT, "%s", state->limit->message), SXT_SHORTER_TRACE));
+}
+
+static void ask(struct sxt_thread_lookup *base, struct sxt_thread_lookup_state **notes,
+                const struct sxt_event *event, enum sxt_thread_fact fact, bool context_only,
+                struct sxt_value *value)
+{
+    struct lookup *lookup = (struct lookup *)base;
+    const struct class_plan *plan = plan_of(lookup, event->cls);
+    bool consults = plan->has_kernel && !context_only;
+    if (plan->settled[fact] || (!consults && !plan->renumbered))
+        return;
+    struct question question = {plan->reader.trace->host, fact, sxt_read_claim(&plan->reader, event),
+                                sxt_read_id(plan->reader.tid, event), .in_program = plan->in_program};
+    if (plan->renumbered) {
+        sxt_renumber(namespaces_of(lookup, question.host), &question.claim);
+        int64_t id = fact == SXT_TID ? question.claim.vtid : question.claim.vpid;
+        if (fact != SXT_COMM && id != SXT_UNKNOWN_ID)
+            *value = sxt_int(id);
+    }
+    if (!consults)
+        return;
+    // A switch belongs to the thread that leaves, and names it.
+    if (plan->as_switch) {
+        struct sxt_str name =
+            fact == SXT_COMM ? sxt_kernel_text(plan->as_switch, event, SXT_K_COMM) : sxt_str("");
+        question.tid = sxt_kernel_integer(plan->as_switch, event, SXT_K_TID);
+        if (name.length || (fact == SXT_TID && question.tid != SXT_UNKNOWN_ID)) {
+            *value = name.length ? sxt_bytes(name.data, name.length) : sxt_int(question.tid);
+            return;
+        }
+    }
+    answer(lookup, notes, &question, value);
+}
+
+static struct sxt_error *answer_once(struct lookup *lookup, const struct question *question,
+                                     struct sxt_value *value)
+{
+    struct sxt_thread_lookup_state *notes = NULL;
+    answer(lookup, &notes, question, value);
+    if (notes)
+        give_back(&lookup->base, notes);
+    return sxt_thread_lookup_failure(lookup->set);
+}
+
+struct sxt_error *sxt_thread_lookup_tid(const struct sxt_set *set, const struct sxt_event_ref *event_ref,
+                                        struct sxt_value *ret)
+{
+    struct lookup *lookup = (struct lookup *)set->lookup;
+    *ret = event_ref->context_tid;
+    const struct class_plan *plan = lookup ? plan_of(lookup, event_ref->cls) : NULL;
+    if (!plan || !plan->has_kernel || plan->settled[SXT_TID])
+        return NULL;
+    const struct sxt_claim_reader *reader = &plan->reader;
+    const struct sxt_host *host = reader->trace->host;
+    sxt_ns time = sxt_ns_add(sxt_host_own_time(host, event_ref->time), reader->lag);
+    // Its number is already unique, so it only matters that it has a space.
+    struct sxt_claim claim = {.vtid = ret->kind == SXT_NULL ? SXT_UNKNOWN_ID : ret->i,
+                              .vpid = SXT_UNKNOWN_ID,
+                              .buffer = reader->buffer_space,
+                              .space = reader->pid_ns ? SXT_FIRST_BUFFER_SPACE : reader->buffer_space,
+                              .cpu = event_ref->cpu,
+                              .time = sxt_ns_sub(time, plan->as_switch ? 1 : 0)};
+    struct question question = {host, SXT_TID, claim, SXT_UNKNOWN_ID, .in_program = plan->in_program};
+    struct host_state *state = &lookup->hosts[host->index];
+    int64_t seen = SXT_UNKNOWN_ID;
+    if (!state->current && lookup->glances++ < MOST_GLANCES)
+        SXT_TRY(sxt_thread_at_nearest_switch(set, host, &state->layout, claim.cpu, claim.time, &seen));
+    if (seen != SXT_UNKNOWN_ID && (claim.vtid == SXT_UNKNOWN_ID || claim.vtid == seen)) {
+        *ret = sxt_int(seen);
+        return NULL;
+    }
+    return answer_once(lookup, &question, ret);
+}
+
+struct sxt_error *sxt_thread_lookup_reuse(const struct sxt_set *set, const struct sxt_event *event,
+                                          int64_t id, sxt_ns *ret)
+{
+    struct lookup *lookup = (struct lookup *)set->lookup;
+    const struct class_plan *plan = lookup ? plan_of(lookup, event->cls) : NULL;
+    *ret = SXT_NS_MAX;
+    if (!plan || !plan->has_kernel || id <= 0)
+        return NULL;
+    struct question question = {plan->reader.trace->host, SXT_TID, sxt_read_claim(&plan->reader, event), id,
+                                .of_reuse = true};
+    if (sxt_is_in_container(&question.claim) && (id == question.claim.vtid || id == question.claim.vpid))
+        return NULL;
+    struct sxt_value birth = sxt_int(SXT_NS_MAX);
+    SXT_TRY(answer_once(lookup, &question, &birth));
+    if (birth.i != SXT_NS_MAX)
+        *ret = SXT_MAX(sxt_host_time(question.host, sxt_ns_sub(birth.i, plan->reader.lag)),
+                       sxt_ns_add(event->time, 1));
+    return NULL;
+}
+
+struct sxt_error *sxt_thread_lookup_failure(const struct sxt_set *set)
+{
+    const struct lookup *lookup = (const struct lookup *)set->lookup;
+    if (!lookup || !lookup->failed)
+        return NULL;
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    sxt_error_describe(lookup->failure, &text);
+    return sxt_fail(lookup->failure->code, "cannot tell the events' threads: %s", sxt_text_string(&text));
+}
+
+static void destroy(struct sxt_thread_lookup *base)
+{
+    struct lookup *lookup = (struct lookup *)base;
+    size_t hosts = lookup->set->host_count;
+    for (struct sxt_thread_lookup_state *notes = lookup->notes, *next; notes; notes = next) {
+        next = notes->next;
+        for (size_t i = 0; i < hosts; i++)
+            sxt_schedule_cache_deinit(&notes->schedules[i]);
+        sxt_arena_deinit(&notes->text);
+        free(notes);
+    }
+    for (struct host_state *state = lookup->hosts; state < lookup->hosts + hosts; state++) {
+        for (size_t i = 0; i < state->opened; i++)
+            sxt_host_history_close(&state->histories[i]);
+        sxt_namespaces_deinit(&state->namespaces);
+        sxt_aliases_deinit(&state->aliases);
+        sxt_kernel_layout_deinit(&state->layout);
+        sxt_error_destroy(state->limit);
+        pthread_mutex_destroy(&state->lock);
+    }
+    free(lookup->plans);
+    sxt_error_destroy(lookup->failure);
+    sxt_arena_deinit(&lookup->arena);
+    pthread_mutex_destroy(&lookup->lock);
+}
+
+struct sxt_error *sxt_thread_lookup_attach(struct sxt_set *set)
+{
+    bool needed = false;
+    for (size_t i = 0; i < set->host_count && !needed; i++)
+        needed = set->hosts[i].kernel || sxt_may_share_ids(set, &set->hosts[i]);
+    if (!needed)
+        return NULL;
+    struct lookup *lookup = SXT_NEW(&set->arena, struct lookup);
+    struct host_state *hosts = SXT_NEW_ARRAY(&set->arena, struct host_state, set->host_count);
+    void *plans = lookup && hosts ? calloc(set->class_count + 1, sizeof(*lookup->plans)) : NULL;
+    if (!plans)
+        return sxt_no_memory();
+    *lookup = (struct lookup){
+        .base = {corrects, ask, give_back, destroy}, .set = set, .hosts = hosts, .plans = plans};
+    pthread_mutex_init(&lookup->lock, NULL);
+    set->lookup = &lookup->base;
+    for (size_t i = 0; i < set->host_count; i++) {
+        pthread_mutex_init(&hosts[i].lock, NULL);
+        hosts[i].may_share_ids = sxt_may_share_ids(set, &set->hosts[i]);
+        set->hosts[i].lookup = set->hosts[i].kernel || hosts[i].may_share_ids ? set->lookup : NULL;
+    }
+    return NULL;
+}

@@ -1,0 +1,348 @@
+#include "kernel/coverage.h"
+
+#include "trace/feed.h"
+
+enum { BATCH_EVENTS = 128 };
+
+// LTTng discards an event that does not fit its packet while no other is free, and closes the packet only
+// once one is. So the losses that a packet declares lie at its very end, among the events in this many last
+// bytes, or else before its first event, if the packet before it was closed with none free.
+enum { CROWDED_BYTES = 512, RECENT_EVENTS = 128 };
+
+struct spans {
+    struct sxt_span *items;
+    size_t count, capacity;
+};
+
+static int by_begin(const void *left, const void *right)
+{
+    const struct sxt_span *a = left, *b = right;
+    return SXT_COMPARE(a->begin, b->begin);
+}
+
+// Follows a stream's events to find where, in a stretch with losses, the trouble starts.
+struct tail {
+    struct {
+        sxt_ns time;
+        uint64_t bit;
+    } recent[RECENT_EVENTS];
+    size_t count;
+    sxt_ns first; // The time of the packet's first event.
+};
+
+static sxt_ns last_sure_time(const struct tail *tail, sxt_ns otherwise)
+{
+    for (size_t back = 1; back <= SXT_MIN(tail->count, (size_t)RECENT_EVENTS); back++) {
+        size_t at = (tail->count - back) % RECENT_EVENTS, last = (tail->count - 1) % RECENT_EVENTS;
+        if (tail->recent[at].bit + UINT64_C(8) * CROWDED_BYTES <= tail->recent[last].bit)
+            return tail->recent[at].time;
+    }
+    return otherwise;
+}
+
+static struct sxt_error *narrow_loss(struct spans *gaps, size_t index, const struct tail *tail)
+{
+    struct sxt_span loss = gaps->items[index];
+    sxt_ns sure = last_sure_time(tail, SXT_NS_MIN);
+    if (!sxt_span_holds(loss, sure))
+        return NULL;
+    gaps->items[index].begin = sure;
+    return tail->first > loss.begin ? SXT_PUSH(gaps, (struct sxt_span){loss.begin, tail->first}) : NULL;
+}
+
+// The stream's losses are the gaps from `first` on.
+static struct sxt_error *narrow_losses(struct sxt_feed *feed, const struct sxt_stream *stream,
+                                       struct spans *gaps, size_t first)
+{
+    struct sxt_event events[BATCH_EVENTS];
+    struct tail tail = {.count = 0};
+    size_t next = 0, count;
+    do {
+        SXT_TRY(sxt_feed_read(feed, events, BATCH_EVENTS, &count));
+        if (!count || events->start == events->packet->head_bits ||
+            (tail.count && events->start < tail.recent[(tail.count - 1) % RECENT_EVENTS].bit)) {
+            for (; next < stream->losses.count && (!count || gaps->items[first + next].end <= events->time);
+                 next++) {
+                if (stream->losses.items[next].kind == SXT_LOST_EVENTS)
+                    SXT_TRY(narrow_loss(gaps, first + next, &tail));
+            }
+            tail.count = 0;
+        }
+        if (count && !tail.count)
+            tail.first = events->time;
+        for (size_t i = 0; i < count; i++, tail.count++) {
+            tail.recent[tail.count % RECENT_EVENTS].time = events[i].time;
+            tail.recent[tail.count % RECENT_EVENTS].bit = events[i].start;
+        }
+    } while (count);
+    return NULL;
+}
+
+struct survey {
+    struct sxt_coverage *coverage;
+    const struct sxt_set *set;
+    const struct sxt_kernel_layout *layout;
+    const bool *switches, *no_classes; // By class index.
+};
+
+static bool has_class(const struct survey *survey, const struct sxt_stream *stream, bool only_switches)
+{
+    for (size_t i = 0; i < stream->cls->event_count; i++) {
+        const struct sxt_event_class *cls = &stream->cls->events[i];
+        if (only_switches ? survey->switches[cls->index] : sxt_kernel_meaning(survey->layout, cls) != NULL)
+            return true;
+    }
+    return false;
+}
+
+static struct sxt_error *add_damage(void *gaps, const struct sxt_damage *damage)
+{
+    return SXT_PUSH((struct spans *)gaps, sxt_stream_own_span(damage->stream, damage->span));
+}
+
+// Each gap is open at both ends: the events at those very times are there.
+static struct sxt_error *add_gaps(const struct survey *survey, const struct sxt_stream *stream,
+                                  struct spans *gaps)
+{
+    size_t first = gaps->count;
+    for (size_t i = 0; i < stream->losses.count; i++)
+        SXT_TRY(SXT_PUSH(gaps, sxt_stream_own_span(stream, stream->losses.items[i].span)));
+    bool lttng = sxt_trace_is_lttng(stream->trace);
+    SXT_AUTO(sxt_feed) struct sxt_feed feed;
+    struct sxt_selection all = {.span = SXT_ALL_TIME, .own_clock = true};
+    bool narrow = lttng && stream->discarded_events;
+    // Damage inside a packet only shows in reading it. With no event to deliver, that is quick.
+    all.classes = narrow ? NULL : survey->no_classes;
+    sxt_feed_init(&feed, survey->set, &all, 1);
+    sxt_reader_seek(&feed.reader, stream, 0, stream->chunks.count);
+    struct sxt_event unused[BATCH_EVENTS];
+    size_t count;
+    SXT_TRY(narrow ? narrow_losses(&feed, stream, gaps, first)
+                   : sxt_feed_read(&feed, unused, BATCH_EVENTS, &count));
+    return sxt_damage_visit(survey->set->damage, stream, add_damage, gaps);
+}
+
+static struct sxt_error *add_sighting(struct sxt_coverage *coverage, int32_t cpu, struct sxt_span span)
+{
+    if (sxt_span_is_empty(span))
+        return NULL;
+    SXT_TRY(
+        SXT_PUSH(&coverage->changes, (struct sxt_coverage_change){span.begin, cpu, false, SXT_UNKNOWN_ID}));
+    return SXT_PUSH(&coverage->changes,
+                    (struct sxt_coverage_change){sxt_ns_add(span.end, 1), cpu, true, SXT_UNKNOWN_ID});
+}
+
+// The first switch in a sighting names the thread that was running from its start.
+static struct sxt_error *look_ahead(const struct survey *survey, const struct sxt_stream *stream,
+                                    struct sxt_coverage_change *event_ref,
+                                    const struct sxt_coverage_change *end)
+{
+    SXT_AUTO(sxt_feed) struct sxt_feed feed;
+    struct sxt_selection switches = {.span = SXT_ALL_TIME, .classes = survey->switches, .own_clock = true};
+    sxt_feed_init(&feed, survey->set, &switches, 1);
+    sxt_feed_hush(&feed);
+    sxt_reader_seek(&feed.reader, stream, 0, stream->chunks.count);
+    struct sxt_event events[BATCH_EVENTS];
+    for (size_t count = 1; count && event_ref < end;) {
+        SXT_TRY(sxt_feed_read(&feed, events, BATCH_EVENTS, &count));
+        for (const struct sxt_event *event = events; event < events + count && event_ref < end; event++) {
+            while (event_ref < end && event_ref[1].time <= event->time)
+                event_ref += 2;
+            if (event_ref < end && event_ref->time <= event->time &&
+                event_ref->cpu == sxt_cpu_or_first(sxt_event_cpu(event))) {
+                event_ref->tid =
+                    sxt_kernel_integer(sxt_kernel_meaning(survey->layout, event->cls), event, SXT_K_TID);
+                event_ref += 2;
+            }
+        }
+    }
+    return NULL;
+}
+
+// LTTng makes a CPU's buffers when it first comes online. So nothing is missing before a packet numbered 0.
+static bool is_whole_from_start(const struct sxt_stream *stream)
+{
+    const struct sxt_field_class *context = stream->cls->packet_context;
+    // Before 2.8 it had no such numbers, though a converted trace has.
+    const struct sxt_value *minor = sxt_env_find(stream->cls->trace, "tracer_minor");
+    const struct sxt_value *major = sxt_env_find(stream->cls->trace, "tracer_major");
+    bool is_old = major && minor && major->u == 2 && minor->u < 8;
+    return !stream->continued && !is_old && context && sxt_child_find(context, "packet_seq_num");
+}
+
+// What a CPU's switches say of the ends of its stream. It comes online idle. To go offline it runs cpuhp/N,
+// and last of all migration/N.
+struct ends {
+    bool began_busy, went_offline;
+};
+
+static struct sxt_error *read_ends(const struct survey *survey, const struct sxt_stream *stream, bool last,
+                                   struct ends *ends)
+{
+    enum { LAST_CHUNKS = 2 };
+    SXT_AUTO(sxt_feed) struct sxt_feed feed;
+    struct sxt_selection switches = {.span = SXT_ALL_TIME, .classes = survey->switches, .own_clock = true};
+    sxt_feed_init(&feed, survey->set, &switches, 1);
+    sxt_feed_hush(&feed);
+    size_t chunks = stream->chunks.count;
+    sxt_reader_seek(&feed.reader, stream, last && chunks > LAST_CHUNKS ? chunks - LAST_CHUNKS : 0, chunks);
+    struct sxt_event events[BATCH_EVENTS];
+    bool going_down = false;
+    for (size_t count = 1; count;) {
+        SXT_TRY(sxt_feed_read(&feed, events, BATCH_EVENTS, &count));
+        for (const struct sxt_event *event = events; event < events + count; event++) {
+            const struct sxt_kernel_class *cls = sxt_kernel_meaning(survey->layout, event->cls);
+            if (!last) {
+                ends->began_busy |= sxt_kernel_integer(cls, event, SXT_K_TID) != 0;
+                return NULL;
+            }
+            struct sxt_str name = sxt_kernel_text(cls, event, SXT_K_COMM);
+            bool parks = sxt_is_parked(sxt_kernel_integer(cls, event, SXT_K_STATE));
+            bool is_hotplug = sxt_str_starts(name, "cpuhp/"), is_stopper = sxt_str_starts(name, "migration/");
+            going_down = is_hotplug || (is_stopper && parks) || going_down;
+            if (sxt_kernel_integer(cls, event, SXT_K_NEXT_TID))
+                ends->went_offline =
+                    going_down && sxt_str_starts(sxt_kernel_text(cls, event, SXT_K_NEXT_COMM), "migration/");
+            else
+                ends->went_offline = going_down && (is_hotplug || is_stopper);
+        }
+    }
+    return NULL;
+}
+
+// Before and after its packets a CPU is out of sight, unless it was offline. Other tracers' packets only span
+// their events, and say nothing of when tracing was on.
+static struct sxt_error *add_margins(const struct survey *survey, const struct sxt_stream *const *streams,
+                                     size_t count, struct sxt_span span, struct spans *gaps)
+{
+    struct sxt_span all = SXT_EMPTY_SPAN, common = SXT_ALL_TIME;
+    bool whole = true;
+    for (size_t i = 0; i < count; i++) {
+        struct sxt_span packets = sxt_stream_own_span(streams[i], streams[i]->span);
+        if (!sxt_trace_is_lttng(streams[i]->trace) || sxt_span_is_empty(packets))
+            continue;
+        packets.end = streams[i]->closed ? packets.end : SXT_NS_MAX;
+        all = sxt_span_union(all, packets);
+        common = (struct sxt_span){SXT_MAX(common.begin, packets.begin), SXT_MIN(common.end, packets.end)};
+        whole &= is_whole_from_start(streams[i]);
+    }
+    bool late = whole && common.begin > span.begin && all.begin > span.begin;
+    struct ends ends = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (late && has_class(survey, streams[i], true))
+            SXT_TRY(read_ends(survey, streams[i], false, &ends));
+        if (common.end < span.end && has_class(survey, streams[i], true))
+            SXT_TRY(read_ends(survey, streams[i], true, &ends));
+    }
+    if (common.begin > span.begin && (!late || ends.began_busy))
+        SXT_TRY(SXT_PUSH(gaps, (struct sxt_span){SXT_NS_MIN, common.begin}));
+    return common.end < span.end && !ends.went_offline
+               ? SXT_PUSH(gaps, (struct sxt_span){common.end, SXT_NS_MAX})
+               : NULL;
+}
+
+// `streams` are all of one CPU: it has one in each channel.
+static struct sxt_error *survey_cpu(const struct survey *survey, const struct sxt_stream *const *streams,
+                                    size_t count, struct sxt_span span)
+{
+    SXT_AUTO_FREE struct spans gaps = {0};
+    for (size_t i = 0; i < count; i++)
+        SXT_TRY(add_gaps(survey, streams[i], &gaps));
+    SXT_TRY(add_margins(survey, streams, count, span, &gaps));
+    SXT_SORT(&gaps, by_begin);
+
+    struct sxt_coverage *coverage = survey->coverage;
+    size_t first = coverage->changes.count;
+    int32_t cpu = sxt_cpu_or_first(streams[0]->cpu);
+    for (const struct sxt_span *gap = gaps.items; gap && gap < gaps.items + gaps.count; gap++) {
+        SXT_TRY(add_sighting(coverage, cpu, (struct sxt_span){span.begin, SXT_MIN(gap->begin, span.end)}));
+        span.begin = SXT_MAX(span.begin, SXT_MAX(gap->end, sxt_ns_add(gap->begin, 1)));
+    }
+    SXT_TRY(add_sighting(coverage, cpu, span));
+    if (coverage->changes.count == first) // It is never in sight, but it exists.
+        return SXT_PUSH(&coverage->changes,
+                        (struct sxt_coverage_change){span.end, cpu, true, SXT_UNKNOWN_ID});
+    for (size_t i = 0; i < count; i++) {
+        if (has_class(survey, streams[i], true))
+            SXT_TRY(look_ahead(survey, streams[i], coverage->changes.items + first,
+                               coverage->changes.items + coverage->changes.count));
+    }
+    return NULL;
+}
+
+static int by_cpu(const void *left, const void *right)
+{
+    const struct sxt_stream *a = *(const struct sxt_stream *const *)left,
+                            *b = *(const struct sxt_stream *const *)right;
+    return a->cpu != b->cpu ? SXT_COMPARE(a->cpu, b->cpu) : SXT_COMPARE(a->index, b->index);
+}
+
+static struct sxt_error *survey_trace(const struct survey *survey, const struct sxt_trace *trace,
+                                      struct sxt_span span)
+{
+    SXT_AUTO_ARRAY(const struct sxt_stream *) streams = {0};
+    for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count;
+         stream++) {
+        survey->coverage->streams[stream->index] = has_class(survey, stream, false);
+        if (survey->coverage->streams[stream->index])
+            SXT_TRY(SXT_PUSH(&streams, stream));
+    }
+    SXT_SORT(&streams, by_cpu);
+    for (size_t first = 0, end; first < streams.count; first = end) {
+        for (end = first + 1; end < streams.count && streams.items[end]->cpu == streams.items[first]->cpu;)
+            end++;
+        SXT_TRY(survey_cpu(survey, streams.items + first, end - first, span));
+    }
+    return NULL;
+}
+
+static struct sxt_error *survey_unless_covered(const struct survey *survey, const struct sxt_trace *trace,
+                                               struct spans *covered)
+{
+    struct sxt_span span;
+    SXT_TRY(sxt_trace_own_span(survey->set, trace, &span));
+    for (size_t i = 0; i < covered->count; i++) {
+        if (!sxt_span_is_empty(sxt_span_intersection(span, covered->items[i])))
+            return NULL;
+    }
+    survey->coverage->span = sxt_span_union(survey->coverage->span, span);
+    SXT_TRY(SXT_PUSH(covered, span));
+    return sxt_span_is_empty(span) ? NULL : survey_trace(survey, trace, span);
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct sxt_coverage_change *a = left, *b = right;
+    if (a->time != b->time)
+        return SXT_COMPARE(a->time, b->time);
+    return a->blind != b->blind ? b->blind - a->blind : SXT_COMPARE(a->cpu, b->cpu);
+}
+
+struct sxt_error *sxt_coverage_init(struct sxt_coverage *coverage, const struct sxt_set *set,
+                                    const struct sxt_host *host, const struct sxt_kernel_layout *layout)
+{
+    *coverage =
+        (struct sxt_coverage){.streams = calloc(set->stream_count + 1, sizeof(bool)), .span = SXT_EMPTY_SPAN};
+    if (!coverage->streams)
+        return sxt_no_memory();
+    SXT_AUTO(sxt_kernel_choice) struct sxt_kernel_choice switches = {0};
+    SXT_AUTO(sxt_kernel_choice) struct sxt_kernel_choice none = {0};
+    SXT_TRY(sxt_kernel_choice_init(&switches, set, layout, SXT_KIND(SWITCH)));
+    SXT_TRY(sxt_kernel_choice_init(&none, set, layout, 0));
+
+    struct survey survey = {coverage, set, layout, switches.classes, none.classes};
+    SXT_AUTO_FREE struct spans covered = {0};
+    SXT_TRY(survey_unless_covered(&survey, host->kernel, &covered));
+    for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
+        if (trace->host == host && trace != host->kernel && sxt_trace_is_kernel(trace))
+            SXT_TRY(survey_unless_covered(&survey, trace, &covered));
+    }
+    SXT_SORT(&coverage->changes, by_time);
+    return NULL;
+}
+
+void sxt_coverage_deinit(struct sxt_coverage *coverage)
+{
+    free(coverage->changes.items);
+    free(coverage->streams);
+}

@@ -1,0 +1,19 @@
+// printer.h: turns events into lines. A printer compiles each class when it first meets it, and remembers the
+// text of each stream's current packet. Each thread has its own.
+//
+//     print.c ─► relay (trace/ordered_output.h) ─► printer ─► layout ─► stamp, heading, steps ─► scalar,
+//     field options    batches, in order        a line     its parts                          one value
+#pragma once
+
+#include "print/style.h"
+#include "trace/ordered_output.h"
+
+struct sxt_printer;
+
+// Borrows the set and the style.
+SXT_MUST_USE struct sxt_error *
+sxt_printer_create(const struct sxt_set *set, const struct sxt_print_style *style, struct sxt_printer **ret);
+void sxt_printer_destroy(struct sxt_printer *printer);
+
+SXT_MUST_USE struct sxt_error *sxt_printer_write(struct sxt_printer *printer, const struct sxt_leg *leg,
+                                                 struct sxt_ordered_buffer *output);

@@ -1,0 +1,71 @@
+// sites.h: places in a program's code. An address means something only in one process at one time. LTTng's
+// state dump and dlopen events say which binary was there, so that one function is one site, wherever each
+// process loaded it. A trace's sites depend on that trace alone. One thread at a time.
+#pragma once
+
+#include "program/probes.h"
+#include "symbols/symbols.h"
+
+// The options that fill a `struct sxt_symbol_sources names` in the arguments.
+#define SXT_NAMING_OPTIONS(args)                                                                             \
+    {"elf",                                                                                                  \
+     SXT_OPTION_LIST,                                                                                        \
+     offsetof(args, names.elf_files),                                                                        \
+     "FILE",                                                                                                 \
+     "take names from this binary or debug file",                                                            \
+     NULL,                                                                                                   \
+     0},                                                                                                     \
+        {"symbols",                                                                                          \
+         SXT_OPTION_LIST,                                                                                    \
+         offsetof(args, names.listings),                                                                     \
+         "FILE",                                                                                             \
+         "take names from this output of nm",                                                                \
+         NULL,                                                                                               \
+         0},                                                                                                 \
+    {                                                                                                        \
+        "sysroot", SXT_OPTION_TEXT, offsetof(args, names.sysroot), "DIR",                                    \
+            "look for the trace's binaries under this folder", NULL, 0                                       \
+    }
+
+extern const struct sxt_table sxt_binaries_table;
+
+// Text lives as long as the sites do.
+struct sxt_site {
+    const char *name;    // The function, or else "libfoo.so+0x1139" or "0x401136".
+    const char *source;  // "file:line", or NULL.
+    const char *binary;  // Or NULL.
+    const char *address; // In hexadecimal; from the start of a position-independent binary.
+};
+
+struct sxt_sites;
+
+// Reads the set's events about binaries, if it has any.
+SXT_MUST_USE struct sxt_error *sxt_sites_create(const struct sxt_set *set,
+                                                const struct sxt_symbol_sources *sources,
+                                                enum sxt_address_kind kind, struct sxt_sites **ret);
+void sxt_sites_destroy(struct sxt_sites *sites);
+SXT_DEFINE_AUTO(sxt_sites)
+
+// The address in a field, which may be NULL. Text is an address in hexadecimal, or else `function at
+// file:line`, for which each function is given an address that no code has.
+SXT_MUST_USE struct sxt_error *sxt_sites_address_of_text(struct sxt_sites *sites,
+                                                         const struct sxt_accessor *field,
+                                                         const struct sxt_event *event, uint64_t *ret);
+static inline struct sxt_error *sxt_sites_address(struct sxt_sites *sites, const struct sxt_accessor *field,
+                                                  const struct sxt_event *event, uint64_t *ret)
+{
+    *ret = 0;
+    return !field || sxt_accessor_integer(field, event, ret)
+               ? NULL
+               : sxt_sites_address_of_text(sites, field, event, ret);
+}
+
+// The number of the site at `address` in the event's process. Numbers are dense from 0.
+SXT_MUST_USE struct sxt_error *sxt_sites_find(struct sxt_sites *sites, const struct sxt_probe *probe,
+                                              const struct sxt_event *event, uint64_t address, uint32_t *ret);
+SXT_MUST_USE struct sxt_error *sxt_sites_describe(struct sxt_sites *sites, uint32_t site,
+                                                  struct sxt_site *ret);
+
+// Both are about the sites described so far. The second does the first where its table is not shown.
+void sxt_sites_note_unnamed(const struct sxt_sites *sites, struct sxt_monitor *monitor);
+SXT_MUST_USE struct sxt_error *sxt_sites_report(const struct sxt_sites *sites, const struct sxt_query *query);

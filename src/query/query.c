@@ -1,0 +1,61 @@
+// What analyses ask of their query.
+#include "query/query.h"
+#include "base/permissions.h"
+#include "base/time_text.h"
+#include "trace/stretches.h"
+
+void sxt_shell_time(struct sxt_text *out, const struct sxt_set *set, const char *option, sxt_ns time,
+                    struct sxt_span trace)
+{
+    sxt_text_printf(out, " --%s ", option);
+    if (set->stretches.count)
+        sxt_text_from_start(out, set, time);
+    else
+        sxt_text_utc_within(out, time, trace);
+}
+
+void sxt_shell_span(struct sxt_text *out, const struct sxt_set *set, struct sxt_span span,
+                    struct sxt_span trace)
+{
+    if (span.begin != SXT_NS_MIN)
+        sxt_shell_time(out, set, "begin", span.begin, trace);
+    if (span.end != SXT_NS_MAX)
+        sxt_shell_time(out, set, "end", span.end, trace);
+}
+
+static void limit_to_readers_of(struct sxt_permissions *readers, const struct sxt_set *set, const char *file)
+{
+    SXT_AUTO(sxt_text) struct sxt_text shown = {0};
+    sxt_damage_show_path(set->damage, file, &shown); // The archive, for what was unpacked from one.
+    sxt_permissions_limit(readers, sxt_text_string(&shown));
+    readers->withheld |= shown.failed ? SXT_PRIVATE : 0;
+}
+
+mode_t sxt_query_withheld(const struct sxt_query *query, const char *folder)
+{
+    const struct sxt_set *set = query->set;
+    struct sxt_permissions readers;
+    sxt_permissions_init(&readers, folder);
+    if (query->file)
+        sxt_permissions_limit(&readers, query->file);
+    for (size_t i = 0; set && i < set->trace_count; i++)
+        limit_to_readers_of(&readers, set, set->traces[i].metadata);
+    for (size_t i = 0; set && i < set->stream_count; i++) {
+        for (size_t j = 0; j < set->streams[i].files.count; j++)
+            limit_to_readers_of(&readers, set, set->streams[i].files.items[j]);
+    }
+    return readers.withheld;
+}
+
+struct sxt_error *sxt_query_classes(const struct sxt_query *query, bool **ret)
+{
+    *ret = NULL;
+    if (!query->filter)
+        return NULL;
+    *ret = calloc(query->set->class_count + 1, sizeof(**ret));
+    if (!*ret)
+        return sxt_no_memory();
+    for (size_t i = 0; i < query->set->class_count; i++)
+        (*ret)[i] = sxt_expr_verdict(query->filter, query->set->classes[i]) != SXT_NEVER;
+    return NULL;
+}

@@ -1,0 +1,203 @@
+#include "server/dataset.h"
+
+#include <errno.h>
+#include <time.h>
+
+#include "index/clocks.h"
+#include "query/notices.h"
+#include "server/run.h"
+
+enum { PAUSE_NS = 20000000 };
+
+static void doze(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+}
+
+static struct sxt_error *build_index(struct sxt_dataset *dataset)
+{
+    const struct sxt_set *set = dataset->source.set;
+    // The files are the same on either clock, so they are left for the other thread to put in the cache.
+    while (dataset->corrected && !dataset->corrected->settled) {
+        SXT_TRY(sxt_progress_add(set->monitor, 0));
+        doze();
+    }
+    struct sxt_texts models = dataset->source.models;
+    SXT_TRY(sxt_states_init(&dataset->states, set, models.items, models.count, SXT_STATES_WITH_LINUX));
+    SXT_TRY(sxt_graphs_open_with(set, &dataset->states, &dataset->graphs));
+    return sxt_states_open(&dataset->states);
+}
+
+static void *index_in_background(void *context)
+{
+    struct sxt_dataset *dataset = context;
+    dataset->failure = build_index(dataset);
+    // A cancelled call is worth asking again, which those that need this index are not.
+    if (dataset->failure && dataset->failure->code == SXT_E_CANCELLED && dataset->given_up) {
+        sxt_error_destroy(dataset->failure);
+        dataset->failure = sxt_fail(SXT_E_LIMIT, "it was cancelled; start 'sextant view' again for the rest");
+    }
+    if (dataset->failure && dataset->failure->code != SXT_E_CANCELLED) {
+        SXT_AUTO(sxt_text) struct sxt_text text = {0};
+        sxt_error_describe(dataset->failure, &text);
+        sxt_say(dataset->source.set->monitor, SXT_WARNING, "cannot index the traces: %s",
+                sxt_text_string(&text));
+    }
+    dataset->settled = true;
+    return NULL;
+}
+
+static struct sxt_dataset *allocate(const struct sxt_source *source)
+{
+    struct sxt_dataset *dataset = calloc(1, sizeof(*dataset));
+    if (!dataset)
+        return NULL;
+    dataset->source = *source;
+    pthread_mutex_init(&dataset->keep_lock, NULL);
+    pthread_mutex_init(&dataset->raw_lock, NULL);
+    sxt_notes_init(&dataset->own_notes);
+    return dataset;
+}
+
+static struct sxt_error *start(struct sxt_dataset *dataset)
+{
+    const struct sxt_set *set = dataset->source.set;
+    SXT_TRY(sxt_set_span(set, &dataset->span));
+    SXT_TRY(sxt_put_analyses(set, &dataset->analyses));
+    sxt_tell_gaps(set, SXT_ALL_TIME, set->monitor);
+    sxt_progress_start(set->monitor, "indexing", 0);
+    errno = pthread_create(&dataset->thread, NULL, index_in_background, dataset);
+    dataset->started = !errno;
+    return dataset->started ? NULL : sxt_fail_errno(NULL, "start a thread");
+}
+
+struct sxt_error *sxt_dataset_create(const struct sxt_source *source, struct sxt_dataset **ret)
+{
+    SXT_AUTO(sxt_dataset) struct sxt_dataset *dataset = allocate(source);
+    if (!dataset)
+        return sxt_no_memory();
+    SXT_TRY(start(dataset));
+    *ret = SXT_TAKE(dataset);
+    return NULL;
+}
+
+void sxt_dataset_destroy(struct sxt_dataset *dataset)
+{
+    if (!dataset)
+        return;
+    sxt_dataset_destroy(dataset->raw);
+    if (dataset->started) {
+        dataset->source.notes->monitor.cancelled = true;
+        pthread_join(dataset->thread, NULL);
+    }
+    for (struct sxt_kept *kept = dataset->kept, *next; kept; kept = next) {
+        next = kept->next;
+        if (kept->value)
+            kept->kind->destroy(kept->value);
+        pthread_mutex_destroy(&kept->lock);
+        free(kept);
+    }
+    sxt_text_deinit(&dataset->analyses);
+    sxt_graphs_destroy(dataset->graphs);
+    sxt_states_deinit(&dataset->states);
+    sxt_error_destroy(dataset->failure);
+    sxt_set_destroy(dataset->own_set);
+    sxt_notes_deinit(&dataset->own_notes);
+    pthread_mutex_destroy(&dataset->keep_lock);
+    pthread_mutex_destroy(&dataset->raw_lock);
+    free(dataset);
+}
+
+void sxt_dataset_give_up(struct sxt_dataset *dataset)
+{
+    bool first = !dataset->settled && !atomic_exchange(&dataset->given_up, true);
+    struct sxt_monitor *monitor = &dataset->source.notes->monitor;
+    if (first)
+        monitor->cancelled = true;
+    while (!dataset->settled)
+        doze();
+    if (first)
+        monitor->cancelled = false; // Others read the set with it too.
+}
+
+struct sxt_error *sxt_dataset_open_raw(const struct sxt_dataset *dataset, struct sxt_monitor *monitor,
+                                       struct sxt_set **ret)
+{
+    static const struct sxt_analysis opening = {.name = "view"};
+    SXT_AUTO(sxt_settings) struct sxt_settings settings = {0};
+    SXT_AUTO(sxt_invocation) struct sxt_invocation *request = NULL;
+    SXT_TRY(sxt_dataset_settings(dataset, false, &settings));
+    SXT_TRY(SXT_PUSH(&settings.list, (struct sxt_setting){"no-sync", NULL}));
+    SXT_TRY(sxt_invocation_create(&opening, settings.list.items, settings.list.count, &request));
+    return sxt_invocation_open(request, dataset->source.paths, monitor, ret);
+}
+
+static struct sxt_error *open_raw(struct sxt_dataset *corrected)
+{
+    SXT_AUTO(sxt_dataset) struct sxt_dataset *raw = allocate(&corrected->source);
+    if (!raw)
+        return sxt_no_memory();
+    raw->corrected = corrected;
+    SXT_TRY(sxt_dataset_open_raw(corrected, &raw->own_notes.monitor, &raw->own_set));
+    raw->source.set = raw->own_set;
+    raw->source.notes = &raw->own_notes;
+    SXT_TRY(start(raw));
+    corrected->raw = SXT_TAKE(raw);
+    return NULL;
+}
+
+struct sxt_error *sxt_dataset_raw(struct sxt_dataset *dataset, struct sxt_dataset **ret)
+{
+    *ret = dataset;
+    if (!dataset->source.set->solution)
+        return NULL;
+    pthread_mutex_lock(&dataset->raw_lock);
+    struct sxt_error *err = dataset->raw ? NULL : open_raw(dataset);
+    *ret = dataset->raw;
+    pthread_mutex_unlock(&dataset->raw_lock);
+    return err;
+}
+
+void sxt_settings_deinit(struct sxt_settings *settings)
+{
+    free(settings->list.items);
+}
+
+bool sxt_is_clock_option(const char *name)
+{
+    return strncmp(name, "sync-", strlen("sync-")) == 0 || strcmp(name, "reference") == 0 ||
+           strcmp(name, "no-sync") == 0;
+}
+
+static bool is_reading_option(const char *name)
+{
+    static const char *const names[] = {"metadata", "unwrap", "reordered", "offset", "jobs"};
+    for (size_t i = 0; i < SXT_COUNT(names); i++) {
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+struct sxt_error *sxt_dataset_settings(const struct sxt_dataset *dataset, bool clocks,
+                                       struct sxt_settings *settings)
+{
+    const struct sxt_source *source = &dataset->source;
+    for (size_t i = 0; i < source->setting_count; i++) {
+        const char *name = source->settings[i].name;
+        if (is_reading_option(name) || (clocks && sxt_is_clock_option(name)))
+            SXT_TRY(SXT_PUSH(&settings->list, source->settings[i]));
+    }
+    const struct sxt_question *messages = source->set->implied_messages;
+    if (!clocks || !messages)
+        return NULL;
+    const struct sxt_setting implied[] = {{"sync-from", messages->from},
+                                          {"sync-to", messages->to},
+                                          {"sync-key", messages->key},
+                                          {"sync-to-key", messages->to_key}};
+    for (size_t i = 0; i < SXT_COUNT(implied); i++) {
+        if (implied[i].value)
+            SXT_TRY(SXT_PUSH(&settings->list, implied[i]));
+    }
+    return NULL;
+}

@@ -1,0 +1,174 @@
+// timing.h: what `syscalls`, `sched`, `irqs` and `io` share: durations that have a name, on a host, in a
+// thread. Each command observes the Linux model and says where its durations start and end. This module
+// applies the options and makes the tables `summary`, `histogram` and `worst` (docs/kernel.md).
+//
+// Hosts are replayed one after the other, on the caller's thread. Times here are on the host's own clock.
+#pragma once
+
+#include "aggregate/top.h"
+#include "base/string_table.h"
+#include "kernel/machine.h"
+#include "query/option.h"
+#include "query/query.h"
+#include "timing/summary.h"
+
+struct sxt_timing_args {
+    const char *by;
+    uint64_t top;
+};
+
+extern const struct sxt_option sxt_timing_options[];
+SXT_MUST_USE struct sxt_error *sxt_timing_prepare(const void *args, struct sxt_open_options *open);
+
+// For a command's struct sxt_analysis.
+#define SXT_TIMING_ARGUMENTS                                                                                 \
+    .options = sxt_timing_options, .args_size = sizeof(struct sxt_timing_args), .prepare = sxt_timing_prepare
+
+// A command's `summary` may add a column for failures to these, and its `worst` a few of any kind.
+// clang-format off
+#define SXT_TIMING_SUMMARY_COLUMNS \
+    {"host", SXT_COLUMN_TEXT, 0}, \
+    {"name", SXT_COLUMN_TEXT, 0}, \
+    {"groups", SXT_COLUMN_KEYS, 0}, \
+    {"count", SXT_COLUMN_COUNT, 0}, \
+    {"min", SXT_COLUMN_DURATION, 0}, \
+    {"mean", SXT_COLUMN_DURATION, 0}, \
+    {"p99", SXT_COLUMN_DURATION, 0}, \
+    {"max", SXT_COLUMN_DURATION, 0}, \
+    {"total", SXT_COLUMN_DURATION, 0}
+#define SXT_TIMING_WORST_COLUMNS(comm_flags) \
+    {"duration", SXT_COLUMN_DURATION, 0}, \
+    {"start", SXT_COLUMN_TIME, 0}, \
+    {"end", SXT_COLUMN_TIME, SXT_COLUMN_DETAIL}, \
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_SPARE}, \
+    {"name", SXT_COLUMN_TEXT, 0}, \
+    {"groups", SXT_COLUMN_KEYS, 0}, \
+    {"tid", SXT_COLUMN_ID, 0}, \
+    {"pid", SXT_COLUMN_ID, SXT_COLUMN_DETAIL}, \
+    {"comm", SXT_COLUMN_TEXT, comm_flags}, \
+    {"cpu", SXT_COLUMN_ID, 0}
+// clang-format on
+
+enum { SXT_MAX_TIMING_DETAILS = 5, SXT_OVERVIEW_ROWS = 20 };
+
+// Whose duration it is. The name's text lasts as long as the machine.
+struct sxt_who {
+    int64_t tid, pid; // Or SXT_UNKNOWN_ID.
+    struct sxt_value comm;
+    int32_t cpu;
+};
+
+// What the options say of a starting event.
+struct sxt_judgement {
+    bool refused;
+    uint32_t undecided; // A bit for each of the filter's conditions that is left to the ending event.
+};
+
+static inline bool sxt_timing_is_chosen(struct sxt_judgement verdict)
+{
+    return !verdict.refused && !verdict.undecided;
+}
+
+// What is kept of a starting event. A zeroed one is closed. It can be used again, and owns `groups`.
+struct sxt_start {
+    bool open;
+    struct sxt_judgement verdict;
+    sxt_ns time;
+    struct sxt_who who;
+    struct sxt_text groups; // The values of --by, packed.
+};
+
+struct sxt_ending {
+    struct sxt_value name;
+    bool failed;
+    sxt_ns away;      // Of the time between its start and its end, what does not count.
+    const char *kind; // For `--by kind`.
+    struct sxt_value details[SXT_MAX_TIMING_DETAILS]; // For the command's own columns of `worst`.
+};
+
+struct sxt_timing;
+
+struct sxt_timing_kind {
+    const struct sxt_table *summary, *worst;
+    const char *things;   // Such as "system calls".
+    const char *no_start; // Ends that lack their start, as "exits with no entry". NULL for no such note.
+    const char *no_end;
+    bool has_kinds; // Then `--by` takes `kind`.
+    // Runs the timing's machine with the command's observers.
+    struct sxt_error *(*replay)(struct sxt_timing *timing);
+    // Optional. Reads the events that are not Linux's, and sets the timing's host for each.
+    struct sxt_error *(*replay_others)(struct sxt_timing *timing);
+    // Optional. Writes the command's further tables.
+    struct sxt_error *(*report)(struct sxt_timing *timing);
+};
+
+struct sxt_timing {
+    const struct sxt_timing_kind *kind;
+    struct sxt_query *query;
+    void *context;               // The command's own.
+    const struct sxt_host *host; // The one that is being replayed.
+    struct sxt_machine *machine; // Its Linux model, if it has one.
+    uint64_t overview_rows;
+
+    struct sxt_expr_list conditions, by;
+    int by_fact[SXT_MAX_KEYS]; // Which member of sxt_who each part is, or -1.
+    struct sxt_expr_env env;
+    struct sxt_pager pager;
+    struct sxt_string_table comms; // Those that events gave before the machine knew them.
+
+    struct sxt_timing_summary summary;
+    struct sxt_top worst;
+    uint64_t without_start, without_end;
+};
+
+#define SXT_SYSCALL_KINDS (SXT_KIND(SYSCALL_ENTRY) | SXT_KIND(SYSCALL_EXIT))
+
+// The kinds that following system calls takes: switches too, unless events say which thread they are in.
+uint64_t sxt_syscall_needs(const struct sxt_set *set);
+
+// Replays every host that has a kernel trace, and reports.
+SXT_MUST_USE struct sxt_error *sxt_timing_run(const struct sxt_timing_kind *kind, struct sxt_query *query,
+                                              const struct sxt_timing_args *args, void *context);
+
+static inline struct sxt_value sxt_id_cell(int64_t id)
+{
+    return id == SXT_UNKNOWN_ID ? sxt_null() : sxt_int(id);
+}
+
+// The thread may be NULL.
+struct sxt_who sxt_timing_who(const struct sxt_timing *timing, const struct sxt_kernel_event *event,
+                              const struct sxt_thread *thread);
+// Takes the name from a field of the event, if it has it: that is newer than what the machine knows.
+SXT_MUST_USE struct sxt_error *sxt_timing_rename(struct sxt_timing *timing,
+                                                 const struct sxt_kernel_event *event,
+                                                 enum sxt_kernel_field field, struct sxt_who *who);
+SXT_MUST_USE struct sxt_error *sxt_timing_name(struct sxt_timing *timing, struct sxt_str comm,
+                                               struct sxt_who *who);
+
+// What --begin, --end and --filter say of something that starts with this event, and then once it has ended.
+struct sxt_judgement sxt_timing_judge(struct sxt_timing *timing, const struct sxt_kernel_event *event,
+                                      struct sxt_who *who);
+bool sxt_timing_admits(struct sxt_timing *timing, struct sxt_judgement verdict,
+                       const struct sxt_kernel_event *event, struct sxt_who *who);
+
+// A start that is never ended, or is begun anew, is counted in a note. If the event has no `event`,
+// expressions are all left to the ending one.
+SXT_MUST_USE struct sxt_error *sxt_timing_begin(struct sxt_timing *timing,
+                                                const struct sxt_kernel_event *event, struct sxt_who who,
+                                                struct sxt_start *start);
+// Closes an open start.
+SXT_MUST_USE struct sxt_error *sxt_timing_end(struct sxt_timing *timing, const struct sxt_kernel_event *event,
+                                              struct sxt_start *start, const struct sxt_ending *ending);
+// Closes an open start that turned out to be none.
+void sxt_timing_cancel(struct sxt_timing *timing, struct sxt_start *start);
+// Counts an ending event that has no start.
+void sxt_timing_stray(struct sxt_timing *timing, const struct sxt_kernel_event *event);
+void sxt_timing_stray_in(struct sxt_timing *timing, const struct sxt_kernel_event *event, struct sxt_who who);
+
+// Counts a starting event that cannot be followed to its end.
+void sxt_timing_abandon(struct sxt_timing *timing, const struct sxt_kernel_event *event, struct sxt_who who);
+
+// For an overview, which shows only so many rows of a table of `count`: how many, and a line about the rest.
+size_t sxt_timing_rows_shown(const struct sxt_timing *timing, size_t count);
+SXT_MUST_USE struct sxt_error *sxt_timing_end_table(const struct sxt_timing *timing,
+                                                    const struct sxt_table *table, size_t count);
