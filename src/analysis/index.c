@@ -15,7 +15,7 @@ static const struct sxt_table index_table = {
     .title = "Files in the cache",
     .columns =
         (const struct sxt_column[]){
-            {"host", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
+            {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST | SXT_COLUMN_OPTIONAL},
             {"content", SXT_COLUMN_TEXT, 0},
             {"status", SXT_COLUMN_TEXT, 0},
             {"size", SXT_COLUMN_BYTES, 0},

@@ -126,7 +126,7 @@ static struct sxt_error *quote_clock_options(const struct sxt_setting *settings,
                                              struct sxt_text *out)
 {
     for (size_t i = 0; i < count; i++) {
-        if (sxt_option_shapes_the_set(settings[i].name))
+        if (sxt_option_has_role(settings[i].name, SXT_SHAPES_SET))
             sxt_shell_option(out, settings[i].name, settings[i].value);
     }
     return sxt_text_error(out);

@@ -22,9 +22,9 @@ static const struct sxt_option options[] = {
 
 // clang-format off
 #define PROCESS_COLUMNS                                                                                      \
-    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_SPARE},                                                             \
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST | SXT_COLUMN_SPARE},                                                             \
     {"pid", SXT_COLUMN_ID, SXT_COLUMN_OPTIONAL},                                                             \
-    {"tid", SXT_COLUMN_ID, SXT_COLUMN_OPTIONAL},                                                             \
+    {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD | SXT_COLUMN_OPTIONAL},                                                             \
     {"name", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL}
 #define AMOUNT_COLUMNS(unit)                                                                                 \
     {"peak", unit, SXT_COLUMN_BAR},                                                                          \

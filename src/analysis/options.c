@@ -25,7 +25,7 @@ const struct sxt_option sxt_common_options[] = {
      "that key as the receiving event spells it", NULL, 0},
     {"reference", SXT_OPTION_TEXT, COMMON(clocks.reference), "HOST",
      "whose clock to use (default: the best connected host)", NULL, 0},
-    {"metadata", SXT_OPTION_TEXT, COMMON(metadata), "FILE", "the metadata, for streams saved without it",
+    {"metadata", SXT_OPTION_PATH, COMMON(metadata), "FILE", "the metadata, for streams saved without it",
      NULL, 0},
     {"unwrap", SXT_OPTION_TEXT, COMMON(unwrap), "BITS|DURATION",
      "timestamps come from a counter that wraps: its width, or the time that it takes", NULL, 0},
@@ -72,13 +72,28 @@ const struct sxt_option *sxt_option_by_letter(const struct sxt_analysis *analysi
     return option;
 }
 
-bool sxt_option_shapes_the_set(const char *name)
+static unsigned roles_of(const struct sxt_option *common)
 {
-    static const char *const others[] = {"format", "table", "begin", "end", "filter", "jobs"};
-    bool shapes = false;
-    for (const struct sxt_option *option = sxt_common_options; option->name; option++)
-        shapes |= strcmp(name, option->name) == 0;
-    for (size_t i = 0; i < SXT_COUNT(others); i++)
-        shapes &= strcmp(name, others[i]) != 0;
-    return shapes;
+    switch (common->offset) {
+    case COMMON(jobs):
+        return SXT_READS_FILES;
+    case COMMON(metadata):
+    case COMMON(unwrap):
+    case COMMON(reordered):
+    case COMMON(clocks.offsets):
+        return SXT_READS_FILES | SXT_SHAPES_SET;
+    case COMMON(clocks.sync):
+        return SXT_SHAPES_SET;
+    default:
+        return common->offset >= COMMON(clocks) ? SXT_FITS_CLOCKS | SXT_SHAPES_SET : 0;
+    }
+}
+
+bool sxt_option_has_role(const char *name, unsigned roles)
+{
+    for (const struct sxt_option *option = sxt_common_options; option->name; option++) {
+        if (strcmp(name, option->name) == 0)
+            return roles_of(option) & roles;
+    }
+    return false;
 }

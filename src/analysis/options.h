@@ -12,7 +12,7 @@ struct sxt_common_args {
     sxt_ns begin, end;
     uint64_t jobs;
     bool reordered;
-    struct sxt_clock_options clocks;
+    struct sxt_clock_options clocks; // Last.
 };
 
 // Among the analysis's own options, then the common ones. `analysis` may be NULL.
@@ -21,5 +21,12 @@ SXT_MUST_USE struct sxt_error *sxt_option_find(const struct sxt_analysis *analys
 // NULL when no option has this short form.
 const struct sxt_option *sxt_option_by_letter(const struct sxt_analysis *analysis, char letter);
 
-// Whether it is a common option that changes which events the traces have, or their times.
-bool sxt_option_shapes_the_set(const char *name);
+// What a common option decides, besides the question.
+enum sxt_option_role {
+    SXT_SHAPES_SET = 1 << 0,  // Which events the traces have, or their times.
+    SXT_READS_FILES = 1 << 1, // How the traces are read, on whatever clock.
+    SXT_FITS_CLOCKS = 1 << 2, // How hosts are put on one clock.
+};
+
+// Whether it is a common option with one of these roles.
+bool sxt_option_has_role(const char *name, unsigned roles);

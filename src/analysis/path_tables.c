@@ -6,8 +6,8 @@ enum { SEGMENTS_SHOWN = 15, TOTALS_SHOWN = 10 };
 static const struct sxt_column path_columns[] = {
     {"start", SXT_COLUMN_TIME, 0},
     {"end", SXT_COLUMN_TIME, SXT_COLUMN_DETAIL},
-    {"host", SXT_COLUMN_TEXT, 0},
-    {"tid", SXT_COLUMN_ID, SXT_COLUMN_SPARE},
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
+    {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD | SXT_COLUMN_SPARE},
     {"comm", SXT_COLUMN_TEXT, 0},
     {"state", SXT_COLUMN_TEXT, 0},
     {"detail", SXT_COLUMN_TEXT, SXT_COLUMN_LONG | SXT_COLUMN_OPTIONAL},
@@ -16,8 +16,8 @@ static const struct sxt_column path_columns[] = {
 };
 
 static const struct sxt_column summary_columns[] = {
-    {"host", SXT_COLUMN_TEXT, 0},
-    {"tid", SXT_COLUMN_ID, 0},
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
+    {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD},
     {"comm", SXT_COLUMN_TEXT, 0},
     {"state", SXT_COLUMN_TEXT, 0},
     {"time", SXT_COLUMN_DURATION, SXT_COLUMN_BAR},

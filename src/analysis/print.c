@@ -258,7 +258,7 @@ static const struct sxt_option options[] = {
              "trace:vpid, loglevel, emf or all"},
     {"stream-intersection", ARG(FLAG, intersection),
      .help = "only the time in which all of a trace's streams were recording"},
-    {"limit", ARG(TEXT, limit), .value = "N", .help = "stop after N events"},
+    {"limit", ARG(LIMIT, limit), .value = "N", .help = "stop after N events"},
     {0},
 };
 

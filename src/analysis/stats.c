@@ -46,7 +46,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     if (!cells)
         return sxt_no_memory();
     uint64_t total = 0;
-    SXT_TRY(sxt_report_begin(query->report, &events_table, by.names, by.count));
+    SXT_TRY(sxt_begin_keyed_table(query->report, &events_table, &by));
     for (size_t i = 0; i < sxt_groups_size(&groups); i++) {
         SXT_TRY(sxt_groups_next(&groups, cells));
         total += cells[by.count + 1].u;

@@ -7,8 +7,8 @@ static const struct sxt_column cause_columns[] = {
     {"keys", SXT_COLUMN_KEYS, 0},
     {"latency", SXT_COLUMN_DURATION, 0},
     {"rank", SXT_COLUMN_ID, 0},
-    {"host", SXT_COLUMN_TEXT, 0},
-    {"tid", SXT_COLUMN_ID, 0},
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
+    {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD},
     {"comm", SXT_COLUMN_TEXT, 0},
     {"state", SXT_COLUMN_TEXT, 0},
     {"detail", SXT_COLUMN_TEXT, SXT_COLUMN_LONG},
@@ -17,8 +17,8 @@ static const struct sxt_column cause_columns[] = {
     {"slow", SXT_COLUMN_BOOL, 0},
     {"start", SXT_COLUMN_TIME, SXT_COLUMN_DETAIL},
     {"end", SXT_COLUMN_TIME, SXT_COLUMN_DETAIL},
-    {"to_host", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
-    {"to_tid", SXT_COLUMN_ID, SXT_COLUMN_DETAIL},
+    {"to_host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST | SXT_COLUMN_DETAIL},
+    {"to_tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD | SXT_COLUMN_DETAIL},
     {"to_comm", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
     {"words", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
     {"open", SXT_COLUMN_BOOL, SXT_COLUMN_OPTIONAL},
@@ -27,8 +27,8 @@ static const struct sxt_column cause_columns[] = {
 
 // Both have these columns, and then a time.
 #define CAUSE_COLUMNS                                                                                        \
-    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL}, {"comm", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},          \
-        {"state", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},                                                     \
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST | SXT_COLUMN_OPTIONAL},                                        \
+        {"comm", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL}, {"state", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},     \
     {                                                                                                        \
         "detail", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL                                                       \
     }

@@ -184,7 +184,7 @@ static const struct sxt_option options[] = {
     {"port", ARG(COUNT, port), .value = "N", .help = "listen on this port; 0 for any free one",
      .fallback = "0"},
     {"no-open", ARG(FLAG, no_open), .help = "only print the address, and start no browser"},
-    {"model", ARG(TEXTS, models), .value = "FILE",
+    {"model", ARG(PATHS, models), .value = "FILE",
      .help = "show this model's state too, in YAML or Trace Compass XML; may be given again"},
     {"thread", ARG(TEXT, thread), .value = "TID", .help = "start with this thread's critical path drawn"},
     {"host", ARG(TEXT, host), .value = "HOST", .help = "that thread's host"},

@@ -251,6 +251,36 @@ bool sxt_expr_holds(const struct sxt_expr *expr, const struct sxt_event *event, 
     return sxt_term_truth(term, event, env) == SXT_TRUE;
 }
 
+enum sxt_meaning sxt_expr_meaning(const struct sxt_expr *expr)
+{
+    const struct sxt_syntax *last = expr->syntax;
+    while (last->kind == SXT_SYNTAX_BINARY)
+        last = last->right;
+    if (last->kind == SXT_SYNTAX_BUILTIN && last->builtin == SXT_BUILTIN_TID)
+        return SXT_MEANS_THREAD;
+    if (last->kind == SXT_SYNTAX_BUILTIN && last->builtin == SXT_BUILTIN_HOST)
+        return SXT_MEANS_HOST;
+    const char *field = last->kind == SXT_SYNTAX_FIELD ? last->path.steps[last->path.count - 1].name : NULL;
+    if (!field)
+        return SXT_MEANS_OTHER;
+    const char *word = strrchr(field, '_') ? strrchr(field, '_') + 1 : field;
+    return strcmp(word, "tid") == 0    ? SXT_MEANS_THREAD
+           : strcmp(word, "host") == 0 ? SXT_MEANS_HOST
+                                       : SXT_MEANS_OTHER;
+}
+
+static bool asks_thread(const struct sxt_syntax *syntax)
+{
+    if (syntax && syntax->kind >= SXT_SYNTAX_UNARY)
+        return asks_thread(syntax->left) || asks_thread(syntax->right);
+    return syntax && syntax->kind == SXT_SYNTAX_BUILTIN && syntax->builtin >= SXT_BUILTIN_TID;
+}
+
+bool sxt_expr_asks_thread(const struct sxt_expr *expr)
+{
+    return asks_thread(expr->syntax);
+}
+
 enum sxt_verdict sxt_expr_verdict(const struct sxt_expr *expr, const struct sxt_event_class *cls)
 {
     const struct sxt_term *term = term_of(expr, cls);

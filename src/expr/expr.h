@@ -78,6 +78,12 @@ bool sxt_expr_suits_row(const struct sxt_expr *expr, const struct sxt_named_row 
 SXT_MUST_USE struct sxt_error *sxt_expr_holds_for_row(const struct sxt_expr *expr,
                                                       const struct sxt_named_row *row, bool *ret);
 
+// What its values stand for, going by its last operand: $tid or $host, or a field such as `next_tid`.
+enum sxt_meaning { SXT_MEANS_OTHER, SXT_MEANS_THREAD, SXT_MEANS_HOST };
+enum sxt_meaning sxt_expr_meaning(const struct sxt_expr *expr);
+// Whether it has $tid, $pid or $comm anywhere.
+bool sxt_expr_asks_thread(const struct sxt_expr *expr);
+
 // What can be told from a class alone, so that readers skip whole classes and most events need no test.
 enum sxt_verdict { SXT_NEVER, SXT_SOMETIMES, SXT_ALWAYS };
 enum sxt_verdict sxt_expr_verdict(const struct sxt_expr *expr, const struct sxt_event_class *cls);

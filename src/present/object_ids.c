@@ -10,12 +10,6 @@ size_t sxt_rtems_hosts(const struct sxt_set *set)
     return count;
 }
 
-static bool ends_in_word(const char *name, const char *word)
-{
-    const char *last = strrchr(name, '_');
-    return strcmp(last ? last + 1 : name + (*name == '$'), word) == 0;
-}
-
 // A thread's host is in the nearest such column before it. A row that names none may be of any.
 static struct sxt_error *spell(const void *context, const struct sxt_heading *heading,
                                struct sxt_arena *scratch, struct sxt_value *cells)
@@ -24,14 +18,14 @@ static struct sxt_error *spell(const void *context, const struct sxt_heading *he
     bool rtems = sxt_rtems_hosts(set) == set->host_count;
     for (size_t i = 0; i < heading->count; i++) {
         struct sxt_value *cell = &cells[i];
-        const char *name = heading->columns[i].name;
-        for (size_t h = 0; cell->kind == SXT_STRING && ends_in_word(name, "host") && h < set->host_count;
+        unsigned flags = heading->columns[i].flags;
+        for (size_t h = 0; cell->kind == SXT_STRING && (flags & SXT_COLUMN_HOST) && h < set->host_count;
              h++) {
             if (sxt_str_equal(cell->s, sxt_str(set->hosts[h].name)))
                 rtems = set->hosts[h].rtems;
         }
         if (!rtems || (cell->kind != SXT_INT && cell->kind != SXT_UINT) || !cell->u ||
-            !ends_in_word(name, "tid"))
+            !(flags & SXT_COLUMN_THREAD))
             continue;
         char text[SXT_RTEMS_ID_SIZE];
         const char *kept = sxt_arena_string(scratch, sxt_rtems_id_decoded((uint32_t)cell->u, text));

@@ -142,11 +142,11 @@ static void add_title(struct story *story, const struct sxt_case *pair)
     sxt_text_char(out, (char)toupper((unsigned char)story->noun.data[0]));
     sxt_text_append(out, story->noun.data + 1, story->noun.length - 1);
     bool plain = latency->label_count == 1 &&
-                 (strcmp(latency->labels[0], "id") == 0 || strcmp(latency->labels[0], "name") == 0);
+                 (strcmp(latency->labels[0].name, "id") == 0 || strcmp(latency->labels[0].name, "name") == 0);
     for (size_t i = 0; i < latency->label_count; i++) {
         sxt_text_add(out, plain ? " " : i ? ", " : " (");
         if (!plain)
-            sxt_text_printf(out, "%s ", latency->labels[i]);
+            sxt_text_printf(out, "%s ", latency->labels[i].name);
         sxt_text_cell(out, SXT_COLUMN_ANY, &pair->labels[i], story->why->scene.trace);
     }
     sxt_text_add(out, latency->label_count && !plain ? ")" : "");

@@ -9,21 +9,21 @@
 // The options that fill a `struct sxt_symbol_sources names` in the arguments.
 #define SXT_NAMING_OPTIONS(args)                                                                             \
     {"elf",                                                                                                  \
-     SXT_OPTION_LIST,                                                                                        \
+     SXT_OPTION_PATH_LIST,                                                                                   \
      offsetof(args, names.elf_files),                                                                        \
      "FILE",                                                                                                 \
      "take names from this binary or debug file",                                                            \
      NULL,                                                                                                   \
      0},                                                                                                     \
         {"symbols",                                                                                          \
-         SXT_OPTION_LIST,                                                                                    \
+         SXT_OPTION_PATH_LIST,                                                                               \
          offsetof(args, names.listings),                                                                     \
          "FILE",                                                                                             \
          "take names from this output of nm",                                                                \
          NULL,                                                                                               \
          0},                                                                                                 \
     {                                                                                                        \
-        "sysroot", SXT_OPTION_TEXT, offsetof(args, names.sysroot), "DIR",                                    \
+        "sysroot", SXT_OPTION_PATH, offsetof(args, names.sysroot), "DIR",                                    \
             "look for the trace's binaries under this folder", NULL, 0                                       \
     }
 

@@ -72,10 +72,14 @@ static struct sxt_error *store(const struct sxt_option *option, const char *text
     case SXT_OPTION_DURATION:
         return sxt_parse_duration(text, place);
     case SXT_OPTION_TEXT:
+    case SXT_OPTION_LIMIT:
+    case SXT_OPTION_PATH:
         return keep_text(text, NULL, arena, place);
     case SXT_OPTION_TEXTS:
+    case SXT_OPTION_PATHS:
         return add_text(text, arena, place);
     case SXT_OPTION_LIST:
+    case SXT_OPTION_PATH_LIST:
         return keep_text(text, "%s,%s", arena, place);
     case SXT_OPTION_CONDITION:
         SXT_TRY(sxt_expr_check(text));
@@ -96,10 +100,11 @@ struct sxt_error *sxt_option_store(const struct sxt_option *option, const char *
 
 bool sxt_option_names_a_file(const struct sxt_option *option)
 {
-    return option->value && (strstr(option->value, "FILE") || strstr(option->value, "DIR"));
+    return option->type == SXT_OPTION_PATH || option->type == SXT_OPTION_PATH_LIST ||
+           option->type == SXT_OPTION_PATHS;
 }
 
 bool sxt_option_is_a_count(const struct sxt_option *option)
 {
-    return option->type == SXT_OPTION_COUNT || (option->value && strcmp(option->value, "N") == 0);
+    return option->type == SXT_OPTION_COUNT || option->type == SXT_OPTION_LIMIT;
 }

@@ -17,6 +17,11 @@ enum sxt_option_type {
     SXT_OPTION_CHOICE,    // int: 1 for the first of the words in `value`, which has `|` between them
     SXT_OPTION_CONDITION, // const char *: an expression; given again, all must hold
     SXT_OPTION_TEXTS,     // struct sxt_texts: one for each time that it is given
+    SXT_OPTION_LIMIT,     // const char *: a count that the command reads itself, to tell 0 from none
+    // Files or folders, stored as TEXT, LIST and TEXTS are. Only the command line may give them.
+    SXT_OPTION_PATH,
+    SXT_OPTION_PATH_LIST,
+    SXT_OPTION_PATHS,
 };
 
 struct sxt_option {

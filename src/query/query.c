@@ -31,6 +31,23 @@ static void limit_to_readers_of(struct sxt_permissions *readers, const struct sx
     readers->withheld |= shown.failed ? SXT_PRIVATE : 0;
 }
 
+struct sxt_column sxt_key_column(const struct sxt_expr_list *keys, size_t index)
+{
+    static const unsigned flags[] = {
+        [SXT_MEANS_THREAD] = SXT_COLUMN_THREAD, [SXT_MEANS_HOST] = SXT_COLUMN_HOST};
+    return (struct sxt_column){keys->names[index], SXT_COLUMN_ANY,
+                               flags[sxt_expr_meaning(keys->items[index])]};
+}
+
+struct sxt_error *sxt_begin_keyed_table(struct sxt_report *report, const struct sxt_table *table,
+                                        const struct sxt_expr_list *keys)
+{
+    SXT_AUTO_ARRAY(struct sxt_column) columns = {0};
+    for (size_t i = 0; i < keys->count; i++)
+        SXT_TRY(SXT_PUSH(&columns, sxt_key_column(keys, i)));
+    return sxt_report_begin(report, table, columns.items, columns.count);
+}
+
 mode_t sxt_query_withheld(const struct sxt_query *query, const char *folder)
 {
     const struct sxt_set *set = query->set;

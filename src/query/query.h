@@ -26,6 +26,12 @@ struct sxt_query {
 // The classes that the filter can hold for, by index, from malloc. NULL when there is no filter.
 SXT_MUST_USE struct sxt_error *sxt_query_classes(const struct sxt_query *query, bool **ret);
 
+// The column for one expression of --key or --by.
+struct sxt_column sxt_key_column(const struct sxt_expr_list *keys, size_t index);
+// Begins a table whose SXT_COLUMN_KEYS stands for all of `keys`.
+SXT_MUST_USE struct sxt_error *sxt_begin_keyed_table(struct sxt_report *report, const struct sxt_table *table,
+                                                     const struct sxt_expr_list *keys);
+
 // The permissions that output in `folder` must be created without, to be no more readable than the input.
 mode_t sxt_query_withheld(const struct sxt_query *query, const char *folder);
 

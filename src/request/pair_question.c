@@ -87,14 +87,14 @@ static struct sxt_error *choose_labels(struct sxt_latency *latency)
     if (by->count > SXT_MAX_KEYS)
         return sxt_fail(SXT_E_USAGE, "--by can have at most %d parts", SXT_MAX_KEYS);
     for (size_t i = 0; i < key->count; i++)
-        latency->labels[latency->label_count++] = key->names[i];
+        latency->labels[latency->label_count++] = sxt_key_column(key, i);
     for (size_t i = 0; i < by->count; i++) {
         bool known = false;
         for (size_t j = 0; j < latency->label_count; j++)
-            known |= strcmp(latency->labels[j], by->names[i]) == 0;
+            known |= strcmp(latency->labels[j].name, by->names[i]) == 0;
         if (!known) {
             latency->labelled_by[latency->label_count - key->count] = i;
-            latency->labels[latency->label_count++] = by->names[i];
+            latency->labels[latency->label_count++] = sxt_key_column(by, i);
         }
     }
     return NULL;
@@ -221,7 +221,7 @@ const struct sxt_option sxt_latency_options[] = {
     OPTION(pairing, "pairing", SXT_OPTION_CHOICE, "fifo|lifo|latest",
            "which start an end takes when several are open (default: by the events' names)"),
     OPTION(by, "by", SXT_OPTION_LIST, "EXPR,...", "sum up each group of pairs apart"),
-    OPTION(top, "top", SXT_OPTION_TEXT, "N", "list the N slowest pairs (default: 10, or all with --over)"),
+    OPTION(top, "top", SXT_OPTION_LIMIT, "N", "list the N slowest pairs (default: 10, or all with --over)"),
     OPTION(over, "over", SXT_OPTION_TEXT, "DURATION", "list the pairs that took longer than this"),
     OPTION(check, "check", SXT_OPTION_LIST, "CONDITION", "exit with status 4 unless it holds: 'p99 < 2ms'"),
     {0},

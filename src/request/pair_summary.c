@@ -76,8 +76,7 @@ struct sxt_error *sxt_latency_summarize(struct sxt_latency *latency)
     SXT_AUTO(sxt_sorter) struct sxt_sorter order = {0};
     SXT_TRY(sxt_distributions_by_total(&latency->groups, &order));
     if (!latency->quiet)
-        SXT_TRY(sxt_report_begin(query->report, &sxt_latency_summary_table, latency->by.names,
-                                 latency->by.count));
+        SXT_TRY(sxt_begin_keyed_table(query->report, &sxt_latency_summary_table, &latency->by));
     for (size_t i = 0; i < latency->counts.count; i++) {
         struct sxt_value row[SXT_MAX_KEYS + SXT_FIGURES], *figures = row + latency->by.count;
         struct sxt_str record;

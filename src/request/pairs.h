@@ -94,7 +94,7 @@ struct sxt_latency {
     struct sxt_gaps lost_time;
 
     // The columns that name a pair: its key, then those parts of its group that the key lacks.
-    const char *labels[2 * SXT_MAX_KEYS];
+    struct sxt_column labels[2 * SXT_MAX_KEYS];
     size_t label_count;
     size_t labelled_by[SXT_MAX_KEYS]; // Indexes into `by`.
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <time.h>
 
-#include "index/clocks.h"
+#include "analysis/options.h"
 #include "query/notices.h"
 #include "server/run.h"
 
@@ -163,29 +163,12 @@ void sxt_settings_deinit(struct sxt_settings *settings)
     free(settings->list.items);
 }
 
-bool sxt_is_clock_option(const char *name)
-{
-    return strncmp(name, "sync-", strlen("sync-")) == 0 || strcmp(name, "reference") == 0 ||
-           strcmp(name, "no-sync") == 0;
-}
-
-static bool is_reading_option(const char *name)
-{
-    static const char *const names[] = {"metadata", "unwrap", "reordered", "offset", "jobs"};
-    for (size_t i = 0; i < SXT_COUNT(names); i++) {
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    }
-    return false;
-}
-
 struct sxt_error *sxt_dataset_settings(const struct sxt_dataset *dataset, bool clocks,
                                        struct sxt_settings *settings)
 {
     const struct sxt_source *source = &dataset->source;
     for (size_t i = 0; i < source->setting_count; i++) {
-        const char *name = source->settings[i].name;
-        if (is_reading_option(name) || (clocks && sxt_is_clock_option(name)))
+        if (sxt_option_has_role(source->settings[i].name, SXT_READS_FILES | (clocks ? SXT_FITS_CLOCKS : 0)))
             SXT_TRY(SXT_PUSH(&settings->list, source->settings[i]));
     }
     const struct sxt_question *messages = source->set->implied_messages;

@@ -71,9 +71,6 @@ struct sxt_settings {
 void sxt_settings_deinit(struct sxt_settings *settings);
 SXT_DEFINE_AUTO_VALUE(sxt_settings)
 
-// Whether the option chooses how hosts are put on one clock.
-bool sxt_is_clock_option(const char *name);
-
 // Adds the options with which a command reads the traces as the subject does, and with `clocks`, those with
 // which it corrects them in the same way.
 SXT_MUST_USE struct sxt_error *sxt_dataset_settings(const struct sxt_dataset *dataset, bool clocks,

@@ -153,10 +153,9 @@ static struct sxt_error *put_estimate(struct sxt_call *call, struct sxt_search *
 
 // Threads come from the histories. Until those are built, or if they cannot be, rows have what their own
 // context says.
-static struct sxt_error *choose_threads(struct sxt_call *call, const char *filter, struct page *page)
+static struct sxt_error *choose_threads(struct sxt_call *call, struct page *page)
 {
-    bool needed = call->set->lookup && filter &&
-                  (strstr(filter, "$tid") || strstr(filter, "$pid") || strstr(filter, "$comm"));
+    bool needed = call->set->lookup && page->search.filter && sxt_expr_asks_thread(page->search.filter);
     SXT_TRY(needed ? sxt_call_await_index(call) : NULL);
     page->search.env.context_only = !needed && (!call->dataset->settled || call->dataset->failure);
     return sxt_expr_list_init(&page->thread, call->set, NULL, "$tid,$comm");
@@ -180,7 +179,7 @@ static struct sxt_error *answer(struct sxt_call *call)
     page.writer.output = &page.fields;
     page.writer.notation = (struct sxt_notation){.format = SXT_FORMAT_TEXT, .names = true};
     SXT_TRY(sxt_search_init(&page.search, call, filter));
-    SXT_TRY(choose_threads(call, filter, &page));
+    SXT_TRY(choose_threads(call, &page));
     sxt_put_open(out, NULL, '{');
     sxt_put_open(out, "rows", '[');
     SXT_TRY((backward ? page_back : page_on)(&page, at, (uint64_t)skip, (uint64_t)count));

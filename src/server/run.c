@@ -72,7 +72,7 @@ static struct sxt_error *gather_settings(const struct sxt_call *call, const stru
             continue;
         SXT_TRY(check_parameter(call, analysis, setting.name));
         SXT_TRY(add_parameter(analysis, setting, settings));
-        own_clocks |= sxt_is_clock_option(setting.name);
+        own_clocks |= sxt_option_has_role(setting.name, SXT_FITS_CLOCKS);
     }
     struct sxt_texts models = call->dataset->source.models;
     for (size_t i = 0; is(analysis->name, "state") && i < models.count; i++)

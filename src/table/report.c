@@ -99,18 +99,18 @@ static bool name_is_taken(const struct sxt_report *report, const struct sxt_tabl
 }
 
 static struct sxt_error *add_key_column(struct sxt_report *report, const struct sxt_table *table,
-                                        const char *key, unsigned flags)
+                                        struct sxt_column key, unsigned flags)
 {
-    const char *name = sxt_arena_string(&report->key_names, key);
+    const char *name = sxt_arena_string(&report->key_names, key.name);
     while (name && name_is_taken(report, table, name))
         name = sxt_arena_printf(&report->key_names, "key_%s", name);
     if (!name)
         return sxt_no_memory();
-    return SXT_PUSH(&report->columns, (struct sxt_column){name, SXT_COLUMN_ANY, flags});
+    return SXT_PUSH(&report->columns, (struct sxt_column){name, key.type, key.flags | flags});
 }
 
 struct sxt_error *sxt_report_begin(struct sxt_report *report, const struct sxt_table *table,
-                                   const char *const *keys, size_t key_count)
+                                   const struct sxt_column *keys, size_t key_count)
 {
     assert(!report->in_table);
     if (!sxt_report_wants(report, table))

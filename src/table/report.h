@@ -20,7 +20,7 @@ enum sxt_column_type {
     SXT_COLUMN_TIME,
     SXT_COLUMN_DURATION,
     SXT_COLUMN_ANY,  // Whatever a trace's field or an expression gave.
-    SXT_COLUMN_KEYS, // Stands for one column of any type per name given to sxt_report_begin.
+    SXT_COLUMN_KEYS, // Stands for the columns that are given to sxt_report_begin.
 };
 
 // These only affect text.
@@ -28,8 +28,10 @@ enum sxt_column_flag {
     SXT_COLUMN_BAR = 1 << 0,      // A bar beside the value shows it against the column's largest.
     SXT_COLUMN_OPTIONAL = 1 << 1, // Left out when every cell is null or false.
     SXT_COLUMN_DETAIL = 1 << 2,   // For programs only: always left out.
-    SXT_COLUMN_SPARE = 1 << 3, // Left out of an overview that is too wide for the terminal, rightmost first.
-    SXT_COLUMN_LONG = 1 << 4,  // Shown last. An overview cuts it at the terminal's edge.
+    SXT_COLUMN_SPARE = 1 << 3,  // Left out of an overview that is too wide for the terminal, rightmost first.
+    SXT_COLUMN_LONG = 1 << 4,   // Shown last. An overview cuts it at the terminal's edge.
+    SXT_COLUMN_THREAD = 1 << 5, // Holds thread ids, which some hosts show in their own way.
+    SXT_COLUMN_HOST = 1 << 6,   // Names the host of the thread columns that follow it.
 };
 
 struct sxt_column {
@@ -56,10 +58,10 @@ bool sxt_report_wants(const struct sxt_report *report, const struct sxt_table *t
 // rows, if it says so.
 bool sxt_report_is_overview(const struct sxt_report *report);
 
-// Tables may come in any order, one at a time, and each must come even if it is empty. `keys` name the
+// Tables may come in any order, one at a time, and each must come even if it is empty. `keys` are the
 // columns that SXT_COLUMN_KEYS stands for; a name that is taken gets `key_` in front.
 SXT_MUST_USE struct sxt_error *sxt_report_begin(struct sxt_report *report, const struct sxt_table *table,
-                                                const char *const *keys, size_t key_count);
+                                                const struct sxt_column *keys, size_t key_count);
 // One cell per column, borrowed for the call.
 SXT_MUST_USE struct sxt_error *sxt_report_row(struct sxt_report *report, const struct sxt_value *cells);
 SXT_MUST_USE struct sxt_error *sxt_report_end(struct sxt_report *report);

@@ -243,7 +243,7 @@ static struct sxt_error *report_summary(struct sxt_timing *timing)
 {
     struct sxt_report *report = timing->query->report;
     size_t count = timing->summary.ranked.count;
-    SXT_TRY(sxt_report_begin(report, timing->kind->summary, timing->by.names, timing->by.count));
+    SXT_TRY(sxt_begin_keyed_table(report, timing->kind->summary, &timing->by));
     for (size_t i = 0; i < sxt_timing_rows_shown(timing, count); i++) {
         struct sxt_str record;
         SXT_TRY(sxt_sorter_next(&timing->summary.ranked, &record));
@@ -267,11 +267,11 @@ static struct sxt_error *report_worst(struct sxt_timing *timing)
     struct sxt_report *report = timing->query->report;
     if (!timing->worst.heap.count && sxt_report_is_overview(report))
         return NULL;
-    const char *labels[SXT_MAX_KEYS];
+    struct sxt_column labels[SXT_MAX_KEYS];
     size_t count = 0;
     for (size_t i = 0; i < timing->by.count; i++)
         if (timing->by_fact[i] == NO_FACT)
-            labels[count++] = timing->by.names[i];
+            labels[count++] = sxt_key_column(&timing->by, i);
     SXT_TRY(sxt_report_begin(report, timing->kind->worst, labels, count));
     SXT_TRY(sxt_top_report(&timing->worst, report));
     return sxt_report_end(report);

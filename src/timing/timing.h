@@ -27,7 +27,7 @@ SXT_MUST_USE struct sxt_error *sxt_timing_prepare(const void *args, struct sxt_o
 // A command's `summary` may add a column for failures to these, and its `worst` a few of any kind.
 // clang-format off
 #define SXT_TIMING_SUMMARY_COLUMNS \
-    {"host", SXT_COLUMN_TEXT, 0}, \
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST}, \
     {"name", SXT_COLUMN_TEXT, 0}, \
     {"groups", SXT_COLUMN_KEYS, 0}, \
     {"count", SXT_COLUMN_COUNT, 0}, \
@@ -40,10 +40,10 @@ SXT_MUST_USE struct sxt_error *sxt_timing_prepare(const void *args, struct sxt_o
     {"duration", SXT_COLUMN_DURATION, 0}, \
     {"start", SXT_COLUMN_TIME, 0}, \
     {"end", SXT_COLUMN_TIME, SXT_COLUMN_DETAIL}, \
-    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_SPARE}, \
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST | SXT_COLUMN_SPARE}, \
     {"name", SXT_COLUMN_TEXT, 0}, \
     {"groups", SXT_COLUMN_KEYS, 0}, \
-    {"tid", SXT_COLUMN_ID, 0}, \
+    {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD}, \
     {"pid", SXT_COLUMN_ID, SXT_COLUMN_DETAIL}, \
     {"comm", SXT_COLUMN_TEXT, comm_flags}, \
     {"cpu", SXT_COLUMN_ID, 0}

@@ -168,7 +168,9 @@ static void a_key_never_takes_the_name_of_another_column(void **state)
     SXT_AUTO(fixture) struct fixture fixture = {0};
     start(&fixture, SXT_FORMAT_CSV, NULL, (struct sxt_output){0});
     assert_null(sxt_report_end(fixture.report));
-    assert_null(sxt_report_begin(fixture.report, &items, (const char *[]){"count", "cpu", "count"}, 3));
+    const struct sxt_column keys[] = {
+        {"count", SXT_COLUMN_ANY, 0}, {"cpu", SXT_COLUMN_ANY, 0}, {"count", SXT_COLUMN_ANY, 0}};
+    assert_null(sxt_report_begin(fixture.report, &items, keys, 3));
     expect(&fixture, "name,count,odd\nname,key_count,cpu,key_key_count,count,odd\n");
 }
 

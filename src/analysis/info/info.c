@@ -28,7 +28,7 @@ static const struct sxt_table traces_table = {
     .columns =
         (const struct sxt_column[]){
             {"path", SXT_COLUMN_TEXT, 0},
-            {"host", SXT_COLUMN_TEXT, 0},
+            {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
             {"tracer", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
             {"ctf", SXT_COLUMN_TEXT, SXT_COLUMN_SPARE},
             {"begin", SXT_COLUMN_TIME, SXT_COLUMN_SPARE},

@@ -11,7 +11,7 @@ const struct sxt_table sxt_info_losses_table = {
         (const struct sxt_column[]){
             {"begin", SXT_COLUMN_TIME, 0},
             {"end", SXT_COLUMN_TIME, 0},
-            {"host", SXT_COLUMN_TEXT, 0},
+            {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
             {"cpu", SXT_COLUMN_ID, SXT_COLUMN_OPTIONAL},
             {"kind", SXT_COLUMN_TEXT, 0},
             {"count", SXT_COLUMN_COUNT, 0},

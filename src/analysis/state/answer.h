@@ -13,7 +13,7 @@ struct sxt_state_args {
 
 #define SXT_MODEL_OPTION                                                                                     \
     {                                                                                                        \
-        "model", SXT_OPTION_TEXTS, offsetof(struct sxt_state_args, models), "FILE",                          \
+        "model", SXT_OPTION_PATHS, offsetof(struct sxt_state_args, models), "FILE",                          \
             "use this model, in YAML or Trace Compass XML, and none of the usual ones; may be given again",  \
             NULL, 0                                                                                          \
     }

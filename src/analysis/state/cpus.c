@@ -10,7 +10,7 @@ static const struct sxt_table totals_table = {
     .title = "Time on each CPU",
     .columns =
         (const struct sxt_column[]){
-            {"host", SXT_COLUMN_TEXT, 0},
+            {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
             {"cpu", SXT_COLUMN_ID, 0},
             {"busy", SXT_COLUMN_DURATION, SXT_COLUMN_BAR},
             {"idle", SXT_COLUMN_DURATION, 0},
@@ -25,9 +25,9 @@ static const struct sxt_table instant_table = {
     .title = "Who held each CPU",
     .columns =
         (const struct sxt_column[]){
-            {"host", SXT_COLUMN_TEXT, 0},
+            {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
             {"cpu", SXT_COLUMN_ID, 0},
-            {"tid", SXT_COLUMN_ID, 0},
+            {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD},
             {"comm", SXT_COLUMN_TEXT, 0},
             {"interrupt", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
             {0},

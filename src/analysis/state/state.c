@@ -18,7 +18,7 @@ static const struct sxt_table state_table = {
     .title = "State",
     .columns =
         (const struct sxt_column[]){
-            {"host", SXT_COLUMN_TEXT, 0},
+            {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
             {"attribute", SXT_COLUMN_TEXT, 0},
             {"value", SXT_COLUMN_ANY, 0},
             {"start", SXT_COLUMN_TIME, 0},

@@ -15,8 +15,8 @@ static const struct sxt_table totals_table = {
     .title = "Time of each thread",
     .columns =
         (const struct sxt_column[]){
-            {"host", SXT_COLUMN_TEXT, 0},
-            {"tid", SXT_COLUMN_ID, 0},
+            {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
+            {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD},
             {"pid", SXT_COLUMN_ID, 0},
             {"comm", SXT_COLUMN_TEXT, 0},
             {"running", SXT_COLUMN_DURATION, SXT_COLUMN_BAR},
@@ -33,8 +33,8 @@ static const struct sxt_table instant_table = {
     .title = "What each thread was doing",
     .columns =
         (const struct sxt_column[]){
-            {"host", SXT_COLUMN_TEXT, 0},
-            {"tid", SXT_COLUMN_ID, 0},
+            {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
+            {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD},
             {"comm", SXT_COLUMN_TEXT, 0},
             {"status", SXT_COLUMN_TEXT, 0},
             {"syscall", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},

@@ -14,13 +14,17 @@ static const struct sxt_column worst_columns[] = {
     {0},
 };
 static const struct sxt_column process_columns[] = {
-    {"host", SXT_COLUMN_TEXT, 0},     {"pid", SXT_COLUMN_ID, 0},
-    {"comm", SXT_COLUMN_TEXT, 0},     {"read", SXT_COLUMN_BYTES, 0},
-    {"written", SXT_COLUMN_BYTES, 0}, {"reads", SXT_COLUMN_COUNT, 0},
-    {"writes", SXT_COLUMN_COUNT, 0},  {0},
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
+    {"pid", SXT_COLUMN_ID, 0},
+    {"comm", SXT_COLUMN_TEXT, 0},
+    {"read", SXT_COLUMN_BYTES, 0},
+    {"written", SXT_COLUMN_BYTES, 0},
+    {"reads", SXT_COLUMN_COUNT, 0},
+    {"writes", SXT_COLUMN_COUNT, 0},
+    {0},
 };
 static const struct sxt_column file_columns[] = {
-    {"host", SXT_COLUMN_TEXT, 0},
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
     {"file", SXT_COLUMN_TEXT, SXT_COLUMN_LONG},
     {"read", SXT_COLUMN_BYTES, 0},
     {"written", SXT_COLUMN_BYTES, 0},

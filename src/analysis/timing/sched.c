@@ -10,9 +10,9 @@ static const struct sxt_column summary_columns[] = {SXT_TIMING_SUMMARY_COLUMNS, 
 static const struct sxt_column worst_columns[] = {
     SXT_TIMING_WORST_COLUMNS(SXT_COLUMN_DETAIL),
     {"waker", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
-    {"waker_tid", SXT_COLUMN_ID, SXT_COLUMN_DETAIL},
+    {"waker_tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD | SXT_COLUMN_DETAIL},
     {"previous", SXT_COLUMN_TEXT, SXT_COLUMN_SPARE},
-    {"previous_tid", SXT_COLUMN_ID, SXT_COLUMN_DETAIL},
+    {"previous_tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD | SXT_COLUMN_DETAIL},
     {"kind", SXT_COLUMN_TEXT, 0},
     {0},
 };

@@ -15,11 +15,6 @@ static void each_option(struct sxt_text *out, const struct sxt_analysis *command
     }
 }
 
-static bool takes_path(const struct sxt_option *option)
-{
-    return strstr(option->value, "FILE") || strstr(option->value, "DIR");
-}
-
 // The values that the option can have, with spaces between; nothing if they are not known.
 static void add_values(struct sxt_text *out, const struct sxt_analysis *command,
                        const struct sxt_option *option)
@@ -50,7 +45,7 @@ static void add_bash_values(struct sxt_text *out, const struct sxt_analysis *com
     sxt_text_printf(out, "        --%s", option->name);
     if (option->letter)
         sxt_text_printf(out, " | -%c", option->letter);
-    if (takes_path(option)) {
+    if (sxt_option_names_a_file(option)) {
         sxt_text_add(out, ") return ;;\n");
         return;
     }
@@ -111,9 +106,9 @@ static void add_zsh_meaning(struct sxt_text *out, const struct sxt_analysis *com
     if (option->value) {
         sxt_text_char(out, ':');
         add_zsh_text(out, option->value, ":\\");
-        sxt_text_add(out, takes_path(option) ? ":_files" : ":(");
+        sxt_text_add(out, sxt_option_names_a_file(option) ? ":_files" : ":(");
         add_values(out, command, option);
-        sxt_text_add(out, takes_path(option) ? "" : ")");
+        sxt_text_add(out, sxt_option_names_a_file(option) ? "" : ")");
     }
     sxt_text_add(out, "' \\\n");
 }
