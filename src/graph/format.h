@@ -10,6 +10,7 @@
 //                the entry's number.
 //     directory  Paged arrays (base/pager.h): the labels, a record for each object, and a hash table of the
 //                latest object with each identity.
+//     label      A struct sxt_resource, and after a connection's name its struct sxt_flow.
 //     footer     The offsets of the index and of the directory, a hash of those, and SXT_GRAPH_MAGIC.
 #pragma once
 
@@ -17,7 +18,7 @@
 #include "base/varint.h"
 #include "graph/graph.h"
 
-#define SXT_GRAPH_MAGIC "SXTGRPH\2"
+#define SXT_GRAPH_MAGIC "SXTGRPH\3"
 
 enum {
     SXT_BLOCK_EDGES = 64,

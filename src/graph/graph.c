@@ -150,9 +150,25 @@ const struct sxt_object *sxt_graph_object(const struct sxt_graph *graph, uint32_
     return object < graph->records.count ? &record_of(graph, object)->object : NULL;
 }
 
+const struct sxt_resource *sxt_graph_resource(const struct sxt_graph *graph, uint32_t label)
+{
+    if (label >= graph->labels.starts.count)
+        return NULL;
+    struct sxt_str bytes = sxt_string_table_get(&graph->labels, label);
+    return bytes.length ? (const struct sxt_resource *)bytes.data : NULL;
+}
+
 const char *sxt_graph_label(const struct sxt_graph *graph, uint32_t label)
 {
-    return label < graph->labels.starts.count ? sxt_string_table_get(&graph->labels, label).data : NULL;
+    return sxt_resource_name(sxt_graph_resource(graph, label));
+}
+
+bool sxt_resource_flow(const struct sxt_resource *resource, struct sxt_flow *ret)
+{
+    if (!resource || resource->kind != SXT_RESOURCE_CONNECTION)
+        return false;
+    memcpy(ret, resource->name + strlen(resource->name) + 1, sizeof(*ret));
+    return true;
 }
 
 uint32_t sxt_graph_find(const struct sxt_graph *graph, uint32_t host, enum sxt_object_type type, int64_t id,

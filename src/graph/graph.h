@@ -6,6 +6,7 @@
 // share it.
 #pragma once
 
+#include "base/flow.h"
 #include "base/map.h"
 #include "base/ns.h"
 
@@ -54,6 +55,27 @@ enum sxt_edge_kind {
 // Such as "running" or "never_received".
 const char *sxt_edge_kind_name(enum sxt_edge_kind kind);
 
+enum sxt_resource_kind {
+    SXT_RESOURCE_NAMED, // Only its name is known: a system call, an interrupt.
+    SXT_RESOURCE_FUTEX,
+    SXT_RESOURCE_DISK,
+    SXT_RESOURCE_CONNECTION,
+};
+
+// What a label stands for. The name is only for showing.
+struct sxt_resource {
+    uint8_t kind; // enum sxt_resource_kind
+    char name[];
+};
+
+// False unless it is a connection. `resource` may be NULL.
+bool sxt_resource_flow(const struct sxt_resource *resource, struct sxt_flow *ret);
+
+static inline const char *sxt_resource_name(const struct sxt_resource *resource)
+{
+    return resource ? resource->name : NULL;
+}
+
 // Objects and labels are numbers within one graph.
 struct sxt_edge {
     sxt_ns start, end;
@@ -85,7 +107,8 @@ bool sxt_graph_is_damaged(const struct sxt_graph *graph);
 uint32_t sxt_graph_object_count(const struct sxt_graph *graph);
 // Objects and labels are borrowed from the graph. Equal labels need not be one pointer.
 const struct sxt_object *sxt_graph_object(const struct sxt_graph *graph, uint32_t object);
-// NULL for SXT_NONE.
+// These two give NULL for SXT_NONE.
+const struct sxt_resource *sxt_graph_resource(const struct sxt_graph *graph, uint32_t label);
 const char *sxt_graph_label(const struct sxt_graph *graph, uint32_t label);
 
 // Of the objects with this identity, the last that began by `time`, or else the first; or SXT_NONE.

@@ -33,6 +33,7 @@ struct sxt_graph_writer {
     struct sxt_working_set objects; // Those that have buffered edges are in memory.
     struct sxt_paged_index latest;
     struct sxt_string_table labels;
+    struct sxt_text label; // The one being made.
     struct sxt_spool blocks, unordered;
 
     size_t buffered;
@@ -70,6 +71,7 @@ void sxt_graph_writer_destroy(struct sxt_graph_writer *writer)
         return;
     sxt_error_destroy(writer->error);
     sxt_text_deinit(&writer->out);
+    sxt_text_deinit(&writer->label);
     sxt_working_set_deinit(&writer->objects);
     sxt_paged_deinit(&writer->latest.slots);
     sxt_string_table_deinit(&writer->labels);
@@ -132,11 +134,32 @@ void sxt_graph_name(struct sxt_graph_writer *writer, uint32_t object, uint32_t l
         draft_of(writer, object)->object.name = label;
 }
 
-uint32_t sxt_graph_intern(struct sxt_graph_writer *writer, struct sxt_str text)
+static uint32_t finish_label(struct sxt_graph_writer *writer)
 {
+    struct sxt_str bytes = {writer->label.data, writer->label.length};
     uint32_t label;
-    text.length = strnlen(text.data, text.length);
-    return ok(writer, sxt_string_table_add(&writer->labels, text, &label)) ? label : SXT_NONE;
+    writer->label.length = 0;
+    return ok(writer, sxt_text_error(&writer->label)) &&
+                   ok(writer, sxt_string_table_add(&writer->labels, bytes, &label))
+               ? label
+               : SXT_NONE;
+}
+
+uint32_t sxt_graph_intern_as(struct sxt_graph_writer *writer, enum sxt_resource_kind kind,
+                             struct sxt_str name)
+{
+    sxt_text_char(&writer->label, (char)kind);
+    sxt_text_append(&writer->label, name.data, strnlen(name.data, name.length));
+    return finish_label(writer);
+}
+
+uint32_t sxt_graph_intern_connection(struct sxt_graph_writer *writer, const struct sxt_flow *flow)
+{
+    sxt_text_char(&writer->label, SXT_RESOURCE_CONNECTION);
+    sxt_text_flow(&writer->label, flow);
+    sxt_text_char(&writer->label, '\0');
+    sxt_text_append(&writer->label, flow, sizeof(*flow));
+    return finish_label(writer);
 }
 
 static void write_out(struct sxt_graph_writer *writer, size_t at_least)

@@ -24,8 +24,15 @@ uint32_t sxt_graph_new_object(struct sxt_graph_writer *writer, uint32_t host, en
                               int64_t id);
 void sxt_graph_name(struct sxt_graph_writer *writer, uint32_t object, uint32_t label);
 
-// In a graph with very many labels, one text may get several.
-uint32_t sxt_graph_intern(struct sxt_graph_writer *writer, struct sxt_str text);
+// These give a label. In a graph with very many, one resource may get several.
+uint32_t sxt_graph_intern_as(struct sxt_graph_writer *writer, enum sxt_resource_kind kind,
+                             struct sxt_str name);
+uint32_t sxt_graph_intern_connection(struct sxt_graph_writer *writer, const struct sxt_flow *flow);
+
+static inline uint32_t sxt_graph_intern(struct sxt_graph_writer *writer, struct sxt_str name)
+{
+    return sxt_graph_intern_as(writer, SXT_RESOURCE_NAMED, name);
+}
 
 // The edges that arrive at one object must come in order of their ends.
 void sxt_graph_add(struct sxt_graph_writer *writer, struct sxt_edge edge);

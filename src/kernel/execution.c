@@ -37,7 +37,11 @@ static uint32_t label_of(struct sxt_execution *execution, uint32_t name)
         return SXT_NONE;
     if (name < execution->labels.capacity && execution->labels.items[name])
         return execution->labels.items[name] - 1;
-    uint32_t label = sxt_graph_intern(execution->writer, sxt_machine_name(execution->machine, name).s);
+    struct sxt_str text = sxt_machine_name(execution->machine, name).s;
+    // futex_waitv and its like, whose address is not known.
+    bool is_futex = strncmp(text.data, "futex", strlen("futex")) == 0;
+    uint32_t label =
+        sxt_graph_intern_as(execution->writer, is_futex ? SXT_RESOURCE_FUTEX : SXT_RESOURCE_NAMED, text);
     SXT_AUTO(sxt_error) struct sxt_error *cannot_remember = SXT_RESERVE(&execution->labels, (size_t)name + 1);
     if (!cannot_remember)
         execution->labels.items[name] = label + 1;
@@ -87,7 +91,7 @@ static uint32_t wait_label(struct sxt_execution *execution, const struct sxt_thr
     *sxt_put_hex(digits, (uint64_t)lane->futex) = '\0';
     for (; *digits; digits++) // In lower case, as debuggers show an address.
         *digits |= 'a' - 'A';
-    return sxt_graph_intern(execution->writer, sxt_str(text));
+    return sxt_graph_intern_as(execution->writer, SXT_RESOURCE_FUTEX, sxt_str(text));
 }
 
 static void change_status(struct sxt_execution *execution, const struct sxt_thread *thread, struct lane *lane,
@@ -186,7 +190,7 @@ static uint32_t disk_label(struct sxt_execution *execution, int64_t device)
                   *end = sxt_put_u64(text + strlen(text), (uint64_t)device >> 20);
     *end = ':';
     *sxt_put_u64(end + 1, (uint64_t)device & 0xfffff) = '\0';
-    return sxt_graph_intern(execution->writer, sxt_str(text));
+    return sxt_graph_intern_as(execution->writer, SXT_RESOURCE_DISK, sxt_str(text));
 }
 
 // A handler thread is a device's until its interrupt comes, and from then on a thread like any other.
@@ -288,7 +292,8 @@ static struct sxt_error *on_event(void *context, const struct sxt_kernel_event *
                       SXT_EDGE_SEND);
         return NULL;
     case SXT_KERNEL_DUMP_DISK: {
-        uint32_t label = sxt_graph_intern(execution->writer, sxt_kernel_text(cls, event->event, SXT_K_NAME));
+        uint32_t label = sxt_graph_intern_as(execution->writer, SXT_RESOURCE_DISK,
+                                             sxt_kernel_text(cls, event->event, SXT_K_NAME));
         return label == SXT_NONE
                    ? NULL
                    : sxt_map_put(&execution->disks,

@@ -6,7 +6,7 @@
 #include "kernel/machine.h"
 
 // Goes into cache keys. It changes whenever the same trace would give another graph.
-enum { SXT_EXECUTION_VERSION = 4 };
+enum { SXT_EXECUTION_VERSION = 5 };
 
 struct sxt_execution;
 

@@ -1,7 +1,5 @@
 #include "kernel/net.h"
 
-#include <arpa/inet.h>
-
 #include "base/hash.h"
 #include "ctf/walk.h"
 
@@ -184,42 +182,4 @@ bool sxt_net_read(const struct sxt_net_reader *reader, const struct sxt_event *e
     ret->interface = (uint16_t)sxt_hash_bytes(interface.data, interface.length, 0);
     ret->loopback = sxt_str_equal(interface, sxt_str("lo"));
     return true;
-}
-
-struct sxt_flow sxt_flow_reversed(const struct sxt_flow *flow)
-{
-    struct sxt_flow reversed = {.source_port = flow->destination_port,
-                                .destination_port = flow->source_port,
-                                .protocol = flow->protocol};
-    memcpy(reversed.source, flow->destination, sizeof(reversed.source));
-    memcpy(reversed.destination, flow->source, sizeof(reversed.destination));
-    return reversed;
-}
-
-static bool is_ipv4(const uint8_t address[16])
-{
-    return memcmp(address, "\0\0\0\0\0\0\0\0\0\0\xff\xff", 12) == 0;
-}
-
-void sxt_text_address(struct sxt_text *out, const uint8_t address[16])
-{
-    char text[INET6_ADDRSTRLEN] = "";
-    if (is_ipv4(address))
-        sxt_text_printf(out, "%u.%u.%u.%u", address[12], address[13], address[14], address[15]);
-    else if (inet_ntop(AF_INET6, address, text, sizeof(text)))
-        sxt_text_add(out, text);
-}
-
-static void add_endpoint(struct sxt_text *out, const uint8_t address[16], unsigned port)
-{
-    sxt_text_add(out, is_ipv4(address) ? "" : "[");
-    sxt_text_address(out, address);
-    sxt_text_printf(out, "%s:%u", is_ipv4(address) ? "" : "]", port);
-}
-
-void sxt_text_flow(struct sxt_text *out, const struct sxt_flow *flow)
-{
-    add_endpoint(out, flow->source, flow->source_port);
-    sxt_text_add(out, " > ");
-    add_endpoint(out, flow->destination, flow->destination_port);
 }

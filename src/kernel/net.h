@@ -1,20 +1,13 @@
 // net.h: the headers of a network packet, as the kernel's send and receive events carry them.
 #pragma once
 
-#include "base/text.h"
+#include "base/flow.h"
 #include "kernel/layout.h"
 
 #define SXT_NET_KINDS (SXT_KIND(NET_SEND) | SXT_KIND(NET_RECEIVE))
 
 enum sxt_protocol { SXT_TCP = 6, SXT_UDP = 17 };
 enum sxt_tcp_flag { SXT_TCP_FIN = 1, SXT_TCP_SYN = 2, SXT_TCP_RST = 4, SXT_TCP_PSH = 8, SXT_TCP_ACK = 16 };
-
-// One direction of a connection. It has no padding, so it can be hashed and compared as bytes.
-struct sxt_flow {
-    uint8_t source[16], destination[16]; // IPv4 addresses are mapped into IPv6.
-    uint16_t source_port, destination_port;
-    uint32_t protocol;
-};
 
 struct sxt_net_header {
     struct sxt_flow flow;
@@ -38,14 +31,3 @@ SXT_DEFINE_AUTO(sxt_net_reader)
 // False for what is not TCP or UDP, and where the tracer recorded no headers.
 bool sxt_net_read(const struct sxt_net_reader *reader, const struct sxt_event *event,
                   struct sxt_net_header *ret);
-
-// The events of a socket, from LTTng's add-on probes, have neither addresses nor lengths.
-static inline bool sxt_flow_has_addresses(const struct sxt_flow *flow)
-{
-    return flow->source_port || flow->destination_port;
-}
-
-void sxt_text_address(struct sxt_text *out, const uint8_t address[16]);
-struct sxt_flow sxt_flow_reversed(const struct sxt_flow *flow);
-// Such as "192.0.2.10:42506 > 192.0.2.20:8080".
-void sxt_text_flow(struct sxt_text *out, const struct sxt_flow *flow);

@@ -13,13 +13,9 @@ static struct sxt_error *label_flow(struct builder *builder, const struct sxt_fl
 {
     if (memcmp(flow, &builder->flow, sizeof(*flow)) == 0)
         return NULL;
-    SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    sxt_text_flow(&text, flow);
     builder->flow = *flow;
-    builder->label = sxt_flow_has_addresses(flow)
-                         ? sxt_graph_intern(builder->writer, sxt_str(sxt_text_string(&text)))
-                         : SXT_NONE;
-    SXT_TRY(sxt_text_error(&text));
+    builder->label =
+        sxt_flow_has_addresses(flow) ? sxt_graph_intern_connection(builder->writer, flow) : SXT_NONE;
     return sxt_graph_writer_error(builder->writer);
 }
 
