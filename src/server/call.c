@@ -37,7 +37,7 @@ struct sxt_error *sxt_call_time(const struct sxt_call *call, const char *name, s
 
 struct sxt_error *sxt_call_span(const struct sxt_call *call, struct sxt_span *ret)
 {
-    *ret = sxt_span_is_empty(call->span) ? (struct sxt_span){0, 0} : call->span;
+    *ret = sxt_span_is_empty(call->timeline.span) ? (struct sxt_span){0, 0} : call->timeline.span;
     SXT_TRY(sxt_call_time(call, "begin", &ret->begin));
     SXT_TRY(sxt_call_time(call, "end", &ret->end));
     if (sxt_span_is_empty(*ret))
@@ -65,44 +65,4 @@ struct sxt_question sxt_call_question(const struct sxt_call *call)
 struct sxt_error *sxt_call_await_index(struct sxt_call *call)
 {
     return call->dataset->settled ? NULL : sxt_fail(SXT_E_CANCELLED, "the traces are still being indexed");
-}
-
-// NULL for lack of memory.
-static struct sxt_kept *place_for(struct sxt_dataset *dataset, const struct sxt_cached_result *kind)
-{
-    pthread_mutex_lock(&dataset->keep_lock);
-    struct sxt_kept *kept = dataset->kept;
-    while (kept && kept->kind != kind)
-        kept = kept->next;
-    if (!kept && (kept = malloc(sizeof(*kept)))) {
-        *kept = (struct sxt_kept){.kind = kind, .next = dataset->kept};
-        pthread_mutex_init(&kept->lock, NULL);
-        dataset->kept = kept;
-    }
-    pthread_mutex_unlock(&dataset->keep_lock);
-    return kept;
-}
-
-static struct sxt_error *create(struct sxt_call *call, struct sxt_kept *kept)
-{
-    // What is kept may point at the set, and outlives the call's copy of it.
-    const struct sxt_set *copy = call->set;
-    call->set = call->dataset->source.set;
-    void *value = NULL;
-    struct sxt_error *err = kept->kind->create(call, &value);
-    call->set = copy;
-    kept->value = err ? NULL : value;
-    return err;
-}
-
-struct sxt_error *sxt_call_keep(struct sxt_call *call, const struct sxt_cached_result *kind, void **ret)
-{
-    struct sxt_kept *kept = place_for(call->dataset, kind);
-    if (!kept)
-        return sxt_no_memory();
-    pthread_mutex_lock(&kept->lock);
-    struct sxt_error *err = kept->value ? NULL : create(call, kept);
-    *ret = kept->value;
-    pthread_mutex_unlock(&kept->lock);
-    return err;
 }

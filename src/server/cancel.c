@@ -10,5 +10,5 @@ static struct sxt_error *answer(struct sxt_call *call)
     return NULL;
 }
 
-const struct sxt_route sxt_cancel_route = {
+const struct sxt_http_route sxt_cancel_route = {
     .name = "cancel", .needs = SXT_NEEDS_NOTHING, .answer = answer, .acts = true};

@@ -2,10 +2,9 @@
 #include "analysis/sync/sync.h"
 #include "server/dataset.h"
 
-static void destroy(void *plots)
+static void deinit(void *plots)
 {
     sxt_plot_list_deinit(plots);
-    free(plots);
 }
 
 static const char *setting(const struct sxt_settings *settings, const char *name)
@@ -17,8 +16,12 @@ static const char *setting(const struct sxt_settings *settings, const char *name
 }
 
 // They go by the same messages as the viewer's clocks, even while those are shown raw.
-static struct sxt_error *draw(const struct sxt_call *call, struct sxt_plot_list *plots)
+static struct sxt_error *draw(struct sxt_timeline *timeline, void *result)
 {
+    const struct sxt_call *call = (struct sxt_call *)timeline;
+    struct sxt_plot_list *plots = result;
+    if (timeline->set->host_count < 2)
+        return NULL;
     const struct sxt_dataset *dataset = call->dataset->corrected ? call->dataset->corrected : call->dataset;
     SXT_AUTO(sxt_settings) struct sxt_settings settings = {0};
     SXT_TRY(sxt_dataset_settings(dataset, true, &settings));
@@ -27,31 +30,14 @@ static struct sxt_error *draw(const struct sxt_call *call, struct sxt_plot_list 
                      setting(&settings, "sync-key"), setting(&settings, "sync-to-key")},
         .reference = setting(&settings, "reference"),
     };
-    struct sxt_query query = {
-        .set = call->set, .span = SXT_ALL_TIME, .monitor = call->monitor, .clock_options = &options};
+    struct sxt_query query = {.set = call->timeline.set,
+                              .span = SXT_ALL_TIME,
+                              .monitor = call->timeline.monitor,
+                              .clock_options = &options};
     SXT_TRY(sxt_sync_pictures(&query, plots));
     for (size_t i = 0; i < plots->pictures.count; i++)
         SXT_TRY(sxt_text_error(&plots->pictures.items[i].svg));
     return NULL;
-}
-
-static struct sxt_error *create(struct sxt_call *call, void **ret)
-{
-    struct sxt_plot_list *plots = calloc(1, sizeof(*plots));
-    if (!plots)
-        return sxt_no_memory();
-    struct sxt_error *err = call->set->host_count > 1 ? draw(call, plots) : NULL;
-    if (err)
-        destroy(plots);
-    else
-        *ret = plots;
-    return err;
-}
-
-// Without the ".svg".
-static struct sxt_str name_of(const struct sxt_picture *picture)
-{
-    return (struct sxt_str){picture->name.data, picture->name.length - strlen(".svg")};
 }
 
 static struct sxt_error *put_picture(struct sxt_call *call, const struct sxt_plot_list *plots,
@@ -59,7 +45,7 @@ static struct sxt_error *put_picture(struct sxt_call *call, const struct sxt_plo
 {
     for (size_t i = 0; i < plots->pictures.count; i++) {
         const struct sxt_picture *picture = &plots->pictures.items[i];
-        if (sxt_str_equal(name_of(picture), sxt_str(name))) {
+        if (strcmp(picture->name.data, name) == 0) {
             sxt_text_append(&call->out, picture->svg.data, picture->svg.length);
             call->content_type = "image/svg+xml";
             return NULL;
@@ -71,9 +57,9 @@ static struct sxt_error *put_picture(struct sxt_call *call, const struct sxt_plo
 
 static struct sxt_error *answer(struct sxt_call *call)
 {
-    static const struct sxt_cached_result pictures = {create, destroy};
+    static const struct sxt_cached_result pictures = {sizeof(struct sxt_plot_list), draw, deinit};
     void *kept;
-    SXT_TRY(sxt_call_keep(call, &pictures, &kept));
+    SXT_TRY(sxt_timeline_keep(&call->timeline, &pictures, &kept));
     const struct sxt_plot_list *plots = kept;
     const char *name = sxt_call_text(call, "plot");
     if (name)
@@ -81,10 +67,10 @@ static struct sxt_error *answer(struct sxt_call *call)
     sxt_put_open(&call->out, NULL, '{');
     sxt_put_open(&call->out, "plots", '[');
     for (size_t i = 0; i < plots->pictures.count; i++)
-        sxt_put_str(&call->out, NULL, name_of(&plots->pictures.items[i]));
+        sxt_put_string(&call->out, NULL, plots->pictures.items[i].name.data);
     sxt_put_close(&call->out, ']');
     sxt_put_close(&call->out, '}');
     return NULL;
 }
 
-const struct sxt_route sxt_clocks_route = {.name = "clocks", .needs = SXT_NEEDS_SET, .answer = answer};
+const struct sxt_http_route sxt_clocks_route = {.name = "clocks", .needs = SXT_NEEDS_SET, .answer = answer};

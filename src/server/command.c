@@ -5,12 +5,13 @@
 struct sxt_error *sxt_inherit_settings(const struct sxt_call *call, enum sxt_clock_use clocks,
                                        bool own_clocks, struct sxt_settings *settings)
 {
-    bool corrected = call->set->solution;
+    bool corrected = call->timeline.set->solution;
     bool shown = clocks == SXT_CLOCKS_SHOWN;
     const struct sxt_dataset *dataset = call->dataset->corrected ? call->dataset->corrected : call->dataset;
     bool as_chosen = !own_clocks && (shown ? dataset->source.set->solution != NULL : corrected);
     SXT_TRY(sxt_dataset_settings(dataset, as_chosen, settings));
-    if (own_clocks || shown || call->set->host_count < 2 || corrected == (clocks == SXT_CLOCKS_CORRECTED))
+    if (own_clocks || shown || call->timeline.set->host_count < 2 ||
+        corrected == (clocks == SXT_CLOCKS_CORRECTED))
         return NULL;
     return SXT_PUSH(&settings->list, (struct sxt_setting){corrected ? "sync" : "no-sync", NULL});
 }
@@ -24,7 +25,7 @@ void sxt_put_command(struct sxt_call *call, const char *name, const struct sxt_s
         const struct sxt_setting *setting = &settings->list.items[i];
         sxt_ns time = request ? sxt_invocation_local_time(request, setting->name) : SXT_NO_TIME;
         if (time != SXT_NO_TIME) {
-            sxt_shell_time(&command, call->set, setting->name, time, SXT_EMPTY_SPAN);
+            sxt_shell_time(&command, call->timeline.set, setting->name, time, SXT_EMPTY_SPAN);
         } else if (strcmp(setting->name, "format") != 0) {
             sxt_shell_option(&command, setting->name, setting->value);
         }

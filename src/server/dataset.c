@@ -4,8 +4,8 @@
 #include <time.h>
 
 #include "analysis/options.h"
+#include "query/needs.h"
 #include "query/notices.h"
-#include "server/run.h"
 
 enum { PAUSE_NS = 20000000 };
 
@@ -47,23 +47,44 @@ static void *index_in_background(void *context)
     return NULL;
 }
 
-static struct sxt_dataset *allocate(const struct sxt_source *source)
+static struct sxt_dataset *allocate(const struct sxt_dataset_source *source)
 {
     struct sxt_dataset *dataset = calloc(1, sizeof(*dataset));
     if (!dataset)
         return NULL;
     dataset->source = *source;
-    pthread_mutex_init(&dataset->keep_lock, NULL);
+    pthread_mutex_init(&dataset->results.lock, NULL);
     pthread_mutex_init(&dataset->raw_lock, NULL);
     sxt_notes_init(&dataset->own_notes);
     return dataset;
 }
 
+// As a JSON array, each with what the set lacks for it. That can take reading some events.
+static struct sxt_error *put_analyses(const struct sxt_set *set, struct sxt_text *out)
+{
+    SXT_AUTO(sxt_text) struct sxt_text missing = {0};
+    sxt_put_open(out, NULL, '[');
+    for (const struct sxt_analysis *const *analysis = sxt_analyses; *analysis; analysis++) {
+        if (!sxt_analysis_only_reads(*analysis))
+            continue;
+        SXT_TRY(sxt_describe_missing(set, (*analysis)->missing, &missing));
+        sxt_put_open(out, NULL, '{');
+        sxt_put_string(out, "name", (*analysis)->name);
+        sxt_put_bool(out, "available", !missing.length);
+        sxt_put_string(out, "missing", missing.length ? sxt_text_string(&missing) : NULL);
+        sxt_put_close(out, '}');
+    }
+    sxt_put_close(out, ']');
+    out->failed |= missing.failed;
+    return sxt_text_error(out);
+}
+
 static struct sxt_error *start(struct sxt_dataset *dataset)
 {
     const struct sxt_set *set = dataset->source.set;
+    dataset->results.set = set;
     SXT_TRY(sxt_set_span(set, &dataset->span));
-    SXT_TRY(sxt_put_analyses(set, &dataset->analyses));
+    SXT_TRY(put_analyses(set, &dataset->analyses));
     sxt_tell_gaps(set, SXT_ALL_TIME, set->monitor);
     sxt_progress_start(set->monitor, "indexing", 0);
     errno = pthread_create(&dataset->thread, NULL, index_in_background, dataset);
@@ -71,7 +92,7 @@ static struct sxt_error *start(struct sxt_dataset *dataset)
     return dataset->started ? NULL : sxt_fail_errno(NULL, "start a thread");
 }
 
-struct sxt_error *sxt_dataset_create(const struct sxt_source *source, struct sxt_dataset **ret)
+struct sxt_error *sxt_dataset_create(const struct sxt_dataset_source *source, struct sxt_dataset **ret)
 {
     SXT_AUTO(sxt_dataset) struct sxt_dataset *dataset = allocate(source);
     if (!dataset)
@@ -90,20 +111,13 @@ void sxt_dataset_destroy(struct sxt_dataset *dataset)
         dataset->source.notes->monitor.cancelled = true;
         pthread_join(dataset->thread, NULL);
     }
-    for (struct sxt_kept *kept = dataset->kept, *next; kept; kept = next) {
-        next = kept->next;
-        if (kept->value)
-            kept->kind->destroy(kept->value);
-        pthread_mutex_destroy(&kept->lock);
-        free(kept);
-    }
+    sxt_results_deinit(&dataset->results);
     sxt_text_deinit(&dataset->analyses);
     sxt_graphs_destroy(dataset->graphs);
     sxt_states_deinit(&dataset->states);
     sxt_error_destroy(dataset->failure);
     sxt_set_destroy(dataset->own_set);
     sxt_notes_deinit(&dataset->own_notes);
-    pthread_mutex_destroy(&dataset->keep_lock);
     pthread_mutex_destroy(&dataset->raw_lock);
     free(dataset);
 }
@@ -166,7 +180,7 @@ void sxt_settings_deinit(struct sxt_settings *settings)
 struct sxt_error *sxt_dataset_settings(const struct sxt_dataset *dataset, bool clocks,
                                        struct sxt_settings *settings)
 {
-    const struct sxt_source *source = &dataset->source;
+    const struct sxt_dataset_source *source = &dataset->source;
     for (size_t i = 0; i < source->setting_count; i++) {
         if (sxt_option_has_role(source->settings[i].name, SXT_READS_FILES | (clocks ? SXT_FITS_CLOCKS : 0)))
             SXT_TRY(SXT_PUSH(&settings->list, source->settings[i]));

@@ -6,7 +6,7 @@
 #include "server/route.h"
 
 // All of it is borrowed.
-struct sxt_source {
+struct sxt_dataset_source {
     const struct sxt_set *set;
     struct sxt_notes *notes; // The set's monitor.
     struct sxt_paths paths;
@@ -17,15 +17,8 @@ struct sxt_source {
     struct timespec opened;  // When opening the set began.
 };
 
-struct sxt_kept {
-    const struct sxt_cached_result *kind;
-    pthread_mutex_t lock; // Held while `value` is made.
-    void *value;
-    struct sxt_kept *next;
-};
-
 struct sxt_dataset {
-    struct sxt_source source;
+    struct sxt_dataset_source source;
     struct sxt_span span;
     struct sxt_text analyses; // As `status` gives them.
 
@@ -37,8 +30,7 @@ struct sxt_dataset {
 
     pthread_t thread;
     bool started;
-    pthread_mutex_t keep_lock; // For the list alone.
-    struct sxt_kept *kept;
+    struct sxt_results results;
 
     struct sxt_dataset *corrected; // Of a raw one, which owns the next two.
     struct sxt_set *own_set;
@@ -49,12 +41,13 @@ struct sxt_dataset {
 };
 
 // Nothing else may be reading the set yet.
-SXT_MUST_USE struct sxt_error *sxt_dataset_create(const struct sxt_source *source, struct sxt_dataset **ret);
+SXT_MUST_USE struct sxt_error *sxt_dataset_create(const struct sxt_dataset_source *source,
+                                                  struct sxt_dataset **ret);
 // Stops the indexing. No call may be running.
 void sxt_dataset_destroy(struct sxt_dataset *dataset);
 SXT_DEFINE_AUTO(sxt_dataset)
 
-// Stops the indexing, and waits for that. Unless it had ended, the subject then has a `failure`.
+// Stops the indexing, and waits for that. Unless it had ended, the dataset then has a `failure`.
 void sxt_dataset_give_up(struct sxt_dataset *dataset);
 
 // Opens its traces again, on raw clocks.
@@ -71,7 +64,7 @@ struct sxt_settings {
 void sxt_settings_deinit(struct sxt_settings *settings);
 SXT_DEFINE_AUTO_VALUE(sxt_settings)
 
-// Adds the options with which a command reads the traces as the subject does, and with `clocks`, those with
+// Adds the options with which a command reads the traces as the dataset does, and with `clocks`, those with
 // which it corrects them in the same way.
 SXT_MUST_USE struct sxt_error *sxt_dataset_settings(const struct sxt_dataset *dataset, bool clocks,
                                                     struct sxt_settings *settings);

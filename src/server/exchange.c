@@ -103,7 +103,7 @@ static const char *type_of(const char *path)
     return "application/octet-stream";
 }
 
-static const struct sxt_page_file *find_file(const struct sxt_site *site, const char *path)
+static const struct sxt_page_file *find_file(const struct sxt_http_site *site, const char *path)
 {
     for (const struct sxt_page_file *file = site->files; file->path; file++) {
         if (is(file->path, is(path, "/") ? PAGE : path))
@@ -112,7 +112,7 @@ static const struct sxt_page_file *find_file(const struct sxt_site *site, const 
     return NULL;
 }
 
-static const struct sxt_route *find_route(const char *path, const char **rest)
+static const struct sxt_http_route *find_route(const char *path, const char **rest)
 {
     if (strncmp(path, API, strlen(API)) != 0)
         return NULL;
@@ -120,7 +120,7 @@ static const struct sxt_route *find_route(const char *path, const char **rest)
     struct sxt_str word = {name, strcspn(name, "/")};
     bool goes_on = name[word.length] == '/';
     *rest = name + word.length + goes_on;
-    for (const struct sxt_route *const *route = sxt_routes; *route; route++) {
+    for (const struct sxt_http_route *const *route = sxt_routes; *route; route++) {
         if (sxt_str_equal(word, sxt_str((*route)->name)) && (!goes_on || (*route)->takes_rest))
             return *route;
     }
@@ -136,19 +136,20 @@ static struct sxt_error *lend_index(struct sxt_call *call)
         sxt_error_describe(dataset->failure, &text);
         return sxt_fail(dataset->failure->code, "cannot index the traces: %s", sxt_text_string(&text));
     }
-    call->states = &dataset->states;
-    call->graphs = dataset->graphs;
+    call->timeline.states = &dataset->states;
+    call->timeline.graphs = dataset->graphs;
     return NULL;
 }
 
-static struct sxt_error *answer_in_turn(const struct sxt_route *route, int socket, struct sxt_call *call)
+static struct sxt_error *answer_in_turn(const struct sxt_http_route *route, int socket, struct sxt_call *call)
 {
     if (route->needs == SXT_NEEDS_INDEX)
         SXT_TRY(lend_index(call));
     if (route->needs == SXT_NEEDS_NOTHING && !route->heavy)
         return route->answer(call);
-    struct sxt_ticket ticket = {socket, route->heavy ? SXT_LANE_HEAVY : SXT_LANE_LIGHT, call->monitor, NULL};
-    struct sxt_error *err = sxt_active_calls_enter(call->traffic, &ticket);
+    struct sxt_ticket ticket = {socket, route->heavy ? SXT_LANE_HEAVY : SXT_LANE_LIGHT,
+                                call->timeline.monitor, NULL};
+    struct sxt_error *err = sxt_active_calls_enter(call->calls, &ticket);
     if (!err)
         err = route->answer(call);
 // A sanitizer replaces glibc's allocator, which threads would then race to start here.
@@ -156,13 +157,13 @@ static struct sxt_error *answer_in_turn(const struct sxt_route *route, int socke
     if (route->heavy)
         malloc_trim(0);
 #endif
-    sxt_active_calls_leave(call->traffic, &ticket);
+    sxt_active_calls_leave(call->calls, &ticket);
     return err;
 }
 
 // Sets *reopens if it takes a set that was opened later than the first.
-static struct sxt_error *call_route(struct sxt_http_exchange *exchange, const struct sxt_site *site,
-                                    const struct sxt_route *route, const char *rest, bool *reopens)
+static struct sxt_error *call_route(struct sxt_http_exchange *exchange, const struct sxt_http_site *site,
+                                    const struct sxt_http_route *route, const char *rest, bool *reopens)
 {
     const char *sync = take_parameter(exchange, "sync");
     if (sync && !is(sync, "0") && !is(sync, "1"))
@@ -183,13 +184,11 @@ static struct sxt_error *call_route(struct sxt_http_exchange *exchange, const st
         .parameter_count = exchange->query.list.count,
         .paths = dataset->source.paths,
         .raw_clocks = raw_clocks,
-        .set = &set,
-        .span = dataset->span,
-        .monitor = &notes.monitor,
+        .timeline = {&set, dataset->span, .monitor = &notes.monitor, .results = &dataset->results},
         .content_type = JSON,
         .dataset = dataset,
         .notes = &notes,
-        .traffic = site->traffic,
+        .calls = site->calls,
         .watch = site->watch,
     };
     struct sxt_error *err = answer_in_turn(route, exchange->socket, &call);
@@ -204,8 +203,8 @@ static struct sxt_error *call_route(struct sxt_http_exchange *exchange, const st
 }
 
 // The files are looked at last, so that no reply can hold anything that was read after a change.
-static void answer_route(struct sxt_http_exchange *exchange, const struct sxt_site *site,
-                         const struct sxt_route *route, const char *rest)
+static void answer_route(struct sxt_http_exchange *exchange, const struct sxt_http_site *site,
+                         const struct sxt_http_route *route, const char *rest)
 {
     bool reopens = route->reopens;
     bool stale = reopens && sxt_file_watch_look(site->watch);
@@ -226,7 +225,7 @@ static bool needs_token(const struct sxt_page_file *file)
     return !file || is(file->path, PAGE);
 }
 
-static void take_invitation(struct sxt_http_exchange *exchange, struct sxt_site *site, const char *code)
+static void take_invitation(struct sxt_http_exchange *exchange, struct sxt_http_site *site, const char *code)
 {
     exchange->invited = sxt_invitation_redeem(&site->invitation, code, exchange->socket);
     exchange->status = SEE_OTHER;
@@ -237,7 +236,8 @@ static void take_invitation(struct sxt_http_exchange *exchange, struct sxt_site 
                "use the address that it printed");
 }
 
-static bool admit(struct sxt_http_exchange *exchange, struct sxt_site *site, const struct sxt_page_file *file)
+static bool admit(struct sxt_http_exchange *exchange, struct sxt_http_site *site,
+                  const struct sxt_page_file *file)
 {
     const char *token = take_parameter(exchange, "token");
     const char *code = is(exchange->path, "/") ? take_parameter(exchange, "invitation") : NULL;
@@ -264,12 +264,12 @@ static bool admit(struct sxt_http_exchange *exchange, struct sxt_site *site, con
     return exchange->status == OK;
 }
 
-void sxt_http_exchange_answer(struct sxt_http_exchange *exchange, struct sxt_site *site)
+void sxt_http_exchange_answer(struct sxt_http_exchange *exchange, struct sxt_http_site *site)
 {
     exchange->status = OK;
     const struct sxt_page_file *file = find_file(site, exchange->path);
     const char *rest = "";
-    const struct sxt_route *route = find_route(exchange->path, &rest);
+    const struct sxt_http_route *route = find_route(exchange->path, &rest);
     exchange->acts = route && route->acts;
     if (!admit(exchange, site, file))
         return;

@@ -3,17 +3,22 @@
 #pragma once
 
 #include "server/active_calls.h"
+#include "server/dataset.h"
 #include "server/file_watch.h"
 #include "server/guard.h"
-#include "server/server.h"
 
-struct sxt_site {
+struct sxt_page_file {
+    const char *path; // From "/".
+    struct sxt_str bytes;
+};
+
+struct sxt_http_site {
     struct sxt_token token;
     struct sxt_invitation invitation;
     const struct sxt_page_file *files;
     struct sxt_dataset *dataset;
     struct sxt_file_watch *watch;
-    struct sxt_active_calls *traffic;
+    struct sxt_active_calls *calls;
 };
 
 struct sxt_http_exchange {
@@ -32,7 +37,7 @@ struct sxt_http_exchange {
 };
 
 // There is always a reply, though its body may have failed for lack of memory.
-void sxt_http_exchange_answer(struct sxt_http_exchange *exchange, struct sxt_site *site);
+void sxt_http_exchange_answer(struct sxt_http_exchange *exchange, struct sxt_http_site *site);
 
 void sxt_http_exchange_deinit(struct sxt_http_exchange *exchange);
 SXT_DEFINE_AUTO_VALUE(sxt_http_exchange)

@@ -119,7 +119,7 @@ static struct sxt_error *list_places(struct sxt_paths paths, struct listing *ret
 // Someone may only have put notes beside the traces.
 static struct sxt_error *search_again(struct sxt_file_watch *watch, bool *ret)
 {
-    const struct sxt_source *source = &watch->dataset->source;
+    const struct sxt_dataset_source *source = &watch->dataset->source;
     listing_cleanup(&watch->places);
     SXT_TRY(list_places(source->paths, &watch->places));
     SXT_AUTO(sxt_set) struct sxt_set *set = NULL;
@@ -178,7 +178,7 @@ struct sxt_error *sxt_file_watch_create(const struct sxt_dataset *dataset, struc
     SXT_AUTO(sxt_file_watch) struct sxt_file_watch *watch = calloc(1, sizeof(*watch));
     if (!watch)
         return sxt_no_memory();
-    const struct sxt_source *source = &dataset->source;
+    const struct sxt_dataset_source *source = &dataset->source;
     watch->dataset = dataset;
     pthread_mutex_init(&watch->lock, NULL);
     SXT_TRY(list_sources(source->set, source->models, &watch->sources));

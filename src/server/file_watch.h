@@ -5,7 +5,7 @@
 
 struct sxt_file_watch;
 
-// `subject` is borrowed. It has corrected clocks, if there are any.
+// `dataset` is borrowed. It has corrected clocks, if there are any.
 SXT_MUST_USE struct sxt_error *sxt_file_watch_create(const struct sxt_dataset *dataset,
                                                      struct sxt_file_watch **ret);
 void sxt_file_watch_destroy(struct sxt_file_watch *watch);
@@ -17,7 +17,7 @@ enum sxt_change {
     SXT_FILES_REPLACED, // It cannot.
 };
 
-// The worst that has happened by now to the files of the traces and models. The subject's monitor is warned.
+// The worst that has happened by now to the files of the traces and models. The dataset's monitor is warned.
 enum sxt_change sxt_file_watch_look(struct sxt_file_watch *watch);
 
 #define SXT_CHANGED "the traces' files have changed since they were opened"

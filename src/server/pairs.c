@@ -14,9 +14,10 @@ static struct sxt_error *answer(struct sxt_call *call)
 {
     struct sxt_question partial = sxt_call_question(call);
     SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
-    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_candidates_init(&candidates, call->set, &partial);
+    SXT_AUTO(sxt_error)
+    struct sxt_error *err = sxt_candidates_init(&candidates, call->timeline.set, &partial);
     if (!err)
-        err = sxt_candidates_verify(&candidates, call->set);
+        err = sxt_candidates_verify(&candidates, call->timeline.set);
     if (err && err->code != SXT_E_NOT_FOUND)
         return SXT_TAKE(err);
     struct sxt_text *out = &call->out;
@@ -36,4 +37,4 @@ static struct sxt_error *answer(struct sxt_call *call)
     return NULL;
 }
 
-const struct sxt_route sxt_pairs_route = {.name = "pairs", .needs = SXT_NEEDS_INDEX, .answer = answer};
+const struct sxt_http_route sxt_pairs_route = {.name = "pairs", .needs = SXT_NEEDS_INDEX, .answer = answer};

@@ -8,10 +8,9 @@
 #pragma once
 
 #include "analysis/invocation.h"
-#include "index/graphs.h"
-#include "index/histories.h"
 #include "match/match.h"
 #include "server/json.h"
+#include "timeline/timeline.h"
 
 struct sxt_notes;
 struct sxt_dataset;
@@ -19,28 +18,21 @@ struct sxt_active_calls;
 struct sxt_file_watch;
 
 struct sxt_call {
+    // First, so that a cached result finds the rest. Its monitor is cancelled when the client goes away.
+    struct sxt_timeline timeline;
     const char *rest;                     // What follows "NAME/" in the path, or "".
     const struct sxt_setting *parameters; // Decoded, in order, without `token` and `sync`.
     size_t parameter_count;
     struct sxt_paths paths;
-    bool raw_clocks; // sync=0. The set and graphs below already follow it.
+    bool raw_clocks; // sync=0. The timeline already follows it.
 
-    // The shared set, but reading it reports to this call's monitor, and so stops if the call is cancelled.
-    const struct sxt_set *set;
-    struct sxt_span span; // From the first event to the last; empty if no event has a time.
-
-    // With SXT_NEEDS_INDEX. All the histories are open (SXT_STATES_ALL); there may be none.
-    const struct sxt_states *states;
-    const struct sxt_graphs *graphs;
-
-    struct sxt_monitor *monitor; // This call's alone. It is cancelled when the client goes away.
-    struct sxt_text out;         // The reply. The server checks it for lack of memory.
-    const char *content_type;    // JSON, unless the route sets another.
+    struct sxt_text out;      // The reply. The server checks it for lack of memory.
+    const char *content_type; // JSON, unless the route sets another.
 
     // For the server's own routes.
     struct sxt_dataset *dataset;
     struct sxt_notes *notes; // What `monitor` was told.
-    struct sxt_active_calls *traffic;
+    struct sxt_active_calls *calls;
     struct sxt_file_watch *watch;
 };
 
@@ -48,7 +40,7 @@ struct sxt_call {
 // file, and so never waits its turn.
 enum sxt_need { SXT_NEEDS_NOTHING, SXT_NEEDS_SET, SXT_NEEDS_INDEX };
 
-struct sxt_route {
+struct sxt_http_route {
     const char *name;
     enum sxt_need needs;
     struct sxt_error *(*answer)(struct sxt_call *call);
@@ -59,7 +51,7 @@ struct sxt_route {
 };
 
 // Ended by NULL.
-extern const struct sxt_route *const sxt_routes[];
+extern const struct sxt_http_route *const sxt_routes[];
 
 // The last value given, borrowed for the call; or NULL.
 const char *sxt_call_text(const struct sxt_call *call, const char *name);
@@ -75,22 +67,5 @@ SXT_MUST_USE struct sxt_error *sxt_call_span(const struct sxt_call *call, struct
 // From `from`, `to`, `key` and `to-key`. One that is empty is absent.
 struct sxt_question sxt_call_question(const struct sxt_call *call);
 
-// Fails with SXT_E_CANCELLED once the client has gone. Cheap: ask in every long loop.
-static inline struct sxt_error *sxt_call_check(const struct sxt_call *call)
-{
-    return sxt_progress_add(call->monitor, 0);
-}
-
 // For a route that only sometimes needs the index: fails, for a 503, while that is being built.
 SXT_MUST_USE struct sxt_error *sxt_call_await_index(struct sxt_call *call);
-
-// Something that is made once for the call's set and then shared, such as a list of rows.
-struct sxt_cached_result {
-    struct sxt_error *(*create)(struct sxt_call *call, void **ret); // It may ask for another.
-    void (*destroy)(void *kept);                                    // Before the set and its indexes go.
-};
-
-// `kind` is static, and its address is the key. Only the calls that want it wait while it is made.
-// A failure is not kept.
-SXT_MUST_USE struct sxt_error *sxt_call_keep(struct sxt_call *call, const struct sxt_cached_result *kind,
-                                             void **ret);

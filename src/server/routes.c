@@ -18,9 +18,9 @@
     X(matches)
 // clang-format on
 
-#define DECLARE(name) extern const struct sxt_route sxt_##name##_route;
+#define DECLARE(name) extern const struct sxt_http_route sxt_##name##_route;
 #define LIST(name) &sxt_##name##_route,
 
 ROUTES(DECLARE)
 
-const struct sxt_route *const sxt_routes[] = {ROUTES(LIST) NULL};
+const struct sxt_http_route *const sxt_routes[] = {ROUTES(LIST) NULL};

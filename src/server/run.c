@@ -5,7 +5,6 @@
 #include "server/run.h"
 
 #include "analysis/options.h"
-#include "query/needs.h"
 #include "server/command.h"
 #include "server/table_sink.h"
 
@@ -14,25 +13,6 @@ enum { USUAL_ROWS = 2000, MOST_ROWS = 100000 };
 static bool is(const char *text, const char *expected)
 {
     return strcmp(text, expected) == 0;
-}
-
-struct sxt_error *sxt_put_analyses(const struct sxt_set *set, struct sxt_text *out)
-{
-    SXT_AUTO(sxt_text) struct sxt_text missing = {0};
-    sxt_put_open(out, NULL, '[');
-    for (const struct sxt_analysis *const *analysis = sxt_analyses; *analysis; analysis++) {
-        if (!sxt_analysis_only_reads(*analysis))
-            continue;
-        SXT_TRY(sxt_describe_missing(set, (*analysis)->missing, &missing));
-        sxt_put_open(out, NULL, '{');
-        sxt_put_string(out, "name", (*analysis)->name);
-        sxt_put_bool(out, "available", !missing.length);
-        sxt_put_string(out, "missing", missing.length ? sxt_text_string(&missing) : NULL);
-        sxt_put_close(out, '}');
-    }
-    sxt_put_close(out, ']');
-    out->failed |= missing.failed;
-    return sxt_text_error(out);
 }
 
 static struct sxt_error *check_parameter(const struct sxt_call *call, const struct sxt_analysis *analysis,
@@ -131,7 +111,7 @@ struct sxt_error *sxt_call_analysis(struct sxt_call *call, const struct sxt_anal
     sxt_put_open(&call->out, NULL, '{');
     sxt_put_open(&call->out, "tables", '{');
     SXT_AUTO(sxt_error)
-    struct sxt_error *err = sxt_invocation_run(request, call->paths, &sink.sink, call->monitor);
+    struct sxt_error *err = sxt_invocation_run(request, call->paths, &sink.sink, call->timeline.monitor);
     if (err && !sink.stopped)
         return SXT_TAKE(err);
     sxt_put_close(&call->out, '}');
@@ -157,9 +137,9 @@ static struct sxt_error *answer(struct sxt_call *call)
     return sxt_call_analysis(call, analysis, &settings);
 }
 
-const struct sxt_route sxt_run_route = {.name = "run",
-                                        .needs = SXT_NEEDS_SET,
-                                        .answer = answer,
-                                        .heavy = true,
-                                        .reopens = true,
-                                        .takes_rest = true};
+const struct sxt_http_route sxt_run_route = {.name = "run",
+                                             .needs = SXT_NEEDS_SET,
+                                             .answer = answer,
+                                             .heavy = true,
+                                             .reopens = true,
+                                             .takes_rest = true};

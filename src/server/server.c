@@ -34,7 +34,7 @@ struct sxt_server {
     struct MHD_Daemon *daemon;
     int listener; // Until the daemon owns it; then -1.
     uint16_t port;
-    struct sxt_site site;
+    struct sxt_http_site site;
 };
 
 static const char *const standing_headers[][2] = {
@@ -49,7 +49,7 @@ static const char *const standing_headers[][2] = {
 static const char *policy_for(const char *content_type)
 {
     // A plot carries its own styles, and may do nothing else.
-    if (strncmp(content_type, "image/svg", strlen("image/svg")) == 0)
+    if (strcmp(content_type, "image/svg+xml") == 0)
         return "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'; sandbox";
     return "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; "
            "font-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
@@ -188,7 +188,7 @@ struct sxt_error *sxt_server_create(const struct sxt_server_options *options, st
     SXT_TRY(load_library(server));
     SXT_TRY(listen_on_loopback(server, options->port));
     SXT_TRY(sxt_token_init(&server->site.token));
-    SXT_TRY(sxt_active_calls_create(&server->site.traffic));
+    SXT_TRY(sxt_active_calls_create(&server->site.calls));
     SXT_TRY(sxt_dataset_create(&options->source, &server->site.dataset));
     SXT_TRY(sxt_file_watch_create(server->site.dataset, &server->site.watch));
     SXT_TRY(start_daemon(server));
@@ -202,12 +202,12 @@ void sxt_server_destroy(struct sxt_server *server)
         return;
     if (server->daemon) {
         server->site.dataset->source.notes->monitor.cancelled = true;
-        sxt_active_calls_stop(server->site.traffic);
+        sxt_active_calls_stop(server->site.calls);
         server->mhd.stop_daemon(server->daemon);
     }
     sxt_file_watch_destroy(server->site.watch);
     sxt_dataset_destroy(server->site.dataset);
-    sxt_active_calls_destroy(server->site.traffic);
+    sxt_active_calls_destroy(server->site.calls);
     if (server->listener >= 0)
         close(server->listener);
     free(server);

@@ -1,20 +1,15 @@
 // server.h: the viewer's HTTP server (docs/http.md). It listens on loopback, with a thread per connection.
 //
-//     server ─► exchange (guards) ─► traffic (turns) ─► route ─► subject (set and index) ─► watch (its files)
+//     server ─► exchange (guards) ─► active_calls (turns) ─► route ─► dataset (set and index), timeline/
 #pragma once
 
-#include "server/dataset.h"
-
-struct sxt_page_file {
-    const char *path; // From "/".
-    struct sxt_str bytes;
-};
+#include "server/exchange.h"
 
 // What it points at is borrowed for the server's lifetime.
 struct sxt_server_options {
     uint16_t port;                     // 0 for any free one.
     const struct sxt_page_file *files; // Ended by one with no path.
-    struct sxt_source source;
+    struct sxt_dataset_source source;
 };
 
 struct sxt_server;

@@ -32,5 +32,5 @@ static struct sxt_error *answer(struct sxt_call *call)
     return sxt_call_analysis(call, &statement, &settings);
 }
 
-const struct sxt_route sxt_sql_route = {
+const struct sxt_http_route sxt_sql_route = {
     .name = "sql", .needs = SXT_NEEDS_SET, .answer = answer, .heavy = true, .reopens = true};

@@ -28,7 +28,7 @@ static void put_progress(struct sxt_call *call)
     sxt_put_string(&call->out, "phase", ready ? "" : monitor->phase);
     sxt_put_value(&call->out, "done", sxt_uint(ready ? total : SXT_MIN(done, total)));
     sxt_put_value(&call->out, "total", sxt_uint(total));
-    sxt_put_value(&call->out, "calls", sxt_uint(sxt_active_calls_count(call->traffic)));
+    sxt_put_value(&call->out, "calls", sxt_uint(sxt_active_calls_count(call->calls)));
 }
 
 static void put_hosts(const struct sxt_set *set, struct sxt_text *out)
@@ -45,7 +45,7 @@ static void put_hosts(const struct sxt_set *set, struct sxt_text *out)
     sxt_put_close(out, ']');
 }
 
-static bool stays_raw(const struct sxt_source *source)
+static bool stays_raw(const struct sxt_dataset_source *source)
 {
     bool raw = false;
     for (size_t i = 0; i < source->setting_count; i++) {
@@ -60,7 +60,7 @@ static void put_warnings(struct sxt_call *call)
 {
     sxt_put_open(&call->out, "warnings", '[');
     sxt_put_notes(&call->out, call->dataset->source.notes, SXT_WARNING);
-    size_t damaged = sxt_damage_count(call->set->damage);
+    size_t damaged = sxt_damage_count(call->timeline.set->damage);
     if (damaged) {
         SXT_AUTO(sxt_text) struct sxt_text text = {0};
         sxt_text_add(&text, "the input is damaged in ");
@@ -96,7 +96,7 @@ static void flush_loss(struct loss_writer *writer)
 static void add_loss(struct loss_writer *writer, struct sxt_span own_span)
 {
     struct sxt_span span =
-        sxt_span_intersection(sxt_stream_span(writer->stream, own_span), writer->call->span);
+        sxt_span_intersection(sxt_stream_span(writer->stream, own_span), writer->call->timeline.span);
     if (sxt_span_is_empty(span))
         return;
     if (span.begin < writer->pending.begin || sxt_ns_sub(span.begin, writer->pending.end) > writer->gap)
@@ -112,13 +112,13 @@ static struct sxt_error *add_damage(void *writer, const struct sxt_damage *damag
 
 static struct sxt_error *put_losses(struct sxt_call *call)
 {
-    const struct sxt_set *set = call->set;
+    const struct sxt_set *set = call->timeline.set;
     size_t count = 0, streams = 0;
     for (size_t i = 0; i < set->stream_count; i++) {
         count += set->streams[i].losses.count;
         streams += set->streams[i].losses.count > 0;
     }
-    sxt_ns length = sxt_ns_sub(call->span.end, call->span.begin);
+    sxt_ns length = sxt_ns_sub(call->timeline.span.end, call->timeline.span.begin);
     sxt_ns gap = count > MOST_LOSSES ? sxt_ns_clamp((sxt_i128)(length / MOST_LOSSES) * streams) : 0;
     sxt_put_open(&call->out, "losses", '[');
     for (const struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count;
@@ -136,16 +136,17 @@ static struct sxt_error *put_losses(struct sxt_call *call)
 static struct sxt_error *answer(struct sxt_call *call)
 {
     struct sxt_text *out = &call->out;
-    struct sxt_span span = sxt_span_is_empty(call->span) ? (struct sxt_span){0, 0} : call->span;
+    struct sxt_span span =
+        sxt_span_is_empty(call->timeline.span) ? (struct sxt_span){0, 0} : call->timeline.span;
     sxt_put_open(out, NULL, '{');
     put_progress(call);
-    sxt_put_bool(out, "timed", !sxt_span_is_empty(call->span));
+    sxt_put_bool(out, "timed", !sxt_span_is_empty(call->timeline.span));
     sxt_put_ns(out, "begin", span.begin);
     sxt_put_ns(out, "end", span.end);
-    sxt_put_bool(out, "unix_epoch", counts_from_1970(call->set));
+    sxt_put_bool(out, "unix_epoch", counts_from_1970(call->timeline.set));
     sxt_put_string(out, "traces", call->dataset->source.traces);
-    sxt_put_bool(out, "synchronized", call->set->solution);
-    put_hosts(call->set, out);
+    sxt_put_bool(out, "synchronized", call->timeline.set->solution);
+    put_hosts(call->timeline.set, out);
     sxt_put_key(out, "analyses");
     sxt_text_append(out, call->dataset->analyses.data, call->dataset->analyses.length);
     bool changed = sxt_file_watch_look(call->watch) != SXT_FILES_SAME; // It may add a warning.
@@ -157,4 +158,5 @@ static struct sxt_error *answer(struct sxt_call *call)
     return NULL;
 }
 
-const struct sxt_route sxt_status_route = {.name = "status", .needs = SXT_NEEDS_NOTHING, .answer = answer};
+const struct sxt_http_route sxt_status_route = {
+    .name = "status", .needs = SXT_NEEDS_NOTHING, .answer = answer};

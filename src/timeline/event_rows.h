@@ -1,9 +1,9 @@
 // event_rows.h: which row of the view of threads an event belongs to: its thread's, or else that of its name.
-// Names are numbered in the order of the set's classes, so all placers agree. One thread at a time.
+// Names are numbered in the order of the set's classes, so all instances agree. One thread at a time.
 #pragma once
 
 #include "base/intern.h"
-#include "server/timeline.h"
+#include "timeline/timeline.h"
 
 enum sxt_event_rows_fact { SXT_EVENT_ROWS_TID, SXT_EVENT_ROWS_PID, SXT_EVENT_ROWS_COMM };
 

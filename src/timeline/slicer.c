@@ -12,7 +12,7 @@ struct follower {
 };
 
 struct cutter {
-    struct sxt_slicer *strip;
+    struct sxt_slicer *slicer;
     struct sxt_viewport viewport;
     struct sxt_span bounds;
     SXT_ARRAY(struct follower) followers;
@@ -25,25 +25,25 @@ static void cutter_cleanup(struct cutter *cutter)
     free(cutter->followers.items);
 }
 
-void sxt_slicer_deinit(struct sxt_slicer *strip)
+void sxt_slicer_deinit(struct sxt_slicer *slicer)
 {
-    free(strip->attrs.items);
-    free(strip->slices.items);
+    free(slicer->attrs.items);
+    free(slicer->slices.items);
 }
 
 // The stretch around `time` in which no attribute changes.
 static struct sxt_error *exact_at(struct cutter *cutter, sxt_ns time, struct sxt_slice *ret)
 {
-    const struct sxt_slicer *strip = cutter->strip;
+    const struct sxt_slicer *slicer = cutter->slicer;
     *ret = (struct sxt_slice){.start = SXT_NS_MIN, .end = SXT_NS_MAX};
     for (size_t i = 0; i < cutter->followers.count; i++) {
         struct follower *follower = &cutter->followers.items[i];
         if (time < follower->now.start || time >= follower->now.end)
-            SXT_TRY(strip->owner ? sxt_host_track_at(strip->owner, follower->track, time, &follower->now)
-                                 : sxt_track_at(follower->track, time, &follower->now));
+            SXT_TRY(slicer->owner ? sxt_host_track_at(slicer->owner, follower->track, time, &follower->now)
+                                  : sxt_track_at(follower->track, time, &follower->now));
         ret->start = SXT_MAX(ret->start, follower->now.start);
         ret->end = SXT_MIN(ret->end, follower->now.end);
-        strip->fold(strip, i, follower->now.state, &ret->look);
+        slicer->fold(slicer, i, follower->now.state, &ret->look);
     }
     return NULL;
 }
@@ -51,12 +51,12 @@ static struct sxt_error *exact_at(struct cutter *cutter, sxt_ns time, struct sxt
 // Where it overlaps the last, an exact slice wins over a merged one.
 static struct sxt_error *append(struct cutter *cutter, struct sxt_slice slice)
 {
-    struct sxt_slicer *strip = cutter->strip;
-    struct sxt_slice *last = strip->slices.count ? &strip->slices.items[strip->slices.count - 1] : NULL;
+    struct sxt_slicer *slicer = cutter->slicer;
+    struct sxt_slice *last = slicer->slices.count ? &slicer->slices.items[slicer->slices.count - 1] : NULL;
     if (last && last->merged && !slice.merged && last->end > slice.start) {
         last->end = slice.start;
         if (last->end <= last->start)
-            last = --strip->slices.count ? last - 1 : NULL;
+            last = --slicer->slices.count ? last - 1 : NULL;
     }
     slice.start = SXT_MAX(slice.start, last ? last->end : cutter->bounds.begin);
     slice.end = SXT_MIN(slice.end, cutter->bounds.end);
@@ -64,7 +64,7 @@ static struct sxt_error *append(struct cutter *cutter, struct sxt_slice slice)
         return NULL;
     if (!last || last->end != slice.start || last->merged != slice.merged || last->sparse != slice.sparse ||
         last->look.state != slice.look.state || !sxt_state_equal(last->look.detail, slice.look.detail))
-        return SXT_PUSH(&strip->slices, slice);
+        return SXT_PUSH(&slicer->slices, slice);
     last->end = slice.end;
     return NULL;
 }
@@ -77,7 +77,7 @@ static struct sxt_error *cut_exactly(struct cutter *cutter, bool *done)
     for (size_t steps = 0; slice.end < cutter->viewport.end; steps++) {
         SXT_TRY(exact_at(cutter, slice.end, &slice));
         SXT_TRY(append(cutter, slice));
-        if (cutter->strip->slices.count > pixels || steps > STEPS_PER_PIXEL * pixels)
+        if (cutter->slicer->slices.count > pixels || steps > STEPS_PER_PIXEL * pixels)
             return NULL;
     }
     *done = true;
@@ -99,13 +99,13 @@ struct sxt_error *sxt_sketch_pixels(const struct sxt_history *history, const str
     return sxt_history_sketch(history, attr, begin, SXT_MAX(end, begin + 1), viewport.pixels, options, ret);
 }
 
-static struct sxt_state shown_state(const struct sxt_slicer *strip, size_t index,
+static struct sxt_state shown_state(const struct sxt_slicer *slicer, size_t index,
                                     const struct sxt_bucket *bucket)
 {
-    if (!index && strip->zero_is_rest && bucket->dominant.kind == SXT_STATE_INT &&
+    if (!index && slicer->zero_is_rest && bucket->dominant.kind == SXT_STATE_INT &&
         bucket->nonzero.kind != SXT_STATE_UNSET)
         return bucket->nonzero;
-    if ((index && strip->rest_are_details) || bucket->dominant.kind != SXT_STATE_UNSET)
+    if ((index && slicer->rest_are_details) || bucket->dominant.kind != SXT_STATE_UNSET)
         return bucket->dominant;
     return bucket->unknown_time > bucket->value_time ? SXT_UNKNOWN : bucket->value;
 }
@@ -118,13 +118,13 @@ void sxt_occurrences_deinit(struct sxt_occurrences *occurrences)
 
 static struct sxt_error *find_occurrences(const struct cutter *cutter, struct sxt_bucket *room)
 {
-    const struct sxt_slicer *strip = cutter->strip;
-    struct sxt_sketch_options options = {.thorough = true, .marks = &strip->occurrences->marks};
+    const struct sxt_slicer *slicer = cutter->slicer;
+    struct sxt_sketch_options options = {.thorough = true, .marks = &slicer->occurrences->marks};
     SXT_AUTO_FREE struct sxt_bucket *all = calloc(cutter->viewport.pixels, sizeof(*all));
     if (!all)
         return sxt_no_memory();
-    for (size_t i = 0; i < strip->attrs.count; i++) {
-        SXT_TRY(sxt_sketch_pixels(strip->history, strip->owner, strip->attrs.items[i], cutter->viewport,
+    for (size_t i = 0; i < slicer->attrs.count; i++) {
+        SXT_TRY(sxt_sketch_pixels(slicer->history, slicer->owner, slicer->attrs.items[i], cutter->viewport,
                                   options, i ? room : all));
         for (size_t x = 0; i && x < cutter->viewport.pixels; x++) {
             all[x].marks |= room[x].marks;
@@ -133,22 +133,22 @@ static struct sxt_error *find_occurrences(const struct cutter *cutter, struct sx
                 all[x].dominant = room[x].dominant;
         }
     }
-    strip->occurrences->buckets = SXT_TAKE(all);
+    slicer->occurrences->buckets = SXT_TAKE(all);
     return NULL;
 }
 
 static struct sxt_error *summarize_focus(const struct cutter *cutter, struct sxt_bucket *buckets,
                                          struct sxt_slice *pixels)
 {
-    const struct sxt_slicer *strip = cutter->strip;
-    SXT_TRY(strip->occurrences->buckets ? NULL : find_occurrences(cutter, buckets));
-    uint64_t mark = UINT64_C(1) << (sxt_map_get(&strip->occurrences->marks, strip->focus.u) % 64);
+    const struct sxt_slicer *slicer = cutter->slicer;
+    SXT_TRY(slicer->occurrences->buckets ? NULL : find_occurrences(cutter, buckets));
+    uint64_t mark = UINT64_C(1) << (sxt_map_get(&slicer->occurrences->marks, slicer->focus.u) % 64);
     for (size_t x = 0; x < cutter->viewport.pixels; x++) {
-        buckets[x] = strip->occurrences->buckets[x];
+        buckets[x] = slicer->occurrences->buckets[x];
         struct sxt_state otherwise = buckets[x].unknown_time ? SXT_UNKNOWN : SXT_UNSET;
-        strip->fold(strip, 0, buckets[x].marks & mark ? strip->focus : otherwise, &pixels[x].look);
+        slicer->fold(slicer, 0, buckets[x].marks & mark ? slicer->focus : otherwise, &pixels[x].look);
         pixels[x].merged = true;
-        pixels[x].sparse = buckets[x].marks & mark && !sxt_state_equal(buckets[x].dominant, strip->focus);
+        pixels[x].sparse = buckets[x].marks & mark && !sxt_state_equal(buckets[x].dominant, slicer->focus);
     }
     return NULL;
 }
@@ -157,14 +157,14 @@ static struct sxt_error *summarize_focus(const struct cutter *cutter, struct sxt
 static struct sxt_error *summarize(const struct cutter *cutter, struct sxt_bucket *buckets,
                                    struct sxt_slice *pixels)
 {
-    const struct sxt_slicer *strip = cutter->strip;
-    for (size_t i = 0; i < strip->attrs.count; i++) {
-        SXT_TRY(sxt_sketch_pixels(strip->history, strip->owner, strip->attrs.items[i], cutter->viewport,
+    const struct sxt_slicer *slicer = cutter->slicer;
+    for (size_t i = 0; i < slicer->attrs.count; i++) {
+        SXT_TRY(sxt_sketch_pixels(slicer->history, slicer->owner, slicer->attrs.items[i], cutter->viewport,
                                   (struct sxt_sketch_options){0}, buckets));
         for (size_t x = 0; x < cutter->viewport.pixels; x++) {
-            struct sxt_state shown = shown_state(strip, i, &buckets[x]);
-            strip->fold(strip, i, shown, &pixels[x].look);
-            if (strip->owner && shown.kind > SXT_STATE_UNKNOWN)
+            struct sxt_state shown = shown_state(slicer, i, &buckets[x]);
+            slicer->fold(slicer, i, shown, &pixels[x].look);
+            if (slicer->owner && shown.kind > SXT_STATE_UNKNOWN)
                 pixels[x].sparse = !sxt_state_equal(shown, buckets[x].dominant);
             pixels[x].merged |= buckets[x].mixed;
         }
@@ -201,19 +201,19 @@ static struct sxt_error *sharpen(struct cutter *cutter, bool after_plain, struct
         *pixel = second;
         return append(cutter, first);
     }
-    if (after_plain && cutter->strip->rest_are_details && !cutter->strip->zero_is_rest)
+    if (after_plain && cutter->slicer->rest_are_details && !cutter->slicer->zero_is_rest)
         return look_after_calm(cutter, first.look.state, second, pixel);
     return NULL;
 }
 
 static struct sxt_error *cut_by_pixel(struct cutter *cutter)
 {
-    const struct sxt_host_history *owner = cutter->strip->owner;
+    const struct sxt_host_history *owner = cutter->slicer->owner;
     SXT_AUTO_FREE struct sxt_bucket *buckets = calloc(cutter->viewport.pixels, sizeof(*buckets));
     SXT_AUTO_FREE struct sxt_slice *pixels = calloc(cutter->viewport.pixels, sizeof(*pixels));
     if (!buckets || !pixels)
         return sxt_no_memory();
-    SXT_TRY((cutter->strip->occurrences ? summarize_focus : summarize)(cutter, buckets, pixels));
+    SXT_TRY((cutter->slicer->occurrences ? summarize_focus : summarize)(cutter, buckets, pixels));
     struct sxt_span known = owner && !owner->models ? sxt_host_history_span(owner) : SXT_ALL_TIME;
     sxt_ns covered = SXT_NS_MIN;
     for (size_t x = 0; x < cutter->viewport.pixels; x++) {
@@ -237,35 +237,35 @@ static struct sxt_error *cut_by_pixel(struct cutter *cutter)
 }
 
 // Whether the index alone shows that cutting exactly would be given up.
-static struct sxt_error *is_crowded(const struct sxt_slicer *strip, struct sxt_viewport viewport, bool *ret)
+static struct sxt_error *is_crowded(const struct sxt_slicer *slicer, struct sxt_viewport viewport, bool *ret)
 {
-    sxt_ns begin = own_time(strip->owner, viewport.begin), end = own_time(strip->owner, viewport.end);
+    sxt_ns begin = own_time(slicer->owner, viewport.begin), end = own_time(slicer->owner, viewport.end);
     uint64_t total = 0;
     *ret = false;
-    for (size_t i = 0; i < strip->attrs.count && !*ret; i++) {
+    for (size_t i = 0; i < slicer->attrs.count && !*ret; i++) {
         uint64_t changes;
-        SXT_TRY(sxt_history_count_roughly(strip->history, strip->attrs.items[i], begin, end, &changes));
+        SXT_TRY(sxt_history_count_roughly(slicer->history, slicer->attrs.items[i], begin, end, &changes));
         total += changes;
-        *ret = total > (!i && strip->rest_are_details ? 1 : STEPS_PER_PIXEL) * viewport.pixels;
+        *ret = total > (!i && slicer->rest_are_details ? 1 : STEPS_PER_PIXEL) * viewport.pixels;
     }
     return NULL;
 }
 
-struct sxt_error *sxt_slicer_cut(struct sxt_slicer *strip, struct sxt_viewport viewport,
+struct sxt_error *sxt_slicer_cut(struct sxt_slicer *slicer, struct sxt_viewport viewport,
                                  struct sxt_span bounds)
 {
-    SXT_AUTO(cutter) struct cutter cutter = {.strip = strip, .viewport = viewport, .bounds = bounds};
-    strip->slices.count = 0;
-    for (size_t i = 0; i < strip->attrs.count; i++) {
+    SXT_AUTO(cutter) struct cutter cutter = {.slicer = slicer, .viewport = viewport, .bounds = bounds};
+    slicer->slices.count = 0;
+    for (size_t i = 0; i < slicer->attrs.count; i++) {
         SXT_TRY(SXT_REACH(&cutter.followers, i));
-        SXT_TRY(sxt_track_create(strip->history, strip->attrs.items[i], &cutter.followers.items[i].track));
+        SXT_TRY(sxt_track_create(slicer->history, slicer->attrs.items[i], &cutter.followers.items[i].track));
     }
     bool crowded, done = false;
-    SXT_TRY(is_crowded(strip, viewport, &crowded));
+    SXT_TRY(is_crowded(slicer, viewport, &crowded));
     SXT_TRY(crowded ? NULL : cut_exactly(&cutter, &done));
     if (done)
         return NULL;
-    strip->slices.count = 0;
+    slicer->slices.count = 0;
     if (!viewport.fine)
         cutter.viewport.pixels = (viewport.pixels + PIXELS_PER_BUCKET - 1) / PIXELS_PER_BUCKET;
     return cut_by_pixel(&cutter);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "history/summary.h"
-#include "server/timeline.h"
+#include "timeline/timeline.h"
 
 // What is drawn. `state` is static text, compared by address, and NULL for nothing.
 struct sxt_look {
@@ -20,7 +20,7 @@ struct sxt_slice {
     bool sparse; // Merged, and what it shows did not last longest. Only with an `owner`.
 };
 
-// Where some strings occur in any of the attributes. Strips that differ only in their focus share one, so
+// Where some strings occur in any of the attributes. Slicers that differ only in their focus share one, so
 // that the attributes are read once for them all. Fill in `marks`, and zero the rest.
 struct sxt_occurrences {
     struct sxt_map marks;       // As for a sketch.
@@ -36,7 +36,8 @@ struct sxt_slicer {
     SXT_ARRAY(sxt_attr) attrs;            // Any may be SXT_NONE.
 
     // Adds the state of each attribute in turn to a look that starts out as nothing.
-    void (*fold)(const struct sxt_slicer *strip, size_t index, struct sxt_state state, struct sxt_look *look);
+    void (*fold)(const struct sxt_slicer *slicer, size_t index, struct sxt_state state,
+                 struct sxt_look *look);
     // A pixel shows a value however brief, so that nothing vanishes; but with this, only the first
     // attribute's.
     bool rest_are_details;
@@ -47,11 +48,11 @@ struct sxt_slicer {
     SXT_ARRAY(struct sxt_slice) slices;
 };
 
-void sxt_slicer_deinit(struct sxt_slicer *strip);
+void sxt_slicer_deinit(struct sxt_slicer *slicer);
 SXT_DEFINE_AUTO_VALUE(sxt_slicer)
 
 // Replaces `slices`. None reaches outside `bounds`.
-SXT_MUST_USE struct sxt_error *sxt_slicer_cut(struct sxt_slicer *strip, struct sxt_viewport viewport,
+SXT_MUST_USE struct sxt_error *sxt_slicer_cut(struct sxt_slicer *slicer, struct sxt_viewport viewport,
                                               struct sxt_span bounds);
 
 // A bucket for each pixel, on the history's own clock. `owner` is as above.

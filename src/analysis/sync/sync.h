@@ -36,7 +36,7 @@ SXT_MUST_USE struct sxt_error *sxt_sync_report(const struct sxt_sync *sync);
 uint32_t sxt_sync_route_back(const struct sxt_sync *sync, const struct sxt_route_ends *ends);
 
 struct sxt_picture {
-    struct sxt_text name, svg; // The name is fit for a file, and ends in ".svg".
+    struct sxt_text name, svg; // The name is fit for a file, and has no suffix.
 };
 
 // A zeroed one is empty.

@@ -81,7 +81,7 @@ static struct sxt_error *add_picture(const struct sxt_sync *sync, struct sxt_plo
             sxt_text_printf(&picture->name, "@%" PRIu32, hosts[i]); // So that two never share a name.
     for (size_t i = 0; ends->from_address && i < 2; i++)
         add_safely(&picture->name, '+', i ? ends->to_address : ends->from_address);
-    sxt_text_add(&picture->name, ".svg");
+    sxt_text_string(&picture->name); // Terminates it.
     *ret = &picture->svg;
     return sxt_text_error(&picture->name);
 }
@@ -181,7 +181,7 @@ struct sxt_error *sxt_sync_plot(const struct sxt_sync *sync, const char *folder,
     SXT_TRY(sxt_sync_draw(sync, &plots));
     const char **paths = SXT_NEW_ARRAY(&arena, const char *, plots.pictures.count + 1);
     for (size_t i = 0; i < plots.pictures.count; i++)
-        if (!paths || !(paths[i] = sxt_arena_printf(&arena, "%s/%s", folder,
+        if (!paths || !(paths[i] = sxt_arena_printf(&arena, "%s/%s.svg", folder,
                                                     sxt_text_string(&plots.pictures.items[i].name))))
             return sxt_no_memory();
     for (size_t i = 0; i < plots.pictures.count; i++)

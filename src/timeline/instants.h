@@ -5,13 +5,13 @@
 // row's attribute holds each event's name for one nanosecond.
 #pragma once
 
-#include "server/timeline.h"
+#include "timeline/row_entry.h"
 
-bool sxt_host_shows_instants(const struct sxt_call *call, uint32_t host);
+bool sxt_host_shows_instants(const struct sxt_timeline *timeline, uint32_t host);
 
-// Writes the host's rows, as the route `rows` has them.
-SXT_MUST_USE struct sxt_error *sxt_list_instants(struct sxt_call *call, uint32_t host, struct sxt_text *out);
+SXT_MUST_USE struct sxt_error *sxt_list_instants(struct sxt_timeline *timeline, uint32_t host,
+                                                 struct sxt_row_visitor visitor);
 
 // `*attr` is SXT_NONE if there is no such row.
-SXT_MUST_USE struct sxt_error *sxt_find_instants(struct sxt_call *call, struct sxt_row row,
+SXT_MUST_USE struct sxt_error *sxt_find_instants(struct sxt_timeline *timeline, struct sxt_row row,
                                                  const struct sxt_history **history, sxt_attr *attr);

@@ -1,7 +1,7 @@
-// The rows of threads: by process, the busiest first, and within one by id.
-#include <inttypes.h>
+#include "timeline/row_entry.h"
 
-#include "server/rows.h"
+#include <inttypes.h>
+#include <math.h>
 
 static int in_display_order(const void *left, const void *right)
 {
@@ -54,8 +54,8 @@ static void name_process(const struct sxt_thread_entry *threads, size_t count, b
                                                                 : "Process not known");
 }
 
-struct sxt_error *sxt_put_threads(struct sxt_text *out, uint32_t host, struct sxt_thread_entry *threads,
-                                  size_t count, bool instants)
+struct sxt_error *sxt_visit_threads(struct sxt_row_visitor visitor, uint32_t host,
+                                    struct sxt_thread_entry *threads, size_t count, bool instants)
 {
     arrange(threads, count);
     SXT_AUTO(sxt_text) struct sxt_text group = {0};
@@ -65,11 +65,32 @@ struct sxt_error *sxt_put_threads(struct sxt_text *out, uint32_t host, struct sx
             end = end_of_process(threads, count, i);
             name_process(thread, end - i, end - i == count, &group);
         }
-        sxt_put_row_entry(out, (struct sxt_row_entry){{SXT_ROW_THREAD, host, thread->tid},
-                                                      sxt_str(sxt_text_string(&group)),
-                                                      name_of(thread),
-                                                      thread->activity,
-                                                      instants});
+        visitor.visit(visitor.context, (struct sxt_row_entry){{SXT_ROW_THREAD, host, thread->tid},
+                                                              sxt_str(sxt_text_string(&group)),
+                                                              name_of(thread),
+                                                              thread->activity,
+                                                              instants});
     }
     return sxt_text_error(&group);
+}
+
+struct sxt_error *sxt_last_state(const struct sxt_history *history, sxt_attr attr, struct sxt_state *ret)
+{
+    struct sxt_interval interval = {.start = SXT_NS_MAX};
+    while (interval.state.kind <= SXT_STATE_UNKNOWN && interval.start != SXT_NS_MIN)
+        SXT_TRY(sxt_history_at(history, attr, interval.start - 1, &interval));
+    *ret = interval.state;
+    return NULL;
+}
+
+double sxt_share_of_span(const struct sxt_history *history, uint64_t time)
+{
+    struct sxt_span span = sxt_history_span(history);
+    return span.begin < span.end ? fmin(1, (double)time / (double)sxt_ns_sub(span.end, span.begin)) : 0;
+}
+
+int sxt_by_label(const void *left, const void *right)
+{
+    return strverscmp(((const struct sxt_row_entry *)left)->label.data,
+                      ((const struct sxt_row_entry *)right)->label.data);
 }

@@ -1,30 +1,22 @@
-// The route `density`: how much happens when. Where that takes little reading the events are counted, and
-// otherwise the packet index's bytes stand for them, so that the cost never follows the size of the trace.
-#include "server/route.h"
+#include "timeline/density.h"
+
 #include "trace/feed.h"
 #include "trace/scan.h"
 
-enum { USUAL_BUCKETS = 1000, MOST_BUCKETS = 16384, MOST_BYTES_COUNTED = 16 << 20 };
+enum { MOST_BYTES_COUNTED = 16 << 20 };
 
-struct density {
-    struct sxt_span span;
-    size_t count;
-    double scale; // Buckets per nanosecond.
-    double *values;
-};
-
-static double place_of(const struct density *density, sxt_ns time)
+static double place_of(const struct sxt_density *density, sxt_ns time)
 {
     return (double)sxt_ns_sub(time, density->span.begin) * density->scale;
 }
 
-static size_t bucket_at(const struct density *density, double place)
+static size_t bucket_at(const struct sxt_density *density, double place)
 {
     return SXT_MIN((size_t)place, density->count - 1);
 }
 
 // Spreads `amount` evenly over `span`, and gives the part that fell in view.
-static double spread(struct density *density, struct sxt_span span, double amount)
+static double spread(struct sxt_density *density, struct sxt_span span, double amount)
 {
     struct sxt_span seen = sxt_span_intersection(span, density->span);
     if (sxt_span_is_empty(seen))
@@ -42,7 +34,8 @@ static sxt_ns chunk_begin(const struct sxt_stream *stream, size_t chunk)
 }
 
 // Gives about how many bytes would have to be read for a count.
-static double spread_stream(struct density *density, const struct sxt_stream *stream, struct sxt_span trace)
+static double spread_stream(struct sxt_density *density, const struct sxt_stream *stream,
+                            struct sxt_span trace)
 {
     struct sxt_span whole = sxt_span_is_empty(stream->span) ? trace : sxt_stream_span(stream, stream->span);
     if (!stream->seekable) {
@@ -65,43 +58,24 @@ static struct sxt_error *count_events(void *context, unsigned worker, const stru
                                       size_t count)
 {
     (void)worker;
-    struct density *density = context;
+    struct sxt_density *density = context;
     for (size_t i = 0; i < count; i++)
         density->values[bucket_at(density, place_of(density, events[i].time))]++;
     return NULL;
 }
 
-static struct sxt_error *answer(struct sxt_call *call)
+struct sxt_error *sxt_density_measure(struct sxt_density *density, const struct sxt_timeline *timeline)
 {
-    struct density density;
-    int64_t buckets = USUAL_BUCKETS;
-    SXT_TRY(sxt_call_span(call, &density.span));
-    SXT_TRY(sxt_call_integer(call, "buckets", 1, MOST_BUCKETS, &buckets));
-    density.count = (size_t)buckets;
-    density.scale = (double)buckets / ((double)(density.span.end - density.span.begin) + 1);
-    SXT_AUTO_FREE double *values = density.values = calloc(density.count, sizeof(*values));
-    if (!values)
-        return sxt_no_memory();
-
-    struct sxt_set set = *call->set;
+    density->scale = (double)density->count / ((double)(density->span.end - density->span.begin) + 1);
+    struct sxt_set set = *timeline->set;
     double bytes = 0;
     for (size_t i = 0; i < set.stream_count; i++)
-        bytes += set.streams[i].cls->clock ? spread_stream(&density, &set.streams[i], call->span) : 0;
-    bool exact = bytes <= MOST_BYTES_COUNTED;
-    if (exact && !sxt_span_is_empty(call->span)) {
-        memset(values, 0, density.count * sizeof(*values));
+        bytes += set.streams[i].cls->clock ? spread_stream(density, &set.streams[i], timeline->span) : 0;
+    density->exact = bytes <= MOST_BYTES_COUNTED;
+    if (density->exact && !sxt_span_is_empty(timeline->span)) {
+        memset(density->values, 0, density->count * sizeof(*density->values));
         set.jobs = 1;
-        SXT_TRY(sxt_scan(&set, &(struct sxt_selection){.span = density.span}, count_events, &density));
+        SXT_TRY(sxt_scan(&set, &(struct sxt_selection){.span = density->span}, count_events, density));
     }
-
-    sxt_put_open(&call->out, NULL, '{');
-    sxt_put_string(&call->out, "unit", exact ? "events" : "bytes");
-    sxt_put_open(&call->out, "values", '[');
-    for (size_t i = 0; i < density.count; i++)
-        sxt_put_int(&call->out, NULL, values[i] > 0 && values[i] < 1 ? 1 : (int64_t)values[i]);
-    sxt_put_close(&call->out, ']');
-    sxt_put_close(&call->out, '}');
     return NULL;
 }
-
-const struct sxt_route sxt_density_route = {.name = "density", .needs = SXT_NEEDS_SET, .answer = answer};

@@ -1,19 +1,20 @@
-#include "server/search.h"
+#include "timeline/search.h"
 
 #include <time.h>
 
-#include "analysis/options.h"
+#include "query/query.h"
 #include "trace/cursor.h"
 #include "trace/feed.h"
 
 enum { FIRST_WINDOW_BYTES = 1 << 20, WIDEST_WINDOW_BYTES = 64 << 20 };
 enum { SAMPLED_BYTES = 12 << 20, LONGEST_SAMPLE_EVENTS = 1 << 19, SAMPLE_BATCH = 256 };
 
-struct sxt_error *sxt_search_init(struct sxt_search *search, const struct sxt_call *call, const char *filter)
+struct sxt_error *sxt_search_init(struct sxt_search *search, const struct sxt_timeline *timeline,
+                                  const char *filter)
 {
-    const struct sxt_set *set = call->set;
-    *search =
-        (struct sxt_search){.set = set, .trace = call->span, .seekable = !sxt_span_is_empty(call->span)};
+    const struct sxt_set *set = timeline->set;
+    *search = (struct sxt_search){
+        .set = set, .trace = timeline->span, .seekable = !sxt_span_is_empty(timeline->span)};
     for (size_t i = 0; i < set->stream_count; i++) {
         search->bytes += set->streams[i].bytes;
         search->seekable &= set->streams[i].seekable || !set->streams[i].bytes;
@@ -53,14 +54,14 @@ static sxt_ns window_width(const struct sxt_search *search, unsigned number)
     return sxt_ns_clamp(length * bytes / SXT_MAX(search->bytes, (uint64_t)1) + 1);
 }
 
-struct visitor {
+struct match_visitor {
     bool (*visit)(void *context, const struct sxt_event *event);
     void *context;
     bool content;
 };
 
 static struct sxt_error *read_window(struct sxt_search *search, struct sxt_span window,
-                                     struct visitor *visitor)
+                                     struct match_visitor *visitor)
 {
     SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
     // A cursor reads streams that it cannot seek in to their very end, so there the loop below stops it.
@@ -85,7 +86,7 @@ struct sxt_error *sxt_search_on(struct sxt_search *search, sxt_ns from, const sx
                                 bool (*visit)(void *context, const struct sxt_event *event), void *context,
                                 struct sxt_reach *ret)
 {
-    struct visitor visitor = {visit, context, false};
+    struct match_visitor visitor = {visit, context, false};
     sxt_ns started = now();
     for (unsigned number = 0;; number++) {
         sxt_ns end = sxt_ns_add(SXT_MAX(from, search->trace.begin), window_width(search, number));
@@ -129,7 +130,7 @@ struct sxt_error *sxt_search_back(struct sxt_search *search, sxt_ns time, uint64
         bool last = !search->seekable || begin <= search->trace.begin;
         struct ring ring = {.places = places, .size = wanted - ret->count};
         SXT_TRY(read_window(search, (struct sxt_span){last ? SXT_NS_MIN : begin, end},
-                            &(struct visitor){note_place, &ring, false}));
+                            &(struct match_visitor){note_place, &ring, false}));
         uint64_t found = SXT_MIN(ring.count, ring.size);
         if (found)
             ret->first = places[(ring.count - found) % ring.size];

@@ -1,9 +1,10 @@
-// search.h: finds the events that pass a filter, forwards or backwards from a time, for the route `events`.
+// search.h: finds the events that pass a filter, forwards or backwards from a time.
 // It reads a window of time after another, each wider than the last, so that a near match costs little and a
 // search for a far one can be broken off. One thread at a time.
 #pragma once
 
-#include "server/route.h"
+#include "expr/expr.h"
+#include "timeline/timeline.h"
 
 // An event's place: its time, and how many matches of the same time come before it.
 struct sxt_place {
@@ -21,7 +22,7 @@ struct sxt_search {
     bool seekable; // Otherwise any window costs a whole read, so there is just one.
 };
 
-SXT_MUST_USE struct sxt_error *sxt_search_init(struct sxt_search *search, const struct sxt_call *call,
+SXT_MUST_USE struct sxt_error *sxt_search_init(struct sxt_search *search, const struct sxt_timeline *timeline,
                                                const char *filter);
 void sxt_search_deinit(struct sxt_search *search);
 SXT_DEFINE_AUTO_VALUE(sxt_search)

@@ -1,8 +1,8 @@
-// rows.h: what the parts of the route `rows` share. Each lists one host's rows for one view.
+// row_entry.h: a row as it is listed, and what the lists of all views share.
 #pragma once
 
 #include "history/summary.h"
-#include "server/timeline.h"
+#include "timeline/timeline.h"
 
 struct sxt_row_entry {
     struct sxt_row row;
@@ -11,7 +11,10 @@ struct sxt_row_entry {
     bool instants;   // It shows events, and `activity` is its share of them.
 };
 
-void sxt_put_row_entry(struct sxt_text *out, struct sxt_row_entry entry);
+struct sxt_row_visitor {
+    void (*visit)(void *context, struct sxt_row_entry entry); // Its text is borrowed for the call.
+    void *context;
+};
 
 // Compares entries whose labels are terminated, so that irq 9 comes before irq 10.
 int sxt_by_label(const void *left, const void *right);
@@ -33,9 +36,7 @@ struct sxt_thread_entry {
     double activity;
 };
 
-// Sorts them, and writes their rows.
-SXT_MUST_USE struct sxt_error *sxt_put_threads(struct sxt_text *out, uint32_t host,
-                                               struct sxt_thread_entry *threads, size_t count, bool instants);
-
-// The whole reply for the view of threads.
-SXT_MUST_USE struct sxt_error *sxt_answer_threads(struct sxt_call *call);
+// Sorts them, and visits their rows: by process, the busiest first, and within one by id.
+SXT_MUST_USE struct sxt_error *sxt_visit_threads(struct sxt_row_visitor visitor, uint32_t host,
+                                                 struct sxt_thread_entry *threads, size_t count,
+                                                 bool instants);

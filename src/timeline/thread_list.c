@@ -1,15 +1,15 @@
-// Chooses the threads that get a row. Each is described once, in a table that may outgrow memory, and a reply
-// takes those that fit its window and its words: all of them, or out of a crowd the busiest.
+// Each thread is described once, in a table that may outgrow memory.
+#include "timeline/thread_list.h"
+
 #include <inttypes.h>
 
 #include "base/pager.h"
 #include "history/schema.h"
-#include "server/instants.h"
-#include "server/rows.h"
+#include "timeline/instants.h"
 
 enum { KTHREADD = 2, CROWD = 250000, ROWS_OF_A_CROWD = 10000, LEAST_ROWS_OF_A_HOST = 100 };
 
-struct thread {
+struct known_thread {
     int64_t tid, process;
     struct sxt_state name;
     struct sxt_span life; // From its first status to its last, on the set's clock.
@@ -36,7 +36,7 @@ static struct sxt_error *find_life(const struct sxt_host_history *owner, sxt_att
 }
 
 static struct sxt_error *describe(const struct sxt_host_history *owner, sxt_attr folder, sxt_attr status,
-                                  sxt_state_times *times, struct thread *thread)
+                                  sxt_state_times *times, struct known_thread *thread)
 {
     const struct sxt_history *history = owner->history;
     struct sxt_state pid, ppid;
@@ -56,9 +56,9 @@ static struct sxt_error *describe(const struct sxt_host_history *owner, sxt_attr
     return find_life(owner, status, &thread->life);
 }
 
-static struct sxt_error *add_host(struct sxt_call *call, uint32_t host, struct catalogue *catalogue)
+static struct sxt_error *add_host(struct sxt_timeline *timeline, uint32_t host, struct catalogue *catalogue)
 {
-    const struct sxt_host_history *owner = sxt_schedule_of(call, host);
+    const struct sxt_host_history *owner = sxt_schedule_of(timeline, host);
     SXT_AUTO_FREE sxt_state_times times = {0};
     SXT_EACH_FOLDER(folder, owner->history, SXT_ATTR_THREADS)
     {
@@ -66,53 +66,40 @@ static struct sxt_error *add_host(struct sxt_call *call, uint32_t host, struct c
         sxt_attr status = sxt_attr_named(owner->history, folder, SXT_ATTR_STATUS);
         if (tid.kind == SXT_NULL || status == SXT_NONE)
             continue;
-        struct thread thread = {.tid = tid.i};
+        struct known_thread thread = {.tid = tid.i};
         SXT_TRY(describe(owner, folder, status, &times, &thread));
         SXT_TRY(sxt_paged_push(&catalogue->threads, &thread));
-        SXT_TRY(sxt_call_check(call));
+        SXT_TRY(sxt_timeline_check(timeline));
     }
     return NULL;
 }
 
-static void destroy(void *kept)
+static void deinit(void *kept)
 {
     struct catalogue *catalogue = kept;
     sxt_paged_deinit(&catalogue->threads);
     sxt_pager_deinit(&catalogue->pager);
     free(catalogue->ends.items);
-    free(catalogue);
 }
 
-static struct sxt_error *fill(struct sxt_call *call, struct catalogue *catalogue)
+static struct sxt_error *init(struct sxt_timeline *timeline, void *kept)
 {
-    catalogue->threads = SXT_PAGED(&catalogue->pager, struct thread);
-    for (uint32_t host = 0; host < call->set->host_count; host++) {
-        if (!sxt_host_shows_instants(call, host))
-            SXT_TRY(add_host(call, host, catalogue));
+    struct catalogue *catalogue = kept;
+    catalogue->threads = SXT_PAGED(&catalogue->pager, struct known_thread);
+    for (uint32_t host = 0; host < timeline->set->host_count; host++) {
+        if (!sxt_host_shows_instants(timeline, host))
+            SXT_TRY(add_host(timeline, host, catalogue));
         SXT_TRY(SXT_PUSH(&catalogue->ends, catalogue->threads.count));
     }
     return NULL;
 }
 
-static struct sxt_error *create(struct sxt_call *call, void **ret)
-{
-    struct catalogue *catalogue = calloc(1, sizeof(*catalogue));
-    if (!catalogue)
-        return sxt_no_memory();
-    struct sxt_error *err = fill(call, catalogue);
-    if (err)
-        destroy(catalogue);
-    else
-        *ret = catalogue;
-    return err;
-}
-
-struct choice {
-    struct sxt_call *call;
+struct chooser {
+    struct sxt_timeline *timeline;
     const struct catalogue *catalogue;
-    struct sxt_span window;
+    const struct sxt_thread_choice *asked;
+    struct sxt_row_visitor visitor;
     SXT_ARRAY(const char *) words;
-    struct sxt_rows wanted;
     size_t room; // For each host.
     uint64_t listed;
 
@@ -121,7 +108,7 @@ struct choice {
     struct sxt_arena arena;
 };
 
-static void choice_cleanup(struct choice *choice)
+static void chooser_cleanup(struct chooser *choice)
 {
     free(choice->words.items);
     free(choice->busiest.items);
@@ -130,7 +117,7 @@ static void choice_cleanup(struct choice *choice)
     sxt_arena_deinit(&choice->arena);
 }
 
-static struct sxt_error *read_words(struct choice *choice, const char *search)
+static struct sxt_error *read_words(struct chooser *choice, const char *search)
 {
     char *copy = sxt_arena_string(&choice->arena, search ? search : ""), *rest;
     if (!copy)
@@ -140,8 +127,8 @@ static struct sxt_error *read_words(struct choice *choice, const char *search)
     return NULL;
 }
 
-static bool has_words(struct choice *choice, const struct sxt_host_history *owner,
-                      const struct thread *thread)
+static bool has_words(struct chooser *choice, const struct sxt_host_history *owner,
+                      const struct known_thread *thread)
 {
     if (!choice->words.count)
         return true;
@@ -157,15 +144,6 @@ static bool has_words(struct choice *choice, const struct sxt_host_history *owne
     return true;
 }
 
-static bool is_wanted(const struct choice *choice, struct sxt_row row)
-{
-    for (size_t i = 0; i < choice->wanted.count; i++) {
-        if (sxt_row_equal(choice->wanted.items[i], row))
-            return true;
-    }
-    return false;
-}
-
 static int busiest_first(const void *left, const void *right)
 {
     const struct sxt_thread_entry *a = left, *b = right;
@@ -173,7 +151,7 @@ static int busiest_first(const void *left, const void *right)
 }
 
 // Gives the least time that can still earn a row.
-static uint64_t trim(struct choice *choice)
+static uint64_t trim(struct chooser *choice)
 {
     if (choice->busiest.count <= choice->room)
         return 0;
@@ -182,17 +160,18 @@ static uint64_t trim(struct choice *choice)
     return choice->busiest.items[choice->room - 1].running + 1;
 }
 
-static struct sxt_error *put_host(struct choice *choice, uint32_t host)
+static struct sxt_error *list_host(struct chooser *choice, uint32_t host)
 {
     const struct catalogue *catalogue = choice->catalogue;
-    const struct sxt_host_history *owner = sxt_schedule_of(choice->call, host);
+    const struct sxt_host_history *owner = sxt_schedule_of(choice->timeline, host);
     uint64_t least = 0;
     choice->busiest.count = choice->kept.count = 0;
     for (size_t i = host ? catalogue->ends.items[host - 1] : 0; i < catalogue->ends.items[host]; i++) {
-        const struct thread *thread = SXT_PAGED_AT(&catalogue->threads, struct thread, i);
-        bool wanted = is_wanted(choice, (struct sxt_row){SXT_ROW_THREAD, host, thread->tid});
-        if (!wanted && (thread->running < least || thread->life.begin > choice->window.end ||
-                        thread->life.end < choice->window.begin || !has_words(choice, owner, thread)))
+        const struct known_thread *thread = SXT_PAGED_AT(&catalogue->threads, struct known_thread, i);
+        bool wanted =
+            sxt_rows_hold(&choice->asked->wanted, (struct sxt_row){SXT_ROW_THREAD, host, thread->tid});
+        if (!wanted && (thread->running < least || thread->life.begin > choice->asked->window.end ||
+                        thread->life.end < choice->asked->window.begin || !has_words(choice, owner, thread)))
             continue;
         struct sxt_thread_entry entry = {thread->tid, thread->process,
                                          sxt_history_value(owner->history, thread->name), thread->running,
@@ -200,38 +179,32 @@ static struct sxt_error *put_host(struct choice *choice, uint32_t host)
         SXT_TRY(SXT_PUSH(wanted ? &choice->kept : &choice->busiest, entry));
         if (choice->busiest.count == 2 * choice->room)
             least = trim(choice);
-        SXT_TRY(sxt_call_check(choice->call));
+        SXT_TRY(sxt_timeline_check(choice->timeline));
     }
     SXT_TRY(sxt_text_error(&choice->text));
     trim(choice);
     for (size_t i = 0; i < choice->kept.count; i++)
         SXT_TRY(SXT_PUSH(&choice->busiest, choice->kept.items[i]));
     choice->listed += choice->busiest.count;
-    return sxt_put_threads(&choice->call->out, host, choice->busiest.items, choice->busiest.count, false);
+    return sxt_visit_threads(choice->visitor, host, choice->busiest.items, choice->busiest.count, false);
 }
 
-struct sxt_error *sxt_answer_threads(struct sxt_call *call)
+struct sxt_error *sxt_list_threads(struct sxt_timeline *timeline, const struct sxt_thread_choice *asked,
+                                   struct sxt_row_visitor visitor, uint64_t *omitted)
 {
-    static const struct sxt_cached_result cached = {create, destroy};
-    SXT_AUTO(choice) struct choice choice = {.call = call, .window = SXT_ALL_TIME};
-    SXT_TRY(sxt_call_time(call, "begin", &choice.window.begin));
-    SXT_TRY(sxt_call_time(call, "end", &choice.window.end));
-    SXT_TRY(sxt_call_rows(call, &choice.wanted));
-    SXT_TRY(read_words(&choice, sxt_call_text(call, "search")));
+    static const struct sxt_cached_result cached = {sizeof(struct catalogue), init, deinit};
+    SXT_AUTO(chooser) struct chooser choice = {.timeline = timeline, .asked = asked, .visitor = visitor};
+    SXT_TRY(read_words(&choice, asked->words));
     void *kept;
-    SXT_TRY(sxt_call_keep(call, &cached, &kept));
+    SXT_TRY(sxt_timeline_keep(timeline, &cached, &kept));
     choice.catalogue = kept;
     size_t count = choice.catalogue->threads.count;
     choice.room = count <= CROWD
                       ? CROWD
-                      : SXT_MAX(ROWS_OF_A_CROWD / call->set->host_count, (size_t)LEAST_ROWS_OF_A_HOST);
-    sxt_put_open(&call->out, NULL, '{');
-    sxt_put_open(&call->out, "rows", '[');
-    for (uint32_t host = 0; host < call->set->host_count; host++)
-        SXT_TRY(sxt_host_shows_instants(call, host) ? sxt_list_instants(call, host, &call->out)
-                                                    : put_host(&choice, host));
-    sxt_put_close(&call->out, ']');
-    sxt_put_value(&call->out, "omitted", sxt_uint(count - choice.listed));
-    sxt_put_close(&call->out, '}');
+                      : SXT_MAX(ROWS_OF_A_CROWD / timeline->set->host_count, (size_t)LEAST_ROWS_OF_A_HOST);
+    for (uint32_t host = 0; host < timeline->set->host_count; host++)
+        SXT_TRY(sxt_host_shows_instants(timeline, host) ? sxt_list_instants(timeline, host, visitor)
+                                                        : list_host(&choice, host));
+    *omitted = count - choice.listed;
     return NULL;
 }

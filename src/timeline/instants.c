@@ -1,21 +1,20 @@
-#include "server/instants.h"
+#include "timeline/instants.h"
 
 #include "history/schema.h"
-#include "server/rows.h"
-#include "server/scratch.h"
 #include "timeline/event_rows.h"
+#include "timeline/scratch.h"
 #include "trace/cursor.h"
 
-struct lane {
+struct instant_row {
     struct sxt_thread_entry thread; // `running` counts events. A row of a name has only that and `name`.
     sxt_attr attr;
     sxt_ns latest;
 };
 
 struct instants {
-    struct sxt_scratch *scratch;
+    struct sxt_scratch scratch;
     struct sxt_row_numbers numbers;
-    SXT_ARRAY(struct lane) lanes; // By the row's number.
+    SXT_ARRAY(struct instant_row) rows; // By the row's number.
     struct sxt_interner labels;
     uint64_t events;
 };
@@ -33,9 +32,9 @@ static void recording_cleanup(struct recording *recording)
     free(recording->names.items);
 }
 
-bool sxt_host_shows_instants(const struct sxt_call *call, uint32_t host)
+bool sxt_host_shows_instants(const struct sxt_timeline *timeline, uint32_t host)
 {
-    const struct sxt_host_history *owner = sxt_schedule_of(call, host);
+    const struct sxt_host_history *owner = sxt_schedule_of(timeline, host);
     if (!owner)
         return true;
     SXT_EACH_FOLDER(folder, owner->history, SXT_ATTR_THREADS)
@@ -72,30 +71,32 @@ static struct sxt_error *record(struct recording *recording, const struct sxt_ev
     SXT_TRY(sxt_number_row(&instants->numbers, row, &number));
     if (number == SXT_NONE)
         return NULL;
-    if (number == instants->lanes.count)
-        SXT_TRY(SXT_PUSH(&instants->lanes, (struct lane){{.tid = row.number},
-                                                         sxt_writer_numbered(writer, SXT_ROOT_ATTR, number),
-                                                         SXT_NS_MIN}));
-    struct lane *lane = &instants->lanes.items[number];
-    uint64_t seen = lane->thread.running++;
+    if (number == instants->rows.count)
+        SXT_TRY(
+            SXT_PUSH(&instants->rows, (struct instant_row){{.tid = row.number},
+                                                           sxt_writer_numbered(writer, SXT_ROOT_ATTR, number),
+                                                           SXT_NS_MIN}));
+    struct instant_row *tallied = &instants->rows.items[number];
+    uint64_t seen = tallied->thread.running++;
     if (!(seen & (seen - 1)))
-        SXT_TRY(describe(recording, event, row.kind == SXT_ROW_THREAD, &lane->thread));
+        SXT_TRY(describe(recording, event, row.kind == SXT_ROW_THREAD, &tallied->thread));
     instants->events++;
-    if (event->time <= lane->latest)
+    if (event->time <= tallied->latest)
         return NULL;
-    lane->latest = event->time;
+    tallied->latest = event->time;
     struct sxt_state *name = &recording->names.items[event->cls->index];
     if (name->kind == SXT_STATE_UNSET)
         *name = sxt_writer_state(writer, sxt_string(event->cls->name));
-    sxt_writer_set(writer, lane->attr, event->time, *name);
-    sxt_writer_set(writer, lane->attr, sxt_ns_add(event->time, 1), SXT_UNSET);
+    sxt_writer_set(writer, tallied->attr, event->time, *name);
+    sxt_writer_set(writer, tallied->attr, sxt_ns_add(event->time, 1), SXT_UNSET);
     return NULL;
 }
 
-static struct sxt_error *fill(struct sxt_call *call, struct sxt_history_writer *writer, void *instants)
+static struct sxt_error *fill(struct sxt_timeline *timeline, struct sxt_history_writer *writer,
+                              void *instants)
 {
-    struct sxt_set set = *call->set;
-    set.monitor = call->monitor;
+    struct sxt_set set = *timeline->set;
+    set.monitor = timeline->monitor;
     SXT_AUTO(recording) struct recording recording = {.instants = instants, .writer = writer};
     SXT_TRY(sxt_event_rows_init(&recording.event_rows, &set));
     SXT_TRY(SXT_REACH(&recording.names, set.class_count));
@@ -103,7 +104,7 @@ static struct sxt_error *fill(struct sxt_call *call, struct sxt_history_writer *
     if (!hosts)
         return sxt_no_memory();
     for (uint32_t host = 0; host < set.host_count; host++)
-        hosts[host] = sxt_host_shows_instants(call, host);
+        hosts[host] = sxt_host_shows_instants(timeline, host);
     SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
     SXT_TRY(sxt_cursor_create(&set, &SXT_EVERYTHING, &cursor));
     for (struct sxt_batch batch = {.count = 1}; batch.count;) {
@@ -116,45 +117,35 @@ static struct sxt_error *fill(struct sxt_call *call, struct sxt_history_writer *
     return NULL;
 }
 
-static void destroy(void *kept)
+static void deinit(void *kept)
 {
     struct instants *instants = kept;
-    sxt_scratch_destroy(instants->scratch);
+    sxt_scratch_deinit(&instants->scratch);
     sxt_interner_deinit(&instants->numbers.known);
     sxt_interner_deinit(&instants->labels);
-    free(instants->lanes.items);
-    free(instants);
+    free(instants->rows.items);
 }
 
-static struct sxt_error *create(struct sxt_call *call, void **ret)
+static struct sxt_error *init(struct sxt_timeline *timeline, void *instants)
 {
-    struct instants *instants = calloc(1, sizeof(*instants));
-    if (!instants)
-        return sxt_no_memory();
-    void *scratch = NULL;
-    struct sxt_error *err = sxt_scratch_create(call, fill, instants, &scratch);
-    instants->scratch = scratch;
-    if (err)
-        destroy(instants);
-    else
-        *ret = instants;
-    return err;
+    return sxt_scratch_init(&((struct instants *)instants)->scratch, timeline, fill, instants);
 }
 
-static const struct sxt_cached_result cached = {create, destroy};
+static const struct sxt_cached_result cached = {sizeof(struct instants), init, deinit};
 
-struct sxt_error *sxt_list_instants(struct sxt_call *call, uint32_t host, struct sxt_text *out)
+struct sxt_error *sxt_list_instants(struct sxt_timeline *timeline, uint32_t host,
+                                    struct sxt_row_visitor visitor)
 {
-    if (sxt_span_is_empty(call->span))
+    if (sxt_span_is_empty(timeline->span))
         return NULL;
     void *kept;
-    SXT_TRY(sxt_call_keep(call, &cached, &kept));
+    SXT_TRY(sxt_timeline_keep(timeline, &cached, &kept));
     const struct instants *instants = kept;
     SXT_AUTO_ARRAY(struct sxt_thread_entry) threads = {0};
     SXT_AUTO_ARRAY(struct sxt_row_entry) names = {0};
-    for (uint32_t i = 0; i < instants->lanes.count; i++) {
+    for (uint32_t i = 0; i < instants->rows.count; i++) {
         struct sxt_row row = sxt_row_of_number(&instants->numbers, i);
-        struct sxt_thread_entry thread = instants->lanes.items[i].thread;
+        struct sxt_thread_entry thread = instants->rows.items[i].thread;
         thread.activity = (double)thread.running / (double)instants->events;
         if (row.host == host && row.kind == SXT_ROW_THREAD)
             SXT_TRY(SXT_PUSH(&threads, thread));
@@ -162,21 +153,21 @@ struct sxt_error *sxt_list_instants(struct sxt_call *call, uint32_t host, struct
             SXT_TRY(SXT_PUSH(&names, (struct sxt_row_entry){row, sxt_str("Events"), thread.name.s,
                                                             thread.activity, true}));
     }
-    SXT_TRY(sxt_put_threads(out, host, threads.items, threads.count, true));
+    SXT_TRY(sxt_visit_threads(visitor, host, threads.items, threads.count, true));
     SXT_SORT(&names, sxt_by_label);
     for (size_t i = 0; i < names.count; i++)
-        sxt_put_row_entry(out, names.items[i]);
+        visitor.visit(visitor.context, names.items[i]);
     return NULL;
 }
 
-struct sxt_error *sxt_find_instants(struct sxt_call *call, struct sxt_row row,
+struct sxt_error *sxt_find_instants(struct sxt_timeline *timeline, struct sxt_row row,
                                     const struct sxt_history **history, sxt_attr *attr)
 {
     void *kept;
-    SXT_TRY(sxt_call_keep(call, &cached, &kept));
+    SXT_TRY(sxt_timeline_keep(timeline, &cached, &kept));
     const struct instants *instants = kept;
     uint32_t number = sxt_number_of_row(&instants->numbers, row);
-    *history = instants->scratch->history;
-    *attr = number == SXT_NONE ? SXT_NONE : instants->lanes.items[number].attr;
+    *history = instants->scratch.history;
+    *attr = number == SXT_NONE ? SXT_NONE : instants->rows.items[number].attr;
     return NULL;
 }
