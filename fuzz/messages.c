@@ -3,6 +3,7 @@
 #include "support/temp_trace.h"
 #include "sync/message_file.h"
 #include "sync/quality.h"
+#include "sync/solve.h"
 
 enum { MOST_HOSTS_SOLVED = 16 };
 

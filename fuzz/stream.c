@@ -8,6 +8,7 @@
 #include "ctf/walk.h"
 #include "support/ctf2_sample.h"
 #include "support/harness.h"
+#include "trace/open.h"
 #include "trace/scan.h"
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);

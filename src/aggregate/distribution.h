@@ -1,6 +1,6 @@
 // distribution.h: what analyses of durations share: a histogram for each group, and the table `histogram`.
-// A group is named by a row of values, and numbered in order of first sight. A zeroed struct has no groups;
-// one that has some must stay where it is. One thread at a time.
+// A group is named by a row of values, and numbered in order of first appearance. A zeroed struct has no
+// groups; one that has some must stay where it is. One thread at a time.
 #pragma once
 
 #include "base/histogram.h"

@@ -1,5 +1,7 @@
 #include "aggregate/top.h"
 
+#include "base/heap.h"
+
 static int compare_rows(const void *left, const void *right)
 {
     const struct sxt_top_row *a = left, *b = right;
@@ -30,29 +32,6 @@ static struct sxt_value *copy_cells(const struct sxt_value *cells, size_t count)
     return copy;
 }
 
-static void replace_lowest(struct sxt_top *top, struct sxt_top_row row)
-{
-    struct sxt_top_row *heap = top->heap.items;
-    free(heap[0].cells);
-    size_t at = 0;
-    for (size_t child = 1; child < top->heap.count; at = child, child = 2 * at + 1) {
-        child += child + 1 < top->heap.count && compare_rows(&heap[child + 1], &heap[child]) > 0;
-        if (compare_rows(&heap[child], &row) < 0)
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = row;
-}
-
-static void insert(struct sxt_top *top, struct sxt_top_row row)
-{
-    struct sxt_top_row *heap = top->heap.items;
-    size_t at = top->heap.count++;
-    for (; at && compare_rows(&row, &heap[(at - 1) / 2]) > 0; at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = row;
-}
-
 struct sxt_error *sxt_top_add(struct sxt_top *top, struct sxt_rank rank, const struct sxt_value *cells,
                               size_t count)
 {
@@ -63,10 +42,13 @@ struct sxt_error *sxt_top_add(struct sxt_top *top, struct sxt_rank rank, const s
         return NULL;
     if (!(row.cells = copy_cells(cells, count)))
         return sxt_no_memory();
-    if (full)
-        replace_lowest(top, row);
-    else
-        insert(top, row);
+    if (full) {
+        free(top->heap.items[0].cells);
+        top->heap.items[0] = row;
+        SXT_HEAP_SIFT(top->heap.items, top->heap.count, 0, compare_rows(a, b) > 0);
+    } else {
+        SXT_HEAP_ADD(top->heap.items, top->heap.count++, row, compare_rows(a, b) > 0);
+    }
     return NULL;
 }
 

@@ -6,6 +6,7 @@
 #include "index/clocks.h"
 #include "query/option.h"
 #include "query/query.h"
+#include "trace/open.h"
 
 struct sxt_analysis {
     const char *name;

@@ -39,13 +39,13 @@ enum content { KERNEL_STATE, DECLARED_STATE, EXECUTION_GRAPH, PACKET_GRAPH };
 
 // `host` is NULL for what is of the whole set.
 static struct sxt_error *list_file(struct listing *listing, const struct sxt_host *host, enum content kind,
-                                   const struct sxt_derived *derived)
+                                   const struct sxt_cached_file *cached)
 {
     static const char *const contents[] = {"kernel state", "declared state", "execution graph",
                                            "packet graph"};
     const struct sxt_query *query = listing->query;
     const char *content = contents[kind];
-    const struct sxt_cache_entry *entry = &derived->entry;
+    const struct sxt_cache_entry *entry = &cached->entry;
     if (entry->temporary)
         sxt_say(query->monitor, SXT_WARNING, "the %s of %s was not kept: %s", content,
                 host ? host->name : "the traces",
@@ -53,7 +53,7 @@ static struct sxt_error *list_file(struct listing *listing, const struct sxt_hos
                     ? "its trace is damaged, or the cache changed meanwhile"
                     : "the cache is full or cannot be written; set SEXTANT_CACHE to another folder");
     struct stat file;
-    const char *status = derived->built ? "built" : "cached";
+    const char *status = cached->built ? "built" : "cached";
     struct sxt_value cells[] = {sxt_string(host ? host->name : NULL), sxt_string(content),
                                 sxt_string(entry->temporary ? "not kept" : status),
                                 fstat(entry->fd, &file) == 0 ? sxt_int(file.st_size) : sxt_null(),
@@ -117,7 +117,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
         const struct sxt_graph_file *file = &sxt_graphs_files(graphs)[i];
         if (file->graph)
             SXT_TRY(
-                list_file(&listing, file->host, file->host ? EXECUTION_GRAPH : PACKET_GRAPH, &file->derived));
+                list_file(&listing, file->host, file->host ? EXECUTION_GRAPH : PACKET_GRAPH, &file->cached));
     }
     SXT_TRY(sxt_top_merge(&listing.rows, set->team));
     return sxt_top_report_table(&listing.rows, query->report, &index_table);

@@ -8,8 +8,9 @@
 #include "index/threads/lookup.h"
 #include "present/object_ids.h"
 #include "query/notices.h"
-#include "trace/share.h"
+#include "trace/open.h"
 #include "trace/stretches.h"
+#include "trace/team_share.h"
 
 // A time option that waits for the trace.
 struct pending_time {

@@ -190,13 +190,13 @@ static bool keep(void *context, const struct sxt_event *event)
     return sxt_expr_holds(print->query->filter, event, &print->env);
 }
 
-static struct sxt_error *format_lines(void *context, unsigned worker, const struct sxt_leg *leg,
+static struct sxt_error *format_lines(void *context, unsigned worker, const struct sxt_event_slice *slice,
                                       struct sxt_ordered_buffer *output)
 {
     struct print *print = context;
     if (!print->printers[worker])
         SXT_TRY(sxt_printer_create(print->query->set, &print->style, &print->printers[worker]));
-    return sxt_printer_write(print->printers[worker], leg, output);
+    return sxt_printer_write(print->printers[worker], slice, output);
 }
 
 static struct sxt_error *write_lines(void *context, const char *bytes, size_t length)

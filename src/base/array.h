@@ -63,5 +63,20 @@ static inline void sxt_sort(void *items, size_t count, size_t size,
 #define SXT_SORT(array, compare)                                                                             \
     sxt_sort((array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), compare)
 
+// Binary search: the first index below `count` at which `before` is false, or `count`. `before` is an
+// expression of the variable that `index` names, and is true for a leading part of the indexes only.
+#define SXT_PARTITION_POINT(index, count, before)                                                            \
+    ({                                                                                                       \
+        size_t low_ = 0, high_ = (count);                                                                    \
+        while (low_ < high_) {                                                                               \
+            size_t index = low_ + (high_ - low_) / 2;                                                        \
+            if (before)                                                                                      \
+                low_ = (index) + 1;                                                                          \
+            else                                                                                             \
+                high_ = (index);                                                                             \
+        }                                                                                                    \
+        low_;                                                                                                \
+    })
+
 // For sorting an array of C strings bytewise.
 int sxt_compare_strings(const void *left, const void *right);

@@ -216,7 +216,7 @@ struct sxt_error *sxt_cache_create(const char *kind, struct sxt_cache_key key, u
     return create_in(temporary_folder(), kind, key, flags, ret);
 }
 
-struct resident {
+struct trim_candidate {
     char *path;
     uint64_t bytes;
     struct timespec used;
@@ -224,16 +224,16 @@ struct resident {
 
 static int oldest_first(const void *left, const void *right)
 {
-    const struct timespec *a = &((const struct resident *)left)->used,
-                          *b = &((const struct resident *)right)->used;
+    const struct timespec *a = &((const struct trim_candidate *)left)->used,
+                          *b = &((const struct trim_candidate *)right)->used;
     return a->tv_sec != b->tv_sec ? SXT_COMPARE(a->tv_sec, b->tv_sec) : SXT_COMPARE(a->tv_nsec, b->tv_nsec);
 }
 
-// Trimming is a courtesy: whatever goes wrong here, the next run tries again.
+// Trimming is optional: whatever goes wrong here, the next run tries again.
 static void trim(const char *folder, uint64_t cap)
 {
     remove_abandoned_in(folder);
-    SXT_AUTO_ARRAY(struct resident) residents = {0};
+    SXT_AUTO_ARRAY(struct trim_candidate) entries = {0};
     uint64_t total = 0;
     DIR *listing = opendir(folder);
     for (const struct dirent *item; listing && (item = readdir(listing));) {
@@ -243,18 +243,18 @@ static void trim(const char *folder, uint64_t cap)
             continue;
         SXT_AUTO(sxt_error) struct sxt_error *err = NULL;
         if (strstr(item->d_name, UNFINISHED) || lstat(path, &status) != 0 ||
-            (err = SXT_PUSH(&residents, (struct resident){path, add_up(path).bytes, status.st_mtim})))
+            (err = SXT_PUSH(&entries, (struct trim_candidate){path, add_up(path).bytes, status.st_mtim})))
             free(path);
         else
-            total += residents.items[residents.count - 1].bytes;
+            total += entries.items[entries.count - 1].bytes;
     }
     if (listing)
         closedir(listing);
-    SXT_SORT(&residents, oldest_first);
-    for (size_t i = 0; i < residents.count; i++) {
-        if (total > cap && sxt_remove_unless_in_use(residents.items[i].path))
-            total -= residents.items[i].bytes;
-        free(residents.items[i].path);
+    SXT_SORT(&entries, oldest_first);
+    for (size_t i = 0; i < entries.count; i++) {
+        if (total > cap && sxt_remove_unless_in_use(entries.items[i].path))
+            total -= entries.items[i].bytes;
+        free(entries.items[i].path);
     }
 }
 

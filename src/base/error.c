@@ -2,11 +2,8 @@
 #include "base/error.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-
-#include "base/text.h"
 
 // Never written to: every function that changes an error leaves this one alone.
 static const struct sxt_error no_memory = {
@@ -105,40 +102,6 @@ struct sxt_error *sxt_error_wrap(struct sxt_error *cause, const char *format, ..
         return cause;
     err->cause = cause;
     return err;
-}
-
-static void describe_place(const struct sxt_error *err, struct sxt_text *out)
-{
-    size_t start = out->length;
-    if (err->file)
-        sxt_text_add(out, err->file);
-    if (err->line) {
-        sxt_text_printf(out, "%s%" PRIu64, err->file ? ":" : "line ", err->line);
-        if (err->column)
-            sxt_text_printf(out, "%s%" PRIu64, err->file ? ":" : ", column ", err->column);
-    } else if (err->offset != SXT_NO_OFFSET) {
-        sxt_text_printf(out, "%sbyte %" PRIu64, err->file ? ", " : "", err->offset);
-    }
-    if (out->length > start)
-        sxt_text_add(out, ": ");
-}
-
-void sxt_error_describe(const struct sxt_error *err, struct sxt_text *out)
-{
-    for (const struct sxt_error *e = err; e; e = e->cause) {
-        if (e != err)
-            sxt_text_add(out, "\n  caused by: ");
-        describe_place(e, out);
-        sxt_text_add(out, e->message);
-    }
-    for (const struct sxt_error *e = err; e; e = e->cause) {
-        for (const char *line = e->hint; line && *line;) {
-            size_t length = strcspn(line, "\n");
-            sxt_text_add(out, "\n  ");
-            sxt_text_append(out, line, length);
-            line += length + (line[length] == '\n');
-        }
-    }
 }
 
 void sxt_error_destroy(struct sxt_error *err)

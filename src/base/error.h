@@ -7,8 +7,6 @@
 
 #include "base/compiler.h"
 
-struct sxt_text;
-
 enum sxt_code {
     SXT_E_NO_MEMORY = 1,
     SXT_E_IO,
@@ -51,9 +49,6 @@ SXT_ERROR_MAKER SXT_PRINTF(2, 3) struct sxt_error *sxt_error_hint(struct sxt_err
 // The new error keeps the code of its cause.
 SXT_ERROR_MAKER SXT_PRINTF(2, 3) struct sxt_error *sxt_error_wrap(struct sxt_error *cause, const char *format,
                                                                   ...);
-
-// Appends the error for people: a line, one more for each cause, then the hints. No newline ends it.
-void sxt_error_describe(const struct sxt_error *err, struct sxt_text *out);
 
 void sxt_error_destroy(struct sxt_error *err);
 SXT_DEFINE_AUTO(sxt_error)

@@ -135,3 +135,9 @@ bool sxt_lies_in(const char *path, const char *folder)
     size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
     return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
 }
+
+const char *sxt_file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}

@@ -24,6 +24,9 @@ SXT_MUST_USE struct sxt_error *sxt_read_file(const char *path, size_t limit, str
 // Reads the start of a regular file, and gives how many bytes that was: none if it cannot.
 size_t sxt_read_head(const char *path, void *buffer, size_t size);
 
+// What follows the last slash, or all of it.
+const char *sxt_file_name(const char *path);
+
 // Makes a folder and those above it, where they are missing, without the permissions `withheld`.
 SXT_MUST_USE struct sxt_error *sxt_make_folders(const char *path, mode_t withheld);
 

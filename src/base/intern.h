@@ -1,4 +1,4 @@
-// intern.h: gives each distinct run of bytes a small number: 0, 1, 2, in order of first sight.
+// intern.h: gives each distinct run of bytes a small number: 0, 1, 2, in order of first appearance.
 // A zeroed struct is empty. Any number of readers, or one writer.
 #pragma once
 

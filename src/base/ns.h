@@ -47,6 +47,11 @@ static inline struct sxt_span sxt_span_intersection(struct sxt_span a, struct sx
     return (struct sxt_span){SXT_MAX(a.begin, b.begin), SXT_MIN(a.end, b.end)};
 }
 
+static inline bool sxt_spans_overlap(struct sxt_span a, struct sxt_span b)
+{
+    return !sxt_span_is_empty(sxt_span_intersection(a, b));
+}
+
 // A damaged trace can hold any time at all, so arithmetic on times saturates. It never gives SXT_NO_TIME.
 static inline sxt_ns sxt_ns_clamp(sxt_i128 wide)
 {

@@ -42,7 +42,7 @@ static inline void sxt_unpack(struct sxt_str *packed, void *to, size_t size)
         got_;                                                                                                \
     })
 
-// What these give is borrowed from the parcel. A string or an error may be NULL.
+// What these give is borrowed from the packed bytes. A string or an error may be NULL.
 void sxt_pack_bytes(struct sxt_text *out, struct sxt_str bytes);
 struct sxt_str sxt_unpack_bytes(struct sxt_str *packed);
 void sxt_pack_string(struct sxt_text *out, const char *string);

@@ -21,7 +21,7 @@ struct crew {
     atomic_bool failed;
 };
 
-struct worker {
+struct pool_thread {
     struct crew *crew;
     unsigned number;
     pthread_t thread;
@@ -31,7 +31,7 @@ struct worker {
 
 static void *work(void *argument)
 {
-    struct worker *worker = argument;
+    struct pool_thread *worker = argument;
     struct crew *crew = worker->crew;
     while (!crew->failed && (worker->last_task = crew->next++) < crew->count) {
         worker->err = crew->run(crew->context, worker->number, worker->last_task);
@@ -44,18 +44,18 @@ static void *work(void *argument)
 struct sxt_error *sxt_parallel_for(unsigned jobs, size_t count, sxt_task_fn *run, void *context)
 {
     struct crew crew = {.run = run, .context = context, .count = count};
-    struct worker workers[SXT_MAX_JOBS];
-    workers[0] = (struct worker){.crew = &crew};
+    struct pool_thread workers[SXT_MAX_JOBS];
+    workers[0] = (struct pool_thread){.crew = &crew};
     unsigned started = 1;
     for (; started < SXT_MIN(jobs, (unsigned)SXT_MAX_JOBS) && started < count; started++) {
-        workers[started] = (struct worker){.crew = &crew, .number = started};
+        workers[started] = (struct pool_thread){.crew = &crew, .number = started};
         if (pthread_create(&workers[started].thread, NULL, work, &workers[started]) != 0)
             break;
     }
     work(&workers[0]);
 
-    struct worker *first_failed = &workers[0];
-    for (struct worker *worker = &workers[1]; worker < workers + started; worker++) {
+    struct pool_thread *first_failed = &workers[0];
+    for (struct pool_thread *worker = &workers[1]; worker < workers + started; worker++) {
         pthread_join(worker->thread, NULL);
         if (worker->err && (!first_failed->err || worker->last_task < first_failed->last_task)) {
             sxt_error_destroy(first_failed->err);

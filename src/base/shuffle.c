@@ -1,23 +1,25 @@
 #include "base/shuffle.h"
 
-// A batch grows with the team, so that its parcels stay worth sending. But all peers may send to the same
+#include "base/heap.h"
+
+// A batch grows with the team, so that its messages stay worth sending. But all peers may send to the same
 // one, so the share of a batch that one peer may have shrinks.
 enum {
     BATCH_BYTES = 1 << 20,
-    PARCEL_BYTES = 1 << 10,
+    MESSAGE_BYTES = 1 << 10,
     ARRIVING_BYTES = 32 << 20,
     LEAST_SHARE_BYTES = 8 << 10
 };
 
 // It goes before each record. In a batch, the peer that it is for goes before that.
-struct head {
+struct record_head {
     sxt_ns time;
     uint32_t stream, size;
 };
 
 // What one peer sent in this round, and the head of the first record that is left.
-struct sxt_shuffle_lane {
-    struct head head;
+struct sxt_shuffle_input {
+    struct record_head head;
     struct sxt_str rest;
 };
 
@@ -26,7 +28,7 @@ static bool is_before(struct sxt_turn a, struct sxt_turn b)
     return a.time != b.time ? a.time < b.time : a.stream < b.stream;
 }
 
-static struct sxt_turn turn_of(struct head head)
+static struct sxt_turn turn_of(struct record_head head)
 {
     return (struct sxt_turn){head.time, head.stream};
 }
@@ -35,18 +37,18 @@ struct sxt_error *sxt_shuffle_init(struct sxt_shuffle *shuffle, struct sxt_team 
                                    sxt_deliver_fn *deliver, void *context)
 {
     *shuffle = (struct sxt_shuffle){.deliver = deliver, .context = context, .latest = {SXT_NS_MIN, 0}};
-    shuffle->lanes = calloc(team->size, sizeof(*shuffle->lanes));
+    shuffle->inputs = calloc(team->size, sizeof(*shuffle->inputs));
     shuffle->waiting = calloc(team->size, sizeof(*shuffle->waiting));
-    shuffle->most_bytes = SXT_MAX((size_t)BATCH_BYTES, (size_t)PARCEL_BYTES * team->size);
+    shuffle->most_bytes = SXT_MAX((size_t)BATCH_BYTES, (size_t)MESSAGE_BYTES * team->size);
     shuffle->most_for_one = SXT_MAX(ARRIVING_BYTES / team->size, (uint32_t)LEAST_SHARE_BYTES);
-    return shuffle->lanes && shuffle->waiting ? sxt_post_init(&shuffle->post, team) : sxt_no_memory();
+    return shuffle->inputs && shuffle->waiting ? sxt_post_init(&shuffle->post, team) : sxt_no_memory();
 }
 
 void sxt_shuffle_deinit(struct sxt_shuffle *shuffle)
 {
     sxt_post_deinit(&shuffle->post);
     sxt_text_deinit(&shuffle->batch);
-    free(shuffle->lanes);
+    free(shuffle->inputs);
     free(shuffle->waiting);
 }
 
@@ -73,7 +75,7 @@ static void address_up_to(struct sxt_shuffle *shuffle, struct sxt_turn last)
     for (struct sxt_str next = left; next.length; left = next) {
         uint32_t peer = SXT_GET(&next, uint32_t);
         const char *start = next.data;
-        struct head head = SXT_GET(&next, struct head);
+        struct record_head head = SXT_GET(&next, struct record_head);
         if (is_before(last, turn_of(head)))
             break;
         shuffle->waiting[peer] -= sizeof(head) + head.size;
@@ -85,47 +87,40 @@ static void address_up_to(struct sxt_shuffle *shuffle, struct sxt_turn last)
     shuffle->batch.length = left.length;
 }
 
-// Restores a heap whose earliest lane is first.
-static void sift_down(struct sxt_shuffle_lane *lanes, size_t count, size_t at)
+// Restores a heap whose earliest record is first.
+static void sift_down(struct sxt_shuffle_input *inputs, size_t count, size_t at)
 {
-    struct sxt_shuffle_lane moving = lanes[at];
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && is_before(turn_of(lanes[child + 1].head), turn_of(lanes[child].head));
-        if (!is_before(turn_of(lanes[child].head), turn_of(moving.head)))
-            break;
-        lanes[at] = lanes[child];
-    }
-    lanes[at] = moving;
+    SXT_HEAP_SIFT(inputs, count, at, is_before(turn_of(a->head), turn_of(b->head)));
 }
 
 static struct sxt_error *deliver_in_order(struct sxt_shuffle *shuffle)
 {
-    struct sxt_shuffle_lane *lanes = shuffle->lanes;
+    struct sxt_shuffle_input *inputs = shuffle->inputs;
     size_t count = 0;
     for (uint32_t peer = 0; peer < shuffle->post.team->size; peer++) {
         struct sxt_str rest = sxt_packed(&shuffle->post.in[peer]);
         if (!rest.length)
             continue;
-        lanes[count].head = SXT_GET(&rest, struct head);
-        lanes[count++].rest = rest;
+        inputs[count].head = SXT_GET(&rest, struct record_head);
+        inputs[count++].rest = rest;
     }
     for (size_t i = count; i-- > 0;)
-        sift_down(lanes, count, i);
+        sift_down(inputs, count, i);
     while (count && !shuffle->enough) {
-        SXT_TRY(shuffle->deliver(shuffle->context, sxt_unpack_span(&lanes->rest, lanes->head.size)));
-        if (lanes->rest.length)
-            lanes->head = SXT_GET(&lanes->rest, struct head);
+        SXT_TRY(shuffle->deliver(shuffle->context, sxt_unpack_span(&inputs->rest, inputs->head.size)));
+        if (inputs->rest.length)
+            inputs->head = SXT_GET(&inputs->rest, struct record_head);
         else
-            lanes[0] = lanes[--count];
-        sift_down(lanes, count, 0);
+            inputs[0] = inputs[--count];
+        sift_down(inputs, count, 0);
     }
     return NULL;
 }
 
-// Each peer in turn may have a large parcel. Room for that is not kept for all of them.
+// Each peer in turn may have a large message. Room for that is not kept for all of them.
 static void give_back_room(struct sxt_post *post)
 {
-    size_t fair = SXT_MAX(4 * (uint32_t)BATCH_BYTES / post->team->size, 4 * (uint32_t)PARCEL_BYTES);
+    size_t fair = SXT_MAX(4 * (uint32_t)BATCH_BYTES / post->team->size, 4 * (uint32_t)MESSAGE_BYTES);
     for (uint32_t peer = 0; peer < post->team->size; peer++) {
         if (post->out[peer].capacity > fair)
             sxt_text_deinit(&post->out[peer]);
@@ -134,7 +129,7 @@ static void give_back_room(struct sxt_post *post)
     }
 }
 
-static struct sxt_error *play_round(struct sxt_shuffle *shuffle, bool finished)
+static struct sxt_error *run_round(struct sxt_shuffle *shuffle, bool finished)
 {
     struct sxt_turn last;
     SXT_TRY(sxt_text_error(&shuffle->batch));
@@ -154,44 +149,44 @@ struct sxt_error *sxt_shuffle_put(struct sxt_shuffle *shuffle, uint32_t peer, st
     if (is_before(shuffle->latest, turn))
         shuffle->latest = turn;
     SXT_PUT(&shuffle->batch, uint32_t, peer);
-    SXT_PUT(&shuffle->batch, struct head,
+    SXT_PUT(&shuffle->batch, struct record_head,
             {shuffle->latest.time, shuffle->latest.stream, (uint32_t)record.length});
     sxt_text_append(&shuffle->batch, record.data, record.length);
-    shuffle->waiting[peer] += record.length + sizeof(struct head);
+    shuffle->waiting[peer] += record.length + sizeof(struct record_head);
     while (!shuffle->closed &&
            (shuffle->batch.length >= shuffle->most_bytes || shuffle->waiting[peer] >= shuffle->most_for_one))
-        SXT_TRY(play_round(shuffle, false));
+        SXT_TRY(run_round(shuffle, false));
     return NULL;
 }
 
 struct sxt_error *sxt_shuffle_finish(struct sxt_shuffle *shuffle)
 {
     while (!shuffle->closed)
-        SXT_TRY(play_round(shuffle, true));
+        SXT_TRY(run_round(shuffle, true));
     return NULL;
 }
 
-struct removal {
+struct spool_move {
     struct sxt_shuffle shuffle;
     struct sxt_spool arrived;
     uint64_t (*hash)(const void *record);
 };
 
-static void removal_cleanup(struct removal *removal)
+static void spool_move_cleanup(struct spool_move *spool_move)
 {
-    sxt_shuffle_deinit(&removal->shuffle);
-    sxt_spool_deinit(&removal->arrived);
+    sxt_shuffle_deinit(&spool_move->shuffle);
+    sxt_spool_deinit(&spool_move->arrived);
 }
 
 static struct sxt_error *send_records(void *context, const void *records, size_t count)
 {
-    struct removal *removal = context;
-    const struct sxt_team *team = removal->shuffle.post.team;
-    size_t size = removal->arrived.record_size;
+    struct spool_move *spool_move = context;
+    const struct sxt_team *team = spool_move->shuffle.post.team;
+    size_t size = spool_move->arrived.record_size;
     for (const char *record = records; count--; record += size) {
-        uint32_t peer = removal->hash ? sxt_team_peer_for(team, removal->hash(record)) : SXT_LEADER;
-        SXT_TRY(peer == team->rank ? sxt_spool_add(&removal->arrived, record)
-                                   : sxt_shuffle_put(&removal->shuffle, peer, (struct sxt_turn){0},
+        uint32_t peer = spool_move->hash ? sxt_team_peer_for(team, spool_move->hash(record)) : SXT_LEADER;
+        SXT_TRY(peer == team->rank ? sxt_spool_add(&spool_move->arrived, record)
+                                   : sxt_shuffle_put(&spool_move->shuffle, peer, (struct sxt_turn){0},
                                                      (struct sxt_str){record, size}));
     }
     return NULL;
@@ -207,13 +202,13 @@ struct sxt_error *sxt_shuffle_spool(struct sxt_team *team, struct sxt_spool *spo
 {
     if (!team)
         return NULL;
-    SXT_AUTO(removal)
-    struct removal removal = {.arrived = sxt_spool_like(spool), .hash = hash};
-    SXT_TRY(sxt_shuffle_init(&removal.shuffle, team, keep_record, &removal.arrived));
-    SXT_TRY(sxt_spool_read(spool, send_records, &removal));
-    SXT_TRY(sxt_shuffle_finish(&removal.shuffle));
+    SXT_AUTO(spool_move)
+    struct spool_move spool_move = {.arrived = sxt_spool_like(spool), .hash = hash};
+    SXT_TRY(sxt_shuffle_init(&spool_move.shuffle, team, keep_record, &spool_move.arrived));
+    SXT_TRY(sxt_spool_read(spool, send_records, &spool_move));
+    SXT_TRY(sxt_shuffle_finish(&spool_move.shuffle));
     struct sxt_spool sent = *spool;
-    *spool = removal.arrived;
-    removal.arrived = sent;
+    *spool = spool_move.arrived;
+    spool_move.arrived = sent;
     return NULL;
 }

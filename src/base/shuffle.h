@@ -31,7 +31,7 @@ struct sxt_shuffle {
     size_t *waiting; // Its bytes, by peer.
     size_t most_bytes, most_for_one;
     struct sxt_turn latest;
-    struct sxt_shuffle_lane *lanes;
+    struct sxt_shuffle_input *inputs;
 };
 
 // It needs a team.

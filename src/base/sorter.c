@@ -1,6 +1,7 @@
 #include "base/sorter.h"
 
 #include "base/file.h"
+#include "base/heap.h"
 
 enum { MEMORY_BYTES = 12 << 20, WRITE_BYTES = 1 << 18, READ_BYTES = 1 << 14, WORD = sizeof(uint64_t) };
 
@@ -102,16 +103,7 @@ static struct sxt_error *load_front(const struct sxt_sorter *sorter, struct sxt_
 // Restores the heap of runs, whose least front is first.
 static void sift_down(struct sxt_sorter *sorter, size_t at)
 {
-    struct sxt_sorted_run *heap = sorter->runs.items;
-    for (size_t child; (child = 2 * at + 1) < sorter->runs.count; at = child) {
-        child += child + 1 < sorter->runs.count &&
-                 sorter->compare(front_of(&heap[child + 1]), front_of(&heap[child])) < 0;
-        if (sorter->compare(front_of(&heap[at]), front_of(&heap[child])) <= 0)
-            return;
-        struct sxt_sorted_run lower = heap[at];
-        heap[at] = heap[child];
-        heap[child] = lower;
-    }
+    SXT_HEAP_SIFT(sorter->runs.items, sorter->runs.count, at, sorter->compare(front_of(a), front_of(b)) < 0);
 }
 
 static void free_held(struct sxt_sorter *sorter)

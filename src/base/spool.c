@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "base/heap.h"
 
 enum { READ_BYTES = 1 << 16, MOST_RUNS = 64 };
 
@@ -72,13 +73,13 @@ struct sxt_error *sxt_spool_read(const struct sxt_spool *spool, sxt_spool_fn *vi
 }
 
 // A sorted stretch of a spool, as it is being merged.
-struct run {
+struct spool_run {
     uint64_t next, end;
     char *buffer;
     const char *at, *buffer_end;
 };
 
-static struct sxt_error *refill(const struct sxt_spool *spool, struct run *run)
+static struct sxt_error *refill(const struct sxt_spool *spool, struct spool_run *run)
 {
     size_t count = (size_t)SXT_MIN(run->end - run->next, (uint64_t)records_per_read(spool));
     run->at = run->buffer;
@@ -88,16 +89,10 @@ static struct sxt_error *refill(const struct sxt_spool *spool, struct run *run)
 }
 
 // Restores a heap whose least record is first.
-static void sift_down(struct run *heap, size_t count, size_t at, int (*compare)(const void *, const void *))
+static void sift_down(struct spool_run *heap, size_t count, size_t at,
+                      int (*compare)(const void *, const void *))
 {
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && compare(heap[child + 1].at, heap[child].at) < 0;
-        if (compare(heap[at].at, heap[child].at) <= 0)
-            return;
-        struct run lower = heap[at];
-        heap[at] = heap[child];
-        heap[child] = lower;
-    }
+    SXT_HEAP_SIFT(heap, count, at, compare(a->at, b->at) < 0);
 }
 
 // Merges up to MOST_RUNS runs of `length` records, from record `first` on.
@@ -108,10 +103,10 @@ static struct sxt_error *merge(const struct sxt_spool *from, uint64_t first, uin
     SXT_AUTO_FREE char *buffers = calloc(MOST_RUNS, buffer_bytes);
     if (!buffers)
         return sxt_no_memory();
-    struct run heap[MOST_RUNS];
+    struct spool_run heap[MOST_RUNS];
     for (; count < MOST_RUNS && first < from->count; count++, first += length) {
-        heap[count] = (struct run){first, SXT_MIN(first + length, from->count),
-                                   .buffer = buffers + count * buffer_bytes};
+        heap[count] = (struct spool_run){first, SXT_MIN(first + length, from->count),
+                                         .buffer = buffers + count * buffer_bytes};
         SXT_TRY(refill(from, &heap[count]));
     }
     for (size_t i = count; i-- > 0;)

@@ -2,10 +2,10 @@
 
 struct sxt_error *sxt_post_init(struct sxt_post *post, struct sxt_team *team)
 {
-    struct sxt_text *parcels = calloc(team->size, 2 * sizeof(*parcels));
-    if (!parcels)
+    struct sxt_text *buffers = calloc(team->size, 2 * sizeof(*buffers));
+    if (!buffers)
         return sxt_no_memory();
-    *post = (struct sxt_post){team, parcels, parcels + team->size};
+    *post = (struct sxt_post){team, buffers, buffers + team->size};
     return NULL;
 }
 
@@ -107,7 +107,7 @@ static struct sxt_error *copy(void *bytes, struct sxt_text *out)
     return append(out, sxt_packed(bytes));
 }
 
-struct sxt_error *sxt_team_pool(struct sxt_team *team, struct sxt_text *bytes)
+struct sxt_error *sxt_team_gather_all(struct sxt_team *team, struct sxt_text *bytes)
 {
     SXT_TRY(sxt_text_error(bytes));
     SXT_TRY(sxt_team_merge(team, (struct sxt_mergeable){copy, append}, bytes));

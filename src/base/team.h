@@ -44,7 +44,7 @@ SXT_MUST_USE struct sxt_error *sxt_team_any(struct sxt_team *team, bool *flag);
 // The leader's bytes replace the others'.
 SXT_MUST_USE struct sxt_error *sxt_team_broadcast(struct sxt_team *team, struct sxt_text *bytes);
 // The bytes become those of all peers, one after another by rank.
-SXT_MUST_USE struct sxt_error *sxt_team_pool(struct sxt_team *team, struct sxt_text *bytes);
+SXT_MUST_USE struct sxt_error *sxt_team_gather_all(struct sxt_team *team, struct sxt_text *bytes);
 
 // How one kind of partial result travels.
 struct sxt_mergeable {
@@ -59,7 +59,7 @@ SXT_MUST_USE struct sxt_error *sxt_team_unite(struct sxt_team *team, struct sxt_
 // The same for a set of strings. Peers may number them differently.
 SXT_MUST_USE struct sxt_error *sxt_team_unite_strings(struct sxt_team *team, struct sxt_interner *strings);
 
-// Parcels to and from each peer. Fill in `out`, exchange, and read `in`.
+// An all-to-all exchange: a buffer to each peer, and one from each. Fill in `out`, exchange, and read `in`.
 struct sxt_post {
     struct sxt_team *team;
     struct sxt_text *out, *in; // By peer.

@@ -16,15 +16,15 @@
 // A name ends in "@", the machine's eight digits, "-" and six random characters.
 enum { MACHINE_LENGTH = 10, TAIL_LENGTH = MACHINE_LENGTH + 6, ATTEMPTS = 8, DAY_SECONDS = 86400 };
 
-struct machine {
+struct machine_tag {
     char text[MACHINE_LENGTH + 1];
 };
 
-static struct machine this_machine(void)
+static struct machine_tag this_machine(void)
 {
     char name[HOST_NAME_MAX + 1] = "";
     (void)gethostname(name, HOST_NAME_MAX);
-    struct machine machine;
+    struct machine_tag machine;
     (void)snprintf(machine.text, sizeof(machine.text), "@%08x-",
                    (unsigned)sxt_hash_bytes(name, strlen(name), 0));
     return machine;

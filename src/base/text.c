@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 bool sxt_text_grow(struct sxt_text *text, size_t extra)
@@ -64,6 +65,40 @@ const char *sxt_text_string(struct sxt_text *text)
         return "";
     text->data[text->length] = '\0'; // A spare byte is always reserved.
     return text->data;
+}
+
+static void describe_place(const struct sxt_error *err, struct sxt_text *out)
+{
+    size_t start = out->length;
+    if (err->file)
+        sxt_text_add(out, err->file);
+    if (err->line) {
+        sxt_text_printf(out, "%s%" PRIu64, err->file ? ":" : "line ", err->line);
+        if (err->column)
+            sxt_text_printf(out, "%s%" PRIu64, err->file ? ":" : ", column ", err->column);
+    } else if (err->offset != SXT_NO_OFFSET) {
+        sxt_text_printf(out, "%sbyte %" PRIu64, err->file ? ", " : "", err->offset);
+    }
+    if (out->length > start)
+        sxt_text_add(out, ": ");
+}
+
+void sxt_error_describe(const struct sxt_error *err, struct sxt_text *out)
+{
+    for (const struct sxt_error *e = err; e; e = e->cause) {
+        if (e != err)
+            sxt_text_add(out, "\n  caused by: ");
+        describe_place(e, out);
+        sxt_text_add(out, e->message);
+    }
+    for (const struct sxt_error *e = err; e; e = e->cause) {
+        for (const char *line = e->hint; line && *line;) {
+            size_t length = strcspn(line, "\n");
+            sxt_text_add(out, "\n  ");
+            sxt_text_append(out, line, length);
+            line += length + (line[length] == '\n');
+        }
+    }
 }
 
 void sxt_text_deinit(struct sxt_text *text)

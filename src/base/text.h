@@ -59,5 +59,8 @@ static inline struct sxt_error *sxt_text_error(const struct sxt_text *text)
     return text->failed ? sxt_no_memory() : NULL;
 }
 
+// Appends the error for people: a line, one more for each cause, then the hints. No newline ends it.
+void sxt_error_describe(const struct sxt_error *err, struct sxt_text *out);
+
 void sxt_text_deinit(struct sxt_text *text);
 SXT_DEFINE_AUTO_VALUE(sxt_text)

@@ -4,19 +4,19 @@
 enum { MEMORY_BYTES = 24 << 20, KEY_COST = 48 };
 
 // What is set aside is this, the sum, and the key.
-struct head {
+struct sum_head {
     uint32_t hash, key_start;
 };
 
 static struct sxt_str key_in(struct sxt_str record)
 {
-    return sxt_record_tail(record, ((const struct head *)sxt_record_head(record))->key_start);
+    return sxt_record_tail(record, ((const struct sum_head *)sxt_record_head(record))->key_start);
 }
 
 static int by_key(struct sxt_str a, struct sxt_str b)
 {
-    int order = SXT_COMPARE(((const struct head *)sxt_record_head(a))->hash,
-                            ((const struct head *)sxt_record_head(b))->hash);
+    int order = SXT_COMPARE(((const struct sum_head *)sxt_record_head(a))->hash,
+                            ((const struct sum_head *)sxt_record_head(b))->hash);
     return order ? order : sxt_str_compare(key_in(a), key_in(b));
 }
 
@@ -34,8 +34,8 @@ static struct sxt_error *set_aside(struct sxt_totals *totals)
     totals->set_aside.memory_bytes = totals->memory_bytes;
     for (size_t i = 0; i < totals->keys.strings.count; i++) {
         struct sxt_str key = totals->keys.strings.items[i];
-        struct head head = {(uint32_t)sxt_hash_bytes(key.data, key.length, 0),
-                            (uint32_t)(sizeof(head) + size)};
+        struct sum_head head = {(uint32_t)sxt_hash_bytes(key.data, key.length, 0),
+                                (uint32_t)(sizeof(head) + size)};
         front.length = 0;
         sxt_text_append(&front, &head, sizeof(head));
         sxt_text_append(&front, totals->sums.data + i * size, size);
@@ -73,10 +73,10 @@ static struct sxt_error *join_parts(struct sxt_totals *totals)
         struct sxt_str sum = {open.data, open.length};
         SXT_TRY(sxt_sorter_next(&totals->set_aside, &part));
         while (part.data && !by_key(sum, part)) {
-            totals->kind->add(open.data + sizeof(struct head), part.data + sizeof(struct head));
+            totals->kind->add(open.data + sizeof(struct sum_head), part.data + sizeof(struct sum_head));
             SXT_TRY(sxt_sorter_next(&totals->set_aside, &part));
         }
-        SXT_TRY(sxt_sorter_add(&totals->ranked, sum.data + sizeof(struct head), totals->kind->value_size,
+        SXT_TRY(sxt_sorter_add(&totals->ranked, sum.data + sizeof(struct sum_head), totals->kind->value_size,
                                key_in(sum)));
     }
     sxt_sorter_deinit(&totals->set_aside);

@@ -1,22 +1,17 @@
 #include "base/transform.h"
 
+#include "base/array.h"
+
 sxt_ns sxt_transform_apply(struct sxt_transform transform, sxt_ns time)
 {
     if (!transform.count || time == SXT_NS_MIN || time == SXT_NS_MAX)
         return time;
-    size_t low = 0, high = transform.count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (transform.pieces[middle].from <= time)
-            low = middle;
-        else
-            high = middle;
-    }
-    const struct sxt_piece *piece = &transform.pieces[low];
+    const struct sxt_piece *piece =
+        transform.pieces + SXT_PARTITION_POINT(i, transform.count - 1, transform.pieces[i + 1].from <= time);
     sxt_i128 scaled = ((sxt_i128)time - piece->from) * piece->slope + SXT_SLOPE_ONE / 2;
     sxt_ns mapped = sxt_ns_clamp(piece->to + (scaled >> SXT_SLOPE_BITS));
     // Rounding must not carry a piece past the start of the next.
-    return high < transform.count ? SXT_MIN(mapped, piece[1].to) : mapped;
+    return piece + 1 < transform.pieces + transform.count ? SXT_MIN(mapped, piece[1].to) : mapped;
 }
 
 sxt_ns sxt_transform_invert(struct sxt_transform transform, sxt_ns time)

@@ -9,9 +9,9 @@ int sxt_str_compare(struct sxt_str a, struct sxt_str b)
     return order ? order : SXT_COMPARE(a.length, b.length);
 }
 
-enum family { NOTHING, NUMBER, NOT_A_NUMBER, TEXT };
+enum value_family { NOTHING, NUMBER, NOT_A_NUMBER, TEXT };
 
-static enum family family_of(const struct sxt_value *value)
+static enum value_family family_of(const struct sxt_value *value)
 {
     if (value->kind == SXT_NULL)
         return NOTHING;
@@ -37,7 +37,7 @@ static int compare_mixed(double real, sxt_i128 integer)
 
 int sxt_value_compare(const struct sxt_value *a, const struct sxt_value *b)
 {
-    enum family family = family_of(a), other = family_of(b);
+    enum value_family family = family_of(a), other = family_of(b);
     if (family != other)
         return SXT_COMPARE(family, other);
     if (family != NUMBER)

@@ -2,7 +2,7 @@
 
 #include "convert/recode.h"
 #include "convert/sources.h"
-#include "trace/feed.h"
+#include "trace/stream_cursor.h"
 
 enum { BATCH_EVENTS = 256 };
 
@@ -17,7 +17,7 @@ struct copier {
     size_t carried_count;
     const struct sxt_field_class *first_extra; // In the new packet context.
     struct sxt_ctf_stream out;
-    struct sxt_feed feed;
+    struct sxt_stream_cursor feed;
     struct sxt_expr_env env;
     struct sxt_text extras;
 
@@ -29,7 +29,7 @@ struct copier {
 static void copier_cleanup(struct copier *copier)
 {
     sxt_ctf_stream_deinit(&copier->out);
-    sxt_feed_deinit(&copier->feed);
+    sxt_stream_cursor_deinit(&copier->feed);
     sxt_expr_env_deinit(&copier->env);
     sxt_text_deinit(&copier->extras);
 }
@@ -258,9 +258,9 @@ static struct sxt_error *put_events(struct copier *copier, const struct sxt_even
 // A stream from which nothing is selected still says which CPU it watched. *found is false if it cannot.
 static struct sxt_error *take_first_extras(struct copier *copier, bool *found)
 {
-    SXT_AUTO(sxt_feed) struct sxt_feed feed;
-    sxt_feed_init(&feed, copier->query->set, &SXT_EVERYTHING, copier->query->set->jobs);
-    sxt_feed_hush(&feed);
+    SXT_AUTO(sxt_stream_cursor) struct sxt_stream_cursor feed;
+    sxt_stream_cursor_init(&feed, copier->query->set, &SXT_EVERYTHING, copier->query->set->jobs);
+    sxt_stream_cursor_silence(&feed);
     sxt_reader_seek(&feed.reader, copier->from, 0, copier->from->chunks.count);
     while (!feed.reader.done && !feed.reader.in_packet) {
         struct sxt_event event;
@@ -318,7 +318,7 @@ struct sxt_error *sxt_copy_stream(const struct sxt_query *query, const struct sx
     for (copier.first_extra = context->children;
          copier.first_extra < context->children + context->child_count && copier.first_extra->roles;)
         copier.first_extra++;
-    sxt_feed_init(&copier.feed, query->set, selection, query->set->jobs);
+    sxt_stream_cursor_init(&copier.feed, query->set, selection, query->set->jobs);
     SXT_TRY(sxt_ctf_stream_init(&copier.out, &copy->to));
     bool found;
     SXT_TRY(take_first_extras(&copier, &found));
@@ -327,14 +327,14 @@ struct sxt_error *sxt_copy_stream(const struct sxt_query *query, const struct sx
 
     struct sxt_event events[BATCH_EVENTS];
     size_t count;
-    SXT_TRY(sxt_feed_read(&copier.feed, events, BATCH_EVENTS, &count));
+    SXT_TRY(sxt_stream_cursor_read(&copier.feed, events, BATCH_EVENTS, &count));
     if (!found && !count)
         return NULL;
     struct sxt_span span = sxt_span_is_empty(from->span) ? from->span : selected(&copier, from->span);
     begin_stream(&copier, span, count ? events : NULL);
     while (count) {
         SXT_TRY(put_events(&copier, events, count));
-        SXT_TRY(sxt_feed_read(&copier.feed, events, BATCH_EVENTS, &count));
+        SXT_TRY(sxt_stream_cursor_read(&copier.feed, events, BATCH_EVENTS, &count));
     }
     copy->events = copier.events;
     return end_stream(&copier, span);

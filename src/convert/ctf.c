@@ -5,7 +5,7 @@
 #include "convert/classes.h"
 #include "convert/copy.h"
 #include "convert/formats.h"
-#include "trace/feed.h"
+#include "trace/stream_cursor.h"
 
 // It is still in the second-level cache when it is written.
 enum { PACKET_BYTES = 256 << 10 };

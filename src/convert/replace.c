@@ -48,7 +48,7 @@ static struct sxt_error *not_ours(const char *path)
         "give --output another name, or move that away");
 }
 
-static enum sxt_origin origin_of(const FTSENT *item)
+static enum sxt_file_origin origin_of(const FTSENT *item)
 {
     if (item->fts_info != FTS_F)
         return strcmp(item->fts_name, "metadata") == 0 ? SXT_ORIGIN_OTHER_TRACE : SXT_ORIGIN_OTHER;
@@ -65,7 +65,7 @@ static struct sxt_error *survey_item(struct plan *plan, FTSENT *item)
         item->fts_number = (long)plan->ours.count;
         return NULL;
     }
-    enum sxt_origin origin = SXT_ORIGIN_OTHER;
+    enum sxt_file_origin origin = SXT_ORIGIN_OTHER;
     if (item->fts_info != FTS_DP) {
         origin = origin_of(item);
     } else if (!item->fts_pointer && (!item->fts_level || plan->ours.count > (size_t)item->fts_number)) {

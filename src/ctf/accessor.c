@@ -1,14 +1,15 @@
 #include "ctf/accessor.h"
 
 #include "ctf/plan.h"
+#include "ctf/walk.h"
 
 // The way from the start of a field to something inside it.
-struct sxt_route {
+struct sxt_field_route {
     const struct sxt_field_class *field;
     uint64_t index; // Of the member or element to enter.
     // NULL on arrival. For a variant or optional, one per child, with no field where that child leads
     // nowhere.
-    struct sxt_route *next;
+    struct sxt_field_route *next;
 };
 
 struct router {
@@ -18,12 +19,12 @@ struct router {
 };
 
 static struct sxt_error *find_route(struct router *router, const struct sxt_field_class *field,
-                                    const struct sxt_path_step *step, struct sxt_route *route);
+                                    const struct sxt_path_step *step, struct sxt_field_route *route);
 
 static struct sxt_error *route_choice(struct router *router, const struct sxt_field_class *field,
-                                      const struct sxt_path_step *step, struct sxt_route *route)
+                                      const struct sxt_path_step *step, struct sxt_field_route *route)
 {
-    route->next = SXT_NEW_ARRAY(router->arena, struct sxt_route, field->child_count);
+    route->next = SXT_NEW_ARRAY(router->arena, struct sxt_field_route, field->child_count);
     if (!route->next)
         return sxt_no_memory();
     const struct sxt_field_class *named = step->name ? sxt_child_find(field, step->name) : NULL;
@@ -38,7 +39,7 @@ static struct sxt_error *route_choice(struct router *router, const struct sxt_fi
 
 // Leaves the route without a field if there is none.
 static struct sxt_error *find_route(struct router *router, const struct sxt_field_class *field,
-                                    const struct sxt_path_step *step, struct sxt_route *route)
+                                    const struct sxt_path_step *step, struct sxt_field_route *route)
 {
     if (step == router->end) {
         route->field = field;
@@ -58,7 +59,7 @@ static struct sxt_error *find_route(struct router *router, const struct sxt_fiel
     }
     if (!inner)
         return NULL;
-    route->next = SXT_NEW(router->arena, struct sxt_route);
+    route->next = SXT_NEW(router->arena, struct sxt_field_route);
     if (!route->next)
         return sxt_no_memory();
     SXT_TRY(find_route(router, inner, step + 1, route->next));
@@ -93,7 +94,7 @@ struct sxt_error *sxt_accessor_create(struct sxt_arena *arena, const struct sxt_
     if (!root || (steps && (!path->name || !sxt_child_find(root, path->name))))
         return NULL;
     struct router router = {.arena = arena, .end = steps ? path + steps : path};
-    struct sxt_route *route = SXT_NEW(arena, struct sxt_route);
+    struct sxt_field_route *route = SXT_NEW(arena, struct sxt_field_route);
     struct sxt_accessor *accessor = SXT_NEW(arena, struct sxt_accessor);
     if (!route || !accessor)
         return sxt_no_memory();
@@ -127,7 +128,7 @@ struct sxt_error *sxt_accessor_named(struct sxt_arena *arena, const struct sxt_e
 }
 
 // Gives the field at whose start the walk then stands, or NULL if this event lacks it.
-static const struct sxt_field_class *follow(const struct sxt_route *route, struct sxt_walk *walk)
+static const struct sxt_field_class *follow(const struct sxt_field_route *route, struct sxt_walk *walk)
 {
     while (route->field && route->next) {
         const struct sxt_field_class *field = route->field;

@@ -29,7 +29,7 @@ struct sxt_accessor {
     const struct sxt_field_class *field;
     enum sxt_scope scope;
     const struct sxt_plan *plan; // To where the route starts; NULL to start at the scope's root.
-    const struct sxt_route *route;
+    const struct sxt_field_route *route;
 };
 
 // *ret lives in `arena`, and is NULL if the scope has no such field.

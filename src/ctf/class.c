@@ -60,6 +60,15 @@ const struct sxt_event_class *sxt_event_class_find(const struct sxt_stream_class
     return bsearch(&id, stream->events, stream->event_count, sizeof(*stream->events), compare_event_id);
 }
 
+bool sxt_stream_class_has_any(const struct sxt_stream_class *stream, const bool *classes)
+{
+    for (size_t i = 0; classes && i < stream->event_count; i++) {
+        if (classes[stream->events[i].index])
+            return true;
+    }
+    return !classes;
+}
+
 const struct sxt_field_class *sxt_scope_root(const struct sxt_event_class *cls, enum sxt_scope scope)
 {
     switch (scope) {

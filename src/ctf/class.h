@@ -209,6 +209,9 @@ const struct sxt_field_class *sxt_scope_root(const struct sxt_event_class *cls, 
 // A structure's member or a variant's option. `parent` may be NULL.
 const struct sxt_field_class *sxt_child_find(const struct sxt_field_class *parent, const char *name);
 
+// Whether it has one of `classes`, which go by index. NULL stands for all.
+bool sxt_stream_class_has_any(const struct sxt_stream_class *stream, const bool *classes);
+
 bool sxt_ranges_hold(struct sxt_ranges ranges, uint64_t value, bool is_signed);
 // Whether `value` of this integer has the label, or for a bit map whether the flag is on.
 bool sxt_mapping_holds(const struct sxt_field_class *field, const struct sxt_mapping *mapping,

@@ -8,9 +8,9 @@
 #include "ctf/loss_times.h"
 #include "ctf/lttng_index.h"
 #include "ctf/plan.h"
-#include "ctf/recording.h"
-#include "ctf/stray.h"
+#include "ctf/stray_files.h"
 #include "ctf/stream_builder.h"
+#include "ctf/unfinished.h"
 
 // Little more than a head: packets are usually far apart.
 enum { WINDOW_BYTES = 1024 };

@@ -6,11 +6,6 @@
 #include "base/monitor.h"
 #include "ctf/damage.h"
 
-struct sxt_stream_list {
-    struct sxt_stream *items;
-    size_t count, capacity;
-};
-
 // Appends the streams, by stream class id and then stream id. The paths are in bytewise order, and stay
 // borrowed.
 SXT_MUST_USE struct sxt_error *sxt_index_streams(const struct sxt_trace_class *trace,

@@ -13,7 +13,7 @@ uint64_t sxt_producer_of(const struct sxt_head *head)
     return sxt_hash_bytes(parts, sizeof(parts), 0);
 }
 
-struct part {
+struct producer_stream {
     struct sxt_stream stream;
     struct sxt_stream_builder builder;
 };
@@ -22,7 +22,7 @@ struct splitter {
     const struct sxt_stream *whole;
     struct sxt_monitor *monitor;
     struct sxt_packet_source source;
-    SXT_ARRAY(struct part *) parts;
+    SXT_ARRAY(struct producer_stream *) parts;
     struct sxt_map part_of_producer;
     bool after_damage, too_many;
 
@@ -120,7 +120,8 @@ static struct sxt_error *add_part(struct splitter *splitter, const struct sxt_he
     const struct sxt_stream *whole = splitter->whole;
     SXT_TRY(sxt_map_put(&splitter->part_of_producer, sxt_producer_of(head), (uint32_t)splitter->parts.count));
     SXT_TRY(SXT_PUSH(&splitter->parts, NULL));
-    struct part *part = splitter->parts.items[splitter->parts.count - 1] = calloc(1, sizeof(*part));
+    struct producer_stream *part = splitter->parts.items[splitter->parts.count - 1] =
+        calloc(1, sizeof(*part));
     if (!part)
         return sxt_no_memory();
     part->stream = (struct sxt_stream){.cls = head->packet.cls, .id = whole->id, .cpu = head->packet.cpu};
@@ -141,7 +142,7 @@ static struct sxt_error *deal_packet(struct splitter *splitter, const struct sxt
         number = (uint32_t)splitter->parts.count;
         SXT_TRY(add_part(splitter, head));
     }
-    struct part *part = splitter->parts.items[number];
+    struct producer_stream *part = splitter->parts.items[number];
     const char *path = splitter->whole->files.items[splitter->source.file];
     if (!part->stream.files.count || part->stream.files.items[part->stream.files.count - 1] != path)
         SXT_TRY(SXT_PUSH(&part->stream.files, path));

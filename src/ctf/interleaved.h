@@ -2,7 +2,6 @@
 // streams into one file. Where they overlap in time, each becomes a stream of its own.
 #pragma once
 
-#include "ctf/index.h"
 #include "ctf/packet.h"
 
 // Replaces the last stream of the list, whose packets come from several producers, with one for each; unless

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
+
 #define INDEX_MAGIC UINT32_C(0xc1f1dcc1)
 
 enum { HEADER_BYTES = 16, OLD_ENTRY_BYTES = 56, ENTRY_BYTES = 72, WINDOW_BYTES = 1 << 16 };
@@ -105,7 +107,7 @@ static struct sxt_error *check(struct sxt_lttng_index *index, struct sxt_packet_
 
 char *sxt_lttng_index_path(const char *stream)
 {
-    const char *slash = strrchr(stream, '/'), *name = slash ? slash + 1 : stream;
+    const char *name = sxt_file_name(stream);
     char *path;
     return asprintf(&path, "%.*sindex/%s.idx", (int)(name - stream), stream, name) < 0 ? NULL : path;
 }

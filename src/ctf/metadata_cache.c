@@ -9,7 +9,7 @@
 #define EVENT_START "\nevent {\n"
 #define EVENT_END "\n};"
 
-struct family {
+struct metadata_family {
     struct sxt_cache_key key;
     struct sxt_trace_class *first;
     const char *between_events; // What else is declared from the first event on.
@@ -17,7 +17,7 @@ struct family {
 
 struct sxt_metadata_cache {
     pthread_mutex_t lock;
-    SXT_ARRAY(struct family) families;
+    SXT_ARRAY(struct metadata_family) families;
     struct sxt_arena arena;
 };
 
@@ -113,7 +113,7 @@ static struct sxt_trace_class *parse_quietly(struct sxt_str text)
 }
 
 // The trace class without its events, if that has all else that `first` has; or NULL.
-static struct sxt_trace_class *parse_surroundings(struct sxt_str head, const struct family *family)
+static struct sxt_trace_class *parse_surroundings(struct sxt_str head, const struct metadata_family *family)
 {
     const struct sxt_trace_class *first = family->first;
     SXT_AUTO(sxt_text) struct sxt_text rest = {0};
@@ -171,7 +171,7 @@ static struct sxt_trace_class *share(struct sxt_trace_class *trace)
 }
 
 // Leaves *ret NULL if the text has to be parsed in full after all.
-static struct sxt_error *borrow(const struct family *family, struct sxt_str head,
+static struct sxt_error *borrow(const struct metadata_family *family, struct sxt_str head,
                                 struct sxt_trace_class **ret)
 {
     struct sxt_trace_class *first = family->first;
@@ -187,7 +187,7 @@ static struct sxt_error *borrow(const struct family *family, struct sxt_str head
 }
 
 // Fills in the family that has this key, if there is one.
-static void look_up(struct sxt_metadata_cache *cache, struct family *family)
+static void look_up(struct sxt_metadata_cache *cache, struct metadata_family *family)
 {
     pthread_mutex_lock(&cache->lock);
     for (size_t i = 0; i < cache->families.count && !family->first; i++) {
@@ -197,9 +197,9 @@ static void look_up(struct sxt_metadata_cache *cache, struct family *family)
     pthread_mutex_unlock(&cache->lock);
 }
 
-// Threads that meet a family at once each shelve their own, which does no harm.
-static struct sxt_error *shelve(struct sxt_metadata_cache *cache, struct family family, const char *at,
-                                const char *end)
+// Threads that meet a family at once each add their own, which does no harm.
+static struct sxt_error *add_family(struct sxt_metadata_cache *cache, struct metadata_family family,
+                                    const char *at, const char *end)
 {
     SXT_AUTO(sxt_text) struct sxt_text between = {0};
     while (at < end) {
@@ -224,13 +224,13 @@ static struct sxt_error *parse_as_family(struct sxt_metadata_cache *cache, struc
     const char *end = text.data + text.length, *events = find(text.data, end, EVENT_START);
     if (events == end)
         return NULL;
-    struct family family = {.key = family_key(text, events)};
+    struct metadata_family family = {.key = family_key(text, events)};
     look_up(cache, &family);
     if (family.first)
         return borrow(&family, (struct sxt_str){text.data, (size_t)(events - text.data)}, ret);
     if (may_refer_to_env(text.data, end) || !(*ret = family.first = parse_quietly(text)))
         return NULL;
-    return shelve(cache, family, events, end);
+    return add_family(cache, family, events, end);
 }
 
 struct sxt_error *sxt_metadata_cache_parse(struct sxt_metadata_cache *cache, const char *path,

@@ -48,10 +48,10 @@ static bool is_accounted_for(struct sxt_str folder, const char *name)
     return indexed || access(path, F_OK) != 0;
 }
 
-enum sxt_origin sxt_ctf_origin(const char *path)
+enum sxt_file_origin sxt_ctf_origin(const char *path)
 {
     static const uint8_t index_magic[] = {0xc1, 0xf1, 0xdc, 0xc1};
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path, *dot = strrchr(name, '.');
+    const char *name = sxt_file_name(path), *dot = strrchr(name, '.');
     struct sxt_str folder = {path, (size_t)(name - path)};
     if (strcmp(name, "metadata") == 0)
         return is_our_metadata(path) ? SXT_ORIGIN_OURS : SXT_ORIGIN_OTHER_TRACE;

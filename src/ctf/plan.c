@@ -276,17 +276,3 @@ struct sxt_error *sxt_compile_plans(struct sxt_trace_class *trace)
         SXT_TRY(compile_stream(&trace->arena, &trace->streams[i]));
     return NULL;
 }
-
-void sxt_plan_run(const struct sxt_plan *plan, struct sxt_walk *walk)
-{
-    for (const struct sxt_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-        uint64_t at = sxt_align_up(walk->origin + walk->at, step->alignment) - walk->origin + step->bits;
-        if (SXT_UNLIKELY(at > walk->end)) {
-            sxt_walk_fail(walk, SXT_FAULT_PAST_END, step->field);
-            return;
-        }
-        walk->at = at;
-        if (step->field)
-            sxt_walk_skip(walk, step->field);
-    }
-}

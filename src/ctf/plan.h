@@ -4,7 +4,8 @@
 #pragma once
 
 #include "base/array.h"
-#include "ctf/walk.h"
+#include "base/bytes.h"
+#include "ctf/class.h"
 
 // Align, pass a run of fixed-size fields, then walk one field that is not fixed, if there is one.
 struct sxt_step {
@@ -84,5 +85,3 @@ bool sxt_stamps_never_step_back(const struct sxt_stream_class *stream);
 SXT_MUST_USE struct sxt_error *sxt_plan_to_field(struct sxt_arena *arena, const struct sxt_event_class *cls,
                                                  enum sxt_scope scope, const struct sxt_field_class *target,
                                                  const struct sxt_plan **ret);
-
-void sxt_plan_run(const struct sxt_plan *plan, struct sxt_walk *walk);

@@ -12,14 +12,14 @@ enum { EVIDENCE_OF_THE_END = 40 };
 enum { FIRST_ALLOWANCE = 32 << 20, ALLOWANCE_PER_PLACE = 1024 };
 
 // The events that decode from one place.
-struct run {
+struct event_run {
     struct sxt_event events[RUN_EVENTS];
     size_t count;
     bool ends_badly;
 };
 
 // Gives the number of bytes that it went through.
-static int64_t decode_run(const struct sxt_decoder *from, uint64_t at, size_t most, struct run *run)
+static int64_t decode_run(const struct sxt_decoder *from, uint64_t at, size_t most, struct event_run *run)
 {
     struct sxt_decoder decoder = *from;
     decoder.at = at;
@@ -51,7 +51,7 @@ static bool is_plausible(const struct sxt_decoder *decoder, uint64_t step)
 }
 
 // A small step forward and a known id are each unlikely in junk; the evidence is how unlikely, in bits.
-static bool is_convincing(const struct sxt_resync_from *from, const struct run *run)
+static bool is_convincing(const struct sxt_resync_from *from, const struct event_run *run)
 {
     const struct sxt_decoder *decoder = &from->decoder;
     const struct sxt_stream_plan *plan = plan_of(decoder);
@@ -87,7 +87,7 @@ static bool leads_into(uint64_t cycles, const struct sxt_event *run, size_t coun
     return step <= mask / 4 && step / 16 <= longest;
 }
 
-static uint64_t first_shared_start(const struct run *a, const struct run *b)
+static uint64_t first_shared_start(const struct event_run *a, const struct event_run *b)
 {
     for (size_t i = 0, j = 0; i < a->count && j < b->count;) {
         if (a->events[i].start == b->events[j].start)
@@ -100,7 +100,7 @@ static uint64_t first_shared_start(const struct run *a, const struct run *b)
     return 0;
 }
 
-static uint64_t step_from(const struct sxt_decoder *decoder, const struct run *run)
+static uint64_t step_from(const struct sxt_decoder *decoder, const struct event_run *run)
 {
     return run->events->cycles - decoder->clock;
 }
@@ -108,12 +108,12 @@ static uint64_t step_from(const struct sxt_decoder *decoder, const struct run *r
 // Events of one size can be read a few bytes off and still convince. If such a rival joins the run later,
 // only the part that they share is certain. If it never does, the clock must tell them apart, by a wide
 // margin.
-static uint64_t settle_rivals(const struct sxt_resync_from *from, struct run *best, int64_t allowance)
+static uint64_t settle_rivals(const struct sxt_resync_from *from, struct event_run *best, int64_t allowance)
 {
     const struct sxt_decoder *decoder = &from->decoder;
     uint64_t first = best->events->start, end = end_of(best->events), runner_up = UINT64_MAX, certain = 0;
     for (uint64_t at = first + 8; at < end; at += 8) {
-        struct run rival;
+        struct event_run rival;
         allowance += ALLOWANCE_PER_PLACE - decode_run(decoder, at, RUN_EVENTS, &rival);
         if (allowance < 0)
             return 0;
@@ -177,7 +177,7 @@ uint64_t sxt_resync(const struct sxt_resync_from *from)
     uint64_t to = SXT_MIN(decoder->stop, first + UINT64_C(8) * SXT_RESYNC_BYTES);
     int64_t allowance = FIRST_ALLOWANCE;
     for (uint64_t at = first; at < to && allowance >= 0; at += 8) {
-        struct run run;
+        struct event_run run;
         allowance += ALLOWANCE_PER_PLACE - decode_run(decoder, at, 2, &run);
         if (!run.count ||
             (!from->in_packet &&
@@ -194,7 +194,7 @@ uint64_t sxt_resync(const struct sxt_resync_from *from)
 uint64_t sxt_resync_start(const struct sxt_resync_from *from)
 {
     const struct sxt_decoder *decoder = &from->decoder;
-    struct run opening, real;
+    struct event_run opening, real;
     decode_run(decoder, decoder->at, OPENING_EVENTS, &opening);
     if (!opening.ends_badly || !opening.count)
         return decoder->at;

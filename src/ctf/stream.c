@@ -24,13 +24,7 @@ void sxt_stream_sort_losses(struct sxt_stream *stream)
 sxt_ns sxt_stream_shift(const struct sxt_stream *stream, uint32_t file, uint64_t bit)
 {
     const struct sxt_clock_step *steps = stream->clock_steps.items;
-    size_t low = 0, high = stream->clock_steps.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (steps[middle].file < file || (steps[middle].file == file && steps[middle].bit <= bit))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? steps[low - 1].shift : 0;
+    size_t passed = SXT_PARTITION_POINT(
+        i, stream->clock_steps.count, steps[i].file < file || (steps[i].file == file && steps[i].bit <= bit));
+    return passed ? steps[passed - 1].shift : 0;
 }

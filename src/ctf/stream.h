@@ -62,6 +62,11 @@ struct sxt_stream {
     SXT_ARRAY(struct sxt_clock_step) clock_steps;
 };
 
+struct sxt_stream_list {
+    struct sxt_stream *items;
+    size_t count, capacity;
+};
+
 void sxt_stream_deinit(struct sxt_stream *stream);
 void sxt_stream_sort_losses(struct sxt_stream *stream);
 

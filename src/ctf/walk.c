@@ -43,6 +43,20 @@ void sxt_walk_start(struct sxt_walk *walk, const struct sxt_event *event, enum s
         sxt_walk_skip(walk, sxt_scope_root(cls, from));
 }
 
+void sxt_plan_run(const struct sxt_plan *plan, struct sxt_walk *walk)
+{
+    for (const struct sxt_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        uint64_t at = sxt_align_up(walk->origin + walk->at, step->alignment) - walk->origin + step->bits;
+        if (SXT_UNLIKELY(at > walk->end)) {
+            sxt_walk_fail(walk, SXT_FAULT_PAST_END, step->field);
+            return;
+        }
+        walk->at = at;
+        if (step->field)
+            sxt_walk_skip(walk, step->field);
+    }
+}
+
 // Bit `index` of the value, counted from its lowest.
 static bool bit_of(const uint8_t *data, uint64_t at, const struct sxt_field_class *field, uint64_t index)
 {

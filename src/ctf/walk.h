@@ -137,6 +137,9 @@ uint64_t sxt_walk_array(struct sxt_walk *walk, const struct sxt_field_class *fie
 // The child of a variant or optional that comes next; NULL when an optional is absent.
 const struct sxt_field_class *sxt_walk_choice(struct sxt_walk *walk, const struct sxt_field_class *field);
 
+// Passes over the fields that a plan covers (plan.h).
+void sxt_plan_run(const struct sxt_plan *plan, struct sxt_walk *walk);
+
 // Passes over a whole field of any kind, which may be NULL.
 void sxt_walk_skip(struct sxt_walk *walk, const struct sxt_field_class *field);
 void sxt_walk_skip_elements(struct sxt_walk *walk, const struct sxt_field_class *array, uint64_t count);

@@ -132,14 +132,14 @@ static void ask_witness(const struct sxt_event *event, struct sxt_expr_env *env,
     struct sxt_thread_lookup *lookup = event->packet->stream->trace->host->lookup;
     if (lookup) {
         env->lookup = lookup;
-        lookup->ask(lookup, &env->notes, event, fact, env->context_only, value);
+        lookup->look_up(lookup, &env->cache, event, fact, env->context_only, value);
     }
 }
 
 void sxt_expr_env_deinit(struct sxt_expr_env *env)
 {
-    if (env->notes)
-        env->lookup->give_back(env->lookup, SXT_TAKE(env->notes));
+    if (env->cache)
+        env->lookup->release(env->lookup, SXT_TAKE(env->cache));
     sxt_arena_deinit(&env->scratch);
 }
 

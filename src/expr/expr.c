@@ -1,4 +1,6 @@
 // An expression over a whole trace set: one compiled term for each event class.
+#include "expr/expr.h"
+
 #include "base/intern.h"
 #include "expr/fields.h"
 #include "expr/term.h"
@@ -21,7 +23,7 @@ static inline const struct sxt_term *term_of(const struct sxt_expr *expr, const 
     return term ? term : &unknown;
 }
 
-struct builder {
+struct expr_builder {
     const struct sxt_set *set;
     const struct sxt_syntax *syntax;
     struct sxt_arena *arena, scratch;
@@ -31,16 +33,16 @@ struct builder {
     size_t trace; // Of the latest class.
 };
 
-static void builder_deinit(struct builder *builder)
+static void expr_builder_deinit(struct expr_builder *builder)
 {
     sxt_arena_deinit(&builder->scratch);
     sxt_interner_deinit(&builder->constant_numbers);
     free(builder->constants.items);
 }
-SXT_DEFINE_AUTO_VALUE(builder)
+SXT_DEFINE_AUTO_VALUE(expr_builder)
 
 // The classes of a trace follow each other, so the search starts where the last one ended.
-static const char *host_of(struct builder *builder, const struct sxt_event_class *cls)
+static const char *host_of(struct expr_builder *builder, const struct sxt_event_class *cls)
 {
     const struct sxt_set *set = builder->set;
     for (size_t tried = 0; tried < set->trace_count; tried++) {
@@ -51,14 +53,14 @@ static const char *host_of(struct builder *builder, const struct sxt_event_class
     return NULL;
 }
 
-static struct sxt_error *keep(struct builder *builder, const struct sxt_term *term,
+static struct sxt_error *keep(struct expr_builder *builder, const struct sxt_term *term,
                               const struct sxt_term **ret)
 {
     *ret = sxt_arena_copy(builder->arena, term, sizeof(*term));
     return *ret ? NULL : sxt_no_memory();
 }
 
-static struct sxt_error *share_constant(struct builder *builder, const struct sxt_term *term,
+static struct sxt_error *share_constant(struct expr_builder *builder, const struct sxt_term *term,
                                         const struct sxt_term **ret)
 {
     // Text is told apart by its address, which is enough: it comes from the expression or from a name.
@@ -77,7 +79,7 @@ static struct sxt_error *share_constant(struct builder *builder, const struct sx
     return SXT_PUSH(&builder->constants, *ret);
 }
 
-static struct sxt_error *compile_class(struct builder *builder, const struct sxt_event_class *cls,
+static struct sxt_error *compile_class(struct expr_builder *builder, const struct sxt_event_class *cls,
                                        const struct sxt_term **ret)
 {
     // A trial comes first, so that a class which folds away leaves none of its accessors behind.
@@ -99,7 +101,8 @@ static struct sxt_error *compile_classes(struct sxt_expr *expr, const struct sxt
     expr->terms = SXT_NEW_ARRAY(&expr->arena, const struct sxt_term *, set->class_count);
     if (!expr->terms)
         return sxt_no_memory();
-    SXT_AUTO(builder) struct builder builder = {.set = set, .syntax = syntax, .arena = &expr->arena};
+    SXT_AUTO(expr_builder)
+    struct expr_builder builder = {.set = set, .syntax = syntax, .arena = &expr->arena};
     bool alike = true;
     for (size_t i = 0; i < set->class_count; i++) {
         size_t original = i - set->classes[i]->original_gap;

@@ -4,32 +4,10 @@
 #pragma once
 
 #include "ctf/accessor.h"
+#include "expr/env.h"
 #include "trace/set.h"
 
 struct sxt_expr;
-struct sxt_term;
-
-// What evaluation needs from its caller. Zeroed is valid.
-struct sxt_expr_env {
-    // Holds text that values point at. The caller resets it when it is done with them, often per event.
-    struct sxt_arena scratch;
-    // The set's witness has the last word on $tid, $pid and $comm, but this keeps it from opening a history.
-    bool context_only;
-    bool counts_on;                   // $time is that of histories, not the recorded one (stretches.h).
-    struct sxt_thread_lookup *lookup; // Whose notes these are. An environment serves one set.
-    struct sxt_thread_lookup_state *notes;
-    // Optional. Takes the witness's place: *value comes in as the event's context gives it.
-    void (*thread)(void *context, const struct sxt_event *event, enum sxt_thread_fact fact,
-                   struct sxt_value *value);
-    // Needed only by models. Reads `@{...}`; false, with a null value, if the attribute is unset.
-    bool (*attribute)(void *context, const struct sxt_term *attribute, struct sxt_value *ret);
-    bool numbers_as_text; // A number that is compared with text is its digits, as in Trace Compass.
-    void *context;
-};
-
-// Call it before the set is destroyed.
-void sxt_expr_env_deinit(struct sxt_expr_env *env);
-SXT_DEFINE_AUTO_VALUE(sxt_expr_env)
 
 // A syntax error is SXT_E_USAGE, and shows the place. A field that no class has is SXT_E_NOT_FOUND, with the
 // nearest names. `classes` (by index; NULL for all) are those that it will be evaluated on.
@@ -66,14 +44,7 @@ struct sxt_value sxt_expr_eval(const struct sxt_expr *expr, const struct sxt_eve
 // As a filter: null does not hold.
 bool sxt_expr_holds(const struct sxt_expr *expr, const struct sxt_event *event, struct sxt_expr_env *env);
 
-// A row of a table that is made from no one event. A filter sees its column `tid` as $tid, and so on.
-struct sxt_named_row {
-    const char *const *names;
-    const struct sxt_value *cells;
-    size_t count;
-};
-
-// Whether it uses nothing but those. The cells are not read.
+// Whether it uses nothing but the row's columns. The cells are not read.
 bool sxt_expr_suits_row(const struct sxt_expr *expr, const struct sxt_named_row *row);
 SXT_MUST_USE struct sxt_error *sxt_expr_holds_for_row(const struct sxt_expr *expr,
                                                       const struct sxt_named_row *row, bool *ret);

@@ -18,7 +18,7 @@ static const uint8_t precedence[SXT_OP_PLUS + 1] = {
     [SXT_OP_DIVIDE] = 10,     [SXT_OP_REMAINDER] = 10,
 };
 
-struct parser {
+struct expr_parser {
     struct sxt_arena *arena;
     const char *text;
     struct sxt_lexeme token;
@@ -27,18 +27,18 @@ struct parser {
     struct sxt_definitions *definitions; // NULL outside a model.
 };
 
-static struct sxt_error *advance(struct parser *parser)
+static struct sxt_error *advance(struct expr_parser *parser)
 {
     parser->consumed = parser->token.end;
     return sxt_expr_lex(parser->arena, parser->text, parser->consumed, &parser->token);
 }
 
-static struct sxt_str spelling(const struct parser *parser)
+static struct sxt_str spelling(const struct expr_parser *parser)
 {
     return (struct sxt_str){parser->text + parser->token.begin, parser->token.end - parser->token.begin};
 }
 
-static bool at_token(const struct parser *parser, const char *expected)
+static bool at_token(const struct expr_parser *parser, const char *expected)
 {
     return sxt_str_equal(spelling(parser), sxt_str(expected));
 }
@@ -65,19 +65,19 @@ static const char *advice_for(struct sxt_str token)
     return NULL;
 }
 
-static struct sxt_error *fail(const struct parser *parser, const char *problem)
+static struct sxt_error *fail(const struct expr_parser *parser, const char *problem)
 {
     return sxt_expr_syntax_error(parser->text, parser->token.begin, parser->token.end, problem,
                                  advice_for(spelling(parser)));
 }
 
-static struct sxt_error *expect(struct parser *parser, const char *token, const char *problem)
+static struct sxt_error *expect(struct expr_parser *parser, const char *token, const char *problem)
 {
     return at_token(parser, token) ? advance(parser) : fail(parser, problem);
 }
 
 // The node ends with the last token that was consumed.
-static struct sxt_error *add_node(struct parser *parser, struct sxt_syntax node,
+static struct sxt_error *add_node(struct expr_parser *parser, struct sxt_syntax node,
                                   const struct sxt_syntax **ret)
 {
     if (node.height > SXT_MAX_EXPR_HEIGHT)
@@ -87,7 +87,7 @@ static struct sxt_error *add_node(struct parser *parser, struct sxt_syntax node,
     return *ret ? NULL : sxt_no_memory();
 }
 
-static struct sxt_error *parse_member(struct parser *parser, struct sxt_path_step *ret)
+static struct sxt_error *parse_member(struct expr_parser *parser, struct sxt_path_step *ret)
 {
     if (parser->token.kind != SXT_LEXEME_NAME)
         return fail(parser, "expected the name of a field");
@@ -96,7 +96,7 @@ static struct sxt_error *parse_member(struct parser *parser, struct sxt_path_ste
     return ret->name ? advance(parser) : sxt_no_memory();
 }
 
-static struct sxt_error *parse_index(struct parser *parser, struct sxt_path_step *ret)
+static struct sxt_error *parse_index(struct expr_parser *parser, struct sxt_path_step *ret)
 {
     if (!sxt_value_is_integer(&parser->token.value))
         return fail(parser, "expected an index, which is a whole number from 0");
@@ -105,7 +105,7 @@ static struct sxt_error *parse_index(struct parser *parser, struct sxt_path_step
     return expect(parser, "]", "expected ]");
 }
 
-static struct sxt_error *parse_path(struct parser *parser, struct sxt_field_path *path)
+static struct sxt_error *parse_path(struct expr_parser *parser, struct sxt_field_path *path)
 {
     struct sxt_path_step steps[SXT_MAX_DEPTH];
     SXT_TRY(parse_member(parser, steps));
@@ -121,7 +121,7 @@ static struct sxt_error *parse_path(struct parser *parser, struct sxt_field_path
 }
 
 // Where names must be identifiers, LTTng records `$app.provider:name` as `_app_provider_name`.
-static struct sxt_error *parse_application_context(struct parser *parser, struct sxt_field_path *path)
+static struct sxt_error *parse_application_context(struct expr_parser *parser, struct sxt_field_path *path)
 {
     struct sxt_str typed = spelling(parser);
     struct sxt_path_step *step = SXT_NEW(parser->arena, struct sxt_path_step);
@@ -136,7 +136,7 @@ static struct sxt_error *parse_application_context(struct parser *parser, struct
     return advance(parser);
 }
 
-static struct sxt_error *unknown_builtin(struct parser *parser)
+static struct sxt_error *unknown_builtin(struct expr_parser *parser)
 {
     struct sxt_str typed = spelling(parser);
     struct sxt_suggestions nearest = {.typed = sxt_arena_copy(parser->arena, typed.data, typed.length)};
@@ -151,7 +151,7 @@ static struct sxt_error *unknown_builtin(struct parser *parser)
                                 "a context field is $ctx.NAME");
 }
 
-static struct sxt_error *parse_dollar_name(struct parser *parser, struct sxt_syntax *node)
+static struct sxt_error *parse_dollar_name(struct expr_parser *parser, struct sxt_syntax *node)
 {
     for (enum sxt_builtin builtin = 0; builtin < SXT_BUILTIN_COUNT; builtin++) {
         if (at_token(parser, sxt_builtin_names[builtin])) {
@@ -171,15 +171,17 @@ static struct sxt_error *parse_dollar_name(struct parser *parser, struct sxt_syn
     return parse_path(parser, &node->path);
 }
 
-static struct sxt_error *parse_binary(struct parser *parser, unsigned weakest, const struct sxt_syntax **ret);
+static struct sxt_error *parse_binary(struct expr_parser *parser, unsigned weakest,
+                                      const struct sxt_syntax **ret);
 
 // Paths are not made of tokens. Here and below, `consumed` is the place in one.
-static struct sxt_error *fail_in_path(const struct parser *parser, const char *problem, const char *advice)
+static struct sxt_error *fail_in_path(const struct expr_parser *parser, const char *problem,
+                                      const char *advice)
 {
     return sxt_expr_syntax_error(parser->text, parser->consumed, parser->consumed, problem, advice);
 }
 
-static struct sxt_error *parse_computed_part(struct parser *parser, const struct sxt_syntax **ret)
+static struct sxt_error *parse_computed_part(struct expr_parser *parser, const struct sxt_syntax **ret)
 {
     if (++parser->nesting > SXT_MAX_EXPR_NESTING)
         return fail_in_path(parser, "nested too deeply", NULL);
@@ -213,7 +215,7 @@ static size_t pasted_in_name(const char *start, size_t length)
     return length;
 }
 
-static struct sxt_error *parse_part(struct parser *parser, const struct sxt_syntax **ret)
+static struct sxt_error *parse_part(struct expr_parser *parser, const struct sxt_syntax **ret)
 {
     const char *start = parser->text + parser->consumed;
     if (*start == '{')
@@ -232,7 +234,7 @@ static struct sxt_error *parse_part(struct parser *parser, const struct sxt_synt
     return node.value.s.data ? add_node(parser, node, ret) : sxt_no_memory();
 }
 
-static struct sxt_error *parse_attribute(struct parser *parser, struct sxt_syntax *node)
+static struct sxt_error *parse_attribute(struct expr_parser *parser, struct sxt_syntax *node)
 {
     const struct sxt_syntax *parts[SXT_MAX_ATTR_DEPTH];
     size_t count = 0;
@@ -254,7 +256,7 @@ static struct sxt_error *parse_attribute(struct parser *parser, struct sxt_synta
     return node->attribute.parts ? NULL : sxt_no_memory();
 }
 
-static struct sxt_error *parse_attribute_operand(struct parser *parser, struct sxt_syntax *node)
+static struct sxt_error *parse_attribute_operand(struct expr_parser *parser, struct sxt_syntax *node)
 {
     if (!parser->definitions)
         return fail(parser, "only a model can read attributes");
@@ -268,7 +270,7 @@ static struct sxt_error *parse_attribute_operand(struct parser *parser, struct s
     return expect(parser, "}", "expected / or }");
 }
 
-static const struct sxt_syntax *take_definition(struct parser *parser)
+static const struct sxt_syntax *take_definition(struct expr_parser *parser)
 {
     for (size_t i = 0; parser->definitions && i < parser->definitions->list.count; i++) {
         const struct sxt_definition *definition = &parser->definitions->list.items[i];
@@ -280,7 +282,7 @@ static const struct sxt_syntax *take_definition(struct parser *parser)
     return NULL;
 }
 
-static struct sxt_error *parse_leaf(struct parser *parser, const struct sxt_syntax **ret)
+static struct sxt_error *parse_leaf(struct expr_parser *parser, const struct sxt_syntax **ret)
 {
     struct sxt_syntax node = {.kind = SXT_SYNTAX_CONSTANT, .begin = parser->token.begin};
     const struct sxt_syntax *defined = parser->token.kind == SXT_LEXEME_NAME ? take_definition(parser) : NULL;
@@ -314,16 +316,16 @@ static struct sxt_error *parse_leaf(struct parser *parser, const struct sxt_synt
     return add_node(parser, node, ret);
 }
 
-static struct sxt_error *parse_operand(struct parser *parser, const struct sxt_syntax **ret);
+static struct sxt_error *parse_operand(struct expr_parser *parser, const struct sxt_syntax **ret);
 
-static struct sxt_error *parse_parentheses(struct parser *parser, const struct sxt_syntax **ret)
+static struct sxt_error *parse_parentheses(struct expr_parser *parser, const struct sxt_syntax **ret)
 {
     SXT_TRY(advance(parser));
     SXT_TRY(parse_binary(parser, 1, ret));
     return expect(parser, ")", "expected an operator or )");
 }
 
-static struct sxt_error *parse_unary(struct parser *parser, const struct sxt_syntax **ret)
+static struct sxt_error *parse_unary(struct expr_parser *parser, const struct sxt_syntax **ret)
 {
     struct sxt_syntax node = {.kind = SXT_SYNTAX_UNARY, .begin = parser->token.begin, .op = parser->token.op};
     if (node.op < SXT_OP_NOT)
@@ -334,7 +336,7 @@ static struct sxt_error *parse_unary(struct parser *parser, const struct sxt_syn
     return add_node(parser, node, ret);
 }
 
-static struct sxt_error *parse_operand(struct parser *parser, const struct sxt_syntax **ret)
+static struct sxt_error *parse_operand(struct expr_parser *parser, const struct sxt_syntax **ret)
 {
     bool unary =
         at_token(parser, "!") || at_token(parser, "~") || at_token(parser, "-") || at_token(parser, "+");
@@ -347,7 +349,8 @@ static struct sxt_error *parse_operand(struct parser *parser, const struct sxt_s
     return NULL;
 }
 
-static struct sxt_error *parse_binary(struct parser *parser, unsigned weakest, const struct sxt_syntax **ret)
+static struct sxt_error *parse_binary(struct expr_parser *parser, unsigned weakest,
+                                      const struct sxt_syntax **ret)
 {
     struct sxt_syntax node = {.kind = SXT_SYNTAX_BINARY, .begin = parser->token.begin};
     SXT_TRY(parse_operand(parser, ret));
@@ -362,7 +365,7 @@ static struct sxt_error *parse_binary(struct parser *parser, unsigned weakest, c
     return NULL;
 }
 
-static struct sxt_error *parse_whole(struct parser parser, size_t *at, const struct sxt_syntax **ret)
+static struct sxt_error *parse_whole(struct expr_parser parser, size_t *at, const struct sxt_syntax **ret)
 {
     parser.token.end = *at;
     SXT_TRY(advance(&parser));
@@ -374,19 +377,20 @@ static struct sxt_error *parse_whole(struct parser parser, size_t *at, const str
 struct sxt_error *sxt_expr_parse(struct sxt_arena *arena, const char *text, size_t *at,
                                  const struct sxt_syntax **ret)
 {
-    return parse_whole((struct parser){.arena = arena, .text = text}, at, ret);
+    return parse_whole((struct expr_parser){.arena = arena, .text = text}, at, ret);
 }
 
 struct sxt_error *sxt_expr_parse_stateful(struct sxt_arena *arena, struct sxt_definitions *definitions,
                                           const char *text, size_t *at, const struct sxt_syntax **ret)
 {
-    return parse_whole((struct parser){.arena = arena, .text = text, .definitions = definitions}, at, ret);
+    return parse_whole((struct expr_parser){.arena = arena, .text = text, .definitions = definitions}, at,
+                       ret);
 }
 
 struct sxt_error *sxt_expr_parse_attribute(struct sxt_arena *arena, struct sxt_definitions *definitions,
                                            const char *text, size_t *at, const struct sxt_syntax **ret)
 {
-    struct parser parser = {.arena = arena, .text = text, .consumed = *at, .definitions = definitions};
+    struct expr_parser parser = {.arena = arena, .text = text, .consumed = *at, .definitions = definitions};
     struct sxt_syntax node = {.begin = *at};
     SXT_TRY(parse_attribute(&parser, &node));
     *at = parser.consumed;
@@ -396,7 +400,7 @@ struct sxt_error *sxt_expr_parse_attribute(struct sxt_arena *arena, struct sxt_d
 struct sxt_error *sxt_expr_unexpected(const char *text, size_t at)
 {
     SXT_AUTO(sxt_arena) struct sxt_arena arena = {0};
-    struct parser parser = {.arena = &arena, .text = text, .token.end = at};
+    struct expr_parser parser = {.arena = &arena, .text = text, .token.end = at};
     SXT_TRY(advance(&parser));
     return fail(&parser, at_token(&parser, ")") ? "this ) closes nothing" : "expected an operator");
 }

@@ -2,7 +2,7 @@
 // has been folded away, and the usual comparisons have terms of their own.
 #pragma once
 
-#include "expr/expr.h"
+#include "expr/env.h"
 #include "expr/syntax.h"
 
 enum sxt_term_kind {
@@ -10,7 +10,7 @@ enum sxt_term_kind {
     SXT_TERM_FIELD,
     SXT_TERM_TIME,
     SXT_TERM_CPU,
-    SXT_TERM_THREAD,    // `left`, as corrected by the set's witness.
+    SXT_TERM_THREAD,    // `left`, as corrected by the set's thread lookup.
     SXT_TERM_ATTRIBUTE, // Read by the environment's hook.
     SXT_TERM_UNARY,
     SXT_TERM_BINARY,

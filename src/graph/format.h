@@ -16,7 +16,7 @@
 
 #include "base/string_table.h"
 #include "base/varint.h"
-#include "graph/graph.h"
+#include "graph/edge.h"
 
 #define SXT_GRAPH_MAGIC "SXTGRPH\3"
 

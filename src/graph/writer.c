@@ -9,7 +9,7 @@
 
 enum { BUFFERED_EDGES = 1 << 16, WRITE_BYTES = 1 << 16 };
 
-struct draft {
+struct object_draft {
     struct sxt_object object;
     sxt_ns written_up_to;
     uint32_t blocks, earlier;
@@ -57,7 +57,7 @@ struct sxt_error *sxt_graph_writer_create(int fd, const char *path, struct sxt_g
         return sxt_no_memory();
     writer->fd = fd;
     writer->path = path;
-    writer->objects = SXT_WORKING_SET(&writer->pager, struct draft);
+    writer->objects = SXT_WORKING_SET(&writer->pager, struct object_draft);
     writer->latest = SXT_PAGED_INDEX(&writer->pager);
     writer->labels = SXT_STRING_TABLE(&writer->pager);
     writer->blocks = SXT_SPOOL(struct listed_block);
@@ -86,9 +86,9 @@ void sxt_graph_writer_be_frugal(struct sxt_graph_writer *writer)
     writer->pager.frugal = true;
 }
 
-static inline struct draft *draft_of(const struct sxt_graph_writer *writer, uint32_t object)
+static inline struct object_draft *draft_of(const struct sxt_graph_writer *writer, uint32_t object)
 {
-    return SXT_PEEK(&writer->objects, struct draft, object);
+    return SXT_PEEK(&writer->objects, struct object_draft, object);
 }
 
 static inline uint32_t find_latest(const struct sxt_graph_writer *writer, uint32_t host,
@@ -107,10 +107,10 @@ uint32_t sxt_graph_new_object(struct sxt_graph_writer *writer, uint32_t host, en
 {
     struct sxt_index_search search;
     uint32_t number = (uint32_t)writer->objects.count, earlier = find_latest(writer, host, type, id, &search);
-    struct draft draft = {{host, type, id, SXT_NONE, SXT_EMPTY_SPAN},
-                          SXT_NS_MIN,
-                          .earlier = earlier + 1,
-                          .first_buffered = SXT_NONE};
+    struct object_draft draft = {{host, type, id, SXT_NONE, SXT_EMPTY_SPAN},
+                                 SXT_NS_MIN,
+                                 .earlier = earlier + 1,
+                                 .first_buffered = SXT_NONE};
     if (writer->error || !ok(writer, sxt_working_set_push(&writer->objects, &draft)))
         return SXT_NONE;
     if (earlier == SXT_NONE)
@@ -188,7 +188,7 @@ static uint8_t *put_edge(uint8_t *out, const struct sxt_edge *edge, sxt_ns previ
 // Writes one block from the front of the object's list.
 static void write_block(struct sxt_graph_writer *writer, uint32_t object)
 {
-    struct draft *draft = draft_of(writer, object);
+    struct object_draft *draft = draft_of(writer, object);
     uint8_t block[SXT_BLOCK_EDGES * SXT_MAX_EDGE_BYTES], *out = block;
     struct listed_block listed = {object, {.after = draft->written_up_to}};
     for (size_t count = 0; count < SXT_BLOCK_EDGES && draft->first_buffered != SXT_NONE; count++) {
@@ -216,13 +216,13 @@ static void flush(struct sxt_graph_writer *writer)
     writer->buffered = 0;
 }
 
-static SXT_NOINLINE struct draft *fetch(struct sxt_graph_writer *writer, uint32_t object)
+static SXT_NOINLINE struct object_draft *fetch(struct sxt_graph_writer *writer, uint32_t object)
 {
     if (sxt_working_set_is_full(&writer->objects)) {
         flush(writer);
         sxt_working_set_put_back(&writer->objects);
     }
-    struct draft *draft = sxt_working_set_copy(&writer->objects, object);
+    struct object_draft *draft = sxt_working_set_copy(&writer->objects, object);
     ok(writer, draft ? NULL : sxt_no_memory());
     return draft;
 }
@@ -231,8 +231,8 @@ void sxt_graph_add(struct sxt_graph_writer *writer, struct sxt_edge edge)
 {
     if (SXT_UNLIKELY(writer->error) || edge.to == SXT_NONE || edge.from == SXT_NONE)
         return;
-    struct draft *draft = SXT_LIKELY(edge.to < writer->objects.first_count) ? draft_of(writer, edge.to)
-                                                                            : fetch(writer, edge.to);
+    struct object_draft *draft = SXT_LIKELY(edge.to < writer->objects.first_count) ? draft_of(writer, edge.to)
+                                                                                   : fetch(writer, edge.to);
     if (!draft)
         return;
     struct sxt_span *span = &draft->object.span;
@@ -323,7 +323,7 @@ static struct sxt_error *write_directory(struct sxt_graph_writer *writer)
     SXT_TRY(sxt_paged_extend(&records, writer->objects.count));
     uint64_t blocks = 0;
     for (uint32_t i = 0; i < writer->objects.count; i++) {
-        const struct draft *draft = draft_of(writer, i);
+        const struct object_draft *draft = draft_of(writer, i);
         // Member by member, so that the padding stays zero and equal graphs are equal files.
         struct sxt_object_record *record = SXT_PAGED_AT(&records, struct sxt_object_record, i);
         record->object.host = draft->object.host;

@@ -5,21 +5,21 @@
 // parents.
 enum { EARLY_PARENTS = 1 << 16, FIRST_CHILDREN = 8 };
 
-struct node {
+struct attr_node {
     sxt_attr parent;
     sxt_attr last_child; // The root stands for none.
     sxt_attr next;       // Siblings form a ring, so that the last leads to the first.
     uint32_t name;
 };
 
-static struct node *node_of(const struct sxt_attr_tree *tree, sxt_attr attr)
+static struct attr_node *node_of(const struct sxt_attr_tree *tree, sxt_attr attr)
 {
-    return SXT_PAGED_AT(&tree->nodes, struct node, attr);
+    return SXT_PAGED_AT(&tree->nodes, struct attr_node, attr);
 }
 
 void sxt_attr_tree_init(struct sxt_attr_tree *tree, struct sxt_pager *pager)
 {
-    *tree = (struct sxt_attr_tree){SXT_PAGED(pager, struct node), SXT_STRING_TABLE(pager),
+    *tree = (struct sxt_attr_tree){SXT_PAGED(pager, struct attr_node), SXT_STRING_TABLE(pager),
                                    SXT_PAGED_INDEX(pager)};
 }
 
@@ -73,7 +73,7 @@ sxt_attr sxt_attr_tree_find(const struct sxt_attr_tree *tree, sxt_attr parent, s
         return attr;
     struct sxt_index_search search = {.hash = sxt_hash_name(name, sxt_hash_u64(parent))};
     while ((attr = sxt_index_next(&tree->children, &search)) != SXT_NONE) {
-        const struct node *node = node_of(tree, attr);
+        const struct attr_node *node = node_of(tree, attr);
         if (node->parent == parent && sxt_str_equal(sxt_string_table_get(&tree->names, node->name), name))
             break;
     }
@@ -93,7 +93,7 @@ static bool needs_index(const struct sxt_attr_tree *tree, sxt_attr parent)
 struct sxt_error *sxt_attr_tree_add(struct sxt_attr_tree *tree, sxt_attr parent, struct sxt_str name)
 {
     sxt_attr attr = (sxt_attr)tree->nodes.count;
-    struct node node = {.parent = parent, .next = attr};
+    struct attr_node node = {.parent = parent, .next = attr};
     SXT_TRY(sxt_string_table_add(&tree->names, name, &node.name));
     SXT_TRY(sxt_paged_push(&tree->nodes, &node));
     if (parent == SXT_NONE)

@@ -1,9 +1,10 @@
-// attr_tree.h: the names of attributes and their family ties, for the writer and the reader alike. Private to
-// this folder. Any number of readers, or one writer. A number that is no attribute has no name and no kin.
+// attr_tree.h: the tree of attributes and their names, for the writer and the reader alike. Private to
+// this folder. Any number of readers, or one writer. A number that is no attribute has no name, parent or
+// children.
 #pragma once
 
 #include "base/string_table.h"
-#include "history/history.h"
+#include "history/state.h"
 
 struct sxt_attr_tree {
     struct sxt_paged nodes; // As many as there are attributes.

@@ -28,7 +28,7 @@
 #pragma once
 
 #include "base/varint.h"
-#include "history/history.h"
+#include "history/state.h"
 
 #define SXT_HISTORY_MAGIC "SXTHIST\2"
 

@@ -2,7 +2,17 @@
 // Entries point into the `room` that they were read with.
 #pragma once
 
-#include "history/format.h"
+#include "history/directory.h"
+
+struct sxt_history {
+    struct sxt_store store;
+    struct sxt_directory directory;
+
+    // What a query may change.
+    atomic_bool damaged;
+    atomic_flag reading_pages;
+    struct sxt_store pages; // The same file. With many attributes, it keeps the pages that were read last.
+};
 
 // There are none if the attribute never changes. Either way it is unset until `ret->next`.
 SXT_MUST_USE struct sxt_error *sxt_read_root(const struct sxt_history *history, sxt_attr attr,

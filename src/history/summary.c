@@ -6,7 +6,7 @@
 enum { MAX_VALUES = 500000 };
 
 // One pass down the tree in time order. It opens only the blocks that cross the edge of a bucket.
-struct sweep {
+struct bucket_sweep {
     const struct sxt_history *history;
     sxt_ns start, end;
     struct sxt_bucket *buckets; // NULL to tally the whole stretch, and exactly.
@@ -18,20 +18,20 @@ struct sweep {
     uint64_t blur; // The longest block that may cross the edge of a bucket unopened.
 };
 
-static sxt_ns edge(const struct sweep *sweep, size_t index)
+static sxt_ns edge(const struct bucket_sweep *sweep, size_t index)
 {
     sxt_u128 offset = (sxt_u128)sxt_distance(sweep->start, sweep->end) * index / sweep->count;
     return (sxt_ns)((uint64_t)sweep->start + (uint64_t)offset);
 }
 
-static void enter_bucket(struct sweep *sweep)
+static void enter_bucket(struct bucket_sweep *sweep)
 {
     sweep->low = sweep->done ? sweep->next_edge : sweep->start;
     sweep->next_edge = edge(sweep, sweep->done + 1);
     sweep->high = SXT_MAX(sweep->next_edge, sweep->low + 1);
 }
 
-SXT_ALWAYS_INLINE struct sxt_bucket bucket_of(const struct sweep *sweep)
+SXT_ALWAYS_INLINE struct sxt_bucket bucket_of(const struct bucket_sweep *sweep)
 {
     const struct sxt_time_tally *tally = sweep->tally;
     struct sxt_state focus = sweep->options.focus;
@@ -44,7 +44,6 @@ SXT_ALWAYS_INLINE struct sxt_bucket bucket_of(const struct sweep *sweep)
         .unknown_time = tally->unknown,
         .min = tally->min,
         .max = tally->max,
-        .doubt = tally->left_out,
     };
     for (size_t i = 0; i < tally->values.count; i++) {
         struct sxt_state state = tally->values.items[i].state;
@@ -72,12 +71,12 @@ SXT_ALWAYS_INLINE struct sxt_bucket bucket_of(const struct sweep *sweep)
     return bucket;
 }
 
-static bool is_done(const struct sweep *sweep)
+static bool is_done(const struct bucket_sweep *sweep)
 {
     return sweep->done == sweep->count;
 }
 
-static void close_bucket(struct sweep *sweep)
+static void close_bucket(struct bucket_sweep *sweep)
 {
     if (sweep->buckets) {
         sweep->buckets[sweep->done] = bucket_of(sweep);
@@ -88,7 +87,7 @@ static void close_bucket(struct sweep *sweep)
         enter_bucket(sweep);
 }
 
-SXT_ALWAYS_INLINE void add_interval(struct sweep *sweep, struct sxt_interval interval)
+SXT_ALWAYS_INLINE void add_interval(struct bucket_sweep *sweep, struct sxt_interval interval)
 {
     while (!is_done(sweep) && interval.end > sweep->low) {
         sxt_ns from = SXT_MAX(interval.start, sweep->low), to = SXT_MIN(interval.end, sweep->high);
@@ -100,7 +99,7 @@ SXT_ALWAYS_INLINE void add_interval(struct sweep *sweep, struct sxt_interval int
 }
 
 // A block that reaches the end of the bucket is opened, since it takes an interval to close a bucket.
-static bool digest_will_do(const struct sweep *sweep, const struct sxt_entry *entry)
+static bool digest_will_do(const struct bucket_sweep *sweep, const struct sxt_entry *entry)
 {
     const struct sxt_interval *block = &entry->interval;
     bool fits = block->start >= sweep->low &&
@@ -110,7 +109,7 @@ static bool digest_will_do(const struct sweep *sweep, const struct sxt_entry *en
 }
 
 // Closes the buckets that end in a block which was not opened.
-static void blur_until(struct sweep *sweep, sxt_ns end)
+static void blur_until(struct bucket_sweep *sweep, sxt_ns end)
 {
     struct sxt_bucket bucket = bucket_of(sweep);
     bucket.mixed = true;
@@ -122,7 +121,7 @@ static void blur_until(struct sweep *sweep, sxt_ns end)
     }
 }
 
-static struct sxt_error *add_block(struct sweep *sweep, struct sxt_entries entries)
+static struct sxt_error *add_block(struct bucket_sweep *sweep, struct sxt_entries entries)
 {
     for (struct sxt_entry entry; !is_done(sweep) && sxt_entries_next(&entries, &entry);) {
         if (entry.interval.end <= sweep->low)
@@ -145,7 +144,7 @@ static struct sxt_error *add_block(struct sweep *sweep, struct sxt_entries entri
     return entries.scan.bad ? sxt_fail_block(sweep->history) : NULL;
 }
 
-static struct sxt_error *run(struct sweep sweep, sxt_attr attr)
+static struct sxt_error *run(struct bucket_sweep sweep, sxt_attr attr)
 {
     uint8_t room[SXT_BLOCK_ROOM];
     struct sxt_entries root;
@@ -156,32 +155,19 @@ static struct sxt_error *run(struct sweep sweep, sxt_attr attr)
     return sweep.tally->failed ? sxt_no_memory() : NULL;
 }
 
-static struct sxt_error *fill_buckets(struct sweep sweep, sxt_attr attr, unsigned blur)
-{
-    if (sweep.start >= sweep.end)
-        return sxt_fail(SXT_E_USAGE, "the range to summarize is empty");
-    if (!sweep.count)
-        return NULL;
-    SXT_AUTO(sxt_time_tally) struct sxt_time_tally tally = {0};
-    sweep.tally = &tally;
-    sweep.blur =
-        SXT_MIN(sxt_distance(sweep.start, sweep.end) / sweep.count, UINT64_MAX / SXT_SKETCH_BLUR) * blur;
-    return run(sweep, attr);
-}
-
-struct sxt_error *sxt_history_summarize(const struct sxt_history *history, sxt_attr attr, sxt_ns start,
-                                        sxt_ns end, size_t count, struct sxt_bucket *ret)
-{
-    return fill_buckets((struct sweep){history, start, end, .buckets = ret, .count = count}, attr, 0);
-}
-
 struct sxt_error *sxt_history_sketch(const struct sxt_history *history, sxt_attr attr, sxt_ns start,
                                      sxt_ns end, size_t count, struct sxt_sketch_options options,
                                      struct sxt_bucket *ret)
 {
-    return fill_buckets(
-        (struct sweep){history, start, end, .buckets = ret, .count = count, .options = options}, attr,
-        SXT_SKETCH_BLUR);
+    if (start >= end)
+        return sxt_fail(SXT_E_USAGE, "the range to summarize is empty");
+    if (!count)
+        return NULL;
+    SXT_AUTO(sxt_time_tally) struct sxt_time_tally tally = {0};
+    uint64_t blur = SXT_MIN(sxt_distance(start, end) / count, UINT64_MAX / SXT_SKETCH_BLUR) * SXT_SKETCH_BLUR;
+    return run((struct bucket_sweep){history, start, end, ret, count, .tally = &tally, .options = options,
+                                     .blur = blur},
+               attr);
 }
 
 static struct sxt_error *count_inside(const struct sxt_history *history, struct sxt_entries entries,
@@ -231,8 +217,9 @@ struct sxt_error *sxt_history_state_times(const struct sxt_history *history, sxt
     if (start >= end)
         return NULL;
     SXT_AUTO(sxt_time_tally) struct sxt_time_tally tally = {0};
-    SXT_TRY(run((struct sweep){history, start, end, .count = 1, .tally = &tally, .options.thorough = true},
-                attr));
+    SXT_TRY(
+        run((struct bucket_sweep){history, start, end, .count = 1, .tally = &tally, .options.thorough = true},
+            attr));
     if (tally.unset)
         SXT_TRY(SXT_PUSH(ret, (struct sxt_state_time){SXT_UNSET, tally.unset}));
     if (tally.unknown)

@@ -16,34 +16,23 @@ struct sxt_bucket {
     uint64_t value_time;
     struct sxt_state nonzero; // The same as `value`, of all but the integer 0.
     uint64_t unset_time, unknown_time;
-    uint64_t marks;            // In a sketch, those of its strings.
-    uint64_t total_time;       // Its width, except in a sketch.
+    uint64_t marks;            // Those of its strings.
+    uint64_t total_time;       // What the other times are shares of.
     struct sxt_state min, max; // Of its numbers, NaN aside; unset if there are none.
-
-    // Usually 0, and then all is exact. The index keeps the time of only the eight longest values of each
-    // block, and this is the time in values that it left out. `value` did occur, for at least `value_time`,
-    // and no value lasted more than this much longer. Only those two and `dominant` are affected.
-    uint64_t doubt;
 };
-
-// Fills `count` buckets, whose widths differ by at most 1 ns. The cost is O(count * log(changes)). With more
-// buckets than nanoseconds, several have the same one. SXT_E_USAGE unless `start` is before `end`.
-SXT_MUST_USE struct sxt_error *sxt_history_summarize(const struct sxt_history *history, sxt_attr attr,
-                                                     sxt_ns start, sxt_ns end, size_t count,
-                                                     struct sxt_bucket *ret);
 
 enum { SXT_SKETCH_BLUR = 4 };
 
 struct sxt_sketch_options {
-    struct sxt_state focus;      // Unless unset, `value` is this or unset, and `value_time` is its time.
-    bool thorough;               // Leaves no doubt, at a cost that may follow the changes.
+    struct sxt_state focus; // Unless unset, `value` is this or unset, and `value_time` is its time.
+    bool thorough; // Else only the eight longest values of a block count. The cost may follow the changes.
     const struct sxt_map *marks; // From the numbers of some strings to bits, 0 to 63; or NULL.
 };
 
-// The same for a picture, and cheaper where changes are dense: a whole block of them that spans at most
-// SXT_SKETCH_BLUR buckets is not opened, and counts in each bucket that ends in it, or else in the one that
-// holds it. Those are `mixed`, and their times are shares of `total_time`. A bucket that is not mixed is
-// exact.
+// Fills `count` buckets, whose widths differ by at most 1 ns, in O(count * log(changes)). With more buckets
+// than nanoseconds, several have the same one. SXT_E_USAGE unless `start` is before `end`.
+// A block of changes that spans at most SXT_SKETCH_BLUR buckets is not opened, and counts in each bucket that
+// ends in it, or else in the one that holds it. Those are `mixed`. A bucket that is not mixed is exact.
 SXT_MUST_USE struct sxt_error *sxt_history_sketch(const struct sxt_history *history, sxt_attr attr,
                                                   sxt_ns start, sxt_ns end, size_t count,
                                                   struct sxt_sketch_options options, struct sxt_bucket *ret);

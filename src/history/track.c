@@ -1,5 +1,6 @@
 // Point queries: one at a time, or through a track that keeps its place.
 #include "base/array.h"
+#include "history/history.h"
 #include "history/reader.h"
 
 struct sxt_track {
@@ -15,11 +16,6 @@ struct sxt_track {
 static sxt_ns before_the_end(sxt_ns time)
 {
     return SXT_MIN(time, SXT_NS_MAX - 1);
-}
-
-static bool holds(const struct sxt_interval *interval, sxt_ns time)
-{
-    return interval->start <= time && time < interval->end;
 }
 
 static struct sxt_error *find_entry(const struct sxt_history *history, struct sxt_entries entries,
@@ -39,7 +35,7 @@ static struct sxt_error *find_entry(const struct sxt_history *history, struct sx
 static struct sxt_error *find_leaf(const struct sxt_history *history, sxt_attr attr, sxt_ns time,
                                    struct sxt_entry *parent, uint8_t *room, struct sxt_entries *ret)
 {
-    if (holds(&parent->interval, time))
+    if (sxt_interval_holds(&parent->interval, time))
         SXT_TRY(sxt_read_child(history, parent, 2, room, ret));
     else
         SXT_TRY(sxt_read_root(history, attr, room, ret));
@@ -115,15 +111,7 @@ static SXT_NOINLINE struct sxt_error *seek(struct sxt_track *track, sxt_ns time)
     if (!track->leaf.count || time < track->leaf.items[0].start ||
         time >= track->leaf.items[track->leaf.count - 1].end)
         SXT_TRY(load_leaf(track, time));
-    size_t low = 0, high = track->leaf.count - 1;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (time < track->leaf.items[middle].end)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    track->at = low;
+    track->at = SXT_PARTITION_POINT(i, track->leaf.count - 1, track->leaf.items[i].end <= time);
     return NULL;
 }
 
@@ -132,7 +120,7 @@ struct sxt_error *sxt_track_at(struct sxt_track *track, sxt_ns time, struct sxt_
     time = before_the_end(time);
     if (track->at + 1 < track->leaf.count && time >= track->leaf.items[track->at].end)
         track->at++;
-    if (!track->leaf.count || !holds(&track->leaf.items[track->at], time))
+    if (!track->leaf.count || !sxt_interval_holds(&track->leaf.items[track->at], time))
         SXT_TRY(seek(track, time));
     *ret = track->leaf.items[track->at];
     return NULL;

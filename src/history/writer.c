@@ -12,7 +12,7 @@ enum {
 };
 
 // The latest change stays here until a later one comes, since it may yet be replaced.
-struct attribute {
+struct open_attribute {
     sxt_ns time;
     uint64_t bits; // With `kind`, a state: apart, they leave room for `stack`.
     enum sxt_state_kind kind;
@@ -53,7 +53,8 @@ static bool succeeds(struct sxt_history_writer *writer, struct sxt_error *err)
 
 static struct sxt_error *add_attr(struct sxt_history_writer *writer, sxt_attr parent, struct sxt_str name)
 {
-    SXT_TRY(sxt_working_set_push(&writer->attrs, &(struct attribute){.time = SXT_NS_MIN, .stack = SXT_NONE}));
+    SXT_TRY(sxt_working_set_push(&writer->attrs,
+                                 &(struct open_attribute){.time = SXT_NS_MIN, .stack = SXT_NONE}));
     return sxt_attr_tree_add(&writer->directory.tree, parent, name);
 }
 
@@ -64,7 +65,7 @@ struct sxt_error *sxt_history_writer_create(int fd, const char *path, struct sxt
         return sxt_no_memory();
     writer->free_covered = SXT_NONE;
     sxt_directory_init(&writer->directory);
-    writer->attrs = SXT_WORKING_SET(&writer->directory.pager, struct attribute);
+    writer->attrs = SXT_WORKING_SET(&writer->directory.pager, struct open_attribute);
     sxt_writer_tune(writer, (struct sxt_writer_tuning){0});
     SXT_TRY(add_attr(writer, SXT_NONE, sxt_str("")));
     SXT_TRY(sxt_store_init(&writer->pool.store, fd, path));
@@ -76,7 +77,7 @@ struct sxt_error *sxt_history_writer_create(int fd, const char *path, struct sxt
 
 static sxt_series *held_series(const struct sxt_history_writer *writer, size_t number)
 {
-    return &((struct attribute *)sxt_working_set_held_item(&writer->attrs, number))->series;
+    return &((struct open_attribute *)sxt_working_set_held_item(&writer->attrs, number))->series;
 }
 
 void sxt_history_writer_destroy(struct sxt_history_writer *writer)
@@ -167,7 +168,7 @@ struct sxt_value sxt_writer_value(const struct sxt_history_writer *writer, struc
     return sxt_directory_value(&writer->directory, state);
 }
 
-static struct sxt_state state_of(const struct attribute *attribute)
+static struct sxt_state state_of(const struct open_attribute *attribute)
 {
     return (struct sxt_state){.kind = attribute->kind, .u = attribute->bits};
 }
@@ -187,11 +188,11 @@ static struct sxt_error *put_back(struct sxt_history_writer *writer)
     return NULL;
 }
 
-static SXT_NOINLINE struct attribute *fetch(struct sxt_history_writer *writer, sxt_attr attr)
+static SXT_NOINLINE struct open_attribute *fetch(struct sxt_history_writer *writer, sxt_attr attr)
 {
     if (attr >= writer->attrs.count || writer->stopped)
         return NULL;
-    struct attribute *attribute = sxt_working_set_copy(&writer->attrs, attr);
+    struct open_attribute *attribute = sxt_working_set_copy(&writer->attrs, attr);
     if (!attribute && sxt_working_set_is_full(&writer->attrs) && succeeds(writer, put_back(writer)))
         attribute = sxt_working_set_copy(&writer->attrs, attr);
     succeeds(writer, attribute ? NULL : sxt_no_memory());
@@ -199,13 +200,13 @@ static SXT_NOINLINE struct attribute *fetch(struct sxt_history_writer *writer, s
 }
 
 // NULL if there is no such attribute, and perhaps after a failure.
-static inline struct attribute *work_on(struct sxt_history_writer *writer, sxt_attr attr)
+static inline struct open_attribute *work_on(struct sxt_history_writer *writer, sxt_attr attr)
 {
-    return SXT_LIKELY(attr < writer->attrs.first_count) ? (struct attribute *)writer->attrs.first + attr
+    return SXT_LIKELY(attr < writer->attrs.first_count) ? (struct open_attribute *)writer->attrs.first + attr
                                                         : fetch(writer, attr);
 }
 
-static inline struct sxt_error *commit(struct sxt_history_writer *writer, struct attribute *attribute)
+static inline struct sxt_error *commit(struct sxt_history_writer *writer, struct open_attribute *attribute)
 {
     SXT_TRY(sxt_series_add(&writer->pool, &attribute->series, attribute->time, state_of(attribute)));
     return writer->pool.open_bytes > writer->open_limit ? set_aside(writer, 0) : NULL;
@@ -213,7 +214,7 @@ static inline struct sxt_error *commit(struct sxt_history_writer *writer, struct
 
 void sxt_writer_set(struct sxt_history_writer *writer, sxt_attr attr, sxt_ns time, struct sxt_state state)
 {
-    struct attribute *attribute = work_on(writer, attr);
+    struct open_attribute *attribute = work_on(writer, attr);
     if (!attribute || sxt_state_equal(state_of(attribute), state))
         return;
     if (SXT_LIKELY(time > attribute->time)) {
@@ -243,7 +244,7 @@ static struct sxt_error *add_free_covered(struct sxt_history_writer *writer)
 
 void sxt_writer_push(struct sxt_history_writer *writer, sxt_attr attr, sxt_ns time, struct sxt_state state)
 {
-    struct attribute *attribute = work_on(writer, attr);
+    struct open_attribute *attribute = work_on(writer, attr);
     if (!attribute || writer->stopped ||
         (writer->free_covered == SXT_NONE && !succeeds(writer, add_free_covered(writer))))
         return;
@@ -257,7 +258,7 @@ void sxt_writer_push(struct sxt_history_writer *writer, sxt_attr attr, sxt_ns ti
 // Takes the state under the top off the stack. False if there is none.
 static bool uncover(struct sxt_history_writer *writer, sxt_attr attr, struct sxt_state *ret)
 {
-    struct attribute *attribute = work_on(writer, attr);
+    struct open_attribute *attribute = work_on(writer, attr);
     if (!attribute || attribute->stack == SXT_NONE)
         return false;
     uint32_t index = attribute->stack;
@@ -290,7 +291,8 @@ struct sxt_error *sxt_writer_error(struct sxt_history_writer *writer)
     return SXT_TAKE(writer->error);
 }
 
-static struct sxt_error *finish_attr(struct sxt_series_pool *pool, struct attribute *attribute, uint8_t **out)
+static struct sxt_error *finish_attr(struct sxt_series_pool *pool, struct open_attribute *attribute,
+                                     uint8_t **out)
 {
     sxt_series series = sxt_series_take(&attribute->series);
     struct sxt_error *err = NULL;

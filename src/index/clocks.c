@@ -3,14 +3,12 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "base/file.h"
 #include "match/messages.h"
 #include "match/packets.h"
-#include "trace/derived.h"
+#include "trace/cached_file.h"
 
 enum {
-    FIT_VERSION = 3, // Raise it when matching or fitting would give another solution.
-    MOST_FIT_BYTES = 1 << 30,
+    FIT_VERSION = 3,       // Raise it when matching or fitting would give another solution.
     CHEAP_BYTES = 8 << 20, // Kernel traces up to this size are matched only to see if their clocks agree.
 };
 
@@ -113,22 +111,20 @@ struct sxt_error *sxt_clocks_gather(const struct sxt_set *set, const struct sxt_
     return say_choice(set, options, messages);
 }
 
-// In the cache it is the clues, the solution, and a checksum of both.
+// In the cache it is the basis, and then the solution.
 struct fit {
     const struct sxt_set *set;
-    struct sxt_candidates *messages; // It goes by the first, whose key it may mend.
+    struct sxt_candidates *messages; // It goes by the first, whose key it may correct.
     uint32_t reference;
     bool only_if_cached;
 
     struct sxt_sync_basis basis;
     struct sxt_solution *solution; // NULL if there was nothing to try.
-    struct sxt_text saved;         // As in the cache.
 };
 
 static void fit_cleanup(struct fit *fit)
 {
     sxt_solution_destroy(fit->solution);
-    sxt_text_deinit(&fit->saved);
 }
 
 static struct sxt_error *count_inverted(void *inverted, const void *records, size_t count)
@@ -138,7 +134,7 @@ static struct sxt_error *count_inverted(void *inverted, const void *records, siz
     return NULL;
 }
 
-static struct sxt_error *make_fit(void *context)
+static struct sxt_error *make_fit(void *context, struct sxt_text *out)
 {
     struct fit *fit = context;
     if (fit->only_if_cached)
@@ -151,50 +147,15 @@ static struct sxt_error *make_fit(void *context)
     SXT_AUTO(sxt_solution) struct sxt_solution *solution = NULL;
     struct sxt_solve_options how = {SXT_FIT_HULL, fit->reference, fit->set->monitor};
     SXT_TRY(sxt_solve(&evidence, &how, &solution));
-    fit->saved.length = 0;
-    SXT_PUT(&fit->saved, struct sxt_sync_basis, basis);
-    sxt_solution_save(solution, &fit->saved);
-    SXT_TRY(sxt_text_error(&fit->saved));
-    uint64_t checksum = sxt_hash_bytes(fit->saved.data, fit->saved.length, 0);
-    SXT_PUT(&fit->saved, uint64_t, checksum);
-    return sxt_text_error(&fit->saved);
-}
-
-static struct sxt_error *write_fit(void *context, int fd, const char *path)
-{
-    const struct fit *fit = context;
-    return sxt_write_all(fd, path, fit->saved.data, fit->saved.length);
-}
-
-static struct sxt_error *load_fit(struct fit *fit)
-{
-    struct sxt_str rest = sxt_packed(&fit->saved);
-    struct sxt_str body = sxt_unpack_span(&rest, rest.length - SXT_MIN(rest.length, sizeof(uint64_t)));
-    if (body.length < sizeof(fit->basis) ||
-        SXT_GET(&rest, uint64_t) != sxt_hash_bytes(body.data, body.length, 0))
-        return sxt_fail(SXT_E_CORRUPT, "the cached clocks are damaged");
-    fit->basis = SXT_GET(&body, struct sxt_sync_basis);
-    return sxt_solution_load(body.data, body.length, &fit->solution);
-}
-
-static struct sxt_error *open_fit(void *context, int fd, const char *path)
-{
-    (void)fd;
-    struct fit *fit = context;
-    fit->saved.length = 0;
-    SXT_TRY(sxt_read_file(path, MOST_FIT_BYTES, &fit->saved));
-    return load_fit(fit);
+    SXT_PUT(out, struct sxt_sync_basis, basis);
+    sxt_solution_save(solution, out);
+    return NULL;
 }
 
 static struct sxt_error *find_or_fit(struct fit *fit)
 {
     const struct sxt_set *set = fit->set;
-    struct sxt_recipe recipe = {.kind = "clocks",
-                                .version = FIT_VERSION,
-                                .context = fit,
-                                .gather = make_fit,
-                                .build = write_fit,
-                                .open = open_fit};
+    struct sxt_table_recipe recipe = {"clocks", FIT_VERSION, make_fit, .context = fit};
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     if (fit->messages) {
         const struct sxt_candidate *first = fit->messages->list.items;
@@ -205,21 +166,19 @@ static struct sxt_error *find_or_fit(struct fit *fit)
     sxt_text_printf(&text, " %" PRIu32, fit->reference);
     SXT_TRY(sxt_text_error(&text));
     sxt_cache_key_add(&recipe.key, text.data, text.length);
-    SXT_AUTO(sxt_derived) struct sxt_derived derived = {0};
-    SXT_TRY(sxt_derive(set, NULL, &recipe, &derived));
-    SXT_TRY(sxt_team_broadcast(set->team, &fit->saved));
-    SXT_TRY(sxt_team_leads(set->team) ? NULL : load_fit(fit));
+    SXT_TRY(sxt_cached_table_read(set, NULL, recipe, &text));
+    struct sxt_str saved = sxt_packed(&text);
+    fit->basis = SXT_GET(&saved, struct sxt_sync_basis);
+    SXT_TRY(sxt_solution_load(saved.data, saved.length, &fit->solution));
     return adopt_key(fit->messages, &fit->basis);
 }
 
 static bool records_packets(const struct sxt_trace *trace)
 {
-    for (size_t s = 0; s < trace->cls->stream_count; s++) {
-        const struct sxt_stream_class *stream = &trace->cls->streams[s];
-        for (size_t i = 0; i < stream->event_count; i++)
-            if (strstr(stream->events[i].name, "net_dev_queue") ||
-                strstr(stream->events[i].name, "inet_sock_local_out"))
-                return true;
+    for (size_t i = 0; i < trace->class_count; i++) {
+        const char *name = trace->classes[i]->name;
+        if (strstr(name, "net_dev_queue") || strstr(name, "inet_sock_local_out"))
+            return true;
     }
     return false;
 }
@@ -234,8 +193,7 @@ uint64_t sxt_packet_bytes(const struct sxt_set *set)
             continue;
         several |= sender && sender != trace->host;
         sender = trace->host;
-        for (size_t i = 0; i < trace->stream_count; i++)
-            bytes += trace->streams[i].bytes;
+        bytes += sxt_trace_bytes(trace);
     }
     return several ? bytes : 0;
 }
@@ -341,7 +299,7 @@ static struct sxt_error *fit_own_events(struct sxt_set *set, struct fit *fit, sx
     return sxt_text_error(&text);
 }
 
-// Initialises `roll`, and `candidates` if the fit goes by what was chosen from them.
+// Initialises `host_names`, and `candidates` if the fit goes by what was chosen from them.
 static struct sxt_error *fit_as_asked(struct fit *fit, const struct sxt_clock_options *options,
                                       struct sxt_host_names *host_names, struct sxt_candidates *candidates)
 {

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "match/infer.h"
-#include "sync/solution.h"
+#include "sync/solve.h"
 
 enum sxt_clock_use {
     SXT_CLOCKS_CORRECTED,   // Unless --no-sync.

@@ -24,7 +24,7 @@ struct sxt_graphs {
     struct sxt_arena arena;
 };
 
-struct job {
+struct graph_job {
     const struct sxt_graphs *graphs;
     struct sxt_graph_file *file;
     struct sxt_graph_writer *writer;
@@ -35,7 +35,7 @@ struct job {
 // Runs the machine for the graph, and for another observer too if there is one.
 static struct sxt_error *replay(void *context, struct sxt_machine *machine, const struct sxt_observer *other)
 {
-    struct job *job = context;
+    struct graph_job *job = context;
     if (job->replayed) // The other's file has to be written again, elsewhere.
         return sxt_machine_run(machine, other, 1);
     SXT_AUTO(sxt_execution) struct sxt_execution *execution = NULL;
@@ -48,7 +48,7 @@ static struct sxt_error *replay(void *context, struct sxt_machine *machine, cons
     return NULL;
 }
 
-static struct sxt_error *replay_with_history(struct job *job)
+static struct sxt_error *replay_with_history(struct graph_job *job)
 {
     struct sxt_states *states = job->graphs->states;
     for (size_t i = 0; states && i < states->histories.count; i++) {
@@ -59,7 +59,7 @@ static struct sxt_error *replay_with_history(struct job *job)
     return NULL;
 }
 
-static struct sxt_error *replay_alone(struct job *job, int fd, const char *path)
+static struct sxt_error *replay_alone(struct graph_job *job, int fd, const char *path)
 {
     SXT_AUTO(sxt_graph_writer) struct sxt_graph_writer *writer = NULL;
     SXT_AUTO(sxt_machine) struct sxt_machine *machine = NULL;
@@ -67,13 +67,13 @@ static struct sxt_error *replay_alone(struct job *job, int fd, const char *path)
         return sxt_fail_errno(path, "write");
     SXT_TRY(sxt_graph_writer_create(fd, path, &writer));
     SXT_TRY(sxt_machine_create(job->graphs->set, job->file->host, &machine));
-    SXT_TRY(replay(&(struct job){job->graphs, job->file, .writer = writer}, machine, NULL));
+    SXT_TRY(replay(&(struct graph_job){job->graphs, job->file, .writer = writer}, machine, NULL));
     return sxt_graph_finish(writer);
 }
 
 static struct sxt_error *build(void *context, int fd, const char *path)
 {
-    struct job job = *(struct job *)context;
+    struct graph_job job = *(struct graph_job *)context;
     SXT_AUTO(sxt_graph_writer) struct sxt_graph_writer *writer = NULL;
     SXT_TRY(sxt_graph_writer_create(fd, path, &writer));
     job.writer = writer;
@@ -84,13 +84,13 @@ static struct sxt_error *build(void *context, int fd, const char *path)
 
 static struct sxt_error *gather_packets(void *context)
 {
-    struct job *job = context;
+    struct graph_job *job = context;
     return sxt_packets_gather(job->graphs->set, SXT_PACKETS_AT_LEADER, &job->packets);
 }
 
 static struct sxt_error *open_file(void *context, int fd, const char *path)
 {
-    struct sxt_graph_file *file = ((struct job *)context)->file;
+    struct sxt_graph_file *file = ((struct graph_job *)context)->file;
     return sxt_graph_open(fd, path, file->host ? file->host->index : 0, &file->graph);
 }
 
@@ -99,10 +99,10 @@ unsigned sxt_graphs_version(void)
     return SXT_EXECUTION_VERSION << 20 | SXT_PACKETS_VERSION << 10 | SXT_KERNEL_MODEL_VERSION;
 }
 
-static struct sxt_error *derive(const struct sxt_graphs *graphs, struct sxt_graph_file *file)
+static struct sxt_error *open_cached(const struct sxt_graphs *graphs, struct sxt_graph_file *file)
 {
-    struct job job = {.graphs = graphs, .file = file};
-    struct sxt_recipe recipe = {
+    struct graph_job job = {.graphs = graphs, .file = file};
+    struct sxt_file_recipe recipe = {
         .kind = file->host ? "execution" : "packets",
         .version = sxt_graphs_version(),
         .context = &job,
@@ -110,7 +110,7 @@ static struct sxt_error *derive(const struct sxt_graphs *graphs, struct sxt_grap
         .build = build,
         .open = open_file,
     };
-    struct sxt_error *err = sxt_derive(graphs->set, file->host, &recipe, &file->derived);
+    struct sxt_error *err = sxt_cached_file_open(graphs->set, file->host, &recipe, &file->cached);
     sxt_packets_destroy(job.packets);
     return err;
 }
@@ -118,11 +118,11 @@ static struct sxt_error *derive(const struct sxt_graphs *graphs, struct sxt_grap
 static struct sxt_error *rebuild(void *context, int *fd)
 {
     struct spare *spare = context;
-    sxt_derived_discard(&spare->damaged->derived);
+    sxt_cached_file_discard(&spare->damaged->cached);
     spare->file.host = spare->damaged->host;
-    SXT_TRY(derive(&(struct sxt_graphs){.set = spare->set}, &spare->file));
+    SXT_TRY(open_cached(&(struct sxt_graphs){.set = spare->set}, &spare->file));
     sxt_graph_destroy(SXT_TAKE(spare->file.graph));
-    *fd = spare->file.derived.entry.fd;
+    *fd = spare->file.cached.entry.fd;
     return NULL;
 }
 
@@ -135,7 +135,7 @@ static struct sxt_error *open_one(struct sxt_graphs *graphs, size_t index)
         return NULL;
     if (!(sxt_kernel_kinds(set, file->host) & (file->host ? SXT_KIND(SWITCH) : SXT_NET_KINDS)))
         return NULL;
-    SXT_TRY(derive(graphs, file));
+    SXT_TRY(open_cached(graphs, file));
     graphs->spares[index] = (struct spare){.set = set, .damaged = file};
     if (file->host || !set->team) // One peer cannot call the others to build the packet graph.
         sxt_graph_mend_with(file->graph, rebuild, &graphs->spares[index]);
@@ -189,17 +189,21 @@ struct sxt_error *sxt_graphs_open(const struct sxt_set *set, struct sxt_graphs *
     return sxt_graphs_open_with(set, NULL, ret);
 }
 
+void sxt_graph_file_deinit(struct sxt_graph_file *file)
+{
+    if (file->graph && sxt_graph_is_damaged(file->graph))
+        sxt_cached_file_discard(&file->cached);
+    sxt_graph_destroy(SXT_TAKE(file->graph));
+    sxt_cached_file_deinit(&file->cached);
+}
+
 void sxt_graphs_destroy(struct sxt_graphs *graphs)
 {
     if (!graphs)
         return;
     for (size_t i = 0; graphs->files && graphs->spares && i <= graphs->set->host_count; i++) {
-        struct sxt_graph_file *file = &graphs->files[i];
-        if (file->graph && sxt_graph_is_damaged(file->graph))
-            sxt_derived_discard(&file->derived);
-        sxt_graph_destroy(file->graph);
-        sxt_derived_deinit(&file->derived);
-        sxt_derived_deinit(&graphs->spares[i].file.derived);
+        sxt_graph_file_deinit(&graphs->files[i]);
+        sxt_graph_file_deinit(&graphs->spares[i].file);
     }
     sxt_arena_deinit(&graphs->arena);
     free(graphs);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/path.h"
-#include "trace/derived.h"
+#include "trace/cached_file.h"
 #include "trace/set.h"
 
 struct sxt_graphs;
@@ -24,8 +24,12 @@ const struct sxt_world *sxt_graphs_world(const struct sxt_graphs *graphs);
 struct sxt_graph_file {
     const struct sxt_host *host; // NULL for the packets.
     struct sxt_graph *graph;     // NULL if the events for it were not traced.
-    struct sxt_derived derived;
+    struct sxt_cached_file cached;
 };
+
+// One in which damage was met is dropped from the cache.
+void sxt_graph_file_deinit(struct sxt_graph_file *file);
+SXT_DEFINE_AUTO_VALUE(sxt_graph_file)
 
 // By host, and then that of the packets.
 const struct sxt_graph_file *sxt_graphs_files(const struct sxt_graphs *graphs);

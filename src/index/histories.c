@@ -4,17 +4,16 @@
 
 #include "base/parallel.h"
 #include "history/schema.h"
-#include "index/threads/lookup.h"
 #include "kernel/recorder.h"
 
-struct job {
+struct history_job {
     const struct sxt_set *set;
     struct sxt_host_history *target;
     sxt_replay_fn *run;
     void *context;
 };
 
-static struct sxt_error *run_linux_model(const struct job *job, struct sxt_history_writer *writer)
+static struct sxt_error *run_linux_model(const struct history_job *job, struct sxt_history_writer *writer)
 {
     SXT_AUTO(sxt_machine) struct sxt_machine *machine = NULL;
     SXT_AUTO(sxt_recorder) struct sxt_recorder *recorder = NULL;
@@ -25,7 +24,7 @@ static struct sxt_error *run_linux_model(const struct job *job, struct sxt_histo
     return sxt_writer_finish(writer, machine->span);
 }
 
-static struct sxt_error *run_declared_models(const struct job *job, struct sxt_history_writer *writer)
+static struct sxt_error *run_declared_models(const struct history_job *job, struct sxt_history_writer *writer)
 {
     struct sxt_span span;
     SXT_TRY(sxt_host_own_span(job->set, job->target->host, &span));
@@ -36,7 +35,7 @@ static struct sxt_error *run_declared_models(const struct job *job, struct sxt_h
 
 static struct sxt_error *build(void *context, int fd, const char *path)
 {
-    const struct job *job = context;
+    const struct history_job *job = context;
     SXT_AUTO(sxt_history_writer) struct sxt_history_writer *writer = NULL;
     SXT_TRY(sxt_history_writer_create(fd, path, &writer));
     return job->target->models ? run_declared_models(job, writer) : run_linux_model(job, writer);
@@ -44,12 +43,7 @@ static struct sxt_error *build(void *context, int fd, const char *path)
 
 static struct sxt_error *open_file(void *context, int fd, const char *path)
 {
-    return sxt_history_open(fd, path, &((struct job *)context)->target->history);
-}
-
-bool sxt_host_has_kernel_state(const struct sxt_set *set, const struct sxt_host *host)
-{
-    return host->kernel && sxt_kernel_kinds(set, host) & ~SXT_KIND(OTHER);
+    return sxt_history_open(fd, path, &((struct history_job *)context)->target->history);
 }
 
 struct sxt_error *sxt_host_history_open(struct sxt_host_history *history, const struct sxt_set *set)
@@ -61,35 +55,30 @@ struct sxt_error *sxt_host_history_open_with(struct sxt_host_history *history, c
                                              sxt_replay_fn *run, void *context)
 {
     // Declared models depend on the Linux model too, through $tid.
-    struct sxt_recipe recipe = {.kind = history->models ? "model" : "kernel",
-                                .version = SXT_KERNEL_MODEL_VERSION,
-                                .context = &(struct job){set, history, run, context},
-                                .build = build,
-                                .open = open_file};
+    struct sxt_file_recipe recipe = {.kind = history->models ? "model" : "kernel",
+                                     .version = SXT_KERNEL_MODEL_VERSION,
+                                     .context = &(struct history_job){set, history, run, context},
+                                     .build = build,
+                                     .open = open_file};
     if (history->models) {
         sxt_models_key(history->models, &recipe.key);
         sxt_cache_key_add(&recipe.key, history->host->name, strlen(history->host->name));
     }
-    return sxt_derive(set, history->host, &recipe, &history->file);
+    return sxt_cached_file_open(set, history->host, &recipe, &history->file);
 }
 
 void sxt_host_history_close(struct sxt_host_history *history)
 {
     if (history->history && sxt_history_is_damaged(history->history))
-        sxt_derived_discard(&history->file);
+        sxt_cached_file_discard(&history->file);
     sxt_history_destroy(SXT_TAKE(history->history));
-    sxt_derived_deinit(&history->file);
-}
-
-static sxt_ns on_set_clock(const struct sxt_host_history *history, sxt_ns time)
-{
-    return time == SXT_NS_MIN || time == SXT_NS_MAX ? time : sxt_host_time(history->host, time);
+    sxt_cached_file_deinit(&history->file);
 }
 
 struct sxt_span sxt_host_history_span(const struct sxt_host_history *history)
 {
     struct sxt_span own = sxt_history_span(history->history);
-    return (struct sxt_span){on_set_clock(history, own.begin), on_set_clock(history, own.end)};
+    return (struct sxt_span){sxt_host_time(history->host, own.begin), sxt_host_time(history->host, own.end)};
 }
 
 // Asks the track, if there is one.
@@ -111,9 +100,9 @@ static struct sxt_error *look_up(const struct sxt_host_history *history, struct 
     else
         *ret = (struct sxt_interval){ret->start <= known.begin ? SXT_NS_MIN : ret->start,
                                      ret->end > known.end ? SXT_NS_MAX : ret->end, ret->state};
-    ret->start = on_set_clock(history, ret->start);
+    ret->start = sxt_host_time(history->host, ret->start);
     // Whatever the clocks do, a walk moves on.
-    ret->end = SXT_MAX(on_set_clock(history, ret->end), sxt_ns_add(time, 1));
+    ret->end = SXT_MAX(sxt_host_time(history->host, ret->end), sxt_ns_add(time, 1));
     return NULL;
 }
 
@@ -148,7 +137,7 @@ static struct sxt_error *choose(struct sxt_states *states, const struct sxt_host
     const struct sxt_set *set = states->set;
     bool all = purpose != SXT_STATES_SCHEDULES;
     if (automatic && host->kernel &&
-        (all ? sxt_host_has_kernel_state(set, host) : sxt_kernel_kinds(set, host) & SXT_KIND(SWITCH))) {
+        sxt_kernel_kinds(set, host) & (all ? ~SXT_KIND(OTHER) : SXT_KIND(SWITCH))) {
         SXT_TRY(SXT_PUSH(&states->histories, (struct sxt_host_history){.host = host}));
         if (!all)
             return NULL;

@@ -5,18 +5,15 @@
 #include "history/history.h"
 #include "kernel/machine.h"
 #include "model/model.h"
-#include "trace/derived.h"
+#include "trace/cached_file.h"
 
 // Any number of threads may query an open one.
 struct sxt_host_history {
     const struct sxt_host *host;
     const struct sxt_models *models; // NULL for the Linux model.
     struct sxt_history *history;
-    struct sxt_derived file;
+    struct sxt_cached_file file;
 };
-
-// Whether the host has events for the Linux model.
-bool sxt_host_has_kernel_state(const struct sxt_set *set, const struct sxt_host *host);
 
 // Fill in `host` and `models` first, and leave the rest zeroed.
 SXT_MUST_USE struct sxt_error *sxt_host_history_open(struct sxt_host_history *history,

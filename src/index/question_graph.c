@@ -2,14 +2,14 @@
 
 #include "index/threads/lookup.h"
 
-struct job {
+struct question_job {
     const struct sxt_graph_order *order;
     struct sxt_graph_file *file;
 };
 
 static struct sxt_error *build(void *context, int fd, const char *path)
 {
-    const struct sxt_graph_order *order = ((struct job *)context)->order;
+    const struct sxt_graph_order *order = ((struct question_job *)context)->order;
     SXT_AUTO(sxt_graph_writer) struct sxt_graph_writer *writer = NULL;
     SXT_TRY(sxt_graph_writer_create(fd, path, &writer));
     SXT_TRY(order->write(order->context, writer));
@@ -18,43 +18,36 @@ static struct sxt_error *build(void *context, int fd, const char *path)
 
 static struct sxt_error *open_file(void *context, int fd, const char *path)
 {
-    return sxt_graph_open(fd, path, 0, &((struct job *)context)->file->graph);
+    return sxt_graph_open(fd, path, 0, &((struct question_job *)context)->file->graph);
 }
 
 struct sxt_error *sxt_asked_graph_open(const struct sxt_set *set, const struct sxt_graph_order *order,
                                        struct sxt_graph_file *file)
 {
-    struct sxt_recipe recipe = {order->kind, sxt_graphs_version(), .context = &(struct job){order, file},
-                                .build = build, .open = open_file};
+    struct sxt_file_recipe recipe = {order->kind, sxt_graphs_version(),
+                                     .context = &(struct question_job){order, file}, .build = build,
+                                     .open = open_file};
     sxt_cache_key_add(&recipe.key, order->question.data, order->question.length);
     for (const struct sxt_host *host = set->hosts; host < set->hosts + set->host_count; host++)
         sxt_cache_key_add(&recipe.key, host->transform.pieces,
                           host->transform.count * sizeof(struct sxt_piece));
-    SXT_TRY(sxt_derive(set, NULL, &recipe, &file->derived));
+    SXT_TRY(sxt_cached_file_open(set, NULL, &recipe, &file->cached));
     // The order does not outlast this call, so damage has to be found now to be mended.
     SXT_AUTO(sxt_error)
-    struct sxt_error *err = file->graph && !file->derived.built ? sxt_graph_verify(file->graph) : NULL;
+    struct sxt_error *err = file->graph && !file->cached.built ? sxt_graph_verify(file->graph) : NULL;
     if (!err || err->code != SXT_E_CORRUPT)
         return SXT_TAKE(err);
     sxt_graph_file_deinit(file);
-    return sxt_derive(set, NULL, &recipe, &file->derived);
+    return sxt_cached_file_open(set, NULL, &recipe, &file->cached);
 }
 
-void sxt_graph_file_deinit(struct sxt_graph_file *file)
-{
-    if (file->graph && sxt_graph_is_damaged(file->graph))
-        sxt_derived_discard(&file->derived);
-    sxt_graph_destroy(SXT_TAKE(file->graph));
-    sxt_derived_deinit(&file->derived);
-}
-
-struct pairing {
+struct message_edges {
     const struct sxt_set *set;
     const struct sxt_question *question;
     struct sxt_graph_writer *writer;
 };
 
-static struct sxt_error *find_vertex(const struct pairing *pairing, const struct sxt_end *end,
+static struct sxt_error *find_vertex(const struct message_edges *pairing, const struct sxt_end *end,
                                      uint32_t *object, sxt_ns *time)
 {
     const struct sxt_set *set = pairing->set;
@@ -70,7 +63,7 @@ static struct sxt_error *find_vertex(const struct pairing *pairing, const struct
 
 static struct sxt_error *add_message(void *context, const struct sxt_pair *pair)
 {
-    const struct pairing *pairing = context;
+    const struct message_edges *pairing = context;
     struct sxt_edge edge = {.about = SXT_NONE, .label = SXT_NONE, .kind = SXT_EDGE_MESSAGE};
     SXT_TRY(find_vertex(pairing, pair->from, &edge.from, &edge.start));
     SXT_TRY(find_vertex(pairing, pair->to, &edge.to, &edge.end));
@@ -80,7 +73,7 @@ static struct sxt_error *add_message(void *context, const struct sxt_pair *pair)
 
 static struct sxt_error *write_messages(const void *context, struct sxt_graph_writer *writer)
 {
-    struct pairing pairing = *(const struct pairing *)context;
+    struct message_edges pairing = *(const struct message_edges *)context;
     pairing.writer = writer;
     SXT_AUTO(sxt_matcher) struct sxt_matcher matcher = {0};
     SXT_TRY(sxt_matcher_init(&matcher, pairing.set, pairing.question));
@@ -94,7 +87,7 @@ struct sxt_error *sxt_message_graph_open(const struct sxt_set *set, const struct
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     sxt_question_options(&text, question);
     SXT_TRY(sxt_text_error(&text));
-    struct pairing pairing = {.set = set, .question = question};
+    struct message_edges pairing = {.set = set, .question = question};
     return sxt_asked_graph_open(
         set, &(struct sxt_graph_order){"messages", {text.data, text.length}, write_messages, &pairing}, file);
 }

@@ -20,7 +20,3 @@ SXT_MUST_USE struct sxt_error *sxt_asked_graph_open(const struct sxt_set *set,
 SXT_MUST_USE struct sxt_error *sxt_message_graph_open(const struct sxt_set *set,
                                                       const struct sxt_question *question,
                                                       struct sxt_graph_file *file);
-
-// One in which damage was met is dropped from the cache.
-void sxt_graph_file_deinit(struct sxt_graph_file *file);
-SXT_DEFINE_AUTO_VALUE(sxt_graph_file)

@@ -1,6 +1,6 @@
 #include "kernel/coverage.h"
 
-#include "trace/feed.h"
+#include "trace/stream_cursor.h"
 
 enum { BATCH_EVENTS = 128 };
 
@@ -51,14 +51,14 @@ static struct sxt_error *narrow_loss(struct spans *gaps, size_t index, const str
 }
 
 // The stream's losses are the gaps from `first` on.
-static struct sxt_error *narrow_losses(struct sxt_feed *feed, const struct sxt_stream *stream,
+static struct sxt_error *narrow_losses(struct sxt_stream_cursor *feed, const struct sxt_stream *stream,
                                        struct spans *gaps, size_t first)
 {
     struct sxt_event events[BATCH_EVENTS];
     struct tail tail = {.count = 0};
     size_t next = 0, count;
     do {
-        SXT_TRY(sxt_feed_read(feed, events, BATCH_EVENTS, &count));
+        SXT_TRY(sxt_stream_cursor_read(feed, events, BATCH_EVENTS, &count));
         if (!count || events->start == events->packet->head_bits ||
             (tail.count && events->start < tail.recent[(tail.count - 1) % RECENT_EVENTS].bit)) {
             for (; next < stream->losses.count && (!count || gaps->items[first + next].end <= events->time);
@@ -108,17 +108,17 @@ static struct sxt_error *add_gaps(const struct survey *survey, const struct sxt_
     for (size_t i = 0; i < stream->losses.count; i++)
         SXT_TRY(SXT_PUSH(gaps, sxt_stream_own_span(stream, stream->losses.items[i].span)));
     bool lttng = sxt_trace_is_lttng(stream->trace);
-    SXT_AUTO(sxt_feed) struct sxt_feed feed;
+    SXT_AUTO(sxt_stream_cursor) struct sxt_stream_cursor feed;
     struct sxt_selection all = {.span = SXT_ALL_TIME, .own_clock = true};
     bool narrow = lttng && stream->discarded_events;
     // Damage inside a packet only shows in reading it. With no event to deliver, that is quick.
     all.classes = narrow ? NULL : survey->no_classes;
-    sxt_feed_init(&feed, survey->set, &all, 1);
+    sxt_stream_cursor_init(&feed, survey->set, &all, 1);
     sxt_reader_seek(&feed.reader, stream, 0, stream->chunks.count);
     struct sxt_event unused[BATCH_EVENTS];
     size_t count;
     SXT_TRY(narrow ? narrow_losses(&feed, stream, gaps, first)
-                   : sxt_feed_read(&feed, unused, BATCH_EVENTS, &count));
+                   : sxt_stream_cursor_read(&feed, unused, BATCH_EVENTS, &count));
     return sxt_damage_visit(survey->set->damage, stream, add_damage, gaps);
 }
 
@@ -137,14 +137,14 @@ static struct sxt_error *look_ahead(const struct survey *survey, const struct sx
                                     struct sxt_coverage_change *event_ref,
                                     const struct sxt_coverage_change *end)
 {
-    SXT_AUTO(sxt_feed) struct sxt_feed feed;
+    SXT_AUTO(sxt_stream_cursor) struct sxt_stream_cursor feed;
     struct sxt_selection switches = {.span = SXT_ALL_TIME, .classes = survey->switches, .own_clock = true};
-    sxt_feed_init(&feed, survey->set, &switches, 1);
-    sxt_feed_hush(&feed);
+    sxt_stream_cursor_init(&feed, survey->set, &switches, 1);
+    sxt_stream_cursor_silence(&feed);
     sxt_reader_seek(&feed.reader, stream, 0, stream->chunks.count);
     struct sxt_event events[BATCH_EVENTS];
     for (size_t count = 1; count && event_ref < end;) {
-        SXT_TRY(sxt_feed_read(&feed, events, BATCH_EVENTS, &count));
+        SXT_TRY(sxt_stream_cursor_read(&feed, events, BATCH_EVENTS, &count));
         for (const struct sxt_event *event = events; event < events + count && event_ref < end; event++) {
             while (event_ref < end && event_ref[1].time <= event->time)
                 event_ref += 2;
@@ -180,16 +180,16 @@ static struct sxt_error *read_ends(const struct survey *survey, const struct sxt
                                    struct ends *ends)
 {
     enum { LAST_CHUNKS = 2 };
-    SXT_AUTO(sxt_feed) struct sxt_feed feed;
+    SXT_AUTO(sxt_stream_cursor) struct sxt_stream_cursor feed;
     struct sxt_selection switches = {.span = SXT_ALL_TIME, .classes = survey->switches, .own_clock = true};
-    sxt_feed_init(&feed, survey->set, &switches, 1);
-    sxt_feed_hush(&feed);
+    sxt_stream_cursor_init(&feed, survey->set, &switches, 1);
+    sxt_stream_cursor_silence(&feed);
     size_t chunks = stream->chunks.count;
     sxt_reader_seek(&feed.reader, stream, last && chunks > LAST_CHUNKS ? chunks - LAST_CHUNKS : 0, chunks);
     struct sxt_event events[BATCH_EVENTS];
     bool going_down = false;
     for (size_t count = 1; count;) {
-        SXT_TRY(sxt_feed_read(&feed, events, BATCH_EVENTS, &count));
+        SXT_TRY(sxt_stream_cursor_read(&feed, events, BATCH_EVENTS, &count));
         for (const struct sxt_event *event = events; event < events + count; event++) {
             const struct sxt_kernel_class *cls = sxt_kernel_meaning(survey->layout, event->cls);
             if (!last) {

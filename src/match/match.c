@@ -4,7 +4,7 @@
 #include "match/route.h"
 #include "trace/cursor.h"
 #include "trace/scan.h"
-#include "trace/share.h"
+#include "trace/team_share.h"
 
 // An integer field that is a single load, as in its accessor. A zeroed one reads as 0.
 struct load {

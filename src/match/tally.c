@@ -6,7 +6,7 @@ struct sxt_error *sxt_pairing_tally_join(struct sxt_pairing_tally *tally, struct
         return NULL;
     SXT_AUTO(sxt_text) struct sxt_text all = {0};
     SXT_PUT(&all, struct sxt_pairing_tally, *tally);
-    SXT_TRY(sxt_team_pool(team, &all));
+    SXT_TRY(sxt_team_gather_all(team, &all));
     *tally = SXT_EMPTY_TALLY;
     for (struct sxt_str rest = sxt_packed(&all); rest.length;) {
         struct sxt_pairing_tally part = SXT_GET(&rest, struct sxt_pairing_tally);

@@ -1,27 +1,27 @@
-// The `sextant-mpi` program: every rank of an MPI job runs one request, as a team (docs/mpi.md).
+// The `sextant-mpi` program: every rank of an MPI job runs one command, as a team (docs/mpi.md).
 #include "cli/arguments.h"
 #include "cli/help.h"
 #include "cli/process.h"
 #include "cli/terminal.h"
-#include "mpi/words.h"
-#include "mpi/work.h"
+#include "mpi/messages.h"
+#include "mpi/rank_usage.h"
 
-struct job {
+struct rank_job {
     struct ranks ranks;
     struct arguments arguments;
-    struct sxt_invocation *request;
-    struct words words;
+    struct sxt_invocation *invocation;
+    struct rank_messages messages;
 };
 
-static void job_cleanup(struct job *job)
+static void rank_job_cleanup(struct rank_job *job)
 {
-    words_deinit(&job->words);
-    sxt_invocation_destroy(job->request);
+    rank_messages_deinit(&job->messages);
+    sxt_invocation_destroy(job->invocation);
     arguments_deinit(&job->arguments);
 }
 
 // mpirun stands between the program and the user, and may pose as a terminal whatever is behind it.
-static struct sxt_output plain_output(const struct job *job)
+static struct sxt_output plain_output(const struct rank_job *job)
 {
     return sxt_team_leads(&job->ranks.team) ? (struct sxt_output){.write = terminal_output().write} : nowhere;
 }
@@ -39,7 +39,7 @@ static const char *usage(struct sxt_text *out)
     return sxt_text_string(out);
 }
 
-static struct sxt_error *describe(const struct job *job)
+static struct sxt_error *describe(const struct rank_job *job)
 {
     const struct arguments *arguments = &job->arguments;
     struct sxt_output output = plain_output(job);
@@ -59,7 +59,7 @@ static struct sxt_error *describe(const struct job *job)
 }
 
 // Only the traces may differ from rank to rank.
-static struct sxt_error *check_same_question(struct job *job)
+static struct sxt_error *check_same_question(struct rank_job *job)
 {
     const struct arguments *arguments = &job->arguments;
     SXT_AUTO(sxt_text) struct sxt_text own = {0}, leaders = {0};
@@ -80,24 +80,25 @@ static struct sxt_error *check_same_question(struct job *job)
                           "only the traces and --jobs may differ");
 }
 
-static struct sxt_error *obey(struct job *job, char *const *words)
+static struct sxt_error *run(struct rank_job *job, char *const *argv)
 {
     const struct arguments *arguments = &job->arguments;
-    SXT_TRY(arguments_parse(&job->arguments, words));
+    SXT_TRY(arguments_parse(&job->arguments, argv));
     if (!arguments->analysis || arguments->help || arguments->version)
         return describe(job);
     SXT_TRY(check_same_question(job));
     SXT_TRY(check_time_zone());
-    SXT_TRY(work_check_setting());
+    SXT_TRY(rank_usage_check_setting());
     SXT_TRY(sxt_invocation_create(arguments->analysis, arguments->settings.items, arguments->settings.count,
-                                  &job->request));
-    SXT_TRY(sxt_invocation_join_team(job->request, &job->ranks.team));
+                                  &job->invocation));
+    SXT_TRY(sxt_invocation_join_team(job->invocation, &job->ranks.team));
     struct sxt_output output = plain_output(job);
     SXT_AUTO(sxt_sink) struct sxt_sink *sink = NULL;
-    SXT_TRY(sxt_sink_create(sxt_invocation_format(job->request), &output, &sink));
-    struct sxt_monitor monitor = {.message = words_hear, .context = &job->words};
-    return sxt_invocation_run(
-        job->request, (struct sxt_paths){arguments->traces.items, arguments->traces.count}, sink, &monitor);
+    SXT_TRY(sxt_sink_create(sxt_invocation_format(job->invocation), &output, &sink));
+    struct sxt_monitor monitor = {.message = messages_add, .context = &job->messages};
+    return sxt_invocation_run(job->invocation,
+                              (struct sxt_paths){arguments->traces.items, arguments->traces.count}, sink,
+                              &monitor);
 }
 
 // How many ranks ended in each way. One that was only cancelled counts as DONE.
@@ -106,7 +107,8 @@ struct endings {
 };
 
 // The same failure on every rank is the question's. Otherwise it matters where it was.
-static struct sxt_error *tell_failure(struct job *job, const struct sxt_error *err, struct endings *endings)
+static struct sxt_error *tell_failure(struct rank_job *job, const struct sxt_error *err,
+                                      struct endings *endings)
 {
     struct sxt_team *team = &job->ranks.team;
     SXT_AUTO(sxt_text) struct sxt_text text = {0}, placed = {0};
@@ -118,32 +120,34 @@ static struct sxt_error *tell_failure(struct job *job, const struct sxt_error *e
     if (endings->by_status[DONE])
         sxt_text_printf(&placed, "%s: ", team->name);
     sxt_text_add(&placed, sxt_text_string(&text));
-    words_hear_failure(&job->words, text.failed || placed.failed ? err->message : sxt_text_string(&placed));
+    messages_add_failure(&job->messages,
+                         text.failed || placed.failed ? err->message : sxt_text_string(&placed));
     return NULL;
 }
 
-static struct sxt_error *conclude(struct job *job, const struct sxt_error *err, enum status *ret)
+static struct sxt_error *conclude(struct rank_job *job, const struct sxt_error *err, enum status *ret)
 {
     struct endings endings = {0};
     SXT_TRY(tell_failure(job, err, &endings));
-    SXT_TRY(words_finish(&job->words));
-    SXT_TRY(work_tell(&job->ranks));
+    SXT_TRY(messages_finish(&job->messages));
+    SXT_TRY(rank_usage_report(&job->ranks));
     if (endings.by_status[WRONG_USAGE] || endings.by_status[NO_ANSWER])
         *ret = endings.by_status[WRONG_USAGE] ? WRONG_USAGE : NO_ANSWER;
     else if (job->ranks.out_of_step)
         return sxt_fail(SXT_E_IO, "the ranks fell out of step; are they all the same build?");
     else
-        *ret = job->request ? status_of_answer(job->request, job->words.saw_damage) : DONE;
+        *ret = job->invocation ? status_of_answer(job->invocation, job->messages.saw_damage) : DONE;
     return NULL;
 }
 
 int main(int argc, char **argv)
 {
     terminal_finish_dying(argv[0]);
-    SXT_AUTO(job) struct job job = {.words = {.team = &job.ranks.team, .lock = PTHREAD_MUTEX_INITIALIZER}};
+    SXT_AUTO(rank_job)
+    struct rank_job job = {.messages = {.team = &job.ranks.team, .lock = PTHREAD_MUTEX_INITIALIZER}};
     ranks_start(&job.ranks, &argc, &argv);
     set_up_process();
-    SXT_AUTO(sxt_error) struct sxt_error *err = obey(&job, argv + (argc > 0));
+    SXT_AUTO(sxt_error) struct sxt_error *err = run(&job, argv + (argc > 0));
     ranks_regroup(&job.ranks, err);
     enum status status = NO_ANSWER;
     SXT_AUTO(sxt_error) struct sxt_error *unconcluded = conclude(&job, err, &status);
@@ -151,6 +155,6 @@ int main(int argc, char **argv)
     if (unconcluded && leads)
         terminal_say(NULL, unconcluded->message);
     ranks_stop(&job.ranks);
-    // The leader's status is the job's. Another's would have mpirun end the leader before its last words.
+    // The leader's status is the job's. Another's would have mpirun end the leader before its last messages.
     return leads ? (int)status : DONE;
 }

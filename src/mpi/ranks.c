@@ -34,7 +34,7 @@ static void call_if_present(void (*function)(void))
         function();
 }
 
-enum errand { GIVE_UP, FINISH, EXCHANGE, TRANSFER, BROADCAST, REDUCE };
+enum collective_step { GIVE_UP, FINISH, EXCHANGE, TRANSFER, BROADCAST, REDUCE };
 
 enum { EAGER_POLLS = 50, LONGEST_NAP_NS = 5000000 };
 
@@ -55,17 +55,17 @@ static void await(MPI_Request *requests, int count)
 
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it does not know that `await` waits.
 
-static struct sxt_error *vote(struct ranks *ranks, enum errand errand)
+static struct sxt_error *vote(struct ranks *ranks, enum collective_step step)
 {
-    if (!ranks->disbanded) {
-        int least[] = {(int)errand, -(int)errand};
+    if (!ranks->stopped) {
+        int least[] = {(int)step, -(int)step};
         MPI_Request request;
         MPI_Iallreduce(MPI_IN_PLACE, least, 2, MPI_INT, MPI_MIN, MPI_COMM_WORLD, &request);
         await(&request, 1);
         ranks->out_of_step |= least[0] != GIVE_UP && least[0] != -least[1];
-        ranks->disbanded = least[0] <= FINISH || least[0] != -least[1];
+        ranks->stopped = least[0] <= FINISH || least[0] != -least[1];
     }
-    return ranks->disbanded ? sxt_fail(SXT_E_CANCELLED, "another rank has stopped") : NULL;
+    return ranks->stopped ? sxt_fail(SXT_E_CANCELLED, "another rank has stopped") : NULL;
 }
 
 static struct sxt_error *check_size(uint64_t bytes)
@@ -178,7 +178,7 @@ void ranks_start(struct ranks *ranks, int *argc, char ***argv)
 void ranks_regroup(struct ranks *ranks, bool failed)
 {
     sxt_error_destroy(vote(ranks, failed ? GIVE_UP : FINISH));
-    ranks->disbanded = false;
+    ranks->stopped = false;
 }
 
 void ranks_stop(struct ranks *ranks)

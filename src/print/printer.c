@@ -127,14 +127,14 @@ static inline void write_line(struct sxt_printer *printer, const struct sxt_layo
         sxt_text_commit(&writer->output->text, out);
 }
 
-struct sxt_error *sxt_printer_write(struct sxt_printer *printer, const struct sxt_leg *leg,
+struct sxt_error *sxt_printer_write(struct sxt_printer *printer, const struct sxt_event_slice *slice,
                                     struct sxt_ordered_buffer *output)
 {
     printer->writer.output = output;
-    printer->stamper.previous_time = leg->previous_time;
-    printer->stamper.previous_cycles = leg->previous_cycles;
-    for (size_t i = 0; i < leg->count && !output->text.failed; i++) {
-        const struct sxt_event *event = leg->events[i];
+    printer->stamper.previous_time = slice->previous_time;
+    printer->stamper.previous_cycles = slice->previous_cycles;
+    for (size_t i = 0; i < slice->count && !output->text.failed; i++) {
+        const struct sxt_event *event = slice->events[i];
         struct class_state *state = &printer->classes[event->cls->index];
         if (SXT_UNLIKELY(!state->layout)) {
             struct sxt_script *common = &printer->classes[event->cls->stream->events[0].index].common;

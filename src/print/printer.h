@@ -15,5 +15,6 @@ SXT_MUST_USE struct sxt_error *
 sxt_printer_create(const struct sxt_set *set, const struct sxt_print_style *style, struct sxt_printer **ret);
 void sxt_printer_destroy(struct sxt_printer *printer);
 
-SXT_MUST_USE struct sxt_error *sxt_printer_write(struct sxt_printer *printer, const struct sxt_leg *leg,
+SXT_MUST_USE struct sxt_error *sxt_printer_write(struct sxt_printer *printer,
+                                                 const struct sxt_event_slice *slice,
                                                  struct sxt_ordered_buffer *output);

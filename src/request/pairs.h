@@ -10,6 +10,7 @@
 #include "query/query.h"
 #include "request/check.h"
 #include "request/open_starts.h"
+#include "trace/open.h"
 
 // The most rows of a table that is sorted, unless --top asks for more.
 enum { SXT_MAX_LISTED = 50000 };

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/intern.h"
 #include "base/loader.h"
 #include "base/text.h"
@@ -12,7 +13,7 @@ struct files {
     const struct sxt_elf_file *main, *debug;
 };
 
-struct listing {
+struct symbol_listing {
     const char *path;
     struct sxt_symbol_table table;
 };
@@ -30,19 +31,13 @@ typedef char *demangler(const char *name, char *buffer, size_t *length, int *sta
 struct sxt_symbols {
     const char *sysroot; // Empty for none.
     SXT_ARRAY(struct files) given;
-    SXT_ARRAY(struct listing) listings;
+    SXT_ARRAY(struct symbol_listing) listings;
     SXT_ARRAY(struct sxt_elf_file *) objects; // Owns all that are open.
     SXT_ARRAY(struct binary) binaries;
     struct sxt_interner keys; // Numbered as the binaries are.
     demangler *demangle;      // NULL until it is loaded.
     struct sxt_arena arena;
 };
-
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
 
 static struct sxt_error *keep(struct sxt_symbols *symbols, struct sxt_elf_file **object,
                               const struct sxt_elf_file **ret)
@@ -85,7 +80,7 @@ static struct sxt_error *find_debug_file(struct sxt_symbols *symbols, const char
     }
     if (!main || !main->debug_link)
         return NULL;
-    int folder = (int)(base_name(main->path) - main->path);
+    int folder = (int)(sxt_file_name(main->path) - main->path);
     int skip = strncmp(main->path, root, strlen(root)) == 0 ? SXT_MIN((int)strlen(root), folder) : 0;
     const char *paths[] = {
         sxt_arena_printf(&arena, "%.*s%s", folder, main->path, main->debug_link),
@@ -110,7 +105,7 @@ static struct sxt_error *add_elf_file(struct sxt_symbols *symbols, const char *p
 
 static struct sxt_error *add_listing(struct sxt_symbols *symbols, const char *path)
 {
-    SXT_TRY(SXT_PUSH(&symbols->listings, (struct listing){.path = path}));
+    SXT_TRY(SXT_PUSH(&symbols->listings, (struct symbol_listing){.path = path}));
     return sxt_symbol_table_read_listing(&symbols->listings.items[symbols->listings.count - 1].table, path);
 }
 
@@ -222,7 +217,7 @@ static struct sxt_error *seek_files(struct sxt_symbols *symbols, struct binary *
     binary->sought = true;
     for (size_t i = 0; i < symbols->given.count; i++) {
         const struct sxt_elf_file *object = symbols->given.items[i].main;
-        bool same_name = strcmp(base_name(object->path), base_name(wanted->path)) == 0;
+        bool same_name = strcmp(sxt_file_name(object->path), sxt_file_name(wanted->path)) == 0;
         bool fits = *wanted->build_id ? strcmp(wanted->build_id, object->build_id) == 0 : same_name;
         if (fits && (!binary->files.main || object->dwarf))
             binary->files = symbols->given.items[i];
@@ -252,7 +247,7 @@ static const char *find_in_files(struct files files, bool movable, uint64_t addr
     return object->path;
 }
 
-static const char *find_in_listing(const struct listing *listing, uint64_t address, bool entry,
+static const char *find_in_listing(const struct symbol_listing *listing, uint64_t address, bool entry,
                                    struct sxt_location *ret)
 {
     const struct sxt_symbol *symbol = sxt_symbol_table_find(&listing->table, address);
@@ -264,9 +259,9 @@ static const char *find_in_listing(const struct listing *listing, uint64_t addre
 }
 
 // A library's listing must be named after it. Any other listing is taken to be of a program.
-static bool listing_serves(const struct listing *listing, const char *path)
+static bool listing_serves(const struct symbol_listing *listing, const char *path)
 {
-    const char *own = base_name(listing->path), *name = path ? base_name(path) : "";
+    const char *own = sxt_file_name(listing->path), *name = path ? sxt_file_name(path) : "";
     const char *suffix = strstr(name, ".so");
     if (!suffix)
         return !strstr(own, ".so");

@@ -35,14 +35,7 @@ void sxt_symbol_table_seal(struct sxt_symbol_table *table)
 const struct sxt_symbol *sxt_symbol_table_find(const struct sxt_symbol_table *table, uint64_t address)
 {
     const struct sxt_symbol *first = table->symbols.items;
-    size_t below = 0;
-    for (size_t above = table->symbols.count; below < above;) {
-        size_t middle = below + (above - below) / 2;
-        if (first[middle].address <= address)
-            below = middle + 1;
-        else
-            above = middle;
-    }
+    size_t below = SXT_PARTITION_POINT(i, table->symbols.count, first[i].address <= address);
     if (!below)
         return NULL;
     const struct sxt_symbol *symbol = &first[below - 1];

@@ -48,13 +48,13 @@ static struct sxt_error *find_instants(struct sxt_causality *causality, const st
 
 // Puts instants in an order in which each follows its host's earlier ones, and the sending of what it
 // receives.
-struct sweep {
+struct causal_sweep {
     struct sxt_causality *causality;
     uint32_t *ready, ready_count; // Hosts that may be able to go on.
     size_t done;
 };
 
-static void wake(struct sweep *sweep, uint32_t host)
+static void wake(struct causal_sweep *sweep, uint32_t host)
 {
     if (!sweep->causality->hosts[host].queued)
         sweep->ready[sweep->ready_count++] = host;
@@ -66,7 +66,7 @@ static uint32_t peer_host(const struct sxt_causality *causality, size_t end)
     return causality->instants[causality->ends.items[end].peer].host;
 }
 
-static void advance(struct sweep *sweep, struct sxt_timeline *host)
+static void advance(struct causal_sweep *sweep, struct sxt_timeline *host)
 {
     struct sxt_causality *causality = sweep->causality;
     const struct sxt_message_end *ends = causality->ends.items;
@@ -99,7 +99,7 @@ static sxt_ns awaited_delay(const struct sxt_causality *causality, uint32_t host
 }
 
 // Every unfinished host waits for another, so some wait in a circle. Its most inverted message is dropped.
-static void break_circle(struct sweep *sweep, uint32_t host_count)
+static void break_circle(struct causal_sweep *sweep, uint32_t host_count)
 {
     struct sxt_causality *causality = sweep->causality;
     uint32_t start = 0;
@@ -126,8 +126,8 @@ struct sxt_error *sxt_causality_order(struct sxt_causality *causality, const str
     causality->instants = SXT_NEW_ARRAY(arena, struct sxt_instant, causality->ends.count + 1);
     causality->order = SXT_NEW_ARRAY(arena, size_t, causality->ends.count + 1);
     causality->hosts = SXT_NEW_ARRAY(arena, struct sxt_timeline, solution->host_count);
-    struct sweep sweep = {.causality = causality,
-                          .ready = SXT_NEW_ARRAY(arena, uint32_t, solution->host_count)};
+    struct causal_sweep sweep = {.causality = causality,
+                                 .ready = SXT_NEW_ARRAY(arena, uint32_t, solution->host_count)};
     if (!causality->instants || !causality->order || !causality->hosts || !sweep.ready)
         return sxt_no_memory();
     SXT_TRY(find_instants(causality, solution));

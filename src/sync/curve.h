@@ -1,10 +1,35 @@
-// curve.h: makes transforms, from lines, from knots and from each other. Their pieces live in the given
-// arena.
+// curve.h: points and lines between two clocks, and the transforms that are made from them and from each
+// other. A transform's pieces live in the given arena.
 #pragma once
 
 #include <math.h>
 
-#include "sync/solution.h"
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/transform.h"
+
+// x on the clock of a link's `from`, y on that of its `to`.
+struct sxt_point {
+    sxt_ns x, y;
+};
+
+struct sxt_points {
+    const struct sxt_point *items;
+    size_t count;
+};
+
+// A message as a limit on a map from x to y. The map passes at or above a floor (a message that x's host
+// received), and at or below any other mark.
+struct sxt_mark {
+    sxt_ns x, y;
+    bool floor;
+};
+
+// The slope is NaN when there is no such line.
+struct sxt_line {
+    struct sxt_point through;
+    double slope;
+};
 
 // Rounds, and saturates.
 static inline sxt_ns sxt_ns_shift(sxt_ns time, double by)

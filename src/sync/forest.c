@@ -1,5 +1,6 @@
 #include "sync/forest.h"
 
+#include "base/heap.h"
 #include "sync/curve.h"
 #include "sync/line.h"
 
@@ -13,7 +14,7 @@ struct edge {
     const struct sxt_link *link;
 };
 
-struct node {
+struct host_node {
     struct edge *edges;
     uint32_t edge_count;
     uint32_t loop;       // Shared by hosts that messages can go round; from 1.
@@ -23,14 +24,14 @@ struct node {
     bool placed;
 };
 
-struct visit {
+struct host_distance {
     double distance;
     uint32_t host;
 };
 
-struct graph {
-    struct node *nodes;
-    struct visit *heap; // Room for every edge.
+struct host_graph {
+    struct host_node *nodes;
+    struct host_distance *heap; // Room for every edge.
     size_t heap_count;
     uint32_t *members, search;
     struct sxt_forest *forest;
@@ -50,7 +51,7 @@ static double length_of(const struct sxt_link *link, enum sxt_fit_method method)
     return link->kind == SXT_LINK_PIECEWISE ? 1e13 : link->fit.count ? 1e15 : 1e17;
 }
 
-static struct sxt_error *add_edges(struct sxt_fitting *fitting, struct node *nodes)
+static struct sxt_error *add_edges(struct sxt_fitting *fitting, struct host_node *nodes)
 {
     const struct sxt_solution *solution = fitting->solution;
     const struct sxt_link *end = solution->links + solution->link_count;
@@ -61,14 +62,14 @@ static struct sxt_error *add_edges(struct sxt_fitting *fitting, struct node *nod
         nodes[link->from].edge_count++;
         nodes[link->to].edge_count++;
     }
-    for (struct node *node = nodes; node < nodes + solution->host_count; node++) {
+    for (struct host_node *node = nodes; node < nodes + solution->host_count; node++) {
         node->edges = edges;
         edges += node->edge_count;
         node->edge_count = 0;
     }
     for (const struct sxt_link *link = solution->links; link < end; link++) {
         double length = length_of(link, fitting->options->method);
-        struct node *from = &nodes[link->from], *to = &nodes[link->to];
+        struct host_node *from = &nodes[link->from], *to = &nodes[link->to];
         from->edges[from->edge_count++] =
             (struct edge){link->to, link->forward > 0, link->backward > 0, length, link};
         to->edges[to->edge_count++] =
@@ -78,15 +79,15 @@ static struct sxt_error *add_edges(struct sxt_fitting *fitting, struct node *nod
 }
 
 // Follows messages forwards from `start`; or backwards among the hosts so found, which gives its loop.
-static void flood(struct graph *graph, uint32_t start, bool forwards)
+static void flood(struct host_graph *graph, uint32_t start, bool forwards)
 {
     uint32_t loop = start + 1, count = 0;
     graph->members[count++] = start;
     graph->nodes[start].loop = loop;
     while (count) {
-        const struct node *node = &graph->nodes[graph->members[--count]];
+        const struct host_node *node = &graph->nodes[graph->members[--count]];
         for (const struct edge *edge = node->edges; edge < node->edges + node->edge_count; edge++) {
-            struct node *next = &graph->nodes[edge->host];
+            struct host_node *next = &graph->nodes[edge->host];
             if (next->loop || !(forwards ? edge->sends : edge->receives) ||
                 (next->downstream == loop) == forwards)
                 continue;
@@ -96,7 +97,7 @@ static void flood(struct graph *graph, uint32_t start, bool forwards)
     }
 }
 
-static void cut_open_links(struct graph *graph, uint32_t host_count, const bool *loose)
+static void cut_open_links(struct host_graph *graph, uint32_t host_count, const bool *loose)
 {
     for (uint32_t host = 0; host < host_count; host++) {
         if (!graph->nodes[host].loop) {
@@ -105,7 +106,7 @@ static void cut_open_links(struct graph *graph, uint32_t host_count, const bool 
         }
     }
     for (uint32_t host = 0; host < host_count; host++) {
-        const struct node *node = &graph->nodes[host];
+        const struct host_node *node = &graph->nodes[host];
         for (struct edge *edge = node->edges; edge < node->edges + node->edge_count; edge++)
             if (!edge->link->fit.count &&
                 (loose[host] || loose[edge->host] || graph->nodes[edge->host].loop != node->loop))
@@ -113,49 +114,40 @@ static void cut_open_links(struct graph *graph, uint32_t host_count, const bool 
     }
 }
 
-static void push(struct graph *graph, struct visit visit)
+static void push(struct host_graph *graph, struct host_distance visit)
 {
-    size_t at = graph->heap_count++;
-    for (; at && graph->heap[(at - 1) / 2].distance > visit.distance; at = (at - 1) / 2)
-        graph->heap[at] = graph->heap[(at - 1) / 2];
-    graph->heap[at] = visit;
+    SXT_HEAP_ADD(graph->heap, graph->heap_count++, visit, a->distance < b->distance);
     graph->nodes[visit.host].search = graph->search;
     graph->nodes[visit.host].distance = visit.distance;
 }
 
-static struct visit pop(struct graph *graph)
+static struct host_distance pop(struct host_graph *graph)
 {
-    struct visit *heap = graph->heap, nearest = heap[0], last = heap[--graph->heap_count];
-    size_t at = 0;
-    for (size_t child = 1; child < graph->heap_count; at = child, child = 2 * at + 1) {
-        child += child + 1 < graph->heap_count && heap[child + 1].distance < heap[child].distance;
-        if (heap[child].distance >= last.distance)
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = last;
+    struct host_distance nearest = graph->heap[0];
+    graph->heap[0] = graph->heap[--graph->heap_count];
+    SXT_HEAP_SIFT(graph->heap, graph->heap_count, 0, a->distance < b->distance);
     return nearest;
 }
 
 // Dijkstra's search. It sets the branches, lists the group in `order`, nearest first, and gives its size.
-static uint32_t find_paths(struct graph *graph, uint32_t root, uint32_t *order)
+static uint32_t find_paths(struct host_graph *graph, uint32_t root, uint32_t *order)
 {
     uint32_t count = 0;
     graph->search++;
     graph->forest->hosts[root] = (struct sxt_branch){root, root, NULL};
-    push(graph, (struct visit){0, root});
+    push(graph, (struct host_distance){0, root});
     while (graph->heap_count) {
-        struct visit visit = pop(graph);
-        const struct node *node = &graph->nodes[visit.host];
+        struct host_distance visit = pop(graph);
+        const struct host_node *node = &graph->nodes[visit.host];
         if (visit.distance > node->distance)
             continue;
         order[count++] = visit.host;
         for (const struct edge *edge = node->edges; edge < node->edges + node->edge_count; edge++) {
-            const struct node *next = &graph->nodes[edge->host];
+            const struct host_node *next = &graph->nodes[edge->host];
             double distance = visit.distance + edge->length;
             if (distance < (next->search == graph->search ? next->distance : INFINITY)) {
                 graph->forest->hosts[edge->host] = (struct sxt_branch){root, visit.host, edge->link};
-                push(graph, (struct visit){distance, edge->host});
+                push(graph, (struct host_distance){distance, edge->host});
             }
         }
     }
@@ -163,7 +155,7 @@ static uint32_t find_paths(struct graph *graph, uint32_t root, uint32_t *order)
 }
 
 // The host with the least sum of distances to the others; the lowest on a tie.
-static uint32_t most_central(struct graph *graph, const uint32_t *group, uint32_t count)
+static uint32_t most_central(struct host_graph *graph, const uint32_t *group, uint32_t count)
 {
     for (uint32_t judge = 0; judge < count; judge += 1 + count / (MAX_JUDGES + 1)) {
         find_paths(graph, group[judge], graph->members);
@@ -185,10 +177,11 @@ struct sxt_error *sxt_forest_grow(struct sxt_fitting *fitting, const bool *loose
     uint32_t host_count = fitting->solution->host_count, told = fitting->options->reference;
     *ret = (struct sxt_forest){.hosts = SXT_NEW_ARRAY(arena, struct sxt_branch, host_count),
                                .order = SXT_NEW_ARRAY(arena, uint32_t, host_count)};
-    struct graph graph = {.nodes = SXT_NEW_ARRAY(arena, struct node, host_count),
-                          .heap = SXT_NEW_ARRAY(arena, struct visit, 2 * fitting->solution->link_count + 1),
-                          .members = SXT_NEW_ARRAY(arena, uint32_t, host_count),
-                          .forest = ret};
+    struct host_graph graph = {
+        .nodes = SXT_NEW_ARRAY(arena, struct host_node, host_count),
+        .heap = SXT_NEW_ARRAY(arena, struct host_distance, 2 * fitting->solution->link_count + 1),
+        .members = SXT_NEW_ARRAY(arena, uint32_t, host_count),
+        .forest = ret};
     if (!ret->hosts || !ret->order || !graph.nodes || !graph.heap || !graph.members)
         return sxt_no_memory();
     SXT_TRY(add_edges(fitting, graph.nodes));

@@ -23,8 +23,8 @@ static struct sxt_line line_of(struct limit limit)
 
 // Each pair of opposite messages limits the slope. The pairs that matter are those touched by two parallel
 // lines as they roll round the hulls.
-static bool host_names(struct sxt_points ceiling, struct sxt_points floor, struct limit *least,
-                       struct limit *greatest)
+static bool find_slope_limits(struct sxt_points ceiling, struct sxt_points floor, struct limit *least,
+                              struct limit *greatest)
 {
     const struct sxt_point *high = ceiling.items, *last = high + ceiling.count - 1;
     const struct sxt_point *low = floor.items + floor.count - 1;
@@ -69,7 +69,7 @@ void sxt_link_find_limits(struct sxt_link *link)
         return;
     struct limit least = {0}, greatest = {0};
     link->kind = SXT_LINK_APPROXIMATE;
-    if (!host_names(link->forward_hull, link->backward_hull, &least, &greatest))
+    if (!find_slope_limits(link->forward_hull, link->backward_hull, &least, &greatest))
         return;
     bool both = least.step.x && greatest.step.x;
     if ((greatest.step.x && greatest.step.y <= 0) || (both && sxt_is_flatter(greatest.step, least.step)))
@@ -162,20 +162,19 @@ struct sxt_line sxt_link_least_error(const struct sxt_link *link)
 }
 
 // A link seen from either of its hosts.
-struct view {
+struct link_view {
     bool mirrored;
     double least, greatest;
 };
 
-static struct sxt_point seen(struct view view, struct sxt_point point)
+static struct sxt_point seen(struct link_view view, struct sxt_point point)
 {
     return view.mirrored ? (struct sxt_point){point.y, point.x} : point;
 }
 
 // The furthest that an allowed line gets at `x`: upwards under a ceiling (`side` 1), or downwards over a
-// floor
-// (-1). It is held back by each corner, given the limits of its slope, and by the edge across `x`.
-static sxt_ns furthest(struct view view, struct sxt_points hull, int side, sxt_ns x)
+// floor (-1). It is held back by each corner, given the limits of its slope, and by the edge across `x`.
+static sxt_ns furthest(struct link_view view, struct sxt_points hull, int side, sxt_ns x)
 {
     sxt_ns tightest = side * SXT_NS_MAX;
     for (size_t i = 0; i < hull.count; i++) {
@@ -199,8 +198,8 @@ struct sxt_span sxt_link_carry(const struct sxt_link *link, uint32_t host, struc
     bool mirrored = host != link->from;
     if (link->kind != SXT_LINK_ACCURATE || sxt_span_is_all(times) || (mirrored && link->least.slope == 0))
         return SXT_ALL_TIME;
-    struct view view = {mirrored, mirrored ? 1 / link->greatest.slope : link->least.slope,
-                        mirrored ? 1 / link->least.slope : link->greatest.slope};
+    struct link_view view = {mirrored, mirrored ? 1 / link->greatest.slope : link->least.slope,
+                             mirrored ? 1 / link->least.slope : link->greatest.slope};
     struct sxt_span range = {
         furthest(view, mirrored ? link->forward_hull : link->backward_hull, -1, times.begin),
         furthest(view, mirrored ? link->backward_hull : link->forward_hull, 1, times.end)};

@@ -9,7 +9,7 @@
 #include "sync/regression.h"
 
 // A link in the making.
-struct draft {
+struct link_draft {
     struct sxt_link link;
     struct sxt_corridor corridor;
     struct sxt_span y_span;
@@ -20,7 +20,7 @@ struct draft {
 
 struct drafts {
     struct sxt_fitting *fitting;
-    struct draft *items;
+    struct link_draft *items;
     size_t count;
 };
 
@@ -57,7 +57,7 @@ static struct sxt_error *start_drafts(struct drafts *drafts)
     size_t count = fitting->evidence->routes.count;
     struct keyed_route *routes = SXT_NEW_ARRAY(&fitting->scratch, struct keyed_route, count + 1);
     fitting->link_of_route = SXT_NEW_ARRAY(&fitting->scratch, uint32_t, count + 1);
-    drafts->items = SXT_NEW_ARRAY(&fitting->scratch, struct draft, count + 1);
+    drafts->items = SXT_NEW_ARRAY(&fitting->scratch, struct link_draft, count + 1);
     if (!routes || !fitting->link_of_route || !drafts->items)
         return sxt_no_memory();
     for (uint32_t i = 0; i < count; i++) {
@@ -67,14 +67,14 @@ static struct sxt_error *start_drafts(struct drafts *drafts)
     sxt_sort(routes, count, sizeof(*routes), by_hosts);
     for (size_t i = 0; i < count; i++) {
         if (!i || by_hosts(&routes[i - 1], &routes[i]))
-            drafts->items[drafts->count++] = (struct draft){
+            drafts->items[drafts->count++] = (struct link_draft){
                 .link = {.from = routes[i].low, .to = routes[i].high}, .y_span = SXT_EMPTY_SPAN};
         fitting->link_of_route[routes[i].route] = (uint32_t)drafts->count - 1;
     }
     return NULL;
 }
 
-static inline struct sxt_error *add_mark(struct draft *draft, struct sxt_mark mark)
+static inline struct sxt_error *add_mark(struct link_draft *draft, struct sxt_mark mark)
 {
     draft->y_span = sxt_span_union(draft->y_span, (struct sxt_span){mark.y, mark.y});
     return sxt_corridor_add(&draft->corridor, mark);
@@ -93,7 +93,7 @@ static struct sxt_error *add_messages(void *context, const void *records, size_t
         if (SXT_UNLIKELY(!is_in_range(message->sent) || !is_in_range(message->received)))
             return sxt_fail(SXT_E_LIMIT,
                             "cannot fit clocks to a message more than 146 years from their origin");
-        struct draft *draft = &drafts->items[fitting->link_of_route[message->route]];
+        struct link_draft *draft = &drafts->items[fitting->link_of_route[message->route]];
         struct sxt_mark mark = sxt_mark_of(fitting->evidence, message);
         draft->link.backward += mark.floor;
         draft->link.forward += !mark.floor;
@@ -118,7 +118,7 @@ static struct sxt_error *pack_hulls(void *state, struct sxt_text *out)
 static struct sxt_error *absorb_hulls(void *state, struct sxt_str packed)
 {
     while (packed.length) {
-        struct draft *draft = &((struct drafts *)state)->items[SXT_GET(&packed, size_t)];
+        struct link_draft *draft = &((struct drafts *)state)->items[SXT_GET(&packed, size_t)];
         draft->y_span = sxt_span_union(draft->y_span, SXT_GET(&packed, struct sxt_span));
         SXT_TRY(sxt_corridor_absorb(&draft->corridor, &packed));
     }
@@ -146,7 +146,7 @@ static struct sxt_error *add_exchanges(void *context, const void *records, size_
 {
     struct drafts *drafts = context;
     for (const struct sxt_exchange *exchange = records; count--; exchange++) {
-        struct draft *draft = &drafts->items[drafts->fitting->link_of_route[exchange->route]];
+        struct link_draft *draft = &drafts->items[drafts->fitting->link_of_route[exchange->route]];
         struct sxt_point out = {exchange->sent, exchange->received};
         struct sxt_point back = {exchange->answer_received, exchange->answered};
         if (drafts->fitting->evidence->routes.items[exchange->route].from == draft->link.from)
@@ -162,14 +162,14 @@ static struct sxt_error *gather_marks(void *context, const void *records, size_t
 {
     struct drafts *drafts = context;
     for (const struct sxt_message *message = records; count--; message++) {
-        struct draft *draft = &drafts->items[drafts->fitting->link_of_route[message->route]];
+        struct link_draft *draft = &drafts->items[drafts->fitting->link_of_route[message->route]];
         if (draft->wants_marks)
             SXT_TRY(SXT_PUSH(&draft->marks, sxt_mark_of(drafts->fitting->evidence, message)));
     }
     return NULL;
 }
 
-static struct sxt_error *pool_marks(struct drafts *drafts, struct sxt_team *team)
+static struct sxt_error *gather_all_marks(struct drafts *drafts, struct sxt_team *team)
 {
     SXT_AUTO(sxt_text) struct sxt_text all = {0};
     for (size_t i = 0; i < drafts->count; i++) {
@@ -181,23 +181,23 @@ static struct sxt_error *pool_marks(struct drafts *drafts, struct sxt_team *team
                        (struct sxt_str){(const char *)marks->items, marks->count * sizeof(*marks->items)});
         marks->count = 0;
     }
-    SXT_TRY(sxt_team_pool(team, &all));
+    SXT_TRY(sxt_team_gather_all(team, &all));
     for (struct sxt_str packed = sxt_packed(&all); packed.length;) {
-        struct draft *draft = &drafts->items[SXT_GET(&packed, size_t)];
+        struct link_draft *draft = &drafts->items[SXT_GET(&packed, size_t)];
         for (struct sxt_str marks = sxt_unpack_bytes(&packed); marks.length;)
             SXT_TRY(SXT_PUSH(&draft->marks, SXT_GET(&marks, struct sxt_mark)));
     }
     return NULL;
 }
 
-static struct sxt_error *find_limits(struct draft *draft)
+static struct sxt_error *find_limits(struct link_draft *draft)
 {
     SXT_TRY(sxt_corridor_close(&draft->corridor, &draft->link));
     sxt_link_find_limits(&draft->link);
     return NULL;
 }
 
-static struct sxt_error *fit_by_regression(struct draft *draft, struct sxt_arena *arena)
+static struct sxt_error *fit_by_regression(struct link_draft *draft, struct sxt_arena *arena)
 {
     struct sxt_link *link = &draft->link;
     if (link->kind == SXT_LINK_ABSENT)
@@ -210,7 +210,7 @@ static struct sxt_error *fit_by_regression(struct draft *draft, struct sxt_arena
     return isnan(line.slope) ? NULL : sxt_curve_of_line(line, arena, &link->fit);
 }
 
-static struct sxt_error *set_aside_outliers(struct draft *draft, struct sxt_arena *arena)
+static struct sxt_error *set_aside_outliers(struct link_draft *draft, struct sxt_arena *arena)
 {
     SXT_AUTO_FREE struct sxt_marks outliers = {0};
     SXT_TRY(sxt_set_aside(&draft->marks, &outliers));
@@ -227,7 +227,7 @@ static struct sxt_error *set_aside_outliers(struct draft *draft, struct sxt_aren
     return find_limits(draft);
 }
 
-static struct sxt_error *fit_by_hull(struct draft *draft, struct sxt_arena *arena)
+static struct sxt_error *fit_by_hull(struct link_draft *draft, struct sxt_arena *arena)
 {
     struct sxt_link *link = &draft->link;
     if (link->kind == SXT_LINK_APPROXIMATE)
@@ -294,7 +294,7 @@ struct sxt_error *sxt_fit_links(struct sxt_fitting *fitting)
         SXT_TRY(unite_drafts(&drafts, evidence->team));
     if (regress)
         SXT_TRY(sxt_spool_read(&evidence->exchanges, add_exchanges, &drafts));
-    for (struct draft *draft = drafts.items; draft < drafts.items + drafts.count; draft++) {
+    for (struct link_draft *draft = drafts.items; draft < drafts.items + drafts.count; draft++) {
         SXT_TRY(find_limits(draft));
         draft->wants_marks = regress ? draft->regression.count < 2 : draft->link.kind == SXT_LINK_APPROXIMATE;
         second_pass |= draft->wants_marks;
@@ -302,8 +302,8 @@ struct sxt_error *sxt_fit_links(struct sxt_fitting *fitting)
     if (second_pass)
         SXT_TRY(sxt_spool_read(&evidence->messages, gather_marks, &drafts));
     if (second_pass && evidence->team)
-        SXT_TRY(pool_marks(&drafts, evidence->team));
-    for (struct draft *draft = drafts.items; draft < drafts.items + drafts.count; draft++) {
+        SXT_TRY(gather_all_marks(&drafts, evidence->team));
+    for (struct link_draft *draft = drafts.items; draft < drafts.items + drafts.count; draft++) {
         SXT_SORT(&draft->marks, sxt_compare_marks);
         SXT_TRY((regress ? fit_by_regression : fit_by_hull)(draft, &fitting->solution->arena));
         SXT_TRY(sxt_progress_add(fitting->options->monitor, 0));

@@ -2,7 +2,7 @@
 // They are small numbers whatever the epoch, and each corner of a hull gives one row.
 #include "sync/curve.h"
 #include "sync/group.h"
-#include "sync/program.h"
+#include "sync/linear_program.h"
 
 // Bounding takes several solves a host. In larger groups the bounds from paths stand, if there are any.
 enum { MAX_BOUNDED_HOSTS = 32, MAX_GUESSED_HOSTS = 128 };

@@ -2,11 +2,12 @@
 
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/bytes.h"
 #include "base/file.h"
 #include "base/map.h"
-#include "sync/lines.h"
+#include "sync/text_lines.h"
 
 #define FORM "a message is 'sender receiver send_time receive_time'"
 
@@ -17,12 +18,9 @@ bool sxt_is_message_file(const char *path)
         return false;
     if (!S_ISREG(status.st_mode))
         return true;
-    SXT_AUTO(sxt_fd) int fd = -1;
-    uint64_t size;
     char head[512] = "";
-    size_t length = 0;
-    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_file_open(path, &fd, &size);
-    if (err || (err = sxt_read_at(fd, path, head, sizeof(head), 0, &length)))
+    size_t length = sxt_read_head(path, head, sizeof(head));
+    if (!length && access(path, R_OK) != 0)
         return false;
     // UTF-16 is text too, and the reader says what to do about it.
     if (memcmp(head, "\xff\xfe", 2) == 0 || memcmp(head, "\xfe\xff", 2) == 0)
@@ -30,22 +28,21 @@ bool sxt_is_message_file(const char *path)
     for (size_t i = 0; i < length; i++)
         if ((unsigned char)head[i] < '\t')
             return false;
-    const char *slash = strrchr(path, '/');
-    return strcmp(slash ? slash + 1 : path, "metadata") != 0;
+    return strcmp(sxt_file_name(path), "metadata") != 0;
 }
 
-struct reader {
+struct message_reader {
     struct sxt_evidence *evidence;
     struct sxt_map routes;
     uint64_t local;
 };
 
-static void reader_cleanup(struct reader *reader)
+static void message_reader_cleanup(struct message_reader *reader)
 {
     sxt_map_deinit(&reader->routes);
 }
 
-SXT_ALWAYS_INLINE struct sxt_error *add_message(struct reader *reader, const uint32_t hosts[2],
+SXT_ALWAYS_INLINE struct sxt_error *add_message(struct message_reader *reader, const uint32_t hosts[2],
                                                 const sxt_ns times[2])
 {
     if (hosts[0] == hosts[1]) {
@@ -107,7 +104,7 @@ SXT_ALWAYS_INLINE bool take_blanks(const char **at)
 // The fast twin of take_line, for what programs write.
 static struct sxt_error *take_plain_line(void *context, const char **start)
 {
-    struct reader *reader = context;
+    struct message_reader *reader = context;
     const char *at = *start;
     uint32_t hosts[2];
     sxt_ns times[2];
@@ -137,7 +134,7 @@ static struct sxt_error *read_whole(const struct sxt_text_line *line, size_t fie
     return NULL;
 }
 
-static struct sxt_error *take_host_count(struct reader *reader, const struct sxt_text_line *line)
+static struct sxt_error *take_host_count(struct message_reader *reader, const struct sxt_text_line *line)
 {
     uint32_t count = 0;
     struct sxt_error *err =
@@ -149,7 +146,7 @@ static struct sxt_error *take_host_count(struct reader *reader, const struct sxt
 
 static struct sxt_error *take_line(void *context, const struct sxt_text_line *line)
 {
-    struct reader *reader = context;
+    struct message_reader *reader = context;
     if (!reader->evidence->host_count)
         return take_host_count(reader, line);
     if (line->count != 4)
@@ -167,7 +164,7 @@ static struct sxt_error *take_line(void *context, const struct sxt_text_line *li
 struct sxt_error *sxt_read_message_file(const char *path, struct sxt_monitor *monitor,
                                         struct sxt_evidence *evidence)
 {
-    SXT_AUTO(reader) struct reader reader = {.evidence = evidence};
+    SXT_AUTO(message_reader) struct message_reader reader = {.evidence = evidence};
     struct stat status;
     sxt_progress_start(monitor, "reading messages", stat(path, &status) == 0 ? (uint64_t)status.st_size : 0);
     SXT_TRY(sxt_read_lines(path, &(struct sxt_line_sink){take_line, take_plain_line, &reader}, monitor));

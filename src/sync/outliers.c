@@ -12,12 +12,12 @@ enum { LEAST_MESSAGES = 20, MESSAGES_PER_OUTLIER = 50, NEIGHBOURS = 4 };
 enum { BENT_FACTOR = 64 };
 
 // The two most demanding of the nearest opposite messages on one side.
-struct lookups {
+struct neighbours {
     double tightest, second;
 };
 
 struct suspect {
-    struct lookups sides[2];
+    struct neighbours sides[2];
     sxt_ns next_ceiling; // The lowest from here on.
     bool outlier, in_conflict;
 };
@@ -31,14 +31,14 @@ static double offset_of(const struct sxt_marks *marks, size_t at, bool floor)
     return floor ? offset : -offset;
 }
 
-static void call_witnesses(const struct sxt_marks *marks, struct suspect *suspects, int side)
+static void find_neighbours(const struct sxt_marks *marks, struct suspect *suspects, int side)
 {
     double recent[2][NEIGHBOURS];
     size_t seen[2] = {0};
     for (size_t step = 0; step < marks->count; step++) {
         size_t at = side ? marks->count - 1 - step : step;
         bool floor = marks->items[at].floor;
-        struct lookups found = {INFINITY, INFINITY};
+        struct neighbours found = {INFINITY, INFINITY};
         for (size_t i = 0; i < SXT_MIN(seen[!floor], NEIGHBOURS); i++) {
             found.second = fmin(found.second, fmax(found.tightest, recent[!floor][i]));
             found.tightest = fmin(found.tightest, recent[!floor][i]);
@@ -48,10 +48,10 @@ static void call_witnesses(const struct sxt_marks *marks, struct suspect *suspec
     }
 }
 
-// Two witnesses on each side must contradict it, and by `factor` times what they differ among themselves.
+// Two neighbours on each side must contradict it, and by `factor` times what they differ among themselves.
 static bool stands_out(const struct sxt_marks *marks, const struct suspect *suspects, size_t at, int factor)
 {
-    const struct lookups *sides = suspects[at].sides;
+    const struct neighbours *sides = suspects[at].sides;
     double agreed = fmax(sides[0].second, sides[1].second);
     return offset_of(marks, at, marks->items[at].floor) - agreed >
            factor * (agreed - fmin(sides[0].tightest, sides[1].tightest));
@@ -88,7 +88,7 @@ static size_t settle_conflicts(const struct sxt_marks *marks, struct suspect *su
 }
 
 // Whether the outliers are rare. With `bent` clocks, two in a row of one direction are taken for a step.
-static bool accuse(const struct sxt_marks *marks, struct suspect *suspects, bool bent)
+static bool mark_outliers(const struct sxt_marks *marks, struct suspect *suspects, bool bent)
 {
     struct suspect *before[2] = {NULL}; // By direction: the latest message, if it stood out.
     for (size_t at = 0; at < marks->count; at++) {
@@ -125,12 +125,12 @@ struct sxt_error *sxt_set_aside(struct sxt_marks *marks, struct sxt_marks *outli
     SXT_AUTO_FREE struct suspect *suspects = calloc(marks->count, sizeof(*suspects));
     if (!suspects)
         return sxt_no_memory();
-    call_witnesses(marks, suspects, 0);
-    call_witnesses(marks, suspects, 1);
+    find_neighbours(marks, suspects, 0);
+    find_neighbours(marks, suspects, 1);
     bool straight = false;
-    if (accuse(marks, suspects, false))
+    if (mark_outliers(marks, suspects, false))
         SXT_TRY(line_fits_the_rest(marks, suspects, &straight));
-    if (!straight && !accuse(marks, suspects, true))
+    if (!straight && !mark_outliers(marks, suspects, true))
         return NULL;
     size_t kept = 0;
     for (size_t at = 0; at < marks->count; at++) {

@@ -18,26 +18,26 @@ struct gate {
 };
 
 // A line that passes the gates from `first` to `last`.
-struct run {
+struct piece_run {
     size_t first, last;
     struct sxt_line line;
 };
 
-struct thread {
+struct piece_thread {
     SXT_ARRAY(struct gate) gates;
     SXT_ARRAY(struct sxt_point) knots;
     sxt_ns height; // The next run starts no lower.
 };
 
-static void thread_deinit(struct thread *thread)
+static void piece_thread_deinit(struct piece_thread *thread)
 {
     free(thread->gates.items);
     free(thread->knots.items);
 }
-SXT_DEFINE_AUTO_VALUE(thread)
+SXT_DEFINE_AUTO_VALUE(piece_thread)
 
 // Leaves no gates if one is shut.
-static struct sxt_error *make_gates(struct thread *thread, const struct sxt_marks *marks)
+static struct sxt_error *make_gates(struct piece_thread *thread, const struct sxt_marks *marks)
 {
     struct gate *gate = NULL;
     for (const struct sxt_mark *mark = marks->items; mark < marks->items + marks->count; mark++) {
@@ -89,7 +89,7 @@ static struct sxt_line centre_line(const struct sxt_link *link, double slope)
 }
 
 // Lengthens the run to `last`, if a line passes all those gates.
-static struct sxt_error *try_run(const struct thread *thread, size_t last, struct run *run)
+static struct sxt_error *try_run(const struct piece_thread *thread, size_t last, struct piece_run *run)
 {
     SXT_AUTO(sxt_corridor) struct sxt_corridor corridor = {0};
     for (size_t at = run->first; at <= last; at++) {
@@ -111,9 +111,9 @@ static struct sxt_error *try_run(const struct thread *thread, size_t last, struc
 }
 
 // The longest run from gate `first`, found by doubling and then halving.
-static struct sxt_error *run_afresh(const struct thread *thread, size_t first, struct run *run)
+static struct sxt_error *run_afresh(const struct piece_thread *thread, size_t first, struct piece_run *run)
 {
-    *run = (struct run){.first = first, .last = first};
+    *run = (struct piece_run){.first = first, .last = first};
     SXT_TRY(try_run(thread, first, run));
     size_t too_far = thread->gates.count;
     while (run->last + 1 < too_far) {
@@ -126,7 +126,7 @@ static struct sxt_error *run_afresh(const struct thread *thread, size_t first, s
     return NULL;
 }
 
-static struct sxt_point point_on(const struct thread *thread, struct sxt_line line, size_t at)
+static struct sxt_point point_on(const struct piece_thread *thread, struct sxt_line line, size_t at)
 {
     struct gate gate = thread->gates.items[at];
     sxt_ns y = sxt_ns_shift(line.through.y, line.slope * (double)(gate.x - line.through.x));
@@ -137,7 +137,7 @@ static struct sxt_point point_on(const struct thread *thread, struct sxt_line li
 }
 
 // The longest run that turns off `line` at gate `first`.
-static struct run run_from(const struct thread *thread, struct sxt_line line, size_t first)
+static struct piece_run run_from(const struct piece_thread *thread, struct sxt_line line, size_t first)
 {
     struct sxt_point turn = point_on(thread, line, first);
     double least = 0, greatest = INFINITY;
@@ -152,21 +152,21 @@ static struct run run_from(const struct thread *thread, struct sxt_line line, si
         least = low;
         greatest = high;
     }
-    return (struct run){first, last, {turn, choose_slope(least, greatest)}};
+    return (struct piece_run){first, last, {turn, choose_slope(least, greatest)}};
 }
 
-static struct run best_turn(const struct thread *thread, struct run before)
+static struct piece_run best_turn(const struct piece_thread *thread, struct piece_run before)
 {
-    struct run best = run_from(thread, before.line, before.last);
+    struct piece_run best = run_from(thread, before.line, before.last);
     for (size_t back = 1; back < before.last - before.first; back += 1 + back / 2) {
-        struct run run = run_from(thread, before.line, before.last - back);
+        struct piece_run run = run_from(thread, before.line, before.last - back);
         if (run.last > best.last)
             best = run;
     }
     return best;
 }
 
-static struct sxt_error *add_knot(struct thread *thread, struct sxt_point knot)
+static struct sxt_error *add_knot(struct piece_thread *thread, struct sxt_point knot)
 {
     if (thread->knots.count && thread->knots.items[thread->knots.count - 1].x == knot.x)
         return NULL;
@@ -174,10 +174,10 @@ static struct sxt_error *add_knot(struct thread *thread, struct sxt_point knot)
 }
 
 // Ends `run`, and puts the next one in its place.
-static struct sxt_error *go_on(struct thread *thread, struct run *run)
+static struct sxt_error *go_on(struct piece_thread *thread, struct piece_run *run)
 {
     struct sxt_point end = point_on(thread, run->line, run->last);
-    struct run turn = best_turn(thread, *run), fresh;
+    struct piece_run turn = best_turn(thread, *run), fresh;
     thread->height = end.y;
     SXT_TRY(run_afresh(thread, run->last + 1, &fresh));
     // A fresh start costs a piece more, so a turn may fall somewhat short of it, except at the very end.
@@ -192,7 +192,7 @@ static struct sxt_error *go_on(struct thread *thread, struct run *run)
 }
 
 // Rounding can miss a gate that leaves no room. A knot there is exact.
-static struct sxt_error *pin_missed_gates(struct thread *thread, struct sxt_transform curve)
+static struct sxt_error *pin_missed_gates(struct piece_thread *thread, struct sxt_transform curve)
 {
     size_t count = thread->knots.count;
     for (const struct gate *gate = thread->gates.items; gate < thread->gates.items + thread->gates.count;
@@ -211,11 +211,11 @@ struct sxt_error *sxt_fit_pieces(const struct sxt_marks *marks, struct sxt_arena
                                  struct sxt_transform *ret)
 {
     *ret = (struct sxt_transform){0};
-    SXT_AUTO(thread) struct thread thread = {.height = SXT_NS_MIN};
+    SXT_AUTO(piece_thread) struct piece_thread thread = {.height = SXT_NS_MIN};
     SXT_TRY(make_gates(&thread, marks));
     if (!thread.gates.count)
         return NULL;
-    struct run run;
+    struct piece_run run;
     SXT_TRY(run_afresh(&thread, 0, &run));
     SXT_TRY(add_knot(&thread, point_on(&thread, run.line, 0)));
     while (run.last + 1 < thread.gates.count)

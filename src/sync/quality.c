@@ -37,7 +37,7 @@ struct spreads {
     sxt_ns greatest[SXT_STAGES];
 };
 
-struct judge {
+struct measurement {
     const struct sxt_evaluation *evaluation;
     struct sxt_quality *quality;
     struct sxt_map bins;
@@ -45,9 +45,9 @@ struct judge {
     struct spreads spreads;
 };
 
-static void judge_cleanup(struct judge *judge)
+static void measurement_cleanup(struct measurement *measurement)
 {
-    sxt_map_deinit(&judge->bins);
+    sxt_map_deinit(&measurement->bins);
 }
 
 static uint64_t bin_key(const struct sxt_bin *bin)
@@ -55,27 +55,27 @@ static uint64_t bin_key(const struct sxt_bin *bin)
     return (uint64_t)bin->route << 32 | (uint64_t)bin->measure << 16 | bin->number;
 }
 
-static struct sxt_error *add_to_bin(struct judge *judge, struct sxt_bin bin)
+static struct sxt_error *add_to_bin(struct measurement *measurement, struct sxt_bin bin)
 {
-    uint32_t index = sxt_map_get(&judge->bins, bin_key(&bin));
+    uint32_t index = sxt_map_get(&measurement->bins, bin_key(&bin));
     if (index == SXT_NONE) {
-        SXT_TRY(sxt_map_put(&judge->bins, bin_key(&bin), (uint32_t)judge->quality->bins.count));
-        return SXT_PUSH(&judge->quality->bins, bin);
+        SXT_TRY(sxt_map_put(&measurement->bins, bin_key(&bin), (uint32_t)measurement->quality->bins.count));
+        return SXT_PUSH(&measurement->quality->bins, bin);
     }
     for (size_t stage = 0; stage < SXT_STAGES; stage++)
-        judge->quality->bins.items[index].counts[stage] += bin.counts[stage];
+        measurement->quality->bins.items[index].counts[stage] += bin.counts[stage];
     return NULL;
 }
 
-static struct sxt_error *count_in_bin(struct judge *judge, uint32_t route, enum sxt_measure measure,
-                                      size_t stage, sxt_ns value)
+static struct sxt_error *count_in_bin(struct measurement *measurement, uint32_t route,
+                                      enum sxt_measure measure, size_t stage, sxt_ns value)
 {
     size_t number = 0;
     for (size_t left = SXT_BINS; left > 1; left -= left / 2)
-        number += judge->starts[number + left / 2] <= value ? left / 2 : 0;
+        number += measurement->starts[number + left / 2] <= value ? left / 2 : 0;
     struct sxt_bin bin = {.route = route, .measure = (uint16_t)measure, .number = (uint16_t)number};
     bin.counts[stage] = 1;
-    return add_to_bin(judge, bin);
+    return add_to_bin(measurement, bin);
 }
 
 static sxt_ns corrected(const struct sxt_evaluation *evaluation, uint32_t host, sxt_ns time)
@@ -84,10 +84,10 @@ static sxt_ns corrected(const struct sxt_evaluation *evaluation, uint32_t host, 
     return transform.count ? sxt_transform_apply(transform, time) : time;
 }
 
-static struct sxt_error *judge_messages(void *context, const void *records, size_t count)
+static struct sxt_error *measure_messages(void *context, const void *records, size_t count)
 {
-    struct judge *judge = context;
-    const struct sxt_evaluation *evaluation = judge->evaluation;
+    struct measurement *measurement = context;
+    const struct sxt_evaluation *evaluation = measurement->evaluation;
     for (const struct sxt_message *message = records; count--; message++) {
         const struct sxt_route_ends *ends = &evaluation->evidence->routes.items[message->route];
         sxt_ns sent = corrected(evaluation, ends->from, message->sent),
@@ -96,7 +96,7 @@ static struct sxt_error *judge_messages(void *context, const void *records, size
             continue;
         sxt_ns latency[SXT_STAGES] = {sxt_ns_sub(message->received, message->sent),
                                       sxt_ns_sub(corrected(evaluation, ends->to, message->received), sent)};
-        struct sxt_figures *figures = &judge->quality->routes[message->route];
+        struct sxt_figures *figures = &measurement->quality->routes[message->route];
         figures->messages++;
         figures->timed += rtt >= 0;
         for (size_t stage = 0; stage < SXT_STAGES; stage++) {
@@ -104,7 +104,7 @@ static struct sxt_error *judge_messages(void *context, const void *records, size
             figures->too_fast[stage] += rtt >= 0 && latency[stage] < rtt - rtt / 2;
             figures->least_latency[stage] = SXT_MIN(figures->least_latency[stage], latency[stage]);
             if (evaluation->with_bins)
-                SXT_TRY(count_in_bin(judge, message->route, SXT_ONE_WAY, stage, latency[stage]));
+                SXT_TRY(count_in_bin(measurement, message->route, SXT_ONE_WAY, stage, latency[stage]));
         }
     }
     return NULL;
@@ -117,10 +117,10 @@ static sxt_ns round_trip(const struct sxt_exchange *exchange)
                       sxt_ns_sub(exchange->answered, exchange->received));
 }
 
-static struct sxt_error *judge_exchanges(void *context, const void *records, size_t count)
+static struct sxt_error *measure_exchanges(void *context, const void *records, size_t count)
 {
-    struct judge *judge = context;
-    const struct sxt_evaluation *evaluation = judge->evaluation;
+    struct measurement *measurement = context;
+    const struct sxt_evaluation *evaluation = measurement->evaluation;
     for (const struct sxt_exchange *own = records; count--; own++) {
         const struct sxt_route_ends *ends = &evaluation->evidence->routes.items[own->route];
         struct sxt_exchange after = {.sent = corrected(evaluation, ends->from, own->sent),
@@ -130,13 +130,13 @@ static struct sxt_error *judge_exchanges(void *context, const void *records, siz
                                          corrected(evaluation, ends->from, own->answer_received)};
         if (!sxt_span_holds(evaluation->span, after.sent))
             continue;
-        struct sxt_figures *figures = &judge->quality->routes[own->route];
+        struct sxt_figures *figures = &measurement->quality->routes[own->route];
         figures->exchanges++;
         for (size_t stage = 0; stage < SXT_STAGES; stage++) {
             sxt_ns time = round_trip(stage == SXT_AFTER ? &after : own);
             figures->least_round_trip[stage] = SXT_MIN(figures->least_round_trip[stage], time);
             if (evaluation->with_bins)
-                SXT_TRY(count_in_bin(judge, own->route, SXT_HALF_ROUND_TRIP, stage, time / 2));
+                SXT_TRY(count_in_bin(measurement, own->route, SXT_HALF_ROUND_TRIP, stage, time / 2));
         }
     }
     return NULL;
@@ -208,7 +208,7 @@ static void add_spreads(struct spreads *sum, struct spreads part)
     }
 }
 
-static struct sxt_error *judge_broadcast(void *spreads, const struct sxt_broadcast *broadcast)
+static struct sxt_error *measure_broadcast(void *spreads, const struct sxt_broadcast *broadcast)
 {
     sxt_ns before = broadcast->spread[SXT_BEFORE], after = broadcast->spread[SXT_AFTER];
     add_spreads(spreads, (struct spreads){1, {before, after}, {before, after}});
@@ -217,12 +217,12 @@ static struct sxt_error *judge_broadcast(void *spreads, const struct sxt_broadca
 
 static struct sxt_error *pack_judgement(void *state, struct sxt_text *out)
 {
-    const struct judge *judge = state;
-    const struct sxt_quality *quality = judge->quality;
-    SXT_PUT(out, struct spreads, judge->spreads);
+    const struct measurement *measurement = state;
+    const struct sxt_quality *quality = measurement->quality;
+    SXT_PUT(out, struct spreads, measurement->spreads);
     sxt_pack_bytes(out, (struct sxt_str){(const char *)quality->bins.items,
                                          quality->bins.count * sizeof(struct sxt_bin)});
-    for (size_t route = 0; route < judge->evaluation->evidence->routes.count; route++) {
+    for (size_t route = 0; route < measurement->evaluation->evidence->routes.count; route++) {
         if (quality->routes[route].messages || quality->routes[route].exchanges) {
             SXT_PUT(out, size_t, route);
             SXT_PUT(out, struct sxt_figures, quality->routes[route]);
@@ -233,14 +233,14 @@ static struct sxt_error *pack_judgement(void *state, struct sxt_text *out)
 
 static struct sxt_error *absorb_judgement(void *state, struct sxt_str packed)
 {
-    struct judge *judge = state;
-    add_spreads(&judge->spreads, SXT_GET(&packed, struct spreads));
+    struct measurement *measurement = state;
+    add_spreads(&measurement->spreads, SXT_GET(&packed, struct spreads));
     for (struct sxt_str bins = sxt_unpack_bytes(&packed); bins.length;)
-        SXT_TRY(add_to_bin(judge, SXT_GET(&bins, struct sxt_bin)));
+        SXT_TRY(add_to_bin(measurement, SXT_GET(&bins, struct sxt_bin)));
     while (packed.length) {
         size_t route = SXT_GET(&packed, size_t);
         struct sxt_figures figures = SXT_GET(&packed, struct sxt_figures);
-        sxt_figures_add(&judge->quality->routes[route], &figures);
+        sxt_figures_add(&measurement->quality->routes[route], &figures);
     }
     return NULL;
 }
@@ -259,17 +259,18 @@ struct sxt_error *sxt_quality_init(struct sxt_quality *quality, const struct sxt
         return sxt_no_memory();
     for (size_t i = 0; i < evidence->routes.count; i++)
         quality->routes[i] = SXT_NO_FIGURES;
-    SXT_AUTO(judge) struct judge judge = {.evaluation = evaluation, .quality = quality};
+    SXT_AUTO(measurement) struct measurement measurement = {.evaluation = evaluation, .quality = quality};
     for (unsigned bin = 0; bin < SXT_BINS; bin++)
-        judge.starts[bin] = sxt_bin_start(bin);
-    SXT_TRY(sxt_spool_read(&evidence->messages, judge_messages, &judge));
-    SXT_TRY(sxt_spool_read(&evidence->exchanges, judge_exchanges, &judge));
-    SXT_TRY(sxt_each_broadcast(evaluation, judge_broadcast, &judge.spreads));
-    SXT_TRY(sxt_team_merge(evidence->team, (struct sxt_mergeable){pack_judgement, absorb_judgement}, &judge));
-    quality->broadcasts = judge.spreads.count;
+        measurement.starts[bin] = sxt_bin_start(bin);
+    SXT_TRY(sxt_spool_read(&evidence->messages, measure_messages, &measurement));
+    SXT_TRY(sxt_spool_read(&evidence->exchanges, measure_exchanges, &measurement));
+    SXT_TRY(sxt_each_broadcast(evaluation, measure_broadcast, &measurement.spreads));
+    SXT_TRY(sxt_team_merge(evidence->team, (struct sxt_mergeable){pack_judgement, absorb_judgement},
+                           &measurement));
+    quality->broadcasts = measurement.spreads.count;
     for (size_t stage = 0; quality->broadcasts && stage < SXT_STAGES; stage++) {
-        quality->mean_spread[stage] = (sxt_ns)(judge.spreads.total[stage] / quality->broadcasts);
-        quality->greatest_spread[stage] = judge.spreads.greatest[stage];
+        quality->mean_spread[stage] = (sxt_ns)(measurement.spreads.total[stage] / quality->broadcasts);
+        quality->greatest_spread[stage] = measurement.spreads.greatest[stage];
     }
     for (size_t i = 0; i < evidence->routes.count; i++)
         sxt_figures_add(&quality->total, &quality->routes[i]);
@@ -279,15 +280,7 @@ struct sxt_error *sxt_quality_init(struct sxt_quality *quality, const struct sxt
 
 static size_t bins_before(const struct sxt_quality *quality, uint64_t route)
 {
-    size_t low = 0, high = quality->bins.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (quality->bins.items[middle].route < route)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SXT_PARTITION_POINT(i, quality->bins.count, quality->bins.items[i].route < route);
 }
 
 const struct sxt_bin *sxt_quality_bins(const struct sxt_quality *quality, uint32_t route, size_t *count)

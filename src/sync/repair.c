@@ -1,4 +1,4 @@
-// The last word: checks messages against the transforms as they will be applied. Where one is inverted, as
+// The last stage: checks messages against the transforms as they will be applied. Where one is inverted, as
 // pieces joined in a loop can leave it, the times are moved into a possible order, and each host that moved
 // is fitted again between its neighbours.
 #include <inttypes.h>
@@ -92,7 +92,7 @@ static struct sxt_error *list_messages(struct repair *repair)
 {
     const struct sxt_evidence *evidence = repair->fitting->evidence;
     SXT_TRY(sxt_spool_read(&evidence->messages, gather_messages, repair));
-    SXT_TRY(sxt_team_pool(evidence->team, &repair->messages));
+    SXT_TRY(sxt_team_gather_all(evidence->team, &repair->messages));
     qsort_r(repair->messages.data, repair->messages.length / sizeof(struct sxt_message),
             sizeof(struct sxt_message), compare_messages, evidence->routes.items);
     for (struct sxt_str packed = sxt_packed(&repair->messages); packed.length;) {

@@ -2,7 +2,7 @@
 
 #include <arpa/inet.h>
 
-#include "sync/lines.h"
+#include "sync/text_lines.h"
 
 enum { LONGEST_NAME = 255, DIRECTION_BYTES = 2 * (LONGEST_NAME + 1) };
 

@@ -1,15 +1,13 @@
 #include "sync/solution.h"
 
 #include "base/bytes.h"
-#include "sync/curve.h"
-#include "sync/fitting.h"
 
 // A saved solution is little-endian 64-bit words: this tag, the host count and the reference; then for each
 // host its reference, drift, offset and error, and its counted bounds and pieces.
 #define FORMAT_TAG UINT64_C(0x316b636f6c637873)
 enum { WORD = 8, LEAST_HOST_WORDS = 6, PIECE_WORDS = 3 };
 
-static struct sxt_error *create(uint32_t host_count, struct sxt_solution **ret)
+struct sxt_error *sxt_solution_create(uint32_t host_count, struct sxt_solution **ret)
 {
     SXT_AUTO(sxt_solution) struct sxt_solution *solution = calloc(1, sizeof(*solution));
     if (!solution)
@@ -20,23 +18,6 @@ static struct sxt_error *create(uint32_t host_count, struct sxt_solution **ret)
         return sxt_no_memory();
     *ret = SXT_TAKE(solution);
     return NULL;
-}
-
-struct sxt_error *sxt_solve(struct sxt_evidence *evidence, const struct sxt_solve_options *options,
-                            struct sxt_solution **ret)
-{
-    if (options->reference != SXT_NONE && options->reference >= evidence->host_count)
-        return sxt_fail(SXT_E_USAGE, "there is no host %u to take as the reference", options->reference);
-    SXT_AUTO(sxt_solution) struct sxt_solution *solution = NULL;
-    SXT_TRY(create(evidence->host_count, &solution));
-    struct sxt_fitting fitting = {.evidence = evidence, .options = options, .solution = solution};
-    struct sxt_error *err = sxt_fit_links(&fitting);
-    if (!err)
-        err = sxt_reduce(&fitting);
-    sxt_arena_deinit(&fitting.scratch);
-    if (!err)
-        *ret = SXT_TAKE(solution);
-    return err;
 }
 
 void sxt_solution_destroy(struct sxt_solution *solution)
@@ -100,14 +81,14 @@ void sxt_solution_save(const struct sxt_solution *solution, struct sxt_text *out
     }
 }
 
-struct reader {
+struct word_reader {
     const char *next;
     size_t words;
     bool bad;
 };
 
 // Gives `least` for a word that is missing or out of range.
-static int64_t take(struct reader *reader, int64_t least, int64_t most)
+static int64_t take(struct word_reader *reader, int64_t least, int64_t most)
 {
     if (reader->words) {
         int64_t value = (int64_t)sxt_load_le64(reader->next);
@@ -120,12 +101,12 @@ static int64_t take(struct reader *reader, int64_t least, int64_t most)
     return least;
 }
 
-static sxt_ns take_after(struct reader *reader, sxt_ns previous)
+static sxt_ns take_after(struct word_reader *reader, sxt_ns previous)
 {
     return take(reader, previous + 1, SXT_NS_MAX - 1);
 }
 
-static struct sxt_error *take_host(struct reader *reader, struct sxt_solution *solution,
+static struct sxt_error *take_host(struct word_reader *reader, struct sxt_solution *solution,
                                    struct sxt_clock_fit *fit)
 {
     fit->reference = (uint32_t)take(reader, 0, solution->host_count - 1);
@@ -153,12 +134,12 @@ static struct sxt_error *take_host(struct reader *reader, struct sxt_solution *s
 
 struct sxt_error *sxt_solution_load(const void *bytes, size_t size, struct sxt_solution **ret)
 {
-    struct reader reader = {bytes, size / WORD, size % WORD != 0};
+    struct word_reader reader = {bytes, size / WORD, size % WORD != 0};
     take(&reader, FORMAT_TAG, FORMAT_TAG);
     uint32_t host_count =
         (uint32_t)take(&reader, 0, (int64_t)SXT_MIN(reader.words / LEAST_HOST_WORDS, UINT32_MAX));
     SXT_AUTO(sxt_solution) struct sxt_solution *solution = NULL;
-    SXT_TRY(create(host_count, &solution));
+    SXT_TRY(sxt_solution_create(host_count, &solution));
     solution->reference = (uint32_t)take(&reader, 0, host_count ? host_count - 1 : 0);
     for (uint32_t host = 0; host < host_count && !reader.bad; host++)
         SXT_TRY(take_host(&reader, solution, &solution->hosts[host]));

@@ -1,14 +1,11 @@
-// solution.h: clocks fitted to evidence. Numbers go in and transforms come out; it knows nothing of traces.
-//
-//     evidence ─► fit: a link per pair of hosts ─► reduce: a transform and a bound per host
-//
-// A solution never changes, and borrows nothing.
+// solution.h: the result of fitting clocks (solve.h): a link per pair of hosts, and a transform per host.
+// Once solved it never changes, and borrows nothing.
 #pragma once
 
 #include "base/map.h"
 #include "base/monitor.h"
 #include "base/text.h"
-#include "base/transform.h"
+#include "sync/curve.h"
 #include "sync/evidence.h"
 
 enum sxt_fit_method { SXT_FIT_HULL, SXT_FIT_REGRESSION };
@@ -19,29 +16,6 @@ enum sxt_link_kind {
     SXT_LINK_APPROXIMATE,
     SXT_LINK_PIECEWISE,
     SXT_LINK_ACCURATE
-};
-
-// x on the clock of a link's `from`, y on that of its `to`.
-struct sxt_point {
-    sxt_ns x, y;
-};
-
-struct sxt_points {
-    const struct sxt_point *items;
-    size_t count;
-};
-
-// A message as a limit on a map from x to y. The map passes at or above a floor (a message that x's host
-// received), and at or below any other mark.
-struct sxt_mark {
-    sxt_ns x, y;
-    bool floor;
-};
-
-// The slope is NaN when there is no such line.
-struct sxt_line {
-    struct sxt_point through;
-    double slope;
 };
 
 struct sxt_link {
@@ -89,9 +63,8 @@ struct sxt_solve_options {
     struct sxt_monitor *monitor;
 };
 
-// It may reorder the evidence's records. Every peer of a team gets the solution, which must be by the hull.
-SXT_MUST_USE struct sxt_error *sxt_solve(struct sxt_evidence *evidence,
-                                         const struct sxt_solve_options *options, struct sxt_solution **ret);
+// Its hosts are zeroed, and it has no links.
+SXT_MUST_USE struct sxt_error *sxt_solution_create(uint32_t host_count, struct sxt_solution **ret);
 void sxt_solution_destroy(struct sxt_solution *solution);
 SXT_DEFINE_AUTO(sxt_solution)
 

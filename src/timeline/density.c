@@ -1,7 +1,7 @@
 #include "timeline/density.h"
 
-#include "trace/feed.h"
 #include "trace/scan.h"
+#include "trace/stream_cursor.h"
 
 enum { MOST_BYTES_COUNTED = 16 << 20 };
 

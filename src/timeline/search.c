@@ -4,7 +4,7 @@
 
 #include "query/query.h"
 #include "trace/cursor.h"
-#include "trace/feed.h"
+#include "trace/stream_cursor.h"
 
 enum { FIRST_WINDOW_BYTES = 1 << 20, WIDEST_WINDOW_BYTES = 64 << 20 };
 enum { SAMPLED_BYTES = 12 << 20, LONGEST_SAMPLE_EVENTS = 1 << 19, SAMPLE_BATCH = 256 };
@@ -152,9 +152,9 @@ struct sample {
 static struct sxt_error *sample_chunks(struct sxt_search *search, const struct sxt_stream *stream,
                                        size_t first, size_t end, struct sample *sample)
 {
-    SXT_AUTO(sxt_feed) struct sxt_feed feed;
-    sxt_feed_init(&feed, search->set, &SXT_EVERYTHING, 1);
-    sxt_feed_hush(&feed);
+    SXT_AUTO(sxt_stream_cursor) struct sxt_stream_cursor feed;
+    sxt_stream_cursor_init(&feed, search->set, &SXT_EVERYTHING, 1);
+    sxt_stream_cursor_silence(&feed);
     sxt_reader_seek(&feed.reader, stream, first, end);
     struct sxt_event events[SAMPLE_BATCH];
     uint64_t bits = 0;
@@ -164,7 +164,7 @@ static struct sxt_error *sample_chunks(struct sxt_search *search, const struct s
             sample->cut = true;
             return NULL;
         }
-        SXT_TRY(sxt_feed_read(&feed, events, SAMPLE_BATCH, &count));
+        SXT_TRY(sxt_stream_cursor_read(&feed, events, SAMPLE_BATCH, &count));
         for (size_t i = 0; i < count; i++) {
             bits += events[i].end;
             sample->matches += sxt_search_matches(search, &events[i]);

@@ -11,6 +11,7 @@
 #include "query/option.h"
 #include "query/query.h"
 #include "timing/summary.h"
+#include "trace/open.h"
 
 struct sxt_timing_args {
     const char *by;

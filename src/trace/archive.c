@@ -139,7 +139,8 @@ static struct sxt_error *unpack_file(struct unpacker *unpacker, struct archive_e
 }
 
 // tar stores a file that it meets again as a hard link to the first.
-static struct sxt_error *unpack_twin(const struct unpacker *unpacker, const char *first, const char *path)
+static struct sxt_error *unpack_hard_link(const struct unpacker *unpacker, const char *first,
+                                          const char *path)
 {
     SXT_AUTO(sxt_text) struct sxt_text source = {0};
     sxt_text_printf(&source, "%s/%s", unpacker->folder, first);
@@ -150,22 +151,22 @@ static struct sxt_error *unpack_twin(const struct unpacker *unpacker, const char
 // What a link names in its own folder is read anyway, as with `latest`.
 static bool links_to_neighbour(struct archive_entry *entry, const char *name)
 {
-    const char *target = archive_entry_symlink(entry), *slash = strrchr(name, '/');
+    const char *target = archive_entry_symlink(entry);
     return target && *target && *target != '.' && !strchr(target, '/') &&
-           strcmp(slash ? slash + 1 : name, "metadata") != 0;
+           strcmp(sxt_file_name(name), "metadata") != 0;
 }
 
 static struct sxt_error *unpack_entry(struct unpacker *unpacker, struct archive_entry *entry)
 {
-    const char *name = archive_entry_pathname(entry), *twin = archive_entry_hardlink(entry);
+    const char *name = archive_entry_pathname(entry), *linked = archive_entry_hardlink(entry);
     if (!name)
         name = archive_entry_pathname_utf8(entry);
     if (archive_entry_filetype(entry) == AE_IFDIR)
         return NULL;
     if (name && stays_inside(name) && links_to_neighbour(entry, name))
         return NULL;
-    bool inside = name && stays_inside(name) && (!twin || stays_inside(twin));
-    if (!inside || (!twin && archive_entry_filetype(entry) != AE_IFREG))
+    bool inside = name && stays_inside(name) && (!linked || stays_inside(linked));
+    if (!inside || (!linked && archive_entry_filetype(entry) != AE_IFREG))
         return left_out(unpacker, name, inside ? "is not a plain file" : "leads outside the archive");
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     sxt_text_printf(&text, "%s/%s", unpacker->folder, name);
@@ -178,10 +179,10 @@ static struct sxt_error *unpack_entry(struct unpacker *unpacker, struct archive_
     SXT_AUTO(sxt_error) struct sxt_error *no_folder = sxt_make_folders(parent, SXT_PRIVATE);
     if (no_folder && access(parent, F_OK) != 0 && errno == ENOENT)
         return SXT_TAKE(no_folder);
-    if (twin && strcmp(twin, name) == 0)
+    if (linked && strcmp(linked, name) == 0)
         return NULL;
     unlink(path); // Of two entries with one name, the later is the newer.
-    return twin ? unpack_twin(unpacker, twin, path) : unpack_file(unpacker, entry, path);
+    return linked ? unpack_hard_link(unpacker, linked, path) : unpack_file(unpacker, entry, path);
 }
 
 static struct sxt_error *unpack_all(struct unpacker *unpacker)

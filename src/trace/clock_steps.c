@@ -3,7 +3,7 @@
 #include "base/parallel.h"
 #include "base/time_text.h"
 #include "ctf/plan.h"
-#include "trace/feed.h"
+#include "trace/stream_cursor.h"
 
 enum { BATCH_EVENTS = 256, MOST_STEPS = 1 << 16, CHEAP_BYTES = 1 << 20, PAGE_BYTES = 4096 };
 
@@ -37,12 +37,12 @@ struct findings {
     SXT_ARRAY(struct outlier) outliers;
 };
 
-struct search {
+struct step_search {
     struct sxt_set *set;
     struct findings *of_stream;
 };
 
-static void search_cleanup(struct search *search)
+static void step_search_cleanup(struct step_search *search)
 {
     for (size_t i = 0; search->of_stream && i < search->set->stream_count; i++) {
         free(search->of_stream[i].falls.items);
@@ -139,22 +139,22 @@ static bool is_wild(const struct sxt_reader *reader, const struct sxt_event *eve
 static struct sxt_error *read_stream(void *context, unsigned worker, size_t index)
 {
     (void)worker;
-    struct search *search = context;
+    struct step_search *search = context;
     struct findings *findings = &search->of_stream[index];
     const struct sxt_stream *stream = &search->set->streams[index];
     if (!findings->wanted || findings->read)
         return NULL;
     findings->read = true;
-    SXT_AUTO(sxt_feed) struct sxt_feed feed;
-    sxt_feed_init(&feed, search->set, &SXT_EVERYTHING, search->set->jobs);
-    sxt_feed_hush(&feed);
-    sxt_reader_seek(&feed.reader, stream, 0, stream->chunks.count);
+    SXT_AUTO(sxt_stream_cursor) struct sxt_stream_cursor input;
+    sxt_stream_cursor_init(&input, search->set, &SXT_EVERYTHING, search->set->jobs);
+    sxt_stream_cursor_silence(&input);
+    sxt_reader_seek(&input.reader, stream, 0, stream->chunks.count);
     struct watch watch = {findings, SXT_NS_MIN, .latest.time = SXT_NS_MIN};
     struct sxt_event events[BATCH_EVENTS];
     findings->span = SXT_EMPTY_SPAN;
     for (;;) {
         size_t count;
-        SXT_TRY(sxt_feed_read(&feed, events, BATCH_EVENTS, &count));
+        SXT_TRY(sxt_stream_cursor_read(&input, events, BATCH_EVENTS, &count));
         SXT_TRY(sxt_progress_add(search->set->monitor, 0));
         if (!count)
             break;
@@ -170,7 +170,7 @@ static struct sxt_error *read_stream(void *context, unsigned worker, size_t inde
         for (size_t i = first; i < count; i++) {
             findings->span =
                 sxt_span_union(findings->span, (struct sxt_span){events[i].time, events[i].time});
-            SXT_TRY(is_wild(&feed.reader, &events[i]) ? NULL : look_at(&watch, &events[i]));
+            SXT_TRY(is_wild(&input.reader, &events[i]) ? NULL : look_at(&watch, &events[i]));
         }
     }
     SXT_TRY(watch.has_suspect ? judge(&watch, SXT_NS_MIN) : NULL);
@@ -179,11 +179,11 @@ static struct sxt_error *read_stream(void *context, unsigned worker, size_t inde
 }
 
 // The streams of one host that have events with times.
-struct group {
+struct timed_streams {
     SXT_ARRAY(uint32_t) streams;
 };
 
-static bool step_together(const struct search *search, const struct group *group)
+static bool step_together(const struct step_search *search, const struct timed_streams *group)
 {
     size_t count = search->of_stream[group->streams.items[0]].falls.count;
     if (!count)
@@ -210,7 +210,7 @@ static struct sxt_error *lose_time(struct sxt_stream *stream, struct sxt_span sp
     return SXT_PUSH(&stream->losses, (struct sxt_loss){SXT_LOST_TIME, .span = span});
 }
 
-static struct sxt_error *count_on(struct search *search, const struct group *group)
+static struct sxt_error *count_on(struct step_search *search, const struct timed_streams *group)
 {
     sxt_ns shift = 0;
     for (size_t k = 0; k < search->of_stream[group->streams.items[0]].falls.count; k++) {
@@ -239,7 +239,7 @@ static struct sxt_error *count_on(struct search *search, const struct group *gro
     return NULL;
 }
 
-static struct sxt_error *list_stretches(struct search *search, const struct group *group)
+static struct sxt_error *list_stretches(struct step_search *search, const struct timed_streams *group)
 {
     const struct sxt_stream *any = &search->set->streams[group->streams.items[0]];
     size_t steps = any->clock_steps.count;
@@ -324,10 +324,10 @@ static bool found_any(const struct findings *findings)
     return findings->falls.count || findings->outliers.count;
 }
 
-static struct sxt_error *settle_host(struct search *search, uint32_t host)
+static struct sxt_error *settle_host(struct step_search *search, uint32_t host)
 {
     struct sxt_set *set = search->set;
-    SXT_AUTO_FREE struct group group = {0};
+    SXT_AUTO_FREE struct timed_streams group = {0};
     for (uint32_t i = 0; i < set->stream_count; i++) {
         if (set->streams[i].host == host && search->of_stream[i].has_events)
             SXT_TRY(SXT_PUSH(&group.streams, i));
@@ -353,7 +353,7 @@ static struct sxt_error *settle_host(struct search *search, uint32_t host)
 }
 
 // Finding the span of a stream that cannot seek would take another read of all of it.
-static void keep_span(const struct search *search, const struct sxt_trace *trace)
+static void keep_span(const struct step_search *search, const struct sxt_trace *trace)
 {
     struct sxt_span span = SXT_EMPTY_SPAN;
     for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count;
@@ -367,7 +367,8 @@ static void keep_span(const struct search *search, const struct sxt_trace *trace
 
 struct sxt_error *sxt_find_clock_steps(struct sxt_set *set)
 {
-    SXT_AUTO(search) struct search search = {set, calloc(set->stream_count + 1, sizeof(struct findings))};
+    SXT_AUTO(step_search)
+    struct step_search search = {set, calloc(set->stream_count + 1, sizeof(struct findings))};
     SXT_AUTO_FREE bool *steps = calloc(set->host_count + 1, sizeof(*steps));
     if (!search.of_stream || !steps)
         return sxt_no_memory();
@@ -399,8 +400,7 @@ bool sxt_host_loses_time(const struct sxt_set *set, const struct sxt_host *host,
         for (size_t i = 0; stream->steps_back && stream->host == host->index && i < stream->losses.count;
              i++) {
             const struct sxt_loss *loss = &stream->losses.items[i];
-            if (loss->kind == SXT_LOST_TIME &&
-                !sxt_span_is_empty(sxt_span_intersection(span, sxt_stream_span(stream, loss->span))))
+            if (loss->kind == SXT_LOST_TIME && sxt_spans_overlap(span, sxt_stream_span(stream, loss->span)))
                 return true;
         }
     }

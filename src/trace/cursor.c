@@ -1,70 +1,71 @@
-// Each stream is decoded a batch at a time into its lane, and a tournament tree merges the lanes. Every inner
-// node keeps the loser of its match, so replacing the winner replays one path, with no branch that depends on
-// the times.
+// Each stream is decoded a batch at a time into its buffer, and a tournament tree merges the buffers. Every
+// inner node keeps the loser of its match, so replacing the winner replays one path, with no branch that
+// depends on the times.
 #include "trace/cursor.h"
 
-#include "trace/feed.h"
+#include "trace/stream_cursor.h"
 
-enum { MERGED_EVENTS = 512, MOST_LANE_SHIFT = 13, LEAST_LANE_SHIFT = 10, LANE_BUDGET = 2 << 20 };
+enum { MERGED_EVENTS = 512, MOST_BUFFER_SHIFT = 13, LEAST_BUFFER_SHIFT = 10, BUFFER_BUDGET = 2 << 20 };
 
-// An event's time above its offset in the lanes. One comparison then also settles ties, by lane, and the
+// An event's time above its offset in the buffers. One comparison then also settles ties, by buffer, and the
 // winner leads straight to the event after it.
-typedef sxt_u128 ticket;
+typedef sxt_u128 merge_key;
 
-#define FINISHED (~(ticket)0)
+#define FINISHED (~(merge_key)0)
 
 struct sxt_cursor {
-    size_t count; // Of lanes.
-    struct sxt_feed *feeds;
-    char *lanes; // Each has 1 << lane_shift bytes for its events.
-    unsigned lane_shift;
-    size_t *lasts; // By lane: the offset of its last event.
+    size_t count; // Of buffers.
+    struct sxt_stream_cursor *inputs;
+    char *buffers; // Each has 1 << buffer_shift bytes for its events.
+    unsigned buffer_shift;
+    size_t *lasts; // By buffer: the offset of its last event.
 
-    ticket *losers; // Node n has the children 2n and 2n + 1; lane i is the leaf count + i.
-    ticket winner;
-    bool started, spent; // Spent: the winner was given out, and was the last of its lane.
+    merge_key *losers; // Node n has the children 2n and 2n + 1; buffer i is the leaf count + i.
+    merge_key winner;
+    bool started, spent; // Spent: the winner was given out, and was the last of its buffer.
     const struct sxt_event *merged[MERGED_EVENTS];
 };
 
-static inline struct sxt_event *event_at(char *lanes, size_t offset)
+static inline struct sxt_event *event_at(char *buffers, size_t offset)
 {
-    return (struct sxt_event *)(lanes + offset);
+    return (struct sxt_event *)(buffers + offset);
 }
 
-static inline ticket ticket_for(char *lanes, size_t offset)
+static inline merge_key key_for(char *buffers, size_t offset)
 {
-    return (ticket)((uint64_t)event_at(lanes, offset)->time ^ UINT64_C(1) << 63) << 64 | offset;
+    return (merge_key)((uint64_t)event_at(buffers, offset)->time ^ UINT64_C(1) << 63) << 64 | offset;
 }
 
-static inline ticket replay(ticket *losers, size_t leaf, ticket challenger)
+static inline merge_key replay(merge_key *losers, size_t leaf, merge_key challenger)
 {
     uint64_t time = (uint64_t)(challenger >> 64), offset = (uint64_t)challenger;
     for (size_t node = leaf / 2; node; node /= 2) {
         uint64_t held_time = (uint64_t)(losers[node] >> 64), held_offset = (uint64_t)losers[node];
-        uint64_t swap = -(uint64_t)(losers[node] < ((ticket)time << 64 | offset));
+        uint64_t swap = -(uint64_t)(losers[node] < ((merge_key)time << 64 | offset));
         uint64_t time_change = (held_time ^ time) & swap, offset_change = (held_offset ^ offset) & swap;
-        losers[node] = (ticket)(held_time ^ time_change) << 64 | (held_offset ^ offset_change);
+        losers[node] = (merge_key)(held_time ^ time_change) << 64 | (held_offset ^ offset_change);
         time ^= time_change;
         offset ^= offset_change;
     }
-    return (ticket)time << 64 | offset;
+    return (merge_key)time << 64 | offset;
 }
 
-static struct sxt_error *refill(struct sxt_cursor *cursor, size_t lane, ticket *ret)
+static struct sxt_error *refill(struct sxt_cursor *cursor, size_t buffer, merge_key *ret)
 {
-    size_t first = lane << cursor->lane_shift, count;
-    size_t capacity = ((size_t)1 << cursor->lane_shift) / sizeof(struct sxt_event);
-    SXT_TRY(sxt_feed_read(&cursor->feeds[lane], event_at(cursor->lanes, first), capacity, &count));
-    cursor->lasts[lane] = first + (count - 1) * sizeof(struct sxt_event);
-    *ret = count ? ticket_for(cursor->lanes, first) : FINISHED;
+    size_t first = buffer << cursor->buffer_shift, count;
+    size_t capacity = ((size_t)1 << cursor->buffer_shift) / sizeof(struct sxt_event);
+    SXT_TRY(
+        sxt_stream_cursor_read(&cursor->inputs[buffer], event_at(cursor->buffers, first), capacity, &count));
+    cursor->lasts[buffer] = first + (count - 1) * sizeof(struct sxt_event);
+    *ret = count ? key_for(cursor->buffers, first) : FINISHED;
     return NULL;
 }
 
-static struct sxt_error *play_first_round(struct sxt_cursor *cursor, size_t node, ticket *winner)
+static struct sxt_error *play_first_round(struct sxt_cursor *cursor, size_t node, merge_key *winner)
 {
     if (node >= cursor->count)
         return refill(cursor, node - cursor->count, winner);
-    ticket left = FINISHED, right = FINISHED;
+    merge_key left = FINISHED, right = FINISHED;
     SXT_TRY(play_first_round(cursor, 2 * node, &left));
     SXT_TRY(play_first_round(cursor, 2 * node + 1, &right));
     *winner = SXT_MIN(left, right);
@@ -72,7 +73,7 @@ static struct sxt_error *play_first_round(struct sxt_cursor *cursor, size_t node
     return NULL;
 }
 
-// Refilling a lane ends the life of its events, so that waits until the caller is done with the last batch.
+// Refilling a buffer ends the life of its events, so that waits until the caller is done with the last batch.
 static struct sxt_error *settle_winner(struct sxt_cursor *cursor)
 {
     if (!cursor->started) {
@@ -81,10 +82,10 @@ static struct sxt_error *settle_winner(struct sxt_cursor *cursor)
     }
     if (!cursor->spent)
         return NULL;
-    size_t lane = (size_t)cursor->winner >> cursor->lane_shift;
-    ticket challenger = FINISHED;
-    SXT_TRY(refill(cursor, lane, &challenger));
-    cursor->winner = replay(cursor->losers, cursor->count + lane, challenger);
+    size_t buffer = (size_t)cursor->winner >> cursor->buffer_shift;
+    merge_key challenger = FINISHED;
+    SXT_TRY(refill(cursor, buffer, &challenger));
+    cursor->winner = replay(cursor->losers, cursor->count + buffer, challenger);
     cursor->spent = false;
     return NULL;
 }
@@ -93,22 +94,22 @@ struct sxt_error *sxt_cursor_read(struct sxt_cursor *cursor, struct sxt_batch *r
 {
     *ret = (struct sxt_batch){cursor->merged, 0};
     SXT_TRY(settle_winner(cursor));
-    ticket winner = cursor->winner;
+    merge_key winner = cursor->winner;
     if (winner == FINISHED)
         return NULL;
-    char *lanes = cursor->lanes;
+    char *buffers = cursor->buffers;
     const size_t *lasts = cursor->lasts;
-    ticket *losers = cursor->losers;
-    const unsigned lane_shift = cursor->lane_shift;
+    merge_key *losers = cursor->losers;
+    const unsigned buffer_shift = cursor->buffer_shift;
     size_t count = 0, leaves = cursor->count;
     while (count < MERGED_EVENTS) {
-        size_t offset = (size_t)winner, lane = offset >> lane_shift;
-        cursor->merged[count++] = event_at(lanes, offset);
-        if (offset == lasts[lane]) {
+        size_t offset = (size_t)winner, buffer = offset >> buffer_shift;
+        cursor->merged[count++] = event_at(buffers, offset);
+        if (offset == lasts[buffer]) {
             cursor->spent = true;
             break;
         }
-        winner = replay(losers, leaves + lane, ticket_for(lanes, offset + sizeof(struct sxt_event)));
+        winner = replay(losers, leaves + buffer, key_for(buffers, offset + sizeof(struct sxt_event)));
     }
     cursor->winner = winner;
     ret->count = count;
@@ -122,31 +123,31 @@ struct sxt_error *sxt_cursor_create(const struct sxt_set *set, const struct sxt_
     SXT_AUTO_FREE struct sxt_chunk_range *ranges = calloc(set->stream_count + 1, sizeof(*ranges));
     if (!cursor || !ranges)
         return sxt_no_memory();
-    size_t lanes = 0;
+    size_t count = 0;
     uint64_t bytes = 0;
     for (size_t i = 0; i < set->stream_count; i++) {
         ranges[i] = sxt_select_chunks(&set->streams[i], selection);
-        lanes += ranges[i].first < ranges[i].end;
+        count += ranges[i].first < ranges[i].end;
         bytes += ranges[i].bytes;
     }
-    lanes = SXT_MAX(lanes, (size_t)1);
+    count = SXT_MAX(count, (size_t)1);
     cursor->winner = FINISHED;
-    cursor->lane_shift = MOST_LANE_SHIFT;
-    while (cursor->lane_shift > LEAST_LANE_SHIFT && lanes << cursor->lane_shift > LANE_BUDGET)
-        cursor->lane_shift--;
-    cursor->lanes = calloc(lanes, (size_t)1 << cursor->lane_shift);
-    cursor->feeds = calloc(lanes, sizeof(*cursor->feeds));
-    cursor->lasts = calloc(lanes, sizeof(*cursor->lasts));
-    cursor->losers = calloc(lanes, sizeof(*cursor->losers));
-    if (!cursor->lanes || !cursor->feeds || !cursor->lasts || !cursor->losers)
+    cursor->buffer_shift = MOST_BUFFER_SHIFT;
+    while (cursor->buffer_shift > LEAST_BUFFER_SHIFT && count << cursor->buffer_shift > BUFFER_BUDGET)
+        cursor->buffer_shift--;
+    cursor->buffers = calloc(count, (size_t)1 << cursor->buffer_shift);
+    cursor->inputs = calloc(count, sizeof(*cursor->inputs));
+    cursor->lasts = calloc(count, sizeof(*cursor->lasts));
+    cursor->losers = calloc(count, sizeof(*cursor->losers));
+    if (!cursor->buffers || !cursor->inputs || !cursor->lasts || !cursor->losers)
         return sxt_no_memory();
 
     for (size_t i = 0; i < set->stream_count; i++) {
         if (ranges[i].first >= ranges[i].end)
             continue;
-        struct sxt_feed *feed = &cursor->feeds[cursor->count++];
-        sxt_feed_init(feed, set, selection, lanes);
-        sxt_reader_seek(&feed->reader, &set->streams[i], ranges[i].first, ranges[i].end);
+        struct sxt_stream_cursor *input = &cursor->inputs[cursor->count++];
+        sxt_stream_cursor_init(input, set, selection, count);
+        sxt_reader_seek(&input->reader, &set->streams[i], ranges[i].first, ranges[i].end);
     }
     sxt_progress_start(set->monitor, "reading events", bytes);
     *ret = SXT_TAKE(cursor);
@@ -158,9 +159,9 @@ void sxt_cursor_destroy(struct sxt_cursor *cursor)
     if (!cursor)
         return;
     for (size_t i = 0; i < cursor->count; i++)
-        sxt_feed_deinit(&cursor->feeds[i]);
-    free(cursor->lanes);
-    free(cursor->feeds);
+        sxt_stream_cursor_deinit(&cursor->inputs[i]);
+    free(cursor->buffers);
+    free(cursor->inputs);
     free(cursor->lasts);
     free(cursor->losers);
     free(cursor);

@@ -32,12 +32,12 @@ static void finder_cleanup(struct finder *finder)
     sxt_map_deinit(&finder->visited);
 }
 
-struct listing {
+struct folder_listing {
     struct path_list files, folders;
     const char *metadata;
 };
 
-static void listing_cleanup(struct listing *listing)
+static void folder_listing_cleanup(struct folder_listing *listing)
 {
     free(listing->files.items);
     free(listing->folders.items);
@@ -50,7 +50,7 @@ static void directory_cleanup(DIR **directory)
 }
 
 static struct sxt_error *list_entry(struct finder *finder, const char *folder, const struct dirent *entry,
-                                    struct listing *listing)
+                                    struct folder_listing *listing)
 {
     const char *path =
         sxt_arena_printf(&finder->set->arena, "%s/%s", strcmp(folder, "/") ? folder : "", entry->d_name);
@@ -70,7 +70,7 @@ static struct sxt_error *list_entry(struct finder *finder, const char *folder, c
     return NULL;
 }
 
-static struct sxt_error *list_folder(struct finder *finder, const char *path, struct listing *listing)
+static struct sxt_error *list_folder(struct finder *finder, const char *path, struct folder_listing *listing)
 {
     SXT_AUTO(directory) DIR *directory = opendir(path);
     if (!directory)
@@ -143,7 +143,7 @@ static struct sxt_error *search(struct finder *finder, const char *path, bool de
     SXT_TRY(first_visit(finder, path, &is_new));
     if (!is_new)
         return NULL;
-    SXT_AUTO(listing) struct listing listing = {0};
+    SXT_AUTO(folder_listing) struct folder_listing listing = {0};
     SXT_TRY(list_folder(finder, path, &listing));
     drop_given_metadata(finder, &listing.files);
     bool is_trace = listing.metadata || (finder->metadata && listing.files.count);
@@ -258,7 +258,7 @@ struct sxt_error *sxt_find_traces(struct sxt_set *set, const char *const *paths,
     return NULL;
 }
 
-static void relay_message(void *context, enum sxt_severity severity, const char *message)
+static void forward_message(void *context, enum sxt_severity severity, const char *message)
 {
     const struct sxt_set *set = context;
     SXT_AUTO(sxt_text) struct sxt_text shown = {0};
@@ -268,5 +268,5 @@ static void relay_message(void *context, enum sxt_severity severity, const char 
 
 struct sxt_monitor sxt_monitor_with_shown_paths(const struct sxt_set *set)
 {
-    return (struct sxt_monitor){.message = relay_message, .context = (void *)set};
+    return (struct sxt_monitor){.message = forward_message, .context = (void *)set};
 }

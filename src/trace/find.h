@@ -13,11 +13,11 @@ struct sxt_folder {
     const char *real_path; // `path` with links resolved, where it is a folder.
     const char *archive;   // That it came in; or NULL.
 
-    // Only in a team (pool.h).
+    // Only in a team (team_find.h).
     bool unseen; // This peer cannot see it, so it has no `metadata` and no files.
     uint64_t bytes;
-    const struct sxt_pooled *pooled;
-    struct sxt_str pooled_metadata;
+    const struct sxt_team_folders *shared;
+    struct sxt_str packed_metadata;
 };
 
 struct sxt_folder_list {

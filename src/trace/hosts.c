@@ -3,27 +3,6 @@
 #include "base/intern.h"
 #include "base/text.h"
 
-bool sxt_trace_is_lttng(const struct sxt_trace *trace)
-{
-    return sxt_written_by_lttng(trace->cls);
-}
-
-bool sxt_trace_is_kernel(const struct sxt_trace *trace)
-{
-    const char *domain = sxt_env_string(trace->cls, "domain");
-    if (domain)
-        return strcmp(domain, "kernel") == 0;
-    // Other producers borrow Linux's event to be understood.
-    for (size_t s = 0; s < trace->cls->stream_count; s++) {
-        const struct sxt_stream_class *stream = &trace->cls->streams[s];
-        for (size_t i = 0; i < stream->event_count; i++) {
-            if (strcmp(stream->events[i].name, "sched_switch") == 0)
-                return true;
-        }
-    }
-    return false;
-}
-
 // perf calls it `host`.
 static const char *hostname_of(const struct sxt_trace_class *trace)
 {
@@ -47,28 +26,21 @@ struct sxt_error *sxt_host_number(struct sxt_interner *identities, const struct 
     return sxt_intern(identities, (struct sxt_str){key.data, key.length}, ret);
 }
 
-struct machine {
+struct host_draft {
     uint32_t number; // In order of discovery.
     const struct sxt_trace *kernel, *namer;
     const char *name;
 };
-
-static uint64_t bytes_of(const struct sxt_trace *trace)
-{
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < trace->stream_count; i++)
-        bytes += trace->streams[i].bytes;
-    return bytes;
-}
 
 static int naming_rank(const struct sxt_trace *trace)
 {
     return hostname_of(trace->cls) ? 1 + sxt_trace_is_kernel(trace) : 0;
 }
 
-static void join(struct machine *machine, const struct sxt_trace *trace)
+static void join(struct host_draft *machine, const struct sxt_trace *trace)
 {
-    if (sxt_trace_is_kernel(trace) && (!machine->kernel || bytes_of(trace) > bytes_of(machine->kernel)))
+    if (sxt_trace_is_kernel(trace) &&
+        (!machine->kernel || sxt_trace_bytes(trace) > sxt_trace_bytes(machine->kernel)))
         machine->kernel = trace;
     if (!machine->namer || naming_rank(trace) > naming_rank(machine->namer))
         machine->namer = trace;
@@ -85,14 +57,14 @@ static const char *natural_name(const struct sxt_trace *trace)
 
 static int by_name(const void *left, const void *right)
 {
-    const struct machine *a = left, *b = right;
+    const struct host_draft *a = left, *b = right;
     int order = strcmp(a->name, b->name);
     order = order ? order : strcmp(a->namer->path, b->namer->path);
     return order ? order : SXT_COMPARE(a->number, b->number);
 }
 
 // Namesakes become NAME, NAME-2 and so on, in the order of their paths.
-static struct sxt_error *name_machines(struct sxt_arena *arena, struct machine *machines, size_t count)
+static struct sxt_error *name_machines(struct sxt_arena *arena, struct host_draft *machines, size_t count)
 {
     SXT_AUTO(sxt_interner) struct sxt_interner taken = {0};
     uint32_t number;
@@ -120,7 +92,7 @@ static struct sxt_error *name_machines(struct sxt_arena *arena, struct machine *
 struct sxt_error *sxt_assign_hosts(struct sxt_set *set)
 {
     SXT_AUTO(sxt_arena) struct sxt_arena scratch = {0};
-    struct machine *machines = SXT_NEW_ARRAY(&scratch, struct machine, set->trace_count);
+    struct host_draft *machines = SXT_NEW_ARRAY(&scratch, struct host_draft, set->trace_count);
     uint32_t *machine_of_trace = SXT_NEW_ARRAY(&scratch, uint32_t, set->trace_count);
     uint32_t *host_of_machine = SXT_NEW_ARRAY(&scratch, uint32_t, set->trace_count);
     set->hosts = SXT_NEW_ARRAY(&set->arena, struct sxt_host, set->trace_count);

@@ -8,7 +8,7 @@
 // Fills in the set's hosts, and the host of each trace and stream.
 SXT_MUST_USE struct sxt_error *sxt_assign_hosts(struct sxt_set *set);
 
-// Numbers hosts in order of first sight, from the metadata alone. `index` is the trace's in its set.
+// Numbers hosts in order of first appearance, from the metadata alone. `index` is the trace's in its set.
 SXT_MUST_USE struct sxt_error *sxt_host_number(struct sxt_interner *identities,
                                                const struct sxt_trace_class *trace, uint32_t index,
                                                uint32_t *ret);

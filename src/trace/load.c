@@ -3,8 +3,8 @@
 #include "base/parallel.h"
 #include "ctf/index.h"
 #include "ctf/metadata_cache.h"
-#include "trace/pool.h"
-#include "trace/share.h"
+#include "trace/team_find.h"
+#include "trace/team_share.h"
 
 // A folder on its way to being a trace, or part of another one.
 struct candidate {
@@ -15,17 +15,17 @@ struct candidate {
     size_t folder_count;
     SXT_ARRAY(const char *) files;
     struct sxt_stream_list streams;
-    struct sxt_claim claim; // Only in a team.
+    struct sxt_trace_owner ownership; // Only in a team.
 };
 
-struct loader {
+struct trace_loader {
     struct sxt_set *set;
     struct candidate *candidates;
     size_t count;
     struct sxt_metadata_cache *cache; // NULL when there are too few traces to gain by it.
 };
 
-static void loader_cleanup(struct loader *loader)
+static void trace_loader_cleanup(struct trace_loader *loader)
 {
     for (struct candidate *c = loader->candidates; c && c < loader->candidates + loader->count; c++) {
         for (size_t i = 0; i < c->streams.count; i++)
@@ -42,29 +42,29 @@ static void loader_cleanup(struct loader *loader)
 static struct sxt_error *add_files(struct candidate *candidate, const struct sxt_folder *folder)
 {
     candidate->folder_count++;
-    candidate->claim.bytes += folder->bytes;
-    candidate->claim.unseen |= folder->unseen;
+    candidate->ownership.bytes += folder->bytes;
+    candidate->ownership.unseen |= folder->unseen;
     for (size_t i = 0; i < folder->file_count; i++)
         SXT_TRY(SXT_PUSH(&candidate->files, folder->files[i]));
     return NULL;
 }
 
-static struct sxt_error *parse_metadata(const struct loader *loader, const struct sxt_folder *folder,
+static struct sxt_error *parse_metadata(const struct trace_loader *loader, const struct sxt_folder *folder,
                                         struct sxt_trace_class **ret)
 {
-    struct sxt_monitor ordered = sxt_monitor_with_shown_paths(loader->set);
+    struct sxt_monitor monitor = sxt_monitor_with_shown_paths(loader->set);
     if (loader->set->team)
-        return sxt_parse_pooled_metadata(loader->cache, folder, &ordered, ret);
+        return sxt_team_parse_metadata(loader->cache, folder, &monitor, ret);
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    SXT_TRY(sxt_metadata_read(folder->metadata, &ordered, &text));
+    SXT_TRY(sxt_metadata_read(folder->metadata, &monitor, &text));
     return sxt_metadata_cache_parse(loader->cache, folder->metadata,
-                                    (struct sxt_str){sxt_text_string(&text), text.length}, &ordered, ret);
+                                    (struct sxt_str){sxt_text_string(&text), text.length}, &monitor, ret);
 }
 
 static struct sxt_error *load_metadata(void *context, unsigned worker, size_t task)
 {
     (void)worker;
-    struct loader *loader = context;
+    struct trace_loader *loader = context;
     struct candidate *candidate = &loader->candidates[task];
     candidate->metadata = candidate->folder->metadata;
     candidate->error = parse_metadata(loader, candidate->folder, &candidate->cls);
@@ -73,7 +73,7 @@ static struct sxt_error *load_metadata(void *context, unsigned worker, size_t ta
 }
 
 // With nothing else to read, the first failure is the answer. Otherwise each is damage.
-static struct sxt_error *report_failures(struct loader *loader)
+static struct sxt_error *report_failures(struct trace_loader *loader)
 {
     bool any_loaded = false;
     for (size_t i = 0; i < loader->count; i++)
@@ -148,7 +148,7 @@ static bool can_read(const struct sxt_trace_class *full, const struct sxt_trace_
     return true;
 }
 
-static struct sxt_error *merge_by_uuid(struct loader *loader)
+static struct sxt_error *merge_by_uuid(struct trace_loader *loader)
 {
     sxt_sort(loader->candidates, loader->count, sizeof(*loader->candidates), fullest_first);
     struct candidate *full = NULL;
@@ -189,43 +189,43 @@ static int by_rank(const void *left, const void *right)
     return order ? order : strcmp(a->folder->path, b->folder->path);
 }
 
-static struct sxt_error *choose_owners(struct loader *loader, size_t trace_count)
+static struct sxt_error *choose_owners(struct trace_loader *loader, size_t trace_count)
 {
-    SXT_AUTO_ARRAY(struct sxt_claim) claims = {0};
+    SXT_AUTO_ARRAY(struct sxt_trace_owner) traces = {0};
     for (struct candidate *c = loader->candidates; c < loader->candidates + trace_count; c++) {
-        c->claim.cls = c->cls;
-        c->claim.path = c->folder->path;
-        SXT_TRY(SXT_PUSH(&claims, c->claim));
+        c->ownership.cls = c->cls;
+        c->ownership.path = c->folder->path;
+        SXT_TRY(SXT_PUSH(&traces, c->ownership));
     }
-    SXT_TRY(sxt_deal_hosts(loader->set->team, claims.items, claims.count));
-    for (size_t i = 0; i < claims.count; i++)
-        loader->candidates[i].claim = claims.items[i];
+    SXT_TRY(sxt_choose_owners(loader->set->team, traces.items, traces.count));
+    for (size_t i = 0; i < traces.count; i++)
+        loader->candidates[i].ownership = traces.items[i];
     return NULL;
 }
 
-static bool is_ours(const struct loader *loader, const struct candidate *candidate)
+static bool is_ours(const struct trace_loader *loader, const struct candidate *candidate)
 {
-    return !loader->set->team || candidate->claim.owner == loader->set->team->rank;
+    return !loader->set->team || candidate->ownership.owner == loader->set->team->rank;
 }
 
-static struct sxt_error *share_streams(struct loader *loader, size_t trace_count)
+static struct sxt_error *share_streams(struct trace_loader *loader, size_t trace_count)
 {
-    SXT_AUTO(sxt_text) struct sxt_text outlines = {0};
+    SXT_AUTO(sxt_text) struct sxt_text summaries = {0};
     for (size_t i = 0; i < trace_count; i++) {
         if (is_ours(loader, &loader->candidates[i])) {
-            SXT_AUTO(sxt_text) struct sxt_text outline = {0};
-            sxt_put_streams(&outline, &loader->candidates[i].streams);
-            SXT_TRY(sxt_text_error(&outline));
-            SXT_PUT(&outlines, size_t, i);
-            sxt_pack_bytes(&outlines, sxt_packed(&outline));
+            SXT_AUTO(sxt_text) struct sxt_text summary = {0};
+            sxt_put_streams(&summary, &loader->candidates[i].streams);
+            SXT_TRY(sxt_text_error(&summary));
+            SXT_PUT(&summaries, size_t, i);
+            sxt_pack_bytes(&summaries, sxt_packed(&summary));
         }
     }
-    SXT_TRY(sxt_team_pool(loader->set->team, &outlines));
-    for (struct sxt_str packed = sxt_packed(&outlines); packed.length;) {
+    SXT_TRY(sxt_team_gather_all(loader->set->team, &summaries));
+    for (struct sxt_str packed = sxt_packed(&summaries); packed.length;) {
         struct candidate *candidate = &loader->candidates[SXT_GET(&packed, size_t)];
-        struct sxt_str outline = sxt_unpack_bytes(&packed);
+        struct sxt_str summary = sxt_unpack_bytes(&packed);
         if (!is_ours(loader, candidate))
-            SXT_TRY(sxt_get_streams(outline, candidate->cls, &candidate->streams));
+            SXT_TRY(sxt_get_streams(summary, candidate->cls, &candidate->streams));
     }
     return NULL;
 }
@@ -233,7 +233,7 @@ static struct sxt_error *share_streams(struct loader *loader, size_t trace_count
 static struct sxt_error *index_trace(void *context, unsigned worker, size_t task)
 {
     (void)worker;
-    struct loader *loader = context;
+    struct trace_loader *loader = context;
     struct candidate *candidate = &loader->candidates[task];
     if (!is_ours(loader, candidate))
         return NULL;
@@ -243,7 +243,7 @@ static struct sxt_error *index_trace(void *context, unsigned worker, size_t task
     return sxt_progress_add(loader->set->monitor, 1);
 }
 
-static struct sxt_error *hand_over(struct loader *loader, size_t trace_count)
+static struct sxt_error *hand_over(struct trace_loader *loader, size_t trace_count)
 {
     struct sxt_set *set = loader->set;
     size_t stream_count = 0;
@@ -260,14 +260,15 @@ static struct sxt_error *hand_over(struct loader *loader, size_t trace_count)
         *trace = (struct sxt_trace){
             .path = candidate->folder->path,
             .real_path = candidate->folder->real_path,
-            .owner = candidate->claim.owner,
+            .owner = candidate->ownership.owner,
             .name = candidate->name,
             .below = candidate->folder->below,
             .metadata = candidate->metadata,
             .known_span = &spans[set->trace_count],
             .folder_count = candidate->folder_count,
             .index = (uint32_t)set->trace_count,
-            .cls = SXT_TAKE(candidate->cls),
+            .class_count = count_classes(candidate->cls) - candidate->cls->stream_count,
+            .cls = candidate->cls,
             .streams = &set->streams[set->stream_count],
             .stream_count = candidate->streams.count,
         };
@@ -276,6 +277,7 @@ static struct sxt_error *hand_over(struct loader *loader, size_t trace_count)
             trace->streams[i].index = (uint32_t)set->stream_count++;
             trace->streams[i].trace = trace;
         }
+        candidate->cls = NULL;
         candidate->streams.count = 0;
     }
     return NULL;
@@ -284,8 +286,9 @@ static struct sxt_error *hand_over(struct loader *loader, size_t trace_count)
 struct sxt_error *sxt_load_traces(struct sxt_set *set, const struct sxt_folder_list *folders,
                                   struct sxt_clock_repair repair)
 {
-    SXT_AUTO(loader)
-    struct loader loader = {set, calloc(folders->count, sizeof(struct candidate)), folders->count, NULL};
+    SXT_AUTO(trace_loader)
+    struct trace_loader loader = {set, calloc(folders->count, sizeof(struct candidate)), folders->count,
+                                  NULL};
     if (!loader.candidates)
         return sxt_no_memory();
     for (size_t i = 0; i < folders->count; i++)

@@ -1,7 +1,7 @@
 #include "trace/scan.h"
 
 #include "base/parallel.h"
-#include "trace/feed.h"
+#include "trace/stream_cursor.h"
 
 // A batch stays in the first-level cache between being decoded and being visited.
 enum { BATCH_EVENTS = 256 };
@@ -11,14 +11,14 @@ struct piece {
     size_t first_chunk, end_chunk;
 };
 
-struct worker {
-    struct sxt_feed feed;
+struct scan_worker {
+    struct sxt_stream_cursor input;
     struct sxt_event events[BATCH_EVENTS];
 };
 
 struct scan {
     SXT_ARRAY(struct piece) pieces;
-    struct worker *workers;
+    struct scan_worker *workers;
     size_t worker_count;
     sxt_scan_fn *visit;
     void *context;
@@ -27,7 +27,7 @@ struct scan {
 static void scan_cleanup(struct scan *scan)
 {
     for (size_t i = 0; i < scan->worker_count; i++)
-        sxt_feed_deinit(&scan->workers[i].feed);
+        sxt_stream_cursor_deinit(&scan->workers[i].input);
     free(scan->workers);
     free(scan->pieces.items);
 }
@@ -36,11 +36,11 @@ static struct sxt_error *scan_piece(void *context, unsigned number, size_t task)
 {
     const struct scan *scan = context;
     const struct piece *piece = &scan->pieces.items[task];
-    struct worker *worker = &scan->workers[number];
-    sxt_reader_seek(&worker->feed.reader, piece->stream, piece->first_chunk, piece->end_chunk);
+    struct scan_worker *worker = &scan->workers[number];
+    sxt_reader_seek(&worker->input.reader, piece->stream, piece->first_chunk, piece->end_chunk);
     for (;;) {
         size_t count;
-        SXT_TRY(sxt_feed_read(&worker->feed, worker->events, BATCH_EVENTS, &count));
+        SXT_TRY(sxt_stream_cursor_read(&worker->input, worker->events, BATCH_EVENTS, &count));
         if (!count)
             return NULL;
         SXT_TRY(scan->visit(scan->context, number, worker->events, count));
@@ -66,7 +66,7 @@ static struct sxt_error *prepare(struct scan *scan, const struct sxt_set *set,
     if (!scan->workers)
         return sxt_no_memory();
     for (; scan->worker_count < jobs; scan->worker_count++)
-        sxt_feed_init(&scan->workers[scan->worker_count].feed, set, selection, jobs);
+        sxt_stream_cursor_init(&scan->workers[scan->worker_count].input, set, selection, jobs);
     sxt_progress_start(set->monitor, "reading events", bytes);
     return NULL;
 }
@@ -94,7 +94,7 @@ struct sxt_error *sxt_scan_tally(const struct sxt_set *set, uint64_t **ret)
     if (!tallies)
         return sxt_no_memory();
     for (size_t worker = 0; worker < scan.worker_count; worker++)
-        scan.workers[worker].feed.reader.tally = tallies + worker * stride;
+        scan.workers[worker].input.reader.tally = tallies + worker * stride;
     SXT_TRY(run(&scan));
     for (size_t worker = 1; worker < scan.worker_count; worker++) {
         for (size_t i = 0; i < set->class_count; i++)

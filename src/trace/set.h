@@ -2,9 +2,8 @@
 //
 //     set ─► hosts ─► traces ─► streams
 //
-// Opening finds the traces, loads their metadata and indexes their packets. Events are then read in any order
-// with a scan (scan.h), or in time order with a cursor (cursor.h). Any number of threads may read an open
-// set. A team opens one together, and each of its peers reads only its own hosts (share.h).
+// Once it is open (open.h), events are read in any order with a scan (scan.h), or in time order with a cursor
+// (cursor.h), by any number of threads. In a team, each peer reads only its own hosts (team_share.h).
 #pragma once
 
 #include "base/cache.h"
@@ -58,6 +57,8 @@ struct sxt_trace {
     struct sxt_trace_class *cls;
     struct sxt_stream *streams; // A slice of the set's.
     size_t stream_count;
+    const struct sxt_event_class **classes; // A slice of the set's.
+    size_t class_count;
     sxt_ns shift; // From its streams' clock to its host's own.
     struct sxt_known_span *known_span;
     uint32_t owner;                  // Its host's.
@@ -67,6 +68,8 @@ struct sxt_trace {
 // Whether an LTTng tracer wrote it, and whether it is of a kernel, by LTTng or by any other.
 bool sxt_trace_is_lttng(const struct sxt_trace *trace);
 bool sxt_trace_is_kernel(const struct sxt_trace *trace);
+
+uint64_t sxt_trace_bytes(const struct sxt_trace *trace);
 
 // What brings its times in line with those of its host's kernel trace, where the two read one clock.
 sxt_ns sxt_trace_offset_to_kernel(const struct sxt_trace *trace);
@@ -102,25 +105,6 @@ struct sxt_set {
     struct sxt_arena arena;
 };
 
-struct sxt_open_options {
-    const char *metadata;           // A metadata file for streams that have none; or NULL.
-    sxt_ns clock_offset;            // Added to every clock.
-    bool keep_offsets;              // Do not move a host's traces to its kernel trace's clock offset.
-    bool keep_steps;                // Where a clock steps back, give the times as recorded (clock_steps.h).
-    struct sxt_clock_repair repair; // For every trace.
-    unsigned jobs;                  // Threads to read with; 0 for the cores available.
-    struct sxt_monitor *monitor;    // Borrowed for the set's lifetime; may be NULL.
-    struct sxt_team *team;          // Likewise.
-
-    // For tests, which hold the results equal either way.
-    bool general_path;   // Decode without plans.
-    size_t window_bytes; // Read this much at a time; 0 to choose.
-};
-
-// Each path is a folder, searched at any depth, a metadata file or an archive. A trace that cannot be read is
-// damage as long as another can.
-SXT_MUST_USE struct sxt_error *sxt_set_open(const char *const *paths, size_t count,
-                                            const struct sxt_open_options *options, struct sxt_set **ret);
 void sxt_set_destroy(struct sxt_set *set);
 SXT_DEFINE_AUTO(sxt_set)
 
@@ -130,6 +114,12 @@ const struct sxt_trace *sxt_set_trace_of(const struct sxt_set *set, const struct
 static inline bool sxt_host_is_ours(const struct sxt_set *set, const struct sxt_host *host)
 {
     return !set->team || host->owner == set->team->rank;
+}
+
+// Evaluating an expression cannot fail, so ask this before trusting what came of it. A failure lasts.
+SXT_MUST_USE static inline struct sxt_error *sxt_thread_lookup_failure(const struct sxt_set *set)
+{
+    return set->lookup ? set->lookup->failure(set->lookup) : NULL;
 }
 
 // A time of the stream's own clock, such as a loss's, on the clock that the set gives events.
@@ -148,6 +138,9 @@ SXT_MUST_USE struct sxt_error *sxt_trace_own_span(const struct sxt_set *set, con
                                                   struct sxt_span *ret);
 SXT_MUST_USE struct sxt_error *sxt_host_own_span(const struct sxt_set *set, const struct sxt_host *host,
                                                  struct sxt_span *ret);
+
+// Spares sxt_trace_own_span its reading.
+void sxt_trace_know_span(const struct sxt_trace *trace, struct sxt_span own_span);
 
 // All that decides the trace's events on its host's own clock: its files, and how they were opened.
 SXT_MUST_USE struct sxt_error *sxt_trace_key(const struct sxt_set *set, const struct sxt_trace *trace,

@@ -1,16 +1,16 @@
 // When a trace begins and ends. Packets start before tracing does and end after it, so the events are asked.
-#include "trace/feed.h"
+#include "trace/stream_cursor.h"
 
 enum { BATCH_EVENTS = 64 };
 
-static struct sxt_error *cover_chunks(struct sxt_feed *feed, const struct sxt_stream *stream, size_t first,
-                                      size_t end, uint64_t most_events, struct sxt_span *span)
+static struct sxt_error *cover_chunks(struct sxt_stream_cursor *input, const struct sxt_stream *stream,
+                                      size_t first, size_t end, uint64_t most_events, struct sxt_span *span)
 {
-    sxt_reader_seek(&feed->reader, stream, first, end);
+    sxt_reader_seek(&input->reader, stream, first, end);
     struct sxt_event events[BATCH_EVENTS];
     size_t count;
     do {
-        SXT_TRY(sxt_feed_read(feed, events, SXT_MIN(most_events, (uint64_t)BATCH_EVENTS), &count));
+        SXT_TRY(sxt_stream_cursor_read(input, events, SXT_MIN(most_events, (uint64_t)BATCH_EVENTS), &count));
         most_events -= count;
         for (size_t i = 0; i < count; i++)
             *span = sxt_span_union(*span, (struct sxt_span){events[i].time, events[i].time});
@@ -22,16 +22,16 @@ static struct sxt_error *read_span(const struct sxt_set *set, const struct sxt_s
                                    struct sxt_span *ret)
 {
     size_t chunks = stream->cls->clock ? stream->chunks.count : 0;
-    SXT_AUTO(sxt_feed) struct sxt_feed feed;
-    sxt_feed_init(&feed, set, &(struct sxt_selection){.span = SXT_ALL_TIME, .own_clock = true}, 1);
-    sxt_feed_hush(&feed);
+    SXT_AUTO(sxt_stream_cursor) struct sxt_stream_cursor input;
+    sxt_stream_cursor_init(&input, set, &(struct sxt_selection){.span = SXT_ALL_TIME, .own_clock = true}, 1);
+    sxt_stream_cursor_silence(&input);
     *ret = SXT_EMPTY_SPAN;
     if (!stream->seekable)
-        return cover_chunks(&feed, stream, 0, chunks, UINT64_MAX, ret);
+        return cover_chunks(&input, stream, 0, chunks, UINT64_MAX, ret);
     for (; chunks && sxt_span_is_empty(*ret); chunks--)
-        SXT_TRY(cover_chunks(&feed, stream, chunks - 1, chunks, UINT64_MAX, ret));
+        SXT_TRY(cover_chunks(&input, stream, chunks - 1, chunks, UINT64_MAX, ret));
     // A set number, since how many one read gives depends on the window.
-    return cover_chunks(&feed, stream, 0, chunks, BATCH_EVENTS, ret);
+    return cover_chunks(&input, stream, 0, chunks, BATCH_EVENTS, ret);
 }
 
 void sxt_trace_know_span(const struct sxt_trace *trace, struct sxt_span own_span)

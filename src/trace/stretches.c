@@ -37,15 +37,9 @@ sxt_ns sxt_recorded_time(const struct sxt_set *set, sxt_ns counted)
 {
     if (!set->stretches.count || counted == SXT_NS_MIN || counted == SXT_NS_MAX)
         return counted;
-    size_t low = 0, high = set->stretches.count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (count_in(set, middle, span_of_stretch(set, middle).begin) <= counted)
-            low = middle;
-        else
-            high = middle;
-    }
-    return sxt_ns_sub(counted, set->stretches.items[low].shift);
+    size_t index = SXT_PARTITION_POINT(i, set->stretches.count - 1,
+                                       count_in(set, i + 1, span_of_stretch(set, i + 1).begin) <= counted);
+    return sxt_ns_sub(counted, set->stretches.items[index].shift);
 }
 
 struct sxt_span sxt_recorded_span(const struct sxt_set *set, struct sxt_span counted)
@@ -66,7 +60,7 @@ static size_t find_touched(const struct sxt_set *set, struct sxt_span span, size
 {
     size_t count = 0;
     for (size_t i = set->stretches.count; i-- > 0;) {
-        if (!sxt_span_is_empty(sxt_span_intersection(span, span_of_stretch(set, i)))) {
+        if (sxt_spans_overlap(span, span_of_stretch(set, i))) {
             *first = i;
             count++;
         }

@@ -1,25 +1,27 @@
-// thread_lookup.h: who says which thread an event happened in, when the event itself does not. That takes the
-// Linux model, so the set holds only this much of it (index/threads/lookup.h has the rest). Thread-safe.
+// thread_lookup.h: how an expression gets $tid, $pid and $comm. Most events do not carry them, or only in a
+// container's numbering, so they come from the scheduler's history. That is built by a layer above, which
+// attaches these functions to the set (index/threads/lookup.h). All are thread-safe.
 #pragma once
 
 #include "ctf/event.h"
 
 enum sxt_thread_fact { SXT_TID, SXT_PID, SXT_COMM };
 
-// What a witness remembers between questions from one thread. It owns it.
-struct sxt_thread_lookup_state;
+// Recent answers, for one thread of ours. The lookup owns it.
+struct sxt_thread_cache;
 
-// With `context_only` it leaves the kernel trace aside, and only keeps the numbers of containers apart.
+// With `context_only` no history is used, and the numbers of containers are only kept apart.
 struct sxt_thread_lookup {
-    // False if it would never change what the context of this class's events says.
+    // False if `look_up` would never change what the context of this class's events says.
     bool (*corrects)(struct sxt_thread_lookup *lookup, const struct sxt_event_class *cls,
                      enum sxt_thread_fact fact, bool context_only);
-    // *value comes in as the context gives it, and new text is the event's or the set's. *notes starts as
-    // NULL.
-    void (*ask)(struct sxt_thread_lookup *lookup, struct sxt_thread_lookup_state **notes,
-                const struct sxt_event *event, enum sxt_thread_fact fact, bool context_only,
-                struct sxt_value *value);
-    // Optional for the asker: notes that are not given back last as long as the set.
-    void (*give_back)(struct sxt_thread_lookup *lookup, struct sxt_thread_lookup_state *notes);
+    // *value comes in as the context gives it. New text is the event's or the set's. *cache starts as NULL.
+    void (*look_up)(struct sxt_thread_lookup *lookup, struct sxt_thread_cache **cache,
+                    const struct sxt_event *event, enum sxt_thread_fact fact, bool context_only,
+                    struct sxt_value *value);
+    // A cache that is not released lasts as long as the set.
+    void (*release)(struct sxt_thread_lookup *lookup, struct sxt_thread_cache *cache);
+    // A copy of the first error that `look_up` met, or NULL.
+    struct sxt_error *(*failure)(struct sxt_thread_lookup *lookup);
     void (*destroy)(struct sxt_thread_lookup *lookup);
 };

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "support/bit_writer.h"
+#include "trace/open.h"
 #include "trace/set.h"
 
 struct temp_trace {

@@ -4,6 +4,7 @@
 #include "support/rng.h"
 #include "support/testing.h"
 #include "sync/solution.h"
+#include "sync/solve.h"
 
 #define EPOCH INT64_C(1790000000000000000)
 #define DURATION (60 * SXT_SECOND)

@@ -193,16 +193,16 @@ static void enumeration_equals_its_number_and_its_labels(void **state)
     check(state, "v == \"IDLE\" && v.some == \"IDLE\" && v != \"RUNNING\"", "null true null");
 }
 
-static void guess_thread(struct sxt_thread_lookup *lookup, struct sxt_thread_lookup_state **notes,
+static void guess_thread(struct sxt_thread_lookup *lookup, struct sxt_thread_cache **cache,
                          const struct sxt_event *event, enum sxt_thread_fact fact, bool context_only,
                          struct sxt_value *value)
 {
-    (void)lookup, (void)notes;
+    (void)lookup, (void)cache;
     if (fact == SXT_TID && !context_only)
         *value = sxt_int(event->time + (value->kind == SXT_NULL ? 0 : value->i));
 }
 
-static void builtins_come_from_contexts_environment_and_witness(void **state)
+static void builtins_come_from_contexts_environment_and_lookup(void **state)
 {
     check(state, "$time", "100 200 300");
     check_constant(state, "$host", "\"web\"");
@@ -210,7 +210,7 @@ static void builtins_come_from_contexts_environment_and_witness(void **state)
     check(state, "$tid", "10 5011 null");
     check(state, "$pid", "77 77 13");
     check(state, "$comm", "\"server\" \"worker\" \"server\"");
-    struct sxt_thread_lookup lookup = {.ask = guess_thread};
+    struct sxt_thread_lookup lookup = {.look_up = guess_thread};
     set_of(state)->hosts->lookup = &lookup;
     check(state, "$tid + 0", "110 5211 300");
     check_in(state, (struct sxt_expr_env){.context_only = true}, "$tid", "10 5011 null");
@@ -344,7 +344,7 @@ int main(void)
         cmocka_unit_test(names_are_found_in_payload_then_contexts),
         cmocka_unit_test(only_constants_have_wildcards),
         cmocka_unit_test(enumeration_equals_its_number_and_its_labels),
-        cmocka_unit_test(builtins_come_from_contexts_environment_and_witness),
+        cmocka_unit_test(builtins_come_from_contexts_environment_and_lookup),
         cmocka_unit_test(classes_are_decided_ahead_where_they_can_be),
         cmocka_unit_test(mistakes_are_shown_and_explained),
         cmocka_unit_test(endless_expressions_are_refused),

@@ -248,10 +248,11 @@ static void check_bucket(const struct sxt_history *history, const struct replay 
     assert_true(sxt_state_equal(bucket->min, least) && sxt_state_equal(bucket->max, greatest));
     assert_int_equal(bucket->unset_time, time_in(replay, SXT_UNSET, bucket->start, bucket->end));
     assert_int_equal(bucket->unknown_time, time_in(replay, SXT_UNKNOWN, bucket->start, bucket->end));
-    assert_true(bucket->value_time <= time_in(replay, bucket->value, bucket->start, bucket->end));
-    assert_true(bucket->value_time <= longest_value && longest_value - bucket->value_time <= bucket->doubt);
+    assert_int_equal(bucket->value_time, longest_value);
+    assert_true(!longest_value ||
+                time_in(replay, bucket->value, bucket->start, bucket->end) == longest_value);
     uint64_t longest = SXT_MAX(longest_value, SXT_MAX(bucket->unset_time, bucket->unknown_time));
-    assert_true(longest - time_in(replay, bucket->dominant, bucket->start, bucket->end) <= bucket->doubt);
+    assert_int_equal(time_in(replay, bucket->dominant, bucket->start, bucket->end), longest);
 }
 
 static struct sxt_error *check_summaries(struct world *world, const struct sxt_history *history,
@@ -267,23 +268,18 @@ static struct sxt_error *check_summaries(struct world *world, const struct sxt_h
 
     struct sxt_bucket buckets[MOST_BUCKETS];
     size_t count = 1 + draw(world, draw(world, 2) ? 3 : MOST_BUCKETS);
-    SXT_TRY(sxt_history_summarize(history, attr, start, end, count, buckets));
+    struct sxt_sketch_options options = {.thorough = true};
+    SXT_TRY(sxt_history_sketch(history, attr, start, end, count, options, buckets));
     assert_true(buckets[0].start == start && buckets[count - 1].end == end);
     for (size_t i = 0; i < count; i++) {
         assert_true((uint64_t)buckets[i].end - (uint64_t)buckets[i].start - width / count <= 1);
         assert_true(!i || width < count || buckets[i].start == buckets[i - 1].end);
-        assert_true(attr % 2 || !buckets[i].doubt); // The even ones have few values.
-        check_bucket(history, replay, &buckets[i]);
-    }
-
-    // A sketch has the same buckets, and is exact where it is not mixed.
-    struct sxt_bucket sketch[MOST_BUCKETS];
-    struct sxt_sketch_options options = {buckets[count / 2].value, .thorough = true};
-    SXT_TRY(sxt_history_sketch(history, attr, start, end, count, options, sketch));
-    for (size_t i = 0; i < count; i++) {
-        assert_true(sketch[i].start == buckets[i].start && sketch[i].end == buckets[i].end);
-        assert_true(sketch[i].mixed ||
-                    (!buckets[i].mixed && sxt_state_equal(sketch[i].dominant, buckets[i].dominant)));
+        // A lone bucket is exact, and so is one of several that is not mixed.
+        struct sxt_bucket exact;
+        SXT_TRY(sxt_history_sketch(history, attr, buckets[i].start, buckets[i].end, 1, options, &exact));
+        check_bucket(history, replay, &exact);
+        assert_true(buckets[i].mixed ||
+                    (!exact.mixed && sxt_state_equal(buckets[i].dominant, exact.dominant)));
     }
 
     SXT_AUTO_FREE sxt_state_times times = {0};

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "ctf/accessor.h"
 #include "ctf/plan.h"
+#include "ctf/walk.h"
 #include "support/gen.h"
 #include "trace/scan.h"
 

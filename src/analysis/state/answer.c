@@ -157,7 +157,7 @@ static struct sxt_error *fill_table(struct sxt_state_answer *answer)
         if (!sxt_states_close_damaged(&states))
             return err;
         if (answer->begun || tries == states.histories.count)
-            return sxt_derived_give_up(err);
+            return sxt_fail_damaged_cache(err);
         sxt_error_destroy(err);
     }
     if (!answer->begun)

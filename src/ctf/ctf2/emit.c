@@ -6,17 +6,17 @@
 #include "ctf/ctf2/ctf2.h"
 
 // A member of a structure, or a root. Locations name nothing else.
-struct place {
-    const struct place *parent;
+struct json_place {
+    const struct json_place *parent;
     const char *name; // A root's is its origin.
 };
 
-struct emitter {
+struct json_emitter {
     struct sxt_text *out;
     struct sxt_arena arena;
     struct sxt_map clocks; // From a clock's address to its number.
     struct {
-        const struct place *place;
+        const struct json_place *place;
         const struct sxt_field_class *field;
     } slots[SXT_SLOT_COUNT];
 };
@@ -49,7 +49,7 @@ static void put_ranges(struct sxt_text *out, struct sxt_ranges ranges, bool is_s
     sxt_text_char(out, ']');
 }
 
-static void put_path(struct sxt_text *out, const struct place *place)
+static void put_path(struct sxt_text *out, const struct json_place *place)
 {
     if (!place->parent) {
         sxt_text_printf(out, "{\"origin\": \"%s\", \"path\": [", place->name);
@@ -123,18 +123,18 @@ static void put_type(struct sxt_text *out, const struct sxt_field_class *field)
     sxt_text_printf(out, "{\"type\": \"%s%s\"", prefix, is_map ? "bit-map" : kinds[field->kind]);
 }
 
-static struct sxt_error *put_field(struct emitter *emitter, const char *key,
-                                   const struct sxt_field_class *field, const struct place *place);
+static struct sxt_error *put_field(struct json_emitter *emitter, const char *key,
+                                   const struct sxt_field_class *field, const struct json_place *place);
 
-static struct sxt_error *put_members(struct emitter *emitter, const struct sxt_field_class *field,
-                                     const struct place *parent)
+static struct sxt_error *put_members(struct json_emitter *emitter, const struct sxt_field_class *field,
+                                     const struct json_place *parent)
 {
     sxt_text_add(emitter->out, ", \"member-classes\": [");
     for (uint32_t i = 0; i < field->child_count; i++) {
-        struct place *place = SXT_NEW(&emitter->arena, struct place);
+        struct json_place *place = SXT_NEW(&emitter->arena, struct json_place);
         if (!place)
             return sxt_no_memory();
-        *place = (struct place){parent, field->children[i].name};
+        *place = (struct json_place){parent, field->children[i].name};
         sxt_text_printf(emitter->out, "%s\n  {\"name\": ", i ? "," : "");
         sxt_json_string(emitter->out, sxt_str(place->name));
         SXT_TRY(put_field(emitter, "field-class", &field->children[i], place));
@@ -144,8 +144,8 @@ static struct sxt_error *put_members(struct emitter *emitter, const struct sxt_f
     return NULL;
 }
 
-static struct sxt_error *put_options(struct emitter *emitter, const struct sxt_field_class *field,
-                                     const struct place *place)
+static struct sxt_error *put_options(struct json_emitter *emitter, const struct sxt_field_class *field,
+                                     const struct json_place *place)
 {
     const char *separator = "";
     sxt_text_add(emitter->out, ", \"options\": [");
@@ -164,8 +164,8 @@ static struct sxt_error *put_options(struct emitter *emitter, const struct sxt_f
     return NULL;
 }
 
-static struct sxt_error *put_children(struct emitter *emitter, const struct sxt_field_class *field,
-                                      const struct place *place)
+static struct sxt_error *put_children(struct json_emitter *emitter, const struct sxt_field_class *field,
+                                      const struct json_place *place)
 {
     if (field->alignment > 1)
         put_count(emitter->out, "minimum-alignment", field->alignment);
@@ -182,8 +182,8 @@ static struct sxt_error *put_children(struct emitter *emitter, const struct sxt_
     return put_field(emitter, "field-class", field->children, place);
 }
 
-static struct sxt_error *put_field(struct emitter *emitter, const char *key,
-                                   const struct sxt_field_class *field, const struct place *place)
+static struct sxt_error *put_field(struct json_emitter *emitter, const char *key,
+                                   const struct sxt_field_class *field, const struct json_place *place)
 {
     static const char *const encodings[] = {NULL, "utf-16le", "utf-16be", "utf-32le", "utf-32be"};
     struct sxt_text *out = emitter->out;
@@ -217,12 +217,12 @@ static struct sxt_error *put_field(struct emitter *emitter, const char *key,
     return NULL;
 }
 
-static struct sxt_error *put_scope(struct emitter *emitter, enum sxt_scope scope,
+static struct sxt_error *put_scope(struct json_emitter *emitter, enum sxt_scope scope,
                                    const struct sxt_field_class *root)
 {
     static const struct {
         const char *key;
-        struct place place;
+        struct json_place place;
     } scopes[SXT_SCOPE_COUNT] = {
         {"packet-header-field-class", {.name = "packet-header"}},
         {"packet-context-field-class", {.name = "packet-context"}},
@@ -241,7 +241,7 @@ static void next_fragment(struct sxt_text *out, const char *type)
 }
 
 // Declares the clock unless an earlier stream class has.
-static struct sxt_error *use_clock(struct emitter *emitter, const struct sxt_clock_class *clock,
+static struct sxt_error *use_clock(struct json_emitter *emitter, const struct sxt_clock_class *clock,
                                    uint32_t *ret)
 {
     struct sxt_text *out = emitter->out;
@@ -279,7 +279,7 @@ static void put_attributes(struct sxt_text *out, const struct sxt_event_class *e
     sxt_text_add(out, "}}");
 }
 
-static struct sxt_error *put_stream(struct emitter *emitter, const struct sxt_stream_class *stream)
+static struct sxt_error *put_stream(struct json_emitter *emitter, const struct sxt_stream_class *stream)
 {
     struct sxt_text *out = emitter->out;
     uint32_t clock;
@@ -304,7 +304,7 @@ static struct sxt_error *put_stream(struct emitter *emitter, const struct sxt_st
     return NULL;
 }
 
-static struct sxt_error *put_trace(struct emitter *emitter, const struct sxt_trace_class *trace)
+static struct sxt_error *put_trace(struct json_emitter *emitter, const struct sxt_trace_class *trace)
 {
     struct sxt_text *out = emitter->out;
     sxt_text_printf(out, "%c{\"type\": \"preamble\", \"version\": 2", SXT_CTF2_SEPARATOR);
@@ -329,7 +329,7 @@ static struct sxt_error *put_trace(struct emitter *emitter, const struct sxt_tra
 
 struct sxt_error *sxt_ctf2_emit(const struct sxt_trace_class *trace, struct sxt_text *out)
 {
-    struct emitter emitter = {.out = out};
+    struct json_emitter emitter = {.out = out};
     struct sxt_error *err = put_trace(&emitter, trace);
     sxt_arena_deinit(&emitter.arena);
     sxt_map_deinit(&emitter.clocks);

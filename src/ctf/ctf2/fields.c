@@ -248,33 +248,33 @@ static struct sxt_error *read_choice(struct ctf2_parser *parser, const struct sx
     return read_child(parser, holder, "field-class", child);
 }
 
-struct claim {
+struct option_range {
     uint64_t low, high; // With the sign bit flipped if signed, so that all compare as unsigned.
     uint32_t option;
 };
 
 static int lowest_first(const void *left, const void *right)
 {
-    return SXT_COMPARE(((const struct claim *)left)->low, ((const struct claim *)right)->low);
+    return SXT_COMPARE(((const struct option_range *)left)->low, ((const struct option_range *)right)->low);
 }
 
 // If two options claimed one value, choosing either would be a guess.
 static struct sxt_error *check_options_apart(const struct sxt_field_class *variant)
 {
-    SXT_AUTO_ARRAY(struct claim) claims = {0};
+    SXT_AUTO_ARRAY(struct option_range) all = {0};
     uint64_t flip = (uint64_t)variant->signed_source << 63;
     for (uint32_t i = 0; i < variant->child_count; i++) {
         struct sxt_ranges ranges = variant->children[i].chosen_by;
         for (size_t j = 0; j < ranges.count; j++)
-            SXT_TRY(SXT_PUSH(&claims,
-                             (struct claim){ranges.items[j].low ^ flip, ranges.items[j].high ^ flip, i}));
+            SXT_TRY(SXT_PUSH(
+                &all, (struct option_range){ranges.items[j].low ^ flip, ranges.items[j].high ^ flip, i}));
     }
-    SXT_SORT(&claims, lowest_first);
-    for (size_t i = 1, farthest = 0; i < claims.count; i++) {
-        const struct claim *earlier = &claims.items[farthest], *claim = &claims.items[i];
-        if (claim->low <= earlier->high && claim->option != earlier->option)
+    SXT_SORT(&all, lowest_first);
+    for (size_t i = 1, farthest = 0; i < all.count; i++) {
+        const struct option_range *earlier = &all.items[farthest], *range = &all.items[i];
+        if (range->low <= earlier->high && range->option != earlier->option)
             return sxt_fail(SXT_E_CORRUPT, "the selector ranges of two options of this variant overlap");
-        farthest = claim->high > earlier->high ? i : farthest;
+        farthest = range->high > earlier->high ? i : farthest;
     }
     return NULL;
 }

@@ -268,7 +268,7 @@ static struct sxt_error *read_fragment(struct ctf2_parser *parser, const struct 
     return readers[index](parser, fragment);
 }
 
-struct run {
+struct fragment_run {
     struct ctf2_parser parser;
     struct sxt_arena scratch,
         kept; // Only an alias outlives its fragment, so only that is parsed into `kept`.
@@ -276,7 +276,7 @@ struct run {
     struct sxt_map hashes;
 };
 
-static void run_cleanup(struct run *run)
+static void fragment_run_cleanup(struct fragment_run *run)
 {
     sxt_interner_deinit(&run->parser.alias_names);
     sxt_interner_deinit(&run->parser.clock_ids);
@@ -291,7 +291,7 @@ static void run_cleanup(struct run *run)
 
 // A fragment that is like an earlier one declares nothing new. Takes `err`, which reading it gave, and gives
 // it back otherwise.
-static struct sxt_error *unless_repeated(struct run *run, uint64_t hash, struct sxt_error *err)
+static struct sxt_error *unless_repeated(struct fragment_run *run, uint64_t hash, struct sxt_error *err)
 {
     SXT_AUTO(sxt_error) struct sxt_error *refusal = err;
     const struct sxt_json_source *source = &run->parser.source;
@@ -307,7 +307,7 @@ static struct sxt_error *unless_repeated(struct run *run, uint64_t hash, struct 
     return sxt_map_get(&run->hashes, hash) == SXT_NONE ? SXT_TAKE(refusal) : NULL;
 }
 
-static struct sxt_error *read_piece(struct run *run, size_t begin, size_t end, bool *cut)
+static struct sxt_error *read_piece(struct fragment_run *run, size_t begin, size_t end, bool *cut)
 {
     struct ctf2_parser *parser = &run->parser;
     const struct sxt_json *fragment;
@@ -334,10 +334,10 @@ struct sxt_error *sxt_ctf2_parse(const char *path, struct sxt_str text, struct s
 {
     while (text.length && is_padding(text.data[text.length - 1]))
         text.length--;
-    SXT_AUTO(run)
-    struct run run = {.parser = {.source = {path, text},
-                                 .builder = builder,
-                                 .work_left = WORK_ALLOWANCE + 4 * text.length}};
+    SXT_AUTO(fragment_run)
+    struct fragment_run run = {.parser = {.source = {path, text},
+                                          .builder = builder,
+                                          .work_left = WORK_ALLOWANCE + 4 * text.length}};
     for (size_t begin = 0, end; begin < text.length; begin = end) {
         while (is_padding(text.data[begin]))
             begin++;

@@ -6,7 +6,7 @@
 // A level of field classes takes three of JSON.
 enum { MOST_DEPTH = 512 };
 
-struct parser {
+struct json_parser {
     const struct sxt_json_source *source;
     const char *at, *end;
     struct sxt_arena *arena;
@@ -22,48 +22,48 @@ struct sxt_error *sxt_json_place(struct sxt_error *err, const struct sxt_json_so
     return sxt_error_at_line(err, source->path, line, (uint64_t)(place - line_start) + 1);
 }
 
-static struct sxt_error *here(const struct parser *parser, struct sxt_error *err)
+static struct sxt_error *here(const struct json_parser *parser, struct sxt_error *err)
 {
     return sxt_json_place(err, parser->source, (size_t)(parser->at - parser->source->text.data));
 }
 
-static struct sxt_error *expected(const struct parser *parser, const char *what)
+static struct sxt_error *expected(const struct json_parser *parser, const char *what)
 {
     const char *why = parser->at < parser->end ? "" : ", but the fragment ends";
     return here(parser, sxt_fail(SXT_E_CORRUPT, "invalid JSON: expected %s%s", what, why));
 }
 
 // The next byte, or -1 at the end.
-static int peek(const struct parser *parser)
+static int peek(const struct json_parser *parser)
 {
     return parser->at < parser->end ? (unsigned char)*parser->at : -1;
 }
 
-static bool accept(struct parser *parser, char c)
+static bool accept(struct json_parser *parser, char c)
 {
     bool found = peek(parser) == c;
     parser->at += found;
     return found;
 }
 
-static void skip_blanks(struct parser *parser)
+static void skip_blanks(struct json_parser *parser)
 {
     for (int c; (c = peek(parser)) == ' ' || c == '\n' || c == '\t' || c == '\r';)
         parser->at++;
 }
 
-static bool accept_token(struct parser *parser, char c)
+static bool accept_token(struct json_parser *parser, char c)
 {
     skip_blanks(parser);
     return accept(parser, c);
 }
 
-static bool at_digit(const struct parser *parser)
+static bool at_digit(const struct json_parser *parser)
 {
     return peek(parser) >= '0' && peek(parser) <= '9';
 }
 
-static struct sxt_error *skip_digits(struct parser *parser)
+static struct sxt_error *skip_digits(struct json_parser *parser)
 {
     if (!at_digit(parser))
         return expected(parser, "a digit");
@@ -72,7 +72,7 @@ static struct sxt_error *skip_digits(struct parser *parser)
     return NULL;
 }
 
-static struct sxt_error *parse_number(struct parser *parser, struct sxt_json *value)
+static struct sxt_error *parse_number(struct json_parser *parser, struct sxt_json *value)
 {
     bool negative = accept(parser, '-'), exact = true;
     const char *digits = parser->at;
@@ -100,7 +100,7 @@ static struct sxt_error *parse_number(struct parser *parser, struct sxt_json *va
     return NULL;
 }
 
-static struct sxt_error *parse_code_unit(struct parser *parser, uint32_t *ret)
+static struct sxt_error *parse_code_unit(struct json_parser *parser, uint32_t *ret)
 {
     *ret = 0;
     for (int i = 0; i < 4; i++, parser->at++) {
@@ -112,7 +112,7 @@ static struct sxt_error *parse_code_unit(struct parser *parser, uint32_t *ret)
     return NULL;
 }
 
-static struct sxt_error *parse_escape(struct parser *parser, char **out)
+static struct sxt_error *parse_escape(struct json_parser *parser, char **out)
 {
     static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
     if (!accept(parser, 'u')) {
@@ -137,7 +137,7 @@ static struct sxt_error *parse_escape(struct parser *parser, char **out)
 }
 
 // The opening quote has been read.
-static struct sxt_error *parse_string(struct parser *parser, const char **ret)
+static struct sxt_error *parse_string(struct json_parser *parser, const char **ret)
 {
     size_t length = 0, most = (size_t)(parser->end - parser->at);
     while (length < most && parser->at[length] != '"')
@@ -156,7 +156,7 @@ static struct sxt_error *parse_string(struct parser *parser, const char **ret)
     return NULL;
 }
 
-static struct sxt_error *parse_word(struct parser *parser, const char *word)
+static struct sxt_error *parse_word(struct json_parser *parser, const char *word)
 {
     for (; *word; word++) {
         if (!accept(parser, *word))
@@ -165,9 +165,9 @@ static struct sxt_error *parse_word(struct parser *parser, const char *word)
     return NULL;
 }
 
-static struct sxt_error *parse_value(struct parser *parser, unsigned depth, struct sxt_json **ret);
+static struct sxt_error *parse_value(struct json_parser *parser, unsigned depth, struct sxt_json **ret);
 
-static struct sxt_error *parse_key(struct parser *parser, const char **ret)
+static struct sxt_error *parse_key(struct json_parser *parser, const char **ret)
 {
     if (!accept_token(parser, '"'))
         return expected(parser, "a name in quotes");
@@ -175,7 +175,7 @@ static struct sxt_error *parse_key(struct parser *parser, const char **ret)
     return accept_token(parser, ':') ? NULL : expected(parser, "`:`");
 }
 
-static struct sxt_error *parse_children(struct parser *parser, unsigned depth, struct sxt_json *parent)
+static struct sxt_error *parse_children(struct json_parser *parser, unsigned depth, struct sxt_json *parent)
 {
     bool is_object = parent->kind == SXT_JSON_OBJECT;
     char closer = is_object ? '}' : ']';
@@ -199,7 +199,7 @@ static struct sxt_error *parse_children(struct parser *parser, unsigned depth, s
     return accept(parser, closer) ? NULL : expected(parser, is_object ? "`,` or `}`" : "`,` or `]`");
 }
 
-static struct sxt_error *parse_value(struct parser *parser, unsigned depth, struct sxt_json **ret)
+static struct sxt_error *parse_value(struct json_parser *parser, unsigned depth, struct sxt_json **ret)
 {
     skip_blanks(parser);
     if (++parser->values > SXT_JSON_MOST_VALUES)
@@ -230,7 +230,7 @@ static struct sxt_error *parse_value(struct parser *parser, unsigned depth, stru
 struct sxt_error *sxt_json_parse(const struct sxt_json_source *source, size_t begin, size_t end,
                                  struct sxt_arena *arena, bool *cut, const struct sxt_json **ret)
 {
-    struct parser parser = {source, source->text.data + begin, source->text.data + end, arena, 0};
+    struct json_parser parser = {source, source->text.data + begin, source->text.data + end, arena, 0};
     struct sxt_json *value = NULL;
     struct sxt_error *err = parse_value(&parser, 0, &value);
     *cut = err && parser.at == parser.end;

@@ -33,7 +33,7 @@ struct sxt_error *sxt_ctf2_add_member(struct ctf2_parser *parser, const struct s
     return sxt_map_put(&parser->members, member_key(frame->field, member->name), frame->child);
 }
 
-struct search {
+struct location_search {
     struct ctf2_parser *parser;
     const struct sxt_json *location;
     enum sxt_scope scope;
@@ -51,7 +51,7 @@ static void renumber(struct sxt_field_class *field, uint16_t from, uint16_t to, 
         renumber(&field->children[i], from, to, visited);
 }
 
-static struct sxt_error *arrive(struct search *search, struct sxt_field_class *field)
+static struct sxt_error *arrive(struct location_search *search, struct sxt_field_class *field)
 {
     struct ctf2_parser *parser = search->parser;
     if (!sxt_field_is_integer(field) && field->kind != SXT_FIELD_BOOL)
@@ -76,7 +76,7 @@ static struct sxt_error *arrive(struct search *search, struct sxt_field_class *f
 }
 
 // `field` lies `depth` levels below its root, and `step` names have been used to get there.
-static struct sxt_error *reach(struct search *search, struct sxt_field_class *field, unsigned depth,
+static struct sxt_error *reach(struct location_search *search, struct sxt_field_class *field, unsigned depth,
                                size_t step)
 {
     struct ctf2_parser *parser = search->parser;
@@ -107,7 +107,7 @@ static int enclosing_structure(const struct ctf2_parser *parser, int depth)
 }
 
 // A null undoes the name before it, or with none moves the start outwards.
-static struct sxt_error *read_path(struct search *search, const struct sxt_json *element, int *start)
+static struct sxt_error *read_path(struct location_search *search, const struct sxt_json *element, int *start)
 {
     struct ctf2_parser *parser = search->parser;
     for (; element; element = element->next) {
@@ -151,7 +151,7 @@ struct sxt_error *sxt_ctf2_locate(struct ctf2_parser *parser, const struct sxt_j
     int scope = (int)parser->scope, start = origin ? 0 : enclosing_structure(parser, (int)parser->depth - 1);
     if (origin)
         SXT_TRY(sxt_ctf2_word(parser, origin, "origin", origins, &scope));
-    struct search search = {.parser = parser, .location = location, .scope = (enum sxt_scope)scope};
+    struct location_search search = {.parser = parser, .location = location, .scope = (enum sxt_scope)scope};
     SXT_TRY(read_path(&search, first, &start));
     struct sxt_field_class *from = origin ? parser->roots[scope] : parser->frames[start].field;
     if (from && search.scope <= parser->scope)

@@ -9,20 +9,20 @@
 #define DIGITS "0123456789"
 
 // A field that has been written, or is being written.
-struct place {
+struct tsdl_place {
     const struct sxt_field_class *field;
-    const struct place *parent; // The structure or variant around it.
-    const char *name;           // As written. A root's is the path of its scope.
+    const struct tsdl_place *parent; // The structure or variant around it.
+    const char *name;                // As written. A root's is the path of its scope.
 };
 
-struct emitter {
+struct tsdl_emitter {
     struct sxt_text *out;
     struct sxt_arena arena;
     struct sxt_map clocks; // From a clock's address to its index in `clock_names`.
     SXT_ARRAY(const char *) clock_names;
     const char *clock; // Of the stream class in hand, or NULL.
     enum sxt_scope scope;
-    const struct place *slots[SXT_SLOT_COUNT];
+    const struct tsdl_place *slots[SXT_SLOT_COUNT];
 };
 
 void sxt_uuid_text(const uint8_t uuid[16], char text[SXT_UUID_TEXT_SIZE])
@@ -81,7 +81,7 @@ bool sxt_tsdl_is_identifier(const char *name)
 }
 
 // `name` if it is an identifier, else a likeness that `number` keeps apart from others. NULL without memory.
-static const char *as_identifier(struct emitter *emitter, const char *name, size_t number)
+static const char *as_identifier(struct tsdl_emitter *emitter, const char *name, size_t number)
 {
     if (!name || sxt_tsdl_is_identifier(name))
         return name;
@@ -92,7 +92,7 @@ static const char *as_identifier(struct emitter *emitter, const char *name, size
     return made;
 }
 
-static struct sxt_error *inexpressible(const struct place *place, const char *what)
+static struct sxt_error *inexpressible(const struct tsdl_place *place, const char *what)
 {
     return sxt_fail(SXT_E_UNSUPPORTED, "CTF 1.8 cannot describe the field `%s`: %s",
                     place->field->name ? place->field->name : place->name, what);
@@ -116,7 +116,8 @@ const char *sxt_tsdl_option_label(const struct sxt_field_class *tag, const struc
 }
 
 // Readers take one underscore off a name, which is how it stays clear of keywords.
-static const char *member_name(struct emitter *emitter, const struct sxt_field_class *parent, uint32_t index)
+static const char *member_name(struct tsdl_emitter *emitter, const struct sxt_field_class *parent,
+                               uint32_t index)
 {
     const struct sxt_field_class *field = &parent->children[index];
     const char *name = field->name ? field->name : "-",
@@ -133,7 +134,7 @@ static const char *member_name(struct emitter *emitter, const struct sxt_field_c
     return made;
 }
 
-static void put_path(struct sxt_text *out, const struct place *place)
+static void put_path(struct sxt_text *out, const struct tsdl_place *place)
 {
     if (place->parent) {
         put_path(out, place->parent);
@@ -143,9 +144,10 @@ static void put_path(struct sxt_text *out, const struct place *place)
 }
 
 // A bare name where that finds the field, as only such a name works inside an array for every reader.
-static struct sxt_error *put_source(struct emitter *emitter, const struct place *user, uint16_t slot)
+static struct sxt_error *put_source(struct tsdl_emitter *emitter, const struct tsdl_place *user,
+                                    uint16_t slot)
 {
-    const struct place *source = emitter->slots[slot], *around = user->parent;
+    const struct tsdl_place *source = emitter->slots[slot], *around = user->parent;
     if (!source)
         return inexpressible(user, "its length or selector is no earlier field");
     while (around && around != source->parent && !sxt_child_find(around->field, source->field->name))
@@ -175,7 +177,7 @@ static void put_labels(struct sxt_text *out, const struct sxt_field_class *field
     sxt_text_add(out, " }");
 }
 
-static struct sxt_error *put_number(struct emitter *emitter, const struct place *place,
+static struct sxt_error *put_number(struct tsdl_emitter *emitter, const struct tsdl_place *place,
                                     const struct sxt_field_class *field)
 {
     struct sxt_text *out = emitter->out;
@@ -203,10 +205,11 @@ static struct sxt_error *put_number(struct emitter *emitter, const struct place 
     return NULL;
 }
 
-static struct sxt_error *put_type(struct emitter *emitter, const struct place *place, unsigned depth);
+static struct sxt_error *put_type(struct tsdl_emitter *emitter, const struct tsdl_place *place,
+                                  unsigned depth);
 
 // As in C, an array's lengths follow its name.
-static struct sxt_error *put_lengths(struct emitter *emitter, const struct place *place,
+static struct sxt_error *put_lengths(struct tsdl_emitter *emitter, const struct tsdl_place *place,
                                      const struct sxt_field_class *field)
 {
     for (; field; field = field->children) {
@@ -225,8 +228,8 @@ static struct sxt_error *put_lengths(struct emitter *emitter, const struct place
     return NULL;
 }
 
-static struct sxt_error *put_member(struct emitter *emitter, const struct place *parent, uint32_t index,
-                                    unsigned depth)
+static struct sxt_error *put_member(struct tsdl_emitter *emitter, const struct tsdl_place *parent,
+                                    uint32_t index, unsigned depth)
 {
     const struct sxt_field_class *field = &parent->field->children[index], *core = field;
     while (core->kind == SXT_FIELD_ARRAY)
@@ -237,10 +240,10 @@ static struct sxt_error *put_member(struct emitter *emitter, const struct place 
         if (!name)
             return inexpressible(parent, "its selector has no label for one of its options");
     }
-    struct place *place = SXT_NEW(&emitter->arena, struct place);
+    struct tsdl_place *place = SXT_NEW(&emitter->arena, struct tsdl_place);
     if (!place || !name)
         return sxt_no_memory();
-    *place = (struct place){core, parent, name};
+    *place = (struct tsdl_place){core, parent, name};
     sxt_text_repeat(emitter->out, '\t', depth);
     SXT_TRY(put_type(emitter, place, depth));
     sxt_text_printf(emitter->out, " %s", name);
@@ -251,7 +254,8 @@ static struct sxt_error *put_member(struct emitter *emitter, const struct place 
     return NULL;
 }
 
-static struct sxt_error *put_members(struct emitter *emitter, const struct place *place, unsigned depth)
+static struct sxt_error *put_members(struct tsdl_emitter *emitter, const struct tsdl_place *place,
+                                     unsigned depth)
 {
     sxt_text_add(emitter->out, " {\n");
     for (uint32_t i = 0; i < place->field->child_count; i++)
@@ -261,7 +265,8 @@ static struct sxt_error *put_members(struct emitter *emitter, const struct place
     return NULL;
 }
 
-static struct sxt_error *put_type(struct emitter *emitter, const struct place *place, unsigned depth)
+static struct sxt_error *put_type(struct tsdl_emitter *emitter, const struct tsdl_place *place,
+                                  unsigned depth)
 {
     const struct sxt_field_class *field = place->field;
     struct sxt_text *out = emitter->out;
@@ -294,7 +299,7 @@ static struct sxt_error *put_type(struct emitter *emitter, const struct place *p
     }
 }
 
-static struct sxt_error *put_scope(struct emitter *emitter, enum sxt_scope scope,
+static struct sxt_error *put_scope(struct tsdl_emitter *emitter, enum sxt_scope scope,
                                    const struct sxt_field_class *root)
 {
     static const char *const paths[SXT_SCOPE_COUNT] = {"trace.packet.header", "stream.packet.context",
@@ -302,10 +307,10 @@ static struct sxt_error *put_scope(struct emitter *emitter, enum sxt_scope scope
                                                        "event.context",       "event.fields"};
     if (!root)
         return NULL;
-    struct place *place = SXT_NEW(&emitter->arena, struct place);
+    struct tsdl_place *place = SXT_NEW(&emitter->arena, struct tsdl_place);
     if (!place)
         return sxt_no_memory();
-    *place = (struct place){.field = root, .name = paths[scope]};
+    *place = (struct tsdl_place){.field = root, .name = paths[scope]};
     emitter->scope = scope;
     sxt_text_printf(emitter->out, "\t%s := ", strchr(paths[scope], '.') + 1);
     SXT_TRY(put_type(emitter, place, 1));
@@ -314,7 +319,7 @@ static struct sxt_error *put_scope(struct emitter *emitter, enum sxt_scope scope
 }
 
 // Makes `clock` the one in hand, and declares it unless an earlier stream class has.
-static struct sxt_error *use_clock(struct emitter *emitter, const struct sxt_clock_class *clock)
+static struct sxt_error *use_clock(struct tsdl_emitter *emitter, const struct sxt_clock_class *clock)
 {
     uint32_t index = sxt_map_get(&emitter->clocks, (uintptr_t)clock);
     emitter->clock = index == SXT_NONE ? NULL : emitter->clock_names.items[index];
@@ -335,7 +340,7 @@ static struct sxt_error *use_clock(struct emitter *emitter, const struct sxt_clo
     return sxt_map_put(&emitter->clocks, (uintptr_t)clock, index);
 }
 
-static struct sxt_error *put_stream(struct emitter *emitter, const struct sxt_stream_class *stream,
+static struct sxt_error *put_stream(struct tsdl_emitter *emitter, const struct sxt_stream_class *stream,
                                     bool has_id)
 {
     struct sxt_text *out = emitter->out;
@@ -365,7 +370,7 @@ static struct sxt_error *put_stream(struct emitter *emitter, const struct sxt_st
     return NULL;
 }
 
-static struct sxt_error *put_env(struct emitter *emitter, const struct sxt_trace_class *trace)
+static struct sxt_error *put_env(struct tsdl_emitter *emitter, const struct sxt_trace_class *trace)
 {
     sxt_text_add(emitter->out, "env {\n");
     for (size_t i = 0; i < trace->env_count; i++) {
@@ -384,7 +389,7 @@ static struct sxt_error *put_env(struct emitter *emitter, const struct sxt_trace
     return NULL;
 }
 
-static struct sxt_error *put_trace(struct emitter *emitter, const struct sxt_trace_class *trace)
+static struct sxt_error *put_trace(struct tsdl_emitter *emitter, const struct sxt_trace_class *trace)
 {
     sxt_text_add(emitter->out, "/* CTF 1.8 */\n\ntrace {\n\tmajor = 1;\n\tminor = 8;\n\tbyte_order = le;\n");
     if (trace->has_uuid) {
@@ -407,7 +412,7 @@ static struct sxt_error *put_trace(struct emitter *emitter, const struct sxt_tra
 
 struct sxt_error *sxt_tsdl_emit(const struct sxt_trace_class *trace, struct sxt_text *out)
 {
-    struct emitter emitter = {.out = out};
+    struct tsdl_emitter emitter = {.out = out};
     struct sxt_error *err = put_trace(&emitter, trace);
     sxt_arena_deinit(&emitter.arena);
     sxt_map_deinit(&emitter.clocks);

@@ -131,7 +131,7 @@ static inline const char *sxt_tsdl_text(const struct tsdl_syntax *syntax, uint32
 // For a message: the name, cut short and safe for a terminal.
 const char *sxt_tsdl_quote(struct tsdl_syntax *syntax, uint32_t name);
 
-// Makes a list of the distinct names among `items`, in order of first sight. Afterwards each name's
+// Makes a list of the distinct names among `items`, in order of first appearance. Afterwards each name's
 // `position` is its place in the list.
 SXT_MUST_USE struct sxt_error *sxt_tsdl_list(struct tsdl_syntax *syntax, const struct tsdl_member *items,
                                              size_t count, struct tsdl_members *ret);

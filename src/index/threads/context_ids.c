@@ -21,11 +21,11 @@ static struct sxt_error *find_field(struct sxt_arena *arena, const struct sxt_ev
     return *ret || !payload ? NULL : sxt_accessor_named(arena, cls, SXT_PAYLOAD, payload, ret);
 }
 
-struct sxt_error *sxt_claim_reader_init(struct sxt_claim_reader *reader, struct sxt_arena *arena,
-                                        const struct sxt_set *set, const struct sxt_event_class *cls)
+struct sxt_error *sxt_context_reader_init(struct sxt_context_reader *reader, struct sxt_arena *arena,
+                                          const struct sxt_set *set, const struct sxt_event_class *cls)
 {
     const struct sxt_trace *trace = sxt_set_trace_of(set, cls->stream->trace), *kernel = trace->host->kernel;
-    *reader = (struct sxt_claim_reader){.trace = trace, .buffer_vpid = sxt_buffer_vpid(trace)};
+    *reader = (struct sxt_context_reader){.trace = trace, .buffer_vpid = sxt_buffer_vpid(trace)};
     if (kernel)
         reader->lag = sxt_ns_add(sxt_trace_offset_to_kernel(trace), sxt_ns_sub(kernel->shift, trace->shift));
     // Spaces are cached, so this one must not depend on the set's other hosts.
@@ -42,7 +42,8 @@ struct sxt_error *sxt_claim_reader_init(struct sxt_claim_reader *reader, struct 
     return find_field(arena, cls, "procname", NULL, &reader->comm);
 }
 
-struct sxt_claim sxt_read_claim(const struct sxt_claim_reader *reader, const struct sxt_event *event)
+struct sxt_context_ids sxt_read_context_ids(const struct sxt_context_reader *reader,
+                                            const struct sxt_event *event)
 {
     const struct sxt_trace *trace = reader->trace;
     const struct sxt_clock_class *clock = event->cls->stream->clock;
@@ -50,31 +51,32 @@ struct sxt_claim sxt_read_claim(const struct sxt_claim_reader *reader, const str
     if (trace->host->transform.count && clock) // The event may be on either clock.
         time = sxt_ns_add(sxt_clock_time(clock, event->cycles), trace->shift);
     int64_t pid_ns = sxt_read_id(reader->pid_ns, event); // 0 where the tracer could not read /proc.
-    return (struct sxt_claim){.vtid = sxt_read_id(reader->vtid, event),
-                              .vpid = reader->vpid ? sxt_read_id(reader->vpid, event) : reader->buffer_vpid,
-                              .space = pid_ns > 0 ? (uint32_t)pid_ns : reader->buffer_space,
-                              .buffer = reader->buffer_space,
-                              .cpu = sxt_event_cpu(event),
-                              .time = sxt_ns_add(time, reader->lag)};
+    return (struct sxt_context_ids){.vtid = sxt_read_id(reader->vtid, event),
+                                    .vpid =
+                                        reader->vpid ? sxt_read_id(reader->vpid, event) : reader->buffer_vpid,
+                                    .space = pid_ns > 0 ? (uint32_t)pid_ns : reader->buffer_space,
+                                    .buffer = reader->buffer_space,
+                                    .cpu = sxt_event_cpu(event),
+                                    .time = sxt_ns_add(time, reader->lag)};
 }
 
-struct visit {
-    bool *classes, *streams;
-    struct sxt_claim_reader **readers; // By class.
+struct context_visit {
+    bool *classes;
+    struct sxt_context_reader **readers; // By class.
     struct sxt_arena arena;
 };
 
-static void visit_cleanup(struct visit *visit)
+static void context_visit_cleanup(struct context_visit *visit)
 {
     sxt_arena_deinit(&visit->arena);
 }
 
-static struct sxt_error *plan_class(struct visit *visit, const struct sxt_set *set,
+static struct sxt_error *plan_class(struct context_visit *visit, const struct sxt_set *set,
                                     const struct sxt_event_class *cls, bool dumped)
 {
     struct sxt_arena *arena = &visit->arena;
-    struct sxt_claim_reader reader;
-    SXT_TRY(sxt_claim_reader_init(&reader, arena, set, cls));
+    struct sxt_context_reader reader;
+    SXT_TRY(sxt_context_reader_init(&reader, arena, set, cls));
     if (dumped && strcmp(cls->name, "lttng_statedump_process_pid_ns") == 0) {
         SXT_TRY(find_field(arena, cls, NULL, "tid", &reader.tid));
         SXT_TRY(find_field(arena, cls, NULL, "vtid", &reader.vtid));
@@ -88,36 +90,19 @@ static struct sxt_error *plan_class(struct visit *visit, const struct sxt_set *s
     return visit->readers[cls->index] ? NULL : sxt_no_memory();
 }
 
-static struct sxt_error *plan_trace(struct visit *visit, const struct sxt_set *set,
-                                    const struct sxt_trace *trace, bool dumped)
+struct sxt_error *sxt_visit_context_ids(const struct sxt_set *set, const struct sxt_host *host, bool dumped,
+                                        sxt_context_ids_fn *take, void *context)
 {
-    for (size_t i = 0; i < trace->cls->stream_count; i++) {
-        const struct sxt_stream_class *stream = &trace->cls->streams[i];
-        for (size_t j = 0; j < stream->event_count; j++)
-            SXT_TRY(plan_class(visit, set, &stream->events[j], dumped));
-    }
-    for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count;
-         stream++) {
-        for (size_t j = 0; j < stream->cls->event_count; j++)
-            visit->streams[stream->index] |= visit->classes[stream->cls->events[j].index];
-    }
-    return NULL;
-}
-
-struct sxt_error *sxt_visit_claims(const struct sxt_set *set, const struct sxt_host *host, bool dumped,
-                                   sxt_claim_fn *take, void *context)
-{
-    SXT_AUTO(visit) struct visit visit = {0};
+    SXT_AUTO(context_visit) struct context_visit visit = {0};
     visit.classes = SXT_NEW_ARRAY(&visit.arena, bool, set->class_count + 1);
-    visit.streams = SXT_NEW_ARRAY(&visit.arena, bool, set->stream_count + 1);
-    visit.readers = SXT_NEW_ARRAY(&visit.arena, struct sxt_claim_reader *, set->class_count + 1);
-    if (!visit.classes || !visit.streams || !visit.readers)
+    visit.readers = SXT_NEW_ARRAY(&visit.arena, struct sxt_context_reader *, set->class_count + 1);
+    if (!visit.classes || !visit.readers)
         return sxt_no_memory();
-    for (size_t i = 0; i < set->trace_count; i++) {
-        if (set->traces[i].host == host)
-            SXT_TRY(plan_trace(&visit, set, &set->traces[i], dumped));
+    for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
+        for (size_t i = 0; trace->host == host && i < trace->class_count; i++)
+            SXT_TRY(plan_class(&visit, set, trace->classes[i], dumped));
     }
-    struct sxt_selection selection = {SXT_ALL_TIME, visit.classes, visit.streams, .own_clock = true};
+    struct sxt_selection selection = {SXT_ALL_TIME, visit.classes, .own_clock = true};
     SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
     SXT_TRY(sxt_cursor_create(set, &selection, &cursor));
     struct sxt_batch batch;
@@ -125,8 +110,8 @@ struct sxt_error *sxt_visit_claims(const struct sxt_set *set, const struct sxt_h
         SXT_TRY(sxt_cursor_read(cursor, &batch));
         for (size_t i = 0; i < batch.count; i++) {
             const struct sxt_event *event = batch.events[i];
-            const struct sxt_claim_reader *reader = visit.readers[event->cls->index];
-            SXT_TRY(take(context, sxt_read_claim(reader, event), sxt_read_id(reader->tid, event)));
+            const struct sxt_context_reader *reader = visit.readers[event->cls->index];
+            SXT_TRY(take(context, sxt_read_context_ids(reader, event), sxt_read_id(reader->tid, event)));
         }
     } while (batch.count);
     return NULL;

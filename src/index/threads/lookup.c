@@ -5,11 +5,11 @@
 #include "index/threads/kernel_ids.h"
 #include "index/threads/nearest_switch.h"
 
-enum { MOST_GLANCES = 64, MOST_HISTORIES = 2 };
+enum { MOST_SWITCH_SEARCHES = 64, MOST_HISTORIES = 2 };
 
 // What a class's events say for themselves.
 struct class_plan {
-    struct sxt_claim_reader reader;
+    struct sxt_context_reader reader;
     const struct sxt_kernel_class *as_switch; // Or NULL.
     bool in_program;
     bool has_kernel;            // The Linux model can help.
@@ -25,14 +25,14 @@ struct host_state {
     struct sxt_host_history histories[MOST_HISTORIES];
     size_t opened;
     bool may_share_ids;
-    atomic_bool has_namespaces, has_aliases; // Each is made once, under the lock.
+    atomic_bool has_namespaces, has_kernel_ids; // Each is made once, under the lock.
     struct sxt_namespaces namespaces;
-    struct sxt_aliases aliases;
+    struct sxt_kernel_ids kernel_ids;
     _Atomic(struct sxt_error *) limit; // The one that keeps it from having a history; or NULL.
 };
 
-struct sxt_thread_lookup_state {
-    struct sxt_thread_lookup_state *next;
+struct sxt_thread_cache {
+    struct sxt_thread_cache *next;
     bool in_use;
     struct sxt_arena text;
     struct sxt_schedule_cache schedules[]; // By host.
@@ -44,11 +44,11 @@ struct lookup {
     struct host_state *hosts;
     _Atomic(const struct class_plan *) *plans; // By class index; NULL until it is made.
     atomic_bool failed;
-    atomic_uint glances;
+    atomic_uint switch_searches;
 
     pthread_mutex_t lock; // Guards the rest, and the making of plans and layouts.
     struct sxt_arena arena;
-    struct sxt_thread_lookup_state *notes;
+    struct sxt_thread_cache *caches;
     struct sxt_error *failure;
 };
 
@@ -64,7 +64,7 @@ static void fail(struct lookup *lookup, struct sxt_error *err)
     sxt_error_destroy(err);
 }
 
-static const struct class_plan helpless;
+static const struct class_plan no_lookup;
 
 static struct sxt_error *make_plan(struct lookup *lookup, const struct sxt_event_class *cls,
                                    const struct class_plan **ret)
@@ -76,8 +76,8 @@ static struct sxt_error *make_plan(struct lookup *lookup, const struct sxt_event
     bool has_kernel = state->layout.kinds && cls->stream->clock;
     if (!has_kernel && !state->may_share_ids)
         return NULL;
-    struct sxt_claim_reader reader;
-    SXT_TRY(sxt_claim_reader_init(&reader, &lookup->arena, lookup->set, cls));
+    struct sxt_context_reader reader;
+    SXT_TRY(sxt_context_reader_init(&reader, &lookup->arena, lookup->set, cls));
     struct class_plan plan = {
         .reader = reader,
         .as_switch = has_kernel ? sxt_kernel_meaning(&state->layout, cls) : NULL,
@@ -98,7 +98,7 @@ static const struct class_plan *plan_of(struct lookup *lookup, const struct sxt_
     const struct class_plan *plan = lookup->plans[cls->index];
     if (SXT_LIKELY(plan))
         return plan;
-    plan = &helpless;
+    plan = &no_lookup;
     pthread_mutex_lock(&lookup->lock);
     struct sxt_error *err = make_plan(lookup, cls, &plan);
     lookup->plans[cls->index] = plan;
@@ -142,9 +142,10 @@ static struct sxt_error *renew_history(struct lookup *lookup, const struct sxt_h
     if (state->current != stale || state->limit)
         return NULL;
     if (stale)
-        sxt_derived_discard(&state->histories[state->opened - 1].file);
+        sxt_cached_file_discard(&state->histories[state->opened - 1].file);
     if (state->opened == MOST_HISTORIES || lookup->failed)
-        return sxt_derived_give_up(sxt_fail(SXT_E_CORRUPT, "the history of %s cannot be read", host->name));
+        return sxt_fail_damaged_cache(
+            sxt_fail(SXT_E_CORRUPT, "the history of %s cannot be read", host->name));
     struct sxt_host_history *history = &state->histories[state->opened];
     history->host = host;
     struct sxt_error *err = sxt_host_history_open(history, lookup->set);
@@ -160,7 +161,7 @@ static struct sxt_error *renew_history(struct lookup *lookup, const struct sxt_h
     return NULL;
 }
 
-// Gives the roster a history that is not known to be damaged.
+// Gives `schedule` a history that is not known to be damaged.
 static bool renew(struct lookup *lookup, const struct sxt_host *host, struct sxt_schedule_cache *schedule)
 {
     struct host_state *state = &lookup->hosts[host->index];
@@ -172,128 +173,129 @@ static bool renew(struct lookup *lookup, const struct sxt_host *host, struct sxt
     return schedule->history && !lookup->failed;
 }
 
-static struct sxt_thread_lookup_state *lend_notes(struct lookup *lookup)
+static struct sxt_thread_cache *acquire_cache(struct lookup *lookup)
 {
     pthread_mutex_lock(&lookup->lock);
-    struct sxt_thread_lookup_state *notes = lookup->notes;
-    while (notes && notes->in_use)
-        notes = notes->next;
-    if (!notes && (notes = calloc(1, sizeof(*notes) + lookup->set->host_count * sizeof(*notes->schedules)))) {
-        notes->next = lookup->notes;
-        lookup->notes = notes;
+    struct sxt_thread_cache *cache = lookup->caches;
+    while (cache && cache->in_use)
+        cache = cache->next;
+    if (!cache && (cache = calloc(1, sizeof(*cache) + lookup->set->host_count * sizeof(*cache->schedules)))) {
+        cache->next = lookup->caches;
+        lookup->caches = cache;
     }
-    if (notes)
-        notes->in_use = true;
+    if (cache)
+        cache->in_use = true;
     pthread_mutex_unlock(&lookup->lock);
-    fail(lookup, notes ? NULL : sxt_no_memory());
-    return notes;
+    fail(lookup, cache ? NULL : sxt_no_memory());
+    return cache;
 }
 
-static void give_back(struct sxt_thread_lookup *base, struct sxt_thread_lookup_state *notes)
+static void release(struct sxt_thread_lookup *base, struct sxt_thread_cache *cache)
 {
     struct lookup *lookup = (struct lookup *)base;
     pthread_mutex_lock(&lookup->lock);
-    notes->in_use = false;
+    cache->in_use = false;
     pthread_mutex_unlock(&lookup->lock);
 }
 
 struct question {
     const struct sxt_host *host;
     enum sxt_thread_fact fact;
-    struct sxt_claim claim; // Renumbered.
-    int64_t tid;            // If the event gives the kernel's; or SXT_UNKNOWN_ID.
-    bool in_program;        // Rather than in the kernel.
-    bool of_reuse;          // It asks for the next birth of `tid`, in place of a fact.
+    struct sxt_context_ids ids; // Renumbered.
+    int64_t tid;                // If the event gives the kernel's; or SXT_UNKNOWN_ID.
+    bool in_program;            // Rather than in the kernel.
+    bool of_reuse;              // It asks for the next birth of `tid`, in place of a fact.
 };
 
-static struct sxt_error *find_alias(struct lookup *lookup, struct sxt_schedule_cache *schedule,
-                                    const struct question *question, enum sxt_thread_fact fact,
-                                    int64_t likely, struct sxt_alias *ret)
+static struct sxt_error *find_kernel_id(struct lookup *lookup, struct sxt_schedule_cache *schedule,
+                                        const struct question *question, enum sxt_thread_fact fact,
+                                        int64_t likely, struct sxt_kernel_id *ret)
 {
     struct host_state *state = &lookup->hosts[question->host->index];
-    if (SXT_UNLIKELY(!state->has_aliases)) {
+    if (SXT_UNLIKELY(!state->has_kernel_ids)) {
         const struct sxt_namespaces *namespaces = namespaces_of(lookup, question->host);
         pthread_mutex_lock(&state->lock);
-        struct sxt_error *err = state->has_aliases ? NULL
-                                                   : sxt_aliases_init(&state->aliases, lookup->set,
-                                                                      question->host, namespaces, schedule);
-        state->has_aliases = !err;
+        struct sxt_error *err =
+            state->has_kernel_ids
+                ? NULL
+                : sxt_kernel_ids_init(&state->kernel_ids, lookup->set, question->host, namespaces, schedule);
+        state->has_kernel_ids = !err;
         pthread_mutex_unlock(&state->lock);
         SXT_TRY(err);
     }
-    *ret = sxt_find_alias(&state->aliases, &question->claim, fact, likely);
+    *ret = sxt_find_kernel_id(&state->kernel_ids, &question->ids, fact, likely);
     return NULL;
 }
 
 static struct sxt_error *find_thread(struct lookup *lookup, struct sxt_schedule_cache *schedule,
-                                     const struct question *question, struct sxt_alias *ret)
+                                     const struct question *question, struct sxt_kernel_id *ret)
 {
-    const struct sxt_claim *claim = &question->claim;
-    *ret = (struct sxt_alias){.id = question->tid, .time = claim->time};
+    const struct sxt_context_ids *ids = &question->ids;
+    *ret = (struct sxt_kernel_id){.id = question->tid, .time = ids->time};
     if (ret->id != SXT_UNKNOWN_ID)
         return NULL;
-    struct sxt_placing placing;
-    SXT_TRY(sxt_place_claim(schedule, claim, &placing));
-    ret->id = placing.tid;
-    bool may_be_bystander = claim->space != SXT_NO_SPACE && placing.tid != claim->vtid;
-    if (claim->vtid <= 0 || (placing.tid != SXT_UNKNOWN_ID && !may_be_bystander))
+    struct sxt_cpu_thread on_cpu;
+    SXT_TRY(sxt_thread_on_cpu(schedule, ids, &on_cpu));
+    ret->id = on_cpu.tid;
+    bool may_be_another = ids->space != SXT_NO_SPACE && on_cpu.tid != ids->vtid;
+    if (ids->vtid <= 0 || (on_cpu.tid != SXT_UNKNOWN_ID && !may_be_another))
         return NULL;
-    struct sxt_alias alias;
-    SXT_TRY(find_alias(lookup, schedule, question, SXT_TID, placing.holder, &alias));
-    if (alias.id != SXT_UNKNOWN_ID || placing.tid == SXT_UNKNOWN_ID)
-        *ret = alias;
+    struct sxt_kernel_id elsewhere;
+    SXT_TRY(find_kernel_id(lookup, schedule, question, SXT_TID, on_cpu.holder, &elsewhere));
+    if (elsewhere.id != SXT_UNKNOWN_ID || on_cpu.tid == SXT_UNKNOWN_ID)
+        *ret = elsewhere;
     return NULL;
 }
 
 // *value comes in as the context's.
 static struct sxt_error *find_process(struct lookup *lookup, struct sxt_schedule_cache *schedule,
-                                      const struct question *question, struct sxt_alias thread,
+                                      const struct question *question, struct sxt_kernel_id thread,
                                       struct sxt_value *value)
 {
-    const struct sxt_claim *claim = &question->claim;
+    const struct sxt_context_ids *ids = &question->ids;
     bool placed = thread.id != SXT_UNKNOWN_ID,
-         in_container = placed && claim->vtid > 0 && thread.id != claim->vtid;
-    if (placed && thread.id == claim->vtid && value->kind != SXT_NULL)
+         in_container = placed && ids->vtid > 0 && thread.id != ids->vtid;
+    if (placed && thread.id == ids->vtid && value->kind != SXT_NULL)
         return NULL;
     struct sxt_value known = sxt_null();
-    if (!thread.id || (in_container && claim->vtid == claim->vpid))
+    if (!thread.id || (in_container && ids->vtid == ids->vpid))
         known = sxt_int(thread.id);
     else if (placed ||
-             (value->kind == SXT_NULL && !thread.ambiguous && claim->vtid > 0 && !sxt_is_in_container(claim)))
-        SXT_TRY(sxt_schedule_cache_fact(schedule, placed ? thread.id : claim->vtid,
-                                        placed ? thread.time : claim->time, SXT_PID, &known));
-    struct sxt_alias process = {.id = SXT_UNKNOWN_ID};
-    if (known.kind == SXT_NULL && claim->vpid > 0 && claim->space != SXT_ROOT_SPACE)
-        SXT_TRY(find_alias(lookup, schedule, question, SXT_PID, SXT_UNKNOWN_ID, &process));
+             (value->kind == SXT_NULL && !thread.ambiguous && ids->vtid > 0 && !sxt_is_in_container(ids)))
+        SXT_TRY(sxt_schedule_cache_fact(schedule, placed ? thread.id : ids->vtid,
+                                        placed ? thread.time : ids->time, SXT_PID, &known));
+    struct sxt_kernel_id process = {.id = SXT_UNKNOWN_ID};
+    if (known.kind == SXT_NULL && ids->vpid > 0 && ids->space != SXT_ROOT_SPACE)
+        SXT_TRY(find_kernel_id(lookup, schedule, question, SXT_PID, SXT_UNKNOWN_ID, &process));
     if (process.id != SXT_UNKNOWN_ID)
         known = sxt_int(process.id);
-    if (known.kind != SXT_NULL || process.ambiguous || (in_container && claim->space == SXT_NO_SPACE))
+    if (known.kind != SXT_NULL || process.ambiguous || (in_container && ids->space == SXT_NO_SPACE))
         *value = known;
     return NULL;
 }
 
-static struct sxt_error *consult(struct lookup *lookup, struct sxt_schedule_cache *schedule,
-                                 const struct question *question, struct sxt_value *value)
+static struct sxt_error *read_fact(struct lookup *lookup, struct sxt_schedule_cache *schedule,
+                                   const struct question *question, struct sxt_value *value)
 {
-    const struct sxt_claim *claim = &question->claim;
+    const struct sxt_context_ids *ids = &question->ids;
     if (question->of_reuse)
-        return sxt_schedule_cache_next_birth(schedule, question->tid, claim->time, &value->i);
-    struct sxt_alias thread;
+        return sxt_schedule_cache_next_birth(schedule, question->tid, ids->time, &value->i);
+    struct sxt_kernel_id thread;
     SXT_TRY(find_thread(lookup, schedule, question, &thread));
     if (question->fact == SXT_PID)
         return find_process(lookup, schedule, question, thread, value);
     if (question->fact == SXT_TID && (thread.ambiguous || thread.id != SXT_UNKNOWN_ID))
         *value = thread.ambiguous ? sxt_null() : sxt_int(thread.id);
-    if (thread.id == SXT_UNKNOWN_ID && !thread.ambiguous && !sxt_is_in_container(claim))
-        thread = (struct sxt_alias){.id = claim->vtid, .time = claim->time};
+    if (thread.id == SXT_UNKNOWN_ID && !thread.ambiguous && !sxt_is_in_container(ids))
+        thread = (struct sxt_kernel_id){.id = ids->vtid, .time = ids->time};
     if (question->fact == SXT_TID || thread.id == SXT_UNKNOWN_ID)
         return NULL;
     if (!thread.id)
-        return sxt_schedule_cache_idle_name(schedule, question->host->rtems ? "IDLE" : "swapper", claim->cpu,
+        return sxt_schedule_cache_idle_name(schedule, question->host->rtems ? "IDLE" : "swapper", ids->cpu,
                                             value);
     // A program's threads name themselves before they get to work.
     if (question->in_program)
-        SXT_TRY(sxt_schedule_cache_rename(schedule, claim->cpu, thread.id, thread.time, &thread.time));
+        SXT_TRY(sxt_schedule_cache_rename(schedule, ids->cpu, thread.id, thread.time, &thread.time));
     struct sxt_value known;
     SXT_TRY(sxt_schedule_cache_fact(schedule, thread.id, thread.time, SXT_COMM, &known));
     if (known.kind != SXT_NULL)
@@ -301,18 +303,18 @@ static struct sxt_error *consult(struct lookup *lookup, struct sxt_schedule_cach
     return NULL;
 }
 
-static void answer(struct lookup *lookup, struct sxt_thread_lookup_state **notes,
-                   const struct question *question, struct sxt_value *value)
+static void answer(struct lookup *lookup, struct sxt_thread_cache **cache, const struct question *question,
+                   struct sxt_value *value)
 {
-    if (lookup->failed || (!*notes && !(*notes = lend_notes(lookup))))
+    if (lookup->failed || (!*cache && !(*cache = acquire_cache(lookup))))
         return;
-    struct sxt_schedule_cache *schedule = &(*notes)->schedules[question->host->index];
+    struct sxt_schedule_cache *schedule = &(*cache)->schedules[question->host->index];
     const struct host_state *state = &lookup->hosts[question->host->index];
     for (bool ready = schedule->history; ready || (!state->limit && renew(lookup, question->host, schedule));
          ready = false) {
-        schedule->text = &(*notes)->text;
+        schedule->text = &(*cache)->text;
         struct sxt_value found = *value;
-        struct sxt_error *err = consult(lookup, schedule, question, &found);
+        struct sxt_error *err = read_fact(lookup, schedule, question, &found);
         if (SXT_LIKELY(!sxt_history_is_damaged(schedule->history))) {
             *value = found;
             fail(lookup, err);
@@ -324,24 +326,24 @@ static void answer(struct lookup *lookup, struct sxt_thread_lookup_state **notes
         fail(lookup, sxt_error_hint(sxt_fail(SXT_E_LIMIT, "%s", state->limit->message), SXT_SHORTER_TRACE));
 }
 
-static void ask(struct sxt_thread_lookup *base, struct sxt_thread_lookup_state **notes,
-                const struct sxt_event *event, enum sxt_thread_fact fact, bool context_only,
-                struct sxt_value *value)
+static void look_up(struct sxt_thread_lookup *base, struct sxt_thread_cache **cache,
+                    const struct sxt_event *event, enum sxt_thread_fact fact, bool context_only,
+                    struct sxt_value *value)
 {
     struct lookup *lookup = (struct lookup *)base;
     const struct class_plan *plan = plan_of(lookup, event->cls);
-    bool consults = plan->has_kernel && !context_only;
-    if (plan->settled[fact] || (!consults && !plan->renumbered))
+    bool uses_history = plan->has_kernel && !context_only;
+    if (plan->settled[fact] || (!uses_history && !plan->renumbered))
         return;
-    struct question question = {plan->reader.trace->host, fact, sxt_read_claim(&plan->reader, event),
+    struct question question = {plan->reader.trace->host, fact, sxt_read_context_ids(&plan->reader, event),
                                 sxt_read_id(plan->reader.tid, event), .in_program = plan->in_program};
     if (plan->renumbered) {
-        sxt_renumber(namespaces_of(lookup, question.host), &question.claim);
-        int64_t id = fact == SXT_TID ? question.claim.vtid : question.claim.vpid;
+        sxt_renumber(namespaces_of(lookup, question.host), &question.ids);
+        int64_t id = fact == SXT_TID ? question.ids.vtid : question.ids.vpid;
         if (fact != SXT_COMM && id != SXT_UNKNOWN_ID)
             *value = sxt_int(id);
     }
-    if (!consults)
+    if (!uses_history)
         return;
     // A switch belongs to the thread that leaves, and names it.
     if (plan->as_switch) {
@@ -353,16 +355,16 @@ static void ask(struct sxt_thread_lookup *base, struct sxt_thread_lookup_state *
             return;
         }
     }
-    answer(lookup, notes, &question, value);
+    answer(lookup, cache, &question, value);
 }
 
 static struct sxt_error *answer_once(struct lookup *lookup, const struct question *question,
                                      struct sxt_value *value)
 {
-    struct sxt_thread_lookup_state *notes = NULL;
-    answer(lookup, &notes, question, value);
-    if (notes)
-        give_back(&lookup->base, notes);
+    struct sxt_thread_cache *cache = NULL;
+    answer(lookup, &cache, question, value);
+    if (cache)
+        release(&lookup->base, cache);
     return sxt_thread_lookup_failure(lookup->set);
 }
 
@@ -374,22 +376,22 @@ struct sxt_error *sxt_thread_lookup_tid(const struct sxt_set *set, const struct 
     const struct class_plan *plan = lookup ? plan_of(lookup, event_ref->cls) : NULL;
     if (!plan || !plan->has_kernel || plan->settled[SXT_TID])
         return NULL;
-    const struct sxt_claim_reader *reader = &plan->reader;
+    const struct sxt_context_reader *reader = &plan->reader;
     const struct sxt_host *host = reader->trace->host;
     sxt_ns time = sxt_ns_add(sxt_host_own_time(host, event_ref->time), reader->lag);
     // Its number is already unique, so it only matters that it has a space.
-    struct sxt_claim claim = {.vtid = ret->kind == SXT_NULL ? SXT_UNKNOWN_ID : ret->i,
-                              .vpid = SXT_UNKNOWN_ID,
-                              .buffer = reader->buffer_space,
-                              .space = reader->pid_ns ? SXT_FIRST_BUFFER_SPACE : reader->buffer_space,
-                              .cpu = event_ref->cpu,
-                              .time = sxt_ns_sub(time, plan->as_switch ? 1 : 0)};
-    struct question question = {host, SXT_TID, claim, SXT_UNKNOWN_ID, .in_program = plan->in_program};
+    struct sxt_context_ids ids = {.vtid = ret->kind == SXT_NULL ? SXT_UNKNOWN_ID : ret->i,
+                                  .vpid = SXT_UNKNOWN_ID,
+                                  .buffer = reader->buffer_space,
+                                  .space = reader->pid_ns ? SXT_FIRST_BUFFER_SPACE : reader->buffer_space,
+                                  .cpu = event_ref->cpu,
+                                  .time = sxt_ns_sub(time, plan->as_switch ? 1 : 0)};
+    struct question question = {host, SXT_TID, ids, SXT_UNKNOWN_ID, .in_program = plan->in_program};
     struct host_state *state = &lookup->hosts[host->index];
     int64_t seen = SXT_UNKNOWN_ID;
-    if (!state->current && lookup->glances++ < MOST_GLANCES)
-        SXT_TRY(sxt_thread_at_nearest_switch(set, host, &state->layout, claim.cpu, claim.time, &seen));
-    if (seen != SXT_UNKNOWN_ID && (claim.vtid == SXT_UNKNOWN_ID || claim.vtid == seen)) {
+    if (!state->current && lookup->switch_searches++ < MOST_SWITCH_SEARCHES)
+        SXT_TRY(sxt_thread_at_nearest_switch(set, host, &state->layout, ids.cpu, ids.time, &seen));
+    if (seen != SXT_UNKNOWN_ID && (ids.vtid == SXT_UNKNOWN_ID || ids.vtid == seen)) {
         *ret = sxt_int(seen);
         return NULL;
     }
@@ -404,9 +406,9 @@ struct sxt_error *sxt_thread_lookup_reuse(const struct sxt_set *set, const struc
     *ret = SXT_NS_MAX;
     if (!plan || !plan->has_kernel || id <= 0)
         return NULL;
-    struct question question = {plan->reader.trace->host, SXT_TID, sxt_read_claim(&plan->reader, event), id,
-                                .of_reuse = true};
-    if (sxt_is_in_container(&question.claim) && (id == question.claim.vtid || id == question.claim.vpid))
+    struct question question = {plan->reader.trace->host, SXT_TID, sxt_read_context_ids(&plan->reader, event),
+                                id, .of_reuse = true};
+    if (sxt_is_in_container(&question.ids) && (id == question.ids.vtid || id == question.ids.vpid))
         return NULL;
     struct sxt_value birth = sxt_int(SXT_NS_MAX);
     SXT_TRY(answer_once(lookup, &question, &birth));
@@ -416,10 +418,10 @@ struct sxt_error *sxt_thread_lookup_reuse(const struct sxt_set *set, const struc
     return NULL;
 }
 
-struct sxt_error *sxt_thread_lookup_failure(const struct sxt_set *set)
+static struct sxt_error *failure(struct sxt_thread_lookup *base)
 {
-    const struct lookup *lookup = (const struct lookup *)set->lookup;
-    if (!lookup || !lookup->failed)
+    const struct lookup *lookup = (const struct lookup *)base;
+    if (!lookup->failed)
         return NULL;
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     sxt_error_describe(lookup->failure, &text);
@@ -430,18 +432,18 @@ static void destroy(struct sxt_thread_lookup *base)
 {
     struct lookup *lookup = (struct lookup *)base;
     size_t hosts = lookup->set->host_count;
-    for (struct sxt_thread_lookup_state *notes = lookup->notes, *next; notes; notes = next) {
-        next = notes->next;
+    for (struct sxt_thread_cache *cache = lookup->caches, *next; cache; cache = next) {
+        next = cache->next;
         for (size_t i = 0; i < hosts; i++)
-            sxt_schedule_cache_deinit(&notes->schedules[i]);
-        sxt_arena_deinit(&notes->text);
-        free(notes);
+            sxt_schedule_cache_deinit(&cache->schedules[i]);
+        sxt_arena_deinit(&cache->text);
+        free(cache);
     }
     for (struct host_state *state = lookup->hosts; state < lookup->hosts + hosts; state++) {
         for (size_t i = 0; i < state->opened; i++)
             sxt_host_history_close(&state->histories[i]);
         sxt_namespaces_deinit(&state->namespaces);
-        sxt_aliases_deinit(&state->aliases);
+        sxt_kernel_ids_deinit(&state->kernel_ids);
         sxt_kernel_layout_deinit(&state->layout);
         sxt_error_destroy(state->limit);
         pthread_mutex_destroy(&state->lock);
@@ -465,7 +467,7 @@ struct sxt_error *sxt_thread_lookup_attach(struct sxt_set *set)
     if (!plans)
         return sxt_no_memory();
     *lookup = (struct lookup){
-        .base = {corrects, ask, give_back, destroy}, .set = set, .hosts = hosts, .plans = plans};
+        .base = {corrects, look_up, release, failure, destroy}, .set = set, .hosts = hosts, .plans = plans};
     pthread_mutex_init(&lookup->lock, NULL);
     set->lookup = &lookup->base;
     for (size_t i = 0; i < set->host_count; i++) {

@@ -8,9 +8,6 @@
 // Call it once, before anything reads the set. It costs next to nothing.
 SXT_MUST_USE struct sxt_error *sxt_thread_lookup_attach(struct sxt_set *set);
 
-// Evaluating an expression cannot fail, so ask this before trusting what came of it. A failure lasts.
-SXT_MUST_USE struct sxt_error *sxt_thread_lookup_failure(const struct sxt_set *set);
-
 // An event that is no longer at hand.
 struct sxt_event_ref {
     const struct sxt_event_class *cls;

@@ -1,6 +1,6 @@
 #include "index/threads/namespaces.h"
 
-#include "trace/derived.h"
+#include "trace/cached_file.h"
 
 enum { VERSION = 1, IDS_PER_MASK = 16, MAX_SPACES = 100000 };
 
@@ -32,31 +32,31 @@ bool sxt_may_share_ids(const struct sxt_set *set, const struct sxt_host *host)
 }
 
 // What the cache holds of each space.
-struct entry {
+struct space_entry {
     uint64_t space, steps;
 };
 
 struct space {
-    struct entry entry;
+    struct space_entry entry;
     struct sxt_span span;
     struct sxt_map ids; // A mask for each run of IDS_PER_MASK.
 };
 
-struct census {
+struct space_scan {
     const struct sxt_set *set;
     const struct sxt_host *host;
     SXT_ARRAY(struct space) spaces; // In order of their first events.
     struct sxt_map numbers;         // By space.
-    struct sxt_claim last;
+    struct sxt_context_ids last;
     uint32_t last_number;
 };
 
-static void census_cleanup(struct census *census)
+static void space_scan_cleanup(struct space_scan *scan)
 {
-    for (size_t i = 0; i < census->spaces.count; i++)
-        sxt_map_deinit(&census->spaces.items[i].ids);
-    free(census->spaces.items);
-    sxt_map_deinit(&census->numbers);
+    for (size_t i = 0; i < scan->spaces.count; i++)
+        sxt_map_deinit(&scan->spaces.items[i].ids);
+    free(scan->spaces.items);
+    sxt_map_deinit(&scan->numbers);
 }
 
 static uint32_t mask_in(const struct sxt_map *ids, uint64_t run)
@@ -72,27 +72,26 @@ static struct sxt_error *add_id(struct sxt_map *ids, int64_t id)
                                       : NULL;
 }
 
-static struct sxt_error *take_claim(void *context, struct sxt_claim claim, int64_t tid)
+static struct sxt_error *take_ids(void *context, struct sxt_context_ids ids, int64_t tid)
 {
-    struct census *census = context;
-    if (claim.space == SXT_NO_SPACE || tid != SXT_UNKNOWN_ID)
+    struct space_scan *scan = context;
+    if (ids.space == SXT_NO_SPACE || tid != SXT_UNKNOWN_ID)
         return NULL;
-    if (claim.space != census->last.space || claim.vtid != census->last.vtid ||
-        claim.vpid != census->last.vpid) {
-        uint32_t number = sxt_map_get(&census->numbers, claim.space);
+    if (ids.space != scan->last.space || ids.vtid != scan->last.vtid || ids.vpid != scan->last.vpid) {
+        uint32_t number = sxt_map_get(&scan->numbers, ids.space);
         if (number == SXT_NONE) {
-            if ((number = (uint32_t)census->spaces.count) == MAX_SPACES)
-                return sxt_fail(SXT_E_LIMIT, "%s has more than %d PID namespaces", census->host->name,
+            if ((number = (uint32_t)scan->spaces.count) == MAX_SPACES)
+                return sxt_fail(SXT_E_LIMIT, "%s has more than %d PID namespaces", scan->host->name,
                                 MAX_SPACES);
-            SXT_TRY(SXT_PUSH(&census->spaces, (struct space){{claim.space, 0}, .span.begin = claim.time}));
-            SXT_TRY(sxt_map_put(&census->numbers, claim.space, number));
+            SXT_TRY(SXT_PUSH(&scan->spaces, (struct space){{ids.space, 0}, .span.begin = ids.time}));
+            SXT_TRY(sxt_map_put(&scan->numbers, ids.space, number));
         }
-        SXT_TRY(add_id(&census->spaces.items[number].ids, claim.vtid));
-        SXT_TRY(add_id(&census->spaces.items[number].ids, claim.vpid));
-        census->last = claim;
-        census->last_number = number;
+        SXT_TRY(add_id(&scan->spaces.items[number].ids, ids.vtid));
+        SXT_TRY(add_id(&scan->spaces.items[number].ids, ids.vpid));
+        scan->last = ids;
+        scan->last_number = number;
     }
-    census->spaces.items[census->last_number].span.end = claim.time;
+    scan->spaces.items[scan->last_number].span.end = ids.time;
     return NULL;
 }
 
@@ -116,12 +115,12 @@ static bool clash(const struct space *earlier, const struct space *later)
 // A space goes one step above all earlier ones that it clashes with. The host's own never moves.
 static struct sxt_error *fill(void *context, struct sxt_text *out)
 {
-    struct census *census = context;
-    SXT_TRY(sxt_visit_claims(census->set, census->host, false, take_claim, census));
-    struct space *spaces = census->spaces.items;
-    uint32_t root = sxt_map_get(&census->numbers, SXT_ROOT_SPACE);
+    struct space_scan *scan = context;
+    SXT_TRY(sxt_visit_context_ids(scan->set, scan->host, false, take_ids, scan));
+    struct space *spaces = scan->spaces.items;
+    uint32_t root = sxt_map_get(&scan->numbers, SXT_ROOT_SPACE);
     uint64_t most = 0;
-    for (size_t i = 0; i < census->spaces.count; i++) {
+    for (size_t i = 0; i < scan->spaces.count; i++) {
         uint64_t *steps = &spaces[i].entry.steps;
         *steps = i != root && root != SXT_NONE && clash(&spaces[root], &spaces[i]);
         for (size_t j = i; i != root && j-- && *steps <= most;) {
@@ -129,7 +128,7 @@ static struct sxt_error *fill(void *context, struct sxt_text *out)
                 *steps = spaces[j].entry.steps + 1;
         }
         most = SXT_MAX(most, *steps);
-        sxt_text_append(out, &spaces[i].entry, sizeof(struct entry));
+        sxt_text_append(out, &spaces[i].entry, sizeof(struct space_entry));
     }
     return NULL;
 }
@@ -137,11 +136,11 @@ static struct sxt_error *fill(void *context, struct sxt_text *out)
 struct sxt_error *sxt_namespaces_init(struct sxt_namespaces *namespaces, const struct sxt_set *set,
                                       const struct sxt_host *host)
 {
-    SXT_AUTO(census) struct census census = {.set = set, .host = host};
+    SXT_AUTO(space_scan) struct space_scan scan = {.set = set, .host = host};
     SXT_AUTO(sxt_text) struct sxt_text table = {0};
-    SXT_TRY(
-        sxt_derive_table(set, host, (struct sxt_table_recipe){"namespaces", VERSION, fill, &census}, &table));
-    const struct entry *entries = (const struct entry *)table.data;
+    SXT_TRY(sxt_cached_table_read(
+        set, host, (struct sxt_table_recipe){"namespaces", VERSION, fill, .context = &scan}, &table));
+    const struct space_entry *entries = (const struct space_entry *)table.data;
     for (size_t i = 0; i < table.length / sizeof(*entries); i++) {
         SXT_TRY(sxt_map_put(&namespaces->steps, entries[i].space, (uint32_t)entries[i].steps));
         namespaces->renumbers |= entries[i].steps != 0;

@@ -23,11 +23,11 @@ SXT_MUST_USE struct sxt_error *sxt_namespaces_init(struct sxt_namespaces *namesp
                                                    const struct sxt_set *set, const struct sxt_host *host);
 void sxt_namespaces_deinit(struct sxt_namespaces *namespaces);
 
-static inline void sxt_renumber(const struct sxt_namespaces *namespaces, struct sxt_claim *claim)
+static inline void sxt_renumber(const struct sxt_namespaces *namespaces, struct sxt_context_ids *ids)
 {
-    uint32_t steps = namespaces->renumbers ? sxt_map_get(&namespaces->steps, claim->space) : SXT_NONE;
+    uint32_t steps = namespaces->renumbers ? sxt_map_get(&namespaces->steps, ids->space) : SXT_NONE;
     if (steps == SXT_NONE)
         return;
-    claim->vtid += claim->vtid > 0 && claim->vtid < SXT_ID_STEP ? (int64_t)steps * SXT_ID_STEP : 0;
-    claim->vpid += claim->vpid > 0 && claim->vpid < SXT_ID_STEP ? (int64_t)steps * SXT_ID_STEP : 0;
+    ids->vtid += ids->vtid > 0 && ids->vtid < SXT_ID_STEP ? (int64_t)steps * SXT_ID_STEP : 0;
+    ids->vpid += ids->vpid > 0 && ids->vpid < SXT_ID_STEP ? (int64_t)steps * SXT_ID_STEP : 0;
 }

@@ -1,10 +1,10 @@
 #include "index/threads/nearest_switch.h"
 
-#include "trace/feed.h"
+#include "trace/stream_cursor.h"
 
 enum { BATCH_EVENTS = 256, NEAREST_NS = 100000, WIDENING = 32, FARTHEST_NS = 1 << 30 };
 
-struct glance {
+struct switch_search {
     const struct sxt_set *set;
     const struct sxt_kernel_layout *layout;
     sxt_ns time;
@@ -12,37 +12,38 @@ struct glance {
     int64_t came, left;
 };
 
-static void consider(struct glance *glance, const struct sxt_event *event)
+static void consider(struct switch_search *search, const struct sxt_event *event)
 {
-    const struct sxt_kernel_class *cls = sxt_kernel_meaning(glance->layout, event->cls);
+    const struct sxt_kernel_class *cls = sxt_kernel_meaning(search->layout, event->cls);
     if (!cls || cls->kind != SXT_KERNEL_SWITCH)
         return;
-    if (event->time <= glance->time && event->time >= glance->between.begin) {
-        glance->between.begin = event->time;
-        glance->came = sxt_kernel_integer(cls, event, SXT_K_NEXT_TID);
-    } else if (event->time > glance->time && event->time < glance->between.end) {
-        glance->between.end = event->time;
-        glance->left = sxt_kernel_integer(cls, event, SXT_K_TID);
+    if (event->time <= search->time && event->time >= search->between.begin) {
+        search->between.begin = event->time;
+        search->came = sxt_kernel_integer(cls, event, SXT_K_NEXT_TID);
+    } else if (event->time > search->time && event->time < search->between.end) {
+        search->between.end = event->time;
+        search->left = sxt_kernel_integer(cls, event, SXT_K_TID);
     }
 }
 
-static struct sxt_error *search(struct glance *glance, const struct sxt_stream *stream, sxt_ns reach)
+static struct sxt_error *search_stream(struct switch_search *search, const struct sxt_stream *stream,
+                                       sxt_ns reach)
 {
-    struct sxt_selection near = {.span = {sxt_ns_sub(glance->time, reach), sxt_ns_add(glance->time, reach)},
+    struct sxt_selection near = {.span = {sxt_ns_sub(search->time, reach), sxt_ns_add(search->time, reach)},
                                  .own_clock = true};
     struct sxt_chunk_range chunks = sxt_select_chunks(stream, &near);
     near.span = SXT_ALL_TIME;
-    SXT_AUTO(sxt_feed) struct sxt_feed feed;
-    sxt_feed_init(&feed, glance->set, &near, 1);
-    sxt_feed_hush(&feed);
-    sxt_reader_seek(&feed.reader, stream, chunks.first, chunks.end);
+    SXT_AUTO(sxt_stream_cursor) struct sxt_stream_cursor input;
+    sxt_stream_cursor_init(&input, search->set, &near, 1);
+    sxt_stream_cursor_silence(&input);
+    sxt_reader_seek(&input.reader, stream, chunks.first, chunks.end);
     struct sxt_event events[BATCH_EVENTS];
     size_t count;
     do {
-        SXT_TRY(sxt_feed_read(&feed, events, BATCH_EVENTS, &count));
+        SXT_TRY(sxt_stream_cursor_read(&input, events, BATCH_EVENTS, &count));
         for (size_t i = 0; i < count; i++)
-            consider(glance, &events[i]);
-    } while (count && events[count - 1].time < glance->between.end);
+            consider(search, &events[i]);
+    } while (count && events[count - 1].time < search->between.end);
     return NULL;
 }
 
@@ -50,7 +51,7 @@ static bool is_whole(const struct sxt_set *set, const struct sxt_stream *stream,
 {
     for (size_t i = 0; i < stream->losses.count; i++) {
         struct sxt_span lost = sxt_stream_own_span(stream, stream->losses.items[i].span);
-        if (!sxt_span_is_empty(sxt_span_intersection(lost, span)))
+        if (sxt_spans_overlap(lost, span))
             return false;
     }
     return !sxt_damage_met_in_events(set->damage, stream->trace->cls);
@@ -65,19 +66,19 @@ struct sxt_error *sxt_thread_at_nearest_switch(const struct sxt_set *set, const 
                                                const struct sxt_kernel_layout *layout, int32_t cpu,
                                                sxt_ns time, int64_t *ret)
 {
-    struct glance glance = {set, layout, time, SXT_ALL_TIME, SXT_UNKNOWN_ID, SXT_UNKNOWN_ID};
+    struct switch_search search = {set, layout, time, SXT_ALL_TIME, SXT_UNKNOWN_ID, SXT_UNKNOWN_ID};
     const struct sxt_stream *end = set->streams + set->stream_count;
     for (sxt_ns reach = NEAREST_NS;
-         reach < FARTHEST_NS && (glance.came == SXT_UNKNOWN_ID || glance.left == SXT_UNKNOWN_ID);
+         reach < FARTHEST_NS && (search.came == SXT_UNKNOWN_ID || search.left == SXT_UNKNOWN_ID);
          reach *= WIDENING) {
         for (const struct sxt_stream *stream = set->streams; stream < end; stream++) {
             if (is_of_cpu(stream, host, cpu))
-                SXT_TRY(search(&glance, stream, reach));
+                SXT_TRY(search_stream(&search, stream, reach));
         }
     }
-    *ret = glance.came == glance.left ? glance.came : SXT_UNKNOWN_ID;
+    *ret = search.came == search.left ? search.came : SXT_UNKNOWN_ID;
     for (const struct sxt_stream *stream = set->streams; stream < end; stream++) {
-        if (is_of_cpu(stream, host, cpu) && !is_whole(set, stream, glance.between))
+        if (is_of_cpu(stream, host, cpu) && !is_whole(set, stream, search.between))
             *ret = SXT_UNKNOWN_ID;
     }
     return NULL;

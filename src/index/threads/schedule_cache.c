@@ -6,11 +6,6 @@
 
 enum { RECENT_TURNS = 64, KTHREADD = 2, MOST_THREADS = 1 << 15 };
 
-static bool holds(const struct sxt_interval *interval, sxt_ns time)
-{
-    return interval->start <= time && time < interval->end;
-}
-
 static int64_t id_in(const struct sxt_interval *interval)
 {
     return interval->state.kind == SXT_STATE_INT ? interval->state.i : SXT_UNKNOWN_ID;
@@ -28,7 +23,7 @@ static struct sxt_error *find_turn(struct sxt_schedule_cache *schedule, int32_t 
         SXT_TRY(sxt_track_child(schedule->history, sxt_attr_named(schedule->history, all, digits),
                                 SXT_ATTR_THREAD, &cpu->track));
     }
-    if (!holds(&cpu->turn, time))
+    if (!sxt_interval_holds(&cpu->turn, time))
         SXT_TRY(sxt_track_at(cpu->track, time, &cpu->turn));
     *ret = cpu->turn;
     return NULL;
@@ -63,7 +58,7 @@ static struct sxt_error *read_child(const struct sxt_schedule_cache *schedule,
 static struct sxt_error *read_name(const struct sxt_schedule_cache *schedule,
                                    struct sxt_schedule_cache_thread *thread, sxt_ns time)
 {
-    if (holds(&thread->name, time))
+    if (sxt_interval_holds(&thread->name, time))
         return NULL;
     SXT_TRY(read_child(schedule, thread, SXT_ATTR_NAME, time, &thread->name));
     thread->name_text = sxt_history_value(schedule->history, thread->name.state);
@@ -153,7 +148,7 @@ struct sxt_error *sxt_schedule_cache_fact(struct sxt_schedule_cache *schedule, i
     SXT_TRY(find_thread(schedule, tid, &thread));
     if (fact != SXT_PID)
         SXT_TRY(read_name(schedule, thread, time));
-    else if (!holds(&thread->pid, time))
+    else if (!sxt_interval_holds(&thread->pid, time))
         SXT_TRY(read_child(schedule, thread, SXT_ATTR_PID, time, &thread->pid));
     *ret = fact == SXT_PID ? sxt_history_value(schedule->history, thread->pid.state) : thread->name_text;
     return NULL;

@@ -23,7 +23,7 @@ struct sxt_schedule_cache {
     SXT_ARRAY(struct sxt_schedule_cache_cpu) cpus; // By id.
     SXT_ARRAY(struct sxt_schedule_cache_thread) threads;
     struct sxt_map thread_of_tid;
-    struct sxt_arena *text; // Borrowed, so that names outlast the roster.
+    struct sxt_arena *text; // Borrowed, so that names outlast this cache.
 };
 
 // Or SXT_UNKNOWN_ID.

@@ -1,4 +1,4 @@
-// recording.h: whether LTTng is still recording a trace, whose latest events are then in its buffers. It
+// unfinished.h: whether LTTng is still recording a trace, whose latest events are then in its buffers. It
 // writes a packet when that is full. Stopping a session closes the packets of all streams at one moment,
 // however little they hold; but the files stay open until the session is destroyed or rotated.
 #pragma once

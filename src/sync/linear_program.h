@@ -1,5 +1,6 @@
-// program.h: a linear program with very many sparse rows, of which few matter. Clp solves it, and is given a
-// row only once an answer breaks it. Clp is loaded on first use. Values are in ns. One thread at a time.
+// linear_program.h: a linear program with very many sparse rows, of which few matter. Clp solves it, and is
+// given a row only once an answer breaks it. Clp is loaded on first use. Values are in ns. One thread at a
+// time.
 #pragma once
 
 #include "base/array.h"

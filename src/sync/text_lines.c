@@ -1,4 +1,4 @@
-#include "sync/lines.h"
+#include "sync/text_lines.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,15 +1,10 @@
-#include "ctf/stray.h"
+#include "ctf/stray_files.h"
 
 #include <ctype.h>
 
 #include "base/escape.h"
+#include "base/file.h"
 #include "base/names.h"
-
-static const char *name_of(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
 
 static bool has_signature(struct sxt_str start)
 {
@@ -60,7 +55,7 @@ bool sxt_is_plainly_no_stream(const char *path, struct sxt_str start)
     static const char *const names[] = {"README*", "LICENSE*", "*.md",   "*.txt",     "*.log", "*.json",
                                         "*.csv",   "*.ref",    "*.yaml", "*.yml",     "*.xml", "*.sh",
                                         "*.py",    "*.tsdl",   "*~",     "metadata.*"};
-    const char *name = name_of(path);
+    const char *name = sxt_file_name(path);
     if (!start.length)
         return false;
     bool no_zero = !memchr(start.data, 0, start.length);
@@ -85,7 +80,7 @@ static size_t stem_length(const char *name)
 
 bool sxt_is_named_like_a_stream(const char *path, const char *sound)
 {
-    const char *name = name_of(path), *other = name_of(sound);
+    const char *name = sxt_file_name(path), *other = sxt_file_name(sound);
     const char *extension = strrchr(name, '.'), *others = strrchr(other, '.');
     if (extension ? others && strcmp(extension, others) == 0
                   : ends_in_a_number(name) || !ends_in_a_number(other))
@@ -95,7 +90,7 @@ bool sxt_is_named_like_a_stream(const char *path, const char *sound)
 
 bool sxt_is_named_like_an_rtems_stream(const char *path)
 {
-    const char *name = name_of(path);
+    const char *name = sxt_file_name(path);
     size_t stem = strlen("stream_");
     return strncmp(name, "stream_", stem) == 0 && !name[stem + strspn(name + stem, "0123456789")];
 }

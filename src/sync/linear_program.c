@@ -1,4 +1,4 @@
-#include "sync/program.h"
+#include "sync/linear_program.h"
 
 #include <float.h>
 

@@ -1,4 +1,4 @@
-// Metadata that was put together from pieces declares some things twice. Twice alike is once.
+// Compares types. Metadata that was put together from pieces repeats some declarations, which is allowed.
 #include "ctf/tsdl/syntax.h"
 
 static bool same_path(struct tsdl_path a, struct tsdl_path b)

@@ -1,5 +1,5 @@
-// stray.h: people keep notes, programs and archives beside their streams. Such a file costs no event, so it
-// is no damage; but a stream that has been overwritten must not pass for one.
+// stray_files.h: people keep notes, programs and archives beside their streams. Such a file costs no event,
+// so it is no damage; but a stream that has been overwritten must not pass for one.
 #pragma once
 
 #include "base/value.h"

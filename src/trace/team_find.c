@@ -1,4 +1,4 @@
-#include "trace/pool.h"
+#include "trace/team_find.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 
 enum { BLOCK_BYTES = 4096 };
 
-struct pool {
+struct team_search {
     struct sxt_set *set;
     struct sxt_folder_list own;
     SXT_ARRAY(struct sxt_error *) failures; // By path.
@@ -17,51 +17,51 @@ struct pool {
     bool disks_differ;
 };
 
-static void pool_cleanup(struct pool *pool)
+static void team_search_cleanup(struct team_search *search)
 {
-    for (size_t i = 0; i < pool->failures.count; i++)
-        sxt_error_destroy(pool->failures.items[i]);
-    free(pool->failures.items);
-    free(pool->own.items);
-    sxt_interner_deinit(&pool->identities);
+    for (size_t i = 0; i < search->failures.count; i++)
+        sxt_error_destroy(search->failures.items[i]);
+    free(search->failures.items);
+    free(search->own.items);
+    sxt_interner_deinit(&search->identities);
 }
 
 // The leader goes first, so that an archive is unpacked into a shared cache only once.
-static struct sxt_error *search_in_turn(struct pool *pool, const char *const *paths, size_t count,
+static struct sxt_error *search_in_turn(struct team_search *search, const char *const *paths, size_t count,
                                         const char *metadata)
 {
-    struct sxt_team *team = pool->set->team;
-    SXT_TRY(SXT_REACH(&pool->failures, count - 1));
+    struct sxt_team *team = search->set->team;
+    SXT_TRY(SXT_REACH(&search->failures, count - 1));
     if (sxt_team_leads(team))
-        SXT_TRY(sxt_find_traces(pool->set, paths, count, metadata, pool->failures.items, &pool->own));
+        SXT_TRY(sxt_find_traces(search->set, paths, count, metadata, search->failures.items, &search->own));
     SXT_TRY(sxt_team_any(team, &(bool){true}));
     return sxt_team_leads(team)
                ? NULL
-               : sxt_find_traces(pool->set, paths, count, metadata, pool->failures.items, &pool->own);
+               : sxt_find_traces(search->set, paths, count, metadata, search->failures.items, &search->own);
 }
 
 // What one peer lacks is no fault if another has it. What it has and cannot read is damage.
-static struct sxt_error *judge_failures(struct pool *pool, const char *const *paths)
+static struct sxt_error *judge_failures(struct team_search *search, const char *const *paths)
 {
     SXT_AUTO(sxt_interner) struct sxt_interner found = {0};
     uint32_t number;
-    for (size_t i = 0; i < pool->failures.count; i++)
-        if (!pool->failures.items[i])
+    for (size_t i = 0; i < search->failures.count; i++)
+        if (!search->failures.items[i])
             SXT_TRY(sxt_intern(&found, sxt_str(paths[i]), &number));
-    SXT_TRY(sxt_team_unite_strings(pool->set->team, &found));
-    for (size_t i = 0; i < pool->failures.count; i++) {
-        SXT_AUTO(sxt_error) struct sxt_error *err = SXT_TAKE(pool->failures.items[i]);
+    SXT_TRY(sxt_team_unite_strings(search->set->team, &found));
+    for (size_t i = 0; i < search->failures.count; i++) {
+        SXT_AUTO(sxt_error) struct sxt_error *err = SXT_TAKE(search->failures.items[i]);
         if (err && sxt_interner_find(&found, sxt_str(paths[i])) == SXT_NONE)
             return SXT_TAKE(err);
         if (err && err->code != SXT_E_NOT_FOUND && access(paths[i], F_OK) == 0)
             SXT_TRY(sxt_damage_note(
-                pool->set->damage,
+                search->set->damage,
                 (struct sxt_damage){.error = sxt_error_wrap(SXT_TAKE(err), "%s cannot search %s",
-                                                            pool->set->team->name, paths[i]),
+                                                            search->set->team->name, paths[i]),
                                     .span = SXT_EMPTY_SPAN}));
     }
-    if (!pool->own.count)
-        sxt_say(pool->set->monitor, SXT_NOTE, "%s sees no trace", pool->set->team->name);
+    if (!search->own.count)
+        sxt_say(search->set->monitor, SXT_NOTE, "%s sees no trace", search->set->team->name);
     return NULL;
 }
 
@@ -78,39 +78,39 @@ static struct sxt_cache_key identify(const struct sxt_folder *folder)
     return key;
 }
 
-static struct sxt_error *compare_views(struct pool *pool)
+static struct sxt_error *compare_views(struct team_search *search)
 {
-    struct sxt_team *team = pool->set->team;
+    struct sxt_team *team = search->set->team;
     struct sxt_cache_key view = {0};
     size_t kept = 0;
-    for (size_t i = 0; i < pool->own.count; i++) {
-        struct sxt_cache_key identity = identify(&pool->own.items[i]);
+    for (size_t i = 0; i < search->own.count; i++) {
+        struct sxt_cache_key identity = identify(&search->own.items[i]);
         uint32_t number;
         sxt_cache_key_add(&view, &identity, sizeof(identity));
         SXT_TRY(
-            sxt_intern(&pool->identities, (struct sxt_str){(char *)&identity, sizeof(identity)}, &number));
+            sxt_intern(&search->identities, (struct sxt_str){(char *)&identity, sizeof(identity)}, &number));
         if (number == kept)
-            pool->own.items[kept++] = pool->own.items[i];
+            search->own.items[kept++] = search->own.items[i];
     }
-    pool->own.count = kept;
+    search->own.count = kept;
     SXT_AUTO(sxt_text) struct sxt_text views = {0};
     SXT_PUT(&views, struct sxt_cache_key, view);
-    SXT_TRY(sxt_team_pool(team, &views));
+    SXT_TRY(sxt_team_gather_all(team, &views));
     for (uint32_t peer = 0; peer < team->size; peer++) {
         bool same = memcmp(views.data + peer * sizeof(view), &view, sizeof(view)) == 0;
-        pool->alike += same;
-        pool->place += same && peer < team->rank;
-        pool->disks_differ |= !same;
+        search->alike += same;
+        search->place += same && peer < team->rank;
+        search->disks_differ |= !same;
     }
     return NULL;
 }
 
 // With several disks, a path alone does not say where damage is.
-static struct sxt_error *name_own_disk(struct pool *pool)
+static struct sxt_error *name_own_disk(struct team_search *search)
 {
-    struct sxt_set *set = pool->set;
-    for (size_t i = 0; pool->disks_differ && i < pool->own.count; i++) {
-        const char *folder = sxt_arena_printf(&set->arena, "%s/", pool->own.items[i].path);
+    struct sxt_set *set = search->set;
+    for (size_t i = 0; search->disks_differ && i < search->own.count; i++) {
+        const char *folder = sxt_arena_printf(&set->arena, "%s/", search->own.items[i].path);
         const char *shown = folder ? sxt_arena_printf(&set->arena, "%s: %s", set->team->name, folder) : NULL;
         SXT_TRY(shown ? sxt_damage_alias(set->damage, folder, shown) : sxt_no_memory());
     }
@@ -133,7 +133,7 @@ static uint64_t hash_of(struct sxt_str block)
 
 // The metadata of a cluster's hosts differs only near its start. So it is cut into blocks from its end, each
 // distinct block travels once, and a folder has only their hashes.
-static struct sxt_error *put_blocks(struct sxt_pooled *store, struct sxt_str text, struct sxt_text *out)
+static struct sxt_error *put_blocks(struct sxt_team_folders *store, struct sxt_str text, struct sxt_text *out)
 {
     while (text.length) {
         struct sxt_str block = sxt_unpack_span(&text, (text.length - 1) % BLOCK_BYTES + 1);
@@ -144,7 +144,7 @@ static struct sxt_error *put_blocks(struct sxt_pooled *store, struct sxt_str tex
     return NULL;
 }
 
-static struct sxt_error *unite_blocks(struct sxt_team *team, struct sxt_pooled *store)
+static struct sxt_error *unite_blocks(struct sxt_team *team, struct sxt_team_folders *store)
 {
     SXT_TRY(sxt_team_unite_strings(team, &store->blocks));
     for (uint32_t i = 0; i < store->blocks.strings.count; i++)
@@ -152,20 +152,21 @@ static struct sxt_error *unite_blocks(struct sxt_team *team, struct sxt_pooled *
     return NULL;
 }
 
-static struct sxt_error *publish(const struct pool *pool, size_t number, struct sxt_pooled *store)
+static struct sxt_error *publish(const struct team_search *search, size_t number,
+                                 struct sxt_team_folders *store)
 {
     struct sxt_text *out = &store->folders;
-    const struct sxt_set *set = pool->set;
-    const struct sxt_folder *folder = &pool->own.items[number];
+    const struct sxt_set *set = search->set;
+    const struct sxt_folder *folder = &search->own.items[number];
     SXT_AUTO(sxt_text) struct sxt_text shown = {0}, text = {0}, metadata = {0};
-    struct sxt_monitor ordered = sxt_monitor_with_shown_paths(set);
-    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_metadata_read(folder->metadata, &ordered, &text);
+    struct sxt_monitor monitor = sxt_monitor_with_shown_paths(set);
+    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_metadata_read(folder->metadata, &monitor, &text);
     sxt_damage_show_path(set->damage, folder->metadata, &shown);
     sxt_pack_error(&metadata, err ? sxt_damage_rename(set->damage, err) : NULL);
     sxt_pack_string(&metadata, sxt_text_string(&shown));
     SXT_TRY(put_blocks(store, sxt_packed(&text), &metadata));
 
-    sxt_pack_bytes(out, pool->identities.strings.items[number]);
+    sxt_pack_bytes(out, search->identities.strings.items[number]);
     sxt_pack_string(out, folder->path);
     sxt_pack_string(out, folder->real_path);
     sxt_pack_string(out, folder->below);
@@ -174,22 +175,22 @@ static struct sxt_error *publish(const struct pool *pool, size_t number, struct 
     return shown.failed || text.failed ? sxt_no_memory() : sxt_text_error(&metadata);
 }
 
-static struct sxt_error *adopt(const struct pool *pool, const struct sxt_pooled *store,
+static struct sxt_error *adopt(const struct team_search *search, const struct sxt_team_folders *store,
                                struct sxt_folder_list *folders)
 {
     SXT_AUTO(sxt_interner) struct sxt_interner seen = {0};
     for (struct sxt_str published = sxt_packed(&store->folders); published.length;) {
         struct sxt_str identity = sxt_unpack_bytes(&published);
-        uint32_t own = sxt_interner_find(&pool->identities, identity), number;
+        uint32_t own = sxt_interner_find(&search->identities, identity), number;
         struct sxt_folder folder =
-            own == SXT_NONE ? (struct sxt_folder){.unseen = true} : pool->own.items[own];
+            own == SXT_NONE ? (struct sxt_folder){.unseen = true} : search->own.items[own];
         const char **names[] = {&folder.path, &folder.real_path, &folder.below};
         for (size_t i = 0; i < SXT_COUNT(names); i++)
-            if (!(*names[i] = sxt_arena_string(&pool->set->arena, sxt_unpack_string(&published))))
+            if (!(*names[i] = sxt_arena_string(&search->set->arena, sxt_unpack_string(&published))))
                 return sxt_no_memory();
         folder.bytes = SXT_GET(&published, uint64_t);
-        folder.pooled = store;
-        folder.pooled_metadata = sxt_unpack_bytes(&published);
+        folder.shared = store;
+        folder.packed_metadata = sxt_unpack_bytes(&published);
         SXT_TRY(sxt_intern(&seen, identity, &number));
         if (number == folders->count)
             SXT_TRY(SXT_PUSH(folders, folder));
@@ -197,35 +198,35 @@ static struct sxt_error *adopt(const struct pool *pool, const struct sxt_pooled 
     return NULL;
 }
 
-struct sxt_error *sxt_pool_traces(struct sxt_set *set, const char *const *paths, size_t count,
-                                  const char *metadata, struct sxt_pooled *store,
-                                  struct sxt_folder_list *folders)
+struct sxt_error *sxt_team_find_traces(struct sxt_set *set, const char *const *paths, size_t count,
+                                       const char *metadata, struct sxt_team_folders *store,
+                                       struct sxt_folder_list *folders)
 {
-    SXT_AUTO(pool) struct pool pool = {.set = set};
-    SXT_TRY(search_in_turn(&pool, paths, count, metadata));
-    SXT_TRY(judge_failures(&pool, paths));
-    SXT_TRY(compare_views(&pool));
-    SXT_TRY(name_own_disk(&pool));
-    for (size_t i = pool.own.count * pool.place / pool.alike;
-         i < pool.own.count * (pool.place + 1) / pool.alike; i++)
-        SXT_TRY(publish(&pool, i, store));
-    SXT_TRY(sxt_team_pool(set->team, &store->folders));
+    SXT_AUTO(team_search) struct team_search search = {.set = set};
+    SXT_TRY(search_in_turn(&search, paths, count, metadata));
+    SXT_TRY(judge_failures(&search, paths));
+    SXT_TRY(compare_views(&search));
+    SXT_TRY(name_own_disk(&search));
+    for (size_t i = search.own.count * search.place / search.alike;
+         i < search.own.count * (search.place + 1) / search.alike; i++)
+        SXT_TRY(publish(&search, i, store));
+    SXT_TRY(sxt_team_gather_all(set->team, &store->folders));
     SXT_TRY(unite_blocks(set->team, store));
-    return adopt(&pool, store, folders);
+    return adopt(&search, store, folders);
 }
 
-void sxt_pooled_deinit(struct sxt_pooled *store)
+void sxt_team_folders_deinit(struct sxt_team_folders *store)
 {
     sxt_text_deinit(&store->folders);
     sxt_interner_deinit(&store->blocks);
     sxt_map_deinit(&store->block_by_hash);
 }
 
-struct sxt_error *sxt_parse_pooled_metadata(struct sxt_metadata_cache *cache, const struct sxt_folder *folder,
-                                            struct sxt_monitor *monitor, struct sxt_trace_class **ret)
+struct sxt_error *sxt_team_parse_metadata(struct sxt_metadata_cache *cache, const struct sxt_folder *folder,
+                                          struct sxt_monitor *monitor, struct sxt_trace_class **ret)
 {
-    const struct sxt_pooled *store = folder->pooled;
-    struct sxt_str packed = folder->pooled_metadata;
+    const struct sxt_team_folders *store = folder->shared;
+    struct sxt_str packed = folder->packed_metadata;
     SXT_TRY(sxt_unpack_error(&packed));
     const char *path = sxt_unpack_string(&packed);
     SXT_AUTO(sxt_text) struct sxt_text text = {0};

@@ -1,11 +1,9 @@
-#include "trace/share.h"
+#include "trace/team_share.h"
 
 #include "base/intern.h"
-#include "trace/feed.h"
 #include "trace/hosts.h"
 
-// A host that is being dealt.
-struct lot {
+struct host_size {
     uint64_t bytes;
     uint32_t number;
     const char *path;
@@ -13,52 +11,54 @@ struct lot {
 
 static int largest_first(const void *left, const void *right)
 {
-    const struct lot *a = left, *b = right;
+    const struct host_size *a = left, *b = right;
     return a->bytes != b->bytes ? SXT_COMPARE(b->bytes, a->bytes) : SXT_COMPARE(a->number, b->number);
 }
 
-struct deal {
-    SXT_ARRAY(struct lot) lots;
+struct assignment {
+    SXT_ARRAY(struct host_size) sizes;
     struct sxt_text unseen; // For each peer, a row with a bit for each host.
     size_t row_bytes;
     uint64_t *loads;  // By peer.
     uint32_t *owners; // By host.
 };
 
-static void deal_cleanup(struct deal *deal)
+static void assignment_cleanup(struct assignment *assignment)
 {
-    free(deal->lots.items);
-    sxt_text_deinit(&deal->unseen);
-    free(deal->loads);
-    free(deal->owners);
+    free(assignment->sizes.items);
+    sxt_text_deinit(&assignment->unseen);
+    free(assignment->loads);
+    free(assignment->owners);
 }
 
-// Leaves the number of each claim's host in its `owner`.
-static struct sxt_error *form_lots(struct deal *deal, struct sxt_claim *claims, size_t count)
+// Leaves the number of each trace's host in its `owner`.
+static struct sxt_error *measure_hosts(struct assignment *assignment, struct sxt_trace_owner *traces,
+                                       size_t count)
 {
     SXT_AUTO(sxt_interner) struct sxt_interner identities = {0};
-    deal->row_bytes = count / 8 + 1;
-    sxt_text_repeat(&deal->unseen, 0, deal->row_bytes);
-    SXT_TRY(sxt_text_error(&deal->unseen));
+    assignment->row_bytes = count / 8 + 1;
+    sxt_text_repeat(&assignment->unseen, 0, assignment->row_bytes);
+    SXT_TRY(sxt_text_error(&assignment->unseen));
     for (uint32_t i = 0; i < count; i++) {
         uint32_t host;
-        SXT_TRY(sxt_host_number(&identities, claims[i].cls, i, &host));
-        SXT_TRY(SXT_REACH(&deal->lots, host));
-        struct lot *lot = &deal->lots.items[host];
-        *lot = (struct lot){lot->bytes + claims[i].bytes, host, claims[i].path};
-        ((uint8_t *)deal->unseen.data)[host / 8] |= claims[i].unseen << host % 8;
-        claims[i].owner = host;
+        SXT_TRY(sxt_host_number(&identities, traces[i].cls, i, &host));
+        SXT_TRY(SXT_REACH(&assignment->sizes, host));
+        struct host_size *size = &assignment->sizes.items[host];
+        *size = (struct host_size){size->bytes + traces[i].bytes, host, traces[i].path};
+        ((uint8_t *)assignment->unseen.data)[host / 8] |= traces[i].unseen << host % 8;
+        traces[i].owner = host;
     }
     return NULL;
 }
 
-static struct sxt_error *deal_one(struct deal *deal, uint32_t peers, const struct lot *lot)
+static struct sxt_error *assign_host(struct assignment *assignment, uint32_t peers,
+                                     const struct host_size *size)
 {
     uint32_t best = SXT_NONE;
     for (uint32_t peer = 0; peer < peers; peer++) {
-        const uint8_t *unseen = (const uint8_t *)deal->unseen.data + peer * deal->row_bytes;
-        if (!(unseen[lot->number / 8] >> lot->number % 8 & 1) &&
-            (best == SXT_NONE || deal->loads[peer] < deal->loads[best]))
+        const uint8_t *unseen = (const uint8_t *)assignment->unseen.data + peer * assignment->row_bytes;
+        if (!(unseen[size->number / 8] >> size->number % 8 & 1) &&
+            (best == SXT_NONE || assignment->loads[peer] < assignment->loads[best]))
             best = peer;
     }
     if (best == SXT_NONE)
@@ -66,27 +66,27 @@ static struct sxt_error *deal_one(struct deal *deal, uint32_t peers, const struc
             sxt_error_at_offset(
                 sxt_fail(SXT_E_UNSUPPORTED,
                          "the traces of this host are on several disks, and no rank sees them all"),
-                lot->path, SXT_NO_OFFSET),
+                size->path, SXT_NO_OFFSET),
             "keep all of a host's traces on one disk, and no copy of them on another");
-    deal->loads[best] += lot->bytes + 1;
-    deal->owners[lot->number] = best;
+    assignment->loads[best] += size->bytes + 1;
+    assignment->owners[size->number] = best;
     return NULL;
 }
 
-struct sxt_error *sxt_deal_hosts(struct sxt_team *team, struct sxt_claim *claims, size_t count)
+struct sxt_error *sxt_choose_owners(struct sxt_team *team, struct sxt_trace_owner *traces, size_t count)
 {
-    SXT_AUTO(deal)
-    struct deal deal = {.loads = calloc(team->size, sizeof(uint64_t)),
-                        .owners = calloc(count, sizeof(uint32_t))};
-    if (!deal.loads || !deal.owners)
+    SXT_AUTO(assignment)
+    struct assignment assignment = {.loads = calloc(team->size, sizeof(uint64_t)),
+                                    .owners = calloc(count, sizeof(uint32_t))};
+    if (!assignment.loads || !assignment.owners)
         return sxt_no_memory();
-    SXT_TRY(form_lots(&deal, claims, count));
-    SXT_TRY(sxt_team_pool(team, &deal.unseen));
-    SXT_SORT(&deal.lots, largest_first);
-    for (size_t i = 0; i < deal.lots.count; i++)
-        SXT_TRY(deal_one(&deal, team->size, &deal.lots.items[i]));
+    SXT_TRY(measure_hosts(&assignment, traces, count));
+    SXT_TRY(sxt_team_gather_all(team, &assignment.unseen));
+    SXT_SORT(&assignment.sizes, largest_first);
+    for (size_t i = 0; i < assignment.sizes.count; i++)
+        SXT_TRY(assign_host(&assignment, team->size, &assignment.sizes.items[i]));
     for (size_t i = 0; i < count; i++)
-        claims[i].owner = deal.owners[claims[i].owner];
+        traces[i].owner = assignment.owners[traces[i].owner];
     return NULL;
 }
 
@@ -134,7 +134,7 @@ static struct sxt_error *share_clock_steps(struct sxt_set *set)
         sxt_pack_bytes(&steps, (struct sxt_str){(const char *)stream->losses.items,
                                                 stream->losses.count * sizeof(struct sxt_loss)});
     }
-    SXT_TRY(sxt_team_pool(set->team, &steps));
+    SXT_TRY(sxt_team_gather_all(set->team, &steps));
     for (struct sxt_str packed = sxt_packed(&steps); packed.length;) {
         struct sxt_stream *stream = &set->streams[SXT_GET(&packed, uint32_t)];
         stream->steps_back = true;
@@ -151,46 +151,46 @@ static struct sxt_error *share_stretches(struct sxt_set *set)
     SXT_AUTO(sxt_text) struct sxt_text all = {0};
     for (size_t i = 0; i < set->stretches.count; i++)
         sxt_text_append(&all, (const char *)&set->stretches.items[i], sizeof(struct sxt_stretch));
-    SXT_TRY(sxt_team_pool(set->team, &all));
+    SXT_TRY(sxt_team_gather_all(set->team, &all));
     set->stretches.count = 0;
     for (struct sxt_str packed = sxt_packed(&all); packed.length;)
         SXT_TRY(SXT_PUSH(&set->stretches, SXT_GET(&packed, struct sxt_stretch)));
     return NULL;
 }
 
-struct outline {
+struct trace_summary {
     size_t trace;
     struct sxt_span span;
     struct sxt_cache_key key;
 };
 
-struct sxt_error *sxt_share_outlines(struct sxt_set *set)
+struct sxt_error *sxt_share_summaries(struct sxt_set *set)
 {
     if (!set->team)
         return NULL;
     SXT_TRY(share_clock_steps(set));
     SXT_TRY(share_stretches(set));
-    SXT_AUTO(sxt_text) struct sxt_text outlines = {0};
+    SXT_AUTO(sxt_text) struct sxt_text summaries = {0};
     for (size_t i = 0; i < set->trace_count; i++) {
         if (!sxt_host_is_ours(set, set->traces[i].host))
             continue;
-        struct outline outline = {.trace = i};
-        SXT_TRY(sxt_trace_own_span(set, &set->traces[i], &outline.span));
-        SXT_TRY(sxt_trace_key(set, &set->traces[i], &outline.key));
-        SXT_PUT(&outlines, struct outline, outline);
+        struct trace_summary summary = {.trace = i};
+        SXT_TRY(sxt_trace_own_span(set, &set->traces[i], &summary.span));
+        SXT_TRY(sxt_trace_key(set, &set->traces[i], &summary.key));
+        SXT_PUT(&summaries, struct trace_summary, summary);
     }
-    SXT_TRY(sxt_team_pool(set->team, &outlines));
-    for (struct sxt_str packed = sxt_packed(&outlines); packed.length;) {
-        struct outline outline = SXT_GET(&packed, struct outline);
-        struct sxt_trace *trace = &set->traces[outline.trace];
-        trace->owners_key = outline.key;
-        sxt_trace_know_span(trace, outline.span);
+    SXT_TRY(sxt_team_gather_all(set->team, &summaries));
+    for (struct sxt_str packed = sxt_packed(&summaries); packed.length;) {
+        struct trace_summary summary = SXT_GET(&packed, struct trace_summary);
+        struct sxt_trace *trace = &set->traces[summary.trace];
+        trace->owners_key = summary.key;
+        sxt_trace_know_span(trace, summary.span);
     }
     return sxt_share_damage(set);
 }
 
 // A damaged place, less its error.
-struct place {
+struct packed_damage {
     uint32_t trace, stream; // Either may be SXT_NONE.
     struct sxt_span span;
     uint64_t skipped_bytes;
@@ -210,7 +210,7 @@ static struct sxt_error *pack_damage(void *state, struct sxt_text *out)
     SXT_TRY(sxt_damage_list(set->damage, &places));
     for (size_t i = 0; i < places.count; i++) {
         const struct sxt_damage *damage = &places.items[i];
-        SXT_PUT(out, struct place,
+        SXT_PUT(out, struct packed_damage,
                 {trace_of(set, damage), damage->stream ? damage->stream->index : SXT_NONE, damage->span,
                  damage->skipped_bytes});
         sxt_pack_error(out, damage->error);
@@ -222,7 +222,7 @@ static struct sxt_error *absorb_damage(void *state, struct sxt_str packed)
 {
     const struct sxt_set *set = state;
     while (packed.length) {
-        struct place place = SXT_GET(&packed, struct place);
+        struct packed_damage place = SXT_GET(&packed, struct packed_damage);
         struct sxt_damage damage = {
             sxt_unpack_error(&packed), place.trace == SXT_NONE ? NULL : set->traces[place.trace].cls,
             place.stream == SXT_NONE ? NULL : &set->streams[place.stream], place.span, place.skipped_bytes};

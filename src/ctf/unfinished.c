@@ -1,4 +1,4 @@
-#include "ctf/recording.h"
+#include "ctf/unfinished.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "ctf/lttng_index.h"
 #include "ctf/plan.h"
-#include "ctf/stray.h"
+#include "ctf/stray_files.h"
 
 enum { LEAST_BUFFER_BYTES = 4096, MOST_HEAD_BYTES = 88, USUAL_EVENT_BYTES = 256, ENOUGH_ODDS = 1000 };
 

@@ -1,4 +1,4 @@
-#include "mpi/work.h"
+#include "mpi/rank_usage.h"
 
 #include <inttypes.h>
 #include <sys/resource.h>
@@ -27,14 +27,14 @@ static const char *setting(void)
     return value && *value ? value : "0";
 }
 
-struct sxt_error *work_check_setting(void)
+struct sxt_error *rank_usage_check_setting(void)
 {
     return strcmp(setting(), "0") == 0 || strcmp(setting(), "1") == 0
                ? NULL
                : sxt_fail(SXT_E_USAGE, "SEXTANT_MPI_WORK is '%s', not 0 or 1", setting());
 }
 
-struct sxt_error *work_tell(struct ranks *ranks)
+struct sxt_error *rank_usage_report(struct ranks *ranks)
 {
     uint64_t sent = ranks->bytes_sent;
     bool wanted = sxt_team_leads(&ranks->team) && strcmp(setting(), "1") == 0;
@@ -47,7 +47,7 @@ struct sxt_error *work_tell(struct ranks *ranks)
     sxt_text_printf(
         &lines, "\n  %s: read %" PRIu64 " bytes, sent %" PRIu64 " bytes, CPU %.3f s, peak %ld KiB",
         ranks->name, bytes_read(), sent, seconds(usage.ru_utime) + seconds(usage.ru_stime), usage.ru_maxrss);
-    SXT_TRY(sxt_team_pool(&ranks->team, &lines));
+    SXT_TRY(sxt_team_gather_all(&ranks->team, &lines));
     if (sxt_team_leads(&ranks->team))
         terminal_say("work", sxt_text_string(&lines));
     return NULL;

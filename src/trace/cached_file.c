@@ -1,11 +1,11 @@
-#include "trace/derived.h"
+#include "trace/cached_file.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "trace/share.h"
+#include "trace/team_share.h"
 
 static bool met_damage(const struct sxt_set *set, const struct sxt_host *host)
 {
@@ -26,7 +26,7 @@ static bool could_not_write(const struct sxt_error *err, const char *path)
     return false;
 }
 
-static struct sxt_error *build(const struct sxt_recipe *recipe, struct sxt_cache_key key,
+static struct sxt_error *build(const struct sxt_file_recipe *recipe, struct sxt_cache_key key,
                                struct sxt_cache_entry *entry)
 {
     for (unsigned flags = 0;; flags = SXT_CACHE_ELSEWHERE) {
@@ -41,23 +41,23 @@ static struct sxt_error *build(const struct sxt_recipe *recipe, struct sxt_cache
     }
 }
 
-static struct sxt_error *find(const struct sxt_recipe *recipe, struct sxt_cache_key key,
-                              struct sxt_derived *derived)
+static struct sxt_error *find(const struct sxt_file_recipe *recipe, struct sxt_cache_key key,
+                              struct sxt_cached_file *cached)
 {
-    SXT_TRY(sxt_cache_find(recipe->kind, key, &derived->entry));
-    if (!derived->entry.path)
+    SXT_TRY(sxt_cache_find(recipe->kind, key, &cached->entry));
+    if (!cached->entry.path)
         return NULL;
-    struct sxt_error *err = recipe->open(recipe->context, derived->entry.fd, derived->entry.path);
+    struct sxt_error *err = recipe->open(recipe->context, cached->entry.fd, cached->entry.path);
     if (!err || err->code == SXT_E_NO_MEMORY)
         return err;
     sxt_error_destroy(err);
-    sxt_derived_discard(derived);
-    sxt_derived_deinit(derived);
+    sxt_cached_file_discard(cached);
+    sxt_cached_file_deinit(cached);
     return NULL;
 }
 
-struct sxt_error *sxt_derive(const struct sxt_set *set, const struct sxt_host *host,
-                             const struct sxt_recipe *recipe, struct sxt_derived *ret)
+struct sxt_error *sxt_cached_file_open(const struct sxt_set *set, const struct sxt_host *host,
+                                       const struct sxt_file_recipe *recipe, struct sxt_cached_file *ret)
 {
     struct sxt_cache_key key = recipe->key;
     sxt_cache_key_add(&key, SXT_VERSION, sizeof(SXT_VERSION));
@@ -66,25 +66,25 @@ struct sxt_error *sxt_derive(const struct sxt_set *set, const struct sxt_host *h
         if (!host || host == &set->hosts[i])
             SXT_TRY(sxt_host_key(set, &set->hosts[i], &key));
 
-    SXT_AUTO(sxt_derived) struct sxt_derived derived = {0};
+    SXT_AUTO(sxt_cached_file) struct sxt_cached_file cached = {0};
     struct sxt_team *team = host ? NULL : set->team;
     if (sxt_team_leads(team))
-        SXT_TRY(find(recipe, key, &derived));
-    bool found = derived.entry.path;
+        SXT_TRY(find(recipe, key, &cached));
+    bool found = cached.entry.path;
     SXT_TRY(sxt_team_any(team, &found));
     if (!found && recipe->gather)
         SXT_TRY(recipe->gather(recipe->context));
     if (!found && team)
         SXT_TRY(sxt_share_damage(set));
     if (!found && sxt_team_leads(team)) {
-        derived.built = true;
-        SXT_TRY(build(recipe, key, &derived.entry));
+        cached.built = true;
+        SXT_TRY(build(recipe, key, &cached.entry));
         if (!met_damage(set, host))
-            sxt_cache_commit(&derived.entry);
-        SXT_TRY(recipe->open(recipe->context, derived.entry.fd, derived.entry.path));
+            sxt_cache_commit(&cached.entry);
+        SXT_TRY(recipe->open(recipe->context, cached.entry.fd, cached.entry.path));
     }
-    *ret = derived;
-    derived = (struct sxt_derived){0};
+    *ret = cached;
+    cached = (struct sxt_cached_file){0};
     return NULL;
 }
 
@@ -131,37 +131,33 @@ static struct sxt_error *read_table(void *context, int fd, const char *path)
     return NULL;
 }
 
-struct sxt_error *sxt_derive_table(const struct sxt_set *set, const struct sxt_host *host,
-                                   struct sxt_table_recipe recipe, struct sxt_text *ret)
+struct sxt_error *sxt_cached_table_read(const struct sxt_set *set, const struct sxt_host *host,
+                                        struct sxt_table_recipe recipe, struct sxt_text *ret)
 {
-    SXT_AUTO(sxt_derived) struct sxt_derived file = {0};
-    return sxt_derive(set, host,
-                      &(struct sxt_recipe){.kind = recipe.kind,
-                                           .version = recipe.version,
-                                           .context = &(struct table){recipe, ret},
-                                           .gather = fill_table,
-                                           .build = write_table,
-                                           .open = read_table},
-                      &file);
+    SXT_AUTO(sxt_cached_file) struct sxt_cached_file file = {0};
+    struct sxt_file_recipe whole = {recipe.kind, recipe.version, recipe.key, &(struct table){recipe, ret},
+                                    fill_table,  write_table,    read_table};
+    SXT_TRY(sxt_cached_file_open(set, host, &whole, &file));
+    return host ? NULL : sxt_team_broadcast(set->team, ret);
 }
 
-void sxt_derived_discard(struct sxt_derived *derived)
+void sxt_cached_file_discard(struct sxt_cached_file *cached)
 {
     // Another process may have put a sound file under that name already.
-    const struct sxt_cache_entry *entry = &derived->entry;
+    const struct sxt_cache_entry *entry = &cached->entry;
     struct stat ours, named;
     if (entry->path && fstat(entry->fd, &ours) == 0 && lstat(entry->path, &named) == 0 &&
         ours.st_ino == named.st_ino)
         unlink(entry->path);
 }
 
-struct sxt_error *sxt_derived_give_up(struct sxt_error *damage)
+struct sxt_error *sxt_fail_damaged_cache(struct sxt_error *damage)
 {
     return sxt_error_hint(sxt_error_wrap(damage, "the answer is incomplete: a file in the cache was damaged"),
                           "it has been discarded; run the command again");
 }
 
-void sxt_derived_deinit(struct sxt_derived *derived)
+void sxt_cached_file_deinit(struct sxt_cached_file *cached)
 {
-    sxt_cache_entry_deinit(&derived->entry);
+    sxt_cache_entry_deinit(&cached->entry);
 }

@@ -1,4 +1,4 @@
-// lines.h: the small text files that people type for `sync`, a line of fields at a time.
+// text_lines.h: the small text files that people type for `sync`, a line of fields at a time.
 // Fields have blanks between them, or else commas or semicolons throughout the line. `#` starts a comment.
 // Lines end in LF, CR LF or CR. The file may be a pipe, and of any size.
 #pragma once

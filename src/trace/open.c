@@ -1,0 +1,66 @@
+#include "trace/open.h"
+
+#include "base/parallel.h"
+#include "trace/clock_steps.h"
+#include "trace/hosts.h"
+#include "trace/load.h"
+#include "trace/team_find.h"
+#include "trace/team_share.h"
+
+static struct sxt_error *number_classes(struct sxt_set *set)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < set->trace_count; i++)
+        count += set->traces[i].class_count;
+    if (!(set->classes = SXT_NEW_ARRAY(&set->arena, const struct sxt_event_class *, count + 1)))
+        return sxt_no_memory();
+    SXT_AUTO(sxt_map) struct sxt_map first_of_family = {0};
+    for (struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
+        uint64_t family = (uintptr_t)(trace->cls->lender ? trace->cls->lender : trace->cls);
+        if (sxt_map_get(&first_of_family, family) == SXT_NONE)
+            SXT_TRY(sxt_map_put(&first_of_family, family, (uint32_t)set->class_count));
+        uint32_t gap = (uint32_t)set->class_count - sxt_map_get(&first_of_family, family);
+        trace->classes = set->classes + set->class_count;
+        for (size_t s = 0; s < trace->cls->stream_count; s++) {
+            const struct sxt_stream_class *stream = &trace->cls->streams[s];
+            for (size_t i = 0; i < stream->event_count; i++) {
+                stream->events[i].index = (uint32_t)set->class_count;
+                stream->events[i].original_gap = gap;
+                set->classes[set->class_count++] = &stream->events[i];
+            }
+        }
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_set_open(const char *const *paths, size_t count, const struct sxt_open_options *options,
+                               struct sxt_set **ret)
+{
+    if (!count)
+        return sxt_fail(SXT_E_USAGE, "no trace was given");
+    SXT_AUTO(sxt_set) struct sxt_set *set = calloc(1, sizeof(*set));
+    if (!set)
+        return sxt_no_memory();
+    set->monitor = options->monitor;
+    set->team = options->team;
+    set->jobs = options->jobs ? SXT_MIN(options->jobs, (unsigned)SXT_MAX_JOBS) : sxt_available_cores();
+    set->general_path = options->general_path;
+    set->window_bytes = options->window_bytes;
+    SXT_TRY(sxt_damage_log_create(&set->damage));
+
+    SXT_AUTO_FREE struct sxt_folder_list folders = {0};
+    SXT_AUTO(sxt_team_folders) struct sxt_team_folders shared = {0};
+    SXT_TRY(set->team ? sxt_team_find_traces(set, paths, count, options->metadata, &shared, &folders)
+                      : sxt_find_traces(set, paths, count, options->metadata, NULL, &folders));
+    SXT_TRY(sxt_load_traces(set, &folders, options->repair));
+    SXT_TRY(number_classes(set));
+    SXT_TRY(sxt_assign_hosts(set));
+    for (size_t i = 0; i < set->trace_count; i++)
+        set->traces[i].shift = sxt_ns_add(
+            options->clock_offset, options->keep_offsets ? 0 : sxt_trace_offset_to_kernel(&set->traces[i]));
+    if (!options->keep_steps)
+        SXT_TRY(sxt_find_clock_steps(set));
+    SXT_TRY(sxt_share_summaries(set));
+    *ret = SXT_TAKE(set);
+    return NULL;
+}
