@@ -17,7 +17,7 @@ struct order {
     bool has_span, has_attribute; // From conditions on the table's own columns.
 };
 
-struct cursor {
+struct analysis_cursor {
     sqlite3_vtab_cursor base;
     const struct sxt_analysis_table *table;
     struct order order;
@@ -206,7 +206,7 @@ static struct sxt_error *inherit(const struct sxt_analysis_table *table, struct 
     return set(order, "table", table->table->name);
 }
 
-static struct sxt_error *take_options(struct cursor *cursor, const char *conditions, int count,
+static struct sxt_error *take_options(struct analysis_cursor *cursor, const char *conditions, int count,
                                       sqlite3_value **values, struct order *order)
 {
     const struct sxt_analysis_table *table = cursor->table;
@@ -254,17 +254,17 @@ static bool is_same(const struct order *a, const struct order *b)
     return same;
 }
 
-static struct sxt_error *run(struct cursor *cursor)
+static struct sxt_error *run(struct analysis_cursor *cursor)
 {
     const struct sxt_analysis *analysis = cursor->table->analysis;
     const struct sxt_query *query = cursor->table->base.sql->query;
     const struct order *order = &cursor->order;
-    struct sxt_invocation *request;
+    struct sxt_invocation *invocation;
     sxt_row_thread_destroy(SXT_TAKE(cursor->producer));
     cursor->batch = (struct sxt_row_batch){.is_last = true};
     cursor->is_whole = false;
-    SXT_TRY(sxt_invocation_create(analysis, order->settings.items, order->settings.count, &request));
-    SXT_TRY(sxt_row_thread_create(request, query->set,
+    SXT_TRY(sxt_invocation_create(analysis, order->settings.items, order->settings.count, &invocation));
+    SXT_TRY(sxt_row_thread_create(invocation, query->set,
                                   order->has_span || order->has_attribute ? &cursor->unheard : query->monitor,
                                   &cursor->producer));
     SXT_AUTO(sxt_error) struct sxt_error *err = sxt_row_thread_read(cursor->producer, &cursor->batch);
@@ -277,7 +277,7 @@ static struct sxt_error *run(struct cursor *cursor)
     return lack.length ? SXT_TAKE(err) : NULL;
 }
 
-static struct sxt_error *restart(struct cursor *cursor, const char *conditions, int count,
+static struct sxt_error *restart(struct analysis_cursor *cursor, const char *conditions, int count,
                                  sqlite3_value **values)
 {
     SXT_AUTO(order) struct order order = {0};
@@ -299,19 +299,19 @@ static int start(sqlite3_vtab_cursor *base, int way, const char *conditions, int
                  sqlite3_value **values)
 {
     (void)way;
-    struct cursor *cursor = (struct cursor *)base;
+    struct analysis_cursor *cursor = (struct analysis_cursor *)base;
     return sxt_sql_status(cursor->table->base.sql, restart(cursor, conditions, count, values));
 }
 
 static int has_ended(sqlite3_vtab_cursor *base)
 {
-    const struct cursor *cursor = (struct cursor *)base;
+    const struct analysis_cursor *cursor = (struct analysis_cursor *)base;
     return cursor->at >= cursor->batch.count;
 }
 
 static int next(sqlite3_vtab_cursor *base)
 {
-    struct cursor *cursor = (struct cursor *)base;
+    struct analysis_cursor *cursor = (struct analysis_cursor *)base;
     cursor->has_rowid = false;
     cursor->at += (size_t)cursor->table->column_count;
     if (!has_ended(base) || cursor->batch.is_last)
@@ -330,7 +330,7 @@ static struct sxt_error *refuse_condition(const struct sxt_analysis_table *table
 
 static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column)
 {
-    const struct cursor *cursor = (struct cursor *)base;
+    const struct analysis_cursor *cursor = (struct analysis_cursor *)base;
     int option = column - cursor->table->column_count;
     if (option < 0)
         sxt_sql_give(context, &cursor->batch.cells[cursor->at + (size_t)column]);
@@ -343,7 +343,7 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
 
 // From the row's content, as its place in the answer depends on the conditions. Rows that are alike meet the
 // same conditions, so counting them tells them apart.
-static struct sxt_error *identify_row(struct cursor *cursor)
+static struct sxt_error *identify_row(struct analysis_cursor *cursor)
 {
     sqlite3_int64 content = 0;
     for (int i = 0; i < cursor->table->column_count; i++) {
@@ -366,7 +366,7 @@ static struct sxt_error *identify_row(struct cursor *cursor)
 
 static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *ret)
 {
-    struct cursor *cursor = (struct cursor *)base;
+    struct analysis_cursor *cursor = (struct analysis_cursor *)base;
     struct sxt_error *err = cursor->has_rowid ? NULL : identify_row(cursor);
     *ret = cursor->rowid;
     return sxt_sql_status(cursor->table->base.sql, err);
@@ -375,7 +375,7 @@ static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *ret)
 static int open_cursor(sqlite3_vtab *vtab, sqlite3_vtab_cursor **ret)
 {
     const struct sxt_analysis_table *table = sxt_sql_table_of(vtab);
-    struct cursor *cursor =
+    struct analysis_cursor *cursor =
         calloc(1, sizeof(*cursor) + (size_t)table->option_count * sizeof(sqlite3_value *));
     if (!cursor)
         return SQLITE_NOMEM;
@@ -386,7 +386,7 @@ static int open_cursor(sqlite3_vtab *vtab, sqlite3_vtab_cursor **ret)
 
 static int close_cursor(sqlite3_vtab_cursor *base)
 {
-    struct cursor *cursor = (struct cursor *)base;
+    struct analysis_cursor *cursor = (struct analysis_cursor *)base;
     sxt_row_thread_destroy(cursor->producer);
     order_deinit(&cursor->order);
     sxt_map_deinit(&cursor->alike);

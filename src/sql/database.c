@@ -25,7 +25,8 @@ static struct sxt_error *suggest_table(const struct sxt_sql *sql, const char *ty
 
 struct sxt_error *sxt_sql_error(struct sxt_sql *sql, int status)
 {
-    static const char no_table[] = "no such table: ";
+    static const char no_table[] =
+        "no such table: "; // SQLite has no code for it, and gives the name nowhere else.
     if (status == SQLITE_OK)
         return NULL;
     if (sql->failure)

@@ -52,6 +52,7 @@ struct sxt_sql {
     enum { SXT_ORDER_UNCHECKED, SXT_IN_ORDER, SXT_STEPS_BACK } order; // Of the events' times, as merged.
     struct sxt_sql_shortcut *shortcut;                                // The running statement's; or NULL.
     unsigned keywords, stored_keywords; // Of this statement, and of those that may have made a view.
+    bool has_written;                   // Some statement may have changed the database.
     uint64_t statements;                // How many have begun.
     struct sxt_error *failure;          // Why a table stopped the running statement.
     struct sxt_arena arena;
@@ -87,7 +88,7 @@ SXT_MUST_USE struct sxt_error *sxt_sql_error(struct sxt_sql *sql, int status);
 const char *sxt_sql_type_name(enum sxt_column_type type);
 void sxt_sql_give(sqlite3_context *context, const struct sxt_value *value);
 
-// A condition that xBestIndex passes on to xFilter. They travel as a string, which EXPLAIN shows.
+// A condition that xBestIndex passes on to xFilter. SQLite carries a plan only as a string.
 struct sxt_sql_condition {
     int column, op;
 };

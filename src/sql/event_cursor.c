@@ -13,7 +13,7 @@
 
 enum way { READ_EVENTS, READ_NAMES, COUNT_EVENTS };
 
-struct cursor {
+struct event_cursor {
     sqlite3_vtab_cursor base;
     const struct sxt_event_table *table;
     struct sxt_sql *sql;
@@ -156,7 +156,7 @@ static bool name_may_be_among(const char *name, sqlite3_value *list)
     return status != SQLITE_DONE;
 }
 
-static void narrow_classes(struct cursor *cursor, int op, sqlite3_value *value)
+static void narrow_classes(struct event_cursor *cursor, int op, sqlite3_value *value)
 {
     for (size_t i = 0; i < cursor->table->class_count; i++) {
         const struct sxt_event_class *cls = cursor->table->classes[i];
@@ -165,7 +165,7 @@ static void narrow_classes(struct cursor *cursor, int op, sqlite3_value *value)
     }
 }
 
-static void next_counted(struct cursor *cursor)
+static void next_counted(struct event_cursor *cursor)
 {
     for (; cursor->next < cursor->table->class_count; cursor->next++) {
         cursor->cls = cursor->table->classes[cursor->next];
@@ -176,7 +176,7 @@ static void next_counted(struct cursor *cursor)
     cursor->ended = true;
 }
 
-static struct sxt_error *next_read(struct cursor *cursor)
+static struct sxt_error *next_read(struct event_cursor *cursor)
 {
     const struct sxt_expr *filter = cursor->sql->query->filter;
     do {
@@ -196,7 +196,7 @@ static struct sxt_error *next_read(struct cursor *cursor)
 
 static int next(sqlite3_vtab_cursor *base)
 {
-    struct cursor *cursor = (struct cursor *)base;
+    struct event_cursor *cursor = (struct event_cursor *)base;
     struct sxt_error *err = NULL;
     if (cursor->reader)
         err = next_read(cursor);
@@ -207,7 +207,7 @@ static int next(sqlite3_vtab_cursor *base)
     return sxt_sql_status(cursor->sql, err);
 }
 
-static struct sxt_error *begin(struct cursor *cursor, struct sxt_span span)
+static struct sxt_error *begin(struct event_cursor *cursor, struct sxt_span span)
 {
     const struct sxt_query *query = cursor->sql->query;
     if (cursor->way == COUNT_EVENTS)
@@ -216,7 +216,7 @@ static struct sxt_error *begin(struct cursor *cursor, struct sxt_span span)
                              &cursor->reader);
 }
 
-static struct sxt_error *read_json(struct cursor *cursor, bool is_payload, struct sxt_value *ret)
+static struct sxt_error *read_json(struct event_cursor *cursor, bool is_payload, struct sxt_value *ret)
 {
     struct sxt_event_json *json = is_payload ? &cursor->payload : &cursor->contexts;
     SXT_TRY(sxt_event_json_write(json, cursor->sql->query->set, cursor->event,
@@ -226,7 +226,7 @@ static struct sxt_error *read_json(struct cursor *cursor, bool is_payload, struc
     return NULL;
 }
 
-static void read_field(struct cursor *cursor, size_t field, struct sxt_value *ret)
+static void read_field(struct event_cursor *cursor, size_t field, struct sxt_value *ret)
 {
     const struct sxt_event_table *table = cursor->table;
     const struct sxt_accessor *accessor =
@@ -241,7 +241,7 @@ static void read_field(struct cursor *cursor, size_t field, struct sxt_value *re
 }
 
 // Text is good until the next event.
-static inline struct sxt_error *read_column(struct cursor *cursor, int column, struct sxt_value *ret)
+static inline struct sxt_error *read_column(struct event_cursor *cursor, int column, struct sxt_value *ret)
 {
     struct sxt_sql *sql = cursor->sql;
     const struct sxt_event *event = cursor->event;
@@ -265,7 +265,7 @@ static inline struct sxt_error *read_column(struct cursor *cursor, int column, s
     return NULL;
 }
 
-static struct sxt_error *take_shortcut(struct cursor *cursor, struct sxt_sql_shortcut *shortcut)
+static struct sxt_error *take_shortcut(struct event_cursor *cursor, struct sxt_sql_shortcut *shortcut)
 {
     shortcut->taken = true;
     SXT_TRY(sxt_report_begin(shortcut->report, shortcut->table, NULL, 0));
@@ -282,7 +282,7 @@ static struct sxt_error *take_shortcut(struct cursor *cursor, struct sxt_sql_sho
 static int start(sqlite3_vtab_cursor *base, int way, const char *conditions, int count,
                  sqlite3_value **values)
 {
-    struct cursor *cursor = (struct cursor *)base;
+    struct event_cursor *cursor = (struct event_cursor *)base;
     const struct sxt_query *query = cursor->sql->query;
     sxt_cursor_destroy(SXT_TAKE(cursor->reader));
     cursor->next = cursor->batch.count = 0;
@@ -304,14 +304,15 @@ static int start(sqlite3_vtab_cursor *base, int way, const char *conditions, int
     if (cursor->ended)
         return SQLITE_OK;
     int status = sxt_sql_status(cursor->sql, begin(cursor, span));
-    if (status == SQLITE_OK && cursor->reader && cursor->sql->shortcut)
-        return sxt_sql_status(cursor->sql, take_shortcut(cursor, cursor->sql->shortcut));
+    struct sxt_sql_shortcut *shortcut = cursor->sql->shortcut;
+    if (status == SQLITE_OK && cursor->reader && shortcut && shortcut->source == &cursor->table->base)
+        return sxt_sql_status(cursor->sql, take_shortcut(cursor, shortcut));
     return status == SQLITE_OK ? next(base) : status;
 }
 
 static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column)
 {
-    struct cursor *cursor = (struct cursor *)base;
+    struct event_cursor *cursor = (struct event_cursor *)base;
     if (column == SXT_EVENT_NAME) {
         sqlite3_result_text(context, cursor->cls->name, -1, SQLITE_STATIC);
         return SQLITE_OK;
@@ -324,7 +325,7 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
 
 static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *ret)
 {
-    const struct cursor *cursor = (struct cursor *)base;
+    const struct event_cursor *cursor = (struct event_cursor *)base;
     if (cursor->way != READ_EVENTS) {
         const uint64_t place[] = {cursor->cls->index, cursor->given[cursor->cls->index]};
         *ret = sxt_sql_rowid(place, sizeof(place));
@@ -338,18 +339,18 @@ static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *ret)
 
 static int has_ended(sqlite3_vtab_cursor *base)
 {
-    return ((struct cursor *)base)->ended;
+    return ((struct event_cursor *)base)->ended;
 }
 
 static int open_cursor(sqlite3_vtab *vtab, sqlite3_vtab_cursor **ret)
 {
     const struct sxt_event_table *table = sxt_sql_table_of(vtab);
     size_t classes = table->base.sql->query->set->class_count;
-    struct cursor *cursor = calloc(1, sizeof(*cursor) + classes * (sizeof(uint64_t) + sizeof(bool)));
+    struct event_cursor *cursor = calloc(1, sizeof(*cursor) + classes * (sizeof(uint64_t) + sizeof(bool)));
     if (!cursor)
         return SQLITE_NOMEM;
     uint64_t *given = (uint64_t *)(cursor + 1);
-    *cursor = (struct cursor){
+    *cursor = (struct event_cursor){
         .table = table, .sql = table->base.sql, .given = given, .wanted = (bool *)(given + classes)};
     *ret = &cursor->base;
     return SQLITE_OK;
@@ -357,7 +358,7 @@ static int open_cursor(sqlite3_vtab *vtab, sqlite3_vtab_cursor **ret)
 
 static int close_cursor(sqlite3_vtab_cursor *base)
 {
-    struct cursor *cursor = (struct cursor *)base;
+    struct event_cursor *cursor = (struct event_cursor *)base;
     sxt_cursor_destroy(cursor->reader);
     sxt_expr_env_deinit(&cursor->env);
     sxt_event_json_deinit(&cursor->payload);

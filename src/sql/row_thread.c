@@ -10,7 +10,7 @@ enum { BATCH_BYTES = 8 << 20 };
 
 struct sxt_row_thread {
     struct sxt_sink sink;
-    struct sxt_invocation *request;
+    struct sxt_invocation *invocation;
     const struct sxt_set *set;
     struct sxt_monitor *monitor;
 
@@ -91,25 +91,27 @@ static void *work(void *context)
     struct sxt_row_thread *producer = context;
     await(&producer->wanted);
     if (!producer->stopping)
-        producer->failure = sxt_invocation_answer(producer->request, producer->set, (struct sxt_paths){0},
+        producer->failure = sxt_invocation_answer(producer->invocation, producer->set, (struct sxt_paths){0},
                                                   &producer->sink, producer->monitor);
     producer->ended = true;
     sem_post(&producer->filled);
     return NULL;
 }
 
-struct sxt_error *sxt_row_thread_create(struct sxt_invocation *request, const struct sxt_set *set,
+struct sxt_error *sxt_row_thread_create(struct sxt_invocation *invocation, const struct sxt_set *set,
                                         struct sxt_monitor *monitor, struct sxt_row_thread **ret)
 {
     static const struct sxt_sink_ops ops = {
         .begin = ignore, .row = take_row, .end = ignore, .write = ignore_bytes, .finish = ignore};
     struct sxt_row_thread *producer = malloc(sizeof(*producer));
     if (!producer) {
-        sxt_invocation_destroy(request);
+        sxt_invocation_destroy(invocation);
         return sxt_no_memory();
     }
-    *producer = (struct sxt_row_thread){
-        .sink = {.ops = &ops, .format = SXT_FORMAT_JSON}, .request = request, .set = set, .monitor = monitor};
+    *producer = (struct sxt_row_thread){.sink = {.ops = &ops, .format = SXT_FORMAT_JSON},
+                                        .invocation = invocation,
+                                        .set = set,
+                                        .monitor = monitor};
     sem_init(&producer->wanted, 0, 0);
     sem_init(&producer->filled, 0, 0);
     int refusal = pthread_create(&producer->thread, NULL, work, producer);
@@ -144,7 +146,7 @@ void sxt_row_thread_destroy(struct sxt_row_thread *producer)
         pthread_join(producer->thread, NULL);
     sem_destroy(&producer->wanted);
     sem_destroy(&producer->filled);
-    sxt_invocation_destroy(producer->request);
+    sxt_invocation_destroy(producer->invocation);
     sxt_error_destroy(producer->failure);
     free(producer->cells.items);
     sxt_arena_deinit(&producer->texts);

@@ -13,8 +13,8 @@ struct sxt_row_batch {
     bool is_last;
 };
 
-// Takes `request`, which must ask for one table. Its notes go to `monitor`.
-SXT_MUST_USE struct sxt_error *sxt_row_thread_create(struct sxt_invocation *request,
+// Takes `invocation`, which must ask for one table. Its notes go to `monitor`.
+SXT_MUST_USE struct sxt_error *sxt_row_thread_create(struct sxt_invocation *invocation,
                                                      const struct sxt_set *set, struct sxt_monitor *monitor,
                                                      struct sxt_row_thread **ret);
 // The next batch, which is good until the next call. Not after the last one, or a failure.

@@ -5,6 +5,7 @@
 #include "sql/database.h"
 
 struct sxt_sql_shortcut {
+    struct sxt_sql_table *source;
     SXT_ARRAY(int) columns; // The table's column for each of the result's.
     struct sxt_report *report;
     const struct sxt_table *table;
@@ -12,6 +13,6 @@ struct sxt_sql_shortcut {
     bool taken; // The table has begun the report.
 };
 
-// Fills in `columns`, or leaves them empty unless SQLite's program for the statement plainly does no more.
-SXT_MUST_USE struct sxt_error *sxt_sql_find_shortcut(sqlite3_stmt *statement,
+// Fills in the first two members for `select COLUMNS from TABLE`. For all else it leaves `columns` empty.
+SXT_MUST_USE struct sxt_error *sxt_sql_find_shortcut(const struct sxt_sql *sql, sqlite3_stmt *statement,
                                                      struct sxt_sql_shortcut *shortcut);

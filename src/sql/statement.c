@@ -147,7 +147,7 @@ static struct sxt_error *answer(struct sxt_sql *sql, struct result *result, stru
 
     struct sxt_sql_shortcut *shortcut = &result->shortcut;
     *shortcut = (struct sxt_sql_shortcut){.report = report, .table = &result->table, .cells = result->cells};
-    SXT_TRY(sxt_sql_find_shortcut(result->statement, shortcut));
+    SXT_TRY(sxt_sql_find_shortcut(sql, result->statement, shortcut));
     sql->shortcut = shortcut->columns.count ? shortcut : NULL;
     int status = sqlite3_step(result->statement);
     sql->shortcut = NULL;
@@ -176,8 +176,10 @@ struct sxt_error *sxt_sql_run(struct sxt_sql *sql, const char **text, struct sxt
         return NULL;
     if (sql->mode == SXT_SQL_READ_ONLY && !sqlite3_stmt_readonly(result.statement))
         return sxt_fail(SXT_E_USAGE, "only SELECT can be used here");
-    if (!sqlite3_stmt_readonly(result.statement))
+    if (!sqlite3_stmt_readonly(result.statement)) {
         sql->stored_keywords = sql->keywords;
+        sql->has_written = true;
+    }
     result.count = sqlite3_column_count(result.statement);
     if (result.count)
         return answer(sql, &result, sink);

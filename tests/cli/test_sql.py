@@ -215,3 +215,21 @@ def test_csv_keeps_quotes_wherever_they_fall(sextant, tmp_path):
 )
 def test_an_export_gives_what_sqlite_would(rows, query):
     assert rows(query) == rows(f"{query} limit 1000000")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select * from events",
+        'SELECT "Name" AS time, cpu, time AS t FROM "EVENTS"',
+        "select tid, *, context from events order by time",
+        "select cpu as time from events order by time",
+        "select distinct name, cpu from events",
+        "select name, rowid, null, 1 from events",
+        "select name, cpu time from events",
+        "create temp view events as select time from main.events where cpu = 1; select * from events",
+    ],
+)
+def test_an_export_gives_what_sqlite_would(rows, query):
+    # With a limit, every cell passes through SQLite.
+    assert rows(query) == rows(query + " limit -1")
