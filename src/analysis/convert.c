@@ -9,7 +9,7 @@
 
 enum format { CTF = 1, CTF2, PERFETTO };
 
-struct args {
+struct convert_args {
     int format;
     const char *output;
     bool force;
@@ -17,7 +17,7 @@ struct args {
 
 static struct sxt_error *prepare(const void *arguments, struct sxt_open_options *open)
 {
-    const struct args *args = arguments;
+    const struct convert_args *args = arguments;
     // A new trace keeps each offset for its reader to correct. Perfetto has one timeline, so it is done here.
     open->keep_offsets = args->format != PERFETTO;
     return args->output && *args->output
@@ -32,7 +32,7 @@ static const struct sxt_table output_table = {
         (const struct sxt_column[]){{"path", SXT_COLUMN_TEXT, 0}, {"events", SXT_COLUMN_COUNT, 0}, {0}},
 };
 
-static struct sxt_error *tell(struct sxt_report *report, const struct args *args, uint64_t events)
+static struct sxt_error *tell(struct sxt_report *report, const struct convert_args *args, uint64_t events)
 {
     if (!sxt_report_is_overview(report)) {
         SXT_TRY(sxt_report_begin(report, &output_table, NULL, 0));
@@ -49,7 +49,7 @@ static struct sxt_error *tell(struct sxt_report *report, const struct args *args
 
 static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 {
-    const struct args *args = arguments;
+    const struct convert_args *args = arguments;
     SXT_AUTO(sxt_staging) struct sxt_staging staging = {0};
     SXT_TRY(sxt_staging_init(&staging, query, args->output, args->force));
     uint64_t events = 0;
@@ -64,7 +64,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     return tell(query->report, args, events);
 }
 
-#define ARG(member) offsetof(struct args, member)
+#define ARG(member) offsetof(struct convert_args, member)
 
 static const struct sxt_option options[] = {
     {"as", SXT_OPTION_CHOICE, ARG(format), "ctf|ctf2|perfetto", "what to write; ctf is CTF 1.8", "ctf", 0},
@@ -83,7 +83,7 @@ const struct sxt_analysis sxt_convert_analysis = {
                 "sextant convert --as perfetto -o trace.pftrace trace\n"
                 "sextant convert --as ctf2 --sync -o synchronized client server",
     .options = options,
-    .args_size = sizeof(struct args),
+    .args_size = sizeof(struct convert_args),
     .tables = (const struct sxt_table *const[]){&output_table, NULL},
     .clocks = SXT_CLOCKS_AS_RECORDED,
     .writes = true,

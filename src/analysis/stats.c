@@ -5,13 +5,13 @@
 #include "query/count.h"
 #include "table/human.h"
 
-struct args {
+struct stats_args {
     const char *by;
 };
 
 static const struct sxt_option options[] = {
-    {"by", SXT_OPTION_LIST, offsetof(struct args, by), "EXPR,...", "count apart for each value of these",
-     NULL, 0},
+    {"by", SXT_OPTION_LIST, offsetof(struct stats_args, by), "EXPR,...",
+     "count apart for each value of these", NULL, 0},
     {0},
 };
 
@@ -30,12 +30,12 @@ static const struct sxt_table events_table = {
 static struct sxt_error *prepare(const void *arguments, struct sxt_open_options *open)
 {
     open->keep_steps = true; // Counts need no durations.
-    return sxt_option_blame("by", sxt_expr_list_check(((const struct args *)arguments)->by));
+    return sxt_option_blame("by", sxt_expr_list_check(((const struct stats_args *)arguments)->by));
 }
 
 static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 {
-    const struct args *args = arguments;
+    const struct stats_args *args = arguments;
     SXT_AUTO(sxt_expr_list) struct sxt_expr_list by = {0};
     SXT_AUTO(sxt_groups) struct sxt_groups groups = {0};
     SXT_TRY(sxt_option_blame("by", sxt_expr_list_init(&by, query->set, NULL, args->by)));
@@ -72,7 +72,7 @@ const struct sxt_analysis sxt_stats_analysis = {
                 "sextant stats --by '$cpu' --begin +1s --end +2s my-trace/\n"
                 "sextant stats --filter '$name == \"sched_switch\"' --by next_comm my-trace/",
     .options = options,
-    .args_size = sizeof(struct args),
+    .args_size = sizeof(struct stats_args),
     .tables = (const struct sxt_table *const[]){&events_table, NULL},
     .check_for_team = sxt_suits_any_team,
     .prepare = prepare,

@@ -13,7 +13,7 @@ struct sextant_traces {
     void *context;
     SXT_ARRAY(const char *) paths;
     SXT_ARRAY(struct sxt_setting) settings; // Those that it was opened with.
-    struct sxt_invocation *request;         // That opened it.
+    struct sxt_invocation *invocation;      // That opened it.
     struct sxt_arena arena;
 };
 

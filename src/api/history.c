@@ -4,7 +4,7 @@
 #include "api/api.h"
 #include "history/writer.h"
 
-struct attribute {
+struct opened_attribute {
     const char *name;
     sxt_ns latest; // When it was last set.
 };
@@ -13,7 +13,7 @@ struct sextant_history {
     struct sxt_cache_entry file;
     struct sxt_history_writer *writer; // Until it is finished.
     struct sxt_history *reader;        // From then on.
-    SXT_ARRAY(struct attribute) attributes;
+    SXT_ARRAY(struct opened_attribute) attributes;
     struct sxt_span span;
     struct sxt_value value;
     struct sxt_arena names;
@@ -61,7 +61,7 @@ static struct sxt_error *check_writer(sextant_history *history)
 
 static struct sxt_error *add_attribute(sextant_history *history, const char *name, sxt_attr *ret)
 {
-    struct attribute attribute = {sxt_arena_string(&history->names, name), SXT_NS_MIN};
+    struct opened_attribute attribute = {sxt_arena_string(&history->names, name), SXT_NS_MIN};
     SXT_TRY(attribute.name ? SXT_PUSH(&history->attributes, attribute) : sxt_no_memory());
     *ret = sxt_writer_attr(history->writer, SXT_ROOT_ATTR, sxt_str(name));
     return check_writer(history);
@@ -107,7 +107,7 @@ static struct sxt_error *set(sextant_history *history, uint32_t attribute, sxt_n
     SXT_TRY(check_attribute(history, attribute));
     if (time == SXT_NS_MAX)
         return sxt_fail(SXT_E_USAGE, "nothing can change at INT64_MAX, where the last interval ends");
-    struct attribute *known = &history->attributes.items[attribute];
+    struct opened_attribute *known = &history->attributes.items[attribute];
     if (time < known->latest)
         return sxt_fail(SXT_E_USAGE, "'%s' cannot change at %" PRId64 ", since it was set at %" PRId64,
                         known->name, time, known->latest);

@@ -59,11 +59,11 @@ static struct sxt_error *run(const sextant_traces *traces, const char *name, con
     if (!analysis->tables || analysis->records || analysis->writes)
         return sxt_fail(SXT_E_USAGE, "%s is for the command line: it writes lines or files, and no tables",
                         name);
-    SXT_AUTO(sxt_invocation) struct sxt_invocation *request = NULL;
-    SXT_TRY(create_request(traces, analysis, options, &request));
+    SXT_AUTO(sxt_invocation) struct sxt_invocation *invocation = NULL;
+    SXT_TRY(create_request(traces, analysis, options, &invocation));
     struct sxt_paths paths = {traces->paths.items, traces->paths.count};
-    SXT_TRY(sxt_invocation_answer(request, traces->set, paths, sink, traces->set->monitor));
-    *check_failed = sxt_invocation_check_failed(request);
+    SXT_TRY(sxt_invocation_answer(invocation, traces->set, paths, sink, traces->set->monitor));
+    *check_failed = sxt_invocation_check_failed(invocation);
     return NULL;
 }
 

@@ -28,7 +28,7 @@ static struct sxt_error *messages(const struct sxt_set *set, const void *args, s
     return sxt_latency_messages(set, &(struct sxt_latency_args){0}, ret);
 }
 
-// Opening is a request that is never answered.
+// Opening is an invocation that is never answered.
 static const struct sxt_analysis opening = {.name = "sextant_traces_open", .messages = messages};
 
 static void hear(void *context, enum sxt_severity severity, const char *text)
@@ -62,9 +62,10 @@ static struct sxt_error *open_traces(sextant_traces *traces, const char *const *
         SXT_TRY(keep_setting(traces, options[0], options[1]));
     }
     SXT_TRY(
-        sxt_invocation_create(&opening, traces->settings.items, traces->settings.count, &traces->request));
-    return sxt_invocation_open(traces->request, (struct sxt_paths){traces->paths.items, traces->paths.count},
-                               &traces->monitor, &traces->set);
+        sxt_invocation_create(&opening, traces->settings.items, traces->settings.count, &traces->invocation));
+    return sxt_invocation_open(traces->invocation,
+                               (struct sxt_paths){traces->paths.items, traces->paths.count}, &traces->monitor,
+                               &traces->set);
 }
 
 sextant_error *sextant_traces_open(const char *const *paths, const char *const *options,
@@ -90,7 +91,7 @@ void sextant_traces_close(sextant_traces *traces)
     if (traces->set && traces->listener)
         sxt_tell_gaps(traces->set, SXT_ALL_TIME, &traces->monitor);
     sxt_set_destroy(traces->set);
-    sxt_invocation_destroy(traces->request);
+    sxt_invocation_destroy(traces->invocation);
     free(traces->paths.items);
     free(traces->settings.items);
     sxt_arena_deinit(&traces->arena);

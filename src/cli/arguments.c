@@ -5,6 +5,7 @@
 #include "analysis/options.h"
 #include "base/escape.h"
 #include "cli/commands.h"
+#include "cli/manual/manual.h"
 
 static bool is(const char *word, const char *expected)
 {
@@ -56,7 +57,7 @@ static struct sxt_error *take_command(struct arguments *arguments, const char *w
         arguments->help = true;
         return NULL;
     }
-    struct sxt_error *err = command_find(word, &arguments->analysis);
+    struct sxt_error *err = command_find(word, &manual_command, &arguments->analysis);
     if (!err || err->hint || access(word, F_OK) != 0)
         return err;
     SXT_AUTO(sxt_text) struct sxt_text path = {0};

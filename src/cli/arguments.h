@@ -1,5 +1,5 @@
 // arguments.h: splits a command line into a command, settings and traces. What the settings mean is for the
-// request to check. Everything is borrowed from argv and the registry.
+// invocation to check. Everything is borrowed from argv and the registry.
 #pragma once
 
 #include "analysis/invocation.h"

@@ -1,6 +1,5 @@
 #include "cli/commands.h"
 
-#include "cli/manual/manual.h"
 #include "cli/sql.h"
 #include "cli/view.h"
 
@@ -20,9 +19,10 @@ const struct sxt_analysis *command_at(size_t index)
     return index - analyses < SXT_COUNT(own_commands) ? own_commands[index - analyses] : NULL;
 }
 
-struct sxt_error *command_find(const char *name, const struct sxt_analysis **ret)
+struct sxt_error *command_find(const char *name, const struct sxt_analysis *unlisted,
+                               const struct sxt_analysis **ret)
 {
-    *ret = &manual_command;
+    *ret = unlisted;
     for (size_t i = 0; *ret && strcmp((*ret)->name, name) != 0; i++)
         *ret = command_at(i);
     return *ret ? NULL : sxt_analysis_find(name, ret);

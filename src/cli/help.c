@@ -15,20 +15,20 @@ const char help_purpose[] =
 const char help_statuses[] =
     "0 done, 1 no answer, 2 wrong usage, 3 part of the input is damaged, 4 a --check does not hold.";
 
-struct page {
+struct help_page {
     struct sxt_text *out;
     size_t width;
     bool bold;
     struct sxt_text term, meaning; // Of the entry being built.
 };
 
-static void add_heading(struct page *page, const char *heading)
+static void add_heading(struct help_page *page, const char *heading)
 {
     sxt_text_printf(page->out, page->bold ? "\n\033[1m%s:\033[0m\n" : "\n%s:\n", heading);
 }
 
 // Each line is wrapped to the page, unless it is indented: those are commands to copy.
-static void add_lines(struct page *page, const char *text, size_t indent)
+static void add_lines(struct help_page *page, const char *text, size_t indent)
 {
     while (*text) {
         size_t length = strcspn(text, "\n");
@@ -41,7 +41,7 @@ static void add_lines(struct page *page, const char *text, size_t indent)
 }
 
 // Writes the term and its meaning side by side, and empties both.
-static void add_entry(struct page *page, size_t column)
+static void add_entry(struct help_page *page, size_t column)
 {
     size_t used = 2 + page->term.length;
     sxt_text_printf(page->out, "  %s", sxt_text_string(&page->term));
@@ -56,7 +56,7 @@ static void add_entry(struct page *page, size_t column)
     page->term.length = page->meaning.length = 0;
 }
 
-static void add_options(struct page *page, const char *heading, const struct sxt_option *options)
+static void add_options(struct help_page *page, const char *heading, const struct sxt_option *options)
 {
     if (options && options->name)
         add_heading(page, heading);
@@ -82,7 +82,7 @@ void help_table(const struct sxt_table *table, struct sxt_text *out)
     }
 }
 
-static void add_table(struct page *page, const struct sxt_table *table)
+static void add_table(struct help_page *page, const struct sxt_table *table)
 {
     sxt_text_add(&page->term, table->name);
     help_table(table, &page->meaning);
@@ -96,7 +96,7 @@ void help_usage(const struct sxt_analysis *analysis, struct sxt_text *out)
                     analysis == &manual_command ? "" : operands);
 }
 
-static void describe_command(struct page *page, const struct sxt_analysis *analysis)
+static void describe_command(struct help_page *page, const struct sxt_analysis *analysis)
 {
     sxt_text_add(page->out, "Usage: ");
     help_usage(analysis, page->out);
@@ -116,14 +116,14 @@ static void describe_command(struct page *page, const struct sxt_analysis *analy
         add_table(page, analysis->tables_at[i]);
 }
 
-static void add_command(struct page *page, const struct sxt_analysis *analysis)
+static void add_command(struct help_page *page, const struct sxt_analysis *analysis)
 {
     sxt_text_add(&page->term, analysis->name);
     sxt_text_add(&page->meaning, analysis->summary);
     add_entry(page, NAME_COLUMN);
 }
 
-static void describe_program(struct page *page)
+static void describe_program(struct help_page *page)
 {
     add_lines(page, "Usage: sextant COMMAND [OPTION...] TRACE...\n\n", 0);
     add_lines(page, help_purpose, 0);
@@ -147,7 +147,7 @@ static void describe_program(struct page *page)
 void help_describe(const struct sxt_analysis *analysis, const struct sxt_output *output, struct sxt_text *out)
 {
     size_t width = output->width ? SXT_MIN(output->width, (unsigned)WIDEST) : USUAL_WIDTH;
-    struct page page = {.out = out, .width = SXT_MAX(width, (size_t)NARROWEST), .bold = output->colour};
+    struct help_page page = {.out = out, .width = SXT_MAX(width, (size_t)NARROWEST), .bold = output->colour};
     if (analysis)
         describe_command(&page, analysis);
     else

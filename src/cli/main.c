@@ -17,30 +17,29 @@ static void hear(void *saw_damage, enum sxt_severity severity, const char *text)
     terminal_tell(severity, text);
 }
 
-static struct sxt_error *answer(const struct arguments *arguments, const struct sxt_output *output,
-                                enum status *ret)
+static struct sxt_error *answer(const struct arguments *arguments, struct sxt_paths paths,
+                                const struct sxt_output *output, enum status *ret)
 {
-    SXT_AUTO(sxt_invocation) struct sxt_invocation *request = NULL;
+    SXT_AUTO(sxt_invocation) struct sxt_invocation *invocation = NULL;
     SXT_AUTO(sxt_sink) struct sxt_sink *sink = NULL;
     SXT_TRY(sxt_invocation_create(arguments->analysis, arguments->settings.items, arguments->settings.count,
-                                  &request));
-    SXT_TRY(sxt_sink_create(sxt_invocation_format(request),
+                                  &invocation));
+    SXT_TRY(sxt_sink_create(sxt_invocation_format(invocation),
                             arguments->analysis == &sql_command ? &nowhere : output, &sink));
 
     atomic_bool saw_damage = false;
     struct sxt_monitor monitor = {.message = hear, .context = &saw_damage};
-    struct sxt_paths paths = {arguments->traces.items, arguments->traces.count};
     if (arguments->analysis->records || arguments->analysis->writes)
         terminal_cancel_on_signal(&monitor, false);
     terminal_start_progress(&monitor);
-    struct sxt_error *err = sxt_invocation_run(request, paths, sink, &monitor);
+    struct sxt_error *err = sxt_invocation_run(invocation, paths, sink, &monitor);
     terminal_stop_progress();
     terminal_cancel_on_signal(NULL, false);
     if (err && monitor.cancelled && arguments->analysis->writes) {
         sxt_error_destroy(err);
         return sxt_fail(SXT_E_IO, "interrupted; nothing was written");
     }
-    *ret = status_of_answer(request, saw_damage);
+    *ret = status_of_answer(invocation, saw_damage);
     return err;
 }
 
@@ -50,8 +49,10 @@ static struct sxt_error *obey(const struct arguments *arguments, enum status *re
     if (arguments->analysis && !arguments->help && !arguments->version) {
         SXT_TRY(check_time_zone());
         sxt_cache_remove_abandoned();
-        return arguments->analysis == &view_command ? view(arguments, &output)
-                                                    : answer(arguments, &output, ret);
+        struct sxt_paths paths = {arguments->traces.items, arguments->traces.count};
+        return arguments->analysis == &view_command
+                   ? view(arguments->settings.items, arguments->settings.count, paths, &output)
+                   : answer(arguments, paths, &output, ret);
     }
 
     SXT_AUTO(sxt_text) struct sxt_text text = {0};

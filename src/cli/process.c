@@ -48,9 +48,9 @@ struct sxt_error *check_time_zone(void)
                           "write a name such as Europe/Berlin, which needs the package tzdata, or UTC");
 }
 
-enum status status_of_answer(const struct sxt_invocation *request, bool saw_damage)
+enum status status_of_answer(const struct sxt_invocation *invocation, bool saw_damage)
 {
-    return sxt_invocation_check_failed(request) ? CHECK_FAILED : saw_damage ? DAMAGED : DONE;
+    return sxt_invocation_check_failed(invocation) ? CHECK_FAILED : saw_damage ? DAMAGED : DONE;
 }
 
 enum status describe_failure(const struct sxt_error *err, const struct sxt_analysis *analysis,

@@ -7,7 +7,7 @@
 #include "cli/terminal.h"
 #include "sql/sql.h"
 
-struct args {
+struct sql_args {
     const char *query;
     bool read_only;
 };
@@ -118,7 +118,7 @@ static struct sxt_error *read_input(struct shell *shell)
 
 static struct sxt_error *run(struct sxt_query *query, const void *given)
 {
-    const struct args *args = given;
+    const struct sql_args *args = given;
     SXT_AUTO(shell) struct shell shell = {.query = query, .output = terminal_output()};
     sxt_report_set_answered(query->report);
     umask(umask(0) | sxt_query_withheld(query, "/")); // For ATTACH and VACUUM INTO, wherever they write.
@@ -134,15 +134,15 @@ static struct sxt_error *run(struct sxt_query *query, const void *given)
 static struct sxt_error *prepare(const void *given, struct sxt_open_options *open)
 {
     (void)open;
-    const struct args *args = given;
+    const struct sql_args *args = given;
     return args->query && sxt_sql_is_blank(args->query) ? sxt_fail(SXT_E_USAGE, "--query has no statement")
                                                         : NULL;
 }
 
 static const struct sxt_option options[] = {
-    {"query", SXT_OPTION_TEXT, offsetof(struct args, query), "SQL",
+    {"query", SXT_OPTION_TEXT, offsetof(struct sql_args, query), "SQL",
      "what to run (default: standard input, or a prompt)", NULL, 'q'},
-    {"read-only", SXT_OPTION_FLAG, offsetof(struct args, read_only), NULL,
+    {"read-only", SXT_OPTION_FLAG, offsetof(struct sql_args, read_only), NULL,
      "allow only SELECT, and nothing that names a file", NULL, 0},
     {0},
 };
@@ -165,7 +165,7 @@ const struct sxt_analysis sql_command = {
                 "sextant sql -q 'select * from events' --format csv my-trace/\n"
                 "sextant sql my-trace/",
     .options = options,
-    .args_size = sizeof(struct args),
+    .args_size = sizeof(struct sql_args),
     .tables = (const struct sxt_table *const[]){&result_table, NULL},
     .prepare = prepare,
     .run = run,

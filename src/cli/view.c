@@ -10,7 +10,7 @@
 #include "index/clocks.h"
 #include "request/pairs.h"
 
-struct args {
+struct view_args {
     uint64_t port;
     bool no_open;
     const char *thread, *host;
@@ -19,9 +19,8 @@ struct args {
 
 struct viewing {
     struct sxt_notes notes;
-    const struct arguments *arguments;
+    struct sxt_dataset_source source; // What is known before the set is open.
     const struct sxt_output *output;
-    struct timespec started;
     bool served;
 };
 
@@ -43,7 +42,7 @@ static void add_time_to_fragment(struct sxt_text *address, const char *name, sxt
     add_to_fragment(address, name, digits);
 }
 
-static struct sxt_error *describe_view(const struct sxt_query *query, const struct args *args,
+static struct sxt_error *describe_view(const struct sxt_query *query, const struct view_args *args,
                                        struct sxt_text *address)
 {
     struct sxt_span trace;
@@ -80,9 +79,8 @@ static struct sxt_error *open_in_browser(struct sxt_server *server, const char *
 
 static struct sxt_error *run(struct sxt_query *query, const void *given)
 {
-    const struct args *args = given;
+    const struct view_args *args = given;
     struct viewing *viewing = (struct viewing *)query->monitor;
-    const struct arguments *arguments = viewing->arguments;
     sxt_report_set_answered(query->report);
     if (args->host) {
         SXT_AUTO(sxt_host_names) struct sxt_host_names host_names = {0};
@@ -104,18 +102,11 @@ static struct sxt_error *run(struct sxt_query *query, const void *given)
     terminal_endings(&endings);
     pthread_sigmask(SIG_BLOCK, &endings, &before);
 
-    struct sxt_server_options options = {
-        .port = (uint16_t)args->port,
-        .files = viewer_files,
-        .source = {query->set,
-                   &viewing->notes,
-                   {arguments->traces.items, arguments->traces.count},
-                   query->traces,
-                   arguments->settings.items,
-                   arguments->settings.count,
-                   args->models,
-                   viewing->started},
-    };
+    struct sxt_server_options options = {(uint16_t)args->port, viewer_files, viewing->source};
+    options.source.set = query->set;
+    options.source.notes = &viewing->notes;
+    options.source.traces = query->traces;
+    options.source.models = args->models;
     SXT_AUTO(sxt_server) struct sxt_server *server = NULL;
     SXT_TRY(sxt_server_create(&options, &server));
     sxt_server_address(server, &address);
@@ -135,26 +126,26 @@ static struct sxt_error *run(struct sxt_query *query, const void *given)
     return NULL;
 }
 
-struct sxt_error *view(const struct arguments *arguments, const struct sxt_output *output)
+struct sxt_error *view(const struct sxt_setting *settings, size_t count, struct sxt_paths paths,
+                       const struct sxt_output *output)
 {
-    SXT_AUTO(sxt_invocation) struct sxt_invocation *request = NULL;
+    SXT_AUTO(sxt_invocation) struct sxt_invocation *invocation = NULL;
     SXT_AUTO(sxt_sink) struct sxt_sink *sink = NULL;
-    SXT_TRY(
-        sxt_invocation_create(&view_command, arguments->settings.items, arguments->settings.count, &request));
+    SXT_TRY(sxt_invocation_create(&view_command, settings, count, &invocation));
     SXT_TRY(sxt_sink_create(SXT_FORMAT_TEXT, output, &sink));
     keep_the_heap_small();
 
     // Notes are held back, so that the address comes first even where both outputs go to one place.
-    struct viewing viewing = {.arguments = arguments, .output = output};
-    clock_gettime(CLOCK_REALTIME, &viewing.started);
+    struct viewing viewing = {.source = {.paths = paths, .settings = settings, .setting_count = count},
+                              .output = output};
+    clock_gettime(CLOCK_REALTIME, &viewing.source.opened);
     sxt_notes_init(&viewing.notes);
     struct sxt_monitor *monitor = &viewing.notes.monitor;
-    struct sxt_paths paths = {arguments->traces.items, arguments->traces.count};
     struct sxt_set *set = NULL;
     terminal_start_progress(monitor);
-    struct sxt_error *err = sxt_invocation_open(request, paths, monitor, &set);
+    struct sxt_error *err = sxt_invocation_open(invocation, paths, monitor, &set);
     if (!err)
-        err = sxt_invocation_answer(request, set, paths, sink, monitor);
+        err = sxt_invocation_answer(invocation, set, paths, sink, monitor);
     if (err && viewing.served) // It is only some call that failed.
         sxt_say_error(monitor, SXT_WARNING, SXT_TAKE(err));
     terminal_stop_progress();
@@ -167,7 +158,7 @@ struct sxt_error *view(const struct arguments *arguments, const struct sxt_outpu
 static struct sxt_error *prepare(const void *given, struct sxt_open_options *open)
 {
     (void)open;
-    const struct args *args = given;
+    const struct view_args *args = given;
     return args->port > UINT16_MAX ? sxt_fail(SXT_E_USAGE, "--port takes a number up to 65535") : NULL;
 }
 
@@ -178,7 +169,7 @@ static struct sxt_error *messages(const struct sxt_set *set, const void *args, s
     return sxt_latency_messages(set, &(struct sxt_latency_args){0}, ret);
 }
 
-#define ARG(type_name, member) .type = SXT_OPTION_##type_name, .offset = offsetof(struct args, member)
+#define ARG(type_name, member) .type = SXT_OPTION_##type_name, .offset = offsetof(struct view_args, member)
 
 static const struct sxt_option options[] = {
     {"port", ARG(COUNT, port), .value = "N", .help = "listen on this port; 0 for any free one",
@@ -203,7 +194,7 @@ const struct sxt_analysis view_command = {
                 "sextant view --begin +1.5s --end +1.6s --thread 4211 TRACE\n"
                 "sextant view --port 8000 --no-open TRACE",
     .options = options,
-    .args_size = sizeof(struct args),
+    .args_size = sizeof(struct view_args),
     .messages = messages,
     .prepare = prepare,
     .run = run,

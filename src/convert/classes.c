@@ -9,7 +9,7 @@ enum { LARGEST_CONTEXT_ALIGNMENT = 256 };
 enum change { BOOLEAN, BIT_MAP, BLOB, NAME, STATEMENTS, HIDDEN_TIME, COPY, CHANGE_COUNT };
 
 // A look at the fields that are kept.
-struct survey {
+struct class_survey {
     unsigned major;
     bool filled[SXT_SLOT_COUNT];
     // The old stream class, once values may be carried over from its headers; and the fields that hold them.
@@ -42,7 +42,7 @@ static const struct sxt_field_class *find_slot(const struct sxt_field_class *fie
 }
 
 // A length or selector that lay in one of the old headers moves to the end of the new event header.
-static void carry(struct survey *survey, uint16_t slot)
+static void carry(struct class_survey *survey, uint16_t slot)
 {
     if (!survey->headers)
         return;
@@ -54,7 +54,7 @@ static void carry(struct survey *survey, uint16_t slot)
     }
 }
 
-static struct sxt_error *declare_carried(const struct survey *survey, struct sxt_arena *arena,
+static struct sxt_error *declare_carried(const struct class_survey *survey, struct sxt_arena *arena,
                                          struct sxt_field_class *header)
 {
     struct sxt_field_class *members =
@@ -94,7 +94,8 @@ static struct sxt_error *avoid_clashes(struct sxt_field_class *context, size_t e
     return NULL;
 }
 
-static struct sxt_error *look_at(struct survey *survey, const struct sxt_field_class *field, const char *name)
+static struct sxt_error *look_at(struct class_survey *survey, const struct sxt_field_class *field,
+                                 const char *name)
 {
     if (!field)
         return NULL;
@@ -114,7 +115,7 @@ static struct sxt_error *look_at(struct survey *survey, const struct sxt_field_c
     return NULL;
 }
 
-static struct sxt_error *look_at_events(struct survey *survey, const struct sxt_stream_class *stream)
+static struct sxt_error *look_at_events(struct class_survey *survey, const struct sxt_stream_class *stream)
 {
     SXT_TRY(look_at(survey, stream->common_context, "context"));
     for (size_t i = 0; i < stream->event_count; i++) {
@@ -129,7 +130,7 @@ static struct sxt_error *look_at_events(struct survey *survey, const struct sxt_
     return NULL;
 }
 
-static void tell_changes(const struct survey *survey, const struct sxt_trace *trace,
+static void tell_changes(const struct class_survey *survey, const struct sxt_trace *trace,
                          struct sxt_monitor *monitor)
 {
     static const char *const texts[CHANGE_COUNT] = {
@@ -148,7 +149,7 @@ static void tell_changes(const struct survey *survey, const struct sxt_trace *tr
     }
 }
 
-static struct sxt_error *add_stream(struct sxt_builder *builder, struct survey *survey,
+static struct sxt_error *add_stream(struct sxt_builder *builder, struct class_survey *survey,
                                     const struct sxt_stream_class *from, struct sxt_stream_class *ret)
 {
     SXT_AUTO_ARRAY(struct sxt_field_class) extras = {0};
@@ -215,7 +216,7 @@ struct sxt_error *sxt_convert_classes(const struct sxt_set *set, const struct sx
     SXT_TRY(sxt_builder_init(&builder));
     const struct sxt_trace_class *from = trace->cls;
     struct sxt_trace_class *cls = builder.trace;
-    struct survey survey = {.major = major};
+    struct class_survey survey = {.major = major};
     cls->streams = SXT_NEW_ARRAY(&cls->arena, struct sxt_stream_class, from->stream_count);
     if (!cls->streams)
         return sxt_no_memory();

@@ -13,12 +13,12 @@ struct waiting {
 };
 
 // The latest slices of a thread that no other holds, by time.
-struct lane {
+struct slice_lane {
     struct sxt_span slices[REMEMBERED_SLICES];
     size_t count;
 };
 
-struct pairing {
+struct slice_pairing {
     struct sxt_tracks *tracks;
     struct sxt_matcher matcher;
     SXT_ARRAY(struct waiting) waiting; // By tag.
@@ -26,7 +26,7 @@ struct pairing {
     struct sxt_paged lanes; // By track.
 };
 
-static void pairing_cleanup(struct pairing *pairing)
+static void slice_pairing_cleanup(struct slice_pairing *pairing)
 {
     for (size_t i = 0; i < pairing->waiting.count; i++)
         sxt_text_deinit(&pairing->waiting.items[i].fields);
@@ -38,7 +38,7 @@ static void pairing_cleanup(struct pairing *pairing)
 static struct sxt_error *hold(void *context, const struct sxt_event *event, struct sxt_expr_env *env,
                               uint32_t *tag)
 {
-    struct pairing *pairing = context;
+    struct slice_pairing *pairing = context;
     if (pairing->first_free == SXT_NONE) {
         pairing->first_free = (uint32_t)pairing->waiting.count;
         SXT_TRY(SXT_PUSH(&pairing->waiting, (struct waiting){.next_free = SXT_NONE}));
@@ -54,7 +54,8 @@ static struct sxt_error *hold(void *context, const struct sxt_event *event, stru
     return sxt_tracks_fields(pairing->tracks, event, end->mark, &env->scratch, &end->fields);
 }
 
-static struct sxt_error *release(struct pairing *pairing, const struct sxt_end *end, enum sxt_mark_type type)
+static struct sxt_error *release(struct slice_pairing *pairing, const struct sxt_end *end,
+                                 enum sxt_mark_type type)
 {
     struct waiting *held = &pairing->waiting.items[end->tag];
     held->next_free = pairing->first_free;
@@ -76,7 +77,7 @@ static struct sxt_error *put_unmatched(void *context, const struct sxt_key *key,
 }
 
 // Slices come in the order of their ends. False if this one would cross another, which Perfetto cannot draw.
-static bool nest(struct lane *lane, struct sxt_span slice)
+static bool nest(struct slice_lane *lane, struct sxt_span slice)
 {
     size_t kept = lane->count;
     while (kept && lane->slices[kept - 1].begin >= slice.begin)
@@ -92,13 +93,13 @@ static bool nest(struct lane *lane, struct sxt_span slice)
 
 static struct sxt_error *put_pair(void *context, const struct sxt_pair *pair)
 {
-    struct pairing *pairing = context;
+    struct slice_pairing *pairing = context;
     struct waiting *from = &pairing->waiting.items[pair->from->tag],
                    *to = &pairing->waiting.items[pair->to->tag];
     bool joined = from->wanted && to->wanted && !pair->doubtful;
     if (joined && from->mark.track == to->mark.track && !pairing->matcher.rules.early_ends) {
         SXT_TRY(sxt_paged_extend(&pairing->lanes, (size_t)from->mark.track + 1));
-        if (nest(SXT_PAGED_AT(&pairing->lanes, struct lane, from->mark.track),
+        if (nest(SXT_PAGED_AT(&pairing->lanes, struct slice_lane, from->mark.track),
                  (struct sxt_span){from->mark.time, to->mark.time})) {
             SXT_TRY(release(pairing, pair->from, SXT_SLICE_BEGIN));
             return release(pairing, pair->to, SXT_SLICE_END);
@@ -125,9 +126,9 @@ static struct sxt_error *unless_absent(struct sxt_error *err)
 static struct sxt_error *ask(struct sxt_tracks *tracks, const struct sxt_question *question, bool *taken)
 {
     const struct sxt_set *set = tracks->query->set;
-    SXT_AUTO(pairing)
-    struct pairing pairing = {
-        .tracks = tracks, .first_free = SXT_NONE, .lanes = SXT_PAGED(&tracks->pager, struct lane)};
+    SXT_AUTO(slice_pairing)
+    struct slice_pairing pairing = {
+        .tracks = tracks, .first_free = SXT_NONE, .lanes = SXT_PAGED(&tracks->pager, struct slice_lane)};
     struct sxt_error *err = sxt_matcher_init(&pairing.matcher, set, question);
     if (err || pairing.matcher.periodic)
         return unless_absent(err);

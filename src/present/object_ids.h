@@ -1,7 +1,7 @@
 // object_ids.h: the threads of an RTEMS host have object ids, which mean little in decimal.
 #pragma once
 
-#include "table/sink.h"
+#include "table/report.h"
 #include "trace/set.h"
 
 // How many of the set's hosts run RTEMS.

@@ -23,7 +23,7 @@ static void own_groups_deinit(struct own_groups *groups)
     *groups = (struct own_groups){0};
 }
 
-struct worker {
+struct count_worker {
     uint64_t *by_class;
     struct own_groups groups;
     struct sxt_expr_env env;
@@ -33,7 +33,7 @@ struct worker {
 
 struct counter {
     const struct sxt_query *query;
-    struct worker *workers;
+    struct count_worker *workers;
     bool *needs_test; // By class: the filter depends on the event.
 
     // Only for groups.
@@ -61,7 +61,7 @@ static struct sxt_error *scan(struct counter *counter, sxt_scan_fn *visit)
 {
     const struct sxt_query *query = counter->query;
     const struct sxt_set *set = query->set;
-    counter->workers = SXT_NEW_ARRAY(&counter->arena, struct worker, set->jobs);
+    counter->workers = SXT_NEW_ARRAY(&counter->arena, struct count_worker, set->jobs);
     counter->needs_test = SXT_NEW_ARRAY(&counter->arena, bool, set->class_count + 1);
     if (!counter->workers || !counter->needs_test)
         return sxt_no_memory();
@@ -77,7 +77,7 @@ static struct sxt_error *scan(struct counter *counter, sxt_scan_fn *visit)
     return sxt_scan(set, &(struct sxt_selection){.span = query->span, .classes = classes}, visit, counter);
 }
 
-static bool passes(const struct counter *counter, struct worker *worker, const struct sxt_event *event)
+static bool passes(const struct counter *counter, struct count_worker *worker, const struct sxt_event *event)
 {
     sxt_arena_reset(&worker->env.scratch);
     return !counter->needs_test[event->cls->index] ||
@@ -97,7 +97,7 @@ static struct sxt_error *count_passing(void *context, unsigned index, const stru
                                        size_t count)
 {
     const struct counter *counter = context;
-    struct worker *worker = &counter->workers[index];
+    struct count_worker *worker = &counter->workers[index];
     for (size_t i = 0; i < count; i++)
         worker->by_class[events[i].cls->index] += passes(counter, worker, &events[i]);
     return NULL;
@@ -179,7 +179,7 @@ static struct sxt_error *absorb_groups(void *state, struct sxt_str packed)
     return NULL;
 }
 
-static struct sxt_error *count_in_group(struct counter *counter, struct worker *worker,
+static struct sxt_error *count_in_group(struct counter *counter, struct count_worker *worker,
                                         const struct sxt_event *event)
 {
     struct sxt_text *key = &worker->key;

@@ -17,13 +17,13 @@ struct sxt_error *sxt_inherit_settings(const struct sxt_call *call, enum sxt_clo
 }
 
 void sxt_put_command(struct sxt_call *call, const char *name, const struct sxt_settings *settings,
-                     const struct sxt_invocation *request)
+                     const struct sxt_invocation *invocation)
 {
     SXT_AUTO(sxt_text) struct sxt_text command = {0};
     sxt_text_printf(&command, "sextant %s", name);
     for (size_t i = 0; i < settings->list.count; i++) {
         const struct sxt_setting *setting = &settings->list.items[i];
-        sxt_ns time = request ? sxt_invocation_local_time(request, setting->name) : SXT_NO_TIME;
+        sxt_ns time = invocation ? sxt_invocation_local_time(invocation, setting->name) : SXT_NO_TIME;
         if (time != SXT_NO_TIME) {
             sxt_shell_time(&command, call->timeline.set, setting->name, time, SXT_EMPTY_SPAN);
         } else if (strcmp(setting->name, "format") != 0) {

@@ -139,11 +139,11 @@ struct sxt_error *sxt_dataset_open_raw(const struct sxt_dataset *dataset, struct
 {
     static const struct sxt_analysis opening = {.name = "view"};
     SXT_AUTO(sxt_settings) struct sxt_settings settings = {0};
-    SXT_AUTO(sxt_invocation) struct sxt_invocation *request = NULL;
+    SXT_AUTO(sxt_invocation) struct sxt_invocation *invocation = NULL;
     SXT_TRY(sxt_dataset_settings(dataset, false, &settings));
     SXT_TRY(SXT_PUSH(&settings.list, (struct sxt_setting){"no-sync", NULL}));
-    SXT_TRY(sxt_invocation_create(&opening, settings.list.items, settings.list.count, &request));
-    return sxt_invocation_open(request, dataset->source.paths, monitor, ret);
+    SXT_TRY(sxt_invocation_create(&opening, settings.list.items, settings.list.count, &invocation));
+    return sxt_invocation_open(invocation, dataset->source.paths, monitor, ret);
 }
 
 static struct sxt_error *open_raw(struct sxt_dataset *corrected)

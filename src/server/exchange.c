@@ -4,7 +4,7 @@
 
 enum { MOST_PARAMETERS = 64, MOST_QUERY_BYTES = 32 << 10 };
 
-enum status {
+enum http_status {
     OK = 200,
     SEE_OTHER = 303,
     BAD_REQUEST = 400,
@@ -26,7 +26,7 @@ static bool is(const char *text, const char *expected)
     return strcmp(text, expected) == 0;
 }
 
-static void refuse(struct sxt_http_exchange *exchange, enum status status, const char *error,
+static void refuse(struct sxt_http_exchange *exchange, enum http_status status, const char *error,
                    const char *hint)
 {
     struct sxt_text *out = &exchange->body;
@@ -42,7 +42,7 @@ static void refuse(struct sxt_http_exchange *exchange, enum status status, const
     sxt_put_close(out, '}');
 }
 
-static enum status status_of(const struct sxt_error *err)
+static enum http_status status_of(const struct sxt_error *err)
 {
     switch (err->code) {
     case SXT_E_USAGE:

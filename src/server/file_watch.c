@@ -16,7 +16,7 @@ struct file {
     uint64_t size, edges; // Of a source when it was opened: its size, and a hash of its first and last bytes.
 };
 
-struct listing {
+struct file_listing {
     SXT_ARRAY(struct file) files;
     struct sxt_arena arena;
 };
@@ -24,16 +24,16 @@ struct listing {
 struct sxt_file_watch {
     const struct sxt_dataset *dataset;
     pthread_mutex_t lock;
-    struct listing sources; // The files that were read.
-    struct listing places;  // The folders and empty files, where more may turn up.
-    enum sxt_change change;
+    struct file_listing sources; // The files that were read.
+    struct file_listing places;  // The folders and empty files, where more may turn up.
+    enum sxt_file_change change;
 };
 
-static void listing_cleanup(struct listing *listing)
+static void file_listing_cleanup(struct file_listing *listing)
 {
     free(listing->files.items);
     sxt_arena_deinit(&listing->arena);
-    *listing = (struct listing){0};
+    *listing = (struct file_listing){0};
 }
 
 static struct stat status_of(const char *path)
@@ -67,7 +67,7 @@ static uint64_t hash_edges(const struct file *file)
     return hash;
 }
 
-static struct sxt_error *add_path(struct listing *listing, const char *path)
+static struct sxt_error *add_path(struct file_listing *listing, const char *path)
 {
     if (listing->files.count && strcmp(listing->files.items[listing->files.count - 1].path, path) == 0)
         return NULL;
@@ -76,7 +76,7 @@ static struct sxt_error *add_path(struct listing *listing, const char *path)
 }
 
 // What was unpacked or converted is watched in the file that it came from.
-static struct sxt_error *add_source(struct listing *listing, const struct sxt_set *set, const char *file)
+static struct sxt_error *add_source(struct file_listing *listing, const struct sxt_set *set, const char *file)
 {
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     sxt_damage_show_path(set->damage, file, &text);
@@ -86,7 +86,8 @@ static struct sxt_error *add_source(struct listing *listing, const struct sxt_se
     return add_path(listing, strcmp(shown, file) != 0 && sxt_resolve_existing(shown, real) ? real : shown);
 }
 
-static struct sxt_error *list_sources(const struct sxt_set *set, struct sxt_texts models, struct listing *ret)
+static struct sxt_error *list_sources(const struct sxt_set *set, struct sxt_texts models,
+                                      struct file_listing *ret)
 {
     for (size_t i = 0; i < set->trace_count; i++)
         SXT_TRY(add_source(ret, set, set->traces[i].metadata));
@@ -99,7 +100,7 @@ static struct sxt_error *list_sources(const struct sxt_set *set, struct sxt_text
     return NULL;
 }
 
-static struct sxt_error *list_places(struct sxt_paths paths, struct listing *ret)
+static struct sxt_error *list_places(struct sxt_paths paths, struct file_listing *ret)
 {
     struct sxt_error *err = NULL;
     for (size_t i = 0; i < paths.count && !err; i++) {
@@ -120,11 +121,11 @@ static struct sxt_error *list_places(struct sxt_paths paths, struct listing *ret
 static struct sxt_error *search_again(struct sxt_file_watch *watch, bool *ret)
 {
     const struct sxt_dataset_source *source = &watch->dataset->source;
-    listing_cleanup(&watch->places);
+    file_listing_cleanup(&watch->places);
     SXT_TRY(list_places(source->paths, &watch->places));
     SXT_AUTO(sxt_set) struct sxt_set *set = NULL;
     SXT_TRY(sxt_dataset_open_raw(watch->dataset, NULL, &set));
-    SXT_AUTO(listing) struct listing sources = {0};
+    SXT_AUTO(file_listing) struct file_listing sources = {0};
     SXT_TRY(list_sources(set, source->models, &sources));
     *ret = sources.files.count != watch->sources.files.count;
     return NULL;
@@ -144,7 +145,7 @@ static bool has_more_files(struct sxt_file_watch *watch)
     return false;
 }
 
-static enum sxt_change look_at(struct file *file)
+static enum sxt_file_change look_at(struct file *file)
 {
     struct stat before = file->last;
     file->last = status_of(file->path);
@@ -154,21 +155,21 @@ static enum sxt_change look_at(struct file *file)
     return longer && hash_edges(file) == file->edges ? SXT_FILES_GROWN : SXT_FILES_REPLACED;
 }
 
-static void note(struct sxt_file_watch *watch, enum sxt_change change)
+static void note(struct sxt_file_watch *watch, enum sxt_file_change change)
 {
     if (change && !watch->change)
         sxt_say(&watch->dataset->source.notes->monitor, SXT_WARNING, SXT_CHANGED "; " SXT_CHANGED_HINT);
     watch->change = SXT_MAX(watch->change, change);
 }
 
-enum sxt_change sxt_file_watch_look(struct sxt_file_watch *watch)
+enum sxt_file_change sxt_file_watch_look(struct sxt_file_watch *watch)
 {
     pthread_mutex_lock(&watch->lock);
     for (size_t i = 0; i < watch->sources.files.count && watch->change != SXT_FILES_REPLACED; i++)
         note(watch, look_at(&watch->sources.files.items[i]));
     if (!watch->change && has_more_files(watch))
         note(watch, SXT_FILES_GROWN);
-    enum sxt_change change = watch->change;
+    enum sxt_file_change change = watch->change;
     pthread_mutex_unlock(&watch->lock);
     return change;
 }
@@ -203,8 +204,8 @@ void sxt_file_watch_destroy(struct sxt_file_watch *watch)
 {
     if (!watch)
         return;
-    listing_cleanup(&watch->sources);
-    listing_cleanup(&watch->places);
+    file_listing_cleanup(&watch->sources);
+    file_listing_cleanup(&watch->places);
     pthread_mutex_destroy(&watch->lock);
     free(watch);
 }

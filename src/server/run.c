@@ -93,10 +93,10 @@ struct sxt_error *sxt_call_analysis(struct sxt_call *call, const struct sxt_anal
 {
     int64_t rows = USUAL_ROWS;
     SXT_TRY(sxt_call_integer(call, "rows", 0, MOST_ROWS, &rows));
-    SXT_AUTO(sxt_invocation) struct sxt_invocation *request = NULL;
-    SXT_TRY(sxt_invocation_create(analysis, settings->list.items, settings->list.count, &request));
+    SXT_AUTO(sxt_invocation) struct sxt_invocation *invocation = NULL;
+    SXT_TRY(sxt_invocation_create(analysis, settings->list.items, settings->list.count, &invocation));
     if (analysis->tables)
-        sxt_invocation_use_timeline(request);
+        sxt_invocation_use_timeline(invocation);
     // It would build the same files a second time.
     SXT_TRY(sxt_call_await_index(call));
 
@@ -111,12 +111,12 @@ struct sxt_error *sxt_call_analysis(struct sxt_call *call, const struct sxt_anal
     sxt_put_open(&call->out, NULL, '{');
     sxt_put_open(&call->out, "tables", '{');
     SXT_AUTO(sxt_error)
-    struct sxt_error *err = sxt_invocation_run(request, call->paths, &sink.sink, call->timeline.monitor);
+    struct sxt_error *err = sxt_invocation_run(invocation, call->paths, &sink.sink, call->timeline.monitor);
     if (err && !sink.stopped)
         return SXT_TAKE(err);
     sxt_put_close(&call->out, '}');
     put_remarks(call, &sink);
-    sxt_put_command(call, analysis->name, settings, request);
+    sxt_put_command(call, analysis->name, settings, invocation);
     sxt_put_close(&call->out, '}');
     return NULL;
 }

@@ -28,7 +28,7 @@ static struct sxt_error *find_instants(struct sxt_causality *causality, const st
         return sxt_no_memory();
     SXT_SORT(&causality->ends, by_host_and_time);
     for (size_t i = 0; i < count; i++) {
-        struct sxt_timeline *host = &causality->hosts[ends[i].host];
+        struct sxt_causal_host *host = &causality->hosts[ends[i].host];
         if (!host->end)
             host->next = host->first = causality->instant_count;
         if (!host->end || ends[i].own != ends[i - 1].own)
@@ -66,7 +66,7 @@ static uint32_t peer_host(const struct sxt_causality *causality, size_t end)
     return causality->instants[causality->ends.items[end].peer].host;
 }
 
-static void advance(struct causal_sweep *sweep, struct sxt_timeline *host)
+static void advance(struct causal_sweep *sweep, struct sxt_causal_host *host)
 {
     struct sxt_causality *causality = sweep->causality;
     const struct sxt_message_end *ends = causality->ends.items;
@@ -93,7 +93,7 @@ static uint32_t awaited_host(const struct sxt_causality *causality, uint32_t hos
 
 static sxt_ns awaited_delay(const struct sxt_causality *causality, uint32_t host)
 {
-    const struct sxt_timeline *line = &causality->hosts[host];
+    const struct sxt_causal_host *line = &causality->hosts[host];
     return sxt_ns_sub(causality->instants[line->next].corrected,
                       causality->instants[causality->ends.items[line->blocker].peer].corrected);
 }
@@ -125,7 +125,7 @@ struct sxt_error *sxt_causality_order(struct sxt_causality *causality, const str
     struct sxt_arena *arena = &causality->arena;
     causality->instants = SXT_NEW_ARRAY(arena, struct sxt_instant, causality->ends.count + 1);
     causality->order = SXT_NEW_ARRAY(arena, size_t, causality->ends.count + 1);
-    causality->hosts = SXT_NEW_ARRAY(arena, struct sxt_timeline, solution->host_count);
+    causality->hosts = SXT_NEW_ARRAY(arena, struct sxt_causal_host, solution->host_count);
     struct causal_sweep sweep = {.causality = causality,
                                  .ready = SXT_NEW_ARRAY(arena, uint32_t, solution->host_count)};
     if (!causality->instants || !causality->order || !causality->hosts || !sweep.ready)
@@ -136,7 +136,7 @@ struct sxt_error *sxt_causality_order(struct sxt_causality *causality, const str
     while (sweep.done < causality->instant_count) {
         if (!sweep.ready_count)
             break_circle(&sweep, solution->host_count);
-        struct sxt_timeline *host = &causality->hosts[sweep.ready[--sweep.ready_count]];
+        struct sxt_causal_host *host = &causality->hosts[sweep.ready[--sweep.ready_count]];
         host->queued = false;
         advance(&sweep, host);
     }
@@ -150,7 +150,7 @@ static bool find_latest(struct sxt_causality *causality, sxt_ns margin)
     for (size_t step = causality->instant_count; step--;) {
         size_t at = causality->order[step];
         struct sxt_instant *instant = &causality->instants[at];
-        const struct sxt_timeline *host = &causality->hosts[instant->host];
+        const struct sxt_causal_host *host = &causality->hosts[instant->host];
         sxt_ns latest = at + 1 < host->end ? instant[1].latest : SXT_NS_MAX;
         for (size_t i = instant->first_end; i < instant[1].first_end; i++)
             if (!ends[i].receives && !ends[i].dropped)
@@ -170,7 +170,7 @@ bool sxt_causality_enforce(struct sxt_causality *causality, sxt_ns margin)
     for (size_t step = 0; step < causality->instant_count; step++) {
         size_t at = causality->order[step];
         struct sxt_instant *instant = &causality->instants[at];
-        struct sxt_timeline *host = &causality->hosts[instant->host];
+        struct sxt_causal_host *host = &causality->hosts[instant->host];
         sxt_ns time =
             at > host->first ? SXT_MAX(instant->corrected, instant[-1].corrected) : instant->corrected;
         for (size_t i = instant->first_end; i < instant[1].first_end; i++)

@@ -21,7 +21,7 @@ struct sxt_message_end {
     size_t peer; // The instant of the other end.
 };
 
-struct sxt_timeline {
+struct sxt_causal_host {
     size_t next, first, end; // Instants.
     size_t blocker;          // The end that `next` waits at.
     bool queued, pinned, moved;
@@ -32,7 +32,7 @@ struct sxt_causality {
     SXT_ARRAY(struct sxt_message_end) ends; // By host and time, once in order.
     struct sxt_instant *instants;           // Likewise.
     size_t instant_count, *order;
-    struct sxt_timeline *hosts;
+    struct sxt_causal_host *hosts;
     uint64_t dropped; // Messages that contradict the others, and are ignored.
     struct sxt_arena arena;
 };

@@ -128,8 +128,9 @@ static bool respects(struct sxt_transform transform, const struct sxt_marks *mar
 }
 
 // A knot at every instant: exact, where the neighbours leave no room for rounding.
-static struct sxt_error *join_instants(const struct sxt_causality *causality, const struct sxt_timeline *host,
-                                       struct sxt_arena *arena, struct sxt_transform *ret)
+static struct sxt_error *join_instants(const struct sxt_causality *causality,
+                                       const struct sxt_causal_host *host, struct sxt_arena *arena,
+                                       struct sxt_transform *ret)
 {
     SXT_AUTO_ARRAY(struct sxt_point) knots = {0};
     for (size_t at = host->first; at < host->end; at++)
@@ -139,8 +140,9 @@ static struct sxt_error *join_instants(const struct sxt_causality *causality, co
 }
 
 // Gives no pieces unless they are exactly right.
-static struct sxt_error *fit_between(const struct sxt_causality *causality, const struct sxt_timeline *host,
-                                     bool with_dropped, struct sxt_arena *arena, struct sxt_transform *ret)
+static struct sxt_error *fit_between(const struct sxt_causality *causality,
+                                     const struct sxt_causal_host *host, bool with_dropped,
+                                     struct sxt_arena *arena, struct sxt_transform *ret)
 {
     const struct sxt_instant *instants = causality->instants;
     SXT_AUTO_FREE struct sxt_marks marks = {0};
@@ -156,7 +158,7 @@ static struct sxt_error *fit_between(const struct sxt_causality *causality, cons
     return NULL;
 }
 
-static struct sxt_error *refit(struct sxt_causality *causality, const struct sxt_timeline *host,
+static struct sxt_error *refit(struct sxt_causality *causality, const struct sxt_causal_host *host,
                                struct sxt_arena *arena, struct sxt_transform *ret)
 {
     // A circle of messages that took no time at all is dropped, yet may be met.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "table/report.h"
+#include "table/table.h"
 
 // "1,234,567".
 void sxt_text_count(struct sxt_text *out, uint64_t count);

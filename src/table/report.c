@@ -1,9 +1,11 @@
+#include "table/report.h"
+
 #include <assert.h>
+#include <inttypes.h>
 
 #include "base/arena.h"
 #include "base/array.h"
 #include "base/text.h"
-#include "table/sink.h"
 
 struct sxt_report {
     struct sxt_sink *sink;
@@ -68,6 +70,11 @@ bool sxt_report_wants(const struct sxt_report *report, const struct sxt_table *t
 bool sxt_report_is_overview(const struct sxt_report *report)
 {
     return report->sink->overview;
+}
+
+uint64_t sxt_report_room(const struct sxt_report *report, uint64_t most)
+{
+    return report->sink->overview ? most : UINT64_MAX;
 }
 
 void sxt_report_set_answered(struct sxt_report *report)
@@ -155,6 +162,15 @@ struct sxt_error *sxt_report_end(struct sxt_report *report)
         return NULL;
     report->in_table = false;
     return report->sink->ops->end(report->sink);
+}
+
+struct sxt_error *sxt_report_end_cut(struct sxt_report *report, const struct sxt_table *table, uint64_t count,
+                                     uint64_t room)
+{
+    SXT_TRY(sxt_report_end(report));
+    return count > room ? sxt_report_prose(report, "And %" PRIu64 " more: --table %s lists them all.",
+                                           count - room, table->name)
+                        : NULL;
 }
 
 struct sxt_error *sxt_report_prose(struct sxt_report *report, const char *format, ...)

@@ -2,51 +2,7 @@
 // has to fit in memory. Behind a report is a sink that writes text, CSV or JSON. One thread at a time.
 #pragma once
 
-#include "base/error.h"
-#include "base/ns.h"
-#include "base/text.h"
-#include "base/value.h"
-
-enum sxt_format { SXT_FORMAT_TEXT, SXT_FORMAT_CSV, SXT_FORMAT_JSON };
-
-// A type says what a cell means, and so how people see it. Any cell may be null.
-enum sxt_column_type {
-    SXT_COLUMN_TEXT,
-    SXT_COLUMN_ID,    // An integer shown as it is: a tid, a CPU.
-    SXT_COLUMN_COUNT, // An integer shown with its thousands apart.
-    SXT_COLUMN_BYTES,
-    SXT_COLUMN_REAL,
-    SXT_COLUMN_BOOL,
-    SXT_COLUMN_TIME,
-    SXT_COLUMN_DURATION,
-    SXT_COLUMN_ANY,  // Whatever a trace's field or an expression gave.
-    SXT_COLUMN_KEYS, // Stands for the columns that are given to sxt_report_begin.
-};
-
-// These only affect text.
-enum sxt_column_flag {
-    SXT_COLUMN_BAR = 1 << 0,      // A bar beside the value shows it against the column's largest.
-    SXT_COLUMN_OPTIONAL = 1 << 1, // Left out when every cell is null or false.
-    SXT_COLUMN_DETAIL = 1 << 2,   // For programs only: always left out.
-    SXT_COLUMN_SPARE = 1 << 3,  // Left out of an overview that is too wide for the terminal, rightmost first.
-    SXT_COLUMN_LONG = 1 << 4,   // Shown last. An overview cuts it at the terminal's edge.
-    SXT_COLUMN_THREAD = 1 << 5, // Holds thread ids, which some hosts show in their own way.
-    SXT_COLUMN_HOST = 1 << 6,   // Names the host of the thread columns that follow it.
-};
-
-struct sxt_column {
-    const char *name;
-    enum sxt_column_type type;
-    unsigned flags;
-};
-
-struct sxt_table {
-    const char *name;
-    const char *title;                // Its heading in text, and its line in --help.
-    const struct sxt_column *columns; // Ended by one with no name.
-    bool on_request;                  // Only made for --table.
-    bool record;                      // In text, a single row is shown as a list of names and values.
-};
+#include "table/sink.h"
 
 struct sxt_report;
 
@@ -58,6 +14,9 @@ bool sxt_report_wants(const struct sxt_report *report, const struct sxt_table *t
 // rows, if it says so.
 bool sxt_report_is_overview(const struct sxt_report *report);
 
+// How many rows a table may have: `most` in an overview, and otherwise any number.
+uint64_t sxt_report_room(const struct sxt_report *report, uint64_t most);
+
 // Tables may come in any order, one at a time, and each must come even if it is empty. `keys` are the
 // columns that SXT_COLUMN_KEYS stands for; a name that is taken gets `key_` in front.
 SXT_MUST_USE struct sxt_error *sxt_report_begin(struct sxt_report *report, const struct sxt_table *table,
@@ -65,6 +24,9 @@ SXT_MUST_USE struct sxt_error *sxt_report_begin(struct sxt_report *report, const
 // One cell per column, borrowed for the call.
 SXT_MUST_USE struct sxt_error *sxt_report_row(struct sxt_report *report, const struct sxt_value *cells);
 SXT_MUST_USE struct sxt_error *sxt_report_end(struct sxt_report *report);
+// The same for a table of `count` rows, of which only `room` were given. It says how to see the rest.
+SXT_MUST_USE struct sxt_error *sxt_report_end_cut(struct sxt_report *report, const struct sxt_table *table,
+                                                  uint64_t count, uint64_t room);
 
 // A paragraph for people, between tables. Only text shows it, and only when no single table was asked for.
 SXT_MUST_USE SXT_PRINTF(2, 3) struct sxt_error *sxt_report_prose(struct sxt_report *report,
@@ -78,12 +40,33 @@ enum sxt_format sxt_report_format(const struct sxt_report *report);
 // Bytes straight to the output, for an answer that is a stream of lines and no table.
 SXT_MUST_USE struct sxt_error *sxt_report_write(struct sxt_report *report, const char *bytes, size_t length);
 
-static inline struct sxt_value sxt_time_cell(sxt_ns time)
-{
-    return time == SXT_NS_MIN || time == SXT_NS_MAX ? sxt_null() : sxt_int(time);
-}
+// The rest is for doors, which make reports.
 
-static inline struct sxt_value sxt_text_or_null(const struct sxt_text *text)
-{
-    return text->length ? sxt_bytes(text->data, text->length) : sxt_null();
-}
+// `tables` are all that may come, ended by NULL; or NULL. With `only`, just that one is wanted. The sink is
+// borrowed.
+SXT_MUST_USE struct sxt_error *sxt_report_create(struct sxt_sink *sink, const struct sxt_table *const *tables,
+                                                 const struct sxt_table *only, struct sxt_report **ret);
+void sxt_report_destroy(struct sxt_report *report);
+SXT_DEFINE_AUTO(sxt_report)
+
+// Text shows the times in this span without their date, where that is safe.
+void sxt_report_set_trace_span(struct sxt_report *report, struct sxt_span span);
+
+// Has every cell of a time column converted, in every format.
+typedef sxt_ns sxt_time_converter(const void *context, sxt_ns time);
+void sxt_report_convert_times(struct sxt_report *report, sxt_time_converter *converter, const void *context);
+
+// Rewrites a row's cells for people. New text goes in `scratch`.
+typedef struct sxt_error *sxt_row_speller(const void *context, const struct sxt_heading *heading,
+                                          struct sxt_arena *scratch, struct sxt_value *cells);
+// Has it see every row of text. CSV and JSON stay as they are.
+void sxt_report_set_speller(struct sxt_report *report, sxt_row_speller *speller, const void *context);
+
+// Whether no row and no byte has come.
+bool sxt_report_is_empty(const struct sxt_report *report);
+
+// Completes the output. After a `failure`, which it takes and returns, it only closes what was begun.
+SXT_MUST_USE struct sxt_error *sxt_report_finish(struct sxt_report *report, struct sxt_error *failure);
+
+// For an analysis that puts reports of its own in front of it.
+struct sxt_sink *sxt_report_sink(const struct sxt_report *report);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "table/report.h"
+#include "table/table.h"
 
 // A table as it is being made: its SXT_COLUMN_KEYS is spelled out. Good from `begin` until `end` returns.
 struct sxt_heading {
@@ -47,32 +47,3 @@ SXT_MUST_USE struct sxt_error *sxt_sink_create(enum sxt_format format, const str
                                                struct sxt_sink **ret);
 void sxt_sink_destroy(struct sxt_sink *sink);
 SXT_DEFINE_AUTO(sxt_sink)
-
-// `tables` are all that may come, ended by NULL; or NULL. With `only`, just that one is wanted. The sink is
-// borrowed.
-SXT_MUST_USE struct sxt_error *sxt_report_create(struct sxt_sink *sink, const struct sxt_table *const *tables,
-                                                 const struct sxt_table *only, struct sxt_report **ret);
-void sxt_report_destroy(struct sxt_report *report);
-SXT_DEFINE_AUTO(sxt_report)
-
-// Text shows the times in this span without their date, where that is safe.
-void sxt_report_set_trace_span(struct sxt_report *report, struct sxt_span span);
-
-// Has every cell of a time column converted, in every format.
-typedef sxt_ns sxt_time_converter(const void *context, sxt_ns time);
-void sxt_report_convert_times(struct sxt_report *report, sxt_time_converter *converter, const void *context);
-
-// Rewrites a row's cells for people. New text goes in `scratch`.
-typedef struct sxt_error *sxt_row_speller(const void *context, const struct sxt_heading *heading,
-                                          struct sxt_arena *scratch, struct sxt_value *cells);
-// Has it see every row of text. CSV and JSON stay as they are.
-void sxt_report_set_speller(struct sxt_report *report, sxt_row_speller *speller, const void *context);
-
-// Whether no row and no byte has come.
-bool sxt_report_is_empty(const struct sxt_report *report);
-
-// Completes the output. After a `failure`, which it takes and returns, it only closes what was begun.
-SXT_MUST_USE struct sxt_error *sxt_report_finish(struct sxt_report *report, struct sxt_error *failure);
-
-// For an analysis that puts reports of its own in front of it.
-struct sxt_sink *sxt_report_sink(const struct sxt_report *report);

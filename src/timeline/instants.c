@@ -19,14 +19,14 @@ struct instants {
     uint64_t events;
 };
 
-struct recording {
+struct instant_recorder {
     struct instants *instants;
     struct sxt_history_writer *writer;
     struct sxt_event_rows event_rows;
     SXT_ARRAY(struct sxt_state) names; // By class.
 };
 
-static void recording_cleanup(struct recording *recording)
+static void instant_recorder_cleanup(struct instant_recorder *recording)
 {
     sxt_event_rows_deinit(&recording->event_rows);
     free(recording->names.items);
@@ -46,8 +46,8 @@ bool sxt_host_shows_instants(const struct sxt_timeline *timeline, uint32_t host)
 }
 
 // A thread often names itself after it starts, so this is asked again, ever more seldom.
-static struct sxt_error *describe(struct recording *recording, const struct sxt_event *event, bool is_thread,
-                                  struct sxt_thread_entry *thread)
+static struct sxt_error *describe(struct instant_recorder *recording, const struct sxt_event *event,
+                                  bool is_thread, struct sxt_thread_entry *thread)
 {
     struct sxt_value pid = sxt_event_rows_fact(&recording->event_rows, event, SXT_EVENT_ROWS_PID);
     thread->process = pid.kind == SXT_INT || pid.kind == SXT_UINT ? pid.i : SXT_NO_PROCESS;
@@ -62,7 +62,7 @@ static struct sxt_error *describe(struct recording *recording, const struct sxt_
     return NULL;
 }
 
-static struct sxt_error *record(struct recording *recording, const struct sxt_event *event)
+static struct sxt_error *record(struct instant_recorder *recording, const struct sxt_event *event)
 {
     struct instants *instants = recording->instants;
     struct sxt_history_writer *writer = recording->writer;
@@ -97,7 +97,7 @@ static struct sxt_error *fill(struct sxt_timeline *timeline, struct sxt_history_
 {
     struct sxt_set set = *timeline->set;
     set.monitor = timeline->monitor;
-    SXT_AUTO(recording) struct recording recording = {.instants = instants, .writer = writer};
+    SXT_AUTO(instant_recorder) struct instant_recorder recording = {.instants = instants, .writer = writer};
     SXT_TRY(sxt_event_rows_init(&recording.event_rows, &set));
     SXT_TRY(SXT_REACH(&recording.names, set.class_count));
     SXT_AUTO_FREE bool *hosts = calloc(set.host_count, sizeof(*hosts));

@@ -6,7 +6,7 @@ enum { STEPS_PER_PIXEL = 4 };
 enum { PIXELS_PER_BUCKET = 3 };
 enum { GLANCE = 1, FINE_GLANCE = 16 };
 
-struct follower {
+struct attr_follower {
     struct sxt_track *track;
     struct sxt_interval now;
 };
@@ -15,7 +15,7 @@ struct cutter {
     struct sxt_slicer *slicer;
     struct sxt_viewport viewport;
     struct sxt_span bounds;
-    SXT_ARRAY(struct follower) followers;
+    SXT_ARRAY(struct attr_follower) followers;
 };
 
 static void cutter_cleanup(struct cutter *cutter)
@@ -37,7 +37,7 @@ static struct sxt_error *exact_at(struct cutter *cutter, sxt_ns time, struct sxt
     const struct sxt_slicer *slicer = cutter->slicer;
     *ret = (struct sxt_slice){.start = SXT_NS_MIN, .end = SXT_NS_MAX};
     for (size_t i = 0; i < cutter->followers.count; i++) {
-        struct follower *follower = &cutter->followers.items[i];
+        struct attr_follower *follower = &cutter->followers.items[i];
         if (time < follower->now.start || time >= follower->now.end)
             SXT_TRY(slicer->owner ? sxt_host_track_at(slicer->owner, follower->track, time, &follower->now)
                                   : sxt_track_at(follower->track, time, &follower->now));

@@ -3,19 +3,19 @@
 enum { MOST_GROUPS = 50000, MOST_BYTES = 16 << 20 };
 
 // What is set aside is this, the name, and the packed histogram.
-struct part {
+struct summary_part {
     uint64_t hash, name_length, failures;
 };
 
 static struct sxt_str name_in(struct sxt_str record)
 {
-    const struct part *part = sxt_record_head(record);
+    const struct summary_part *part = sxt_record_head(record);
     return (struct sxt_str){record.data + sizeof(*part), part->name_length};
 }
 
 static int by_name(struct sxt_str left, struct sxt_str right)
 {
-    const struct part *a = sxt_record_head(left), *b = sxt_record_head(right);
+    const struct summary_part *a = sxt_record_head(left), *b = sxt_record_head(right);
     return a->hash != b->hash ? SXT_COMPARE(a->hash, b->hash)
                               : sxt_str_compare(name_in(left), name_in(right));
 }
@@ -34,8 +34,8 @@ static struct sxt_error *set_aside(struct sxt_timing_summary *summary)
     summary->set_aside.compare = by_name;
     for (size_t i = 0; i < summary->failures.count; i++) {
         struct sxt_str name = sxt_packed_name_of(&summary->groups, i);
-        struct part part = {sxt_hash_bytes(name.data, name.length, 0), name.length,
-                            summary->failures.items[i]};
+        struct summary_part part = {sxt_hash_bytes(name.data, name.length, 0), name.length,
+                                    summary->failures.items[i]};
         tail.length = 0;
         sxt_text_append(&tail, name.data, name.length);
         sxt_histogram_pack(sxt_histogram_of(&summary->groups, i), &tail);
@@ -92,8 +92,8 @@ struct sxt_error *sxt_timing_summary_rank(struct sxt_timing_summary *summary)
         sxt_text_append(&name, name_in(record).data, name_in(record).length);
         SXT_TRY(sxt_text_error(&name));
         while (record.data && sxt_str_equal(name_in(record), sxt_packed(&name))) {
-            struct sxt_str packed = sxt_record_tail(record, sizeof(struct part) + name.length);
-            failures += ((const struct part *)sxt_record_head(record))->failures;
+            struct sxt_str packed = sxt_record_tail(record, sizeof(struct summary_part) + name.length);
+            failures += ((const struct summary_part *)sxt_record_head(record))->failures;
             SXT_TRY(sxt_histogram_absorb(&histogram, &packed));
             SXT_TRY(sxt_sorter_next(&summary->set_aside, &record));
         }

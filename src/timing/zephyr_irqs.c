@@ -20,7 +20,7 @@ static const struct sxt_probe_spec specs[] = {
 // More than any interrupt controller nests. Beyond it, the outermost must have lost its exit.
 enum { MAX_DEPTH = 16 };
 
-struct handler {
+struct zephyr_handler {
     struct sxt_start start;
     sxt_ns nested;
 };
@@ -29,7 +29,7 @@ struct processor {
     struct sxt_who who;
     struct sxt_span gap; // The next.
     unsigned depth;
-    struct handler handlers[MAX_DEPTH];
+    struct zephyr_handler handlers[MAX_DEPTH];
 };
 
 struct zephyr {
@@ -101,7 +101,7 @@ static struct sxt_error *switch_in(struct zephyr *zephyr, const struct sxt_probe
 static struct sxt_error *leave(struct sxt_timing *timing, struct processor *processor,
                                const struct sxt_kernel_event *event)
 {
-    struct handler *handler = &processor->handlers[--processor->depth];
+    struct zephyr_handler *handler = &processor->handlers[--processor->depth];
     if (processor->depth)
         handler[-1].nested = sxt_ns_add(handler[-1].nested, sxt_ns_sub(event->time, handler->start.time));
     struct sxt_ending ending = {.name = sxt_string("isr"), .details = {sxt_int(handler->nested)}};
@@ -112,7 +112,7 @@ static struct sxt_error *enter(struct sxt_timing *timing, struct processor *proc
                                const struct sxt_kernel_event *event)
 {
     processor->depth %= MAX_DEPTH;
-    struct handler *handler = &processor->handlers[processor->depth++];
+    struct zephyr_handler *handler = &processor->handlers[processor->depth++];
     handler->nested = 0;
     return sxt_timing_begin(timing, event, processor->who, &handler->start);
 }

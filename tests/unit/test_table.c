@@ -6,7 +6,7 @@
 #include <cmocka.h>
 
 #include "base/text.h"
-#include "table/sink.h"
+#include "table/report.h"
 
 static const struct sxt_table items = {
     .name = "items",

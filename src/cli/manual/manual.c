@@ -4,20 +4,20 @@
 
 enum form { MAN = 1, BASH, ZSH, NAMES };
 
-struct args {
+struct manual_args {
     int form;
     const char *command;
 };
 
 static struct sxt_error *run(struct sxt_query *query, const void *given)
 {
-    const struct args *args = given;
+    const struct manual_args *args = given;
     if (query->file)
         return sxt_fail(SXT_E_USAGE, "manual takes no file: it writes to standard output");
     if (args->command && args->form != MAN)
         return sxt_fail(SXT_E_USAGE, "--command only goes with --as man");
     const struct sxt_analysis *command = NULL;
-    SXT_TRY(args->command ? command_find(args->command, &command) : NULL);
+    SXT_TRY(args->command ? command_find(args->command, &manual_command, &command) : NULL);
 
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     if (args->form == MAN)
@@ -33,9 +33,9 @@ static struct sxt_error *run(struct sxt_query *query, const void *given)
 }
 
 static const struct sxt_option options[] = {
-    {"as", SXT_OPTION_CHOICE, offsetof(struct args, form), "man|bash|zsh|names",
+    {"as", SXT_OPTION_CHOICE, offsetof(struct manual_args, form), "man|bash|zsh|names",
      "a man page, a shell's completion, or the names of the commands", "man", 0},
-    {"command", SXT_OPTION_TEXT, offsetof(struct args, command), "NAME",
+    {"command", SXT_OPTION_TEXT, offsetof(struct manual_args, command), "NAME",
      "the man page of this command, not of the program", NULL, 0},
     {0},
 };
@@ -47,7 +47,7 @@ const struct sxt_analysis manual_command = {
     .examples = "sextant manual --command why | man -l -\n"
                 "source <(sextant manual --as bash)",
     .options = options,
-    .args_size = sizeof(struct args),
+    .args_size = sizeof(struct manual_args),
     .records = true, // It reads no trace, and so has no common options.
     .run = run,
 };
