@@ -4,6 +4,7 @@
 #pragma once
 
 #include "index/clocks.h"
+#include "query/needs.h"
 #include "query/option.h"
 #include "query/query.h"
 #include "trace/open.h"
@@ -37,8 +38,8 @@ struct sxt_analysis {
     // Optional. Checks the arguments, and may change how the traces are opened. Times are not known yet.
     struct sxt_error *(*prepare)(const void *args, struct sxt_open_options *open);
     struct sxt_error *(*run)(struct sxt_query *query, const void *args);
-    // Optional. Appends what the set lacks for this analysis, and how to record it; nothing if it can run.
-    struct sxt_error *(*missing)(const struct sxt_set *set, struct sxt_text *out);
+    // Optional. Finds what the set lacks for this analysis; nothing if it can run.
+    sxt_missing_fn *missing;
 };
 
 // All of them, in the order of --help, ended by NULL.

@@ -4,7 +4,6 @@
 #include "aggregate/top.h"
 #include "analysis/analysis.h"
 #include "base/escape.h"
-#include "present/object_ids.h"
 #include "program/call_stacks.h"
 #include "query/needs.h"
 #include "table/human.h"
@@ -218,17 +217,12 @@ static struct sxt_error *report_stacks(struct calls *calls, bool plain)
     return plain ? NULL : sxt_report_end(report);
 }
 
-static struct sxt_error *missing(const struct sxt_set *set, struct sxt_text *out)
+static struct sxt_error *missing(const struct sxt_set *set, struct sxt_lack *lack)
 {
     bool declared;
     SXT_TRY(sxt_probes_declared(set, sxt_call_probes, &declared));
-    if (declared)
-        return NULL;
-    SXT_TRY(sxt_needs_user("lttng_ust_cyg_profile*,lttng_ust_statedump:*,lttng_ust_dl:*",
-                           "vpid vtid procname",
-                           "LD_PRELOAD=liblttng-ust-cyg-profile.so:liblttng-ust-dl.so PROGRAM", out));
-    sxt_text_add(out, "\nThe program must be compiled with -g -finstrument-functions.");
-    return sxt_text_error(out);
+    lack->needs = declared ? 0 : SXT_NEED(FUNCTIONS);
+    return NULL;
 }
 
 static struct sxt_error *follow(struct calls *calls, const struct sxt_query *query, const struct args *args,
@@ -266,9 +260,11 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     SXT_TRY(sxt_gaps_refresh(&probes.gaps, query->set, probes.classes, &again));
     if (again)
         SXT_TRY(follow(&calls, query, args, &probes));
+    bool advise = !sxt_hosts_without_tracer(query->set);
     if (calls.stacks.threadless)
-        sxt_say(query->monitor, SXT_WARNING, "calls whose thread is not known are counted, but not timed%s",
-                sxt_rtems_hosts(query->set) ? "" : "\n  Record with: lttng add-context -u -t vpid -t vtid");
+        sxt_say(query->monitor, SXT_WARNING, "calls whose thread is not known are counted, but not timed%s%s",
+                advise ? "\n  Record with: " : "",
+                advise ? sxt_record_with(query->set->hosts, SXT_CAP_THREAD_IDS) : "");
 
     if (calls.stacks.keep_paths)
         SXT_TRY(report_stacks(&calls, args->folded));

@@ -169,14 +169,14 @@ static struct sxt_error *derive_messages(const struct listing *listing, struct s
     return sxt_message_graph_open(listing->query->set, question, file);
 }
 
-static struct sxt_error *missing(const struct sxt_set *set, struct sxt_text *out)
+static struct sxt_error *missing(const struct sxt_set *set, struct sxt_lack *lack)
 {
-    return sxt_needs_kernel(set, SXT_KIND(SWITCH), out);
+    return sxt_find_lack(set, SXT_NEED(SWITCHES), lack);
 }
 
-static struct sxt_error *missing_packets(const struct sxt_set *set, struct sxt_text *out)
+static struct sxt_error *missing_packets(const struct sxt_set *set, struct sxt_lack *lack)
 {
-    return sxt_needs_kernel(set, SXT_KIND(NET_SEND) | SXT_KIND(NET_RECEIVE), out);
+    return sxt_find_lack(set, SXT_NEED(PACKETS), lack);
 }
 
 struct sxt_error *sxt_require_graph(const struct sxt_set *set, bool packets)

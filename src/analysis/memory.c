@@ -251,8 +251,8 @@ static struct sxt_error *report_unfreed(const struct answer *answer, struct sxt_
         SXT_TRY(offer_leak(answer, sites, &leaks.items[i], &rows));
     SXT_TRY(sxt_top_report_table(&rows, answer->query->report, &unfreed_table));
     SXT_TRY(tell_of_more(answer, &unfreed_table, leaks.count));
-    return siteless ? sxt_report_prose(answer->query->report,
-                                       "For call sites, record with: lttng add-context -u -t ip -t vpid")
+    return siteless ? sxt_report_prose(answer->query->report, "For call sites, record with: %s",
+                                       sxt_record_with(answer->query->set->hosts, SXT_CAP_CALL_SITES))
                     : NULL;
 }
 
@@ -268,23 +268,13 @@ static struct sxt_error *answer_heaps(const struct answer *answer)
     return sxt_sites_report(sites, query);
 }
 
-static bool has_pages(const struct sxt_set *set)
-{
-    uint64_t both = SXT_KIND(PAGE_ALLOC) | SXT_KIND(PAGE_FREE);
-    return (sxt_kernel_kinds(set, NULL) & both) == both;
-}
-
-static struct sxt_error *missing(const struct sxt_set *set, struct sxt_text *out)
+static struct sxt_error *missing(const struct sxt_set *set, struct sxt_lack *lack)
 {
     bool declared;
     SXT_TRY(sxt_probes_declared(set, sxt_heap_probes, &declared));
-    if (has_pages(set) || declared)
-        return NULL;
-    SXT_TRY(sxt_needs_user("lttng_ust_libc:*,lttng_ust_statedump:*", "vpid vtid procname ip",
-                           "LD_PRELOAD=liblttng-ust-libc-wrapper.so PROGRAM", out));
-    sxt_text_add(out, "\nOr, for the kernel's pages:\n  lttng enable-event --kernel "
-                      "'kmem_mm_page_alloc,kmem_mm_page_free,sched_*,lttng_statedump_*'");
-    return sxt_text_error(out);
+    if (!declared && !sxt_set_has(set, SXT_NEED(PAGES)))
+        *lack = (struct sxt_lack){.needs = SXT_NEED(HEAP), .instead = SXT_NEED(PAGES)};
+    return NULL;
 }
 
 static struct sxt_error *prepare(const void *arguments, struct sxt_open_options *open)
@@ -308,8 +298,8 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     SXT_TRY(sxt_probes_declared(query->set, sxt_heap_probes, &declared));
     if (declared)
         SXT_TRY(answer_heaps(&answer));
-    if (!has_pages(query->set) || !(sxt_report_wants(query->report, &pages_table) ||
-                                    sxt_report_wants(query->report, &page_timeline_table)))
+    if (!sxt_set_has(query->set, SXT_NEED(PAGES)) || !(sxt_report_wants(query->report, &pages_table) ||
+                                                       sxt_report_wants(query->report, &page_timeline_table)))
         return NULL;
     sxt_usage_deinit(&usage);
     SXT_TRY(sxt_usage_read_pages(&usage, query));

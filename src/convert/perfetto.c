@@ -40,7 +40,7 @@ static void put_thread(struct sxt_text *out, unsigned first, const struct sxt_ke
     sxt_pb_text(out, first, sxt_kernel_text(cls, event, next ? SXT_K_NEXT_COMM : SXT_K_COMM));
     put_known(out, first + 1, sxt_kernel_integer(cls, event, next ? SXT_K_NEXT_TID : SXT_K_TID), 0);
     put_known(out, first + 2, sxt_kernel_integer(cls, event, next ? SXT_K_NEXT_PRIORITY : SXT_K_PRIORITY),
-              cls->priority_offset + LTTNG_TO_KERNEL_PRIORITY);
+              cls->profile->priority_offset + LTTNG_TO_KERNEL_PRIORITY);
 }
 
 // Only the low bits mean the same in every version of Linux, and tracers have not always followed the moves

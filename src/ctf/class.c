@@ -25,13 +25,6 @@ const char *sxt_env_string(const struct sxt_trace_class *trace, const char *name
     return value && value->kind == SXT_STRING ? value->s.data : NULL;
 }
 
-bool sxt_made_from_rtems(const struct sxt_trace_class *trace)
-{
-    const char *host = sxt_env_string(trace, "hostname"), *release = sxt_env_string(trace, "kernel_release");
-    return sxt_env_find(trace, "rtems_record_version") ||
-           (host && release && strcmp(host, "RTEMS") == 0 && strcmp(release, "5") == 0);
-}
-
 bool sxt_written_by_lttng(const struct sxt_trace_class *trace)
 {
     const char *tracer = sxt_env_string(trace, "tracer_name");

@@ -187,8 +187,11 @@ struct sxt_trace_class {
     struct sxt_stream_class *streams; // By rising id; at least one.
     size_t stream_count;
     struct sxt_clock_repair repair; // Set by whoever opens the trace, before any packet is read.
+    // Likewise, if it was converted from another format: what its stream files are called, before a number.
+    const char *converted_streams;
     struct sxt_arena arena;
-    _Atomic uint64_t kernel_kinds;  // A note that sxt_kernel_kinds keeps; 0 until then.
+    const struct sxt_profile *_Atomic profile; // A note that sxt_profile_of keeps; NULL until then.
+    _Atomic uint64_t kernel_kinds;             // A note that sxt_kernel_kinds keeps; 0 until then.
     struct sxt_trace_class *lender; // Whose field classes and plans it uses (metadata_cache.h); or NULL.
     _Atomic unsigned sharers;       // Owners besides the first. Each destroys it, and the last for good.
 };
@@ -197,8 +200,6 @@ void sxt_trace_class_destroy(struct sxt_trace_class *trace);
 SXT_DEFINE_AUTO(sxt_trace_class)
 
 bool sxt_written_by_lttng(const struct sxt_trace_class *trace);
-// From RTEMS records, by Sextant or by rtems-record-lttng. Such a trace claims to be LTTng's too.
-bool sxt_made_from_rtems(const struct sxt_trace_class *trace);
 
 // Each of these gives NULL when there is no such thing.
 const struct sxt_value *sxt_env_find(const struct sxt_trace_class *trace, const char *name);

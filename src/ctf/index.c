@@ -84,10 +84,11 @@ static struct sxt_str start_of_file(struct indexer *indexer)
     return (struct sxt_str){(const char *)view.data, SXT_MIN(view.length, (size_t)WINDOW_BYTES)};
 }
 
-// `rtems` writes to the current folder by default, among the records and whatever else is there.
+// A converter may write to the current folder, among its input and whatever else is there.
 static struct sxt_error *note_stray(struct indexer *indexer, const char *path)
 {
-    if (sxt_made_from_rtems(indexer->source.trace) && !sxt_is_named_like_an_rtems_stream(path))
+    const char *stem = indexer->source.trace->converted_streams;
+    if (stem && !sxt_is_numbered_file(path, stem))
         return NULL;
     return note_oddity(indexer, SXT_ODD_FILE, SXT_NO_OFFSET, "this file is not a stream, and is left out");
 }
@@ -140,9 +141,9 @@ static struct sxt_error *probe_again(struct indexer *indexer, const struct strea
     bool was_stream = !streams || (start.length && (uint8_t)*start.data == (uint8_t)SXT_PACKET_MAGIC);
     for (size_t i = 0; i < SXT_MIN(streams, (size_t)MOST_COMPARED); i++)
         was_stream |= sxt_is_named_like_a_stream(file->path, indexer->files.items[i].path);
-    // The records may lie beside the trace that was made from them, under any name.
-    if (sxt_made_from_rtems(indexer->source.trace))
-        was_stream = sxt_is_named_like_an_rtems_stream(file->path);
+    // A converter's input may lie beside the trace that was made from it, under any name.
+    if (indexer->source.trace->converted_streams)
+        was_stream = sxt_is_numbered_file(file->path, indexer->source.trace->converted_streams);
     errno = file->error;
     if (was_stream && file->error)
         return sxt_damage_note(indexer->log,

@@ -88,9 +88,9 @@ bool sxt_is_named_like_a_stream(const char *path, const char *sound)
     return stem_length(name) == stem_length(other) && strncmp(name, other, stem_length(name)) == 0;
 }
 
-bool sxt_is_named_like_an_rtems_stream(const char *path)
+bool sxt_is_numbered_file(const char *path, const char *stem)
 {
     const char *name = sxt_file_name(path);
-    size_t stem = strlen("stream_");
-    return strncmp(name, "stream_", stem) == 0 && !name[stem + strspn(name + stem, "0123456789")];
+    size_t length = strlen(stem);
+    return strncmp(name, stem, length) == 0 && !name[length + strspn(name + length, "0123456789")];
 }

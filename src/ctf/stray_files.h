@@ -9,4 +9,5 @@ bool sxt_is_plainly_no_stream(const char *path, struct sxt_str start);
 
 // For a file without a single packet: whether it is named as a stream would be, beside the `sound` one.
 bool sxt_is_named_like_a_stream(const char *path, const char *sound);
-bool sxt_is_named_like_an_rtems_stream(const char *path);
+// Whether its name is `stem` and a number.
+bool sxt_is_numbered_file(const char *path, const char *stem);

@@ -60,7 +60,7 @@ static bool is_being_written(const char *path)
 struct sxt_error *sxt_recording_tell(const struct sxt_recording *recording,
                                      const struct sxt_trace_class *trace, struct sxt_damage_log *log)
 {
-    if (!recording->file || !sxt_stamps_never_step_back(trace->streams) || sxt_made_from_rtems(trace))
+    if (!recording->file || !sxt_stamps_never_step_back(trace->streams) || trace->converted_streams)
         return NULL;
     bool ragged = recording->any_empty || recording->just_rotated ||
                   sxt_ns_sub(recording->ends.end, recording->ends.begin) > SXT_SECOND;

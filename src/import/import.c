@@ -1,25 +1,34 @@
 #include "import/import.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/permissions.h"
-#include "import/rtems/import.h"
+#include "import/format.h"
 
-// Changes whenever records would convert differently.
-#define CACHE_KIND "records2"
+// clang-format off
+#define FORMATS(X) \
+    X(rtems)
+// clang-format on
+
+#define DECLARE(name) extern const struct sxt_input_format sxt_##name##_format;
+#define ENTRY(name) &sxt_##name##_format,
+
+FORMATS(DECLARE)
+static const struct sxt_input_format *const formats[] = {FORMATS(ENTRY)};
 
 // What the converter said, for later runs to say too: a severity and a terminated text, again and again.
 #define REMARKS "%s/.remarks"
-enum { LARGEST_REMARKS = 1 << 20 };
+enum { LARGEST_REMARKS = 1 << 20, HEAD_BYTES = 4096 };
 
 struct conversion {
+    struct sxt_conversion base;
+    char kind[32];
     struct sxt_cache_key key;
     unsigned flags;
     struct sxt_cache_entry *entry;
     struct sxt_damage_log *log;
-    struct sxt_monitor *monitor;
     struct sxt_text remarks;
     bool flawed;
 };
@@ -60,41 +69,30 @@ static void say_remarks(struct conversion *conversion, const char *path)
     const char *remarks = sxt_text_string(&conversion->remarks);
     for (size_t at = 0; !conversion->remarks.failed && at < conversion->remarks.length;
          at += strlen(remarks + at + 1) + 2)
-        sxt_say(conversion->monitor, remarks[at] ? SXT_WARNING : SXT_NOTE, "%s: %s", path, remarks + at + 1);
+        sxt_say(conversion->base.monitor, remarks[at] ? SXT_WARNING : SXT_NOTE, "%s: %s", path,
+                remarks + at + 1);
 }
 
-static struct sxt_error *create_entry(void *context, struct sxt_rtems_options *options)
+static struct sxt_error *create_folder(struct sxt_conversion *base, const char **ret)
 {
-    struct conversion *conversion = context;
-    SXT_TRY(sxt_cache_create(CACHE_KIND, conversion->key, conversion->flags, conversion->entry));
-    options->folder = conversion->entry->path;
-    options->withheld = SXT_PRIVATE;
-    memcpy(options->uuid, conversion->key.words, sizeof(options->uuid)); // Each file is a host of its own.
+    struct conversion *conversion = (struct conversion *)base;
+    SXT_TRY(sxt_cache_create(conversion->kind, conversion->key, conversion->flags, conversion->entry));
+    *ret = conversion->entry->path;
     return NULL;
 }
 
-static struct sxt_error *note_flaw(void *context, struct sxt_error *err)
+static struct sxt_error *note_damage(struct sxt_conversion *base, struct sxt_error *err)
 {
-    struct conversion *conversion = context;
+    struct conversion *conversion = (struct conversion *)base;
     conversion->flawed = true;
     return sxt_damage_note(conversion->log, (struct sxt_damage){.error = err, .span = SXT_EMPTY_SPAN});
 }
 
-static struct sxt_error *convert(struct conversion *conversion, const char *path)
+static struct sxt_error *convert(struct conversion *conversion, const struct sxt_input_format *format)
 {
-    SXT_AUTO(sxt_rtems_input) struct sxt_rtems_input input = {0};
-    SXT_TRY(sxt_rtems_input_open(strcmp(path, "-") == 0 ? "./-" : path, &input));
     conversion->remarks.length = 0;
-    struct sxt_monitor listener = {.message = hear, .context = conversion};
-    struct sxt_rtems_import import = {.input = &input,
-                                      .options = {.monitor = &listener},
-                                      .monitor = conversion->monitor,
-                                      .prepare = create_entry,
-                                      .flaw = note_flaw,
-                                      .context = conversion};
-    struct sxt_rtems_counts counts;
-    struct sxt_error *err = sxt_rtems_import(&import, &counts);
-    err = err ? err : sxt_progress_add(conversion->monitor, 0);
+    struct sxt_error *err = format->convert(&conversion->base);
+    err = err ? err : sxt_progress_add(conversion->base.monitor, 0);
     if (err)
         sxt_cache_discard(conversion->entry);
     else if (!conversion->flawed && save_remarks(conversion) && sxt_cache_seal(conversion->entry))
@@ -102,22 +100,58 @@ static struct sxt_error *convert(struct conversion *conversion, const char *path
     return err;
 }
 
-struct sxt_error *sxt_convert_records(const char *path, struct sxt_damage_log *log,
-                                      struct sxt_monitor *monitor, struct sxt_cache_entry *ret)
+static struct sxt_error *import_as(const struct sxt_input_format *format, const char *path,
+                                   struct sxt_damage_log *log, struct sxt_monitor *monitor,
+                                   struct sxt_cache_entry *ret)
 {
-    SXT_AUTO(conversion)
-    struct conversion conversion = {.flags = SXT_CACHE_FOLDER, .entry = ret, .log = log, .monitor = monitor};
+    SXT_AUTO(conversion) struct conversion conversion = {.flags = SXT_CACHE_FOLDER, .entry = ret, .log = log};
+    struct sxt_monitor listener = {.message = hear, .context = &conversion};
+    conversion.base = (struct sxt_conversion){path, {0}, monitor, &listener, create_folder, note_damage};
+    snprintf(conversion.kind, sizeof(conversion.kind), "%s%u", format->name, format->version);
     SXT_TRY(sxt_cache_key_add_file(&conversion.key, path));
-    SXT_TRY(sxt_cache_find_sealed(CACHE_KIND, conversion.key, ret));
-    struct sxt_error *err = ret->path ? load_remarks(&conversion) : convert(&conversion, path);
+    memcpy(conversion.base.uuid, conversion.key.words, sizeof(conversion.base.uuid));
+    SXT_TRY(sxt_cache_find_sealed(conversion.kind, conversion.key, ret));
+    struct sxt_error *err = ret->path ? load_remarks(&conversion) : convert(&conversion, format);
     if (err && err->code == SXT_E_IO && !ret->path) {
         sxt_error_destroy(err);
         conversion.flags |= SXT_CACHE_ELSEWHERE;
-        err = convert(&conversion, path);
+        err = convert(&conversion, format);
     }
     say_remarks(&conversion, path);
     if (!err || err->code != SXT_E_NOT_FOUND || conversion.flawed)
         return err;
     sxt_error_destroy(err);
+    return NULL;
+}
+
+struct sxt_error *sxt_import_file(const char *path, struct sxt_damage_log *log, struct sxt_monitor *monitor,
+                                  struct sxt_cache_entry *ret)
+{
+    char bytes[HEAD_BYTES];
+    struct sxt_str head = {bytes, sxt_read_head(path, bytes, sizeof(bytes))};
+    for (enum sxt_likelihood wanted = SXT_IS; wanted != SXT_IS_NOT; wanted--) {
+        for (size_t i = 0; i < SXT_COUNT(formats) && !ret->path; i++)
+            SXT_TRY(formats[i]->probe(head) == wanted ? import_as(formats[i], path, log, monitor, ret)
+                                                      : NULL);
+    }
+    return NULL;
+}
+
+void sxt_list_formats(struct sxt_text *out)
+{
+    for (size_t i = 0; i < SXT_COUNT(formats); i++)
+        sxt_text_printf(out, "%s%s",
+                        !i                           ? ""
+                        : i + 1 < SXT_COUNT(formats) ? ", "
+                                                     : " or ",
+                        formats[i]->contents);
+}
+
+const char *sxt_converted_streams(const struct sxt_trace_class *trace)
+{
+    for (size_t i = 0; i < SXT_COUNT(formats); i++) {
+        if (formats[i]->made && formats[i]->made(trace))
+            return formats[i]->streams;
+    }
     return NULL;
 }

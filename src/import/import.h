@@ -1,9 +1,18 @@
-// import.h: a file of RTEMS records as a trace. It is converted, once, into the cache.
+// import.h: a file in another format as a trace. It is converted to CTF, once, in the cache.
 #pragma once
 
 #include "base/cache.h"
+#include "base/text.h"
+#include "ctf/class.h"
 #include "ctf/damage.h"
 
-// Leaves no entry if the file holds no records. What is good in a damaged file is kept for this run only.
-SXT_MUST_USE struct sxt_error *sxt_convert_records(const char *path, struct sxt_damage_log *log,
-                                                   struct sxt_monitor *monitor, struct sxt_cache_entry *ret);
+// Leaves no entry if the file is of no known format. What is good in a damaged file is kept for this run
+// only.
+SXT_MUST_USE struct sxt_error *sxt_import_file(const char *path, struct sxt_damage_log *log,
+                                               struct sxt_monitor *monitor, struct sxt_cache_entry *ret);
+
+// Appends what files of the known formats hold, as "A, B or C".
+void sxt_list_formats(struct sxt_text *out);
+
+// The `streams` of the format that a trace was converted from; or NULL.
+const char *sxt_converted_streams(const struct sxt_trace_class *trace);

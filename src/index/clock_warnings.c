@@ -3,6 +3,7 @@
 
 #include "base/names.h"
 #include "index/clocks.h"
+#include "kernel/profile.h"
 
 enum { NAMES_SHOWN = 6 };
 
@@ -63,13 +64,14 @@ struct sxt_error *sxt_host_names_find(const struct sxt_host_names *host_names, c
         "");
 }
 
-static void add_remedy(struct sxt_text *out, const struct sxt_sync_basis *basis)
+static void add_remedy(struct sxt_text *out, const struct sxt_host *host, const struct sxt_sync_basis *basis)
 {
     if (basis->kind == SXT_BASIS_PACKETS)
-        sxt_text_add(out, "\non each host, record packets while they pass both ways:"
-                          "\n  lttng enable-event --kernel net_dev_queue,net_if_receive_skb"
-                          "\nor name your own messages with --sync-from, --sync-to and --sync-key"
-                          "\nor, if you know how far a clock is off, move it with --offset HOST=DURATION");
+        sxt_text_printf(out,
+                        "\non each host, record packets while they pass both ways:\n  %s"
+                        "\nor name your own messages with --sync-from, --sync-to and --sync-key"
+                        "\nor, if you know how far a clock is off, move it with --offset HOST=DURATION",
+                        sxt_record_with(host, SXT_CAP_PACKETS));
     else
         sxt_text_add(out, "\nrecord several messages each way, over the same stretch of time");
     if (basis->reused)
@@ -100,7 +102,7 @@ struct sxt_error *sxt_clocks_tell(const struct sxt_solution *solution,
         }
     }
     SXT_AUTO(sxt_text) struct sxt_text remedy = {0};
-    add_remedy(&remedy, basis);
+    add_remedy(&remedy, host_names->hosts, basis);
     if (apart.count)
         sxt_say(monitor, SXT_WARNING, "cannot put %s %s on the clock of host %s: %s%s",
                 apart.count > 1 ? "hosts" : "host", list_end(&apart), host_names->names[reference],

@@ -13,8 +13,8 @@ void sxt_follow_hotplug(struct sxt_replay *replay, const struct sxt_kernel_event
     struct sxt_cpu *cpu = event->cpu;
     if (is_named(event->current, "cpuhp/"))
         cpu->going_down = parks;
-    if (sxt_is_of_perf(event) ? is_named(event->target, "cpuhp/")
-                              : cpu->going_down && is_named(event->target, "migration/")) {
+    if (event->cls->profile->skips_cpus ? is_named(event->target, "cpuhp/")
+                                        : cpu->going_down && is_named(event->target, "migration/")) {
         cpu->stopper = event->target->tid;
         sxt_set_current(replay, cpu, &replay->idle, event->time);
         sxt_set_status(replay, event->target, SXT_STATUS_BLOCKED, event->time);

@@ -6,7 +6,7 @@
 #include "kernel/machine.h"
 
 // Goes into cache keys. It changes whenever the same trace would give another history.
-enum { SXT_KERNEL_MODEL_VERSION = 9 };
+enum { SXT_KERNEL_MODEL_VERSION = 10 };
 
 struct sxt_recorder;
 

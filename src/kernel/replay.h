@@ -95,11 +95,6 @@ void sxt_switch_frames(struct sxt_replay *replay, const struct sxt_kernel_event 
 void sxt_drop_frames(struct sxt_replay *replay, struct sxt_cpu *cpu, uint32_t depth, sxt_ns time);
 void sxt_forget_parked(struct sxt_replay *replay, struct sxt_thread *thread);
 
-static inline bool sxt_is_of_perf(const struct sxt_kernel_event *event)
-{
-    return event->cls->fields[SXT_K_CONTEXT_FLAGS];
-}
-
 // After a switch; after perf's thread is queued or moved; and before a switch on a CPU that has a `stopper`.
 void sxt_follow_hotplug(struct sxt_replay *replay, const struct sxt_kernel_event *event, bool parks);
 void sxt_follow_to_cpu(struct sxt_replay *replay, const struct sxt_kernel_event *event);

@@ -1,8 +1,5 @@
 // Switches, wake-ups, and the births and deaths of threads.
-#include "import/rtems/object_id.h"
 #include "kernel/replay.h"
-
-enum { INTERRUPTIBLE = 1, UNINTERRUPTIBLE = 2 };
 
 static int64_t integer(const struct sxt_kernel_event *event, enum sxt_kernel_field field)
 {
@@ -15,36 +12,29 @@ static void describe(struct sxt_replay *replay, struct sxt_thread *thread,
 {
     if (!thread || !thread->tid)
         return;
+    const struct sxt_profile *profile = event->cls->profile;
     int64_t value = integer(event, priority);
     sxt_set_name(replay, thread, sxt_kernel_text(event->cls, event->event, name), event->time);
-    if (SXT_UNLIKELY(thread->name.kind == SXT_NULL && replay->machine.host->rtems)) {
-        char id[SXT_RTEMS_ID_SIZE];
-        sxt_set_name(replay, thread, sxt_str(sxt_rtems_id_hex((uint32_t)thread->tid, id)), event->time);
+    if (SXT_UNLIKELY(thread->name.kind == SXT_NULL && profile->name_by_tid)) {
+        char id[SXT_TID_TEXT_SIZE];
+        sxt_set_name(replay, thread, sxt_str(profile->name_by_tid((uint32_t)thread->tid, id)), event->time);
     }
     if (value >= INT32_MIN && value <= INT32_MAX)
-        sxt_set_number(replay, thread, SXT_FACT_PRIORITY, value + event->cls->priority_offset, event->time);
+        sxt_set_number(replay, thread, SXT_FACT_PRIORITY, value + profile->priority_offset, event->time);
 }
 
-// The low bits of `prev_state` have always meant the same. The others moved in Linux 3.9 and 4.14.
 static enum sxt_status status_after(const struct sxt_kernel_event *event, int64_t state)
 {
-    enum {
-        ASLEEP = INTERRUPTIBLE | UNINTERRUPTIBLE | 4 | 8,
-        ENDED = 16 | 32,
-        DEAD_THEN_PARKED = 64,
-        IDLE = 128,
-        PREEMPTED_THEN_PARKED = 512
-    };
     unsigned version = event->cls->version;
     if (state == SXT_UNKNOWN_ID)
         return SXT_STATUS_UNKNOWN;
-    if (state & ASLEEP)
+    if (state & SXT_TASK_ASLEEP)
         return SXT_STATUS_BLOCKED;
-    if ((state & ENDED) || ((state & DEAD_THEN_PARKED) && version && version < 414))
+    if ((state & SXT_TASK_ENDED) || ((state & SXT_TASK_PARKED) && version && version < 414))
         return SXT_STATUS_GONE;
-    if (state & (DEAD_THEN_PARKED | IDLE))
+    if (state & (SXT_TASK_PARKED | SXT_TASK_IDLE))
         return event->current->exiting ? SXT_STATUS_GONE : SXT_STATUS_BLOCKED;
-    return state == PREEMPTED_THEN_PARKED && version >= 309 ? SXT_STATUS_BLOCKED : SXT_STATUS_RUNNABLE;
+    return state == SXT_TASK_OLD_PARKED && version >= 309 ? SXT_STATUS_BLOCKED : SXT_STATUS_RUNNABLE;
 }
 
 // A switch proves that its thread held the CPU the instant before, or all along if none has yet.
@@ -118,8 +108,8 @@ static void apply_switch(struct sxt_replay *replay, const struct sxt_kernel_even
         sxt_set_current(replay, cpu, next, event->time);
         // A softirq can be preempted or wait for a lock, but it never sleeps interruptibly.
         if (SXT_UNLIKELY(cpu->depth || (next && next->parked)))
-            sxt_switch_frames(replay, event, state & INTERRUPTIBLE ? NULL : leaving);
-        if (SXT_UNLIKELY(cpu->going_down || sxt_is_parked(state) || sxt_is_of_perf(event)))
+            sxt_switch_frames(replay, event, state & SXT_TASK_INTERRUPTIBLE ? NULL : leaving);
+        if (SXT_UNLIKELY(cpu->going_down || sxt_is_parked(state) || event->cls->profile->skips_cpus))
             sxt_follow_hotplug(replay, event, sxt_is_parked(state));
     }
     if (next)
@@ -127,7 +117,7 @@ static void apply_switch(struct sxt_replay *replay, const struct sxt_kernel_even
     if (!leaving || !leaving->tid || leaving->cpu != SXT_NO_CPU)
         return;
     leaving->preempted = status == SXT_STATUS_RUNNABLE;
-    leaving->uninterruptible = state & UNINTERRUPTIBLE;
+    leaving->uninterruptible = state & SXT_TASK_UNINTERRUPTIBLE;
     // A wake-up that comes before the switch means that the thread never sleeps.
     bool never_sleeps = status == SXT_STATUS_BLOCKED && leaving->being_woken;
     sxt_set_status(replay, leaving, never_sleeps ? SXT_STATUS_RUNNABLE : status, event->time);
@@ -238,7 +228,7 @@ void sxt_scheduler_apply(struct sxt_replay *replay, const struct sxt_kernel_even
     else if (kind == SXT_KERNEL_FREE && target->cpu == SXT_NO_CPU &&
              (target->exiting || target->status == SXT_STATUS_UNKNOWN))
         sxt_set_status(replay, target, SXT_STATUS_GONE, event->time);
-    if (sxt_is_of_perf(event) &&
+    if (event->cls->profile->skips_cpus &&
         (kind == SXT_KERNEL_WAKEUP || kind == SXT_KERNEL_FIRST_WAKEUP || kind == SXT_KERNEL_MIGRATE))
         sxt_follow_to_cpu(replay, event);
 }

@@ -1,12 +1,12 @@
 #include "present/object_ids.h"
 
-#include "import/rtems/object_id.h"
+#include "kernel/profile.h"
 
-size_t sxt_rtems_hosts(const struct sxt_set *set)
+static size_t spelled_hosts(const struct sxt_set *set)
 {
     size_t count = 0;
     for (size_t i = 0; i < set->host_count; i++)
-        count += set->hosts[i].rtems;
+        count += sxt_host_profile(&set->hosts[i])->show_tid != NULL;
     return count;
 }
 
@@ -15,20 +15,21 @@ static struct sxt_error *spell(const void *context, const struct sxt_heading *he
                                struct sxt_arena *scratch, struct sxt_value *cells)
 {
     const struct sxt_set *set = context;
-    bool rtems = sxt_rtems_hosts(set) == set->host_count;
+    const struct sxt_profile *profile =
+        spelled_hosts(set) == set->host_count ? sxt_host_profile(set->hosts) : NULL;
     for (size_t i = 0; i < heading->count; i++) {
         struct sxt_value *cell = &cells[i];
         unsigned flags = heading->columns[i].flags;
         for (size_t h = 0; cell->kind == SXT_STRING && (flags & SXT_COLUMN_HOST) && h < set->host_count;
              h++) {
             if (sxt_str_equal(cell->s, sxt_str(set->hosts[h].name)))
-                rtems = set->hosts[h].rtems;
+                profile = sxt_host_profile(&set->hosts[h]);
         }
-        if (!rtems || (cell->kind != SXT_INT && cell->kind != SXT_UINT) || !cell->u ||
+        if (!profile || !profile->show_tid || (cell->kind != SXT_INT && cell->kind != SXT_UINT) || !cell->u ||
             !(flags & SXT_COLUMN_THREAD))
             continue;
-        char text[SXT_RTEMS_ID_SIZE];
-        const char *kept = sxt_arena_string(scratch, sxt_rtems_id_decoded((uint32_t)cell->u, text));
+        char text[SXT_TID_TEXT_SIZE];
+        const char *kept = sxt_arena_string(scratch, profile->show_tid((uint32_t)cell->u, text));
         if (!kept)
             return sxt_no_memory();
         *cell = sxt_string(kept);
@@ -38,6 +39,6 @@ static struct sxt_error *spell(const void *context, const struct sxt_heading *he
 
 void sxt_spell_object_ids(struct sxt_report *report, const struct sxt_set *set)
 {
-    if (sxt_rtems_hosts(set))
+    if (spelled_hosts(set))
         sxt_report_set_speller(report, spell, set);
 }

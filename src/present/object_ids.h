@@ -4,8 +4,5 @@
 #include "table/report.h"
 #include "trace/set.h"
 
-// How many of the set's hosts run RTEMS.
-size_t sxt_rtems_hosts(const struct sxt_set *set);
-
 // Has text show their ids decoded, in every SXT_COLUMN_THREAD. The set must outlive the report.
 void sxt_spell_object_ids(struct sxt_report *report, const struct sxt_set *set);

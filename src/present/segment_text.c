@@ -4,7 +4,6 @@
 
 #include "base/escape.h"
 #include "index/clocks.h"
-#include "query/needs.h"
 
 static const char FUTEX[] = "futex", ARROW[] = " > ";
 
@@ -251,24 +250,4 @@ void sxt_text_command(struct sxt_text *out, const char *name, const struct sxt_s
     if (strcmp(name, "view") == 0 && stayed_raw_unasked(scene->query))
         sxt_shell_option(out, "no-sync", NULL);
     sxt_text_printf(out, "%s %s", scene->query->same_clock, scene->query->traces);
-}
-
-struct sxt_error *sxt_path_missing(const struct sxt_set *set, struct sxt_text *out)
-{
-    size_t start = out->length;
-    SXT_TRY(sxt_needs_kernel(set, SXT_KIND(SWITCH) | SXT_KIND(WAKING), out));
-    if (out->length == start)
-        return NULL;
-    // Those two would do for a path, but not for naming what is on it.
-    out->length = start;
-    sxt_text_add(
-        out, "the trace lacks the kernel's sched_switch or sched_waking. Record on each host with:\n"
-             "  lttng create;\n"
-             "  lttng enable-event --kernel 'sched_switch,sched_wak*,sched_process_*,sched_migrate_task';\n"
-             "  lttng enable-event --kernel 'irq_*,timer_hrtimer_expire_*,block_rq_*,lttng_statedump_*';\n"
-             "  lttng enable-event --kernel net_dev_queue,net_if_receive_skb;\n"
-             "  lttng enable-event --kernel --syscall --all;\n"
-             "  lttng enable-event --userspace --all;\n"
-             "  lttng start; PROGRAM; lttng destroy");
-    return sxt_text_error(out);
 }

@@ -36,6 +36,3 @@ void sxt_text_clause(struct sxt_text *out, const struct sxt_scene *scene, const 
 // is a NULL thread.
 void sxt_text_command(struct sxt_text *out, const char *name, const struct sxt_scene *scene,
                       const struct sxt_object *thread, struct sxt_span span);
-
-// Appends the kernel events that a path needs and the set lacks, and how to record them.
-SXT_MUST_USE struct sxt_error *sxt_path_missing(const struct sxt_set *set, struct sxt_text *out);

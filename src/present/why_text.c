@@ -200,8 +200,8 @@ static void add_commands(struct story *story, const struct sxt_case *pair)
     const struct sxt_object *thread = pair->kind == SXT_CASE_TOO_LONG ? NULL : pair->thread;
     // On uncorrected clocks a pair can end before it starts.
     struct sxt_span span = {SXT_MIN(pair->from.time, pair->to.time), SXT_MAX(pair->from.time, pair->to.time)};
-    // RTEMS records have no wake-ups, so `path` would refuse them.
-    if (thread && !story->why->scene.query->set->hosts[thread->host].rtems) {
+    // With no wake-ups, `path` would refuse the trace.
+    if (thread && !sxt_host_profile(&story->why->scene.query->set->hosts[thread->host])->no_waits) {
         sxt_text_add(&story->text, "\n  ");
         sxt_text_command(&story->text, "path", &story->why->scene, thread, span);
     }
@@ -323,7 +323,7 @@ static struct sxt_error *tell_what_to_record(struct story *story)
             untraced = &query->set->hosts[why->cases.items[i].to.host];
     }
     SXT_AUTO(sxt_text) struct sxt_text lack = {0};
-    SXT_TRY(sxt_describe_missing(query->set, sxt_path_missing, &lack));
+    SXT_TRY(sxt_explain_missing(query->set, sxt_path_missing, &lack));
     if (!lack.length && untraced)
         sxt_text_printf(&lack, "%s has no kernel trace. Record one there as on the other hosts",
                         untraced->name);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/intern.h"
+#include "kernel/profile.h"
 #include "program/code_labels.h"
 #include "table/human.h"
 
@@ -56,7 +57,8 @@ struct sxt_sites {
     uint32_t last_process;
     size_t processes_kept; // When those with no mappings were last forgotten.
     size_t mapping_count, cached;
-    bool lttng, lacks_vpid;
+    const struct sxt_tracer *tracer; // What could record the mappings that some sites lack; or NULL.
+    bool lacks_vpid;
     struct sxt_arena arena;
 };
 
@@ -281,7 +283,8 @@ static struct sxt_error *resolve(struct sxt_sites *sites, const struct process *
         SXT_TRY(sxt_symbols_add(sites->symbols, &mapping->binary, &binary));
     } else {
         const struct sxt_trace *trace = event->packet->stream->trace;
-        sites->lttng |= sxt_trace_is_lttng(trace) && !trace->host->rtems;
+        if (sxt_trace_is_lttng(trace) && sxt_host_profile(trace->host)->tracer)
+            sites->tracer = sxt_host_profile(trace->host)->tracer;
         sites->lacks_vpid |= !has_pid;
     }
     struct site_key key = {binary, mapping && mapping->binary.movable ? address - mapping->base : address};
@@ -366,12 +369,15 @@ const struct sxt_table sxt_binaries_table = {
 static const char *advise(const struct sxt_sites *sites, const struct sxt_naming *naming,
                           struct sxt_text *out)
 {
-    if (naming->path || !naming->advice || !sites->lttng)
+    if (naming->path || !naming->advice || !sites->tracer)
         return naming->advice;
-    sxt_text_printf(out, "%s; or record with `lttng enable-event -u %s`%s", naming->advice,
-                    "'lttng_ust_statedump:*,lttng_ust_dl:*,lttng_ust_lib:*'",
-                    sites->lacks_vpid ? " and `lttng add-context -u -t vpid`"
-                                      : " and LD_PRELOAD=liblttng-ust-dl.so:liblttng-ust-fork.so");
+    const struct sxt_recording_recipe *recipes = sites->tracer->recipes;
+    sxt_text_printf(out, "%s; or record with `%s` and ", naming->advice,
+                    recipes[SXT_CAP_MAPPINGS].commands[0]);
+    if (sites->lacks_vpid)
+        sxt_text_printf(out, "`%s`", recipes[SXT_CAP_PROCESS_IDS].commands[0]);
+    else
+        sxt_text_add(out, recipes[SXT_CAP_MAPPINGS].environment);
     return sxt_text_string(out);
 }
 

@@ -1,4 +1,5 @@
 // Follows heaps through the events of LTTng's libc wrapper.
+#include "kernel/profile.h"
 #include "program/usage.h"
 
 enum { ALLOCATE, FREE };
@@ -144,10 +145,12 @@ struct sxt_error *sxt_usage_read_heaps(struct sxt_usage *usage, const struct sxt
         sxt_say(
             query->monitor, SXT_WARNING,
             "some allocations and frees may be of any of several containers, so their blocks are uncertain\n"
-            "  Record with: lttng add-context -u -t pid_ns");
+            "  Record with: %s",
+            sxt_record_with(query->set->hosts, SXT_CAP_CONTAINER_IDS));
     else if (unknown)
         sxt_say(query->monitor, SXT_WARNING,
                 "the process of some allocations is not known, so they are listed by thread\n"
-                "  Record with: lttng add-context -u -t vpid");
+                "  Record with: %s",
+                sxt_record_with(query->set->hosts, SXT_CAP_PROCESS_IDS));
     return sxt_usage_close(usage);
 }

@@ -1,142 +1,207 @@
 #include "query/needs.h"
 
-#include "present/object_ids.h"
-
 #define WAKE_UPS (SXT_KIND(WAKING) | SXT_KIND(WAKEUP))
-#define SYSCALLS (SXT_KIND(SYSCALL_ENTRY) | SXT_KIND(SYSCALL_EXIT))
 
-// As `lttng enable-event` takes them. System calls have an option of their own.
-static const char *const tracepoints[SXT_KERNEL_KIND_COUNT] = {
-    [SXT_KERNEL_SWITCH] = "sched_switch",
-    [SXT_KERNEL_WAKING] = "sched_waking",
-    [SXT_KERNEL_WAKEUP] = "sched_wakeup",
-    [SXT_KERNEL_FIRST_WAKEUP] = "sched_wakeup_new",
-    [SXT_KERNEL_FORK] = "sched_process_fork",
-    [SXT_KERNEL_EXEC] = "sched_process_exec",
-    [SXT_KERNEL_EXIT] = "sched_process_exit",
-    [SXT_KERNEL_FREE] = "sched_process_free",
-    [SXT_KERNEL_PRIORITY] = "sched_pi_setprio",
-    [SXT_KERNEL_IRQ_ENTRY] = "irq_handler_entry",
-    [SXT_KERNEL_IRQ_EXIT] = "irq_handler_exit",
-    [SXT_KERNEL_VECTOR_ENTRY] = "x86_irq_vectors_local_timer_entry",
-    [SXT_KERNEL_VECTOR_EXIT] = "x86_irq_vectors_local_timer_exit",
-    [SXT_KERNEL_SOFTIRQ_ENTRY] = "irq_softirq_entry",
-    [SXT_KERNEL_SOFTIRQ_EXIT] = "irq_softirq_exit",
-    [SXT_KERNEL_TIMER_ENTRY] = "timer_hrtimer_expire_entry",
-    [SXT_KERNEL_TIMER_EXIT] = "timer_hrtimer_expire_exit",
-    [SXT_KERNEL_SOFTIRQ_RAISE] = "irq_softirq_raise",
-    [SXT_KERNEL_BLOCK_ISSUE] = "block_rq_issue",
-    [SXT_KERNEL_BLOCK_COMPLETE] = "block_rq_complete",
-    [SXT_KERNEL_PAGE_ALLOC] = "kmem_mm_page_alloc",
-    [SXT_KERNEL_PAGE_FREE] = "kmem_mm_page_free",
-    [SXT_KERNEL_NET_SEND] = "net_dev_queue",
-    [SXT_KERNEL_NET_RECEIVE] = "net_if_receive_skb",
-    [SXT_KERNEL_DUMP_THREAD] = "lttng_statedump_process_state",
-    [SXT_KERNEL_DUMP_FILE] = "lttng_statedump_file_descriptor",
-    [SXT_KERNEL_DUMP_DISK] = "lttng_statedump_block_device",
-    [SXT_KERNEL_DUMP_IRQ] = "lttng_statedump_interrupt",
+// The capabilities that are not here are those of programs.
+static const uint64_t kernel_kinds[SXT_CAP_COUNT] = {
+    [SXT_CAP_SWITCHES] = SXT_KIND(SWITCH),
+    [SXT_CAP_WAKE_UPS] = SXT_KIND(WAKING),
+    [SXT_CAP_INTERRUPTS] =
+        SXT_KIND(IRQ_ENTRY) | SXT_KIND(IRQ_EXIT) | SXT_KIND(SOFTIRQ_ENTRY) | SXT_KIND(SOFTIRQ_EXIT),
+    [SXT_CAP_DISKS] = SXT_KIND(BLOCK_ISSUE) | SXT_KIND(BLOCK_COMPLETE),
+    [SXT_CAP_PACKETS] = SXT_KIND(NET_SEND) | SXT_KIND(NET_RECEIVE),
+    [SXT_CAP_SYSCALLS] = SXT_KIND(SYSCALL_ENTRY) | SXT_KIND(SYSCALL_EXIT),
+    [SXT_CAP_PAGES] = SXT_KIND(PAGE_ALLOC) | SXT_KIND(PAGE_FREE),
+    [SXT_CAP_PATHS] = SXT_KIND(SWITCH) | SXT_KIND(WAKING),
 };
 
-static void list_tracepoints(uint64_t kinds, const char *separator, struct sxt_text *out)
+#define FOR_EACH_NEED(need, needs)                                                                           \
+    for (unsigned rest = (needs), need; rest && (need = (unsigned)__builtin_ctz(rest), true);                \
+         rest &= rest - 1)
+
+void sxt_lack_deinit(struct sxt_lack *lack)
 {
-    const char *before = "";
-    for (unsigned kind = 0; kind < SXT_KERNEL_KIND_COUNT; kind++) {
-        if (kinds >> kind & 1 && tracepoints[kind]) {
-            sxt_text_printf(out, "%s%s", before, tracepoints[kind]);
-            before = separator;
-        }
+    sxt_text_deinit(&lack->reason);
+}
+
+static uint64_t kinds_of(unsigned needs)
+{
+    uint64_t kinds = 0;
+    FOR_EACH_NEED(need, needs)
+    kinds |= kernel_kinds[need];
+    return kinds;
+}
+
+static bool events_name_their_thread(const struct sxt_set *set)
+{
+    for (size_t i = 0; i < set->class_count; i++) {
+        const struct sxt_event_class *cls = set->classes[i];
+        const struct sxt_profile *profile = sxt_profile_of(cls->stream->trace);
+        const struct sxt_field_class *scope =
+            profile->context_scope == SXT_PAYLOAD ? cls->payload : cls->stream->common_context;
+        if (scope && profile->context_tid && sxt_child_find(scope, profile->context_tid))
+            return true;
+    }
+    return false;
+}
+
+// Following system calls takes switches too, unless events say which thread they are in.
+static unsigned with_implied(const struct sxt_set *set, unsigned needs)
+{
+    return needs & SXT_NEED(SYSCALLS) && !events_name_their_thread(set) ? needs | SXT_NEED(SWITCHES) : needs;
+}
+
+bool sxt_set_has(const struct sxt_set *set, unsigned needs)
+{
+    return !(kinds_of(with_implied(set, needs)) & ~sxt_kernel_kinds(set, NULL));
+}
+
+struct sxt_error *sxt_find_lack(const struct sxt_set *set, unsigned needs, struct sxt_lack *lack)
+{
+    needs = with_implied(set, needs);
+    // What the best equipped host lacks. Either event of a wake-up will do.
+    uint64_t kinds = lack->kinds = kinds_of(needs);
+    for (const struct sxt_host *host = set->hosts; host < set->hosts + set->host_count; host++) {
+        uint64_t has = host->kernel ? sxt_kernel_kinds(set, host) : 0;
+        uint64_t absent = kinds & ~(has & WAKE_UPS ? has | WAKE_UPS : has);
+        if (__builtin_popcountll(absent) < __builtin_popcountll(lack->kinds))
+            lack->kinds = absent;
+    }
+    lack->needs = lack->kinds ? needs : 0;
+    return NULL;
+}
+
+struct sxt_error *sxt_path_missing(const struct sxt_set *set, struct sxt_lack *lack)
+{
+    return sxt_find_lack(set, SXT_NEED(PATHS), lack);
+}
+
+size_t sxt_hosts_without_tracer(const struct sxt_set *set)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < set->host_count; i++)
+        count += !sxt_host_profile(&set->hosts[i])->tracer;
+    return count;
+}
+
+static void list_kinds(const struct sxt_tracer *tracer, uint64_t kinds, const char *separator,
+                       struct sxt_text *out)
+{
+    for (; kinds; kinds &= kinds - 1) {
+        int kind = __builtin_ctzll(kinds);
+        const char *spellings =
+            tracer->events[kind].event ? tracer->events[kind].event : sxt_linux_events[kind].event;
+        sxt_text_append(out, spellings, strcspn(spellings, " "));
+        sxt_text_add(out, kinds & (kinds - 1) ? separator : "");
     }
 }
 
-// What the best equipped host lacks.
-static uint64_t lacking(const struct sxt_set *set, uint64_t kinds)
+void sxt_list_events(const struct sxt_set *set, unsigned needs, const char *separator, struct sxt_text *out)
 {
-    uint64_t fewest = kinds;
-    for (const struct sxt_host *host = set->hosts; host < set->hosts + set->host_count; host++) {
-        uint64_t has = host->kernel ? sxt_kernel_kinds(set, host) : 0;
-        uint64_t lacks = kinds & ~(has & WAKE_UPS ? has | WAKE_UPS : has);
-        if (__builtin_popcountll(lacks) < __builtin_popcountll(fewest))
-            fewest = lacks;
+    list_kinds(sxt_tracer_for(set->hosts), kinds_of(needs), separator, out);
+}
+
+static void add_absent(const struct sxt_tracer *tracer, const struct sxt_lack *lack, struct sxt_text *out)
+{
+    sxt_text_add(out, lack->kinds ? "the trace lacks the kernel's " : "the trace lacks ");
+    size_t start = out->length;
+    uint64_t by_name = lack->kinds;
+    FOR_EACH_NEED(need, lack->needs)
+    by_name &= tracer->recipes[need].absent ? ~kernel_kinds[need] : UINT64_MAX;
+    list_kinds(tracer, by_name, ", ", out);
+    FOR_EACH_NEED(need, lack->needs)
+    {
+        if (tracer->recipes[need].absent && (!kernel_kinds[need] || kernel_kinds[need] & lack->kinds))
+            sxt_text_printf(out, "%s%s", out->length > start ? " and " : "", tracer->recipes[need].absent);
     }
-    return fewest;
+}
+
+// The commands that choose events, each on a new line and followed by `end`.
+static void add_commands(const struct sxt_tracer *tracer, unsigned needs, const char *end,
+                         struct sxt_text *out)
+{
+    uint64_t by_name = 0;
+    FOR_EACH_NEED(need, needs)
+    by_name |= tracer->recipes[need].commands[0] ? 0 : kernel_kinds[need];
+    if (by_name) {
+        sxt_text_printf(out, "\n  %s", tracer->enable);
+        list_kinds(tracer, by_name, ",", out);
+        sxt_text_add(out, end);
+    }
+    FOR_EACH_NEED(need, needs)
+    {
+        for (size_t i = 0; i < SXT_RECIPE_COMMANDS && tracer->recipes[need].commands[i]; i++)
+            sxt_text_printf(out, "\n  %s%s", tracer->recipes[need].commands[i], end);
+    }
 }
 
 // The commands end in `;`, so that they still work when a table puts them on one line.
-static void begin_recipe(struct sxt_text *out)
+static void add_recipe(const struct sxt_tracer *tracer, const struct sxt_lack *lack, struct sxt_text *out)
 {
-    sxt_text_add(out, ". Record with:\n  lttng create;\n");
-}
-
-static struct sxt_error *end_recipe(const char *launch, struct sxt_text *out)
-{
-    sxt_text_printf(out, "  lttng start; %s; lttng destroy", launch);
-    return sxt_text_error(out);
-}
-
-struct sxt_error *sxt_needs_kernel(const struct sxt_set *set, uint64_t kinds, struct sxt_text *out)
-{
-    uint64_t lacks = lacking(set, kinds);
-    if (!lacks)
-        return NULL;
-    sxt_text_add(out, "the trace lacks the kernel's ");
-    list_tracepoints(lacks, ", ", out);
-    if (lacks & SYSCALLS)
-        sxt_text_add(out, lacks & ~SYSCALLS ? " and system calls" : "system calls");
-    begin_recipe(out);
-    if (kinds & ~SYSCALLS) {
-        sxt_text_add(out, "  lttng enable-event --kernel ");
-        list_tracepoints(kinds, ",", out);
-        sxt_text_add(out, ";\n");
+    sxt_text_printf(out, ". Record %swith:\n  %s;", lack->needs & SXT_NEED(PATHS) ? "on each host " : "",
+                    tracer->create);
+    add_commands(tracer, lack->needs, ";", out);
+    // Those of programs come last, and only they have the rest.
+    const struct sxt_recording_recipe *last = &tracer->recipes[31 - __builtin_clz(lack->needs)];
+    if (last->contexts)
+        sxt_text_printf(out, "\n  %s;", last->contexts);
+    sxt_text_printf(out, "\n  %s; ", tracer->start);
+    if (last->environment)
+        sxt_text_printf(out, "%s ", last->environment);
+    sxt_text_printf(out, "PROGRAM; %s", tracer->end);
+    if (last->remark)
+        sxt_text_printf(out, "\n%s", last->remark);
+    FOR_EACH_NEED(need, lack->instead)
+    {
+        sxt_text_printf(out, "\nOr, for the kernel's %s:", tracer->recipes[need].absent);
+        add_commands(tracer, 1U << need, "", out);
     }
-    if (kinds & SYSCALLS)
-        sxt_text_add(out, "  lttng enable-event --kernel --syscall --all;\n");
-    return end_recipe("PROGRAM", out);
 }
 
-struct sxt_error *sxt_needs_user(const char *events, const char *contexts, const char *launch,
-                                 struct sxt_text *out)
+// What to say if no recipe would help; or NULL.
+static const char *without_recipe(const struct sxt_set *set, struct sxt_lack *lack)
 {
-    sxt_text_printf(out, "the trace lacks %s", events);
-    begin_recipe(out);
-    sxt_text_printf(out, "  lttng enable-event --userspace '%s';\n", events);
-    if (*contexts)
-        sxt_text_add(out, "  lttng add-context --userspace");
-    for (const char *word = contexts; *word; word += strspn(word, " ")) {
-        size_t length = strcspn(word, " ");
-        sxt_text_printf(out, " -t %.*s", (int)length, word);
-        word += length;
-    }
-    sxt_text_add(out, *contexts ? ";\n" : "");
-    return end_recipe(launch, out);
+    if (!lack->needs)
+        return sxt_text_string(&lack->reason);
+    return sxt_hosts_without_tracer(set) == set->host_count ? sxt_host_profile(set->hosts)->limits : NULL;
 }
 
-struct sxt_error *sxt_describe_missing(const struct sxt_set *set, sxt_missing_fn *missing,
-                                       struct sxt_text *out)
+void sxt_text_lack(struct sxt_text *out, const struct sxt_set *set, struct sxt_lack *lack)
 {
-    out->length = 0;
-    if (missing)
-        SXT_TRY(missing(set, out));
-    if (sxt_rtems_hosts(set) == set->host_count && strstr(sxt_text_string(out), "lttng create")) {
-        out->length = 0;
-        sxt_text_add(
-            out,
-            "these RTEMS records lack the events for that; they suit cpus, threads, irqs, calls and latency");
-    }
-    return sxt_text_error(out);
+    const char *words = without_recipe(set, lack);
+    sxt_text_add(out, words ? words : sxt_text_string(&lack->reason));
+    out->failed |= lack->reason.failed;
+    if (words)
+        return;
+    add_absent(sxt_tracer_for(set->hosts), lack, out);
+    add_recipe(sxt_tracer_for(set->hosts), lack, out);
 }
 
-void sxt_needs_briefly(const char *words, struct sxt_text *out)
+void sxt_text_lack_briefly(struct sxt_text *out, const struct sxt_set *set, struct sxt_lack *lack)
 {
-    static const char command[] = "\n  lttng enable-event ";
-    if (!strstr(words, command))
+    const char *words = without_recipe(set, lack);
+    out->failed |= lack->reason.failed;
+    if (!words) {
+        add_commands(sxt_tracer_for(set->hosts), lack->needs, "", out);
+        add_commands(sxt_tracer_for(set->hosts), lack->instead, "", out);
+    } else if (*words) {
         sxt_text_printf(out, "\n  %s", words);
-    for (const char *line = words; (line = strstr(line, command)); line++)
-        sxt_text_append(out, line, 1 + strcspn(line + 1, ";\n"));
+    }
+}
+
+struct sxt_error *sxt_explain_missing(const struct sxt_set *set, sxt_missing_fn *missing,
+                                      struct sxt_text *out)
+{
+    SXT_AUTO(sxt_lack) struct sxt_lack lack = {0};
+    SXT_TRY(missing ? missing(set, &lack) : NULL);
+    out->length = 0;
+    sxt_text_lack(out, set, &lack);
+    return sxt_text_error(out);
 }
 
 struct sxt_error *sxt_require(const struct sxt_set *set, sxt_missing_fn *missing)
 {
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    SXT_TRY(sxt_describe_missing(set, missing, &text));
+    SXT_TRY(sxt_explain_missing(set, missing, &text));
     return text.length ? sxt_fail(SXT_E_NOT_FOUND, "%s", sxt_text_string(&text)) : NULL;
 }

@@ -197,14 +197,14 @@ void sxt_latency_warn(const struct sxt_latency *latency)
                 sum.contested, sum.pairs);
 }
 
-struct sxt_error *sxt_latency_missing(const struct sxt_set *set, struct sxt_text *out)
+struct sxt_error *sxt_latency_missing(const struct sxt_set *set, struct sxt_lack *lack)
 {
     bool suggested;
     SXT_TRY(sxt_names_suggest_pairs(set, &suggested));
     if (!suggested)
-        sxt_text_add(out,
+        sxt_text_add(&lack->reason,
                      "events named like a pair (send and receive, begin and end), or else --from and --to");
-    return sxt_text_error(out);
+    return NULL;
 }
 
 #define OPTION(member, option_name, option_type, value_name, text)                                           \

@@ -6,6 +6,7 @@
 #include "aggregate/distribution.h"
 #include "aggregate/top.h"
 #include "match/infer.h"
+#include "query/needs.h"
 #include "query/option.h"
 #include "query/query.h"
 #include "request/check.h"
@@ -128,7 +129,7 @@ extern const struct sxt_option sxt_latency_options[];
 SXT_MUST_USE struct sxt_error *sxt_latency_prepare(const void *args, struct sxt_open_options *open);
 SXT_MUST_USE struct sxt_error *sxt_latency_messages(const struct sxt_set *set, const void *args,
                                                     struct sxt_candidates *ret);
-SXT_MUST_USE struct sxt_error *sxt_latency_missing(const struct sxt_set *set, struct sxt_text *out);
+SXT_MUST_USE struct sxt_error *sxt_latency_missing(const struct sxt_set *set, struct sxt_lack *lack);
 
 // Completes the question in a zeroed `latency`, with guesses for now. `args` are borrowed. Other questions
 // are suggested with `command`.

@@ -67,7 +67,7 @@ static struct sxt_error *put_analyses(const struct sxt_set *set, struct sxt_text
     for (const struct sxt_analysis *const *analysis = sxt_analyses; *analysis; analysis++) {
         if (!sxt_analysis_only_reads(*analysis))
             continue;
-        SXT_TRY(sxt_describe_missing(set, (*analysis)->missing, &missing));
+        SXT_TRY(sxt_explain_missing(set, (*analysis)->missing, &missing));
         sxt_put_open(out, NULL, '{');
         sxt_put_string(out, "name", (*analysis)->name);
         sxt_put_bool(out, "available", !missing.length);

@@ -272,9 +272,9 @@ static struct sxt_error *run(struct analysis_cursor *cursor)
     if (!err || err->code != SXT_E_NOT_FOUND || !order->has_attribute)
         return SXT_TAKE(err);
     // In a trace that has states, a condition that no attribute meets just gives no rows.
-    SXT_AUTO(sxt_text) struct sxt_text lack = {0};
+    SXT_AUTO(sxt_lack) struct sxt_lack lack = {0};
     SXT_TRY(has(order, "model") ? NULL : analysis->missing(query->set, &lack));
-    return lack.length ? SXT_TAKE(err) : NULL;
+    return sxt_lacks(&lack) ? SXT_TAKE(err) : NULL;
 }
 
 static struct sxt_error *restart(struct analysis_cursor *cursor, const char *conditions, int count,

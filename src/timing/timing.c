@@ -304,18 +304,6 @@ static struct sxt_error *report_all(struct sxt_timing *timing)
 
 // Running
 
-uint64_t sxt_syscall_needs(const struct sxt_set *set)
-{
-    for (size_t i = 0; i < set->class_count; i++) {
-        const struct sxt_event_class *cls = set->classes[i];
-        const struct sxt_field_class *context = cls->stream->common_context;
-        if ((context && sxt_child_find(context, "tid")) ||
-            (cls->payload && sxt_child_find(cls->payload, "perf_tid")))
-            return SXT_SYSCALL_KINDS;
-    }
-    return SXT_SYSCALL_KINDS | SXT_KIND(SWITCH);
-}
-
 // Writes `$tid` for a part that is just `tid`, and so on: few kernel events have such fields, and those that
 // do rarely mean the thread in question. `kind` is no expression, so `$cpu` holds its place.
 static struct sxt_error *spell_out(struct sxt_timing *timing, const char *by, struct sxt_text *out)

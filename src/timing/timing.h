@@ -124,9 +124,6 @@ struct sxt_timing {
 
 #define SXT_SYSCALL_KINDS (SXT_KIND(SYSCALL_ENTRY) | SXT_KIND(SYSCALL_EXIT))
 
-// The kinds that following system calls takes: switches too, unless events say which thread they are in.
-uint64_t sxt_syscall_needs(const struct sxt_set *set);
-
 // Replays every host that has a kernel trace, and reports.
 SXT_MUST_USE struct sxt_error *sxt_timing_run(const struct sxt_timing_kind *kind, struct sxt_query *query,
                                               const struct sxt_timing_args *args, void *context);

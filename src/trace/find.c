@@ -165,14 +165,14 @@ static struct sxt_error *search(struct finder *finder, const char *path, bool de
     return NULL;
 }
 
-// An archive or a file of RTEMS records, either of which becomes a folder in the cache.
+// An archive or a file in another format, either of which becomes a folder in the cache.
 static struct sxt_error *search_archive(struct finder *finder, const char *path, bool *is_archive)
 {
     struct sxt_set *set = finder->set;
     SXT_AUTO(sxt_cache_entry) struct sxt_cache_entry unpacked = {0};
     SXT_TRY(sxt_unpack_archive(path, set->damage, set->monitor, &unpacked));
     if (!unpacked.path && !finder->metadata)
-        SXT_TRY(sxt_convert_records(path, set->damage, set->monitor, &unpacked));
+        SXT_TRY(sxt_import_file(path, set->damage, set->monitor, &unpacked));
     *is_archive = unpacked.path;
     if (!*is_archive)
         return NULL;
@@ -203,10 +203,12 @@ static struct sxt_error *search_file(struct finder *finder, const char *path)
         return NULL;
     if (finder->metadata)
         return add_folder(finder, folder, finder->metadata, &path, 1);
+    SXT_AUTO(sxt_text) struct sxt_text formats = {0};
+    sxt_list_formats(&formats);
     struct sxt_error *err = sxt_error_at_offset(
-        sxt_fail(
-            SXT_E_NOT_FOUND,
-            "this file is neither a trace's metadata nor a tar or zip archive, and holds no RTEMS records"),
+        sxt_fail(SXT_E_NOT_FOUND,
+                 "this file is neither a trace's metadata nor a tar or zip archive, and holds no %s",
+                 sxt_text_string(&formats)),
         path, SXT_NO_OFFSET);
     return sxt_error_hint(
         err, "give the trace's folder; for a stream saved without its metadata, add --metadata FILE");

@@ -113,7 +113,6 @@ struct sxt_error *sxt_assign_hosts(struct sxt_set *set)
                                           .index = i,
                                           .owner = machines[i].namer->owner,
                                           .kernel = machines[i].kernel};
-        set->hosts[i].rtems = machines[i].kernel && sxt_made_from_rtems(machines[i].kernel->cls);
         host_of_machine[machines[i].number] = i;
     }
     for (size_t i = 0; i < set->trace_count; i++)

@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "ctf/index.h"
 #include "ctf/metadata_cache.h"
+#include "import/import.h"
 #include "trace/team_find.h"
 #include "trace/team_share.h"
 
@@ -304,6 +305,7 @@ struct sxt_error *sxt_load_traces(struct sxt_set *set, const struct sxt_folder_l
         if (loader.candidates[i].cls) {
             SXT_TRY(give_name(&set->arena, &loader.candidates[i]));
             loader.candidates[i].cls->repair = repair;
+            loader.candidates[i].cls->converted_streams = sxt_converted_streams(loader.candidates[i].cls);
             trace_count++;
         }
     }

@@ -20,7 +20,6 @@ struct sxt_host {
     uint32_t index;
     uint32_t owner;                   // In a team, the peer that reads it.
     const struct sxt_trace *kernel;   // The largest of its kernel traces, or NULL.
-    bool rtems;                       // That trace was made from RTEMS records, and only dresses as Linux's.
     struct sxt_transform transform;   // From its own clock to the set's.
     bool set_by_hand;                 // The user says how its clock relates to the others: by this `offset`,
     sxt_ns offset;                    // which the transform includes.

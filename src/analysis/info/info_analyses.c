@@ -20,7 +20,7 @@ static struct sxt_error *report_table(const struct sxt_query *query)
     SXT_TRY(sxt_report_begin(query->report, &sxt_info_analyses_table, NULL, 0));
     SXT_AUTO(sxt_text) struct sxt_text missing = {0};
     for (const struct sxt_analysis *const *analysis = sxt_analyses; *analysis; analysis++) {
-        SXT_TRY(sxt_describe_missing(query->set, (*analysis)->missing, &missing));
+        SXT_TRY(sxt_explain_missing(query->set, (*analysis)->missing, &missing));
         for (size_t i = 0; i < missing.length; i++) {
             if (missing.data[i] == '\n')
                 missing.data[i] = ' ';
@@ -59,11 +59,10 @@ static struct sxt_error *find_group(struct groups *groups, const char *need, str
 static struct sxt_error *add_analysis(struct groups *groups, const struct sxt_set *set,
                                       const struct sxt_analysis *analysis)
 {
-    SXT_AUTO(sxt_text) struct sxt_text missing = {0};
+    SXT_AUTO(sxt_lack) struct sxt_lack lack = {0};
+    SXT_TRY(analysis->missing ? analysis->missing(set, &lack) : NULL);
     SXT_AUTO(sxt_text) struct sxt_text need = {0};
-    SXT_TRY(sxt_describe_missing(set, analysis->missing, &missing));
-    if (missing.length)
-        sxt_needs_briefly(sxt_text_string(&missing), &need);
+    sxt_text_lack_briefly(&need, set, &lack);
     struct sxt_text *names;
     SXT_TRY(find_group(groups, sxt_text_string(&need), &names));
     sxt_text_printf(names, "%s%s", names->length ? ", " : "", analysis->name);

@@ -10,35 +10,36 @@
 enum { MOST_HELD_CELLS = 1 << 16 };
 
 static struct sxt_error *describe_need(const struct sxt_set *set, enum sxt_states_purpose purpose,
-                                       struct sxt_text *out)
+                                       struct sxt_lack *lack)
 {
-    sxt_text_add(out, purpose == SXT_STATES_ALL
-                          ? "no model applies. Write one for these events, as docs/models.md shows, and give "
-                            "it with --model FILE.\nFor the Linux model, "
-                          : "no model tells of CPUs; give one with --model FILE.\nFor the Linux model, ");
-    return sxt_needs_kernel(set, SXT_KIND(SWITCH), out);
+    sxt_text_add(&lack->reason,
+                 purpose == SXT_STATES_ALL
+                     ? "no model applies. Write one for these events, as docs/models.md shows, and give "
+                       "it with --model FILE.\nFor the Linux model, "
+                     : "no model tells of CPUs; give one with --model FILE.\nFor the Linux model, ");
+    return sxt_find_lack(set, SXT_NEED(SWITCHES), lack);
 }
 
 static struct sxt_error *find_missing(const struct sxt_set *set, enum sxt_states_purpose purpose,
-                                      struct sxt_text *out)
+                                      struct sxt_lack *lack)
 {
     SXT_AUTO(sxt_states) struct sxt_states states = {0};
     SXT_AUTO(sxt_error) struct sxt_error *bad_model = sxt_states_init(&states, set, NULL, 0, purpose);
     if (bad_model && bad_model->code == SXT_E_NO_MEMORY)
         return SXT_TAKE(bad_model);
     if (bad_model)
-        sxt_error_describe(bad_model, out);
-    return bad_model || states.histories.count ? NULL : describe_need(set, purpose, out);
+        sxt_error_describe(bad_model, &lack->reason);
+    return bad_model || states.histories.count ? NULL : describe_need(set, purpose, lack);
 }
 
-struct sxt_error *sxt_state_missing(const struct sxt_set *set, struct sxt_text *out)
+struct sxt_error *sxt_state_missing(const struct sxt_set *set, struct sxt_lack *lack)
 {
-    return find_missing(set, SXT_STATES_ALL, out);
+    return find_missing(set, SXT_STATES_ALL, lack);
 }
 
-struct sxt_error *sxt_schedule_missing(const struct sxt_set *set, struct sxt_text *out)
+struct sxt_error *sxt_schedule_missing(const struct sxt_set *set, struct sxt_lack *lack)
 {
-    return find_missing(set, SXT_STATES_SCHEDULES, out);
+    return find_missing(set, SXT_STATES_SCHEDULES, lack);
 }
 
 static struct sxt_error *no_history(const struct sxt_state_answer *answer)

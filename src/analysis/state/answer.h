@@ -5,6 +5,7 @@
 
 #include "analysis/analysis.h"
 #include "index/histories.h"
+#include "query/needs.h"
 
 struct sxt_state_args {
     struct sxt_texts models, attrs;
@@ -56,5 +57,5 @@ struct sxt_span sxt_state_answer_span(const struct sxt_state_answer *answer,
                                       const struct sxt_host_history *history);
 
 // The `missing` hooks for each purpose.
-SXT_MUST_USE struct sxt_error *sxt_state_missing(const struct sxt_set *set, struct sxt_text *out);
-SXT_MUST_USE struct sxt_error *sxt_schedule_missing(const struct sxt_set *set, struct sxt_text *out);
+SXT_MUST_USE struct sxt_error *sxt_state_missing(const struct sxt_set *set, struct sxt_lack *lack);
+SXT_MUST_USE struct sxt_error *sxt_schedule_missing(const struct sxt_set *set, struct sxt_lack *lack);

@@ -3,6 +3,7 @@
 #include "base/pack.h"
 #include "base/sorter.h"
 #include "index/thread_lives.h"
+#include "kernel/profile.h"
 #include "table/human.h"
 #include "trace/clock_steps.h"
 
@@ -149,7 +150,7 @@ static struct sxt_error *report_totals(struct sxt_state_answer *answer, const st
         struct sxt_span lived = sxt_span_intersection(sxt_state_answer_span(answer, source),
                                                       (struct sxt_span){life->start, life->end});
         bool untimed = steps && sxt_host_loses_time(answer->query->set, source->host, lived);
-        bool waits_known = !source->host->rtems;
+        bool waits_known = !sxt_host_profile(source->host)->no_waits;
         struct sxt_value cells[] = {sxt_string(source->host->name),
                                     life->thread.number,
                                     pid,

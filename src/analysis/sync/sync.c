@@ -178,15 +178,16 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     return sxt_sync_report_matching(&sync);
 }
 
-static struct sxt_error *missing(const struct sxt_set *set, struct sxt_text *out)
+static struct sxt_error *missing(const struct sxt_set *set, struct sxt_lack *lack)
 {
-    if (set->host_count < 2)
-        sxt_text_add(out, "it needs the traces of a second host");
-    else if (!sxt_packet_bytes(set))
-        sxt_text_add(
-            out,
-            "it needs net_dev_queue and net_if_receive_skb on two hosts, or else --sync-from and --sync-to");
-    return sxt_text_error(out);
+    if (set->host_count < 2) {
+        sxt_text_add(&lack->reason, "it needs the traces of a second host");
+    } else if (!sxt_packet_bytes(set)) {
+        sxt_text_add(&lack->reason, "it needs ");
+        sxt_list_events(set, SXT_NEED(PACKETS), " and ", &lack->reason);
+        sxt_text_add(&lack->reason, " on two hosts, or else --sync-from and --sync-to");
+    }
+    return NULL;
 }
 
 static const struct sxt_option options[] = {

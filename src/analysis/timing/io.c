@@ -102,27 +102,23 @@ static struct sxt_error *report_totals(struct sxt_timing *timing)
     return report_traffic(timing, &files, &totals->files);
 }
 
-static bool declares(const struct sxt_set *set, uint64_t kinds)
-{
-    return (sxt_kernel_kinds(set, NULL) & kinds) == kinds;
-}
-
 // Either half will do.
-static struct sxt_error *missing(const struct sxt_set *set, struct sxt_text *out)
+static struct sxt_error *missing(const struct sxt_set *set, struct sxt_lack *lack)
 {
-    uint64_t calls = sxt_syscall_needs(set);
-    if (declares(set, SXT_BLOCK_KINDS) || declares(set, calls))
+    if (sxt_set_has(set, SXT_NEED(DISKS)) || sxt_set_has(set, SXT_NEED(SYSCALLS)))
         return NULL;
-    return sxt_needs_kernel(set, SXT_BLOCK_KINDS | calls, out);
+    return sxt_find_lack(set, SXT_NEED(DISKS) | SXT_NEED(SYSCALLS), lack);
 }
 
 static struct sxt_error *tell_missing_half(const struct sxt_query *query, const struct sxt_table *table,
-                                           uint64_t kinds, const char *half)
+                                           unsigned needs, const char *half)
 {
-    if (!sxt_report_wants(query->report, table) || declares(query->set, kinds))
+    if (!sxt_report_wants(query->report, table) || sxt_set_has(query->set, needs))
         return NULL;
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    SXT_TRY(sxt_needs_kernel(query->set, kinds, &text));
+    SXT_AUTO(sxt_lack) struct sxt_lack lack = {0};
+    SXT_TRY(sxt_find_lack(query->set, needs, &lack));
+    sxt_text_lack(&text, query->set, &lack);
     sxt_say(query->monitor, SXT_NOTE, "no %s: %s", half, sxt_text_string(&text));
     return sxt_text_error(&text);
 }
@@ -139,8 +135,8 @@ static struct sxt_error *run(struct sxt_query *query, const void *args)
         .report = report_totals,
     };
     SXT_TRY(sxt_require(query->set, missing));
-    SXT_TRY(tell_missing_half(query, &summary, SXT_BLOCK_KINDS, "block requests"));
-    SXT_TRY(tell_missing_half(query, &processes, sxt_syscall_needs(query->set), "bytes by process or file"));
+    SXT_TRY(tell_missing_half(query, &summary, SXT_NEED(DISKS), "block requests"));
+    SXT_TRY(tell_missing_half(query, &processes, SXT_NEED(SYSCALLS), "bytes by process or file"));
     SXT_AUTO(sxt_io_totals) struct sxt_io_totals totals;
     sxt_io_totals_init(&totals);
     return sxt_timing_run(&kind, query, args, &totals);

@@ -158,14 +158,14 @@ static struct sxt_error *replay(struct sxt_timing *timing)
 }
 
 // Any one sort of interrupt will do.
-static struct sxt_error *missing(const struct sxt_set *set, struct sxt_text *out)
+static struct sxt_error *missing(const struct sxt_set *set, struct sxt_lack *lack)
 {
     uint64_t kinds = sxt_kernel_kinds(set, NULL);
     bool zephyr;
     SXT_TRY(sxt_zephyr_irqs_declared(set, &zephyr));
     if (zephyr || (kinds & ENTRIES && kinds & EXITS))
         return NULL;
-    return sxt_needs_kernel(set, (ENTRIES | EXITS) & ~(SXT_KIND(VECTOR_ENTRY) | SXT_KIND(VECTOR_EXIT)), out);
+    return sxt_find_lack(set, SXT_NEED(INTERRUPTS), lack);
 }
 
 static struct sxt_error *run(struct sxt_query *query, const void *args)

@@ -173,9 +173,9 @@ static struct sxt_error *replay(struct sxt_timing *timing)
     return tell_starved(&waits);
 }
 
-static struct sxt_error *missing(const struct sxt_set *set, struct sxt_text *out)
+static struct sxt_error *missing(const struct sxt_set *set, struct sxt_lack *lack)
 {
-    return sxt_needs_kernel(set, SXT_KIND(SWITCH) | SXT_KIND(WAKING), out);
+    return sxt_find_lack(set, SXT_NEED(SWITCHES) | SXT_NEED(WAKE_UPS), lack);
 }
 
 static struct sxt_error *run(struct sxt_query *query, const void *args)

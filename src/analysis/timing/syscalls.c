@@ -73,9 +73,9 @@ static struct sxt_error *replay(struct sxt_timing *timing)
     return sxt_machine_run(timing->machine, &observer, 1);
 }
 
-static struct sxt_error *missing(const struct sxt_set *set, struct sxt_text *out)
+static struct sxt_error *missing(const struct sxt_set *set, struct sxt_lack *lack)
 {
-    return sxt_needs_kernel(set, sxt_syscall_needs(set), out);
+    return sxt_find_lack(set, SXT_NEED(SYSCALLS), lack);
 }
 
 static struct sxt_error *run(struct sxt_query *query, const void *args)

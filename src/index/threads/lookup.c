@@ -4,6 +4,7 @@
 
 #include "index/threads/kernel_ids.h"
 #include "index/threads/nearest_switch.h"
+#include "kernel/profile.h"
 
 enum { MOST_SWITCH_SEARCHES = 64, MOST_HISTORIES = 2 };
 
@@ -291,7 +292,7 @@ static struct sxt_error *read_fact(struct lookup *lookup, struct sxt_schedule_ca
     if (question->fact == SXT_TID || thread.id == SXT_UNKNOWN_ID)
         return NULL;
     if (!thread.id)
-        return sxt_schedule_cache_idle_name(schedule, question->host->rtems ? "IDLE" : "swapper", ids->cpu,
+        return sxt_schedule_cache_idle_name(schedule, sxt_host_profile(question->host)->idle_name, ids->cpu,
                                             value);
     // A program's threads name themselves before they get to work.
     if (question->in_program)
