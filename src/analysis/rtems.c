@@ -9,18 +9,18 @@
 #include "import/rtems/folder.h"
 #include "import/rtems/import.h"
 
-struct args {
+struct rtems_args {
     const char *host, *port, *limit, *output, *elf, *config, *hostname;
     struct sxt_rtems_wrapping wrapping;
     bool defaults, force;
 };
 
-struct job {
-    const struct args *args;
+struct rtems_job {
+    const struct rtems_args *args;
     struct sxt_monitor *monitor;
 };
 
-static struct sxt_error *parse_numbers(const struct args *args, uint64_t *port, uint64_t *limit)
+static struct sxt_error *parse_numbers(const struct rtems_args *args, uint64_t *port, uint64_t *limit)
 {
     if (!sxt_rtems_parse_number(args->port, UINT16_MAX, port) || !*port)
         return sxt_fail(SXT_E_USAGE, "--port: '%s' is not a number from 1 to 65535", args->port);
@@ -32,7 +32,7 @@ static struct sxt_error *parse_numbers(const struct args *args, uint64_t *port, 
 static struct sxt_error *check_arguments(const void *arguments, struct sxt_open_options *open)
 {
     (void)open;
-    const struct args *args = arguments;
+    const struct rtems_args *args = arguments;
     if (args->wrapping.log && (args->wrapping.base64 || args->wrapping.zlib))
         return sxt_fail(SXT_E_USAGE, "-t takes neither -b nor -z: a log's markers say how it is encoded");
     if (!*args->output || !*args->hostname)
@@ -51,7 +51,7 @@ static struct sxt_error *print_defaults(struct sxt_report *report)
 // Only now that records have come does an old trace make way.
 static struct sxt_error *prepare_output(void *context, struct sxt_rtems_options *options)
 {
-    const struct job *job = context;
+    const struct rtems_job *job = context;
     if (getentropy(options->uuid, sizeof(options->uuid)) != 0)
         return sxt_fail_errno(NULL, "make a UUID");
     options->uuid[6] = (options->uuid[6] & 0x0f) | 0x40; // Version 4: random.
@@ -61,7 +61,7 @@ static struct sxt_error *prepare_output(void *context, struct sxt_rtems_options 
 
 static struct sxt_error *tell_flaw(void *context, struct sxt_error *err)
 {
-    const struct job *job = context;
+    const struct rtems_job *job = context;
     sxt_say_error(job->monitor, SXT_DAMAGE, err);
     return NULL;
 }
@@ -79,7 +79,7 @@ static struct sxt_error *open_input(const struct sxt_query *query, const char *h
 }
 
 // Whoever can reach the target can have its records. Where a pipe's come from is not known.
-static mode_t withheld_from(const struct args *args, const char *file)
+static mode_t withheld_from(const struct rtems_args *args, const char *file)
 {
     struct sxt_permissions readers;
     sxt_permissions_init(&readers, args->output);
@@ -106,7 +106,7 @@ static void tell_counts(struct sxt_monitor *monitor, const char *folder, struct 
 
 static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 {
-    const struct args *args = arguments;
+    const struct rtems_args *args = arguments;
     if (args->defaults)
         return print_defaults(query->report);
     uint64_t port = 0, limit = 0;
@@ -121,7 +121,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     SXT_AUTO(sxt_rtems_input) struct sxt_rtems_input input = {0};
     SXT_TRY(open_input(query, args->host, (uint16_t)port, &input));
 
-    struct job job = {args, query->monitor};
+    struct rtems_job job = {args, query->monitor};
     struct sxt_rtems_import import = {
         .input = &input,
         .wrapping = args->wrapping,
@@ -146,7 +146,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     return NULL;
 }
 
-#define ARG(member) offsetof(struct args, member)
+#define ARG(member) offsetof(struct rtems_args, member)
 
 static const struct sxt_option options[] = {
     {"host", SXT_OPTION_TEXT, ARG(host), "HOST", "the target to connect to, without a FILE", "127.0.0.1",
@@ -179,7 +179,7 @@ const struct sxt_analysis sxt_rtems_analysis = {
                 "sextant rtems -H 192.168.0.7 -e app.exe -o trace\n"
                 "sextant rtems -t console.log -o trace",
     .options = options,
-    .args_size = sizeof(struct args),
+    .args_size = sizeof(struct rtems_args),
     .records = true,
     .prepare = check_arguments,
     .run = run,

@@ -159,10 +159,10 @@ struct sxt_error *sxt_convert_to_perfetto(const struct sxt_query *query, const c
     for (size_t i = 0; i < set->host_count; i++) {
         SXT_TRY(SXT_REACH(&job.layouts, i));
         if (set->hosts[i].kernel)
-            SXT_TRY(sxt_kernel_layout_init_some(&job.layouts.items[i], set, &set->hosts[i],
-                                                SXT_KIND(SWITCH) | SXT_KIND(WAKING) | SXT_KIND(WAKEUP) |
-                                                    SXT_KIND(FIRST_WAKEUP) | SXT_KIND(FORK) |
-                                                    SXT_KIND(DUMP_THREAD)));
+            SXT_TRY(sxt_kernel_layout_init(&job.layouts.items[i], set, &set->hosts[i],
+                                           SXT_KIND(SWITCH) | SXT_KIND(WAKING) | SXT_KIND(WAKEUP) |
+                                               SXT_KIND(FIRST_WAKEUP) | SXT_KIND(FORK) |
+                                               SXT_KIND(DUMP_THREAD)));
     }
     SXT_AUTO_FREE bool *classes = calloc(set->class_count + 1, sizeof(*classes));
     SXT_TRY(classes ? sxt_tracks_add_pairs(&job.tracks, classes) : sxt_no_memory());

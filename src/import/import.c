@@ -22,7 +22,7 @@ static const struct sxt_input_format *const formats[] = {FORMATS(ENTRY)};
 #define REMARKS "%s/.remarks"
 enum { LARGEST_REMARKS = 1 << 20, HEAD_BYTES = 4096 };
 
-struct conversion {
+struct cached_conversion {
     struct sxt_conversion base;
     char kind[32];
     struct sxt_cache_key key;
@@ -33,19 +33,19 @@ struct conversion {
     bool flawed;
 };
 
-static void conversion_cleanup(struct conversion *conversion)
+static void cached_conversion_cleanup(struct cached_conversion *conversion)
 {
     sxt_text_deinit(&conversion->remarks);
 }
 
 static void hear(void *context, enum sxt_severity severity, const char *text)
 {
-    struct conversion *conversion = context;
+    struct cached_conversion *conversion = context;
     sxt_text_char(&conversion->remarks, (char)severity);
     sxt_text_append(&conversion->remarks, text, strlen(text) + 1);
 }
 
-static bool save_remarks(const struct conversion *conversion)
+static bool save_remarks(const struct cached_conversion *conversion)
 {
     const struct sxt_text *remarks = &conversion->remarks;
     SXT_AUTO(sxt_text) struct sxt_text path = {0};
@@ -55,7 +55,7 @@ static bool save_remarks(const struct conversion *conversion)
     return fd >= 0 && !err && !remarks->failed && remarks->length <= LARGEST_REMARKS;
 }
 
-static struct sxt_error *load_remarks(struct conversion *conversion)
+static struct sxt_error *load_remarks(struct cached_conversion *conversion)
 {
     SXT_AUTO(sxt_text) struct sxt_text path = {0};
     sxt_text_printf(&path, REMARKS, conversion->entry->path);
@@ -64,7 +64,7 @@ static struct sxt_error *load_remarks(struct conversion *conversion)
     return sxt_read_file(path.data, LARGEST_REMARKS, &conversion->remarks);
 }
 
-static void say_remarks(struct conversion *conversion, const char *path)
+static void say_remarks(struct cached_conversion *conversion, const char *path)
 {
     const char *remarks = sxt_text_string(&conversion->remarks);
     for (size_t at = 0; !conversion->remarks.failed && at < conversion->remarks.length;
@@ -75,7 +75,7 @@ static void say_remarks(struct conversion *conversion, const char *path)
 
 static struct sxt_error *create_folder(struct sxt_conversion *base, const char **ret)
 {
-    struct conversion *conversion = (struct conversion *)base;
+    struct cached_conversion *conversion = (struct cached_conversion *)base;
     SXT_TRY(sxt_cache_create(conversion->kind, conversion->key, conversion->flags, conversion->entry));
     *ret = conversion->entry->path;
     return NULL;
@@ -83,12 +83,12 @@ static struct sxt_error *create_folder(struct sxt_conversion *base, const char *
 
 static struct sxt_error *note_damage(struct sxt_conversion *base, struct sxt_error *err)
 {
-    struct conversion *conversion = (struct conversion *)base;
+    struct cached_conversion *conversion = (struct cached_conversion *)base;
     conversion->flawed = true;
     return sxt_damage_note(conversion->log, (struct sxt_damage){.error = err, .span = SXT_EMPTY_SPAN});
 }
 
-static struct sxt_error *convert(struct conversion *conversion, const struct sxt_input_format *format)
+static struct sxt_error *convert(struct cached_conversion *conversion, const struct sxt_input_format *format)
 {
     conversion->remarks.length = 0;
     struct sxt_error *err = format->convert(&conversion->base);
@@ -104,7 +104,8 @@ static struct sxt_error *import_as(const struct sxt_input_format *format, const 
                                    struct sxt_damage_log *log, struct sxt_monitor *monitor,
                                    struct sxt_cache_entry *ret)
 {
-    SXT_AUTO(conversion) struct conversion conversion = {.flags = SXT_CACHE_FOLDER, .entry = ret, .log = log};
+    SXT_AUTO(cached_conversion)
+    struct cached_conversion conversion = {.flags = SXT_CACHE_FOLDER, .entry = ret, .log = log};
     struct sxt_monitor listener = {.message = hear, .context = &conversion};
     conversion.base = (struct sxt_conversion){path, {0}, monitor, &listener, create_folder, note_damage};
     snprintf(conversion.kind, sizeof(conversion.kind), "%s%u", format->name, format->version);

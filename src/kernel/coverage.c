@@ -51,14 +51,14 @@ static struct sxt_error *narrow_loss(struct spans *gaps, size_t index, const str
 }
 
 // The stream's losses are the gaps from `first` on.
-static struct sxt_error *narrow_losses(struct sxt_stream_cursor *feed, const struct sxt_stream *stream,
+static struct sxt_error *narrow_losses(struct sxt_stream_cursor *cursor, const struct sxt_stream *stream,
                                        struct spans *gaps, size_t first)
 {
     struct sxt_event events[BATCH_EVENTS];
     struct tail tail = {.count = 0};
     size_t next = 0, count;
     do {
-        SXT_TRY(sxt_stream_cursor_read(feed, events, BATCH_EVENTS, &count));
+        SXT_TRY(sxt_stream_cursor_read(cursor, events, BATCH_EVENTS, &count));
         if (!count || events->start == events->packet->head_bits ||
             (tail.count && events->start < tail.recent[(tail.count - 1) % RECENT_EVENTS].bit)) {
             for (; next < stream->losses.count && (!count || gaps->items[first + next].end <= events->time);
@@ -78,18 +78,18 @@ static struct sxt_error *narrow_losses(struct sxt_stream_cursor *feed, const str
     return NULL;
 }
 
-struct survey {
+struct gap_search {
     struct sxt_coverage *coverage;
     const struct sxt_set *set;
     const struct sxt_kernel_layout *layout;
     const bool *switches, *no_classes; // By class index.
 };
 
-static bool has_class(const struct survey *survey, const struct sxt_stream *stream, bool only_switches)
+static bool has_class(const struct gap_search *search, const struct sxt_stream *stream, bool only_switches)
 {
     for (size_t i = 0; i < stream->cls->event_count; i++) {
         const struct sxt_event_class *cls = &stream->cls->events[i];
-        if (only_switches ? survey->switches[cls->index] : sxt_kernel_meaning(survey->layout, cls) != NULL)
+        if (only_switches ? search->switches[cls->index] : sxt_kernel_meaning(search->layout, cls) != NULL)
             return true;
     }
     return false;
@@ -101,28 +101,28 @@ static struct sxt_error *add_damage(void *gaps, const struct sxt_damage *damage)
 }
 
 // Each gap is open at both ends: the events at those very times are there.
-static struct sxt_error *add_gaps(const struct survey *survey, const struct sxt_stream *stream,
+static struct sxt_error *add_gaps(const struct gap_search *search, const struct sxt_stream *stream,
                                   struct spans *gaps)
 {
     size_t first = gaps->count;
     for (size_t i = 0; i < stream->losses.count; i++)
         SXT_TRY(SXT_PUSH(gaps, sxt_stream_own_span(stream, stream->losses.items[i].span)));
     bool lttng = sxt_trace_is_lttng(stream->trace);
-    SXT_AUTO(sxt_stream_cursor) struct sxt_stream_cursor feed;
+    SXT_AUTO(sxt_stream_cursor) struct sxt_stream_cursor cursor;
     struct sxt_selection all = {.span = SXT_ALL_TIME, .own_clock = true};
     bool narrow = lttng && stream->discarded_events;
     // Damage inside a packet only shows in reading it. With no event to deliver, that is quick.
-    all.classes = narrow ? NULL : survey->no_classes;
-    sxt_stream_cursor_init(&feed, survey->set, &all, 1);
-    sxt_reader_seek(&feed.reader, stream, 0, stream->chunks.count);
+    all.classes = narrow ? NULL : search->no_classes;
+    sxt_stream_cursor_init(&cursor, search->set, &all, 1);
+    sxt_reader_seek(&cursor.reader, stream, 0, stream->chunks.count);
     struct sxt_event unused[BATCH_EVENTS];
     size_t count;
-    SXT_TRY(narrow ? narrow_losses(&feed, stream, gaps, first)
-                   : sxt_stream_cursor_read(&feed, unused, BATCH_EVENTS, &count));
-    return sxt_damage_visit(survey->set->damage, stream, add_damage, gaps);
+    SXT_TRY(narrow ? narrow_losses(&cursor, stream, gaps, first)
+                   : sxt_stream_cursor_read(&cursor, unused, BATCH_EVENTS, &count));
+    return sxt_damage_visit(search->set->damage, stream, add_damage, gaps);
 }
 
-static struct sxt_error *add_sighting(struct sxt_coverage *coverage, int32_t cpu, struct sxt_span span)
+static struct sxt_error *add_covered(struct sxt_coverage *coverage, int32_t cpu, struct sxt_span span)
 {
     if (sxt_span_is_empty(span))
         return NULL;
@@ -132,27 +132,26 @@ static struct sxt_error *add_sighting(struct sxt_coverage *coverage, int32_t cpu
                     (struct sxt_coverage_change){sxt_ns_add(span.end, 1), cpu, true, SXT_UNKNOWN_ID});
 }
 
-// The first switch in a sighting names the thread that was running from its start.
-static struct sxt_error *look_ahead(const struct survey *survey, const struct sxt_stream *stream,
-                                    struct sxt_coverage_change *event_ref,
-                                    const struct sxt_coverage_change *end)
+// The first switch in a covered span names the thread that was running from its start.
+static struct sxt_error *look_ahead(const struct gap_search *search, const struct sxt_stream *stream,
+                                    struct sxt_coverage_change *change, const struct sxt_coverage_change *end)
 {
-    SXT_AUTO(sxt_stream_cursor) struct sxt_stream_cursor feed;
-    struct sxt_selection switches = {.span = SXT_ALL_TIME, .classes = survey->switches, .own_clock = true};
-    sxt_stream_cursor_init(&feed, survey->set, &switches, 1);
-    sxt_stream_cursor_silence(&feed);
-    sxt_reader_seek(&feed.reader, stream, 0, stream->chunks.count);
+    SXT_AUTO(sxt_stream_cursor) struct sxt_stream_cursor cursor;
+    struct sxt_selection switches = {.span = SXT_ALL_TIME, .classes = search->switches, .own_clock = true};
+    sxt_stream_cursor_init(&cursor, search->set, &switches, 1);
+    sxt_stream_cursor_silence(&cursor);
+    sxt_reader_seek(&cursor.reader, stream, 0, stream->chunks.count);
     struct sxt_event events[BATCH_EVENTS];
-    for (size_t count = 1; count && event_ref < end;) {
-        SXT_TRY(sxt_stream_cursor_read(&feed, events, BATCH_EVENTS, &count));
-        for (const struct sxt_event *event = events; event < events + count && event_ref < end; event++) {
-            while (event_ref < end && event_ref[1].time <= event->time)
-                event_ref += 2;
-            if (event_ref < end && event_ref->time <= event->time &&
-                event_ref->cpu == sxt_cpu_or_first(sxt_event_cpu(event))) {
-                event_ref->tid =
-                    sxt_kernel_integer(sxt_kernel_meaning(survey->layout, event->cls), event, SXT_K_TID);
-                event_ref += 2;
+    for (size_t count = 1; count && change < end;) {
+        SXT_TRY(sxt_stream_cursor_read(&cursor, events, BATCH_EVENTS, &count));
+        for (const struct sxt_event *event = events; event < events + count && change < end; event++) {
+            while (change < end && change[1].time <= event->time)
+                change += 2;
+            if (change < end && change->time <= event->time &&
+                change->cpu == sxt_cpu_or_first(sxt_event_cpu(event))) {
+                change->tid =
+                    sxt_kernel_integer(sxt_kernel_meaning(search->layout, event->cls), event, SXT_K_TID);
+                change += 2;
             }
         }
     }
@@ -176,22 +175,22 @@ struct ends {
     bool began_busy, went_offline;
 };
 
-static struct sxt_error *read_ends(const struct survey *survey, const struct sxt_stream *stream, bool last,
-                                   struct ends *ends)
+static struct sxt_error *read_ends(const struct gap_search *search, const struct sxt_stream *stream,
+                                   bool last, struct ends *ends)
 {
     enum { LAST_CHUNKS = 2 };
-    SXT_AUTO(sxt_stream_cursor) struct sxt_stream_cursor feed;
-    struct sxt_selection switches = {.span = SXT_ALL_TIME, .classes = survey->switches, .own_clock = true};
-    sxt_stream_cursor_init(&feed, survey->set, &switches, 1);
-    sxt_stream_cursor_silence(&feed);
+    SXT_AUTO(sxt_stream_cursor) struct sxt_stream_cursor cursor;
+    struct sxt_selection switches = {.span = SXT_ALL_TIME, .classes = search->switches, .own_clock = true};
+    sxt_stream_cursor_init(&cursor, search->set, &switches, 1);
+    sxt_stream_cursor_silence(&cursor);
     size_t chunks = stream->chunks.count;
-    sxt_reader_seek(&feed.reader, stream, last && chunks > LAST_CHUNKS ? chunks - LAST_CHUNKS : 0, chunks);
+    sxt_reader_seek(&cursor.reader, stream, last && chunks > LAST_CHUNKS ? chunks - LAST_CHUNKS : 0, chunks);
     struct sxt_event events[BATCH_EVENTS];
     bool going_down = false;
     for (size_t count = 1; count;) {
-        SXT_TRY(sxt_stream_cursor_read(&feed, events, BATCH_EVENTS, &count));
+        SXT_TRY(sxt_stream_cursor_read(&cursor, events, BATCH_EVENTS, &count));
         for (const struct sxt_event *event = events; event < events + count; event++) {
-            const struct sxt_kernel_class *cls = sxt_kernel_meaning(survey->layout, event->cls);
+            const struct sxt_kernel_class *cls = sxt_kernel_meaning(search->layout, event->cls);
             if (!last) {
                 ends->began_busy |= sxt_kernel_integer(cls, event, SXT_K_TID) != 0;
                 return NULL;
@@ -210,9 +209,9 @@ static struct sxt_error *read_ends(const struct survey *survey, const struct sxt
     return NULL;
 }
 
-// Before and after its packets a CPU is out of sight, unless it was offline. Other tracers' packets only span
+// Before and after its packets a CPU is in a gap, unless it was offline. Other tracers' packets only span
 // their events, and say nothing of when tracing was on.
-static struct sxt_error *add_margins(const struct survey *survey, const struct sxt_stream *const *streams,
+static struct sxt_error *add_margins(const struct gap_search *search, const struct sxt_stream *const *streams,
                                      size_t count, struct sxt_span span, struct spans *gaps)
 {
     struct sxt_span all = SXT_EMPTY_SPAN, common = SXT_ALL_TIME;
@@ -229,10 +228,10 @@ static struct sxt_error *add_margins(const struct survey *survey, const struct s
     bool late = whole && common.begin > span.begin && all.begin > span.begin;
     struct ends ends = {0};
     for (size_t i = 0; i < count; i++) {
-        if (late && has_class(survey, streams[i], true))
-            SXT_TRY(read_ends(survey, streams[i], false, &ends));
-        if (common.end < span.end && has_class(survey, streams[i], true))
-            SXT_TRY(read_ends(survey, streams[i], true, &ends));
+        if (late && has_class(search, streams[i], true))
+            SXT_TRY(read_ends(search, streams[i], false, &ends));
+        if (common.end < span.end && has_class(search, streams[i], true))
+            SXT_TRY(read_ends(search, streams[i], true, &ends));
     }
     if (common.begin > span.begin && (!late || ends.began_busy))
         SXT_TRY(SXT_PUSH(gaps, (struct sxt_span){SXT_NS_MIN, common.begin}));
@@ -242,29 +241,29 @@ static struct sxt_error *add_margins(const struct survey *survey, const struct s
 }
 
 // `streams` are all of one CPU: it has one in each channel.
-static struct sxt_error *survey_cpu(const struct survey *survey, const struct sxt_stream *const *streams,
+static struct sxt_error *search_cpu(const struct gap_search *search, const struct sxt_stream *const *streams,
                                     size_t count, struct sxt_span span)
 {
     SXT_AUTO_FREE struct spans gaps = {0};
     for (size_t i = 0; i < count; i++)
-        SXT_TRY(add_gaps(survey, streams[i], &gaps));
-    SXT_TRY(add_margins(survey, streams, count, span, &gaps));
+        SXT_TRY(add_gaps(search, streams[i], &gaps));
+    SXT_TRY(add_margins(search, streams, count, span, &gaps));
     SXT_SORT(&gaps, by_begin);
 
-    struct sxt_coverage *coverage = survey->coverage;
+    struct sxt_coverage *coverage = search->coverage;
     size_t first = coverage->changes.count;
     int32_t cpu = sxt_cpu_or_first(streams[0]->cpu);
     for (const struct sxt_span *gap = gaps.items; gap && gap < gaps.items + gaps.count; gap++) {
-        SXT_TRY(add_sighting(coverage, cpu, (struct sxt_span){span.begin, SXT_MIN(gap->begin, span.end)}));
+        SXT_TRY(add_covered(coverage, cpu, (struct sxt_span){span.begin, SXT_MIN(gap->begin, span.end)}));
         span.begin = SXT_MAX(span.begin, SXT_MAX(gap->end, sxt_ns_add(gap->begin, 1)));
     }
-    SXT_TRY(add_sighting(coverage, cpu, span));
-    if (coverage->changes.count == first) // It is never in sight, but it exists.
+    SXT_TRY(add_covered(coverage, cpu, span));
+    if (coverage->changes.count == first) // It is never covered, but it exists.
         return SXT_PUSH(&coverage->changes,
                         (struct sxt_coverage_change){span.end, cpu, true, SXT_UNKNOWN_ID});
     for (size_t i = 0; i < count; i++) {
-        if (has_class(survey, streams[i], true))
-            SXT_TRY(look_ahead(survey, streams[i], coverage->changes.items + first,
+        if (has_class(search, streams[i], true))
+            SXT_TRY(look_ahead(search, streams[i], coverage->changes.items + first,
                                coverage->changes.items + coverage->changes.count));
     }
     return NULL;
@@ -277,37 +276,37 @@ static int by_cpu(const void *left, const void *right)
     return a->cpu != b->cpu ? SXT_COMPARE(a->cpu, b->cpu) : SXT_COMPARE(a->index, b->index);
 }
 
-static struct sxt_error *survey_trace(const struct survey *survey, const struct sxt_trace *trace,
+static struct sxt_error *search_trace(const struct gap_search *search, const struct sxt_trace *trace,
                                       struct sxt_span span)
 {
     SXT_AUTO_ARRAY(const struct sxt_stream *) streams = {0};
     for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count;
          stream++) {
-        survey->coverage->streams[stream->index] = has_class(survey, stream, false);
-        if (survey->coverage->streams[stream->index])
+        search->coverage->streams[stream->index] = has_class(search, stream, false);
+        if (search->coverage->streams[stream->index])
             SXT_TRY(SXT_PUSH(&streams, stream));
     }
     SXT_SORT(&streams, by_cpu);
     for (size_t first = 0, end; first < streams.count; first = end) {
         for (end = first + 1; end < streams.count && streams.items[end]->cpu == streams.items[first]->cpu;)
             end++;
-        SXT_TRY(survey_cpu(survey, streams.items + first, end - first, span));
+        SXT_TRY(search_cpu(search, streams.items + first, end - first, span));
     }
     return NULL;
 }
 
-static struct sxt_error *survey_unless_covered(const struct survey *survey, const struct sxt_trace *trace,
+static struct sxt_error *search_unless_covered(const struct gap_search *search, const struct sxt_trace *trace,
                                                struct spans *covered)
 {
     struct sxt_span span;
-    SXT_TRY(sxt_trace_own_span(survey->set, trace, &span));
+    SXT_TRY(sxt_trace_own_span(search->set, trace, &span));
     for (size_t i = 0; i < covered->count; i++) {
         if (!sxt_span_is_empty(sxt_span_intersection(span, covered->items[i])))
             return NULL;
     }
-    survey->coverage->span = sxt_span_union(survey->coverage->span, span);
+    search->coverage->span = sxt_span_union(search->coverage->span, span);
     SXT_TRY(SXT_PUSH(covered, span));
-    return sxt_span_is_empty(span) ? NULL : survey_trace(survey, trace, span);
+    return sxt_span_is_empty(span) ? NULL : search_trace(search, trace, span);
 }
 
 static int by_time(const void *left, const void *right)
@@ -315,7 +314,7 @@ static int by_time(const void *left, const void *right)
     const struct sxt_coverage_change *a = left, *b = right;
     if (a->time != b->time)
         return SXT_COMPARE(a->time, b->time);
-    return a->blind != b->blind ? b->blind - a->blind : SXT_COMPARE(a->cpu, b->cpu);
+    return a->in_gap != b->in_gap ? b->in_gap - a->in_gap : SXT_COMPARE(a->cpu, b->cpu);
 }
 
 struct sxt_error *sxt_coverage_init(struct sxt_coverage *coverage, const struct sxt_set *set,
@@ -330,12 +329,12 @@ struct sxt_error *sxt_coverage_init(struct sxt_coverage *coverage, const struct 
     SXT_TRY(sxt_kernel_choice_init(&switches, set, layout, SXT_KIND(SWITCH)));
     SXT_TRY(sxt_kernel_choice_init(&none, set, layout, 0));
 
-    struct survey survey = {coverage, set, layout, switches.classes, none.classes};
+    struct gap_search search = {coverage, set, layout, switches.classes, none.classes};
     SXT_AUTO_FREE struct spans covered = {0};
-    SXT_TRY(survey_unless_covered(&survey, host->kernel, &covered));
+    SXT_TRY(search_unless_covered(&search, host->kernel, &covered));
     for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
         if (trace->host == host && trace != host->kernel && sxt_trace_is_kernel(trace))
-            SXT_TRY(survey_unless_covered(&survey, trace, &covered));
+            SXT_TRY(search_unless_covered(&search, trace, &covered));
     }
     SXT_SORT(&coverage->changes, by_time);
     return NULL;

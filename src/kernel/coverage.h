@@ -1,21 +1,21 @@
-// coverage.h: when each CPU of a host is in sight, which is when none of its events are missing. It is worked
+// coverage.h: the gaps of each CPU of a host, which are the times when events may be missing. They are worked
 // out before the replay, since a loss is only declared after it has happened, and who runs at first only
 // shows at the next switch.
 #pragma once
 
 #include "kernel/layout.h"
 
-// A CPU comes into sight or goes out of it, before the events of this time.
+// A CPU enters or leaves a gap, before the events of this time.
 struct sxt_coverage_change {
     sxt_ns time;
     int32_t cpu;
-    bool blind;
-    int64_t tid; // Who is running as it comes into sight, or SXT_UNKNOWN_ID.
+    bool in_gap;
+    int64_t tid; // Who is running as the gap ends, or SXT_UNKNOWN_ID.
 };
 
 struct sxt_coverage {
     SXT_ARRAY(struct sxt_coverage_change)
-    changes;       // By time, on the host's own clock. Every CPU starts out blind.
+    changes;       // By time, on the host's own clock. Every CPU starts in a gap.
     bool *streams; // By index: those to replay. Of kernel traces that overlap, only the largest is used.
     struct sxt_span span; // Of their events.
 };

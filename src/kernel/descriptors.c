@@ -41,11 +41,11 @@ struct sxt_descriptors {
 
 // Tables
 
-// What is learnt while a CPU is blind could be undone there.
+// What is learnt while a CPU is in a gap could be undone there.
 static struct sxt_error *table_of(struct sxt_descriptors *all, const struct sxt_thread *thread, uint32_t *ret)
 {
     *ret = 0;
-    return all->machine->blind_cpus ? NULL : sxt_table_of_thread(&all->tables, thread, ret);
+    return all->machine->cpus_in_gap ? NULL : sxt_table_of_thread(&all->tables, thread, ret);
 }
 
 static uint32_t file_of(const struct sxt_descriptors *all, uint32_t table, int64_t fd)
@@ -77,8 +77,8 @@ static struct sxt_error *inherit(struct sxt_descriptors *all, const struct sxt_k
 {
     const struct sxt_thread *child = event->target;
     const struct sxt_thread *parent =
-        sxt_machine_thread(all->machine, sxt_kernel_integer(event->cls, event->event, SXT_K_PARENT_TID));
-    if (!child || all->machine->blind_cpus)
+        sxt_machine_thread(all->machine, sxt_integer_of(event, SXT_K_PARENT_TID));
+    if (!child || all->machine->cpus_in_gap)
         return NULL;
     const struct pending *pending =
         parent && parent->slot < all->pending.count ? &all->pending.items[parent->slot] : NULL;
@@ -92,7 +92,7 @@ static struct sxt_error *inherit(struct sxt_descriptors *all, const struct sxt_k
 static struct sxt_error *exec(struct sxt_descriptors *all, const struct sxt_thread *thread)
 {
     uint32_t table = 0;
-    if (thread && !all->machine->blind_cpus)
+    if (thread && !all->machine->cpus_in_gap)
         SXT_TRY(sxt_tables_unshare(&all->tables, thread, true, &table));
     sxt_table_mark(&all->tables, table, 0, UINT32_MAX, SXT_CLOSES_ON_EXEC, SXT_NAMELESS);
     return NULL;
@@ -113,21 +113,19 @@ static struct sxt_error *arguments_of(struct sxt_descriptors *all, const struct 
 
 static struct sxt_error *dump_thread(struct sxt_descriptors *all, const struct sxt_kernel_event *event)
 {
-    int64_t address = sxt_kernel_integer(event->cls, event->event, SXT_K_FILE_TABLE);
-    int64_t pid = sxt_kernel_integer(event->cls, event->event, SXT_K_PID);
-    if (!event->target || !address || all->machine->blind_cpus) // A zombie has none.
+    int64_t address = sxt_integer_of(event, SXT_K_FILE_TABLE);
+    int64_t pid = sxt_integer_of(event, SXT_K_PID);
+    if (!event->target || !address || all->machine->cpus_in_gap) // A zombie has none.
         return NULL;
     return sxt_tables_dump(&all->tables, event->target, pid, address);
 }
 
 static struct sxt_error *dump_file(struct sxt_descriptors *all, const struct sxt_kernel_event *event)
 {
-    uint32_t table =
-        sxt_table_at(&all->tables, sxt_kernel_integer(event->cls, event->event, SXT_K_FILE_TABLE));
-    if (!table && !all->machine->blind_cpus)
-        SXT_TRY(sxt_table_of_process(&all->tables, sxt_kernel_integer(event->cls, event->event, SXT_K_PID),
-                                     &table));
-    int64_t fd = sxt_kernel_integer(event->cls, event->event, SXT_K_NUMBER);
+    uint32_t table = sxt_table_at(&all->tables, sxt_integer_of(event, SXT_K_FILE_TABLE));
+    if (!table && !all->machine->cpus_in_gap)
+        SXT_TRY(sxt_table_of_process(&all->tables, sxt_integer_of(event, SXT_K_PID), &table));
+    int64_t fd = sxt_integer_of(event, SXT_K_NUMBER);
     if (!table || sxt_table_entry(&all->tables, table, fd) != SXT_NONE)
         return NULL;
     const struct sxt_file_arguments *arguments;
@@ -307,7 +305,7 @@ static struct sxt_error *leave(struct sxt_descriptors *all, const struct sxt_ker
 {
     if (!pending->call || !sxt_ends_syscall(event, pending->time))
         return NULL;
-    int64_t result = sxt_kernel_integer(event->cls, event->event, SXT_K_RESULT);
+    int64_t result = sxt_integer_of(event, SXT_K_RESULT);
     if (result < 0 && !(pending->call->action == SXT_FILE_CONNECT && result == -LINUX_EINPROGRESS))
         return NULL;
     describe_transfer(pending, ret);

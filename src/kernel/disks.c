@@ -45,7 +45,7 @@ static struct sxt_error *add_folder(const struct sxt_disks *disks, struct sxt_di
 
 struct sxt_error *sxt_disks_observe(struct sxt_disks *disks, const struct sxt_kernel_event *event)
 {
-    uint64_t device = (uint64_t)sxt_kernel_integer(event->cls, event->event, SXT_K_DEVICE);
+    uint64_t device = (uint64_t)sxt_integer_of(event, SXT_K_DEVICE);
     uint32_t number = sxt_map_get(&disks->numbers, device);
     if (number == SXT_NONE) {
         if (disks->list.count == MAX_DISKS)
@@ -67,26 +67,26 @@ struct sxt_error *sxt_disks_observe(struct sxt_disks *disks, const struct sxt_ke
         return NULL;
     if (!disk->folder)
         SXT_TRY(add_folder(disks, disk, device));
-    bool in_sight = !disks->machine->blind_cpus;
+    bool covered = !disks->machine->cpus_in_gap;
     struct sxt_block_requests *requests = &disks->requests;
     int64_t before = (int64_t)requests->count;
     uint32_t request;
-    if (in_sight)
+    if (covered)
         SXT_TRY(event->cls->kind == SXT_KERNEL_BLOCK_ISSUE
                     ? sxt_block_requests_issue(requests, disks->machine, event, &extent, &request)
                     : sxt_block_requests_end(requests, event, &extent, &request));
     disk->in_flight += (int64_t)requests->count - before;
-    record_count(disks, disk, in_sight && requests->count < SXT_MAX_BLOCK_REQUESTS, event->time);
+    record_count(disks, disk, covered && requests->count < SXT_MAX_BLOCK_REQUESTS, event->time);
     return NULL;
 }
 
 // Any CPU may have taken a completion.
-void sxt_disks_coverage_changed(struct sxt_disks *disks, bool blind, sxt_ns time)
+void sxt_disks_coverage_changed(struct sxt_disks *disks, bool in_gap, sxt_ns time)
 {
     sxt_block_requests_deinit(&disks->requests);
     for (size_t i = 0; i < disks->list.count; i++) {
         disks->list.items[i].in_flight = 0;
-        record_count(disks, &disks->list.items[i], !blind && !disks->machine->blind_cpus, time);
+        record_count(disks, &disks->list.items[i], !in_gap && !disks->machine->cpus_in_gap, time);
     }
 }
 

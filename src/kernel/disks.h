@@ -1,5 +1,5 @@
 // disks.h: the part of the recorder that counts each disk's requests in flight, as `disks/MAJOR:MINOR`.
-// Only requests whose issue was seen count, and while any CPU is blind the count is unknown.
+// Only requests whose issue was seen count, and while any CPU is in a gap the count is unknown.
 #pragma once
 
 #include "history/writer.h"
@@ -18,5 +18,5 @@ struct sxt_disks {
 uint64_t sxt_disks_kinds(const struct sxt_disks *disks);
 SXT_MUST_USE struct sxt_error *sxt_disks_observe(struct sxt_disks *disks,
                                                  const struct sxt_kernel_event *event);
-void sxt_disks_coverage_changed(struct sxt_disks *disks, bool blind, sxt_ns time);
+void sxt_disks_coverage_changed(struct sxt_disks *disks, bool in_gap, sxt_ns time);
 void sxt_disks_deinit(struct sxt_disks *disks);

@@ -27,7 +27,7 @@ static bool may_become(struct sxt_replay *replay, const struct sxt_thread *threa
         return false;
     const struct sxt_thread *leader = living(replay, tid);
     // Where forks are traced, an id that comes back without one has been taken over.
-    bool forks_show = replay->machine.layout.kinds & SXT_KIND(FORK) && !replay->machine.blind_cpus;
+    bool forks_show = replay->machine.layout.kinds & SXT_KIND(FORK) && !replay->machine.cpus_in_gap;
     if (leader ? leader->exiting : sxt_has_died(replay, tid))
         return in_exec || is_its_pid || forks_show;
     return in_exec && is_its_pid;
@@ -45,8 +45,8 @@ bool sxt_follow_exec(struct sxt_replay *replay, struct sxt_thread *thread, int64
 
 void sxt_exec_prepare(struct sxt_replay *replay, struct sxt_kernel_event *event)
 {
-    int64_t tid = sxt_kernel_integer(event->cls, event->event, SXT_K_TID);
-    struct sxt_thread *caller = living(replay, sxt_kernel_integer(event->cls, event->event, SXT_K_OLD_TID));
+    int64_t tid = sxt_integer_of(event, SXT_K_TID);
+    struct sxt_thread *caller = living(replay, sxt_integer_of(event, SXT_K_OLD_TID));
     // Once the exchange has been followed, the old tid is the zombie's or nobody's.
     bool followed = event->cpu->thread && event->cpu->thread->tid == tid;
     if (caller && caller->tid != tid && !caller->exiting && !followed) {

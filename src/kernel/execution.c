@@ -1,12 +1,12 @@
 #include "kernel/execution.h"
 
 #include "base/digits.h"
-#include "kernel/causes.h"
+#include "kernel/wake_causes.h"
 
 enum { EVENTS_PER_CHECK = 1 << 16 };
 
 // A thread or a CPU, with the edge that it is on, which has no end yet.
-struct lane {
+struct graph_row {
     struct sxt_edge open;
     bool alive;
     bool locking;  // Its latest system call is a futex wait for a lock.
@@ -18,11 +18,11 @@ struct sxt_execution {
     const struct sxt_machine *machine;
     struct sxt_graph_writer *writer;
     struct sxt_causes *causes;
-    SXT_ARRAY(struct lane) threads, cpus; // By slot, and by id.
-    SXT_ARRAY(uint32_t) labels;           // By the machine's name: 1 + its label, or 0 before its first use.
-    struct sxt_map disks;                 // From a device's number to its label.
-    enum sxt_kernel_kind waking;          // The event that fires in the waker's context.
-    sxt_ns in_sight_since;                // When a blind CPU last came into sight.
+    SXT_ARRAY(struct graph_row) threads, cpus; // By slot, and by id.
+    SXT_ARRAY(uint32_t) labels;  // By the machine's name: 1 + its label, or 0 before its first use.
+    struct sxt_map disks;        // From a device's number to its label.
+    enum sxt_kernel_kind waking; // The event that fires in the waker's context.
+    sxt_ns last_gap_end;         // When a CPU's gap last ended.
     uint32_t events;
 };
 
@@ -48,11 +48,11 @@ static uint32_t label_of(struct sxt_execution *execution, uint32_t name)
     return label;
 }
 
-// Ends the lane's edge, and starts the next. False if the edge had no length, and so was left out.
-static bool turn(struct sxt_execution *execution, struct lane *lane, sxt_ns time, enum sxt_edge_kind kind,
-                 uint32_t about, uint32_t label)
+// Ends the row's edge, and starts the next. False if the edge had no length, and so was left out.
+static bool next_edge(struct sxt_execution *execution, struct graph_row *row, sxt_ns time,
+                      enum sxt_edge_kind kind, uint32_t about, uint32_t label)
 {
-    struct sxt_edge *open = &lane->open;
+    struct sxt_edge *open = &row->open;
     bool has_length = time > open->start;
     if (has_length) {
         open->end = time;
@@ -65,63 +65,63 @@ static bool turn(struct sxt_execution *execution, struct lane *lane, sxt_ns time
     return has_length;
 }
 
-static void wait_for_cpu(struct sxt_execution *execution, struct lane *lane, sxt_ns time)
+static void wait_for_cpu(struct sxt_execution *execution, struct graph_row *row, sxt_ns time)
 {
-    bool traced = (size_t)lane->queue < execution->cpus.capacity && execution->cpus.items[lane->queue].alive;
-    uint32_t cpu = traced ? execution->cpus.items[lane->queue].open.to : SXT_NONE;
-    if (lane->open.kind != SXT_EDGE_PREEMPTED || lane->open.about != cpu)
-        turn(execution, lane, time, SXT_EDGE_PREEMPTED, cpu, SXT_NONE);
+    bool traced = (size_t)row->queue < execution->cpus.capacity && execution->cpus.items[row->queue].alive;
+    uint32_t cpu = traced ? execution->cpus.items[row->queue].open.to : SXT_NONE;
+    if (row->open.kind != SXT_EDGE_PREEMPTED || row->open.about != cpu)
+        next_edge(execution, row, time, SXT_EDGE_PREEMPTED, cpu, SXT_NONE);
 }
 
-static void start_lane(struct lane *lane, uint32_t object, sxt_ns time)
+static void start_row(struct graph_row *row, uint32_t object, sxt_ns time)
 {
-    *lane = (struct lane){{time, time, object, object, SXT_NONE, SXT_NONE, SXT_EDGE_UNKNOWN},
-                          true,
-                          false,
-                          SXT_NO_CPU,
-                          SXT_UNKNOWN_ID};
+    *row = (struct graph_row){{time, time, object, object, SXT_NONE, SXT_NONE, SXT_EDGE_UNKNOWN},
+                              true,
+                              false,
+                              SXT_NO_CPU,
+                              SXT_UNKNOWN_ID};
 }
 
 static uint32_t wait_label(struct sxt_execution *execution, const struct sxt_thread *thread,
-                           const struct lane *lane)
+                           const struct graph_row *row)
 {
-    if (lane->futex == SXT_UNKNOWN_ID || thread->syscall >= SXT_UNKNOWN_NAME)
+    if (row->futex == SXT_UNKNOWN_ID || thread->syscall >= SXT_UNKNOWN_NAME)
         return label_of(execution, thread->syscall);
     char text[2 * SXT_DIGITS_ROOM] = "futex 0x", *digits = text + strlen(text);
-    *sxt_put_hex(digits, (uint64_t)lane->futex) = '\0';
+    *sxt_put_hex(digits, (uint64_t)row->futex) = '\0';
     for (; *digits; digits++) // In lower case, as debuggers show an address.
         *digits |= 'a' - 'A';
     return sxt_graph_intern_as(execution->writer, SXT_RESOURCE_FUTEX, sxt_str(text));
 }
 
-static void change_status(struct sxt_execution *execution, const struct sxt_thread *thread, struct lane *lane,
-                          sxt_ns time)
+static void change_status(struct sxt_execution *execution, const struct sxt_thread *thread,
+                          struct graph_row *row, sxt_ns time)
 {
     if (thread->cpu != SXT_NO_CPU)
-        lane->queue = thread->cpu;
+        row->queue = thread->cpu;
     switch (thread->status) {
     case SXT_STATUS_RUNNING:
-        turn(execution, lane, time, SXT_EDGE_RUNNING, SXT_NONE, SXT_NONE);
+        next_edge(execution, row, time, SXT_EDGE_RUNNING, SXT_NONE, SXT_NONE);
         break;
     case SXT_STATUS_INTERRUPTED:
-        turn(execution, lane, time, SXT_EDGE_INTERRUPTED, SXT_NONE,
-             label_of(execution, execution->machine->cpus.items[thread->cpu]->irq));
+        next_edge(execution, row, time, SXT_EDGE_INTERRUPTED, SXT_NONE,
+                  label_of(execution, execution->machine->cpus.items[thread->cpu]->irq));
         break;
     case SXT_STATUS_RUNNABLE:
-        wait_for_cpu(execution, lane, time);
+        wait_for_cpu(execution, row, time);
         break;
     case SXT_STATUS_BLOCKED:
-        if (lane->open.kind !=
+        if (row->open.kind !=
             SXT_EDGE_UNKNOWN) // Else it is the state dump's word, and the wait began earlier.
-            turn(execution, lane, time, SXT_EDGE_BLOCKED,
-                 lane->locking && thread->syscall < SXT_UNKNOWN_NAME ? lane->open.to : SXT_NONE,
-                 wait_label(execution, thread, lane));
+            next_edge(execution, row, time, SXT_EDGE_BLOCKED,
+                      row->locking && thread->syscall < SXT_UNKNOWN_NAME ? row->open.to : SXT_NONE,
+                      wait_label(execution, thread, row));
         break;
     default:
-        if (thread->renumbering) // Its next life takes the lane over.
+        if (thread->renumbering) // Its next life takes the row over.
             break;
-        turn(execution, lane, time, SXT_EDGE_UNKNOWN, SXT_NONE, SXT_NONE);
-        lane->alive = thread->status != SXT_STATUS_GONE;
+        next_edge(execution, row, time, SXT_EDGE_UNKNOWN, SXT_NONE, SXT_NONE);
+        row->alive = thread->status != SXT_STATUS_GONE;
     }
 }
 
@@ -137,13 +137,13 @@ static struct sxt_error *thread_changed(void *context, const struct sxt_thread *
     } else if (fact == SXT_FACT_BIRTH) {
         SXT_TRY(SXT_RESERVE(&execution->threads, (size_t)thread->slot + 1));
         uint32_t object = sxt_graph_new_object(execution->writer, 0, SXT_OBJECT_THREAD, thread->tid);
-        struct lane *lane = &execution->threads.items[thread->slot];
+        struct graph_row *row = &execution->threads.items[thread->slot];
         if (thread->renumbering) {
-            turn(execution, lane, time, SXT_EDGE_UNKNOWN, SXT_NONE, SXT_NONE);
-            sxt_graph_add(execution->writer, (struct sxt_edge){time, time, lane->open.to, object, SXT_NONE,
+            next_edge(execution, row, time, SXT_EDGE_UNKNOWN, SXT_NONE, SXT_NONE);
+            sxt_graph_add(execution->writer, (struct sxt_edge){time, time, row->open.to, object, SXT_NONE,
                                                                SXT_NONE, SXT_EDGE_FORK});
         }
-        start_lane(lane, object, time);
+        start_row(row, object, time);
     }
     return NULL;
 }
@@ -153,16 +153,16 @@ static struct sxt_error *cpu_changed(void *context, const struct sxt_cpu *cpu, e
 {
     struct sxt_execution *execution = context;
     if (fact == SXT_FACT_COVERAGE)
-        execution->in_sight_since = time;
+        execution->last_gap_end = time;
     if (fact != SXT_FACT_THREAD)
         return NULL;
     SXT_TRY(SXT_RESERVE(&execution->cpus, (size_t)cpu->id + 1));
-    struct lane *lane = &execution->cpus.items[cpu->id];
-    if (SXT_UNLIKELY(!lane->alive))
-        start_lane(lane, object_for(execution, SXT_OBJECT_CPU, cpu->id), time);
+    struct graph_row *row = &execution->cpus.items[cpu->id];
+    if (SXT_UNLIKELY(!row->alive))
+        start_row(row, object_for(execution, SXT_OBJECT_CPU, cpu->id), time);
     uint32_t holder =
         cpu->thread && cpu->thread->tid ? execution->threads.items[cpu->thread->slot].open.to : SXT_NONE;
-    turn(execution, lane, time, cpu->thread ? SXT_EDGE_RUNNING : SXT_EDGE_UNKNOWN, holder, SXT_NONE);
+    next_edge(execution, row, time, cpu->thread ? SXT_EDGE_RUNNING : SXT_EDGE_UNKNOWN, holder, SXT_NONE);
     return NULL;
 }
 
@@ -194,61 +194,62 @@ static uint32_t disk_label(struct sxt_execution *execution, int64_t device)
 }
 
 // A handler thread is a device's until its interrupt comes, and from then on a thread like any other.
-static void wait_for_device(struct sxt_execution *execution, struct lane *lane, struct sxt_cause *cause)
+static void wait_for_device(struct sxt_execution *execution, struct graph_row *row, struct sxt_cause *cause)
 {
-    uint32_t call = lane->open.label;
-    lane->open.kind = cause->wait;
+    uint32_t call = row->open.label;
+    row->open.kind = cause->wait;
     if (cause->disk != SXT_UNKNOWN_ID)
-        lane->open.label = disk_label(execution, cause->disk);
+        row->open.label = disk_label(execution, cause->disk);
     else if (cause->wait != SXT_EDGE_TIMER)
-        lane->open.label = label_of(execution, cause->interrupt);
+        row->open.label = label_of(execution, cause->interrupt);
     if (cause->handled_from != SXT_NO_TIME) {
-        turn(execution, lane, cause->handled_from, SXT_EDGE_BLOCKED, SXT_NONE, call);
+        next_edge(execution, row, cause->handled_from, SXT_EDGE_BLOCKED, SXT_NONE, call);
         cause->kind = SXT_CAUSE_THREAD;
     }
 }
 
-static void wake(struct sxt_execution *execution, const struct sxt_kernel_event *event, struct lane *lane)
+static void wake(struct sxt_execution *execution, const struct sxt_kernel_event *event, struct graph_row *row)
 {
-    if (execution->machine->blind_cpus || event->target->cpu != SXT_NO_CPU)
+    if (execution->machine->cpus_in_gap || event->target->cpu != SXT_NO_CPU)
         return;
-    // It has not run since all CPUs came into sight, so it has been asleep at least that long.
-    if (lane->open.kind == SXT_EDGE_UNKNOWN && !execution->machine->anomalies[SXT_MISSING_SWITCH])
-        turn(execution, lane, execution->in_sight_since, SXT_EDGE_BLOCKED, SXT_NONE, SXT_NONE);
-    if (lane->open.kind != SXT_EDGE_BLOCKED)
+    // It has not run since the last gap ended, so it has been asleep at least that long.
+    if (row->open.kind == SXT_EDGE_UNKNOWN && !execution->machine->anomalies[SXT_MISSING_SWITCH])
+        next_edge(execution, row, execution->last_gap_end, SXT_EDGE_BLOCKED, SXT_NONE, SXT_NONE);
+    if (row->open.kind != SXT_EDGE_BLOCKED)
         return;
     struct sxt_cause cause = sxt_cause_of_wakeup(execution->causes, event);
     if (cause.kind == SXT_CAUSE_DEVICE)
-        wait_for_device(execution, lane, &cause);
-    if (turn(execution, lane, event->time, SXT_EDGE_PREEMPTED, SXT_NONE, SXT_NONE))
-        add_cause(execution, event, &cause, lane->open.to, SXT_EDGE_WAKE);
-    wait_for_cpu(execution, lane, event->time);
+        wait_for_device(execution, row, &cause);
+    if (next_edge(execution, row, event->time, SXT_EDGE_PREEMPTED, SXT_NONE, SXT_NONE))
+        add_cause(execution, event, &cause, row->open.to, SXT_EDGE_WAKE);
+    wait_for_cpu(execution, row, event->time);
 }
 
 // Until the thread is queued, its CPU is only the one that it ran on last, so the real one is dated back to
 // the wake-up.
-static void enqueue(struct sxt_execution *execution, const struct sxt_kernel_event *event, struct lane *lane)
+static void enqueue(struct sxt_execution *execution, const struct sxt_kernel_event *event,
+                    struct graph_row *row)
 {
-    int64_t cpu = sxt_kernel_integer(event->cls, event->event, SXT_K_TARGET_CPU);
+    int64_t cpu = sxt_integer_of(event, SXT_K_TARGET_CPU);
     if (cpu < 0 || cpu >= SXT_MAX_CPUS)
         return;
-    lane->queue = (int32_t)cpu;
-    if (lane->open.kind == SXT_EDGE_PREEMPTED)
-        wait_for_cpu(execution, lane,
-                     event->target->status == SXT_STATUS_RUNNABLE ? event->time : lane->open.start);
+    row->queue = (int32_t)cpu;
+    if (row->open.kind == SXT_EDGE_PREEMPTED)
+        wait_for_cpu(execution, row,
+                     event->target->status == SXT_STATUS_RUNNABLE ? event->time : row->open.start);
 }
 
 static void on_scheduler_event(struct sxt_execution *execution, const struct sxt_kernel_event *event)
 {
-    struct lane *lane = &execution->threads.items[event->target->slot];
+    struct graph_row *row = &execution->threads.items[event->target->slot];
     enum sxt_kernel_kind kind = event->cls->kind;
     if (kind == execution->waking)
-        wake(execution, event, lane);
+        wake(execution, event, row);
     if (kind == SXT_KERNEL_FORK && event->current && event->current->tid)
-        add_cause(execution, event, &(struct sxt_cause){.kind = SXT_CAUSE_THREAD}, lane->open.to,
+        add_cause(execution, event, &(struct sxt_cause){.kind = SXT_CAUSE_THREAD}, row->open.to,
                   SXT_EDGE_FORK);
-    else if (kind != SXT_KERNEL_WAKING || lane->queue == SXT_NO_CPU)
-        enqueue(execution, event, lane);
+    else if (kind != SXT_KERNEL_WAKING || row->queue == SXT_NO_CPU)
+        enqueue(execution, event, row);
 }
 
 // The futex of a contended mutex holds 2 (glibc, Rust), or has its top bit set (musl, robust mutexes), and a
@@ -264,12 +265,11 @@ static bool is_lock_wait(int64_t op, int64_t value)
     return (op & COMMAND) == WAIT_BITSET && (word == 2 || word == 3);
 }
 
-static void enter_call(struct lane *lane, const struct sxt_kernel_event *event)
+static void enter_call(struct graph_row *row, const struct sxt_kernel_event *event)
 {
-    lane->futex = sxt_kernel_integer(event->cls, event->event, SXT_K_FUTEX);
-    lane->locking = lane->futex != SXT_UNKNOWN_ID &&
-                    is_lock_wait(sxt_kernel_integer(event->cls, event->event, SXT_K_FUTEX_OP),
-                                 sxt_kernel_integer(event->cls, event->event, SXT_K_FUTEX_VALUE));
+    row->futex = sxt_integer_of(event, SXT_K_FUTEX);
+    row->locking = row->futex != SXT_UNKNOWN_ID && is_lock_wait(sxt_integer_of(event, SXT_K_FUTEX_OP),
+                                                                sxt_integer_of(event, SXT_K_FUTEX_VALUE));
 }
 
 static struct sxt_error *on_event(void *context, const struct sxt_kernel_event *event)
@@ -300,7 +300,7 @@ static struct sxt_error *on_event(void *context, const struct sxt_kernel_event *
                                  (uint64_t)sxt_kernel_integer(cls, event->event, SXT_K_DEVICE), label);
     }
     default:
-        if (cls->kind == execution->waking && event->target && event->target->duty)
+        if (cls->kind == execution->waking && event->target && event->target->irq_role)
             SXT_TRY(sxt_causes_note(execution->causes, event));
         if (event->target && event->target->tid)
             on_scheduler_event(execution, event);
@@ -329,18 +329,19 @@ struct sxt_error *sxt_execution_create(const struct sxt_machine *machine, struct
     return sxt_causes_create(machine, &execution->causes);
 }
 
-static void close_lanes(struct sxt_execution *execution, struct lane *lanes, size_t count)
+static void close_rows(struct sxt_execution *execution, struct graph_row *rows, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (lanes[i].alive)
-            turn(execution, &lanes[i], execution->machine->span.end, SXT_EDGE_UNKNOWN, SXT_NONE, SXT_NONE);
+        if (rows[i].alive)
+            next_edge(execution, &rows[i], execution->machine->span.end, SXT_EDGE_UNKNOWN, SXT_NONE,
+                      SXT_NONE);
     }
 }
 
 void sxt_execution_close(struct sxt_execution *execution)
 {
-    close_lanes(execution, execution->threads.items, execution->threads.capacity);
-    close_lanes(execution, execution->cpus.items, execution->cpus.capacity);
+    close_rows(execution, execution->threads.items, execution->threads.capacity);
+    close_rows(execution, execution->cpus.items, execution->cpus.capacity);
 }
 
 void sxt_execution_destroy(struct sxt_execution *execution)

@@ -26,7 +26,7 @@ void sxt_follow_hotplug(struct sxt_replay *replay, const struct sxt_kernel_event
 void sxt_follow_to_cpu(struct sxt_replay *replay, const struct sxt_kernel_event *event)
 {
     const struct sxt_machine *machine = &replay->machine;
-    int64_t id = sxt_kernel_integer(event->cls, event->event, SXT_K_TARGET_CPU);
+    int64_t id = sxt_integer_of(event, SXT_K_TARGET_CPU);
     // Where only events name their CPU, the machine has yet to hear of some.
     if (id < 0 || id == event->cpu->id || event->target->cpu != SXT_NO_CPU ||
         event->event->packet->cpu == SXT_NO_CPU)

@@ -21,7 +21,7 @@ void sxt_drop_frames(struct sxt_replay *replay, struct sxt_cpu *cpu, uint32_t de
     cpu->depth = depth;
     if (frame->kind == SXT_KERNEL_SOFTIRQ_ENTRY && frame->outlived_switch)
         time = SXT_MAX(cpu->irq_since, cpu->since);
-    sxt_settle_irq(replay, cpu, time);
+    sxt_update_irq(replay, cpu, time);
 }
 
 // The kinds come in pairs, each exit right after its entry.
@@ -60,7 +60,7 @@ static struct sxt_frame *open_frame(struct sxt_cpu *cpu, enum sxt_kernel_kind ki
 
 void sxt_interrupt_prepare(struct sxt_replay *replay, struct sxt_kernel_event *event)
 {
-    int64_t number = sxt_kernel_integer(event->cls, event->event, SXT_K_NUMBER);
+    int64_t number = sxt_integer_of(event, SXT_K_NUMBER);
     if (is_exit(event->cls->kind))
         event->closes = open_frame(event->cpu, event->cls->kind - 1, number);
     event->name = event->closes ? event->closes->name : interrupt_name(replay, event, number);
@@ -70,16 +70,14 @@ void sxt_interrupt_apply(struct sxt_replay *replay, const struct sxt_kernel_even
 {
     struct sxt_cpu *cpu = event->cpu;
     enum sxt_kernel_kind kind = event->cls->kind;
-    if (cpu->blind)
+    if (cpu->in_gap)
         return;
-    cpu->calls_handler = kind == SXT_KERNEL_IRQ_EXIT &&
-                         sxt_kernel_integer(event->cls, event->event, SXT_K_RESULT) & IRQ_WAKE_THREAD;
+    cpu->calls_handler = kind == SXT_KERNEL_IRQ_EXIT && sxt_integer_of(event, SXT_K_RESULT) & IRQ_WAKE_THREAD;
     if (cpu->calls_handler)
-        cpu->left = (struct sxt_frame){SXT_KERNEL_IRQ_ENTRY, event->name,
-                                       sxt_kernel_integer(event->cls, event->event, SXT_K_NUMBER),
+        cpu->left = (struct sxt_frame){SXT_KERNEL_IRQ_ENTRY, event->name, sxt_integer_of(event, SXT_K_NUMBER),
                                        .start = event->time};
     if (!is_exit(kind)) {
-        int64_t number = sxt_kernel_integer(event->cls, event->event, SXT_K_NUMBER);
+        int64_t number = sxt_integer_of(event, SXT_K_NUMBER);
         // Nothing interrupts itself, and no softirq another.
         const struct sxt_frame *stale =
             open_frame(cpu, kind, kind == SXT_KERNEL_SOFTIRQ_ENTRY ? SXT_UNKNOWN_ID : number);
@@ -92,49 +90,50 @@ void sxt_interrupt_apply(struct sxt_replay *replay, const struct sxt_kernel_even
         cpu->depth = (uint32_t)(event->closes - cpu->frames);
     } else if (kind != SXT_KERNEL_TIMER_EXIT) {
         sxt_replay_anomaly(replay, SXT_UNMATCHED_IRQ_EXIT, event->time);
-        if (cpu->fresh) { // So it came into sight inside this interrupt.
+        if (cpu->fresh) { // So its gap ended inside this interrupt.
             cpu->frames[0] = (struct sxt_frame){kind - 1, event->name, SXT_UNKNOWN_ID, .start = SXT_NO_TIME};
             cpu->depth = 1;
-            sxt_settle_irq(replay, cpu, cpu->since);
+            sxt_update_irq(replay, cpu, cpu->since);
             cpu->depth = 0;
             cpu->fresh = false;
         }
     }
-    sxt_settle_irq(replay, cpu, event->time);
+    sxt_update_irq(replay, cpu, event->time);
 }
 
-void sxt_forget_parked(struct sxt_replay *replay, struct sxt_thread *thread)
+void sxt_forget_softirq(struct sxt_replay *replay, struct sxt_thread *thread)
 {
-    replay->parked.items[thread->parked - 1].next_free = replay->free_parked;
-    replay->free_parked = thread->parked;
-    thread->parked = 0;
+    replay->softirqs.items[thread->softirq - 1].next_free = replay->free_softirq;
+    replay->free_softirq = thread->softirq;
+    thread->softirq = 0;
 }
 
-static void park(struct sxt_replay *replay, struct sxt_thread *thread, const struct sxt_frame *softirq,
-                 const struct sxt_kernel_event *event)
+static void save_softirq(struct sxt_replay *replay, struct sxt_thread *thread,
+                         const struct sxt_frame *softirq, const struct sxt_kernel_event *event)
 {
-    if (!thread->parked && replay->free_parked) {
-        thread->parked = replay->free_parked;
-        replay->free_parked = replay->parked.items[thread->parked - 1].next_free;
-    } else if (!thread->parked) {
-        if (!sxt_replay_ok(replay, SXT_REACH(&replay->parked, replay->parked.count)))
+    if (!thread->softirq && replay->free_softirq) {
+        thread->softirq = replay->free_softirq;
+        replay->free_softirq = replay->softirqs.items[thread->softirq - 1].next_free;
+    } else if (!thread->softirq) {
+        if (!sxt_replay_ok(replay, SXT_REACH(&replay->softirqs, replay->softirqs.count)))
             return;
-        thread->parked = (uint32_t)replay->parked.count;
+        thread->softirq = (uint32_t)replay->softirqs.count;
     }
-    struct sxt_parked *parked = &replay->parked.items[thread->parked - 1];
-    *parked = (struct sxt_parked){{*softirq}, 1, .since = event->time};
+    struct sxt_preempted_softirq *saved = &replay->softirqs.items[thread->softirq - 1];
+    *saved = (struct sxt_preempted_softirq){{*softirq}, 1, .since = event->time};
     if (softirq + 1 < event->cpu->frames + event->cpu->depth && softirq[1].kind == SXT_KERNEL_TIMER_ENTRY)
-        parked->frames[parked->count++] = softirq[1];
+        saved->frames[saved->count++] = softirq[1];
 }
 
-static void unpark(struct sxt_replay *replay, struct sxt_thread *thread, struct sxt_cpu *cpu, sxt_ns time)
+static void restore_softirq(struct sxt_replay *replay, struct sxt_thread *thread, struct sxt_cpu *cpu,
+                            sxt_ns time)
 {
-    struct sxt_parked *parked = &replay->parked.items[thread->parked - 1];
-    parked->frames->away = sxt_ns_add(parked->frames->away, sxt_ns_sub(time, parked->since));
-    parked->frames->outlived_switch = true;
-    memcpy(cpu->frames, parked->frames, sizeof(parked->frames));
-    cpu->depth = parked->count;
-    sxt_forget_parked(replay, thread);
+    struct sxt_preempted_softirq *saved = &replay->softirqs.items[thread->softirq - 1];
+    saved->frames->away = sxt_ns_add(saved->frames->away, sxt_ns_sub(time, saved->since));
+    saved->frames->outlived_switch = true;
+    memcpy(cpu->frames, saved->frames, sizeof(saved->frames));
+    cpu->depth = saved->count;
+    sxt_forget_softirq(replay, thread);
 }
 
 // Under PREEMPT_RT a softirq belongs to its thread, and leaves the CPU with it. Linux never switches inside a
@@ -148,16 +147,16 @@ void sxt_switch_frames(struct sxt_replay *replay, const struct sxt_kernel_event 
     bool exits_show = replay->machine.layout.kinds & SXT_KIND(SOFTIRQ_EXIT);
     for (struct sxt_frame *frame = cpu->frames; frame < cpu->frames + cpu->depth; frame++) {
         if (frame->kind == SXT_KERNEL_SOFTIRQ_ENTRY && exits_show && preempted && preempted->tid) {
-            park(replay, preempted, frame, event);
+            save_softirq(replay, preempted, frame, event);
         } else if (frame->kind == SXT_KERNEL_IRQ_ENTRY && !frame->outlived_switch) {
             frame->outlived_switch = true;
             cpu->frames[kept++] = *frame;
         }
     }
     cpu->depth = kept;
-    if (event->target && event->target->parked)
-        unpark(replay, event->target, cpu, event->time);
-    sxt_settle_irq(replay, cpu, event->time);
+    if (event->target && event->target->softirq)
+        restore_softirq(replay, event->target, cpu, event->time);
+    sxt_update_irq(replay, cpu, event->time);
 }
 
 // The kernel wakes these threads just outside the interrupt's events, so whoever is running seems to.
@@ -166,14 +165,15 @@ static const struct sxt_frame *caller_of(const struct sxt_replay *replay,
 {
     const struct sxt_thread *woken = event->target, *current = event->current;
     const struct sxt_cpu *cpu = event->cpu;
-    if (woken->duty == SXT_DUTY_HANDLER && cpu->calls_handler)
+    if (woken->irq_role == SXT_IRQ_ROLE_HANDLER && cpu->calls_handler)
         return &cpu->left;
     if (cpu->depth || woken->uninterruptible) // It waits for a lock, not for work.
         return NULL;
-    if (woken->duty == SXT_DUTY_SOFTIRQ)
+    if (woken->irq_role == SXT_IRQ_ROLE_SOFTIRQ)
         return &replay->untraced_softirq;
     bool would_show = replay->machine.layout.kinds & SXT_KIND(IRQ_EXIT) && !cpu->fresh;
-    return would_show || (current && current->duty == SXT_DUTY_HANDLER) ? NULL : &replay->untraced_irq;
+    return would_show || (current && current->irq_role == SXT_IRQ_ROLE_HANDLER) ? NULL
+                                                                                : &replay->untraced_irq;
 }
 
 const struct sxt_frame *sxt_interrupt_behind(const struct sxt_machine *machine,
@@ -186,11 +186,11 @@ const struct sxt_frame *sxt_interrupt_behind(const struct sxt_machine *machine,
     // Old kernels also flag a thread that only holds softirqs off, so there the events come first.
     bool distrusts_flag = event->cls->version && event->cls->version < 410 &&
                           machine->layout.kinds & SXT_KIND(SOFTIRQ_ENTRY) && !cpu->fresh;
-    const struct sxt_frame *frame = wakes && event->target->duty ? caller_of(replay, event) : NULL;
+    const struct sxt_frame *frame = wakes && event->target->irq_role ? caller_of(replay, event) : NULL;
     if (frame)
         return frame;
     frame = cpu->depth ? &cpu->frames[cpu->depth - 1] : NULL;
-    int64_t flags = sxt_kernel_integer(event->cls, event->event, SXT_K_CONTEXT_FLAGS);
+    int64_t flags = sxt_integer_of(event, SXT_K_CONTEXT_FLAGS);
     if (flags & FLAG_HARDIRQ && (!frame || frame->kind == SXT_KERNEL_SOFTIRQ_ENTRY))
         return &replay->untraced_irq;
     return flags & FLAG_SOFTIRQ && !frame && !distrusts_flag ? &replay->untraced_softirq : frame;

@@ -173,13 +173,7 @@ static struct sxt_error *add_class(void *context, const struct sxt_event_class *
 }
 
 struct sxt_error *sxt_kernel_layout_init(struct sxt_kernel_layout *layout, const struct sxt_set *set,
-                                         const struct sxt_host *host)
-{
-    return sxt_kernel_layout_init_some(layout, set, host, UINT64_MAX);
-}
-
-struct sxt_error *sxt_kernel_layout_init_some(struct sxt_kernel_layout *layout, const struct sxt_set *set,
-                                              const struct sxt_host *host, uint64_t kinds)
+                                         const struct sxt_host *host, uint64_t kinds)
 {
     uint32_t first = UINT32_MAX, end = 0;
     for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {

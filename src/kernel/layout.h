@@ -24,12 +24,10 @@ struct sxt_kernel_layout {
     struct sxt_arena arena;
 };
 
+// All but `kinds` are left as SXT_KERNEL_OTHER.
 SXT_MUST_USE struct sxt_error *sxt_kernel_layout_init(struct sxt_kernel_layout *layout,
-                                                      const struct sxt_set *set, const struct sxt_host *host);
-// The same, with all but `kinds` left as SXT_KERNEL_OTHER.
-SXT_MUST_USE struct sxt_error *sxt_kernel_layout_init_some(struct sxt_kernel_layout *layout,
-                                                           const struct sxt_set *set,
-                                                           const struct sxt_host *host, uint64_t kinds);
+                                                      const struct sxt_set *set, const struct sxt_host *host,
+                                                      uint64_t kinds);
 void sxt_kernel_layout_deinit(struct sxt_kernel_layout *layout);
 SXT_DEFINE_AUTO_VALUE(sxt_kernel_layout)
 

@@ -1,9 +1,9 @@
 // machine.h: the Linux model. It replays one host's kernel events in order, keeps what each CPU and thread is
 // doing, and tells observers. The history is one observer; analyses that need every event with its context
-// are others.
+// are others. replay.c implements it.
 //
-// Times are on the host's own clock (see sxt_host_time). The model never guesses: where events are missing a
-// CPU is *blind*, and then its thread is unknown, as is the status of every thread that no other CPU is
+// Times are on the host's own clock (see sxt_host_time). The model never guesses: while a CPU is in a gap,
+// where events are missing, its thread is unknown, as is the status of every thread that no other CPU is
 // running.
 #pragma once
 
@@ -33,11 +33,11 @@ struct sxt_frame {
 };
 
 // The kernel's threads that do the work of interrupts.
-enum sxt_duty {
-    SXT_DUTY_NONE,
-    SXT_DUTY_HANDLER, // irq/N-NAME
-    SXT_DUTY_POLLER,  // napi/NAME
-    SXT_DUTY_SOFTIRQ, // ksoftirqd/N, and PREEMPT_RT's threads for timers.
+enum sxt_irq_role {
+    SXT_IRQ_ROLE_NONE,
+    SXT_IRQ_ROLE_HANDLER, // irq/N-NAME
+    SXT_IRQ_ROLE_POLLER,  // napi/NAME
+    SXT_IRQ_ROLE_SOFTIRQ, // ksoftirqd/N, and PREEMPT_RT's threads for timers.
 };
 
 // It stays where it is until its status is SXT_STATUS_GONE. A reused tid is a new thread.
@@ -45,21 +45,23 @@ struct sxt_thread {
     int64_t tid, pid, ppid, priority; // Or SXT_UNKNOWN_ID. The idle thread, tid 0, has no status.
     struct sxt_value name;            // Null until it is known. Its text lasts as long as the machine.
     uint32_t syscall;
-    uint32_t slot;   // Small and dense, for observers' own arrays. A later thread may get it again.
-    uint32_t parked; // The softirq that it left the CPU in (see sxt_replay), or 0.
-    uint64_t serial; // From 1; no other thread has it.
+    uint32_t slot;    // Small and dense, for observers' own arrays. A later thread may get it again.
+    uint32_t softirq; // The softirq that it left the CPU in (see sxt_replay), or 0.
+    uint64_t serial;  // From 1; no other thread has it.
     enum sxt_status status;
-    enum sxt_duty duty;
+    enum sxt_irq_role irq_role;
     int32_t cpu;          // The one that it holds, or SXT_NO_CPU.
     sxt_ns born;          // Its fork, or else the earliest that it may have existed.
     sxt_ns since;         // When it got its status.
-    sxt_ns syscall_start; // SXT_NO_TIME unless it is in one whose entry was seen, with no blindness since.
+    sxt_ns syscall_start; // SXT_NO_TIME unless it is in one whose entry was seen, with no gap since.
     sxt_ns left_prctl;    // When it last returned from prctl; 0 if its name has changed since.
     bool waking_seen;     // A wake-up has started and not yet queued it, on a CPU or off.
     bool preempted, uninterruptible; // How it last left a CPU.
     // An exec is changing its tid: observers see it go and be born, but it keeps its slot and its call.
     bool renumbering;
-    bool exiting, being_woken, listed;
+    bool exiting;
+    bool being_woken; // A wake-up has started while it is still on a CPU.
+    bool listed;      // Among the replay's `known`.
 };
 
 enum { SXT_MAX_CPUS = 1 << 14, SXT_MAX_FRAMES = 8, SXT_MAX_LIVING_THREADS = 500000 };
@@ -69,17 +71,17 @@ enum { SXT_MAX_CPUS = 1 << 14, SXT_MAX_FRAMES = 8, SXT_MAX_LIVING_THREADS = 5000
 
 struct sxt_cpu {
     int32_t id;
-    bool blind;
+    bool in_gap;
     bool going_down;           // Its cpuhp thread has parked.
     int64_t stopper;           // The thread that is taken to have shut it down, or 0.
-    bool fresh;                // No event has yet shown whether it came into sight inside an interrupt.
+    bool fresh;                // No event has yet shown whether its gap ended inside an interrupt.
     struct sxt_thread *thread; // NULL when that is not known.
     sxt_ns since;              // When `thread` was last set.
     uint32_t irq;              // The name of the innermost interrupt, timers aside.
     sxt_ns irq_since;
     uint32_t depth;
     struct sxt_frame frames[SXT_MAX_FRAMES];
-    bool calls_handler; // `left` has just asked for its handler thread.
+    bool calls_handler; // The interrupt `left` has just returned IRQ_WAKE_THREAD.
     struct sxt_frame left;
 };
 
@@ -97,6 +99,12 @@ struct sxt_kernel_event {
     uint32_t name; // For the entry of a system call, interrupt or timer, or the exit of a call.
 };
 
+// SXT_UNKNOWN_ID when the event lacks the field.
+static inline int64_t sxt_integer_of(const struct sxt_kernel_event *event, enum sxt_kernel_field field)
+{
+    return sxt_kernel_integer(event->cls, event->event, field);
+}
+
 // Whether this exit of a system call belongs to the entry at `entered`, with nothing lost since.
 static inline bool sxt_ends_syscall(const struct sxt_kernel_event *event, sxt_ns entered)
 {
@@ -113,7 +121,7 @@ enum sxt_fact {
     SXT_FACT_PRIORITY,
     SXT_FACT_THREAD, // Of a CPU.
     SXT_FACT_IRQ,
-    SXT_FACT_COVERAGE, // The CPU's `blind` changed.
+    SXT_FACT_COVERAGE, // The CPU's `in_gap` changed.
 };
 
 enum sxt_anomaly {
@@ -130,7 +138,7 @@ struct sxt_machine {
     struct sxt_span span; // From the first event to the last.
     struct sxt_interner strings;
     SXT_ARRAY(struct sxt_cpu *) cpus; // By id; NULL for those that were not traced.
-    unsigned blind_cpus;
+    unsigned cpus_in_gap;
     uint64_t anomalies[SXT_ANOMALY_COUNT];
 };
 

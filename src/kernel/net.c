@@ -28,15 +28,15 @@ static const char *const item_names[ITEM_COUNT] = {
     "dest_port", "seq",   "ack_seq", "data_offset", "flags", "len",     "check"};
 
 // A field of an event class that is an item, or has some inside. Its children mirror the field's.
-struct node {
+struct header_node {
     enum item item; // ITEM_COUNT for none.
     bool leads_to_item;
-    struct node *children;
+    struct header_node *children;
 };
 
 struct sxt_net_reader {
     const struct sxt_kernel_layout *layout;
-    struct node *payloads; // By place in the layout.
+    struct header_node *payloads; // By place in the layout.
     struct sxt_arena arena;
 };
 
@@ -54,13 +54,13 @@ static enum item item_of(const struct sxt_field_class *field, unsigned depth)
 }
 
 static struct sxt_error *mirror(struct sxt_arena *arena, const struct sxt_field_class *field, unsigned depth,
-                                struct node *node)
+                                struct header_node *node)
 {
     node->item = item_of(field, depth);
     node->leads_to_item = node->item != ITEM_COUNT;
     if (field->kind != SXT_FIELD_STRUCT && field->kind != SXT_FIELD_VARIANT)
         return NULL;
-    if (!(node->children = SXT_NEW_ARRAY(arena, struct node, field->child_count)))
+    if (!(node->children = SXT_NEW_ARRAY(arena, struct header_node, field->child_count)))
         return sxt_no_memory();
     for (uint32_t i = 0; i < field->child_count; i++) {
         SXT_TRY(mirror(arena, &field->children[i], depth + 1, &node->children[i]));
@@ -116,8 +116,8 @@ static void read_address(struct sxt_walk *walk, const struct sxt_field_class *fi
     }
 }
 
-static void collect(struct sxt_walk *walk, const struct sxt_field_class *field, const struct node *node,
-                    struct items *items)
+static void collect(struct sxt_walk *walk, const struct sxt_field_class *field,
+                    const struct header_node *node, struct items *items)
 {
     if (!node->leads_to_item) {
         sxt_walk_skip(walk, field);
@@ -152,7 +152,7 @@ bool sxt_net_read(const struct sxt_net_reader *reader, const struct sxt_event *e
                   struct sxt_net_header *ret)
 {
     enum { FRAGMENT_OFFSET = 0x1fff, UDP_HEADER = 8 };
-    const struct node *payload = &reader->payloads[sxt_kernel_place(reader->layout, event->cls)];
+    const struct header_node *payload = &reader->payloads[sxt_kernel_place(reader->layout, event->cls)];
     if (!payload->leads_to_item)
         return false;
     *ret = (struct sxt_net_header){0};

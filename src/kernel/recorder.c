@@ -14,14 +14,14 @@ static const char *const fact_names[FACT_COUNT] = {
 };
 
 // A thread's or a CPU's attributes by fact, each made on first use; the root stands for "not yet".
-struct place {
+struct attr_set {
     sxt_attr folder, facts[FACT_COUNT];
 };
 
 struct sxt_recorder {
     const struct sxt_machine *machine;
     struct sxt_history_writer *writer;
-    SXT_ARRAY(struct place) threads, cpus;
+    SXT_ARRAY(struct attr_set) threads, cpus;
     SXT_ARRAY(struct sxt_state) names; // By the machine's number; unset until it is used.
     struct sxt_state statuses[SXT_STATUS_GONE + 1];
     struct sxt_disks disks;
@@ -40,25 +40,25 @@ static sxt_attr numbered_folder(const struct sxt_recorder *recorder, const char 
     return child(recorder, child(recorder, SXT_ROOT_ATTR, top), digits);
 }
 
-static struct sxt_error *record(struct sxt_recorder *recorder, struct place *place, enum sxt_fact fact,
+static struct sxt_error *record(struct sxt_recorder *recorder, struct attr_set *attrs, enum sxt_fact fact,
                                 sxt_ns time, struct sxt_state state)
 {
-    if (SXT_UNLIKELY(!place->facts[fact]))
-        place->facts[fact] = child(recorder, place->folder, fact_names[fact]);
-    sxt_writer_set(recorder->writer, place->facts[fact], time, state);
+    if (SXT_UNLIKELY(!attrs->facts[fact]))
+        attrs->facts[fact] = child(recorder, attrs->folder, fact_names[fact]);
+    sxt_writer_set(recorder->writer, attrs->facts[fact], time, state);
     return ++recorder->changes % CHANGES_PER_CHECK ? NULL : sxt_writer_error(recorder->writer);
 }
 
-static struct sxt_error *record_name(struct sxt_recorder *recorder, struct place *place, enum sxt_fact fact,
-                                     sxt_ns time, uint32_t name)
+static struct sxt_error *record_name(struct sxt_recorder *recorder, struct attr_set *attrs,
+                                     enum sxt_fact fact, sxt_ns time, uint32_t name)
 {
     if (name >= SXT_UNKNOWN_NAME)
-        return record(recorder, place, fact, time, name == SXT_NONE ? SXT_UNSET : SXT_UNKNOWN);
+        return record(recorder, attrs, fact, time, name == SXT_NONE ? SXT_UNSET : SXT_UNKNOWN);
     SXT_TRY(SXT_RESERVE(&recorder->names, (size_t)name + 1));
     struct sxt_state *state = &recorder->names.items[name];
     if (SXT_UNLIKELY(state->kind == SXT_STATE_UNSET))
         *state = sxt_writer_state(recorder->writer, sxt_machine_name(recorder->machine, name));
-    return record(recorder, place, fact, time, *state);
+    return record(recorder, attrs, fact, time, *state);
 }
 
 static struct sxt_state number(int64_t value)
@@ -70,18 +70,18 @@ static struct sxt_error *record_birth(struct sxt_recorder *recorder, const struc
                                       sxt_ns time)
 {
     SXT_TRY(SXT_RESERVE(&recorder->threads, (size_t)thread->slot + 1));
-    struct place *place = &recorder->threads.items[thread->slot];
-    *place = (struct place){.folder = numbered_folder(recorder, SXT_ATTR_THREADS, thread->tid)};
+    struct attr_set *attrs = &recorder->threads.items[thread->slot];
+    *attrs = (struct attr_set){.folder = numbered_folder(recorder, SXT_ATTR_THREADS, thread->tid)};
     if (thread->syscall != SXT_NONE)
-        SXT_TRY(record_name(recorder, place, SXT_FACT_SYSCALL, time, thread->syscall));
-    return record(recorder, place, SXT_FACT_STATUS, time, SXT_UNKNOWN);
+        SXT_TRY(record_name(recorder, attrs, SXT_FACT_SYSCALL, time, thread->syscall));
+    return record(recorder, attrs, SXT_FACT_STATUS, time, SXT_UNKNOWN);
 }
 
-static struct sxt_error *record_death(struct sxt_recorder *recorder, struct place *place, sxt_ns time)
+static struct sxt_error *record_death(struct sxt_recorder *recorder, struct attr_set *attrs, sxt_ns time)
 {
     for (enum sxt_fact fact = SXT_FACT_STATUS; fact <= SXT_FACT_PRIORITY; fact++) {
-        if (place->facts[fact])
-            SXT_TRY(record(recorder, place, fact, time, SXT_UNSET));
+        if (attrs->facts[fact])
+            SXT_TRY(record(recorder, attrs, fact, time, SXT_UNSET));
     }
     return NULL;
 }
@@ -92,20 +92,20 @@ static struct sxt_error *thread_changed(void *context, const struct sxt_thread *
     struct sxt_recorder *recorder = context;
     if (fact == SXT_FACT_BIRTH)
         return record_birth(recorder, thread, time);
-    struct place *place = &recorder->threads.items[thread->slot];
+    struct attr_set *attrs = &recorder->threads.items[thread->slot];
     switch (fact) {
     case SXT_FACT_STATUS:
         if (thread->status == SXT_STATUS_GONE)
-            return record_death(recorder, place, time);
-        return record(recorder, place, fact, time, recorder->statuses[thread->status]);
+            return record_death(recorder, attrs, time);
+        return record(recorder, attrs, fact, time, recorder->statuses[thread->status]);
     case SXT_FACT_SYSCALL:
-        return record_name(recorder, place, fact, time, thread->syscall);
+        return record_name(recorder, attrs, fact, time, thread->syscall);
     case SXT_FACT_NAME:
-        return record(recorder, place, fact, time, sxt_writer_label(recorder->writer, thread->name.s));
+        return record(recorder, attrs, fact, time, sxt_writer_label(recorder->writer, thread->name.s));
     case SXT_FACT_PID:
-        return record(recorder, place, fact, time, number(thread->pid));
+        return record(recorder, attrs, fact, time, number(thread->pid));
     default:
-        return record(recorder, place, fact, time,
+        return record(recorder, attrs, fact, time,
                       number(fact == SXT_FACT_PPID ? thread->ppid : thread->priority));
     }
 }
@@ -115,18 +115,18 @@ static struct sxt_error *cpu_changed(void *context, const struct sxt_cpu *cpu, e
 {
     struct sxt_recorder *recorder = context;
     SXT_TRY(SXT_RESERVE(&recorder->cpus, (size_t)cpu->id + 1));
-    struct place *place = &recorder->cpus.items[cpu->id];
-    if (SXT_UNLIKELY(!place->folder))
-        place->folder = numbered_folder(recorder, SXT_ATTR_CPUS, cpu->id);
+    struct attr_set *attrs = &recorder->cpus.items[cpu->id];
+    if (SXT_UNLIKELY(!attrs->folder))
+        attrs->folder = numbered_folder(recorder, SXT_ATTR_CPUS, cpu->id);
     // If the trace opens with a switch, the thread that leaves would have no instant, and the switch be lost.
     if (fact == SXT_FACT_THREAD && time == recorder->machine->span.begin &&
-        sxt_writer_get(recorder->writer, place->facts[fact]).kind != SXT_STATE_INT)
+        sxt_writer_get(recorder->writer, attrs->facts[fact]).kind != SXT_STATE_INT)
         time = sxt_ns_sub(time, 1);
     if (fact == SXT_FACT_THREAD)
-        return record(recorder, place, fact, time, cpu->thread ? number(cpu->thread->tid) : SXT_UNKNOWN);
+        return record(recorder, attrs, fact, time, cpu->thread ? number(cpu->thread->tid) : SXT_UNKNOWN);
     if (fact == SXT_FACT_COVERAGE)
-        sxt_disks_coverage_changed(&recorder->disks, cpu->blind, time);
-    return fact == SXT_FACT_IRQ ? record_name(recorder, place, fact, time, cpu->irq) : NULL;
+        sxt_disks_coverage_changed(&recorder->disks, cpu->in_gap, time);
+    return fact == SXT_FACT_IRQ ? record_name(recorder, attrs, fact, time, cpu->irq) : NULL;
 }
 
 static struct sxt_error *observe_disks(void *context, const struct sxt_kernel_event *event)

@@ -1,13 +1,15 @@
-// replay.h: the inside of a machine. machine.c runs the replay, and hands each event to scheduler.c,
-// syscalls.c or interrupts.c; they change the state only through facts.c, which tells the observers. The
-// first error sticks.
+// replay.h: the private state of a machine (machine.h), and the functions that its files share.
+//
+// replay.c reads the events, and passes each to scheduler.c, syscalls.c or interrupts.c. Those change threads
+// and CPUs only through the sxt_set_* functions of state_changes.c, which call the observers. Nothing here
+// returns an error: the first one is kept in `error`, and ends the replay.
 #pragma once
 
 #include "base/string_table.h"
 #include "kernel/machine.h"
 
-// A softirq, and perhaps the timer inside it, whose thread is off the CPU.
-struct sxt_parked {
+// Under PREEMPT_RT, a softirq whose thread is off the CPU, and the timer that it was running, if any.
+struct sxt_preempted_softirq {
     struct sxt_frame frames[2];
     uint32_t count, next_free;
     sxt_ns since;
@@ -26,15 +28,15 @@ struct sxt_replay {
     SXT_ARRAY(uint64_t) dead_bits; // Set for each tid that a thread has died with.
     SXT_ARRAY(struct sxt_thread *) slots;
     SXT_ARRAY(uint32_t) free_slots;
-    SXT_ARRAY(struct sxt_thread *) known; // Those `listed`: blindness has something to take from them.
+    SXT_ARRAY(struct sxt_thread *) known; // Those with a known status or system call, which a gap resets.
     uint64_t serials;
     struct sxt_pager pager;
     struct sxt_string_table thread_names; // Apart from the other names, since there may be millions.
-    SXT_ARRAY(struct sxt_parked) parked;  // A thread's `parked` is 1 + an index, as is this list's head.
-    uint32_t free_parked;
+    SXT_ARRAY(struct sxt_preempted_softirq) softirqs; // Indexed by a thread's `softirq`, less 1.
+    uint32_t free_softirq;                            // The first free one, numbered likewise.
     struct sxt_frame untraced_irq, untraced_softirq;
-    uint32_t exec_calls[2];
-    struct sxt_thread *last_in_exec; // The latest to have entered one of those, or NULL.
+    uint32_t exec_calls[2];          // The names of execve and execveat.
+    struct sxt_thread *last_in_exec; // The latest thread to have entered one of them, or NULL.
     uint32_t *class_names;         // By place in the layout: 1 + the number of its name, once that is known.
     struct sxt_map numbered_calls; // From a class's place and a system call's number to its name.
     struct sxt_arena arena;
@@ -45,7 +47,7 @@ static inline struct sxt_replay *sxt_replay_of(const struct sxt_machine *machine
     return (struct sxt_replay *)machine; // It is the first member.
 }
 
-// Keeps the first error. True if there was none.
+// Takes `err`, and keeps it if it is the first. True if it is NULL.
 bool sxt_replay_ok(struct sxt_replay *replay, struct sxt_error *err);
 
 uint32_t sxt_replay_name(struct sxt_replay *replay, struct sxt_str text);
@@ -53,12 +55,12 @@ SXT_PRINTF(2, 3) uint32_t sxt_replay_format(struct sxt_replay *replay, const cha
 uint32_t sxt_replay_class_name(struct sxt_replay *replay, const struct sxt_kernel_event *event);
 void sxt_replay_anomaly(struct sxt_replay *replay, enum sxt_anomaly anomaly, sxt_ns time);
 
-// These give NULL for what is no id, and after an error. A thread is made if it is new; one that is forked
-// always is.
+// These find a thread or CPU, or else create it; a fork always creates. They give NULL for an invalid id, or
+// on an error.
 struct sxt_thread *sxt_replay_thread(struct sxt_replay *replay, int64_t tid);
-bool sxt_has_died(const struct sxt_replay *replay, int64_t tid);
 struct sxt_thread *sxt_replay_fork(struct sxt_replay *replay, int64_t tid, sxt_ns time);
-struct sxt_cpu *sxt_replay_cpu(struct sxt_replay *replay, int32_t id, bool blind);
+struct sxt_cpu *sxt_replay_cpu(struct sxt_replay *replay, int32_t id, bool in_gap);
+bool sxt_has_died(const struct sxt_replay *replay, int64_t tid);
 
 // These do nothing for the idle thread, or when the value is the same.
 void sxt_set_status(struct sxt_replay *replay, struct sxt_thread *thread, enum sxt_status status,
@@ -68,18 +70,18 @@ void sxt_set_name(struct sxt_replay *replay, struct sxt_thread *thread, struct s
 // For a pid, ppid or priority. SXT_UNKNOWN_ID changes nothing.
 void sxt_set_number(struct sxt_replay *replay, struct sxt_thread *thread, enum sxt_fact fact, int64_t value,
                     sxt_ns time);
-// The thread becomes `tid`. With `swap`, the living thread of that id gets its old one; else that one is
-// gone.
+// Renumbers the thread. If another has that tid, it gets this one's old tid with `swap`, and ends without.
 void sxt_set_tid(struct sxt_replay *replay, struct sxt_thread *thread, int64_t tid, bool swap, sxt_ns time);
-// Gives the CPU to `thread`, which may be NULL. The status of the one that had it is the caller's business.
+// Puts `thread`, which may be NULL, on the CPU. The caller sets the status of the thread that leaves.
 void sxt_set_current(struct sxt_replay *replay, struct sxt_cpu *cpu, struct sxt_thread *thread, sxt_ns time);
-// Call it after changing the CPU's frames.
-void sxt_settle_irq(struct sxt_replay *replay, struct sxt_cpu *cpu, sxt_ns time);
-// `tid` is who runs, when the CPU comes into sight.
-void sxt_set_coverage(struct sxt_replay *replay, struct sxt_cpu *cpu, bool blind, int64_t tid, sxt_ns time);
+// Updates the CPU's `irq` and its thread's status. Call it after changing the CPU's frames.
+void sxt_update_irq(struct sxt_replay *replay, struct sxt_cpu *cpu, sxt_ns time);
+// Starts or ends a gap in the CPU's events. At its end, `tid` is the running thread.
+void sxt_set_coverage(struct sxt_replay *replay, struct sxt_cpu *cpu, bool in_gap, int64_t tid, sxt_ns time);
 
-// An exec by a thread that is not its process's first gives it that one's tid, well before any event says so.
-// Given that `thread` seems to go by `tid`, this renumbers it if an exec explains that.
+// A thread that calls exec takes the tid of its process's leader, well before sched_process_exec. For an
+// event that calls `thread` by another `tid`: renumbers it if an exec explains that, and says whether it has
+// `tid`.
 bool sxt_follow_exec(struct sxt_replay *replay, struct sxt_thread *thread, int64_t tid, sxt_ns time);
 void sxt_exec_prepare(struct sxt_replay *replay, struct sxt_kernel_event *event);
 void sxt_exec_apply(struct sxt_replay *replay, const struct sxt_kernel_event *event);
@@ -93,14 +95,16 @@ static inline bool sxt_is_exec(const struct sxt_replay *replay, uint32_t syscall
 void sxt_switch_frames(struct sxt_replay *replay, const struct sxt_kernel_event *event,
                        struct sxt_thread *preempted);
 void sxt_drop_frames(struct sxt_replay *replay, struct sxt_cpu *cpu, uint32_t depth, sxt_ns time);
-void sxt_forget_parked(struct sxt_replay *replay, struct sxt_thread *thread);
+void sxt_forget_softirq(struct sxt_replay *replay, struct sxt_thread *thread);
 
-// After a switch; after perf's thread is queued or moved; and before a switch on a CPU that has a `stopper`.
+// Call it after a switch, which may take the CPU offline.
 void sxt_follow_hotplug(struct sxt_replay *replay, const struct sxt_kernel_event *event, bool parks);
+// Call it after a thread is queued or migrated, perhaps to a CPU that is not recorded.
 void sxt_follow_to_cpu(struct sxt_replay *replay, const struct sxt_kernel_event *event);
+// Call it before a switch on a CPU that was taken to be offline.
 void sxt_resume_cpu(struct sxt_replay *replay, struct sxt_cpu *cpu, int64_t leaving);
 
-// Each kind of event is first prepared, which fills it in for the observers, and then applied.
+// `prepare` fills in the event for the observers, who see it next; `apply` then changes the state.
 void sxt_scheduler_prepare(struct sxt_replay *replay, struct sxt_kernel_event *event);
 void sxt_scheduler_apply(struct sxt_replay *replay, const struct sxt_kernel_event *event);
 void sxt_syscall_prepare(struct sxt_replay *replay, struct sxt_kernel_event *event);

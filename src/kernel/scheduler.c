@@ -1,11 +1,6 @@
 // Switches, wake-ups, and the births and deaths of threads.
 #include "kernel/replay.h"
 
-static int64_t integer(const struct sxt_kernel_event *event, enum sxt_kernel_field field)
-{
-    return sxt_kernel_integer(event->cls, event->event, field);
-}
-
 static void describe(struct sxt_replay *replay, struct sxt_thread *thread,
                      const struct sxt_kernel_event *event, enum sxt_kernel_field name,
                      enum sxt_kernel_field priority)
@@ -13,7 +8,7 @@ static void describe(struct sxt_replay *replay, struct sxt_thread *thread,
     if (!thread || !thread->tid)
         return;
     const struct sxt_profile *profile = event->cls->profile;
-    int64_t value = integer(event, priority);
+    int64_t value = sxt_integer_of(event, priority);
     sxt_set_name(replay, thread, sxt_kernel_text(event->cls, event->event, name), event->time);
     if (SXT_UNLIKELY(thread->name.kind == SXT_NULL && profile->name_by_tid)) {
         char id[SXT_TID_TEXT_SIZE];
@@ -38,7 +33,7 @@ static enum sxt_status status_after(const struct sxt_kernel_event *event, int64_
 }
 
 // A switch proves that its thread held the CPU the instant before, or all along if none has yet.
-static void seat_in_hindsight(struct sxt_replay *replay, const struct sxt_kernel_event *event)
+static void backdate_current(struct sxt_replay *replay, const struct sxt_kernel_event *event)
 {
     struct sxt_thread *thread = event->current;
     sxt_ns begin = replay->machine.span.begin, time = sxt_ns_sub(event->time, 1);
@@ -69,7 +64,7 @@ static bool is_renumbered(struct sxt_replay *replay, const struct sxt_kernel_eve
 static void prepare_switch(struct sxt_replay *replay, struct sxt_kernel_event *event)
 {
     struct sxt_cpu *cpu = event->cpu;
-    int64_t tid = integer(event, SXT_K_TID);
+    int64_t tid = sxt_integer_of(event, SXT_K_TID);
     if (SXT_UNLIKELY(cpu->stopper))
         sxt_resume_cpu(replay, cpu, tid);
     struct sxt_thread *believed = cpu->thread;
@@ -81,7 +76,7 @@ static void prepare_switch(struct sxt_replay *replay, struct sxt_kernel_event *e
         sxt_set_status(replay, believed, SXT_STATUS_UNKNOWN, SXT_MAX(doubt, believed->since));
     }
     event->current = cpu->thread ? cpu->thread : sxt_replay_thread(replay, tid);
-    event->target = sxt_replay_thread(replay, integer(event, SXT_K_NEXT_TID));
+    event->target = sxt_replay_thread(replay, sxt_integer_of(event, SXT_K_NEXT_TID));
     if (SXT_UNLIKELY(event->target && event->target->cpu != SXT_NO_CPU && event->target != event->current)) {
         // It runs elsewhere, unless this is the zombie that an exec has given its tid.
         const struct sxt_thread *leader = sxt_machine_thread(&replay->machine, event->target->pid);
@@ -89,8 +84,8 @@ static void prepare_switch(struct sxt_replay *replay, struct sxt_kernel_event *e
         if (leader && leader->exiting && sxt_follow_exec(replay, event->target, leader->tid, event->time))
             event->target = sxt_replay_thread(replay, next_tid);
     }
-    if (SXT_UNLIKELY(event->current && !cpu->thread && !cpu->blind))
-        seat_in_hindsight(replay, event);
+    if (SXT_UNLIKELY(event->current && !cpu->thread && !cpu->in_gap))
+        backdate_current(replay, event);
     if (SXT_UNLIKELY(event->current && event->current->left_prctl))
         date_rename(replay, event);
     describe(replay, event->current, event, SXT_K_COMM, SXT_K_PRIORITY);
@@ -101,13 +96,13 @@ static void apply_switch(struct sxt_replay *replay, const struct sxt_kernel_even
 {
     struct sxt_thread *leaving = event->current, *next = event->target;
     struct sxt_cpu *cpu = event->cpu;
-    int64_t state = integer(event, SXT_K_STATE);
+    int64_t state = sxt_integer_of(event, SXT_K_STATE);
     enum sxt_status status = leaving ? status_after(event, state) : SXT_STATUS_UNKNOWN;
-    if (!cpu->blind) {
+    if (!cpu->in_gap) {
         cpu->fresh = cpu->calls_handler = false;
         sxt_set_current(replay, cpu, next, event->time);
         // A softirq can be preempted or wait for a lock, but it never sleeps interruptibly.
-        if (SXT_UNLIKELY(cpu->depth || (next && next->parked)))
+        if (SXT_UNLIKELY(cpu->depth || (next && next->softirq)))
             sxt_switch_frames(replay, event, state & SXT_TASK_INTERRUPTIBLE ? NULL : leaving);
         if (SXT_UNLIKELY(cpu->going_down || sxt_is_parked(state) || event->cls->profile->skips_cpus))
             sxt_follow_hotplug(replay, event, sxt_is_parked(state));
@@ -139,15 +134,15 @@ static void apply_wakeup(struct sxt_replay *replay, const struct sxt_kernel_even
 
 static void prepare_fork(struct sxt_replay *replay, struct sxt_kernel_event *event)
 {
-    int64_t tid = integer(event, SXT_K_TID), parent_tid = integer(event, SXT_K_PARENT_TID);
+    int64_t tid = sxt_integer_of(event, SXT_K_TID), parent_tid = sxt_integer_of(event, SXT_K_PARENT_TID);
     if (tid == parent_tid || (event->current && tid == event->current->tid))
         return;
     struct sxt_thread *parent = sxt_replay_thread(replay, parent_tid);
     struct sxt_thread *child = event->target = sxt_replay_fork(replay, tid, event->time);
     if (!parent || !child)
         return;
-    sxt_set_number(replay, parent, SXT_FACT_PID, integer(event, SXT_K_PARENT_PID), event->time);
-    sxt_set_number(replay, child, SXT_FACT_PID, integer(event, SXT_K_PID), event->time);
+    sxt_set_number(replay, parent, SXT_FACT_PID, sxt_integer_of(event, SXT_K_PARENT_PID), event->time);
+    sxt_set_number(replay, child, SXT_FACT_PID, sxt_integer_of(event, SXT_K_PID), event->time);
     if (child->pid != SXT_UNKNOWN_ID)
         sxt_set_number(replay, child, SXT_FACT_PPID, child->pid == parent->pid ? parent->ppid : parent->pid,
                        event->time);
@@ -163,12 +158,12 @@ static void apply_dump(struct sxt_replay *replay, const struct sxt_kernel_event 
     if (thread->name.kind == SXT_NULL)
         describe(replay, thread, event, SXT_K_COMM, SXT_K_PRIORITY);
     if (thread->pid == SXT_UNKNOWN_ID)
-        sxt_set_number(replay, thread, SXT_FACT_PID, integer(event, SXT_K_PID), event->time);
+        sxt_set_number(replay, thread, SXT_FACT_PID, sxt_integer_of(event, SXT_K_PID), event->time);
     if (thread->ppid == SXT_UNKNOWN_ID)
-        sxt_set_number(replay, thread, SXT_FACT_PPID, integer(event, SXT_K_PARENT_PID), thread->born);
+        sxt_set_number(replay, thread, SXT_FACT_PPID, sxt_integer_of(event, SXT_K_PARENT_PID), thread->born);
     if (thread->status != SXT_STATUS_UNKNOWN || !(replay->machine.layout.kinds & SXT_KIND(SWITCH)))
         return;
-    int64_t state = integer(event, SXT_K_STATE);
+    int64_t state = sxt_integer_of(event, SXT_K_STATE);
     if (state == WAITING)
         sxt_set_status(replay, thread, SXT_STATUS_BLOCKED, event->time);
     else if (state == NOT_YET_RUN || state == WAITING_FOR_CPU || state == RUNNING)
@@ -177,7 +172,7 @@ static void apply_dump(struct sxt_replay *replay, const struct sxt_kernel_event 
 
 void sxt_scheduler_prepare(struct sxt_replay *replay, struct sxt_kernel_event *event)
 {
-    int64_t tid = integer(event, SXT_K_TID);
+    int64_t tid = sxt_integer_of(event, SXT_K_TID);
     switch (event->cls->kind) {
     case SXT_KERNEL_SWITCH:
         prepare_switch(replay, event);

@@ -101,7 +101,7 @@ static struct sxt_error *read_host(struct sxt_packets *packets, const struct sxt
 {
     SXT_AUTO(sxt_kernel_layout) struct sxt_kernel_layout layout = {0};
     SXT_AUTO(sxt_net_reader) struct sxt_net_reader *reader = NULL;
-    SXT_TRY(sxt_kernel_layout_init_some(&layout, set, host, SXT_NET_KINDS));
+    SXT_TRY(sxt_kernel_layout_init(&layout, set, host, SXT_NET_KINDS));
     SXT_TRY(sxt_net_reader_create(set, &layout, &reader));
     SXT_AUTO(sxt_kernel_choice) struct sxt_kernel_choice choice = {0};
     SXT_TRY(sxt_kernel_choice_init(&choice, set, &layout, SXT_NET_KINDS));

@@ -9,7 +9,7 @@ struct sxt_attributes_node {
 // All hazards with one path and CPU, from the first `since` to the last `until`.
 struct sxt_attributes_hazard {
     struct sxt_hazard hazard;
-    uint64_t settled; // The ledger's count when it was last applied.
+    uint64_t settled; // The attributes' `settled` when it was last applied.
 };
 
 void sxt_attributes_deinit(struct sxt_attributes *attributes)

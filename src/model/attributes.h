@@ -2,7 +2,7 @@
 //
 // A change that may or may not have happened, to an attribute that cannot be named, is a *hazard*: it makes
 // every attribute that fits its path unknown, those that only come to light later included. Like the writer,
-// a ledger keeps its first failure and carries on harmlessly.
+// this keeps its first failure and carries on harmlessly.
 #pragma once
 
 #include "base/digits.h"

@@ -11,7 +11,7 @@ enum { SEMANTICS_VERSION = 2 };
 
 enum { MAX_WARNINGS = 10, MAX_BINDINGS = 1000000 };
 
-struct loader {
+struct model_loader {
     struct sxt_models *models;
     const struct sxt_set *set;
     const struct sxt_host **hosts; // By class.
@@ -30,19 +30,19 @@ void sxt_models_destroy(struct sxt_models *models)
     free(models);
 }
 
-static struct sxt_error *start_source(struct loader *loader)
+static struct sxt_error *start_source(struct model_loader *loader)
 {
     SXT_TRY(SXT_PUSH(&loader->models->sources, (struct sxt_source){0}));
     loader->source = &loader->models->sources.items[loader->models->sources.count - 1];
     return NULL;
 }
 
-static struct sxt_error *warn(struct loader *loader, struct sxt_error *warning)
+static struct sxt_error *warn(struct model_loader *loader, struct sxt_error *warning)
 {
     return warning->code == SXT_E_NOT_FOUND ? sxt_source_warn(loader->source, warning) : warning;
 }
 
-static struct sxt_error *check_fields(struct loader *loader, const struct sxt_statement *statement)
+static struct sxt_error *check_fields(struct model_loader *loader, const struct sxt_statement *statement)
 {
     for (; statement; statement = statement->next) {
         SXT_TRY(check_fields(loader, statement->then));
@@ -61,7 +61,7 @@ static struct sxt_error *check_fields(struct loader *loader, const struct sxt_st
     return NULL;
 }
 
-static struct sxt_error *bind_classes(struct loader *loader, const struct sxt_statement *statements)
+static struct sxt_error *bind_classes(struct model_loader *loader, const struct sxt_statement *statements)
 {
     SXT_TRY(check_fields(loader, statements));
     for (size_t i = 0; statements && i < loader->set->class_count; i++) {
@@ -76,7 +76,7 @@ static struct sxt_error *bind_classes(struct loader *loader, const struct sxt_st
 }
 
 // A trace declares only the events that were enabled, so one that is missing need not be a mistake.
-static struct sxt_error *bind_handlers(struct loader *loader)
+static struct sxt_error *bind_handlers(struct model_loader *loader)
 {
     struct sxt_source *source = loader->source;
     for (size_t i = 0; i < source->fallbacks.count; i++) {
@@ -102,7 +102,7 @@ static struct sxt_error *bind_handlers(struct loader *loader)
                                                         : NULL;
 }
 
-static struct sxt_error *load_file(struct loader *loader, const char *path)
+static struct sxt_error *load_file(struct model_loader *loader, const char *path)
 {
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     SXT_TRY(sxt_read_file(path, SXT_MAX_MODEL_BYTES, &text));
@@ -117,7 +117,7 @@ static struct sxt_error *load_file(struct loader *loader, const char *path)
     return NULL;
 }
 
-static bool names_an_event(const struct loader *loader)
+static bool names_an_event(const struct model_loader *loader)
 {
     for (size_t i = 0; i < loader->source->handlers.count; i++) {
         if (sxt_try_select_classes(loader->set, loader->source->handlers.items[i].pattern, loader->classes))
@@ -126,7 +126,7 @@ static bool names_an_event(const struct loader *loader)
     return false;
 }
 
-static struct sxt_error *load_builtin(struct loader *loader, const struct sxt_builtin_model *model)
+static struct sxt_error *load_builtin(struct model_loader *loader, const struct sxt_builtin_model *model)
 {
     size_t bindings = loader->models->bindings.count;
     SXT_TRY(start_source(loader));
@@ -141,7 +141,7 @@ static struct sxt_error *load_builtin(struct loader *loader, const struct sxt_bu
     return NULL;
 }
 
-static struct sxt_error *load_annotation(struct loader *loader, const struct sxt_event_class *cls,
+static struct sxt_error *load_annotation(struct model_loader *loader, const struct sxt_event_class *cls,
                                          const char *text)
 {
     struct sxt_statement *statements = NULL, **tail = &statements;
@@ -157,7 +157,8 @@ static struct sxt_error *load_annotation(struct loader *loader, const struct sxt
                           sxt_text_string(&name), (size_t)SXT_MAX(err->column, 1));
 }
 
-static struct sxt_error *load_stream_annotations(struct loader *loader, const struct sxt_stream_class *stream)
+static struct sxt_error *load_stream_annotations(struct model_loader *loader,
+                                                 const struct sxt_stream_class *stream)
 {
     for (const struct sxt_event_class *cls = stream->events;
          cls && cls < stream->events + stream->event_count; cls++) {
@@ -172,7 +173,7 @@ static struct sxt_error *load_stream_annotations(struct loader *loader, const st
 }
 
 // One bad annotation discards all of its trace's: the rest alone would give wrong values.
-static struct sxt_error *load_annotations(struct loader *loader, const struct sxt_trace *trace)
+static struct sxt_error *load_annotations(struct model_loader *loader, const struct sxt_trace *trace)
 {
     size_t bindings = loader->models->bindings.count;
     SXT_TRY(start_source(loader));
@@ -211,7 +212,7 @@ struct sxt_error *sxt_models_load(const struct sxt_set *set, const char *const *
         return sxt_no_memory();
     models->set = set;
     find_hosts(set, hosts);
-    struct loader loader = {.models = models, .set = set, .hosts = hosts, .classes = classes};
+    struct model_loader loader = {.models = models, .set = set, .hosts = hosts, .classes = classes};
     for (size_t i = 0; i < count; i++)
         SXT_TRY(load_file(&loader, files[i]));
     for (size_t i = 0; !count && sxt_builtin_models[i].name; i++)

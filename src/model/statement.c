@@ -8,14 +8,14 @@
 // A statement costs a piece, and one more for so many bytes.
 enum { BYTES_PER_PIECE = 16 };
 
-struct reader {
+struct statement_reader {
     struct sxt_source *source;
     struct sxt_origin origin;
     const char *text;
     size_t at;
 };
 
-static struct sxt_error *fail(const struct reader *reader, const char *problem)
+static struct sxt_error *fail(const struct statement_reader *reader, const char *problem)
 {
     struct sxt_error *err = sxt_fail(SXT_E_USAGE, "bad statement: %s", problem);
     err = sxt_expr_show_place(err, reader->text, reader->at, reader->at);
@@ -24,7 +24,7 @@ static struct sxt_error *fail(const struct reader *reader, const char *problem)
              "and clear PATH; each may end with `if EXPR`");
 }
 
-static bool take(struct reader *reader, const char *spelling)
+static bool take(struct statement_reader *reader, const char *spelling)
 {
     reader->at += strspn(reader->text + reader->at, BLANKS);
     size_t length = strlen(spelling);
@@ -35,9 +35,9 @@ static bool take(struct reader *reader, const char *spelling)
 }
 
 // An attribute may be named like a keyword, which then has `/` or an assignment after it.
-static bool take_keyword(struct reader *reader, const char *keyword)
+static bool take_keyword(struct statement_reader *reader, const char *keyword)
 {
-    struct reader ahead = *reader;
+    struct statement_reader ahead = *reader;
     if (!take(&ahead, keyword) || !strchr(BLANKS "(", ahead.text[ahead.at]))
         return false;
     if (take(&ahead, "=") || take(&ahead, "+=") || take(&ahead, "-="))
@@ -46,19 +46,19 @@ static bool take_keyword(struct reader *reader, const char *keyword)
     return true;
 }
 
-static struct sxt_error *parse_target(struct reader *reader, struct sxt_statement *statement)
+static struct sxt_error *parse_target(struct statement_reader *reader, struct sxt_statement *statement)
 {
     return sxt_expr_parse_attribute(&reader->source->arena, &reader->source->definitions, reader->text,
                                     &reader->at, &statement->target);
 }
 
-static struct sxt_error *parse_value(struct reader *reader, const struct sxt_syntax **ret)
+static struct sxt_error *parse_value(struct statement_reader *reader, const struct sxt_syntax **ret)
 {
     return sxt_expr_parse_stateful(&reader->source->arena, &reader->source->definitions, reader->text,
                                    &reader->at, ret);
 }
 
-static struct sxt_error *parse_change(struct reader *reader, struct sxt_statement *statement)
+static struct sxt_error *parse_change(struct statement_reader *reader, struct sxt_statement *statement)
 {
     static const char *const spellings[] = {
         [SXT_VERB_SET] = "=",     [SXT_VERB_ADD] = "+=",  [SXT_VERB_SUBTRACT] = "-=",
@@ -78,7 +78,7 @@ static struct sxt_error *parse_change(struct reader *reader, struct sxt_statemen
     return fail(reader, "expected =, += or -=");
 }
 
-static struct sxt_error *create(struct reader *reader, struct sxt_statement statement,
+static struct sxt_error *create(struct statement_reader *reader, struct sxt_statement statement,
                                 struct sxt_statement **ret)
 {
     statement.origin = reader->origin;
@@ -86,7 +86,7 @@ static struct sxt_error *create(struct reader *reader, struct sxt_statement stat
     return *ret ? NULL : sxt_no_memory();
 }
 
-static bool starts_line(const struct reader *reader)
+static bool starts_line(const struct statement_reader *reader)
 {
     size_t at = reader->at;
     while (at && strchr(" \t", reader->text[at - 1]))
@@ -94,7 +94,7 @@ static bool starts_line(const struct reader *reader)
     return at && reader->text[at - 1] == '\n';
 }
 
-static struct sxt_error *parse_statement(struct reader *reader, struct sxt_statement **ret)
+static struct sxt_error *parse_statement(struct statement_reader *reader, struct sxt_statement **ret)
 {
     SXT_TRY(create(reader, (struct sxt_statement){0}, ret));
     SXT_TRY(parse_change(reader, *ret));
@@ -114,7 +114,7 @@ static struct sxt_error *parse_statement(struct reader *reader, struct sxt_state
 struct sxt_error *sxt_parse_statements(struct sxt_source *source, struct sxt_origin origin,
                                        struct sxt_statement ***tail)
 {
-    struct reader reader = {source, origin, origin.text, 0};
+    struct statement_reader reader = {source, origin, origin.text, 0};
     source->definitions.used = 0;
     SXT_TRY(sxt_source_spend(source, origin, 1 + strlen(origin.text) / BYTES_PER_PIECE));
     while (reader.text[reader.at += strspn(reader.text + reader.at, BLANKS ";")]) {
@@ -147,7 +147,7 @@ static struct sxt_error *check_name(const struct sxt_source *source, const char 
 static struct sxt_error *parse_choice(struct sxt_source *source, struct sxt_origin origin,
                                       const struct sxt_syntax **tree)
 {
-    struct reader reader = {source, origin, origin.text, 0};
+    struct statement_reader reader = {source, origin, origin.text, 0};
     struct sxt_syntax node = {.kind = SXT_SYNTAX_DEFINED, .right = *tree};
     SXT_TRY(parse_value(&reader, &node.left));
     if (reader.text[reader.at])

@@ -6,7 +6,7 @@
 
 enum { MAX_DEPTH = 200 };
 
-struct builder {
+struct xml_builder {
     struct sxt_source *source;
     XML_Parser parser;
     struct sxt_element *open;
@@ -14,13 +14,13 @@ struct builder {
     struct sxt_error *error;
 };
 
-static struct sxt_origin here(const struct builder *builder)
+static struct sxt_origin here(const struct xml_builder *builder)
 {
     return (struct sxt_origin){.line = XML_GetCurrentLineNumber(builder->parser),
                                .column = XML_GetCurrentColumnNumber(builder->parser) + 1};
 }
 
-static struct sxt_error *open_element(struct builder *builder, const char *name, const char **attributes)
+static struct sxt_error *open_element(struct xml_builder *builder, const char *name, const char **attributes)
 {
     struct sxt_arena *arena = &builder->source->arena;
     if (++builder->depth > MAX_DEPTH)
@@ -47,7 +47,7 @@ static struct sxt_error *open_element(struct builder *builder, const char *name,
 
 static void on_start(void *context, const char *name, const char **attributes)
 {
-    struct builder *builder = context;
+    struct xml_builder *builder = context;
     if (!builder->error && (builder->error = open_element(builder, name, attributes)))
         XML_StopParser(builder->parser, XML_FALSE);
 }
@@ -55,7 +55,7 @@ static void on_start(void *context, const char *name, const char **attributes)
 static void on_end(void *context, const char *name)
 {
     (void)name;
-    struct builder *builder = context;
+    struct xml_builder *builder = context;
     if (!builder->error) {
         builder->open = builder->open->parent;
         builder->depth--;
@@ -65,7 +65,7 @@ static void on_end(void *context, const char *name)
 struct sxt_error *sxt_xml_parse(struct sxt_source *source, const struct sxt_element **ret)
 {
     struct sxt_element *document = SXT_NEW(&source->arena, struct sxt_element);
-    struct builder builder = {.source = source, .open = document};
+    struct xml_builder builder = {.source = source, .open = document};
     if (!document || !(builder.parser = XML_ParserCreate(NULL)))
         return sxt_no_memory();
     XML_SetUserData(builder.parser, &builder);

@@ -8,7 +8,7 @@
 
 enum { MAX_DEPTH = 16, MAX_ANCHORS_AND_ALIASES = 2000 };
 
-struct reader {
+struct yaml_reader {
     struct sxt_source *source;
     yaml_document_t document;
     const uint32_t *offsets; // The byte at which each of libyaml's characters starts; NULL for UTF-16.
@@ -43,7 +43,8 @@ static struct sxt_error *at_mark(const struct sxt_source *source, yaml_mark_t ma
     return sxt_source_locate(source, origin, sxt_blame_paste(err, all));
 }
 
-static struct sxt_error *at_node(const struct reader *reader, const yaml_node_t *node, struct sxt_error *err)
+static struct sxt_error *at_node(const struct yaml_reader *reader, const yaml_node_t *node,
+                                 struct sxt_error *err)
 {
     return at_mark(reader->source, node->start_mark, err);
 }
@@ -103,7 +104,7 @@ static struct sxt_error *check_limits(const struct sxt_source *source)
     }
 }
 
-static const yaml_node_t *node_at(struct reader *reader, int index)
+static const yaml_node_t *node_at(struct yaml_reader *reader, int index)
 {
     return yaml_document_get_node(&reader->document, index);
 }
@@ -119,7 +120,7 @@ static bool is_nothing(const yaml_node_t *node)
 }
 
 // The comment that ends a scalar without quotes, from its `#`; or NULL.
-static const char *comment_after(const struct reader *reader, const yaml_node_t *node)
+static const char *comment_after(const struct yaml_reader *reader, const yaml_node_t *node)
 {
     if (!reader->offsets || node->data.scalar.style != YAML_PLAIN_SCALAR_STYLE ||
         node->end_mark.index > reader->source->text.length)
@@ -139,8 +140,8 @@ static bool looks_like_code(const char *comment)
             (*next && next[1] == '=') || strncmp(comment, "#if ", 4) == 0 || strncmp(next, "if ", 3) == 0);
 }
 
-static struct sxt_error *read_scalar(struct reader *reader, const yaml_node_t *node, const char *expected,
-                                     struct sxt_origin *ret)
+static struct sxt_error *read_scalar(struct yaml_reader *reader, const yaml_node_t *node,
+                                     const char *expected, struct sxt_origin *ret)
 {
     *ret = origin_of(node->start_mark);
     if (node->type != YAML_SCALAR_NODE)
@@ -155,7 +156,7 @@ static struct sxt_error *read_scalar(struct reader *reader, const yaml_node_t *n
 }
 
 // Lists may nest, so that one can bring in another by its alias.
-static struct sxt_error *read_statements(struct reader *reader, const yaml_node_t *node, unsigned depth,
+static struct sxt_error *read_statements(struct yaml_reader *reader, const yaml_node_t *node, unsigned depth,
                                          struct sxt_statement ***tail)
 {
     SXT_TRY(sxt_source_spend(reader->source, origin_of(node->start_mark), 1));
@@ -182,7 +183,8 @@ static struct sxt_error *read_statements(struct reader *reader, const yaml_node_
     return NULL;
 }
 
-static struct sxt_error *read_handler(struct reader *reader, const yaml_node_t *name, const yaml_node_t *body)
+static struct sxt_error *read_handler(struct yaml_reader *reader, const yaml_node_t *name,
+                                      const yaml_node_t *body)
 {
     struct sxt_handler handler = {.required = !body};
     SXT_TRY(read_scalar(reader, name, "the name of an event", &handler.origin));
@@ -193,7 +195,7 @@ static struct sxt_error *read_handler(struct reader *reader, const yaml_node_t *
     return sxt_source_add_handler(reader->source, handler);
 }
 
-static struct sxt_error *read_events(struct reader *reader, const yaml_node_t *node)
+static struct sxt_error *read_events(struct yaml_reader *reader, const yaml_node_t *node)
 {
     if (node->type != YAML_MAPPING_NODE)
         return at_node(reader, node, sxt_fail(SXT_E_USAGE, "expected lines of the form `EVENT: STATEMENT`"));
@@ -203,7 +205,7 @@ static struct sxt_error *read_events(struct reader *reader, const yaml_node_t *n
     return NULL;
 }
 
-static struct sxt_error *read_requirements(struct reader *reader, const yaml_node_t *node)
+static struct sxt_error *read_requirements(struct yaml_reader *reader, const yaml_node_t *node)
 {
     if (node->type != YAML_SEQUENCE_NODE)
         return read_handler(reader, node, NULL);
@@ -213,7 +215,7 @@ static struct sxt_error *read_requirements(struct reader *reader, const yaml_nod
     return NULL;
 }
 
-static struct sxt_error *read_definition(struct reader *reader, const yaml_node_t *key,
+static struct sxt_error *read_definition(struct yaml_reader *reader, const yaml_node_t *key,
                                          const yaml_node_t *value)
 {
     SXT_AUTO_ARRAY(struct sxt_origin) choices = {0};
@@ -229,7 +231,7 @@ static struct sxt_error *read_definition(struct reader *reader, const yaml_node_
     return sxt_parse_definition(reader->source, name, choices.items, choices.count);
 }
 
-static struct sxt_error *read_definitions(struct reader *reader, const yaml_node_t *node)
+static struct sxt_error *read_definitions(struct yaml_reader *reader, const yaml_node_t *node)
 {
     if (node->type != YAML_MAPPING_NODE)
         return at_node(reader, node, sxt_fail(SXT_E_USAGE, "expected lines of the form `NAME: EXPR`"));
@@ -239,7 +241,8 @@ static struct sxt_error *read_definitions(struct reader *reader, const yaml_node
     return NULL;
 }
 
-static struct sxt_error *read_key(struct reader *reader, const yaml_node_t *key, const yaml_node_t *value)
+static struct sxt_error *read_key(struct yaml_reader *reader, const yaml_node_t *key,
+                                  const yaml_node_t *value)
 {
     static const char *const keys[] = {"name", "description", "requires", "define", "events"};
     if (is_scalar(key, "events"))
@@ -271,7 +274,7 @@ static struct sxt_error *not_a_model(const struct sxt_source *source, yaml_mark_
                    sxt_error_hint(err, "a model is YAML (see docs/models.md) or Trace Compass XML"));
 }
 
-static struct sxt_error *read_root(struct reader *reader, const yaml_node_t *root)
+static struct sxt_error *read_root(struct yaml_reader *reader, const yaml_node_t *root)
 {
     if (root->type != YAML_MAPPING_NODE)
         return is_nothing(root) ? NULL : not_a_model(reader->source, root->start_mark);
@@ -309,7 +312,7 @@ struct sxt_error *sxt_source_read_yaml(struct sxt_source *source)
     SXT_AUTO_FREE uint32_t *offsets = NULL;
     SXT_TRY(find_offsets(source->text, &offsets));
     for (bool more = true; more;) {
-        struct reader reader = {.source = source, .offsets = offsets};
+        struct yaml_reader reader = {.source = source, .offsets = offsets};
         if (!yaml_parser_load(&parser, &reader.document))
             return parser_error(source, &parser);
         const yaml_node_t *root = yaml_document_get_root_node(&reader.document);

@@ -160,7 +160,7 @@ static struct sxt_error *cpu_changed(void *context, const struct sxt_cpu *cpu, e
 {
     struct sxt_io_bytes *bytes = context;
     (void)time;
-    if (fact == SXT_FACT_COVERAGE && cpu->blind)
+    if (fact == SXT_FACT_COVERAGE && cpu->in_gap)
         sxt_descriptors_forget(bytes->descriptors);
     return NULL;
 }

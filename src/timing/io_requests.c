@@ -29,7 +29,7 @@ static struct sxt_error *issue(struct sxt_io_requests *requests, const struct sx
     if (who.tid == SXT_UNKNOWN_ID)
         who.tid = sxt_kernel_integer(event->cls, event->event, SXT_K_TID);
     SXT_TRY(sxt_timing_rename(timing, event, SXT_K_COMM, &who));
-    if (timing->machine->blind_cpus) { // Its completion may be among what is lost.
+    if (timing->machine->cpus_in_gap) { // Its completion may be among what is lost.
         sxt_timing_abandon(timing, event, who);
         return NULL;
     }
@@ -110,7 +110,7 @@ static struct sxt_error *cpu_changed(void *context, const struct sxt_cpu *cpu, e
 {
     struct sxt_io_requests *requests = context;
     (void)time;
-    if (fact == SXT_FACT_COVERAGE && cpu->blind)
+    if (fact == SXT_FACT_COVERAGE && cpu->in_gap)
         sxt_block_requests_deinit(&requests->requests);
     return NULL;
 }

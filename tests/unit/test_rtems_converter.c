@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "ctf/accessor.h"
+#include "import/rtems/converter.h"
 #include "import/rtems/state.h"
 #include "support/record_stream.h"
 #include "support/rng.h"

@@ -11,12 +11,12 @@
 
 enum { OVERVIEW_TRACES = 12 };
 
-struct args {
+struct info_args {
     bool quick;
 };
 
 static const struct sxt_option options[] = {
-    {"quick", SXT_OPTION_FLAG, offsetof(struct args, quick), NULL,
+    {"quick", SXT_OPTION_FLAG, offsetof(struct info_args, quick), NULL,
      "do not read the events: there are no counts, and damage inside packets goes unseen", NULL, 0},
     {0},
 };
@@ -236,7 +236,7 @@ static struct sxt_error *report_traces(const struct sxt_query *query, const uint
 
 static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 {
-    const struct args *args = arguments;
+    const struct info_args *args = arguments;
     SXT_AUTO_FREE uint64_t *counts = NULL;
     if (!args->quick)
         SXT_TRY(sxt_count_by_class(query, &counts));
@@ -260,7 +260,7 @@ const struct sxt_analysis sxt_info_analysis = {
                 "sextant info --table events --filter '$name == \"sched_*\"' my-trace/\n"
                 "sextant info --quick --format json my-trace/",
     .options = options,
-    .args_size = sizeof(struct args),
+    .args_size = sizeof(struct info_args),
     .tables = (const struct sxt_table *const[]){&traces_table, &sxt_info_events_table, &sxt_info_losses_table,
                                                 &sxt_info_analyses_table, &sxt_info_damage_table, NULL},
     .clocks = SXT_CLOCKS_AS_RECORDED,

@@ -39,12 +39,12 @@ struct gap {
     struct sxt_loss loss; // On the set's clock.
 };
 
-struct gaps {
+struct gap_listing {
     SXT_ARRAY(struct gap) list;
 };
 
-static struct sxt_error *add_gap(struct gaps *gaps, struct sxt_span within, const struct sxt_stream *stream,
-                                 struct sxt_loss loss)
+static struct sxt_error *add_gap(struct gap_listing *gaps, struct sxt_span within,
+                                 const struct sxt_stream *stream, struct sxt_loss loss)
 {
     loss.span = sxt_stream_span(stream, loss.span);
     if (sxt_span_is_empty(sxt_span_intersection(loss.span, within)))
@@ -53,7 +53,7 @@ static struct sxt_error *add_gap(struct gaps *gaps, struct sxt_span within, cons
 }
 
 // Streams know what their packets declare. Damage inside a packet is only in the log.
-static struct sxt_error *collect_gaps(const struct sxt_query *query, struct gaps *gaps)
+static struct sxt_error *collect_gaps(const struct sxt_query *query, struct gap_listing *gaps)
 {
     const struct sxt_set *set = query->set;
     for (const struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count;
@@ -107,7 +107,7 @@ struct sxt_error *sxt_info_losses(const struct sxt_query *query)
 {
     if (!sxt_report_wants(query->report, &sxt_info_losses_table))
         return NULL;
-    SXT_AUTO_FREE struct gaps gaps = {0};
+    SXT_AUTO_FREE struct gap_listing gaps = {0};
     SXT_TRY(collect_gaps(query, &gaps));
     SXT_SORT(&gaps.list, compare_gaps);
     size_t shown = gaps.list.count;

@@ -123,7 +123,7 @@ static struct sxt_error *follow_switch(struct interrupts *interrupts, struct han
             handler->start.open = false;
         }
     }
-    if (!event->target || !event->target->parked)
+    if (!event->target || !event->target->softirq)
         return NULL;
     SXT_TRY(exchange(interrupts, free_handler(handlers, cpu), event->target));
     interrupts->parked.items[event->target->slot].start.open = false;

@@ -10,7 +10,7 @@
 
 enum { LARGEST_FILE = 1 << 20 };
 
-struct parser {
+struct ini_parser {
     struct sxt_rtems_config *config;
     const char *next, *end;
     uint64_t line;
@@ -47,7 +47,7 @@ static void copy_plainly(struct sxt_str text, char *line)
 // Drops the indentation, which inih would take for the last value going on.
 static char *next_line(char *line, int size, void *context)
 {
-    struct parser *parser = context;
+    struct ini_parser *parser = context;
     if (parser->err || parser->next == parser->end)
         return NULL;
     parser->line++;
@@ -97,7 +97,7 @@ static struct sxt_error *rename_event(struct sxt_rtems_config *config, const cha
 
 static int take_pair(void *context, const char *section, const char *key, const char *value)
 {
-    struct parser *parser = context;
+    struct ini_parser *parser = context;
     parser->err = rename_event(parser->config, section, key, value);
     return !parser->err;
 }
@@ -105,7 +105,7 @@ static int take_pair(void *context, const char *section, const char *key, const 
 struct sxt_error *sxt_rtems_config_parse(struct sxt_rtems_config *config, const char *path, const char *text,
                                          size_t length)
 {
-    struct parser parser = {.config = config, .next = text, .end = text + length};
+    struct ini_parser parser = {.config = config, .next = text, .end = text + length};
     int bad_line = ini_parse_stream(next_line, &parser, take_pair, &parser);
     if (parser.err && (bad_line <= 0 || (uint64_t)bad_line == parser.line))
         return sxt_error_at_line(parser.err, path, parser.line, 0);

@@ -1,3 +1,5 @@
+#include "import/rtems/converter.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 

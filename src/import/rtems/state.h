@@ -9,7 +9,7 @@
 #pragma once
 
 #include "ctf/writer.h"
-#include "import/rtems/converter.h"
+#include "import/rtems/options.h"
 
 // See docs/limits.md.
 enum { SXT_RTEMS_MAX_CPUS = 1024, SXT_RTEMS_MAX_HELD = 1 << 21 };

@@ -49,7 +49,7 @@ struct sxt_error *sxt_rtems_deliver(struct sxt_rtems_converter *c, struct rtems_
 }
 
 // What a queue shows of time, taking no wrap to be hidden.
-struct survey {
+struct held_items {
     size_t first; // The index of the first timed item, or the queue's length.
     uint32_t first_stamp;
     uint64_t counts;     // From that item to the last.
@@ -57,10 +57,10 @@ struct survey {
     double lost;         // Items, in all gaps.
 };
 
-static struct survey survey_queue(const struct sxt_rtems_converter *c, const struct rtems_queue *queue,
-                                  uint32_t default_stamp)
+static struct held_items survey_queue(const struct sxt_rtems_converter *c, const struct rtems_queue *queue,
+                                      uint32_t default_stamp)
 {
-    struct survey survey = {.first = queue->count, .first_stamp = default_stamp};
+    struct held_items survey = {.first = queue->count, .first_stamp = default_stamp};
     uint32_t stamp = 0;
     bool after_gap = false;
     for (size_t i = 0; i < queue->count; i++) {
@@ -128,7 +128,7 @@ static uint64_t inner_wraps(const struct sxt_rtems_converter *c, const struct rt
     return wraps;
 }
 
-static struct estimate estimate_by_pace(const struct survey *survey)
+static struct estimate estimate_by_pace(const struct held_items *survey)
 {
     return (struct estimate){survey->kept ? (double)survey->seen / (double)survey->kept : 0, 0x1p62};
 }
@@ -167,8 +167,8 @@ static uint64_t place_dump(struct sxt_rtems_converter *c, const struct rtems_cpu
 
 // Delivers a queue whose first timed item is at `start`.
 static struct sxt_error *replay(struct sxt_rtems_converter *c, struct rtems_cpu *cpu,
-                                const struct rtems_queue *queue, const struct survey *survey, uint64_t start,
-                                struct estimate estimate, bool unreliable)
+                                const struct rtems_queue *queue, const struct held_items *survey,
+                                uint64_t start, struct estimate estimate, bool unreliable)
 {
     struct rtems_run *run = &cpu->run;
     run->clock = (struct rtems_clock){.anchor = start, .stamp = survey->first_stamp};
@@ -202,7 +202,7 @@ static struct sxt_error *release(struct sxt_rtems_converter *c, struct rtems_cpu
                                  uint32_t stamp)
 {
     SXT_AUTO_FREE struct rtems_queue queue = rtems_take_queue(c, &cpu->run.held);
-    struct survey survey = survey_queue(c, &queue, stamp);
+    struct held_items survey = survey_queue(c, &queue, stamp);
     uint64_t counts = survey.counts + ((stamp - survey.first_stamp - survey.counts) & RTEMS_STAMP_MASK);
     struct estimate estimate = estimate_by_pace(&survey);
     uptime += c->boot;
@@ -228,7 +228,7 @@ struct sxt_error *sxt_rtems_timeline_guess(struct sxt_rtems_converter *c, struct
     if (!queue.count)
         return NULL;
     struct rtems_clock clock = cpu->run.clock;
-    struct survey survey = survey_queue(c, &queue, clock.stamp);
+    struct held_items survey = survey_queue(c, &queue, clock.stamp);
     struct estimate estimate = estimate_by_pace(&survey);
     if (!cpu->run.anchored && !clock.count)
         clock.anchor = c->boot;

@@ -73,7 +73,7 @@ static struct sxt_error *make_plan(struct lookup *lookup, const struct sxt_event
     const struct sxt_trace *trace = sxt_set_trace_of(lookup->set, cls->stream->trace);
     struct host_state *state = &lookup->hosts[trace->host->index];
     if (trace->host->kernel && !state->layout.classes)
-        SXT_TRY(sxt_kernel_layout_init_some(&state->layout, lookup->set, trace->host, SXT_KIND(SWITCH)));
+        SXT_TRY(sxt_kernel_layout_init(&state->layout, lookup->set, trace->host, SXT_KIND(SWITCH)));
     bool has_kernel = state->layout.kinds && cls->stream->clock;
     if (!has_kernel && !state->may_share_ids)
         return NULL;

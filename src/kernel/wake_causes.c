@@ -1,4 +1,4 @@
-#include "kernel/causes.h"
+#include "kernel/wake_causes.h"
 
 #include "base/hash.h"
 
@@ -14,12 +14,13 @@ struct received {
     sxt_ns time;
     uint64_t connection;
     uint64_t thread; // That it came on top of: under PREEMPT_RT, threads take turns at their softirqs.
-    bool has_news; // Data, or the start or end of the connection: a bare acknowledgement seldom wakes anyone.
+    bool is_notable; // Data, or the start or end of the connection: a bare acknowledgement seldom wakes
+                     // anyone.
     bool is_tcp;
 };
 
-// Where on its CPU something was last done.
-struct trail {
+// When, and in what context, a CPU last completed a request or received a packet.
+struct occurrence {
     sxt_ns time;
     uint64_t thread;
     int64_t disk; // Of a completion.
@@ -30,15 +31,15 @@ struct trail {
 struct cpu_notes {
     struct received packets[RECENT_PACKETS]; // A ring.
     uint64_t count, count_at_wakeup;
-    struct trail completed, received;
+    struct occurrence completed, received;
 };
 
-// Of a thread with a duty.
-struct errand {
+// What an interrupt has left to a kernel thread (enum sxt_irq_role).
+struct deferred_work {
     uint64_t thread;
     sxt_ns woken, called; // By an interrupt: when it last slept, and when the latest one came.
     uint32_t interrupt;
-    struct trail completed; // The thread may be preempted or moved before it wakes anyone.
+    struct occurrence completed; // The thread may be preempted or moved before it wakes anyone.
 };
 
 // The last send that a thread made itself. A connection that shares its place with a newer one is forgotten.
@@ -51,8 +52,8 @@ struct sxt_causes {
     const struct sxt_machine *machine;
     struct sxt_net_reader *reader;
     SXT_ARRAY(struct cpu_notes) cpus;
-    SXT_ARRAY(struct errand) errands;
-    struct sxt_map errand_of_slot;
+    SXT_ARRAY(struct deferred_work) deferred;
+    struct sxt_map deferred_of_slot;
     struct connection connections[CONNECTIONS];
 };
 
@@ -73,8 +74,8 @@ void sxt_causes_destroy(struct sxt_causes *causes)
         return;
     sxt_net_reader_destroy(causes->reader);
     free(causes->cpus.items);
-    free(causes->errands.items);
-    sxt_map_deinit(&causes->errand_of_slot);
+    free(causes->deferred.items);
+    sxt_map_deinit(&causes->deferred_of_slot);
     free(causes);
 }
 
@@ -95,62 +96,64 @@ static uint64_t current_serial(const struct sxt_kernel_event *event)
     return event->current ? event->current->serial : 0;
 }
 
-static struct errand *errand_of(const struct sxt_causes *causes, const struct sxt_thread *thread)
+static struct deferred_work *deferred_of(const struct sxt_causes *causes, const struct sxt_thread *thread)
 {
-    uint32_t index = thread && thread->duty ? sxt_map_get(&causes->errand_of_slot, thread->slot) : SXT_NONE;
-    struct errand *errand = index == SXT_NONE ? NULL : &causes->errands.items[index];
-    return errand && errand->thread == thread->serial ? errand : NULL;
+    uint32_t index =
+        thread && thread->irq_role ? sxt_map_get(&causes->deferred_of_slot, thread->slot) : SXT_NONE;
+    struct deferred_work *deferred = index == SXT_NONE ? NULL : &causes->deferred.items[index];
+    return deferred && deferred->thread == thread->serial ? deferred : NULL;
 }
 
-static struct sxt_error *note_errand(struct sxt_causes *causes, const struct sxt_kernel_event *event)
+static struct sxt_error *note_deferred(struct sxt_causes *causes, const struct sxt_kernel_event *event)
 {
     const struct sxt_thread *thread = event->target;
     const struct sxt_frame *frame = sxt_interrupt_behind(causes->machine, event);
     bool for_lock = thread->uninterruptible && !event->cpu->calls_handler;
-    if (for_lock || (!frame && thread->duty != SXT_DUTY_POLLER))
+    if (for_lock || (!frame && thread->irq_role != SXT_IRQ_ROLE_POLLER))
         return NULL;
-    uint32_t index = sxt_map_get(&causes->errand_of_slot, thread->slot);
+    uint32_t index = sxt_map_get(&causes->deferred_of_slot, thread->slot);
     if (index == SXT_NONE) {
-        index = (uint32_t)causes->errands.count;
-        SXT_TRY(SXT_REACH(&causes->errands, index));
-        SXT_TRY(sxt_map_put(&causes->errand_of_slot, thread->slot, index));
+        index = (uint32_t)causes->deferred.count;
+        SXT_TRY(SXT_REACH(&causes->deferred, index));
+        SXT_TRY(sxt_map_put(&causes->deferred_of_slot, thread->slot, index));
     }
     bool named = frame && frame->start != SXT_NO_TIME;
-    causes->errands.items[index] = (struct errand){thread->serial, event->time, event->time,
-                                                   .interrupt = named ? frame->name : SXT_NONE};
+    causes->deferred.items[index] = (struct deferred_work){thread->serial, event->time, event->time,
+                                                           .interrupt = named ? frame->name : SXT_NONE};
     return NULL;
 }
 
 struct sxt_error *sxt_causes_note(struct sxt_causes *causes, const struct sxt_kernel_event *event)
 {
     if (event->target)
-        return note_errand(causes, event);
+        return note_deferred(causes, event);
     if (event->cls->kind == SXT_KERNEL_IRQ_EXIT) { // A handler that is still at work is not woken again.
-        struct errand *errand = errand_of(causes, event->current);
-        if (errand && errand->interrupt == event->name)
-            errand->called = event->time;
+        struct deferred_work *deferred = deferred_of(causes, event->current);
+        if (deferred && deferred->interrupt == event->name)
+            deferred->called = event->time;
         return NULL;
     }
     SXT_TRY(SXT_RESERVE(&causes->cpus, (size_t)event->cpu->id + 1));
     struct cpu_notes *notes = &causes->cpus.items[event->cpu->id];
     const struct sxt_frame *frame = sxt_interrupt_behind(causes->machine, event);
-    struct trail trail = {event->time, current_serial(event), SXT_UNKNOWN_ID, event->cpu->depth, true, frame};
+    struct occurrence last = {event->time, current_serial(event), SXT_UNKNOWN_ID, event->cpu->depth, true,
+                              frame};
     if (event->cls->kind == SXT_KERNEL_BLOCK_COMPLETE) {
-        trail.disk = sxt_kernel_integer(event->cls, event->event, SXT_K_DEVICE);
-        notes->completed = trail;
-        struct errand *errand = errand_of(causes, event->current);
-        if (errand && (!frame || frame->kind == SXT_KERNEL_SOFTIRQ_ENTRY))
-            errand->completed = trail;
+        last.disk = sxt_integer_of(event, SXT_K_DEVICE);
+        notes->completed = last;
+        struct deferred_work *deferred = deferred_of(causes, event->current);
+        if (deferred && (!frame || frame->kind == SXT_KERNEL_SOFTIRQ_ENTRY))
+            deferred->completed = last;
         return NULL;
     }
-    notes->received = trail;
+    notes->received = last;
     struct sxt_net_header header;
     if (sxt_net_read(causes->reader, event->event, &header)) {
-        bool has_news =
+        bool is_notable =
             header.payload || (header.flags & (SXT_TCP_SYN | SXT_TCP_FIN | SXT_TCP_RST | SXT_TCP_PSH));
         notes->packets[notes->count++ % RECENT_PACKETS] =
-            (struct received){event->time, connection_key(sxt_flow_reversed(&header.flow)), trail.thread,
-                              has_news, header.flow.protocol == SXT_TCP};
+            (struct received){event->time, connection_key(sxt_flow_reversed(&header.flow)), last.thread,
+                              is_notable, header.flow.protocol == SXT_TCP};
     }
     return NULL;
 }
@@ -193,8 +196,8 @@ static const struct received *likeliest_packet(struct sxt_causes *causes,
             continue;
         const struct connection *connection = find_connection(causes, packet->connection);
         bool is_own = connection && connection->thread == event->target->serial;
-        int score = 8 * (notes->count - back > notes->count_at_wakeup) + 4 * (is_own && packet->has_news) +
-                    2 * packet->has_news + (is_own || !connection);
+        int score = 8 * (notes->count - back > notes->count_at_wakeup) + 4 * (is_own && packet->is_notable) +
+                    2 * packet->is_notable + (is_own || !connection);
         if (score > best_score) {
             best = packet;
             best_score = score;
@@ -234,45 +237,46 @@ static struct sxt_cause reception(sxt_ns time, const struct sxt_cpu *cpu)
 }
 
 // What an event is part of, other than a thread's own work.
-struct work {
-    const struct sxt_frame *frame; // Or NULL.
-    const struct errand *errand;   // The current thread's, or NULL.
-    sxt_ns since;                  // SXT_NO_TIME if there is no such work.
+struct irq_work {
+    const struct sxt_frame *frame;        // Or NULL.
+    const struct deferred_work *deferred; // The current thread's, or NULL.
+    sxt_ns since;                         // SXT_NO_TIME if there is no such work.
 };
 
-static struct work work_behind(const struct sxt_causes *causes, const struct sxt_kernel_event *event)
+static struct irq_work work_behind(const struct sxt_causes *causes, const struct sxt_kernel_event *event)
 {
-    struct work work = {sxt_interrupt_behind(causes->machine, event), errand_of(causes, event->current),
-                        SXT_NO_TIME};
+    struct irq_work work = {sxt_interrupt_behind(causes->machine, event), deferred_of(causes, event->current),
+                            SXT_NO_TIME};
     bool is_hard = work.frame && work.frame->kind != SXT_KERNEL_SOFTIRQ_ENTRY;
     // Outside its softirqs, where those show, their thread only does its own work.
-    if (is_hard || (work.errand && event->current->duty == SXT_DUTY_SOFTIRQ &&
+    if (is_hard || (work.deferred && event->current->irq_role == SXT_IRQ_ROLE_SOFTIRQ &&
                     causes->machine->layout.kinds & SXT_KIND(SOFTIRQ_ENTRY)))
-        work.errand = NULL;
+        work.deferred = NULL;
     if (work.frame && work.frame->start != SXT_NO_TIME)
         work.since = work.frame->start;
-    else if (work.errand)
-        work.since = work.errand->woken;
+    else if (work.deferred)
+        work.since = work.deferred->woken;
     else if (work.frame)
         work.since = sxt_ns_sub(event->time, UNTRACED_NS);
     return work;
 }
 
-static bool leads_to(const struct trail *trail, const struct sxt_kernel_event *event, const struct work *work)
+static bool leads_to(const struct occurrence *last, const struct sxt_kernel_event *event,
+                     const struct irq_work *work)
 {
-    return trail->seen && trail->time >= work->since && trail->depth == event->cpu->depth &&
-           trail->thread == current_serial(event) && trail->in_interrupt == (work->frame != NULL);
+    return last->seen && last->time >= work->since && last->depth == event->cpu->depth &&
+           last->thread == current_serial(event) && last->in_interrupt == (work->frame != NULL);
 }
 
 // The disk or the packet that this work has seen to, or else SXT_CAUSE_UNKNOWN.
 static struct sxt_cause delivery(struct sxt_causes *causes, const struct sxt_kernel_event *event,
-                                 const struct work *work)
+                                 const struct irq_work *work)
 {
     const struct cpu_notes *notes = notes_of(causes, event->cpu);
     if (notes && leads_to(&notes->completed, event, work))
         return device(SXT_EDGE_DISK, SXT_NONE, notes->completed.disk);
-    if (work->errand && leads_to(&work->errand->completed, event, work))
-        return device(SXT_EDGE_DISK, SXT_NONE, work->errand->completed.disk);
+    if (work->deferred && leads_to(&work->deferred->completed, event, work))
+        return device(SXT_EDGE_DISK, SXT_NONE, work->deferred->completed.disk);
     const struct received *packet = likeliest_packet(causes, event, work->since);
     if (packet)
         return reception(packet->time, event->cpu);
@@ -280,7 +284,7 @@ static struct sxt_cause delivery(struct sxt_causes *causes, const struct sxt_ker
     bool is_network =
         work->frame && work->frame->number != SXT_UNKNOWN_ID
             ? work->frame->kind == SXT_KERNEL_SOFTIRQ_ENTRY && work->frame->number == SOFTIRQ_NET_RX
-            : (work->errand && event->current->duty == SXT_DUTY_POLLER) ||
+            : (work->deferred && event->current->irq_role == SXT_IRQ_ROLE_POLLER) ||
                   (notes && leads_to(&notes->received, event, work));
     return is_network ? reception(event->time, event->cpu) : (struct sxt_cause){.kind = SXT_CAUSE_UNKNOWN};
 }
@@ -292,15 +296,15 @@ static bool sleeps_unseen(const struct sxt_machine *machine, const struct sxt_th
 }
 
 static struct sxt_cause wakeup_by_interrupt(struct sxt_causes *causes, const struct sxt_kernel_event *event,
-                                            const struct work *work)
+                                            const struct irq_work *work)
 {
     const struct sxt_machine *machine = causes->machine;
-    struct sxt_frame frame = work->frame
-                                 ? *work->frame
-                                 : (struct sxt_frame){SXT_KERNEL_IRQ_ENTRY, .name = work->errand->interrupt};
+    struct sxt_frame frame =
+        work->frame ? *work->frame
+                    : (struct sxt_frame){SXT_KERNEL_IRQ_ENTRY, .name = work->deferred->interrupt};
     bool is_traced = work->frame && frame.start != SXT_NO_TIME;
     // Such a thread is woken to do the work, not because it is done.
-    if (event->target->duty && !event->target->uninterruptible)
+    if (event->target->irq_role && !event->target->uninterruptible)
         return device(wait_for(machine, &frame), frame.name, SXT_UNKNOWN_ID);
     struct sxt_cause cause = delivery(causes, event, work);
     if (cause.kind == SXT_CAUSE_UNKNOWN) {
@@ -311,15 +315,15 @@ static struct sxt_cause wakeup_by_interrupt(struct sxt_causes *causes, const str
             return cause;
         cause = device(wait_for(machine, &frame), frame.name, SXT_UNKNOWN_ID);
     }
-    if (work->errand && event->current->duty == SXT_DUTY_HANDLER && cause.wait != SXT_EDGE_TIMER)
-        cause.handled_from = SXT_MIN(work->errand->called, sxt_ns_sub(event->time, 1));
+    if (work->deferred && event->current->irq_role == SXT_IRQ_ROLE_HANDLER && cause.wait != SXT_EDGE_TIMER)
+        cause.handled_from = SXT_MIN(work->deferred->called, sxt_ns_sub(event->time, 1));
     return cause;
 }
 
 struct sxt_cause sxt_cause_of_wakeup(struct sxt_causes *causes, const struct sxt_kernel_event *event)
 {
     const struct sxt_machine *machine = causes->machine;
-    struct work work = work_behind(causes, event);
+    struct irq_work work = work_behind(causes, event);
     if (work.since != SXT_NO_TIME)
         return wakeup_by_interrupt(causes, event, &work);
     // perf's flags have ruled an interrupt out.
@@ -344,9 +348,9 @@ bool sxt_cause_of_send(struct sxt_causes *causes, const struct sxt_kernel_event 
     const struct sxt_cpu *cpu = event->cpu;
     uint64_t key = connection_key(header.flow);
     *ret = (struct sxt_cause){.kind = SXT_CAUSE_UNKNOWN};
-    struct work work = work_behind(causes, event);
+    struct irq_work work = work_behind(causes, event);
     if (work.since == SXT_NO_TIME) {
-        if (event->current && event->current->tid && !cpu->blind) {
+        if (event->current && event->current->tid && !cpu->in_gap) {
             causes->connections[key % CONNECTIONS] =
                 (struct connection){key, event->current->serial, {event->time, cpu->id}};
             ret->kind = SXT_CAUSE_THREAD;

@@ -1,5 +1,6 @@
-#include "kernel/coverage.h"
 #include "kernel/replay.h"
+
+#include "kernel/coverage.h"
 #include "trace/cursor.h"
 
 #define BETWEEN(first, last) ((SXT_KIND(last) << 1) - SXT_KIND(first))
@@ -33,7 +34,7 @@ struct sxt_error *sxt_machine_create(const struct sxt_set *set, const struct sxt
     replay->exec_calls[0] = sxt_replay_name(replay, sxt_str("execve"));
     replay->exec_calls[1] = sxt_replay_name(replay, sxt_str("execveat"));
     SXT_TRY(SXT_PUSH(&replay->slots, &replay->idle));
-    SXT_TRY(sxt_kernel_layout_init(&machine->layout, set, host));
+    SXT_TRY(sxt_kernel_layout_init(&machine->layout, set, host, UINT64_MAX));
     if (!(replay->class_names = calloc((size_t)machine->layout.count + 1, sizeof(*replay->class_names))))
         return sxt_no_memory();
     *ret = SXT_TAKE(machine);
@@ -58,7 +59,7 @@ void sxt_machine_destroy(struct sxt_machine *machine)
     free(replay->known.items);
     sxt_string_table_deinit(&replay->thread_names);
     sxt_pager_deinit(&replay->pager);
-    free(replay->parked.items);
+    free(replay->softirqs.items);
     free(replay->class_names);
     sxt_arena_deinit(&replay->arena);
     free(replay);
@@ -75,7 +76,7 @@ const struct sxt_thread *sxt_machine_thread(const struct sxt_machine *machine, i
 // yet.
 static void use_context(struct sxt_replay *replay, struct sxt_kernel_event *event)
 {
-    int64_t tid = sxt_kernel_integer(event->cls, event->event, SXT_K_CONTEXT_TID);
+    int64_t tid = sxt_integer_of(event, SXT_K_CONTEXT_TID);
     if (event->current && event->current->tid != tid)
         sxt_follow_exec(replay, event->current, tid, event->time);
     if (!event->current && !sxt_has_died(replay, tid))
@@ -83,8 +84,8 @@ static void use_context(struct sxt_replay *replay, struct sxt_kernel_event *even
     else if (!event->current)
         event->current = (struct sxt_thread *)sxt_machine_thread(&replay->machine, tid);
     if (event->current && event->current->tid == tid && event->current->pid == SXT_UNKNOWN_ID)
-        sxt_set_number(replay, event->current, SXT_FACT_PID,
-                       sxt_kernel_integer(event->cls, event->event, SXT_K_CONTEXT_PID), event->time);
+        sxt_set_number(replay, event->current, SXT_FACT_PID, sxt_integer_of(event, SXT_K_CONTEXT_PID),
+                       event->time);
 }
 
 static void replay_event(struct sxt_replay *replay, const struct sxt_event *raw, uint64_t observed)
@@ -121,48 +122,48 @@ static void replay_event(struct sxt_replay *replay, const struct sxt_event *raw,
         sxt_interrupt_apply(replay, &event);
 }
 
-struct run {
+struct replay_input {
     struct sxt_coverage coverage;
     size_t next_change;
     struct sxt_kernel_choice choice;
     struct sxt_cursor *cursor;
 };
 
-static void run_cleanup(struct run *run)
+static void replay_input_cleanup(struct replay_input *input)
 {
-    sxt_cursor_destroy(run->cursor);
-    sxt_coverage_deinit(&run->coverage);
-    sxt_kernel_choice_deinit(&run->choice);
+    sxt_cursor_destroy(input->cursor);
+    sxt_coverage_deinit(&input->coverage);
+    sxt_kernel_choice_deinit(&input->choice);
 }
 
-// Applies the changes of sight up to `time`, and gives the time of the next.
-static sxt_ns catch_up(struct sxt_replay *replay, struct run *run, sxt_ns time)
+// Applies the starts and ends of gaps up to `time`, and gives the time of the next.
+static sxt_ns catch_up(struct sxt_replay *replay, struct replay_input *input, sxt_ns time)
 {
-    for (; run->next_change < run->coverage.changes.count; run->next_change++) {
-        const struct sxt_coverage_change *change = &run->coverage.changes.items[run->next_change];
+    for (; input->next_change < input->coverage.changes.count; input->next_change++) {
+        const struct sxt_coverage_change *change = &input->coverage.changes.items[input->next_change];
         if (change->time > time)
             return change->time;
         struct sxt_cpu *cpu = sxt_replay_cpu(replay, change->cpu, true);
         replay->now = SXT_MAX(replay->now, change->time);
         if (cpu)
-            sxt_set_coverage(replay, cpu, change->blind, change->tid, replay->now);
+            sxt_set_coverage(replay, cpu, change->in_gap, change->tid, replay->now);
     }
     return SXT_NS_MAX;
 }
 
-static struct sxt_error *start(struct sxt_replay *replay, struct run *run, uint64_t kinds)
+static struct sxt_error *start(struct sxt_replay *replay, struct replay_input *input, uint64_t kinds)
 {
     struct sxt_machine *machine = &replay->machine;
     const struct sxt_set *set = machine->set;
-    SXT_TRY(sxt_coverage_init(&run->coverage, set, machine->host, &machine->layout));
-    machine->span = run->coverage.span;
+    SXT_TRY(sxt_coverage_init(&input->coverage, set, machine->host, &machine->layout));
+    machine->span = input->coverage.span;
     replay->now = machine->span.begin;
-    for (size_t i = 0; i < run->coverage.changes.count; i++)
-        sxt_replay_cpu(replay, run->coverage.changes.items[i].cpu, true);
-    SXT_TRY(sxt_kernel_choice_init(&run->choice, set, &machine->layout, kinds));
-    struct sxt_selection selection = {SXT_ALL_TIME, run->choice.classes, run->coverage.streams,
+    for (size_t i = 0; i < input->coverage.changes.count; i++)
+        sxt_replay_cpu(replay, input->coverage.changes.items[i].cpu, true);
+    SXT_TRY(sxt_kernel_choice_init(&input->choice, set, &machine->layout, kinds));
+    struct sxt_selection selection = {SXT_ALL_TIME, input->choice.classes, input->coverage.streams,
                                       .own_clock = true};
-    return sxt_cursor_create(set, &selection, &run->cursor);
+    return sxt_cursor_create(set, &selection, &input->cursor);
 }
 
 struct sxt_error *sxt_machine_run(struct sxt_machine *machine, const struct sxt_observer *observers,
@@ -174,20 +175,20 @@ struct sxt_error *sxt_machine_run(struct sxt_machine *machine, const struct sxt_
     uint64_t observed = 0;
     for (size_t i = 0; i < count; i++)
         observed |= observers[i].kinds;
-    SXT_AUTO(run) struct run run = {0};
-    SXT_TRY(start(replay, &run, observed | SCHEDULER_KINDS | SYSCALL_KINDS | INTERRUPT_KINDS));
+    SXT_AUTO(replay_input) struct replay_input input = {0};
+    SXT_TRY(start(replay, &input, observed | SCHEDULER_KINDS | SYSCALL_KINDS | INTERRUPT_KINDS));
 
     sxt_ns next_change = SXT_NS_MIN;
     for (struct sxt_batch batch = {.count = 1}; batch.count && !replay->error;) {
-        SXT_TRY(sxt_cursor_read(run.cursor, &batch));
+        SXT_TRY(sxt_cursor_read(input.cursor, &batch));
         for (size_t i = 0; i < batch.count; i++) {
             sxt_ns time = batch.events[i]->time;
             if (SXT_UNLIKELY(time >= next_change))
-                next_change = catch_up(replay, &run, time);
+                next_change = catch_up(replay, &input, time);
             replay->now = SXT_MAX(replay->now, time); // The model's time never steps back.
             replay_event(replay, batch.events[i], observed);
         }
     }
-    catch_up(replay, &run, machine->span.end);
+    catch_up(replay, &input, machine->span.end);
     return SXT_TAKE(replay->error);
 }

@@ -1,5 +1,5 @@
-// causes.h: why a thread was woken, and why a packet was sent. Neither is an event's field: both follow from
-// what the CPU is inside of, and from what it has just done there.
+// wake_causes.h: why a thread was woken, and why a packet was sent. Neither is an event's field: both follow
+// from what the CPU is inside of, and from what it has just done there.
 #pragma once
 
 #include "graph/graph.h"
@@ -35,7 +35,7 @@ SXT_MUST_USE struct sxt_error *sxt_causes_create(const struct sxt_machine *machi
 void sxt_causes_destroy(struct sxt_causes *causes);
 SXT_DEFINE_AUTO(sxt_causes)
 
-// For packets received, block requests completed, exits of interrupts, and wake-ups of threads with a duty.
+// For packets received, block requests completed, exits of interrupts, and wake-ups of interrupt threads.
 SXT_MUST_USE struct sxt_error *sxt_causes_note(struct sxt_causes *causes,
                                                const struct sxt_kernel_event *event);
 

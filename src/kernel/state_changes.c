@@ -77,7 +77,7 @@ static struct sxt_thread *take_slot(struct sxt_replay *replay)
     return thread;
 }
 
-static struct sxt_thread *give_birth(struct sxt_replay *replay, int64_t tid, sxt_ns time)
+static struct sxt_thread *create_thread(struct sxt_replay *replay, int64_t tid, sxt_ns time)
 {
     struct sxt_thread *thread = take_slot(replay);
     if (!thread || !sxt_replay_ok(replay, sxt_map_put(&replay->slot_of_tid, (uint64_t)tid, thread->slot)))
@@ -110,21 +110,21 @@ struct sxt_thread *sxt_replay_thread(struct sxt_replay *replay, int64_t tid)
         return replay->slots.items[slot];
     // It may have been there all along, unless its id was another's before.
     bool reused = sxt_has_died(replay, tid);
-    return give_birth(replay, tid, reused ? replay->now : replay->machine.span.begin);
+    return create_thread(replay, tid, reused ? replay->now : replay->machine.span.begin);
 }
 
 struct sxt_thread *sxt_replay_fork(struct sxt_replay *replay, int64_t tid, sxt_ns time)
 {
     if (!tid || !IS_TID(tid))
         return NULL;
-    struct sxt_thread *namesake = (struct sxt_thread *)sxt_machine_thread(&replay->machine, tid);
+    struct sxt_thread *holder = (struct sxt_thread *)sxt_machine_thread(&replay->machine, tid);
     // Its end was not seen. The instant between the two keeps their lives apart.
-    if (namesake)
-        sxt_set_status(replay, namesake, SXT_STATUS_GONE, SXT_MAX(namesake->since, sxt_ns_sub(time, 1)));
-    return give_birth(replay, tid, time);
+    if (holder)
+        sxt_set_status(replay, holder, SXT_STATUS_GONE, SXT_MAX(holder->since, sxt_ns_sub(time, 1)));
+    return create_thread(replay, tid, time);
 }
 
-struct sxt_cpu *sxt_replay_cpu(struct sxt_replay *replay, int32_t id, bool blind)
+struct sxt_cpu *sxt_replay_cpu(struct sxt_replay *replay, int32_t id, bool in_gap)
 {
     struct sxt_machine *machine = &replay->machine;
     if (id >= SXT_MAX_CPUS || !sxt_replay_ok(replay, SXT_RESERVE(&machine->cpus, (size_t)id + 1)))
@@ -136,11 +136,13 @@ struct sxt_cpu *sxt_replay_cpu(struct sxt_replay *replay, int32_t id, bool blind
         sxt_replay_ok(replay, sxt_no_memory());
         return NULL;
     }
-    *cpu = (struct sxt_cpu){
-        .id = id, .blind = blind, .since = machine->span.begin, .irq = blind ? SXT_UNKNOWN_NAME : SXT_NONE};
+    *cpu = (struct sxt_cpu){.id = id,
+                            .in_gap = in_gap,
+                            .since = machine->span.begin,
+                            .irq = in_gap ? SXT_UNKNOWN_NAME : SXT_NONE};
     machine->cpus.items[id] = cpu;
     machine->cpus.count = SXT_MAX(machine->cpus.count, (size_t)id + 1);
-    machine->blind_cpus += blind;
+    machine->cpus_in_gap += in_gap;
     tell_cpu(replay, cpu, SXT_FACT_THREAD, cpu->since);
     tell_cpu(replay, cpu, SXT_FACT_IRQ, cpu->since);
     return cpu;
@@ -186,7 +188,7 @@ static void free_tid(struct sxt_replay *replay, int64_t tid)
     sxt_replay_ok(replay, note_death(replay, (uint64_t)tid));
 }
 
-static void bury(struct sxt_replay *replay, struct sxt_thread *thread, sxt_ns time)
+static void remove_thread(struct sxt_replay *replay, struct sxt_thread *thread, sxt_ns time)
 {
     if (thread->cpu != SXT_NO_CPU)
         sxt_set_current(replay, replay->machine.cpus.items[thread->cpu], NULL, time);
@@ -200,8 +202,8 @@ void sxt_set_status(struct sxt_replay *replay, struct sxt_thread *thread, enum s
 {
     if (!thread->tid || thread->status == SXT_STATUS_GONE)
         return;
-    // A blind CPU may wake it or run it at any moment.
-    if (replay->machine.blind_cpus && (status == SXT_STATUS_RUNNABLE || status == SXT_STATUS_BLOCKED))
+    // A CPU in a gap may wake it or run it at any moment.
+    if (replay->machine.cpus_in_gap && (status == SXT_STATUS_RUNNABLE || status == SXT_STATUS_BLOCKED))
         status = SXT_STATUS_UNKNOWN;
     if (status == SXT_STATUS_UNKNOWN) {
         thread->syscall_start = SXT_NO_TIME;
@@ -212,13 +214,13 @@ void sxt_set_status(struct sxt_replay *replay, struct sxt_thread *thread, enum s
         return;
     thread->status = status;
     thread->since = time;
-    if (SXT_UNLIKELY(thread->parked) && (status == SXT_STATUS_UNKNOWN || status == SXT_STATUS_GONE))
-        sxt_forget_parked(replay, thread);
+    if (SXT_UNLIKELY(thread->softirq) && (status == SXT_STATUS_UNKNOWN || status == SXT_STATUS_GONE))
+        sxt_forget_softirq(replay, thread);
     if (status != SXT_STATUS_UNKNOWN)
         list(replay, thread);
     tell_thread(replay, thread, SXT_FACT_STATUS, time);
     if (status == SXT_STATUS_GONE)
-        bury(replay, thread, time);
+        remove_thread(replay, thread, time);
 }
 
 static void give_up_tid(struct sxt_replay *replay, struct sxt_thread *thread, sxt_ns time)
@@ -257,31 +259,31 @@ void sxt_set_tid(struct sxt_replay *replay, struct sxt_thread *thread, int64_t t
     int64_t old_tid = thread->tid;
     if (!old_tid || !tid || !IS_TID(tid))
         return;
-    struct sxt_thread *namesake = (struct sxt_thread *)sxt_machine_thread(&replay->machine, tid);
+    struct sxt_thread *holder = (struct sxt_thread *)sxt_machine_thread(&replay->machine, tid);
     sxt_ns before = sxt_ns_sub(time, 1);
     if (swap)
-        give_up_tid(replay, namesake, before);
-    else if (namesake)
-        sxt_set_status(replay, namesake, SXT_STATUS_GONE, SXT_MAX(namesake->since, before));
+        give_up_tid(replay, holder, before);
+    else if (holder)
+        sxt_set_status(replay, holder, SXT_STATUS_GONE, SXT_MAX(holder->since, before));
     give_up_tid(replay, thread, swap ? before : time);
     take_tid(replay, thread, tid, time);
     if (swap)
-        take_tid(replay, namesake, old_tid, time);
+        take_tid(replay, holder, old_tid, time);
 }
 
-static enum sxt_duty duty_of(struct sxt_str name)
+static enum sxt_irq_role irq_role_of(struct sxt_str name)
 {
     static const struct {
         const char *prefix;
-        enum sxt_duty duty;
-    } duties[] = {{"irq/", SXT_DUTY_HANDLER},         {"napi/", SXT_DUTY_POLLER},
-                  {"backlog_napi/", SXT_DUTY_POLLER}, {"ksoftirqd/", SXT_DUTY_SOFTIRQ},
-                  {"ktimers/", SXT_DUTY_SOFTIRQ},     {"ktimersoftd/", SXT_DUTY_SOFTIRQ}};
-    for (size_t i = 0; i < SXT_COUNT(duties); i++) {
-        if (sxt_str_starts(name, duties[i].prefix))
-            return duties[i].duty;
+        enum sxt_irq_role irq_role;
+    } roles[] = {{"irq/", SXT_IRQ_ROLE_HANDLER},         {"napi/", SXT_IRQ_ROLE_POLLER},
+                 {"backlog_napi/", SXT_IRQ_ROLE_POLLER}, {"ksoftirqd/", SXT_IRQ_ROLE_SOFTIRQ},
+                 {"ktimers/", SXT_IRQ_ROLE_SOFTIRQ},     {"ktimersoftd/", SXT_IRQ_ROLE_SOFTIRQ}};
+    for (size_t i = 0; i < SXT_COUNT(roles); i++) {
+        if (sxt_str_starts(name, roles[i].prefix))
+            return roles[i].irq_role;
     }
-    return SXT_DUTY_NONE;
+    return SXT_IRQ_ROLE_NONE;
 }
 
 void sxt_set_name(struct sxt_replay *replay, struct sxt_thread *thread, struct sxt_str name, sxt_ns time)
@@ -292,7 +294,7 @@ void sxt_set_name(struct sxt_replay *replay, struct sxt_thread *thread, struct s
         !sxt_replay_ok(replay, sxt_string_table_add(&replay->thread_names, name, &number)))
         return;
     thread->name = sxt_bytes(sxt_string_table_get(&replay->thread_names, number).data, name.length);
-    thread->duty = duty_of(name);
+    thread->irq_role = irq_role_of(name);
     thread->left_prctl = 0;
     tell_thread(replay, thread, SXT_FACT_NAME, first ? thread->born : time);
 }
@@ -310,7 +312,7 @@ void sxt_set_number(struct sxt_replay *replay, struct sxt_thread *thread, enum s
     tell_thread(replay, thread, fact, always_was ? thread->born : time);
 }
 
-static void settle_current(struct sxt_replay *replay, const struct sxt_cpu *cpu, sxt_ns time)
+static void update_status(struct sxt_replay *replay, const struct sxt_cpu *cpu, sxt_ns time)
 {
     if (cpu->thread && cpu->thread->cpu == cpu->id)
         sxt_set_status(replay, cpu->thread,
@@ -329,12 +331,12 @@ void sxt_set_current(struct sxt_replay *replay, struct sxt_cpu *cpu, struct sxt_
     if (thread && thread->tid)
         thread->cpu = cpu->id;
     tell_cpu(replay, cpu, SXT_FACT_THREAD, time);
-    settle_current(replay, cpu, time);
+    update_status(replay, cpu, time);
 }
 
-void sxt_settle_irq(struct sxt_replay *replay, struct sxt_cpu *cpu, sxt_ns time)
+void sxt_update_irq(struct sxt_replay *replay, struct sxt_cpu *cpu, sxt_ns time)
 {
-    uint32_t irq = cpu->blind ? SXT_UNKNOWN_NAME : SXT_NONE;
+    uint32_t irq = cpu->in_gap ? SXT_UNKNOWN_NAME : SXT_NONE;
     for (uint32_t i = 0; i < cpu->depth; i++)
         irq = cpu->frames[i].kind == SXT_KERNEL_TIMER_ENTRY ? irq : cpu->frames[i].name;
     if (irq == cpu->irq)
@@ -342,7 +344,7 @@ void sxt_settle_irq(struct sxt_replay *replay, struct sxt_cpu *cpu, sxt_ns time)
     cpu->irq = irq;
     cpu->irq_since = time;
     tell_cpu(replay, cpu, SXT_FACT_IRQ, time);
-    settle_current(replay, cpu, time);
+    update_status(replay, cpu, time);
 }
 
 static void forget_all_but_running(struct sxt_replay *replay, sxt_ns time)
@@ -350,8 +352,8 @@ static void forget_all_but_running(struct sxt_replay *replay, sxt_ns time)
     size_t kept = 0;
     for (size_t i = 0; i < replay->known.count; i++) {
         struct sxt_thread *thread = replay->known.items[i];
-        thread->being_woken = thread->waking_seen =
-            false; // The end of that wake-up may be among what is lost.
+        // The end of a wake-up may be among what is lost.
+        thread->being_woken = thread->waking_seen = false;
         thread->listed = thread->cpu != SXT_NO_CPU;
         if (thread->listed)
             replay->known.items[kept++] = thread;
@@ -361,22 +363,22 @@ static void forget_all_but_running(struct sxt_replay *replay, sxt_ns time)
     replay->known.count = kept;
 }
 
-void sxt_set_coverage(struct sxt_replay *replay, struct sxt_cpu *cpu, bool blind, int64_t tid, sxt_ns time)
+void sxt_set_coverage(struct sxt_replay *replay, struct sxt_cpu *cpu, bool in_gap, int64_t tid, sxt_ns time)
 {
-    if (cpu->blind == blind)
+    if (cpu->in_gap == in_gap)
         return;
-    cpu->blind = blind;
-    cpu->fresh = !blind;
+    cpu->in_gap = in_gap;
+    cpu->fresh = !in_gap;
     cpu->depth = 0;
     cpu->calls_handler = cpu->going_down = false;
     cpu->stopper = 0;
-    replay->machine.blind_cpus += blind ? 1 : -1U;
+    replay->machine.cpus_in_gap += in_gap ? 1 : -1U;
     tell_cpu(replay, cpu, SXT_FACT_COVERAGE, time);
-    if (blind) {
+    if (in_gap) {
         sxt_set_current(replay, cpu, NULL, time);
         forget_all_but_running(replay, time);
     }
-    sxt_settle_irq(replay, cpu, time);
-    if (!blind)
+    sxt_update_irq(replay, cpu, time);
+    if (!in_gap)
         sxt_set_current(replay, cpu, sxt_replay_thread(replay, tid), time);
 }
