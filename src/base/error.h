@@ -53,6 +53,15 @@ SXT_ERROR_MAKER SXT_PRINTF(2, 3) struct sxt_error *sxt_error_wrap(struct sxt_err
 void sxt_error_destroy(struct sxt_error *err);
 SXT_DEFINE_AUTO(sxt_error)
 
+// Takes `err`, which may be NULL, and keeps it in *first unless that holds an earlier one.
+static inline void sxt_error_keep_first(struct sxt_error **first, struct sxt_error *err)
+{
+    if (*first)
+        sxt_error_destroy(err);
+    else
+        *first = err;
+}
+
 // Returns from the calling function if `call` fails.
 #define SXT_TRY(call)                                                                                        \
     do {                                                                                                     \

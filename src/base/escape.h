@@ -1,4 +1,4 @@
-// escape.h: text from a trace stays text. These write any bytes safely into each kind of output.
+// escape.h: UTF-8, and the escaping of untrusted bytes for JSON, terminals and shells.
 #pragma once
 
 #include "base/text.h"

@@ -18,7 +18,7 @@
         heap_[at_] = added_;                                                                                 \
     } while (0)
 
-// Restores the order below the item `at`, after that one has changed. It may lie just past the `count`.
+// Restores the order below the item `at`, after that one has changed.
 #define SXT_HEAP_SIFT(items, count, at, precedes)                                                            \
     do {                                                                                                     \
         size_t count_ = (count), at_ = (at);                                                                 \

@@ -1,4 +1,4 @@
-// monitor.h: how long work speaks to its caller, since the library never prints.
+// monitor.h: messages, progress and cancellation for long work, since the library never prints.
 // Every function accepts a NULL monitor, and may be called from any thread.
 #pragma once
 

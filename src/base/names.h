@@ -1,4 +1,4 @@
-// names.h: names as people type them: with wildcards, or slightly wrong.
+// names.h: wildcard matching, and "did you mean" suggestions for a misspelled name.
 #pragma once
 
 #include "base/error.h"

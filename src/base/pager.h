@@ -39,7 +39,6 @@ struct sxt_pager {
 };
 
 void sxt_pager_deinit(struct sxt_pager *pager);
-SXT_DEFINE_AUTO_VALUE(sxt_pager)
 
 // A position in a file that is borrowed. `path` is for errors.
 struct sxt_file_place {

@@ -18,8 +18,8 @@ struct sxt_permissions {
 };
 
 // For output that is made in `folder`, which need not exist yet.
-void sxt_permissions_init(struct sxt_permissions *readers, const char *folder);
+void sxt_permissions_init(struct sxt_permissions *permissions, const char *folder);
 
 // Leaves out those who cannot read this file, or one of the folders that lead to it and not to the output.
 // A path that goes on into an archive stands for the archive. What has no file, such as a pipe, is private.
-void sxt_permissions_limit(struct sxt_permissions *readers, const char *source);
+void sxt_permissions_limit(struct sxt_permissions *permissions, const char *source);

@@ -43,7 +43,6 @@ SXT_MUST_USE struct sxt_error *sxt_shuffle_put(struct sxt_shuffle *shuffle, uint
 // Delivers the rest.
 SXT_MUST_USE struct sxt_error *sxt_shuffle_finish(struct sxt_shuffle *shuffle);
 void sxt_shuffle_deinit(struct sxt_shuffle *shuffle);
-SXT_DEFINE_AUTO_VALUE(sxt_shuffle)
 
 // Moves each record of a spool to the peer that its hash falls to, or to the leader if `hash` is NULL. They
 // arrive in no order.

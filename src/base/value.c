@@ -20,11 +20,6 @@ static enum value_family family_of(const struct sxt_value *value)
     return value->kind == SXT_FLOAT && isnan(value->f) ? NOT_A_NUMBER : NUMBER;
 }
 
-static sxt_i128 widen(const struct sxt_value *integer)
-{
-    return integer->kind == SXT_INT ? (sxt_i128)integer->i : (sxt_i128)integer->u;
-}
-
 // Converting the integer to a double would round it, so the double is split instead.
 static int compare_mixed(double real, sxt_i128 integer)
 {
@@ -43,6 +38,7 @@ int sxt_value_compare(const struct sxt_value *a, const struct sxt_value *b)
     if (family != NUMBER)
         return family == TEXT ? sxt_str_compare(a->s, b->s) : 0;
     if (a->kind == SXT_FLOAT)
-        return b->kind == SXT_FLOAT ? SXT_COMPARE(a->f, b->f) : compare_mixed(a->f, widen(b));
-    return b->kind == SXT_FLOAT ? -compare_mixed(b->f, widen(a)) : SXT_COMPARE(widen(a), widen(b));
+        return b->kind == SXT_FLOAT ? SXT_COMPARE(a->f, b->f) : compare_mixed(a->f, sxt_value_widen(b));
+    return b->kind == SXT_FLOAT ? -compare_mixed(b->f, sxt_value_widen(a))
+                                : SXT_COMPARE(sxt_value_widen(a), sxt_value_widen(b));
 }

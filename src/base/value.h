@@ -88,6 +88,11 @@ static inline struct sxt_value sxt_string(const char *string)
     return string ? sxt_bytes(string, strlen(string)) : sxt_null();
 }
 
+static inline sxt_i128 sxt_value_widen(const struct sxt_value *integer)
+{
+    return integer->kind == SXT_INT ? (sxt_i128)integer->i : (sxt_i128)integer->u;
+}
+
 // A total order: null, then numbers by their exact value whatever their kind, then NaN, then strings.
 int sxt_value_compare(const struct sxt_value *a, const struct sxt_value *b);
 

@@ -18,7 +18,6 @@ struct sxt_damage_log;
 
 SXT_MUST_USE struct sxt_error *sxt_damage_log_create(struct sxt_damage_log **ret);
 void sxt_damage_log_destroy(struct sxt_damage_log *log);
-SXT_DEFINE_AUTO(sxt_damage_log)
 
 // Takes `damage.error`. If that is no fault of the input, as lack of memory is not, it is given back.
 // Thread-safe.

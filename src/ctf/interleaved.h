@@ -1,4 +1,4 @@
-// interleaved.h: a target with one way out, such as a serial line, sends the packets of all its CPUs or
+// interleaved.h: splits a file into streams. A target with one output, such as a serial line, sends the packets of all its CPUs or
 // streams into one file. Where they overlap in time, each becomes a stream of its own.
 #pragma once
 

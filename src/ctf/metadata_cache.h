@@ -12,7 +12,6 @@ struct sxt_metadata_cache;
 
 SXT_MUST_USE struct sxt_error *sxt_metadata_cache_create(struct sxt_metadata_cache **ret);
 void sxt_metadata_cache_destroy(struct sxt_metadata_cache *cache);
-SXT_DEFINE_AUTO(sxt_metadata_cache)
 
 // As sxt_metadata_parse, which it comes down to when `cache` is NULL.
 SXT_MUST_USE struct sxt_error *sxt_metadata_cache_parse(struct sxt_metadata_cache *cache, const char *path,

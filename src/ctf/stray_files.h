@@ -1,4 +1,4 @@
-// stray_files.h: people keep notes, programs and archives beside their streams. Such a file costs no event,
+// stray_files.h: recognises files that are no streams. People keep notes, programs and archives beside their streams. Such a file costs no event,
 // so it is no damage; but a stream that has been overwritten must not pass for one.
 #pragma once
 

@@ -1,5 +1,4 @@
 // Whole fields as values and as JSON.
-#include "base/digits.h"
 #include "base/escape.h"
 #include "ctf/walk.h"
 

@@ -24,7 +24,6 @@ struct sxt_view {
 
 void sxt_window_init(struct sxt_window *window, size_t step, bool keep_open);
 void sxt_window_deinit(struct sxt_window *window);
-SXT_DEFINE_AUTO_VALUE(sxt_window)
 
 // `path` is borrowed.
 void sxt_window_use(struct sxt_window *window, const char *path);

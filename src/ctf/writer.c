@@ -6,9 +6,9 @@
 
 #include "base/file.h"
 #include "ctf/ctf2/emit.h"
+#include "ctf/packet.h"
 #include "ctf/tsdl/emit.h"
 
-#define PACKET_MAGIC UINT32_C(0xc1fc1fc1)
 #define ROLE(name, bits, role) SXT_CTF_INTEGER(name, SXT_FIELD_UNSIGNED, bits, .base = 10, .roles = (role))
 
 enum { PACKET_HEADER_BYTES = 32, FRAMING_BYTES = PACKET_HEADER_BYTES + 6 * 8 };
@@ -153,7 +153,7 @@ struct sxt_error *sxt_ctf_stream_init(struct sxt_ctf_stream *stream,
         sxt_ctf_stream_deinit(stream);
         return sxt_no_memory();
     }
-    sxt_store_le32(stream->packet, PACKET_MAGIC);
+    sxt_store_le32(stream->packet, SXT_PACKET_MAGIC);
     memcpy(stream->packet + 4, options->cls->trace->uuid, 16);
     sxt_store_le32(stream->packet + 20, (uint32_t)stream->class_id);
     sxt_store_le64(stream->packet + 24, stream->id);

@@ -91,14 +91,8 @@ static struct sxt_error *take_inner(void *context, const struct sxt_pair *inner)
     if (self->by_key)
         sxt_key_values(inner->key, self->why->latency.matcher.from.key.count, key);
     uint64_t hash = self->by_key ? hash_values(self, key) : hash_thread(inner->to ? inner->to : inner->from);
-    size_t low = 0, high = self->outers.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_outer(&self->outers.items[middle], hash, inner->from->time) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = SXT_PARTITION_POINT(i, self->outers.count,
+                                     compare_outer(&self->outers.items[i], hash, inner->from->time) <= 0);
     for (size_t i = low > NEIGHBOURS ? low - NEIGHBOURS : 0; i < low + NEIGHBOURS && i < self->outers.count;
          i++) {
         struct outer *outer = &self->outers.items[i];

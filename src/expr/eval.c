@@ -126,14 +126,20 @@ enum sxt_truth sxt_term_truth(const struct sxt_term *term, const struct sxt_even
     return operand.unset ? SXT_FALSE : sxt_value_truth(&operand.value);
 }
 
-static void ask_witness(const struct sxt_event *event, struct sxt_expr_env *env, enum sxt_thread_fact fact,
-                        struct sxt_value *value)
+static struct sxt_value thread_value(const struct sxt_term *term, const struct sxt_event *event,
+                                     struct sxt_expr_env *env)
 {
+    struct sxt_value value = sxt_term_value(term->left, event, env);
+    if (env->thread) {
+        env->thread(env->context, event, term->fact, &value);
+        return value;
+    }
     struct sxt_thread_lookup *lookup = event->packet->stream->trace->host->lookup;
     if (lookup) {
         env->lookup = lookup;
-        lookup->look_up(lookup, &env->cache, event, fact, env->context_only, value);
+        lookup->look_up(lookup, &env->cache, event, term->fact, env->context_only, &value);
     }
+    return value;
 }
 
 void sxt_expr_env_deinit(struct sxt_expr_env *env)
@@ -161,12 +167,7 @@ struct sxt_value sxt_term_value(const struct sxt_term *term, const struct sxt_ev
         value = sxt_int(sxt_event_cpu(event));
         return value.i == SXT_NO_CPU ? sxt_null() : value;
     case SXT_TERM_THREAD:
-        value = sxt_term_value(term->left, event, env);
-        if (env->thread)
-            env->thread(env->context, event, term->fact, &value);
-        else
-            ask_witness(event, env, term->fact, &value);
-        return value;
+        return thread_value(term, event, env);
     case SXT_TERM_ATTRIBUTE:
         return read_operand(term, event, env).value;
     case SXT_TERM_UNARY: {

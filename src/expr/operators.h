@@ -51,11 +51,6 @@ static inline bool sxt_value_is_integer(const struct sxt_value *value)
     return value->kind == SXT_INT || value->kind == SXT_UINT || value->kind == SXT_BOOL;
 }
 
-static inline sxt_i128 sxt_value_widen(const struct sxt_value *integer)
-{
-    return integer->kind == SXT_INT ? (sxt_i128)integer->i : (sxt_i128)integer->u;
-}
-
 // Signed if it fits, else unsigned, else null.
 struct sxt_value sxt_value_narrow(sxt_i128 wide);
 

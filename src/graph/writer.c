@@ -43,10 +43,7 @@ struct sxt_graph_writer {
 
 static bool ok(struct sxt_graph_writer *writer, struct sxt_error *err)
 {
-    if (writer->error)
-        sxt_error_destroy(err);
-    else
-        writer->error = err;
+    sxt_error_keep_first(&writer->error, err);
     return !writer->error;
 }
 

@@ -55,7 +55,7 @@ sxt_attr sxt_attr_tree_next_sibling(const struct sxt_attr_tree *tree, sxt_attr a
 }
 
 // Looks among the children that the index leaves out. False if the index has to be asked.
-static bool settle_nearby(const struct sxt_attr_tree *tree, sxt_attr parent, struct sxt_str name,
+static bool find_nearby(const struct sxt_attr_tree *tree, sxt_attr parent, struct sxt_str name,
                           sxt_attr *ret)
 {
     *ret = sxt_attr_tree_first_child(tree, parent);
@@ -69,7 +69,7 @@ static bool settle_nearby(const struct sxt_attr_tree *tree, sxt_attr parent, str
 sxt_attr sxt_attr_tree_find(const struct sxt_attr_tree *tree, sxt_attr parent, struct sxt_str name)
 {
     sxt_attr attr;
-    if (parent >= EARLY_PARENTS && settle_nearby(tree, parent, name, &attr))
+    if (parent >= EARLY_PARENTS && find_nearby(tree, parent, name, &attr))
         return attr;
     struct sxt_index_search search = {.hash = sxt_hash_name(name, sxt_hash_u64(parent))};
     while ((attr = sxt_index_next(&tree->children, &search)) != SXT_NONE) {
@@ -100,10 +100,10 @@ struct sxt_error *sxt_attr_tree_add(struct sxt_attr_tree *tree, sxt_attr parent,
         return NULL;
     if (needs_index(tree, parent))
         SXT_TRY(sxt_index_add(&tree->children, sxt_hash_name(name, sxt_hash_u64(parent)), attr));
-    sxt_attr elder = node_of(tree, parent)->last_child;
-    if (elder) {
-        node_of(tree, attr)->next = node_of(tree, elder)->next;
-        node_of(tree, elder)->next = attr;
+    sxt_attr previous = node_of(tree, parent)->last_child;
+    if (previous) {
+        node_of(tree, attr)->next = node_of(tree, previous)->next;
+        node_of(tree, previous)->next = attr;
     }
     node_of(tree, parent)->last_child = attr;
     return NULL;

@@ -1,5 +1,5 @@
 // histories.h: each host's histories, from the cache or newly built: one by the Linux model, and one by the
-// declared models. A history keeps its host's own clock; the functions here speak the set's.
+// declared models. A history keeps its host's own clock; the functions here take and give the set's.
 #pragma once
 
 #include "history/history.h"

@@ -9,10 +9,9 @@ static int by_number(const void *left, const void *right)
                              &((const struct sxt_numbered *)right)->number);
 }
 
-struct sxt_error *sxt_list_numbered(const struct sxt_history *history, const char *parent,
-                                    struct sxt_numbered_list *out)
+struct sxt_error *sxt_list_cpus(const struct sxt_history *history, struct sxt_numbered_list *out)
 {
-    sxt_attr attr = sxt_attr_first_child(history, sxt_attr_named(history, SXT_ROOT_ATTR, parent));
+    sxt_attr attr = sxt_attr_first_child(history, sxt_attr_named(history, SXT_ROOT_ATTR, SXT_ATTR_CPUS));
     for (; attr != SXT_NONE; attr = sxt_attr_next_sibling(history, attr)) {
         struct sxt_value number = sxt_attr_number(history, attr);
         if (number.kind != SXT_NULL)

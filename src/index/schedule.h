@@ -28,9 +28,9 @@ struct sxt_numbered_list {
     size_t count, capacity;
 };
 
-// The children of SXT_ATTR_CPUS or SXT_ATTR_THREADS, by number.
-SXT_MUST_USE struct sxt_error *sxt_list_numbered(const struct sxt_history *history, const char *parent,
-                                                 struct sxt_numbered_list *out);
+// By number.
+SXT_MUST_USE struct sxt_error *sxt_list_cpus(const struct sxt_history *history,
+                                             struct sxt_numbered_list *out);
 
 // Follows the child of `parent` that has this name, which need not exist.
 SXT_MUST_USE struct sxt_error *sxt_track_child(const struct sxt_history *history, sxt_attr parent,

@@ -176,7 +176,7 @@ struct sxt_error *sxt_visit_lives(const struct sxt_host_history *history, struct
             SXT_TRY(add_statuses(&table, thread));
     }
     SXT_AUTO_FREE struct sxt_numbered_list cpus = {0};
-    SXT_TRY(sxt_list_numbered(history->history, SXT_ATTR_CPUS, &cpus));
+    SXT_TRY(sxt_list_cpus(history->history, &cpus));
     for (size_t i = 0; i < cpus.count; i++)
         SXT_TRY(add_turns(&table, cpus.items[i].attr));
     for (size_t i = 0; i < table.entries.count; i++)

@@ -1,13 +1,5 @@
 #include "match/gaps.h"
 
-bool sxt_stream_can_hold(const struct sxt_stream_class *stream, const bool *classes)
-{
-    for (size_t i = 0; classes && i < stream->event_count; i++)
-        if (classes[stream->events[i].index])
-            return true;
-    return !classes;
-}
-
 static struct sxt_error *add_gap(struct sxt_gaps *gaps, struct sxt_gap gap, uint64_t count, bool counted,
                                  struct sxt_span within)
 {
@@ -24,7 +16,7 @@ static struct sxt_error *add_stray_damage(struct sxt_gaps *gaps, const struct sx
                                           const bool *classes, struct sxt_span within)
 {
     for (size_t i = 0; i < trace->cls->stream_count; i++)
-        if (sxt_stream_can_hold(&trace->cls->streams[i], classes))
+        if (sxt_stream_class_has_any(&trace->cls->streams[i], classes))
             return add_gap(gaps, (struct sxt_gap){trace->host->index, SXT_ALL_TIME}, 1, false, within);
     return NULL;
 }
@@ -36,7 +28,7 @@ static struct sxt_error *add_damage(struct sxt_gaps *gaps, const struct sxt_set 
     SXT_TRY(sxt_damage_list(set->damage, &damage));
     for (size_t i = 0; i < damage.count; i++) {
         const struct sxt_stream *stream = damage.items[i].stream;
-        if (stream && sxt_stream_can_hold(stream->cls, classes)) {
+        if (stream && sxt_stream_class_has_any(stream->cls, classes)) {
             struct sxt_gap gap = {stream->host, sxt_stream_span(stream, damage.items[i].span)};
             SXT_TRY(add_gap(gaps, gap, 1, false, within));
         }
@@ -73,7 +65,7 @@ struct sxt_error *sxt_gaps_init(struct sxt_gaps *gaps, const struct sxt_set *set
     *gaps = (struct sxt_gaps){0};
     for (size_t s = 0; s < set->stream_count; s++) {
         const struct sxt_stream *stream = &set->streams[s];
-        if (!stream->losses.count || !sxt_stream_can_hold(stream->cls, classes))
+        if (!stream->losses.count || !sxt_stream_class_has_any(stream->cls, classes))
             continue;
         for (size_t i = 0; i < stream->losses.count; i++) {
             const struct sxt_loss *loss = &stream->losses.items[i];
@@ -94,7 +86,7 @@ struct sxt_error *sxt_gaps_add_lost_time(struct sxt_gaps *gaps, const struct sxt
          stream++) {
         for (size_t i = 0; i < stream->losses.count; i++) {
             const struct sxt_loss *loss = &stream->losses.items[i];
-            if (loss->kind == SXT_LOST_TIME && sxt_stream_can_hold(stream->cls, classes))
+            if (loss->kind == SXT_LOST_TIME && sxt_stream_class_has_any(stream->cls, classes))
                 SXT_TRY(SXT_PUSH(&gaps->list,
                                  (struct sxt_gap){stream->host, sxt_stream_span(stream, loss->span)}));
         }
@@ -112,13 +104,7 @@ void sxt_gaps_deinit(struct sxt_gaps *gaps)
 const struct sxt_span *sxt_gap_after(const struct sxt_gaps *gaps, uint32_t host, sxt_ns time)
 {
     const struct sxt_gap *list = gaps->list.items;
-    size_t low = 0, high = gaps->list.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (list[middle].host < host || (list[middle].host == host && list[middle].span.end < time))
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = SXT_PARTITION_POINT(
+        i, gaps->list.count, list[i].host < host || (list[i].host == host && list[i].span.end < time));
     return low < gaps->list.count && list[low].host == host ? &list[low].span : NULL;
 }

@@ -27,9 +27,6 @@ SXT_DEFINE_AUTO_VALUE(sxt_gaps)
 SXT_MUST_USE struct sxt_error *sxt_gaps_add_lost_time(struct sxt_gaps *gaps, const struct sxt_set *set,
                                                       const bool *classes);
 
-// Whether the stream declares one of `classes`, which are as above.
-bool sxt_stream_can_hold(const struct sxt_stream_class *stream, const bool *classes);
-
 // The host's first gap that ends at `time` or later; or NULL.
 const struct sxt_span *sxt_gap_after(const struct sxt_gaps *gaps, uint32_t host, sxt_ns time);
 

@@ -91,10 +91,7 @@ static struct sxt_error *propose(struct search *search, struct sxt_question ques
     sxt_matcher_deinit(&attempt.matcher);
     if (err->code != SXT_E_NOT_FOUND)
         return err;
-    if (search->refusal)
-        sxt_error_destroy(err);
-    else
-        search->refusal = err;
+    sxt_error_keep_first(&search->refusal, err);
     return NULL;
 }
 

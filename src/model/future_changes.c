@@ -1,5 +1,7 @@
 #include "model/future_changes.h"
 
+#include "base/heap.h"
+
 enum { MAX_WAITING = 1000000 };
 
 struct sxt_future_change {
@@ -19,12 +21,8 @@ struct sxt_error *sxt_future_changes_add(struct sxt_future_changes *future, stru
             sxt_fail(SXT_E_LIMIT, "over %d changes wait for their <futureTime>", MAX_WAITING),
             "it is in nanoseconds, on the clock of the field `timestamp`");
     struct sxt_future_change entry = {change, future->added++};
-    SXT_TRY(SXT_PUSH(&future->heap, entry));
-    struct sxt_future_change *heap = future->heap.items;
-    size_t at = future->heap.count - 1;
-    for (; at && precedes(&entry, &heap[(at - 1) / 2]); at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = entry;
+    SXT_TRY(SXT_RESERVE(&future->heap, future->heap.count + 1));
+    SXT_HEAP_ADD(future->heap.items, future->heap.count++, entry, precedes(a, b));
     return NULL;
 }
 
@@ -34,13 +32,7 @@ bool sxt_future_changes_take(struct sxt_future_changes *future, sxt_ns time, str
     if (!future->heap.count || heap->change.time > time)
         return false;
     *ret = heap->change;
-    size_t last = --future->heap.count, at = 0;
-    for (size_t child; (child = 2 * at + 1) < last; at = child) {
-        child += child + 1 < last && precedes(&heap[child + 1], &heap[child]);
-        if (!precedes(&heap[child], &heap[last]))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = heap[last];
+    heap[0] = heap[--future->heap.count];
+    SXT_HEAP_SIFT(heap, future->heap.count, 0, precedes(a, b));
     return true;
 }

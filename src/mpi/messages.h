@@ -22,4 +22,3 @@ void messages_add_failure(struct rank_messages *messages, const char *text);
 // Collective.
 SXT_MUST_USE struct sxt_error *messages_finish(struct rank_messages *messages);
 void rank_messages_deinit(struct rank_messages *messages);
-SXT_DEFINE_AUTO_VALUE(rank_messages)

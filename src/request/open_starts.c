@@ -143,7 +143,7 @@ static struct sxt_error *add_host(const struct sxt_watch *watch, uint32_t host, 
     bool holds_ends = false;
     for (const struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count;
          stream++) {
-        if (stream->host != host || !sxt_stream_can_hold(stream->cls, watch->matcher->to.classes))
+        if (stream->host != host || !sxt_stream_class_has_any(stream->cls, watch->matcher->to.classes))
             continue;
         holds_ends = true;
         // In a snapshot, a busy stream has been overwritten further than the others.

@@ -1,4 +1,4 @@
-// group.h: connected hosts on their way to one clock, as the steps of the reduction share them.
+// group.h: a group of connected hosts, which the steps of the reduction put on one clock.
 #pragma once
 
 #include "sync/forest.h"

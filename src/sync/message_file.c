@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/bytes.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "sync/text_lines.h"
+#include "base/bytes.h"
 
 #define FORM "a message is 'sender receiver send_time receive_time'"
 

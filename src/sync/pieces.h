@@ -1,4 +1,4 @@
-// pieces.h: what to do when no line fits. Marks come by rising x.
+// pieces.h: outliers and piecewise-linear fits, for a link that no line fits. Marks come by rising x.
 #pragma once
 
 #include "sync/fitting.h"

@@ -1,4 +1,4 @@
-// quality.h: how believable the evidence looks on the hosts' own clocks, and on the corrected ones.
+// quality.h: statistics of messages, such as how many are inverted, before and after correction.
 #pragma once
 
 #include "sync/solution.h"

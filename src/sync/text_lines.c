@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/digits.h"
-#include "base/file.h"
 #include "base/odd_character.h"
+#include "base/file.h"
 
 enum { BUFFER_BYTES = 1 << 16, SLACK = 16, LONGEST_NUMBER = 400 };
 

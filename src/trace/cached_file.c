@@ -94,17 +94,12 @@ struct table {
     struct sxt_text *bytes;
 };
 
-static uint64_t hash_of(const struct sxt_text *bytes)
-{
-    return sxt_hash_bytes(bytes->length ? bytes->data : "", bytes->length, 0);
-}
-
 static struct sxt_error *fill_table(void *context)
 {
     struct table *table = context;
     table->bytes->length = 0;
     SXT_TRY(table->recipe.fill(table->recipe.context, table->bytes));
-    sxt_text_append(table->bytes, &(uint64_t){hash_of(table->bytes)}, sizeof(uint64_t));
+    SXT_PUT(table->bytes, uint64_t, sxt_hash_bytes(sxt_text_string(table->bytes), table->bytes->length, 0));
     return sxt_text_error(table->bytes);
 }
 
@@ -125,8 +120,8 @@ static struct sxt_error *read_table(void *context, int fd, const char *path)
     char *room = sxt_text_reserve(bytes, (size_t)status.st_size);
     SXT_TRY(room ? sxt_read_at(fd, path, room, (size_t)status.st_size, 0, &got) : sxt_no_memory());
     bytes->length = got - SXT_MIN(got, sizeof(uint64_t));
-    if (got < sizeof(uint64_t) ||
-        memcmp(room + bytes->length, &(uint64_t){hash_of(bytes)}, sizeof(uint64_t)) != 0)
+    struct sxt_str checksum = {room + bytes->length, got - bytes->length};
+    if (SXT_GET(&checksum, uint64_t) != sxt_hash_bytes(room, bytes->length, 0))
         return sxt_fail(SXT_E_CORRUPT, "%s does not match its checksum", path);
     return NULL;
 }

@@ -14,7 +14,7 @@ enum { LATEST_LONE_EVENT = 100000000, LATEST_EVENTS = 1000000 };
 // The loss lies strictly between the events on either side.
 enum { GAP = 3 };
 
-struct fall {
+struct backward_step {
     struct sxt_clock_step step;
     sxt_ns from, to;
     bool other_cpu; // Several CPUs' events may have been written in blocks.
@@ -29,17 +29,17 @@ struct outlier {
     size_t falls_before;
 };
 
-struct findings {
+struct stream_steps {
     bool wanted, read, has_events, too_many;
     struct sxt_span span; // Of its events, as recorded.
     sxt_ns first, last;   // The times at which it starts and stops.
-    SXT_ARRAY(struct fall) falls;
+    SXT_ARRAY(struct backward_step) falls;
     SXT_ARRAY(struct outlier) outliers;
 };
 
 struct step_search {
     struct sxt_set *set;
-    struct findings *of_stream;
+    struct stream_steps *of_stream;
 };
 
 static void step_search_cleanup(struct step_search *search)
@@ -58,77 +58,77 @@ static bool may_step(const struct sxt_stream *stream)
     if (!stream->cls->plan->whole_stamps)
         return stream->independent && !stream->seekable;
     // LTTng's own files are whole pages. What was converted only has its name and its header.
-    bool vouched = sxt_stamps_never_step_back(stream->cls) && stream->bytes % PAGE_BYTES == 0;
+    bool monotonic = sxt_stamps_never_step_back(stream->cls) && stream->bytes % PAGE_BYTES == 0;
     // A wrap inside a packet can leave its bounds in order, but hardly those of many packets.
-    return !stream->seekable || (!vouched && stream->bytes <= CHEAP_BYTES);
+    return !stream->seekable || (!monotonic && stream->bytes <= CHEAP_BYTES);
 }
 
-struct mark {
+struct event_place {
     struct sxt_clock_step place;
     sxt_ns time;
     uint64_t cycles;
     int32_t cpu;
 };
 
-struct watch {
-    struct findings *findings;
+struct step_detector {
+    struct stream_steps *findings;
     sxt_ns earlier;     // The time before `latest`.
-    struct mark latest; // The last event that went forward.
-    struct mark suspect;
+    struct event_place latest; // The last event that went forward.
+    struct event_place suspect;
     bool has_suspect; // An event fell back from `latest`. The next one tells what that was.
 };
 
-static struct sxt_error *add_outlier(struct findings *findings, struct mark mark, struct sxt_span between)
+static struct sxt_error *add_outlier(struct stream_steps *findings, struct event_place mark, struct sxt_span between)
 {
     return SXT_PUSH(&findings->outliers,
                     (struct outlier){mark.place, mark.time, between, findings->falls.count});
 }
 
 // `next` is SXT_NS_MIN at the end of the stream.
-static struct sxt_error *judge(struct watch *watch, sxt_ns next)
+static struct sxt_error *classify_suspect(struct step_detector *detector, sxt_ns next)
 {
-    struct findings *findings = watch->findings;
-    struct mark latest = watch->latest, suspect = watch->suspect;
-    watch->has_suspect = false;
+    struct stream_steps *findings = detector->findings;
+    struct event_place latest = detector->latest, suspect = detector->suspect;
+    detector->has_suspect = false;
     findings->too_many |= findings->falls.count + findings->outliers.count == MOST_STEPS;
     if (findings->too_many ||
         (next >= latest.time && sxt_ns_sub(latest.time, suspect.time) <= LATEST_LONE_EVENT))
         return NULL;
     if (next >= latest.time)
         return add_outlier(findings, suspect, (struct sxt_span){latest.time, next});
-    sxt_ns earlier = watch->earlier;
-    watch->earlier = SXT_NS_MIN;
-    watch->latest = suspect;
+    sxt_ns earlier = detector->earlier;
+    detector->earlier = SXT_NS_MIN;
+    detector->latest = suspect;
     if (earlier != SXT_NS_MIN && suspect.time >= earlier)
         return add_outlier(findings, latest, (struct sxt_span){earlier, suspect.time});
     return SXT_PUSH(&findings->falls,
-                    (struct fall){suspect.place, latest.time, suspect.time, latest.cpu != suspect.cpu});
+                    (struct backward_step){suspect.place, latest.time, suspect.time, latest.cpu != suspect.cpu});
 }
 
-static struct sxt_error *look_at(struct watch *watch, const struct sxt_event *event)
+static struct sxt_error *detect(struct step_detector *detector, const struct sxt_event *event)
 {
     const struct sxt_packet *packet = event->packet;
-    if (watch->has_suspect)
-        SXT_TRY(judge(watch, event->time));
-    struct mark mark = {{packet->file, 8 * packet->offset + event->start, 0},
+    if (detector->has_suspect)
+        SXT_TRY(classify_suspect(detector, event->time));
+    struct event_place mark = {{packet->file, 8 * packet->offset + event->start, 0},
                         event->time,
                         event->cycles,
                         sxt_event_cpu(event)};
     // A narrow stamp that steps back has been judged to be late already.
-    if (event->time >= watch->latest.time ||
+    if (event->time >= detector->latest.time ||
         (!packet->cls->plan->whole_stamps && event->start > packet->head_bits)) {
-        watch->earlier = watch->latest.time;
-        watch->latest = mark;
+        detector->earlier = detector->latest.time;
+        detector->latest = mark;
         return NULL;
     }
-    watch->suspect = mark;
-    watch->has_suspect = sxt_ns_sub(watch->latest.time, event->time) > LATEST_EVENTS ||
-                         event->cycles < watch->latest.cycles / 2;
+    detector->suspect = mark;
+    detector->has_suspect = sxt_ns_sub(detector->latest.time, event->time) > LATEST_EVENTS ||
+                         event->cycles < detector->latest.cycles / 2;
     return NULL;
 }
 
 // Where packets follow each other in time, the clock is sound, and a stamp outside its packet is not.
-static bool is_wild(const struct sxt_reader *reader, const struct sxt_event *event)
+static bool is_outside_packet(const struct sxt_reader *reader, const struct sxt_event *event)
 {
     const struct sxt_stream *stream = reader->source.stream;
     struct sxt_packet_facts packet = sxt_head_facts(&reader->head);
@@ -140,7 +140,7 @@ static struct sxt_error *read_stream(void *context, unsigned worker, size_t inde
 {
     (void)worker;
     struct step_search *search = context;
-    struct findings *findings = &search->of_stream[index];
+    struct stream_steps *findings = &search->of_stream[index];
     const struct sxt_stream *stream = &search->set->streams[index];
     if (!findings->wanted || findings->read)
         return NULL;
@@ -149,7 +149,7 @@ static struct sxt_error *read_stream(void *context, unsigned worker, size_t inde
     sxt_stream_cursor_init(&input, search->set, &SXT_EVERYTHING, search->set->jobs);
     sxt_stream_cursor_silence(&input);
     sxt_reader_seek(&input.reader, stream, 0, stream->chunks.count);
-    struct watch watch = {findings, SXT_NS_MIN, .latest.time = SXT_NS_MIN};
+    struct step_detector detector = {findings, SXT_NS_MIN, .latest.time = SXT_NS_MIN};
     struct sxt_event events[BATCH_EVENTS];
     findings->span = SXT_EMPTY_SPAN;
     for (;;) {
@@ -162,19 +162,19 @@ static struct sxt_error *read_stream(void *context, unsigned worker, size_t inde
         findings->has_events = true;
         // Of events that go forward, only the last two matter.
         size_t rising = 0;
-        for (sxt_ns time = watch.latest.time; rising < count && events[rising].time >= time; rising++)
+        for (sxt_ns time = detector.latest.time; rising < count && events[rising].time >= time; rising++)
             time = events[rising].time;
         size_t first =
-            rising == count && count > 2 && !watch.has_suspect && !stream->seekable ? count - 2 : 0;
+            rising == count && count > 2 && !detector.has_suspect && !stream->seekable ? count - 2 : 0;
         findings->span.begin = SXT_MIN(findings->span.begin, events->time);
         for (size_t i = first; i < count; i++) {
             findings->span =
                 sxt_span_union(findings->span, (struct sxt_span){events[i].time, events[i].time});
-            SXT_TRY(is_wild(&input.reader, &events[i]) ? NULL : look_at(&watch, &events[i]));
+            SXT_TRY(is_outside_packet(&input.reader, &events[i]) ? NULL : detect(&detector, &events[i]));
         }
     }
-    SXT_TRY(watch.has_suspect ? judge(&watch, SXT_NS_MIN) : NULL);
-    findings->last = watch.latest.time;
+    SXT_TRY(detector.has_suspect ? classify_suspect(&detector, SXT_NS_MIN) : NULL);
+    findings->last = detector.latest.time;
     return NULL;
 }
 
@@ -189,10 +189,10 @@ static bool step_together(const struct step_search *search, const struct timed_s
     if (!count)
         return false;
     for (size_t i = 0; i < group->streams.count; i++) {
-        const struct findings *findings = &search->of_stream[group->streams.items[i]];
+        const struct stream_steps *findings = &search->of_stream[group->streams.items[i]];
         if (findings->too_many || findings->falls.count != count)
             return false;
-        for (const struct fall *fall = findings->falls.items; fall < findings->falls.items + count; fall++) {
+        for (const struct backward_step *fall = findings->falls.items; fall < findings->falls.items + count; fall++) {
             if (fall->other_cpu ||
                 (group->streams.count > 1 && sxt_ns_sub(fall->from, fall->to) <= LATEST_LONE_EVENT))
                 return false;
@@ -210,13 +210,13 @@ static struct sxt_error *lose_time(struct sxt_stream *stream, struct sxt_span sp
     return SXT_PUSH(&stream->losses, (struct sxt_loss){SXT_LOST_TIME, .span = span});
 }
 
-static struct sxt_error *count_on(struct step_search *search, const struct timed_streams *group)
+static struct sxt_error *shift_later_events(struct step_search *search, const struct timed_streams *group)
 {
     sxt_ns shift = 0;
     for (size_t k = 0; k < search->of_stream[group->streams.items[0]].falls.count; k++) {
         struct sxt_span twice = SXT_EMPTY_SPAN;
         for (size_t i = 0; i < group->streams.count; i++) {
-            const struct fall *fall = &search->of_stream[group->streams.items[i]].falls.items[k];
+            const struct backward_step *fall = &search->of_stream[group->streams.items[i]].falls.items[k];
             twice = sxt_span_union(twice, (struct sxt_span){fall->to, fall->from});
         }
         sxt_ns at = sxt_ns_add(twice.end, shift);
@@ -246,8 +246,8 @@ static struct sxt_error *list_stretches(struct step_search *search, const struct
     for (size_t k = 0; k <= steps; k++) {
         struct sxt_stretch stretch = {SXT_EMPTY_SPAN, k ? any->clock_steps.items[k - 1].shift : 0};
         for (size_t i = 0; i < group->streams.count; i++) {
-            const struct findings *findings = &search->of_stream[group->streams.items[i]];
-            const struct fall *falls = findings->falls.items;
+            const struct stream_steps *findings = &search->of_stream[group->streams.items[i]];
+            const struct backward_step *falls = findings->falls.items;
             sxt_ns begin = k ? falls[k - 1].to : findings->first;
             sxt_ns end = k < steps ? falls[k].from : findings->last;
             stretch.recorded = sxt_span_union(stretch.recorded, (struct sxt_span){SXT_MIN(begin, end), end});
@@ -257,12 +257,12 @@ static struct sxt_error *list_stretches(struct step_search *search, const struct
     return NULL;
 }
 
-static struct sxt_error *lose_what_came_twice(struct sxt_stream *stream, const struct findings *findings)
+static struct sxt_error *lose_repeated_time(struct sxt_stream *stream, const struct stream_steps *findings)
 {
     if (findings->too_many)
         return lose_time(stream, SXT_ALL_TIME);
     for (size_t k = 0; k < findings->falls.count; k++) {
-        const struct fall *fall = &findings->falls.items[k];
+        const struct backward_step *fall = &findings->falls.items[k];
         SXT_TRY(lose_time(stream, (struct sxt_span){fall->to, sxt_ns_add(fall->from, GAP - 1)}));
     }
     return NULL;
@@ -275,7 +275,7 @@ static int by_place(const void *left, const void *right)
 }
 
 // Each goes between its neighbours, where all time is lost.
-static struct sxt_error *place_outliers(struct sxt_stream *stream, const struct findings *findings)
+static struct sxt_error *place_outliers(struct sxt_stream *stream, const struct stream_steps *findings)
 {
     size_t counted_on = stream->clock_steps.count;
     for (size_t i = 0; i < findings->outliers.count; i++) {
@@ -295,10 +295,10 @@ static struct sxt_error *place_outliers(struct sxt_stream *stream, const struct 
     return NULL;
 }
 
-static struct sxt_error *tell(const struct sxt_set *set, const struct sxt_stream *stream,
-                              const struct findings *findings, bool counted_on)
+static struct sxt_error *report_step(const struct sxt_set *set, const struct sxt_stream *stream,
+                              const struct stream_steps *findings, bool counted_on)
 {
-    const struct fall *fall = findings->falls.items;
+    const struct backward_step *fall = findings->falls.items;
     struct sxt_clock_step place = fall ? fall->step : findings->outliers.items->step;
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     if (fall) {
@@ -319,12 +319,12 @@ static struct sxt_error *tell(const struct sxt_set *set, const struct sxt_stream
                            sxt_error_at_offset(what, stream->files.items[place.file], place.bit / 8));
 }
 
-static bool found_any(const struct findings *findings)
+static bool found_any(const struct stream_steps *findings)
 {
     return findings->falls.count || findings->outliers.count;
 }
 
-static struct sxt_error *settle_host(struct step_search *search, uint32_t host)
+static struct sxt_error *repair_host(struct step_search *search, uint32_t host)
 {
     struct sxt_set *set = search->set;
     SXT_AUTO_FREE struct timed_streams group = {0};
@@ -334,26 +334,26 @@ static struct sxt_error *settle_host(struct step_search *search, uint32_t host)
     }
     bool together = group.streams.count && step_together(search, &group);
     if (together)
-        SXT_TRY(count_on(search, &group));
+        SXT_TRY(shift_later_events(search, &group));
     if (together && set->host_count == 1)
         SXT_TRY(list_stretches(search, &group));
     for (struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count; stream++) {
-        const struct findings *findings = &search->of_stream[stream->index];
+        const struct stream_steps *findings = &search->of_stream[stream->index];
         if (stream->host != host || (!together && !found_any(findings)))
             continue;
         stream->steps_back = true;
         stream->seekable = false;
         stream->span = SXT_EMPTY_SPAN;
-        SXT_TRY(together ? NULL : lose_what_came_twice(stream, findings));
+        SXT_TRY(together ? NULL : lose_repeated_time(stream, findings));
         SXT_TRY(place_outliers(stream, findings));
         sxt_stream_sort_losses(stream);
-        SXT_TRY(found_any(findings) ? tell(set, stream, findings, together) : NULL);
+        SXT_TRY(found_any(findings) ? report_step(set, stream, findings, together) : NULL);
     }
     return NULL;
 }
 
 // Finding the span of a stream that cannot seek would take another read of all of it.
-static void keep_span(const struct step_search *search, const struct sxt_trace *trace)
+static void remember_span(const struct step_search *search, const struct sxt_trace *trace)
 {
     struct sxt_span span = SXT_EMPTY_SPAN;
     for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count;
@@ -368,7 +368,7 @@ static void keep_span(const struct step_search *search, const struct sxt_trace *
 struct sxt_error *sxt_find_clock_steps(struct sxt_set *set)
 {
     SXT_AUTO(step_search)
-    struct step_search search = {set, calloc(set->stream_count + 1, sizeof(struct findings))};
+    struct step_search search = {set, calloc(set->stream_count + 1, sizeof(struct stream_steps))};
     SXT_AUTO_FREE bool *steps = calloc(set->host_count + 1, sizeof(*steps));
     if (!search.of_stream || !steps)
         return sxt_no_memory();
@@ -382,14 +382,14 @@ struct sxt_error *sxt_find_clock_steps(struct sxt_set *set)
     for (size_t i = 0; i < set->stream_count; i++)
         any |= steps[set->streams[i].host] |= found_any(&search.of_stream[i]);
     for (size_t i = 0; !any && i < set->trace_count; i++)
-        keep_span(&search, &set->traces[i]);
+        remember_span(&search, &set->traces[i]);
     if (!any)
         return NULL;
     for (size_t i = 0; i < set->stream_count; i++)
         search.of_stream[i].wanted = steps[set->streams[i].host] && set->streams[i].cls->clock;
     SXT_TRY(sxt_parallel_for(set->jobs, set->stream_count, read_stream, &search));
     for (uint32_t host = 0; host < set->host_count; host++)
-        SXT_TRY(steps[host] ? settle_host(&search, host) : NULL);
+        SXT_TRY(steps[host] ? repair_host(&search, host) : NULL);
     return NULL;
 }
 

@@ -74,7 +74,7 @@ static struct sxt_error *play_first_round(struct sxt_cursor *cursor, size_t node
 }
 
 // Refilling a buffer ends the life of its events, so that waits until the caller is done with the last batch.
-static struct sxt_error *settle_winner(struct sxt_cursor *cursor)
+static struct sxt_error *refresh_winner(struct sxt_cursor *cursor)
 {
     if (!cursor->started) {
         cursor->started = true;
@@ -93,7 +93,7 @@ static struct sxt_error *settle_winner(struct sxt_cursor *cursor)
 struct sxt_error *sxt_cursor_read(struct sxt_cursor *cursor, struct sxt_batch *ret)
 {
     *ret = (struct sxt_batch){cursor->merged, 0};
-    SXT_TRY(settle_winner(cursor));
+    SXT_TRY(refresh_winner(cursor));
     merge_key winner = cursor->winner;
     if (winner == FINISHED)
         return NULL;

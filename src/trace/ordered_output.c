@@ -194,11 +194,8 @@ void sxt_ordered_output_flush(struct sxt_ordered_buffer *output)
 static void format_slice(struct output_worker *worker, const struct sxt_event_slice *slice)
 {
     const struct sxt_ordered_output *ordered = worker->state->ordered;
-    struct sxt_error *err = ordered->format(ordered->context, worker->number, slice, &worker->output);
-    if (worker->err)
-        sxt_error_destroy(err);
-    else
-        worker->err = err;
+    sxt_error_keep_first(&worker->err,
+                         ordered->format(ordered->context, worker->number, slice, &worker->output));
 }
 
 // Gives whether there may be more.
@@ -256,8 +253,6 @@ struct sxt_error *sxt_ordered_output_run(const struct sxt_set *set, const struct
     };
     struct sxt_error *err = sxt_parallel_for(workers, workers, run_slices, &state);
     *ret = state.next.first;
-    if (!err)
-        return state.read_error;
-    sxt_error_destroy(state.read_error);
+    sxt_error_keep_first(&err, state.read_error);
     return err;
 }

@@ -1,5 +1,6 @@
-// stretches.h: analyses count on from a clock's step back (clock_steps.h), but users read and give times as
-// they were recorded. This converts between the two. A bare time names no host, so only a set of one host
+// stretches.h: converts between recorded times, which users read and give, and counted times, which analyses
+// use and which keep rising after a clock's step back (clock_steps.h). A stretch lies between two steps.
+// A bare time names no host, so only a set of one host
 // has stretches.
 #pragma once
 

@@ -149,8 +149,7 @@ static struct sxt_error *share_clock_steps(struct sxt_set *set)
 static struct sxt_error *share_stretches(struct sxt_set *set)
 {
     SXT_AUTO(sxt_text) struct sxt_text all = {0};
-    for (size_t i = 0; i < set->stretches.count; i++)
-        sxt_text_append(&all, (const char *)&set->stretches.items[i], sizeof(struct sxt_stretch));
+    sxt_text_append(&all, set->stretches.items, set->stretches.count * sizeof(struct sxt_stretch));
     SXT_TRY(sxt_team_gather_all(set->team, &all));
     set->stretches.count = 0;
     for (struct sxt_str packed = sxt_packed(&all); packed.length;)

@@ -79,7 +79,7 @@ static struct sxt_error *describe(const struct sxt_host_history *source, sxt_att
 static struct sxt_error *report_host(struct sxt_state_answer *answer, const struct sxt_host_history *source)
 {
     SXT_AUTO_FREE struct sxt_numbered_list cpus = {0};
-    SXT_TRY(sxt_list_numbered(source->history, SXT_ATTR_CPUS, &cpus));
+    SXT_TRY(sxt_list_cpus(source->history, &cpus));
     sxt_ns at = answer->args->at;
     for (size_t i = 0; i < cpus.count; i++) {
         sxt_attr cpu = cpus.items[i].attr;

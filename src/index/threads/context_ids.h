@@ -4,15 +4,16 @@
 #include "ctf/accessor.h"
 #include "kernel/layout.h"
 
-// A space is a PID namespace's inode, or for a per-process buffer with no `pid_ns` a number above all of
-// those.
+// A `space` tells apart the numberings of threads. It is the inode of the PID namespace. A per-process buffer
+// that records no `pid_ns` is a space of its own, with a number above all inodes.
 enum { SXT_NO_SPACE = 0 };
 #define SXT_ROOT_SPACE UINT64_C(0xeffffffc) // Linux's PROC_PID_INIT_INO.
 #define SXT_FIRST_BUFFER_SPACE (UINT64_C(1) << 32)
 
 struct sxt_context_ids {
     int64_t vtid, vpid;     // Or SXT_UNKNOWN_ID.
-    uint64_t space, buffer; // The second is the space of its per-process buffer, even if there is a `pid_ns`.
+    uint64_t space;
+    uint64_t buffer; // The space of its per-process buffer, even if there is a `pid_ns`.
     int32_t cpu;
     sxt_ns time; // On the clock of the host's kernel trace, if it has one.
 };

@@ -1,6 +1,9 @@
-// lookup.h: $tid, $pid and $comm from the Linux model, and apart for each container, for every expression on
-// a set. A host's history is opened when an event first needs it, and once. If it turns out to be damaged,
-// another is built and nobody notices. Thread-safe.
+// lookup.h: the thread lookup (trace/thread_lookup.h) that gives $tid, $pid and $comm to every expression.
+//
+//     context_ids.h ─► namespaces.h ─► schedule_cache.h, or else kernel_ids.h
+//     the event's own  made unique     the thread on its CPU then, or at that thread's other events
+//
+// A host's history is opened when an event first needs it, and is rebuilt once if damaged. Thread-safe.
 #pragma once
 
 #include "trace/set.h"
