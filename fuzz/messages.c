@@ -1,7 +1,7 @@
 // The text file of messages, and what becomes of them.
+#include "clocks/message_file.h"
 #include "support/harness.h"
 #include "support/temp_trace.h"
-#include "sync/message_file.h"
 #include "sync/quality.h"
 #include "sync/solve.h"
 

@@ -1,7 +1,7 @@
 // The file of round-trip times.
+#include "clocks/rtt_file.h"
 #include "support/harness.h"
 #include "support/temp_trace.h"
-#include "sync/rtt_file.h"
 
 const char fuzz_words[] = "# , ; \" ms e-6 0x1p-1 :: ::ffff: 2001:db8::1 192.0.2.1 \r \t \xc2\xa0";
 

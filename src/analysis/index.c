@@ -3,10 +3,10 @@
 
 #include "aggregate/top.h"
 #include "analysis/analysis.h"
-#include "analysis/state/answer.h"
 #include "base/parallel.h"
 #include "index/clocks.h"
 #include "index/graphs.h"
+#include "query/state_answer.h"
 
 static const struct sxt_option options[] = {SXT_MODEL_OPTION, {0}};
 
@@ -25,12 +25,12 @@ static const struct sxt_table index_table = {
 };
 
 // Each peer lists its own files, so a row has its place in the whole table as its rank.
-struct listing {
+struct index_listing {
     const struct sxt_query *query;
     struct sxt_top rows;
 };
 
-static void listing_cleanup(struct listing *listing)
+static void index_listing_cleanup(struct index_listing *listing)
 {
     sxt_top_deinit(&listing->rows);
 }
@@ -38,8 +38,8 @@ static void listing_cleanup(struct listing *listing)
 enum content { KERNEL_STATE, DECLARED_STATE, EXECUTION_GRAPH, PACKET_GRAPH };
 
 // `host` is NULL for what is of the whole set.
-static struct sxt_error *list_file(struct listing *listing, const struct sxt_host *host, enum content kind,
-                                   const struct sxt_cached_file *cached)
+static struct sxt_error *list_file(struct index_listing *listing, const struct sxt_host *host,
+                                   enum content kind, const struct sxt_cached_file *cached)
 {
     static const char *const contents[] = {"kernel state", "declared state", "execution graph",
                                            "packet graph"};
@@ -72,7 +72,7 @@ static void keep_own_histories(struct sxt_states *states)
     states->histories.count = kept;
 }
 
-struct work {
+struct index_work {
     const struct sxt_query *query;
     struct sxt_states *states;
     struct sxt_graphs **graphs; // NULL if they are not wanted.
@@ -84,7 +84,7 @@ enum { FIT_CLOCKS, REPLAY_HOSTS, PARTS };
 static struct sxt_error *do_part(void *context, unsigned worker, size_t part)
 {
     (void)worker;
-    const struct work *work = context;
+    const struct index_work *work = context;
     if (part == FIT_CLOCKS)
         return sxt_clocks_prepare(work->query->set, work->query->clock_options);
     if (work->graphs)
@@ -104,10 +104,10 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
         return sxt_clocks_prepare(set, query->clock_options);
     }
     keep_own_histories(&states);
-    struct work work = {query, &states, args->models.count ? NULL : &graphs};
+    struct index_work work = {query, &states, args->models.count ? NULL : &graphs};
     SXT_TRY(sxt_parallel_for(set->team ? 1 : set->jobs, PARTS, do_part, &work));
 
-    SXT_AUTO(listing) struct listing listing = {query, {.limit = UINT64_MAX, .by_cells = true}};
+    SXT_AUTO(index_listing) struct index_listing listing = {query, {.limit = UINT64_MAX, .by_cells = true}};
     for (size_t i = 0; i < states.histories.count; i++) {
         const struct sxt_host_history *history = &states.histories.items[i];
         SXT_TRY(list_file(&listing, history->host, history->models ? DECLARED_STATE : KERNEL_STATE,

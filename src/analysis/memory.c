@@ -1,270 +1,33 @@
 // memory: what each process holds, from its heap and from the kernel's page allocator.
-#include "aggregate/top.h"
 #include "analysis/analysis.h"
-#include "base/sorter.h"
-#include "program/usage.h"
-#include "query/needs.h"
+#include "present/binaries_table.h"
+#include "present/memory_tables.h"
 
 enum { MAX_STEPS = 10000 };
 
-struct args {
+struct memory_args {
     uint64_t top, steps;
     struct sxt_symbol_sources names;
 };
 
 static const struct sxt_option options[] = {
-    {"top", SXT_OPTION_COUNT, offsetof(struct args, top), "N",
+    {"top", SXT_OPTION_COUNT, offsetof(struct memory_args, top), "N",
      "follow N processes over time, and in an overview list N rows a table", "10", 0},
-    {"steps", SXT_OPTION_COUNT, offsetof(struct args, steps), "N", "divide the time into N steps", "10", 0},
-    SXT_NAMING_OPTIONS(struct args),
+    {"steps", SXT_OPTION_COUNT, offsetof(struct memory_args, steps), "N", "divide the time into N steps",
+     "10", 0},
+    SXT_NAMING_OPTIONS(struct memory_args),
     {0},
 };
 
-// clang-format off
-#define PROCESS_COLUMNS                                                                                      \
-    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST | SXT_COLUMN_SPARE},                                                             \
-    {"pid", SXT_COLUMN_ID, SXT_COLUMN_OPTIONAL},                                                             \
-    {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD | SXT_COLUMN_OPTIONAL},                                                             \
-    {"name", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL}
-#define AMOUNT_COLUMNS(unit)                                                                                 \
-    {"peak", unit, SXT_COLUMN_BAR},                                                                          \
-    {"peak_time", SXT_COLUMN_TIME, SXT_COLUMN_SPARE},                                                        \
-    {"held", unit, 0},                                                                                       \
-    {"allocated", unit, 0},                                                                                  \
-    {"uncertain", unit, SXT_COLUMN_OPTIONAL},                                                                \
-    {"unmatched_frees", SXT_COLUMN_COUNT, SXT_COLUMN_SPARE}
-#define TIMELINE_COLUMNS(unit)                                                                               \
-    (const struct sxt_column[]){                                                                             \
-        PROCESS_COLUMNS, {"start", SXT_COLUMN_TIME, 0}, {"peak", unit, SXT_COLUMN_BAR}, {"held", unit, 0}, {0}}
-// clang-format on
-
-static const struct sxt_table heaps_table = {
-    .name = "heaps",
-    .title = "Heap use, by process",
-    .columns =
-        (const struct sxt_column[]){
-            PROCESS_COLUMNS,
-            AMOUNT_COLUMNS(SXT_COLUMN_BYTES),
-            {"allocations", SXT_COLUMN_COUNT, 0},
-            {"frees", SXT_COLUMN_COUNT, SXT_COLUMN_DETAIL},
-            {"missing_frees", SXT_COLUMN_COUNT, SXT_COLUMN_DETAIL},
-            {0},
-        },
-};
-
-static const struct sxt_table unfreed_table = {
-    .name = "unfreed",
-    .title = "Allocated and never freed",
-    .columns =
-        (const struct sxt_column[]){
-            PROCESS_COLUMNS,
-            {"bytes", SXT_COLUMN_BYTES, SXT_COLUMN_BAR},
-            {"blocks", SXT_COLUMN_COUNT, 0},
-            {"first", SXT_COLUMN_TIME, SXT_COLUMN_SPARE},
-            {"function", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
-            {"source", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_LONG},
-            {"binary", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
-            {"address", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
-            {0},
-        },
-};
-
-static const struct sxt_table timeline_table = {
-    .name = "timeline", .title = "Heap use over time", .columns = TIMELINE_COLUMNS(SXT_COLUMN_BYTES)};
-
-static const struct sxt_table pages_table = {
-    .name = "pages",
-    .title = "Kernel pages, by the process that allocated them",
-    .columns = (const struct sxt_column[]){PROCESS_COLUMNS, AMOUNT_COLUMNS(SXT_COLUMN_COUNT), {0}},
-};
-
-static const struct sxt_table page_timeline_table = {.name = "page_timeline",
-                                                     .title = "Kernel pages over time",
-                                                     .columns = TIMELINE_COLUMNS(SXT_COLUMN_COUNT),
-                                                     .on_request = true};
-
-struct answer {
-    const struct sxt_query *query;
-    const struct args *args;
-    struct sxt_usage *usage;
-};
-
-#define PROCESS_CELLS(answer, account)                                                                       \
-    sxt_string((answer)->query->set->hosts[(account)->host].name), sxt_id_or_null((account)->pid),           \
-        sxt_id_or_null((account)->tid), sxt_string(*(account)->name ? (account)->name : NULL)
-
-static uint64_t row_limit(const struct answer *answer)
-{
-    return sxt_report_is_overview(answer->query->report) ? answer->args->top : UINT64_MAX;
-}
-
-static struct sxt_error *tell_of_more(const struct answer *answer, const struct sxt_table *table,
-                                      size_t count)
-{
-    return count > row_limit(answer)
-               ? sxt_report_prose(answer->query->report, "--table %s lists all %zu.", table->name, count)
-               : NULL;
-}
-
-struct ranked_account {
-    uint64_t peak, number;
-};
-
-static int compare_peaks(struct sxt_str left, struct sxt_str right)
-{
-    const struct ranked_account *a = sxt_record_head(left), *b = sxt_record_head(right);
-    return a->peak != b->peak ? SXT_COMPARE(b->peak, a->peak) : SXT_COMPARE(a->number, b->number);
-}
-
-// Those that did anything, the highest peak first.
-static struct sxt_error *rank_accounts(const struct sxt_usage *usage, struct sxt_sorter *order)
-{
-    order->compare = compare_peaks;
-    for (size_t i = 0; i < usage->accounts.count; i++) {
-        const struct sxt_account *account = sxt_account_at(usage, i);
-        struct ranked_account ranked = {account->peak, i};
-        if (account->peak || account->allocated || account->allocations || account->unmatched_frees)
-            SXT_TRY(sxt_sorter_add(order, &ranked, sizeof(ranked), sxt_str("")));
-    }
-    return NULL;
-}
-
-static struct sxt_error *next_account(const struct sxt_usage *usage, struct sxt_sorter *order,
-                                      const struct sxt_account **ret)
-{
-    struct sxt_str record;
-    SXT_TRY(sxt_sorter_next(order, &record));
-    *ret = sxt_account_at(usage, ((const struct ranked_account *)sxt_record_head(record))->number);
-    return NULL;
-}
-
-static struct sxt_error *report_accounts(const struct answer *answer, const struct sxt_table *table)
-{
-    struct sxt_report *report = answer->query->report;
-    SXT_AUTO(sxt_sorter) struct sxt_sorter order = {0};
-    if (sxt_report_wants(report, table))
-        SXT_TRY(rank_accounts(answer->usage, &order));
-    SXT_TRY(sxt_report_begin(report, table, NULL, 0));
-    for (size_t i = 0; i < order.count && i < row_limit(answer); i++) {
-        const struct sxt_account *account;
-        SXT_TRY(next_account(answer->usage, &order, &account));
-        const struct sxt_value cells[] = {
-            PROCESS_CELLS(answer, account),
-            sxt_uint(account->peak),
-            sxt_time_cell(account->peak_time),
-            sxt_uint(account->held),
-            sxt_uint(account->allocated),
-            account->uncertain ? sxt_uint(account->uncertain) : sxt_null(),
-            sxt_uint(account->unmatched_frees),
-            sxt_uint(account->allocations),
-            sxt_uint(account->frees),
-            sxt_uint(account->missing_frees),
-        };
-        SXT_TRY(sxt_report_row(report, cells));
-    }
-    SXT_TRY(sxt_report_end(report));
-    return tell_of_more(answer, table, order.count);
-}
-
-static struct sxt_error *report_timeline(const struct answer *answer, const struct sxt_table *table)
-{
-    const struct sxt_usage *usage = answer->usage;
-    struct sxt_report *report = answer->query->report;
-    SXT_AUTO(sxt_sorter) struct sxt_sorter order = {0};
-    SXT_TRY(rank_accounts(usage, &order));
-    uint64_t limit = sxt_report_is_overview(report) ? 1 : answer->args->top;
-    SXT_TRY(sxt_report_begin(report, table, NULL, 0));
-    for (size_t i = 0; i < order.count && i < limit; i++) {
-        const struct sxt_account *account;
-        SXT_TRY(next_account(usage, &order, &account));
-        if (!account->peak)
-            break;
-        struct sxt_usage_step step = {.held = account->held_before};
-        for (size_t s = 0; s < usage->step_count; s++) {
-            sxt_ns start = sxt_usage_step_start(usage, s);
-            step.peak = step.held;
-            if (account->steps_end && sxt_step_at(usage, account, s)->changed)
-                step = *sxt_step_at(usage, account, s);
-            const struct sxt_value cells[] = {PROCESS_CELLS(answer, account), sxt_time_cell(start),
-                                              sxt_uint(step.peak), sxt_uint(step.held)};
-            if (start <= usage->span.end)
-                SXT_TRY(sxt_report_row(report, cells));
-        }
-    }
-    return sxt_report_end(report);
-}
-
-struct leak {
-    struct sxt_block sum; // Its time is the first block's.
-    uint64_t blocks;
-};
-
-static struct sxt_error *offer_leak(const struct answer *answer, struct sxt_sites *sites,
-                                    const struct leak *leak, struct sxt_top *rows)
-{
-    struct sxt_rank rank = {(int64_t)leak->sum.size, leak->sum.time};
-    if (!sxt_top_admits(rows, rank))
-        return NULL;
-    struct sxt_site site = {0};
-    if (leak->sum.site != SXT_NONE)
-        SXT_TRY(sxt_sites_describe(sites, leak->sum.site, &site));
-    const struct sxt_value cells[] = {
-        PROCESS_CELLS(answer, sxt_account_at(answer->usage, leak->sum.account)),
-        sxt_uint(leak->sum.size),
-        sxt_uint(leak->blocks),
-        sxt_time_cell(leak->sum.time),
-        sxt_string(site.name),
-        sxt_string(site.source),
-        sxt_string(site.binary),
-        sxt_string(site.address),
-    };
-    return sxt_top_add(rows, rank, cells, SXT_COUNT(cells));
-}
-
-static struct sxt_error *report_unfreed(const struct answer *answer, struct sxt_sites *sites)
-{
-    const struct sxt_usage *usage = answer->usage;
-    SXT_AUTO_ARRAY(struct leak) leaks = {0};
-    SXT_AUTO(sxt_map) struct sxt_map numbers = {0};
-    bool siteless = false;
-    for (size_t s = 0; s < usage->spaces.count; s++) {
-        for (size_t i = 0; i < sxt_space_at(usage, s)->blocks.count; i++) {
-            const struct sxt_block *block = &sxt_space_at(usage, s)->blocks.items[i];
-            if (block->account == SXT_NONE || block->time == SXT_NS_MAX || block->time < usage->span.begin)
-                continue;
-            uint64_t key = (uint64_t)block->account << 32 | block->site;
-            uint32_t number = sxt_map_get(&numbers, key);
-            siteless |= block->site == SXT_NONE;
-            if (number == SXT_NONE) {
-                SXT_TRY(sxt_map_put(&numbers, key, (uint32_t)leaks.count));
-                SXT_TRY(SXT_PUSH(&leaks, (struct leak){*block, 1}));
-                continue;
-            }
-            struct leak *leak = &leaks.items[number];
-            leak->blocks++;
-            leak->sum.size += block->size;
-            leak->sum.time = SXT_MIN(leak->sum.time, block->time);
-        }
-    }
-    SXT_AUTO(sxt_top) struct sxt_top rows = {.limit = row_limit(answer)};
-    for (size_t i = 0; i < leaks.count; i++)
-        SXT_TRY(offer_leak(answer, sites, &leaks.items[i], &rows));
-    SXT_TRY(sxt_top_report_table(&rows, answer->query->report, &unfreed_table));
-    SXT_TRY(tell_of_more(answer, &unfreed_table, leaks.count));
-    return siteless ? sxt_report_prose(answer->query->report, "For call sites, record with: %s",
-                                       sxt_record_with(answer->query->set->hosts, SXT_CAP_CALL_SITES))
-                    : NULL;
-}
-
-static struct sxt_error *answer_heaps(const struct answer *answer)
+static struct sxt_error *answer_heaps(const struct sxt_usage_answer *answer, const struct memory_args *args)
 {
     const struct sxt_query *query = answer->query;
     SXT_AUTO(sxt_sites) struct sxt_sites *sites = NULL;
-    SXT_TRY(sxt_sites_create(query->set, &answer->args->names, SXT_ADDRESS_RETURN, &sites));
+    SXT_TRY(sxt_sites_create(query->set, &args->names, SXT_ADDRESS_RETURN, &sites));
     SXT_TRY(sxt_usage_read_heaps(answer->usage, query, sites));
-    SXT_TRY(report_accounts(answer, &heaps_table));
-    SXT_TRY(report_timeline(answer, &timeline_table));
-    SXT_TRY(report_unfreed(answer, sites));
+    SXT_TRY(sxt_report_memory_accounts(answer, &sxt_memory_heaps_table));
+    SXT_TRY(sxt_report_memory_timeline(answer, &sxt_memory_timeline_table));
+    SXT_TRY(sxt_report_memory_unfreed(answer, sites));
     return sxt_sites_report(sites, query);
 }
 
@@ -280,31 +43,32 @@ static struct sxt_error *missing(const struct sxt_set *set, struct sxt_lack *lac
 static struct sxt_error *prepare(const void *arguments, struct sxt_open_options *open)
 {
     (void)open;
-    uint64_t steps = ((const struct args *)arguments)->steps;
+    uint64_t steps = ((const struct memory_args *)arguments)->steps;
     return steps && steps <= MAX_STEPS ? NULL : sxt_fail(SXT_E_USAGE, "--steps: give 1 to %d", MAX_STEPS);
 }
 
 static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 {
-    const struct args *args = arguments;
+    const struct memory_args *args = arguments;
     SXT_TRY(sxt_require(query->set, missing));
     SXT_AUTO(sxt_usage) struct sxt_usage usage = {.step_count = args->steps};
     SXT_TRY(sxt_set_span(query->set, &usage.span));
     usage.span = sxt_span_intersection(usage.span, query->span);
     if (sxt_span_is_empty(usage.span))
         return NULL;
-    const struct answer answer = {query, args, &usage};
+    const struct sxt_usage_answer answer = {query, args->top, &usage};
     bool declared;
     SXT_TRY(sxt_probes_declared(query->set, sxt_heap_probes, &declared));
     if (declared)
-        SXT_TRY(answer_heaps(&answer));
-    if (!sxt_set_has(query->set, SXT_NEED(PAGES)) || !(sxt_report_wants(query->report, &pages_table) ||
-                                                       sxt_report_wants(query->report, &page_timeline_table)))
+        SXT_TRY(answer_heaps(&answer, args));
+    if (!sxt_set_has(query->set, SXT_NEED(PAGES)) ||
+        !(sxt_report_wants(query->report, &sxt_memory_pages_table) ||
+          sxt_report_wants(query->report, &sxt_memory_page_timeline_table)))
         return NULL;
     sxt_usage_deinit(&usage);
     SXT_TRY(sxt_usage_read_pages(&usage, query));
-    SXT_TRY(report_accounts(&answer, &pages_table));
-    return report_timeline(&answer, &page_timeline_table);
+    SXT_TRY(sxt_report_memory_accounts(&answer, &sxt_memory_pages_table));
+    return sxt_report_memory_timeline(&answer, &sxt_memory_page_timeline_table);
 }
 
 const struct sxt_analysis sxt_memory_analysis = {
@@ -317,9 +81,10 @@ const struct sxt_analysis sxt_memory_analysis = {
                 "sextant memory --table unfreed --begin +5s --elf build/server my-trace/\n"
                 "sextant memory --table timeline --steps 100 --format csv my-trace/",
     .options = options,
-    .args_size = sizeof(struct args),
-    .tables = (const struct sxt_table *const[]){&heaps_table, &timeline_table, &unfreed_table, &pages_table,
-                                                &page_timeline_table, &sxt_binaries_table, NULL},
+    .args_size = sizeof(struct memory_args),
+    .tables = (const struct sxt_table *const[]){&sxt_memory_heaps_table, &sxt_memory_timeline_table,
+                                                &sxt_memory_unfreed_table, &sxt_memory_pages_table,
+                                                &sxt_memory_page_timeline_table, &sxt_binaries_table, NULL},
     .prepare = prepare,
     .run = run,
     .missing = missing,

@@ -7,7 +7,7 @@
 #include "print/printer.h"
 #include "query/notices.h"
 
-struct args {
+struct print_args {
     bool cycles, date, gmt, seconds, no_delta, raw_text, intersection;
     const char *names, *fields;
     int64_t offset_seconds, offset_ns;
@@ -75,7 +75,7 @@ static struct sxt_error *read_words(const char *option, const struct word *words
     return NULL;
 }
 
-static struct sxt_error *read_style(const struct args *args, struct sxt_print_style *ret)
+static struct sxt_error *read_style(const struct print_args *args, struct sxt_print_style *ret)
 {
     *ret = (struct sxt_print_style){
         .names = SXT_NAME_PAYLOAD | SXT_NAME_CONTEXT,
@@ -91,7 +91,7 @@ static struct sxt_error *read_style(const struct args *args, struct sxt_print_st
     return read_words("fields", field_words, args->fields, &ret->extras);
 }
 
-static struct sxt_error *read_limit(const struct args *args, uint64_t *ret)
+static struct sxt_error *read_limit(const struct print_args *args, uint64_t *ret)
 {
     static const struct sxt_option count = {.name = "limit", .type = SXT_OPTION_COUNT};
     *ret = UINT64_MAX;
@@ -100,7 +100,7 @@ static struct sxt_error *read_limit(const struct args *args, uint64_t *ret)
 
 static struct sxt_error *prepare(const void *arguments, struct sxt_open_options *open)
 {
-    const struct args *args = arguments;
+    const struct print_args *args = arguments;
     sxt_i128 offset = (sxt_i128)args->offset_seconds * SXT_SECOND + args->offset_ns;
     open->keep_offsets = true;
     open->clock_offset = sxt_ns_clamp(offset);
@@ -208,7 +208,7 @@ static struct sxt_error *write_lines(void *context, const char *bytes, size_t le
 static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 {
     static const char csv_names[] = "time,host,cpu,name,context,fields\n";
-    const struct args *args = arguments;
+    const struct print_args *args = arguments;
     SXT_AUTO(print) struct print print = {.query = query};
     SXT_TRY(read_style(args, &print.style));
     print.style.format = sxt_report_format(query->report);
@@ -240,7 +240,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     return NULL;
 }
 
-#define ARG(type_name, member) .type = SXT_OPTION_##type_name, .offset = offsetof(struct args, member)
+#define ARG(type_name, member) .type = SXT_OPTION_##type_name, .offset = offsetof(struct print_args, member)
 
 static const struct sxt_option options[] = {
     {"clock-cycles", ARG(FLAG, cycles), .help = "show times as the clock's raw cycles"},
@@ -273,7 +273,7 @@ const struct sxt_analysis sxt_print_analysis = {
                 "sextant print --begin +1.5s --limit 20 TRACE\n"
                 "sextant print --format json --filter '$name == \"sched_*\"' TRACE",
     .options = options,
-    .args_size = sizeof(struct args),
+    .args_size = sizeof(struct print_args),
     .prepare = prepare,
     .clocks = SXT_CLOCKS_AS_RECORDED,
     .run = run,

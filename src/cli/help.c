@@ -2,7 +2,6 @@
 
 #include "analysis/options.h"
 #include "cli/commands.h"
-#include "cli/manual/manual.h"
 #include "table/human.h"
 
 enum { USUAL_WIDTH = 80, WIDEST = 100, NARROWEST = 50, NAME_COLUMN = 13, OPTION_COLUMN = 26 };
@@ -92,8 +91,7 @@ static void add_table(struct help_page *page, const struct sxt_table *table)
 void help_usage(const struct sxt_analysis *analysis, struct sxt_text *out)
 {
     const char *operands = analysis->records ? " [FILE]" : " TRACE...";
-    sxt_text_printf(out, "sextant %s [OPTION...]%s", analysis->name,
-                    analysis == &manual_command ? "" : operands);
+    sxt_text_printf(out, "sextant %s [OPTION...]%s", analysis->name, analysis->no_operands ? "" : operands);
 }
 
 static void describe_command(struct help_page *page, const struct sxt_analysis *analysis)

@@ -5,7 +5,6 @@
 #include "base/intern.h"
 #include "kernel/profile.h"
 #include "program/code_labels.h"
-#include "table/human.h"
 
 enum { MAX_SITES = 500000, MAX_MAPPINGS = 500000, MAX_CACHED = 1 << 19, MAX_BUILD_ID = 64 };
 
@@ -351,23 +350,13 @@ struct sxt_error *sxt_sites_describe(struct sxt_sites *sites, uint32_t number, s
     return NULL;
 }
 
-const struct sxt_table sxt_binaries_table = {
-    .name = "binaries",
-    .title = "Where names came from, or why they did not",
-    .columns =
-        (const struct sxt_column[]){
-            {"binary", SXT_COLUMN_TEXT, 0},
-            {"addresses", SXT_COLUMN_COUNT, 0},
-            {"named", SXT_COLUMN_COUNT, 0},
-            {"names_from", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
-            {"problem", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
-            {"advice", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
-            {0},
-        },
-};
+const struct sxt_symbols *sxt_sites_symbols(const struct sxt_sites *sites)
+{
+    return sites->symbols;
+}
 
-static const char *advise(const struct sxt_sites *sites, const struct sxt_naming *naming,
-                          struct sxt_text *out)
+const char *sxt_sites_advice(const struct sxt_sites *sites, const struct sxt_naming *naming,
+                             struct sxt_text *out)
 {
     if (naming->path || !naming->advice || !sites->tracer)
         return naming->advice;
@@ -379,43 +368,4 @@ static const char *advise(const struct sxt_sites *sites, const struct sxt_naming
     else
         sxt_text_add(out, recipes[SXT_CAP_MAPPINGS].environment);
     return sxt_text_string(out);
-}
-
-void sxt_sites_note_unnamed(const struct sxt_sites *sites, struct sxt_monitor *monitor)
-{
-    bool any = false;
-    for (uint32_t i = 0; i < sxt_symbols_count(sites->symbols); i++)
-        any |= sxt_symbols_naming(sites->symbols, i)->problem != NULL;
-    if (any)
-        sxt_say(monitor, SXT_NOTE, "some addresses have no name; --table binaries says why");
-}
-
-// Reasons are too long for the cells of an overview, so there they are sentences.
-struct sxt_error *sxt_sites_report(const struct sxt_sites *sites, const struct sxt_query *query)
-{
-    enum { MAX_TOLD = 5 };
-    bool overview = sxt_report_is_overview(query->report);
-    size_t troubled = 0;
-    if (!overview)
-        SXT_TRY(sxt_report_begin(query->report, &sxt_binaries_table, NULL, 0));
-    for (uint32_t i = 0; i < sxt_symbols_count(sites->symbols); i++) {
-        const struct sxt_naming *naming = sxt_symbols_naming(sites->symbols, i);
-        SXT_AUTO(sxt_text) struct sxt_text text = {0};
-        const char *advice = advise(sites, naming, &text);
-        SXT_TRY(sxt_text_error(&text));
-        troubled += naming->problem != NULL;
-        if (overview && naming->problem && troubled <= MAX_TOLD)
-            SXT_TRY(sxt_report_prose(
-                query->report, "No name for %" PRIu64 " of %" PRIu64 " addresses%s%s: %s. To get them, %s.",
-                naming->asked - naming->named, naming->asked, naming->path ? " in " : "",
-                naming->path ? naming->path : "", naming->problem, advice));
-        const struct sxt_value cells[] = {sxt_string(naming->path),    sxt_uint(naming->asked),
-                                          sxt_uint(naming->named),     sxt_string(naming->source),
-                                          sxt_string(naming->problem), sxt_string(advice)};
-        if (!overview && naming->asked)
-            SXT_TRY(sxt_report_row(query->report, cells));
-    }
-    if (overview ? troubled > MAX_TOLD : troubled && !sxt_report_wants(query->report, &sxt_binaries_table))
-        sxt_sites_note_unnamed(sites, query->monitor);
-    return overview ? NULL : sxt_report_end(query->report);
 }

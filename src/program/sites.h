@@ -7,27 +7,15 @@
 #include "symbols/symbols.h"
 
 // The options that fill a `struct sxt_symbol_sources names` in the arguments.
-#define SXT_NAMING_OPTIONS(args)                                                                             \
-    {"elf",                                                                                                  \
-     SXT_OPTION_PATH_LIST,                                                                                   \
-     offsetof(args, names.elf_files),                                                                        \
-     "FILE",                                                                                                 \
-     "take names from this binary or debug file",                                                            \
-     NULL,                                                                                                   \
-     0},                                                                                                     \
-        {"symbols",                                                                                          \
-         SXT_OPTION_PATH_LIST,                                                                               \
-         offsetof(args, names.listings),                                                                     \
-         "FILE",                                                                                             \
-         "take names from this output of nm",                                                                \
-         NULL,                                                                                               \
-         0},                                                                                                 \
-    {                                                                                                        \
-        "sysroot", SXT_OPTION_PATH, offsetof(args, names.sysroot), "DIR",                                    \
-            "look for the trace's binaries under this folder", NULL, 0                                       \
-    }
-
-extern const struct sxt_table sxt_binaries_table;
+// clang-format off
+#define SXT_NAMING_OPTIONS(args) \
+    {"elf", SXT_OPTION_PATH_LIST, offsetof(args, names.elf_files), "FILE", \
+     "take names from this binary or debug file", NULL, 0}, \
+    {"symbols", SXT_OPTION_PATH_LIST, offsetof(args, names.listings), "FILE", \
+     "take names from this output of nm", NULL, 0}, \
+    {"sysroot", SXT_OPTION_PATH, offsetof(args, names.sysroot), "DIR", \
+     "look for the trace's binaries under this folder", NULL, 0}
+// clang-format on
 
 // Text lives as long as the sites do.
 struct sxt_site {
@@ -66,6 +54,8 @@ SXT_MUST_USE struct sxt_error *sxt_sites_find(struct sxt_sites *sites, const str
 SXT_MUST_USE struct sxt_error *sxt_sites_describe(struct sxt_sites *sites, uint32_t site,
                                                   struct sxt_site *ret);
 
-// Both are about the sites described so far. The second does the first where its table is not shown.
-void sxt_sites_note_unnamed(const struct sxt_sites *sites, struct sxt_monitor *monitor);
-SXT_MUST_USE struct sxt_error *sxt_sites_report(const struct sxt_sites *sites, const struct sxt_query *query);
+// How the sites described so far were named, and what would name the rest of one binary. That text may be
+// NULL, and may be in `out`.
+const struct sxt_symbols *sxt_sites_symbols(const struct sxt_sites *sites);
+const char *sxt_sites_advice(const struct sxt_sites *sites, const struct sxt_naming *naming,
+                             struct sxt_text *out);

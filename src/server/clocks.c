@@ -1,5 +1,5 @@
 // clocks: the pictures of `sync --plot`, drawn once and kept in memory.
-#include "analysis/sync/sync.h"
+#include "present/sync_plots.h"
 #include "server/dataset.h"
 
 static void deinit(void *plots)
@@ -34,7 +34,11 @@ static struct sxt_error *draw(struct sxt_timeline *timeline, void *result)
                               .span = SXT_ALL_TIME,
                               .monitor = call->timeline.monitor,
                               .clock_options = &options};
-    SXT_TRY(sxt_sync_pictures(&query, plots));
+    SXT_AUTO(sxt_sync) struct sxt_sync sync = {.query = &query};
+    SXT_TRY(sxt_sync_read(&sync));
+    SXT_TRY(sxt_sync_solve(&sync, SXT_FIT_HULL));
+    SXT_TRY(sxt_sync_evaluate(&sync, &(struct sxt_rtts){0}, true));
+    SXT_TRY(sxt_sync_draw(&sync, plots));
     for (size_t i = 0; i < plots->pictures.count; i++)
         SXT_TRY(sxt_text_error(&plots->pictures.items[i].svg));
     return NULL;

@@ -123,27 +123,16 @@ static struct sxt_error *pass_rows(struct sxt_sql *sql, struct result *result, i
     return status == SQLITE_DONE ? sxt_thread_lookup_failure(sql->query->set) : sxt_sql_error(sql, status);
 }
 
-static struct sxt_error *show_times_briefly(const struct sxt_sql *sql, const struct result *result,
-                                            struct sxt_report *report)
-{
-    for (int i = 0; sxt_report_format(report) == SXT_FORMAT_TEXT && i < result->count; i++) {
-        if (result->columns[i].type == SXT_COLUMN_TIME) {
-            struct sxt_span span;
-            SXT_TRY(sxt_set_span(sql->query->set, &span));
-            sxt_report_set_trace_span(report, span);
-            break;
-        }
-    }
-    return NULL;
-}
-
 static struct sxt_error *answer(struct sxt_sql *sql, struct result *result, struct sxt_sink *sink)
 {
     SXT_TRY(name_columns(result));
     const struct sxt_table *const tables[] = {&result->table, NULL};
     SXT_AUTO(sxt_report) struct sxt_report *report = NULL;
     SXT_TRY(sxt_report_create(sink, tables, &result->table, &report));
-    SXT_TRY(show_times_briefly(sql, result, report));
+    struct sxt_span span = SXT_EMPTY_SPAN;
+    if (sxt_report_shows_times(report))
+        SXT_TRY(sxt_set_span(sql->query->set, &span));
+    sxt_report_set_trace_span(report, span);
 
     struct sxt_sql_shortcut *shortcut = &result->shortcut;
     *shortcut = (struct sxt_sql_shortcut){.report = report, .table = &result->table, .cells = result->cells};

@@ -92,6 +92,18 @@ enum sxt_format sxt_report_format(const struct sxt_report *report)
     return report->sink->format;
 }
 
+bool sxt_report_shows_times(const struct sxt_report *report)
+{
+    const struct sxt_table *const *tables = report->tables;
+    for (size_t i = 0; tables && tables[i]; i++) {
+        for (const struct sxt_column *column = tables[i]->columns; column->name; column++) {
+            if (column->type == SXT_COLUMN_TIME && sxt_report_wants(report, tables[i]))
+                return sxt_report_format(report) == SXT_FORMAT_TEXT;
+        }
+    }
+    return false;
+}
+
 static bool name_is_taken(const struct sxt_report *report, const struct sxt_table *table, const char *name)
 {
     for (const struct sxt_column *column = table->columns; column->name; column++) {

@@ -49,7 +49,8 @@ SXT_MUST_USE struct sxt_error *sxt_report_create(struct sxt_sink *sink, const st
 void sxt_report_destroy(struct sxt_report *report);
 SXT_DEFINE_AUTO(sxt_report)
 
-// Text shows the times in this span without their date, where that is safe.
+// Text shows the times in this span without their date, where that is safe. Set it if any are to be shown.
+bool sxt_report_shows_times(const struct sxt_report *report);
 void sxt_report_set_trace_span(struct sxt_report *report, struct sxt_span span);
 
 // Has every cell of a time column converted, in every format.

@@ -117,7 +117,7 @@ static struct sxt_error *observe_call(struct sxt_io_bytes *bytes, const struct s
 {
     SXT_TRY(SXT_REACH(&bytes->movers, event->current->slot));
     struct mover *mover = &bytes->movers.items[event->current->slot];
-    struct sxt_who who = sxt_timing_who(bytes->timing, event, event->current);
+    struct sxt_who who = sxt_timing_who(event, event->current);
     if (event->cls->kind == SXT_KERNEL_SYSCALL_ENTRY) {
         mover->verdict = sxt_timing_judge(bytes->timing, event, &who);
         return NULL;

@@ -25,7 +25,7 @@ static struct sxt_error *issue(struct sxt_io_requests *requests, const struct sx
                                const struct sxt_block_extent *extent)
 {
     struct sxt_timing *timing = requests->timing;
-    struct sxt_who who = sxt_timing_who(timing, event, event->current);
+    struct sxt_who who = sxt_timing_who(event, event->current);
     if (who.tid == SXT_UNKNOWN_ID)
         who.tid = sxt_kernel_integer(event->cls, event->event, SXT_K_TID);
     SXT_TRY(sxt_timing_rename(timing, event, SXT_K_COMM, &who));

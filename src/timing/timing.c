@@ -1,13 +1,11 @@
 #include "timing/timing.h"
 
-#include <inttypes.h>
-
 #include "expr/syntax.h"
 #include "query/option.h"
 
-enum { HOST, NAME, FIRST_GROUP, MAX_GROUPS = SXT_MAX_KEYS - FIRST_GROUP, MAX_CELLS = SXT_MAX_KEYS + 16 };
+enum { MAX_GROUPS = SXT_MAX_KEYS - SXT_TIMING_FIRST_GROUP };
 enum { MAX_CONDITIONS = 32 };
-enum { NO_FACT = -1, FACT_CPU = SXT_COMM + 1, FACT_COUNT, FACT_KIND };
+enum { FACT_CPU = SXT_COMM + 1, FACT_COUNT, FACT_KIND };
 
 static const char *const fact_names[FACT_COUNT] = {
     [SXT_TID] = "tid", [SXT_PID] = "pid", [SXT_COMM] = "comm", [FACT_CPU] = "cpu"};
@@ -40,7 +38,7 @@ static int fact_named(struct sxt_str word)
     for (int fact = 0; fact < FACT_COUNT; fact++)
         if (sxt_str_equal(word, sxt_str(fact_names[fact])))
             return fact;
-    return NO_FACT;
+    return SXT_NO_FACT;
 }
 
 static struct sxt_value fact_value(const struct sxt_who *who, int fact)
@@ -64,10 +62,8 @@ static void give_fact(void *who, const struct sxt_event *event, enum sxt_thread_
     *value = fact_value(who, (int)fact);
 }
 
-struct sxt_who sxt_timing_who(const struct sxt_timing *timing, const struct sxt_kernel_event *event,
-                              const struct sxt_thread *thread)
+struct sxt_who sxt_timing_who(const struct sxt_kernel_event *event, const struct sxt_thread *thread)
 {
-    (void)timing;
     if (!thread)
         return (struct sxt_who){SXT_UNKNOWN_ID, SXT_UNKNOWN_ID, sxt_null(), event->cpu->id};
     return (struct sxt_who){thread->tid, thread->pid, thread->name, event->cpu->id};
@@ -136,7 +132,7 @@ struct sxt_error *sxt_timing_begin(struct sxt_timing *timing, const struct sxt_k
     struct sxt_expr_env *env = env_for(timing, &start->who);
     start->groups.length = 0;
     for (size_t i = 0; i < timing->by.count; i++)
-        sxt_key_pack(&start->groups, timing->by_fact[i] == NO_FACT && event->event
+        sxt_key_pack(&start->groups, timing->by_fact[i] == SXT_NO_FACT && event->event
                                          ? sxt_expr_eval(timing->by.items[i], event->event, env)
                                          : sxt_null());
     return sxt_text_error(&start->groups);
@@ -150,7 +146,7 @@ static void read_groups(struct sxt_timing *timing, const struct sxt_kernel_event
     for (size_t i = 0; i < timing->by.count; i++) {
         if (timing->by_fact[i] == FACT_KIND)
             groups[i] = sxt_string(ending->kind);
-        else if (timing->by_fact[i] != NO_FACT)
+        else if (timing->by_fact[i] != SXT_NO_FACT)
             groups[i] = fact_value(&start->who, timing->by_fact[i]);
         else if (groups[i].kind == SXT_NULL)
             groups[i] = sxt_expr_eval(timing->by.items[i], event->event, env);
@@ -161,12 +157,12 @@ static struct sxt_error *list_as_worst(struct sxt_timing *timing, sxt_ns duratio
                                        const struct sxt_value *group, const struct sxt_who *who,
                                        const struct sxt_ending *ending)
 {
-    struct sxt_value cells[MAX_CELLS] = {sxt_int(duration), sxt_int(span.begin), sxt_int(span.end),
-                                         group[HOST], group[NAME]};
+    struct sxt_value cells[SXT_TIMING_CELLS] = {sxt_int(duration), sxt_int(span.begin), sxt_int(span.end),
+                                                group[SXT_TIMING_HOST], group[SXT_TIMING_NAME]};
     size_t count = 5;
     for (size_t i = 0; i < timing->by.count; i++)
-        if (timing->by_fact[i] == NO_FACT)
-            cells[count++] = group[FIRST_GROUP + i];
+        if (timing->by_fact[i] == SXT_NO_FACT)
+            cells[count++] = group[SXT_TIMING_FIRST_GROUP + i];
     for (int fact = 0; fact < FACT_COUNT; fact++)
         cells[count++] = fact_value(who, fact);
     for (size_t i = 0; i < SXT_MAX_TIMING_DETAILS; i++)
@@ -189,17 +185,17 @@ struct sxt_error *sxt_timing_end(struct sxt_timing *timing, const struct sxt_ker
 
     const struct sxt_host *host = timing->host;
     struct sxt_value name[SXT_MAX_KEYS];
-    name[HOST] = sxt_string(host->name);
-    name[NAME] = ending->name;
+    name[SXT_TIMING_HOST] = sxt_string(host->name);
+    name[SXT_TIMING_NAME] = ending->name;
     if (timing->by.count)
-        read_groups(timing, event, start, ending, name + FIRST_GROUP);
+        read_groups(timing, event, start, ending, name + SXT_TIMING_FIRST_GROUP);
 
     struct sxt_span span = {sxt_host_time(host, start->time), sxt_host_time(host, event->time)};
     struct sxt_rank rank = {sxt_ns_sub(span.end, span.begin), span.begin};
     if (SXT_UNLIKELY(ending->away))
         rank.score = SXT_MAX(sxt_ns_sub(rank.score, ending->away), (sxt_ns)0);
-    SXT_TRY(sxt_timing_summary_add(&timing->summary, name, FIRST_GROUP + timing->by.count, rank.score,
-                                   ending->failed));
+    SXT_TRY(sxt_timing_summary_add(&timing->summary, name, SXT_TIMING_FIRST_GROUP + timing->by.count,
+                                   rank.score, ending->failed));
     return sxt_top_admits(&timing->worst, rank)
                ? list_as_worst(timing, rank.score, span, name, &start->who, ending)
                : NULL;
@@ -212,94 +208,12 @@ void sxt_timing_stray_in(struct sxt_timing *timing, const struct sxt_kernel_even
 
 void sxt_timing_stray(struct sxt_timing *timing, const struct sxt_kernel_event *event)
 {
-    sxt_timing_stray_in(timing, event, sxt_timing_who(timing, event, event->current));
+    sxt_timing_stray_in(timing, event, sxt_timing_who(event, event->current));
 }
 
 void sxt_timing_abandon(struct sxt_timing *timing, const struct sxt_kernel_event *event, struct sxt_who who)
 {
     timing->without_end += sxt_timing_is_chosen(sxt_timing_judge(timing, event, &who));
-}
-
-// The report
-
-size_t sxt_timing_rows_shown(const struct sxt_timing *timing, size_t count)
-{
-    bool cut = sxt_report_is_overview(timing->query->report) && count > timing->overview_rows;
-    return cut ? (size_t)timing->overview_rows : count;
-}
-
-struct sxt_error *sxt_timing_end_table(const struct sxt_timing *timing, const struct sxt_table *table,
-                                       size_t count)
-{
-    struct sxt_report *report = timing->query->report;
-    SXT_TRY(sxt_report_end(report));
-    size_t left_out = count - sxt_timing_rows_shown(timing, count);
-    return left_out
-               ? sxt_report_prose(report, "And %zu more: --table %s lists them all.", left_out, table->name)
-               : NULL;
-}
-
-static struct sxt_error *report_summary(struct sxt_timing *timing)
-{
-    struct sxt_report *report = timing->query->report;
-    size_t count = timing->summary.ranked.count;
-    SXT_TRY(sxt_begin_keyed_table(report, timing->kind->summary, &timing->by));
-    for (size_t i = 0; i < sxt_timing_rows_shown(timing, count); i++) {
-        struct sxt_str record;
-        SXT_TRY(sxt_sorter_next(&timing->summary.ranked, &record));
-        const struct sxt_timing_figures *figures = sxt_record_head(record);
-        struct sxt_value cells[MAX_CELLS], *cell = cells + FIRST_GROUP + timing->by.count;
-        sxt_unpack_values(sxt_record_tail(record, sizeof(*figures)), cells);
-        *cell++ = sxt_uint(figures->count);
-        *cell++ = sxt_int(figures->min);
-        *cell++ = sxt_int(figures->mean);
-        *cell++ = sxt_int(figures->p99);
-        *cell++ = sxt_int(figures->max);
-        *cell++ = sxt_int(figures->total);
-        *cell = sxt_uint(figures->failures);
-        SXT_TRY(sxt_report_row(report, cells));
-    }
-    return sxt_timing_end_table(timing, timing->kind->summary, count);
-}
-
-static struct sxt_error *report_worst(struct sxt_timing *timing)
-{
-    struct sxt_report *report = timing->query->report;
-    if (!timing->worst.heap.count && sxt_report_is_overview(report))
-        return NULL;
-    struct sxt_column labels[SXT_MAX_KEYS];
-    size_t count = 0;
-    for (size_t i = 0; i < timing->by.count; i++)
-        if (timing->by_fact[i] == NO_FACT)
-            labels[count++] = sxt_key_column(&timing->by, i);
-    SXT_TRY(sxt_report_begin(report, timing->kind->worst, labels, count));
-    SXT_TRY(sxt_top_report(&timing->worst, report));
-    return sxt_report_end(report);
-}
-
-static void tell_left_out(const struct sxt_timing *timing)
-{
-    const struct sxt_timing_kind *kind = timing->kind;
-    struct sxt_monitor *monitor = timing->query->monitor;
-    if (kind->no_start && timing->without_start)
-        sxt_say(monitor, SXT_NOTE, "%s, left out: %" PRIu64, kind->no_start, timing->without_start);
-    if (kind->no_end && timing->without_end)
-        sxt_say(monitor, SXT_NOTE, "%s, left out: %" PRIu64, kind->no_end, timing->without_end);
-}
-
-static struct sxt_error *report_all(struct sxt_timing *timing)
-{
-    struct sxt_report *report = timing->query->report;
-    tell_left_out(timing);
-    SXT_TRY(sxt_timing_summary_rank(&timing->summary));
-    if (timing->summary.ranked.count || !sxt_report_is_overview(report)) {
-        SXT_TRY(report_summary(timing));
-        SXT_TRY(sxt_report_histogram(report, &timing->summary.groups));
-        SXT_TRY(report_worst(timing));
-    } else {
-        SXT_TRY(sxt_report_prose(report, "No %s.", timing->kind->things));
-    }
-    return timing->kind->report ? timing->kind->report(timing) : NULL;
 }
 
 // Running
@@ -318,7 +232,7 @@ static struct sxt_error *spell_out(struct sxt_timing *timing, const char *by, st
         if (is_kind && count < MAX_GROUPS)
             timing->by_fact[count] = FACT_KIND;
         count++;
-        if (!is_kind && fact_named(word) == NO_FACT)
+        if (!is_kind && fact_named(word) == SXT_NO_FACT)
             continue;
         sxt_text_append(out, by + copied, part->begin - copied);
         sxt_text_add(out, is_kind ? "$cpu" : "$");
@@ -344,7 +258,7 @@ static struct sxt_error *read_by(struct sxt_timing *timing, const char *by)
     return NULL;
 }
 
-static void sxt_timing_cleanup(struct sxt_timing *timing)
+void sxt_timing_deinit(struct sxt_timing *timing)
 {
     sxt_expr_list_deinit(&timing->conditions);
     sxt_expr_list_deinit(&timing->by);
@@ -366,27 +280,26 @@ static struct sxt_error *replay_host(struct sxt_timing *timing, const struct sxt
     return err;
 }
 
-struct sxt_error *sxt_timing_run(const struct sxt_timing_kind *kind, struct sxt_query *query,
-                                 const struct sxt_timing_args *args, void *context)
+struct sxt_error *sxt_timing_measure(struct sxt_timing *timing, const struct sxt_timing_kind *kind,
+                                     struct sxt_query *query, const struct sxt_timing_args *args,
+                                     void *context)
 {
-    SXT_AUTO(sxt_timing)
-    struct sxt_timing timing = {
+    *timing = (struct sxt_timing){
         .kind = kind,
         .query = query,
         .context = context,
-        .overview_rows = args->top > SXT_OVERVIEW_ROWS ? args->top : SXT_OVERVIEW_ROWS,
+        .top = args->top,
         .env.thread = give_fact,
-        .comms = SXT_STRING_TABLE(&timing.pager),
+        .comms = SXT_STRING_TABLE(&timing->pager),
         .worst.limit = sxt_report_wants(query->report, kind->worst) ? args->top : 0,
     };
     if (query->filter)
-        SXT_TRY(sxt_expr_list_init_conditions(&timing.conditions, query->set, query->filter, MAX_CONDITIONS));
+        SXT_TRY(
+            sxt_expr_list_init_conditions(&timing->conditions, query->set, query->filter, MAX_CONDITIONS));
     if (args->by)
-        SXT_TRY(sxt_option_blame("by", read_by(&timing, args->by)));
+        SXT_TRY(sxt_option_blame("by", read_by(timing, args->by)));
     for (size_t i = 0; i < query->set->host_count; i++)
         if (query->set->hosts[i].kernel)
-            SXT_TRY(replay_host(&timing, &query->set->hosts[i]));
-    if (kind->replay_others)
-        SXT_TRY(kind->replay_others(&timing));
-    return report_all(&timing);
+            SXT_TRY(replay_host(timing, &query->set->hosts[i]));
+    return kind->replay_others ? kind->replay_others(timing) : NULL;
 }

@@ -1,6 +1,6 @@
 // timing.h: what `syscalls`, `sched`, `irqs` and `io` share: durations that have a name, on a host, in a
-// thread. Each command observes the Linux model and says where its durations start and end. This module
-// applies the options and makes the tables `summary`, `histogram` and `worst` (docs/kernel.md).
+// thread. An observer of the Linux model says where durations start and end. This module
+// applies the options and gathers the summary and the longest (docs/kernel.md).
 //
 // Hosts are replayed one after the other, on the caller's thread. Times here are on the host's own clock.
 #pragma once
@@ -25,32 +25,9 @@ SXT_MUST_USE struct sxt_error *sxt_timing_prepare(const void *args, struct sxt_o
 #define SXT_TIMING_ARGUMENTS                                                                                 \
     .options = sxt_timing_options, .args_size = sizeof(struct sxt_timing_args), .prepare = sxt_timing_prepare
 
-// A command's `summary` may add a column for failures to these, and its `worst` a few of any kind.
-// clang-format off
-#define SXT_TIMING_SUMMARY_COLUMNS \
-    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST}, \
-    {"name", SXT_COLUMN_TEXT, 0}, \
-    {"groups", SXT_COLUMN_KEYS, 0}, \
-    {"count", SXT_COLUMN_COUNT, 0}, \
-    {"min", SXT_COLUMN_DURATION, 0}, \
-    {"mean", SXT_COLUMN_DURATION, 0}, \
-    {"p99", SXT_COLUMN_DURATION, 0}, \
-    {"max", SXT_COLUMN_DURATION, 0}, \
-    {"total", SXT_COLUMN_DURATION, 0}
-#define SXT_TIMING_WORST_COLUMNS(comm_flags) \
-    {"duration", SXT_COLUMN_DURATION, 0}, \
-    {"start", SXT_COLUMN_TIME, 0}, \
-    {"end", SXT_COLUMN_TIME, SXT_COLUMN_DETAIL}, \
-    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST | SXT_COLUMN_SPARE}, \
-    {"name", SXT_COLUMN_TEXT, 0}, \
-    {"groups", SXT_COLUMN_KEYS, 0}, \
-    {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD}, \
-    {"pid", SXT_COLUMN_ID, SXT_COLUMN_DETAIL}, \
-    {"comm", SXT_COLUMN_TEXT, comm_flags}, \
-    {"cpu", SXT_COLUMN_ID, 0}
-// clang-format on
-
-enum { SXT_MAX_TIMING_DETAILS = 5, SXT_OVERVIEW_ROWS = 20 };
+enum { SXT_MAX_TIMING_DETAILS = 5, SXT_TIMING_CELLS = SXT_MAX_KEYS + 16, SXT_NO_FACT = -1 };
+// The cells that name a group of the summary. Those of --by come last.
+enum { SXT_TIMING_HOST, SXT_TIMING_NAME, SXT_TIMING_FIRST_GROUP };
 
 // Whose duration it is. The name's text lasts as long as the machine.
 struct sxt_who {
@@ -99,8 +76,6 @@ struct sxt_timing_kind {
     struct sxt_error *(*replay)(struct sxt_timing *timing);
     // Optional. Reads the events that are not Linux's, and sets the timing's host for each.
     struct sxt_error *(*replay_others)(struct sxt_timing *timing);
-    // Optional. Writes the command's further tables.
-    struct sxt_error *(*report)(struct sxt_timing *timing);
 };
 
 struct sxt_timing {
@@ -109,10 +84,10 @@ struct sxt_timing {
     void *context;               // The command's own.
     const struct sxt_host *host; // The one that is being replayed.
     struct sxt_machine *machine; // Its Linux model, if it has one.
-    uint64_t overview_rows;
+    uint64_t top;
 
     struct sxt_expr_list conditions, by;
-    int by_fact[SXT_MAX_KEYS]; // Which member of sxt_who each part is, or -1.
+    int by_fact[SXT_MAX_KEYS]; // Which member of sxt_who each part is, or SXT_NO_FACT.
     struct sxt_expr_env env;
     struct sxt_pager pager;
     struct sxt_string_table comms; // Those that events gave before the machine knew them.
@@ -124,9 +99,12 @@ struct sxt_timing {
 
 #define SXT_SYSCALL_KINDS (SXT_KIND(SYSCALL_ENTRY) | SXT_KIND(SYSCALL_EXIT))
 
-// Replays every host that has a kernel trace, and reports.
-SXT_MUST_USE struct sxt_error *sxt_timing_run(const struct sxt_timing_kind *kind, struct sxt_query *query,
-                                              const struct sxt_timing_args *args, void *context);
+// Replays every host that has a kernel trace. `timing` starts out zeroed.
+SXT_MUST_USE struct sxt_error *sxt_timing_measure(struct sxt_timing *timing,
+                                                  const struct sxt_timing_kind *kind, struct sxt_query *query,
+                                                  const struct sxt_timing_args *args, void *context);
+void sxt_timing_deinit(struct sxt_timing *timing);
+SXT_DEFINE_AUTO_VALUE(sxt_timing)
 
 static inline struct sxt_value sxt_id_cell(int64_t id)
 {
@@ -134,8 +112,7 @@ static inline struct sxt_value sxt_id_cell(int64_t id)
 }
 
 // The thread may be NULL.
-struct sxt_who sxt_timing_who(const struct sxt_timing *timing, const struct sxt_kernel_event *event,
-                              const struct sxt_thread *thread);
+struct sxt_who sxt_timing_who(const struct sxt_kernel_event *event, const struct sxt_thread *thread);
 // Takes the name from a field of the event, if it has it: that is newer than what the machine knows.
 SXT_MUST_USE struct sxt_error *sxt_timing_rename(struct sxt_timing *timing,
                                                  const struct sxt_kernel_event *event,
@@ -165,8 +142,3 @@ void sxt_timing_stray_in(struct sxt_timing *timing, const struct sxt_kernel_even
 
 // Counts a starting event that cannot be followed to its end.
 void sxt_timing_abandon(struct sxt_timing *timing, const struct sxt_kernel_event *event, struct sxt_who who);
-
-// For an overview, which shows only so many rows of a table of `count`: how many, and a line about the rest.
-size_t sxt_timing_rows_shown(const struct sxt_timing *timing, size_t count);
-SXT_MUST_USE struct sxt_error *sxt_timing_end_table(const struct sxt_timing *timing,
-                                                    const struct sxt_table *table, size_t count);

@@ -1,4 +1,5 @@
-#include "timing/zephyr_irqs.h"
+// Times Zephyr's interrupt handlers.
+#include "timing/observers.h"
 
 #include "base/names.h"
 #include "program/probes.h"

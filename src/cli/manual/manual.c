@@ -49,5 +49,6 @@ const struct sxt_analysis manual_command = {
     .options = options,
     .args_size = sizeof(struct manual_args),
     .records = true, // It reads no trace, and so has no common options.
+    .no_operands = true,
     .run = run,
 };
