@@ -14,7 +14,7 @@ foreach(model IN LISTS model_files)
   string(APPEND model_rows "    {\"models/${name}\", {\"${bytes}\", ${size}}},\n")
 endforeach()
 file(CONFIGURE OUTPUT builtin_models.c @ONLY CONTENT [[
-#include "model/models.h"
+#include "model/bindings.h"
 
 const struct sxt_builtin_model sxt_builtin_models[] = {
 @model_rows@    {0},

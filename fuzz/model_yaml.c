@@ -1,5 +1,5 @@
 // Models in YAML.
-#include "model/models.h"
+#include "model/bindings.h"
 #include "support/model.h"
 
 const char fuzz_words[] =

@@ -16,8 +16,9 @@ struct rtems_args {
 };
 
 struct rtems_job {
+    struct sxt_conversion conversion;
     const struct rtems_args *args;
-    struct sxt_monitor *monitor;
+    mode_t withheld;
 };
 
 static struct sxt_error *parse_numbers(const struct rtems_args *args, uint64_t *port, uint64_t *limit)
@@ -49,20 +50,25 @@ static struct sxt_error *print_defaults(struct sxt_report *report)
 }
 
 // Only now that records have come does an old trace make way.
-static struct sxt_error *prepare_output(void *context, struct sxt_rtems_options *options)
+static struct sxt_error *create_folder(struct sxt_conversion *conversion, const char **ret)
 {
-    const struct rtems_job *job = context;
-    if (getentropy(options->uuid, sizeof(options->uuid)) != 0)
-        return sxt_fail_errno(NULL, "make a UUID");
-    options->uuid[6] = (options->uuid[6] & 0x0f) | 0x40; // Version 4: random.
-    options->uuid[8] = (options->uuid[8] & 0x3f) | 0x80;
-    return sxt_rtems_folder_prepare(options->folder, options->withheld, job->args->force);
+    const struct rtems_job *job = (const struct rtems_job *)conversion;
+    *ret = job->args->output;
+    return sxt_rtems_folder_prepare(*ret, job->withheld, job->args->force);
 }
 
-static struct sxt_error *tell_flaw(void *context, struct sxt_error *err)
+static struct sxt_error *tell_damage(struct sxt_conversion *conversion, struct sxt_error *err)
 {
-    const struct rtems_job *job = context;
-    sxt_say_error(job->monitor, SXT_DAMAGE, err);
+    sxt_say_error(conversion->monitor, SXT_DAMAGE, err);
+    return NULL;
+}
+
+static struct sxt_error *make_uuid(uint8_t uuid[16])
+{
+    if (getentropy(uuid, 16) != 0)
+        return sxt_fail_errno(NULL, "make a UUID");
+    uuid[6] = (uuid[6] & 0x0f) | 0x40; // Version 4: random.
+    uuid[8] = (uuid[8] & 0x3f) | 0x80;
     return NULL;
 }
 
@@ -121,22 +127,20 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     SXT_AUTO(sxt_rtems_input) struct sxt_rtems_input input = {0};
     SXT_TRY(open_input(query, args->host, (uint16_t)port, &input));
 
-    struct rtems_job job = {args, query->monitor};
+    struct rtems_job job = {{query->file, {0}, query->monitor, query->monitor, create_folder, tell_damage},
+                            args,
+                            withheld_from(args, query->file)};
+    SXT_TRY(make_uuid(job.conversion.uuid));
     struct sxt_rtems_import import = {
         .input = &input,
         .wrapping = args->wrapping,
         .limit = limit,
-        .options = {.folder = args->output,
-                    .withheld = withheld_from(args, query->file),
+        .options = {.withheld = job.withheld,
                     .hostname = args->hostname,
                     .event_names = config.names,
                     .resolve = names ? sxt_code_names_find : NULL,
-                    .resolve_context = names,
-                    .monitor = query->monitor},
-        .monitor = query->monitor,
-        .prepare = prepare_output,
-        .flaw = tell_flaw,
-        .context = &job,
+                    .resolve_context = names},
+        .conversion = &job.conversion,
     };
     struct sxt_rtems_counts counts;
     SXT_TRY(sxt_rtems_import(&import, &counts));

@@ -2,17 +2,24 @@
 
 #include "analysis/options.h"
 #include "cli/commands.h"
+#include "import/import.h"
 #include "table/human.h"
 
 enum { USUAL_WIDTH = 80, WIDEST = 100, NARROWEST = 50, NAME_COLUMN = 13, OPTION_COLUMN = 26 };
 
 enum { FIRST_EXAMPLES = 5 }; // The commands that a newcomer wants come first.
 
-const char help_purpose[] =
-    "Sextant reads CTF traces, such as LTTng's, and finds what was slow. A TRACE is a folder, "
-    "searched at any depth, a trace's metadata file, a tar or zip archive, or a file of RTEMS records.";
 const char help_statuses[] =
     "0 done, 1 no answer, 2 wrong usage, 3 part of the input is damaged, 4 a --check does not hold.";
+
+void help_purpose(struct sxt_text *out)
+{
+    sxt_text_add(out,
+                 "Sextant reads CTF traces, such as LTTng's, and finds what was slow. A TRACE is a folder, "
+                 "searched at any depth, a trace's metadata file, a tar or zip archive, or a file of ");
+    sxt_list_formats(out);
+    sxt_text_char(out, '.');
+}
 
 struct help_page {
     struct sxt_text *out;
@@ -124,7 +131,9 @@ static void add_command(struct help_page *page, const struct sxt_analysis *analy
 static void describe_program(struct help_page *page)
 {
     add_lines(page, "Usage: sextant COMMAND [OPTION...] TRACE...\n\n", 0);
-    add_lines(page, help_purpose, 0);
+    SXT_AUTO(sxt_text) struct sxt_text purpose = {0};
+    help_purpose(&purpose);
+    add_lines(page, sxt_text_string(&purpose), 0);
     add_heading(page, "Commands");
     for (size_t i = 0; command_at(i); i++)
         add_command(page, command_at(i));

@@ -47,18 +47,18 @@ static void put_thread(struct sxt_text *out, unsigned first, const struct sxt_ke
 // of the others. Perfetto reads those by the version, and takes an unknown one for 4.4.
 static int64_t perfetto_state(int64_t state, unsigned version)
 {
-    enum { STABLE = 0x3f, DEAD_THEN_PARKED = 0x40, IDLE = 0x80, OLD_PARKED = 0x200, OLD_IDLE = 0x402 };
+    enum { STABLE = SXT_TASK_ASLEEP | SXT_TASK_ENDED, OLD_IDLE = 0x402 };
     bool modern = version >= 414;
     if (state == SXT_UNKNOWN_ID || !state)
         return state;
-    if (state == IDLE || (state == OLD_IDLE && (!version || version >= 402)))
-        return modern ? IDLE : OLD_IDLE;
+    if (state == SXT_TASK_IDLE || (state == OLD_IDLE && (!version || version >= 402)))
+        return modern ? SXT_TASK_IDLE : OLD_IDLE;
     if (state & STABLE)
         return state & STABLE;
-    if (state & DEAD_THEN_PARKED)
-        return version ? DEAD_THEN_PARKED : OLD_PARKED;
-    if (state == OLD_PARKED && version >= 309)
-        return modern ? DEAD_THEN_PARKED : OLD_PARKED;
+    if (state & SXT_TASK_PARKED)
+        return version ? SXT_TASK_PARKED : SXT_TASK_OLD_PARKED;
+    if (state == SXT_TASK_OLD_PARKED && version >= 309)
+        return modern ? SXT_TASK_PARKED : SXT_TASK_OLD_PARKED;
     return modern ? 0x100 : version >= 408 ? 0x1000 : 0x800; // Preempted.
 }
 

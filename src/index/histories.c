@@ -144,7 +144,7 @@ static struct sxt_error *choose(struct sxt_states *states, const struct sxt_host
     }
     if (!states->models)
         SXT_TRY(sxt_models_load(set, NULL, 0, &states->models));
-    if (all ? !sxt_models_apply(states->models, host)
+    if (all ? !sxt_models_write(states->models, host, NULL)
             : !sxt_models_write(states->models, host, SXT_ATTR_CPUS))
         return NULL;
     return SXT_PUSH(&states->histories, (struct sxt_host_history){.host = host, .models = states->models});

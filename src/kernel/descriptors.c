@@ -337,7 +337,7 @@ struct sxt_error *sxt_descriptors_follow(struct sxt_descriptors *descriptors,
                                                         : leave(descriptors, event, pending, ret);
 }
 
-void sxt_descriptors_bury(struct sxt_descriptors *descriptors, const struct sxt_thread *thread)
+void sxt_descriptors_end_thread(struct sxt_descriptors *descriptors, const struct sxt_thread *thread)
 {
     // A first thread that calls exit() leaves its process to the others, which may not have shown yet.
     struct sxt_value call = sxt_machine_name(descriptors->machine, thread->syscall);

@@ -31,7 +31,7 @@ SXT_MUST_USE struct sxt_error *sxt_descriptors_follow(struct sxt_descriptors *de
                                                       const struct sxt_kernel_event *event,
                                                       struct sxt_transfer *ret);
 // For a thread that is gone.
-void sxt_descriptors_bury(struct sxt_descriptors *descriptors, const struct sxt_thread *thread);
+void sxt_descriptors_end_thread(struct sxt_descriptors *descriptors, const struct sxt_thread *thread);
 // For when a CPU enters a gap, since anything may be closed unseen.
 void sxt_descriptors_forget(struct sxt_descriptors *descriptors);
 

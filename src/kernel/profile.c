@@ -1,9 +1,11 @@
 #include "kernel/profile.h"
 
 // The first that recognizes a trace has it. Any other trace gets LTTng's, whose names other producers borrow.
-#define PROFILES(X)                                                                                          \
-    X(rtems)                                                                                                 \
+// clang-format off
+#define PROFILES(X) \
+    X(rtems) \
     X(perf)
+// clang-format on
 
 #define DECLARE(name) extern const struct sxt_profile sxt_##name##_profile;
 #define ENTRY(name) &sxt_##name##_profile,

@@ -2,7 +2,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "expr/fields.h"
-#include "model/models.h"
+#include "model/bindings.h"
 
 #define ANNOTATION_SCHEME "sextant:"
 
@@ -247,11 +247,6 @@ bool sxt_models_write(const struct sxt_models *models, const struct sxt_host *ho
             return true;
     }
     return false;
-}
-
-bool sxt_models_apply(const struct sxt_models *models, const struct sxt_host *host)
-{
-    return sxt_models_write(models, host, NULL);
 }
 
 void sxt_models_key(const struct sxt_models *models, struct sxt_cache_key *key)

@@ -15,9 +15,8 @@ SXT_MUST_USE struct sxt_error *sxt_models_load(const struct sxt_set *set, const 
 void sxt_models_destroy(struct sxt_models *models);
 SXT_DEFINE_AUTO(sxt_models)
 
-// Whether any statement is for an event of this host.
-bool sxt_models_apply(const struct sxt_models *models, const struct sxt_host *host);
-// Whether any statement for this host may write below the top-level attribute `name`.
+// Whether any statement for this host may write below the top-level attribute `name`, or with NULL
+// anywhere.
 bool sxt_models_write(const struct sxt_models *models, const struct sxt_host *host, const char *name);
 
 // Adds all that decides the history, the trace aside.

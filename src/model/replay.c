@@ -1,6 +1,6 @@
-// Feeds a host's events to its machine, and its losses in between, each at its time.
+// Feeds a host's events to its interpreter, and its losses in between, each at its time.
 #include "base/intern.h"
-#include "model/machine.h"
+#include "model/interpreter.h"
 #include "trace/cursor.h"
 
 struct loss {
@@ -8,24 +8,24 @@ struct loss {
     const struct sxt_stream *stream;
 };
 
-struct replay {
+struct model_replay {
     const struct sxt_set *set;
     bool *classes, *streams;
-    struct sxt_model_machine machine;
+    struct sxt_interpreter interpreter;
     SXT_ARRAY(struct loss) losses; // Still to come; the next one is last.
     struct sxt_interner known_losses;
     size_t damage_count;
 };
 
-static void replay_deinit(struct replay *replay)
+static void model_replay_deinit(struct model_replay *replay)
 {
     free(replay->classes);
     free(replay->streams);
-    sxt_model_machine_deinit(&replay->machine);
+    sxt_interpreter_deinit(&replay->interpreter);
     free(replay->losses.items);
     sxt_interner_deinit(&replay->known_losses);
 }
-SXT_DEFINE_AUTO_VALUE(replay)
+SXT_DEFINE_AUTO_VALUE(model_replay)
 
 static int latest_first(const void *left, const void *right)
 {
@@ -35,7 +35,7 @@ static int latest_first(const void *left, const void *right)
     return SXT_COMPARE(b->stream->index, a->stream->index);
 }
 
-static struct sxt_error *add_loss(struct replay *replay, const struct sxt_stream *stream,
+static struct sxt_error *add_loss(struct model_replay *replay, const struct sxt_stream *stream,
                                   struct sxt_span span)
 {
     if (!replay->streams[stream->index] || sxt_span_is_empty(span))
@@ -62,7 +62,7 @@ static struct sxt_error *add_damage(void *replay, const struct sxt_damage *damag
 }
 
 // Damage inside a packet is found only by reading, but always before any later event is delivered.
-static struct sxt_error *look_for_damage(struct replay *replay)
+static struct sxt_error *look_for_damage(struct model_replay *replay)
 {
     const struct sxt_set *set = replay->set;
     size_t count = sxt_damage_count(set->damage);
@@ -78,11 +78,11 @@ static struct sxt_error *look_for_damage(struct replay *replay)
 }
 
 // A stream with none of the model's classes is not read, and its losses do no harm.
-static struct sxt_error *choose_streams(struct replay *replay)
+static struct sxt_error *choose_streams(struct model_replay *replay)
 {
     const struct sxt_set *set = replay->set;
     for (size_t i = 0; i < set->class_count; i++)
-        replay->classes[i] = replay->machine.programs[i] != NULL;
+        replay->classes[i] = replay->interpreter.programs[i] != NULL;
     for (size_t i = 0; i < set->stream_count; i++) {
         const struct sxt_stream *stream = &set->streams[i];
         for (size_t j = 0; j < stream->cls->event_count; j++)
@@ -100,17 +100,17 @@ static struct sxt_error *choose_streams(struct replay *replay)
     return NULL;
 }
 
-static void apply_losses(struct replay *replay, sxt_ns time)
+static void apply_losses(struct model_replay *replay, sxt_ns time)
 {
     while (replay->losses.count && replay->losses.items[replay->losses.count - 1].span.begin <= time) {
         const struct loss *loss = &replay->losses.items[--replay->losses.count];
-        sxt_model_machine_lose(&replay->machine, loss->stream, loss->span);
+        sxt_interpreter_lose(&replay->interpreter, loss->stream, loss->span);
     }
 }
 
-static struct sxt_error *first_failure(struct replay *replay)
+static struct sxt_error *first_failure(struct model_replay *replay)
 {
-    struct sxt_attributes *attributes = &replay->machine.attributes;
+    struct sxt_attributes *attributes = &replay->interpreter.attributes;
     return attributes->error ? SXT_TAKE(attributes->error) : sxt_writer_error(attributes->writer);
 }
 
@@ -118,12 +118,12 @@ struct sxt_error *sxt_models_run(const struct sxt_models *models, const struct s
                                  struct sxt_history_writer *writer)
 {
     const struct sxt_set *set = models->set;
-    SXT_AUTO(replay) struct replay replay = {.set = set};
+    SXT_AUTO(model_replay) struct model_replay replay = {.set = set};
     replay.classes = calloc(set->class_count + 1, sizeof(bool));
     replay.streams = calloc(set->stream_count + 1, sizeof(bool));
     if (!replay.classes || !replay.streams)
         return sxt_no_memory();
-    SXT_TRY(sxt_model_machine_init(&replay.machine, models, host, writer));
+    SXT_TRY(sxt_interpreter_init(&replay.interpreter, models, host, writer));
     SXT_TRY(choose_streams(&replay));
 
     struct sxt_selection selection = {
@@ -136,11 +136,11 @@ struct sxt_error *sxt_models_run(const struct sxt_models *models, const struct s
         SXT_TRY(look_for_damage(&replay));
         for (size_t i = 0; i < batch.count; i++) {
             apply_losses(&replay, batch.events[i]->time);
-            sxt_model_machine_step(&replay.machine, batch.events[i]);
+            sxt_interpreter_step(&replay.interpreter, batch.events[i]);
         }
         SXT_TRY(first_failure(&replay));
     } while (batch.count);
     apply_losses(&replay, SXT_NS_MAX);
-    sxt_model_machine_catch_up(&replay.machine, SXT_NS_MAX);
+    sxt_interpreter_catch_up(&replay.interpreter, SXT_NS_MAX);
     return first_failure(&replay);
 }

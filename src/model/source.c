@@ -66,12 +66,12 @@ struct sxt_error *sxt_source_spend(struct sxt_source *source, struct sxt_origin 
                              sxt_fail(SXT_E_LIMIT, "the model is too large, with all that it repeats"));
 }
 
-struct source_place {
+struct text_position {
     const char *at;
     uint64_t line, column;
 };
 
-static void step(struct source_place *place)
+static void step(struct text_position *place)
 {
     char byte = *place->at++;
     if (byte == '\n' || (byte == '\r' && *place->at != '\n')) {
@@ -82,9 +82,9 @@ static void step(struct source_place *place)
     }
 }
 
-static struct source_place find_place(const struct sxt_source *source, uint64_t line, uint64_t column)
+static struct text_position find_place(const struct sxt_source *source, uint64_t line, uint64_t column)
 {
-    struct source_place place = {source->text.data, 1, 1};
+    struct text_position place = {source->text.data, 1, 1};
     if (strncmp(place.at, "\xef\xbb\xbf", 3) == 0)
         place.at += 3;
     while (*place.at && (place.line < line || (place.line == line && place.column < column)))
@@ -101,7 +101,7 @@ struct sxt_str sxt_source_line(const struct sxt_source *source, uint64_t line)
 // Quotes, escapes and indentation lie between the bytes of a scalar, so it is followed through the file.
 static struct sxt_origin follow(const struct sxt_source *source, struct sxt_origin origin, size_t offset)
 {
-    struct source_place place = find_place(source, origin.line, origin.column);
+    struct text_position place = find_place(source, origin.line, origin.column);
     while (offset && is_blank(origin.text[offset]) && is_blank(origin.text[offset - 1]))
         offset--;
     for (size_t i = 0; i <= offset && origin.text[i]; i++) {

@@ -151,7 +151,7 @@ static struct sxt_error *thread_changed(void *context, const struct sxt_thread *
     (void)time;
     if (fact != SXT_FACT_STATUS || thread->status != SXT_STATUS_GONE)
         return NULL;
-    sxt_descriptors_bury(bytes->descriptors, thread);
+    sxt_descriptors_end_thread(bytes->descriptors, thread);
     return thread->slot < bytes->movers.count ? retire(bytes, &bytes->movers.items[thread->slot]) : NULL;
 }
 

@@ -101,7 +101,9 @@ static void describe_program(struct sxt_text *out)
 {
     sxt_text_add(out, "sextant \\- find what was slow in CTF traces\n"
                       ".SH SYNOPSIS\nsextant COMMAND [OPTION...] TRACE...\n");
-    add(out, ".SH DESCRIPTION\n", help_purpose, "\n.SH COMMANDS\n");
+    SXT_AUTO(sxt_text) struct sxt_text purpose = {0};
+    help_purpose(&purpose);
+    add(out, ".SH DESCRIPTION\n", sxt_text_string(&purpose), "\n.SH COMMANDS\n");
     for (size_t i = 0; command_at(i); i++) {
         add(out, ".TP\n.BR sextant\\-", command_at(i)->name, " (1)\n");
         add(out, "", command_at(i)->summary, "\n");

@@ -17,29 +17,12 @@ static enum sxt_likelihood probe(struct sxt_str head)
                                                                                                : SXT_MAY_BE;
 }
 
-static struct sxt_error *create_folder(void *context, struct sxt_rtems_options *options)
-{
-    struct sxt_conversion *conversion = context;
-    memcpy(options->uuid, conversion->uuid, sizeof(options->uuid));
-    return conversion->create_folder(conversion, &options->folder);
-}
-
-static struct sxt_error *note_damage(void *context, struct sxt_error *err)
-{
-    struct sxt_conversion *conversion = context;
-    return conversion->note_damage(conversion, err);
-}
-
 static struct sxt_error *convert(struct sxt_conversion *conversion)
 {
     SXT_AUTO(sxt_rtems_input) struct sxt_rtems_input input = {0};
     SXT_TRY(sxt_rtems_input_open(strcmp(conversion->path, "-") == 0 ? "./-" : conversion->path, &input));
-    struct sxt_rtems_import import = {.input = &input,
-                                      .options = {.withheld = SXT_PRIVATE, .monitor = conversion->remarks},
-                                      .monitor = conversion->monitor,
-                                      .prepare = create_folder,
-                                      .flaw = note_damage,
-                                      .context = conversion};
+    struct sxt_rtems_import import = {
+        .input = &input, .options.withheld = SXT_PRIVATE, .conversion = conversion};
     struct sxt_rtems_counts counts;
     return sxt_rtems_import(&import, &counts);
 }

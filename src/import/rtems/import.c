@@ -38,8 +38,9 @@ static struct sxt_error *start(struct importer *importer)
     if (!sxt_rtems_is_header(importer->header, sizeof(importer->header)))
         return sxt_error_at_offset(sxt_fail(SXT_E_CORRUPT, "RTEMS records do not start like this"),
                                    importer->options.source, 0);
-    if (import->prepare)
-        SXT_TRY(import->prepare(import->context, &importer->options));
+    memcpy(importer->options.uuid, import->conversion->uuid, sizeof(importer->options.uuid));
+    importer->options.monitor = import->conversion->remarks;
+    SXT_TRY(import->conversion->create_folder(import->conversion, &importer->options.folder));
     SXT_TRY(sxt_rtems_converter_create(&importer->options, &importer->converter));
     return sxt_rtems_feed(importer->converter, importer->header, sizeof(importer->header));
 }
@@ -63,7 +64,7 @@ static struct sxt_error *flaw(void *context, struct sxt_error *err)
 {
     struct importer *importer = context;
     if (!importer->stopped)
-        return importer->import->flaw(importer->import->context, err);
+        return importer->import->conversion->note_damage(importer->import->conversion, err);
     sxt_error_destroy(err);
     return NULL;
 }
@@ -83,10 +84,10 @@ static int64_t now_ms(void)
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-static struct sxt_error *producer(struct importer *importer, uint8_t *buffer)
+static struct sxt_error *read_input(struct importer *importer, uint8_t *buffer)
 {
     const struct sxt_rtems_input *input = importer->import->input;
-    struct sxt_monitor *monitor = importer->import->monitor;
+    struct sxt_monitor *monitor = importer->import->conversion->monitor;
     uint64_t limit = importer->import->limit ? importer->import->limit : UINT64_MAX, flushed = 0;
     int64_t flush_at = 0;
     for (bool ended = false; !ended && !importer->stopped;) {
@@ -131,7 +132,7 @@ struct sxt_error *sxt_rtems_import(const struct sxt_rtems_import *import, struct
     SXT_AUTO_FREE uint8_t *buffer = malloc(READ_SIZE);
     if (!buffer)
         return sxt_no_memory();
-    struct sxt_monitor *monitor = import->monitor;
+    struct sxt_monitor *monitor = import->conversion->monitor;
     const char *name = import->input->name;
     SXT_AUTO(importer) struct importer importer = {.import = import, .options = import->options};
     struct sxt_rtems_sink sink = {feed, restart, flaw, &importer};
@@ -139,7 +140,7 @@ struct sxt_error *sxt_rtems_import(const struct sxt_rtems_import *import, struct
         (struct sxt_rtems_unwrapper){.name = name, .wrapping = import->wrapping, .sink = &sink};
     sxt_progress_start(monitor, "converting records", import->input->size);
 
-    struct sxt_error *err = producer(&importer, buffer);
+    struct sxt_error *err = read_input(&importer, buffer);
     if (err && importer.read_failed && importer.converter)
         err->code = SXT_E_CORRUPT; // What came before a broken connection is a trace like any other.
     if (!err)
@@ -150,7 +151,8 @@ struct sxt_error *sxt_rtems_import(const struct sxt_rtems_import *import, struct
         *ret = sxt_rtems_count(importer.converter);
     }
     if (err)
-        return blames_input(err) && ret->events ? import->flaw(import->context, err) : err;
+        return blames_input(err) && ret->events ? import->conversion->note_damage(import->conversion, err)
+                                                : err;
     if (ret->items || (monitor && monitor->cancelled))
         return NULL;
     return sxt_error_at_offset(sxt_fail(SXT_E_CORRUPT, "the input ends before its first record item"), name,

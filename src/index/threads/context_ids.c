@@ -1,6 +1,7 @@
 #include "index/threads/context_ids.h"
 
 #include "expr/fields.h"
+#include "kernel/profile.h"
 #include "trace/cursor.h"
 
 int64_t sxt_buffer_vpid(const struct sxt_trace *trace)
@@ -34,8 +35,10 @@ struct sxt_error *sxt_context_reader_init(struct sxt_context_reader *reader, str
         for (const struct sxt_trace *other = set->traces; other < trace; other++)
             reader->buffer_space += other->host == trace->host;
     }
-    SXT_TRY(find_field(arena, cls, "tid", "perf_tid", &reader->tid));
-    SXT_TRY(find_field(arena, cls, "pid", "perf_pid", &reader->pid));
+    const struct sxt_profile *profile = sxt_profile_of(trace->cls);
+    bool in_payload = profile->context_scope == SXT_PAYLOAD;
+    SXT_TRY(find_field(arena, cls, "tid", in_payload ? profile->context_tid : NULL, &reader->tid));
+    SXT_TRY(find_field(arena, cls, "pid", in_payload ? profile->context_pid : NULL, &reader->pid));
     SXT_TRY(find_field(arena, cls, "vtid", NULL, &reader->vtid));
     SXT_TRY(find_field(arena, cls, "vpid", NULL, &reader->vpid));
     SXT_TRY(find_field(arena, cls, "pid_ns", NULL, &reader->pid_ns));

@@ -1,4 +1,4 @@
-// models.h: the inside of `struct sxt_models`: which statements are for which classes of a set.
+// bindings.h: the inside of `struct sxt_models`: which statements are for which classes of a set.
 #pragma once
 
 #include "model/model.h"

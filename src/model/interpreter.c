@@ -1,7 +1,8 @@
-#include "model/machine.h"
+#include "model/interpreter.h"
 
 #include <errno.h>
 
+#include "base/heap.h"
 #include "history/schema.h"
 #include "model/labels.h"
 
@@ -13,7 +14,17 @@ struct sxt_instruction {
     struct sxt_instruction *then, *otherwise, *next;
 };
 
-enum { MAX_PROGRAM_BYTES = 256 << 20 };
+// A change with nothing left to work out.
+struct sxt_model_change {
+    enum sxt_verb verb; // Never a sum.
+    bool certain;
+    sxt_attr attr;
+    struct sxt_state state;
+    sxt_ns time;
+    uint64_t number; // Keeps the deferred changes of one time in order.
+};
+
+enum { MAX_PROGRAM_BYTES = 256 << 20, MAX_DEFERRED = 1000000 };
 
 static bool is_absent(const struct sxt_term *term)
 {
@@ -64,42 +75,44 @@ static struct sxt_error *compile(struct sxt_arena *arena, const struct sxt_bindi
     return NULL;
 }
 
-static void start_expression(struct sxt_model_machine *machine)
+static void start_expression(struct sxt_interpreter *interpreter)
 {
-    machine->met_unset = machine->met_unknown = false;
+    interpreter->met_unset = interpreter->met_unknown = false;
 }
 
 // An expression may lack a result because what it asks about does not exist, which is no cause for doubt.
-static bool lack_is_certain(const struct sxt_model_machine *machine)
+static bool lack_is_certain(const struct sxt_interpreter *interpreter)
 {
-    return machine->met_unset && !machine->met_unknown;
+    return interpreter->met_unset && !interpreter->met_unknown;
 }
 
 // For a name, or a value to keep. In XML an enumeration is then its label.
-static struct sxt_value labelled_value(struct sxt_model_machine *machine, const struct sxt_term *term)
+static struct sxt_value labelled_value(struct sxt_interpreter *interpreter, const struct sxt_term *term)
 {
-    if (!machine->in_xml || term->kind != SXT_TERM_FIELD)
-        return sxt_term_value(term, machine->event, &machine->env);
+    if (!interpreter->in_xml || term->kind != SXT_TERM_FIELD)
+        return sxt_term_value(term, interpreter->event, &interpreter->env);
     struct sxt_value value;
     const struct sxt_field_class *field =
-        sxt_accessor_read(term->accessor, machine->event, &machine->env.scratch, &value);
+        sxt_accessor_read(term->accessor, interpreter->event, &interpreter->env.scratch, &value);
     if (!field || !field->mapping_count || !sxt_value_is_integer(&value))
         return value;
-    struct sxt_text *label = &machine->label;
+    struct sxt_text *label = &interpreter->label;
     label->length = 0;
     sxt_enumeration_text(field, value.u, label);
-    const char *copy = sxt_arena_string(&machine->env.scratch, sxt_text_string(label));
-    bool kept = sxt_attributes_succeeds(&machine->attributes, copy ? sxt_text_error(label) : sxt_no_memory());
+    const char *copy = sxt_arena_string(&interpreter->env.scratch, sxt_text_string(label));
+    bool kept =
+        sxt_attributes_succeeds(&interpreter->attributes, copy ? sxt_text_error(label) : sxt_no_memory());
     return kept ? sxt_string(copy) : sxt_null();
 }
 
-static bool find_address(struct sxt_model_machine *machine, const struct sxt_term *path,
+static bool find_address(struct sxt_interpreter *interpreter, const struct sxt_term *path,
                          struct sxt_address *ret)
 {
     ret->path = path;
     for (size_t i = 0; i < path->part_count; i++) {
         const struct sxt_term *term = &path->parts[i];
-        struct sxt_value name = term->kind == SXT_TERM_CONSTANT ? term->value : labelled_value(machine, term);
+        struct sxt_value name =
+            term->kind == SXT_TERM_CONSTANT ? term->value : labelled_value(interpreter, term);
         if (name.kind == SXT_NULL)
             return false;
         ret->names[i] = sxt_value_text(&name, ret->digits[i]);
@@ -107,57 +120,58 @@ static bool find_address(struct sxt_model_machine *machine, const struct sxt_ter
     return true;
 }
 
-static struct sxt_state read_state(struct sxt_model_machine *machine, const struct sxt_term *path)
+static struct sxt_state read_state(struct sxt_interpreter *interpreter, const struct sxt_term *path)
 {
-    bool met_unset = machine->met_unset, met_unknown = machine->met_unknown;
-    start_expression(machine);
+    bool met_unset = interpreter->met_unset, met_unknown = interpreter->met_unknown;
+    start_expression(interpreter);
     struct sxt_address address;
-    struct sxt_state state = find_address(machine, path, &address)
-                                 ? sxt_attributes_read(&machine->attributes, &address)
-                             : lack_is_certain(machine) ? SXT_UNSET
-                                                        : SXT_UNKNOWN;
-    machine->met_unset = met_unset || state.kind == SXT_STATE_UNSET;
-    machine->met_unknown = met_unknown || state.kind == SXT_STATE_UNKNOWN;
+    struct sxt_state state = find_address(interpreter, path, &address)
+                                 ? sxt_attributes_read(&interpreter->attributes, &address)
+                             : lack_is_certain(interpreter) ? SXT_UNSET
+                                                            : SXT_UNKNOWN;
+    interpreter->met_unset = met_unset || state.kind == SXT_STATE_UNSET;
+    interpreter->met_unknown = met_unknown || state.kind == SXT_STATE_UNKNOWN;
     return state;
 }
 
 static bool read_attribute(void *context, const struct sxt_term *path, struct sxt_value *ret)
 {
-    struct sxt_model_machine *machine = context;
-    struct sxt_state state = read_state(machine, path);
-    *ret = sxt_writer_value(machine->attributes.writer, state);
+    struct sxt_interpreter *interpreter = context;
+    struct sxt_state state = read_state(interpreter, path);
+    *ret = sxt_writer_value(interpreter->attributes.writer, state);
     return state.kind != SXT_STATE_UNSET;
 }
 
-struct sxt_error *sxt_model_machine_init(struct sxt_model_machine *machine, const struct sxt_models *models,
-                                         const struct sxt_host *host, struct sxt_history_writer *writer)
+struct sxt_error *sxt_interpreter_init(struct sxt_interpreter *interpreter, const struct sxt_models *models,
+                                       const struct sxt_host *host, struct sxt_history_writer *writer)
 {
-    machine->attributes.writer = writer;
-    machine->env = (struct sxt_expr_env){.counts_on = true, .attribute = read_attribute, .context = machine};
-    machine->now = SXT_NS_MIN;
-    machine->programs =
-        SXT_NEW_ARRAY(&machine->arena, struct sxt_instruction *, models->set->class_count + 1);
-    if (!machine->programs)
+    interpreter->attributes.writer = writer;
+    interpreter->env =
+        (struct sxt_expr_env){.counts_on = true, .attribute = read_attribute, .context = interpreter};
+    interpreter->now = SXT_NS_MIN;
+    interpreter->programs =
+        SXT_NEW_ARRAY(&interpreter->arena, struct sxt_instruction *, models->set->class_count + 1);
+    if (!interpreter->programs)
         return sxt_no_memory();
     for (size_t i = 0; i < models->bindings.count; i++) {
         const struct sxt_binding *binding = &models->bindings.items[i];
         if (binding->host != host)
             continue;
-        struct sxt_instruction **tail = &machine->programs[binding->cls->index];
+        struct sxt_instruction **tail = &interpreter->programs[binding->cls->index];
         while (*tail)
             tail = &(*tail)->next;
-        SXT_TRY(compile(&machine->arena, binding, binding->statements, &tail));
+        SXT_TRY(compile(&interpreter->arena, binding, binding->statements, &tail));
     }
     return NULL;
 }
 
-void sxt_model_machine_deinit(struct sxt_model_machine *machine)
+void sxt_interpreter_deinit(struct sxt_interpreter *interpreter)
 {
-    sxt_attributes_deinit(&machine->attributes);
-    free(machine->future.heap.items);
-    sxt_text_deinit(&machine->label);
-    sxt_expr_env_deinit(&machine->env);
-    sxt_arena_deinit(&machine->arena);
+    sxt_attributes_deinit(&interpreter->attributes);
+    free(interpreter->future.items);
+    sxt_text_deinit(&interpreter->label);
+    sxt_expr_env_deinit(&interpreter->env);
+    sxt_arena_deinit(&interpreter->arena);
 }
 
 static struct sxt_value number_in(struct sxt_str text, bool real)
@@ -189,17 +203,17 @@ static struct sxt_value cast(struct sxt_value value, enum sxt_cast to, char *dig
     return sxt_int(to == SXT_CAST_INT32 ? (int32_t)whole : whole);
 }
 
-static struct sxt_state new_state(struct sxt_model_machine *machine, const struct sxt_instruction *change,
+static struct sxt_state new_state(struct sxt_interpreter *interpreter, const struct sxt_instruction *change,
                                   sxt_attr attr)
 {
-    struct sxt_history_writer *writer = machine->attributes.writer;
+    struct sxt_history_writer *writer = interpreter->attributes.writer;
     bool sums = change->verb == SXT_VERB_ADD || change->verb == SXT_VERB_SUBTRACT;
     struct sxt_value value;
     bool as_number = sums || (change->cast != SXT_CAST_NONE && change->cast != SXT_CAST_STRING);
     if (change->value.kind != SXT_TERM_ATTRIBUTE)
-        value = as_number ? sxt_term_value(&change->value, machine->event, &machine->env)
-                          : labelled_value(machine, &change->value);
-    else if (!read_attribute(machine, &change->value, &value))
+        value = as_number ? sxt_term_value(&change->value, interpreter->event, &interpreter->env)
+                          : labelled_value(interpreter, &change->value);
+    else if (!read_attribute(interpreter, &change->value, &value))
         return sums ? sxt_writer_get(writer, attr) : SXT_UNSET;
     char digits[SXT_DIGITS_ROOM];
     value = cast(value, change->cast, digits);
@@ -219,7 +233,7 @@ static void count_empty_pop(struct sxt_history_writer *writer, sxt_ns time)
                    (struct sxt_state){.kind = SXT_STATE_INT, .u = sxt_writer_get(writer, counter).u + 1});
 }
 
-static void apply(struct sxt_attributes *attributes, const struct sxt_change *change)
+static void apply(struct sxt_attributes *attributes, const struct sxt_model_change *change)
 {
     sxt_attr attr = change->attr;
     if (change->verb == SXT_VERB_SET) {
@@ -244,84 +258,105 @@ static sxt_ns end_of_doubt(const struct sxt_instruction *change, sxt_ns otherwis
 }
 
 // A change that names no time, or an unset one, is for the event's.
-static bool find_time(struct sxt_model_machine *machine, const struct sxt_instruction *change, sxt_ns *ret)
+static bool find_time(struct sxt_interpreter *interpreter, const struct sxt_instruction *change, sxt_ns *ret)
 {
-    *ret = machine->now;
+    *ret = interpreter->now;
     if (!change->timed)
         return true;
-    start_expression(machine);
+    start_expression(interpreter);
     struct sxt_value time =
-        cast(sxt_term_value(&change->time, machine->event, &machine->env), SXT_CAST_INT64, NULL);
+        cast(sxt_term_value(&change->time, interpreter->event, &interpreter->env), SXT_CAST_INT64, NULL);
     if (time.kind == SXT_NULL)
-        return lack_is_certain(machine);
-    if (time.i != machine->event->time)
-        *ret = change->is_xml ? time.i : SXT_MAX(SXT_NS_MIN + 1, SXT_MIN(time.i, machine->now));
+        return lack_is_certain(interpreter);
+    if (time.i != interpreter->event->time)
+        *ret = change->is_xml ? time.i : SXT_MAX(SXT_NS_MIN + 1, SXT_MIN(time.i, interpreter->now));
     return true;
 }
 
-static void make_change(struct sxt_model_machine *machine, const struct sxt_instruction *instruction,
+static bool precedes(const struct sxt_model_change *a, const struct sxt_model_change *b)
+{
+    return a->time != b->time ? a->time < b->time : a->number < b->number;
+}
+
+static struct sxt_error *defer(struct sxt_interpreter *interpreter, struct sxt_model_change change)
+{
+    if (interpreter->future.count == MAX_DEFERRED)
+        return sxt_error_hint(
+            sxt_fail(SXT_E_LIMIT, "over %d changes wait for their <futureTime>", MAX_DEFERRED),
+            "it is in nanoseconds, on the clock of the field `timestamp`");
+    change.number = interpreter->deferred++;
+    SXT_TRY(SXT_PUSH(&interpreter->future, change));
+    SXT_HEAP_ADD(interpreter->future.items, interpreter->future.count - 1, change, precedes(a, b));
+    return NULL;
+}
+
+static void make_change(struct sxt_interpreter *interpreter, const struct sxt_instruction *instruction,
                         bool certain)
 {
-    struct sxt_attributes *attributes = &machine->attributes;
-    sxt_ns now = machine->now;
+    struct sxt_attributes *attributes = &interpreter->attributes;
+    sxt_ns now = interpreter->now;
     struct sxt_address address;
-    if (!find_address(machine, &instruction->target, &address)) {
-        if (!lack_is_certain(machine))
+    if (!find_address(interpreter, &instruction->target, &address)) {
+        if (!lack_is_certain(interpreter))
             sxt_attributes_add_hazard(attributes, (struct sxt_hazard){instruction->verb, &instruction->target,
-                                                                      sxt_event_cpu(machine->event), now,
+                                                                      sxt_event_cpu(interpreter->event), now,
                                                                       end_of_doubt(instruction, SXT_NS_MIN)});
         return;
     }
-    struct sxt_change change = {.verb = instruction->verb < SXT_VERB_PUSH ? SXT_VERB_SET : instruction->verb,
-                                .certain = certain,
-                                .attr = sxt_attributes_attr(attributes, &address)};
+    struct sxt_model_change change = {.verb = instruction->verb < SXT_VERB_PUSH ? SXT_VERB_SET
+                                                                                : instruction->verb,
+                                      .certain = certain,
+                                      .attr = sxt_attributes_attr(attributes, &address)};
     if (change.attr == SXT_NONE)
         return;
     if (change.verb <= SXT_VERB_PUSH)
-        change.state = new_state(machine, instruction, change.attr);
-    if (!find_time(machine, instruction, &change.time) && instruction->is_xml)
+        change.state = new_state(interpreter, instruction, change.attr);
+    if (!find_time(interpreter, instruction, &change.time) && instruction->is_xml)
         sxt_attributes_doubt(attributes, change.attr, change.verb, now, SXT_NS_MAX);
     else if (change.time > now)
-        sxt_attributes_succeeds(attributes, sxt_future_changes_add(&machine->future, change));
+        sxt_attributes_succeeds(attributes, defer(interpreter, change));
     else if (change.time == now || !instruction->is_xml) // Trace Compass drops what is for the past.
         apply(attributes, &change);
 }
 
-void sxt_model_machine_catch_up(struct sxt_model_machine *machine, sxt_ns time)
+void sxt_interpreter_catch_up(struct sxt_interpreter *interpreter, sxt_ns time)
 {
-    for (struct sxt_change change;
-         machine->future.heap.count && sxt_future_changes_take(&machine->future, time, &change);)
-        apply(&machine->attributes, &change);
-}
-
-// Where a condition is unknown both branches run, and neither is `certain`.
-static void execute(struct sxt_model_machine *machine, const struct sxt_instruction *instruction,
-                    bool certain)
-{
-    for (; instruction; instruction = instruction->next) {
-        start_expression(machine);
-        machine->in_xml = machine->env.numbers_as_text = instruction->is_xml;
-        if (instruction->verb != SXT_VERB_IF) {
-            make_change(machine, instruction, certain);
-            continue;
-        }
-        enum sxt_truth truth = sxt_term_truth(&instruction->value, machine->event, &machine->env);
-        if (truth == SXT_UNDECIDED && lack_is_certain(machine))
-            truth = SXT_FALSE;
-        if (truth != SXT_FALSE)
-            execute(machine, instruction->then, certain && truth == SXT_TRUE);
-        if (truth != SXT_TRUE)
-            execute(machine, instruction->otherwise, certain && truth == SXT_FALSE);
+    for (struct sxt_model_change *heap = interpreter->future.items;
+         interpreter->future.count && heap->time <= time;) {
+        apply(&interpreter->attributes, heap);
+        *heap = heap[--interpreter->future.count];
+        SXT_HEAP_SIFT(heap, interpreter->future.count, 0, precedes(a, b));
     }
 }
 
-void sxt_model_machine_step(struct sxt_model_machine *machine, const struct sxt_event *event)
+// Where a condition is unknown both branches run, and neither is `certain`.
+static void execute(struct sxt_interpreter *interpreter, const struct sxt_instruction *instruction,
+                    bool certain)
 {
-    machine->event = event;
-    machine->now = SXT_MAX(machine->now, event->time);
-    sxt_model_machine_catch_up(machine, machine->now);
-    execute(machine, machine->programs[event->cls->index], true);
-    sxt_arena_reset(&machine->env.scratch);
+    for (; instruction; instruction = instruction->next) {
+        start_expression(interpreter);
+        interpreter->in_xml = interpreter->env.numbers_as_text = instruction->is_xml;
+        if (instruction->verb != SXT_VERB_IF) {
+            make_change(interpreter, instruction, certain);
+            continue;
+        }
+        enum sxt_truth truth = sxt_term_truth(&instruction->value, interpreter->event, &interpreter->env);
+        if (truth == SXT_UNDECIDED && lack_is_certain(interpreter))
+            truth = SXT_FALSE;
+        if (truth != SXT_FALSE)
+            execute(interpreter, instruction->then, certain && truth == SXT_TRUE);
+        if (truth != SXT_TRUE)
+            execute(interpreter, instruction->otherwise, certain && truth == SXT_FALSE);
+    }
+}
+
+void sxt_interpreter_step(struct sxt_interpreter *interpreter, const struct sxt_event *event)
+{
+    interpreter->event = event;
+    interpreter->now = SXT_MAX(interpreter->now, event->time);
+    sxt_interpreter_catch_up(interpreter, interpreter->now);
+    execute(interpreter, interpreter->programs[event->cls->index], true);
+    sxt_arena_reset(&interpreter->env.scratch);
 }
 
 static void lose_program(struct sxt_attributes *attributes, const struct sxt_instruction *instruction,
@@ -337,12 +372,12 @@ static void lose_program(struct sxt_attributes *attributes, const struct sxt_ins
     }
 }
 
-void sxt_model_machine_lose(struct sxt_model_machine *machine, const struct sxt_stream *stream,
-                            struct sxt_span span)
+void sxt_interpreter_lose(struct sxt_interpreter *interpreter, const struct sxt_stream *stream,
+                          struct sxt_span span)
 {
-    machine->now = SXT_MAX(machine->now, span.begin);
-    sxt_model_machine_catch_up(machine, machine->now);
-    struct sxt_hazard hazard = {.cpu = stream->cpu, .since = machine->now, .until = span.end};
+    interpreter->now = SXT_MAX(interpreter->now, span.begin);
+    sxt_interpreter_catch_up(interpreter, interpreter->now);
+    struct sxt_hazard hazard = {.cpu = stream->cpu, .since = interpreter->now, .until = span.end};
     for (size_t i = 0; i < stream->cls->event_count; i++)
-        lose_program(&machine->attributes, machine->programs[stream->cls->events[i].index], hazard);
+        lose_program(&interpreter->attributes, interpreter->programs[stream->cls->events[i].index], hazard);
 }

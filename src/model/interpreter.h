@@ -1,0 +1,36 @@
+// interpreter.h: a host's statements, compiled for each event class, and the state that they work on.
+// One replay, on one thread, has one interpreter.
+#pragma once
+
+#include "base/text.h"
+#include "model/attributes.h"
+#include "model/bindings.h"
+
+struct sxt_interpreter {
+    struct sxt_instruction **programs; // By class index; NULL where there is nothing to do.
+    struct sxt_attributes attributes;
+    SXT_ARRAY(struct sxt_model_change) future; // A heap of those that wait for their time.
+    uint64_t deferred;                         // How many have joined it.
+    struct sxt_expr_env env;
+    struct sxt_text label;
+    bool in_xml; // The instruction at hand follows Trace Compass's rules.
+    const struct sxt_event *event;
+    sxt_ns now;                  // Never goes back, even if a stream's time does.
+    bool met_unset, met_unknown; // Among the attributes that the expression at hand has read.
+    struct sxt_arena arena;
+};
+
+// The interpreter must not move afterwards. Zero it first, and deinit it even after a failure.
+SXT_MUST_USE struct sxt_error *sxt_interpreter_init(struct sxt_interpreter *interpreter,
+                                                    const struct sxt_models *models,
+                                                    const struct sxt_host *host,
+                                                    struct sxt_history_writer *writer);
+void sxt_interpreter_deinit(struct sxt_interpreter *interpreter);
+SXT_DEFINE_AUTO_VALUE(sxt_interpreter)
+
+void sxt_interpreter_step(struct sxt_interpreter *interpreter, const struct sxt_event *event);
+// Makes the deferred changes that are due by `time`.
+void sxt_interpreter_catch_up(struct sxt_interpreter *interpreter, sxt_ns time);
+// Any events of the stream's classes may be missing in `span`. Call it when the replay reaches its start.
+void sxt_interpreter_lose(struct sxt_interpreter *interpreter, const struct sxt_stream *stream,
+                          struct sxt_span span);
