@@ -1,4 +1,6 @@
-#include "analysis/path.h"
+#include "analysis/path_tables.h"
+
+#include "graph/path_totals.h"
 #include "table/human.h"
 
 enum { SEGMENTS_SHOWN = 15, TOTALS_SHOWN = 10 };
@@ -28,37 +30,9 @@ const struct sxt_table sxt_path_table = {.name = "path", .title = "Segments", .c
 const struct sxt_table sxt_path_summary_table = {
     .name = "summary", .title = "Where the time went", .columns = summary_columns};
 
-static void add_total(void *into, const void *from)
+static struct sxt_error *report_summary(struct sxt_report *report, const struct sxt_scene *scene,
+                                        const struct sxt_path *path)
 {
-    struct sxt_path_total *sum = into;
-    const struct sxt_path_total *part = from;
-    sum->first = SXT_MIN(sum->first, part->first);
-    sum->time = sxt_ns_add(sum->time, part->time);
-}
-
-static int compare_totals(struct sxt_str left, struct sxt_str right)
-{
-    const struct sxt_path_total *a = sxt_record_head(left), *b = sxt_record_head(right);
-    return a->time != b->time ? SXT_COMPARE(b->time, a->time) : SXT_COMPARE(a->first, b->first);
-}
-
-struct sxt_error *sxt_path_add_up(const struct sxt_path *path, bool by_state, struct sxt_totals *ret)
-{
-    static const struct sxt_totals_kind kind = {sizeof(struct sxt_path_total), add_total, compare_totals};
-    ret->kind = &kind;
-    for (size_t i = 0; i < path->count; i++) {
-        const struct sxt_segment *segment = sxt_path_at(path, i);
-        uint64_t key[] = {(uintptr_t)segment->thread, segment->host, by_state ? segment->state : 0};
-        struct sxt_path_total part = {segment->host, segment->thread, segment->state, segment->start,
-                                      sxt_ns_sub(segment->end, segment->start)};
-        SXT_TRY(sxt_totals_add(ret, (struct sxt_str){(const char *)key, sizeof(key)}, &part));
-    }
-    return sxt_totals_rank(ret);
-}
-
-static struct sxt_error *report_summary(const struct sxt_scene *scene, const struct sxt_path *path)
-{
-    struct sxt_report *report = scene->query->report;
     SXT_AUTO(sxt_totals) struct sxt_totals totals = {0};
     SXT_TRY(sxt_path_add_up(path, true, &totals));
     size_t count = totals.ranked.count,
@@ -79,18 +53,13 @@ static struct sxt_error *report_summary(const struct sxt_scene *scene, const str
                : sxt_report_prose(report, "And %zu more: --table summary lists them all.", count - shown);
 }
 
-static sxt_ns length_of(const struct sxt_segment *segment)
-{
-    return sxt_ns_sub(segment->end, segment->start);
-}
-
 // The length of the shortest segment that an overview shows, and how many of just that length it has room
 // for.
 static sxt_ns shortest_shown(const struct sxt_path *path, size_t *ties)
 {
     sxt_ns longest[SEGMENTS_SHOWN] = {0};
     for (size_t i = 0; i < path->count; i++) {
-        sxt_ns length = length_of(sxt_path_at(path, i));
+        sxt_ns length = sxt_segment_length(sxt_path_at(path, i));
         size_t at = SEGMENTS_SHOWN - 1;
         if (length <= longest[at])
             continue;
@@ -104,16 +73,16 @@ static sxt_ns shortest_shown(const struct sxt_path *path, size_t *ties)
     return longest[SEGMENTS_SHOWN - 1];
 }
 
-static struct sxt_error *report_segments(const struct sxt_scene *scene, const struct sxt_path *path)
+static struct sxt_error *report_segments(struct sxt_report *report, const struct sxt_scene *scene,
+                                         const struct sxt_path *path)
 {
-    struct sxt_report *report = scene->query->report;
     size_t ties = 0;
     sxt_ns shortest = sxt_report_is_overview(report) ? shortest_shown(path, &ties) : 0;
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     SXT_TRY(sxt_report_begin(report, &sxt_path_table, NULL, 0));
     for (size_t i = 0; i < path->count; i++) {
         const struct sxt_segment *segment = sxt_path_at(path, i);
-        sxt_ns length = length_of(segment);
+        sxt_ns length = sxt_segment_length(segment);
         if (length < shortest || (length == shortest && !ties))
             continue;
         ties -= length == shortest;
@@ -136,9 +105,10 @@ static struct sxt_error *report_segments(const struct sxt_scene *scene, const st
                             SEGMENTS_SHOWN, sxt_text_string(&text));
 }
 
-struct sxt_error *sxt_path_report_tables(const struct sxt_scene *scene, const struct sxt_path *path)
+struct sxt_error *sxt_path_report_tables(struct sxt_report *report, const struct sxt_scene *scene,
+                                         const struct sxt_path *path)
 {
-    if (sxt_report_wants(scene->query->report, &sxt_path_summary_table))
-        SXT_TRY(report_summary(scene, path));
-    return sxt_report_wants(scene->query->report, &sxt_path_table) ? report_segments(scene, path) : NULL;
+    if (sxt_report_wants(report, &sxt_path_summary_table))
+        SXT_TRY(report_summary(report, scene, path));
+    return sxt_report_wants(report, &sxt_path_table) ? report_segments(report, scene, path) : NULL;
 }

@@ -1,216 +1,260 @@
-// why: what made the slow pairs slower than the ordinary ones (docs/why.md).
-#include "analysis/analysis.h"
+// why: what made the slow requests slower than the ordinary ones (docs/why.md).
+#include "analysis/path.h"
+#include "analysis/request_command.h"
 #include "explain/explain.h"
+#include "present/why_text.h"
 
-#include "index/graphs.h"
+// An overview leaves out causes with less than a hundredth of the time.
+enum { ROWS_SHOWN = 8, LEAST_PART = 100 };
 
-enum {
-    TAIL_PAIRS = 1000, // The most that the tail is summed over, unless more are listed.
-    LEAST_SAMPLE = 4,
-    FULL_SAMPLES = 16, // Groups after these get ever smaller samples, which bounds the memory.
-    SPREADS = 6,
+static const struct sxt_column cause_columns[] = {
+    {"keys", SXT_COLUMN_KEYS, 0},
+    {"latency", SXT_COLUMN_DURATION, 0},
+    {"rank", SXT_COLUMN_ID, 0},
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
+    {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD},
+    {"comm", SXT_COLUMN_TEXT, 0},
+    {"state", SXT_COLUMN_TEXT, 0},
+    {"detail", SXT_COLUMN_TEXT, SXT_COLUMN_LONG},
+    {"time", SXT_COLUMN_DURATION, 0},
+    {"typical", SXT_COLUMN_DURATION, 0},
+    {"slow", SXT_COLUMN_BOOL, 0},
+    {"start", SXT_COLUMN_TIME, SXT_COLUMN_DETAIL},
+    {"end", SXT_COLUMN_TIME, SXT_COLUMN_DETAIL},
+    {"to_host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST | SXT_COLUMN_DETAIL},
+    {"to_tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD | SXT_COLUMN_DETAIL},
+    {"to_comm", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
+    {"words", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
+    {"open", SXT_COLUMN_BOOL, SXT_COLUMN_OPTIONAL},
+    {0},
 };
 
-static void forget(void *context)
-{
-    struct sxt_why *why = context;
-    sxt_top_deinit(&why->slowest);
-    sxt_top_deinit(&why->oldest);
-    why->handed_on = 0;
-    for (size_t i = 0; i < why->groups.count; i++)
-        sxt_top_deinit(&why->groups.items[i].sample);
-}
-
-static void sxt_why_cleanup(struct sxt_why *why)
-{
-    forget(why);
-    for (size_t i = 0; i < why->cases.count; i++)
-        free(why->cases.items[i].shares.items);
-    free(why->cases.items);
-    free(why->groups.items);
-    free(why->causes.items);
-    sxt_interner_deinit(&why->cause_keys);
-    sxt_arena_deinit(&why->arena);
-    sxt_latency_deinit(&why->latency);
-}
-
-// A row is the case's bytes, and then its labels.
-static struct sxt_error *keep(struct sxt_why *why, struct sxt_top *top, struct sxt_rank rank,
-                              const struct sxt_pair *pair, uint32_t group)
-{
-    struct sxt_case kept = {.from = *pair->from,
-                            .to = *pair->to,
-                            .group = group,
-                            .doubtful = pair->doubtful,
-                            .open = !pair->to->is_to,
-                            .latency = sxt_ns_sub(pair->to->time, pair->from->time)};
-    struct sxt_value cells[1 + 2 * SXT_MAX_KEYS] = {
-        sxt_bytes((const char *)&kept, offsetof(struct sxt_case, kind))};
-    sxt_latency_labels(&why->latency, pair->key, group, cells + 1);
-    return sxt_top_add(top, rank, cells, 1 + why->latency.label_count);
-}
-
-static struct sxt_error *take_pair(void *context, const struct sxt_pair *pair, uint32_t group)
-{
-    struct sxt_why *why = context;
-    struct sxt_rank by_latency = {sxt_ns_sub(pair->to->time, pair->from->time), pair->from->time};
-    why->handed_on += pair->from->tid != pair->to->tid || pair->from->host != pair->to->host;
-    if (by_latency.score <= 0)
-        return NULL;
-    SXT_TRY(SXT_REACH(&why->groups, group));
-    if (by_latency.score > why->latency.over && sxt_top_admits(&why->slowest, by_latency))
-        SXT_TRY(keep(why, &why->slowest, by_latency, pair, group));
-
-    // Ranked by a hash, the sample is spread over the whole trace and is the same in every run.
-    struct sxt_top *sample = &why->groups.items[group].sample;
-    struct sxt_rank by_lot = {(int64_t)sxt_hash_u64((uint64_t)pair->from->time), pair->from->time};
-    if (!sample->limit)
-        sample->limit = SXT_MAX(SXT_WHY_SAMPLE / (1 + group / FULL_SAMPLES), (uint32_t)LEAST_SAMPLE);
-    return !pair->doubtful && sxt_top_admits(sample, by_lot) ? keep(why, sample, by_lot, pair, group) : NULL;
-}
-
-static struct sxt_error *take_open(void *context, const struct sxt_key *key, const struct sxt_end *start,
-                                   sxt_ns age)
-{
-    struct sxt_why *why = context;
-    struct sxt_rank by_age = {age, start->time};
-    if (age <= SXT_MAX(why->latency.over, (sxt_ns)0) || !sxt_top_admits(&why->oldest, by_age))
-        return NULL;
-    struct sxt_end end = *start;
-    end.time = sxt_ns_add(start->time, age);
-    SXT_TRY(SXT_REACH(&why->groups, start->tag));
-    return keep(why, &why->oldest, by_age, &(struct sxt_pair){.key = key, .from = start, .to = &end},
-                start->tag);
-}
-
-static struct sxt_case case_of(const struct sxt_top_row *row)
-{
-    struct sxt_case pair = {0};
-    memcpy(&pair, row->cells[0].s.data, row->cells[0].s.length);
-    pair.labels = row->cells + 1;
-    return pair;
-}
-
-// Slow is twice the median, or more where pairs vary much. The spread is taken below the median, so that
-// however many of the others are slow, they cannot widen it.
-static sxt_ns ordinary_limit(struct sxt_histogram *latencies, sxt_ns median)
-{
-    sxt_i128 spread = (sxt_i128)median - sxt_histogram_quantile(latencies, 250);
-    return sxt_ns_clamp(median + SXT_MAX((sxt_i128)median, SPREADS * spread));
-}
-
-// Gives the most that an ordinary pair of the group takes.
-static sxt_ns measure_group(struct sxt_why *why, uint32_t number)
-{
-    struct sxt_why_group *group = &why->groups.items[number];
-    struct sxt_histogram *latencies = sxt_histogram_of(&why->latency.groups, number);
-    sxt_ns over = why->latency.over;
-    group->count = latencies->count;
-    group->median = sxt_histogram_quantile(latencies, 500);
-    sxt_ns limit = ordinary_limit(latencies, group->median);
-    group->slow_over = over != SXT_NS_MIN ? over : group->count > 1 ? limit : 0;
-    return over >= group->median ? SXT_MIN(limit, over) : limit;
-}
-
-static struct sxt_error *study_group(struct sxt_why *why, uint32_t number)
-{
-    struct sxt_why_group *group = &why->groups.items[number];
-    sxt_ns limit = measure_group(why, number);
-    group->studied = true;
-    group->first_ordinary = why->cases.count;
-    sxt_top_sort(&group->sample);
-    for (size_t i = 0; group->count > 1 && i < group->sample.heap.count; i++) {
-        struct sxt_case pair = case_of(&group->sample.heap.items[i]);
-        if (pair.latency <= limit)
-            SXT_TRY(SXT_PUSH(&why->cases, pair));
+// Both have these columns, and then a time.
+#define CAUSE_COLUMNS                                                                                        \
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST | SXT_COLUMN_OPTIONAL},                                        \
+        {"comm", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL}, {"state", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},     \
+    {                                                                                                        \
+        "detail", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL                                                       \
     }
-    group->ordinary_count = why->cases.count - group->first_ordinary;
-    return NULL;
+
+static const struct sxt_column tail_columns[] = {CAUSE_COLUMNS,
+                                                 {"ranked_first", SXT_COLUMN_COUNT, SXT_COLUMN_SPARE},
+                                                 {"excess", SXT_COLUMN_DURATION, SXT_COLUMN_BAR},
+                                                 {0}};
+static const struct sxt_column typical_columns[] = {
+    CAUSE_COLUMNS, {"typical", SXT_COLUMN_DURATION, SXT_COLUMN_BAR}, {0}};
+
+static const struct sxt_table causes_table = {
+    .name = "causes", .title = "The causes of each of the slowest pairs", .columns = cause_columns};
+static const struct sxt_table tail_table = {
+    .name = "tail", .title = "What makes the tail", .columns = tail_columns};
+static const struct sxt_table typical_table = {
+    .name = "typical", .title = "Where the time usually goes", .columns = typical_columns};
+
+struct why {
+    struct sxt_request_command command;
+    struct sxt_explainer explainer;
+    struct sxt_scene scene;
+    struct sxt_text texts[2]; // For the cells of a row.
+};
+
+static void why_cleanup(struct why *self)
+{
+    sxt_text_deinit(&self->texts[0]);
+    sxt_text_deinit(&self->texts[1]);
+    sxt_scene_deinit(&self->scene);
+    sxt_explainer_deinit(&self->explainer);
+    sxt_request_command_deinit(&self->command);
 }
 
-// One that began just before the trace ended needs no explaining.
-static struct sxt_error *choose_open_cases(struct sxt_why *why)
+static struct sxt_error *report_row(struct why *self, const struct sxt_value *cells)
 {
-    sxt_top_sort(&why->oldest);
-    for (size_t i = 0; i < why->oldest.heap.count; i++) {
-        struct sxt_case pair = case_of(&why->oldest.heap.items[i]);
-        measure_group(why, pair.group);
-        if (sxt_case_is_slow(why, &pair))
-            SXT_TRY(SXT_PUSH(&why->cases, pair));
+    for (size_t i = 0; i < SXT_COUNT(self->texts); i++) {
+        SXT_TRY(sxt_text_error(&self->texts[i]));
+        self->texts[i].length = 0;
     }
-    why->open_count = why->cases.count;
-    return NULL;
+    return sxt_report_row(self->command.query->report, cells);
 }
 
-static struct sxt_error *choose_cases(struct sxt_why *why, uint64_t top)
+static struct sxt_error *report_share(struct why *self, const struct sxt_finding *finding, size_t index,
+                                      const struct sxt_share *share)
 {
-    SXT_TRY(choose_open_cases(why));
-    sxt_top_sort(&why->slowest);
-    size_t kept = why->slowest.heap.count;
-    why->slowest_count = why->open_count + kept;
-    why->listed = why->open_count + (size_t)SXT_MIN(top, (uint64_t)kept);
-    for (size_t i = 0; i < kept; i++)
-        SXT_TRY(SXT_PUSH(&why->cases, case_of(&why->slowest.heap.items[i])));
-    for (size_t i = 0; i < why->slowest_count; i++) {
-        if (!why->groups.items[why->cases.items[i].group].studied)
-            SXT_TRY(study_group(why, why->cases.items[i].group));
-        bool slow = i >= why->open_count && sxt_case_is_slow(why, &why->cases.items[i]);
-        why->slow_count += slow;
-        why->more_are_slow = slow && kept == why->slowest.limit;
-    }
-    if (!why->latency.by.count && why->groups.count && !why->groups.items[0].studied)
-        SXT_TRY(study_group(why, 0));
-    struct sxt_pair_counts sum = sxt_latency_add_up(&why->latency);
-    why->pairs = sum.pairs - sum.untimed;
-    return NULL;
-}
-
-static struct sxt_error *explain(struct sxt_why *why, struct sxt_graphs **graphs)
-{
-    const struct sxt_set *set = why->scene.query->set;
-    bool has_kernel = false;
-    for (size_t i = 0; i < set->host_count; i++)
-        has_kernel |= set->hosts[i].kernel != NULL;
-    if (has_kernel && why->cases.count) {
-        SXT_TRY(sxt_graphs_open(set, graphs));
-        why->scene.world = sxt_graphs_world(*graphs);
-    }
-    SXT_TRY(sxt_set_span(set, &why->scene.trace));
-    SXT_TRY(sxt_why_follow_paths(why));
-    SXT_TRY(sxt_why_find_spans(why));
-    return sxt_why_rank(why);
-}
-
-static struct sxt_error *report(struct sxt_why *why)
-{
-    if (sxt_report_is_overview(why->scene.query->report)) {
-        why->latency.quiet = true;
+    const struct sxt_segment *segment = &share->longest;
+    struct sxt_text *detail = &self->texts[0], *words = &self->texts[1];
+    if (segment->host == SXT_NONE) {
+        sxt_text_add(detail, sxt_no_cause_reason(finding->basis));
+    } else if (finding->basis == SXT_FROM_SPANS) {
+        sxt_text_phrase(detail, &self->scene, &share->predicate, false);
     } else {
-        SXT_TRY(sxt_why_report_causes(why));
-        SXT_TRY(sxt_why_report_tail(why));
-        SXT_TRY(sxt_why_report_typical(why));
+        sxt_text_detail(detail, &self->scene, segment);
+        sxt_text_clause(words, &self->scene, share);
     }
-    SXT_TRY(sxt_why_tell(why));
-    return sxt_latency_summarize(&why->latency);
+    struct sxt_value cells[SXT_COUNT(cause_columns) + 2 * (size_t)SXT_MAX_KEYS], *cell = cells;
+    for (size_t i = 0; i < self->command.service.names.label_count; i++)
+        *cell++ = finding->labels[i];
+    *cell++ = sxt_int(finding->latency);
+    *cell++ = sxt_uint(index + 1);
+    sxt_thread_cells(&self->scene, segment->host, segment->thread, cell);
+    cell[1] = segment->thread ? cell[1] : share->tid;
+    cell += 3;
+    *cell++ = sxt_string(sxt_path_state_name(segment->state));
+    *cell++ = sxt_text_or_null(detail);
+    *cell++ = sxt_int(share->time);
+    *cell++ = sxt_time_cell(share->typical);
+    *cell++ = sxt_bool(finding->slow);
+    *cell++ = sxt_int(finding->from.time);
+    *cell++ = sxt_int(finding->to.time);
+    sxt_thread_cells(&self->scene, finding->to.host, finding->thread, cell);
+    cell[1] = finding->thread ? cell[1] : sxt_tid_value(finding->to.tid);
+    cell[3] = sxt_text_or_null(words);
+    cell[4] = sxt_bool(finding->open);
+    return report_row(self, cells);
+}
+
+static struct sxt_error *report_causes(struct why *self)
+{
+    struct sxt_report *report = self->command.query->report;
+    const struct sxt_request_names *names = &self->command.service.names;
+    SXT_TRY(sxt_report_begin(report, &causes_table, names->labels, names->label_count));
+    for (size_t i = 0; i < self->explainer.result.listed; i++) {
+        const struct sxt_finding *finding = &self->explainer.result.findings.items[i];
+        for (size_t j = 0; j < finding->shares.count; j++)
+            SXT_TRY(report_share(self, finding, j, &finding->shares.items[j]));
+        struct sxt_share nothing = {.time = finding->latency,
+                                    .typical = SXT_NO_TIME,
+                                    .longest = {.state = SXT_PATH_UNKNOWN, .host = SXT_NONE}};
+        SXT_TRY(finding->shares.count ? NULL : report_share(self, finding, 0, &nothing));
+    }
+    return sxt_report_end(report);
+}
+
+struct cause_time {
+    const struct sxt_delay_cause *cause;
+    sxt_ns time;
+};
+
+static int compare_times(const void *left, const void *right)
+{
+    const struct cause_time *a = left, *b = right;
+    return a->time != b->time ? SXT_COMPARE(b->time, a->time) : SXT_COMPARE(a->cause, b->cause);
+}
+
+static struct sxt_error *report_cause(struct why *self, const struct sxt_table *table, struct cause_time row)
+{
+    const struct sxt_scene *scene = &self->scene;
+    sxt_text_cause(&self->texts[0], &self->texts[1], scene, row.cause);
+    // A person needs no column that names the only host, or that says "unknown" of every span.
+    bool overview = sxt_report_is_overview(self->command.query->report);
+    bool has_host = row.cause->host != SXT_NONE && !(overview && scene->host_count == 1);
+    struct sxt_value cells[] = {
+        has_host ? sxt_string(scene->hosts[row.cause->host]) : sxt_null(),
+        sxt_text_or_null(&self->texts[0]),
+        overview && !scene->world ? sxt_null() : sxt_string(sxt_path_state_name(row.cause->state)),
+        sxt_text_or_null(&self->texts[1]),
+        table == &tail_table ? sxt_uint(row.cause->ranked_first) : sxt_int(row.time),
+        sxt_int(row.time),
+    };
+    return report_row(self, cells);
+}
+
+// Writes `tail` or `typical`.
+static struct sxt_error *report_by_cause(struct why *self, const struct sxt_table *table)
+{
+    struct sxt_report *report = self->command.query->report;
+    bool overview = sxt_report_is_overview(report);
+    SXT_AUTO_ARRAY(struct cause_time) rows = {0};
+    sxt_ns total = 0;
+    for (size_t i = 0; i < self->explainer.result.causes.count; i++) {
+        const struct sxt_delay_cause *cause = &self->explainer.result.causes.items[i];
+        struct cause_time row = {cause, table == &tail_table ? cause->excess : cause->typical};
+        total = sxt_ns_add(total, row.time);
+        SXT_TRY(row.time > 0 ? SXT_PUSH(&rows, row) : NULL);
+    }
+    if (overview && !total)
+        return NULL;
+    SXT_SORT(&rows, compare_times);
+    SXT_TRY(sxt_report_begin(report, table, NULL, 0));
+    for (size_t i = 0; i < rows.count; i++) {
+        if (overview && i && (i == ROWS_SHOWN || rows.items[i].time < total / LEAST_PART))
+            break;
+        SXT_TRY(report_cause(self, table, rows.items[i]));
+    }
+    return sxt_report_end(report);
+}
+
+static void suggest_commands(const void *context, struct sxt_text *out, const struct sxt_finding *finding)
+{
+    const struct why *self = context;
+    const struct sxt_query *query = self->command.query;
+    const struct sxt_object *thread = finding->basis == SXT_NO_CAUSE_TOO_LONG ? NULL : finding->thread;
+    // On uncorrected clocks a request can end before it starts.
+    struct sxt_span span = {SXT_MIN(finding->from.time, finding->to.time),
+                            SXT_MAX(finding->from.time, finding->to.time)};
+    // With no wake-ups, `path` would refuse the trace.
+    if (thread && !sxt_host_profile(&query->set->hosts[thread->host])->no_waits)
+        sxt_suggest_path(out, "path", query, self->scene.trace, thread, span);
+    sxt_suggest_path(out, "view", query, self->scene.trace, thread, span);
+}
+
+static struct sxt_error *tell_what_to_record(const struct sxt_query *query,
+                                             const struct sxt_explanation *result)
+{
+    SXT_AUTO(sxt_text) struct sxt_text lack = {0};
+    SXT_TRY(sxt_explain_missing(query->set, sxt_path_missing, &lack));
+    for (size_t i = 0; !lack.length && i < result->findings.count; i++) {
+        if (result->findings.items[i].basis == SXT_FROM_SPANS)
+            sxt_text_printf(&lack, "%s has no kernel trace. Record one there as on the other hosts",
+                            query->set->hosts[result->findings.items[i].to.host].name);
+    }
+    SXT_TRY(sxt_text_error(&lack));
+    if (!lack.length)
+        return NULL;
+    if (!sxt_report_is_overview(query->report))
+        sxt_say(query->monitor, SXT_NOTE, "what the threads waited for is unknown, since %s",
+                sxt_text_string(&lack));
+    return sxt_report_prose(query->report, "What the threads waited for is unknown, since %s",
+                            sxt_text_string(&lack));
+}
+
+static struct sxt_error *tell(struct why *self, const struct sxt_request_args *args)
+{
+    struct sxt_report *report = self->command.query->report;
+    const struct sxt_service *service = &self->command.service;
+    const struct sxt_explanation *result = &self->explainer.result;
+    struct sxt_why_story story = {
+        &self->scene,     result, &service->names, sxt_service_sum(service), args->top != NULL,
+        suggest_commands, self};
+    if (!result->ended && !story.sum.starts[SXT_REQUEST_OPEN] && !story.sum.starts[SXT_REQUEST_LOST])
+        return NULL;
+    sxt_report_set_answered(report);
+    SXT_TRY(sxt_report_unended(&self->command, service->names.noun));
+    if (sxt_report_is_overview(report)) {
+        SXT_TRY(sxt_tell_why(&story, report));
+        if (result->ended)
+            SXT_TRY(report_by_cause(self,
+                                    result->slow_count || result->open_count ? &tail_table : &typical_table));
+    }
+    return tell_what_to_record(self->command.query, result);
 }
 
 static struct sxt_error *run(struct sxt_query *query, const void *args)
 {
-    SXT_AUTO(sxt_graphs) struct sxt_graphs *graphs = NULL;
-    SXT_AUTO(sxt_why) struct sxt_why why = {.scene.query = query};
-    SXT_TRY(sxt_latency_init(&why.latency, query, args, "why"));
-    why.latency.watcher = (struct sxt_pair_watcher){take_pair, take_open, forget, &why};
-    why.slowest.limit = SXT_MAX(why.latency.listed, (uint64_t)TAIL_PAIRS);
-    why.oldest.limit = SXT_MIN(why.latency.listed, (uint64_t)TAIL_PAIRS);
-    SXT_TRY(sxt_latency_gather(&why.latency));
-    sxt_latency_warn(&why.latency);
-    SXT_TRY(choose_cases(&why, why.latency.listed));
-    SXT_TRY(explain(&why, &graphs));
-    return report(&why);
+    SXT_AUTO(why) struct why self = {0};
+    SXT_TRY(sxt_request_command_init(&self.command, query, args, "why"));
+    SXT_TRY(sxt_explain(&self.explainer, &self.command.service, self.command.listed));
+    SXT_TRY(sxt_scene_init(&self.scene, query->set, self.explainer.result.world));
+    bool overview = sxt_report_is_overview(query->report);
+    if (!overview) {
+        SXT_TRY(report_causes(&self));
+        SXT_TRY(report_by_cause(&self, &tail_table));
+        SXT_TRY(report_by_cause(&self, &typical_table));
+    }
+    SXT_TRY(tell(&self, args));
+    return sxt_report_request_summary(&self.command, !overview);
 }
 
 static const struct sxt_table *const tables[] = {
-    &sxt_causes_table, &sxt_tail_table, &sxt_typical_table, &sxt_latency_summary_table, NULL,
+    &causes_table, &tail_table, &typical_table, &sxt_request_summary_table, NULL,
 };
 
 const struct sxt_analysis sxt_why_analysis = {
@@ -225,11 +269,11 @@ const struct sxt_analysis sxt_why_analysis = {
     .examples = "sextant why TRACE\n"
                 "sextant why --from app:send --to app:receive --key number --over 10ms TRACE\n"
                 "sextant why --top 100 --format csv TRACE",
-    .options = sxt_latency_options,
-    .args_size = sizeof(struct sxt_latency_args),
+    .options = sxt_request_options,
+    .args_size = sizeof(struct sxt_request_args),
     .tables = tables,
-    .prepare = sxt_latency_prepare,
-    .messages = sxt_latency_messages,
+    .prepare = sxt_request_prepare,
+    .messages = sxt_request_messages,
     .run = run,
-    .missing = sxt_latency_missing,
+    .missing = sxt_request_missing,
 };

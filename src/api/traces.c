@@ -1,7 +1,7 @@
 #include "analysis/options.h"
+#include "analysis/request_command.h"
 #include "api/api.h"
 #include "query/notices.h"
-#include "request/pairs.h"
 #include "trace/stretches.h"
 
 const char *sextant_version(void)
@@ -25,7 +25,7 @@ bool sxt_is_opening_option(const char *name)
 static struct sxt_error *messages(const struct sxt_set *set, const void *args, struct sxt_candidates *ret)
 {
     (void)args;
-    return sxt_latency_messages(set, &(struct sxt_latency_args){0}, ret);
+    return sxt_request_messages(set, &(struct sxt_request_args){0}, ret);
 }
 
 // Opening is an invocation that is never answered.

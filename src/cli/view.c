@@ -5,10 +5,10 @@
 #include <signal.h>
 #include <sqlite3.h>
 
+#include "analysis/request_command.h"
 #include "cli/browser.h"
 #include "cli/terminal.h"
 #include "index/clocks.h"
-#include "request/pairs.h"
 
 struct view_args {
     uint64_t port;
@@ -166,7 +166,7 @@ static struct sxt_error *prepare(const void *given, struct sxt_open_options *ope
 static struct sxt_error *messages(const struct sxt_set *set, const void *args, struct sxt_candidates *ret)
 {
     (void)args;
-    return sxt_latency_messages(set, &(struct sxt_latency_args){0}, ret);
+    return sxt_request_messages(set, &(struct sxt_request_args){0}, ret);
 }
 
 #define ARG(type_name, member) .type = SXT_OPTION_##type_name, .offset = offsetof(struct view_args, member)

@@ -1,5 +1,5 @@
-// Compares the slowest pairs with the ordinary ones.
-#include "explain/explain.h"
+// Compares the slowest requests with the ordinary ones.
+#include "explain/explainer.h"
 
 static int compare_times(const void *left, const void *right)
 {
@@ -18,64 +18,78 @@ static int compare_excess(const void *left, const void *right)
     return a != b ? SXT_COMPARE(b, a) : compare_causes(left, right);
 }
 
-sxt_ns sxt_why_typical(const struct sxt_why *why, uint32_t group, enum sxt_case_kind kind, uint32_t cause)
+// The median time on a cause, over those of the group's ordinary requests that could have it; or SXT_NO_TIME.
+static sxt_ns typical_time(const struct sxt_explainer *self, uint32_t group, uint32_t cause)
 {
-    const struct sxt_why_group *ordinary = &why->groups.items[group];
+    const struct sxt_baseline *baseline = &self->baselines.items[group];
+    enum sxt_basis basis = self->result.causes.items[cause].basis;
     const struct sxt_share wanted = {.cause = cause};
-    sxt_ns times[SXT_WHY_SAMPLE];
+    sxt_ns times[SXT_ORDINARY_SAMPLE];
     size_t count = 0;
-    for (size_t i = 0; kind <= SXT_CASE_SPANS && i < ordinary->ordinary_count; i++) {
-        const struct sxt_case *pair = &why->cases.items[ordinary->first_ordinary + i];
-        if (pair->kind != kind)
+    for (size_t i = 0; basis <= SXT_FROM_SPANS && i < baseline->count; i++) {
+        const struct sxt_finding *ordinary = &self->result.findings.items[baseline->first + i];
+        if (ordinary->basis != basis)
             continue;
-        const struct sxt_share *share =
-            pair->shares.count
-                ? bsearch(&wanted, pair->shares.items, pair->shares.count, sizeof(wanted), compare_causes)
-                : NULL;
+        const struct sxt_share *share = ordinary->shares.count
+                                            ? bsearch(&wanted, ordinary->shares.items, ordinary->shares.count,
+                                                      sizeof(wanted), compare_causes)
+                                            : NULL;
         times[count++] = share ? share->time : 0;
     }
-    if (!count)
-        return SXT_NO_TIME;
     sxt_sort(times, count, sizeof(*times), compare_times);
-    return times[(count - 1) / 2];
+    return count ? times[(count - 1) / 2] : SXT_NO_TIME;
 }
 
 // A span grows with any span inside it. Of those that grew about as much as any, the shortest says most.
-static void put_innermost_first(struct sxt_case *pair)
+static void put_innermost_first(struct sxt_share *shares, size_t count)
 {
-    struct sxt_share *shares = pair->shares.items;
     sxt_ns most = sxt_share_excess(&shares[0]);
     size_t innermost = 0;
-    for (size_t i = 1; i < pair->shares.count && sxt_share_excess(&shares[i]) >= most - most / 5; i++)
+    for (size_t i = 1; i < count && sxt_share_excess(&shares[i]) >= most - most / 5; i++)
         innermost = shares[i].time < shares[innermost].time ? i : innermost;
     struct sxt_share first = shares[innermost];
     memmove(shares + 1, shares, innermost * sizeof(*shares));
     shares[0] = first;
 }
 
-struct sxt_error *sxt_why_rank(struct sxt_why *why)
+static void add_to_tail(struct sxt_explanation *result, const struct sxt_finding *slow)
 {
-    for (size_t i = why->slowest_count; i < why->cases.count; i++)
-        SXT_SORT(&why->cases.items[i].shares, compare_causes);
+    // Spans overlap, so only one of a request's can count.
+    for (size_t i = 0; i < slow->shares.count && (i == 0 || slow->basis != SXT_FROM_SPANS); i++) {
+        const struct sxt_share *share = &slow->shares.items[i];
+        struct sxt_delay_cause *cause = &result->causes.items[share->cause];
+        cause->excess = sxt_ns_add(cause->excess, SXT_MAX(sxt_share_excess(share), (sxt_ns)0));
+        cause->ranked_first += i == 0;
+    }
+}
+
+struct sxt_error *sxt_rank_causes(struct sxt_explainer *self)
+{
+    struct sxt_explanation *result = &self->result;
+    for (size_t i = result->slowest_count; i < result->findings.count; i++)
+        SXT_SORT(&result->findings.items[i].shares, compare_causes);
     SXT_AUTO(sxt_map) struct sxt_map known = {0};
     SXT_AUTO_ARRAY(sxt_ns) medians = {0};
-    for (size_t i = 0; i < why->slowest_count; i++) {
-        struct sxt_case *pair = &why->cases.items[i];
-        for (size_t j = 0; j < pair->shares.count; j++) {
-            struct sxt_share *share = &pair->shares.items[j];
-            // A cause belongs to one kind of case.
-            uint64_t key = (uint64_t)pair->group << 32 | share->cause;
+    for (size_t i = 0; i < result->slowest_count; i++) {
+        struct sxt_finding *finding = &result->findings.items[i];
+        for (size_t j = 0; j < finding->shares.count; j++) {
+            struct sxt_share *share = &finding->shares.items[j];
+            uint64_t key = (uint64_t)finding->group << 32 | share->cause;
             uint32_t at = sxt_map_get(&known, key);
             if (at >= medians.count) {
                 at = (uint32_t)medians.count;
-                SXT_TRY(SXT_PUSH(&medians, sxt_why_typical(why, pair->group, pair->kind, share->cause)));
+                SXT_TRY(SXT_PUSH(&medians, typical_time(self, finding->group, share->cause)));
                 SXT_TRY(sxt_map_put(&known, key, at));
             }
             share->typical = medians.items[at];
         }
-        SXT_SORT(&pair->shares, compare_excess);
-        if (pair->kind == SXT_CASE_SPANS && pair->shares.count)
-            put_innermost_first(pair);
+        SXT_SORT(&finding->shares, compare_excess);
+        if (finding->basis == SXT_FROM_SPANS && finding->shares.count)
+            put_innermost_first(finding->shares.items, finding->shares.count);
+        if (finding->slow)
+            add_to_tail(result, finding);
     }
+    for (uint32_t i = 0; !self->service->by.count && i < result->causes.count; i++)
+        result->causes.items[i].typical = SXT_MAX(typical_time(self, 0, i), (sxt_ns)0);
     return NULL;
 }

@@ -11,9 +11,9 @@ struct task {
     sxt_ns now;            // On that host's clock.
     sxt_ns bound;
     // What the segments say of who waits, and of the packet that is being followed.
-    const struct sxt_object *waiter, *woken;
-    const char *wait, *connection;
-    bool for_lock;
+    struct sxt_wait wait;
+    const struct sxt_object *woken;
+    const struct sxt_resource *connection;
     uint32_t receiving_host, sending_host;
 };
 
@@ -32,6 +32,12 @@ const char *sxt_path_state_name(enum sxt_path_state state)
     static const char *const names[] = {"running", "preempted", "interrupted", "timer",
                                         "disk",    "network",   "input",       "unknown"};
     return names[state];
+}
+
+const char *sxt_segment_label(const struct sxt_segment *segment)
+{
+    return segment->clocks_disagree ? "the hosts' clocks contradict their packets"
+                                    : sxt_resource_name(segment->resource);
 }
 
 const char *sxt_world_name(const struct sxt_world *world, const struct sxt_object *object)
@@ -95,17 +101,19 @@ static sxt_ns common_time(const struct sxt_pathfinder *finder, uint32_t host, sx
     return sxt_transform_apply(finder->world->transforms[host], own_time);
 }
 
-static bool same_text(const char *a, const char *b)
+static bool same_resource(const struct sxt_resource *a, const struct sxt_resource *b)
 {
-    return a == b || (a && b && strcmp(a, b) == 0);
+    return a == b || (a && b && strcmp(a->name, b->name) == 0);
 }
 
 static bool continues(const struct sxt_segment *a, const struct sxt_segment *b)
 {
     return a->state == b->state && a->host == b->host && a->thread == b->thread &&
-           same_text(a->what, b->what) && a->cpu == b->cpu && a->holder == b->holder &&
-           a->cpu_idle == b->cpu_idle && a->for_lock == b->for_lock && a->still_waiting == b->still_waiting &&
-           a->sending_host == b->sending_host && a->waiter == b->waiter && same_text(a->wait, b->wait);
+           same_resource(a->resource, b->resource) && a->cpu == b->cpu && a->holder == b->holder &&
+           a->cpu_idle == b->cpu_idle && a->still_waiting == b->still_waiting &&
+           a->clocks_disagree == b->clocks_disagree && a->sending_host == b->sending_host &&
+           a->wait.waiter == b->wait.waiter && a->wait.for_lock == b->wait.for_lock &&
+           same_resource(a->wait.resource, b->wait.resource);
 }
 
 // Takes the path back to `start`, or as far as the task's bound allows.
@@ -115,9 +123,7 @@ static struct sxt_error *extend(struct sxt_pathfinder *finder, const struct task
     struct sxt_path *path = finder->path;
     segment.start = SXT_MAX(start, task->bound);
     segment.end = finder->front;
-    segment.waiter = task->waiter;
     segment.wait = task->wait;
-    segment.for_lock = task->for_lock;
     if (segment.start >= segment.end)
         return NULL;
     finder->front = segment.start;
@@ -139,7 +145,7 @@ static struct sxt_segment segment_on(const struct sxt_pathfinder *finder, const 
     return (struct sxt_segment){.state = state,
                                 .host = task->host,
                                 .thread = object->type == SXT_OBJECT_THREAD ? object : NULL,
-                                .what = sxt_graph_label(graph, label),
+                                .resource = sxt_graph_resource(graph, label),
                                 .sending_host = SXT_NONE};
 }
 
@@ -179,10 +185,8 @@ static struct sxt_error *follow_wait(struct sxt_pathfinder *finder, struct task 
         .object = arrival->cause.from,
         .now = arrival->cause.start,
         .bound = SXT_MAX(task->bound, common_time(finder, task->host, arrival->own.start)),
-        .waiter = thread,
+        .wait = {thread, sxt_graph_resource(graph, arrival->own.label), arrival->own.about != SXT_NONE},
         .woken = thread,
-        .wait = sxt_graph_label(graph, arrival->own.label),
-        .for_lock = arrival->own.about != SXT_NONE,
     };
     task->now = arrival->own.start;
     finder->tasks.count -= explanation.bound == task->bound; // Then the task has nothing left to do.
@@ -235,7 +239,7 @@ static struct sxt_error *on_network(struct sxt_pathfinder *finder, const struct 
                   (struct sxt_segment){.state = SXT_PATH_NETWORK,
                                        .host = task->receiving_host,
                                        .thread = task->woken,
-                                       .what = task->connection,
+                                       .resource = task->connection,
                                        .sending_host = task->sending_host});
 }
 
@@ -290,7 +294,6 @@ static struct sxt_error *stop_at_clocks(struct sxt_pathfinder *finder, const str
                   (struct sxt_segment){.state = SXT_PATH_UNKNOWN,
                                        .host = task->receiving_host,
                                        .thread = task->woken,
-                                       .what = "the hosts' clocks contradict their packets",
                                        .clocks_disagree = true,
                                        .sending_host = task->sending_host});
 }
@@ -309,7 +312,7 @@ static struct sxt_error *step_receiver(struct sxt_pathfinder *finder, struct tas
     const struct sxt_object *sender = seen && packet.cause.kind == SXT_EDGE_PACKET
                                           ? sxt_graph_object(world->packets, packet.cause.from)
                                           : NULL;
-    task->connection = seen ? sxt_graph_label(world->packets, packet.cause.label) : NULL;
+    task->connection = seen ? sxt_graph_resource(world->packets, packet.cause.label) : NULL;
     task->receiving_host = task->host;
     task->sending_host = sender ? sender->host : SXT_NONE;
     if (!sender)
@@ -420,7 +423,8 @@ void sxt_path_write(const struct sxt_world *world, const struct sxt_path *path,
         left_at = sxt_transform_invert(world->transforms[segment->host], segment->end);
         uint32_t cpu = copy_object(world, segment->cpu, writer);
         sxt_graph_add(writer, (struct sxt_edge){start, left_at, object, object, cpu,
-                                                label_for(writer, segment->what), kinds[segment->state]});
+                                                label_for(writer, sxt_segment_label(segment)),
+                                                kinds[segment->state]});
         previous = object;
     }
 }

@@ -20,16 +20,23 @@ enum sxt_path_state {
 
 const char *sxt_path_state_name(enum sxt_path_state state);
 
-// Text is borrowed from the graphs, and NULL where there is none.
+// A thread's wait, which the segments of whoever woke it explain.
+struct sxt_wait {
+    const struct sxt_object *waiter;
+    const struct sxt_resource *resource; // The futex, or else the system call.
+    bool for_lock;
+};
+
+// What it points to is borrowed from the graphs, and NULL where there is none.
 struct sxt_segment {
     sxt_ns start, end;
     enum sxt_path_state state;
     uint32_t host;
     // In that host's execution graph. On the network: the thread that the packet woke, or NULL.
     const struct sxt_object *thread;
-    // The system call of a timer or of an unexplained wait, the interrupt, the disk, or the connection's two
-    // ends.
-    const char *what;
+    // The futex or system call of a timer or of an unexplained wait, the interrupt, the disk, or the
+    // connection.
+    const struct sxt_resource *resource;
 
     // When preempted: the CPU that it waited for, and who held that. With `cpu_idle`, no one did.
     const struct sxt_object *cpu, *holder;
@@ -38,12 +45,22 @@ struct sxt_segment {
     bool still_waiting, clocks_disagree;
     uint32_t sending_host; // On the network; SXT_NONE if the send was not traced.
 
-    // The nearest thread whose wait this explains, and the system call that it waits in, as "futex
-    // 0x55d0c4a0". NULL on the path's own thread.
-    const struct sxt_object *waiter;
-    const char *wait;
-    bool for_lock;
+    struct sxt_wait wait; // The nearest one that this explains. It has no waiter on the path's own thread.
 };
+
+static inline sxt_ns sxt_segment_length(const struct sxt_segment *segment)
+{
+    return sxt_ns_sub(segment->end, segment->start);
+}
+
+// Whether it explains another thread's wait for a lock.
+static inline bool sxt_segment_holds_lock(const struct sxt_segment *segment)
+{
+    return segment->wait.waiter && segment->wait.waiter != segment->thread && segment->wait.for_lock;
+}
+
+// As an edge would have it; or NULL.
+const char *sxt_segment_label(const struct sxt_segment *segment);
 
 // The segments tile the stretch exactly, and may outgrow memory. Zeroed is empty. Once filled, it must stay
 // where it is.

@@ -30,6 +30,11 @@ struct sxt_pairing_rules {
 // Fewer when keys are long, as their bytes come out of the same memory.
 enum { SXT_MAX_OPEN = 800000 };
 
+static inline struct sxt_value sxt_tid_value(int64_t tid)
+{
+    return tid == SXT_NO_TID ? sxt_null() : sxt_int(tid);
+}
+
 // Why an end is unmatched.
 enum sxt_fate {
     SXT_LACKS_KEY,

@@ -1,8 +1,10 @@
-// A path as a small chart: a row for each thread, and time from left to right. Each cell shows the state in
-// which the row's thread spent most of its share of that time, so that a short visit is still seen.
-#include "analysis/path.h"
+// Each cell shows the state in which the row's thread spent most of its share of that time, so that a short
+// visit is still seen.
+#include "present/path_chart.h"
+
 #include "base/escape.h"
 #include "base/time_text.h"
+#include "graph/path_totals.h"
 #include "table/human.h"
 
 enum { THREAD_ROWS = 10, WIDTH = 76, WIDEST_LABEL = 36, STATES = SXT_PATH_UNKNOWN + 1 };
@@ -62,14 +64,13 @@ static void fill_cells(struct chart *chart)
 // Returns its width.
 static size_t add_label(struct sxt_text *out, const struct chart *chart, size_t row)
 {
-    const struct sxt_set *set = chart->scene->query->set;
     const struct sxt_path_total *total = &chart->rows[row];
     size_t start = out->length;
     if (row == THREAD_ROWS) {
         sxt_text_printf(out, "%zu others", chart->threads - THREAD_ROWS);
     } else {
-        if (set->host_count > 1) {
-            sxt_printable(out, sxt_str(set->hosts[total->host].name));
+        if (chart->scene->host_count > 1) {
+            sxt_printable(out, sxt_str(chart->scene->hosts[total->host]));
             sxt_text_add(out, ": ");
         }
         sxt_text_thread(out, chart->scene, total->thread);
@@ -126,7 +127,8 @@ static struct sxt_error *choose_rows(struct chart *chart)
     return NULL;
 }
 
-struct sxt_error *sxt_path_report_chart(const struct sxt_scene *scene, const struct sxt_path *path)
+struct sxt_error *sxt_text_path_chart(struct sxt_text *out, const struct sxt_scene *scene,
+                                      const struct sxt_path *path)
 {
     SXT_AUTO_FREE struct chart *chart = calloc(1, sizeof(*chart));
     if (!chart)
@@ -137,18 +139,27 @@ struct sxt_error *sxt_path_report_chart(const struct sxt_scene *scene, const str
     chart->start = sxt_path_at(path, 0)->start;
     chart->length = sxt_ns_sub(sxt_path_at(path, path->count - 1)->end, chart->start);
 
-    SXT_AUTO(sxt_text) struct sxt_text text = {0};
     size_t row_count = SXT_MIN(chart->threads, (size_t)THREAD_ROWS + 1);
     for (size_t row = 0; row < row_count; row++) {
-        size_t width = add_label(&text, chart, row);
+        size_t width = add_label(out, chart, row);
         chart->label_width = SXT_MAX(chart->label_width, width);
     }
     chart->columns = WIDTH - 1 - chart->label_width;
     fill_cells(chart);
-    text.length = 0;
+    out->length = 0;
     for (size_t row = 0; row < row_count; row++)
-        add_row(&text, chart, row);
-    add_axis_and_legend(&text, chart);
-    SXT_TRY(sxt_text_error(&text));
-    return sxt_report_prose(scene->query->report, "%s", sxt_text_string(&text));
+        add_row(out, chart, row);
+    add_axis_and_legend(out, chart);
+    return sxt_text_error(out);
+}
+
+void sxt_text_path_title(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_object *thread,
+                         sxt_ns start, sxt_ns length)
+{
+    sxt_text_add(out, "The critical path of ");
+    sxt_text_thread(out, scene, thread);
+    sxt_text_printf(out, " on %s: ", scene->hosts[thread->host]);
+    sxt_text_duration(out, length);
+    sxt_text_add(out, " from ");
+    sxt_text_time_within(out, start, scene->trace);
 }

@@ -3,37 +3,15 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "index/clocks.h"
-
-static const char FUTEX[] = "futex", ARROW[] = " > ";
-
-struct sxt_str sxt_name_stem(const char *name)
-{
-    struct sxt_str whole = sxt_str(name ? name : ""), stem = whole;
-    while (stem.length && strchr("0123456789-_/:.# ", stem.data[stem.length - 1]))
-        stem.length--;
-    return stem.length ? stem : whole;
-}
-
-bool sxt_segment_holds_lock(const struct sxt_segment *segment)
-{
-    return segment->waiter && segment->waiter != segment->thread && segment->for_lock;
-}
-
-static const char *host_name(const struct sxt_scene *scene, uint32_t host)
-{
-    return scene->query->set->hosts[host].name;
-}
 
 void sxt_thread_cells(const struct sxt_scene *scene, uint32_t host, const struct sxt_object *thread,
                       struct sxt_value *cells)
 {
-    cells[0] = host == SXT_NONE ? sxt_null() : sxt_string(host_name(scene, host));
+    cells[0] = host == SXT_NONE ? sxt_null() : sxt_string(scene->hosts[host]);
     cells[1] = thread ? sxt_int(thread->id) : sxt_null();
     cells[2] = sxt_string(sxt_world_name(scene->world, thread));
 }
 
-// A name goes into lines of prose, where a line break of its own would pass for ours.
 static void add_name(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_object *thread)
 {
     const char *name = sxt_world_name(scene->world, thread);
@@ -60,10 +38,10 @@ static void add_after(struct sxt_text *out, const char *before, const char *text
     }
 }
 
-static void add_cpu(struct sxt_text *out, const struct sxt_segment *segment)
+static void add_cpu(struct sxt_text *out, const struct sxt_object *cpu)
 {
-    if (segment->cpu)
-        sxt_text_printf(out, "CPU %" PRId64, segment->cpu->id);
+    if (cpu)
+        sxt_text_printf(out, "CPU %" PRId64, cpu->id);
     else
         sxt_text_add(out, "a CPU");
 }
@@ -71,28 +49,18 @@ static void add_cpu(struct sxt_text *out, const struct sxt_segment *segment)
 static void add_connection(struct sxt_text *out, const struct sxt_scene *scene,
                            const struct sxt_segment *segment)
 {
-    const char *arrow = segment->what ? strstr(segment->what, ARROW) : NULL;
-    sxt_text_add(out,
-                 segment->sending_host == SXT_NONE ? "untraced" : host_name(scene, segment->sending_host));
-    if (arrow)
-        sxt_text_printf(out, " %.*s", (int)(arrow - segment->what), segment->what);
-    sxt_text_printf(out, "%s%s", ARROW, host_name(scene, segment->host));
-    if (arrow)
-        sxt_text_printf(out, " %s", arrow + strlen(ARROW));
-}
-
-// The sending host, or failing that its address.
-static void add_sender(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_segment *segment)
-{
-    const char *port = segment->what ? strstr(segment->what, ARROW) : NULL;
-    while (port && port > segment->what && *port != ':')
-        port--;
-    if (segment->sending_host != SXT_NONE)
-        add_after(out, "", host_name(scene, segment->sending_host));
-    else if (port)
-        sxt_text_append(out, segment->what, (size_t)(port - segment->what));
-    else
-        sxt_text_add(out, "an untraced sender");
+    struct sxt_flow flow;
+    bool known = sxt_resource_flow(segment->resource, &flow);
+    sxt_text_add(out, segment->sending_host == SXT_NONE ? "untraced" : scene->hosts[segment->sending_host]);
+    if (known) {
+        sxt_text_char(out, ' ');
+        sxt_text_endpoint(out, flow.source, flow.source_port);
+    }
+    sxt_text_printf(out, " > %s", scene->hosts[segment->host]);
+    if (known) {
+        sxt_text_char(out, ' ');
+        sxt_text_endpoint(out, flow.destination, flow.destination_port);
+    }
 }
 
 void sxt_text_detail(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_segment *segment)
@@ -108,47 +76,67 @@ void sxt_text_detail(struct sxt_text *out, const struct sxt_scene *scene, const 
         sxt_text_add(out, " on ");
     }
     if (segment->cpu)
-        add_cpu(out, segment);
+        add_cpu(out, segment->cpu);
+    const char *label = sxt_segment_label(segment);
     sxt_text_add(out, segment->cpu_idle ? " was idle" : "");
-    sxt_text_add(out, segment->what ? segment->what : "");
-    if (!segment->waiter || segment->waiter == segment->thread)
+    sxt_text_add(out, label ? label : "");
+    const struct sxt_object *waiter = segment->wait.waiter;
+    if (!waiter || waiter == segment->thread)
         return;
     sxt_text_add(out, out->length > start ? "; " : "");
-    sxt_text_thread(out, scene, segment->waiter);
-    if (segment->waiter->host != segment->host)
-        add_after(out, " on ", host_name(scene, segment->waiter->host));
+    sxt_text_thread(out, scene, waiter);
+    if (waiter->host != segment->host)
+        add_after(out, " on ", scene->hosts[waiter->host]);
     sxt_text_add(out, " waits");
-    add_after(out, " in ", segment->wait);
+    add_after(out, " in ", sxt_resource_name(segment->wait.resource));
 }
 
-static void add_stem(struct sxt_text *out, const char *before, const char *name)
+static void add_value(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_phrase_term *term,
+                      bool in_prose)
 {
-    struct sxt_str stem = sxt_name_stem(name);
-    sxt_text_printf(out, "%s%.*s%s", before, SXT_STR_ARGS(stem), stem.data[stem.length] ? "*" : "");
+    struct sxt_str name = sxt_str("");
+    struct sxt_flow flow;
+    switch (term->type) {
+    case SXT_TERM_WORDS:
+        break;
+    case SXT_TERM_NAME:
+        name = sxt_str(term->name);
+        break;
+    case SXT_TERM_POOL:
+        name = sxt_name_stem(term->name);
+        break;
+    case SXT_TERM_ALIKE:
+        if (sxt_resource_flow(term->resource, &flow))
+            sxt_text_endpoint(out, flow.source, SXT_NO_PORT);
+        else
+            name = sxt_str(term->resource->kind == SXT_RESOURCE_FUTEX ? "futex" : term->resource->name);
+        break;
+    case SXT_TERM_THREAD:
+        add_name(out, scene, term->object);
+        break;
+    case SXT_TERM_CPU:
+        add_cpu(out, term->object);
+        break;
+    case SXT_TERM_HOST:
+        add_after(out, "", scene->hosts[term->host]);
+    }
+    if (in_prose)
+        sxt_printable(out, name);
+    else
+        sxt_text_append(out, name.data, name.length);
+    sxt_text_add(out, name.data[name.length] ? "*" : "");
 }
 
-void sxt_text_lasting_detail(struct sxt_text *out, const struct sxt_scene *scene,
-                             const struct sxt_segment *segment)
+void sxt_text_phrase(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_phrase *phrase,
+                     bool in_prose)
 {
-    const char *what = segment->what ? segment->what : "";
-    switch (segment->state) {
-    case SXT_PATH_RUNNING:
-        sxt_text_add(out, sxt_segment_holds_lock(segment) ? "while another waits for a lock" : "");
-        break;
-    case SXT_PATH_PREEMPTED:
-        if (sxt_world_name(scene->world, segment->holder))
-            add_stem(out, "by ", sxt_world_name(scene->world, segment->holder));
-        sxt_text_add(out, segment->cpu_idle ? "the CPU was idle" : "");
-        break;
-    case SXT_PATH_NETWORK:
-        sxt_text_add(out, "from ");
-        add_sender(out, scene, segment);
-        break;
-    case SXT_PATH_INTERRUPTED: // A device has an interrupt for each queue.
-        add_stem(out, "", what);
-        break;
-    default:
-        sxt_text_add(out, strncmp(what, FUTEX, strlen(FUTEX)) == 0 ? FUTEX : what);
+    for (size_t i = 0; i < SXT_MAX_TERMS && phrase->terms[i].words; i++) {
+        const struct sxt_phrase_term *term = &phrase->terms[i];
+        bool named = term->type == SXT_TERM_NAME || term->type == SXT_TERM_POOL;
+        if ((named && !term->name) || (term->type == SXT_TERM_ALIKE && !term->resource))
+            continue;
+        sxt_text_add(out, term->words);
+        add_value(out, scene, term, in_prose);
     }
 }
 
@@ -157,63 +145,15 @@ static void add_subject(struct sxt_text *out, const struct sxt_scene *scene, uin
 {
     add_name(out, scene, thread);
     const char *name = sxt_world_name(scene->world, thread);
-    if (scene->query->set->host_count > 1 && !(name && strcmp(name, host_name(scene, host)) == 0))
-        add_after(out, " on ", host_name(scene, host));
+    if (scene->host_count > 1 && !(name && strcmp(name, scene->hosts[host]) == 0))
+        add_after(out, " on ", scene->hosts[host]);
 }
 
-static void add_preemption(struct sxt_text *out, const struct sxt_scene *scene,
-                           const struct sxt_segment *segment)
+void sxt_text_clause(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_share *share)
 {
-    if (segment->holder) {
-        sxt_text_add(out, " was kept off ");
-        add_cpu(out, segment);
-        sxt_text_add(out, " by ");
-        add_name(out, scene, segment->holder);
-    } else {
-        sxt_text_add(out, " was ready to run, and waited for ");
-        add_cpu(out, segment);
-        sxt_text_add(out, segment->cpu_idle ? " to wake from idle" : "");
-    }
-}
-
-static void add_predicate(struct sxt_text *out, const struct sxt_scene *scene,
-                          const struct sxt_segment *segment)
-{
-    static const struct {
-        const char *verb, *before_what;
-    } words[] = {
-        [SXT_PATH_RUNNING] = {" was running", " in "},
-        [SXT_PATH_INTERRUPTED] = {" was held up by an interrupt", ", "},
-        [SXT_PATH_TIMER] = {" slept on a timer", ", in "},
-        [SXT_PATH_DISK] = {" waited for the disk", " "},
-        [SXT_PATH_INPUT] = {" waited for input", " from "},
-        [SXT_PATH_UNKNOWN] = {" was out of the trace's sight", ", in "},
-    };
-    if (segment->state == SXT_PATH_PREEMPTED) {
-        add_preemption(out, scene, segment);
-    } else if (segment->state == SXT_PATH_NETWORK) {
-        sxt_text_add(out, " waited for a packet from ");
-        add_sender(out, scene, segment);
-        sxt_text_add(out, segment->sending_host == SXT_NONE ? ", whose sending was not traced"
-                                                            : " that was on its way");
-    } else if (segment->clocks_disagree) {
-        sxt_text_add(out, " waited for ");
-        add_sender(out, scene, segment);
-        sxt_text_add(out, ", where the path cannot follow, as their clocks contradict their packets");
-    } else if (segment->still_waiting) {
-        sxt_text_add(out, " was waiting");
-        add_after(out, " in ", segment->what);
-        sxt_text_add(out, ", and nothing had woken it when the trace ended");
-    } else {
-        sxt_text_add(out, words[segment->state].verb);
-        add_after(out, words[segment->state].before_what, segment->what);
-    }
-}
-
-void sxt_text_clause(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_segment *segment)
-{
+    const struct sxt_segment *segment = &share->longest;
+    const struct sxt_object *waiter = segment->wait.waiter;
     // That a thread on another host waits for its answer goes without saying.
-    const struct sxt_object *waiter = segment->waiter;
     if (!waiter || waiter == segment->thread || waiter->host != segment->host ||
         segment->state == SXT_PATH_NETWORK) {
         add_subject(out, scene, segment->host, segment->thread);
@@ -223,31 +163,9 @@ void sxt_text_clause(struct sxt_text *out, const struct sxt_scene *scene, const 
         if (sxt_segment_holds_lock(segment))
             sxt_text_add(out, " for a lock");
         else
-            add_after(out, " in ", segment->wait);
+            add_after(out, " in ", sxt_resource_name(segment->wait.resource));
         sxt_text_add(out, " while ");
         add_name(out, scene, segment->thread);
     }
-    add_predicate(out, scene, segment);
-}
-
-// The viewer would look for other messages to synchronize on, and so show other times.
-static bool stayed_raw_unasked(const struct sxt_query *query)
-{
-    const struct sxt_clock_options *options = query->clock_options;
-    return query->set->host_count > 1 && !query->solution && !options->no_sync && !options->sync &&
-           !options->reference && !sxt_clock_options_name_messages(options);
-}
-
-void sxt_text_command(struct sxt_text *out, const char *name, const struct sxt_scene *scene,
-                      const struct sxt_object *thread, struct sxt_span span)
-{
-    sxt_text_printf(out, "sextant %s", name);
-    if (thread && scene->query->set->host_count > 1)
-        sxt_shell_option(out, "host", host_name(scene, thread->host));
-    if (thread)
-        sxt_text_printf(out, " --thread %" PRId64, thread->id);
-    sxt_shell_span(out, scene->query->set, span, scene->trace);
-    if (strcmp(name, "view") == 0 && stayed_raw_unasked(scene->query))
-        sxt_shell_option(out, "no-sync", NULL);
-    sxt_text_printf(out, "%s %s", scene->query->same_clock, scene->query->traces);
+    sxt_text_phrase(out, scene, &share->predicate, true);
 }

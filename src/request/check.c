@@ -69,6 +69,7 @@ static struct sxt_error *parse_check(struct sxt_arena *arena, const struct sxt_c
         if (!name || !bound)
             return sxt_no_memory();
         SXT_TRY(find_column(columns, name, &check->column));
+        check->name = name;
         check->is_duration = columns[check->column].type == SXT_COLUMN_DURATION;
         check->accepted = comparisons[i].accepted;
         return parse_bound(check, bound);

@@ -7,7 +7,7 @@
 #include "table/report.h"
 
 struct sxt_check {
-    const char *text;
+    const char *text, *name; // All of it, and its column's.
     size_t column;
     bool is_duration;
     unsigned accepted; // A bit each for less, equal and greater.

@@ -1,20 +1,20 @@
-// Without a kernel trace, all that can be said of a pair is how long the spans inside it took. A span is
-// inside a pair if it has the same key, or else runs on the same thread, and lies within its time. On another
-// host, whose clock may be far off, it is the one with the same key that is nearest in time.
-#include "explain/explain.h"
+// A request was inside a span, and no kernel trace says more. Evidence: another pair of events that has the
+// request's key, or else runs on its thread, and lies within its time. On another host, whose clock may be
+// far off, it is the pair with that key that is nearest in time.
+#include "explain/cause.h"
 #include "match/infer.h"
 
 enum { MOST_KINDS = 8, NEIGHBOURS = 8 };
 
 struct outer {
     uint64_t hash; // Of its key, or of its thread.
-    struct sxt_case *pair;
+    struct sxt_finding *request;
     sxt_ns time, longest, distance;
     struct sxt_end end; // Of the longest span inside it.
 };
 
 struct nesting {
-    struct sxt_why *why;
+    struct sxt_explainer *explainer;
     bool by_key, lossy;
     SXT_ARRAY(struct outer) outers; // By hash, then start.
     struct sxt_text packed;
@@ -26,58 +26,59 @@ static void nesting_cleanup(struct nesting *self)
     sxt_text_deinit(&self->packed);
 }
 
-static uint64_t hash_thread(const struct sxt_end *end)
+static uint64_t hash_thread(struct sxt_request_event at)
 {
-    return sxt_hash_u64(sxt_hash_u64(end->host) + (uint64_t)end->tid);
+    return sxt_hash_u64(sxt_hash_u64(at.host) + (uint64_t)at.tid);
 }
 
 static uint64_t hash_values(struct nesting *self, const struct sxt_value *values)
 {
     self->packed.length = 0;
-    for (size_t i = 0; i < self->why->latency.matcher.from.key.count; i++)
+    for (size_t i = 0; i < self->explainer->service->key->count; i++)
         sxt_key_pack(&self->packed, values[i]);
     return sxt_hash_bytes(sxt_text_string(&self->packed), self->packed.length, 0);
 }
 
 static int compare_outer(const struct outer *outer, uint64_t hash, sxt_ns start)
 {
-    return outer->hash != hash ? SXT_COMPARE(outer->hash, hash) : SXT_COMPARE(outer->pair->from.time, start);
+    return outer->hash != hash ? SXT_COMPARE(outer->hash, hash)
+                               : SXT_COMPARE(outer->request->from.time, start);
 }
 
 static int compare_outers(const void *left, const void *right)
 {
     const struct outer *a = left, *b = right;
-    int order = compare_outer(a, b->hash, b->pair->from.time);
-    return order ? order : SXT_COMPARE(a->pair, b->pair);
+    int order = compare_outer(a, b->hash, b->request->from.time);
+    return order ? order : SXT_COMPARE(a->request, b->request);
 }
 
 static void offer(struct outer *outer, const struct sxt_pair *inner, bool by_key)
 {
-    const struct sxt_case *pair = outer->pair;
+    const struct sxt_finding *request = outer->request;
     sxt_ns length = sxt_ns_sub(inner->to->time, inner->from->time);
-    sxt_ns early = sxt_ns_sub(pair->from.time, inner->from->time);
-    sxt_ns late = sxt_ns_sub(inner->to->time, pair->to.time);
+    sxt_ns early = sxt_ns_sub(request->from.time, inner->from->time);
+    sxt_ns late = sxt_ns_sub(inner->to->time, request->to.time);
     sxt_ns distance = SXT_MAX(early, late) > 0 ? SXT_MAX(early, late) : 0;
-    bool elsewhere = by_key && inner->to->host != pair->from.host && inner->to->host != pair->to.host;
-    if (length > pair->latency || distance > outer->distance || (distance && !elsewhere))
+    bool elsewhere = by_key && inner->to->host != request->from.host && inner->to->host != request->to.host;
+    if (length > request->latency || distance > outer->distance || (distance && !elsewhere))
         return;
     if (distance < outer->distance)
         outer->time = outer->longest = 0;
     outer->distance = distance;
     // Spans of one kind may overlap.
-    outer->time = SXT_MIN(sxt_ns_add(outer->time, length), pair->latency);
+    outer->time = SXT_MIN(sxt_ns_add(outer->time, length), request->latency);
     if (length > outer->longest) {
         outer->longest = length;
         outer->end = *inner->to;
     }
 }
 
-// A span that never ended lasts as long as an open pair around it.
+// A span that never ended lasts as long as an open request around it.
 static void offer_open(struct outer *outer, const struct sxt_end *start, bool by_key)
 {
     struct sxt_end end = *start;
-    end.time = outer->pair->to.time;
-    if (outer->pair->open && end.time > start->time)
+    end.time = outer->request->to.time;
+    if (outer->request->open && end.time > start->time)
         offer(outer, &(struct sxt_pair){.from = start, .to = &end}, by_key);
 }
 
@@ -89,8 +90,9 @@ static struct sxt_error *take_inner(void *context, const struct sxt_pair *inner)
         return NULL;
     struct sxt_value key[SXT_MAX_KEYS];
     if (self->by_key)
-        sxt_key_values(inner->key, self->why->latency.matcher.from.key.count, key);
-    uint64_t hash = self->by_key ? hash_values(self, key) : hash_thread(inner->to ? inner->to : inner->from);
+        sxt_key_values(inner->key, self->explainer->service->key->count, key);
+    uint64_t hash = self->by_key ? hash_values(self, key)
+                                 : hash_thread(sxt_request_event_of(inner->to ? inner->to : inner->from));
     size_t low = SXT_PARTITION_POINT(i, self->outers.count,
                                      compare_outer(&self->outers.items[i], hash, inner->from->time) <= 0);
     for (size_t i = low > NEIGHBOURS ? low - NEIGHBOURS : 0; i < low + NEIGHBOURS && i < self->outers.count;
@@ -117,7 +119,7 @@ static void start_again(void *context)
     struct nesting *self = context;
     for (size_t i = 0; i < self->outers.count; i++) {
         struct outer *outer = &self->outers.items[i];
-        *outer = (struct outer){.hash = outer->hash, .pair = outer->pair, .distance = SXT_NS_MAX};
+        *outer = (struct outer){.hash = outer->hash, .request = outer->request, .distance = SXT_NS_MAX};
     }
 }
 
@@ -130,45 +132,51 @@ static bool share_a_key(const struct sxt_expr_list *a, const struct sxt_expr_lis
     return same;
 }
 
-static bool same_events(const struct sxt_matcher *a, const struct sxt_matcher *b)
+static bool same_events(const struct sxt_service *service, const struct sxt_matcher *inner)
 {
-    return a->from.classes[b->from.first->index] && a->to.classes[b->to.first->index];
+    return service->from_classes && service->from_classes[inner->from.first->index] &&
+           service->to_classes[inner->to.first->index];
 }
 
 static struct sxt_error *add_shares(struct nesting *self, const struct sxt_matcher *inner)
 {
-    const char *name = sxt_arena_printf(&self->why->arena, "%s to %s", inner->from.name, inner->to.name);
-    if (!name)
+    const char *from = sxt_arena_printf(&self->explainer->arena, "%s", inner->from.name);
+    const char *to = sxt_arena_printf(&self->explainer->arena, "%s", inner->to.name);
+    if (!from || !to)
         return sxt_no_memory();
+    struct sxt_phrase name =
+        SXT_PHRASE({"", SXT_TERM_NAME, .name = from}, {" to ", SXT_TERM_NAME, .name = to});
     for (size_t i = 0; i < self->outers.count; i++) {
         const struct outer *outer = &self->outers.items[i];
         if (!outer->time)
             continue;
-        struct sxt_share share = {
-            .time = outer->time,
-            .longest = {.state = SXT_PATH_UNKNOWN, .host = outer->end.host, .what = name},
-            .span_tid = outer->end.tid};
-        SXT_TRY(sxt_why_find_cause(self->why, outer->end.host, NULL, SXT_PATH_UNKNOWN, name, &share.cause));
-        SXT_TRY(SXT_PUSH(&outer->pair->shares, share));
+        struct sxt_delay_cause cause = {SXT_FROM_SPANS, outer->end.host, SXT_PATH_UNKNOWN, .detail = name};
+        struct sxt_share share = {.time = outer->time,
+                                  .longest = {.state = cause.state, .host = cause.host},
+                                  .predicate = name,
+                                  .tid = sxt_tid_value(outer->end.tid)};
+        SXT_TRY(sxt_find_cause(self->explainer, &sxt_span_cause, &cause, &share.cause));
+        SXT_TRY(SXT_PUSH(&outer->request->shares, share));
     }
     return NULL;
 }
 
-static struct sxt_error *find_kind(struct sxt_why *why, const struct sxt_question *question)
+static struct sxt_error *find_kind(struct sxt_explainer *explainer, const struct sxt_question *question)
 {
     SXT_AUTO(sxt_matcher) struct sxt_matcher inner = {0};
-    SXT_TRY(sxt_matcher_init(&inner, why->scene.query->set, question));
-    if (same_events(&why->latency.matcher, &inner))
+    SXT_TRY(sxt_matcher_init(&inner, explainer->service->query->set, question));
+    if (same_events(explainer->service, &inner))
         return NULL;
     SXT_AUTO(nesting)
-    struct nesting self = {.why = why,
-                           .by_key = share_a_key(&why->latency.matcher.from.key, &inner.from.key)};
-    for (size_t i = 0; i < why->cases.count; i++) {
-        struct sxt_case *pair = &why->cases.items[i];
-        if (pair->kind != SXT_CASE_SPANS)
+    struct nesting self = {.explainer = explainer,
+                           .by_key = share_a_key(explainer->service->key, &inner.from.key)};
+    for (size_t i = 0; i < explainer->result.findings.count; i++) {
+        struct sxt_finding *request = &explainer->result.findings.items[i];
+        if (request->basis != SXT_FROM_SPANS)
             continue;
-        uint64_t hash = self.by_key ? hash_values(&self, pair->labels) : hash_thread(&pair->to);
-        SXT_TRY(SXT_PUSH(&self.outers, (struct outer){.hash = hash, .pair = pair, .distance = SXT_NS_MAX}));
+        uint64_t hash = self.by_key ? hash_values(&self, request->labels) : hash_thread(request->to);
+        SXT_TRY(
+            SXT_PUSH(&self.outers, (struct outer){.hash = hash, .request = request, .distance = SXT_NS_MAX}));
     }
     SXT_AUTO(sxt_gaps) struct sxt_gaps gaps = {0};
     SXT_TRY(sxt_gaps_init(&gaps, inner.set, inner.classes, SXT_ALL_TIME));
@@ -179,30 +187,28 @@ static struct sxt_error *find_kind(struct sxt_why *why, const struct sxt_questio
     return add_shares(&self, &inner);
 }
 
-static bool is_only_kind(const struct sxt_why *why, const struct sxt_candidates *kinds)
+static bool is_only_kind(const struct sxt_explainer *explainer, const struct sxt_candidates *kinds)
 {
     const struct sxt_question *kind = &kinds->list.items[0].question;
-    return kinds->list.count == 1 && strcmp(kind->from, why->latency.matcher.from.name) == 0 &&
-           strcmp(kind->to, why->latency.matcher.to.name) == 0;
+    return kinds->list.count == 1 && strcmp(kind->from, explainer->service->names.from) == 0 &&
+           strcmp(kind->to, explainer->service->names.to) == 0;
 }
 
-struct sxt_error *sxt_why_find_spans(struct sxt_why *why)
+static struct sxt_error *find_spans(struct sxt_explainer *explainer)
 {
-    bool wanted = false;
-    for (size_t i = 0; i < why->cases.count; i++)
-        wanted |= why->cases.items[i].kind == SXT_CASE_SPANS;
-    if (!wanted)
-        return NULL;
     SXT_AUTO(sxt_candidates) struct sxt_candidates kinds = {0};
     SXT_AUTO(sxt_error)
-    struct sxt_error *err = sxt_candidates_init(&kinds, why->scene.query->set, &(struct sxt_question){0});
-    if (!err && !kinds.list.items[0].kernel && !is_only_kind(why, &kinds))
-        err = sxt_candidates_verify(&kinds, why->scene.query->set);
+    struct sxt_error *err =
+        sxt_candidates_init(&kinds, explainer->service->query->set, &(struct sxt_question){0});
+    if (!err && !kinds.list.items[0].kernel && !is_only_kind(explainer, &kinds))
+        err = sxt_candidates_verify(&kinds, explainer->service->query->set);
     if (err)
         return err->code == SXT_E_NOT_FOUND ? NULL : SXT_TAKE(err);
     for (size_t i = 0; i < kinds.list.count && i <= MOST_KINDS; i++) {
         if (!kinds.list.items[i].kernel)
-            SXT_TRY(find_kind(why, &kinds.list.items[i].question));
+            SXT_TRY(find_kind(explainer, &kinds.list.items[i].question));
     }
     return NULL;
 }
+
+const struct sxt_cause_type sxt_span_cause = {.without_path = find_spans};

@@ -1,0 +1,46 @@
+// request_command.h: what the commands about requests share: their options, and the table `summary`.
+#pragma once
+
+#include "analysis/analysis.h"
+#include "request/check.h"
+#include "request/service.h"
+
+// The most rows of a table that is sorted, unless --top asks for more.
+enum { SXT_MAX_LISTED = 50000 };
+
+struct sxt_request_args {
+    struct sxt_question pairs;
+    const char *by, *check;
+    const char *top, *over; // Text, since zero is not the same as absent.
+};
+
+// For the entry of an analysis that takes these arguments.
+extern const struct sxt_option sxt_request_options[];
+extern const struct sxt_table sxt_request_summary_table;
+SXT_MUST_USE struct sxt_error *sxt_request_prepare(const void *args, struct sxt_open_options *open);
+SXT_MUST_USE struct sxt_error *sxt_request_messages(const struct sxt_set *set, const void *args,
+                                                    struct sxt_candidates *ret);
+SXT_MUST_USE struct sxt_error *sxt_request_missing(const struct sxt_set *set, struct sxt_lack *lack);
+
+struct sxt_request_command {
+    struct sxt_query *query;
+    uint64_t top, listed; // --top; and how many of the slowest to list, which --over alone raises.
+    sxt_ns over;          // Or SXT_NS_MIN.
+    struct sxt_checks checks;
+    struct sxt_service service;
+};
+
+// Opens the service of a zeroed command. `args` and `name` are borrowed.
+SXT_MUST_USE struct sxt_error *sxt_request_command_init(struct sxt_request_command *command,
+                                                        struct sxt_query *query,
+                                                        const struct sxt_request_args *args,
+                                                        const char *name);
+void sxt_request_command_deinit(struct sxt_request_command *command);
+SXT_DEFINE_AUTO_VALUE(sxt_request_command)
+
+// Says what never ended, if anything: as a paragraph, or else as a warning.
+SXT_MUST_USE struct sxt_error *sxt_report_unended(const struct sxt_request_command *command,
+                                                  struct sxt_str noun);
+// Applies --check to `summary`, whether or not that is `shown`.
+SXT_MUST_USE struct sxt_error *sxt_report_request_summary(const struct sxt_request_command *command,
+                                                          bool shown);

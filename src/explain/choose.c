@@ -1,0 +1,160 @@
+// Chooses the requests to look into: the slowest, those that never ended, and a sample of the ordinary ones.
+#include "explain/explainer.h"
+#include "trace/stretches.h"
+
+enum {
+    TAIL_REQUESTS = 1000, // The most that the tail is summed over, unless more are listed.
+    LEAST_SAMPLE = 4,
+    FULL_SAMPLES = 16, // Groups after these get ever smaller samples, which bounds the memory.
+    MOST_GROUPS = 100000,
+    SPREADS = 6,
+};
+
+static struct sxt_error *begin(void *context)
+{
+    struct sxt_explainer *self = context;
+    sxt_top_deinit(&self->slowest);
+    sxt_top_deinit(&self->oldest);
+    self->handed_on = 0;
+    for (size_t i = 0; i < self->baselines.count; i++)
+        sxt_top_deinit(&self->baselines.items[i].sample);
+    return NULL;
+}
+
+// A row is the first bytes of a finding, and then its labels.
+static SXT_NOINLINE struct sxt_error *keep(const struct sxt_explainer *self, struct sxt_top *top,
+                                           struct sxt_rank rank, const struct sxt_request *request)
+{
+    struct sxt_finding kept = {.from = sxt_request_event_of(request->from),
+                               .to = sxt_request_event_of(request->to ? request->to : request->from),
+                               .group = request->group,
+                               .doubtful = request->doubtful,
+                               .open = !request->to};
+    if (kept.open)
+        kept.to.time = sxt_ns_add(kept.from.time, request->duration);
+    kept.latency = sxt_ns_sub(kept.to.time, kept.from.time);
+    struct sxt_value cells[1 + 2 * SXT_MAX_KEYS] = {
+        sxt_bytes((const char *)&kept, offsetof(struct sxt_finding, labels))};
+    return sxt_top_add(top, rank, cells,
+                       (size_t)(sxt_request_labels(self->service, request, cells + 1) - cells));
+}
+
+static struct sxt_error *take_ended(void *context, const struct sxt_request *request)
+{
+    struct sxt_explainer *self = context;
+    const struct sxt_end *from = request->from;
+    self->handed_on += from->tid != request->to->tid || from->host != request->to->host;
+    if (request->duration <= 0)
+        return NULL;
+    SXT_TRY(SXT_REACH(&self->baselines, request->group));
+    struct sxt_rank by_latency = {request->duration, from->time};
+    if (request->duration > self->result.over && sxt_top_admits(&self->slowest, by_latency))
+        SXT_TRY(keep(self, &self->slowest, by_latency, request));
+
+    // Ranked by a hash, the sample is spread over the whole trace and is the same in every run.
+    struct sxt_top *sample = &self->baselines.items[request->group].sample;
+    struct sxt_rank by_hash = {(int64_t)sxt_hash_u64((uint64_t)from->time), from->time};
+    if (!sample->limit)
+        sample->limit =
+            SXT_MAX(SXT_ORDINARY_SAMPLE / (1 + request->group / FULL_SAMPLES), (uint32_t)LEAST_SAMPLE);
+    return !request->doubtful && sxt_top_admits(sample, by_hash) ? keep(self, sample, by_hash, request)
+                                                                 : NULL;
+}
+
+static struct sxt_error *take_unended(void *context, const struct sxt_request *request)
+{
+    struct sxt_explainer *self = context;
+    struct sxt_rank by_age = {request->duration, request->from->time};
+    if (request->status != SXT_REQUEST_OPEN || request->duration <= SXT_MAX(self->result.over, (sxt_ns)0) ||
+        !sxt_top_admits(&self->oldest, by_age))
+        return NULL;
+    SXT_TRY(SXT_REACH(&self->baselines, request->group));
+    return keep(self, &self->oldest, by_age, request);
+}
+
+// Ordinary is up to twice the median, or more where requests vary much. The spread is taken below the median,
+// so that however many of the others are slow, they cannot widen it.
+static sxt_ns ordinary_limit(struct sxt_histogram *latencies, sxt_ns median)
+{
+    sxt_i128 spread = (sxt_i128)median - sxt_histogram_quantile(latencies, 250);
+    return sxt_ns_clamp(median + SXT_MAX((sxt_i128)median, SPREADS * spread));
+}
+
+static struct sxt_finding finding_of(const struct sxt_explainer *self, const struct sxt_top_row *row)
+{
+    struct sxt_finding finding = {.labels = row->cells + 1};
+    memcpy(&finding, row->cells[0].s.data, row->cells[0].s.length);
+    finding.recorded_start = sxt_recorded_time(self->service->query->set, finding.from.time);
+    return finding;
+}
+
+static struct sxt_finding compared(const struct sxt_explainer *self, struct sxt_finding finding)
+{
+    struct sxt_histogram *latencies = sxt_histogram_of(&self->service->groups, finding.group);
+    sxt_ns over = self->result.over;
+    finding.has_peers = latencies->count > 1;
+    finding.median = sxt_histogram_quantile(latencies, 500);
+    if (over == SXT_NS_MIN)
+        over = finding.has_peers ? ordinary_limit(latencies, finding.median) : 0;
+    finding.slow = finding.latency > over;
+    return finding;
+}
+
+static struct sxt_error *choose_ordinary(struct sxt_explainer *self, uint32_t group)
+{
+    struct sxt_baseline *baseline = &self->baselines.items[group];
+    struct sxt_histogram *latencies = sxt_histogram_of(&self->service->groups, group);
+    if (baseline->chosen || latencies->count < 2)
+        return NULL;
+    sxt_ns median = sxt_histogram_quantile(latencies, 500), limit = ordinary_limit(latencies, median);
+    if (self->result.over >= median)
+        limit = SXT_MIN(limit, self->result.over);
+    baseline->chosen = true;
+    baseline->first = self->result.findings.count;
+    sxt_top_sort(&baseline->sample);
+    for (size_t i = 0; i < baseline->sample.heap.count; i++) {
+        struct sxt_finding finding = finding_of(self, &baseline->sample.heap.items[i]);
+        if (finding.latency <= limit)
+            SXT_TRY(SXT_PUSH(&self->result.findings, finding));
+    }
+    baseline->count = self->result.findings.count - baseline->first;
+    return NULL;
+}
+
+static struct sxt_error *choose_slowest(struct sxt_explainer *self, uint64_t listed)
+{
+    struct sxt_explanation *result = &self->result;
+    sxt_top_sort(&self->oldest);
+    for (size_t i = 0; i < self->oldest.heap.count; i++) {
+        struct sxt_finding finding = compared(self, finding_of(self, &self->oldest.heap.items[i]));
+        if (finding.slow) // One that began just before the trace ended needs no explaining.
+            SXT_TRY(SXT_PUSH(&result->findings, finding));
+    }
+    result->open_count = result->findings.count;
+    sxt_top_sort(&self->slowest);
+    size_t kept = self->slowest.heap.count;
+    for (size_t i = 0; i < kept; i++) {
+        struct sxt_finding finding = compared(self, finding_of(self, &self->slowest.heap.items[i]));
+        result->slow_count += finding.slow;
+        result->more_are_slow = finding.slow && kept == self->slowest.limit;
+        SXT_TRY(SXT_PUSH(&result->findings, finding));
+    }
+    result->slowest_count = result->findings.count;
+    result->listed = result->open_count + (size_t)SXT_MIN(listed, (uint64_t)kept);
+    return NULL;
+}
+
+struct sxt_error *sxt_choose_requests(struct sxt_explainer *self, uint64_t listed)
+{
+    self->slowest.limit = SXT_MAX(listed, (uint64_t)TAIL_REQUESTS);
+    self->oldest.limit = SXT_MIN(listed, (uint64_t)TAIL_REQUESTS);
+    SXT_TRY(sxt_service_read(self->service, &(struct sxt_request_sink){begin, take_ended, take_unended, self,
+                                                                       .most_groups = MOST_GROUPS}));
+    sxt_service_warn(self->service);
+    struct sxt_request_counts sum = sxt_service_sum(self->service);
+    self->result.ended = sum.ended - sum.untimed;
+    SXT_TRY(choose_slowest(self, listed));
+    for (size_t i = 0; i < self->result.slowest_count; i++)
+        SXT_TRY(choose_ordinary(self, self->result.findings.items[i].group));
+    return !self->service->by.count && self->baselines.count ? choose_ordinary(self, 0) : NULL;
+}

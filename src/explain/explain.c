@@ -1,0 +1,36 @@
+#include "explain/explain.h"
+
+struct sxt_error *sxt_explain(struct sxt_explainer *explainer, struct sxt_service *service, uint64_t listed)
+{
+    const struct sxt_set *set = service->query->set;
+    explainer->service = service;
+    explainer->result.over = service->options.over;
+    SXT_TRY(sxt_choose_requests(explainer, listed));
+    bool has_kernel = false;
+    for (size_t i = 0; i < set->host_count; i++)
+        has_kernel |= set->hosts[i].kernel != NULL;
+    if (has_kernel && explainer->result.findings.count) {
+        SXT_TRY(sxt_graphs_open(set, &explainer->graphs));
+        explainer->result.world = sxt_graphs_world(explainer->graphs);
+    }
+    SXT_TRY(sxt_follow_paths(explainer));
+    SXT_TRY(sxt_share_without_paths(explainer));
+    return sxt_rank_causes(explainer);
+}
+
+void sxt_explainer_deinit(struct sxt_explainer *explainer)
+{
+    for (size_t i = 0; i < explainer->result.findings.count; i++)
+        free(explainer->result.findings.items[i].shares.items);
+    free(explainer->result.findings.items);
+    free(explainer->result.causes.items);
+    sxt_top_deinit(&explainer->slowest);
+    sxt_top_deinit(&explainer->oldest);
+    for (size_t i = 0; i < explainer->baselines.count; i++)
+        sxt_top_deinit(&explainer->baselines.items[i].sample);
+    free(explainer->baselines.items);
+    sxt_interner_deinit(&explainer->cause_keys);
+    sxt_text_deinit(&explainer->key);
+    sxt_arena_deinit(&explainer->arena);
+    sxt_graphs_destroy(explainer->graphs);
+}

@@ -1,0 +1,47 @@
+// explainer.h: the steps of explain.h, in their order, and what they share.
+#pragma once
+
+#include "aggregate/top.h"
+#include "findings/explanation.h"
+#include "index/graphs.h"
+#include "request/service.h"
+
+enum { SXT_ORDINARY_SAMPLE = 256 };
+
+// What is ordinary in one group of requests.
+struct sxt_baseline {
+    struct sxt_top sample;
+    bool chosen;
+    size_t first, count; // Its ordinary requests, among the findings.
+};
+
+struct sxt_explainer {
+    struct sxt_explanation result;
+    struct sxt_service *service;
+    struct sxt_graphs *graphs;
+
+    struct sxt_top slowest, oldest;
+    SXT_ARRAY(struct sxt_baseline) baselines; // By group.
+    uint64_t handed_on;                       // Requests that are known to end in another thread.
+
+    struct sxt_interner cause_keys; // Numbered as the causes are.
+    struct sxt_text key;
+    struct sxt_arena arena; // For names that a cause has to keep.
+};
+
+static inline struct sxt_request_event sxt_request_event_of(const struct sxt_end *end)
+{
+    return (struct sxt_request_event){end->time, end->tid, end->host, end->class_index, end->cpu};
+}
+
+// Makes a finding of each request that is to be looked into.
+SXT_MUST_USE struct sxt_error *sxt_choose_requests(struct sxt_explainer *explainer, uint64_t listed);
+// Gives each finding its basis, and calls one of the next two, unless there is no path.
+SXT_MUST_USE struct sxt_error *sxt_follow_paths(struct sxt_explainer *explainer);
+SXT_MUST_USE struct sxt_error *sxt_share_path(struct sxt_explainer *explainer, struct sxt_finding *finding,
+                                              struct sxt_path *path);
+SXT_MUST_USE struct sxt_error *sxt_share_unknown(struct sxt_explainer *explainer, struct sxt_finding *finding,
+                                                 enum sxt_basis basis, sxt_ns time);
+SXT_MUST_USE struct sxt_error *sxt_share_without_paths(struct sxt_explainer *explainer);
+// Gives the shares of the slowest their `typical`, sorts them by the time beyond it, and sums up the causes.
+SXT_MUST_USE struct sxt_error *sxt_rank_causes(struct sxt_explainer *explainer);

@@ -1,0 +1,46 @@
+// requests.h: what the requests of a service are called, and how many of each sort there were.
+#pragma once
+
+#include "table/report.h"
+
+// All borrowed.
+struct sxt_request_names {
+    struct sxt_str noun;             // Such as "request": two letters or more, in lower case.
+    const char *from, *to;           // What starts one, and what ends it.
+    const struct sxt_column *labels; // The columns that tell one from another.
+    size_t label_count;
+};
+
+enum sxt_request_status {
+    SXT_REQUEST_ENDED,
+    SXT_REQUEST_STRAY, // An end without a start, or a start that need not have an end.
+    SXT_REQUEST_OPEN,  // The trace would have shown its end, so it had none.
+    // These may have ended unseen:
+    SXT_REQUEST_LOST,     // among lost events,
+    SXT_REQUEST_UNTRACED, // while ends were not traced,
+    SXT_REQUEST_KEYLESS,  // or without a way to tell, as the start lacks part of the key.
+    SXT_REQUEST_STATUSES,
+};
+
+// Of a group of requests, or of all.
+struct sxt_request_counts {
+    uint64_t ended;     // Only in a sum of groups. It includes the next six.
+    uint64_t over;      // Longer than --over.
+    uint64_t negative;  // They end before they start.
+    uint64_t contested; // Their key had other starts open.
+    uint64_t doubtful;  // Events were lost meanwhile, or they are untimed.
+    uint64_t set_aside; // Too doubtful to be in the histogram.
+    uint64_t untimed;   // Across a step of the clock, so with no duration. They are set aside.
+
+    uint64_t unmatched_from, unmatched_to;
+    uint64_t starts[SXT_REQUEST_STATUSES]; // The unmatched ones.
+    uint64_t open_over;                    // Open for longer than --over.
+    uint64_t queued; // Open, and may stand for older ones of their key. Only counted for a check.
+    sxt_ns oldest_open;
+    sxt_ns longest_unseen; // The most that one of unknown duration can have taken.
+
+    // Of the requests between hosts. All but the first are only counted for a check.
+    uint64_t untied, unbounded;        // The clocks were not fitted; or were, with no bound on the error.
+    uint64_t barely_over, nearly_over; // Within their error of --over.
+    sxt_ns error, total_error, max_with_error;
+};

@@ -1,0 +1,253 @@
+// Counts a service's requests by group, whatever their source, and merges the counts of a team.
+#include "base/pack.h"
+#include "index/clocks.h"
+#include "request/source.h"
+
+static void forget(struct sxt_service *service)
+{
+    for (size_t i = 0; i < service->others.count; i++) {
+        sxt_histogram_deinit(&sxt_others_of(service, i)->ages);
+        sxt_histogram_deinit(&sxt_others_of(service, i)->doubtful);
+    }
+    sxt_distributions_deinit(&service->groups);
+    sxt_working_set_deinit(&service->counts);
+    sxt_working_set_deinit(&service->others);
+}
+
+void sxt_service_deinit(struct sxt_service *service)
+{
+    forget(service);
+    sxt_expr_list_deinit(&service->by);
+    if (service->state)
+        service->source->close(service->state);
+}
+
+struct sxt_error *sxt_service_set_key(struct sxt_service *service, const struct sxt_expr_list *key,
+                                      const bool *classes)
+{
+    struct sxt_expr_list *by = &service->by;
+    sxt_expr_list_deinit(by);
+    SXT_TRY(sxt_expr_list_init(by, service->query->set, classes, service->options.by));
+    if (by->count > SXT_MAX_KEYS)
+        return sxt_fail(SXT_E_USAGE, "--by can have at most %d parts", SXT_MAX_KEYS);
+    size_t count = 0;
+    for (; count < key->count; count++)
+        service->labels[count] = sxt_key_column(key, count);
+    for (size_t i = 0; i < by->count; i++) {
+        bool known = false;
+        for (size_t j = 0; j < count; j++)
+            known |= strcmp(service->labels[j].name, by->names[i]) == 0;
+        if (!known) {
+            service->labelled_by[count - key->count] = i;
+            service->labels[count++] = sxt_key_column(by, i);
+        }
+    }
+    service->key = key;
+    service->names.labels = service->labels;
+    service->names.label_count = count;
+    return NULL;
+}
+
+struct sxt_value *sxt_request_labels(const struct sxt_service *service, const struct sxt_request *request,
+                                     struct sxt_value *cells)
+{
+    size_t key_count = service->key->count;
+    struct sxt_value name[SXT_MAX_KEYS];
+    sxt_key_values(request->key, key_count, cells);
+    sxt_distributions_name(&service->groups, request->group, name);
+    for (size_t i = key_count; i < service->names.label_count; i++)
+        cells[i] = name[service->labelled_by[i - key_count]];
+    return cells + service->names.label_count;
+}
+
+struct sxt_error *sxt_service_find_group(struct sxt_service *service, const struct sxt_value *name,
+                                         uint32_t *ret)
+{
+    SXT_TRY(sxt_distributions_find(&service->groups, name, service->by.count, ret));
+    if (*ret < service->counts.count)
+        return NULL;
+    if (*ret && *ret == service->sink->most_groups)
+        return sxt_error_hint(sxt_fail(SXT_E_LIMIT, "too many groups (the limit is %u)", (unsigned)*ret),
+                              "give --by something with fewer values");
+    SXT_TRY(sxt_working_set_push(&service->others, &(struct sxt_other_durations){0}));
+    return sxt_working_set_push(&service->counts, &(struct sxt_request_counts){0});
+}
+
+struct sxt_error *sxt_service_find_packed_group(struct sxt_service *service, struct sxt_str name,
+                                                uint32_t *ret)
+{
+    if ((*ret = sxt_interner_find(&service->groups.names, name)) != SXT_NONE)
+        return NULL;
+    struct sxt_value values[SXT_MAX_KEYS];
+    sxt_unpack_values(name, values);
+    return sxt_service_find_group(service, values, ret);
+}
+
+struct sxt_error *sxt_service_begin(struct sxt_service *service)
+{
+    uint32_t only_group;
+    forget(service);
+    service->counts = SXT_WORKING_SET(&service->groups.pager, struct sxt_request_counts);
+    service->others = SXT_WORKING_SET(&service->groups.pager, struct sxt_other_durations);
+    SXT_TRY(service->by.count ? NULL : sxt_service_find_group(service, NULL, &only_group));
+    return service->sink->begin ? service->sink->begin(service->sink->context) : NULL;
+}
+
+static SXT_NOINLINE void count_crossing(const struct sxt_service *service, const struct sxt_request *request,
+                                        struct sxt_request_counts *counts)
+{
+    const struct sxt_set *set = service->query->set;
+    uint32_t from = request->from->host, to = request->to->host;
+    if (!sxt_clocks_are_tied(set, from, to)) {
+        counts->untied++;
+        return;
+    }
+    if (!service->options.for_check)
+        return;
+    sxt_ns error =
+        sxt_clocks_error(set, service->query->solution, from, request->from->time, to, request->to->time);
+    if (error == SXT_NO_BOUND) {
+        counts->unbounded += !set->hosts[from].set_by_hand && !set->hosts[to].set_by_hand;
+        return;
+    }
+    sxt_ns length = request->duration, over = service->options.over;
+    counts->error = SXT_MAX(counts->error, error);
+    counts->total_error = sxt_ns_add(counts->total_error, error);
+    counts->max_with_error = SXT_MAX(counts->max_with_error, sxt_ns_add(length, error));
+    counts->barely_over += length > over && sxt_ns_sub(length, error) <= over;
+    counts->nearly_over += length <= over && sxt_ns_add(length, error) > over;
+}
+
+static SXT_NOINLINE struct sxt_error *add_unended(struct sxt_service *service,
+                                                  const struct sxt_request *request)
+{
+    struct sxt_request_counts *counts = sxt_counts_of(service, request->group);
+    counts->unmatched_to += request->from->is_to;
+    counts->unmatched_from += !request->from->is_to;
+    counts->starts[request->status] += !request->from->is_to;
+    sxt_ns *longest = request->status == SXT_REQUEST_OPEN ? &counts->oldest_open : &counts->longest_unseen;
+    *longest = SXT_MAX(*longest, request->duration);
+    if (request->status == SXT_REQUEST_OPEN) {
+        counts->open_over += request->duration > service->options.over;
+        if (service->options.for_check)
+            SXT_TRY(sxt_histogram_add(&sxt_others_of(service, request->group)->ages, request->duration));
+    }
+    return service->sink->unended(service->sink->context, request);
+}
+
+struct sxt_error *sxt_service_add(struct sxt_service *service, const struct sxt_request *request)
+{
+    if (!request->to)
+        return add_unended(service, request);
+    SXT_TRY(SXT_UNLIKELY(request->doubtful)
+                ? sxt_histogram_add(&sxt_others_of(service, request->group)->doubtful, request->duration)
+                : sxt_distributions_add(&service->groups, request->group, request->duration));
+    struct sxt_request_counts *counts = sxt_counts_of(service, request->group);
+    if (request->from->host != request->to->host)
+        count_crossing(service, request, counts);
+    counts->negative += request->duration < 0;
+    counts->over += request->duration > service->options.over;
+    return service->sink->ended(service->sink->context, request);
+}
+
+static void add_counts(struct sxt_request_counts *sum, struct sxt_request_counts part)
+{
+    sum->unmatched_from += part.unmatched_from;
+    sum->unmatched_to += part.unmatched_to;
+    sum->doubtful += part.doubtful;
+    sum->negative += part.negative;
+    sum->over += part.over;
+    sum->contested += part.contested;
+    sum->set_aside += part.set_aside;
+    sum->untimed += part.untimed;
+    for (int status = 0; status < SXT_REQUEST_STATUSES; status++)
+        sum->starts[status] += part.starts[status];
+    sum->queued += part.queued;
+    sum->open_over += part.open_over;
+    sum->oldest_open = SXT_MAX(sum->oldest_open, part.oldest_open);
+    sum->longest_unseen = SXT_MAX(sum->longest_unseen, part.longest_unseen);
+    sum->untied += part.untied;
+    sum->unbounded += part.unbounded;
+    sum->barely_over += part.barely_over;
+    sum->nearly_over += part.nearly_over;
+    sum->error = SXT_MAX(sum->error, part.error);
+    sum->total_error = sxt_ns_add(sum->total_error, part.total_error);
+    sum->max_with_error = SXT_MAX(sum->max_with_error, part.max_with_error);
+}
+
+struct sxt_request_counts sxt_service_sum(const struct sxt_service *service)
+{
+    struct sxt_request_counts sum = {0};
+    for (size_t i = 0; i < service->counts.count; i++) {
+        sum.ended += sxt_histogram_of(&service->groups, i)->count;
+        add_counts(&sum, *sxt_counts_of(service, i));
+    }
+    sum.ended += sum.set_aside;
+    return sum;
+}
+
+static struct sxt_error *pack_groups(void *state, struct sxt_text *out)
+{
+    const struct sxt_service *service = state;
+    for (size_t i = 0; i < service->counts.count; i++) {
+        sxt_pack_bytes(out, sxt_packed_name_of(&service->groups, i));
+        SXT_PUT(out, struct sxt_request_counts, *sxt_counts_of(service, i));
+        sxt_histogram_pack(sxt_histogram_of(&service->groups, i), out);
+        sxt_histogram_pack(&sxt_others_of(service, i)->ages, out);
+        sxt_histogram_pack(&sxt_others_of(service, i)->doubtful, out);
+    }
+    return NULL;
+}
+
+static struct sxt_error *absorb_groups(void *state, struct sxt_str packed)
+{
+    struct sxt_service *service = state;
+    while (packed.length) {
+        uint32_t group;
+        SXT_TRY(sxt_service_find_packed_group(service, sxt_unpack_bytes(&packed), &group));
+        add_counts(sxt_counts_of(service, group), SXT_GET(&packed, struct sxt_request_counts));
+        SXT_TRY(sxt_distributions_absorb(&service->groups, group, &packed));
+        SXT_TRY(sxt_histogram_absorb(&sxt_others_of(service, group)->ages, &packed));
+        SXT_TRY(sxt_histogram_absorb(&sxt_others_of(service, group)->doubtful, &packed));
+    }
+    return NULL;
+}
+
+static struct sxt_error *settle_doubtful(struct sxt_service *service, size_t group)
+{
+    const struct sxt_histogram *doubtful = &sxt_others_of(service, group)->doubtful;
+    struct sxt_request_counts *counts = sxt_counts_of(service, group);
+    counts->doubtful = doubtful->count + counts->untimed;
+    counts->set_aside = counts->untimed;
+    if (!service->distrust_doubtful)
+        return sxt_histogram_merge(sxt_histogram_of(&service->groups, group), doubtful);
+    counts->set_aside += doubtful->count;
+    if (doubtful->count)
+        counts->longest_unseen = SXT_MAX(counts->longest_unseen, doubtful->max);
+    return NULL;
+}
+
+struct sxt_error *sxt_service_read(struct sxt_service *service, const struct sxt_request_sink *sink)
+{
+    service->sink = sink;
+    SXT_TRY(service->source->read(service));
+    if (!sink->once)
+        SXT_TRY(sxt_team_merge(service->query->set->team, (struct sxt_mergeable){pack_groups, absorb_groups},
+                               service));
+    for (size_t i = 0; i < service->counts.count; i++)
+        SXT_TRY(settle_doubtful(service, i));
+    return NULL;
+}
+
+struct sxt_error *sxt_service_reread(struct sxt_service *service, const struct sxt_request_sink *sink)
+{
+    service->sink = sink;
+    SXT_TRY(sink->begin ? sink->begin(sink->context) : NULL);
+    return service->source->reread(service);
+}
+
+void sxt_service_warn(const struct sxt_service *service)
+{
+    if (service->source->warn)
+        service->source->warn(service);
+}

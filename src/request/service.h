@@ -1,0 +1,108 @@
+// service.h: the requests of a trace set. A request is anything with a start and an end that somebody waited
+// for, and a service is a set of like requests.
+//
+//     options ─► a source (source.h) ─► the service, which counts them by group ─► the caller's sink
+//
+// One thread at a time. Once open, a service must stay where it is.
+#pragma once
+
+#include "aggregate/distribution.h"
+#include "findings/requests.h"
+#include "match/match.h"
+#include "query/query.h"
+
+// Borrowed for the call that it is given to.
+struct sxt_request {
+    const struct sxt_key *key;
+    // Each has a time, a host and a thread. Unless the request ended, `to` is NULL, and `from` may be an end.
+    const struct sxt_end *from, *to;
+    sxt_ns duration; // Of an open one, its age. Of one that may have ended unseen, the most that it can be.
+    uint32_t group;  // Its value of --by, numbered.
+    enum sxt_request_status status;
+    bool doubtful; // Events were lost meanwhile, so the start and the end may not belong together.
+    bool left_out; // By --filter, --begin or --end. Only sxt_service_reread gives those.
+};
+
+struct sxt_request_sink {
+    // Optional. Comes before each reading of the trace. All that an earlier one gave is void.
+    struct sxt_error *(*begin)(void *context);
+    struct sxt_error *(*ended)(void *context, const struct sxt_request *request);
+    struct sxt_error *(*unended)(void *context, const struct sxt_request *request);
+    void *context;
+    // It cannot take anything back, so there is only one reading. In a team the leader then gets all
+    // requests, in order and with their threads found; otherwise each peer gets some.
+    bool once;
+    uint32_t most_groups; // Or 0 for any number.
+};
+
+// The text is borrowed.
+struct sxt_service_options {
+    struct sxt_question pairs;
+    const char *by;      // Or NULL.
+    sxt_ns over;         // Or SXT_NS_MIN.
+    bool for_check;      // Also count what only a check needs.
+    const char *command; // With which other services are suggested.
+};
+
+// A group's durations that are not, or not yet, in its histogram.
+struct sxt_other_durations {
+    struct sxt_histogram ages, doubtful;
+};
+
+struct sxt_service {
+    const struct sxt_query *query;
+    struct sxt_service_options options;
+    const struct sxt_request_source *source;
+    const struct sxt_request_sink *sink; // While it is read.
+
+    // The source sets these, and may change them until the last reading begins.
+    void *state;
+    struct sxt_request_names names;
+    const bool *from_classes, *to_classes; // The events that start and end a request, by index; or NULL.
+    const struct sxt_expr_list *key;
+    const char *thread_label; // The part of the key that is the request's thread; NULL if its end names that.
+    bool may_be_handed_on;    // The thread that starts a request is not meant to end it.
+    bool each_should_end;     // Unlike wake-ups, or the last of a period.
+    bool distrust_doubtful;   // Doubtful requests are to stay out of the histograms.
+
+    // The labels are the key, and then those parts of the group that the key lacks.
+    struct sxt_expr_list by;
+    struct sxt_column labels[2 * SXT_MAX_KEYS];
+    size_t labelled_by[SXT_MAX_KEYS]; // Indexes into `by`.
+
+    struct sxt_distributions groups;
+    struct sxt_working_set counts, others; // By group, in the groups' pager.
+};
+
+// Fills a zeroed service from the first source that has requests for these options. Deinitialise it even if
+// this fails.
+SXT_MUST_USE struct sxt_error *sxt_service_open(struct sxt_service *service, const struct sxt_query *query,
+                                                struct sxt_service_options options);
+void sxt_service_deinit(struct sxt_service *service);
+
+// Counts the requests, and gives them to the sink. Collective: the leader gets the counts.
+SXT_MUST_USE struct sxt_error *sxt_service_read(struct sxt_service *service,
+                                                const struct sxt_request_sink *sink);
+// After a reading in which some did not end: gives all again, once, and counts nothing. Those that ended have
+// no group. Collective.
+SXT_MUST_USE struct sxt_error *sxt_service_reread(struct sxt_service *service,
+                                                  const struct sxt_request_sink *sink);
+// Warns if there were no requests, or suspect ones.
+void sxt_service_warn(const struct sxt_service *service);
+
+// Writes a cell for each label, and returns the place for the next. Text is borrowed.
+struct sxt_value *sxt_request_labels(const struct sxt_service *service, const struct sxt_request *request,
+                                     struct sxt_value *cells);
+
+static inline struct sxt_request_counts *sxt_counts_of(const struct sxt_service *service, size_t group)
+{
+    return SXT_PEEK(&service->counts, struct sxt_request_counts, group);
+}
+
+static inline struct sxt_other_durations *sxt_others_of(const struct sxt_service *service, size_t group)
+{
+    return SXT_PEEK(&service->others, struct sxt_other_durations, group);
+}
+
+// Over all groups.
+struct sxt_request_counts sxt_service_sum(const struct sxt_service *service);

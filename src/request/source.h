@@ -1,0 +1,43 @@
+// source.h: what a source of requests provides, and what it calls. A new source is one file or folder, and
+// one line in sources.c.
+#pragma once
+
+#include "request/service.h"
+
+// How many of the events that make requests may be missing.
+struct sxt_request_losses {
+    int64_t in_span, anywhere; // SXT_COUNTLESS for a loss of unknown size.
+    sxt_ns longest;            // The most that a request whose start was lost can have taken.
+};
+
+#define SXT_COUNTLESS (INT64_C(1) << 48)
+
+struct sxt_request_source {
+    // Sets the service's `names` and calls sxt_service_set_key. Gives SXT_E_NOT_FOUND if the trace has no
+    // such requests, or the options ask for others; the next source is then tried.
+    struct sxt_error *(*open)(struct sxt_service *service);
+    // Calls sxt_service_begin, and then sxt_service_add for each request that the query selects. It may start
+    // over, unless the sink reads only `once`.
+    struct sxt_error *(*read)(struct sxt_service *service);
+
+    // The rest are optional, but a source whose requests may not end needs `reread`, which calls the sink
+    // directly.
+    struct sxt_error *(*reread)(struct sxt_service *service);
+    void (*warn)(const struct sxt_service *service);
+    struct sxt_error *(*count_losses)(const struct sxt_service *service, struct sxt_request_losses *ret);
+    void (*close)(void *state);
+};
+
+// Chooses the labels. `key` is borrowed, and only its names are used. --by is compiled for `classes`.
+SXT_MUST_USE struct sxt_error *sxt_service_set_key(struct sxt_service *service,
+                                                   const struct sxt_expr_list *key, const bool *classes);
+// Forgets what was counted. Without --by, there is then one group, which is 0.
+SXT_MUST_USE struct sxt_error *sxt_service_begin(struct sxt_service *service);
+SXT_MUST_USE struct sxt_error *sxt_service_add(struct sxt_service *service,
+                                               const struct sxt_request *request);
+
+// The group with these values of `by`, which is made if it is new.
+SXT_MUST_USE struct sxt_error *sxt_service_find_group(struct sxt_service *service,
+                                                      const struct sxt_value *name, uint32_t *ret);
+SXT_MUST_USE struct sxt_error *sxt_service_find_packed_group(struct sxt_service *service, struct sxt_str name,
+                                                             uint32_t *ret);
