@@ -82,14 +82,16 @@ struct gap_search {
     struct sxt_coverage *coverage;
     const struct sxt_set *set;
     const struct sxt_kernel_layout *layout;
-    const bool *switches, *no_classes; // By class index.
+    struct sxt_selection switches;
+    const bool *no_classes;
 };
 
 static bool has_class(const struct gap_search *search, const struct sxt_stream *stream, bool only_switches)
 {
     for (size_t i = 0; i < stream->cls->event_count; i++) {
         const struct sxt_event_class *cls = &stream->cls->events[i];
-        if (only_switches ? search->switches[cls->index] : sxt_kernel_meaning(search->layout, cls) != NULL)
+        if (only_switches ? search->switches.classes[cls->index]
+                          : sxt_kernel_meaning(search->layout, cls) != NULL)
             return true;
     }
     return false;
@@ -137,8 +139,7 @@ static struct sxt_error *look_ahead(const struct gap_search *search, const struc
                                     struct sxt_coverage_change *change, const struct sxt_coverage_change *end)
 {
     SXT_AUTO(sxt_stream_cursor) struct sxt_stream_cursor cursor;
-    struct sxt_selection switches = {.span = SXT_ALL_TIME, .classes = search->switches, .own_clock = true};
-    sxt_stream_cursor_init(&cursor, search->set, &switches, 1);
+    sxt_stream_cursor_init(&cursor, search->set, &search->switches, 1);
     sxt_stream_cursor_silence(&cursor);
     sxt_reader_seek(&cursor.reader, stream, 0, stream->chunks.count);
     struct sxt_event events[BATCH_EVENTS];
@@ -180,8 +181,7 @@ static struct sxt_error *read_ends(const struct gap_search *search, const struct
 {
     enum { LAST_CHUNKS = 2 };
     SXT_AUTO(sxt_stream_cursor) struct sxt_stream_cursor cursor;
-    struct sxt_selection switches = {.span = SXT_ALL_TIME, .classes = search->switches, .own_clock = true};
-    sxt_stream_cursor_init(&cursor, search->set, &switches, 1);
+    sxt_stream_cursor_init(&cursor, search->set, &search->switches, 1);
     sxt_stream_cursor_silence(&cursor);
     size_t chunks = stream->chunks.count;
     sxt_reader_seek(&cursor.reader, stream, last && chunks > LAST_CHUNKS ? chunks - LAST_CHUNKS : 0, chunks);
@@ -329,7 +329,8 @@ struct sxt_error *sxt_coverage_init(struct sxt_coverage *coverage, const struct 
     SXT_TRY(sxt_kernel_choice_init(&switches, set, layout, SXT_KIND(SWITCH)));
     SXT_TRY(sxt_kernel_choice_init(&none, set, layout, 0));
 
-    struct gap_search search = {coverage, set, layout, switches.classes, none.classes};
+    struct gap_search search = {
+        coverage, set, layout, {SXT_ALL_TIME, switches.classes, .own_clock = true}, none.classes};
     SXT_AUTO_FREE struct spans covered = {0};
     SXT_TRY(search_unless_covered(&search, host->kernel, &covered));
     for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {

@@ -16,7 +16,7 @@ static const uint64_t kernel_kinds[SXT_CAP_COUNT] = {
 };
 
 #define FOR_EACH_NEED(need, needs)                                                                           \
-    for (unsigned rest = (needs), need; rest && (need = (unsigned)__builtin_ctz(rest), true);                \
+    for (unsigned rest = (needs), need; rest && ((need) = (unsigned)__builtin_ctz(rest), true);              \
          rest &= rest - 1)
 
 void sxt_lack_deinit(struct sxt_lack *lack)
