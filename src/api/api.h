@@ -5,6 +5,7 @@
 #include <sextant/sextant.h>
 
 #include "analysis/invocation.h"
+#include "analysis/options.h"
 
 struct sextant_traces {
     struct sxt_set *set;
@@ -31,9 +32,6 @@ static inline struct sxt_error *sxt_check_has_value(const char *const *option)
 {
     return option[1] ? NULL : sxt_fail(SXT_E_USAGE, "'%s' needs a value; a flag's is \"true\"", option[0]);
 }
-
-// Whether it is among the common options that say how traces are opened.
-bool sxt_is_opening_option(const char *name);
 
 static inline const sextant_value *sxt_public_value(const struct sxt_value *value)
 {

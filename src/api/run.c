@@ -15,23 +15,16 @@ static struct sxt_error *give_row(struct sxt_sink *sink, const struct sxt_value 
                : NULL;
 }
 
-static struct sxt_error *do_nothing(struct sxt_sink *sink)
-{
-    (void)sink;
-    return NULL;
-}
-
 static struct sxt_error *refuse_bytes(struct sxt_sink *sink, const char *bytes, size_t length)
 {
     (void)sink, (void)bytes, (void)length;
     return sxt_fail(SXT_E_USAGE, "with these options the answer is not a table");
 }
 
-static const struct sxt_sink_ops row_ops = {
-    .begin = do_nothing, .row = give_row, .end = do_nothing, .write = refuse_bytes, .finish = do_nothing};
+static const struct sxt_sink_ops row_ops = {.row = give_row, .write = refuse_bytes};
 
-static struct sxt_error *create_request(const sextant_traces *traces, const struct sxt_analysis *analysis,
-                                        const char *const *options, struct sxt_invocation **ret)
+static struct sxt_error *create_invocation(const sextant_traces *traces, const struct sxt_analysis *analysis,
+                                           const char *const *options, struct sxt_invocation **ret)
 {
     SXT_AUTO_ARRAY(struct sxt_setting) settings = {0};
     // An answer may suggest commands, which must open the traces in the same way.
@@ -42,7 +35,7 @@ static struct sxt_error *create_request(const sextant_traces *traces, const stru
     }
     for (; options && *options; options += 2) {
         SXT_TRY(sxt_check_has_value(options));
-        if (sxt_is_opening_option(*options))
+        if (sxt_option_has_role(*options, SXT_SHAPES_SET | SXT_READS_FILES))
             return sxt_fail(SXT_E_USAGE, "'%s' is an option for sextant_traces_open", *options);
         if (strcmp(*options, "format") == 0)
             return sxt_fail(SXT_E_USAGE, "'format' does not apply: the answer comes as rows");
@@ -60,7 +53,7 @@ static struct sxt_error *run(const sextant_traces *traces, const char *name, con
         return sxt_fail(SXT_E_USAGE, "%s is for the command line: it writes lines or files, and no tables",
                         name);
     SXT_AUTO(sxt_invocation) struct sxt_invocation *invocation = NULL;
-    SXT_TRY(create_request(traces, analysis, options, &invocation));
+    SXT_TRY(create_invocation(traces, analysis, options, &invocation));
     struct sxt_paths paths = {traces->paths.items, traces->paths.count};
     SXT_TRY(sxt_invocation_answer(invocation, traces->set, paths, sink, traces->set->monitor));
     *check_failed = sxt_invocation_check_failed(invocation);

@@ -1,4 +1,3 @@
-#include "analysis/options.h"
 #include "analysis/request_command.h"
 #include "api/api.h"
 #include "query/notices.h"
@@ -7,19 +6,6 @@
 const char *sextant_version(void)
 {
     return SXT_VERSION;
-}
-
-bool sxt_is_opening_option(const char *name)
-{
-    static const char *const of_questions[] = {"format", "table", "begin", "end", "filter"};
-    for (size_t i = 0; i < SXT_COUNT(of_questions); i++) {
-        if (strcmp(of_questions[i], name) == 0)
-            return false;
-    }
-    const struct sxt_option *option = sxt_common_options;
-    while (option->name && strcmp(option->name, name) != 0)
-        option++;
-    return option->name != NULL;
 }
 
 static struct sxt_error *messages(const struct sxt_set *set, const void *args, struct sxt_candidates *ret)
@@ -44,7 +30,7 @@ static struct sxt_error *keep_setting(sextant_traces *traces, const char *name, 
 {
     const struct sxt_option *option;
     SXT_TRY(sxt_option_find(&opening, name, &option));
-    if (!sxt_is_opening_option(name))
+    if (!sxt_option_has_role(name, SXT_SHAPES_SET | SXT_READS_FILES))
         return sxt_fail(SXT_E_USAGE, "'%s' is not an option for opening traces", name);
     const char *copy = sxt_arena_string(&traces->arena, value);
     return copy ? SXT_PUSH(&traces->settings, (struct sxt_setting){option->name, copy}) : sxt_no_memory();

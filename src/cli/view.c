@@ -106,6 +106,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *given)
     options.source.set = query->set;
     options.source.notes = &viewing->notes;
     options.source.traces = query->traces;
+    options.source.clocks = query->clock_options;
     options.source.models = args->models;
     SXT_AUTO(sxt_server) struct sxt_server *server = NULL;
     SXT_TRY(sxt_server_create(&options, &server));

@@ -4,15 +4,15 @@
 #include "ctf/tsdl/emit.h"
 
 // A field as it was, among those around it.
-struct source_place {
+struct field_source {
     const struct sxt_field_class *field;
-    const struct source_place *parent;
+    const struct field_source *parent;
 };
 
 struct rewriter {
     unsigned major;
     struct sxt_arena *arena;
-    const struct source_place *fillers[SXT_SLOT_COUNT]; // The latest field to fill each slot; or NULL.
+    const struct field_source *fillers[SXT_SLOT_COUNT]; // The latest field to fill each slot; or NULL.
     bool contested[SXT_SLOT_COUNT];                     // Several options of a variant do.
     uint16_t lowest_slot;                               // Copies take theirs from the top.
     const char **first;
@@ -27,16 +27,16 @@ static void members_cleanup(struct members *members)
     free(members->list.items);
 }
 
-static bool is_around(const struct source_place *outer, const struct source_place *place)
+static bool is_around(const struct field_source *outer, const struct field_source *place)
 {
     while (place && place != outer)
         place = place->parent;
     return place;
 }
 
-static bool serves_as_tag(const struct source_place *source, const struct source_place *user)
+static bool serves_as_tag(const struct field_source *source, const struct field_source *user)
 {
-    const struct source_place *around = user->parent;
+    const struct field_source *around = user->parent;
     while (around && around != source->parent && !sxt_child_find(around->field, source->field->name))
         around = around->parent;
     bool serves = around && around == source->parent;
@@ -47,9 +47,9 @@ static bool serves_as_tag(const struct source_place *source, const struct source
     return serves;
 }
 
-static bool is_reachable(const struct rewriter *rewriter, const struct source_place *user)
+static bool is_reachable(const struct rewriter *rewriter, const struct field_source *user)
 {
-    const struct source_place *source = rewriter->fillers[user->field->source];
+    const struct field_source *source = rewriter->fillers[user->field->source];
     if (!source || rewriter->major == 2)
         return source;
     if (rewriter->contested[user->field->source] || !source->field->name)
@@ -57,7 +57,7 @@ static bool is_reachable(const struct rewriter *rewriter, const struct source_pl
     if (user->field->kind == SXT_FIELD_VARIANT)
         return serves_as_tag(source, user);
     // A path may only enter the option or the element that is being read.
-    for (const struct source_place *outer = source->parent; outer; outer = outer->parent) {
+    for (const struct field_source *outer = source->parent; outer; outer = outer->parent) {
         if (outer->field->kind != SXT_FIELD_STRUCT && !is_around(outer, user))
             return false;
     }
@@ -86,20 +86,20 @@ static struct sxt_error *label_options(struct sxt_arena *arena, const struct sxt
     return NULL;
 }
 
-static bool is_taken(const char *name, const struct source_place *user, const struct members *members)
+static bool is_taken(const char *name, const struct field_source *user, const struct members *members)
 {
     struct sxt_field_class made = {.children = members->list.items,
                                    .child_count = (uint32_t)members->list.count};
     bool taken = sxt_child_find(&made, name);
-    for (const struct source_place *around = user->parent; around; around = around->parent)
+    for (const struct field_source *around = user->parent; around; around = around->parent)
         taken |= sxt_child_find(around->field, name) != NULL;
     return taken;
 }
 
-static struct sxt_error *add_copy(struct rewriter *rewriter, const struct source_place *user,
+static struct sxt_error *add_copy(struct rewriter *rewriter, const struct field_source *user,
                                   struct sxt_field_class *field, struct members *members)
 {
-    const struct source_place *member = user;
+    const struct field_source *member = user;
     while (member->parent && member->parent->field->kind != SXT_FIELD_STRUCT)
         member = member->parent;
     bool is_tag = field->kind == SXT_FIELD_VARIANT;
@@ -127,13 +127,13 @@ static struct sxt_error *add_copy(struct rewriter *rewriter, const struct source
 
 // `around` has the new members of the nearest structure, up to the one that holds the field.
 static struct sxt_error *rewrite(struct rewriter *rewriter, const struct sxt_field_class *old,
-                                 const struct source_place *parent, struct members *around,
+                                 const struct field_source *parent, struct members *around,
                                  struct sxt_field_class *ret)
 {
-    struct source_place *place = SXT_NEW(rewriter->arena, struct source_place);
+    struct field_source *place = SXT_NEW(rewriter->arena, struct field_source);
     if (!place)
         return sxt_no_memory();
-    *place = (struct source_place){old, parent};
+    *place = (struct field_source){old, parent};
     *ret = *old;
     if (around && old->source && old->kind != SXT_FIELD_OPTIONAL && !is_reachable(rewriter, place))
         SXT_TRY(add_copy(rewriter, place, ret, around));

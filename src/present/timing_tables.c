@@ -117,7 +117,7 @@ static struct sxt_error *report_traffic(struct sxt_timing *timing, const struct 
         *cell++ = sxt_string(timing->query->set->hosts[row->host].name);
         if (table == &sxt_io_processes_table) {
             const struct sxt_process_row *process = sxt_record_head(record);
-            *cell++ = sxt_id_cell(process->pid);
+            *cell++ = sxt_id_or_null(process->pid);
             name = sxt_str(process->name);
         } else {
             name = sxt_record_tail(record, sizeof(*row) + sizeof(row->host));

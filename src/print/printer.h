@@ -1,8 +1,8 @@
 // printer.h: turns events into lines. A printer compiles each class when it first meets it, and remembers the
 // text of each stream's current packet. Each thread has its own.
 //
-//     print.c ─► relay (trace/ordered_output.h) ─► printer ─► layout ─► stamp, heading, steps ─► scalar,
-//     field options    batches, in order        a line     its parts                          one value
+//     print.c ─► ordered_output ─► printer ─► layout ─► stamp, heading, steps ─► scalar, field
+//     options    batches           a line     its parts                          one value
 #pragma once
 
 #include "print/style.h"

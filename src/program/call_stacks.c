@@ -269,13 +269,13 @@ static struct sxt_error *handle(void *context, const struct sxt_probe *probe, co
     int64_t tid = probe->fields[THREAD] ? (int64_t)sxt_probe_integer(probe->fields[THREAD], event, 0)
                                         : sxt_probes_id(stacks->probes, event, SXT_TID);
     struct sxt_call_thread *thread = NULL;
-    if (tid == SXT_NO_ID) {
+    if (tid == SXT_UNKNOWN_ID) {
         // It may be any thread's, so it is as good as lost to them all.
         stacks->threadless = true;
         stacks->strays.items[sxt_event_trace(event)]++;
     } else {
         struct thread_key key = {sxt_event_trace(event), sxt_probe_vpid(probe, event), tid};
-        if (!tid && key.vpid == SXT_NO_ID) // Each CPU has an idle thread of its own.
+        if (!tid && key.vpid == SXT_UNKNOWN_ID) // Each CPU has an idle thread of its own.
             key.vpid = event->packet->cpu;
         SXT_TRY(find_thread(stacks, key, event->packet->host, &thread));
         time = SXT_MAX(time, thread->now);
@@ -287,7 +287,7 @@ static struct sxt_error *handle(void *context, const struct sxt_probe *probe, co
                 thread = NULL;
             } else { // The stack also ends where another thread gets the tid.
                 sxt_ns reuse;
-                SXT_TRY(sxt_probes_reuse(stacks->probes, event, tid, &reuse));
+                SXT_TRY(sxt_thread_lookup_reuse(stacks->probes->set, event, tid, &reuse));
                 thread->gap.begin = SXT_MIN(thread->gap.begin, reuse);
             }
         }

@@ -3,12 +3,12 @@
 #pragma once
 
 #include "index/threads/lookup.h"
+#include "kernel/layout.h"
 #include "match/gaps.h"
 #include "query/query.h"
 #include "table/human.h"
 
 enum { SXT_PROBE_FIELDS = 5 };
-#define SXT_NO_ID INT64_MIN
 
 // An event of interest. It counts only if it has the first `required` fields. A list ends with no name.
 struct sxt_probe_spec {
@@ -66,19 +66,12 @@ static inline int64_t sxt_probes_id(struct sxt_probes *probes, const struct sxt_
                                     enum sxt_thread_fact fact)
 {
     struct sxt_value value = sxt_probes_fact(probes, event, fact);
-    return value.kind == SXT_INT || value.kind == SXT_UINT ? value.i : SXT_NO_ID;
-}
-
-// When the event's thread or process, which is `id`, is followed by another with that id; or SXT_NS_MAX.
-static inline struct sxt_error *sxt_probes_reuse(const struct sxt_probes *probes,
-                                                 const struct sxt_event *event, int64_t id, sxt_ns *ret)
-{
-    return sxt_thread_lookup_reuse(probes->set, event, id, ret);
+    return value.kind == SXT_INT || value.kind == SXT_UINT ? value.i : SXT_UNKNOWN_ID;
 }
 
 static inline struct sxt_value sxt_id_or_null(int64_t id)
 {
-    return id == SXT_NO_ID ? sxt_null() : sxt_int(id);
+    return id == SXT_UNKNOWN_ID ? sxt_null() : sxt_int(id);
 }
 
 // `field` may be NULL.
@@ -92,7 +85,7 @@ static inline uint64_t sxt_probe_integer(const struct sxt_accessor *field, const
 // A number for the process as the event itself gives it, whatever other traces are open. It is not for show.
 static inline int64_t sxt_probe_vpid(const struct sxt_probe *probe, const struct sxt_event *event)
 {
-    uint64_t vpid = sxt_probe_integer(probe->vpid, event, (uint64_t)SXT_NO_ID);
+    uint64_t vpid = sxt_probe_integer(probe->vpid, event, (uint64_t)SXT_UNKNOWN_ID);
     return (int64_t)(probe->vpid ? vpid ^ sxt_probe_integer(probe->pid_ns, event, 0) << 31 : vpid);
 }
 

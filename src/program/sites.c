@@ -237,8 +237,8 @@ static const struct mapping *undisputed_mapping(const struct sxt_sites *sites, s
 {
     const struct mapping *found = NULL;
     size_t first = 0, end = sites->processes.count;
-    if (key.pid != SXT_NO_ID) {
-        key.pid = SXT_NO_ID;
+    if (key.pid != SXT_UNKNOWN_ID) {
+        key.pid = SXT_UNKNOWN_ID;
         first = sxt_interner_find(&sites->process_keys, bytes_of(&key));
         end = first + (first != SXT_NONE);
     }
@@ -273,7 +273,7 @@ static sxt_ns next_change(const struct process *process, sxt_ns time)
 static struct sxt_error *resolve(struct sxt_sites *sites, const struct process *process,
                                  const struct sxt_event *event, uint64_t address, uint32_t *ret)
 {
-    bool has_pid = process->key.pid != SXT_NO_ID;
+    bool has_pid = process->key.pid != SXT_UNKNOWN_ID;
     const struct mapping *mapping = has_pid ? own_mapping(process, address, event->time) : NULL;
     if (!mapping)
         mapping = undisputed_mapping(sites, process->key, address);

@@ -15,7 +15,7 @@ struct sxt_usage_step {
 // Counts and sums are of the span. `held` and `peak` include what was allocated before it.
 struct sxt_account {
     uint32_t host, space;
-    int64_t pid, tid; // Or SXT_NO_ID. A thread stands in for a process that is not known.
+    int64_t pid, tid; // Or SXT_UNKNOWN_ID. A thread stands in for a process that is not known.
     sxt_ns until;     // For a heap: when its id goes to another.
     char name[32];
     uint64_t allocations, allocated, frees, unmatched_frees, missing_frees, uncertain;

@@ -36,22 +36,23 @@ static struct sxt_error *find_account(struct heaps *heaps, const struct sxt_prob
 {
     uint32_t trace = sxt_event_trace(event);
     struct trace_state *state = &heaps->traces[trace];
-    int64_t pid = state->by_thread ? SXT_NO_ID : sxt_probes_id(heaps->probes, event, SXT_PID);
-    state->some_known |= pid != SXT_NO_ID && !probe->vpid;
-    state->some_unknown |= pid == SXT_NO_ID;
+    int64_t pid = state->by_thread ? SXT_UNKNOWN_ID : sxt_probes_id(heaps->probes, event, SXT_PID);
+    state->some_known |= pid != SXT_UNKNOWN_ID && !probe->vpid;
+    state->some_unknown |= pid == SXT_UNKNOWN_ID;
     int64_t tid = sxt_probes_id(heaps->probes, event, SXT_TID);
-    struct sxt_account_key key = {pid, pid == SXT_NO_ID ? tid : SXT_NO_ID, 0, event->packet->host, trace,
-                                  true};
+    struct sxt_account_key key = {
+        pid, pid == SXT_UNKNOWN_ID ? tid : SXT_UNKNOWN_ID, 0, event->packet->host, trace, true};
     struct sxt_account *account;
     do {
         size_t known = heaps->usage->accounts.count;
         SXT_TRY(sxt_usage_account(heaps->usage, key, ret));
         account = sxt_account_at(heaps->usage, *ret);
         if (*ret == known)
-            SXT_TRY(sxt_probes_reuse(heaps->probes, event, pid == SXT_NO_ID ? tid : pid, &account->until));
+            SXT_TRY(sxt_thread_lookup_reuse(heaps->probes->set, event, pid == SXT_UNKNOWN_ID ? tid : pid,
+                                            &account->until));
         key.turn++;
     } while (event->time >= account->until && account->until != SXT_NS_MAX);
-    if (!*account->name || (pid != SXT_NO_ID && pid == tid))
+    if (!*account->name || (pid != SXT_UNKNOWN_ID && pid == tid))
         sxt_account_rename(account, sxt_probes_fact(heaps->probes, event, SXT_COMM));
     return NULL;
 }
@@ -78,7 +79,8 @@ static struct sxt_error *handle(void *context, const struct sxt_probe *probe, co
     bool chosen = !heaps->query->filter || sxt_expr_holds(heaps->query->filter, event, &heaps->probes->env);
     bool counted = chosen && event->time >= usage->span.begin;
 
-    struct sxt_map *owners = account->pid == SXT_NO_ID ? &heaps->traces[sxt_event_trace(event)].owners : NULL;
+    struct sxt_map *owners =
+        account->pid == SXT_UNKNOWN_ID ? &heaps->traces[sxt_event_trace(event)].owners : NULL;
     bool frees = probe->spec->kind == FREE;
     uint64_t pointer = sxt_probe_integer(probe->fields[POINTER], event, 0);
     uint64_t old = frees ? pointer : sxt_probe_integer(probe->fields[OLD_POINTER], event, 0);
@@ -86,7 +88,7 @@ static struct sxt_error *handle(void *context, const struct sxt_probe *probe, co
                                sxt_probe_integer(probe->fields[COUNT], event, 1), &block.size) ||
         sxt_probe_integer(probe->fields[RESULT], event, 0) || (!pointer && block.size))
         return NULL; // It failed, and a realloc that fails keeps the old block.
-    if (probe->vpid && account->pid == SXT_NO_ID && account->tid == SXT_NO_ID) {
+    if (probe->vpid && account->pid == SXT_UNKNOWN_ID && account->tid == SXT_UNKNOWN_ID) {
         // Several containers have this vpid, so the event may be of any of their heaps.
         heaps->ambiguous = true;
         account->allocations += counted && !frees && pointer;

@@ -16,7 +16,7 @@ static struct sxt_error *find_owner(struct pages *pages, const struct sxt_kernel
 {
     const struct sxt_thread *thread = event->current;
     struct sxt_account_key key = {
-        .pid = SXT_NO_ID, .tid = SXT_NO_ID, .host = pages->machine->host->index, .group = UNKNOWN};
+        .pid = SXT_UNKNOWN_ID, .tid = SXT_UNKNOWN_ID, .host = pages->machine->host->index, .group = UNKNOWN};
     struct sxt_value name = sxt_string("(unknown)");
     if (event->cpu && sxt_interrupt_behind(pages->machine, event)) {
         key.group = INTERRUPTS;

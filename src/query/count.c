@@ -119,7 +119,7 @@ struct sxt_error *sxt_count_by_class(const struct sxt_query *query, uint64_t **r
     return NULL;
 }
 
-// A key is the number of the event's name, then its values as in a parcel.
+// A key is the number of the event's name, then its values as sxt_pack_value writes them.
 enum { NAME_BYTES = 4 };
 
 static void pack_value(struct sxt_text *key, struct sxt_value value)

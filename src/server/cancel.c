@@ -6,7 +6,6 @@ static struct sxt_error *answer(struct sxt_call *call)
     sxt_dataset_give_up(call->dataset);
     if (call->dataset->corrected)
         sxt_dataset_give_up(call->dataset->corrected);
-    sxt_text_add(&call->out, "{}");
     return NULL;
 }
 

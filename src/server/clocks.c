@@ -7,14 +7,6 @@ static void deinit(void *plots)
     sxt_plot_list_deinit(plots);
 }
 
-static const char *setting(const struct sxt_settings *settings, const char *name)
-{
-    for (size_t i = settings->list.count; i--;)
-        if (strcmp(settings->list.items[i].name, name) == 0)
-            return settings->list.items[i].value;
-    return NULL;
-}
-
 // They go by the same messages as the viewer's clocks, even while those are shown raw.
 static struct sxt_error *draw(struct sxt_timeline *timeline, void *result)
 {
@@ -23,13 +15,10 @@ static struct sxt_error *draw(struct sxt_timeline *timeline, void *result)
     if (timeline->set->host_count < 2)
         return NULL;
     const struct sxt_dataset *dataset = call->dataset->corrected ? call->dataset->corrected : call->dataset;
-    SXT_AUTO(sxt_settings) struct sxt_settings settings = {0};
-    SXT_TRY(sxt_dataset_settings(dataset, true, &settings));
-    const struct sxt_clock_options options = {
-        .messages = {setting(&settings, "sync-from"), setting(&settings, "sync-to"),
-                     setting(&settings, "sync-key"), setting(&settings, "sync-to-key")},
-        .reference = setting(&settings, "reference"),
-    };
+    const struct sxt_question *implied = dataset->source.set->implied_messages;
+    const struct sxt_clock_options options = {.messages =
+                                                  implied ? *implied : dataset->source.clocks->messages,
+                                              .reference = dataset->source.clocks->reference};
     struct sxt_query query = {.set = call->timeline.set,
                               .span = SXT_ALL_TIME,
                               .monitor = call->timeline.monitor,
@@ -50,6 +39,7 @@ static struct sxt_error *put_picture(struct sxt_call *call, const struct sxt_plo
     for (size_t i = 0; i < plots->pictures.count; i++) {
         const struct sxt_picture *picture = &plots->pictures.items[i];
         if (strcmp(picture->name.data, name) == 0) {
+            call->out.length = 0;
             sxt_text_append(&call->out, picture->svg.data, picture->svg.length);
             call->content_type = "image/svg+xml";
             return NULL;
@@ -68,12 +58,10 @@ static struct sxt_error *answer(struct sxt_call *call)
     const char *name = sxt_call_text(call, "plot");
     if (name)
         return put_picture(call, plots, name);
-    sxt_put_open(&call->out, NULL, '{');
     sxt_put_open(&call->out, "plots", '[');
     for (size_t i = 0; i < plots->pictures.count; i++)
         sxt_put_string(&call->out, NULL, plots->pictures.items[i].name.data);
     sxt_put_close(&call->out, ']');
-    sxt_put_close(&call->out, '}');
     return NULL;
 }
 

@@ -38,7 +38,7 @@ void sxt_put_command(struct sxt_call *call, const char *name, const struct sxt_s
 struct sxt_error *sxt_put_simple_command(struct sxt_call *call, const char *name, enum sxt_clock_use clocks,
                                          struct sxt_setting option)
 {
-    SXT_AUTO(sxt_settings) struct sxt_settings settings = {0};
+    SXT_AUTO_FREE struct sxt_settings settings = {0};
     if (option.value && *option.value)
         SXT_TRY(SXT_PUSH(&settings.list, option));
     SXT_TRY(sxt_inherit_settings(call, clocks, false, &settings));

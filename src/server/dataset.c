@@ -138,7 +138,7 @@ struct sxt_error *sxt_dataset_open_raw(const struct sxt_dataset *dataset, struct
                                        struct sxt_set **ret)
 {
     static const struct sxt_analysis opening = {.name = "view"};
-    SXT_AUTO(sxt_settings) struct sxt_settings settings = {0};
+    SXT_AUTO_FREE struct sxt_settings settings = {0};
     SXT_AUTO(sxt_invocation) struct sxt_invocation *invocation = NULL;
     SXT_TRY(sxt_dataset_settings(dataset, false, &settings));
     SXT_TRY(SXT_PUSH(&settings.list, (struct sxt_setting){"no-sync", NULL}));
@@ -170,11 +170,6 @@ struct sxt_error *sxt_dataset_raw(struct sxt_dataset *dataset, struct sxt_datase
     *ret = dataset->raw;
     pthread_mutex_unlock(&dataset->raw_lock);
     return err;
-}
-
-void sxt_settings_deinit(struct sxt_settings *settings)
-{
-    free(settings->list.items);
 }
 
 struct sxt_error *sxt_dataset_settings(const struct sxt_dataset *dataset, bool clocks,

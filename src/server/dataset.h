@@ -13,8 +13,9 @@ struct sxt_dataset_source {
     const char *traces;                 // The paths, quoted for a shell.
     const struct sxt_setting *settings; // Those that the set was opened with. Others may be among them.
     size_t setting_count;
-    struct sxt_texts models; // Files.
-    struct timespec opened;  // When opening the set began.
+    const struct sxt_clock_options *clocks; // What those say of clocks.
+    struct sxt_texts models;                // Files.
+    struct timespec opened;                 // When opening the set began.
 };
 
 struct sxt_dataset {
@@ -56,13 +57,10 @@ SXT_MUST_USE struct sxt_error *sxt_dataset_open_raw(const struct sxt_dataset *da
 // Its twin on raw clocks, which is itself if no clock was corrected.
 SXT_MUST_USE struct sxt_error *sxt_dataset_raw(struct sxt_dataset *dataset, struct sxt_dataset **ret);
 
-// A zeroed one is empty.
+// A zeroed one is empty. It suits SXT_AUTO_FREE.
 struct sxt_settings {
     SXT_ARRAY(struct sxt_setting) list;
 };
-
-void sxt_settings_deinit(struct sxt_settings *settings);
-SXT_DEFINE_AUTO_VALUE(sxt_settings)
 
 // Adds the options with which a command reads the traces as the dataset does, and with `clocks`, those with
 // which it corrects them in the same way.

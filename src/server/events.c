@@ -96,7 +96,6 @@ static struct sxt_error *answer(struct sxt_call *call)
     page.writer.notation = (struct sxt_notation){.format = SXT_FORMAT_TEXT, .names = true};
     SXT_TRY(sxt_search_init(&page.events.search, &call->timeline, filter));
     SXT_TRY(choose_threads(call, &page));
-    sxt_put_open(out, NULL, '{');
     sxt_put_open(out, "rows", '[');
     SXT_TRY((backward ? sxt_event_page_back : sxt_event_page_on)(&page.events, at, (uint64_t)skip,
                                                                  (uint64_t)count));
@@ -109,7 +108,6 @@ static struct sxt_error *answer(struct sxt_call *call)
     sxt_put_bool(out, "exact", total.exact);
     SXT_TRY(sxt_put_simple_command(call, "print", SXT_CLOCKS_AS_RECORDED,
                                    (struct sxt_setting){"filter", filter}));
-    sxt_put_close(out, '}');
     return page.events.search.env.context_only ? NULL : sxt_thread_lookup_failure(call->timeline.set);
 }
 

@@ -182,7 +182,6 @@ static struct sxt_error *call_route(struct sxt_http_exchange *exchange, const st
         .rest = rest,
         .parameters = exchange->query.list.items,
         .parameter_count = exchange->query.list.count,
-        .paths = dataset->source.paths,
         .raw_clocks = raw_clocks,
         .timeline = {&set, dataset->span, .monitor = &notes.monitor, .results = &dataset->results},
         .content_type = JSON,
@@ -191,7 +190,10 @@ static struct sxt_error *call_route(struct sxt_http_exchange *exchange, const st
         .calls = site->calls,
         .watch = site->watch,
     };
+    sxt_put_open(&call.out, NULL, '{');
     struct sxt_error *err = answer_in_turn(route, exchange->socket, &call);
+    if (call.content_type == JSON)
+        sxt_put_close(&call.out, '}');
     sxt_notes_deinit(&notes);
     if (err || (err = sxt_text_error(&call.out))) {
         sxt_text_deinit(&call.out);
@@ -286,6 +288,6 @@ void sxt_http_exchange_answer(struct sxt_http_exchange *exchange, struct sxt_htt
 
 void sxt_http_exchange_deinit(struct sxt_http_exchange *exchange)
 {
-    sxt_settings_deinit(&exchange->query);
+    free(exchange->query.list.items);
     sxt_text_deinit(&exchange->body);
 }

@@ -21,7 +21,6 @@ static struct sxt_error *answer(struct sxt_call *call)
     if (err && err->code != SXT_E_NOT_FOUND)
         return SXT_TAKE(err);
     struct sxt_text *out = &call->out;
-    sxt_put_open(out, NULL, '{');
     sxt_put_open(out, "pairs", '[');
     for (size_t i = 0; !err && i < candidates.list.count && i < MOST_PAIRS; i++) {
         struct sxt_question question = sxt_candidate_offer(&candidates.list.items[i]);
@@ -33,7 +32,6 @@ static struct sxt_error *answer(struct sxt_call *call)
         sxt_put_close(out, '}');
     }
     sxt_put_close(out, ']');
-    sxt_put_close(out, '}');
     return NULL;
 }
 

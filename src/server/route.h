@@ -23,11 +23,10 @@ struct sxt_call {
     const char *rest;                     // What follows "NAME/" in the path, or "".
     const struct sxt_setting *parameters; // Decoded, in order, without `token` and `sync`.
     size_t parameter_count;
-    struct sxt_paths paths;
     bool raw_clocks; // sync=0. The timeline already follows it.
 
-    struct sxt_text out;      // The reply. The server checks it for lack of memory.
-    const char *content_type; // JSON, unless the route sets another.
+    struct sxt_text out;      // The reply: an object that the server opens and closes.
+    const char *content_type; // JSON, unless the route sets another and replaces `out`.
 
     // For the server's own routes.
     struct sxt_dataset *dataset;

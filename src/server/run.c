@@ -108,16 +108,15 @@ struct sxt_error *sxt_call_analysis(struct sxt_call *call, const struct sxt_anal
     sink.most_rows = (uint64_t)rows;
     sink.lone_table =
         sxt_call_text(call, "table") || !analysis->tables || (!analysis->tables[1] && !analysis->tables_at);
-    sxt_put_open(&call->out, NULL, '{');
     sxt_put_open(&call->out, "tables", '{');
     SXT_AUTO(sxt_error)
-    struct sxt_error *err = sxt_invocation_run(invocation, call->paths, &sink.sink, call->timeline.monitor);
+    struct sxt_error *err =
+        sxt_invocation_run(invocation, call->dataset->source.paths, &sink.sink, call->timeline.monitor);
     if (err && !sink.stopped)
         return SXT_TAKE(err);
     sxt_put_close(&call->out, '}');
     put_remarks(call, &sink);
     sxt_put_command(call, analysis->name, settings, invocation);
-    sxt_put_close(&call->out, '}');
     return NULL;
 }
 
@@ -125,7 +124,7 @@ static struct sxt_error *answer(struct sxt_call *call)
 {
     const struct sxt_analysis *analysis;
     int64_t rows = USUAL_ROWS;
-    SXT_AUTO(sxt_settings) struct sxt_settings settings = {0};
+    SXT_AUTO_FREE struct sxt_settings settings = {0};
     SXT_TRY(find_served(call->rest, &analysis));
     SXT_TRY(sxt_call_integer(call, "rows", 0, MOST_ROWS, &rows));
     // Alone, --over keeps every pair beyond it in memory. One more than fits shows that the table was cut.

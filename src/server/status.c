@@ -45,17 +45,6 @@ static void put_hosts(const struct sxt_set *set, struct sxt_text *out)
     sxt_put_close(out, ']');
 }
 
-static bool stays_raw(const struct sxt_dataset_source *source)
-{
-    bool raw = false;
-    for (size_t i = 0; i < source->setting_count; i++) {
-        const struct sxt_setting *setting = &source->settings[i];
-        if (strcmp(setting->name, "no-sync") == 0)
-            raw = !setting->value || strcmp(setting->value, "true") == 0;
-    }
-    return raw;
-}
-
 static void put_warnings(struct sxt_call *call)
 {
     sxt_put_open(&call->out, "warnings", '[');
@@ -138,7 +127,6 @@ static struct sxt_error *answer(struct sxt_call *call)
     struct sxt_text *out = &call->out;
     struct sxt_span span =
         sxt_span_is_empty(call->timeline.span) ? (struct sxt_span){0, 0} : call->timeline.span;
-    sxt_put_open(out, NULL, '{');
     put_progress(call);
     sxt_put_bool(out, "timed", !sxt_span_is_empty(call->timeline.span));
     sxt_put_ns(out, "begin", span.begin);
@@ -153,8 +141,7 @@ static struct sxt_error *answer(struct sxt_call *call)
     put_warnings(call);
     SXT_TRY(put_losses(call));
     sxt_put_bool(out, "changed", changed);
-    sxt_put_bool(out, "no_sync", stays_raw(&call->dataset->source));
-    sxt_put_close(out, '}');
+    sxt_put_bool(out, "no_sync", call->dataset->source.clocks->no_sync);
     return NULL;
 }
 

@@ -94,15 +94,9 @@ static struct sxt_error *write_lines(struct sxt_sink *base, const char *bytes, s
     return sxt_text_error(&sink->lines);
 }
 
-static struct sxt_error *finish(struct sxt_sink *base)
-{
-    (void)base;
-    return NULL;
-}
-
 void sxt_table_sink_init(struct sxt_table_sink *sink, enum sxt_format format)
 {
-    static const struct sxt_sink_ops ops = {begin, row, end, prose, write_lines, finish, NULL};
+    static const struct sxt_sink_ops ops = {begin, row, end, prose, write_lines, NULL, NULL};
     *sink = (struct sxt_table_sink){.sink = {.ops = &ops, .format = format}};
 }
 

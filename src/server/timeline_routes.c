@@ -133,24 +133,20 @@ static struct sxt_error *answer_threads(struct sxt_call *call)
     SXT_TRY(sxt_call_time(call, "end", &choice.window.end));
     SXT_TRY(read_rows(call, &choice.wanted));
     uint64_t omitted;
-    sxt_put_open(&call->out, NULL, '{');
     sxt_put_open(&call->out, "rows", '[');
     SXT_TRY(sxt_list_threads(&call->timeline, &choice, (struct sxt_row_visitor){put_row_entry, &call->out},
                              &omitted));
     sxt_put_close(&call->out, ']');
     sxt_put_value(&call->out, "omitted", sxt_uint(omitted));
-    sxt_put_close(&call->out, '}');
     return NULL;
 }
 
 static struct sxt_error *put_view(struct sxt_timeline *timeline, sxt_list_rows_fn *list, struct sxt_text *out)
 {
-    sxt_put_open(out, NULL, '{');
     sxt_put_open(out, "rows", '[');
     for (uint32_t host = 0; host < timeline->set->host_count; host++)
         SXT_TRY(list(timeline, host, (struct sxt_row_visitor){put_row_entry, out}));
     sxt_put_close(out, ']');
-    sxt_put_close(out, '}');
     return sxt_text_error(out);
 }
 
@@ -236,7 +232,6 @@ static struct sxt_error *answer_slices(struct sxt_call *call)
     SXT_TRY(sxt_call_integer(call, "fine", 0, 1, &fine));
     viewport.fine = fine;
     SXT_TRY(read_rows(call, &reader.rows));
-    sxt_put_open(out, NULL, '{');
     sxt_put_open(out, "rows", '{');
     for (size_t i = 0; i < reader.rows.count; i++) {
         struct sxt_row row = reader.rows.items[i];
@@ -252,7 +247,6 @@ static struct sxt_error *answer_slices(struct sxt_call *call)
         sxt_put_close(out, '}');
         SXT_TRY(sxt_timeline_check(&call->timeline));
     }
-    sxt_put_close(out, '}');
     sxt_put_close(out, '}');
     return NULL;
 }
@@ -295,13 +289,11 @@ static struct sxt_error *answer_arrows(struct sxt_call *call)
     SXT_TRY(read_viewport(call, &choice.viewport));
     SXT_TRY(read_rows(call, &choice.rows));
     SXT_TRY(sxt_arrows_find(&arrows, &call->timeline, &choice));
-    sxt_put_open(&call->out, NULL, '{');
     sxt_put_open(&call->out, "arrows", '[');
     for (size_t i = 0; i < arrows.list.count; i++)
         put_arrow(call, &arrows.list.items[i]);
     sxt_put_close(&call->out, ']');
     sxt_put_bool(&call->out, "truncated", arrows.truncated);
-    sxt_put_close(&call->out, '}');
     return NULL;
 }
 
@@ -322,19 +314,18 @@ static struct sxt_error *answer_flames(struct sxt_call *call)
     struct sxt_text *out = &call->out;
     struct sxt_viewport viewport;
     const struct sxt_history *history;
-    int64_t host = -1, tid = SXT_NO_ID;
+    int64_t host = -1, tid = SXT_UNKNOWN_ID;
     SXT_TRY(read_viewport(call, &viewport));
     SXT_TRY(sxt_flames_open(&call->timeline, &history));
     SXT_TRY(sxt_call_integer(call, "host", 0, (int64_t)call->timeline.set->host_count - 1, &host));
     SXT_TRY(sxt_call_integer(call, "tid", INT64_MIN, INT64_MAX, &tid));
-    sxt_put_open(out, NULL, '{');
     sxt_put_open(out, "threads", '[');
     sxt_attr chosen = SXT_NONE;
     struct sxt_flame_thread thread = {0};
     for (size_t i = 0;
          (i < MAX_LISTED_THREADS || chosen == SXT_NONE) && sxt_flames_next_thread(history, &thread); i++) {
         if (chosen == SXT_NONE && (host < 0 || host == thread.host) &&
-            (tid == SXT_NO_ID || tid == thread.tid))
+            (tid == SXT_UNKNOWN_ID || tid == thread.tid))
             chosen = thread.attr;
         if (i >= MAX_LISTED_THREADS)
             continue;
@@ -347,7 +338,6 @@ static struct sxt_error *answer_flames(struct sxt_call *call)
     sxt_put_open(out, "frames", '[');
     SXT_TRY(sxt_visit_frames(&call->timeline, history, chosen, viewport, put_frame, out));
     sxt_put_close(out, ']');
-    sxt_put_close(out, '}');
     return NULL;
 }
 
@@ -360,13 +350,11 @@ static struct sxt_error *answer_density(struct sxt_call *call)
     density.count = (size_t)buckets;
     SXT_AUTO_FREE double *values = density.values = calloc(density.count, sizeof(*values));
     SXT_TRY(values ? sxt_density_measure(&density, &call->timeline) : sxt_no_memory());
-    sxt_put_open(&call->out, NULL, '{');
     sxt_put_string(&call->out, "unit", density.exact ? "events" : "bytes");
     sxt_put_open(&call->out, "values", '[');
     for (size_t i = 0; i < density.count; i++)
         sxt_put_int(&call->out, NULL, values[i] > 0 && values[i] < 1 ? 1 : (int64_t)values[i]);
     sxt_put_close(&call->out, ']');
-    sxt_put_close(&call->out, '}');
     return NULL;
 }
 
@@ -416,11 +404,9 @@ static struct sxt_error *answer_matches(struct sxt_call *call)
     SXT_TRY(read_rows(call, &matches.asked));
     SXT_TRY(sxt_span_is_empty(call->timeline.span) ? NULL : sxt_call_span(call, &span));
     SXT_TRY(sxt_matches_find(&matches, &call->timeline, sxt_call_text(call, "filter"), span));
-    sxt_put_open(&call->out, NULL, '{');
     sxt_put_value(&call->out, "count", sxt_uint(matches.count));
     put_runs(&matches, matches.asked.count, "runs", &call->out);
     put_matched_rows(&matches, &call->out);
-    sxt_put_close(&call->out, '}');
     return NULL;
 }
 

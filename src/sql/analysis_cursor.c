@@ -11,7 +11,7 @@
 enum { READ_ONLY_COUNT = 100000 }; // An analysis may hold as many of something as an option says.
 
 // The options of one run.
-struct order {
+struct run_options {
     SXT_ARRAY(struct sxt_setting) settings;
     struct sxt_arena arena;
     bool has_span, has_attribute; // From conditions on the table's own columns.
@@ -20,7 +20,7 @@ struct order {
 struct analysis_cursor {
     sqlite3_vtab_cursor base;
     const struct sxt_analysis_table *table;
-    struct order order;
+    struct run_options options;
     struct sxt_monitor unheard; // Notes on options that the user never gave would only confuse.
     struct sxt_row_thread *producer;
     struct sxt_row_batch batch;
@@ -32,12 +32,12 @@ struct analysis_cursor {
     sqlite3_value *given[]; // By option.
 };
 
-static void order_deinit(struct order *order)
+static void run_options_deinit(struct run_options *options)
 {
-    free(order->settings.items);
-    sxt_arena_deinit(&order->arena);
+    free(options->settings.items);
+    sxt_arena_deinit(&options->arena);
 }
-SXT_DEFINE_AUTO_VALUE(order)
+SXT_DEFINE_AUTO_VALUE(run_options)
 
 static bool can_follow(const struct sxt_analysis_table *table, sqlite3_index_info *info, int index)
 {
@@ -90,27 +90,27 @@ static int plan(sqlite3_vtab *vtab, sqlite3_index_info *info)
     return SQLITE_OK;
 }
 
-static struct sxt_error *set(struct order *order, const char *name, const char *text)
+static struct sxt_error *set(struct run_options *options, const char *name, const char *text)
 {
-    const char *copy = text ? sxt_arena_string(&order->arena, text) : NULL;
-    return copy ? SXT_PUSH(&order->settings, (struct sxt_setting){name, copy}) : sxt_no_memory();
+    const char *copy = text ? sxt_arena_string(&options->arena, text) : NULL;
+    return copy ? SXT_PUSH(&options->settings, (struct sxt_setting){name, copy}) : sxt_no_memory();
 }
 
-static bool has(const struct order *order, const char *name)
+static bool has(const struct run_options *options, const char *name)
 {
-    for (size_t i = 0; i < order->settings.count; i++) {
-        if (strcmp(order->settings.items[i].name, name) == 0)
+    for (size_t i = 0; i < options->settings.count; i++) {
+        if (strcmp(options->settings.items[i].name, name) == 0)
             return true;
     }
     return false;
 }
 
-static struct sxt_error *set_time(struct order *order, const char *name, sxt_ns time)
+static struct sxt_error *set_time(struct run_options *options, const char *name, sxt_ns time)
 {
     const uint64_t second = 1000000000, size = time < 0 ? -(uint64_t)time : (uint64_t)time;
-    return set(order, name,
-               sxt_arena_printf(&order->arena, "%s%" PRIu64 ".%09" PRIu64, time < 0 ? "-" : "", size / second,
-                                size % second));
+    return set(options, name,
+               sxt_arena_printf(&options->arena, "%s%" PRIu64 ".%09" PRIu64, time < 0 ? "-" : "",
+                                size / second, size % second));
 }
 
 static struct sxt_error *check_allowed(const struct sxt_option *option, sqlite3_value *value)
@@ -124,7 +124,7 @@ static struct sxt_error *check_allowed(const struct sxt_option *option, sqlite3_
 
 // Text is read as on the command line. A whole number is also a flag, or a time or duration in nanoseconds.
 static struct sxt_error *set_option(const struct sxt_sql *sql, const struct sxt_option *option,
-                                    sqlite3_value *value, struct order *order)
+                                    sqlite3_value *value, struct run_options *options)
 {
     int type = sqlite3_value_type(value);
     if (type == SQLITE_NULL)
@@ -133,25 +133,25 @@ static struct sxt_error *set_option(const struct sxt_sql *sql, const struct sxt_
         SXT_TRY(check_allowed(option, value));
     int64_t number = sqlite3_value_int64(value);
     if (type == SQLITE_INTEGER && option->type == SXT_OPTION_TIME)
-        return set_time(order, option->name, number);
+        return set_time(options, option->name, number);
     if (type == SQLITE_INTEGER && option->type == SXT_OPTION_DURATION)
-        return set(order, option->name, sxt_arena_printf(&order->arena, "%" PRId64 "ns", number));
+        return set(options, option->name, sxt_arena_printf(&options->arena, "%" PRId64 "ns", number));
     if (type == SQLITE_INTEGER && option->type == SXT_OPTION_FLAG)
-        return set(order, option->name, number ? "true" : "false");
-    return set(order, option->name, (const char *)sqlite3_value_text(value));
+        return set(options, option->name, number ? "true" : "false");
+    return set(options, option->name, (const char *)sqlite3_value_text(value));
 }
 
 // Of a pattern only the start is used, where SQLite's wildcards and ours cannot differ.
-static struct sxt_error *follow_attribute(struct order *order, int op, sqlite3_value *value)
+static struct sxt_error *follow_attribute(struct run_options *options, int op, sqlite3_value *value)
 {
     const char *text =
         sqlite3_value_type(value) == SQLITE_TEXT ? (const char *)sqlite3_value_text(value) : NULL;
-    if (!text || has(order, "attr"))
+    if (!text || has(options, "attr"))
         return NULL;
-    order->has_attribute = true;
+    options->has_attribute = true;
     if (op == SQLITE_INDEX_CONSTRAINT_GLOB)
-        text = sxt_arena_printf(&order->arena, "%.*s*", (int)strcspn(text, "*?["), text);
-    return set(order, "attr", text);
+        text = sxt_arena_printf(&options->arena, "%.*s*", (int)strcspn(text, "*?["), text);
+    return set(options, "attr", text);
 }
 
 static sxt_ns clamp(sxt_ns time, sxt_ns least, sxt_ns most)
@@ -172,27 +172,27 @@ static struct sxt_span span_to_read(struct sxt_span whole, struct sxt_span start
 }
 
 // What the whole command was given holds here too, unless the statement says otherwise.
-static struct sxt_error *inherit_time(const struct sxt_set *traces, struct order *order, const char *name,
-                                      sxt_ns time)
+static struct sxt_error *inherit_time(const struct sxt_set *traces, struct run_options *options,
+                                      const char *name, sxt_ns time)
 {
     if (!traces->stretches.count)
-        return set_time(order, name, time);
+        return set_time(options, name, time);
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     sxt_text_from_start(&text, traces, time);
     SXT_TRY(sxt_text_error(&text));
-    return set(order, name, sxt_text_string(&text));
+    return set(options, name, sxt_text_string(&text));
 }
 
 static struct sxt_error *inherit(const struct sxt_analysis_table *table, struct sxt_span span,
-                                 struct order *order)
+                                 struct run_options *options)
 {
     const struct sxt_query *query = table->base.sql->query;
-    if (span.begin != SXT_NS_MIN && !has(order, "begin"))
-        SXT_TRY(inherit_time(table->base.sql->query->set, order, "begin", span.begin));
-    if (span.end != SXT_NS_MAX && !has(order, "end"))
-        SXT_TRY(inherit_time(table->base.sql->query->set, order, "end", span.end));
+    if (span.begin != SXT_NS_MIN && !has(options, "begin"))
+        SXT_TRY(inherit_time(table->base.sql->query->set, options, "begin", span.begin));
+    if (span.end != SXT_NS_MAX && !has(options, "end"))
+        SXT_TRY(inherit_time(table->base.sql->query->set, options, "end", span.end));
     if (query->filter_text && table->pushed.end < 0)
-        SXT_TRY(set(order, "filter", query->filter_text));
+        SXT_TRY(set(options, "filter", query->filter_text));
     const struct sxt_clock_options *clocks = query->clock_options;
     if (clocks && table->analysis->clocks == SXT_CLOCKS_SHOWN) {
         const struct sxt_setting settings[] = {{"sync-from", clocks->messages.from},
@@ -201,13 +201,13 @@ static struct sxt_error *inherit(const struct sxt_analysis_table *table, struct 
                                                {"sync-to-key", clocks->messages.to_key},
                                                {"reference", clocks->reference}};
         for (size_t i = 0; i < SXT_COUNT(settings); i++)
-            SXT_TRY(settings[i].value ? set(order, settings[i].name, settings[i].value) : NULL);
+            SXT_TRY(settings[i].value ? set(options, settings[i].name, settings[i].value) : NULL);
     }
-    return set(order, "table", table->table->name);
+    return set(options, "table", table->table->name);
 }
 
 static struct sxt_error *take_options(struct analysis_cursor *cursor, const char *conditions, int count,
-                                      sqlite3_value **values, struct order *order)
+                                      sqlite3_value **values, struct run_options *options)
 {
     const struct sxt_analysis_table *table = cursor->table;
     for (int i = 0; i < table->option_count; i++)
@@ -219,33 +219,33 @@ static struct sxt_error *take_options(struct analysis_cursor *cursor, const char
         sqlite3_value_free(cursor->given[option]);
         if (!(cursor->given[option] = sqlite3_value_dup(values[i])))
             return sxt_no_memory();
-        SXT_TRY(set_option(table->base.sql, table->options[option], values[i], order));
+        SXT_TRY(set_option(table->base.sql, table->options[option], values[i], options));
     }
-    if (table->analysis->tables_at && strcmp(table->options[0]->name, "at") == 0 && !has(order, "at"))
+    if (table->analysis->tables_at && strcmp(table->options[0]->name, "at") == 0 && !has(options, "at"))
         return sxt_fail(SXT_E_USAGE, "%s needs a time, as in %s('+1s')", table->base.name, table->base.name);
     return NULL;
 }
 
 static struct sxt_error *take_conditions(const struct sxt_analysis_table *table, const char *conditions,
-                                         int count, sqlite3_value **values, struct order *order)
+                                         int count, sqlite3_value **values, struct run_options *options)
 {
     struct sxt_span span = table->base.sql->query->span, starts = SXT_ALL_TIME, ends = SXT_ALL_TIME;
     // An option can change what a span means: that of a path decides the path.
-    bool plain = !order->settings.count && !table->base.sql->query->set->stretches.count;
+    bool plain = !options->settings.count && !table->base.sql->query->set->stretches.count;
     for (int i = 0; i < count; i++) {
         struct sxt_sql_condition condition = sxt_sql_plan_next(&conditions);
         if (condition.column == table->pushed.attribute) {
-            SXT_TRY(follow_attribute(order, condition.op, values[i]));
+            SXT_TRY(follow_attribute(options, condition.op, values[i]));
         } else if (condition.column < table->column_count && plain) {
             sxt_sql_narrow(condition.column == table->pushed.start ? &starts : &ends, condition.op,
                            values[i]);
-            order->has_span = true;
+            options->has_span = true;
         }
     }
-    return inherit(table, order->has_span ? span_to_read(span, starts, ends) : span, order);
+    return inherit(table, options->has_span ? span_to_read(span, starts, ends) : span, options);
 }
 
-static bool is_same(const struct order *a, const struct order *b)
+static bool is_same(const struct run_options *a, const struct run_options *b)
 {
     bool same = a->settings.count == b->settings.count;
     for (size_t i = 0; same && i < a->settings.count; i++)
@@ -258,40 +258,40 @@ static struct sxt_error *run(struct analysis_cursor *cursor)
 {
     const struct sxt_analysis *analysis = cursor->table->analysis;
     const struct sxt_query *query = cursor->table->base.sql->query;
-    const struct order *order = &cursor->order;
+    const struct run_options *options = &cursor->options;
     struct sxt_invocation *invocation;
     sxt_row_thread_destroy(SXT_TAKE(cursor->producer));
     cursor->batch = (struct sxt_row_batch){.is_last = true};
     cursor->is_whole = false;
-    SXT_TRY(sxt_invocation_create(analysis, order->settings.items, order->settings.count, &invocation));
-    SXT_TRY(sxt_row_thread_create(invocation, query->set,
-                                  order->has_span || order->has_attribute ? &cursor->unheard : query->monitor,
-                                  &cursor->producer));
+    SXT_TRY(sxt_invocation_create(analysis, options->settings.items, options->settings.count, &invocation));
+    SXT_TRY(sxt_row_thread_create(
+        invocation, query->set,
+        options->has_span || options->has_attribute ? &cursor->unheard : query->monitor, &cursor->producer));
     SXT_AUTO(sxt_error) struct sxt_error *err = sxt_row_thread_read(cursor->producer, &cursor->batch);
     cursor->is_whole = !err && cursor->batch.is_last;
-    if (!err || err->code != SXT_E_NOT_FOUND || !order->has_attribute)
+    if (!err || err->code != SXT_E_NOT_FOUND || !options->has_attribute)
         return SXT_TAKE(err);
     // In a trace that has states, a condition that no attribute meets just gives no rows.
     SXT_AUTO(sxt_lack) struct sxt_lack lack = {0};
-    SXT_TRY(has(order, "model") ? NULL : analysis->missing(query->set, &lack));
+    SXT_TRY(has(options, "model") ? NULL : analysis->missing(query->set, &lack));
     return sxt_lacks(&lack) ? SXT_TAKE(err) : NULL;
 }
 
 static struct sxt_error *restart(struct analysis_cursor *cursor, const char *conditions, int count,
                                  sqlite3_value **values)
 {
-    SXT_AUTO(order) struct order order = {0};
-    SXT_TRY(take_options(cursor, conditions, count, values, &order));
-    SXT_TRY(take_conditions(cursor->table, conditions, count, values, &order));
+    SXT_AUTO(run_options) struct run_options options = {0};
+    SXT_TRY(take_options(cursor, conditions, count, values, &options));
+    SXT_TRY(take_conditions(cursor->table, conditions, count, values, &options));
     cursor->at = 0;
     cursor->has_rowid = false;
     sxt_map_deinit(&cursor->alike);
     cursor->alike = (struct sxt_map){0};
-    if (cursor->is_whole && is_same(&order, &cursor->order))
+    if (cursor->is_whole && is_same(&options, &cursor->options))
         return NULL;
-    struct order former = cursor->order;
-    cursor->order = order;
-    order = former;
+    struct run_options former = cursor->options;
+    cursor->options = options;
+    options = former;
     return run(cursor);
 }
 
@@ -388,7 +388,7 @@ static int close_cursor(sqlite3_vtab_cursor *base)
 {
     struct analysis_cursor *cursor = (struct analysis_cursor *)base;
     sxt_row_thread_destroy(cursor->producer);
-    order_deinit(&cursor->order);
+    run_options_deinit(&cursor->options);
     sxt_map_deinit(&cursor->alike);
     for (int i = 0; i < cursor->table->option_count; i++)
         sqlite3_value_free(cursor->given[i]);

@@ -74,18 +74,6 @@ static struct sxt_error *take_row(struct sxt_sink *sink, const struct sxt_value 
     return NULL;
 }
 
-static struct sxt_error *ignore(struct sxt_sink *sink)
-{
-    (void)sink;
-    return NULL;
-}
-
-static struct sxt_error *ignore_bytes(struct sxt_sink *sink, const char *bytes, size_t length)
-{
-    (void)bytes, (void)length;
-    return ignore(sink);
-}
-
 static void *work(void *context)
 {
     struct sxt_row_thread *producer = context;
@@ -101,8 +89,7 @@ static void *work(void *context)
 struct sxt_error *sxt_row_thread_create(struct sxt_invocation *invocation, const struct sxt_set *set,
                                         struct sxt_monitor *monitor, struct sxt_row_thread **ret)
 {
-    static const struct sxt_sink_ops ops = {
-        .begin = ignore, .row = take_row, .end = ignore, .write = ignore_bytes, .finish = ignore};
+    static const struct sxt_sink_ops ops = {.row = take_row};
     struct sxt_row_thread *producer = malloc(sizeof(*producer));
     if (!producer) {
         sxt_invocation_destroy(invocation);

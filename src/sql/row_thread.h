@@ -1,4 +1,4 @@
-// row_thread.h: an analysis pushes its rows and SQLite pulls them. A pump runs the analysis on a thread of
+// row_thread.h: an analysis pushes its rows and SQLite pulls them. This runs the analysis on a thread of
 // its own, which takes turns with the caller: it fills a batch, then waits until the next is asked for.
 #pragma once
 

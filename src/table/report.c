@@ -104,6 +104,11 @@ bool sxt_report_shows_times(const struct sxt_report *report)
     return false;
 }
 
+static struct sxt_error *perform(struct sxt_report *report, struct sxt_error *(*operation)(struct sxt_sink *))
+{
+    return operation ? operation(report->sink) : NULL;
+}
+
 static bool name_is_taken(const struct sxt_report *report, const struct sxt_table *table, const char *name)
 {
     for (const struct sxt_column *column = table->columns; column->name; column++) {
@@ -143,7 +148,7 @@ struct sxt_error *sxt_report_begin(struct sxt_report *report, const struct sxt_t
     }
     SXT_TRY(SXT_PUSH(&report->begun, table));
     report->sink->heading = (struct sxt_heading){table, report->columns.items, report->columns.count};
-    SXT_TRY(report->sink->ops->begin(report->sink));
+    SXT_TRY(perform(report, report->sink->ops->begin));
     report->in_table = true;
     return NULL;
 }
@@ -173,7 +178,7 @@ struct sxt_error *sxt_report_end(struct sxt_report *report)
     if (!report->in_table)
         return NULL;
     report->in_table = false;
-    return report->sink->ops->end(report->sink);
+    return perform(report, report->sink->ops->end);
 }
 
 struct sxt_error *sxt_report_end_cut(struct sxt_report *report, const struct sxt_table *table, uint64_t count,
@@ -201,7 +206,7 @@ struct sxt_error *sxt_report_prose(struct sxt_report *report, const char *format
 
 struct sxt_error *sxt_report_write(struct sxt_report *report, const char *bytes, size_t length)
 {
-    if (!length)
+    if (!length || !report->sink->ops->write)
         return NULL;
     report->has_content = true;
     return report->sink->ops->write(report->sink, bytes, length);
@@ -233,7 +238,7 @@ static struct sxt_error *close_output(struct sxt_report *report, bool complete)
     SXT_TRY(sxt_report_end(report));
     if (complete)
         SXT_TRY(add_absent_tables(report));
-    return report->sink->ops->finish(report->sink);
+    return perform(report, report->sink->ops->finish);
 }
 
 struct sxt_error *sxt_report_finish(struct sxt_report *report, struct sxt_error *failure)

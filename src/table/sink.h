@@ -24,6 +24,7 @@ struct sxt_sink {
     struct sxt_span trace_span; // Lets text leave the date out of times. It may be empty.
 };
 
+// `begin`, `end`, `write` and `finish` may be NULL.
 struct sxt_sink_ops {
     struct sxt_error *(*begin)(struct sxt_sink *sink);
     struct sxt_error *(*row)(struct sxt_sink *sink, const struct sxt_value *cells);

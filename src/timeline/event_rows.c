@@ -22,7 +22,7 @@ void sxt_event_rows_deinit(struct sxt_event_rows *event_rows)
 }
 
 struct sxt_value sxt_event_rows_fact(struct sxt_event_rows *event_rows, const struct sxt_event *event,
-                                     enum sxt_event_rows_fact fact)
+                                     enum sxt_thread_fact fact)
 {
     sxt_arena_reset(&event_rows->env.scratch);
     return sxt_expr_eval(event_rows->facts.items[fact], event, &event_rows->env);
@@ -30,7 +30,7 @@ struct sxt_value sxt_event_rows_fact(struct sxt_event_rows *event_rows, const st
 
 struct sxt_row sxt_place_event(struct sxt_event_rows *event_rows, const struct sxt_event *event)
 {
-    struct sxt_value tid = sxt_event_rows_fact(event_rows, event, SXT_EVENT_ROWS_TID);
+    struct sxt_value tid = sxt_event_rows_fact(event_rows, event, SXT_TID);
     if (tid.kind == SXT_INT || tid.kind == SXT_UINT)
         return (struct sxt_row){SXT_ROW_THREAD, event->packet->host, tid.i};
     return (struct sxt_row){SXT_ROW_EVENT, event->packet->host, event_rows->name_of_class[event->cls->index]};

@@ -3,9 +3,8 @@
 #pragma once
 
 #include "base/intern.h"
+#include "expr/expr.h"
 #include "timeline/timeline.h"
-
-enum sxt_event_rows_fact { SXT_EVENT_ROWS_TID, SXT_EVENT_ROWS_PID, SXT_EVENT_ROWS_COMM };
 
 struct sxt_event_rows {
     struct sxt_expr_list facts;
@@ -22,11 +21,11 @@ SXT_DEFINE_AUTO_VALUE(sxt_event_rows)
 struct sxt_row sxt_place_event(struct sxt_event_rows *event_rows, const struct sxt_event *event);
 // Text is good until the next call.
 struct sxt_value sxt_event_rows_fact(struct sxt_event_rows *event_rows, const struct sxt_event *event,
-                                     enum sxt_event_rows_fact fact);
+                                     enum sxt_thread_fact fact);
 
 enum { SXT_MOST_NUMBERED_ROWS = 50000 };
 
-// Numbers rows in order of first sight. A zeroed one is empty.
+// Numbers rows in the order in which they come. A zeroed one is empty.
 struct sxt_row_numbers {
     struct sxt_interner known;
     struct sxt_row last;

@@ -49,11 +49,10 @@ bool sxt_host_shows_instants(const struct sxt_timeline *timeline, uint32_t host)
 static struct sxt_error *describe(struct instant_recorder *recording, const struct sxt_event *event,
                                   bool is_thread, struct sxt_thread_entry *thread)
 {
-    struct sxt_value pid = sxt_event_rows_fact(&recording->event_rows, event, SXT_EVENT_ROWS_PID);
+    struct sxt_value pid = sxt_event_rows_fact(&recording->event_rows, event, SXT_PID);
     thread->process = pid.kind == SXT_INT || pid.kind == SXT_UINT ? pid.i : SXT_NO_PROCESS;
-    struct sxt_value name = is_thread
-                                ? sxt_event_rows_fact(&recording->event_rows, event, SXT_EVENT_ROWS_COMM)
-                                : sxt_string(event->cls->name);
+    struct sxt_value name = is_thread ? sxt_event_rows_fact(&recording->event_rows, event, SXT_COMM)
+                                      : sxt_string(event->cls->name);
     if (name.kind != SXT_STRING)
         return NULL;
     uint32_t number;

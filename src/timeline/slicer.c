@@ -4,7 +4,8 @@
 enum { STEPS_PER_PIXEL = 4 };
 // While the window moves, the eye gains little from a summary of each pixel, at three times the cost.
 enum { PIXELS_PER_BUCKET = 3 };
-enum { GLANCE = 1, FINE_GLANCE = 16 };
+// How many more stretches are read to choose the look of a mixed pixel.
+enum { LOOK_AHEAD = 1, FINE_LOOK_AHEAD = 16 };
 
 struct attr_follower {
     struct sxt_track *track;
@@ -178,7 +179,7 @@ static struct sxt_error *look_after_calm(struct cutter *cutter, const char *calm
                                          struct sxt_slice *pixel)
 {
     sxt_ns longest = 0;
-    for (int left = cutter->viewport.fine ? FINE_GLANCE : GLANCE;; left--) {
+    for (int left = cutter->viewport.fine ? FINE_LOOK_AHEAD : LOOK_AHEAD;; left--) {
         sxt_ns length = sxt_ns_sub(SXT_MIN(next.end, pixel->end), next.start);
         if (next.look.state && next.look.state != calm && length > longest) {
             longest = length;

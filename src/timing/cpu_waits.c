@@ -75,7 +75,7 @@ static struct sxt_error *switch_in(struct waits *waits, const struct sxt_kernel_
     struct sxt_ending ending = {
         .name = start->who.comm,
         .kind = kinds[wait->kind],
-        .details = {wait->waker, sxt_id_cell(wait->waker_tid), previous.comm, sxt_id_cell(previous.tid),
+        .details = {wait->waker, sxt_id_or_null(wait->waker_tid), previous.comm, sxt_id_or_null(previous.tid),
                     sxt_string(kinds[wait->kind])},
     };
     return sxt_timing_end(waits->timing, event, start, &ending);

@@ -34,7 +34,7 @@ static struct sxt_error *leave(struct open_syscalls *calls, const struct sxt_ker
     struct sxt_ending ending = {
         .name = sxt_machine_name(calls->timing->machine, event->current->syscall),
         .failed = result < 0 && result >= -MAX_ERRNO,
-        .details = {sxt_id_cell(result)},
+        .details = {sxt_id_or_null(result)},
     };
     return sxt_timing_end(calls->timing, event, start, &ending);
 }

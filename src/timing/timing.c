@@ -45,9 +45,9 @@ static struct sxt_value fact_value(const struct sxt_who *who, int fact)
 {
     switch (fact) {
     case SXT_TID:
-        return sxt_id_cell(who->tid);
+        return sxt_id_or_null(who->tid);
     case SXT_PID:
-        return sxt_id_cell(who->pid);
+        return sxt_id_or_null(who->pid);
     case SXT_COMM:
         return who->comm;
     default:

@@ -8,6 +8,7 @@
 #include "aggregate/top.h"
 #include "base/string_table.h"
 #include "kernel/machine.h"
+#include "program/probes.h"
 #include "query/option.h"
 #include "query/query.h"
 #include "timing/summary.h"
@@ -105,11 +106,6 @@ SXT_MUST_USE struct sxt_error *sxt_timing_measure(struct sxt_timing *timing,
                                                   const struct sxt_timing_args *args, void *context);
 void sxt_timing_deinit(struct sxt_timing *timing);
 SXT_DEFINE_AUTO_VALUE(sxt_timing)
-
-static inline struct sxt_value sxt_id_cell(int64_t id)
-{
-    return id == SXT_UNKNOWN_ID ? sxt_null() : sxt_int(id);
-}
 
 // The thread may be NULL.
 struct sxt_who sxt_timing_who(const struct sxt_kernel_event *event, const struct sxt_thread *thread);
