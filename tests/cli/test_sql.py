@@ -211,15 +211,6 @@ def test_csv_keeps_quotes_wherever_they_fall(sextant, tmp_path):
         "select 7, cpu from events",
         "select cpu from events where 0",
         "select cpu from events where cpu",
-    ],
-)
-def test_an_export_gives_what_sqlite_would(rows, query):
-    assert rows(query) == rows(f"{query} limit 1000000")
-
-
-@pytest.mark.parametrize(
-    "query",
-    [
         "select * from events",
         'SELECT "Name" AS time, cpu, time AS t FROM "EVENTS"',
         "select tid, *, context from events order by time",
@@ -231,5 +222,4 @@ def test_an_export_gives_what_sqlite_would(rows, query):
     ],
 )
 def test_an_export_gives_what_sqlite_would(rows, query):
-    # With a limit, every cell passes through SQLite.
-    assert rows(query) == rows(query + " limit -1")
+    assert rows(query) == rows(f"{query} limit 1000000")
