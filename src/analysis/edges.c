@@ -212,9 +212,9 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     const int64_t whose[] = {listing.host ? listing.host->index : 0, args->tid, query->span.begin,
                              query->span.end};
     if (args->graph == PATH)
-        SXT_TRY(sxt_asked_graph_open(
+        SXT_TRY(sxt_question_graph_open(
             query->set,
-            &(struct sxt_graph_order){"path", {(const char *)whose, sizeof(whose)}, write_path, &listing},
+            &(struct sxt_graph_recipe){"path", {(const char *)whose, sizeof(whose)}, write_path, &listing},
             &asked));
 
     SXT_TRY(sxt_report_begin(query->report, &sxt_edges_table, NULL, 0));

@@ -11,7 +11,8 @@
 #include "base/spool.h"
 #include "base/team.h"
 
-// A place in the merged order of streams (trace/cursor.h). Only one peer puts records of each stream.
+// A record's turn is its place in the merged order of streams (trace/cursor.h). Only one peer puts records of
+// each stream.
 struct sxt_turn {
     sxt_ns time;
     uint32_t stream;

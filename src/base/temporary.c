@@ -10,8 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/hash.h"
 #include "base/file.h"
+#include "base/hash.h"
 
 // A name ends in "@", the machine's eight digits, "-" and six random characters.
 enum { MACHINE_LENGTH = 10, TAIL_LENGTH = MACHINE_LENGTH + 6, ATTEMPTS = 8, DAY_SECONDS = 86400 };

@@ -58,8 +58,8 @@ static const char *folder_of(struct conversion *conversion, const char *root, co
 static struct sxt_error *name_stream(struct conversion *conversion, const char *folder,
                                      const struct sxt_stream *stream, const char **ret)
 {
-    const char *file = stream->files.items[0], *slash = strrchr(file, '/');
-    for (*ret = slash ? slash + 1 : file;;) {
+    const char *file = stream->files.items[0];
+    for (*ret = sxt_file_name(file);;) {
         const char *path = *ret ? sxt_arena_printf(&conversion->arena, "%s/%s", folder, *ret) : NULL;
         if (!path)
             return sxt_no_memory();

@@ -1,4 +1,5 @@
 // What Perfetto is told of the hosts themselves: their names and kernels, and where their events are missing.
+#include "base/file.h"
 #include "convert/tracks.h"
 
 enum { PACKET_SYSTEM = 45 };
@@ -65,9 +66,9 @@ static struct sxt_error *put_gap(struct sxt_tracks *tracks, const struct sxt_str
         SXT_TRY(sxt_tracks_close(tracks, packet));
     }
     SXT_AUTO(sxt_text) struct sxt_text name = {0}, fields = {0};
-    const char *file = stream->files.items[0], *slash = strrchr(file, '/');
+    const char *file = stream->files.items[0];
     sxt_text_printf(&name, "Lost events: %s%s%s", stream->trace->below, *stream->trace->below ? "/" : "",
-                    slash ? slash + 1 : file);
+                    sxt_file_name(file));
     SXT_TRY(sxt_text_error(&name));
     struct sxt_track_mark mark = {.time = span.begin, .host = stream->host};
     SXT_TRY(sxt_tracks_descend(tracks, stream->trace->host->name, false, &mark));

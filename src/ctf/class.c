@@ -90,6 +90,11 @@ const struct sxt_field_class *sxt_child_find(const struct sxt_field_class *paren
     return NULL;
 }
 
+bool sxt_ranges_equal(struct sxt_ranges a, struct sxt_ranges b)
+{
+    return a.count == b.count && (!a.count || memcmp(a.items, b.items, a.count * sizeof(*a.items)) == 0);
+}
+
 bool sxt_ranges_hold(struct sxt_ranges ranges, uint64_t value, bool is_signed)
 {
     // Flipping the sign bit puts signed numbers in unsigned order.

@@ -213,6 +213,7 @@ const struct sxt_field_class *sxt_child_find(const struct sxt_field_class *paren
 // Whether it has one of `classes`, which go by index. NULL stands for all.
 bool sxt_stream_class_has_any(const struct sxt_stream_class *stream, const bool *classes);
 
+bool sxt_ranges_equal(struct sxt_ranges a, struct sxt_ranges b);
 bool sxt_ranges_hold(struct sxt_ranges ranges, uint64_t value, bool is_signed);
 // Whether `value` of this integer has the label, or for a bit map whether the flag is on.
 bool sxt_mapping_holds(const struct sxt_field_class *field, const struct sxt_mapping *mapping,

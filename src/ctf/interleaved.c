@@ -1,9 +1,9 @@
 #include "ctf/interleaved.h"
 
 #include "base/hash.h"
+#include "ctf/plan.h"
 #include "ctf/reader.h"
 #include "ctf/stream_builder.h"
-#include "ctf/plan.h"
 
 enum { MOST_PARTS = 4096, HEAD_WINDOW_BYTES = 1024, EVENT_WINDOW_BYTES = 1 << 16, BATCH_EVENTS = 64 };
 

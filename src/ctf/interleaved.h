@@ -1,5 +1,6 @@
-// interleaved.h: splits a file into streams. A target with one output, such as a serial line, sends the packets of all its CPUs or
-// streams into one file. Where they overlap in time, each becomes a stream of its own.
+// interleaved.h: splits a file into streams. A target with one output, such as a serial line, sends the
+// packets of all its CPUs or streams into one file. Where they overlap in time, each becomes a stream of its
+// own.
 #pragma once
 
 #include "ctf/packet.h"

@@ -1,5 +1,6 @@
-// loss_times.h: finds the times of losses from the events around them. A packet that is cut short, or has no times of its own, does not say when a loss beside it
-// begins or ends. The nearest events do, and what comes before them is then as sound as ever.
+// loss_times.h: finds the times of losses from the events around them. A packet that is cut short, or has no
+// times of its own, does not say when a loss beside it begins or ends. The nearest events do, and what comes
+// before them is then as sound as ever.
 #pragma once
 
 #include "base/monitor.h"

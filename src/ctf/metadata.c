@@ -2,12 +2,12 @@
 
 #include <inttypes.h>
 
+#include "base/bytes.h"
 #include "base/file.h"
 #include "base/odd_character.h"
 #include "ctf/builder.h"
 #include "ctf/ctf2/ctf2.h"
 #include "ctf/tsdl/tsdl.h"
-#include "base/bytes.h"
 
 enum { MAX_METADATA_BYTES = 64 << 20, PACKET_MAGIC = 0x75d11d57 };
 

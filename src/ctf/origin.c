@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/bytes.h"
 #include "base/file.h"
 #include "ctf/packet.h"
-#include "base/bytes.h"
 
 enum { HEAD_BYTES = 64 << 10, UNTIMED_SIZES_OFFSET = 32 };
 

@@ -1,5 +1,6 @@
-// stray_files.h: recognises files that are no streams. People keep notes, programs and archives beside their streams. Such a file costs no event,
-// so it is no damage; but a stream that has been overwritten must not pass for one.
+// stray_files.h: recognises files that are no streams. People keep notes, programs and archives beside their
+// streams. Such a file costs no event, so it is no damage; but a stream that has been overwritten must not
+// pass for one.
 #pragma once
 
 #include "base/value.h"

@@ -1,7 +1,8 @@
-// wraps.h: tells a wrap of the clock from a step back. A narrow timestamp that seems to step far forward may have stepped back, as when an interrupt
-// comes between taking the time and writing the event. This chooses between the two readings, which lie a
-// wrap apart. By itself, only almost a whole wrap is a step back. A full time that follows, at the packet's
-// end or in a later event, shows how many wraps there is room for, and overrules that.
+// wraps.h: tells a wrap of the clock from a step back. A narrow timestamp that seems to step far forward may
+// have stepped back, as when an interrupt comes between taking the time and writing the event. This chooses
+// between the two readings, which lie a wrap apart. By itself, only almost a whole wrap is a step back. A
+// full time that follows, at the packet's end or in a later event, shows how many wraps there is room for,
+// and overrules that.
 #pragma once
 
 #include "base/array.h"

@@ -55,8 +55,7 @@ sxt_attr sxt_attr_tree_next_sibling(const struct sxt_attr_tree *tree, sxt_attr a
 }
 
 // Looks among the children that the index leaves out. False if the index has to be asked.
-static bool find_nearby(const struct sxt_attr_tree *tree, sxt_attr parent, struct sxt_str name,
-                          sxt_attr *ret)
+static bool find_nearby(const struct sxt_attr_tree *tree, sxt_attr parent, struct sxt_str name, sxt_attr *ret)
 {
     *ret = sxt_attr_tree_first_child(tree, parent);
     for (int i = 0; i < FIRST_CHILDREN; i++, *ret = sxt_attr_tree_next_sibling(tree, *ret)) {

@@ -3,16 +3,16 @@
 #include "index/threads/lookup.h"
 
 struct question_job {
-    const struct sxt_graph_order *order;
+    const struct sxt_graph_recipe *recipe;
     struct sxt_graph_file *file;
 };
 
 static struct sxt_error *build(void *context, int fd, const char *path)
 {
-    const struct sxt_graph_order *order = ((struct question_job *)context)->order;
+    const struct sxt_graph_recipe *recipe = ((struct question_job *)context)->recipe;
     SXT_AUTO(sxt_graph_writer) struct sxt_graph_writer *writer = NULL;
     SXT_TRY(sxt_graph_writer_create(fd, path, &writer));
-    SXT_TRY(order->write(order->context, writer));
+    SXT_TRY(recipe->write(recipe->context, writer));
     return sxt_graph_finish(writer);
 }
 
@@ -21,24 +21,24 @@ static struct sxt_error *open_file(void *context, int fd, const char *path)
     return sxt_graph_open(fd, path, 0, &((struct question_job *)context)->file->graph);
 }
 
-struct sxt_error *sxt_asked_graph_open(const struct sxt_set *set, const struct sxt_graph_order *order,
-                                       struct sxt_graph_file *file)
+struct sxt_error *sxt_question_graph_open(const struct sxt_set *set, const struct sxt_graph_recipe *recipe,
+                                          struct sxt_graph_file *file)
 {
-    struct sxt_file_recipe recipe = {order->kind, sxt_graphs_version(),
-                                     .context = &(struct question_job){order, file}, .build = build,
-                                     .open = open_file};
-    sxt_cache_key_add(&recipe.key, order->question.data, order->question.length);
+    struct sxt_file_recipe file_recipe = {recipe->kind, sxt_graphs_version(),
+                                          .context = &(struct question_job){recipe, file}, .build = build,
+                                          .open = open_file};
+    sxt_cache_key_add(&file_recipe.key, recipe->question.data, recipe->question.length);
     for (const struct sxt_host *host = set->hosts; host < set->hosts + set->host_count; host++)
-        sxt_cache_key_add(&recipe.key, host->transform.pieces,
+        sxt_cache_key_add(&file_recipe.key, host->transform.pieces,
                           host->transform.count * sizeof(struct sxt_piece));
-    SXT_TRY(sxt_cached_file_open(set, NULL, &recipe, &file->cached));
-    // The order does not outlast this call, so damage has to be found now to be mended.
+    SXT_TRY(sxt_cached_file_open(set, NULL, &file_recipe, &file->cached));
+    // The recipe does not outlast this call, so damage has to be found now to be mended.
     SXT_AUTO(sxt_error)
     struct sxt_error *err = file->graph && !file->cached.built ? sxt_graph_verify(file->graph) : NULL;
     if (!err || err->code != SXT_E_CORRUPT)
         return SXT_TAKE(err);
     sxt_graph_file_deinit(file);
-    return sxt_cached_file_open(set, NULL, &recipe, &file->cached);
+    return sxt_cached_file_open(set, NULL, &file_recipe, &file->cached);
 }
 
 struct message_edges {
@@ -88,6 +88,7 @@ struct sxt_error *sxt_message_graph_open(const struct sxt_set *set, const struct
     sxt_question_options(&text, question);
     SXT_TRY(sxt_text_error(&text));
     struct message_edges pairing = {.set = set, .question = question};
-    return sxt_asked_graph_open(
-        set, &(struct sxt_graph_order){"messages", {text.data, text.length}, write_messages, &pairing}, file);
+    return sxt_question_graph_open(
+        set, &(struct sxt_graph_recipe){"messages", {text.data, text.length}, write_messages, &pairing},
+        file);
 }

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "cli/terminal.h"
 #include "cli/process.h"
+#include "cli/terminal.h"
 
 // Open MPI leaks when it starts, in its own threads, and when it unloads its plug-ins at the end. So
 // LeakSanitizer, in a build that has it, ignores the first two and looks before the last. The program's own

@@ -72,13 +72,14 @@ struct event_place {
 
 struct step_detector {
     struct stream_steps *findings;
-    sxt_ns earlier;     // The time before `latest`.
+    sxt_ns earlier;            // The time before `latest`.
     struct event_place latest; // The last event that went forward.
     struct event_place suspect;
     bool has_suspect; // An event fell back from `latest`. The next one tells what that was.
 };
 
-static struct sxt_error *add_outlier(struct stream_steps *findings, struct event_place mark, struct sxt_span between)
+static struct sxt_error *add_outlier(struct stream_steps *findings, struct event_place mark,
+                                     struct sxt_span between)
 {
     return SXT_PUSH(&findings->outliers,
                     (struct outlier){mark.place, mark.time, between, findings->falls.count});
@@ -101,8 +102,8 @@ static struct sxt_error *classify_suspect(struct step_detector *detector, sxt_ns
     detector->latest = suspect;
     if (earlier != SXT_NS_MIN && suspect.time >= earlier)
         return add_outlier(findings, latest, (struct sxt_span){earlier, suspect.time});
-    return SXT_PUSH(&findings->falls,
-                    (struct backward_step){suspect.place, latest.time, suspect.time, latest.cpu != suspect.cpu});
+    return SXT_PUSH(&findings->falls, (struct backward_step){suspect.place, latest.time, suspect.time,
+                                                             latest.cpu != suspect.cpu});
 }
 
 static struct sxt_error *detect(struct step_detector *detector, const struct sxt_event *event)
@@ -111,9 +112,9 @@ static struct sxt_error *detect(struct step_detector *detector, const struct sxt
     if (detector->has_suspect)
         SXT_TRY(classify_suspect(detector, event->time));
     struct event_place mark = {{packet->file, 8 * packet->offset + event->start, 0},
-                        event->time,
-                        event->cycles,
-                        sxt_event_cpu(event)};
+                               event->time,
+                               event->cycles,
+                               sxt_event_cpu(event)};
     // A narrow stamp that steps back has been judged to be late already.
     if (event->time >= detector->latest.time ||
         (!packet->cls->plan->whole_stamps && event->start > packet->head_bits)) {
@@ -123,7 +124,7 @@ static struct sxt_error *detect(struct step_detector *detector, const struct sxt
     }
     detector->suspect = mark;
     detector->has_suspect = sxt_ns_sub(detector->latest.time, event->time) > LATEST_EVENTS ||
-                         event->cycles < detector->latest.cycles / 2;
+                            event->cycles < detector->latest.cycles / 2;
     return NULL;
 }
 
@@ -192,7 +193,8 @@ static bool step_together(const struct step_search *search, const struct timed_s
         const struct stream_steps *findings = &search->of_stream[group->streams.items[i]];
         if (findings->too_many || findings->falls.count != count)
             return false;
-        for (const struct backward_step *fall = findings->falls.items; fall < findings->falls.items + count; fall++) {
+        for (const struct backward_step *fall = findings->falls.items; fall < findings->falls.items + count;
+             fall++) {
             if (fall->other_cpu ||
                 (group->streams.count > 1 && sxt_ns_sub(fall->from, fall->to) <= LATEST_LONE_EVENT))
                 return false;
@@ -296,7 +298,7 @@ static struct sxt_error *place_outliers(struct sxt_stream *stream, const struct 
 }
 
 static struct sxt_error *report_step(const struct sxt_set *set, const struct sxt_stream *stream,
-                              const struct stream_steps *findings, bool counted_on)
+                                     const struct stream_steps *findings, bool counted_on)
 {
     const struct backward_step *fall = findings->falls.items;
     struct sxt_clock_step place = fall ? fall->step : findings->outliers.items->step;

@@ -1,7 +1,8 @@
-// clock_steps.h: finds where a clock steps back. A wide timestamp falls back when a narrower counter wraps, or when the clock is set. How
-// much time passed there is unknown, and what is built from a trace needs time to go forward. So each step
-// becomes a loss of time, and the events after it count on from it. Where a host's streams do not step
-// together, they keep their times, and the loss is the whole stretch that the clock went through twice.
+// clock_steps.h: finds where a clock steps back. A wide timestamp falls back when a narrower counter wraps,
+// or when the clock is set. How much time passed there is unknown, and what is built from a trace needs time
+// to go forward. So each step becomes a loss of time, and the events after it count on from it. Where a
+// host's streams do not step together, they keep their times, and the loss is the whole stretch that the
+// clock went through twice.
 #pragma once
 
 #include "trace/set.h"

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "import/import.h"
@@ -192,7 +193,7 @@ static struct sxt_error *search_file(struct finder *finder, const char *path)
     if (!folder)
         return sxt_no_memory();
     finder->root_length = strlen(folder);
-    if (strcmp(slash ? slash + 1 : path, "metadata") == 0)
+    if (strcmp(sxt_file_name(path), "metadata") == 0)
         return search(finder, folder, false);
     bool is_new = false, is_archive;
     SXT_TRY(first_visit(finder, path, &is_new));

@@ -1,7 +1,6 @@
 // stretches.h: converts between recorded times, which users read and give, and counted times, which analyses
 // use and which keep rising after a clock's step back (clock_steps.h). A stretch lies between two steps.
-// A bare time names no host, so only a set of one host
-// has stretches.
+// A bare time names no host, so only a set of one host has stretches.
 #pragma once
 
 #include "ctf/event.h"

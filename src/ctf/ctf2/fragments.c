@@ -1,10 +1,10 @@
 #include <inttypes.h>
 
+#include "base/bytes.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "ctf/ctf2/ctf2.h"
 #include "ctf/ctf2/parser.h"
-#include "base/bytes.h"
 
 // In units of about a byte made or compared. The text's own size is allowed several times over on top of it.
 enum { WORK_ALLOWANCE = 128 << 20 };

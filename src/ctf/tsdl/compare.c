@@ -6,11 +6,6 @@ static bool same_path(struct tsdl_path a, struct tsdl_path b)
     return a.count == b.count && (!a.count || memcmp(a.parts, b.parts, a.count * sizeof(*a.parts)) == 0);
 }
 
-static bool same_ranges(struct sxt_ranges a, struct sxt_ranges b)
-{
-    return a.count == b.count && (!a.count || memcmp(a.items, b.items, a.count * sizeof(*a.items)) == 0);
-}
-
 static bool same_type(struct tsdl_syntax *syntax, const struct tsdl_type *a, const struct tsdl_type *b,
                       unsigned depth)
 {
@@ -29,8 +24,9 @@ static bool same_type(struct tsdl_syntax *syntax, const struct tsdl_type *a, con
     for (uint32_t i = 0; i < a->members.count; i++) {
         const struct tsdl_member *one = &a->members.items[i], *other = &b->members.items[i];
         bool is_label = a->kind <= SXT_FIELD_SIGNED;
-        if (one->name != other->name || !(is_label ? same_ranges(a->mappings[i].ranges, b->mappings[i].ranges)
-                                                   : same_type(syntax, one->type, other->type, depth + 1)))
+        if (one->name != other->name ||
+            !(is_label ? sxt_ranges_equal(a->mappings[i].ranges, b->mappings[i].ranges)
+                       : same_type(syntax, one->type, other->type, depth + 1)))
             return false;
     }
     return a->kind != SXT_FIELD_ARRAY || same_type(syntax, a->element, b->element, depth + 1);

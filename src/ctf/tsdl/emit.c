@@ -98,17 +98,12 @@ static struct sxt_error *inexpressible(const struct tsdl_place *place, const cha
                     place->field->name ? place->field->name : place->name, what);
 }
 
-static bool same_ranges(struct sxt_ranges a, struct sxt_ranges b)
-{
-    return a.count == b.count && (!a.count || memcmp(a.items, b.items, a.count * sizeof(*a.items)) == 0);
-}
-
 const char *sxt_tsdl_option_label(const struct sxt_field_class *tag, const struct sxt_field_class *option)
 {
     const char *found = NULL;
     for (uint32_t i = 0; i < tag->mapping_count; i++) {
         const char *label = tag->mappings[i].label;
-        if (sxt_tsdl_is_identifier(label) && same_ranges(tag->mappings[i].ranges, option->chosen_by) &&
+        if (sxt_tsdl_is_identifier(label) && sxt_ranges_equal(tag->mappings[i].ranges, option->chosen_by) &&
             (!found || (option->name && strcmp(label + (*label == '_'), option->name) == 0)))
             found = label;
     }

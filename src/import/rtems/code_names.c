@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "symbols/object.h"
@@ -58,8 +59,8 @@ const char *sxt_code_names_find(void *context, uint64_t address)
         if (place.function)
             sxt_text_printf(&slot->text, "%s at ", place.function);
         // Scripts know `<invalid>` from rtems-record-lttng.
-        const char *file = place.file ? place.file : "<invalid>", *slash = strrchr(file, '/');
-        sxt_text_printf(&slot->text, "%s:%" PRIu32, slash ? slash + 1 : file, place.file ? place.line : 0);
+        const char *file = place.file ? place.file : "<invalid>";
+        sxt_text_printf(&slot->text, "%s:%" PRIu32, sxt_file_name(file), place.file ? place.line : 0);
     }
     return slot->text.failed ? NULL : sxt_text_string(&slot->text);
 }

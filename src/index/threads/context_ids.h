@@ -11,7 +11,7 @@ enum { SXT_NO_SPACE = 0 };
 #define SXT_FIRST_BUFFER_SPACE (UINT64_C(1) << 32)
 
 struct sxt_context_ids {
-    int64_t vtid, vpid;     // Or SXT_UNKNOWN_ID.
+    int64_t vtid, vpid; // Or SXT_UNKNOWN_ID.
     uint64_t space;
     uint64_t buffer; // The space of its per-process buffer, even if there is a `pid_ns`.
     int32_t cpu;
