@@ -251,6 +251,7 @@ static struct sxt_error *read_entry_from(struct sxt_edge_reader *reader, int fd,
 static struct sxt_error *read_entry(struct sxt_edge_reader *reader, uint32_t object, uint32_t number,
                                     struct sxt_block_entry *ret)
 {
+    *ret = (struct sxt_block_entry){0};
     for (;; reader->entry_count = 0) {
         int fd = reader->entry_count ? reader->entries_fd : reader->graph->fd;
         reader->entries_fd = fd;

@@ -1,6 +1,7 @@
 """More threads than fit in memory come and go, and every one is accounted for.
 
-The simulator's job N, from 1, has the name job-H and writes 100 bytes to /build/job-H.o, where H is a hash of N.
+The simulator's job N, from 1, has the name job-H and writes 100 bytes to /build/job-H.o, where H is a
+hash of N.
 """
 
 import csv
