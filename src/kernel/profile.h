@@ -46,6 +46,7 @@ struct sxt_tracer {
 };
 
 extern const struct sxt_tracer sxt_lttng_tracer;
+extern const struct sxt_event_names sxt_lttng_events[SXT_KERNEL_KIND_COUNT];
 
 enum { SXT_TID_TEXT_SIZE = 64 };
 

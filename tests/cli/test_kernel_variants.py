@@ -216,12 +216,11 @@ def test_a_softirq_whose_exit_is_missing_ends_at_the_switch(ask):
 
 
 class PerfTrace(KernelTrace):
-    """Fields get the kernel's names, and each event gets `flags` as perf's common_flags."""
+    """Each event gets `flags` as perf's common_flags."""
 
     machine, flags = "x86_64", 0
 
     def event(self, time, cpu, event, /, **fields):
-        fields = {re.sub(r"^(prev_|next_|)tid$", r"\1pid", name): value for name, value in fields.items()}
         super().event(time, cpu, event, common_flags=self.flags, **fields)
 
     def write(self, folder):

@@ -5,7 +5,7 @@
 #define TID {[SXT_K_TID] = "tid"}
 
 // An event's first spelling is the one that today's LTTng takes.
-static const struct sxt_event_names events[SXT_KERNEL_KIND_COUNT] = {
+const struct sxt_event_names sxt_lttng_events[SXT_KERNEL_KIND_COUNT] = {
     [SXT_KERNEL_SWITCH] = {NULL, {[SXT_K_TID] = "prev_tid", [SXT_K_NEXT_TID] = "next_tid"}},
     [SXT_KERNEL_WAKING] = {NULL, TID},
     [SXT_KERNEL_WAKEUP] = {NULL, TID},
@@ -53,7 +53,7 @@ static const struct sxt_event_names events[SXT_KERNEL_KIND_COUNT] = {
 #define HEAP "lttng_ust_libc:*,lttng_ust_statedump:*"
 
 const struct sxt_tracer sxt_lttng_tracer = {
-    .events = events,
+    .events = sxt_lttng_events,
     .create = "lttng create",
     .start = "lttng start",
     .end = "lttng destroy",
@@ -92,7 +92,7 @@ const struct sxt_tracer sxt_lttng_tracer = {
 // clang-format on
 
 const struct sxt_profile sxt_lttng_profile = {
-    .events = events,
+    .events = sxt_lttng_events,
     .linux_events = true,
     .context_scope = SXT_COMMON_CONTEXT,
     .context_tid = "tid",
