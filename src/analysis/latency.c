@@ -1,7 +1,6 @@
 // latency: how long it took from one kind of event to another (docs/latency.md).
 #include <inttypes.h>
 
-#include "aggregate/top.h"
 #include "analysis/request_command.h"
 #include "request/threads.h"
 
@@ -133,7 +132,12 @@ static struct sxt_error *take_unmatched(void *context, const struct sxt_request 
 
 static struct sxt_request_sink sink_of(struct latency *self)
 {
-    return (struct sxt_request_sink){begin, take_pair, take_unmatched, self, .once = self->streaming};
+    return (struct sxt_request_sink){begin,
+                                     take_pair,
+                                     take_unmatched,
+                                     self,
+                                     .once = self->streaming,
+                                     .slowest = self->streaming ? NULL : &self->worst};
 }
 
 // Sorts the rows, and replaces their ends with threads. Collective.

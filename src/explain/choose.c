@@ -74,41 +74,40 @@ static struct sxt_error *take_unended(void *context, const struct sxt_request *r
 
 // Ordinary is up to twice the median, or more where requests vary much. The spread is taken below the median,
 // so that however many of the others are slow, they cannot widen it.
-static sxt_ns ordinary_limit(struct sxt_histogram *latencies, sxt_ns median)
+static struct sxt_baseline *baseline_of(struct sxt_explainer *self, uint32_t group)
 {
+    struct sxt_baseline *baseline = &self->baselines.items[group];
+    struct sxt_histogram *latencies = sxt_histogram_of(&self->service->groups, group);
+    if (baseline->measured)
+        return baseline;
+    sxt_ns median = baseline->median = sxt_histogram_quantile(latencies, 500);
     sxt_i128 spread = (sxt_i128)median - sxt_histogram_quantile(latencies, 250);
-    return sxt_ns_clamp(median + SXT_MAX((sxt_i128)median, SPREADS * spread));
+    baseline->limit = sxt_ns_clamp(median + SXT_MAX((sxt_i128)median, SPREADS * spread));
+    baseline->has_several = latencies->count > 1;
+    baseline->measured = true;
+    return baseline;
 }
 
-static struct sxt_finding finding_of(const struct sxt_explainer *self, const struct sxt_top_row *row)
+static struct sxt_finding finding_of(struct sxt_explainer *self, const struct sxt_top_row *row)
 {
     struct sxt_finding finding = {.labels = row->cells + 1};
     memcpy(&finding, row->cells[0].s.data, row->cells[0].s.length);
-    finding.recorded_start = sxt_recorded_time(self->service->query->set, finding.from.time);
-    return finding;
-}
-
-static struct sxt_finding compared(const struct sxt_explainer *self, struct sxt_finding finding)
-{
-    struct sxt_histogram *latencies = sxt_histogram_of(&self->service->groups, finding.group);
+    const struct sxt_baseline *baseline = baseline_of(self, finding.group);
     sxt_ns over = self->result.over;
-    finding.has_peers = latencies->count > 1;
-    finding.median = sxt_histogram_quantile(latencies, 500);
-    if (over == SXT_NS_MIN)
-        over = finding.has_peers ? ordinary_limit(latencies, finding.median) : 0;
-    finding.slow = finding.latency > over;
+    finding.recorded_start = sxt_recorded_time(self->service->query->set, finding.from.time);
+    finding.median = baseline->median;
+    finding.has_peers = baseline->has_several;
+    finding.slow = finding.latency > (over != SXT_NS_MIN ? over : finding.has_peers ? baseline->limit : 0);
     return finding;
 }
 
 static struct sxt_error *choose_ordinary(struct sxt_explainer *self, uint32_t group)
 {
-    struct sxt_baseline *baseline = &self->baselines.items[group];
-    struct sxt_histogram *latencies = sxt_histogram_of(&self->service->groups, group);
-    if (baseline->chosen || latencies->count < 2)
+    struct sxt_baseline *baseline = baseline_of(self, group);
+    if (baseline->chosen || !baseline->has_several)
         return NULL;
-    sxt_ns median = sxt_histogram_quantile(latencies, 500), limit = ordinary_limit(latencies, median);
-    if (self->result.over >= median)
-        limit = SXT_MIN(limit, self->result.over);
+    sxt_ns over = self->result.over,
+           limit = over >= baseline->median ? SXT_MIN(baseline->limit, over) : baseline->limit;
     baseline->chosen = true;
     baseline->first = self->result.findings.count;
     sxt_top_sort(&baseline->sample);
@@ -126,7 +125,7 @@ static struct sxt_error *choose_slowest(struct sxt_explainer *self, uint64_t lis
     struct sxt_explanation *result = &self->result;
     sxt_top_sort(&self->oldest);
     for (size_t i = 0; i < self->oldest.heap.count; i++) {
-        struct sxt_finding finding = compared(self, finding_of(self, &self->oldest.heap.items[i]));
+        struct sxt_finding finding = finding_of(self, &self->oldest.heap.items[i]);
         if (finding.slow) // One that began just before the trace ended needs no explaining.
             SXT_TRY(SXT_PUSH(&result->findings, finding));
     }
@@ -134,7 +133,7 @@ static struct sxt_error *choose_slowest(struct sxt_explainer *self, uint64_t lis
     sxt_top_sort(&self->slowest);
     size_t kept = self->slowest.heap.count;
     for (size_t i = 0; i < kept; i++) {
-        struct sxt_finding finding = compared(self, finding_of(self, &self->slowest.heap.items[i]));
+        struct sxt_finding finding = finding_of(self, &self->slowest.heap.items[i]);
         result->slow_count += finding.slow;
         result->more_are_slow = finding.slow && kept == self->slowest.limit;
         SXT_TRY(SXT_PUSH(&result->findings, finding));

@@ -1,7 +1,6 @@
 // explainer.h: the steps of explain.h, in their order, and what they share.
 #pragma once
 
-#include "aggregate/top.h"
 #include "findings/explanation.h"
 #include "index/graphs.h"
 #include "request/service.h"
@@ -11,8 +10,9 @@ enum { SXT_ORDINARY_SAMPLE = 256 };
 // What is ordinary in one group of requests.
 struct sxt_baseline {
     struct sxt_top sample;
-    bool chosen;
-    size_t first, count; // Its ordinary requests, among the findings.
+    bool measured, has_several, chosen;
+    sxt_ns median, limit; // The second is the most that an ordinary request takes.
+    size_t first, count;  // Its ordinary requests, among the findings.
 };
 
 struct sxt_explainer {

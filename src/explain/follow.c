@@ -11,7 +11,6 @@ struct follower {
     const struct sxt_set *set;
     const struct sxt_world *world;
     struct sxt_pathfinder *finder;
-    struct sxt_edge_reader **readers; // By host, each made on first use.
     struct sxt_path path;
     struct sxt_map open_threads; // Those of the open requests, to their place in `last_seen`.
     SXT_ARRAY(sxt_ns) last_seen; // When each last started or ended any request.
@@ -20,9 +19,6 @@ struct follower {
 
 static void follower_cleanup(struct follower *self)
 {
-    for (size_t i = 0; self->readers && i < self->set->host_count; i++)
-        sxt_edge_reader_destroy(self->readers[i]);
-    free(self->readers);
     sxt_pathfinder_destroy(self->finder);
     sxt_path_deinit(&self->path);
     sxt_map_deinit(&self->open_threads);
@@ -33,16 +29,8 @@ static void follower_cleanup(struct follower *self)
 static struct sxt_error *thread_on_cpu(struct follower *self, const struct sxt_request_event *at,
                                        uint32_t *ret)
 {
-    const struct sxt_graph *graph = self->world->execution[at->host];
     sxt_ns own_time = sxt_host_own_time(&self->set->hosts[at->host], at->time);
-    uint32_t cpu = sxt_graph_find(graph, at->host, SXT_OBJECT_CPU, at->cpu, own_time);
-    const struct sxt_edge *edge = NULL;
-    if (!self->readers[at->host])
-        SXT_TRY(sxt_edge_reader_create(graph, &self->readers[at->host]));
-    if (cpu != SXT_NONE)
-        SXT_TRY(sxt_edge_seek(self->readers[at->host], cpu, own_time, &edge));
-    *ret = edge && edge->kind == SXT_EDGE_RUNNING && edge->start < own_time ? edge->about : SXT_NONE;
-    return NULL;
+    return sxt_find_cpu_holder(self->finder, at->host, at->cpu, own_time, ret);
 }
 
 static struct sxt_value tid_in_key(const struct sxt_service *service, const struct sxt_finding *finding)
@@ -195,11 +183,7 @@ struct sxt_error *sxt_follow_paths(struct sxt_explainer *explainer)
 {
     const struct sxt_query *query = explainer->service->query;
     struct sxt_explanation *result = &explainer->result;
-    SXT_AUTO(follower)
-    struct follower self = {explainer, query->set, result->world,
-                            .readers = calloc(query->set->host_count + 1, sizeof(void *))};
-    if (!self.readers)
-        return sxt_no_memory();
+    SXT_AUTO(follower) struct follower self = {explainer, query->set, .world = result->world};
     if (self.world)
         SXT_TRY(sxt_pathfinder_create(self.world, &self.finder));
     if (self.world && result->open_count && explainer->service->each_should_end)

@@ -96,6 +96,16 @@ static struct sxt_error *look(struct sxt_pathfinder *finder, uint32_t host, uint
     return NULL;
 }
 
+struct sxt_error *sxt_find_cpu_holder(struct sxt_pathfinder *finder, uint32_t host, int64_t cpu,
+                                      sxt_ns own_time, uint32_t *ret)
+{
+    uint32_t object = sxt_graph_find(finder->world->execution[host], host, SXT_OBJECT_CPU, cpu, own_time);
+    struct arrival held;
+    SXT_TRY(look(finder, host, object, own_time, &held));
+    *ret = held.own.kind == SXT_EDGE_RUNNING && held.own.start < own_time ? held.own.about : SXT_NONE;
+    return NULL;
+}
+
 static sxt_ns common_time(const struct sxt_pathfinder *finder, uint32_t host, sxt_ns own_time)
 {
     return sxt_transform_apply(finder->world->transforms[host], own_time);

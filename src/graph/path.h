@@ -105,6 +105,10 @@ SXT_DEFINE_AUTO(sxt_pathfinder)
 SXT_MUST_USE struct sxt_error *sxt_find_path(struct sxt_pathfinder *finder, uint32_t host, uint32_t thread,
                                              sxt_ns start, sxt_ns end, struct sxt_path *path);
 
+// The thread that held a CPU just before a time on its host's own clock, or SXT_NONE.
+SXT_MUST_USE struct sxt_error *sxt_find_cpu_holder(struct sxt_pathfinder *finder, uint32_t host, int64_t cpu,
+                                                   sxt_ns own_time, uint32_t *ret);
+
 // A path is itself a graph: an edge for each segment, and one wherever it passes to another object.
 void sxt_path_write(const struct sxt_world *world, const struct sxt_path *path,
                     struct sxt_graph_writer *writer);

@@ -302,7 +302,9 @@ static struct sxt_error *pair_events(const struct sxt_matcher *matcher, const st
     const struct sxt_set *set = matcher->set;
     SXT_AUTO(run) struct run run = {.matcher = matcher, .sink = sink, .context_env.context_only = true};
     run.router = (struct sxt_router){.sink = sink, .take = receive_end, .context = &run};
-    if ((run.travels = sxt_ends_travel(matcher, sink)))
+    // Where ends need not travel, each peer pairs those of its own hosts.
+    run.travels = set->team && (sink->at_leader || (set->team->size > 1 && !matcher->rules.within_host));
+    if (run.travels)
         SXT_TRY(sxt_router_init(&run.router, set->team));
     if (!(run.readers = calloc(set->class_count, sizeof(*run.readers))))
         return sxt_no_memory();

@@ -1,13 +1,7 @@
 #include "match/route.h"
 
-bool sxt_ends_travel(const struct sxt_matcher *matcher, const struct sxt_match_sink *sink)
-{
-    const struct sxt_team *team = matcher->set->team;
-    return team && (sink->at_leader || (team->size > 1 && !matcher->rules.within_host));
-}
-
-// A record is the end, its spare hash, the key's shape, whether it is complete, the key, and the sink's
-// luggage.
+// A record is the end, its spare hash, the key's shape, whether it is complete, the key, and what the
+// sink's `depart` added.
 static struct sxt_error *receive(void *context, struct sxt_str record)
 {
     const struct sxt_router *router = context;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/shuffle.h"
-#include "match/match.h"
+#include "match/sink.h"
 
 // Takes an end that has arrived, which is borrowed for the call. It is not `complete` if it lacks part of its
 // key.
@@ -16,9 +16,6 @@ struct sxt_router {
     struct sxt_shuffle shuffle;
     struct sxt_text record;
 };
-
-// Whether ends have to travel. Otherwise each peer pairs those of its own hosts.
-bool sxt_ends_travel(const struct sxt_matcher *matcher, const struct sxt_match_sink *sink);
 
 // Fill in the first three members, and leave the rest zeroed. It must not move afterwards.
 SXT_MUST_USE struct sxt_error *sxt_router_init(struct sxt_router *router, struct sxt_team *team);

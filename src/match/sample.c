@@ -31,7 +31,7 @@ struct row {
 };
 
 // What a trial knows of one value of the key.
-struct tally {
+struct key_tally {
     uint64_t hash; // Its low bits are the number of the trial.
     sxt_ns last_time;
     uint16_t seen[2], open[2];
@@ -41,7 +41,7 @@ struct tally {
 struct tallies {
     uint16_t trial;   // There are fewer than a thousand.
     unsigned varying; // The columns that have more than one value.
-    struct tally places[TALLIES];
+    struct key_tally places[TALLIES];
 };
 
 struct sxt_sample {
@@ -55,7 +55,7 @@ struct sxt_sample {
     struct sxt_text packed;
 };
 
-struct trial {
+struct key_trial {
     unsigned key;
     unsigned pairs;
     unsigned clear;  // Pairs that had no rival for their start.
@@ -167,8 +167,7 @@ static uint64_t hash_values(struct sxt_sample *sample, struct sxt_expr *const *e
     return sxt_hash_bytes(sample->packed.data, sample->packed.length, 0) | 1;
 }
 
-// An event is read, which makes a parcel of its rows, and then taken. In a team, the parcel travels in
-// between.
+// An event's rows are read and packed, and then taken into the samples. In a team, the leader takes them.
 struct filling {
     struct sxt_sample *const *samples;
     size_t count;
@@ -269,8 +268,8 @@ struct sxt_error *sxt_samples_fill(const struct sxt_set *set, struct sxt_sample 
     return NULL;
 }
 
-static struct tally *find_tally(const struct sxt_sample *sample, struct tallies *tallies,
-                                const struct row *row, unsigned key)
+static struct key_tally *find_tally(const struct sxt_sample *sample, struct tallies *tallies,
+                                    const struct row *row, unsigned key)
 {
     uint64_t hash = sample->matcher->rules.within_host ? row->host : 0;
     for (; key; key &= key - 1) {
@@ -281,28 +280,28 @@ static struct tally *find_tally(const struct sxt_sample *sample, struct tallies 
     }
     size_t at = hash % TALLIES;
     for (hash = hash << TRIAL_BITS | tallies->trial;; at = (at + 1) % TALLIES) {
-        struct tally *tally = &tallies->places[at];
+        struct key_tally *tally = &tallies->places[at];
         if (tally->hash == hash)
             return tally;
         if ((uint16_t)tally->hash != tallies->trial) {
-            *tally = (struct tally){.hash = hash};
+            *tally = (struct key_tally){.hash = hash};
             return tally;
         }
     }
 }
 
-static bool is_unique(const struct tally *tally)
+static bool is_unique(const struct key_tally *tally)
 {
     return tally->seen[0] == 1 && tally->seen[1] == 1 && !tally->open[0];
 }
 
-static struct trial try_key(const struct sxt_sample *sample, struct tallies *tallies, unsigned key)
+static struct key_trial try_key(const struct sxt_sample *sample, struct tallies *tallies, unsigned key)
 {
-    struct trial trial = {.key = key};
+    struct key_trial trial = {.key = key};
     tallies->trial++;
     for (size_t i = 0; i < sample->rows.count; i++) {
         const struct row *row = &sample->rows.items[i];
-        struct tally *tally = find_tally(sample, tallies, row, key);
+        struct key_tally *tally = find_tally(sample, tallies, row, key);
         if (!tally)
             continue;
         trial.unique -= is_unique(tally);
@@ -327,7 +326,7 @@ static bool nearly(unsigned count, unsigned whole)
 }
 
 // A key that is never reused is safer than one that merely was never open twice.
-static bool is_better(struct trial a, struct trial b)
+static bool is_better(struct key_trial a, struct key_trial b)
 {
     bool a_identifies = nearly(a.unique, b.clear) && nearly(a.unique, a.pairs);
     bool b_identifies = nearly(b.unique, a.clear) && nearly(b.unique, b.pairs);
@@ -345,19 +344,19 @@ static unsigned varying_columns(const struct sxt_sample *sample)
 }
 
 // What the key gives with one more column. One that never changes needs no trial.
-static struct trial try_with(const struct sxt_sample *sample, struct tallies *tallies, struct trial known,
-                             unsigned column)
+static struct key_trial try_with(const struct sxt_sample *sample, struct tallies *tallies,
+                                 struct key_trial known, unsigned column)
 {
     known.key |= 1U << column;
     if (!sample->rows.count || tallies->varying >> column & 1)
         return try_key(sample, tallies, known.key);
-    return sample->rows.items->hashes[column] == ABSENT ? (struct trial){.key = known.key} : known;
+    return sample->rows.items->hashes[column] == ABSENT ? (struct key_trial){.key = known.key} : known;
 }
 
 // The smallest set of fields that no larger one improves on. A field that spoils pairs alone is in no set.
-static struct trial best_fields(const struct sxt_sample *sample, struct tallies *tallies)
+static struct key_trial best_fields(const struct sxt_sample *sample, struct tallies *tallies)
 {
-    struct trial best = {0};
+    struct key_trial best = {0};
     unsigned usable = tallies->varying & SXT_KEY_FIELDS;
     if (!usable)
         usable = (1U << sample->field_count) - 1;
@@ -365,7 +364,7 @@ static struct trial best_fields(const struct sxt_sample *sample, struct tallies 
         for (unsigned key = 1; key <= usable; key++) {
             if (key & ~usable || __builtin_popcount(key) != size)
                 continue;
-            struct trial trial = try_key(sample, tallies, key);
+            struct key_trial trial = try_key(sample, tallies, key);
             if (!trial.pairs && size == 1)
                 usable &= ~key;
             if (is_better(trial, best))
@@ -379,24 +378,24 @@ static struct trial best_fields(const struct sxt_sample *sample, struct tallies 
 
 // Spans nest on their thread or CPU. One field beside it tells what each span was, and keeps a missing end
 // from shifting the spans around it.
-static struct trial add_one_field(const struct sxt_sample *sample, struct tallies *tallies,
-                                  struct trial place)
+static struct key_trial add_one_field(const struct sxt_sample *sample, struct tallies *tallies,
+                                      struct key_trial place)
 {
     for (unsigned fields = tallies->varying & SXT_KEY_FIELDS; fields; fields &= fields - 1) {
-        struct trial trial = try_key(sample, tallies, place.key | (fields & -fields));
+        struct key_trial trial = try_key(sample, tallies, place.key | (fields & -fields));
         if (trial.pairs * 100 >= place.pairs * 99)
             return trial;
     }
     return place;
 }
 
-static struct trial best_key(const struct sxt_sample *sample, struct tallies *tallies)
+static struct key_trial best_key(const struct sxt_sample *sample, struct tallies *tallies)
 {
     const struct sxt_matcher *matcher = sample->matcher;
     if (matcher->periodic)
         return try_key(sample, tallies, 0);
-    struct trial fields = best_fields(sample, tallies);
-    struct trial place = try_key(sample, tallies, 1U << THREAD);
+    struct key_trial fields = best_fields(sample, tallies);
+    struct key_trial place = try_key(sample, tallies, 1U << THREAD);
     unsigned possible = SXT_MIN(sample->counts[0], sample->counts[1]);
     if (!place.pairs && matcher->kernel) {
         place = try_key(sample, tallies, 1U << CPU);
@@ -423,16 +422,17 @@ static bool is_one_flow(const struct sxt_sample *sample)
 }
 
 // A sample whose starts were nearly all still open rules nothing out: its ends may be those of later ones.
-static unsigned spare_columns(const struct sxt_sample *sample, struct tallies *tallies, struct trial chosen,
-                              bool cut)
+static unsigned spare_columns(const struct sxt_sample *sample, struct tallies *tallies,
+                              struct key_trial chosen, bool cut)
 {
     unsigned spare = 0;
-    bool blind = cut && !(chosen.key & SXT_KEY_FIELDS) && (!chosen.key || chosen.clear * 20 < chosen.pairs);
+    bool undecided =
+        cut && !(chosen.key & SXT_KEY_FIELDS) && (!chosen.key || chosen.clear * 20 < chosen.pairs);
     for (unsigned column = 0; column < COLUMNS; column++) {
         unsigned bit = 1U << column;
         if (!sample->columns[column] || chosen.key & bit || (column == PROCESS && chosen.key & 1U << THREAD))
             continue;
-        if ((blind && column < MAX_FIELDS) ||
+        if ((undecided && column < MAX_FIELDS) ||
             nearly(try_with(sample, tallies, chosen, column).pairs, chosen.pairs))
             spare |= bit;
     }
@@ -457,7 +457,7 @@ static struct sxt_key_guess make_guess(const struct sxt_sample *sample, struct t
                                        sxt_ns open_until)
 {
     tallies->varying = varying_columns(sample);
-    struct trial trial =
+    struct key_trial trial =
         sample->matcher->from.key.count ? try_key(sample, tallies, 1) : best_key(sample, tallies);
     bool full = SXT_MAX(sample->counts[0], sample->counts[1]) == ROWS_PER_SIDE;
     struct sxt_key_guess guess = {.key = trial.key,
@@ -481,7 +481,7 @@ static struct sxt_key_guess make_guess(const struct sxt_sample *sample, struct t
     if (open_until == SXT_NO_TIME || trial.pairs == sample->counts[0])
         return guess;
     try_key(sample, tallies, trial.key);
-    for (const struct tally *tally = tallies->places; tally < tallies->places + TALLIES; tally++) {
+    for (const struct key_tally *tally = tallies->places; tally < tallies->places + TALLIES; tally++) {
         if (!tally->open[0] || (uint16_t)tally->hash != tallies->trial)
             continue;
         sxt_ns age = sxt_ns_sub(guess.cut ? guess.span.end : open_until, tally->last_time);

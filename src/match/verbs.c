@@ -104,7 +104,7 @@ static struct sxt_error *find_family(const char *from, const char *to, const str
     return NULL;
 }
 
-static struct sxt_pairing_rules rules_of_strangers(const char *from, const char *to, bool kernel)
+static struct sxt_pairing_rules rules_of_unrelated(const char *from, const char *to, bool kernel)
 {
     // A thread that is woken again no longer waits for the earlier wake-up.
     if (sxt_name_has_word(from, "wake waking wakeup woken ready"))
@@ -122,7 +122,7 @@ struct sxt_error *sxt_rules_by_name(const char *from, const char *to, bool kerne
 {
     const struct family *family = NULL;
     SXT_TRY(find_family(from, to, &family));
-    *ret = family ? family->rules : rules_of_strangers(from, to, kernel);
+    *ret = family ? family->rules : rules_of_unrelated(from, to, kernel);
     ret->partners = family;
     return NULL;
 }

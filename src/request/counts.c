@@ -93,24 +93,23 @@ struct sxt_error *sxt_service_begin(struct sxt_service *service)
     return service->sink->begin ? service->sink->begin(service->sink->context) : NULL;
 }
 
-static SXT_NOINLINE void count_crossing(const struct sxt_service *service, const struct sxt_request *request,
-                                        struct sxt_request_counts *counts)
+void sxt_service_count_crossing(const struct sxt_service *service, const struct sxt_end *start,
+                                const struct sxt_end *end, struct sxt_request_counts *counts)
 {
     const struct sxt_set *set = service->query->set;
-    uint32_t from = request->from->host, to = request->to->host;
+    uint32_t from = start->host, to = end->host;
     if (!sxt_clocks_are_tied(set, from, to)) {
         counts->untied++;
         return;
     }
     if (!service->options.for_check)
         return;
-    sxt_ns error =
-        sxt_clocks_error(set, service->query->solution, from, request->from->time, to, request->to->time);
+    sxt_ns error = sxt_clocks_error(set, service->query->solution, from, start->time, to, end->time);
     if (error == SXT_NO_BOUND) {
         counts->unbounded += !set->hosts[from].set_by_hand && !set->hosts[to].set_by_hand;
         return;
     }
-    sxt_ns length = request->duration, over = service->options.over;
+    sxt_ns length = sxt_ns_sub(end->time, start->time), over = service->options.over;
     counts->error = SXT_MAX(counts->error, error);
     counts->total_error = sxt_ns_add(counts->total_error, error);
     counts->max_with_error = SXT_MAX(counts->max_with_error, sxt_ns_add(length, error));
@@ -118,8 +117,7 @@ static SXT_NOINLINE void count_crossing(const struct sxt_service *service, const
     counts->nearly_over += length <= over && sxt_ns_add(length, error) > over;
 }
 
-static SXT_NOINLINE struct sxt_error *add_unended(struct sxt_service *service,
-                                                  const struct sxt_request *request)
+struct sxt_error *sxt_service_add_unended(struct sxt_service *service, const struct sxt_request *request)
 {
     struct sxt_request_counts *counts = sxt_counts_of(service, request->group);
     counts->unmatched_to += request->from->is_to;
@@ -133,21 +131,6 @@ static SXT_NOINLINE struct sxt_error *add_unended(struct sxt_service *service,
             SXT_TRY(sxt_histogram_add(&sxt_others_of(service, request->group)->ages, request->duration));
     }
     return service->sink->unended(service->sink->context, request);
-}
-
-struct sxt_error *sxt_service_add(struct sxt_service *service, const struct sxt_request *request)
-{
-    if (!request->to)
-        return add_unended(service, request);
-    SXT_TRY(SXT_UNLIKELY(request->doubtful)
-                ? sxt_histogram_add(&sxt_others_of(service, request->group)->doubtful, request->duration)
-                : sxt_distributions_add(&service->groups, request->group, request->duration));
-    struct sxt_request_counts *counts = sxt_counts_of(service, request->group);
-    if (request->from->host != request->to->host)
-        count_crossing(service, request, counts);
-    counts->negative += request->duration < 0;
-    counts->over += request->duration > service->options.over;
-    return service->sink->ended(service->sink->context, request);
 }
 
 static void add_counts(struct sxt_request_counts *sum, struct sxt_request_counts part)

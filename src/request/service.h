@@ -7,6 +7,7 @@
 #pragma once
 
 #include "aggregate/distribution.h"
+#include "aggregate/top.h"
 #include "findings/requests.h"
 #include "match/match.h"
 #include "query/query.h"
@@ -32,6 +33,8 @@ struct sxt_request_sink {
     // It cannot take anything back, so there is only one reading. In a team the leader then gets all
     // requests, in order and with their threads found; otherwise each peer gets some.
     bool once;
+    const struct sxt_top
+        *slowest;         // Optional. `ended` may miss what this does not admit, by duration and start.
     uint32_t most_groups; // Or 0 for any number.
 };
 

@@ -16,7 +16,7 @@ struct sxt_request_source {
     // Sets the service's `names` and calls sxt_service_set_key. Gives SXT_E_NOT_FOUND if the trace has no
     // such requests, or the options ask for others; the next source is then tried.
     struct sxt_error *(*open)(struct sxt_service *service);
-    // Calls sxt_service_begin, and then sxt_service_add for each request that the query selects. It may start
+    // Calls sxt_service_begin, and then adds each request that the query selects. It may start
     // over, unless the sink reads only `once`.
     struct sxt_error *(*read)(struct sxt_service *service);
 
@@ -33,8 +33,29 @@ SXT_MUST_USE struct sxt_error *sxt_service_set_key(struct sxt_service *service,
                                                    const struct sxt_expr_list *key, const bool *classes);
 // Forgets what was counted. Without --by, there is then one group, which is 0.
 SXT_MUST_USE struct sxt_error *sxt_service_begin(struct sxt_service *service);
-SXT_MUST_USE struct sxt_error *sxt_service_add(struct sxt_service *service,
-                                               const struct sxt_request *request);
+SXT_MUST_USE struct sxt_error *sxt_service_add_unended(struct sxt_service *service,
+                                                       const struct sxt_request *request);
+// Only for the next.
+void sxt_service_count_crossing(const struct sxt_service *service, const struct sxt_end *start,
+                                const struct sxt_end *end, struct sxt_request_counts *counts);
+
+SXT_ALWAYS_INLINE struct sxt_error *sxt_service_add(struct sxt_service *service, struct sxt_request request)
+{
+    SXT_TRY(SXT_UNLIKELY(request.doubtful)
+                ? sxt_histogram_add(&sxt_others_of(service, request.group)->doubtful, request.duration)
+                : sxt_distributions_add(&service->groups, request.group, request.duration));
+    struct sxt_request_counts *counts = sxt_counts_of(service, request.group);
+    const struct sxt_request_sink *sink = service->sink;
+    if (request.from->host != request.to->host)
+        sxt_service_count_crossing(service, request.from, request.to, counts);
+    counts->negative += request.duration < 0;
+    counts->over += request.duration > service->options.over;
+    if (sink->slowest &&
+        !sxt_top_admits(sink->slowest, (struct sxt_rank){request.duration, request.from->time}))
+        return NULL;
+    struct sxt_request copy = request; // So that only this case needs it in memory.
+    return sink->ended(sink->context, &copy);
+}
 
 // The group with these values of `by`, which is made if it is new.
 SXT_MUST_USE struct sxt_error *sxt_service_find_group(struct sxt_service *service,

@@ -20,6 +20,7 @@ struct pairs {
     struct sxt_open_starts starts;
     uint64_t *recent_keys; // Hashes, if it matters whether a key is used twice.
     bool has_more_to_note; // Than the usual pair needs.
+    bool is_plain;         // Nor is any left out or put in a group.
 };
 
 static void forget(void *state)
@@ -159,31 +160,30 @@ static SXT_NOINLINE struct sxt_error *join_groups(struct sxt_service *service, u
     return filled ? sxt_service_find_group(service, name, group) : NULL;
 }
 
-static inline struct sxt_request request_of(const struct sxt_service *service, const struct sxt_pair *pair)
+static inline bool is_left_out(const struct sxt_service *service, const struct sxt_end *from,
+                               const struct sxt_end *to)
 {
-    const struct sxt_end *from = pair->from, *to = pair->to;
-    return (struct sxt_request){pair->key,
-                                from,
-                                to,
-                                sxt_ns_sub(to->time, from->time),
-                                from->tag & ~FILTERED_OUT,
-                                SXT_REQUEST_ENDED,
-                                pair->doubtful,
-                                from->tag & to->tag & FILTERED_OUT ||
-                                    !sxt_span_holds(service->query->span, from->time)};
+    return from->tag & to->tag & FILTERED_OUT || !sxt_span_holds(service->query->span, from->time);
+}
+
+static inline struct sxt_request request_of(const struct sxt_pair *pair, uint32_t group)
+{
+    return (struct sxt_request){pair->key, pair->from,
+                                pair->to,  sxt_ns_sub(pair->to->time, pair->from->time),
+                                group,     .doubtful = pair->doubtful};
 }
 
 static struct sxt_error *unended_request(struct pairs *self, const struct sxt_key *key,
                                          const struct sxt_end *end, struct sxt_request *ret)
 {
-    bool left_out = end->tag & FILTERED_OUT || !sxt_span_holds(self->service->query->span, end->time);
+    bool left_out = is_left_out(self->service, end, end);
     *ret =
         (struct sxt_request){key, end, .group = end->tag, .status = SXT_REQUEST_STRAY, .left_out = left_out};
     return left_out || end->is_to ? NULL : sxt_open_starts_classify(&self->starts, ret);
 }
 
 // Returns whether the pair spans a step back of the clock.
-static SXT_NOINLINE bool note_pair(struct pairs *self, const struct sxt_pair *pair)
+static bool note_pair(struct pairs *self, const struct sxt_pair *pair)
 {
     const struct sxt_end *from = pair->from, *to = pair->to;
     sxt_open_starts_note_pair(&self->starts, pair);
@@ -198,24 +198,33 @@ static SXT_NOINLINE bool note_pair(struct pairs *self, const struct sxt_pair *pa
             sxt_gaps_touch(&self->lost_time, to->host, from->time, to->time));
 }
 
+SXT_ALWAYS_INLINE struct sxt_error *add_pair(struct sxt_service *service, const struct sxt_pair *pair,
+                                             uint32_t group)
+{
+    if (SXT_UNLIKELY(pair->contested))
+        sxt_counts_of(service, group)->contested++;
+    return sxt_service_add(service, request_of(pair, group));
+}
+
+static SXT_NOINLINE struct sxt_error *take_any_pair(struct pairs *self, const struct sxt_pair *pair)
+{
+    struct sxt_service *service = self->service;
+    bool untimed = self->has_more_to_note && note_pair(self, pair);
+    if (is_left_out(service, pair->from, pair->to))
+        return NULL;
+    uint32_t group = pair->from->tag & ~FILTERED_OUT, to = pair->to->tag & ~FILTERED_OUT;
+    SXT_TRY(group == to ? NULL : join_groups(service, to, &group));
+    if (!untimed)
+        return add_pair(service, pair, group);
+    sxt_counts_of(service, group)->untimed++;
+    sxt_counts_of(service, group)->longest_unseen = SXT_NS_MAX;
+    return NULL;
+}
+
 static struct sxt_error *take_pair(void *context, const struct sxt_pair *pair)
 {
     struct pairs *self = context;
-    struct sxt_service *service = self->service;
-    bool untimed = SXT_UNLIKELY(self->has_more_to_note) && note_pair(self, pair);
-    struct sxt_request request = request_of(service, pair);
-    if (request.left_out)
-        return NULL;
-    if (request.group != (pair->to->tag & ~FILTERED_OUT))
-        SXT_TRY(join_groups(service, pair->to->tag & ~FILTERED_OUT, &request.group));
-    if (untimed) {
-        sxt_counts_of(service, request.group)->untimed++;
-        sxt_counts_of(service, request.group)->longest_unseen = SXT_NS_MAX;
-        return NULL;
-    }
-    if (pair->contested)
-        sxt_counts_of(service, request.group)->contested++;
-    return sxt_service_add(service, &request);
+    return self->is_plain ? add_pair(self->service, pair, 0) : take_any_pair(self, pair);
 }
 
 static struct sxt_error *take_unmatched(void *context, const struct sxt_key *key, const struct sxt_end *end)
@@ -235,7 +244,7 @@ static struct sxt_error *take_unmatched(void *context, const struct sxt_key *key
         counts->longest_unseen =
             SXT_MAX(counts->longest_unseen, sxt_ns_add(request.duration, sxt_ns_sub(end->time, since)));
     }
-    return sxt_service_add(self->service, &request);
+    return sxt_service_add_unended(self->service, &request);
 }
 
 // A gap that could be anywhere says nothing against any one pair.
@@ -261,6 +270,8 @@ static struct sxt_error *begin_pass(void *context)
         return sxt_no_memory();
     self->has_more_to_note = self->recent_keys || self->starts.backlogs || self->starts.switches ||
                              self->lost_time.list.count || set->host_count > 1;
+    self->is_plain = !self->has_more_to_note && !service->by.count && !service->query->filter &&
+                     sxt_span_is_all(service->query->span);
     return NULL;
 }
 
@@ -308,7 +319,8 @@ static struct sxt_error *read_pairs(struct sxt_service *service)
 static struct sxt_error *repeat_pair(void *context, const struct sxt_pair *pair)
 {
     const struct sxt_service *service = ((struct pairs *)context)->service;
-    struct sxt_request request = request_of(service, pair);
+    struct sxt_request request = request_of(pair, 0);
+    request.left_out = is_left_out(service, pair->from, pair->to);
     return service->sink->ended(service->sink->context, &request);
 }
 
