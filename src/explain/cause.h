@@ -21,6 +21,18 @@ struct sxt_cause_description {
     struct sxt_phrase predicate;
 };
 
+// For a cause that goes by the segment's resource, and is told as `verb`, `before` and that one's name.
+// Returns true.
+static inline bool sxt_describe_wait(const struct sxt_path_place *at, const char *verb, const char *before,
+                                     struct sxt_cause_description *ret)
+{
+    const struct sxt_resource *resource = at->segment->resource;
+    ret->detail = SXT_PHRASE({"", SXT_TERM_ALIKE, .resource = resource});
+    ret->predicate =
+        SXT_PHRASE({.words = verb}, {before, SXT_TERM_NAME, .name = sxt_resource_name(resource)});
+    return true;
+}
+
 // Each function is optional.
 struct sxt_cause_type {
     // May change any segments of a path, before they are offered to the causes.

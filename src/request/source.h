@@ -31,7 +31,8 @@ struct sxt_request_source {
 // Chooses the labels. `key` is borrowed, and only its names are used. --by is compiled for `classes`.
 SXT_MUST_USE struct sxt_error *sxt_service_set_key(struct sxt_service *service,
                                                    const struct sxt_expr_list *key, const bool *classes);
-// Forgets what was counted. Without --by, there is then one group, which is 0.
+// Forgets what was counted. Without --by there is then one group, which is 0; with it, each request's group
+// must come from sxt_service_find_group.
 SXT_MUST_USE struct sxt_error *sxt_service_begin(struct sxt_service *service);
 SXT_MUST_USE struct sxt_error *sxt_service_add_unended(struct sxt_service *service,
                                                        const struct sxt_request *request);

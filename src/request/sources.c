@@ -1,11 +1,12 @@
 // The sources of requests, in the order in which they are tried.
 #include "request/source.h"
 
-extern const struct sxt_request_source sxt_pair_source;
+#define EACH_SOURCE(X) X(pair)
 
-static const struct sxt_request_source *const sources[] = {
-    &sxt_pair_source,
-};
+#define DECLARE(name) extern const struct sxt_request_source sxt_##name##_source;
+#define LIST(name) &sxt_##name##_source,
+EACH_SOURCE(DECLARE)
+static const struct sxt_request_source *const sources[] = {EACH_SOURCE(LIST)};
 
 // If none has any, the first says why.
 struct sxt_error *sxt_service_open(struct sxt_service *service, const struct sxt_query *query,

@@ -3,13 +3,7 @@
 
 static bool recognize(const struct sxt_path_place *at, struct sxt_cause_description *ret)
 {
-    const struct sxt_segment *segment = at->segment;
-    if (segment->state != SXT_PATH_DISK)
-        return false;
-    ret->detail = SXT_PHRASE({"", SXT_TERM_ALIKE, .resource = segment->resource});
-    ret->predicate = SXT_PHRASE({.words = " waited for the disk"},
-                                {" ", SXT_TERM_NAME, .name = sxt_resource_name(segment->resource)});
-    return true;
+    return at->segment->state == SXT_PATH_DISK && sxt_describe_wait(at, " waited for the disk", " ", ret);
 }
 
 const struct sxt_cause_type sxt_disk_cause = {.recognize = recognize};
