@@ -77,7 +77,7 @@ static struct sxt_error *identify(struct follower *self, struct sxt_request_even
 static struct sxt_error *see_end(struct follower *self, const struct sxt_end *end)
 {
     uint64_t thread = 0;
-    if (end && end->time > self->first_open)
+    if (end->time > self->first_open)
         SXT_TRY(identify(self, sxt_request_event_of(end), &thread));
     uint32_t at = thread ? sxt_map_get(&self->open_threads, thread) : SXT_NONE;
     if (at < self->last_seen.count)
@@ -88,7 +88,7 @@ static struct sxt_error *see_end(struct follower *self, const struct sxt_end *en
 static struct sxt_error *see_request(void *context, const struct sxt_request *request)
 {
     SXT_TRY(see_end(context, request->from));
-    return see_end(context, request->to);
+    return request->to ? see_end(context, request->to) : NULL;
 }
 
 static struct sxt_error *find_last_seen(struct follower *self)
