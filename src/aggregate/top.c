@@ -40,8 +40,7 @@ struct sxt_error *sxt_top_add(struct sxt_top *top, struct sxt_rank rank, const s
     struct sxt_top_row row = {rank, top->added++, (struct sxt_value *)cells, top->by_cells ? count : 0};
     if (full && top->by_cells && compare_rows(&row, top->heap.items) > 0)
         return NULL;
-    if (!(row.cells = copy_cells(cells, count)))
-        return sxt_no_memory();
+    row.cells = SXT_TRY_ALLOC(copy_cells(cells, count));
     if (full) {
         free(top->heap.items[0].cells);
         top->heap.items[0] = row;

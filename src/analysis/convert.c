@@ -5,7 +5,6 @@
 #include "base/escape.h"
 #include "convert/formats.h"
 #include "convert/staging.h"
-#include "index/threads/lookup.h"
 
 enum format { CTF = 1, CTF2, PERFETTO };
 

@@ -154,9 +154,9 @@ struct sxt_error *sxt_invocation_create(const struct sxt_analysis *analysis,
                                         struct sxt_invocation **ret)
 {
     SXT_TRY(sxt_cache_check_settings());
-    SXT_AUTO(sxt_invocation) struct sxt_invocation *invocation = calloc(1, sizeof(*invocation));
-    if (!invocation || !(invocation->args = sxt_arena_alloc(&invocation->arena, 1, analysis->args_size + 1)))
-        return sxt_no_memory();
+    SXT_AUTO(sxt_invocation)
+    struct sxt_invocation *invocation = SXT_TRY_ALLOC(calloc(1, sizeof(*invocation)));
+    invocation->args = SXT_TRY_ALLOC(sxt_arena_alloc(&invocation->arena, 1, analysis->args_size + 1));
     invocation->analysis = analysis;
     invocation->tables = choose_tables(analysis, settings, count);
     const struct sxt_common_args *common = &invocation->common;

@@ -8,7 +8,6 @@
 #include "analysis/path_tables.h"
 #include "base/escape.h"
 #include "base/names.h"
-#include "base/time_text.h"
 #include "index/graphs.h"
 #include "present/path_chart.h"
 #include "query/needs.h"

@@ -2,7 +2,6 @@
 #include <time.h>
 
 #include "analysis/analysis.h"
-#include "analysis/options.h"
 #include "base/names.h"
 #include "print/printer.h"
 #include "query/notices.h"
@@ -65,9 +64,7 @@ static struct sxt_error *read_words(const char *option, const struct word *words
 {
     if (!list)
         return NULL;
-    SXT_AUTO_FREE char *copy = strdup(list);
-    if (!copy)
-        return sxt_no_memory();
+    SXT_AUTO_FREE char *copy = SXT_TRY_ALLOC(strdup(list));
     *flags = 0;
     char *rest;
     for (char *typed = strtok_r(copy, ", ", &rest); typed; typed = strtok_r(NULL, ", ", &rest))
@@ -151,9 +148,7 @@ static struct sxt_span intersection_of(const struct sxt_trace *trace, struct sxt
 static struct sxt_error *intersect_streams(struct print *print, struct sxt_span *span)
 {
     const struct sxt_set *set = print->query->set;
-    print->intersections = calloc(set->trace_count + 1, sizeof(*print->intersections));
-    if (!print->intersections)
-        return sxt_no_memory();
+    print->intersections = SXT_TRY_ALLOC(calloc(set->trace_count + 1, sizeof(*print->intersections)));
     struct sxt_span hull = SXT_EMPTY_SPAN;
     for (size_t i = 0; i < set->trace_count; i++) {
         print->intersections[i] = intersection_of(&set->traces[i], print->query->monitor);
@@ -170,9 +165,7 @@ static struct sxt_error *find_tested_classes(struct print *print)
         if (sxt_expr_verdict(print->query->filter, set->classes[i]) != SXT_SOMETIMES)
             continue;
         if (!print->tested)
-            print->tested = calloc(set->class_count, sizeof(*print->tested));
-        if (!print->tested)
-            return sxt_no_memory();
+            print->tested = SXT_TRY_ALLOC(calloc(set->class_count, sizeof(*print->tested)));
         print->tested[i] = true;
     }
     return NULL;

@@ -1,7 +1,5 @@
 // stats: how many events of each name.
 #include "analysis/analysis.h"
-#include "analysis/options.h"
-#include "index/threads/lookup.h"
 #include "query/count.h"
 #include "table/human.h"
 
@@ -42,9 +40,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     SXT_TRY(sxt_groups_count(&groups, query, &by));
     SXT_TRY(sxt_thread_lookup_failure(query->set));
 
-    SXT_AUTO_FREE struct sxt_value *cells = calloc(by.count + 2, sizeof(*cells));
-    if (!cells)
-        return sxt_no_memory();
+    SXT_AUTO_FREE struct sxt_value *cells = SXT_TRY_ALLOC(calloc(by.count + 2, sizeof(*cells)));
     uint64_t total = 0;
     SXT_TRY(sxt_begin_keyed_table(query->report, &events_table, &by));
     for (size_t i = 0; i < sxt_groups_size(&groups); i++) {

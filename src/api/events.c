@@ -37,9 +37,7 @@ const char *sextant_event_name(const sextant_event *event)
 
 static struct sxt_error *create_expr(const struct sxt_set *set, const char *text, sextant_expr **ret)
 {
-    SXT_AUTO_FREE sextant_expr *expr = calloc(1, sizeof(*expr));
-    if (!expr)
-        return sxt_no_memory();
+    SXT_AUTO_FREE sextant_expr *expr = SXT_TRY_ALLOC(calloc(1, sizeof(*expr)));
     expr->set = set;
     SXT_TRY(sxt_expr_create(set, NULL, text, &expr->inner));
     *ret = SXT_TAKE(expr);

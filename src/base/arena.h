@@ -32,3 +32,8 @@ static inline void sxt_arena_reset(struct sxt_arena *arena)
 
 void sxt_arena_deinit(struct sxt_arena *arena);
 SXT_DEFINE_AUTO_VALUE(sxt_arena)
+
+// For a function that returns an error: as SXT_TRY_ALLOC (error.h) does, these return it when memory runs
+// out.
+#define SXT_TRY_NEW(arena, type) SXT_TRY_ALLOC(SXT_NEW(arena, type))
+#define SXT_TRY_NEW_ARRAY(arena, type, count) SXT_TRY_ALLOC(SXT_NEW_ARRAY(arena, type, count))

@@ -7,9 +7,7 @@ struct sxt_error *sxt_array_grow(void *items, size_t *capacity, size_t wanted, s
     size_t count = SXT_MAX(wanted, SXT_MAX(2 * *capacity, (size_t)4));
     void *old;
     memcpy(&old, items, sizeof(old));
-    char *grown = reallocarray(old, count, item_size);
-    if (!grown)
-        return sxt_no_memory();
+    char *grown = SXT_TRY_ALLOC(reallocarray(old, count, item_size));
     memset(grown + *capacity * item_size, 0, (count - *capacity) * item_size);
     memcpy(items, &grown, sizeof(grown));
     *capacity = count;

@@ -144,9 +144,7 @@ struct sxt_error *sxt_cache_find(const char *kind, struct sxt_cache_key key, str
     add_cache_folder(&folder);
     if (!folder.length)
         return sxt_text_error(&folder);
-    SXT_AUTO_FREE char *path = entry_path(sxt_text_string(&folder), kind, key, "");
-    if (!path)
-        return sxt_no_memory();
+    SXT_AUTO_FREE char *path = SXT_TRY_ALLOC(entry_path(sxt_text_string(&folder), kind, key, ""));
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (fd < 0)
         return NULL;
@@ -187,9 +185,7 @@ void sxt_cache_remove_abandoned(void)
 static struct sxt_error *create_in(const char *folder, const char *kind, struct sxt_cache_key key,
                                    unsigned flags, struct sxt_cache_entry *ret)
 {
-    SXT_AUTO_FREE char *stem = entry_path(folder, kind, key, UNFINISHED);
-    if (!stem)
-        return sxt_no_memory();
+    SXT_AUTO_FREE char *stem = SXT_TRY_ALLOC(entry_path(folder, kind, key, UNFINISHED));
     int fd = -1;
     char *path = sxt_temporary_create(stem, flags & SXT_CACHE_FOLDER, &fd);
     if (!path)

@@ -73,6 +73,15 @@ static inline char *sxt_put_hex_byte(char *out, uint8_t byte)
     return out;
 }
 
+// Of a digit of any base up to 16, in either case; 16 for anything else.
+static inline unsigned sxt_digit_value(int c)
+{
+    if (c >= '0' && c <= '9')
+        return (unsigned)(c - '0');
+    c |= 0x20;
+    return c >= 'a' && c <= 'f' ? (unsigned)(c - 'a' + 10) : 16;
+}
+
 // Upper case, with no prefix.
 char *sxt_put_hex(char *out, uint64_t value);
 

@@ -89,3 +89,12 @@ static inline struct sxt_error *sxt_surely(struct sxt_error *err)
 
 // Puts "--NAME: " before the message of `err`, which it takes. NULL stays NULL.
 SXT_MUST_USE struct sxt_error *sxt_option_blame(const char *name, struct sxt_error *err);
+
+// SXT_TRY for an allocation: gives the pointer, or returns from the calling function if it is NULL.
+#define SXT_TRY_ALLOC(call)                                                                                  \
+    ({                                                                                                       \
+        __auto_type allocated_ = (call);                                                                     \
+        if (SXT_UNLIKELY(!allocated_))                                                                       \
+            return sxt_no_memory();                                                                          \
+        allocated_;                                                                                          \
+    })

@@ -73,9 +73,7 @@ struct sxt_error *sxt_read_file(const char *path, size_t limit, struct sxt_text 
         return too_large(path, limit);
     for (size_t total = 0; total <= limit;) {
         size_t room = total < (size_t)status.st_size ? (size_t)status.st_size - total + 4096 : 4096;
-        char *at = sxt_text_reserve(out, room);
-        if (!at)
-            return sxt_no_memory();
+        char *at = SXT_TRY_ALLOC(sxt_text_reserve(out, room));
         ssize_t count = read(fd, at, room);
         if (count == 0)
             return NULL;

@@ -39,8 +39,7 @@ static inline struct sxt_error *add_to_bucket(struct sxt_histogram *histogram, s
 {
     uint64_t **page = &histogram->pages[bucket / PAGE_BUCKETS];
     if (SXT_UNLIKELY(!*page)) {
-        if (!(*page = calloc(PAGE_BUCKETS, sizeof(**page))))
-            return sxt_no_memory();
+        *page = SXT_TRY_ALLOC(calloc(PAGE_BUCKETS, sizeof(**page)));
         histogram->bytes += PAGE_BUCKETS * sizeof(**page);
     }
     (*page)[bucket % PAGE_BUCKETS] += count;
@@ -59,8 +58,7 @@ static struct sxt_error *switch_to_codes(struct sxt_histogram *histogram)
 static struct sxt_error *switch_to_pages(struct sxt_histogram *histogram)
 {
     SXT_TRY(switch_to_codes(histogram));
-    if (!(histogram->pages = calloc(PAGES, sizeof(*histogram->pages))))
-        return sxt_no_memory();
+    histogram->pages = SXT_TRY_ALLOC(calloc(PAGES, sizeof(*histogram->pages)));
     histogram->bytes = PAGES * sizeof(*histogram->pages);
     for (size_t i = 0; i < histogram->codes.count; i++)
         SXT_TRY(add_to_bucket(histogram, histogram->codes.items[i], 1));

@@ -56,9 +56,7 @@ struct sxt_error *sxt_intern(struct sxt_interner *interner, struct sxt_str strin
     uint32_t hash = hash_of(string);
     struct sxt_interner_slot *slot = probe(interner, string, hash);
     if (slot->number == SXT_NONE) {
-        const char *copy = sxt_arena_copy(&interner->arena, string.data, string.length);
-        if (!copy)
-            return sxt_no_memory();
+        const char *copy = SXT_TRY_ALLOC(sxt_arena_copy(&interner->arena, string.data, string.length));
         SXT_TRY(SXT_PUSH(&interner->strings, (struct sxt_str){copy, string.length}));
         *slot = (struct sxt_interner_slot){hash, (uint32_t)interner->strings.count - 1};
     }

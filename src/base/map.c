@@ -5,9 +5,7 @@
 static struct sxt_error *grow(struct sxt_map *map)
 {
     struct sxt_map grown = {.capacity = map->capacity ? 2 * map->capacity : 16, .count = map->count};
-    grown.slots = reallocarray(NULL, grown.capacity, sizeof(*grown.slots));
-    if (!grown.slots)
-        return sxt_no_memory();
+    grown.slots = SXT_TRY_ALLOC(reallocarray(NULL, grown.capacity, sizeof(*grown.slots)));
     memset(grown.slots, 0xff, grown.capacity * sizeof(*grown.slots));
     for (size_t i = 0; i < map->capacity; i++) {
         if (map->slots[i].value != SXT_NONE)

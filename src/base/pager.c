@@ -210,8 +210,8 @@ struct sxt_error *sxt_paged_load(struct sxt_paged *paged, struct sxt_file_place 
     place->offset += count * paged->item_size + chunks * HASH_BYTES;
     SXT_TRY(add_chunks(paged, (chunks - 1) * SXT_PAGED_CHUNK + bytes_in_chunk(paged, chunks - 1)));
     SXT_AUTO_FREE char *scratch = NULL;
-    if (paged->chunks.items->mapped && !(scratch = malloc(SXT_PAGED_CHUNK)))
-        return sxt_no_memory();
+    if (paged->chunks.items->mapped)
+        scratch = SXT_TRY_ALLOC(malloc(SXT_PAGED_CHUNK));
     for (size_t i = 0; i < chunks; i++) {
         SXT_TRY(read_chunk(paged, i, scratch ? scratch : paged->chunks.items[i].bytes));
         paged->chunks.items[i].due = scratch ? 0 : UINT_MAX;

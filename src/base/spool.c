@@ -100,9 +100,7 @@ static struct sxt_error *merge(const struct sxt_spool *from, uint64_t first, uin
                                int (*compare)(const void *, const void *), struct sxt_spool *to)
 {
     size_t buffer_bytes = records_per_read(from) * from->record_size, count = 0;
-    SXT_AUTO_FREE char *buffers = calloc(MOST_RUNS, buffer_bytes);
-    if (!buffers)
-        return sxt_no_memory();
+    SXT_AUTO_FREE char *buffers = SXT_TRY_ALLOC(calloc(MOST_RUNS, buffer_bytes));
     struct spool_run heap[MOST_RUNS];
     for (; count < MOST_RUNS && first < from->count; count++, first += length) {
         heap[count] = (struct spool_run){first, SXT_MIN(first + length, from->count),

@@ -80,8 +80,8 @@ struct sxt_error *sxt_string_table_add(struct sxt_string_table *table, struct sx
     uint32_t hash = sxt_hash_name(string, 0);
     if ((*ret = find(table, string, hash)) != SXT_NONE)
         return NULL;
-    if (!table->recent && !(table->recent = calloc(RECENT, sizeof(*table->recent))))
-        return sxt_no_memory();
+    if (!table->recent)
+        table->recent = SXT_TRY_ALLOC(calloc(RECENT, sizeof(*table->recent)));
     struct sxt_index_slot *slot = &table->recent[hash % RECENT];
     *ret = slot->successor - 1;
     if (slot->successor && slot->hash == hash && sxt_str_equal(sxt_string_table_get(table, *ret), string))

@@ -2,9 +2,7 @@
 
 struct sxt_error *sxt_post_init(struct sxt_post *post, struct sxt_team *team)
 {
-    struct sxt_text *buffers = calloc(team->size, 2 * sizeof(*buffers));
-    if (!buffers)
-        return sxt_no_memory();
+    struct sxt_text *buffers = SXT_TRY_ALLOC(calloc(team->size, 2 * sizeof(*buffers)));
     *post = (struct sxt_post){team, buffers, buffers + team->size};
     return NULL;
 }

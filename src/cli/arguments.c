@@ -25,9 +25,7 @@ static struct sxt_error *add_setting(struct arguments *arguments, const struct s
 static struct sxt_error *take_long_option(struct arguments *arguments, const char *word, char *const **rest)
 {
     size_t length = strcspn(word, "=");
-    SXT_AUTO_FREE char *name = strndup(word, length);
-    if (!name)
-        return sxt_no_memory();
+    SXT_AUTO_FREE char *name = SXT_TRY_ALLOC(strndup(word, length));
     const struct sxt_option *option;
     SXT_TRY(sxt_option_find(arguments->analysis, name, &option));
     return add_setting(arguments, option, word[length] ? word + length + 1 : NULL, rest);

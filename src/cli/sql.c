@@ -20,12 +20,11 @@ struct shell {
     bool done;
 };
 
-static void shell_deinit(struct shell *shell)
+static void shell_cleanup(struct shell *shell)
 {
     sxt_sql_destroy(shell->sql);
     sxt_text_deinit(&shell->pending);
 }
-SXT_DEFINE_AUTO_VALUE(shell)
 
 static const char help[] = "End a statement with a semicolon. Ctrl-C stops one that is running.\n"
                            ".tables [GLOB]   list the tables\n"

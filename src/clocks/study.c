@@ -20,12 +20,10 @@ static struct sxt_error *read_file(struct sxt_sync *sync)
     SXT_TRY(sxt_read_message_file(sync->query->file, sync->query->monitor, &sync->evidence));
     sync->basis = (struct sxt_sync_basis){.kind = SXT_BASIS_FILE, .messages = sync->evidence.messages.count};
     struct sxt_host_names *host_names = &sync->host_names;
-    if (!(host_names->names = SXT_NEW_ARRAY(&host_names->arena, const char *, sync->evidence.host_count)))
-        return sxt_no_memory();
+    host_names->names = SXT_TRY_NEW_ARRAY(&host_names->arena, const char *, sync->evidence.host_count);
     for (; host_names->count < sync->evidence.host_count; host_names->count++)
-        if (!(host_names->names[host_names->count] =
-                  sxt_arena_printf(&host_names->arena, "%" PRIu32, host_names->count)))
-            return sxt_no_memory();
+        host_names->names[host_names->count] =
+            SXT_TRY_ALLOC(sxt_arena_printf(&host_names->arena, "%" PRIu32, host_names->count));
     return NULL;
 }
 
@@ -73,10 +71,8 @@ uint32_t sxt_sync_route_back(const struct sxt_sync *sync, const struct sxt_route
 static struct sxt_error *list_routes(struct sxt_sync *sync, const struct sxt_rtts *rtts)
 {
     size_t count = sync->evidence.routes.count;
-    sync->rtts = calloc(count + 1, sizeof(*sync->rtts));
-    sync->routes = calloc(count + 1, sizeof(*sync->routes));
-    if (!sync->rtts || !sync->routes)
-        return sxt_no_memory();
+    sync->rtts = SXT_TRY_ALLOC(calloc(count + 1, sizeof(*sync->rtts)));
+    sync->routes = SXT_TRY_ALLOC(calloc(count + 1, sizeof(*sync->routes)));
     for (uint32_t i = 0; i < count; i++) {
         sync->routes[i] = (struct sxt_sync_route){&sync->evidence.routes.items[i], i};
         sync->rtts[i] = rtts->times.count ? rtt_of(sync, rtts, sync->routes[i].ends) : SXT_NO_RTT;

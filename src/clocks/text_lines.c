@@ -183,9 +183,7 @@ struct sxt_error *sxt_read_lines(const char *path, const struct sxt_line_sink *s
     SXT_AUTO(sxt_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return sxt_fail_errno(path, "open");
-    SXT_AUTO_FREE char *buffer = calloc(1, BUFFER_BYTES + SLACK);
-    if (!buffer)
-        return sxt_no_memory();
+    SXT_AUTO_FREE char *buffer = SXT_TRY_ALLOC(calloc(1, BUFFER_BYTES + SLACK));
     struct sxt_text_line line = {.path = path};
     for (size_t length = 0;;) {
         SXT_TRY(fill(fd, path, buffer, &length));

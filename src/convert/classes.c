@@ -58,16 +58,12 @@ static struct sxt_error *declare_carried(const struct class_survey *survey, stru
                                          struct sxt_field_class *header)
 {
     struct sxt_field_class *members =
-        SXT_NEW_ARRAY(arena, struct sxt_field_class, header->child_count + survey->carried_count);
-    if (!members)
-        return sxt_no_memory();
+        SXT_TRY_NEW_ARRAY(arena, struct sxt_field_class, header->child_count + survey->carried_count);
     memcpy(members, header->children, header->child_count * sizeof(*members));
     header->children = members;
     for (size_t i = 0; i < survey->carried_count; i++) {
         const struct sxt_field_class *old = survey->carried[i];
-        const char *name = sxt_arena_printf(arena, "carried_%zu", i);
-        if (!name)
-            return sxt_no_memory();
+        const char *name = SXT_TRY_ALLOC(sxt_arena_printf(arena, "carried_%zu", i));
         members[header->child_count++] = (struct sxt_field_class)SXT_CTF_INTEGER(
             name, old->kind, 64, .slot = old->slot, .mappings = old->mappings,
             .mapping_count = old->mapping_count);
@@ -87,8 +83,7 @@ static struct sxt_error *avoid_clashes(struct sxt_field_class *context, size_t e
                 return sxt_fail(SXT_E_UNSUPPORTED,
                                 "CTF 1.8 cannot describe the field `%s`: its name has a meaning there",
                                 ours->name);
-            if (!(ours->name = sxt_arena_printf(arena, "%s_", ours->name)))
-                return sxt_no_memory();
+            ours->name = SXT_TRY_ALLOC(sxt_arena_printf(arena, "%s_", ours->name));
         }
     }
     return NULL;
@@ -190,9 +185,7 @@ static struct sxt_error *correct_clock(const struct sxt_trace *trace, struct sxt
             return NULL;
         }
     }
-    struct sxt_clock_class *clock = SXT_NEW(&cls->arena, struct sxt_clock_class);
-    if (!clock)
-        return sxt_no_memory();
+    struct sxt_clock_class *clock = SXT_TRY_NEW(&cls->arena, struct sxt_clock_class);
     // Other readers only merge traces whose clocks share an origin.
     *clock = (struct sxt_clock_class){
         .name = old->name, .uid = old->uid, .frequency = SXT_SECOND, .unix_epoch = true};
@@ -217,9 +210,7 @@ struct sxt_error *sxt_convert_classes(const struct sxt_set *set, const struct sx
     const struct sxt_trace_class *from = trace->cls;
     struct sxt_trace_class *cls = builder.trace;
     struct class_survey survey = {.major = major};
-    cls->streams = SXT_NEW_ARRAY(&cls->arena, struct sxt_stream_class, from->stream_count);
-    if (!cls->streams)
-        return sxt_no_memory();
+    cls->streams = SXT_TRY_NEW_ARRAY(&cls->arena, struct sxt_stream_class, from->stream_count);
     bool corrected = set->solution || trace->shift || trace->host->transform.count;
     for (size_t i = 0; i < from->stream_count; i++) {
         SXT_TRY(add_stream(&builder, &survey, &from->streams[i], &cls->streams[i]));

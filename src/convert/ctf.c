@@ -60,15 +60,13 @@ static struct sxt_error *name_stream(struct conversion *conversion, const char *
 {
     const char *file = stream->files.items[0];
     for (*ret = sxt_file_name(file);;) {
-        const char *path = *ret ? sxt_arena_printf(&conversion->arena, "%s/%s", folder, *ret) : NULL;
-        if (!path)
-            return sxt_no_memory();
+        const char *path = SXT_TRY_ALLOC(sxt_arena_printf(&conversion->arena, "%s/%s", folder, *ret));
         uint32_t number;
         size_t known = conversion->paths.strings.count;
         SXT_TRY(sxt_intern(&conversion->paths, sxt_str(path), &number));
         if (number == known && strcmp(*ret, "metadata") != 0 && strcmp(*ret, "index") != 0)
             return NULL;
-        *ret = sxt_arena_printf(&conversion->arena, "%s-%u", *ret, stream->index);
+        *ret = SXT_TRY_ALLOC(sxt_arena_printf(&conversion->arena, "%s-%u", *ret, stream->index));
     }
 }
 

@@ -36,11 +36,6 @@ struct host_gaps {
     SXT_ARRAY(struct sxt_loss) list;
 };
 
-static void host_gaps_cleanup(struct host_gaps *gaps)
-{
-    free(gaps->list.items);
-}
-
 static struct sxt_error *add_damage(void *gaps, const struct sxt_damage *damage)
 {
     return SXT_PUSH(&((struct host_gaps *)gaps)->list,
@@ -87,7 +82,7 @@ static struct sxt_error *put_gap(struct sxt_tracks *tracks, const struct sxt_str
 static struct sxt_error *put_gaps(struct sxt_tracks *tracks, const struct sxt_stream *stream,
                                   struct sxt_span within)
 {
-    SXT_AUTO(host_gaps) struct host_gaps gaps = {0};
+    SXT_AUTO_FREE struct host_gaps gaps = {0};
     for (size_t i = 0; i < stream->losses.count; i++) {
         if (stream->losses.items[i].kind <= SXT_LOST_TO_DAMAGE)
             SXT_TRY(SXT_PUSH(&gaps.list, stream->losses.items[i]));

@@ -22,11 +22,6 @@ struct members {
     SXT_ARRAY(struct sxt_field_class) list;
 };
 
-static void members_cleanup(struct members *members)
-{
-    free(members->list.items);
-}
-
 static bool is_around(const struct field_source *outer, const struct field_source *place)
 {
     while (place && place != outer)
@@ -67,17 +62,13 @@ static bool is_reachable(const struct rewriter *rewriter, const struct field_sou
 static struct sxt_error *label_options(struct sxt_arena *arena, const struct sxt_field_class *variant,
                                        struct sxt_field_class *tag)
 {
-    struct sxt_mapping *labels = SXT_NEW_ARRAY(arena, struct sxt_mapping, variant->child_count);
-    if (!labels)
-        return sxt_no_memory();
+    struct sxt_mapping *labels = SXT_TRY_NEW_ARRAY(arena, struct sxt_mapping, variant->child_count);
     bool named = true;
     for (uint32_t i = 0; i < variant->child_count; i++)
         named &= variant->children[i].name && sxt_tsdl_is_identifier(variant->children[i].name);
     for (uint32_t i = 0; i < variant->child_count; i++) {
         const struct sxt_field_class *option = &variant->children[i];
-        const char *label = named ? option->name : sxt_arena_printf(arena, "option_%u", i);
-        if (!label)
-            return sxt_no_memory();
+        const char *label = named ? option->name : SXT_TRY_ALLOC(sxt_arena_printf(arena, "option_%u", i));
         if (option->chosen_by.count)
             labels[tag->mapping_count++] = (struct sxt_mapping){label, option->chosen_by};
     }
@@ -103,12 +94,10 @@ static struct sxt_error *add_copy(struct rewriter *rewriter, const struct field_
     while (member->parent && member->parent->field->kind != SXT_FIELD_STRUCT)
         member = member->parent;
     bool is_tag = field->kind == SXT_FIELD_VARIANT;
-    const char *name =
-        sxt_arena_printf(rewriter->arena, "%s_%s", member->field->name, is_tag ? "tag" : "length");
-    while (name && is_taken(name, user, members))
-        name = sxt_arena_printf(rewriter->arena, "%s_", name);
-    if (!name)
-        return sxt_no_memory();
+    const char *name = SXT_TRY_ALLOC(
+        sxt_arena_printf(rewriter->arena, "%s_%s", member->field->name, is_tag ? "tag" : "length"));
+    while (is_taken(name, user, members))
+        name = SXT_TRY_ALLOC(sxt_arena_printf(rewriter->arena, "%s_", name));
     struct sxt_field_class copy = {.name = name,
                                    .kind = SXT_FIELD_UNSIGNED,
                                    .base = 10,
@@ -130,9 +119,7 @@ static struct sxt_error *rewrite(struct rewriter *rewriter, const struct sxt_fie
                                  const struct field_source *parent, struct members *around,
                                  struct sxt_field_class *ret)
 {
-    struct field_source *place = SXT_NEW(rewriter->arena, struct field_source);
-    if (!place)
-        return sxt_no_memory();
+    struct field_source *place = SXT_TRY_NEW(rewriter->arena, struct field_source);
     *place = (struct field_source){old, parent};
     *ret = *old;
     if (around && old->source && old->kind != SXT_FIELD_OPTIONAL && !is_reachable(rewriter, place))
@@ -143,7 +130,7 @@ static struct sxt_error *rewrite(struct rewriter *rewriter, const struct sxt_fie
         rewriter->contested[old->slot] = rewriter->fillers[old->slot];
         rewriter->fillers[old->slot] = place;
     }
-    SXT_AUTO(members) struct members own = {0};
+    SXT_AUTO_FREE struct members own = {0};
     for (uint32_t i = 0; i < old->child_count; i++) {
         struct sxt_field_class child;
         SXT_TRY(rewrite(rewriter, &old->children[i], place, old->kind == SXT_FIELD_STRUCT ? &own : around,
@@ -151,9 +138,8 @@ static struct sxt_error *rewrite(struct rewriter *rewriter, const struct sxt_fie
         SXT_TRY(SXT_PUSH(&own.list, child));
     }
     ret->child_count = (uint32_t)own.list.count;
-    if (own.list.count &&
-        !(ret->children = SXT_NEW_ARRAY(rewriter->arena, struct sxt_field_class, own.list.count)))
-        return sxt_no_memory();
+    if (own.list.count)
+        ret->children = SXT_TRY_NEW_ARRAY(rewriter->arena, struct sxt_field_class, own.list.count);
     for (size_t i = 0; i < own.list.count; i++) {
         ret->children[i] = own.list.items[i];
         if (old->kind == SXT_FIELD_STRUCT || old->kind == SXT_FIELD_ARRAY)
@@ -165,8 +151,8 @@ static struct sxt_error *rewrite(struct rewriter *rewriter, const struct sxt_fie
 static struct sxt_error *rewrite_scope(struct rewriter *rewriter, struct sxt_field_class **root)
 {
     const struct sxt_field_class *old = *root;
-    if (old && !(*root = SXT_NEW(rewriter->arena, struct sxt_field_class)))
-        return sxt_no_memory();
+    if (old)
+        *root = SXT_TRY_NEW(rewriter->arena, struct sxt_field_class);
     return old ? rewrite(rewriter, old, NULL, NULL, *root) : NULL;
 }
 
@@ -178,9 +164,8 @@ struct sxt_error *sxt_copy_sources(struct sxt_stream_class *stream, unsigned maj
     SXT_TRY(rewrite_scope(&rewriter, &stream->packet_context));
     SXT_TRY(rewrite_scope(&rewriter, &stream->event_header));
     SXT_TRY(rewrite_scope(&rewriter, &stream->common_context));
-    struct sxt_event_class *events = SXT_NEW_ARRAY(arena, struct sxt_event_class, stream->event_count + 1);
-    if (!events)
-        return sxt_no_memory();
+    struct sxt_event_class *events =
+        SXT_TRY_NEW_ARRAY(arena, struct sxt_event_class, stream->event_count + 1);
     for (size_t i = 0; i < stream->event_count; i++) {
         struct rewriter own = rewriter;
         events[i] = stream->events[i];

@@ -77,18 +77,15 @@ struct sxt_error *sxt_staging_init(struct sxt_staging *staging, const struct sxt
 {
     *staging = (struct sxt_staging){.shown = target, .replace = replace, .monitor = query->monitor};
     struct sxt_arena *arena = &staging->arena;
-    char parent[PATH_MAX], *head = sxt_arena_string(arena, target), *tail = sxt_arena_string(arena, target);
-    if (!head || !tail)
-        return sxt_no_memory();
+    char parent[PATH_MAX], *head = SXT_TRY_ALLOC(sxt_arena_string(arena, target));
+    char *tail = SXT_TRY_ALLOC(sxt_arena_string(arena, target));
     const char *name = basename(tail);
     if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || *name == '/')
         return sxt_fail(SXT_E_USAGE, "--output needs a name of its own, not '%s'", target);
     if (!realpath(dirname(head), parent))
         return sxt_fail_errno(target, "create");
-    staging->target = sxt_arena_printf(arena, "%s/%s", parent[1] ? parent : "", name);
-    const char *stem = sxt_arena_printf(arena, "%s/" PREFIX, parent);
-    if (!staging->target || !stem)
-        return sxt_no_memory();
+    staging->target = SXT_TRY_ALLOC(sxt_arena_printf(arena, "%s/%s", parent[1] ? parent : "", name));
+    const char *stem = SXT_TRY_ALLOC(sxt_arena_printf(arena, "%s/" PREFIX, parent));
     SXT_TRY(check_inputs(staging, query->set));
     struct stat status;
     if (holds(parent, "metadata", &status) && S_ISREG(status.st_mode))

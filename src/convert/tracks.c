@@ -40,9 +40,8 @@ struct sxt_error *sxt_tracks_init(struct sxt_tracks *tracks, const struct sxt_qu
     if (tracks->fd < 0)
         return sxt_fail_errno(path, "create");
     tracks->known = SXT_STRING_TABLE(&tracks->pager);
-    if (!(tracks->recent = calloc(RECENT_OWNERS, sizeof(*tracks->recent))) ||
-        !(tracks->counts = calloc(query->set->class_count + 1, sizeof(bool))))
-        return sxt_no_memory();
+    tracks->recent = SXT_TRY_ALLOC(calloc(RECENT_OWNERS, sizeof(*tracks->recent)));
+    tracks->counts = SXT_TRY_ALLOC(calloc(query->set->class_count + 1, sizeof(bool)));
     for (size_t i = 0; i < query->set->class_count; i++)
         tracks->counts[i] =
             sxt_name_has_word(query->set->classes[i]->name, "counter counters gauge metric metrics");

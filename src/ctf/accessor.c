@@ -24,9 +24,7 @@ static struct sxt_error *find_route(struct router *router, const struct sxt_fiel
 static struct sxt_error *route_choice(struct router *router, const struct sxt_field_class *field,
                                       const struct sxt_path_step *step, struct sxt_field_route *route)
 {
-    route->next = SXT_NEW_ARRAY(router->arena, struct sxt_field_route, field->child_count);
-    if (!route->next)
-        return sxt_no_memory();
+    route->next = SXT_TRY_NEW_ARRAY(router->arena, struct sxt_field_route, field->child_count);
     const struct sxt_field_class *named = step->name ? sxt_child_find(field, step->name) : NULL;
     for (uint32_t i = 0; i < field->child_count; i++) {
         if (!named || named == &field->children[i])
@@ -59,9 +57,7 @@ static struct sxt_error *find_route(struct router *router, const struct sxt_fiel
     }
     if (!inner)
         return NULL;
-    route->next = SXT_NEW(router->arena, struct sxt_field_route);
-    if (!route->next)
-        return sxt_no_memory();
+    route->next = SXT_TRY_NEW(router->arena, struct sxt_field_route);
     SXT_TRY(find_route(router, inner, step + 1, route->next));
     route->field = route->next->field ? field : NULL;
     return NULL;
@@ -94,10 +90,8 @@ struct sxt_error *sxt_accessor_create(struct sxt_arena *arena, const struct sxt_
     if (!root || (steps && (!path->name || !sxt_child_find(root, path->name))))
         return NULL;
     struct router router = {.arena = arena, .end = steps ? path + steps : path};
-    struct sxt_field_route *route = SXT_NEW(arena, struct sxt_field_route);
-    struct sxt_accessor *accessor = SXT_NEW(arena, struct sxt_accessor);
-    if (!route || !accessor)
-        return sxt_no_memory();
+    struct sxt_field_route *route = SXT_TRY_NEW(arena, struct sxt_field_route);
+    struct sxt_accessor *accessor = SXT_TRY_NEW(arena, struct sxt_accessor);
     SXT_TRY(find_route(&router, root, path, route));
     if (!route->field)
         return NULL;
@@ -117,9 +111,7 @@ struct sxt_error *sxt_accessor_create(struct sxt_arena *arena, const struct sxt_
 struct sxt_error *sxt_accessor_named(struct sxt_arena *arena, const struct sxt_event_class *cls,
                                      enum sxt_scope scope, const char *names, const struct sxt_accessor **ret)
 {
-    SXT_AUTO_FREE char *copy = strdup(names);
-    if (!copy)
-        return sxt_no_memory();
+    SXT_AUTO_FREE char *copy = SXT_TRY_ALLOC(strdup(names));
     struct sxt_path_step path[SXT_MAX_DEPTH + 1];
     size_t steps = 0;
     for (char *rest = copy; rest && steps < SXT_COUNT(path);)

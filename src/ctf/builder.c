@@ -175,10 +175,8 @@ static struct sxt_error *finish_stream(struct sxt_arena *arena, struct sxt_strea
     SXT_SORT(&draft->events, compare_events);
     *stream = draft->cls;
     stream->event_count = draft->events.count;
-    stream->events =
-        sxt_arena_copy(arena, draft->events.items, stream->event_count * sizeof(*stream->events));
-    if (!stream->events)
-        return sxt_no_memory();
+    stream->events = SXT_TRY_ALLOC(
+        sxt_arena_copy(arena, draft->events.items, stream->event_count * sizeof(*stream->events)));
     settle(stream->packet_context);
     settle(stream->event_header);
     settle(stream->common_context);
@@ -196,11 +194,10 @@ struct sxt_error *sxt_builder_finish(struct sxt_builder *builder, struct sxt_tra
     if (!builder->streams.count)
         return sxt_fail(SXT_E_CORRUPT, "the metadata declares no stream class");
     trace->env_count = builder->env.count;
-    trace->env = sxt_arena_copy(&trace->arena, builder->env.items, trace->env_count * sizeof(*trace->env));
+    trace->env = SXT_TRY_ALLOC(
+        sxt_arena_copy(&trace->arena, builder->env.items, trace->env_count * sizeof(*trace->env)));
     trace->stream_count = builder->streams.count;
-    trace->streams = SXT_NEW_ARRAY(&trace->arena, struct sxt_stream_class, trace->stream_count);
-    if (!trace->env || !trace->streams)
-        return sxt_no_memory();
+    trace->streams = SXT_TRY_NEW_ARRAY(&trace->arena, struct sxt_stream_class, trace->stream_count);
 
     settle(trace->packet_header);
     SXT_SORT(&builder->streams, compare_streams);

@@ -20,9 +20,7 @@ struct sxt_damage_log {
 
 struct sxt_error *sxt_damage_log_create(struct sxt_damage_log **ret)
 {
-    *ret = calloc(1, sizeof(**ret));
-    if (!*ret)
-        return sxt_no_memory();
+    *ret = SXT_TRY_ALLOC(calloc(1, sizeof(**ret)));
     pthread_mutex_init(&(*ret)->lock, NULL);
     return NULL;
 }

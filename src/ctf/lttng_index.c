@@ -116,8 +116,7 @@ struct sxt_error *sxt_lttng_index_init(struct sxt_lttng_index *index, struct sxt
 {
     *index = (struct sxt_lttng_index){0};
     sxt_window_init(&index->window, WINDOW_BYTES, true);
-    if (!(index->path = sxt_lttng_index_path(source->window.path)))
-        return sxt_no_memory();
+    index->path = SXT_TRY_ALLOC(sxt_lttng_index_path(source->window.path));
     struct stat status;
     if (stat(index->path, &status) != 0)
         return NULL;

@@ -115,9 +115,7 @@ struct sxt_error *sxt_metadata_read(const char *path, struct sxt_monitor *monito
         return sxt_error_at_offset(sxt_metadata_limit(MAX_METADATA_BYTES, "bytes"), path, SXT_NO_OFFSET);
 
     size_t start = out->length, got;
-    char *room = sxt_text_reserve(out, size);
-    if (!room)
-        return sxt_no_memory();
+    char *room = SXT_TRY_ALLOC(sxt_text_reserve(out, size));
     SXT_TRY(sxt_read_at(fd, path, room, size, 0, &got));
     sxt_text_commit(out, room + got);
     return has_magic((struct sxt_str){room, got}) ? unwrap_packets(path, monitor, out, start) : NULL;

@@ -23,8 +23,7 @@ struct sxt_metadata_cache {
 
 struct sxt_error *sxt_metadata_cache_create(struct sxt_metadata_cache **ret)
 {
-    if (!(*ret = calloc(1, sizeof(**ret))))
-        return sxt_no_memory();
+    *ret = SXT_TRY_ALLOC(calloc(1, sizeof(**ret)));
     pthread_mutex_init(&(*ret)->lock, NULL);
     return NULL;
 }
@@ -140,11 +139,9 @@ static struct sxt_error *borrow_stream(struct sxt_trace_class *trace, struct sxt
     struct sxt_arena *arena = &trace->arena;
     size_t event_bytes = model->event_count * sizeof(struct sxt_event_class);
     size_t entry_bytes = model->plan->class_limit * sizeof(struct sxt_class_entry);
-    struct sxt_stream_plan *plan = sxt_arena_copy(arena, model->plan, sizeof(*plan));
+    struct sxt_stream_plan *plan = SXT_TRY_ALLOC(sxt_arena_copy(arena, model->plan, sizeof(*plan)));
     // In one piece, which the arena gives a block of just that size.
-    struct sxt_event_class *events = sxt_arena_alloc(arena, 1, event_bytes + entry_bytes);
-    if (!plan || !events)
-        return sxt_no_memory();
+    struct sxt_event_class *events = SXT_TRY_ALLOC(sxt_arena_alloc(arena, 1, event_bytes + entry_bytes));
     struct sxt_class_entry *entries = (struct sxt_class_entry *)(events + model->event_count);
     for (size_t i = 0; i < model->event_count; i++) {
         events[i] = model->events[i];

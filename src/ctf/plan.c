@@ -81,11 +81,6 @@ struct planner {
     bool arrived;
 };
 
-static void planner_cleanup(struct planner *planner)
-{
-    free(planner->steps.items);
-}
-
 static struct sxt_error *close_step(struct planner *planner, const struct sxt_field_class *field)
 {
     planner->open.field = field;
@@ -141,9 +136,7 @@ static struct sxt_error *finish(struct planner *planner, struct sxt_arena *arena
 {
     SXT_TRY(close_step(planner, NULL));
     size_t count = planner->steps.count, size = count * sizeof(struct sxt_step);
-    struct sxt_plan *plan = sxt_arena_alloc(arena, 1, sizeof(*plan) + size);
-    if (!plan)
-        return sxt_no_memory();
+    struct sxt_plan *plan = SXT_TRY_ALLOC(sxt_arena_alloc(arena, 1, sizeof(*plan) + size));
     plan->general = general;
     plan->strings_only = true;
     for (size_t i = 0; i < count; i++)
@@ -174,7 +167,7 @@ struct sxt_error *sxt_plan_to_field(struct sxt_arena *arena, const struct sxt_ev
                                     enum sxt_scope scope, const struct sxt_field_class *target,
                                     const struct sxt_plan **ret)
 {
-    SXT_AUTO(planner) struct planner planner = {.open.alignment = 1, .target = target};
+    SXT_AUTO_FREE struct planner planner = {.open.alignment = 1, .target = target};
     if (scope == SXT_COMMON_CONTEXT)
         SXT_TRY(plan_field(&planner, cls->stream->common_context));
     else
@@ -218,9 +211,7 @@ static struct sxt_error *make_class_table(struct sxt_arena *arena, const struct 
     if (!count)
         return NULL;
     plan->class_limit = headers_name_class ? stream->events[count - 1].id + 1 : 1;
-    struct sxt_class_entry *table = SXT_NEW_ARRAY(arena, struct sxt_class_entry, plan->class_limit);
-    if (!table)
-        return sxt_no_memory();
+    struct sxt_class_entry *table = SXT_TRY_NEW_ARRAY(arena, struct sxt_class_entry, plan->class_limit);
     for (size_t id = 0; id < plan->class_limit; id++)
         table[id].bits = SXT_BODY_VARIES;
     for (size_t i = 0; i < count; i++)
@@ -237,9 +228,7 @@ static const struct sxt_field_class *cpu_member(const struct sxt_field_class *co
 
 static struct sxt_error *compile_stream(struct sxt_arena *arena, struct sxt_stream_class *stream)
 {
-    struct sxt_stream_plan *plan = SXT_NEW(arena, struct sxt_stream_plan);
-    if (!plan)
-        return sxt_no_memory();
+    struct sxt_stream_plan *plan = SXT_TRY_NEW(arena, struct sxt_stream_plan);
     stream->plan = plan;
     measure(stream->packet_context);
     measure(stream->event_header);
@@ -252,7 +241,7 @@ static struct sxt_error *compile_stream(struct sxt_arena *arena, struct sxt_stre
 
     bool header_slots[SXT_SLOT_COUNT] = {0};
     mark_slots(stream->event_header, header_slots);
-    SXT_AUTO(planner) struct planner planner = {.open.alignment = 1};
+    SXT_AUTO_FREE struct planner planner = {.open.alignment = 1};
     SXT_TRY(plan_field(&planner, stream->common_context));
     SXT_TRY(finish(&planner, arena, reads_outer_slot(stream->common_context, header_slots), &plan->common));
 

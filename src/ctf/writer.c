@@ -186,9 +186,7 @@ static struct sxt_error *index_packet(const struct sxt_ctf_stream *stream, uint6
         return append(stream->index_path, stream->withheld,
                       INDEX_HEADER_BYTES + stream->packets * INDEX_ENTRY_BYTES, bytes + INDEX_HEADER_BYTES,
                       INDEX_ENTRY_BYTES);
-    SXT_AUTO_FREE char *folder = strdup(stream->index_path);
-    if (!folder)
-        return sxt_no_memory();
+    SXT_AUTO_FREE char *folder = SXT_TRY_ALLOC(strdup(stream->index_path));
     *strrchr(folder, '/') = '\0';
     SXT_TRY(sxt_make_folders(folder, stream->withheld));
     return append(stream->index_path, stream->withheld, 0, bytes, sizeof(bytes));
@@ -238,9 +236,7 @@ static struct sxt_error *reserve(struct sxt_ctf_stream *stream, size_t used, siz
 {
     if (used + bytes > stream->capacity) {
         size_t capacity = stream->held ? 2 * used + bytes : used + bytes;
-        uint8_t *larger = realloc(stream->packet, capacity);
-        if (!larger)
-            return sxt_no_memory();
+        uint8_t *larger = SXT_TRY_ALLOC(realloc(stream->packet, capacity));
         stream->packet = larger;
         stream->capacity = capacity;
     }

@@ -95,9 +95,7 @@ static struct sxt_error *add_segment(struct sxt_explainer *explainer, struct sxt
 static struct sxt_error *drop_minor_waiters(struct sxt_finding *finding, const struct sxt_path *path,
                                             const uint32_t *share_of)
 {
-    SXT_AUTO_FREE sxt_ns *waited = calloc(finding->shares.count + 1, sizeof(*waited));
-    if (!waited)
-        return sxt_no_memory();
+    SXT_AUTO_FREE sxt_ns *waited = SXT_TRY_ALLOC(calloc(finding->shares.count + 1, sizeof(*waited)));
     for (size_t i = 0; i < path->count; i++) {
         const struct sxt_segment *segment = sxt_path_at(path, i);
         if (segment->wait.waiter == finding->shares.items[share_of[i]].longest.wait.waiter)
@@ -115,9 +113,7 @@ struct sxt_error *sxt_share_path(struct sxt_explainer *explainer, struct sxt_fin
                                  struct sxt_path *path)
 {
     SXT_AUTO(sxt_map) struct sxt_map places = {0};
-    SXT_AUTO_FREE uint32_t *share_of = calloc(path->count + 1, sizeof(*share_of));
-    if (!share_of)
-        return sxt_no_memory();
+    SXT_AUTO_FREE uint32_t *share_of = SXT_TRY_ALLOC(calloc(path->count + 1, sizeof(*share_of)));
     for (size_t i = 0; i < SXT_COUNT(types); i++) {
         if (types[i]->relabel)
             types[i]->relabel(path);

@@ -30,9 +30,7 @@ static bool is_null(const struct sxt_term *term)
 static struct sxt_error *adopt(const struct compiler *compiler, struct sxt_term *parent,
                                const struct sxt_term *left, const struct sxt_term *right)
 {
-    struct sxt_term *operands = SXT_NEW_ARRAY(compiler->arena, struct sxt_term, right ? 2 : 1);
-    if (!operands)
-        return sxt_no_memory();
+    struct sxt_term *operands = SXT_TRY_NEW_ARRAY(compiler->arena, struct sxt_term, right ? 2 : 1);
     operands[0] = *left;
     parent->left = operands;
     if (right) {
@@ -49,8 +47,8 @@ static struct sxt_error *compile_attribute(const struct compiler *compiler, stru
                                            struct sxt_term *ret)
 {
     *ret = (struct sxt_term){.kind = SXT_TERM_ATTRIBUTE, .part_count = path.count};
-    if (path.count && !(ret->parts = SXT_NEW_ARRAY(compiler->arena, struct sxt_term, path.count)))
-        return sxt_no_memory();
+    if (path.count)
+        ret->parts = SXT_TRY_NEW_ARRAY(compiler->arena, struct sxt_term, path.count);
     for (size_t i = 0; i < path.count; i++)
         SXT_TRY(compile(compiler, path.parts[i], &ret->parts[i]));
     return NULL;
@@ -133,9 +131,7 @@ static struct sxt_error *find_labels(const struct compiler *compiler, const stru
                                      struct sxt_term *match)
 {
     const struct sxt_mapping **labels =
-        SXT_NEW_ARRAY(compiler->arena, const struct sxt_mapping *, field->mapping_count + 1);
-    if (!labels)
-        return sxt_no_memory();
+        SXT_TRY_NEW_ARRAY(compiler->arena, const struct sxt_mapping *, field->mapping_count + 1);
     match->labels = labels;
     for (uint32_t i = 0; i < field->mapping_count; i++) {
         if (sxt_label_passes(match->test, field->mappings[i].label))

@@ -33,13 +33,12 @@ struct expr_builder {
     size_t trace; // Of the latest class.
 };
 
-static void expr_builder_deinit(struct expr_builder *builder)
+static void expr_builder_cleanup(struct expr_builder *builder)
 {
     sxt_arena_deinit(&builder->scratch);
     sxt_interner_deinit(&builder->constant_numbers);
     free(builder->constants.items);
 }
-SXT_DEFINE_AUTO_VALUE(expr_builder)
 
 // The classes of a trace follow each other, so the search starts where the last one ended.
 static const char *host_of(struct expr_builder *builder, const struct sxt_event_class *cls)
@@ -51,13 +50,6 @@ static const char *host_of(struct expr_builder *builder, const struct sxt_event_
         builder->trace = (builder->trace + 1) % set->trace_count;
     }
     return NULL;
-}
-
-static struct sxt_error *keep(struct expr_builder *builder, const struct sxt_term *term,
-                              const struct sxt_term **ret)
-{
-    *ret = sxt_arena_copy(builder->arena, term, sizeof(*term));
-    return *ret ? NULL : sxt_no_memory();
 }
 
 static struct sxt_error *share_constant(struct expr_builder *builder, const struct sxt_term *term,
@@ -75,7 +67,7 @@ static struct sxt_error *share_constant(struct expr_builder *builder, const stru
         *ret = builder->constants.items[number];
         return NULL;
     }
-    SXT_TRY(keep(builder, term, ret));
+    *ret = SXT_TRY_ALLOC(sxt_arena_copy(builder->arena, term, sizeof(*term)));
     return SXT_PUSH(&builder->constants, *ret);
 }
 
@@ -90,7 +82,8 @@ static struct sxt_error *compile_class(struct expr_builder *builder, const struc
     if (term.kind == SXT_TERM_CONSTANT)
         return share_constant(builder, &term, ret);
     SXT_TRY(sxt_term_compile(builder->arena, builder->syntax, cls, host, NULL, &term));
-    return keep(builder, &term, ret);
+    *ret = SXT_TRY_ALLOC(sxt_arena_copy(builder->arena, &term, sizeof(term)));
+    return NULL;
 }
 
 static struct sxt_error *compile_classes(struct sxt_expr *expr, const struct sxt_set *set,
@@ -98,9 +91,7 @@ static struct sxt_error *compile_classes(struct sxt_expr *expr, const struct sxt
 {
     expr->syntax = syntax;
     expr->lookup = set->lookup;
-    expr->terms = SXT_NEW_ARRAY(&expr->arena, const struct sxt_term *, set->class_count);
-    if (!expr->terms)
-        return sxt_no_memory();
+    expr->terms = SXT_TRY_NEW_ARRAY(&expr->arena, const struct sxt_term *, set->class_count);
     SXT_AUTO(expr_builder)
     struct expr_builder builder = {.set = set, .syntax = syntax, .arena = &expr->arena};
     bool alike = true;
@@ -130,7 +121,7 @@ static const char *column_name(struct sxt_arena *arena, const char *text, const 
 static struct sxt_error *parse_at(struct sxt_arena *arena, const char *text, size_t *at, char separator,
                                   const struct sxt_syntax **ret)
 {
-    SXT_TRY(sxt_expr_parse(arena, text, at, ret));
+    SXT_TRY(sxt_expr_parse(arena, NULL, text, at, ret));
     return text[*at] && text[*at] != separator ? sxt_expr_unexpected(text, *at) : NULL;
 }
 
@@ -158,15 +149,12 @@ struct sxt_error *sxt_expr_list_check(const char *text)
 static struct sxt_error *create_at(const struct sxt_set *set, const bool *classes, const char *text,
                                    size_t *at, char separator, struct sxt_expr **ret)
 {
-    SXT_AUTO(sxt_expr) struct sxt_expr *expr = calloc(1, sizeof(*expr));
-    if (!expr)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_expr) struct sxt_expr *expr = SXT_TRY_ALLOC(calloc(1, sizeof(*expr)));
     const struct sxt_syntax *syntax;
     SXT_TRY(parse_at(&expr->arena, text, at, separator, &syntax));
     SXT_TRY(sxt_expr_check_fields(set, classes, text, syntax));
     SXT_TRY(compile_classes(expr, set, classes, syntax));
-    if (!(expr->name = column_name(&expr->arena, text, syntax)))
-        return sxt_no_memory();
+    expr->name = SXT_TRY_ALLOC(column_name(&expr->arena, text, syntax));
     *ret = SXT_TAKE(expr);
     return NULL;
 }
@@ -190,10 +178,8 @@ static struct sxt_error *fill_list(struct sxt_expr_list *list, const struct sxt_
     size_t most = 1, at = 0;
     for (const char *byte = text; *byte; byte++)
         most += *byte == ',';
-    list->items = calloc(most, sizeof(*list->items));
-    list->names = calloc(most, sizeof(*list->names));
-    if (!list->items || !list->names)
-        return sxt_no_memory();
+    list->items = SXT_TRY_ALLOC(calloc(most, sizeof(*list->items)));
+    list->names = SXT_TRY_ALLOC(calloc(most, sizeof(*list->names)));
     do {
         SXT_TRY(create_at(set, classes, text, &at, ',', &list->items[list->count]));
         list->names[list->count] = list->items[list->count]->name;

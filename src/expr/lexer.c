@@ -20,15 +20,6 @@ static const struct {
     {"/", SXT_OP_DIVIDE},      {"%", SXT_OP_REMAINDER},    {"!", SXT_OP_NOT},      {"~", SXT_OP_COMPLEMENT},
 };
 
-// Above every base for what is no digit.
-static unsigned digit_value(char c)
-{
-    if (c >= '0' && c <= '9')
-        return (unsigned)(c - '0');
-    c |= 0x20;
-    return c >= 'a' && c <= 'f' ? (unsigned)(c - 'a' + 10) : 16;
-}
-
 static struct sxt_error *bad_number(const char *text, const struct sxt_lexeme *token, const char *advice)
 {
     size_t end = token->begin + strspn(text + token->begin, WORD_BYTES ".");
@@ -44,14 +35,14 @@ static struct sxt_error *lex_integer(const char *text, struct sxt_lexeme *token)
         base = (const unsigned[]){16, 8, 2}[(prefix - prefixes) / 2];
         at += 2;
     }
-    if (digit_value(*at) >= base)
+    if (sxt_digit_value(*at) >= base)
         return bad_number(text, token, NULL);
     sxt_i128 value = 0;
-    for (; digit_value(*at) < base; at++) {
+    for (; sxt_digit_value(*at) < base; at++) {
         if (value <= (sxt_i128)UINT64_MAX)
-            value = value * base + digit_value(*at);
+            value = value * base + sxt_digit_value(*at);
     }
-    if (base == 8 && digit_value(*at) < 10)
+    if (base == 8 && sxt_digit_value(*at) < 10)
         return bad_number(text, token, "a leading 0 makes a number octal");
     token->end = (size_t)(at - text);
     token->value = sxt_value_narrow(value);
@@ -84,8 +75,8 @@ static struct sxt_error *lex_number(const char *text, struct sxt_lexeme *token)
 static size_t unescape(const char *at, char *ret)
 {
     static const char letters[] = "\\\"'*abfnrtv0", meanings[] = "\\\"'*\a\b\f\n\r\t\v\0";
-    if (*at == 'x' && digit_value(at[1]) < 16 && digit_value(at[2]) < 16) {
-        *ret = (char)(digit_value(at[1]) * 16 + digit_value(at[2]));
+    if (*at == 'x' && sxt_digit_value(at[1]) < 16 && sxt_digit_value(at[2]) < 16) {
+        *ret = (char)(sxt_digit_value(at[1]) * 16 + sxt_digit_value(at[2]));
         return 3;
     }
     const char *letter = strchr(letters, *at);
@@ -102,10 +93,8 @@ static struct sxt_error *lex_string(struct sxt_arena *arena, const char *text, s
             return sxt_expr_syntax_error(text, token->begin, close, "this string has no closing quote", NULL);
     }
     // Neither form is ever longer than what was typed.
-    char *plain = sxt_arena_alloc(arena, close - token->begin, 1);
-    char *pattern = sxt_arena_alloc(arena, close - token->begin, 1);
-    if (!plain || !pattern)
-        return sxt_no_memory();
+    char *plain = SXT_TRY_ALLOC(sxt_arena_alloc(arena, close - token->begin, 1));
+    char *pattern = SXT_TRY_ALLOC(sxt_arena_alloc(arena, close - token->begin, 1));
     size_t length = 0, pattern_length = 0;
     bool wild = false;
     for (size_t at = token->begin + 1; at < close; at++) {
@@ -160,7 +149,7 @@ struct sxt_error *sxt_expr_lex(struct sxt_arena *arena, const char *text, size_t
     at += strspn(text + at, " \t\r\n");
     *ret = (struct sxt_lexeme){.kind = SXT_LEXEME_END, .begin = at, .end = at};
     const char *start = text + at;
-    if (digit_value(start[*start == '.']) < 10)
+    if (sxt_digit_value(start[*start == '.']) < 10)
         return lex_number(text, ret);
     if (*start == '"')
         return lex_string(arena, text, ret);

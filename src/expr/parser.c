@@ -124,11 +124,9 @@ static struct sxt_error *parse_path(struct expr_parser *parser, struct sxt_field
 static struct sxt_error *parse_application_context(struct expr_parser *parser, struct sxt_field_path *path)
 {
     struct sxt_str typed = spelling(parser);
-    struct sxt_path_step *step = SXT_NEW(parser->arena, struct sxt_path_step);
-    char *name = sxt_arena_copy(parser->arena, typed.data, typed.length);
-    const char *alias = sxt_arena_copy(parser->arena, typed.data, typed.length);
-    if (!step || !name || !alias)
-        return sxt_no_memory();
+    struct sxt_path_step *step = SXT_TRY_NEW(parser->arena, struct sxt_path_step);
+    char *name = SXT_TRY_ALLOC(sxt_arena_copy(parser->arena, typed.data, typed.length));
+    const char *alias = SXT_TRY_ALLOC(sxt_arena_copy(parser->arena, typed.data, typed.length));
     for (char *at = name; (at = strpbrk(at, "$.:"));)
         *at = '_';
     step->name = name;
@@ -365,26 +363,14 @@ static struct sxt_error *parse_binary(struct expr_parser *parser, unsigned weake
     return NULL;
 }
 
-static struct sxt_error *parse_whole(struct expr_parser parser, size_t *at, const struct sxt_syntax **ret)
+struct sxt_error *sxt_expr_parse(struct sxt_arena *arena, struct sxt_definitions *definitions,
+                                 const char *text, size_t *at, const struct sxt_syntax **ret)
 {
-    parser.token.end = *at;
+    struct expr_parser parser = {.arena = arena, .text = text, .token.end = *at, .definitions = definitions};
     SXT_TRY(advance(&parser));
     SXT_TRY(parse_binary(&parser, 1, ret));
     *at = parser.token.begin;
     return NULL;
-}
-
-struct sxt_error *sxt_expr_parse(struct sxt_arena *arena, const char *text, size_t *at,
-                                 const struct sxt_syntax **ret)
-{
-    return parse_whole((struct expr_parser){.arena = arena, .text = text}, at, ret);
-}
-
-struct sxt_error *sxt_expr_parse_stateful(struct sxt_arena *arena, struct sxt_definitions *definitions,
-                                          const char *text, size_t *at, const struct sxt_syntax **ret)
-{
-    return parse_whole((struct expr_parser){.arena = arena, .text = text, .definitions = definitions}, at,
-                       ret);
 }
 
 struct sxt_error *sxt_expr_parse_attribute(struct sxt_arena *arena, struct sxt_definitions *definitions,

@@ -79,13 +79,9 @@ struct sxt_definitions {
 };
 
 // Parses the longest expression that starts at byte *at, and moves *at to the first token after it.
-SXT_MUST_USE struct sxt_error *sxt_expr_parse(struct sxt_arena *arena, const char *text, size_t *at,
-                                              const struct sxt_syntax **ret);
-
-// The same for a model, whose expressions may hold `@{PATH}`, `unset`, `unknown` and defined names.
-SXT_MUST_USE struct sxt_error *sxt_expr_parse_stateful(struct sxt_arena *arena,
-                                                       struct sxt_definitions *definitions, const char *text,
-                                                       size_t *at, const struct sxt_syntax **ret);
+// Only a model has `definitions`; with them it may hold `@{PATH}`, `unset`, `unknown` and defined names.
+SXT_MUST_USE struct sxt_error *sxt_expr_parse(struct sxt_arena *arena, struct sxt_definitions *definitions,
+                                              const char *text, size_t *at, const struct sxt_syntax **ret);
 // Parses a bare path such as `cpus/{$cpu}/thread` into an attribute node, and moves *at to its end.
 SXT_MUST_USE struct sxt_error *sxt_expr_parse_attribute(struct sxt_arena *arena,
                                                         struct sxt_definitions *definitions, const char *text,

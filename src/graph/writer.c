@@ -49,9 +49,7 @@ static bool ok(struct sxt_graph_writer *writer, struct sxt_error *err)
 
 struct sxt_error *sxt_graph_writer_create(int fd, const char *path, struct sxt_graph_writer **ret)
 {
-    struct sxt_graph_writer *writer = *ret = calloc(1, sizeof(*writer));
-    if (!writer)
-        return sxt_no_memory();
+    struct sxt_graph_writer *writer = *ret = SXT_TRY_ALLOC(calloc(1, sizeof(*writer)));
     writer->fd = fd;
     writer->path = path;
     writer->objects = SXT_WORKING_SET(&writer->pager, struct object_draft);

@@ -11,9 +11,7 @@ struct sxt_error *sxt_history_open(int fd, const char *path, struct sxt_history 
     struct stat status;
     if (fstat(fd, &status) != 0)
         return sxt_fail_errno(path, "read");
-    SXT_AUTO(sxt_history) struct sxt_history *history = calloc(1, sizeof(*history));
-    if (!history)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_history) struct sxt_history *history = SXT_TRY_ALLOC(calloc(1, sizeof(*history)));
     sxt_directory_init(&history->directory);
     SXT_TRY(sxt_store_init(&history->store, fd, path));
     history->store.written = (uint64_t)status.st_size;

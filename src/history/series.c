@@ -96,9 +96,7 @@ static SXT_NOINLINE struct sxt_error *make_room(struct sxt_series_pool *pool, sx
     }
     size_t old_cost = cost_of(old);
     head.capacity = (uint16_t)SXT_MAX(head.size + head.size / 2 + extra, (size_t)FIRST_CAPACITY);
-    struct open_block *block = realloc(old, sizeof(*block) + head.capacity);
-    if (!block)
-        return sxt_no_memory();
+    struct open_block *block = SXT_TRY_ALLOC(realloc(old, sizeof(*block) + head.capacity));
     memcpy(block, &head, offsetof(struct open_block, bytes));
     pool->open_bytes += cost_of(block) - old_cost;
     *series = (uintptr_t)block;

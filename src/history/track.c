@@ -66,9 +66,7 @@ struct sxt_error *sxt_history_at(const struct sxt_history *history, sxt_attr att
 
 struct sxt_error *sxt_track_create(const struct sxt_history *history, sxt_attr attr, struct sxt_track **ret)
 {
-    struct sxt_track *track = malloc(sizeof(*track));
-    if (!track)
-        return sxt_no_memory();
+    struct sxt_track *track = SXT_TRY_ALLOC(malloc(sizeof(*track)));
     *track = (struct sxt_track){.history = history, .attr = attr};
     *ret = track;
     return NULL;

@@ -60,9 +60,8 @@ static struct sxt_error *add_attr(struct sxt_history_writer *writer, sxt_attr pa
 
 struct sxt_error *sxt_history_writer_create(int fd, const char *path, struct sxt_history_writer **ret)
 {
-    SXT_AUTO(sxt_history_writer) struct sxt_history_writer *writer = calloc(1, sizeof(*writer));
-    if (!writer)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_history_writer)
+    struct sxt_history_writer *writer = SXT_TRY_ALLOC(calloc(1, sizeof(*writer)));
     writer->free_covered = SXT_NONE;
     sxt_directory_init(&writer->directory);
     writer->attrs = SXT_WORKING_SET(&writer->directory.pager, struct open_attribute);

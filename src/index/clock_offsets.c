@@ -44,9 +44,8 @@ static struct sxt_error *move_host(struct sxt_set *set, struct sxt_host *host)
 {
     static const struct sxt_piece identity = {.slope = SXT_SLOPE_ONE};
     struct sxt_transform old = host->transform.count ? host->transform : (struct sxt_transform){&identity, 1};
-    struct sxt_piece *pieces = sxt_arena_copy(&set->arena, old.pieces, old.count * sizeof(*pieces));
-    if (!pieces)
-        return sxt_no_memory();
+    struct sxt_piece *pieces =
+        SXT_TRY_ALLOC(sxt_arena_copy(&set->arena, old.pieces, old.count * sizeof(*pieces)));
     for (size_t i = 0; i < old.count; i++)
         pieces[i].to = sxt_ns_add(pieces[i].to, host->offset);
     host->transform = (struct sxt_transform){pieces, old.count};

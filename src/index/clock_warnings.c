@@ -10,8 +10,7 @@ enum { NAMES_SHOWN = 6 };
 struct sxt_error *sxt_host_names_init(struct sxt_host_names *host_names, const struct sxt_set *set)
 {
     *host_names = (struct sxt_host_names){.hosts = set->hosts, .count = (uint32_t)set->host_count};
-    if (!(host_names->names = SXT_NEW_ARRAY(&host_names->arena, const char *, host_names->count)))
-        return sxt_no_memory();
+    host_names->names = SXT_TRY_NEW_ARRAY(&host_names->arena, const char *, host_names->count);
     for (uint32_t host = 0; host < host_names->count; host++)
         host_names->names[host] = set->hosts[host].name;
     return NULL;

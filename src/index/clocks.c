@@ -233,9 +233,7 @@ static bool corrects_any(const struct sxt_solution *solution)
 static struct sxt_error *infer_with_starts_lined_up(const struct sxt_set *set, sxt_messages_fn *own_messages,
                                                     const void *args, struct sxt_candidates *candidates)
 {
-    SXT_AUTO_FREE struct sxt_piece *shifts = calloc(set->host_count, sizeof(*shifts));
-    if (!shifts)
-        return sxt_no_memory();
+    SXT_AUTO_FREE struct sxt_piece *shifts = SXT_TRY_ALLOC(calloc(set->host_count, sizeof(*shifts)));
     for (size_t i = 0; i < set->host_count; i++) {
         struct sxt_span span;
         SXT_TRY(sxt_host_own_span(set, &set->hosts[i], &span));
@@ -252,13 +250,11 @@ static struct sxt_error *infer_with_starts_lined_up(const struct sxt_set *set, s
 
 static struct sxt_error *remember_messages(struct sxt_set *set, const struct sxt_question *question)
 {
-    struct sxt_question *copy = sxt_arena_copy(&set->arena, question, sizeof(*question));
-    if (!copy)
-        return sxt_no_memory();
+    struct sxt_question *copy = SXT_TRY_ALLOC(sxt_arena_copy(&set->arena, question, sizeof(*question)));
     const char **parts[] = {&copy->from, &copy->to, &copy->key, &copy->to_key};
     for (size_t i = 0; i < SXT_COUNT(parts); i++) {
-        if (*parts[i] && !(*parts[i] = sxt_arena_string(&set->arena, *parts[i])))
-            return sxt_no_memory();
+        if (*parts[i])
+            *parts[i] = SXT_TRY_ALLOC(sxt_arena_string(&set->arena, *parts[i]));
     }
     set->implied_messages = copy;
     return NULL;
@@ -290,8 +286,7 @@ static struct sxt_error *fit_own_events(struct sxt_set *set, struct fit *fit, sx
         return NULL;
     SXT_TRY(remember_messages(set, question));
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    if (!(set->implied_sync = sxt_arena_string(&set->arena, as_options(&text, question))))
-        return sxt_no_memory();
+    set->implied_sync = SXT_TRY_ALLOC(sxt_arena_string(&set->arena, as_options(&text, question)));
     sxt_say(set->monitor, SXT_NOTE,
             "with no packets to go by, the clocks were synchronized on these events themselves\n"
             "for the same times in other commands, add %s",

@@ -155,19 +155,15 @@ static struct sxt_error *open_task(void *context, unsigned worker, size_t task)
 struct sxt_error *sxt_graphs_open_with(const struct sxt_set *set, struct sxt_states *states,
                                        struct sxt_graphs **ret)
 {
-    SXT_AUTO(sxt_graphs) struct sxt_graphs *graphs = calloc(1, sizeof(*graphs));
-    if (!graphs)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_graphs) struct sxt_graphs *graphs = SXT_TRY_ALLOC(calloc(1, sizeof(*graphs)));
     size_t hosts = set->host_count;
     graphs->set = set;
     graphs->states = states;
-    graphs->files = SXT_NEW_ARRAY(&graphs->arena, struct sxt_graph_file, hosts + 1);
-    graphs->spares = SXT_NEW_ARRAY(&graphs->arena, struct spare, hosts + 1);
-    const struct sxt_graph **execution = SXT_NEW_ARRAY(&graphs->arena, const struct sxt_graph *, hosts);
-    struct sxt_transform *transforms = SXT_NEW_ARRAY(&graphs->arena, struct sxt_transform, hosts);
-    uint32_t *clocks = SXT_NEW_ARRAY(&graphs->arena, uint32_t, hosts);
-    if (!graphs->files || !graphs->spares || !execution || !transforms || !clocks)
-        return sxt_no_memory();
+    graphs->files = SXT_TRY_NEW_ARRAY(&graphs->arena, struct sxt_graph_file, hosts + 1);
+    graphs->spares = SXT_TRY_NEW_ARRAY(&graphs->arena, struct spare, hosts + 1);
+    const struct sxt_graph **execution = SXT_TRY_NEW_ARRAY(&graphs->arena, const struct sxt_graph *, hosts);
+    struct sxt_transform *transforms = SXT_TRY_NEW_ARRAY(&graphs->arena, struct sxt_transform, hosts);
+    uint32_t *clocks = SXT_TRY_NEW_ARRAY(&graphs->arena, uint32_t, hosts);
     // A team builds the packet graph together, which it cannot do while its threads are reading.
     SXT_TRY(sxt_parallel_for(set->jobs, hosts + !set->team, open_task, graphs));
     if (set->team)

@@ -320,10 +320,8 @@ static int by_time(const void *left, const void *right)
 struct sxt_error *sxt_coverage_init(struct sxt_coverage *coverage, const struct sxt_set *set,
                                     const struct sxt_host *host, const struct sxt_kernel_layout *layout)
 {
-    *coverage =
-        (struct sxt_coverage){.streams = calloc(set->stream_count + 1, sizeof(bool)), .span = SXT_EMPTY_SPAN};
-    if (!coverage->streams)
-        return sxt_no_memory();
+    *coverage = (struct sxt_coverage){.span = SXT_EMPTY_SPAN};
+    coverage->streams = SXT_TRY_ALLOC(calloc(set->stream_count + 1, sizeof(bool)));
     SXT_AUTO(sxt_kernel_choice) struct sxt_kernel_choice switches = {0};
     SXT_AUTO(sxt_kernel_choice) struct sxt_kernel_choice none = {0};
     SXT_TRY(sxt_kernel_choice_init(&switches, set, layout, SXT_KIND(SWITCH)));

@@ -363,16 +363,13 @@ bool sxt_descriptors_overflowed(const struct sxt_descriptors *descriptors)
 
 struct sxt_error *sxt_descriptors_create(const struct sxt_machine *machine, struct sxt_descriptors **ret)
 {
-    SXT_AUTO(sxt_descriptors) struct sxt_descriptors *descriptors = calloc(1, sizeof(*descriptors));
-    if (!descriptors)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_descriptors)
+    struct sxt_descriptors *descriptors = SXT_TRY_ALLOC(calloc(1, sizeof(*descriptors)));
     descriptors->machine = machine;
     descriptors->names = SXT_STRING_TABLE(&descriptors->pager);
     descriptors->tables.forks_show = machine->layout.kinds & SXT_KIND(FORK);
-    descriptors->arguments = SXT_NEW_ARRAY(&descriptors->arena, const struct sxt_file_arguments *,
-                                           (size_t)machine->layout.count + 1);
-    if (!descriptors->arguments)
-        return sxt_no_memory();
+    descriptors->arguments = SXT_TRY_NEW_ARRAY(&descriptors->arena, const struct sxt_file_arguments *,
+                                               (size_t)machine->layout.count + 1);
     *ret = SXT_TAKE(descriptors);
     return NULL;
 }

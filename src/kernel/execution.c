@@ -311,9 +311,7 @@ static struct sxt_error *on_event(void *context, const struct sxt_kernel_event *
 struct sxt_error *sxt_execution_create(const struct sxt_machine *machine, struct sxt_graph_writer *writer,
                                        struct sxt_observer *observer, struct sxt_execution **ret)
 {
-    struct sxt_execution *execution = *ret = calloc(1, sizeof(*execution));
-    if (!execution)
-        return sxt_no_memory();
+    struct sxt_execution *execution = *ret = SXT_TRY_ALLOC(calloc(1, sizeof(*execution)));
     execution->machine = machine;
     execution->writer = writer;
     execution->waking = machine->layout.kinds & SXT_KIND(WAKING) ? SXT_KERNEL_WAKING : SXT_KERNEL_WAKEUP;

@@ -6,63 +6,38 @@
 #include "kernel/layout.h"
 
 static const struct sxt_file_call calls[] = {
-    {"read", SXT_FILE_READ, NULL},
-    {"readv", SXT_FILE_READ, NULL},
-    {"pread64", SXT_FILE_READ, NULL},
-    {"preadv", SXT_FILE_READ, NULL},
-    {"preadv2", SXT_FILE_READ, NULL},
-    {"recv", SXT_FILE_READ, NULL},
-    {"recvfrom", SXT_FILE_READ, NULL},
-    {"recvmsg", SXT_FILE_READ, NULL},
-    {"write", SXT_FILE_WRITE, NULL},
-    {"writev", SXT_FILE_WRITE, NULL},
-    {"pwrite64", SXT_FILE_WRITE, NULL},
-    {"pwritev", SXT_FILE_WRITE, NULL},
-    {"pwritev2", SXT_FILE_WRITE, NULL},
-    {"send", SXT_FILE_WRITE, NULL},
-    {"sendto", SXT_FILE_WRITE, NULL},
-    {"sendmsg", SXT_FILE_WRITE, NULL},
-    {"sendfile", SXT_FILE_COPY, NULL},
-    {"sendfile64", SXT_FILE_COPY, NULL},
-    {"splice", SXT_FILE_COPY, NULL},
-    {"copy_file_range", SXT_FILE_COPY, NULL},
-    {"open", SXT_FILE_OPEN, NULL},
-    {"openat", SXT_FILE_OPEN, NULL},
-    {"openat2", SXT_FILE_OPEN, NULL},
-    {"creat", SXT_FILE_OPEN, NULL},
-    {"socket", SXT_FILE_MAKE, "socket"},
-    {"eventfd", SXT_FILE_MAKE, "anon_inode:[eventfd]"},
-    {"eventfd2", SXT_FILE_MAKE, "anon_inode:[eventfd]"},
-    {"timerfd_create", SXT_FILE_MAKE, "anon_inode:[timerfd]"},
-    {"inotify_init", SXT_FILE_MAKE, "anon_inode:inotify"},
-    {"inotify_init1", SXT_FILE_MAKE, "anon_inode:inotify"},
-    {"pipe", SXT_FILE_PAIR, "pipe"},
-    {"pipe2", SXT_FILE_PAIR, "pipe"},
-    {"socketpair", SXT_FILE_PAIR, "socket"},
-    {"accept", SXT_FILE_ACCEPT, "socket"},
-    {"accept4", SXT_FILE_ACCEPT, "socket"},
-    {"connect", SXT_FILE_CONNECT, "socket"},
-    {"dup", SXT_FILE_DUP, NULL},
-    {"dup2", SXT_FILE_DUP, NULL},
-    {"dup3", SXT_FILE_DUP, NULL},
-    {"fcntl", SXT_FILE_CONTROL, NULL},
-    {"fcntl64", SXT_FILE_CONTROL, NULL},
-    {"close", SXT_FILE_CLOSE, NULL},
-    {"close_range", SXT_FILE_CLOSE_RANGE, NULL},
-    {"syscall_436", SXT_FILE_CLOSE_RANGE, NULL}, // LTTng 2.13 has only its number, which architectures share.
-    {"ioctl", SXT_FILE_IOCTL, NULL},
-    {"clone", SXT_FILE_CLONE, NULL},
-    {"unshare", SXT_FILE_UNSHARE, NULL},
-    {"execve", SXT_FILE_EXEC, NULL},
-    {"execveat", SXT_FILE_EXEC, NULL},
+    {{"read", "readv", "pread64", "preadv", "preadv2", "recv", "recvfrom", "recvmsg"}, SXT_FILE_READ, NULL},
+    {{"write", "writev", "pwrite64", "pwritev", "pwritev2", "send", "sendto", "sendmsg"},
+     SXT_FILE_WRITE,
+     NULL},
+    {{"sendfile", "sendfile64", "splice", "copy_file_range"}, SXT_FILE_COPY, NULL},
+    {{"open", "openat", "openat2", "creat"}, SXT_FILE_OPEN, NULL},
+    {{"socket"}, SXT_FILE_MAKE, "socket"},
+    {{"eventfd", "eventfd2"}, SXT_FILE_MAKE, "anon_inode:[eventfd]"},
+    {{"timerfd_create"}, SXT_FILE_MAKE, "anon_inode:[timerfd]"},
+    {{"inotify_init", "inotify_init1"}, SXT_FILE_MAKE, "anon_inode:inotify"},
+    {{"pipe", "pipe2"}, SXT_FILE_PAIR, "pipe"},
+    {{"socketpair"}, SXT_FILE_PAIR, "socket"},
+    {{"accept", "accept4"}, SXT_FILE_ACCEPT, "socket"},
+    {{"connect"}, SXT_FILE_CONNECT, "socket"},
+    {{"dup", "dup2", "dup3"}, SXT_FILE_DUP, NULL},
+    {{"fcntl", "fcntl64"}, SXT_FILE_CONTROL, NULL},
+    {{"close"}, SXT_FILE_CLOSE, NULL},
+    // LTTng 2.13 has only the number of close_range, which architectures share.
+    {{"close_range", "syscall_436"}, SXT_FILE_CLOSE_RANGE, NULL},
+    {{"ioctl"}, SXT_FILE_IOCTL, NULL},
+    {{"clone"}, SXT_FILE_CLONE, NULL},
+    {{"unshare"}, SXT_FILE_UNSHARE, NULL},
+    {{"execve", "execveat"}, SXT_FILE_EXEC, NULL},
 };
 
 const struct sxt_file_call *sxt_file_call_named(const char *name)
 {
-    static const struct sxt_file_call ignored = {"", SXT_FILE_IGNORED, NULL};
+    static const struct sxt_file_call ignored = {.action = SXT_FILE_IGNORED};
     for (size_t i = 0; i < SXT_COUNT(calls); i++)
-        if (strcmp(calls[i].name, name) == 0)
-            return &calls[i];
+        for (size_t j = 0; j < SXT_COUNT(calls[i].names) && calls[i].names[j]; j++)
+            if (strcmp(calls[i].names[j], name) == 0)
+                return &calls[i];
     return &ignored;
 }
 
@@ -109,9 +84,7 @@ static struct sxt_error *find(struct sxt_arena *arena, const struct sxt_event_cl
 struct sxt_error *sxt_file_arguments_create(struct sxt_arena *arena, const struct sxt_event_class *cls,
                                             const struct sxt_file_arguments **ret)
 {
-    struct sxt_file_arguments *arguments = SXT_NEW(arena, struct sxt_file_arguments);
-    if (!arguments)
-        return sxt_no_memory();
+    struct sxt_file_arguments *arguments = SXT_TRY_NEW(arena, struct sxt_file_arguments);
     for (const struct spelling *at = spellings; at < spellings + SXT_COUNT(spellings); at++)
         if (!arguments->fields[at->argument])
             SXT_TRY(find(arena, cls, at->name, at->element, &arguments->fields[at->argument]));

@@ -25,8 +25,9 @@ enum sxt_file_action {
     SXT_FILE_EXEC,
 };
 
+// System calls that act alike.
 struct sxt_file_call {
-    const char *name;
+    const char *names[8];
     enum sxt_file_action action;
     const char *label; // What it calls the descriptors that it makes, where there is no path.
 };

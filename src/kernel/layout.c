@@ -48,55 +48,9 @@ static enum sxt_kernel_kind kind_of(const struct sxt_profile *profile, const cha
     return kind == SXT_KERNEL_OTHER && colon ? kind_in(sxt_linux_events, colon + 1, star) : kind;
 }
 
-typedef struct sxt_error *class_visitor(void *context, const struct sxt_event_class *cls,
-                                        enum sxt_kernel_kind kind, struct sxt_str star);
-
 static bool covers(const struct sxt_host *host, const struct sxt_trace *trace)
 {
     return (!host || trace->host == host) && sxt_trace_is_kernel(trace);
-}
-
-static struct sxt_error *visit_classes(const struct sxt_trace *trace, class_visitor *visit, void *context)
-{
-    const struct sxt_profile *profile = sxt_profile_of(trace->cls);
-    for (size_t s = 0; s < trace->cls->stream_count; s++) {
-        const struct sxt_stream_class *stream = &trace->cls->streams[s];
-        for (size_t i = 0; stream->clock && i < stream->event_count; i++) {
-            struct sxt_str star = {0};
-            enum sxt_kernel_kind kind = kind_of(profile, stream->events[i].name, &star);
-            if (kind != SXT_KERNEL_OTHER)
-                SXT_TRY(visit(context, &stream->events[i], kind, star));
-        }
-    }
-    return NULL;
-}
-
-static struct sxt_error *add_kind(void *kinds, const struct sxt_event_class *cls, enum sxt_kernel_kind kind,
-                                  struct sxt_str star)
-{
-    (void)cls;
-    (void)star;
-    *(uint64_t *)kinds |= UINT64_C(1) << kind;
-    return NULL;
-}
-
-uint64_t sxt_kernel_kinds(const struct sxt_set *set, const struct sxt_host *host)
-{
-    uint64_t kinds = 0;
-    for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
-        if (!covers(host, trace))
-            continue;
-        // Finding them takes a look at every name, so they are noted once for a family of traces.
-        struct sxt_trace_class *original = trace->cls->lender;
-        if (!original || sxt_profile_of(original) != sxt_profile_of(trace->cls))
-            original = trace->cls;
-        uint64_t own = original->kernel_kinds;
-        if (!own)
-            sxt_error_destroy(visit_classes(trace, add_kind, &own));
-        original->kernel_kinds = own;
-        kinds |= own;
-    }
-    return kinds;
 }
 
 static struct sxt_error *find_field(struct sxt_arena *arena, const struct sxt_event_class *cls,
@@ -146,16 +100,11 @@ static unsigned linux_version(const struct sxt_trace_class *trace)
     return (unsigned)(100 * SXT_MIN(major, 999UL) + SXT_MIN(minor, 99UL));
 }
 
-static struct sxt_error *add_class(void *context, const struct sxt_event_class *cls,
+static struct sxt_error *add_class(struct sxt_kernel_layout *layout, const struct sxt_event_class *cls,
                                    enum sxt_kernel_kind kind, struct sxt_str star)
 {
-    struct sxt_kernel_layout *layout = context;
-    if (!(layout->wanted >> kind & 1))
-        return NULL;
     const struct sxt_trace_class *trace = cls->stream->trace;
-    struct sxt_kernel_class *meaning = SXT_NEW(&layout->arena, struct sxt_kernel_class);
-    if (!meaning)
-        return sxt_no_memory();
+    struct sxt_kernel_class *meaning = SXT_TRY_NEW(&layout->arena, struct sxt_kernel_class);
     *meaning = (struct sxt_kernel_class){
         .kind = kind,
         .profile = sxt_profile_of(trace),
@@ -165,11 +114,49 @@ static struct sxt_error *add_class(void *context, const struct sxt_event_class *
     // LTTng has one class, `unknown`, for the calls that it cannot describe. Their number names them.
     if (sxt_str_equal(star, sxt_str("unknown")))
         star.length = 0;
-    if (star.length && !(meaning->name = sxt_arena_copy(&layout->arena, star.data, star.length)))
-        return sxt_no_memory();
+    if (star.length)
+        meaning->name = SXT_TRY_ALLOC(sxt_arena_copy(&layout->arena, star.data, star.length));
     layout->classes[sxt_kernel_place(layout, cls)] = meaning;
-    layout->kinds |= UINT64_C(1) << kind;
     return find_fields(&layout->arena, cls, meaning);
+}
+
+// Adds the kinds of the trace's classes to *kinds, and the classes to `layout` unless that is NULL.
+static struct sxt_error *visit_classes(const struct sxt_trace *trace, struct sxt_kernel_layout *layout,
+                                       uint64_t *kinds)
+{
+    const struct sxt_profile *profile = sxt_profile_of(trace->cls);
+    for (size_t s = 0; s < trace->cls->stream_count; s++) {
+        const struct sxt_stream_class *stream = &trace->cls->streams[s];
+        for (size_t i = 0; stream->clock && i < stream->event_count; i++) {
+            struct sxt_str star = {0};
+            enum sxt_kernel_kind kind = kind_of(profile, stream->events[i].name, &star);
+            if (kind == SXT_KERNEL_OTHER || (layout && !(layout->wanted >> kind & 1)))
+                continue;
+            *kinds |= UINT64_C(1) << kind;
+            if (layout)
+                SXT_TRY(add_class(layout, &stream->events[i], kind, star));
+        }
+    }
+    return NULL;
+}
+
+uint64_t sxt_kernel_kinds(const struct sxt_set *set, const struct sxt_host *host)
+{
+    uint64_t kinds = 0;
+    for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
+        if (!covers(host, trace))
+            continue;
+        // Finding them takes a look at every name, so they are noted once for a family of traces.
+        struct sxt_trace_class *original = trace->cls->lender;
+        if (!original || sxt_profile_of(original) != sxt_profile_of(trace->cls))
+            original = trace->cls;
+        uint64_t own = original->kernel_kinds;
+        if (!own)
+            sxt_error_destroy(visit_classes(trace, NULL, &own));
+        original->kernel_kinds = own;
+        kinds |= own;
+    }
+    return kinds;
 }
 
 struct sxt_error *sxt_kernel_layout_init(struct sxt_kernel_layout *layout, const struct sxt_set *set,
@@ -186,11 +173,9 @@ struct sxt_error *sxt_kernel_layout_init(struct sxt_kernel_layout *layout, const
         }
     }
     *layout = (struct sxt_kernel_layout){host, first, end ? end - first : 0, .wanted = kinds};
-    layout->classes = calloc((size_t)layout->count + 1, sizeof(void *));
-    if (!layout->classes)
-        return sxt_no_memory();
+    layout->classes = SXT_TRY_ALLOC(calloc((size_t)layout->count + 1, sizeof(void *)));
     for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++)
-        SXT_TRY(covers(host, trace) ? visit_classes(trace, add_class, layout) : NULL);
+        SXT_TRY(covers(host, trace) ? visit_classes(trace, layout, &layout->kinds) : NULL);
     return NULL;
 }
 
@@ -203,10 +188,8 @@ void sxt_kernel_layout_deinit(struct sxt_kernel_layout *layout)
 struct sxt_error *sxt_kernel_choice_init(struct sxt_kernel_choice *choice, const struct sxt_set *set,
                                          const struct sxt_kernel_layout *layout, uint64_t kinds)
 {
-    choice->classes = calloc(set->class_count + 1, sizeof(bool));
-    choice->streams = calloc(set->stream_count + 1, sizeof(bool));
-    if (!choice->classes || !choice->streams)
-        return sxt_no_memory();
+    choice->classes = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(bool)));
+    choice->streams = SXT_TRY_ALLOC(calloc(set->stream_count + 1, sizeof(bool)));
     for (uint32_t i = 0; i < layout->count; i++)
         choice->classes[layout->first + i] = layout->classes[i] && (kinds >> layout->classes[i]->kind & 1);
     for (size_t i = 0; i < set->stream_count; i++)

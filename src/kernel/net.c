@@ -60,8 +60,7 @@ static struct sxt_error *mirror(struct sxt_arena *arena, const struct sxt_field_
     node->leads_to_item = node->item != ITEM_COUNT;
     if (field->kind != SXT_FIELD_STRUCT && field->kind != SXT_FIELD_VARIANT)
         return NULL;
-    if (!(node->children = SXT_NEW_ARRAY(arena, struct header_node, field->child_count)))
-        return sxt_no_memory();
+    node->children = SXT_TRY_NEW_ARRAY(arena, struct header_node, field->child_count);
     for (uint32_t i = 0; i < field->child_count; i++) {
         SXT_TRY(mirror(arena, &field->children[i], depth + 1, &node->children[i]));
         node->leads_to_item |= node->children[i].leads_to_item;
@@ -72,9 +71,8 @@ static struct sxt_error *mirror(struct sxt_arena *arena, const struct sxt_field_
 struct sxt_error *sxt_net_reader_create(const struct sxt_set *set, const struct sxt_kernel_layout *layout,
                                         struct sxt_net_reader **ret)
 {
-    SXT_AUTO(sxt_net_reader) struct sxt_net_reader *reader = calloc(1, sizeof(*reader));
-    if (!reader || !(reader->payloads = calloc((size_t)layout->count + 1, sizeof(*reader->payloads))))
-        return sxt_no_memory();
+    SXT_AUTO(sxt_net_reader) struct sxt_net_reader *reader = SXT_TRY_ALLOC(calloc(1, sizeof(*reader)));
+    reader->payloads = SXT_TRY_NEW_ARRAY(&reader->arena, struct header_node, (size_t)layout->count + 1);
     reader->layout = layout;
     for (size_t i = 0; i < layout->count; i++) {
         const struct sxt_field_class *payload = set->classes[layout->first + i]->payload;
@@ -89,7 +87,6 @@ void sxt_net_reader_destroy(struct sxt_net_reader *reader)
 {
     if (!reader)
         return;
-    free(reader->payloads);
     sxt_arena_deinit(&reader->arena);
     free(reader);
 }

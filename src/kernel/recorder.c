@@ -149,9 +149,7 @@ struct sxt_error *sxt_recorder_create(const struct sxt_machine *machine, struct 
 {
     static const char *const statuses[SXT_STATUS_GONE] = {NULL, "running", "interrupted", "runnable",
                                                           "blocked"};
-    struct sxt_recorder *recorder = *ret = calloc(1, sizeof(*recorder));
-    if (!recorder)
-        return sxt_no_memory();
+    struct sxt_recorder *recorder = *ret = SXT_TRY_ALLOC(calloc(1, sizeof(*recorder)));
     recorder->machine = machine;
     recorder->writer = writer;
     recorder->disks = (struct sxt_disks){.machine = machine, .writer = writer};

@@ -11,10 +11,8 @@
 struct sxt_error *sxt_machine_create(const struct sxt_set *set, const struct sxt_host *host,
                                      struct sxt_machine **ret)
 {
-    struct sxt_replay *replay = calloc(1, sizeof(*replay));
-    SXT_AUTO(sxt_machine) struct sxt_machine *machine = replay ? &replay->machine : NULL;
-    if (!replay)
-        return sxt_no_memory();
+    struct sxt_replay *replay = SXT_TRY_ALLOC(calloc(1, sizeof(*replay)));
+    SXT_AUTO(sxt_machine) struct sxt_machine *machine = &replay->machine;
     machine->set = set;
     machine->host = host;
     replay->thread_names = SXT_STRING_TABLE(&replay->pager);
@@ -35,8 +33,8 @@ struct sxt_error *sxt_machine_create(const struct sxt_set *set, const struct sxt
     replay->exec_calls[1] = sxt_replay_name(replay, sxt_str("execveat"));
     SXT_TRY(SXT_PUSH(&replay->slots, &replay->idle));
     SXT_TRY(sxt_kernel_layout_init(&machine->layout, set, host, UINT64_MAX));
-    if (!(replay->class_names = calloc((size_t)machine->layout.count + 1, sizeof(*replay->class_names))))
-        return sxt_no_memory();
+    replay->class_names =
+        SXT_TRY_ALLOC(calloc((size_t)machine->layout.count + 1, sizeof(*replay->class_names)));
     *ret = SXT_TAKE(machine);
     return NULL;
 }

@@ -7,10 +7,8 @@
 
 bool sxt_replay_ok(struct sxt_replay *replay, struct sxt_error *err)
 {
-    if (err && replay->error)
-        sxt_error_destroy(err);
-    else if (err)
-        replay->error = err;
+    if (err)
+        sxt_error_keep_first(&replay->error, err);
     return !err;
 }
 

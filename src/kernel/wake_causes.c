@@ -59,9 +59,7 @@ struct sxt_causes {
 
 struct sxt_error *sxt_causes_create(const struct sxt_machine *machine, struct sxt_causes **ret)
 {
-    SXT_AUTO(sxt_causes) struct sxt_causes *causes = calloc(1, sizeof(*causes));
-    if (!causes)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_causes) struct sxt_causes *causes = SXT_TRY_ALLOC(calloc(1, sizeof(*causes)));
     causes->machine = machine;
     SXT_TRY(sxt_net_reader_create(machine->set, &machine->layout, &causes->reader));
     *ret = SXT_TAKE(causes);

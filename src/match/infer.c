@@ -61,9 +61,7 @@ static struct sxt_error *spell_out(const struct sxt_set *set, const char **name)
 {
     if (!*name)
         return NULL;
-    SXT_AUTO_FREE bool *classes = calloc(set->class_count + 1, sizeof(*classes));
-    if (!classes)
-        return sxt_no_memory();
+    SXT_AUTO_FREE bool *classes = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(*classes)));
     SXT_TRY(sxt_select_classes(set, *name, classes));
     for (size_t i = 0; i < set->class_count && !strchr(*name, '*'); i++)
         if (classes[i])

@@ -13,8 +13,7 @@ static struct sxt_error *init_side(struct sxt_matcher *matcher, struct sxt_match
                                    const char *pattern, const char *key)
 {
     const struct sxt_set *set = matcher->set;
-    if (!(side->classes = SXT_NEW_ARRAY(&matcher->arena, bool, set->class_count + 1)))
-        return sxt_no_memory();
+    side->classes = SXT_TRY_NEW_ARRAY(&matcher->arena, bool, set->class_count + 1);
     SXT_TRY(sxt_select_classes(set, pattern, side->classes));
     for (size_t i = 0; i < set->class_count; i++) {
         const struct sxt_event_class *cls = set->classes[i];
@@ -76,8 +75,7 @@ struct sxt_error *sxt_matcher_init(struct sxt_matcher *matcher, const struct sxt
                                    const struct sxt_question *question)
 {
     *matcher = (struct sxt_matcher){.set = set, .kernel = true};
-    if (!(matcher->classes = SXT_NEW_ARRAY(&matcher->arena, bool, set->class_count + 1)))
-        return sxt_no_memory();
+    matcher->classes = SXT_TRY_NEW_ARRAY(&matcher->arena, bool, set->class_count + 1);
     SXT_TRY(init_side(matcher, &matcher->from, question->from, question->key));
     SXT_TRY(
         init_side(matcher, &matcher->to, question->to, question->to_key ? question->to_key : question->key));

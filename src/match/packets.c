@@ -124,9 +124,7 @@ static uint64_t hash_connection(const void *record)
 struct sxt_error *sxt_packets_gather(const struct sxt_set *set, enum sxt_packets_place place,
                                      struct sxt_packets **ret)
 {
-    SXT_AUTO(sxt_packets) struct sxt_packets *packets = malloc(sizeof(*packets));
-    if (!packets)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_packets) struct sxt_packets *packets = SXT_TRY_ALLOC(malloc(sizeof(*packets)));
     *packets = (struct sxt_packets){
         .records = SXT_SPOOL(struct record),
         .datagrams_sent = calloc(set->host_count, sizeof(uint64_t)),

@@ -77,9 +77,7 @@ SXT_ALWAYS_INLINE void release_slot(struct sxt_pairer *pairer, struct slot *slot
 
 static struct sxt_error *resize_slots(struct sxt_pairer *pairer, size_t mask)
 {
-    struct slot *slots = calloc(mask + 1, sizeof(*slots));
-    if (!slots)
-        return sxt_no_memory();
+    struct slot *slots = SXT_TRY_ALLOC(calloc(mask + 1, sizeof(*slots)));
     for (size_t i = 0; i <= pairer->mask; i++) {
         if (!pairer->slots[i].tail)
             continue;
@@ -143,8 +141,8 @@ SXT_ALWAYS_INLINE struct sxt_error *push(struct sxt_pairer *pairer, struct slot 
     if (SXT_UNLIKELY(pairer->load + load_of(key) > SXT_MAX_OPEN))
         return too_many_open(pairer, keyed);
     char *copy = NULL;
-    if (SXT_UNLIKELY(key->shape == SXT_KEY_PACKED) && !(copy = malloc(key->packed.length)))
-        return sxt_no_memory();
+    if (SXT_UNLIKELY(key->shape == SXT_KEY_PACKED))
+        copy = SXT_TRY_ALLOC(malloc(key->packed.length));
     pairer->load += load_of(key);
 
     uint32_t index = pairer->free_nodes;
@@ -390,9 +388,7 @@ struct sxt_error *sxt_pairer_create(struct sxt_pairing_rules rules, size_t host_
                                     const struct sxt_gaps *gaps, struct sxt_pair_sink sink,
                                     struct sxt_pairer **ret)
 {
-    SXT_AUTO(sxt_pairer) struct sxt_pairer *pairer = malloc(sizeof(*pairer));
-    if (!pairer)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_pairer) struct sxt_pairer *pairer = SXT_TRY_ALLOC(malloc(sizeof(*pairer)));
     *pairer =
         (struct sxt_pairer){.rules = rules,
                             .one_host = host_count == 1,

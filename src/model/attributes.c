@@ -21,10 +21,7 @@ void sxt_attributes_deinit(struct sxt_attributes *attributes)
 
 bool sxt_attributes_succeeds(struct sxt_attributes *attributes, struct sxt_error *err)
 {
-    if (attributes->error)
-        sxt_error_destroy(err);
-    else
-        attributes->error = err;
+    sxt_error_keep_first(&attributes->error, err);
     return !err;
 }
 

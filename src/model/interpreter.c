@@ -68,8 +68,7 @@ static struct sxt_error *compile(struct sxt_arena *arena, const struct sxt_bindi
         }
         SXT_TRY(compile(arena, binding, statement->then, &(struct sxt_instruction **){&made.then}));
         SXT_TRY(compile(arena, binding, statement->otherwise, &(struct sxt_instruction **){&made.otherwise}));
-        if (!(**tail = sxt_arena_copy(arena, &made, sizeof(made))))
-            return sxt_no_memory();
+        **tail = SXT_TRY_ALLOC(sxt_arena_copy(arena, &made, sizeof(made)));
         *tail = &(**tail)->next;
     }
     return NULL;
@@ -150,9 +149,7 @@ struct sxt_error *sxt_interpreter_init(struct sxt_interpreter *interpreter, cons
         (struct sxt_expr_env){.counts_on = true, .attribute = read_attribute, .context = interpreter};
     interpreter->now = SXT_NS_MIN;
     interpreter->programs =
-        SXT_NEW_ARRAY(&interpreter->arena, struct sxt_instruction *, models->set->class_count + 1);
-    if (!interpreter->programs)
-        return sxt_no_memory();
+        SXT_TRY_NEW_ARRAY(&interpreter->arena, struct sxt_instruction *, models->set->class_count + 1);
     for (size_t i = 0; i < models->bindings.count; i++) {
         const struct sxt_binding *binding = &models->bindings.items[i];
         if (binding->host != host)

@@ -205,11 +205,9 @@ static void find_hosts(const struct sxt_set *set, const struct sxt_host **hosts)
 struct sxt_error *sxt_models_load(const struct sxt_set *set, const char *const *files, size_t count,
                                   struct sxt_models **ret)
 {
-    SXT_AUTO(sxt_models) struct sxt_models *models = calloc(1, sizeof(*models));
-    SXT_AUTO_FREE const struct sxt_host **hosts = calloc(set->class_count + 1, sizeof(*hosts));
-    SXT_AUTO_FREE bool *classes = calloc(set->class_count + 1, sizeof(*classes));
-    if (!models || !hosts || !classes)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_models) struct sxt_models *models = SXT_TRY_ALLOC(calloc(1, sizeof(*models)));
+    SXT_AUTO_FREE const struct sxt_host **hosts = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(*hosts)));
+    SXT_AUTO_FREE bool *classes = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(*classes)));
     models->set = set;
     find_hosts(set, hosts);
     struct model_loader loader = {.models = models, .set = set, .hosts = hosts, .classes = classes};

@@ -17,7 +17,7 @@ struct model_replay {
     size_t damage_count;
 };
 
-static void model_replay_deinit(struct model_replay *replay)
+static void model_replay_cleanup(struct model_replay *replay)
 {
     free(replay->classes);
     free(replay->streams);
@@ -25,7 +25,6 @@ static void model_replay_deinit(struct model_replay *replay)
     free(replay->losses.items);
     sxt_interner_deinit(&replay->known_losses);
 }
-SXT_DEFINE_AUTO_VALUE(model_replay)
 
 static int latest_first(const void *left, const void *right)
 {
@@ -119,10 +118,8 @@ struct sxt_error *sxt_models_run(const struct sxt_models *models, const struct s
 {
     const struct sxt_set *set = models->set;
     SXT_AUTO(model_replay) struct model_replay replay = {.set = set};
-    replay.classes = calloc(set->class_count + 1, sizeof(bool));
-    replay.streams = calloc(set->stream_count + 1, sizeof(bool));
-    if (!replay.classes || !replay.streams)
-        return sxt_no_memory();
+    replay.classes = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(bool)));
+    replay.streams = SXT_TRY_ALLOC(calloc(set->stream_count + 1, sizeof(bool)));
     SXT_TRY(sxt_interpreter_init(&replay.interpreter, models, host, writer));
     SXT_TRY(choose_streams(&replay));
 

@@ -1,7 +1,5 @@
 #include "model/source.h"
 
-#include "base/text.h"
-
 void sxt_source_deinit(struct sxt_source *source)
 {
     for (size_t i = 0; i < source->warnings.count; i++)
@@ -29,11 +27,10 @@ static bool is_xml(struct sxt_str text)
 
 struct sxt_error *sxt_source_read(struct sxt_source *source, const char *file, struct sxt_str text)
 {
-    source->file = sxt_arena_string(&source->arena, file);
-    source->text = (struct sxt_str){sxt_arena_copy(&source->arena, text.length ? text.data : "", text.length),
-                                    text.length};
-    if (!source->file || !source->text.data)
-        return sxt_no_memory();
+    source->file = SXT_TRY_ALLOC(sxt_arena_string(&source->arena, file));
+    source->text.data =
+        SXT_TRY_ALLOC(sxt_arena_copy(&source->arena, text.length ? text.data : "", text.length));
+    source->text.length = text.length;
     source->is_xml = is_xml(text);
     struct sxt_error *err = source->is_xml ? sxt_source_read_xml(source) : sxt_source_read_yaml(source);
     if (err && strncmp(source->text.data, "```", 3) == 0)

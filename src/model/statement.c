@@ -1,6 +1,5 @@
 // The syntax of statements. Paths and expressions are the expression parser's.
 #include "base/odd_character.h"
-#include "base/text.h"
 #include "model/source.h"
 
 #define BLANKS " \t\r\n"
@@ -54,8 +53,8 @@ static struct sxt_error *parse_target(struct statement_reader *reader, struct sx
 
 static struct sxt_error *parse_value(struct statement_reader *reader, const struct sxt_syntax **ret)
 {
-    return sxt_expr_parse_stateful(&reader->source->arena, &reader->source->definitions, reader->text,
-                                   &reader->at, ret);
+    return sxt_expr_parse(&reader->source->arena, &reader->source->definitions, reader->text, &reader->at,
+                          ret);
 }
 
 static struct sxt_error *parse_change(struct statement_reader *reader, struct sxt_statement *statement)

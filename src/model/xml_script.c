@@ -49,7 +49,8 @@ struct sxt_error *sxt_xml_script(struct sxt_provider *provider, const struct sxt
     const char *text = sxt_element_attribute(script, "value");
     size_t at = 0;
     const struct sxt_syntax *tree;
-    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_expr_parse(&provider->source->arena, text, &at, &tree);
+    SXT_AUTO(sxt_error)
+    struct sxt_error *err = sxt_expr_parse(&provider->source->arena, NULL, text, &at, &tree);
     if (err && err->code == SXT_E_NO_MEMORY)
         return SXT_TAKE(err);
     if (err || text[at + strspn(text + at, "; ")])

@@ -113,9 +113,7 @@ static struct sxt_error *read_field(struct sxt_provider *provider, const struct 
     node.end = provider->names.length;
     node.path = (struct sxt_field_path){.context_only = strncmp(name, "context.", 8) == 0,
                                         .otherwise = substitute_for(name)};
-    char *rest = sxt_arena_string(arena, node.path.context_only ? name + 8 : name);
-    if (!rest)
-        return sxt_no_memory();
+    char *rest = SXT_TRY_ALLOC(sxt_arena_string(arena, node.path.context_only ? name + 8 : name));
     struct sxt_path_step steps[SXT_MAX_DEPTH];
     while (rest && node.path.count < SXT_COUNT(steps))
         steps[node.path.count++] = (struct sxt_path_step){.name = strsep(&rest, ".")};

@@ -29,14 +29,12 @@ static struct sxt_error *open_element(struct xml_builder *builder, const char *n
     size_t count = 0;
     while (attributes[count])
         count++;
-    const char *colon = strrchr(name, ':'), **copies = SXT_NEW_ARRAY(arena, const char *, count + 1);
-    struct sxt_element *element = SXT_NEW(arena, struct sxt_element), *parent = builder->open;
-    if (!element || !copies || !(name = sxt_arena_string(arena, colon ? colon + 1 : name)))
-        return sxt_no_memory();
+    const char *colon = strrchr(name, ':'), **copies = SXT_TRY_NEW_ARRAY(arena, const char *, count + 1);
+    struct sxt_element *element = SXT_TRY_NEW(arena, struct sxt_element), *parent = builder->open;
+    name = SXT_TRY_ALLOC(sxt_arena_string(arena, colon ? colon + 1 : name));
     for (size_t i = 0; i < count; i++) {
         SXT_TRY(sxt_source_spend(builder->source, here(builder), strlen(attributes[i]) / 64));
-        if (!(copies[i] = sxt_arena_string(arena, attributes[i])))
-            return sxt_no_memory();
+        copies[i] = SXT_TRY_ALLOC(sxt_arena_string(arena, attributes[i]));
     }
     *element =
         (struct sxt_element){.name = name, .attributes = copies, .origin = here(builder), .parent = parent};
@@ -64,10 +62,9 @@ static void on_end(void *context, const char *name)
 
 struct sxt_error *sxt_xml_parse(struct sxt_source *source, const struct sxt_element **ret)
 {
-    struct sxt_element *document = SXT_NEW(&source->arena, struct sxt_element);
+    struct sxt_element *document = SXT_TRY_NEW(&source->arena, struct sxt_element);
     struct xml_builder builder = {.source = source, .open = document};
-    if (!document || !(builder.parser = XML_ParserCreate(NULL)))
-        return sxt_no_memory();
+    builder.parser = SXT_TRY_ALLOC(XML_ParserCreate(NULL));
     XML_SetUserData(builder.parser, &builder);
     XML_SetElementHandler(builder.parser, on_start, on_end);
     if (!XML_Parse(builder.parser, source->text.data, (int)source->text.length, XML_TRUE) && !builder.error) {

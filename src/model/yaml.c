@@ -195,16 +195,6 @@ static struct sxt_error *read_handler(struct yaml_reader *reader, const yaml_nod
     return sxt_source_add_handler(reader->source, handler);
 }
 
-static struct sxt_error *read_events(struct yaml_reader *reader, const yaml_node_t *node)
-{
-    if (node->type != YAML_MAPPING_NODE)
-        return at_node(reader, node, sxt_fail(SXT_E_USAGE, "expected lines of the form `EVENT: STATEMENT`"));
-    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start; pair < node->data.mapping.pairs.top;
-         pair++)
-        SXT_TRY(read_handler(reader, node_at(reader, pair->key), node_at(reader, pair->value)));
-    return NULL;
-}
-
 static struct sxt_error *read_requirements(struct yaml_reader *reader, const yaml_node_t *node)
 {
     if (node->type != YAML_SEQUENCE_NODE)
@@ -231,13 +221,15 @@ static struct sxt_error *read_definition(struct yaml_reader *reader, const yaml_
     return sxt_parse_definition(reader->source, name, choices.items, choices.count);
 }
 
-static struct sxt_error *read_definitions(struct yaml_reader *reader, const yaml_node_t *node)
+// `form` shows what each line should look like.
+static struct sxt_error *read_mapping(struct yaml_reader *reader, const yaml_node_t *node, const char *form,
+                                      __typeof__(read_definition) *read_pair)
 {
     if (node->type != YAML_MAPPING_NODE)
-        return at_node(reader, node, sxt_fail(SXT_E_USAGE, "expected lines of the form `NAME: EXPR`"));
+        return at_node(reader, node, sxt_fail(SXT_E_USAGE, "expected lines of the form `%s`", form));
     for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start; pair < node->data.mapping.pairs.top;
          pair++)
-        SXT_TRY(read_definition(reader, node_at(reader, pair->key), node_at(reader, pair->value)));
+        SXT_TRY(read_pair(reader, node_at(reader, pair->key), node_at(reader, pair->value)));
     return NULL;
 }
 
@@ -246,9 +238,9 @@ static struct sxt_error *read_key(struct yaml_reader *reader, const yaml_node_t 
 {
     static const char *const keys[] = {"name", "description", "requires", "define", "events"};
     if (is_scalar(key, "events"))
-        return read_events(reader, value);
+        return read_mapping(reader, value, "EVENT: STATEMENT", read_handler);
     if (is_scalar(key, "define"))
-        return read_definitions(reader, value);
+        return read_mapping(reader, value, "NAME: EXPR", read_definition);
     if (is_scalar(key, "requires"))
         return read_requirements(reader, value);
     struct sxt_origin typed;
@@ -294,8 +286,7 @@ static struct sxt_error *find_offsets(struct sxt_str text, uint32_t **ret)
 {
     if (memchr(text.data, 0, text.length))
         return NULL;
-    if (!(*ret = calloc(text.length + 1, sizeof(**ret))))
-        return sxt_no_memory();
+    *ret = SXT_TRY_ALLOC(calloc(text.length + 1, sizeof(**ret)));
     size_t count = 0;
     for (size_t at = strncmp(text.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; at <= text.length; at++) {
         if ((text.data[at] & 0xc0) != 0x80)

@@ -2,7 +2,6 @@
 
 #include "aggregate/top.h"
 #include "base/sorter.h"
-#include "query/needs.h"
 
 // clang-format off
 #define PROCESS_COLUMNS \

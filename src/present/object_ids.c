@@ -29,9 +29,8 @@ static struct sxt_error *spell(const void *context, const struct sxt_heading *he
             !(flags & SXT_COLUMN_THREAD))
             continue;
         char text[SXT_TID_TEXT_SIZE];
-        const char *kept = sxt_arena_string(scratch, profile->show_tid((uint32_t)cell->u, text));
-        if (!kept)
-            return sxt_no_memory();
+        const char *kept =
+            SXT_TRY_ALLOC(sxt_arena_string(scratch, profile->show_tid((uint32_t)cell->u, text)));
         *cell = sxt_string(kept);
     }
     return NULL;

@@ -130,9 +130,7 @@ static struct sxt_error *choose_rows(struct chart *chart)
 struct sxt_error *sxt_text_path_chart(struct sxt_text *out, const struct sxt_scene *scene,
                                       const struct sxt_path *path)
 {
-    SXT_AUTO_FREE struct chart *chart = calloc(1, sizeof(*chart));
-    if (!chart)
-        return sxt_no_memory();
+    SXT_AUTO_FREE struct chart *chart = SXT_TRY_ALLOC(calloc(1, sizeof(*chart)));
     chart->scene = scene;
     chart->path = path;
     SXT_TRY(choose_rows(chart));

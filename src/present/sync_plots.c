@@ -162,9 +162,7 @@ static struct sxt_error *save(const struct sxt_picture *picture, const char *pat
 struct sxt_error *sxt_sync_draw(const struct sxt_sync *sync, struct sxt_plot_list *plots)
 {
     size_t count = sync->solution->link_count;
-    SXT_AUTO_FREE struct sxt_link *links = calloc(count + 1, sizeof(*links));
-    if (!links)
-        return sxt_no_memory();
+    SXT_AUTO_FREE struct sxt_link *links = SXT_TRY_ALLOC(calloc(count + 1, sizeof(*links)));
     for (size_t i = 0; i < count; i++)
         links[i] = sync->solution->links[i];
     sxt_sort(links, count, sizeof(*links), busiest_first);

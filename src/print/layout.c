@@ -204,9 +204,7 @@ struct sxt_error *sxt_layout_create(const struct sxt_print_style *style, const s
                                     struct sxt_script *common, struct sxt_arena *arena,
                                     const struct sxt_layout **ret)
 {
-    struct sxt_layout *layout = SXT_NEW(arena, struct sxt_layout);
-    if (!layout)
-        return sxt_no_memory();
+    struct sxt_layout *layout = SXT_TRY_NEW(arena, struct sxt_layout);
     if (!common->steps)
         SXT_TRY(compile_common(style, event->cls, arena, common));
     layout->common = *common;

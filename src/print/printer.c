@@ -27,9 +27,7 @@ struct sxt_printer {
 struct sxt_error *sxt_printer_create(const struct sxt_set *set, const struct sxt_print_style *style,
                                      struct sxt_printer **ret)
 {
-    struct sxt_printer *printer = calloc(1, sizeof(*printer));
-    if (!printer)
-        return sxt_no_memory();
+    struct sxt_printer *printer = SXT_TRY_ALLOC(calloc(1, sizeof(*printer)));
     printer->style = style;
     printer->classes = SXT_NEW_ARRAY(&printer->arena, struct class_state, set->class_count);
     printer->packets = SXT_NEW_ARRAY(&printer->arena, struct packet_text, set->stream_count);

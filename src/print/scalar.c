@@ -95,11 +95,6 @@ static void write_labels_as_declared(const struct sxt_field_class *field, uint64
         sxt_text_add(out, "<unknown>");
 }
 
-static int compare_labels(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 // As babeltrace 2.1: in name order, and in braces if they are flags or there are several.
 static void write_labels_by_name(const struct sxt_field_class *field, uint64_t value, struct sxt_text *out)
 {
@@ -115,7 +110,7 @@ static void write_labels_by_name(const struct sxt_field_class *field, uint64_t v
         sxt_text_add(out, flags ? "" : "<unknown>");
         return;
     }
-    SXT_SORT(&labels, compare_labels);
+    SXT_SORT(&labels, sxt_compare_strings);
     if (braces)
         sxt_text_add(out, flags ? " { " : "{ ");
     for (size_t i = 0; i < labels.count; i++)

@@ -192,9 +192,7 @@ static struct sxt_error *find_function(struct sxt_call_stacks *stacks, const str
                                        const struct sxt_event *event, uint64_t address, uint32_t *ret)
 {
     SXT_TRY(sxt_sites_find(stacks->sites, probe, event, address, ret));
-    SXT_TRY(SXT_RESERVE(&stacks->functions, (size_t)*ret + 1));
-    stacks->functions.count = SXT_MAX(stacks->functions.count, (size_t)*ret + 1);
-    return NULL;
+    return SXT_REACH(&stacks->functions, *ret);
 }
 
 static bool passes(struct sxt_call_stacks *stacks, const struct sxt_event *event)

@@ -1,7 +1,6 @@
 #include "program/code_labels.h"
 
-#include <ctype.h>
-
+#include "base/digits.h"
 #include "base/text.h"
 
 // No processor has code in the middle of the 64-bit range.
@@ -13,10 +12,10 @@ static bool parse_address(struct sxt_str text, uint64_t *ret)
         return false;
     *ret = 0;
     for (size_t i = 2; i < text.length; i++) {
-        int c = tolower((unsigned char)text.data[i]);
-        if (!isxdigit(c))
+        unsigned digit = sxt_digit_value(text.data[i]);
+        if (digit >= 16)
             return false;
-        *ret = *ret << 4 | (unsigned)(isdigit(c) ? c - '0' : c - 'a' + 10);
+        *ret = *ret << 4 | digit;
     }
     return true;
 }

@@ -42,10 +42,8 @@ struct sxt_error *sxt_probes_init(struct sxt_probes *probes, const struct sxt_se
                                   const struct sxt_probe_spec *specs)
 {
     *probes = (struct sxt_probes){.set = set};
-    probes->by_class = SXT_NEW_ARRAY(&probes->arena, struct sxt_probe, set->class_count + 1);
-    probes->classes = SXT_NEW_ARRAY(&probes->arena, bool, set->class_count + 1);
-    if (!probes->by_class || !probes->classes)
-        return sxt_no_memory();
+    probes->by_class = SXT_TRY_NEW_ARRAY(&probes->arena, struct sxt_probe, set->class_count + 1);
+    probes->classes = SXT_TRY_NEW_ARRAY(&probes->arena, bool, set->class_count + 1);
     for (size_t i = 0; i < set->class_count; i++) {
         const struct sxt_probe_spec *spec = spec_of(set->classes[i], specs);
         if (spec)

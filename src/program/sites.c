@@ -177,9 +177,7 @@ static struct sxt_error *note_binary(void *context, const struct sxt_probe *prob
 struct sxt_error *sxt_sites_create(const struct sxt_set *set, const struct sxt_symbol_sources *sources,
                                    enum sxt_address_kind kind, struct sxt_sites **ret)
 {
-    SXT_AUTO(sxt_sites) struct sxt_sites *sites = calloc(1, sizeof(*sites));
-    if (!sites)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_sites) struct sxt_sites *sites = SXT_TRY_ALLOC(calloc(1, sizeof(*sites)));
     sites->kind = kind;
     SXT_TRY(sxt_symbols_create(sources, &sites->symbols));
     // A pass of its own, since code runs before the event that tells of its binary.
@@ -335,17 +333,15 @@ struct sxt_error *sxt_sites_describe(struct sxt_sites *sites, uint32_t number, s
     struct sxt_location location;
     SXT_TRY(sxt_symbols_find(sites->symbols, (uint32_t)key.binary, key.address, sites->kind, &location));
     ret->binary = sxt_symbols_naming(sites->symbols, (uint32_t)key.binary)->path;
-    ret->address = sxt_arena_printf(&sites->arena, "0x%" PRIx64, key.address);
+    ret->name = ret->address = SXT_TRY_ALLOC(sxt_arena_printf(&sites->arena, "0x%" PRIx64, key.address));
     if (location.function)
         ret->name = location.function;
     else if (ret->binary)
-        ret->name = sxt_arena_printf(&sites->arena, "%s+0x%" PRIx64, basename(ret->binary), key.address);
-    else
-        ret->name = ret->address;
+        ret->name = SXT_TRY_ALLOC(
+            sxt_arena_printf(&sites->arena, "%s+0x%" PRIx64, basename(ret->binary), key.address));
     if (location.file)
-        ret->source = sxt_arena_printf(&sites->arena, "%s:%" PRIu32, location.file, location.line);
-    if (!ret->address || !ret->name || (location.file && !ret->source))
-        return sxt_no_memory();
+        ret->source =
+            SXT_TRY_ALLOC(sxt_arena_printf(&sites->arena, "%s:%" PRIu32, location.file, location.line));
     sites->described.items[number] = *ret;
     return NULL;
 }

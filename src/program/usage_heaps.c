@@ -126,9 +126,7 @@ struct sxt_error *sxt_usage_read_heaps(struct sxt_usage *usage, const struct sxt
     SXT_AUTO(sxt_probes) struct sxt_probes probes = {0};
     SXT_TRY(sxt_probes_init(&probes, set, sxt_heap_probes));
     SXT_TRY(sxt_probes_follow_threads(&probes));
-    SXT_AUTO_FREE struct trace_state *traces = calloc(set->trace_count + 1, sizeof(*traces));
-    if (!traces)
-        return sxt_no_memory();
+    SXT_AUTO_FREE struct trace_state *traces = SXT_TRY_ALLOC(calloc(set->trace_count + 1, sizeof(*traces)));
     struct heaps heaps = {usage, query, sites, &probes, traces, false};
     usage->gaps = &probes.gaps;
     bool again, unknown = false;

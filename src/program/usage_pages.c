@@ -84,9 +84,7 @@ static struct sxt_error *read_hosts(struct sxt_usage *usage, const struct sxt_qu
 struct sxt_error *sxt_usage_read_pages(struct sxt_usage *usage, const struct sxt_query *query)
 {
     const struct sxt_set *set = query->set;
-    SXT_AUTO_FREE bool *classes = calloc(set->class_count + 1, sizeof(*classes));
-    if (!classes)
-        return sxt_no_memory();
+    SXT_AUTO_FREE bool *classes = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(*classes)));
     for (size_t i = 0; i < set->class_count; i++)
         classes[i] = strstr(set->classes[i]->name, "mm_page_");
     SXT_AUTO(sxt_gaps) struct sxt_gaps gaps = {0};

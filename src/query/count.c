@@ -45,7 +45,7 @@ struct counter {
     struct sxt_arena arena;
 };
 
-static void counter_deinit(struct counter *counter)
+static void counter_cleanup(struct counter *counter)
 {
     for (unsigned i = 0; counter->workers && i < counter->query->set->jobs; i++) {
         own_groups_deinit(&counter->workers[i].groups);
@@ -55,20 +55,16 @@ static void counter_deinit(struct counter *counter)
     pthread_mutex_destroy(&counter->lock);
     sxt_arena_deinit(&counter->arena);
 }
-SXT_DEFINE_AUTO_VALUE(counter)
 
 static struct sxt_error *scan(struct counter *counter, sxt_scan_fn *visit)
 {
     const struct sxt_query *query = counter->query;
     const struct sxt_set *set = query->set;
-    counter->workers = SXT_NEW_ARRAY(&counter->arena, struct count_worker, set->jobs);
-    counter->needs_test = SXT_NEW_ARRAY(&counter->arena, bool, set->class_count + 1);
-    if (!counter->workers || !counter->needs_test)
-        return sxt_no_memory();
+    counter->workers = SXT_TRY_NEW_ARRAY(&counter->arena, struct count_worker, set->jobs);
+    counter->needs_test = SXT_TRY_NEW_ARRAY(&counter->arena, bool, set->class_count + 1);
     for (unsigned i = 0; i < set->jobs; i++) {
         size_t padded = set->class_count + SXT_CACHE_LINE / sizeof(uint64_t);
-        if (!(counter->workers[i].by_class = SXT_NEW_ARRAY(&counter->arena, uint64_t, padded)))
-            return sxt_no_memory();
+        counter->workers[i].by_class = SXT_TRY_NEW_ARRAY(&counter->arena, uint64_t, padded);
     }
     for (size_t i = 0; query->filter && i < set->class_count; i++)
         counter->needs_test[i] = sxt_expr_verdict(query->filter, set->classes[i]) == SXT_SOMETIMES;
@@ -109,9 +105,7 @@ struct sxt_error *sxt_count_by_class(const struct sxt_query *query, uint64_t **r
         return sxt_scan_tally(query->set, ret);
     SXT_AUTO(counter) struct counter counter = {.query = query, .lock = PTHREAD_MUTEX_INITIALIZER};
     SXT_TRY(scan(&counter, query->filter ? count_passing : count_all));
-    *ret = calloc(query->set->class_count + 1, sizeof(**ret));
-    if (!*ret)
-        return sxt_no_memory();
+    *ret = SXT_TRY_ALLOC(calloc(query->set->class_count + 1, sizeof(**ret)));
     for (unsigned worker = 0; worker < query->set->jobs; worker++) {
         for (size_t i = 0; i < query->set->class_count; i++)
             (*ret)[i] += counter.workers[worker].by_class[i];
@@ -221,10 +215,8 @@ static struct sxt_error *number_names(struct counter *counter)
     const struct sxt_set *set = counter->query->set;
     struct sxt_groups *groups = counter->groups;
     const struct sxt_event_class **sorted =
-        SXT_NEW_ARRAY(&counter->arena, const struct sxt_event_class *, set->class_count + 1);
-    counter->name_of_class = SXT_NEW_ARRAY(&counter->arena, uint32_t, set->class_count + 1);
-    if (!sorted || !counter->name_of_class)
-        return sxt_no_memory();
+        SXT_TRY_NEW_ARRAY(&counter->arena, const struct sxt_event_class *, set->class_count + 1);
+    counter->name_of_class = SXT_TRY_NEW_ARRAY(&counter->arena, uint32_t, set->class_count + 1);
     for (size_t i = 0; i < set->class_count; i++)
         sorted[i] = set->classes[i];
     sxt_sort(sorted, set->class_count, sizeof(*sorted), compare_class_names);

@@ -28,9 +28,7 @@ static struct sxt_error *parse_integer(const char *text, bool is_signed, void *r
 static struct sxt_error *parse_choice(const char *choices, const char *text, struct sxt_arena *arena,
                                       int *ret)
 {
-    char *rest = sxt_arena_string(arena, choices);
-    if (!rest)
-        return sxt_no_memory();
+    char *rest = SXT_TRY_ALLOC(sxt_arena_string(arena, choices));
     struct sxt_suggestions near = {.typed = text};
     for (*ret = 1; rest; ++*ret) {
         const char *word = strsep(&rest, "|");
@@ -51,9 +49,7 @@ static struct sxt_error *keep_text(const char *text, const char *join, struct sx
 
 static struct sxt_error *add_text(const char *text, struct sxt_arena *arena, struct sxt_texts *texts)
 {
-    const char **items = SXT_NEW_ARRAY(arena, const char *, texts->count + 1);
-    if (!items)
-        return sxt_no_memory();
+    const char **items = SXT_TRY_NEW_ARRAY(arena, const char *, texts->count + 1);
     for (size_t i = 0; i < texts->count; i++)
         items[i] = texts->items[i];
     texts->items = items;

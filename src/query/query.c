@@ -69,9 +69,7 @@ struct sxt_error *sxt_query_classes(const struct sxt_query *query, bool **ret)
     *ret = NULL;
     if (!query->filter)
         return NULL;
-    *ret = calloc(query->set->class_count + 1, sizeof(**ret));
-    if (!*ret)
-        return sxt_no_memory();
+    *ret = SXT_TRY_ALLOC(calloc(query->set->class_count + 1, sizeof(**ret)));
     for (size_t i = 0; i < query->set->class_count; i++)
         (*ret)[i] = sxt_expr_verdict(query->filter, query->set->classes[i]) != SXT_NEVER;
     return NULL;

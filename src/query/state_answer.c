@@ -1,6 +1,5 @@
 #include "query/state_answer.h"
 
-#include "base/time_text.h"
 #include "history/schema.h"
 #include "query/needs.h"
 #include "query/notices.h"
@@ -80,9 +79,8 @@ struct sxt_error *sxt_state_answer_row(struct sxt_state_answer *answer, const st
         return sxt_report_row(answer->query->report, cells);
     for (size_t i = 0; i < answer->columns; i++) {
         struct sxt_value cell = cells[i];
-        if (cell.kind == SXT_STRING &&
-            !(cell.s.data = sxt_arena_copy(&answer->held_text, cell.s.data, cell.s.length)))
-            return sxt_no_memory();
+        if (cell.kind == SXT_STRING)
+            cell.s.data = SXT_TRY_ALLOC(sxt_arena_copy(&answer->held_text, cell.s.data, cell.s.length));
         SXT_TRY(SXT_PUSH(&answer->held, cell));
     }
     return answer->held.count < MOST_HELD_CELLS ? NULL : release_rows(answer);

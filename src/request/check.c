@@ -64,10 +64,8 @@ static struct sxt_error *parse_check(struct sxt_arena *arena, const struct sxt_c
         size_t length = strlen(comparisons[i].text);
         if (strncmp(rest, comparisons[i].text, length) != 0)
             continue;
-        const char *name = copy_trimmed(arena, check->text, name_length);
-        const char *bound = copy_trimmed(arena, rest + length, strlen(rest + length));
-        if (!name || !bound)
-            return sxt_no_memory();
+        const char *name = SXT_TRY_ALLOC(copy_trimmed(arena, check->text, name_length));
+        const char *bound = SXT_TRY_ALLOC(copy_trimmed(arena, rest + length, strlen(rest + length)));
         SXT_TRY(find_column(columns, name, &check->column));
         check->name = name;
         check->is_duration = columns[check->column].type == SXT_COLUMN_DURATION;

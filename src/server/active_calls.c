@@ -48,9 +48,7 @@ static void *watch(void *context)
 
 struct sxt_error *sxt_active_calls_create(struct sxt_active_calls **ret)
 {
-    SXT_AUTO_FREE struct sxt_active_calls *calls = malloc(sizeof(*calls));
-    if (!calls)
-        return sxt_no_memory();
+    SXT_AUTO_FREE struct sxt_active_calls *calls = SXT_TRY_ALLOC(malloc(sizeof(*calls)));
     *calls =
         (struct sxt_active_calls){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
     errno = pthread_create(&calls->watcher, NULL, watch, calls);

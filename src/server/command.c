@@ -1,7 +1,5 @@
 #include "server/command.h"
 
-#include "analysis/options.h"
-
 struct sxt_error *sxt_inherit_settings(const struct sxt_call *call, enum sxt_clock_use clocks,
                                        bool own_clocks, struct sxt_settings *settings)
 {

@@ -94,9 +94,7 @@ static struct sxt_error *start(struct sxt_dataset *dataset)
 
 struct sxt_error *sxt_dataset_create(const struct sxt_dataset_source *source, struct sxt_dataset **ret)
 {
-    SXT_AUTO(sxt_dataset) struct sxt_dataset *dataset = allocate(source);
-    if (!dataset)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_dataset) struct sxt_dataset *dataset = SXT_TRY_ALLOC(allocate(source));
     SXT_TRY(start(dataset));
     *ret = SXT_TAKE(dataset);
     return NULL;
@@ -148,9 +146,7 @@ struct sxt_error *sxt_dataset_open_raw(const struct sxt_dataset *dataset, struct
 
 static struct sxt_error *open_raw(struct sxt_dataset *corrected)
 {
-    SXT_AUTO(sxt_dataset) struct sxt_dataset *raw = allocate(&corrected->source);
-    if (!raw)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_dataset) struct sxt_dataset *raw = SXT_TRY_ALLOC(allocate(&corrected->source));
     raw->corrected = corrected;
     SXT_TRY(sxt_dataset_open_raw(corrected, &raw->own_notes.monitor, &raw->own_set));
     raw->source.set = raw->own_set;

@@ -1,5 +1,4 @@
 // The route `events`: a page of the event table.
-#include "index/threads/lookup.h"
 #include "print/field.h"
 #include "server/command.h"
 #include "timeline/event_page.h"

@@ -176,9 +176,7 @@ enum sxt_file_change sxt_file_watch_look(struct sxt_file_watch *watch)
 
 struct sxt_error *sxt_file_watch_create(const struct sxt_dataset *dataset, struct sxt_file_watch **ret)
 {
-    SXT_AUTO(sxt_file_watch) struct sxt_file_watch *watch = calloc(1, sizeof(*watch));
-    if (!watch)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_file_watch) struct sxt_file_watch *watch = SXT_TRY_ALLOC(calloc(1, sizeof(*watch)));
     const struct sxt_dataset_source *source = &dataset->source;
     watch->dataset = dataset;
     pthread_mutex_init(&watch->lock, NULL);

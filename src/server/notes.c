@@ -16,9 +16,7 @@ static bool is_new(const struct sxt_notes *notes, const char *text)
 static struct sxt_error *keep(struct sxt_notes *notes, enum sxt_severity severity, const char *text)
 {
     SXT_TRY(SXT_RESERVE(&notes->kept, notes->kept.count + 1));
-    char *copy = strdup(text);
-    if (!copy)
-        return sxt_no_memory();
+    char *copy = SXT_TRY_ALLOC(strdup(text));
     notes->kept.items[notes->kept.count++] = (struct sxt_note){severity, copy};
     return NULL;
 }

@@ -180,9 +180,7 @@ static struct sxt_error *start_daemon(struct sxt_server *server)
 
 struct sxt_error *sxt_server_create(const struct sxt_server_options *options, struct sxt_server **ret)
 {
-    SXT_AUTO(sxt_server) struct sxt_server *server = calloc(1, sizeof(*server));
-    if (!server)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_server) struct sxt_server *server = SXT_TRY_ALLOC(calloc(1, sizeof(*server)));
     server->listener = -1;
     server->site.files = options->files;
     SXT_TRY(load_library(server));

@@ -1,5 +1,4 @@
 // The route `status`: what is open, and how far the indexing has come.
-#include "index/clocks.h"
 #include "server/active_calls.h"
 #include "server/dataset.h"
 #include "server/file_watch.h"

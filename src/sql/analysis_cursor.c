@@ -2,8 +2,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analysis/options.h"
-#include "base/time_text.h"
 #include "sql/analysis_table.h"
 #include "sql/row_thread.h"
 #include "trace/stretches.h"
@@ -216,9 +214,8 @@ static struct sxt_error *take_options(struct analysis_cursor *cursor, const char
         int option = sxt_sql_plan_next(&conditions).column - table->column_count;
         if (option < 0)
             continue;
-        sqlite3_value_free(cursor->given[option]);
-        if (!(cursor->given[option] = sqlite3_value_dup(values[i])))
-            return sxt_no_memory();
+        sqlite3_value_free(SXT_TAKE(cursor->given[option]));
+        cursor->given[option] = SXT_TRY_ALLOC(sqlite3_value_dup(values[i]));
         SXT_TRY(set_option(table->base.sql, table->options[option], values[i], options));
     }
     if (table->analysis->tables_at && strcmp(table->options[0]->name, "at") == 0 && !has(options, "at"))

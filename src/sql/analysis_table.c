@@ -10,9 +10,7 @@ static struct sxt_error *describe(struct sxt_sql_table *base, struct sxt_sql_sch
                                    sxt_sql_type_name(column->type)));
     // The underscore keeps options apart from columns, and from keywords such as `from`.
     for (int i = 0; i < table->option_count; i++) {
-        char *name = sxt_arena_printf(&schema->names.arena, "_%s", table->options[i]->name);
-        if (!name)
-            return sxt_no_memory();
+        char *name = SXT_TRY_ALLOC(sxt_arena_printf(&schema->names.arena, "_%s", table->options[i]->name));
         for (char *dash = name; (dash = strchr(dash, '-'));)
             *dash = '_';
         SXT_TRY(sxt_sql_schema_add(schema, name, "HIDDEN"));
@@ -29,9 +27,7 @@ static struct sxt_error *gather_options(struct sxt_sql *sql, struct sxt_analysis
     size_t count = 0;
     while (analysis->options && analysis->options[count].name)
         count++;
-    table->options = SXT_NEW_ARRAY(&sql->arena, const struct sxt_option *, count + SXT_COUNT(common));
-    if (!table->options)
-        return sxt_no_memory();
+    table->options = SXT_TRY_NEW_ARRAY(&sql->arena, const struct sxt_option *, count + SXT_COUNT(common));
     if (at)
         SXT_TRY(sxt_option_find(analysis, "at", &table->options[table->option_count++]));
     for (size_t i = 0; i < count; i++) {

@@ -90,9 +90,7 @@ struct sxt_error *sxt_sql_create(const struct sxt_query *query, enum sxt_sql_mod
 {
     static const char *const reserved[] = {"json_each",     "json_tree",          "sqlite_master",
                                            "sqlite_schema", "sqlite_temp_master", "sqlite_temp_schema"};
-    SXT_AUTO(sxt_sql) struct sxt_sql *sql = calloc(1, sizeof(*sql));
-    if (!sql)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_sql) struct sxt_sql *sql = SXT_TRY_ALLOC(calloc(1, sizeof(*sql)));
     sql->query = query;
     sql->mode = mode;
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;

@@ -13,9 +13,7 @@ struct sxt_json_member {
 static struct sxt_error *make_members(struct sxt_arena *arena, const struct sxt_field_class *root,
                                       struct sxt_json_member **ret)
 {
-    struct sxt_json_member *members = SXT_NEW_ARRAY(arena, struct sxt_json_member, root->child_count);
-    if (!members)
-        return sxt_no_memory();
+    struct sxt_json_member *members = SXT_TRY_NEW_ARRAY(arena, struct sxt_json_member, root->child_count);
     for (uint32_t i = 0; i < root->child_count; i++) {
         SXT_AUTO(sxt_text) struct sxt_text key = {0};
         sxt_text_char(&key, ',');
@@ -57,9 +55,9 @@ struct sxt_error *sxt_event_json_write(struct sxt_event_json *json, const struct
                                        const struct sxt_event *event, enum sxt_scope first,
                                        enum sxt_scope last)
 {
-    if (!json->members && !(json->members = SXT_NEW_ARRAY(&json->arena, struct sxt_json_member *,
-                                                          set->class_count * SXT_SCOPE_COUNT)))
-        return sxt_no_memory();
+    if (!json->members)
+        json->members =
+            SXT_TRY_NEW_ARRAY(&json->arena, struct sxt_json_member *, set->class_count * SXT_SCOPE_COUNT);
     struct sxt_text *out = &json->text;
     out->length = 0;
     for (enum sxt_scope scope = first; scope <= last; scope++) {

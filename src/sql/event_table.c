@@ -13,12 +13,11 @@ struct fields {
     struct sxt_interner known; // Each one's scope and name, numbered as `list` is.
 };
 
-static void fields_deinit(struct fields *fields)
+static void fields_cleanup(struct fields *fields)
 {
     free(fields->list.items);
     sxt_interner_deinit(&fields->known);
 }
-SXT_DEFINE_AUTO_VALUE(fields)
 
 static const struct sxt_column common_columns[SXT_FIRST_FIELD_COLUMN] = {
     {"time", SXT_COLUMN_TIME, 0}, {"host", SXT_COLUMN_TEXT, 0}, {"cpu", SXT_COLUMN_ID, 0},
@@ -67,9 +66,7 @@ static struct sxt_error *make_accessors(struct sxt_event_table *table, const str
 {
     struct sxt_arena *arena = &table->base.sql->arena;
     const struct sxt_accessor **accessors =
-        SXT_NEW_ARRAY(arena, const struct sxt_accessor *, fields->list.count * table->class_count + 1);
-    if (!accessors)
-        return sxt_no_memory();
+        SXT_TRY_NEW_ARRAY(arena, const struct sxt_accessor *, fields->list.count * table->class_count + 1);
     for (size_t i = 0; i < fields->list.count; i++) {
         const struct field *field = &fields->list.items[i];
         for (size_t place = 0; place < table->class_count; place++)
@@ -129,10 +126,8 @@ struct sxt_error *sxt_sql_add_events(struct sxt_sql *sql)
 {
     size_t count = sql->query->set->class_count;
     const struct sxt_event_class **sorted =
-        SXT_NEW_ARRAY(&sql->arena, const struct sxt_event_class *, count + 1);
-    uint32_t *places = SXT_NEW_ARRAY(&sql->arena, uint32_t, count + 1);
-    if (!sorted || !places)
-        return sxt_no_memory();
+        SXT_TRY_NEW_ARRAY(&sql->arena, const struct sxt_event_class *, count + 1);
+    uint32_t *places = SXT_TRY_NEW_ARRAY(&sql->arena, uint32_t, count + 1);
     for (size_t i = 0; i < count; i++)
         sorted[i] = sql->query->set->classes[i];
     sxt_sort(sorted, count, sizeof(*sorted), compare_classes);

@@ -30,9 +30,8 @@ static void await(sem_t *turn)
 
 static struct sxt_error *keep(struct sxt_row_thread *producer, struct sxt_value cell)
 {
-    if (cell.kind == SXT_STRING && cell.s.length &&
-        !(cell.s.data = sxt_arena_copy(&producer->texts, cell.s.data, cell.s.length)))
-        return sxt_no_memory();
+    if (cell.kind == SXT_STRING && cell.s.length)
+        cell.s.data = SXT_TRY_ALLOC(sxt_arena_copy(&producer->texts, cell.s.data, cell.s.length));
     return SXT_PUSH(&producer->cells, cell);
 }
 

@@ -93,9 +93,7 @@ struct sxt_error *sxt_sql_find_shortcut(const struct sxt_sql *sql, sqlite3_stmt 
                                         struct sxt_sql_shortcut *shortcut)
 {
     size_t count = (size_t)sqlite3_column_count(statement);
-    SXT_AUTO_FREE struct sxt_str *names = calloc(count, sizeof(*names));
-    if (!names)
-        return sxt_no_memory();
+    SXT_AUTO_FREE struct sxt_str *names = SXT_TRY_ALLOC(calloc(count, sizeof(*names)));
     for (size_t i = 0; i < count; i++)
         names[i] = sxt_str(sqlite3_column_name(statement, (int)i));
     struct plain_select select = {.columns = names};

@@ -2,7 +2,6 @@
 #include <ctype.h>
 
 #include "base/digits.h"
-#include "index/threads/lookup.h"
 #include "sql/shortcut.h"
 
 struct result {
@@ -16,14 +15,13 @@ struct result {
     struct sxt_arena scratch; // For one row.
 };
 
-static void result_deinit(struct result *result)
+static void result_cleanup(struct result *result)
 {
     sqlite3_finalize(result->statement);
     free(result->shortcut.columns.items);
     sxt_sql_names_deinit(&result->names);
     sxt_arena_deinit(&result->scratch);
 }
-SXT_DEFINE_AUTO_VALUE(result)
 
 bool sxt_sql_is_complete(const char *text)
 {
@@ -59,10 +57,8 @@ static enum sxt_column_type type_of(sqlite3_stmt *statement, int column)
 
 static struct sxt_error *name_columns(struct result *result)
 {
-    result->columns = SXT_NEW_ARRAY(&result->names.arena, struct sxt_column, (size_t)result->count + 1);
-    result->cells = SXT_NEW_ARRAY(&result->names.arena, struct sxt_value, (size_t)result->count);
-    if (!result->columns || !result->cells)
-        return sxt_no_memory();
+    result->columns = SXT_TRY_NEW_ARRAY(&result->names.arena, struct sxt_column, (size_t)result->count + 1);
+    result->cells = SXT_TRY_NEW_ARRAY(&result->names.arena, struct sxt_value, (size_t)result->count);
     for (int i = 0; i < result->count; i++) {
         const char *name = sqlite3_column_name(result->statement, i);
         if (!name)
@@ -98,9 +94,7 @@ static struct sxt_error *read_cell(sqlite3_value *value, struct sxt_arena *scrat
     ret->s.length = length;
     if (type == SQLITE_TEXT)
         return NULL;
-    char *digits = sxt_arena_alloc(scratch, length + 1, 2);
-    if (!digits)
-        return sxt_no_memory();
+    char *digits = SXT_TRY_ALLOC(sxt_arena_alloc(scratch, length + 1, 2));
     for (size_t i = 0; i < length; i++)
         sxt_put_hex_byte(digits + 2 * i, bytes[i]);
     *ret = sxt_bytes(digits, 2 * length);

@@ -63,9 +63,7 @@ static struct sxt_error *declare(struct sxt_sql_table *table, sqlite3_vtab **ret
     sxt_text_printf(&statement, "CREATE TABLE x(%s)", sxt_text_string(&schema.text));
     SXT_TRY(sxt_text_error(&statement));
     SXT_TRY(sxt_sql_error(table->sql, sqlite3_declare_vtab(table->sql->db, sxt_text_string(&statement))));
-    struct sxt_sql_vtab *vtab = calloc(1, sizeof(*vtab));
-    if (!vtab)
-        return sxt_no_memory();
+    struct sxt_sql_vtab *vtab = SXT_TRY_ALLOC(calloc(1, sizeof(*vtab)));
     vtab->table = table;
     *ret = &vtab->base;
     return NULL;

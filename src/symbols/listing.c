@@ -130,9 +130,7 @@ struct sxt_error *sxt_symbol_table_read_listing(struct sxt_symbol_table *table, 
                               "Give it with --elf.");
     if (strncmp(start, "\xff\xfe", 2) == 0 || strncmp(start, "\xfe\xff", 2) == 0)
         SXT_TRY(from_utf16(path, &text));
-    char *rest = sxt_arena_copy(&table->arena, sxt_text_string(&text), text.length);
-    if (!rest)
-        return sxt_no_memory();
+    char *rest = SXT_TRY_ALLOC(sxt_arena_copy(&table->arena, sxt_text_string(&text), text.length));
     if (strncmp(rest, "\xef\xbb\xbf", 3) == 0)
         rest += 3;
 

@@ -62,9 +62,7 @@ struct sxt_error *sxt_elf_file_open(const char *path, struct sxt_elf_file **ret)
     SXT_AUTO(sxt_fd) int fd = -1;
     uint64_t size;
     SXT_TRY(sxt_file_open(path, &fd, &size));
-    SXT_AUTO(sxt_elf_file) struct sxt_elf_file *object = calloc(1, sizeof(*object));
-    if (!object)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_elf_file) struct sxt_elf_file *object = SXT_TRY_ALLOC(calloc(1, sizeof(*object)));
     elf_version(EV_CURRENT);
     object->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     GElf_Ehdr header;
@@ -73,10 +71,8 @@ struct sxt_error *sxt_elf_file_open(const char *path, struct sxt_elf_file **ret)
     if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
         return sxt_fail(SXT_E_UNSUPPORTED, "%s is not a linked program or shared library", path);
 
-    object->path = sxt_arena_string(&object->table.arena, path);
-    object->build_id = read_build_id(object);
-    if (!object->path || !object->build_id)
-        return sxt_no_memory();
+    object->path = SXT_TRY_ALLOC(sxt_arena_string(&object->table.arena, path));
+    object->build_id = SXT_TRY_ALLOC(read_build_id(object));
     object->debug_link = dwelf_elf_gnu_debuglink(object->elf, &object->debug_link_crc);
     object->movable = header.e_type == ET_DYN;
     object->first_address = first_address(object->elf);

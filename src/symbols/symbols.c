@@ -112,9 +112,7 @@ static struct sxt_error *add_listing(struct sxt_symbols *symbols, const char *pa
 static struct sxt_error *add_each(struct sxt_symbols *symbols, const char *paths,
                                   struct sxt_error *(*add)(struct sxt_symbols *, const char *))
 {
-    char *rest = sxt_arena_string(&symbols->arena, paths ? paths : "");
-    if (!rest)
-        return sxt_no_memory();
+    char *rest = SXT_TRY_ALLOC(sxt_arena_string(&symbols->arena, paths ? paths : ""));
     for (const char *path; (path = strsep(&rest, ","));)
         if (*path)
             SXT_TRY(add(symbols, path));
@@ -126,12 +124,9 @@ struct sxt_error *sxt_symbols_create(const struct sxt_symbol_sources *sources, s
     struct stat status;
     if (sources->sysroot && (stat(sources->sysroot, &status) || !S_ISDIR(status.st_mode)))
         return sxt_fail(SXT_E_IO, "the sysroot %s is not a folder", sources->sysroot);
-    SXT_AUTO(sxt_symbols) struct sxt_symbols *symbols = calloc(1, sizeof(*symbols));
-    if (!symbols)
-        return sxt_no_memory();
-    symbols->sysroot = sxt_arena_string(&symbols->arena, sources->sysroot ? sources->sysroot : "");
-    if (!symbols->sysroot)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_symbols) struct sxt_symbols *symbols = SXT_TRY_ALLOC(calloc(1, sizeof(*symbols)));
+    symbols->sysroot =
+        SXT_TRY_ALLOC(sxt_arena_string(&symbols->arena, sources->sysroot ? sources->sysroot : ""));
     uint32_t unknown;
     SXT_TRY(sxt_intern(&symbols->keys, sxt_str(""), &unknown));
     SXT_TRY(SXT_PUSH(&symbols->binaries, (struct binary){.sought = true}));
@@ -194,9 +189,8 @@ static struct sxt_error *open_recorded_path(struct sxt_symbols *symbols, struct 
 {
     const struct sxt_binary *wanted = &binary->described;
     const char *slash = *symbols->sysroot && *wanted->path != '/' ? "/" : "";
-    const char *path = sxt_arena_printf(&symbols->arena, "%s%s%s", symbols->sysroot, slash, wanted->path);
-    if (!path)
-        return sxt_no_memory();
+    const char *path =
+        SXT_TRY_ALLOC(sxt_arena_printf(&symbols->arena, "%s%s%s", symbols->sysroot, slash, wanted->path));
     SXT_AUTO(sxt_elf_file) struct sxt_elf_file *object = NULL;
     SXT_AUTO(sxt_error) struct sxt_error *err = sxt_elf_file_open(path, &object);
     if (err && err->code == SXT_E_NO_MEMORY)

@@ -23,9 +23,7 @@ static struct sxt_error *find_instants(struct sxt_causality *causality, const st
 {
     struct sxt_message_end *ends = causality->ends.items;
     size_t count = causality->ends.count;
-    SXT_AUTO_FREE size_t *instant_of = calloc(count + 1, sizeof(*instant_of));
-    if (!instant_of)
-        return sxt_no_memory();
+    SXT_AUTO_FREE size_t *instant_of = SXT_TRY_ALLOC(calloc(count + 1, sizeof(*instant_of)));
     SXT_SORT(&causality->ends, by_host_and_time);
     for (size_t i = 0; i < count; i++) {
         struct sxt_causal_host *host = &causality->hosts[ends[i].host];
@@ -123,13 +121,11 @@ static void break_circle(struct causal_sweep *sweep, uint32_t host_count)
 struct sxt_error *sxt_causality_order(struct sxt_causality *causality, const struct sxt_solution *solution)
 {
     struct sxt_arena *arena = &causality->arena;
-    causality->instants = SXT_NEW_ARRAY(arena, struct sxt_instant, causality->ends.count + 1);
-    causality->order = SXT_NEW_ARRAY(arena, size_t, causality->ends.count + 1);
-    causality->hosts = SXT_NEW_ARRAY(arena, struct sxt_causal_host, solution->host_count);
+    causality->instants = SXT_TRY_NEW_ARRAY(arena, struct sxt_instant, causality->ends.count + 1);
+    causality->order = SXT_TRY_NEW_ARRAY(arena, size_t, causality->ends.count + 1);
+    causality->hosts = SXT_TRY_NEW_ARRAY(arena, struct sxt_causal_host, solution->host_count);
     struct causal_sweep sweep = {.causality = causality,
-                                 .ready = SXT_NEW_ARRAY(arena, uint32_t, solution->host_count)};
-    if (!causality->instants || !causality->order || !causality->hosts || !sweep.ready)
-        return sxt_no_memory();
+                                 .ready = SXT_TRY_NEW_ARRAY(arena, uint32_t, solution->host_count)};
     SXT_TRY(find_instants(causality, solution));
     for (uint32_t host = 0; host < solution->host_count; host++)
         wake(&sweep, host);

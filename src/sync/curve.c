@@ -6,18 +6,10 @@ static int64_t slope_of(sxt_i128 rise, sxt_i128 run)
     return sxt_ns_clamp((rise * SXT_SLOPE_ONE + run / 2) / run);
 }
 
-static struct sxt_error *make_room(struct sxt_arena *arena, size_t count, struct sxt_piece **pieces,
-                                   struct sxt_transform *ret)
-{
-    *pieces = SXT_NEW_ARRAY(arena, struct sxt_piece, count);
-    *ret = (struct sxt_transform){*pieces, 0};
-    return *pieces ? NULL : sxt_no_memory();
-}
-
 struct sxt_error *sxt_curve_of_line(struct sxt_line line, struct sxt_arena *arena, struct sxt_transform *ret)
 {
-    struct sxt_piece *pieces;
-    SXT_TRY(make_room(arena, 1, &pieces, ret));
+    struct sxt_piece *pieces = SXT_TRY_NEW_ARRAY(arena, struct sxt_piece, 1);
+    *ret = (struct sxt_transform){pieces, 0};
     pieces[ret->count++] = (struct sxt_piece){line.through.x, line.through.y,
                                               sxt_ns_shift(0, fmax(0, line.slope) * (double)SXT_SLOPE_ONE)};
     return NULL;
@@ -51,8 +43,8 @@ static bool is_step(int64_t slope, int64_t usual)
 struct sxt_error *sxt_curve_of_knots(struct sxt_points knots, struct sxt_arena *arena,
                                      struct sxt_transform *ret)
 {
-    struct sxt_piece *pieces;
-    SXT_TRY(make_room(arena, knots.count + 1, &pieces, ret));
+    struct sxt_piece *pieces = SXT_TRY_NEW_ARRAY(arena, struct sxt_piece, knots.count + 1);
+    *ret = (struct sxt_transform){pieces, 0};
     const struct sxt_point *first = knots.items, *last = first + knots.count - 1;
     // The outer pieces go on for ever, so a step must not be one of them.
     int64_t usual = usual_slope(knots);
@@ -69,8 +61,8 @@ struct sxt_error *sxt_curve_of_knots(struct sxt_points knots, struct sxt_arena *
 struct sxt_error *sxt_curve_inverse(struct sxt_transform curve, struct sxt_arena *arena,
                                     struct sxt_transform *ret)
 {
-    struct sxt_piece *pieces;
-    SXT_TRY(make_room(arena, curve.count, &pieces, ret));
+    struct sxt_piece *pieces = SXT_TRY_NEW_ARRAY(arena, struct sxt_piece, curve.count);
+    *ret = (struct sxt_transform){pieces, 0};
     for (const struct sxt_piece *piece = curve.pieces; piece < curve.pieces + curve.count; piece++) {
         if (ret->count && pieces[ret->count - 1].from == piece->to)
             ret->count--;
@@ -87,8 +79,8 @@ struct sxt_error *sxt_curve_compose(struct sxt_transform first, struct sxt_trans
         *ret = first;
         return NULL;
     }
-    struct sxt_piece *pieces;
-    SXT_TRY(make_room(arena, first.count + second.count, &pieces, ret));
+    struct sxt_piece *pieces = SXT_TRY_NEW_ARRAY(arena, struct sxt_piece, first.count + second.count);
+    *ret = (struct sxt_transform){pieces, 0};
     // The first piece of either also covers all before it, so only the later ones start a new piece.
     size_t inner = 0, outer = 0;
     sxt_ns from = first.pieces[0].from;

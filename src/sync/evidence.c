@@ -57,8 +57,7 @@ static struct sxt_error *renumber(struct sxt_spool *spool, size_t offset, const 
 
 static struct sxt_error *add_route(struct sxt_evidence *evidence, struct sxt_str packed)
 {
-    if (!(packed.data = sxt_arena_copy(&evidence->arena, packed.data, packed.length)))
-        return sxt_no_memory();
+    packed.data = SXT_TRY_ALLOC(sxt_arena_copy(&evidence->arena, packed.data, packed.length));
     struct sxt_route_ends ends = {.from = SXT_GET(&packed, uint32_t)};
     ends.to = SXT_GET(&packed, uint32_t);
     ends.from_address = sxt_unpack_string(&packed);
@@ -89,9 +88,7 @@ struct sxt_error *sxt_evidence_join(struct sxt_evidence *evidence, struct sxt_te
         return NULL;
     size_t own = evidence->routes.count;
     SXT_AUTO(sxt_interner) struct sxt_interner routes = {0};
-    SXT_AUTO_FREE uint32_t *numbers = calloc(own + 1, sizeof(*numbers));
-    if (!numbers)
-        return sxt_no_memory();
+    SXT_AUTO_FREE uint32_t *numbers = SXT_TRY_ALLOC(calloc(own + 1, sizeof(*numbers)));
     for (size_t i = 0; i < own; i++)
         SXT_TRY(intern_route(&routes, &evidence->routes.items[i], &numbers[i]));
     SXT_TRY(sxt_team_unite_strings(team, &routes));

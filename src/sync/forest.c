@@ -55,9 +55,7 @@ static struct sxt_error *add_edges(struct sxt_fitting *fitting, struct host_node
 {
     const struct sxt_solution *solution = fitting->solution;
     const struct sxt_link *end = solution->links + solution->link_count;
-    struct edge *edges = SXT_NEW_ARRAY(&fitting->scratch, struct edge, 2 * solution->link_count + 1);
-    if (!edges)
-        return sxt_no_memory();
+    struct edge *edges = SXT_TRY_NEW_ARRAY(&fitting->scratch, struct edge, 2 * solution->link_count + 1);
     for (const struct sxt_link *link = solution->links; link < end; link++) {
         nodes[link->from].edge_count++;
         nodes[link->to].edge_count++;
@@ -175,15 +173,13 @@ struct sxt_error *sxt_forest_grow(struct sxt_fitting *fitting, const bool *loose
 {
     struct sxt_arena *arena = &fitting->scratch;
     uint32_t host_count = fitting->solution->host_count, told = fitting->options->reference;
-    *ret = (struct sxt_forest){.hosts = SXT_NEW_ARRAY(arena, struct sxt_branch, host_count),
-                               .order = SXT_NEW_ARRAY(arena, uint32_t, host_count)};
+    *ret = (struct sxt_forest){.hosts = SXT_TRY_NEW_ARRAY(arena, struct sxt_branch, host_count),
+                               .order = SXT_TRY_NEW_ARRAY(arena, uint32_t, host_count)};
     struct host_graph graph = {
-        .nodes = SXT_NEW_ARRAY(arena, struct host_node, host_count),
-        .heap = SXT_NEW_ARRAY(arena, struct host_distance, 2 * fitting->solution->link_count + 1),
-        .members = SXT_NEW_ARRAY(arena, uint32_t, host_count),
+        .nodes = SXT_TRY_NEW_ARRAY(arena, struct host_node, host_count),
+        .heap = SXT_TRY_NEW_ARRAY(arena, struct host_distance, 2 * fitting->solution->link_count + 1),
+        .members = SXT_TRY_NEW_ARRAY(arena, uint32_t, host_count),
         .forest = ret};
-    if (!ret->hosts || !ret->order || !graph.nodes || !graph.heap || !graph.members)
-        return sxt_no_memory();
     SXT_TRY(add_edges(fitting, graph.nodes));
     cut_open_links(&graph, host_count, loose);
 

@@ -52,22 +52,18 @@ static struct sxt_error *load_clp(struct sxt_program *program)
 struct sxt_error *sxt_program_create(struct sxt_constraints *rows, int unknown_count, const double *reach,
                                      bool nearest, struct sxt_program **ret)
 {
-    SXT_AUTO(sxt_program) struct sxt_program *program = calloc(1, sizeof(*program));
-    if (!program)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_program) struct sxt_program *program = SXT_TRY_ALLOC(calloc(1, sizeof(*program)));
     SXT_TRY(load_clp(program));
     program->rows = rows;
     program->unknown_count = unknown_count;
     program->parts = nearest ? 2 : 1;
     int count = unknown_count * program->parts;
-    program->values = SXT_NEW_ARRAY(&program->arena, double, unknown_count);
-    program->costs = SXT_NEW_ARRAY(&program->arena, double, count);
-    double *lower = SXT_NEW_ARRAY(&program->arena, double, count),
-           *upper = SXT_NEW_ARRAY(&program->arena, double, count);
-    CoinBigIndex *starts = SXT_NEW_ARRAY(&program->arena, CoinBigIndex, count + 1);
-    program->model = program->newModel();
-    if (!program->values || !program->costs || !lower || !upper || !starts || !program->model)
-        return sxt_no_memory();
+    program->values = SXT_TRY_NEW_ARRAY(&program->arena, double, unknown_count);
+    program->costs = SXT_TRY_NEW_ARRAY(&program->arena, double, count);
+    double *lower = SXT_TRY_NEW_ARRAY(&program->arena, double, count),
+           *upper = SXT_TRY_NEW_ARRAY(&program->arena, double, count);
+    CoinBigIndex *starts = SXT_TRY_NEW_ARRAY(&program->arena, CoinBigIndex, count + 1);
+    program->model = SXT_TRY_ALLOC(program->newModel());
     for (int i = 0; i < count; i++) {
         upper[i] = reach[i / program->parts] / unit;
         lower[i] = nearest ? 0 : -upper[i];

@@ -24,14 +24,13 @@ struct drafts {
     size_t count;
 };
 
-static void drafts_deinit(struct drafts *drafts)
+static void drafts_cleanup(struct drafts *drafts)
 {
     for (size_t i = 0; i < drafts->count; i++) {
         sxt_corridor_deinit(&drafts->items[i].corridor);
         free(drafts->items[i].marks.items);
     }
 }
-SXT_DEFINE_AUTO_VALUE(drafts)
 
 int sxt_compare_marks(const void *left, const void *right)
 {
@@ -55,11 +54,9 @@ static struct sxt_error *start_drafts(struct drafts *drafts)
 {
     struct sxt_fitting *fitting = drafts->fitting;
     size_t count = fitting->evidence->routes.count;
-    struct keyed_route *routes = SXT_NEW_ARRAY(&fitting->scratch, struct keyed_route, count + 1);
-    fitting->link_of_route = SXT_NEW_ARRAY(&fitting->scratch, uint32_t, count + 1);
-    drafts->items = SXT_NEW_ARRAY(&fitting->scratch, struct link_draft, count + 1);
-    if (!routes || !fitting->link_of_route || !drafts->items)
-        return sxt_no_memory();
+    struct keyed_route *routes = SXT_TRY_NEW_ARRAY(&fitting->scratch, struct keyed_route, count + 1);
+    fitting->link_of_route = SXT_TRY_NEW_ARRAY(&fitting->scratch, uint32_t, count + 1);
+    drafts->items = SXT_TRY_NEW_ARRAY(&fitting->scratch, struct link_draft, count + 1);
     for (uint32_t i = 0; i < count; i++) {
         const struct sxt_route_ends *ends = &fitting->evidence->routes.items[i];
         routes[i] = (struct keyed_route){SXT_MIN(ends->from, ends->to), SXT_MAX(ends->from, ends->to), i};
@@ -127,9 +124,7 @@ static struct sxt_error *absorb_hulls(void *state, struct sxt_str packed)
 
 static struct sxt_error *unite_drafts(struct drafts *drafts, struct sxt_team *team)
 {
-    uint64_t *counts = SXT_NEW_ARRAY(&drafts->fitting->scratch, uint64_t, 2 * drafts->count + 1);
-    if (!counts)
-        return sxt_no_memory();
+    uint64_t *counts = SXT_TRY_NEW_ARRAY(&drafts->fitting->scratch, uint64_t, 2 * drafts->count + 1);
     for (size_t i = 0; i < drafts->count; i++) {
         counts[2 * i] = drafts->items[i].link.forward;
         counts[2 * i + 1] = drafts->items[i].link.backward;
@@ -217,9 +212,8 @@ static struct sxt_error *set_aside_outliers(struct link_draft *draft, struct sxt
     if (!outliers.count)
         return NULL;
     draft->link.outliers = outliers.count;
-    draft->link.set_aside = sxt_arena_copy(arena, outliers.items, outliers.count * sizeof(*outliers.items));
-    if (!draft->link.set_aside)
-        return sxt_no_memory();
+    draft->link.set_aside =
+        SXT_TRY_ALLOC(sxt_arena_copy(arena, outliers.items, outliers.count * sizeof(*outliers.items)));
     sxt_corridor_deinit(&draft->corridor);
     draft->y_span = SXT_EMPTY_SPAN;
     for (size_t i = 0; i < draft->marks.count; i++)
@@ -256,11 +250,9 @@ static struct sxt_error *publish(struct drafts *drafts)
 {
     struct sxt_fitting *fitting = drafts->fitting;
     struct sxt_solution *solution = fitting->solution;
-    uint32_t *numbers = SXT_NEW_ARRAY(&fitting->scratch, uint32_t, drafts->count + 1);
-    fitting->spans = SXT_NEW_ARRAY(&fitting->scratch, struct sxt_span, solution->host_count + 1);
-    solution->links = SXT_NEW_ARRAY(&solution->arena, struct sxt_link, drafts->count + 1);
-    if (!numbers || !fitting->spans || !solution->links)
-        return sxt_no_memory();
+    uint32_t *numbers = SXT_TRY_NEW_ARRAY(&fitting->scratch, uint32_t, drafts->count + 1);
+    fitting->spans = SXT_TRY_NEW_ARRAY(&fitting->scratch, struct sxt_span, solution->host_count + 1);
+    solution->links = SXT_TRY_NEW_ARRAY(&solution->arena, struct sxt_link, drafts->count + 1);
     for (uint32_t host = 0; host < solution->host_count; host++) {
         struct sxt_span traced = fitting->evidence->traced[host];
         fitting->spans[host] = sxt_span_is_empty(traced) ? SXT_EMPTY_SPAN : traced;

@@ -19,12 +19,11 @@ struct loops {
     double *reach;
 };
 
-static void loops_deinit(struct loops *loops)
+static void loops_cleanup(struct loops *loops)
 {
     free(loops->hosts.items);
     free(loops->rows.items);
 }
-SXT_DEFINE_AUTO_VALUE(loops)
 
 static void add_terms(const struct loops *loops, uint32_t host, sxt_ns time, double sign,
                       struct sxt_constraint *row)
@@ -185,9 +184,7 @@ static void keep_end_samples(struct sxt_placement *place)
 
 static struct sxt_error *solve(struct loops *loops, bool *fits)
 {
-    loops->reach = SXT_NEW_ARRAY(&loops->group->fitting->scratch, double, 2 * loops->hosts.count);
-    if (!loops->reach)
-        return sxt_no_memory();
+    loops->reach = SXT_TRY_NEW_ARRAY(&loops->group->fitting->scratch, double, 2 * loops->hosts.count);
     bool small = loops->hosts.count < MAX_BOUNDED_HOSTS;
     if (small || loops->guessed) {
         for (size_t i = 0; i < loops->hosts.count && !small; i++)

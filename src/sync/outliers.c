@@ -122,9 +122,7 @@ struct sxt_error *sxt_set_aside(struct sxt_marks *marks, struct sxt_marks *outli
 {
     if (marks->count < LEAST_MESSAGES)
         return NULL;
-    SXT_AUTO_FREE struct suspect *suspects = calloc(marks->count, sizeof(*suspects));
-    if (!suspects)
-        return sxt_no_memory();
+    SXT_AUTO_FREE struct suspect *suspects = SXT_TRY_ALLOC(calloc(marks->count, sizeof(*suspects)));
     find_neighbours(marks, suspects, 0);
     find_neighbours(marks, suspects, 1);
     bool straight = false;

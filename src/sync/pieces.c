@@ -29,12 +29,11 @@ struct piece_thread {
     sxt_ns height; // The next run starts no lower.
 };
 
-static void piece_thread_deinit(struct piece_thread *thread)
+static void piece_thread_cleanup(struct piece_thread *thread)
 {
     free(thread->gates.items);
     free(thread->knots.items);
 }
-SXT_DEFINE_AUTO_VALUE(piece_thread)
 
 // Leaves no gates if one is shut.
 static struct sxt_error *make_gates(struct piece_thread *thread, const struct sxt_marks *marks)

@@ -176,10 +176,8 @@ struct sxt_error *sxt_reduce(struct sxt_fitting *fitting)
         return NULL;
     struct reduction reduction = {
         .fitting = fitting,
-        .places = SXT_NEW_ARRAY(&fitting->scratch, struct sxt_placement, solution->host_count),
-        .loose = SXT_NEW_ARRAY(&fitting->scratch, bool, solution->host_count)};
-    if (!reduction.places || !reduction.loose)
-        return sxt_no_memory();
+        .places = SXT_TRY_NEW_ARRAY(&fitting->scratch, struct sxt_placement, solution->host_count),
+        .loose = SXT_TRY_NEW_ARRAY(&fitting->scratch, bool, solution->host_count)};
     for (int round = 1; !reduction.settled; round++) {
         if (round == ROUNDS)
             memset(reduction.loose, true, solution->host_count);

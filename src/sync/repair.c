@@ -211,9 +211,7 @@ struct sxt_error *sxt_repair(struct sxt_fitting *fitting, const struct sxt_place
     if (sure)
         return NULL;
     struct repair repair = {.fitting = fitting,
-                            .broken = SXT_NEW_ARRAY(&fitting->scratch, uint64_t, solution->host_count)};
-    if (!repair.broken)
-        return sxt_no_memory();
+                            .broken = SXT_TRY_NEW_ARRAY(&fitting->scratch, uint64_t, solution->host_count)};
     SXT_TRY(sxt_spool_read(&fitting->evidence->messages, check_messages, &repair));
     SXT_TRY(sxt_team_sum(fitting->evidence->team, repair.broken, solution->host_count));
     bool any_broken = false;

@@ -9,13 +9,9 @@ enum { WORD = 8, LEAST_HOST_WORDS = 6, PIECE_WORDS = 3 };
 
 struct sxt_error *sxt_solution_create(uint32_t host_count, struct sxt_solution **ret)
 {
-    SXT_AUTO(sxt_solution) struct sxt_solution *solution = calloc(1, sizeof(*solution));
-    if (!solution)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_solution) struct sxt_solution *solution = SXT_TRY_ALLOC(calloc(1, sizeof(*solution)));
     solution->host_count = host_count;
-    solution->hosts = SXT_NEW_ARRAY(&solution->arena, struct sxt_clock_fit, (size_t)host_count + 1);
-    if (!solution->hosts)
-        return sxt_no_memory();
+    solution->hosts = SXT_TRY_NEW_ARRAY(&solution->arena, struct sxt_clock_fit, (size_t)host_count + 1);
     *ret = SXT_TAKE(solution);
     return NULL;
 }
@@ -120,9 +116,7 @@ static struct sxt_error *take_host(struct word_reader *reader, struct sxt_soluti
         fit->bounds[i].error = take(reader, 0, SXT_NS_MAX);
     }
     size_t count = (size_t)take(reader, 0, (int64_t)(reader->words / PIECE_WORDS));
-    struct sxt_piece *pieces = SXT_NEW_ARRAY(&solution->arena, struct sxt_piece, count + 1);
-    if (!pieces)
-        return sxt_no_memory();
+    struct sxt_piece *pieces = SXT_TRY_NEW_ARRAY(&solution->arena, struct sxt_piece, count + 1);
     for (size_t i = 0; i < count && !reader->bad; i++) {
         pieces[i].from = take_after(reader, i ? pieces[i - 1].from : SXT_NS_MIN);
         pieces[i].to = take(reader, i ? pieces[i - 1].to : SXT_NS_MIN, SXT_NS_MAX);

@@ -24,9 +24,7 @@ struct sxt_report {
 struct sxt_error *sxt_report_create(struct sxt_sink *sink, const struct sxt_table *const *tables,
                                     const struct sxt_table *only, struct sxt_report **ret)
 {
-    *ret = malloc(sizeof(**ret));
-    if (!*ret)
-        return sxt_no_memory();
+    *ret = SXT_TRY_ALLOC(malloc(sizeof(**ret)));
     if (!only && tables && sink->format == SXT_FORMAT_CSV)
         only = tables[0];
     **ret = (struct sxt_report){.sink = sink, .tables = tables, .only = only};
@@ -127,9 +125,7 @@ static struct sxt_error *add_key_column(struct sxt_report *report, const struct 
 {
     const char *name = sxt_arena_string(&report->key_names, key.name);
     while (name && name_is_taken(report, table, name))
-        name = sxt_arena_printf(&report->key_names, "key_%s", name);
-    if (!name)
-        return sxt_no_memory();
+        name = SXT_TRY_ALLOC(sxt_arena_printf(&report->key_names, "key_%s", name));
     return SXT_PUSH(&report->columns, (struct sxt_column){name, key.type, key.flags | flags});
 }
 
@@ -161,9 +157,8 @@ struct sxt_error *sxt_report_row(struct sxt_report *report, const struct sxt_val
     if (SXT_LIKELY(!report->speller && !report->converter))
         return report->sink->ops->row(report->sink, cells);
     SXT_AUTO(sxt_arena) struct sxt_arena scratch = {0};
-    struct sxt_value *spelled = sxt_arena_copy(&scratch, cells, report->columns.count * sizeof(*cells));
-    if (!spelled)
-        return sxt_no_memory();
+    struct sxt_value *spelled =
+        SXT_TRY_ALLOC(sxt_arena_copy(&scratch, cells, report->columns.count * sizeof(*cells)));
     for (size_t i = 0; report->converter && i < report->columns.count; i++) {
         if (report->columns.items[i].type == SXT_COLUMN_TIME && spelled[i].kind == SXT_INT)
             spelled[i].i = report->converter(report->converter_context, spelled[i].i);

@@ -10,9 +10,7 @@ struct sxt_error *sxt_sink_create(enum sxt_format format, const struct sxt_outpu
         [SXT_FORMAT_CSV] = &sxt_csv_writer,
         [SXT_FORMAT_JSON] = &sxt_json_writer,
     };
-    struct sxt_writer *writer = calloc(1, kinds[format]->size);
-    if (!writer)
-        return sxt_no_memory();
+    struct sxt_writer *writer = SXT_TRY_ALLOC(calloc(1, kinds[format]->size));
     writer->sink = (struct sxt_sink){.ops = &kinds[format]->ops, .format = format};
     writer->output = *output;
     *ret = &writer->sink;

@@ -71,8 +71,8 @@ static void take_edge(const struct sxt_edge_lookup *lookup, const struct sxt_gra
 static struct sxt_error *list_cpus(struct sxt_edge_lookup *lookup, uint32_t host)
 {
     const struct sxt_graph *graph = world_of(lookup)->execution[host];
-    if (!lookup->cpus && !(lookup->cpus = calloc(lookup->timeline->set->host_count, sizeof(*lookup->cpus))))
-        return sxt_no_memory();
+    if (!lookup->cpus)
+        lookup->cpus = SXT_TRY_ALLOC(calloc(lookup->timeline->set->host_count, sizeof(*lookup->cpus)));
     if (!graph || lookup->cpus[host].objects.count)
         return NULL;
     // Whichever is shorter: all objects, or all numbers that a CPU can have.

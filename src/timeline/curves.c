@@ -44,9 +44,7 @@ static struct sxt_error *visit_cpu_use(struct sxt_timeline *timeline, struct sxt
         return NULL;
     SXT_AUTO_FREE struct {
         double idle, unknown;
-    } *shares = calloc(viewport.pixels, sizeof(*shares));
-    if (!shares)
-        return sxt_no_memory();
+    } *shares = SXT_TRY_ALLOC(calloc(viewport.pixels, sizeof(*shares)));
     double cpus = 0;
     SXT_EACH_FOLDER(cpu, owner->history, SXT_ATTR_CPUS)
     {
@@ -72,9 +70,7 @@ static struct sxt_error *visit_cpu_use(struct sxt_timeline *timeline, struct sxt
 struct sxt_error *sxt_visit_curve(struct sxt_timeline *timeline, struct sxt_row row,
                                   struct sxt_viewport viewport, sxt_point_fn *visit, void *context)
 {
-    SXT_AUTO_FREE struct sxt_bucket *buckets = calloc(viewport.pixels, sizeof(*buckets));
-    if (!buckets)
-        return sxt_no_memory();
+    SXT_AUTO_FREE struct sxt_bucket *buckets = SXT_TRY_ALLOC(calloc(viewport.pixels, sizeof(*buckets)));
     return (row.kind == SXT_ROW_CURVE ? visit_attribute : visit_cpu_use)(timeline, row, viewport, buckets,
                                                                          visit, context);
 }

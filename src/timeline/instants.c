@@ -99,9 +99,7 @@ static struct sxt_error *fill(struct sxt_timeline *timeline, struct sxt_history_
     SXT_AUTO(instant_recorder) struct instant_recorder recording = {.instants = instants, .writer = writer};
     SXT_TRY(sxt_event_rows_init(&recording.event_rows, &set));
     SXT_TRY(SXT_REACH(&recording.names, set.class_count));
-    SXT_AUTO_FREE bool *hosts = calloc(set.host_count, sizeof(*hosts));
-    if (!hosts)
-        return sxt_no_memory();
+    SXT_AUTO_FREE bool *hosts = SXT_TRY_ALLOC(calloc(set.host_count, sizeof(*hosts)));
     for (uint32_t host = 0; host < set.host_count; host++)
         hosts[host] = sxt_host_shows_instants(timeline, host);
     SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;

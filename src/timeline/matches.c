@@ -1,6 +1,5 @@
 #include "timeline/matches.h"
 
-#include "index/threads/lookup.h"
 #include "trace/scan.h"
 
 void sxt_matches_deinit(struct sxt_matches *matches)
@@ -56,8 +55,7 @@ struct sxt_error *sxt_matches_find(struct sxt_matches *matches, const struct sxt
     SXT_TRY(sxt_search_init(&matches->search, timeline, filter));
     SXT_TRY(sxt_event_rows_init(&matches->event_rows, timeline->set));
     size_t cells = (matches->asked.count + 1) * matches->viewport.pixels;
-    if (!(matches->pixels = malloc(cells * sizeof(*matches->pixels))))
-        return sxt_no_memory();
+    matches->pixels = SXT_TRY_ALLOC(malloc(cells * sizeof(*matches->pixels)));
     for (size_t i = 0; i < cells; i++)
         matches->pixels[i] = SXT_EMPTY_SPAN;
     for (size_t i = 0; i < matches->asked.count; i++) {

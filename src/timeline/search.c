@@ -121,9 +121,7 @@ struct sxt_error *sxt_search_back(struct sxt_search *search, sxt_ns time, uint64
     *ret = (struct sxt_lookback){.reach.time = time};
     if (time <= search->trace.begin || !wanted)
         return NULL;
-    SXT_AUTO_FREE struct sxt_place *places = calloc(wanted, sizeof(*places));
-    if (!places)
-        return sxt_no_memory();
+    SXT_AUTO_FREE struct sxt_place *places = SXT_TRY_ALLOC(calloc(wanted, sizeof(*places)));
     sxt_ns started = now(), end = time - 1;
     for (unsigned number = 0;; number++) {
         sxt_ns begin = sxt_ns_sub(SXT_MIN(end, search->trace.end), window_width(search, number));

@@ -121,9 +121,7 @@ static struct sxt_error *find_occurrences(const struct cutter *cutter, struct sx
 {
     const struct sxt_slicer *slicer = cutter->slicer;
     struct sxt_sketch_options options = {.thorough = true, .marks = &slicer->occurrences->marks};
-    SXT_AUTO_FREE struct sxt_bucket *all = calloc(cutter->viewport.pixels, sizeof(*all));
-    if (!all)
-        return sxt_no_memory();
+    SXT_AUTO_FREE struct sxt_bucket *all = SXT_TRY_ALLOC(calloc(cutter->viewport.pixels, sizeof(*all)));
     for (size_t i = 0; i < slicer->attrs.count; i++) {
         SXT_TRY(sxt_sketch_pixels(slicer->history, slicer->owner, slicer->attrs.items[i], cutter->viewport,
                                   options, i ? room : all));
@@ -210,10 +208,9 @@ static struct sxt_error *sharpen(struct cutter *cutter, bool after_plain, struct
 static struct sxt_error *cut_by_pixel(struct cutter *cutter)
 {
     const struct sxt_host_history *owner = cutter->slicer->owner;
-    SXT_AUTO_FREE struct sxt_bucket *buckets = calloc(cutter->viewport.pixels, sizeof(*buckets));
-    SXT_AUTO_FREE struct sxt_slice *pixels = calloc(cutter->viewport.pixels, sizeof(*pixels));
-    if (!buckets || !pixels)
-        return sxt_no_memory();
+    SXT_AUTO_FREE struct sxt_bucket *buckets =
+        SXT_TRY_ALLOC(calloc(cutter->viewport.pixels, sizeof(*buckets)));
+    SXT_AUTO_FREE struct sxt_slice *pixels = SXT_TRY_ALLOC(calloc(cutter->viewport.pixels, sizeof(*pixels)));
     SXT_TRY((cutter->slicer->occurrences ? summarize_focus : summarize)(cutter, buckets, pixels));
     struct sxt_span known = owner && !owner->models ? sxt_host_history_span(owner) : SXT_ALL_TIME;
     sxt_ns covered = SXT_NS_MIN;

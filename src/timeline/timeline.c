@@ -41,8 +41,7 @@ static struct sxt_kept *place_for(struct sxt_results *results, const struct sxt_
 
 static struct sxt_error *create(struct sxt_timeline *timeline, struct sxt_kept *kept)
 {
-    if (!(kept->value = calloc(1, kept->kind->size)))
-        return sxt_no_memory();
+    kept->value = SXT_TRY_ALLOC(calloc(1, kept->kind->size));
     // The result may point at the set, and outlives the caller's copy of it.
     const struct sxt_set *copy = timeline->set;
     timeline->set = timeline->results->set;

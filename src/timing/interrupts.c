@@ -122,8 +122,8 @@ static struct sxt_error *observe(void *context, const struct sxt_kernel_event *e
     struct sxt_timing *timing = interrupts->timing;
     SXT_TRY(SXT_REACH(&interrupts->cpus, event->cpu->id));
     struct handlers **handlers = &interrupts->cpus.items[event->cpu->id];
-    if (!*handlers && !(*handlers = calloc(1, sizeof(**handlers))))
-        return sxt_no_memory();
+    if (!*handlers)
+        *handlers = SXT_TRY_ALLOC(calloc(1, sizeof(**handlers)));
     if (event->cls->kind == SXT_KERNEL_SWITCH)
         return follow_switch(interrupts, *handlers, event);
     if (SXT_IRQ_EXITS >> event->cls->kind & 1)

@@ -168,9 +168,8 @@ static struct sxt_error *cpu_changed(void *context, const struct sxt_cpu *cpu, e
 struct sxt_error *sxt_io_bytes_create(struct sxt_timing *timing, struct sxt_io_totals *totals,
                                       struct sxt_observer *observer, struct sxt_io_bytes **ret)
 {
-    SXT_AUTO(sxt_io_bytes) struct sxt_io_bytes *bytes = calloc(1, sizeof(*bytes));
-    if (!bytes || !(bytes->forks = calloc(LINUX_MOST_PIDS, sizeof(*bytes->forks))))
-        return sxt_no_memory();
+    SXT_AUTO(sxt_io_bytes) struct sxt_io_bytes *bytes = SXT_TRY_ALLOC(calloc(1, sizeof(*bytes)));
+    bytes->forks = SXT_TRY_ALLOC(calloc(LINUX_MOST_PIDS, sizeof(*bytes->forks)));
     bytes->timing = timing;
     bytes->totals = totals;
     SXT_TRY(sxt_descriptors_create(timing->machine, &bytes->descriptors));

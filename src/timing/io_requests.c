@@ -157,9 +157,7 @@ static struct sxt_error *read_disk_names(struct sxt_io_requests *requests)
 struct sxt_error *sxt_io_requests_create(struct sxt_timing *timing, struct sxt_observer *observer,
                                          struct sxt_io_requests **ret)
 {
-    SXT_AUTO(sxt_io_requests) struct sxt_io_requests *requests = calloc(1, sizeof(*requests));
-    if (!requests)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_io_requests) struct sxt_io_requests *requests = SXT_TRY_ALLOC(calloc(1, sizeof(*requests)));
     requests->timing = timing;
     if (timing->machine->layout.kinds & SXT_KIND(DUMP_DISK))
         SXT_TRY(read_disk_names(requests));

@@ -226,7 +226,7 @@ static struct sxt_error *spell_out(struct sxt_timing *timing, const char *by, st
     size_t at = 0, copied = 0, count = 0;
     for (bool more = by[strspn(by, " \t\n")]; more; more = by[at++] == ',') {
         const struct sxt_syntax *part;
-        SXT_TRY(sxt_expr_parse(&arena, by, &at, &part));
+        SXT_TRY(sxt_expr_parse(&arena, NULL, by, &at, &part));
         struct sxt_str word = {by + part->begin, part->end - part->begin};
         bool is_kind = timing->kind->has_kinds && sxt_str_equal(word, sxt_str("kind"));
         if (is_kind && count < MAX_GROUPS)

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <locale.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -172,9 +171,7 @@ static struct sxt_error *unpack_entry(struct unpacker *unpacker, struct archive_
     sxt_text_printf(&text, "%s/%s", unpacker->folder, name);
     SXT_TRY(sxt_text_error(&text));
     const char *path = sxt_text_string(&text);
-    SXT_AUTO_FREE char *parent = strndup(path, (size_t)(strrchr(path, '/') - path));
-    if (!parent)
-        return sxt_no_memory();
+    SXT_AUTO_FREE char *parent = SXT_TRY_ALLOC(strndup(path, (size_t)(strrchr(path, '/') - path)));
     // Where the archive is at fault, making the file will say so. A folder that is just absent found no room.
     SXT_AUTO(sxt_error) struct sxt_error *no_folder = sxt_make_folders(parent, SXT_PRIVATE);
     if (no_folder && access(parent, F_OK) != 0 && errno == ENOENT)
@@ -244,11 +241,9 @@ static bool open_archive(struct unpacker *unpacker)
 static struct sxt_error *unpack(struct unpacker *unpacker, struct sxt_cache_key key, unsigned flags,
                                 struct sxt_cache_entry *ret)
 {
-    archive_read_free(unpacker->archive);
+    archive_read_free(SXT_TAKE(unpacker->archive));
     unpacker->bytes = unpacker->bytes_read = 0;
-    unpacker->archive = archive_read_new();
-    if (!unpacker->archive)
-        return sxt_no_memory();
+    unpacker->archive = SXT_TRY_ALLOC(archive_read_new());
     if (!open_archive(unpacker))
         return unpacker->compressed ? archive_error(unpacker) : NULL;
     SXT_TRY(sxt_cache_create(CACHE_KIND, key, SXT_CACHE_FOLDER | flags, ret));

@@ -119,10 +119,9 @@ struct sxt_error *sxt_cursor_read(struct sxt_cursor *cursor, struct sxt_batch *r
 struct sxt_error *sxt_cursor_create(const struct sxt_set *set, const struct sxt_selection *selection,
                                     struct sxt_cursor **ret)
 {
-    SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = calloc(1, sizeof(*cursor));
-    SXT_AUTO_FREE struct sxt_chunk_range *ranges = calloc(set->stream_count + 1, sizeof(*ranges));
-    if (!cursor || !ranges)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = SXT_TRY_ALLOC(calloc(1, sizeof(*cursor)));
+    SXT_AUTO_FREE struct sxt_chunk_range *ranges =
+        SXT_TRY_ALLOC(calloc(set->stream_count + 1, sizeof(*ranges)));
     size_t count = 0;
     uint64_t bytes = 0;
     for (size_t i = 0; i < set->stream_count; i++) {
@@ -135,12 +134,10 @@ struct sxt_error *sxt_cursor_create(const struct sxt_set *set, const struct sxt_
     cursor->buffer_shift = MOST_BUFFER_SHIFT;
     while (cursor->buffer_shift > LEAST_BUFFER_SHIFT && count << cursor->buffer_shift > BUFFER_BUDGET)
         cursor->buffer_shift--;
-    cursor->buffers = calloc(count, (size_t)1 << cursor->buffer_shift);
-    cursor->inputs = calloc(count, sizeof(*cursor->inputs));
-    cursor->lasts = calloc(count, sizeof(*cursor->lasts));
-    cursor->losers = calloc(count, sizeof(*cursor->losers));
-    if (!cursor->buffers || !cursor->inputs || !cursor->lasts || !cursor->losers)
-        return sxt_no_memory();
+    cursor->buffers = SXT_TRY_ALLOC(calloc(count, (size_t)1 << cursor->buffer_shift));
+    cursor->inputs = SXT_TRY_ALLOC(calloc(count, sizeof(*cursor->inputs)));
+    cursor->lasts = SXT_TRY_ALLOC(calloc(count, sizeof(*cursor->lasts)));
+    cursor->losers = SXT_TRY_ALLOC(calloc(count, sizeof(*cursor->losers)));
 
     for (size_t i = 0; i < set->stream_count; i++) {
         if (ranges[i].first >= ranges[i].end)

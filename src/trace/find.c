@@ -53,10 +53,8 @@ static void directory_cleanup(DIR **directory)
 static struct sxt_error *list_entry(struct finder *finder, const char *folder, const struct dirent *entry,
                                     struct folder_listing *listing)
 {
-    const char *path =
-        sxt_arena_printf(&finder->set->arena, "%s/%s", strcmp(folder, "/") ? folder : "", entry->d_name);
-    if (!path)
-        return sxt_no_memory();
+    const char *path = SXT_TRY_ALLOC(
+        sxt_arena_printf(&finder->set->arena, "%s/%s", strcmp(folder, "/") ? folder : "", entry->d_name));
     struct stat status = {.st_mode = DTTOIF(entry->d_type)};
     // A link that leads nowhere counts as a file, so that its loss is reported.
     if ((entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN) && stat(path, &status) != 0)
@@ -189,9 +187,7 @@ static struct sxt_error *search_file(struct finder *finder, const char *path)
 {
     const char *slash = strrchr(path, '/'), *folder = ".";
     if (slash)
-        folder = sxt_arena_copy(&finder->set->arena, path, (size_t)SXT_MAX(slash - path, 1));
-    if (!folder)
-        return sxt_no_memory();
+        folder = SXT_TRY_ALLOC(sxt_arena_copy(&finder->set->arena, path, (size_t)SXT_MAX(slash - path, 1)));
     finder->root_length = strlen(folder);
     if (strcmp(sxt_file_name(path), "metadata") == 0)
         return search(finder, folder, false);
@@ -220,9 +216,7 @@ static struct sxt_error *search_argument(struct finder *finder, const char *argu
     size_t length = strlen(argument), found_before = finder->folders->count;
     while (length > 1 && argument[length - 1] == '/')
         length--;
-    const char *path = sxt_arena_copy(&finder->set->arena, argument, length);
-    if (!path)
-        return sxt_no_memory();
+    const char *path = SXT_TRY_ALLOC(sxt_arena_copy(&finder->set->arena, argument, length));
     struct stat status;
     if (stat(path, &status) != 0)
         return sxt_fail_errno(argument, "open");

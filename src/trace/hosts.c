@@ -92,12 +92,10 @@ static struct sxt_error *name_machines(struct sxt_arena *arena, struct host_draf
 struct sxt_error *sxt_assign_hosts(struct sxt_set *set)
 {
     SXT_AUTO(sxt_arena) struct sxt_arena scratch = {0};
-    struct host_draft *machines = SXT_NEW_ARRAY(&scratch, struct host_draft, set->trace_count);
-    uint32_t *machine_of_trace = SXT_NEW_ARRAY(&scratch, uint32_t, set->trace_count);
-    uint32_t *host_of_machine = SXT_NEW_ARRAY(&scratch, uint32_t, set->trace_count);
-    set->hosts = SXT_NEW_ARRAY(&set->arena, struct sxt_host, set->trace_count);
-    if (!machines || !machine_of_trace || !host_of_machine || !set->hosts)
-        return sxt_no_memory();
+    struct host_draft *machines = SXT_TRY_NEW_ARRAY(&scratch, struct host_draft, set->trace_count);
+    uint32_t *machine_of_trace = SXT_TRY_NEW_ARRAY(&scratch, uint32_t, set->trace_count);
+    uint32_t *host_of_machine = SXT_TRY_NEW_ARRAY(&scratch, uint32_t, set->trace_count);
+    set->hosts = SXT_TRY_NEW_ARRAY(&set->arena, struct sxt_host, set->trace_count);
 
     SXT_AUTO(sxt_interner) struct sxt_interner identities = {0};
     for (size_t i = 0; i < set->trace_count; i++) {

@@ -250,11 +250,9 @@ static struct sxt_error *hand_over(struct trace_loader *loader, size_t trace_cou
     size_t stream_count = 0;
     for (size_t i = 0; i < trace_count; i++)
         stream_count += loader->candidates[i].streams.count;
-    set->traces = SXT_NEW_ARRAY(&set->arena, struct sxt_trace, trace_count);
-    set->streams = SXT_NEW_ARRAY(&set->arena, struct sxt_stream, stream_count);
-    struct sxt_known_span *spans = SXT_NEW_ARRAY(&set->arena, struct sxt_known_span, trace_count);
-    if (!set->traces || !set->streams || !spans)
-        return sxt_no_memory();
+    set->traces = SXT_TRY_NEW_ARRAY(&set->arena, struct sxt_trace, trace_count);
+    set->streams = SXT_TRY_NEW_ARRAY(&set->arena, struct sxt_stream, stream_count);
+    struct sxt_known_span *spans = SXT_TRY_NEW_ARRAY(&set->arena, struct sxt_known_span, trace_count);
     for (; set->trace_count < trace_count; set->trace_count++) {
         struct candidate *candidate = &loader->candidates[set->trace_count];
         struct sxt_trace *trace = &set->traces[set->trace_count];

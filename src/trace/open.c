@@ -12,8 +12,7 @@ static struct sxt_error *number_classes(struct sxt_set *set)
     size_t count = 0;
     for (size_t i = 0; i < set->trace_count; i++)
         count += set->traces[i].class_count;
-    if (!(set->classes = SXT_NEW_ARRAY(&set->arena, const struct sxt_event_class *, count + 1)))
-        return sxt_no_memory();
+    set->classes = SXT_TRY_NEW_ARRAY(&set->arena, const struct sxt_event_class *, count + 1);
     SXT_AUTO(sxt_map) struct sxt_map first_of_family = {0};
     for (struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
         uint64_t family = (uintptr_t)(trace->cls->lender ? trace->cls->lender : trace->cls);
@@ -38,9 +37,7 @@ struct sxt_error *sxt_set_open(const char *const *paths, size_t count, const str
 {
     if (!count)
         return sxt_fail(SXT_E_USAGE, "no trace was given");
-    SXT_AUTO(sxt_set) struct sxt_set *set = calloc(1, sizeof(*set));
-    if (!set)
-        return sxt_no_memory();
+    SXT_AUTO(sxt_set) struct sxt_set *set = SXT_TRY_ALLOC(calloc(1, sizeof(*set)));
     set->monitor = options->monitor;
     set->team = options->team;
     set->jobs = options->jobs ? SXT_MIN(options->jobs, (unsigned)SXT_MAX_JOBS) : sxt_available_cores();

@@ -62,9 +62,7 @@ static struct sxt_error *prepare(struct scan *scan, const struct sxt_set *set,
     size_t jobs = SXT_MIN((size_t)set->jobs, scan->pieces.count);
     if (!jobs)
         return NULL;
-    scan->workers = reallocarray(NULL, jobs, sizeof(*scan->workers));
-    if (!scan->workers)
-        return sxt_no_memory();
+    scan->workers = SXT_TRY_ALLOC(reallocarray(NULL, jobs, sizeof(*scan->workers)));
     for (; scan->worker_count < jobs; scan->worker_count++)
         sxt_stream_cursor_init(&scan->workers[scan->worker_count].input, set, selection, jobs);
     sxt_progress_start(set->monitor, "reading events", bytes);
@@ -90,9 +88,7 @@ struct sxt_error *sxt_scan_tally(const struct sxt_set *set, uint64_t **ret)
     SXT_TRY(prepare(&scan, set, &SXT_EVERYTHING));
     size_t stride = set->class_count + SXT_CACHE_LINE / sizeof(uint64_t);
     SXT_AUTO_FREE uint64_t *tallies =
-        calloc(SXT_MAX(scan.worker_count, (size_t)1), stride * sizeof(*tallies));
-    if (!tallies)
-        return sxt_no_memory();
+        SXT_TRY_ALLOC(calloc(SXT_MAX(scan.worker_count, (size_t)1), stride * sizeof(*tallies)));
     for (size_t worker = 0; worker < scan.worker_count; worker++)
         scan.workers[worker].input.reader.tally = tallies + worker * stride;
     SXT_TRY(run(&scan));

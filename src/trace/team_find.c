@@ -186,8 +186,7 @@ static struct sxt_error *adopt(const struct team_search *search, const struct sx
             own == SXT_NONE ? (struct sxt_folder){.unseen = true} : search->own.items[own];
         const char **names[] = {&folder.path, &folder.real_path, &folder.below};
         for (size_t i = 0; i < SXT_COUNT(names); i++)
-            if (!(*names[i] = sxt_arena_string(&search->set->arena, sxt_unpack_string(&published))))
-                return sxt_no_memory();
+            *names[i] = SXT_TRY_ALLOC(sxt_arena_string(&search->set->arena, sxt_unpack_string(&published)));
         folder.bytes = SXT_GET(&published, uint64_t);
         folder.shared = store;
         folder.packed_metadata = sxt_unpack_bytes(&published);

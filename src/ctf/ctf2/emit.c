@@ -62,22 +62,10 @@ static void put_path(struct sxt_text *out, const struct json_place *place)
 
 static void put_roles(struct sxt_text *out, unsigned roles)
 {
-    // By the bits of enum sxt_role.
-    static const char *const names[] = {"packet-magic-number",
-                                        "metadata-stream-uuid",
-                                        "data-stream-class-id",
-                                        "data-stream-id",
-                                        "packet-total-length",
-                                        "packet-content-length",
-                                        "default-clock-timestamp",
-                                        "packet-end-default-clock-timestamp",
-                                        "discarded-event-record-counter-snapshot",
-                                        "packet-sequence-number",
-                                        "event-record-class-id"};
     const char *before = ", \"roles\": [";
-    for (unsigned bit = 0; bit < SXT_COUNT(names); bit++) {
+    for (unsigned bit = 0; roles >> bit; bit++) {
         if (roles >> bit & 1) {
-            sxt_text_printf(out, "%s\"%s\"", before, names[bit]);
+            sxt_text_printf(out, "%s\"%s\"", before, sxt_ctf2_role_names[bit]);
             before = ", ";
         }
     }
@@ -131,9 +119,7 @@ static struct sxt_error *put_members(struct json_emitter *emitter, const struct 
 {
     sxt_text_add(emitter->out, ", \"member-classes\": [");
     for (uint32_t i = 0; i < field->child_count; i++) {
-        struct json_place *place = SXT_NEW(&emitter->arena, struct json_place);
-        if (!place)
-            return sxt_no_memory();
+        struct json_place *place = SXT_TRY_NEW(&emitter->arena, struct json_place);
         *place = (struct json_place){parent, field->children[i].name};
         sxt_text_printf(emitter->out, "%s\n  {\"name\": ", i ? "," : "");
         sxt_json_string(emitter->out, sxt_str(place->name));
@@ -220,18 +206,11 @@ static struct sxt_error *put_field(struct json_emitter *emitter, const char *key
 static struct sxt_error *put_scope(struct json_emitter *emitter, enum sxt_scope scope,
                                    const struct sxt_field_class *root)
 {
-    static const struct {
-        const char *key;
-        struct json_place place;
-    } scopes[SXT_SCOPE_COUNT] = {
-        {"packet-header-field-class", {.name = "packet-header"}},
-        {"packet-context-field-class", {.name = "packet-context"}},
-        {"event-record-header-field-class", {.name = "event-record-header"}},
-        {"event-record-common-context-field-class", {.name = "event-record-common-context"}},
-        {"specific-context-field-class", {.name = "event-record-specific-context"}},
-        {"payload-field-class", {.name = "event-record-payload"}},
-    };
-    return root ? put_field(emitter, scopes[scope].key, root, &scopes[scope].place) : NULL;
+    if (!root)
+        return NULL;
+    struct json_place *place = SXT_TRY_NEW(&emitter->arena, struct json_place);
+    place->name = sxt_ctf2_origins[scope];
+    return put_field(emitter, sxt_ctf2_root_keys[scope], root, place);
 }
 
 // Ends the fragment before.

@@ -1,3 +1,4 @@
+#include "ctf/ctf2/ctf2.h"
 #include "ctf/ctf2/parser.h"
 
 // Far beyond any real use, and small enough that showing such a number stays cheap.
@@ -52,7 +53,8 @@ enum { MOST_NUMBER_BITS = 1 << 16 };
 #define ROLE(name, role, scopes) {SXT_ROLE_##role, scopes},
 #define IN(scope) (1 << SXT_##scope)
 
-static const char *const type_names[] = {TYPES(NAME) NULL}, *const role_names[] = {ROLES(NAME) NULL};
+static const char *const type_names[] = {TYPES(NAME) NULL};
+const char *const sxt_ctf2_role_names[] = {ROLES(NAME) NULL};
 static const struct {
     uint8_t kind, extent;
 } types[] = {TYPES(TYPE)};
@@ -90,7 +92,7 @@ static struct sxt_error *read_roles(struct ctf2_parser *parser, const struct sxt
     for (const struct sxt_json *name = list ? list->first : NULL; name; name = name->next) {
         int index;
         SXT_TRY(sxt_ctf2_spend(parser, name, 8));
-        SXT_TRY(sxt_ctf2_word(parser, name, "role", role_names, &index));
+        SXT_TRY(sxt_ctf2_word(parser, name, "role", sxt_ctf2_role_names, &index));
         bool is_uuid = field->kind == SXT_FIELD_BLOB && field->length == 16;
         if (roles[index].role == SXT_ROLE_UUID ? !is_uuid : field->kind != SXT_FIELD_UNSIGNED)
             return sxt_ctf2_fail(parser, name, "a field of this kind or length cannot have the role `%s`",
@@ -110,13 +112,12 @@ static struct sxt_error *read_mappings(struct ctf2_parser *parser, const struct 
     if (!labels || !labels->count)
         return NULL;
     struct sxt_arena *arena = &parser->builder->trace->arena;
-    struct sxt_mapping *mapping = SXT_NEW_ARRAY(arena, struct sxt_mapping, labels->count);
+    struct sxt_mapping *mapping = SXT_TRY_NEW_ARRAY(arena, struct sxt_mapping, labels->count);
     field->mappings = mapping;
     field->mapping_count = labels->count;
     for (const struct sxt_json *label = labels->first; label; label = label->next, mapping++) {
         SXT_TRY(sxt_ctf2_spend(parser, label, sizeof(*mapping) + strlen(label->key)));
-        if (!mapping || !(mapping->label = sxt_arena_string(arena, label->key)))
-            return sxt_no_memory();
+        mapping->label = SXT_TRY_ALLOC(sxt_arena_string(arena, label->key));
         SXT_TRY(sxt_ctf2_ranges(parser, label, field->kind == SXT_FIELD_SIGNED, &mapping->ranges));
     }
     return NULL;
@@ -349,9 +350,15 @@ static struct sxt_error *read_field(struct ctf2_parser *parser, const struct sxt
     return read_roles(parser, json, field);
 }
 
-struct sxt_error *sxt_ctf2_root(struct ctf2_parser *parser, const struct sxt_json *fragment, const char *key,
+const char *const sxt_ctf2_root_keys[SXT_SCOPE_COUNT] = {
+    "packet-header-field-class",       "packet-context-field-class",
+    "event-record-header-field-class", "event-record-common-context-field-class",
+    "specific-context-field-class",    "payload-field-class"};
+
+struct sxt_error *sxt_ctf2_root(struct ctf2_parser *parser, const struct sxt_json *fragment,
                                 enum sxt_scope scope, struct sxt_field_class **ret)
 {
+    const char *key = sxt_ctf2_root_keys[scope];
     const struct sxt_json *json = sxt_json_get(fragment, key);
     parser->scope = scope;
     parser->roots[scope] = NULL;

@@ -103,8 +103,7 @@ static struct sxt_error *read_trace_class(struct ctf2_parser *parser, const stru
         trace->has_uuid = true;
     }
     SXT_TRY(read_environment(parser, fragment));
-    return sxt_ctf2_root(parser, fragment, "packet-header-field-class", SXT_PACKET_HEADER,
-                         &trace->packet_header);
+    return sxt_ctf2_root(parser, fragment, SXT_PACKET_HEADER, &trace->packet_header);
 }
 
 static struct sxt_error *read_clock_offset(const struct ctf2_parser *parser, const struct sxt_json *fragment,
@@ -150,9 +149,7 @@ static struct sxt_error *read_clock_identity(struct ctf2_parser *parser, const s
 
 static struct sxt_error *read_clock_class(struct ctf2_parser *parser, const struct sxt_json *fragment)
 {
-    struct sxt_clock_class *clock = SXT_NEW(&parser->builder->trace->arena, struct sxt_clock_class);
-    if (!clock)
-        return sxt_no_memory();
+    struct sxt_clock_class *clock = SXT_TRY_NEW(&parser->builder->trace->arena, struct sxt_clock_class);
     SXT_TRY(sxt_ctf2_string(parser, fragment, spelling(fragment, "id", "name"), CTF2_REQUIRED, &clock->name));
     SXT_TRY(declare(&parser->clock_ids, clock->name, "clock class"));
     SXT_TRY(SXT_PUSH(&parser->clocks, clock));
@@ -179,12 +176,9 @@ static struct sxt_error *read_stream_class(struct ctf2_parser *parser, const str
             return sxt_fail(SXT_E_CORRUPT, "no earlier fragment declares the clock class `%.100s`", clock_id);
         stream->clock = parser->clocks.items[number];
     }
-    SXT_TRY(sxt_ctf2_root(parser, fragment, "packet-context-field-class", SXT_PACKET_CONTEXT,
-                          &stream->packet_context));
-    SXT_TRY(sxt_ctf2_root(parser, fragment, "event-record-header-field-class", SXT_EVENT_HEADER,
-                          &stream->event_header));
-    return sxt_ctf2_root(parser, fragment, "event-record-common-context-field-class", SXT_COMMON_CONTEXT,
-                         &stream->common_context);
+    SXT_TRY(sxt_ctf2_root(parser, fragment, SXT_PACKET_CONTEXT, &stream->packet_context));
+    SXT_TRY(sxt_ctf2_root(parser, fragment, SXT_EVENT_HEADER, &stream->event_header));
+    return sxt_ctf2_root(parser, fragment, SXT_COMMON_CONTEXT, &stream->common_context);
 }
 
 const char *const sxt_ctf2_log_levels[SXT_CTF2_LOG_LEVELS] = {
@@ -246,9 +240,8 @@ static struct sxt_error *read_event_class(struct ctf2_parser *parser, const stru
     parser->roots[SXT_PACKET_CONTEXT] = stream->cls.packet_context;
     parser->roots[SXT_EVENT_HEADER] = stream->cls.event_header;
     parser->roots[SXT_COMMON_CONTEXT] = stream->cls.common_context;
-    SXT_TRY(sxt_ctf2_root(parser, fragment, "specific-context-field-class", SXT_SPECIFIC_CONTEXT,
-                          &cls->specific_context));
-    return sxt_ctf2_root(parser, fragment, "payload-field-class", SXT_PAYLOAD, &cls->payload);
+    SXT_TRY(sxt_ctf2_root(parser, fragment, SXT_SPECIFIC_CONTEXT, &cls->specific_context));
+    return sxt_ctf2_root(parser, fragment, SXT_PAYLOAD, &cls->payload);
 }
 
 static struct sxt_error *read_fragment(struct ctf2_parser *parser, const struct sxt_json *fragment)

@@ -1,5 +1,6 @@
 #include "ctf/ctf2/json.h"
 
+#include "base/digits.h"
 #include "base/escape.h"
 #include "base/hash.h"
 
@@ -104,10 +105,10 @@ static struct sxt_error *parse_code_unit(struct json_parser *parser, uint32_t *r
 {
     *ret = 0;
     for (int i = 0; i < 4; i++, parser->at++) {
-        int letter = peek(parser) | 0x20;
-        if (!at_digit(parser) && (letter < 'a' || letter > 'f'))
+        unsigned digit = sxt_digit_value(peek(parser));
+        if (digit >= 16)
             return expected(parser, "four hexadecimal digits");
-        *ret = *ret << 4 | (uint32_t)(at_digit(parser) ? peek(parser) - '0' : letter - 'a' + 10);
+        *ret = *ret << 4 | digit;
     }
     return NULL;
 }
@@ -205,9 +206,7 @@ static struct sxt_error *parse_value(struct json_parser *parser, unsigned depth,
     if (++parser->values > SXT_JSON_MOST_VALUES)
         return here(parser, sxt_fail(SXT_E_LIMIT, "the fragment passes the limit of %d JSON values",
                                      SXT_JSON_MOST_VALUES));
-    struct sxt_json *value = *ret = SXT_NEW(parser->arena, struct sxt_json);
-    if (!value)
-        return sxt_no_memory();
+    struct sxt_json *value = *ret = SXT_TRY_NEW(parser->arena, struct sxt_json);
     value->offset = (uint32_t)(parser->at - parser->source->text.data);
     int first = peek(parser);
     if (accept(parser, '{') || accept(parser, '[')) {

@@ -1,9 +1,18 @@
 // A location is a path of member names that sees through variants and optionals, so it can lead to one field
 // per option. They all get the same slot, and whichever is decoded fills it.
 #include "base/hash.h"
+#include "ctf/ctf2/ctf2.h"
 #include "ctf/ctf2/parser.h"
 
 enum { LARGE_STRUCTURE = 16 };
+
+const char *const sxt_ctf2_origins[] = {"packet-header",
+                                        "packet-context",
+                                        "event-record-header",
+                                        "event-record-common-context",
+                                        "event-record-specific-context",
+                                        "event-record-payload",
+                                        NULL};
 
 static uint64_t member_key(const struct sxt_field_class *parent, const char *name)
 {
@@ -129,13 +138,6 @@ static struct sxt_error *read_path(struct location_search *search, const struct 
 struct sxt_error *sxt_ctf2_locate(struct ctf2_parser *parser, const struct sxt_json *json, const char *key,
                                   enum sxt_field_kind *ret)
 {
-    static const char *const origins[] = {"packet-header",
-                                          "packet-context",
-                                          "event-record-header",
-                                          "event-record-common-context",
-                                          "event-record-specific-context",
-                                          "event-record-payload",
-                                          NULL};
     const struct sxt_json *location = sxt_json_get(json, key), *origin, *first;
     if (location && location->kind == SXT_JSON_ARRAY && location->first) { // A release candidate's form.
         origin = location->first;
@@ -150,7 +152,7 @@ struct sxt_error *sxt_ctf2_locate(struct ctf2_parser *parser, const struct sxt_j
     }
     int scope = (int)parser->scope, start = origin ? 0 : enclosing_structure(parser, (int)parser->depth - 1);
     if (origin)
-        SXT_TRY(sxt_ctf2_word(parser, origin, "origin", origins, &scope));
+        SXT_TRY(sxt_ctf2_word(parser, origin, "origin", sxt_ctf2_origins, &scope));
     struct location_search search = {.parser = parser, .location = location, .scope = (enum sxt_scope)scope};
     SXT_TRY(read_path(&search, first, &start));
     struct sxt_field_class *from = origin ? parser->roots[scope] : parser->frames[start].field;

@@ -62,10 +62,9 @@ SXT_MUST_USE struct sxt_error *sxt_ctf2_ranges(struct ctf2_parser *parser, const
 SXT_MUST_USE struct sxt_error *sxt_ctf2_object(struct ctf2_parser *parser, const struct sxt_json *value,
                                                const char *what);
 
-// Reads the root structure of `scope`, if the fragment has that property, into `roots` and *ret.
+// Reads the root structure of `scope`, if the fragment has one, into `roots` and *ret.
 SXT_MUST_USE struct sxt_error *sxt_ctf2_root(struct ctf2_parser *parser, const struct sxt_json *fragment,
-                                             const char *key, enum sxt_scope scope,
-                                             struct sxt_field_class **ret);
+                                             enum sxt_scope scope, struct sxt_field_class **ret);
 // The JSON object of a field class, which `value` is or names.
 SXT_MUST_USE struct sxt_error *sxt_ctf2_expand_alias(struct ctf2_parser *parser, const struct sxt_json *value,
                                                      const struct sxt_json **ret);

@@ -100,9 +100,8 @@ struct sxt_error *sxt_ctf2_ranges(struct ctf2_parser *parser, const struct sxt_j
     if (set->kind != SXT_JSON_ARRAY)
         return sxt_ctf2_fail(parser, set, "a range set must be an array of [low, high] pairs");
     SXT_TRY(sxt_ctf2_spend(parser, set, sizeof(struct sxt_range) * set->count));
-    struct sxt_range *ranges = SXT_NEW_ARRAY(&parser->builder->trace->arena, struct sxt_range, set->count);
-    if (!ranges)
-        return sxt_no_memory();
+    struct sxt_range *ranges =
+        SXT_TRY_NEW_ARRAY(&parser->builder->trace->arena, struct sxt_range, set->count);
     *ret = (struct sxt_ranges){ranges, 0};
     sxt_i128 least = is_signed ? INT64_MIN : 0, most = is_signed ? (sxt_i128)INT64_MAX : (sxt_i128)UINT64_MAX;
     for (const struct sxt_json *pair = set->first; pair; pair = pair->next) {

@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "base/hash.h"
+#include "ctf/tsdl/emit.h"
 #include "ctf/tsdl/parser.h"
 
 enum { LEAST_SEVERE_LOG_LEVEL = 14 };
@@ -25,18 +26,6 @@ static struct sxt_error *as_kept_text(struct tsdl_parser *parser, const struct t
     return sxt_tsdl_keep(parser->syntax, text, ret);
 }
 
-static bool parse_uuid(const char *text, uint8_t uuid[16])
-{
-    for (unsigned i = 0; i < 16; i++, text += 2) {
-        if ((i == 4 || i == 6 || i == 8 || i == 10) && *text++ != '-')
-            return false;
-        if (!isxdigit((uint8_t)text[0]) || !isxdigit((uint8_t)text[1]))
-            return false;
-        uuid[i] = (uint8_t)strtoul((const char[]){text[0], text[1], '\0'}, NULL, 16);
-    }
-    return !*text;
-}
-
 static struct sxt_error *as_version(struct tsdl_parser *parser, const struct tsdl_attribute *attribute,
                                     unsigned *ret)
 {
@@ -57,7 +46,7 @@ static struct sxt_error *apply_to_trace(struct tsdl_parser *parser, const struct
     case WORD_MINOR:
         return as_version(parser, attribute, &trace->minor);
     case WORD_UUID:
-        trace->has_uuid = parse_uuid(sxt_tsdl_text(parser->syntax, attribute->text), trace->uuid);
+        trace->has_uuid = sxt_uuid_parse(sxt_tsdl_text(parser->syntax, attribute->text), trace->uuid);
         return trace->has_uuid ? NULL : sxt_tsdl_must_be(parser, attribute, "a UUID in its usual form");
     case WORD_BYTE_ORDER:
         SXT_TRY(sxt_tsdl_as_order(parser, attribute, &order));
@@ -168,9 +157,7 @@ static struct sxt_error *read_clock(struct tsdl_parser *parser, uint32_t at)
                    : sxt_tsdl_fail(syntax, at, "two clocks are named %s", sxt_tsdl_quote(syntax, block.name));
 
     struct sxt_clock_class *clock =
-        sxt_arena_copy(&syntax->builder->trace->arena, &block.clock, sizeof(*clock));
-    if (!clock)
-        return sxt_no_memory();
+        SXT_TRY_ALLOC(sxt_arena_copy(&syntax->builder->trace->arena, &block.clock, sizeof(*clock)));
     SXT_TRY(sxt_map_put(&syntax->clock_names, block.name, (uint32_t)syntax->clocks.count));
     return SXT_PUSH(&syntax->clocks, clock);
 }

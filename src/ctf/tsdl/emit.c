@@ -35,13 +35,16 @@ void sxt_uuid_text(const uint8_t uuid[16], char text[SXT_UUID_TEXT_SIZE])
     *text = '\0';
 }
 
-static bool is_uuid(const char *text)
+bool sxt_uuid_parse(const char *text, uint8_t uuid[16])
 {
-    static const char shape[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
-    size_t i = 0;
-    while (shape[i] && text[i] && strchr(shape[i] == 'x' ? DIGITS "abcdefABCDEF" : "-", text[i]))
-        i++;
-    return !shape[i] && !text[i];
+    for (unsigned i = 0; i < 16; i++, text += 2) {
+        if ((i == 4 || i == 6 || i == 8 || i == 10) && *text++ != '-')
+            return false;
+        if (sxt_digit_value(text[0]) >= 16 || sxt_digit_value(text[1]) >= 16)
+            return false;
+        uuid[i] = (uint8_t)(sxt_digit_value(text[0]) << 4 | sxt_digit_value(text[1]));
+    }
+    return !*text;
 }
 
 static void put_string(struct sxt_text *out, struct sxt_str string)
@@ -229,15 +232,13 @@ static struct sxt_error *put_member(struct tsdl_emitter *emitter, const struct t
     const struct sxt_field_class *field = &parent->field->children[index], *core = field;
     while (core->kind == SXT_FIELD_ARRAY)
         core = core->children;
-    const char *name = member_name(emitter, parent->field, index);
+    const char *name = SXT_TRY_ALLOC(member_name(emitter, parent->field, index));
     if (parent->field->kind == SXT_FIELD_VARIANT && field->chosen_by.count) {
         name = sxt_tsdl_option_label(emitter->slots[parent->field->source]->field, field);
         if (!name)
             return inexpressible(parent, "its selector has no label for one of its options");
     }
-    struct tsdl_place *place = SXT_NEW(&emitter->arena, struct tsdl_place);
-    if (!place || !name)
-        return sxt_no_memory();
+    struct tsdl_place *place = SXT_TRY_NEW(&emitter->arena, struct tsdl_place);
     *place = (struct tsdl_place){core, parent, name};
     sxt_text_repeat(emitter->out, '\t', depth);
     SXT_TRY(put_type(emitter, place, depth));
@@ -302,9 +303,7 @@ static struct sxt_error *put_scope(struct tsdl_emitter *emitter, enum sxt_scope 
                                                        "event.context",       "event.fields"};
     if (!root)
         return NULL;
-    struct tsdl_place *place = SXT_NEW(&emitter->arena, struct tsdl_place);
-    if (!place)
-        return sxt_no_memory();
+    struct tsdl_place *place = SXT_TRY_NEW(&emitter->arena, struct tsdl_place);
     *place = (struct tsdl_place){.field = root, .name = paths[scope]};
     emitter->scope = scope;
     sxt_text_printf(emitter->out, "\t%s := ", strchr(paths[scope], '.') + 1);
@@ -321,12 +320,10 @@ static struct sxt_error *use_clock(struct tsdl_emitter *emitter, const struct sx
     if (!clock || emitter->clock)
         return NULL;
     index = (uint32_t)emitter->clock_names.count;
-    emitter->clock = as_identifier(emitter, clock->name ? clock->name : "clock", index);
-    if (!emitter->clock)
-        return sxt_no_memory();
+    emitter->clock = SXT_TRY_ALLOC(as_identifier(emitter, clock->name ? clock->name : "clock", index));
     SXT_TRY(SXT_PUSH(&emitter->clock_names, emitter->clock));
     sxt_text_printf(emitter->out, "clock {\n\tname = \"%s\";\n", emitter->clock);
-    if (clock->uid && is_uuid(clock->uid))
+    if (clock->uid && sxt_uuid_parse(clock->uid, (uint8_t[16]){0}))
         put_attribute(emitter->out, "uuid", sxt_str(clock->uid));
     sxt_text_printf(emitter->out,
                     "\tfreq = %" PRIu64 ";\n\toffset_s = %" PRId64 ";\n\toffset = %" PRIu64 ";\n%s};\n\n",
@@ -370,9 +367,7 @@ static struct sxt_error *put_env(struct tsdl_emitter *emitter, const struct sxt_
     sxt_text_add(emitter->out, "env {\n");
     for (size_t i = 0; i < trace->env_count; i++) {
         const struct sxt_value *value = &trace->env[i].value;
-        const char *name = as_identifier(emitter, trace->env[i].name, i);
-        if (!name)
-            return sxt_no_memory();
+        const char *name = SXT_TRY_ALLOC(as_identifier(emitter, trace->env[i].name, i));
         if (value->kind == SXT_STRING)
             put_attribute(emitter->out, name, value->s);
         else if (value->kind == SXT_INT)

@@ -20,3 +20,4 @@ const char *sxt_tsdl_option_label(const struct sxt_field_class *tag, const struc
 
 enum { SXT_UUID_TEXT_SIZE = 37 };
 void sxt_uuid_text(const uint8_t uuid[16], char text[SXT_UUID_TEXT_SIZE]);
+bool sxt_uuid_parse(const char *text, uint8_t uuid[16]);

@@ -1,8 +1,9 @@
 // Text into tokens. The lexical rules are C's, without floating-point numbers.
+#include "base/digits.h"
 #include "base/escape.h"
 #include "ctf/tsdl/parser.h"
 
-enum { NOT_A_DIGIT = 99, LONGEST_SHOWN = 40 };
+enum { LONGEST_SHOWN = 40 };
 
 enum { OTHER, BLANK, DIGIT, LETTER };
 
@@ -22,13 +23,6 @@ struct lexer {
 static uint8_t peek(const struct lexer *lexer, uint32_t ahead)
 {
     return lexer->at + ahead < lexer->size ? lexer->text[lexer->at + ahead] : 0;
-}
-
-static unsigned digit_value(uint8_t c)
-{
-    if (classes[c] == DIGIT)
-        return c - '0';
-    return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10U : NOT_A_DIGIT;
 }
 
 static struct sxt_error *skip_blanks(struct lexer *lexer)
@@ -51,12 +45,12 @@ static struct sxt_error *skip_blanks(struct lexer *lexer)
 static struct sxt_error *read_number(struct lexer *lexer, struct tsdl_token *token)
 {
     unsigned base = peek(lexer, 0) == '0' ? 8 : 10;
-    if (base == 8 && (peek(lexer, 1) | 0x20) == 'x' && digit_value(peek(lexer, 2)) < 16) {
+    if (base == 8 && (peek(lexer, 1) | 0x20) == 'x' && sxt_digit_value(peek(lexer, 2)) < 16) {
         base = 16;
         lexer->at += 2;
     }
     uint64_t value = 0;
-    for (unsigned digit; (digit = digit_value(peek(lexer, 0))) < base; lexer->at++) {
+    for (unsigned digit; (digit = sxt_digit_value(peek(lexer, 0))) < base; lexer->at++) {
         if (__builtin_mul_overflow(value, base, &value) || __builtin_add_overflow(value, digit, &value))
             return sxt_tsdl_fail(lexer->syntax, token->at, "this number does not fit in 64 bits");
     }
@@ -72,8 +66,8 @@ static struct sxt_error *read_number(struct lexer *lexer, struct tsdl_token *tok
 static uint32_t read_digits(struct lexer *lexer, unsigned base, unsigned most)
 {
     uint32_t value = 0;
-    for (; most && digit_value(peek(lexer, 0)) < base; most--)
-        value = value * base + digit_value(lexer->text[lexer->at++]);
+    for (; most && sxt_digit_value(peek(lexer, 0)) < base; most--)
+        value = value * base + sxt_digit_value(lexer->text[lexer->at++]);
     return value;
 }
 
@@ -83,11 +77,11 @@ static void read_escape(struct lexer *lexer, struct sxt_text *out)
     static const char letters[] = "abfnrtv\\'\"?", meanings[] = "\a\b\f\n\r\t\v\\'\"?";
     uint8_t c = peek(lexer, 0);
     const char *letter = c ? strchr(letters, c) : NULL;
-    bool hex_follows = digit_value(peek(lexer, 1)) < 16;
+    bool hex_follows = sxt_digit_value(peek(lexer, 1)) < 16;
     if (letter) {
         lexer->at++;
         sxt_text_char(out, meanings[letter - letters]);
-    } else if (digit_value(c) < 8) {
+    } else if (sxt_digit_value(c) < 8) {
         sxt_text_char(out, (char)read_digits(lexer, 8, 3));
     } else if ((c | 0x20) == 'x' && hex_follows) {
         lexer->at++;

@@ -183,9 +183,7 @@ struct sxt_error *sxt_tsdl_lower(struct tsdl_syntax *syntax)
         SXT_TRY(SXT_PUSH(&syntax->streams, (struct tsdl_block){.id = id}));
     }
 
-    bool *has_ids = SXT_NEW_ARRAY(&syntax->arena, bool, syntax->streams.count);
-    if (!has_ids)
-        return sxt_no_memory();
+    bool *has_ids = SXT_TRY_NEW_ARRAY(&syntax->arena, bool, syntax->streams.count);
     for (size_t i = 0; i < syntax->streams.count; i++)
         SXT_TRY(lower_stream(&lowering, &syntax->streams.items[i], &has_ids[i]));
     for (size_t i = 0; i < syntax->events.count; i++) {

@@ -87,9 +87,7 @@ struct sxt_error *sxt_tsdl_default_clock(struct tsdl_syntax *syntax, uint32_t at
                                             syntax->clocks.count),
                               "give its timestamp's type `map = clock.NAME.value;`");
     if (!syntax->clocks.count) {
-        struct sxt_clock_class *implied = SXT_NEW(&syntax->builder->trace->arena, struct sxt_clock_class);
-        if (!implied)
-            return sxt_no_memory();
+        struct sxt_clock_class *implied = SXT_TRY_NEW(&syntax->builder->trace->arena, struct sxt_clock_class);
         *implied = (struct sxt_clock_class){.name = "default", .frequency = SXT_SECOND};
         SXT_TRY(SXT_PUSH(&syntax->clocks, implied));
     }

@@ -179,10 +179,8 @@ static struct sxt_error *group_labels(struct tsdl_syntax *syntax, const struct t
 {
     SXT_TRY(sxt_tsdl_list(syntax, labels, count, &type->members));
     struct sxt_arena *arena = &syntax->builder->trace->arena;
-    struct sxt_mapping *mappings = SXT_NEW_ARRAY(arena, struct sxt_mapping, type->members.count);
-    struct sxt_range *grouped = SXT_NEW_ARRAY(arena, struct sxt_range, count);
-    if (!mappings || !grouped)
-        return sxt_no_memory();
+    struct sxt_mapping *mappings = SXT_TRY_NEW_ARRAY(arena, struct sxt_mapping, type->members.count);
+    struct sxt_range *grouped = SXT_TRY_NEW_ARRAY(arena, struct sxt_range, count);
     for (size_t i = 0; i < count; i++)
         mappings[syntax->names.items[labels[i].name].position].ranges.count++;
     for (size_t i = 0, start = 0; i < type->members.count; i++) {

@@ -136,10 +136,8 @@ static uint64_t key_of(const struct tsdl_members *list, uint32_t name)
 struct sxt_error *sxt_tsdl_list(struct tsdl_syntax *syntax, const struct tsdl_member *items, size_t count,
                                 struct tsdl_members *ret)
 {
-    *ret = (struct tsdl_members){SXT_NEW_ARRAY(&syntax->arena, struct tsdl_member, count), 0,
+    *ret = (struct tsdl_members){SXT_TRY_NEW_ARRAY(&syntax->arena, struct tsdl_member, count), 0,
                                  ++syntax->list_count};
-    if (!ret->items)
-        return sxt_no_memory();
     for (size_t i = 0; i < count; i++) {
         SXT_TRY(sxt_tsdl_link_bare(syntax, items[i].name));
         struct tsdl_name *name = &syntax->names.items[items[i].name];

@@ -7,9 +7,7 @@ struct sxt_error *sxt_tsdl_new_type(struct tsdl_parser *parser, const struct tsd
                                     const struct tsdl_type **ret)
 {
     SXT_TRY(sxt_tsdl_count(parser->syntax, type->at));
-    struct tsdl_type *copy = SXT_NEW(&parser->syntax->arena, struct tsdl_type);
-    if (!copy)
-        return sxt_no_memory();
+    struct tsdl_type *copy = SXT_TRY_NEW(&parser->syntax->arena, struct tsdl_type);
     *copy = *type;
     *ret = copy;
     return NULL;

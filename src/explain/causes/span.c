@@ -140,10 +140,8 @@ static bool same_events(const struct sxt_service *service, const struct sxt_matc
 
 static struct sxt_error *add_shares(struct nesting *self, const struct sxt_matcher *inner)
 {
-    const char *from = sxt_arena_printf(&self->explainer->arena, "%s", inner->from.name);
-    const char *to = sxt_arena_printf(&self->explainer->arena, "%s", inner->to.name);
-    if (!from || !to)
-        return sxt_no_memory();
+    const char *from = SXT_TRY_ALLOC(sxt_arena_printf(&self->explainer->arena, "%s", inner->from.name));
+    const char *to = SXT_TRY_ALLOC(sxt_arena_printf(&self->explainer->arena, "%s", inner->to.name));
     struct sxt_phrase name =
         SXT_PHRASE({"", SXT_TERM_NAME, .name = from}, {" to ", SXT_TERM_NAME, .name = to});
     for (size_t i = 0; i < self->outers.count; i++) {

@@ -122,10 +122,8 @@ static struct sxt_error *add_env(const struct sxt_rtems_converter *c, struct sxt
 
 static struct sxt_error *add_clock(struct sxt_trace_class *trace, struct sxt_stream_class *stream)
 {
-    struct sxt_clock_class *clock = SXT_NEW(&trace->arena, struct sxt_clock_class);
-    char *uid = SXT_NEW_ARRAY(&trace->arena, char, SXT_UUID_TEXT_SIZE);
-    if (!clock || !uid)
-        return sxt_no_memory();
+    struct sxt_clock_class *clock = SXT_TRY_NEW(&trace->arena, struct sxt_clock_class);
+    char *uid = SXT_TRY_NEW_ARRAY(&trace->arena, char, SXT_UUID_TEXT_SIZE);
     // The last six bytes say nothing of a UUID's version or variant.
     uint8_t uuid[16];
     for (size_t i = 0; i < sizeof(uuid); i++)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "base/value.h"
 
 #define BEGIN_MARKER "*** BEGIN OF RECORDS BASE64 "
 #define END_MARKER "*** END OF RECORDS BASE64 "
@@ -43,8 +44,7 @@ struct sxt_rtems_console {
 struct sxt_error *sxt_rtems_console_create(const char *name, const struct sxt_rtems_sink *sink,
                                            struct sxt_rtems_console **ret)
 {
-    if (!(*ret = malloc(sizeof(**ret))))
-        return sxt_no_memory();
+    *ret = SXT_TRY_ALLOC(malloc(sizeof(**ret)));
     **ret = (struct sxt_rtems_console){.name = name, .sink = sink, .line_number = 1};
     return NULL;
 }
@@ -246,11 +246,6 @@ static struct sxt_error *take_dump_line(struct sxt_rtems_console *console, const
                             : hold_odd_line(console, text, length, suspect);
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static struct sxt_error *take_line(struct sxt_rtems_console *console)
 {
     const char *text = sxt_text_string(&console->line);
@@ -264,9 +259,9 @@ static struct sxt_error *take_line(struct sxt_rtems_console *console)
         SXT_TRY(take_dump_line(console, text, strcspn(text, "*")));
     if (end)
         SXT_TRY(close_dump(console, true));
-    const char *kind = begin ? begin + strlen(BEGIN_MARKER) : "";
-    if (starts_with(kind, "***") || starts_with(kind, "ZLIB ***"))
-        return open_dump(console, *kind == 'Z', text + strspn(text, " *") < begin);
+    struct sxt_str kind = sxt_str(begin ? begin + strlen(BEGIN_MARKER) : "");
+    if (sxt_str_starts(kind, "***") || sxt_str_starts(kind, "ZLIB ***"))
+        return open_dump(console, *kind.data == 'Z', text + strspn(text, " *") < begin);
     return console->place == INSIDE ? take_dump_line(console, text, length) : NULL;
 }
 

@@ -32,9 +32,7 @@ bool sxt_rtems_is_header(const void *bytes, size_t size)
 struct sxt_error *sxt_rtems_converter_create(const struct sxt_rtems_options *options,
                                              struct sxt_rtems_converter **converter)
 {
-    *converter = calloc(1, sizeof(**converter));
-    if (!*converter)
-        return sxt_no_memory();
+    *converter = SXT_TRY_ALLOC(calloc(1, sizeof(**converter)));
     (*converter)->options = *options;
     return NULL;
 }
@@ -281,22 +279,14 @@ struct sxt_error *sxt_rtems_feed(struct sxt_rtems_converter *converter, const vo
     return outcome(converter, take_bytes(converter, bytes, size));
 }
 
-// One CPU's trouble must not cost the others their events, so work goes on and the first error is kept.
-static void keep_first(struct sxt_error **first, struct sxt_error *err)
-{
-    if (*first)
-        sxt_error_destroy(err);
-    else
-        *first = err;
-}
-
+// Here and in end_dump, one CPU's trouble must not cost the others their events, so work goes on.
 struct sxt_error *sxt_rtems_flush(struct sxt_rtems_converter *converter)
 {
     struct sxt_error *err = NULL;
     for (size_t i = 0; i < converter->cpus.count; i++) {
         struct rtems_cpu *cpu = &converter->cpus.items[i];
         if (cpu->stream.started && !cpu->stream.failed)
-            keep_first(&err, sxt_ctf_cut(&cpu->stream, rtems_nanoseconds(cpu->latest)));
+            sxt_error_keep_first(&err, sxt_ctf_cut(&cpu->stream, rtems_nanoseconds(cpu->latest)));
     }
     return outcome(converter, err);
 }
@@ -307,7 +297,7 @@ static struct sxt_error *end_dump(struct sxt_rtems_converter *c)
     for (size_t i = 0; i < c->cpus.count; i++) {
         struct rtems_cpu *cpu = &c->cpus.items[i];
         if (!cpu->stream.failed)
-            keep_first(&err, release_cpu(c, cpu));
+            sxt_error_keep_first(&err, release_cpu(c, cpu));
         forget_run(c, &cpu->run);
     }
     if (err || c->failed)
@@ -343,6 +333,6 @@ struct sxt_error *sxt_rtems_finish(struct sxt_rtems_converter *converter)
         sxt_say(converter->options.monitor, SXT_WARNING,
                 "%" PRIu64 " items were left out, as the ring may have overwritten them while they were sent",
                 converter->distrusted);
-    keep_first(&err, ending);
+    sxt_error_keep_first(&err, ending);
     return err;
 }

@@ -13,8 +13,7 @@ bool sxt_made_from_rtems(const struct sxt_trace_class *trace)
 // Records may also be encoded, or lie anywhere in a console log.
 static enum sxt_likelihood probe(struct sxt_str head)
 {
-    return head.length >= SXT_RTEMS_HEADER_SIZE && sxt_rtems_is_header(head.data, head.length) ? SXT_IS
-                                                                                               : SXT_MAY_BE;
+    return sxt_rtems_is_header(head.data, head.length) ? SXT_IS : SXT_MAY_BE;
 }
 
 static struct sxt_error *convert(struct sxt_conversion *conversion)

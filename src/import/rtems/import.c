@@ -129,9 +129,7 @@ static void keep_gravest(const struct importer *importer, struct sxt_error *late
 
 struct sxt_error *sxt_rtems_import(const struct sxt_rtems_import *import, struct sxt_rtems_counts *ret)
 {
-    SXT_AUTO_FREE uint8_t *buffer = malloc(READ_SIZE);
-    if (!buffer)
-        return sxt_no_memory();
+    SXT_AUTO_FREE uint8_t *buffer = SXT_TRY_ALLOC(malloc(READ_SIZE));
     struct sxt_monitor *monitor = import->conversion->monitor;
     const char *name = import->input->name;
     SXT_AUTO(importer) struct importer importer = {.import = import, .options = import->options};

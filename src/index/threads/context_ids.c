@@ -97,10 +97,8 @@ struct sxt_error *sxt_visit_context_ids(const struct sxt_set *set, const struct 
                                         sxt_context_ids_fn *take, void *context)
 {
     SXT_AUTO(context_visit) struct context_visit visit = {0};
-    visit.classes = SXT_NEW_ARRAY(&visit.arena, bool, set->class_count + 1);
-    visit.readers = SXT_NEW_ARRAY(&visit.arena, struct sxt_context_reader *, set->class_count + 1);
-    if (!visit.classes || !visit.readers)
-        return sxt_no_memory();
+    visit.classes = SXT_TRY_NEW_ARRAY(&visit.arena, bool, set->class_count + 1);
+    visit.readers = SXT_TRY_NEW_ARRAY(&visit.arena, struct sxt_context_reader *, set->class_count + 1);
     for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
         for (size_t i = 0; trace->host == host && i < trace->class_count; i++)
             SXT_TRY(plan_class(&visit, set, trace->classes[i], dumped));

@@ -168,10 +168,8 @@ static void keep_runs(const struct id_run *runs, size_t count, struct sxt_text *
 static struct sxt_error *fill(void *context, struct sxt_text *out)
 {
     struct id_scan *scan = context;
-    scan->marks = calloc(MARKS, 1);
-    scan->recent = calloc(RECENT, sizeof(*scan->recent));
-    if (!scan->marks || !scan->recent)
-        return sxt_no_memory();
+    scan->marks = SXT_TRY_ALLOC(calloc(MARKS, 1));
+    scan->recent = SXT_TRY_ALLOC(calloc(RECENT, sizeof(*scan->recent)));
     bool dumped = scan->namespaces->steps.count;
     SXT_TRY(sxt_visit_context_ids(scan->set, scan->host, dumped, take_ids, scan));
     scan->following = true;

@@ -86,9 +86,7 @@ static struct sxt_error *make_plan(struct lookup *lookup, const struct sxt_event
         .has_kernel = has_kernel,
         .renumbered = state->may_share_ids && (reader.pid_ns || reader.buffer_space),
         .settled = {[SXT_TID] = reader.tid, [SXT_PID] = reader.pid, [SXT_COMM] = reader.comm}};
-    const struct class_plan *kept = sxt_arena_copy(&lookup->arena, &plan, sizeof(plan));
-    if (!kept)
-        return sxt_no_memory();
+    const struct class_plan *kept = SXT_TRY_ALLOC(sxt_arena_copy(&lookup->arena, &plan, sizeof(plan)));
     *ret = kept;
     return NULL;
 }
@@ -462,11 +460,9 @@ struct sxt_error *sxt_thread_lookup_attach(struct sxt_set *set)
         needed = set->hosts[i].kernel || sxt_may_share_ids(set, &set->hosts[i]);
     if (!needed)
         return NULL;
-    struct lookup *lookup = SXT_NEW(&set->arena, struct lookup);
-    struct host_state *hosts = SXT_NEW_ARRAY(&set->arena, struct host_state, set->host_count);
-    void *plans = lookup && hosts ? calloc(set->class_count + 1, sizeof(*lookup->plans)) : NULL;
-    if (!plans)
-        return sxt_no_memory();
+    struct lookup *lookup = SXT_TRY_NEW(&set->arena, struct lookup);
+    struct host_state *hosts = SXT_TRY_NEW_ARRAY(&set->arena, struct host_state, set->host_count);
+    void *plans = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(*lookup->plans)));
     *lookup = (struct lookup){
         .base = {corrects, look_up, release, failure, destroy}, .set = set, .hosts = hosts, .plans = plans};
     pthread_mutex_init(&lookup->lock, NULL);

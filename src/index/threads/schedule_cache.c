@@ -179,8 +179,8 @@ struct sxt_error *sxt_schedule_cache_idle_name(struct sxt_schedule_cache *schedu
         return NULL;
     SXT_TRY(SXT_RESERVE(&schedule->cpus, (size_t)cpu + 1));
     const char **name = &schedule->cpus.items[cpu].idle_name;
-    if (!*name && !(*name = sxt_arena_printf(schedule->text, "%s/%d", stem, cpu)))
-        return sxt_no_memory();
+    if (!*name)
+        *name = SXT_TRY_ALLOC(sxt_arena_printf(schedule->text, "%s/%d", stem, cpu));
     *ret = sxt_string(*name);
     return NULL;
 }

@@ -31,13 +31,12 @@ struct kinds {
     struct sxt_map of_original; // From the index of a class, which other hosts may share, to its kind.
 };
 
-static void kinds_deinit(struct kinds *kinds)
+static void kinds_cleanup(struct kinds *kinds)
 {
     free(kinds->list.items);
     sxt_map_deinit(&kinds->of_original);
     sxt_interner_deinit(&kinds->keys);
 }
-SXT_DEFINE_AUTO_VALUE(kinds)
 
 static struct sxt_error *add_class(struct kinds *kinds, const struct sxt_event_class *cls, bool of_kernel,
                                    uint64_t count)

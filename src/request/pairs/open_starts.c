@@ -77,11 +77,11 @@ struct sxt_error *sxt_open_starts_init(struct sxt_open_starts *starts, const str
                                        .windows = calloc(hosts + 1, sizeof(*starts->windows))};
     if (!starts->roles || !starts->windows)
         return sxt_no_memory();
-    if (track_queues && !(starts->backlogs = calloc(BACKLOGS, sizeof(*starts->backlogs))))
-        return sxt_no_memory();
+    if (track_queues)
+        starts->backlogs = SXT_TRY_ALLOC(calloc(BACKLOGS, sizeof(*starts->backlogs)));
     bool wake_ups = matcher->kernel && !matcher->rules.owed_an_end && !matcher->periodic;
-    if (wake_ups && !(starts->switches = calloc(1, sizeof(*starts->switches))))
-        return sxt_no_memory();
+    if (wake_ups)
+        starts->switches = SXT_TRY_ALLOC(calloc(1, sizeof(*starts->switches)));
     return sxt_gaps_init(&starts->gaps, matcher->set, matcher->classes, SXT_ALL_TIME);
 }
 
