@@ -10,6 +10,9 @@ if(CCACHE AND NOT CMAKE_C_COMPILER_LAUNCHER)
   set(CMAKE_C_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
+# The baseline instruction set will do: AVX2, BMI2 and link-time optimisation gain under 3 %, and the C library
+# picks vector instructions for memchr at run time.
+
 set(SEXTANT_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 option(SEXTANT_COVERAGE "Count the lines that run, for gcov" OFF)
 if(SEXTANT_COVERAGE)

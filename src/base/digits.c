@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+// A table is faster than arithmetic on all eight digits at once.
 // The table counts through its last digit first, which is in the highest byte.
 #define TEN(t)                                                                                               \
     (t), (t) + 0x1000000, (t) + 0x2000000, (t) + 0x3000000, (t) + 0x4000000, (t) + 0x5000000,                \

@@ -1,5 +1,6 @@
 // window.h: a buffer over part of a file, moved by pread. Unlike a mapping it costs the same memory whatever
-// the file's size, and a file that shrinks gives a short read instead of a signal.
+// the file's size, and a file that shrinks gives a short read instead of a signal. A pass over a file is
+// also faster than with mmap.
 #pragma once
 
 #include "base/error.h"

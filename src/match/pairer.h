@@ -1,4 +1,4 @@
-// pairer.h: the rules by which ends with equal keys become pairs (docs/latency.md gives the reasons).
+// pairer.h: the rules by which ends with equal keys become pairs (docs/pairing.md gives the reasons).
 // Ends go in by time, and each comes out exactly once: in a pair, or as unmatched. Memory follows the ends
 // that are open. It reads no trace: match.h feeds it. One thread at a time.
 #pragma once

@@ -220,6 +220,12 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
         assert page == "README.md" or f"]({page})" in manual.prose("README.md"), f"README.md lacks {page}"
 
 
+def test_the_files_that_the_architecture_names_exist():
+    named = re.findall(r"`((?:[a-z0-9]+/)+[a-z_]+\.(?:c|h|def))`", manual.prose("docs/architecture.md"))
+    assert named
+    assert [name for name in named if not (ROOT / "src" / name).exists()] == []
+
+
 def test_the_pages_that_the_source_names_exist():
     source = "".join(file.read_text() for file in ROOT.glob("src/**/*.[ch]"))
     assert set(re.findall(r"docs/[\w-]+\.md", source)) <= set(manual.PAGES)
