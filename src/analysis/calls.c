@@ -21,23 +21,20 @@ static const struct sxt_option options[] = {
     {0},
 };
 
-static const struct sxt_table worst_table = {
-    .name = "worst",
-    .title = "Slowest calls",
-    .columns =
-        (const struct sxt_column[]){
-            {"function", SXT_COLUMN_TEXT, 0},
-            {"duration", SXT_COLUMN_DURATION, 0},
-            {"self", SXT_COLUMN_DURATION, 0},
-            {"start", SXT_COLUMN_TIME, 0},
-            {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST | SXT_COLUMN_SPARE},
-            {"pid", SXT_COLUMN_ID, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
-            {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD},
-            {"thread", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
-            {"depth", SXT_COLUMN_COUNT, SXT_COLUMN_DETAIL},
-            {0},
-        },
+static const struct sxt_column worst_columns[] = {
+    {"function", SXT_COLUMN_TEXT, 0},
+    {"duration", SXT_COLUMN_DURATION, 0},
+    {"self", SXT_COLUMN_DURATION, 0},
+    {"start", SXT_COLUMN_TIME, 0},
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST | SXT_COLUMN_SPARE},
+    {"pid", SXT_COLUMN_ID, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
+    {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD},
+    {"thread", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
+    {"depth", SXT_COLUMN_COUNT, SXT_COLUMN_DETAIL},
+    {0},
 };
+static const struct sxt_table worst_table = {
+    .name = "worst", .title = "Slowest calls", .columns = worst_columns};
 
 struct calls {
     struct sxt_call_stacks stacks; // First, so that its callback finds the rest.
@@ -45,13 +42,12 @@ struct calls {
     struct sxt_sites *sites;
 };
 
-static void calls_deinit(struct calls *calls)
+static void calls_cleanup(struct calls *calls)
 {
     sxt_call_stacks_deinit(&calls->stacks);
     sxt_top_deinit(&calls->worst);
     sxt_sites_destroy(calls->sites);
 }
-SXT_DEFINE_AUTO_VALUE(calls)
 
 static struct sxt_error *offer_call(struct sxt_call_stacks *stacks, const struct sxt_function_call *call)
 {
@@ -89,7 +85,7 @@ static struct sxt_error *missing(const struct sxt_set *set, struct sxt_lack *lac
 static struct sxt_error *follow(struct calls *calls, const struct sxt_query *query,
                                 const struct calls_args *args, struct sxt_probes *probes)
 {
-    calls_deinit(calls);
+    calls_cleanup(calls);
     *calls = (struct calls){.worst.limit = sxt_report_wants(query->report, &worst_table) ? args->top : 0};
     SXT_TRY(sxt_sites_create(query->set, &args->names, SXT_ADDRESS_ENTRY, &calls->sites));
     calls->stacks = (struct sxt_call_stacks){

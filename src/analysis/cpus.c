@@ -6,34 +6,25 @@
 
 static const struct sxt_option options[] = {SXT_AT_OPTION, SXT_MODEL_OPTION, {0}};
 
+static const struct sxt_column totals_columns[] = {
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
+    {"cpu", SXT_COLUMN_ID, 0},
+    {"busy", SXT_COLUMN_DURATION, SXT_COLUMN_BAR},
+    {"idle", SXT_COLUMN_DURATION, 0},
+    {"irq", SXT_COLUMN_DURATION, 0},
+    {"unknown", SXT_COLUMN_DURATION, 0},
+    {0},
+};
 static const struct sxt_table totals_table = {
-    .name = "cpus",
-    .title = "Time on each CPU",
-    .columns =
-        (const struct sxt_column[]){
-            {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
-            {"cpu", SXT_COLUMN_ID, 0},
-            {"busy", SXT_COLUMN_DURATION, SXT_COLUMN_BAR},
-            {"idle", SXT_COLUMN_DURATION, 0},
-            {"irq", SXT_COLUMN_DURATION, 0},
-            {"unknown", SXT_COLUMN_DURATION, 0},
-            {0},
-        },
-};
+    .name = "cpus", .title = "Time on each CPU", .columns = totals_columns};
 
-static const struct sxt_table instant_table = {
-    .name = "cpus",
-    .title = "Who held each CPU",
-    .columns =
-        (const struct sxt_column[]){
-            {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
-            {"cpu", SXT_COLUMN_ID, 0},
-            {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD},
-            {"comm", SXT_COLUMN_TEXT, 0},
-            {"interrupt", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
-            {0},
-        },
+static const struct sxt_column instant_columns[] = {
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},          {"cpu", SXT_COLUMN_ID, 0},
+    {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD},           {"comm", SXT_COLUMN_TEXT, 0},
+    {"interrupt", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL}, {0},
 };
+static const struct sxt_table instant_table = {
+    .name = "cpus", .title = "Who held each CPU", .columns = instant_columns};
 
 enum use { BUSY, IDLE, IRQ, UNKNOWN, USES };
 

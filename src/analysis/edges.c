@@ -33,25 +33,21 @@ static const struct sxt_option options[] = {
     {0},
 };
 
-const struct sxt_table sxt_edges_table = {
-    .name = "edges",
-    .title = "Edges",
-    .columns =
-        (const struct sxt_column[]){
-            {"kind", SXT_COLUMN_TEXT, 0},
-            {"start", SXT_COLUMN_TIME, 0},
-            {"end", SXT_COLUMN_TIME, 0},
-            {"from_host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
-            {"from_type", SXT_COLUMN_TEXT, 0},
-            {"from_id", SXT_COLUMN_ID, 0},
-            {"to_host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
-            {"to_type", SXT_COLUMN_TEXT, 0},
-            {"to_id", SXT_COLUMN_ID, 0},
-            {"about", SXT_COLUMN_ID, SXT_COLUMN_OPTIONAL},
-            {"label", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
-            {0},
-        },
+static const struct sxt_column edges_columns[] = {
+    {"kind", SXT_COLUMN_TEXT, 0},
+    {"start", SXT_COLUMN_TIME, 0},
+    {"end", SXT_COLUMN_TIME, 0},
+    {"from_host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
+    {"from_type", SXT_COLUMN_TEXT, 0},
+    {"from_id", SXT_COLUMN_ID, 0},
+    {"to_host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
+    {"to_type", SXT_COLUMN_TEXT, 0},
+    {"to_id", SXT_COLUMN_ID, 0},
+    {"about", SXT_COLUMN_ID, SXT_COLUMN_OPTIONAL},
+    {"label", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
+    {0},
 };
+const struct sxt_table sxt_edges_table = {.name = "edges", .title = "Edges", .columns = edges_columns};
 
 const char *const sxt_object_type_names[] = {"thread", "cpu", "sender", "receiver", "network"};
 
@@ -206,7 +202,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
         SXT_TRY(derive_messages(&listing, &asked));
     } else {
         SXT_TRY(sxt_require_graph(query->set, args->graph == PACKETS));
-        SXT_TRY(sxt_graphs_open(query->set, &graphs));
+        SXT_TRY(sxt_graphs_open(query->set, NULL, &graphs));
         listing.world = sxt_graphs_world(graphs);
     }
     const int64_t whose[] = {listing.host ? listing.host->index : 0, args->tid, query->span.begin,

@@ -10,40 +10,27 @@
 
 static const struct sxt_option options[] = {SXT_MODEL_OPTION, {0}};
 
+static const struct sxt_column index_columns[] = {
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST | SXT_COLUMN_OPTIONAL},
+    {"content", SXT_COLUMN_TEXT, 0},
+    {"status", SXT_COLUMN_TEXT, 0},
+    {"size", SXT_COLUMN_BYTES, 0},
+    {"path", SXT_COLUMN_TEXT, SXT_COLUMN_LONG},
+    {0},
+};
 static const struct sxt_table index_table = {
-    .name = "index",
-    .title = "Files in the cache",
-    .columns =
-        (const struct sxt_column[]){
-            {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST | SXT_COLUMN_OPTIONAL},
-            {"content", SXT_COLUMN_TEXT, 0},
-            {"status", SXT_COLUMN_TEXT, 0},
-            {"size", SXT_COLUMN_BYTES, 0},
-            {"path", SXT_COLUMN_TEXT, SXT_COLUMN_LONG},
-            {0},
-        },
-};
-
-// Each peer lists its own files, so a row has its place in the whole table as its rank.
-struct index_listing {
-    const struct sxt_query *query;
-    struct sxt_top rows;
-};
-
-static void index_listing_cleanup(struct index_listing *listing)
-{
-    sxt_top_deinit(&listing->rows);
-}
+    .name = "index", .title = "Files in the cache", .columns = index_columns};
 
 enum content { KERNEL_STATE, DECLARED_STATE, EXECUTION_GRAPH, PACKET_GRAPH };
 
-// `host` is NULL for what is of the whole set.
-static struct sxt_error *list_file(struct index_listing *listing, const struct sxt_host *host,
-                                   enum content kind, const struct sxt_cached_file *cached)
+// `host` is NULL for what is of the whole set. Each peer lists its own files, so a row has its place in the
+// whole table as its rank.
+static struct sxt_error *list_file(const struct sxt_query *query, struct sxt_top *rows,
+                                   const struct sxt_host *host, enum content kind,
+                                   const struct sxt_cached_file *cached)
 {
     static const char *const contents[] = {"kernel state", "declared state", "execution graph",
                                            "packet graph"};
-    const struct sxt_query *query = listing->query;
     const char *content = contents[kind];
     const struct sxt_cache_entry *entry = &cached->entry;
     if (entry->temporary)
@@ -60,7 +47,7 @@ static struct sxt_error *list_file(struct index_listing *listing, const struct s
                                 sxt_string(entry->temporary ? NULL : entry->path)};
     struct sxt_rank rank = {-(int64_t)SXT_MAX(kind, DECLARED_STATE),
                             host ? 2 * (int64_t)host->index + kind : 0};
-    return sxt_top_add(&listing->rows, rank, cells, SXT_COUNT(cells));
+    return sxt_top_add(rows, rank, cells, SXT_COUNT(cells));
 }
 
 static void keep_own_histories(struct sxt_states *states)
@@ -88,7 +75,7 @@ static struct sxt_error *do_part(void *context, unsigned worker, size_t part)
     if (part == FIT_CLOCKS)
         return sxt_clocks_prepare(work->query->set, work->query->clock_options);
     if (work->graphs)
-        SXT_TRY(sxt_graphs_open_with(work->query->set, work->states, work->graphs));
+        SXT_TRY(sxt_graphs_open(work->query->set, work->states, work->graphs));
     return sxt_states_open(work->states);
 }
 
@@ -107,20 +94,20 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     struct index_work work = {query, &states, args->models.count ? NULL : &graphs};
     SXT_TRY(sxt_parallel_for(set->team ? 1 : set->jobs, PARTS, do_part, &work));
 
-    SXT_AUTO(index_listing) struct index_listing listing = {query, {.limit = UINT64_MAX, .by_cells = true}};
+    SXT_AUTO(sxt_top) struct sxt_top rows = {.limit = UINT64_MAX, .by_cells = true};
     for (size_t i = 0; i < states.histories.count; i++) {
         const struct sxt_host_history *history = &states.histories.items[i];
-        SXT_TRY(list_file(&listing, history->host, history->models ? DECLARED_STATE : KERNEL_STATE,
+        SXT_TRY(list_file(query, &rows, history->host, history->models ? DECLARED_STATE : KERNEL_STATE,
                           &history->file));
     }
     for (size_t i = 0; graphs && i <= set->host_count; i++) {
         const struct sxt_graph_file *file = &sxt_graphs_files(graphs)[i];
         if (file->graph)
-            SXT_TRY(
-                list_file(&listing, file->host, file->host ? EXECUTION_GRAPH : PACKET_GRAPH, &file->cached));
+            SXT_TRY(list_file(query, &rows, file->host, file->host ? EXECUTION_GRAPH : PACKET_GRAPH,
+                              &file->cached));
     }
-    SXT_TRY(sxt_top_merge(&listing.rows, set->team));
-    return sxt_top_report_table(&listing.rows, query->report, &index_table);
+    SXT_TRY(sxt_top_merge(&rows, set->team));
+    return sxt_top_report_table(&rows, query->report, &index_table);
 }
 
 const struct sxt_analysis sxt_index_analysis = {

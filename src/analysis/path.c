@@ -197,7 +197,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     sxt_ignore_filter(query, "a path follows every event; use --begin and --end");
     SXT_TRY(sxt_require(query->set, sxt_path_missing));
     SXT_AUTO(sxt_graphs) struct sxt_graphs *graphs = NULL;
-    SXT_TRY(sxt_graphs_open(query->set, &graphs));
+    SXT_TRY(sxt_graphs_open(query->set, NULL, &graphs));
     SXT_AUTO(sxt_scene) struct sxt_scene scene = {0};
     SXT_TRY(sxt_scene_init(&scene, query->set, sxt_graphs_world(graphs)));
 

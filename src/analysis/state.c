@@ -13,19 +13,15 @@ static const struct sxt_option options[] = {
     {0},
 };
 
-static const struct sxt_table state_table = {
-    .name = "state",
-    .title = "State",
-    .columns =
-        (const struct sxt_column[]){
-            {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
-            {"attribute", SXT_COLUMN_TEXT, 0},
-            {"value", SXT_COLUMN_ANY, 0},
-            {"start", SXT_COLUMN_TIME, 0},
-            {"end", SXT_COLUMN_TIME, 0},
-            {0},
-        },
+static const struct sxt_column state_columns[] = {
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
+    {"attribute", SXT_COLUMN_TEXT, 0},
+    {"value", SXT_COLUMN_ANY, 0},
+    {"start", SXT_COLUMN_TIME, 0},
+    {"end", SXT_COLUMN_TIME, 0},
+    {0},
 };
+static const struct sxt_table state_table = {.name = "state", .title = "State", .columns = state_columns};
 
 enum match { NO_MATCH, MAY_MATCH_BELOW, MATCH };
 

@@ -13,17 +13,14 @@ static const struct sxt_option options[] = {
     {0},
 };
 
-static const struct sxt_table events_table = {
-    .name = "events",
-    .title = "Event counts",
-    .columns =
-        (const struct sxt_column[]){
-            {"name", SXT_COLUMN_TEXT, 0},
-            {"keys", SXT_COLUMN_KEYS, 0},
-            {"count", SXT_COLUMN_COUNT, SXT_COLUMN_BAR},
-            {0},
-        },
+static const struct sxt_column events_columns[] = {
+    {"name", SXT_COLUMN_TEXT, 0},
+    {"keys", SXT_COLUMN_KEYS, 0},
+    {"count", SXT_COLUMN_COUNT, SXT_COLUMN_BAR},
+    {0},
 };
+static const struct sxt_table events_table = {
+    .name = "events", .title = "Event counts", .columns = events_columns};
 
 static struct sxt_error *prepare(const void *arguments, struct sxt_open_options *open)
 {

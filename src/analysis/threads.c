@@ -4,11 +4,6 @@
 
 static const struct sxt_option options[] = {SXT_AT_OPTION, SXT_MODEL_OPTION, {0}};
 
-static struct sxt_error *run(struct sxt_query *query, const void *args)
-{
-    return sxt_report_threads(query, args);
-}
-
 const struct sxt_analysis sxt_threads_analysis = {
     .name = "threads",
     .summary = "show how long each thread ran and waited, or what it was doing",
@@ -23,6 +18,6 @@ const struct sxt_analysis sxt_threads_analysis = {
     .args_size = sizeof(struct sxt_state_args),
     .tables = (const struct sxt_table *const[]){&sxt_thread_totals_table, NULL},
     .tables_at = (const struct sxt_table *const[]){&sxt_thread_instant_table, NULL},
-    .run = run,
+    .run = sxt_report_threads,
     .missing = sxt_schedule_missing,
 };

@@ -1,6 +1,5 @@
 // Cursors, their events, and expressions over those.
 #include "api/api.h"
-#include "index/threads/lookup.h"
 #include "trace/cursor.h"
 #include "trace/stretches.h"
 

@@ -30,7 +30,7 @@ static struct sxt_error *open_graph(sextant_graph *graph, const struct sxt_set *
         return sxt_fail(SXT_E_USAGE, "there is no graph '%s'; there are execution and packets", name);
     SXT_TRY(sxt_require_graph(set, graph->packets));
     SXT_TRY(sxt_host_names_init(&graph->host_names, set));
-    return sxt_graphs_open(set, &graph->graphs);
+    return sxt_graphs_open(set, NULL, &graph->graphs);
 }
 
 sextant_error *sextant_graph_open(const sextant_traces *traces, const char *name, sextant_graph **ret)

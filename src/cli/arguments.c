@@ -89,10 +89,7 @@ struct sxt_error *arguments_parse(struct arguments *arguments, char *const *word
         struct sxt_error *err = take_word(arguments, &only_operands, &words);
         if (err && !arguments->analysis)
             return err;
-        if (first)
-            sxt_error_destroy(err);
-        else
-            first = err;
+        sxt_error_keep_first(&first, err);
     }
     // People add --help to the line that just failed.
     if (arguments->help)

@@ -88,11 +88,15 @@ void help_table(const struct sxt_table *table, struct sxt_text *out)
     }
 }
 
-static void add_table(struct help_page *page, const struct sxt_table *table)
+static void add_tables(struct help_page *page, const char *heading, const struct sxt_table *const *tables)
 {
-    sxt_text_add(&page->term, table->name);
-    help_table(table, &page->meaning);
-    add_entry(page, NAME_COLUMN);
+    if (tables)
+        add_heading(page, heading);
+    for (; tables && *tables; tables++) {
+        sxt_text_add(&page->term, (*tables)->name);
+        help_table(*tables, &page->meaning);
+        add_entry(page, NAME_COLUMN);
+    }
 }
 
 void help_usage(const struct sxt_analysis *analysis, struct sxt_text *out)
@@ -111,21 +115,8 @@ static void describe_command(struct help_page *page, const struct sxt_analysis *
     add_lines(page, analysis->examples, 2);
     add_options(page, "Options", analysis->options);
     add_options(page, "Common options", analysis->records ? NULL : sxt_common_options);
-    if (analysis->tables)
-        add_heading(page, "Tables");
-    for (size_t i = 0; analysis->tables && analysis->tables[i]; i++)
-        add_table(page, analysis->tables[i]);
-    if (analysis->tables_at)
-        add_heading(page, "Tables with --at");
-    for (size_t i = 0; analysis->tables_at && analysis->tables_at[i]; i++)
-        add_table(page, analysis->tables_at[i]);
-}
-
-static void add_command(struct help_page *page, const struct sxt_analysis *analysis)
-{
-    sxt_text_add(&page->term, analysis->name);
-    sxt_text_add(&page->meaning, analysis->summary);
-    add_entry(page, NAME_COLUMN);
+    add_tables(page, "Tables", analysis->tables);
+    add_tables(page, "Tables with --at", analysis->tables_at);
 }
 
 static void describe_program(struct help_page *page)
@@ -135,8 +126,11 @@ static void describe_program(struct help_page *page)
     help_purpose(&purpose);
     add_lines(page, sxt_text_string(&purpose), 0);
     add_heading(page, "Commands");
-    for (size_t i = 0; command_at(i); i++)
-        add_command(page, command_at(i));
+    for (size_t i = 0; command_at(i); i++) {
+        sxt_text_add(&page->term, command_at(i)->name);
+        sxt_text_add(&page->meaning, command_at(i)->summary);
+        add_entry(page, NAME_COLUMN);
+    }
     add_heading(page, "Examples");
     for (size_t i = 0; i < FIRST_EXAMPLES; i++) {
         const char *examples = sxt_analyses[i]->examples;

@@ -55,10 +55,9 @@ static struct sxt_error *run_dot_command(struct shell *shell, char *line)
     char *rest;
     const char *word = strtok_r(line, " \t\r;", &rest), *pattern = strtok_r(NULL, " \t\r;\"'", &rest);
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    if (strcmp(word, ".tables") == 0)
-        SXT_TRY(sxt_sql_list_tables(shell->sql, pattern ? pattern : "*", &text));
-    else if (strcmp(word, ".schema") == 0)
-        SXT_TRY(sxt_sql_describe_tables(shell->sql, pattern ? pattern : "*", &text));
+    bool define = strcmp(word, ".schema") == 0;
+    if (define || strcmp(word, ".tables") == 0)
+        SXT_TRY(sxt_sql_list_tables(shell->sql, pattern ? pattern : "*", define, &text));
     else if (strcmp(word, ".help") == 0)
         sxt_text_add(&text, help);
     else if (strcmp(word, ".quit") == 0 || strcmp(word, ".exit") == 0)

@@ -35,13 +35,6 @@ static void add_to_fragment(struct sxt_text *address, const char *name, const ch
     }
 }
 
-static void add_time_to_fragment(struct sxt_text *address, const char *name, sxt_ns time)
-{
-    char digits[24];
-    (void)snprintf(digits, sizeof(digits), "%" PRId64, time);
-    add_to_fragment(address, name, digits);
-}
-
 static struct sxt_error *describe_view(const struct sxt_query *query, const struct view_args *args,
                                        struct sxt_text *address)
 {
@@ -49,8 +42,9 @@ static struct sxt_error *describe_view(const struct sxt_query *query, const stru
     SXT_TRY(sxt_set_span(query->set, &trace));
     if (!sxt_span_is_all(query->span) && !sxt_span_is_empty(trace)) {
         struct sxt_span span = query->span;
-        add_time_to_fragment(address, "begin", span.begin == SXT_NS_MIN ? trace.begin : span.begin);
-        add_time_to_fragment(address, "end", span.end == SXT_NS_MAX ? trace.end : span.end);
+        sxt_text_printf(address, "#begin=%" PRId64 "&end=%" PRId64,
+                        span.begin == SXT_NS_MIN ? trace.begin : span.begin,
+                        span.end == SXT_NS_MAX ? trace.end : span.end);
     }
     add_to_fragment(address, "thread", args->thread);
     add_to_fragment(address, "host", args->host);

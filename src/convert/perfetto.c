@@ -140,12 +140,11 @@ static struct sxt_error *put_events(struct exporter *job, const struct sxt_query
     SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
     SXT_TRY(sxt_cursor_create(query->set, &(struct sxt_selection){.span = query->span, .classes = classes},
                               &cursor));
-    struct sxt_batch batch;
-    do {
+    for (struct sxt_batch batch = {.count = 1}; batch.count;) {
         SXT_TRY(sxt_cursor_read(cursor, &batch));
         for (size_t i = 0; i < batch.count; i++)
             SXT_TRY(put_event(job, batch.events[i]));
-    } while (batch.count);
+    }
     return NULL;
 }
 

@@ -10,7 +10,7 @@ struct sxt_error *sxt_explain(struct sxt_explainer *explainer, struct sxt_servic
     for (size_t i = 0; i < set->host_count; i++)
         has_kernel |= set->hosts[i].kernel != NULL;
     if (has_kernel && explainer->result.findings.count) {
-        SXT_TRY(sxt_graphs_open(set, &explainer->graphs));
+        SXT_TRY(sxt_graphs_open(set, NULL, &explainer->graphs));
         explainer->result.world = sxt_graphs_world(explainer->graphs);
     }
     SXT_TRY(sxt_follow_paths(explainer));

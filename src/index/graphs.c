@@ -54,7 +54,7 @@ static struct sxt_error *replay_with_history(struct graph_job *job)
     for (size_t i = 0; states && i < states->histories.count; i++) {
         struct sxt_host_history *history = &states->histories.items[i];
         if (history->host == job->file->host && !history->models && !history->history)
-            return sxt_host_history_open_with(history, job->graphs->set, replay, job);
+            return sxt_host_history_open(history, job->graphs->set, replay, job);
     }
     return NULL;
 }
@@ -152,8 +152,8 @@ static struct sxt_error *open_task(void *context, unsigned worker, size_t task)
     return open_one(graphs, task ? task - 1 : graphs->set->host_count);
 }
 
-struct sxt_error *sxt_graphs_open_with(const struct sxt_set *set, struct sxt_states *states,
-                                       struct sxt_graphs **ret)
+struct sxt_error *sxt_graphs_open(const struct sxt_set *set, struct sxt_states *states,
+                                  struct sxt_graphs **ret)
 {
     SXT_AUTO(sxt_graphs) struct sxt_graphs *graphs = SXT_TRY_ALLOC(calloc(1, sizeof(*graphs)));
     size_t hosts = set->host_count;
@@ -178,11 +178,6 @@ struct sxt_error *sxt_graphs_open_with(const struct sxt_set *set, struct sxt_sta
         (struct sxt_world){(uint32_t)hosts, execution, transforms, graphs->files[hosts].graph, clocks};
     *ret = SXT_TAKE(graphs);
     return NULL;
-}
-
-struct sxt_error *sxt_graphs_open(const struct sxt_set *set, struct sxt_graphs **ret)
-{
-    return sxt_graphs_open_with(set, NULL, ret);
 }
 
 void sxt_graph_file_deinit(struct sxt_graph_file *file)

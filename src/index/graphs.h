@@ -8,12 +8,10 @@
 struct sxt_graphs;
 struct sxt_states;
 
-// Builds what is missing, hosts in parallel. The world has the set's clocks as they are now.
-SXT_MUST_USE struct sxt_error *sxt_graphs_open(const struct sxt_set *set, struct sxt_graphs **ret);
-// The same, but a replay that has to be made also builds the host's kernel history, if that is among
-// `states`.
-SXT_MUST_USE struct sxt_error *sxt_graphs_open_with(const struct sxt_set *set, struct sxt_states *states,
-                                                    struct sxt_graphs **ret);
+// Builds what is missing, hosts in parallel. The world has the set's clocks as they are now. A replay that
+// has to be made also builds the host's kernel history, if that is among `states`, which may be NULL.
+SXT_MUST_USE struct sxt_error *sxt_graphs_open(const struct sxt_set *set, struct sxt_states *states,
+                                               struct sxt_graphs **ret);
 // A file in which damage is met is built again on the spot. Where that fails, it is dropped from the cache
 // here.
 void sxt_graphs_destroy(struct sxt_graphs *graphs);

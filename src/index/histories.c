@@ -46,13 +46,8 @@ static struct sxt_error *open_file(void *context, int fd, const char *path)
     return sxt_history_open(fd, path, &((struct history_job *)context)->target->history);
 }
 
-struct sxt_error *sxt_host_history_open(struct sxt_host_history *history, const struct sxt_set *set)
-{
-    return sxt_host_history_open_with(history, set, NULL, NULL);
-}
-
-struct sxt_error *sxt_host_history_open_with(struct sxt_host_history *history, const struct sxt_set *set,
-                                             sxt_replay_fn *run, void *context)
+struct sxt_error *sxt_host_history_open(struct sxt_host_history *history, const struct sxt_set *set,
+                                        sxt_replay_fn *run, void *context)
 {
     // Declared models depend on the Linux model too, through $tid.
     struct sxt_file_recipe recipe = {.kind = history->models ? "model" : "kernel",
@@ -167,7 +162,7 @@ static struct sxt_error *open_one(void *context, unsigned worker, size_t task)
     (void)worker;
     struct sxt_states *states = context;
     struct sxt_host_history *history = &states->histories.items[task];
-    return history->history ? NULL : sxt_host_history_open(history, states->set);
+    return history->history ? NULL : sxt_host_history_open(history, states->set, NULL, NULL);
 }
 
 struct sxt_error *sxt_states_open(struct sxt_states *states)

@@ -15,15 +15,13 @@ struct sxt_host_history {
     struct sxt_cached_file file;
 };
 
-// Fill in `host` and `models` first, and leave the rest zeroed.
-SXT_MUST_USE struct sxt_error *sxt_host_history_open(struct sxt_host_history *history,
-                                                     const struct sxt_set *set);
-// The same, but if the Linux model must be replayed then `run` does it, and can add an observer of its own.
 typedef struct sxt_error *sxt_replay_fn(void *context, struct sxt_machine *machine,
                                         const struct sxt_observer *recorder);
-SXT_MUST_USE struct sxt_error *sxt_host_history_open_with(struct sxt_host_history *history,
-                                                          const struct sxt_set *set, sxt_replay_fn *run,
-                                                          void *context);
+// Fill in `host` and `models` first, and leave the rest zeroed. If the Linux model must be replayed then
+// `run` does it, unless it is NULL, and can add an observer of its own.
+SXT_MUST_USE struct sxt_error *sxt_host_history_open(struct sxt_host_history *history,
+                                                     const struct sxt_set *set, sxt_replay_fn *run,
+                                                     void *context);
 // Leaves it ready to be opened again. One that met damage goes from the cache.
 void sxt_host_history_close(struct sxt_host_history *history);
 
@@ -42,6 +40,13 @@ static inline sxt_attr sxt_attr_named(const struct sxt_history *history, sxt_att
 {
     return sxt_attr_child(history, parent, sxt_str(name));
 }
+
+#define SXT_EACH_CHILD(child, history, parent)                                                               \
+    for (sxt_attr child = sxt_attr_first_child(history, parent); (child) != SXT_NONE;                        \
+         (child) = sxt_attr_next_sibling(history, child))
+// Goes through the folders under `top`, such as "cpus".
+#define SXT_EACH_FOLDER(folder, history, top)                                                                \
+    SXT_EACH_CHILD(folder, history, sxt_attr_named(history, SXT_ROOT_ATTR, top))
 
 // For the children of `cpus` and `threads`, whose names are numbers. Null for any other name.
 struct sxt_value sxt_attr_number(const struct sxt_history *history, sxt_attr attr);

@@ -11,8 +11,7 @@ static int by_number(const void *left, const void *right)
 
 struct sxt_error *sxt_list_cpus(const struct sxt_history *history, struct sxt_numbered_list *out)
 {
-    sxt_attr attr = sxt_attr_first_child(history, sxt_attr_named(history, SXT_ROOT_ATTR, SXT_ATTR_CPUS));
-    for (; attr != SXT_NONE; attr = sxt_attr_next_sibling(history, attr)) {
+    SXT_EACH_FOLDER(attr, history, SXT_ATTR_CPUS) {
         struct sxt_value number = sxt_attr_number(history, attr);
         if (number.kind != SXT_NULL)
             SXT_TRY(SXT_PUSH(out, (struct sxt_numbered){number, attr}));

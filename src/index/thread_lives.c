@@ -168,9 +168,7 @@ struct sxt_error *sxt_visit_lives(const struct sxt_host_history *history, struct
     SXT_AUTO(life_table) struct life_table table = {.source = history, .span = span};
     table.entries = SXT_WORKING_SET(&table.pager, struct life_entry);
     table.first_life = SXT_PAGED_INDEX(&table.pager);
-    sxt_attr attr = sxt_attr_first_child(history->history,
-                                         sxt_attr_named(history->history, SXT_ROOT_ATTR, SXT_ATTR_THREADS));
-    for (; attr != SXT_NONE; attr = sxt_attr_next_sibling(history->history, attr)) {
+    SXT_EACH_FOLDER(attr, history->history, SXT_ATTR_THREADS) {
         struct sxt_numbered thread = {sxt_attr_number(history->history, attr), attr};
         if (thread.number.kind != SXT_NULL)
             SXT_TRY(add_statuses(&table, thread));

@@ -2,20 +2,17 @@
 
 #include <inttypes.h>
 
-const struct sxt_table sxt_binaries_table = {
-    .name = "binaries",
-    .title = "Where names came from, or why they did not",
-    .columns =
-        (const struct sxt_column[]){
-            {"binary", SXT_COLUMN_TEXT, 0},
-            {"addresses", SXT_COLUMN_COUNT, 0},
-            {"named", SXT_COLUMN_COUNT, 0},
-            {"names_from", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
-            {"problem", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
-            {"advice", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
-            {0},
-        },
+static const struct sxt_column binaries_columns[] = {
+    {"binary", SXT_COLUMN_TEXT, 0},
+    {"addresses", SXT_COLUMN_COUNT, 0},
+    {"named", SXT_COLUMN_COUNT, 0},
+    {"names_from", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
+    {"problem", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
+    {"advice", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
+    {0},
 };
+const struct sxt_table sxt_binaries_table = {
+    .name = "binaries", .title = "Where names came from, or why they did not", .columns = binaries_columns};
 
 void sxt_sites_note_unnamed(const struct sxt_sites *sites, struct sxt_monitor *monitor)
 {

@@ -6,37 +6,32 @@
 #include "base/escape.h"
 #include "table/human.h"
 
+static const struct sxt_column functions_columns[] = {
+    {"function", SXT_COLUMN_TEXT, 0},
+    {"calls", SXT_COLUMN_COUNT, 0},
+    {"self", SXT_COLUMN_DURATION, SXT_COLUMN_BAR},
+    {"total", SXT_COLUMN_DURATION, 0},
+    {"mean", SXT_COLUMN_DURATION, SXT_COLUMN_SPARE},
+    {"max", SXT_COLUMN_DURATION, SXT_COLUMN_SPARE},
+    {"missing_exits", SXT_COLUMN_COUNT, SXT_COLUMN_DETAIL},
+    {"missing_entries", SXT_COLUMN_COUNT, SXT_COLUMN_DETAIL},
+    {"source", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_LONG},
+    {"binary", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
+    {"address", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
+    {0},
+};
 const struct sxt_table sxt_functions_table = {
-    .name = "functions",
-    .title = "Functions, by their own time",
-    .columns =
-        (const struct sxt_column[]){
-            {"function", SXT_COLUMN_TEXT, 0},
-            {"calls", SXT_COLUMN_COUNT, 0},
-            {"self", SXT_COLUMN_DURATION, SXT_COLUMN_BAR},
-            {"total", SXT_COLUMN_DURATION, 0},
-            {"mean", SXT_COLUMN_DURATION, SXT_COLUMN_SPARE},
-            {"max", SXT_COLUMN_DURATION, SXT_COLUMN_SPARE},
-            {"missing_exits", SXT_COLUMN_COUNT, SXT_COLUMN_DETAIL},
-            {"missing_entries", SXT_COLUMN_COUNT, SXT_COLUMN_DETAIL},
-            {"source", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_LONG},
-            {"binary", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
-            {"address", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
-            {0},
-        },
-};
+    .name = "functions", .title = "Functions, by their own time", .columns = functions_columns};
 
-const struct sxt_table sxt_stacks_table = {
-    .name = "stacks",
-    .title = "Folded stacks, outermost function first",
-    .columns =
-        (const struct sxt_column[]){
-            {"stack", SXT_COLUMN_TEXT, SXT_COLUMN_LONG},
-            {"self", SXT_COLUMN_DURATION, 0},
-            {0},
-        },
-    .on_request = true,
+static const struct sxt_column stacks_columns[] = {
+    {"stack", SXT_COLUMN_TEXT, SXT_COLUMN_LONG},
+    {"self", SXT_COLUMN_DURATION, 0},
+    {0},
 };
+const struct sxt_table sxt_stacks_table = {.name = "stacks",
+                                           .title = "Folded stacks, outermost function first",
+                                           .columns = stacks_columns,
+                                           .on_request = true};
 
 static struct sxt_error *offer_function(const struct sxt_call_stacks *stacks, uint32_t number,
                                         struct sxt_top *rows)

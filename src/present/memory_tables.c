@@ -21,36 +21,30 @@
         PROCESS_COLUMNS, {"start", SXT_COLUMN_TIME, 0}, {"peak", unit, SXT_COLUMN_BAR}, {"held", unit, 0}, {0}}
 // clang-format on
 
+static const struct sxt_column memory_heaps_columns[] = {
+    PROCESS_COLUMNS,
+    AMOUNT_COLUMNS(SXT_COLUMN_BYTES),
+    {"allocations", SXT_COLUMN_COUNT, 0},
+    {"frees", SXT_COLUMN_COUNT, SXT_COLUMN_DETAIL},
+    {"missing_frees", SXT_COLUMN_COUNT, SXT_COLUMN_DETAIL},
+    {0},
+};
 const struct sxt_table sxt_memory_heaps_table = {
-    .name = "heaps",
-    .title = "Heap use, by process",
-    .columns =
-        (const struct sxt_column[]){
-            PROCESS_COLUMNS,
-            AMOUNT_COLUMNS(SXT_COLUMN_BYTES),
-            {"allocations", SXT_COLUMN_COUNT, 0},
-            {"frees", SXT_COLUMN_COUNT, SXT_COLUMN_DETAIL},
-            {"missing_frees", SXT_COLUMN_COUNT, SXT_COLUMN_DETAIL},
-            {0},
-        },
-};
+    .name = "heaps", .title = "Heap use, by process", .columns = memory_heaps_columns};
 
-const struct sxt_table sxt_memory_unfreed_table = {
-    .name = "unfreed",
-    .title = "Allocated and never freed",
-    .columns =
-        (const struct sxt_column[]){
-            PROCESS_COLUMNS,
-            {"bytes", SXT_COLUMN_BYTES, SXT_COLUMN_BAR},
-            {"blocks", SXT_COLUMN_COUNT, 0},
-            {"first", SXT_COLUMN_TIME, SXT_COLUMN_SPARE},
-            {"function", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
-            {"source", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_LONG},
-            {"binary", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
-            {"address", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
-            {0},
-        },
+static const struct sxt_column memory_unfreed_columns[] = {
+    PROCESS_COLUMNS,
+    {"bytes", SXT_COLUMN_BYTES, SXT_COLUMN_BAR},
+    {"blocks", SXT_COLUMN_COUNT, 0},
+    {"first", SXT_COLUMN_TIME, SXT_COLUMN_SPARE},
+    {"function", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
+    {"source", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_LONG},
+    {"binary", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
+    {"address", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
+    {0},
 };
+const struct sxt_table sxt_memory_unfreed_table = {
+    .name = "unfreed", .title = "Allocated and never freed", .columns = memory_unfreed_columns};
 
 const struct sxt_table sxt_memory_timeline_table = {
     .name = "timeline", .title = "Heap use over time", .columns = TIMELINE_COLUMNS(SXT_COLUMN_BYTES)};

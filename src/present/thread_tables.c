@@ -9,37 +9,31 @@
 
 enum { OVERVIEW_ROWS = 30, LEAST_ROWS_PER_HOST = 3 };
 
+static const struct sxt_column thread_totals_columns[] = {
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
+    {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD},
+    {"pid", SXT_COLUMN_ID, 0},
+    {"comm", SXT_COLUMN_TEXT, 0},
+    {"running", SXT_COLUMN_DURATION, SXT_COLUMN_BAR},
+    {"runnable", SXT_COLUMN_DURATION, 0},
+    {"blocked", SXT_COLUMN_DURATION, 0},
+    {"switches", SXT_COLUMN_COUNT, 0},
+    {"unknown", SXT_COLUMN_DURATION, SXT_COLUMN_SPARE},
+    {0},
+};
 const struct sxt_table sxt_thread_totals_table = {
-    .name = "threads",
-    .title = "Time of each thread",
-    .columns =
-        (const struct sxt_column[]){
-            {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
-            {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD},
-            {"pid", SXT_COLUMN_ID, 0},
-            {"comm", SXT_COLUMN_TEXT, 0},
-            {"running", SXT_COLUMN_DURATION, SXT_COLUMN_BAR},
-            {"runnable", SXT_COLUMN_DURATION, 0},
-            {"blocked", SXT_COLUMN_DURATION, 0},
-            {"switches", SXT_COLUMN_COUNT, 0},
-            {"unknown", SXT_COLUMN_DURATION, SXT_COLUMN_SPARE},
-            {0},
-        },
-};
+    .name = "threads", .title = "Time of each thread", .columns = thread_totals_columns};
 
-const struct sxt_table sxt_thread_instant_table = {
-    .name = "threads",
-    .title = "What each thread was doing",
-    .columns =
-        (const struct sxt_column[]){
-            {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
-            {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD},
-            {"comm", SXT_COLUMN_TEXT, 0},
-            {"status", SXT_COLUMN_TEXT, 0},
-            {"syscall", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
-            {0},
-        },
+static const struct sxt_column thread_instant_columns[] = {
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
+    {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD},
+    {"comm", SXT_COLUMN_TEXT, 0},
+    {"status", SXT_COLUMN_TEXT, 0},
+    {"syscall", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
+    {0},
 };
+const struct sxt_table sxt_thread_instant_table = {
+    .name = "threads", .title = "What each thread was doing", .columns = thread_instant_columns};
 
 static int by_tid(struct sxt_str left, struct sxt_str right)
 {
@@ -173,9 +167,8 @@ static struct sxt_error *report_totals(struct sxt_state_answer *answer, const st
 static struct sxt_error *status_from_cpus(const struct sxt_host_history *source, struct sxt_value tid,
                                           sxt_ns time, struct sxt_value *ret)
 {
-    const struct sxt_history *history = source->history;
-    sxt_attr cpu = sxt_attr_first_child(history, sxt_attr_named(history, SXT_ROOT_ATTR, SXT_ATTR_CPUS));
-    for (*ret = sxt_null(); cpu != SXT_NONE; cpu = sxt_attr_next_sibling(history, cpu)) {
+    *ret = sxt_null();
+    SXT_EACH_FOLDER(cpu, source->history, SXT_ATTR_CPUS) {
         struct sxt_value holder, irq;
         SXT_TRY(sxt_child_value(source, cpu, SXT_ATTR_THREAD, time, &holder));
         SXT_TRY(sxt_child_value(source, cpu, SXT_ATTR_IRQ, time, &irq));
@@ -219,8 +212,9 @@ static struct sxt_error *report_instant(struct sxt_state_answer *answer,
     return NULL;
 }
 
-struct sxt_error *sxt_report_threads(struct sxt_query *query, const struct sxt_state_args *args)
+struct sxt_error *sxt_report_threads(struct sxt_query *query, const void *arguments)
 {
+    const struct sxt_state_args *args = arguments;
     bool instant = args->at != SXT_NO_TIME;
     struct sxt_state_answer answer = {.query = query,
                                       .args = args,

@@ -5,4 +5,5 @@
 
 extern const struct sxt_table sxt_thread_totals_table, sxt_thread_instant_table;
 
-SXT_MUST_USE struct sxt_error *sxt_report_threads(struct sxt_query *query, const struct sxt_state_args *args);
+// `arguments` is a struct sxt_state_args.
+SXT_MUST_USE struct sxt_error *sxt_report_threads(struct sxt_query *query, const void *arguments);

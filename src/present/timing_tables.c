@@ -64,14 +64,11 @@ struct sxt_error *sxt_report_timing(struct sxt_timing *timing)
     struct sxt_report *report = timing->query->report;
     tell_left_out(timing);
     SXT_TRY(sxt_timing_summary_rank(&timing->summary));
-    if (timing->summary.ranked.count || !sxt_report_is_overview(report)) {
-        SXT_TRY(report_summary(timing));
-        SXT_TRY(sxt_report_histogram(report, &timing->summary.groups));
-        SXT_TRY(report_worst(timing));
-    } else {
-        SXT_TRY(sxt_report_prose(report, "No %s.", timing->kind->things));
-    }
-    return NULL;
+    if (!timing->summary.ranked.count && sxt_report_is_overview(report))
+        return sxt_report_prose(report, "No %s.", timing->kind->things);
+    SXT_TRY(report_summary(timing));
+    SXT_TRY(sxt_report_histogram(report, &timing->summary.groups));
+    return report_worst(timing);
 }
 
 static const struct sxt_column process_columns[] = {

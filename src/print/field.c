@@ -43,7 +43,8 @@ static void write_characters(struct sxt_notation notation, struct sxt_str string
     adapt_json(notation, start, out);
 }
 
-void sxt_write_quote(struct sxt_notation notation, struct sxt_text *out)
+// What starts or ends a string.
+static void write_quote(struct sxt_notation notation, struct sxt_text *out)
 {
     sxt_text_char(out, '"');
     if (notation.format == SXT_FORMAT_CSV)
@@ -69,10 +70,10 @@ void sxt_write_member_name(struct sxt_notation notation, const char *prefix, con
 {
     write_separator(notation, first, out);
     if (!is_text(notation)) {
-        sxt_write_quote(notation, out);
+        write_quote(notation, out);
         sxt_text_add(out, prefix);
         write_characters(notation, sxt_str(name), out);
-        sxt_write_quote(notation, out);
+        write_quote(notation, out);
         sxt_text_char(out, ':');
     } else if (notation.names) {
         sxt_text_add(out, name);
@@ -98,14 +99,14 @@ static void write_string(struct sxt_field_writer *writer, const struct sxt_field
     bool raw = writer->notation.raw_text && field->extent != SXT_EXTENT_TERMINATED;
     struct sxt_str rest =
         raw ? sxt_walk_bytes(&writer->walk, field) : sxt_walk_text(&writer->walk, field, &writer->scratch);
-    sxt_write_quote(writer->notation, out);
+    write_quote(writer->notation, out);
     while (rest.length && !out->failed) {
         size_t length = piece_length(rest);
         write_characters(writer->notation, (struct sxt_str){rest.data, length}, out);
         rest = (struct sxt_str){rest.data + length, rest.length - length};
         sxt_ordered_output_spill(writer->output);
     }
-    sxt_write_quote(writer->notation, out);
+    write_quote(writer->notation, out);
     sxt_arena_reset(&writer->scratch);
 }
 
@@ -117,7 +118,7 @@ static void write_blob(struct sxt_field_writer *writer, const struct sxt_field_c
     if (text)
         sxt_text_char(out, '{');
     else
-        sxt_write_quote(writer->notation, out);
+        write_quote(writer->notation, out);
     for (size_t i = 0; i < bytes.length && !out->failed; i++) {
         char digits[2];
         sxt_put_hex_byte(digits, (uint8_t)bytes.data[i]);
@@ -128,7 +129,7 @@ static void write_blob(struct sxt_field_writer *writer, const struct sxt_field_c
     if (text)
         sxt_text_add(out, " }");
     else
-        sxt_write_quote(writer->notation, out);
+        write_quote(writer->notation, out);
 }
 
 static void write_struct(struct sxt_field_writer *writer, const struct sxt_field_class *field)

@@ -28,5 +28,3 @@ void sxt_write_member_name(struct sxt_notation notation, const char *prefix, con
                            struct sxt_text *out);
 // What ends a structure ('}') or an array (']').
 void sxt_write_closing(struct sxt_notation notation, char bracket, struct sxt_text *out);
-// What starts or ends a string.
-void sxt_write_quote(struct sxt_notation notation, struct sxt_text *out);

@@ -90,14 +90,13 @@ struct sxt_error *sxt_probes_read(struct sxt_probes *probes, sxt_ns end, sxt_pro
     SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
     struct sxt_selection selection = {.span = {SXT_NS_MIN, end}, .classes = probes->classes};
     SXT_TRY(sxt_cursor_create(probes->set, &selection, &cursor));
-    struct sxt_batch batch;
-    do {
+    for (struct sxt_batch batch = {.count = 1}; batch.count;) {
         SXT_TRY(sxt_cursor_read(cursor, &batch));
         for (size_t i = 0; i < batch.count; i++) {
             SXT_TRY(handle(context, &probes->by_class[batch.events[i]->cls->index], batch.events[i]));
             sxt_arena_reset(&probes->env.scratch);
         }
-    } while (batch.count);
+    }
     return NULL;
 }
 

@@ -1,7 +1,6 @@
 #include "query/state_answer.h"
 
 #include "history/schema.h"
-#include "query/needs.h"
 #include "query/notices.h"
 #include "table/human.h"
 #include "trace/stretches.h"
@@ -96,8 +95,7 @@ static struct sxt_error *tell_anomalies(const struct sxt_host_history *source, s
 {
     const struct sxt_history *history = source->history;
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    sxt_attr attr = sxt_attr_first_child(history, sxt_attr_named(history, SXT_ROOT_ATTR, SXT_ATTR_ANOMALIES));
-    for (; attr != SXT_NONE; attr = sxt_attr_next_sibling(history, attr)) {
+    SXT_EACH_FOLDER(attr, history, SXT_ATTR_ANOMALIES) {
         struct sxt_interval last;
         SXT_TRY(sxt_history_at(history, attr, sxt_history_span(history).end, &last));
         if (last.state.kind != SXT_STATE_INT || last.state.i <= 0)

@@ -24,7 +24,7 @@ static struct sxt_error *build_index(struct sxt_dataset *dataset)
     }
     struct sxt_texts models = dataset->source.models;
     SXT_TRY(sxt_states_init(&dataset->states, set, models.items, models.count, SXT_STATES_WITH_LINUX));
-    SXT_TRY(sxt_graphs_open_with(set, &dataset->states, &dataset->graphs));
+    SXT_TRY(sxt_graphs_open(set, &dataset->states, &dataset->graphs));
     return sxt_states_open(&dataset->states);
 }
 

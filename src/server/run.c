@@ -15,24 +15,17 @@ static bool is(const char *text, const char *expected)
     return strcmp(text, expected) == 0;
 }
 
-static struct sxt_error *check_parameter(const struct sxt_call *call, const struct sxt_analysis *analysis,
-                                         const char *name)
-{
-    const struct sxt_option *option;
-    SXT_TRY(sxt_option_find(analysis, name, &option));
-    if (sxt_option_names_a_file(option) || is(name, "jobs"))
-        return sxt_fail(SXT_E_USAGE, "--%s can only be given on the command line", name);
-    // An analysis may hold this many of something in memory.
-    int64_t count = 0;
-    return sxt_option_is_a_count(option) ? sxt_call_integer(call, name, 0, MOST_ROWS, &count) : NULL;
-}
-
 // A flag may be bare or empty, or 1 or 0 as elsewhere in a query.
-static struct sxt_error *add_parameter(const struct sxt_analysis *analysis, struct sxt_setting setting,
-                                       struct sxt_settings *settings)
+static struct sxt_error *add_parameter(const struct sxt_call *call, const struct sxt_analysis *analysis,
+                                       struct sxt_setting setting, struct sxt_settings *settings)
 {
     const struct sxt_option *option;
     SXT_TRY(sxt_option_find(analysis, setting.name, &option));
+    if (sxt_option_names_a_file(option) || is(setting.name, "jobs"))
+        return sxt_fail(SXT_E_USAGE, "--%s can only be given on the command line", setting.name);
+    // An analysis may hold this many of something in memory.
+    if (sxt_option_is_a_count(option))
+        SXT_TRY(sxt_call_integer(call, setting.name, 0, MOST_ROWS, &(int64_t){0}));
     if (option->type == SXT_OPTION_FLAG && setting.value) {
         if (is(setting.value, "0") || is(setting.value, "false"))
             return NULL;
@@ -50,8 +43,7 @@ static struct sxt_error *gather_settings(const struct sxt_call *call, const stru
         struct sxt_setting setting = call->parameters[i];
         if (is(setting.name, "rows"))
             continue;
-        SXT_TRY(check_parameter(call, analysis, setting.name));
-        SXT_TRY(add_parameter(analysis, setting, settings));
+        SXT_TRY(add_parameter(call, analysis, setting, settings));
         own_clocks |= sxt_option_has_role(setting.name, SXT_FITS_CLOCKS);
     }
     struct sxt_texts models = call->dataset->source.models;

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/loader.h"
-#include "server/exchange.h"
 
 enum { MOST_CONNECTIONS = 256, CONNECTION_BYTES = 128 << 10, IDLE_SECONDS = 120 };
 

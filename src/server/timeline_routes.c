@@ -89,27 +89,11 @@ static const char *row_id(struct sxt_row row, char room[ROW_ID_ROOM])
     return memcpy(room, id, (size_t)(end - id) + 1);
 }
 
-static const char *kind_name(enum sxt_row_kind kind)
-{
-    switch (kind) {
-    case SXT_ROW_THREAD:
-        return "thread";
-    case SXT_ROW_CPU:
-        return "cpu";
-    case SXT_ROW_IRQ:
-        return "irq";
-    case SXT_ROW_DISK:
-        return "disk";
-    case SXT_ROW_EVENT:
-        return "event";
-    case SXT_ROW_NETWORK:
-        return "network";
-    case SXT_ROW_ATTRIBUTE:
-        return "attribute";
-    default:
-        return "curve";
-    }
-}
+static const char *const kind_names[] = {
+    [SXT_ROW_THREAD] = "thread",       [SXT_ROW_CPU] = "cpu",     [SXT_ROW_IRQ] = "irq",
+    [SXT_ROW_DISK] = "disk",           [SXT_ROW_EVENT] = "event", [SXT_ROW_NETWORK] = "network",
+    [SXT_ROW_ATTRIBUTE] = "attribute", [SXT_ROW_CURVE] = "curve", [SXT_ROW_CPU_USE] = "curve",
+};
 
 static void put_row_entry(void *out, struct sxt_row_entry entry)
 {
@@ -119,7 +103,7 @@ static void put_row_entry(void *out, struct sxt_row_entry entry)
     sxt_put_int(out, "host", entry.row.host);
     sxt_put_str(out, "group", entry.group);
     sxt_put_str(out, "label", entry.label);
-    sxt_put_string(out, "kind", kind_name(entry.row.kind));
+    sxt_put_string(out, "kind", kind_names[entry.row.kind]);
     sxt_put_value(out, "tid", entry.row.kind == SXT_ROW_THREAD ? sxt_int(entry.row.number) : sxt_null());
     sxt_put_value(out, "activity", sxt_float(ceil(entry.activity * 1e6) / 1e6));
     sxt_put_bool(out, "instants", entry.instants);

@@ -30,12 +30,11 @@ struct analysis_cursor {
     sqlite3_value *given[]; // By option.
 };
 
-static void run_options_deinit(struct run_options *options)
+static void run_options_cleanup(struct run_options *options)
 {
     free(options->settings.items);
     sxt_arena_deinit(&options->arena);
 }
-SXT_DEFINE_AUTO_VALUE(run_options)
 
 static bool can_follow(const struct sxt_analysis_table *table, sqlite3_index_info *info, int index)
 {
@@ -385,7 +384,7 @@ static int close_cursor(sqlite3_vtab_cursor *base)
 {
     struct analysis_cursor *cursor = (struct analysis_cursor *)base;
     sxt_row_thread_destroy(cursor->producer);
-    run_options_deinit(&cursor->options);
+    run_options_cleanup(&cursor->options);
     sxt_map_deinit(&cursor->alike);
     for (int i = 0; i < cursor->table->option_count; i++)
         sqlite3_value_free(cursor->given[i]);

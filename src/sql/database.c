@@ -151,7 +151,8 @@ static struct sxt_error *list_created(struct sxt_sql *sql, const char *pattern, 
     return sxt_sql_error(sql, sqlite3_finalize(statement));
 }
 
-static struct sxt_error *list(struct sxt_sql *sql, const char *pattern, bool define, struct sxt_text *out)
+struct sxt_error *sxt_sql_list_tables(struct sxt_sql *sql, const char *pattern, bool define,
+                                      struct sxt_text *out)
 {
     size_t before = out->length;
     for (size_t i = 0; i < sql->tables.count; i++) {
@@ -169,14 +170,4 @@ static struct sxt_error *list(struct sxt_sql *sql, const char *pattern, bool def
     return out->length > before
                ? NULL
                : suggest_table(sql, pattern, sxt_fail(SXT_E_NOT_FOUND, "no table matches '%s'", pattern));
-}
-
-struct sxt_error *sxt_sql_list_tables(struct sxt_sql *sql, const char *pattern, struct sxt_text *out)
-{
-    return list(sql, pattern, false, out);
-}
-
-struct sxt_error *sxt_sql_describe_tables(struct sxt_sql *sql, const char *pattern, struct sxt_text *out)
-{
-    return list(sql, pattern, true, out);
 }

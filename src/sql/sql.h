@@ -26,9 +26,7 @@ SXT_MUST_USE struct sxt_error *sxt_sql_run(struct sxt_sql *sql, const char **tex
 bool sxt_sql_is_complete(const char *text);
 bool sxt_sql_is_blank(const char *text);
 
-// Appends the names of the tables that match a GLOB pattern, one a line, made printable.
-SXT_MUST_USE struct sxt_error *sxt_sql_list_tables(struct sxt_sql *sql, const char *pattern,
+// Appends the tables that match a GLOB pattern, one a line, made printable: their names, or with `define`
+// their CREATE statements.
+SXT_MUST_USE struct sxt_error *sxt_sql_list_tables(struct sxt_sql *sql, const char *pattern, bool define,
                                                    struct sxt_text *out);
-// The same, but each as its CREATE statement.
-SXT_MUST_USE struct sxt_error *sxt_sql_describe_tables(struct sxt_sql *sql, const char *pattern,
-                                                       struct sxt_text *out);

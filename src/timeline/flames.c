@@ -105,8 +105,7 @@ struct sxt_error *sxt_visit_frames(struct sxt_timeline *timeline, const struct s
     SXT_AUTO(sxt_slicer) struct sxt_slicer slicer = {.history = history, .fold = fold_frame};
     SXT_TRY(SXT_REACH(&slicer.attrs, 0));
     size_t depths = 0;
-    for (sxt_attr at = sxt_attr_first_child(history, thread); at != SXT_NONE;
-         at = sxt_attr_next_sibling(history, at))
+    SXT_EACH_CHILD(level, history, thread)
         depths++;
     viewport.pixels = SXT_MIN(viewport.pixels, MAX_FRAMES / SXT_MAX(depths, (size_t)1));
     for (int64_t depth = 0; depth < (int64_t)depths; depth++) {

@@ -29,13 +29,9 @@ static struct sxt_error *find(struct message_graphs *cache, const struct sxt_tim
                               const struct sxt_graph **ret)
 {
     SXT_AUTO(sxt_text) struct sxt_text key = {0};
-    const char *parts[] = {question->from, question->to, question->key, question->to_key};
-    for (size_t i = 0; i < SXT_COUNT(parts); i++) {
-        sxt_text_add(&key, parts[i] ? parts[i] : "");
-        sxt_text_char(&key, '\0');
-    }
+    sxt_question_options(&key, question);
     SXT_TRY(sxt_text_error(&key));
-    struct sxt_str asked = {key.data, key.length};
+    struct sxt_str asked = sxt_str(sxt_text_string(&key));
     uint32_t number = sxt_interner_find(&cache->questions, asked);
     if (number == SXT_NONE) {
         SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};

@@ -60,8 +60,7 @@ static void flush(struct row_group *group, const char *name, struct sxt_row_visi
 static struct sxt_error *add_cpus(struct row_group *group)
 {
     const struct sxt_history *history = group->history;
-    SXT_EACH_FOLDER(cpu, history, SXT_ATTR_CPUS)
-    {
+    SXT_EACH_FOLDER(cpu, history, SXT_ATTR_CPUS) {
         struct sxt_value number = sxt_attr_number(history, cpu);
         double activity;
         SXT_TRY(share_at_work(history, sxt_attr_named(history, cpu, SXT_ATTR_THREAD), &activity));
@@ -77,8 +76,7 @@ static struct sxt_error *add_irqs(struct row_group *group, const struct sxt_time
     struct sxt_span span = sxt_history_span(history);
     SXT_AUTO_FREE sxt_state_times times = {0};
     SXT_AUTO(sxt_map) struct sxt_map places = {0};
-    SXT_EACH_FOLDER(cpu, history, SXT_ATTR_CPUS)
-    {
+    SXT_EACH_FOLDER(cpu, history, SXT_ATTR_CPUS) {
         SXT_TRY(sxt_timeline_check(timeline));
         SXT_TRY(sxt_history_state_times(history, sxt_attr_named(history, cpu, SXT_ATTR_IRQ), span.begin,
                                         span.end, &times));
@@ -102,8 +100,7 @@ static struct sxt_error *add_irqs(struct row_group *group, const struct sxt_time
 static struct sxt_error *add_disks(struct row_group *group)
 {
     const struct sxt_history *history = group->history;
-    SXT_EACH_FOLDER(disk, history, SXT_ATTR_DISKS)
-    {
+    SXT_EACH_FOLDER(disk, history, SXT_ATTR_DISKS) {
         sxt_attr requests = sxt_attr_named(history, disk, SXT_ATTR_REQUESTS);
         struct sxt_state name;
         double activity;
@@ -143,6 +140,8 @@ static struct sxt_error *add_attributes(struct row_group *group, sxt_attr top, s
 {
     const struct sxt_history *history = group->history;
     SXT_AUTO(sxt_text) struct sxt_text path = {0};
+    sxt_attr_path(history, top, &path);
+    size_t below_top = path.length + 1;
     for (sxt_attr attr = top; attr != SXT_NONE && *rows < MAX_ATTRIBUTES;) {
         struct sxt_bucket all;
         SXT_TRY(overall(history, attr, SXT_UNSET, &all));
@@ -152,9 +151,8 @@ static struct sxt_error *add_attributes(struct row_group *group, sxt_attr top, s
             path.length = 0;
             sxt_attr_path(history, attr, &path);
             SXT_TRY(sxt_text_error(&path));
-            const char *label = sxt_text_string(&path), *below = attr == top ? NULL : strchr(label, '/');
-            SXT_TRY(add(group, curve ? SXT_ROW_CURVE : SXT_ROW_ATTRIBUTE, attr,
-                        sxt_str(below ? below + 1 : label),
+            const char *label = sxt_text_string(&path) + (attr == top ? 0 : below_top);
+            SXT_TRY(add(group, curve ? SXT_ROW_CURVE : SXT_ROW_ATTRIBUTE, attr, sxt_str(label),
                         sxt_share_of_span(history, all.total_time - all.unset_time)));
             ++*rows;
             *curves += curve;
@@ -179,8 +177,7 @@ struct sxt_error *sxt_list_state(struct sxt_timeline *timeline, uint32_t host, s
         return NULL;
     SXT_AUTO(row_group) struct row_group group = {.history = owner->history, .host = host};
     size_t rows = 0, curves = 0;
-    sxt_attr top = sxt_attr_first_child(owner->history, SXT_ROOT_ATTR);
-    for (; top != SXT_NONE; top = sxt_attr_next_sibling(owner->history, top)) {
+    SXT_EACH_CHILD(top, owner->history, SXT_ROOT_ATTR) {
         SXT_TRY(sxt_timeline_check(timeline));
         SXT_TRY(add_attributes(&group, top, &rows, &curves));
         flush(&group, sxt_attr_name(owner->history, top).data, visitor);

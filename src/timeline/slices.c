@@ -133,8 +133,7 @@ static struct sxt_error *add_child(struct sxt_slicer *slicer, sxt_attr folder, c
 
 static struct sxt_error *add_children(struct sxt_slicer *slicer, const char *top, uint32_t host)
 {
-    sxt_attr attr = sxt_attr_first_child(slicer->history, sxt_numbered_attr(slicer->history, top, host));
-    for (; attr != SXT_NONE; attr = sxt_attr_next_sibling(slicer->history, attr))
+    SXT_EACH_CHILD(attr, slicer->history, sxt_numbered_attr(slicer->history, top, host))
         SXT_TRY(SXT_PUSH(&slicer->attrs, attr));
     return NULL;
 }
@@ -198,7 +197,7 @@ static struct sxt_error *choose(struct row_slicer *self, struct sxt_row row)
         slicer->fold = fold_irq;
         slicer->focus = (struct sxt_state){.kind = SXT_STATE_STRING, .i = row.number};
         SXT_EACH_FOLDER(cpu, slicer->history, SXT_ATTR_CPUS)
-        SXT_TRY(add_child(slicer, cpu, SXT_ATTR_IRQ));
+            SXT_TRY(add_child(slicer, cpu, SXT_ATTR_IRQ));
         return NULL;
     default:
         slicer->fold = row.kind == SXT_ROW_DISK ? fold_disk : fold_value;

@@ -92,8 +92,3 @@ const struct sxt_host_history *sxt_declared_of(const struct sxt_timeline *timeli
 sxt_attr sxt_numbered_child(const struct sxt_history *history, sxt_attr parent, int64_t number);
 // The folder `top`/`number`, or SXT_NONE.
 sxt_attr sxt_numbered_attr(const struct sxt_history *history, const char *top, int64_t number);
-
-// Goes through the folders under `top`, such as "cpus".
-#define SXT_EACH_FOLDER(folder, history, top)                                                                \
-    for (sxt_attr folder = sxt_attr_first_child(history, sxt_attr_named(history, SXT_ROOT_ATTR, top));       \
-         (folder) != SXT_NONE; (folder) = sxt_attr_next_sibling(history, folder))

@@ -28,7 +28,7 @@ static struct sxt_error *issue(struct sxt_io_requests *requests, const struct sx
     struct sxt_who who = sxt_timing_who(event, event->current);
     if (who.tid == SXT_UNKNOWN_ID)
         who.tid = sxt_kernel_integer(event->cls, event->event, SXT_K_TID);
-    SXT_TRY(sxt_timing_rename(timing, event, SXT_K_COMM, &who));
+    SXT_TRY(sxt_timing_name(timing, sxt_kernel_text(event->cls, event->event, SXT_K_COMM), &who));
     if (timing->machine->cpus_in_gap) { // Its completion may be among what is lost.
         sxt_timing_abandon(timing, event, who);
         return NULL;
@@ -141,8 +141,7 @@ static struct sxt_error *read_disk_names(struct sxt_io_requests *requests)
     struct sxt_selection selection = {
         .span = SXT_ALL_TIME, .classes = choice.classes, .streams = choice.streams};
     SXT_TRY(sxt_cursor_create(set, &selection, &cursor));
-    struct sxt_batch batch;
-    do {
+    for (struct sxt_batch batch = {.count = 1}; batch.count;) {
         SXT_TRY(sxt_cursor_read(cursor, &batch));
         for (size_t i = 0; i < batch.count; i++) {
             const struct sxt_kernel_class *cls = sxt_kernel_meaning(layout, batch.events[i]->cls);
@@ -150,7 +149,7 @@ static struct sxt_error *read_disk_names(struct sxt_io_requests *requests)
                 return NULL;
             SXT_TRY(name_disk(requests, cls, batch.events[i]));
         }
-    } while (batch.count);
+    }
     return NULL;
 }
 

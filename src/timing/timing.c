@@ -1,7 +1,6 @@
 #include "timing/timing.h"
 
 #include "expr/syntax.h"
-#include "query/option.h"
 
 enum { MAX_GROUPS = SXT_MAX_KEYS - SXT_TIMING_FIRST_GROUP };
 enum { MAX_CONDITIONS = 32 };
@@ -11,17 +10,9 @@ static const char *const fact_names[FACT_COUNT] = {
     [SXT_TID] = "tid", [SXT_PID] = "pid", [SXT_COMM] = "comm", [FACT_CPU] = "cpu"};
 
 const struct sxt_option sxt_timing_options[] = {
-    {.name = "by",
-     .type = SXT_OPTION_LIST,
-     .offset = offsetof(struct sxt_timing_args, by),
-     .value = "EXPR,...",
-     .help = "split the summary further: by tid, pid, comm, cpu or any expression"},
-    {.name = "top",
-     .type = SXT_OPTION_COUNT,
-     .offset = offsetof(struct sxt_timing_args, top),
-     .value = "N",
-     .help = "list the N longest",
-     .fallback = "10"},
+    {"by", SXT_OPTION_LIST, offsetof(struct sxt_timing_args, by), "EXPR,...",
+     "split the summary further: by tid, pid, comm, cpu or any expression", NULL, 0},
+    {"top", SXT_OPTION_COUNT, offsetof(struct sxt_timing_args, top), "N", "list the N longest", "10", 0},
     {0},
 };
 
@@ -67,12 +58,6 @@ struct sxt_who sxt_timing_who(const struct sxt_kernel_event *event, const struct
     if (!thread)
         return (struct sxt_who){SXT_UNKNOWN_ID, SXT_UNKNOWN_ID, sxt_null(), event->cpu->id};
     return (struct sxt_who){thread->tid, thread->pid, thread->name, event->cpu->id};
-}
-
-struct sxt_error *sxt_timing_rename(struct sxt_timing *timing, const struct sxt_kernel_event *event,
-                                    enum sxt_kernel_field field, struct sxt_who *who)
-{
-    return sxt_timing_name(timing, sxt_kernel_text(event->cls, event->event, field), who);
 }
 
 struct sxt_error *sxt_timing_name(struct sxt_timing *timing, struct sxt_str comm, struct sxt_who *who)

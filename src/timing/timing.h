@@ -109,10 +109,7 @@ SXT_DEFINE_AUTO_VALUE(sxt_timing)
 
 // The thread may be NULL.
 struct sxt_who sxt_timing_who(const struct sxt_kernel_event *event, const struct sxt_thread *thread);
-// Takes the name from a field of the event, if it has it: that is newer than what the machine knows.
-SXT_MUST_USE struct sxt_error *sxt_timing_rename(struct sxt_timing *timing,
-                                                 const struct sxt_kernel_event *event,
-                                                 enum sxt_kernel_field field, struct sxt_who *who);
+// Takes a name that an event gives, unless it is empty: that is newer than what the machine knows.
 SXT_MUST_USE struct sxt_error *sxt_timing_name(struct sxt_timing *timing, struct sxt_str comm,
                                                struct sxt_who *who);
 

@@ -106,14 +106,13 @@ struct sxt_error *sxt_visit_context_ids(const struct sxt_set *set, const struct 
     struct sxt_selection selection = {SXT_ALL_TIME, visit.classes, .own_clock = true};
     SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
     SXT_TRY(sxt_cursor_create(set, &selection, &cursor));
-    struct sxt_batch batch;
-    do {
+    for (struct sxt_batch batch = {.count = 1}; batch.count;) {
         SXT_TRY(sxt_cursor_read(cursor, &batch));
         for (size_t i = 0; i < batch.count; i++) {
             const struct sxt_event *event = batch.events[i];
             const struct sxt_context_reader *reader = visit.readers[event->cls->index];
             SXT_TRY(take(context, sxt_read_context_ids(reader, event), sxt_read_id(reader->tid, event)));
         }
-    } while (batch.count);
+    }
     return NULL;
 }

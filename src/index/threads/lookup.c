@@ -147,7 +147,7 @@ static struct sxt_error *renew_history(struct lookup *lookup, const struct sxt_h
             sxt_fail(SXT_E_CORRUPT, "the history of %s cannot be read", host->name));
     struct sxt_host_history *history = &state->histories[state->opened];
     history->host = host;
-    struct sxt_error *err = sxt_host_history_open(history, lookup->set);
+    struct sxt_error *err = sxt_host_history_open(history, lookup->set, NULL, NULL);
     if (err && err->code == SXT_E_LIMIT) {
         sxt_say(lookup->set->monitor, SXT_WARNING, "%s; threads are taken from the events' contexts alone",
                 err->message);

@@ -3,17 +3,14 @@
 #include "present/info/info.h"
 #include "query/needs.h"
 
-const struct sxt_table sxt_info_analyses_table = {
-    .name = "analyses",
-    .title = "Analyses",
-    .columns =
-        (const struct sxt_column[]){
-            {"name", SXT_COLUMN_TEXT, 0},
-            {"available", SXT_COLUMN_BOOL, 0},
-            {"missing", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
-            {0},
-        },
+static const struct sxt_column info_analyses_columns[] = {
+    {"name", SXT_COLUMN_TEXT, 0},
+    {"available", SXT_COLUMN_BOOL, 0},
+    {"missing", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
+    {0},
 };
+const struct sxt_table sxt_info_analyses_table = {
+    .name = "analyses", .title = "Analyses", .columns = info_analyses_columns};
 
 static struct sxt_error *report_table(const struct sxt_query *query, const struct sxt_info_command *commands,
                                       size_t count)

@@ -6,17 +6,14 @@
 
 enum { OVERVIEW_ROWS = 20 };
 
-const struct sxt_table sxt_info_events_table = {
-    .name = "events",
-    .title = "Events",
-    .columns =
-        (const struct sxt_column[]){
-            {"name", SXT_COLUMN_TEXT, 0},
-            {"fields", SXT_COLUMN_TEXT, SXT_COLUMN_LONG},
-            {"count", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL},
-            {0},
-        },
+static const struct sxt_column info_events_columns[] = {
+    {"name", SXT_COLUMN_TEXT, 0},
+    {"fields", SXT_COLUMN_TEXT, SXT_COLUMN_LONG},
+    {"count", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL},
+    {0},
 };
+const struct sxt_table sxt_info_events_table = {
+    .name = "events", .title = "Events", .columns = info_events_columns};
 
 // Classes with the same name and fields, as each host and channel declares anew, are one kind.
 struct kind {

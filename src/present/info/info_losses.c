@@ -4,35 +4,28 @@
 
 enum { OVERVIEW_ROWS = 5 };
 
+static const struct sxt_column info_losses_columns[] = {
+    {"begin", SXT_COLUMN_TIME, 0},
+    {"end", SXT_COLUMN_TIME, 0},
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
+    {"cpu", SXT_COLUMN_ID, SXT_COLUMN_OPTIONAL},
+    {"kind", SXT_COLUMN_TEXT, 0},
+    {"count", SXT_COLUMN_COUNT, 0},
+    {"file", SXT_COLUMN_TEXT, SXT_COLUMN_SPARE},
+    {0},
+};
 const struct sxt_table sxt_info_losses_table = {
-    .name = "losses",
-    .title = "Losses",
-    .columns =
-        (const struct sxt_column[]){
-            {"begin", SXT_COLUMN_TIME, 0},
-            {"end", SXT_COLUMN_TIME, 0},
-            {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
-            {"cpu", SXT_COLUMN_ID, SXT_COLUMN_OPTIONAL},
-            {"kind", SXT_COLUMN_TEXT, 0},
-            {"count", SXT_COLUMN_COUNT, 0},
-            {"file", SXT_COLUMN_TEXT, SXT_COLUMN_SPARE},
-            {0},
-        },
-};
+    .name = "losses", .title = "Losses", .columns = info_losses_columns};
 
-const struct sxt_table sxt_info_damage_table = {
-    .name = "damage",
-    .title = "Damaged places",
-    .on_request = true,
-    .columns =
-        (const struct sxt_column[]){
-            {"file", SXT_COLUMN_TEXT, 0},
-            {"offset", SXT_COLUMN_ID, 0},
-            {"skipped", SXT_COLUMN_BYTES, 0},
-            {"cause", SXT_COLUMN_TEXT, SXT_COLUMN_LONG},
-            {0},
-        },
+static const struct sxt_column info_damage_columns[] = {
+    {"file", SXT_COLUMN_TEXT, 0},
+    {"offset", SXT_COLUMN_ID, 0},
+    {"skipped", SXT_COLUMN_BYTES, 0},
+    {"cause", SXT_COLUMN_TEXT, SXT_COLUMN_LONG},
+    {0},
 };
+const struct sxt_table sxt_info_damage_table = {
+    .name = "damage", .title = "Damaged places", .on_request = true, .columns = info_damage_columns};
 
 struct gap {
     const struct sxt_stream *stream;

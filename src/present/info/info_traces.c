@@ -8,30 +8,26 @@
 
 enum { OVERVIEW_TRACES = 12 };
 
-const struct sxt_table sxt_info_traces_table = {
-    .name = "traces",
-    .title = "Traces",
-    .record = true,
-    .columns =
-        (const struct sxt_column[]){
-            {"path", SXT_COLUMN_TEXT, 0},
-            {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
-            {"tracer", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
-            {"ctf", SXT_COLUMN_TEXT, SXT_COLUMN_SPARE},
-            {"begin", SXT_COLUMN_TIME, SXT_COLUMN_SPARE},
-            {"end", SXT_COLUMN_TIME, SXT_COLUMN_SPARE},
-            {"streams", SXT_COLUMN_COUNT, SXT_COLUMN_SPARE},
-            {"packets", SXT_COLUMN_COUNT, SXT_COLUMN_SPARE},
-            {"discarded_events", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
-            {"lost_packets", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
-            {"events", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL},
-            {"bytes", SXT_COLUMN_BYTES, SXT_COLUMN_SPARE},
-            {"tracer_version", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
-            {"cpus", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL},
-            {"context", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
-            {0},
-        },
+static const struct sxt_column info_traces_columns[] = {
+    {"path", SXT_COLUMN_TEXT, 0},
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
+    {"tracer", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
+    {"ctf", SXT_COLUMN_TEXT, SXT_COLUMN_SPARE},
+    {"begin", SXT_COLUMN_TIME, SXT_COLUMN_SPARE},
+    {"end", SXT_COLUMN_TIME, SXT_COLUMN_SPARE},
+    {"streams", SXT_COLUMN_COUNT, SXT_COLUMN_SPARE},
+    {"packets", SXT_COLUMN_COUNT, SXT_COLUMN_SPARE},
+    {"discarded_events", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
+    {"lost_packets", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
+    {"events", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL},
+    {"bytes", SXT_COLUMN_BYTES, SXT_COLUMN_SPARE},
+    {"tracer_version", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
+    {"cpus", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL},
+    {"context", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
+    {0},
 };
+const struct sxt_table sxt_info_traces_table = {
+    .name = "traces", .title = "Traces", .record = true, .columns = info_traces_columns};
 
 struct totals {
     uint64_t events, bytes, packets, discarded_events, lost_packets;
