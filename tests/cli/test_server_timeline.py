@@ -365,6 +365,17 @@ def test_rows_that_do_not_exist_and_extreme_windows_are_harmless(serve, story, t
     assert len(view.arrows("wakeups", "t/0/7", **everything)) == 1
 
 
+def test_a_slash_in_the_name_of_a_group_stays_out_of_its_labels(serve, tmp_path):
+    trace = KernelTrace()
+    trace.switch(100, 0, 0, 7)
+    trace.event(200, 0, "door", position="up/down")
+    trace.switch(300, 0, 7, 0)
+    model = tmp_path / "doors.yaml"
+    model.write_text("events:\n  door: '{position}/seen = 1'\n")
+    view = serve("--model", model, trace.write(tmp_path / "trace"))
+    assert view.rows("state")["seen"]["group"] == "up/down"
+
+
 def test_a_model_file_shows_beside_the_linux_model(sextant, serve, tmp_path):
     trace = KernelTrace()
     trace.switch(100, 0, 0, 7)
