@@ -2,6 +2,8 @@
 // Subtract an origin before any floating point: a double holds a time since 1970 only to 256 ns.
 #pragma once
 
+#include <time.h>
+
 #include "base/compiler.h"
 
 typedef int64_t sxt_ns;
@@ -74,4 +76,12 @@ static inline sxt_ns sxt_ns_sub(sxt_ns a, sxt_ns b)
     if (SXT_UNLIKELY(__builtin_sub_overflow(a, b, &difference) || difference == SXT_NO_TIME))
         return b < 0 ? SXT_NS_MAX : SXT_NS_MIN + 1;
     return difference;
+}
+
+// For timing the program itself. Its origin means nothing.
+static inline sxt_ns sxt_monotonic_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * SXT_SECOND + now.tv_nsec;
 }

@@ -121,9 +121,7 @@ static struct sxt_error *add_part(struct splitter *splitter, const struct sxt_he
     SXT_TRY(sxt_map_put(&splitter->part_of_producer, sxt_producer_of(head), (uint32_t)splitter->parts.count));
     SXT_TRY(SXT_PUSH(&splitter->parts, NULL));
     struct producer_stream *part = splitter->parts.items[splitter->parts.count - 1] =
-        calloc(1, sizeof(*part));
-    if (!part)
-        return sxt_no_memory();
+        SXT_TRY_ALLOC(calloc(1, sizeof(*part)));
     part->stream = (struct sxt_stream){.cls = head->packet.cls, .id = whole->id, .cpu = head->packet.cpu};
     if (head->roles.seen & SXT_ROLE_STREAM_ID)
         part->stream.id = head->roles.stream_id;

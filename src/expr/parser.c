@@ -137,9 +137,8 @@ static struct sxt_error *parse_application_context(struct expr_parser *parser, s
 static struct sxt_error *unknown_builtin(struct expr_parser *parser)
 {
     struct sxt_str typed = spelling(parser);
-    struct sxt_suggestions nearest = {.typed = sxt_arena_copy(parser->arena, typed.data, typed.length)};
-    if (!nearest.typed)
-        return sxt_no_memory();
+    struct sxt_suggestions nearest = {
+        .typed = SXT_TRY_ALLOC(sxt_arena_copy(parser->arena, typed.data, typed.length))};
     for (size_t i = 0; i < SXT_BUILTIN_COUNT; i++)
         sxt_suggestions_offer(&nearest, sxt_builtin_names[i]);
     struct sxt_error *err =

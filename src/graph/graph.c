@@ -66,9 +66,8 @@ static struct sxt_error *read_footer(const struct sxt_graph *graph, int fd, uint
 
 struct sxt_error *sxt_graph_open(int fd, const char *path, uint32_t first_host, struct sxt_graph **ret)
 {
-    SXT_AUTO(sxt_graph) struct sxt_graph *graph = calloc(1, sizeof(*graph));
-    if (!graph || !(graph->path = strdup(path)))
-        return sxt_no_memory();
+    SXT_AUTO(sxt_graph) struct sxt_graph *graph = SXT_TRY_ALLOC(calloc(1, sizeof(*graph)));
+    graph->path = SXT_TRY_ALLOC(strdup(path));
     graph->fd = fd;
     graph->first_host = first_host;
     graph->records = SXT_PAGED(&graph->pager, struct sxt_object_record);
@@ -205,8 +204,7 @@ struct sxt_edge_reader {
 
 struct sxt_error *sxt_edge_reader_create(const struct sxt_graph *graph, struct sxt_edge_reader **ret)
 {
-    if (!(*ret = calloc(1, sizeof(**ret))))
-        return sxt_no_memory();
+    *ret = SXT_TRY_ALLOC(calloc(1, sizeof(**ret)));
     (*ret)->graph = graph;
     return NULL;
 }

@@ -47,10 +47,9 @@ const char *sxt_world_name(const struct sxt_world *world, const struct sxt_objec
 
 struct sxt_error *sxt_pathfinder_create(const struct sxt_world *world, struct sxt_pathfinder **ret)
 {
-    SXT_AUTO(sxt_pathfinder) struct sxt_pathfinder *finder = calloc(1, sizeof(*finder));
-    if (!finder || !(finder->readers = calloc((size_t)world->host_count + 1, sizeof(void *))) ||
-        !(finder->compared = calloc((size_t)world->host_count + 1, sizeof(bool))))
-        return sxt_no_memory();
+    SXT_AUTO(sxt_pathfinder) struct sxt_pathfinder *finder = SXT_TRY_ALLOC(calloc(1, sizeof(*finder)));
+    finder->readers = SXT_TRY_ALLOC(calloc((size_t)world->host_count + 1, sizeof(void *)));
+    finder->compared = SXT_TRY_ALLOC(calloc((size_t)world->host_count + 1, sizeof(bool)));
     finder->world = world;
     *ret = SXT_TAKE(finder);
     return NULL;

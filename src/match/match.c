@@ -306,8 +306,7 @@ static struct sxt_error *pair_events(const struct sxt_matcher *matcher, const st
     run.travels = set->team && (sink->at_leader || (set->team->size > 1 && !matcher->rules.within_host));
     if (run.travels)
         SXT_TRY(sxt_router_init(&run.router, set->team));
-    if (!(run.readers = calloc(set->class_count, sizeof(*run.readers))))
-        return sxt_no_memory();
+    run.readers = SXT_TRY_ALLOC(calloc(set->class_count, sizeof(*run.readers)));
     SXT_TRY(sxt_gaps_init(&run.gaps, set, matcher->classes, SXT_ALL_TIME));
     if (sink->begin)
         SXT_TRY(sink->begin(sink->pairs.context));

@@ -124,9 +124,7 @@ static struct sxt_error *add_columns(struct sxt_sample *sample)
 
 struct sxt_error *sxt_sample_create(const struct sxt_matcher *matcher, struct sxt_sample **ret)
 {
-    struct sxt_sample *sample = calloc(1, sizeof(*sample));
-    if (!sample)
-        return sxt_no_memory();
+    struct sxt_sample *sample = SXT_TRY_ALLOC(calloc(1, sizeof(*sample)));
     sample->matcher = matcher;
     struct sxt_error *err = matcher->from.key.count ? NULL : add_columns(sample);
     if (err)
@@ -234,9 +232,7 @@ static struct sxt_error *read_event(struct filling *filling, const struct sxt_ev
 
 struct sxt_error *sxt_samples_fill(const struct sxt_set *set, struct sxt_sample *const *samples, size_t count)
 {
-    SXT_AUTO_FREE bool *classes = calloc(set->class_count + 1, sizeof(*classes));
-    if (!classes)
-        return sxt_no_memory();
+    SXT_AUTO_FREE bool *classes = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(*classes)));
     for (size_t i = 0; i < count; i++)
         for (size_t c = 0; c < set->class_count; c++)
             classes[c] |= samples[i]->matcher->classes[c];
@@ -493,9 +489,7 @@ static struct sxt_key_guess make_guess(const struct sxt_sample *sample, struct t
 struct sxt_error *sxt_sample_guess_key(struct sxt_sample *sample, sxt_ns open_until,
                                        struct sxt_key_guess *ret)
 {
-    SXT_AUTO_FREE struct tallies *tallies = calloc(1, sizeof(*tallies));
-    if (!tallies)
-        return sxt_no_memory();
+    SXT_AUTO_FREE struct tallies *tallies = SXT_TRY_ALLOC(calloc(1, sizeof(*tallies)));
     struct sxt_team *team = sample->matcher->set->team;
     SXT_AUTO(sxt_text) struct sxt_text chosen = {0};
     if (sxt_team_leads(team))

@@ -177,11 +177,10 @@ struct sxt_error *sxt_sync_plot(const struct sxt_sync *sync, const char *folder,
     SXT_AUTO(sxt_plot_list) struct sxt_plot_list plots = {0};
     SXT_AUTO(sxt_arena) struct sxt_arena arena = {0};
     SXT_TRY(sxt_sync_draw(sync, &plots));
-    const char **paths = SXT_NEW_ARRAY(&arena, const char *, plots.pictures.count + 1);
+    const char **paths = SXT_TRY_NEW_ARRAY(&arena, const char *, plots.pictures.count + 1);
     for (size_t i = 0; i < plots.pictures.count; i++)
-        if (!paths || !(paths[i] = sxt_arena_printf(&arena, "%s/%s.svg", folder,
-                                                    sxt_text_string(&plots.pictures.items[i].name))))
-            return sxt_no_memory();
+        paths[i] = SXT_TRY_ALLOC(
+            sxt_arena_printf(&arena, "%s/%s.svg", folder, sxt_text_string(&plots.pictures.items[i].name)));
     for (size_t i = 0; i < plots.pictures.count; i++)
         SXT_TRY(check_room(paths[i], replace));
     mode_t withheld = sxt_query_withheld(sync->query, folder);

@@ -4,6 +4,7 @@
 #include <sys/random.h>
 
 #include "base/digits.h"
+#include "base/ns.h"
 #include "server/peer.h"
 
 // A browser may first ask which profile to use.
@@ -31,24 +32,18 @@ bool sxt_token_matches(const struct sxt_token *token, const char *given)
     return difference == 0;
 }
 
-static time_t now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec;
-}
-
 struct sxt_error *sxt_invitation_issue(struct sxt_invitation *invitation)
 {
     SXT_TRY(sxt_token_init(&invitation->code));
-    invitation->expiry = now() + INVITATION_SECONDS;
+    invitation->expiry = sxt_monotonic_now() / SXT_SECOND + INVITATION_SECONDS;
     return NULL;
 }
 
 bool sxt_invitation_redeem(struct sxt_invitation *invitation, const char *code, int socket)
 {
-    return now() < invitation->expiry && sxt_token_matches(&invitation->code, code) &&
-           sxt_peer_is_us(socket) && atomic_exchange(&invitation->expiry, 0);
+    return sxt_monotonic_now() / SXT_SECOND < invitation->expiry &&
+           sxt_token_matches(&invitation->code, code) && sxt_peer_is_us(socket) &&
+           atomic_exchange(&invitation->expiry, 0);
 }
 
 static bool is_port_or_nothing(const char *rest)

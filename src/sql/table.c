@@ -31,10 +31,8 @@ void sxt_sql_names_deinit(struct sxt_sql_names *names)
 struct sxt_error *sxt_sql_schema_add(struct sxt_sql_schema *schema, const char *name, const char *type)
 {
     SXT_TRY(sxt_sql_names_take(&schema->names, name, "_", &name));
-    char *column =
-        sqlite3_mprintf("%s\"%w\"%s%s", schema->text.length ? ", " : "", name, *type ? " " : "", type);
-    if (!column)
-        return sxt_no_memory();
+    char *column = SXT_TRY_ALLOC(
+        sqlite3_mprintf("%s\"%w\"%s%s", schema->text.length ? ", " : "", name, *type ? " " : "", type));
     sxt_text_add(&schema->text, column);
     sqlite3_free(column);
     return sxt_text_error(&schema->text);

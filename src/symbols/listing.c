@@ -107,9 +107,7 @@ static struct sxt_error *from_utf16(const char *path, struct sxt_text *text)
     SXT_AUTO(sxt_text) struct sxt_text wide = *text;
     *text = (struct sxt_text){0};
     size_t left = wide.length, room = 2 * wide.length;
-    char *in = wide.data, *out = sxt_text_reserve(text, room);
-    if (!out)
-        return sxt_no_memory();
+    char *in = wide.data, *out = SXT_TRY_ALLOC(sxt_text_reserve(text, room));
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
     if ((intptr_t)converter == -1)
         return sxt_fail_errno(path, "read UTF-16");

@@ -253,10 +253,8 @@ static int compare_bins(const void *left, const void *right)
 struct sxt_error *sxt_quality_init(struct sxt_quality *quality, const struct sxt_evaluation *evaluation)
 {
     const struct sxt_evidence *evidence = evaluation->evidence;
-    *quality = (struct sxt_quality){.routes = calloc(evidence->routes.count + 1, sizeof(*quality->routes)),
-                                    .total = SXT_NO_FIGURES};
-    if (!quality->routes)
-        return sxt_no_memory();
+    *quality = (struct sxt_quality){.total = SXT_NO_FIGURES};
+    quality->routes = SXT_TRY_ALLOC(calloc(evidence->routes.count + 1, sizeof(*quality->routes)));
     for (size_t i = 0; i < evidence->routes.count; i++)
         quality->routes[i] = SXT_NO_FIGURES;
     SXT_AUTO(measurement) struct measurement measurement = {.evaluation = evaluation, .quality = quality};

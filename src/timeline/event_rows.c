@@ -4,9 +4,8 @@ _Static_assert(sizeof(struct sxt_row) == 16, "a row's bytes are its key, so it m
 
 struct sxt_error *sxt_event_rows_init(struct sxt_event_rows *event_rows, const struct sxt_set *set)
 {
-    *event_rows = (struct sxt_event_rows){.name_of_class = calloc(set->class_count + 1, sizeof(uint32_t))};
-    if (!event_rows->name_of_class)
-        return sxt_no_memory();
+    *event_rows = (struct sxt_event_rows){0};
+    event_rows->name_of_class = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(uint32_t)));
     for (size_t i = 0; i < set->class_count; i++)
         SXT_TRY(
             sxt_intern(&event_rows->names, sxt_str(set->classes[i]->name), &event_rows->name_of_class[i]));

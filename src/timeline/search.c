@@ -1,7 +1,5 @@
 #include "timeline/search.h"
 
-#include <time.h>
-
 #include "query/query.h"
 #include "trace/cursor.h"
 #include "trace/stream_cursor.h"
@@ -36,13 +34,6 @@ bool sxt_search_matches(struct sxt_search *search, const struct sxt_event *event
 {
     sxt_arena_reset(&search->env.scratch);
     return !search->filter || sxt_expr_holds(search->filter, event, &search->env);
-}
-
-static sxt_ns now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * SXT_SECOND + time.tv_nsec;
 }
 
 // How long the window of this number is, from 0.
@@ -87,13 +78,13 @@ struct sxt_error *sxt_search_on(struct sxt_search *search, sxt_ns from, const sx
                                 struct sxt_reach *ret)
 {
     struct match_visitor visitor = {visit, context, false};
-    sxt_ns started = now();
+    sxt_ns started = sxt_monotonic_now();
     for (unsigned number = 0;; number++) {
         sxt_ns end = sxt_ns_add(SXT_MAX(from, search->trace.begin), window_width(search, number));
         bool last = !search->seekable || end >= search->trace.end;
         SXT_TRY(read_window(search, (struct sxt_span){from, last ? SXT_NS_MAX : end}, &visitor));
         *ret = (struct sxt_reach){last ? search->trace.end : end,
-                                  !last && !visitor.content && now() - started > *patience};
+                                  !last && !visitor.content && sxt_monotonic_now() - started > *patience};
         if (last || visitor.content || ret->broken_off)
             return NULL;
         from = end + 1;
@@ -122,7 +113,7 @@ struct sxt_error *sxt_search_back(struct sxt_search *search, sxt_ns time, uint64
     if (time <= search->trace.begin || !wanted)
         return NULL;
     SXT_AUTO_FREE struct sxt_place *places = SXT_TRY_ALLOC(calloc(wanted, sizeof(*places)));
-    sxt_ns started = now(), end = time - 1;
+    sxt_ns started = sxt_monotonic_now(), end = time - 1;
     for (unsigned number = 0;; number++) {
         sxt_ns begin = sxt_ns_sub(SXT_MIN(end, search->trace.end), window_width(search, number));
         bool last = !search->seekable || begin <= search->trace.begin;
@@ -134,8 +125,8 @@ struct sxt_error *sxt_search_back(struct sxt_search *search, sxt_ns time, uint64
             ret->first = places[(ring.count - found) % ring.size];
         ret->count += found;
         bool done = last || ret->count == wanted;
-        ret->reach =
-            (struct sxt_reach){last ? search->trace.begin : begin, !done && now() - started > patience};
+        ret->reach = (struct sxt_reach){last ? search->trace.begin : begin,
+                                        !done && sxt_monotonic_now() - started > patience};
         if (done || ret->reach.broken_off)
             return NULL;
         end = begin - 1;

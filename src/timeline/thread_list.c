@@ -119,9 +119,7 @@ static void chooser_cleanup(struct chooser *choice)
 
 static struct sxt_error *read_words(struct chooser *choice, const char *search)
 {
-    char *copy = sxt_arena_string(&choice->arena, search ? search : ""), *rest;
-    if (!copy)
-        return sxt_no_memory();
+    char *copy = SXT_TRY_ALLOC(sxt_arena_string(&choice->arena, search ? search : "")), *rest;
     for (char *word = strtok_r(copy, " \t", &rest); word; word = strtok_r(NULL, " \t", &rest))
         SXT_TRY(SXT_PUSH(&choice->words, word));
     return NULL;

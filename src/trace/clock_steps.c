@@ -370,10 +370,9 @@ static void remember_span(const struct step_search *search, const struct sxt_tra
 struct sxt_error *sxt_find_clock_steps(struct sxt_set *set)
 {
     SXT_AUTO(step_search)
-    struct step_search search = {set, calloc(set->stream_count + 1, sizeof(struct stream_steps))};
-    SXT_AUTO_FREE bool *steps = calloc(set->host_count + 1, sizeof(*steps));
-    if (!search.of_stream || !steps)
-        return sxt_no_memory();
+    struct step_search search = {set,
+                                 SXT_TRY_ALLOC(calloc(set->stream_count + 1, sizeof(struct stream_steps)))};
+    SXT_AUTO_FREE bool *steps = SXT_TRY_ALLOC(calloc(set->host_count + 1, sizeof(*steps)));
     bool any = false;
     for (size_t i = 0; i < set->stream_count; i++)
         any |= search.of_stream[i].wanted = set->streams[i].chunks.count && may_step(&set->streams[i]);

@@ -93,11 +93,10 @@ static struct sxt_error *add_folder(struct finder *finder, const char *path, con
                                     const char *const *files, size_t count)
 {
     const char *below = path + SXT_MIN(finder->root_length, strlen(path));
-    const char **kept = sxt_arena_copy(&finder->set->arena, files, count * sizeof(*files));
+    const char **kept = SXT_TRY_ALLOC(sxt_arena_copy(&finder->set->arena, files, count * sizeof(*files)));
     const char *shown =
-        finder->archive ? sxt_arena_printf(&finder->set->arena, "%s%s", finder->archive, below) : path;
-    if (!kept || !shown)
-        return sxt_no_memory();
+        finder->archive ? SXT_TRY_ALLOC(sxt_arena_printf(&finder->set->arena, "%s%s", finder->archive, below))
+                        : path;
     SXT_AUTO_FREE char *resolved = realpath(shown, NULL);
     const char *real_path = resolved ? sxt_arena_string(&finder->set->arena, resolved) : shown;
     struct sxt_folder folder = {shown,     below + (*below == '/'),   metadata, kept, count,

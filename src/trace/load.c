@@ -286,10 +286,8 @@ struct sxt_error *sxt_load_traces(struct sxt_set *set, const struct sxt_folder_l
                                   struct sxt_clock_repair repair)
 {
     SXT_AUTO(trace_loader)
-    struct trace_loader loader = {set, calloc(folders->count, sizeof(struct candidate)), folders->count,
-                                  NULL};
-    if (!loader.candidates)
-        return sxt_no_memory();
+    struct trace_loader loader = {set, SXT_TRY_ALLOC(calloc(folders->count, sizeof(struct candidate))),
+                                  folders->count, NULL};
     for (size_t i = 0; i < folders->count; i++)
         loader.candidates[i].folder = &folders->items[i];
     SXT_TRY(loader.count > 2 ? sxt_metadata_cache_create(&loader.cache) : NULL);

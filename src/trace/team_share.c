@@ -75,11 +75,9 @@ static struct sxt_error *assign_host(struct assignment *assignment, uint32_t pee
 
 struct sxt_error *sxt_choose_owners(struct sxt_team *team, struct sxt_trace_owner *traces, size_t count)
 {
-    SXT_AUTO(assignment)
-    struct assignment assignment = {.loads = calloc(team->size, sizeof(uint64_t)),
-                                    .owners = calloc(count, sizeof(uint32_t))};
-    if (!assignment.loads || !assignment.owners)
-        return sxt_no_memory();
+    SXT_AUTO(assignment) struct assignment assignment = {0};
+    assignment.loads = SXT_TRY_ALLOC(calloc(team->size, sizeof(uint64_t)));
+    assignment.owners = SXT_TRY_ALLOC(calloc(count, sizeof(uint32_t)));
     SXT_TRY(measure_hosts(&assignment, traces, count));
     SXT_TRY(sxt_team_gather_all(team, &assignment.unseen));
     SXT_SORT(&assignment.sizes, largest_first);

@@ -143,9 +143,8 @@ static struct sxt_error *parse_string(struct json_parser *parser, const char **r
     size_t length = 0, most = (size_t)(parser->end - parser->at);
     while (length < most && parser->at[length] != '"')
         length += 1 + (parser->at[length] == '\\');
-    char *out = sxt_arena_alloc(parser->arena, length + 1, 1); // No escape is shorter than what it means.
-    if (!out)
-        return sxt_no_memory();
+    char *out = SXT_TRY_ALLOC(
+        sxt_arena_alloc(parser->arena, length + 1, 1)); // No escape is shorter than what it means.
     for (*ret = out; !accept(parser, '"');) {
         if (peek(parser) < ' ')
             return expected(parser, "the end of the string");

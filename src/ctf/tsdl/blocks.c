@@ -181,31 +181,6 @@ static struct sxt_error *apply_to_stream(struct tsdl_parser *parser, const struc
     }
 }
 
-// Whether one of `blocks` is alike. If none is, `ids` takes `block` to be the next of them.
-static struct sxt_error *is_repeated(struct tsdl_syntax *syntax, struct sxt_map *ids,
-                                     const struct tsdl_block *blocks, size_t count,
-                                     const struct tsdl_block *block, bool *ret)
-{
-    uint64_t key = sxt_hash_u64(block->stream_id) ^ block->id;
-    uint32_t known = sxt_map_get(ids, key);
-    *ret = known != SXT_NONE && sxt_tsdl_same_block(syntax, &blocks[known], block);
-    return *ret ? NULL : sxt_map_put(ids, key, (uint32_t)count);
-}
-
-static struct sxt_error *read_stream(struct tsdl_parser *parser, uint32_t at)
-{
-    struct tsdl_block block = {.at = at};
-    if (parser->syntax->streams.count == SXT_MAX_STREAM_CLASSES)
-        return sxt_tsdl_place(parser->syntax, at,
-                              sxt_metadata_limit(SXT_MAX_STREAM_CLASSES, "stream classes"));
-    SXT_TRY(sxt_tsdl_attributes(parser, apply_to_stream, &block, NULL));
-    struct tsdl_syntax *syntax = parser->syntax;
-    bool repeated;
-    SXT_TRY(is_repeated(syntax, &syntax->stream_ids, syntax->streams.items, syntax->streams.count, &block,
-                        &repeated));
-    return repeated ? NULL : SXT_PUSH(&syntax->streams, block);
-}
-
 static struct sxt_error *apply_to_event(struct tsdl_parser *parser, const struct tsdl_attribute *attribute,
                                         void *target)
 {
@@ -234,17 +209,24 @@ static struct sxt_error *apply_to_event(struct tsdl_parser *parser, const struct
     }
 }
 
-static struct sxt_error *read_event(struct tsdl_parser *parser, uint32_t at)
+// One that is like an earlier block declares nothing new.
+static struct sxt_error *read_class(struct tsdl_parser *parser, uint32_t at, bool is_event)
 {
-    struct tsdl_block block = {.at = at, .log_level = SXT_NO_LOG_LEVEL};
-    if (parser->syntax->events.count == SXT_MAX_EVENT_CLASSES)
-        return sxt_tsdl_place(parser->syntax, at, sxt_metadata_limit(SXT_MAX_EVENT_CLASSES, "event classes"));
-    SXT_TRY(sxt_tsdl_attributes(parser, apply_to_event, &block, NULL));
     struct tsdl_syntax *syntax = parser->syntax;
-    bool repeated;
-    SXT_TRY(is_repeated(syntax, &syntax->event_ids, syntax->events.items, syntax->events.count, &block,
-                        &repeated));
-    return repeated ? NULL : SXT_PUSH(&syntax->events, block);
+    struct tsdl_blocks *blocks = is_event ? &syntax->events : &syntax->streams;
+    size_t most = is_event ? SXT_MAX_EVENT_CLASSES : SXT_MAX_STREAM_CLASSES;
+    if (blocks->count == most)
+        return sxt_tsdl_place(syntax, at,
+                              sxt_metadata_limit(most, is_event ? "event classes" : "stream classes"));
+    struct tsdl_block block = {.at = at, .log_level = SXT_NO_LOG_LEVEL};
+    SXT_TRY(sxt_tsdl_attributes(parser, is_event ? apply_to_event : apply_to_stream, &block, NULL));
+
+    uint64_t key = sxt_hash_u64(block.stream_id) ^ block.id;
+    uint32_t known = sxt_map_get(&blocks->by_ids, key);
+    if (known != SXT_NONE && sxt_tsdl_same_block(syntax, &blocks->items[known], &block))
+        return NULL;
+    SXT_TRY(sxt_map_put(&blocks->by_ids, key, (uint32_t)blocks->count));
+    return SXT_PUSH(blocks, block);
 }
 
 static struct sxt_error *apply_to_nothing(struct tsdl_parser *parser, const struct tsdl_attribute *attribute,
@@ -268,9 +250,8 @@ static struct sxt_error *read_block(struct tsdl_parser *parser)
     case WORD_CLOCK:
         return read_clock(parser, keyword.at);
     case WORD_STREAM:
-        return read_stream(parser, keyword.at);
     case WORD_EVENT:
-        return read_event(parser, keyword.at);
+        return read_class(parser, keyword.at, keyword.name == WORD_EVENT);
     case WORD_CALLSITE:
         return sxt_tsdl_attributes(parser, apply_to_nothing, NULL, NULL);
     default:

@@ -25,8 +25,8 @@ void sxt_tsdl_syntax_deinit(struct tsdl_syntax *syntax)
     sxt_map_deinit(&syntax->long_lists);
     sxt_map_deinit(&syntax->clock_names);
     sxt_map_deinit(&syntax->env_names);
-    sxt_map_deinit(&syntax->stream_ids);
-    sxt_map_deinit(&syntax->event_ids);
+    sxt_map_deinit(&syntax->streams.by_ids);
+    sxt_map_deinit(&syntax->events.by_ids);
     free(syntax->names.items);
     free(syntax->streams.items);
     free(syntax->events.items);

@@ -81,6 +81,13 @@ struct tsdl_block {
     const struct tsdl_type *roots[SXT_SCOPE_COUNT];
 };
 
+// All the blocks of one kind.
+struct tsdl_blocks {
+    struct tsdl_block *items;
+    size_t count, capacity;
+    struct sxt_map by_ids; // From a hash of a block's ids to its index.
+};
+
 struct tsdl_syntax {
     const char *path;
     struct sxt_str text;
@@ -97,8 +104,7 @@ struct tsdl_syntax {
     bool has_trace;
     enum tsdl_order order;
     const struct tsdl_type *packet_header;
-    SXT_ARRAY(struct tsdl_block) streams, events;
-    struct sxt_map stream_ids, event_ids; // From a hash of a block's ids to its index.
+    struct tsdl_blocks streams, events;
     SXT_ARRAY(struct sxt_clock_class *) clocks;
     struct sxt_map clock_names, env_names; // To indexes of `clocks`, and of the builder's `env`.
 };

@@ -1,10 +1,8 @@
 #include "import/rtems/import.h"
 
-#include <time.h>
-
 #include "base/text.h"
 
-enum { READ_SIZE = 1 << 18, FLUSH_MS = 500 };
+enum { READ_SIZE = 1 << 18, FLUSH_NS = SXT_SECOND / 2 };
 
 struct importer {
     const struct sxt_rtems_import *import;
@@ -77,19 +75,12 @@ static struct sxt_error *restart(void *context)
     return err && err->code == SXT_E_CORRUPT ? flaw(importer, err) : err;
 }
 
-static int64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 static struct sxt_error *read_input(struct importer *importer, uint8_t *buffer)
 {
     const struct sxt_rtems_input *input = importer->import->input;
     struct sxt_monitor *monitor = importer->import->conversion->monitor;
     uint64_t limit = importer->import->limit ? importer->import->limit : UINT64_MAX, flushed = 0;
-    int64_t flush_at = 0;
+    sxt_ns flush_at = 0;
     for (bool ended = false; !ended && !importer->stopped;) {
         size_t got, wanted = (size_t)SXT_MIN(limit - importer->offset, (uint64_t)READ_SIZE);
         struct sxt_error *err = sxt_rtems_input_read(input, buffer, wanted, &got, &ended);
@@ -101,10 +92,11 @@ static struct sxt_error *read_input(struct importer *importer, uint8_t *buffer)
             SXT_TRY(sxt_rtems_unwrap(&importer->unwrapper, buffer, got));
         SXT_AUTO(sxt_error) struct sxt_error *cancelled = sxt_progress_add(monitor, got);
         importer->stopped = cancelled || importer->offset == limit;
-        if (input->live && importer->converter && flushed < importer->offset && now_ms() >= flush_at) {
+        if (input->live && importer->converter && flushed < importer->offset &&
+            sxt_monotonic_now() >= flush_at) {
             SXT_TRY(sxt_rtems_flush(importer->converter));
             flushed = importer->offset;
-            flush_at = now_ms() + FLUSH_MS;
+            flush_at = sxt_monotonic_now() + FLUSH_NS;
         }
     }
     return NULL;

@@ -72,11 +72,9 @@ struct sxt_error *sxt_open_starts_init(struct sxt_open_starts *starts, const str
                                        bool track_queues)
 {
     size_t hosts = matcher->set->host_count;
-    *starts = (struct sxt_open_starts){.matcher = matcher,
-                                       .roles = calloc(hosts * ROLES + 1, sizeof(*starts->roles)),
-                                       .windows = calloc(hosts + 1, sizeof(*starts->windows))};
-    if (!starts->roles || !starts->windows)
-        return sxt_no_memory();
+    *starts = (struct sxt_open_starts){.matcher = matcher};
+    starts->roles = SXT_TRY_ALLOC(calloc(hosts * ROLES + 1, sizeof(*starts->roles)));
+    starts->windows = SXT_TRY_ALLOC(calloc(hosts + 1, sizeof(*starts->windows)));
     if (track_queues)
         starts->backlogs = SXT_TRY_ALLOC(calloc(BACKLOGS, sizeof(*starts->backlogs)));
     bool wake_ups = matcher->kernel && !matcher->rules.owed_an_end && !matcher->periodic;

@@ -94,9 +94,7 @@ static struct sxt_error *with_choice(const struct pairs *self, struct sxt_error 
 
 static struct sxt_error *open_pairs(struct sxt_service *service)
 {
-    struct pairs *self = service->state = calloc(1, sizeof(*self));
-    if (!self)
-        return sxt_no_memory();
+    struct pairs *self = service->state = SXT_TRY_ALLOC(calloc(1, sizeof(*self)));
     self->service = service;
     SXT_TRY(sxt_candidates_init(&self->candidates, service->query->set, &service->options.pairs));
     return with_choice(self, compile(self));
@@ -266,8 +264,8 @@ static struct sxt_error *begin_pass(void *context)
     SXT_TRY(sxt_open_starts_init(&self->starts, &self->matcher, service->options.for_check && guessed_fifo));
     SXT_TRY(sxt_gaps_add_lost_time(&self->lost_time, set, self->matcher.classes));
     service->distrust_doubtful = false;
-    if (has_placed_gap(&self->starts.gaps) && !(self->recent_keys = calloc(RECENT_KEYS, sizeof(uint64_t))))
-        return sxt_no_memory();
+    if (has_placed_gap(&self->starts.gaps))
+        self->recent_keys = SXT_TRY_ALLOC(calloc(RECENT_KEYS, sizeof(uint64_t)));
     self->has_more_to_note = self->recent_keys || self->starts.backlogs || self->starts.switches ||
                              self->lost_time.list.count || set->host_count > 1;
     self->is_plain = !self->has_more_to_note && !service->by.count && !service->query->filter &&
