@@ -123,8 +123,8 @@ static bool name_is_taken(const struct sxt_report *report, const struct sxt_tabl
 static struct sxt_error *add_key_column(struct sxt_report *report, const struct sxt_table *table,
                                         struct sxt_column key, unsigned flags)
 {
-    const char *name = sxt_arena_string(&report->key_names, key.name);
-    while (name && name_is_taken(report, table, name))
+    const char *name = SXT_TRY_ALLOC(sxt_arena_string(&report->key_names, key.name));
+    while (name_is_taken(report, table, name))
         name = SXT_TRY_ALLOC(sxt_arena_printf(&report->key_names, "key_%s", name));
     return SXT_PUSH(&report->columns, (struct sxt_column){name, key.type, key.flags | flags});
 }
