@@ -38,12 +38,8 @@ static struct sxt_error *replay(void *context, struct sxt_machine *machine, cons
     struct graph_job *job = context;
     if (job->replayed) // The other's file has to be written again, elsewhere.
         return sxt_machine_run(machine, other, 1);
-    SXT_AUTO(sxt_execution) struct sxt_execution *execution = NULL;
-    struct sxt_observer observers[2] = {{0}, other ? *other : (struct sxt_observer){0}};
     job->replayed = true;
-    SXT_TRY(sxt_execution_create(machine, job->writer, observers, &execution));
-    SXT_TRY(sxt_machine_run(machine, observers, other ? 2 : 1));
-    sxt_execution_close(execution);
+    SXT_TRY(sxt_write_execution(machine, job->writer, other));
     job->complete = true;
     return NULL;
 }

@@ -16,12 +16,8 @@ struct history_job {
 static struct sxt_error *run_linux_model(const struct history_job *job, struct sxt_history_writer *writer)
 {
     SXT_AUTO(sxt_machine) struct sxt_machine *machine = NULL;
-    SXT_AUTO(sxt_recorder) struct sxt_recorder *recorder = NULL;
-    struct sxt_observer observer;
     SXT_TRY(sxt_machine_create(job->set, job->target->host, &machine));
-    SXT_TRY(sxt_recorder_create(machine, writer, &observer, &recorder));
-    SXT_TRY(job->run ? job->run(job->context, machine, &observer) : sxt_machine_run(machine, &observer, 1));
-    return sxt_writer_finish(writer, machine->span);
+    return sxt_record_history(machine, writer, job->run, job->context);
 }
 
 static struct sxt_error *run_declared_models(const struct history_job *job, struct sxt_history_writer *writer)

@@ -15,8 +15,6 @@ struct sxt_host_history {
     struct sxt_cached_file file;
 };
 
-typedef struct sxt_error *sxt_replay_fn(void *context, struct sxt_machine *machine,
-                                        const struct sxt_observer *recorder);
 // Fill in `host` and `models` first, and leave the rest zeroed. If the Linux model must be replayed then
 // `run` does it, unless it is NULL, and can add an observer of its own.
 SXT_MUST_USE struct sxt_error *sxt_host_history_open(struct sxt_host_history *history,

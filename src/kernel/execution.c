@@ -14,7 +14,7 @@ struct graph_row {
     int64_t futex; // The argument of its latest system call, or SXT_UNKNOWN_ID.
 };
 
-struct sxt_execution {
+struct execution {
     const struct sxt_machine *machine;
     struct sxt_graph_writer *writer;
     struct sxt_causes *causes;
@@ -26,12 +26,12 @@ struct sxt_execution {
     uint32_t events;
 };
 
-static uint32_t object_for(const struct sxt_execution *execution, enum sxt_object_type type, int64_t id)
+static uint32_t object_for(const struct execution *execution, enum sxt_object_type type, int64_t id)
 {
     return sxt_graph_object_for(execution->writer, 0, type, id);
 }
 
-static uint32_t label_of(struct sxt_execution *execution, uint32_t name)
+static uint32_t label_of(struct execution *execution, uint32_t name)
 {
     if (name >= SXT_UNKNOWN_NAME)
         return SXT_NONE;
@@ -49,7 +49,7 @@ static uint32_t label_of(struct sxt_execution *execution, uint32_t name)
 }
 
 // Ends the row's edge, and starts the next. False if the edge had no length, and so was left out.
-static bool next_edge(struct sxt_execution *execution, struct graph_row *row, sxt_ns time,
+static bool next_edge(struct execution *execution, struct graph_row *row, sxt_ns time,
                       enum sxt_edge_kind kind, uint32_t about, uint32_t label)
 {
     struct sxt_edge *open = &row->open;
@@ -65,7 +65,7 @@ static bool next_edge(struct sxt_execution *execution, struct graph_row *row, sx
     return has_length;
 }
 
-static void wait_for_cpu(struct sxt_execution *execution, struct graph_row *row, sxt_ns time)
+static void wait_for_cpu(struct execution *execution, struct graph_row *row, sxt_ns time)
 {
     bool traced = (size_t)row->queue < execution->cpus.capacity && execution->cpus.items[row->queue].alive;
     uint32_t cpu = traced ? execution->cpus.items[row->queue].open.to : SXT_NONE;
@@ -82,7 +82,7 @@ static void start_row(struct graph_row *row, uint32_t object, sxt_ns time)
                               SXT_UNKNOWN_ID};
 }
 
-static uint32_t wait_label(struct sxt_execution *execution, const struct sxt_thread *thread,
+static uint32_t wait_label(struct execution *execution, const struct sxt_thread *thread,
                            const struct graph_row *row)
 {
     if (row->futex == SXT_UNKNOWN_ID || thread->syscall >= SXT_UNKNOWN_NAME)
@@ -94,8 +94,8 @@ static uint32_t wait_label(struct sxt_execution *execution, const struct sxt_thr
     return sxt_graph_intern_as(execution->writer, SXT_RESOURCE_FUTEX, sxt_str(text));
 }
 
-static void change_status(struct sxt_execution *execution, const struct sxt_thread *thread,
-                          struct graph_row *row, sxt_ns time)
+static void change_status(struct execution *execution, const struct sxt_thread *thread, struct graph_row *row,
+                          sxt_ns time)
 {
     if (thread->cpu != SXT_NO_CPU)
         row->queue = thread->cpu;
@@ -128,7 +128,7 @@ static void change_status(struct sxt_execution *execution, const struct sxt_thre
 static struct sxt_error *thread_changed(void *context, const struct sxt_thread *thread, enum sxt_fact fact,
                                         sxt_ns time)
 {
-    struct sxt_execution *execution = context;
+    struct execution *execution = context;
     if (fact == SXT_FACT_STATUS) {
         change_status(execution, thread, &execution->threads.items[thread->slot], time);
     } else if (fact == SXT_FACT_NAME) {
@@ -151,7 +151,7 @@ static struct sxt_error *thread_changed(void *context, const struct sxt_thread *
 static struct sxt_error *cpu_changed(void *context, const struct sxt_cpu *cpu, enum sxt_fact fact,
                                      sxt_ns time)
 {
-    struct sxt_execution *execution = context;
+    struct execution *execution = context;
     if (fact == SXT_FACT_COVERAGE)
         execution->last_gap_end = time;
     if (fact != SXT_FACT_THREAD)
@@ -166,7 +166,7 @@ static struct sxt_error *cpu_changed(void *context, const struct sxt_cpu *cpu, e
     return NULL;
 }
 
-static void add_cause(struct sxt_execution *execution, const struct sxt_kernel_event *event,
+static void add_cause(struct execution *execution, const struct sxt_kernel_event *event,
                       const struct sxt_cause *cause, uint32_t to, enum sxt_edge_kind kind)
 {
     struct sxt_edge edge = {event->time, event->time, SXT_NONE, to, SXT_NONE, SXT_NONE, kind};
@@ -181,7 +181,7 @@ static void add_cause(struct sxt_execution *execution, const struct sxt_kernel_e
     sxt_graph_add(execution->writer, edge); // One from nowhere is left out.
 }
 
-static uint32_t disk_label(struct sxt_execution *execution, int64_t device)
+static uint32_t disk_label(struct execution *execution, int64_t device)
 {
     uint32_t label = sxt_map_get(&execution->disks, (uint64_t)device);
     if (label != SXT_NONE)
@@ -194,7 +194,7 @@ static uint32_t disk_label(struct sxt_execution *execution, int64_t device)
 }
 
 // A handler thread is a device's until its interrupt comes, and from then on a thread like any other.
-static void wait_for_device(struct sxt_execution *execution, struct graph_row *row, struct sxt_cause *cause)
+static void wait_for_device(struct execution *execution, struct graph_row *row, struct sxt_cause *cause)
 {
     uint32_t call = row->open.label;
     row->open.kind = cause->wait;
@@ -208,7 +208,7 @@ static void wait_for_device(struct sxt_execution *execution, struct graph_row *r
     }
 }
 
-static void wake(struct sxt_execution *execution, const struct sxt_kernel_event *event, struct graph_row *row)
+static void wake(struct execution *execution, const struct sxt_kernel_event *event, struct graph_row *row)
 {
     if (execution->machine->cpus_in_gap || event->target->cpu != SXT_NO_CPU)
         return;
@@ -227,8 +227,7 @@ static void wake(struct sxt_execution *execution, const struct sxt_kernel_event 
 
 // Until the thread is queued, its CPU is only the one that it ran on last, so the real one is dated back to
 // the wake-up.
-static void enqueue(struct sxt_execution *execution, const struct sxt_kernel_event *event,
-                    struct graph_row *row)
+static void enqueue(struct execution *execution, const struct sxt_kernel_event *event, struct graph_row *row)
 {
     int64_t cpu = sxt_integer_of(event, SXT_K_TARGET_CPU);
     if (cpu < 0 || cpu >= SXT_MAX_CPUS)
@@ -239,7 +238,7 @@ static void enqueue(struct sxt_execution *execution, const struct sxt_kernel_eve
                      event->target->status == SXT_STATUS_RUNNABLE ? event->time : row->open.start);
 }
 
-static void on_scheduler_event(struct sxt_execution *execution, const struct sxt_kernel_event *event)
+static void on_scheduler_event(struct execution *execution, const struct sxt_kernel_event *event)
 {
     struct graph_row *row = &execution->threads.items[event->target->slot];
     enum sxt_kernel_kind kind = event->cls->kind;
@@ -274,7 +273,7 @@ static void enter_call(struct graph_row *row, const struct sxt_kernel_event *eve
 
 static struct sxt_error *on_event(void *context, const struct sxt_kernel_event *event)
 {
-    struct sxt_execution *execution = context;
+    struct execution *execution = context;
     const struct sxt_kernel_class *cls = event->cls;
     struct sxt_cause cause;
     switch (cls->kind) {
@@ -308,26 +307,7 @@ static struct sxt_error *on_event(void *context, const struct sxt_kernel_event *
     }
 }
 
-struct sxt_error *sxt_execution_create(const struct sxt_machine *machine, struct sxt_graph_writer *writer,
-                                       struct sxt_observer *observer, struct sxt_execution **ret)
-{
-    struct sxt_execution *execution = *ret = SXT_TRY_ALLOC(calloc(1, sizeof(*execution)));
-    execution->machine = machine;
-    execution->writer = writer;
-    execution->waking = machine->layout.kinds & SXT_KIND(WAKING) ? SXT_KERNEL_WAKING : SXT_KERNEL_WAKEUP;
-    *observer = (struct sxt_observer){
-        .context = execution,
-        .kinds = SXT_KIND(WAKING) | SXT_KIND(WAKEUP) | SXT_KIND(FIRST_WAKEUP) | SXT_KIND(MIGRATE) |
-                 SXT_KIND(FORK) | SXT_KIND(SYSCALL_ENTRY) | SXT_KIND(BLOCK_COMPLETE) | SXT_KIND(DUMP_DISK) |
-                 SXT_KIND(IRQ_EXIT) | SXT_NET_KINDS,
-        .event = on_event,
-        .thread_changed = thread_changed,
-        .cpu_changed = cpu_changed,
-    };
-    return sxt_causes_create(machine, &execution->causes);
-}
-
-static void close_rows(struct sxt_execution *execution, struct graph_row *rows, size_t count)
+static void close_rows(struct execution *execution, struct graph_row *rows, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         if (rows[i].alive)
@@ -336,20 +316,34 @@ static void close_rows(struct sxt_execution *execution, struct graph_row *rows, 
     }
 }
 
-void sxt_execution_close(struct sxt_execution *execution)
+static void execution_cleanup(struct execution *execution)
 {
-    close_rows(execution, execution->threads.items, execution->threads.capacity);
-    close_rows(execution, execution->cpus.items, execution->cpus.capacity);
-}
-
-void sxt_execution_destroy(struct sxt_execution *execution)
-{
-    if (!execution)
-        return;
     sxt_causes_destroy(execution->causes);
     free(execution->threads.items);
     free(execution->cpus.items);
     free(execution->labels.items);
     sxt_map_deinit(&execution->disks);
-    free(execution);
+}
+
+struct sxt_error *sxt_write_execution(struct sxt_machine *machine, struct sxt_graph_writer *writer,
+                                      const struct sxt_observer *other)
+{
+    SXT_AUTO(execution) struct execution execution = {.machine = machine, .writer = writer};
+    execution.waking = machine->layout.kinds & SXT_KIND(WAKING) ? SXT_KERNEL_WAKING : SXT_KERNEL_WAKEUP;
+    SXT_TRY(sxt_causes_create(machine, &execution.causes));
+    struct sxt_observer own = {
+        .context = &execution,
+        .kinds = SXT_KIND(WAKING) | SXT_KIND(WAKEUP) | SXT_KIND(FIRST_WAKEUP) | SXT_KIND(MIGRATE) |
+                 SXT_KIND(FORK) | SXT_KIND(SYSCALL_ENTRY) | SXT_KIND(BLOCK_COMPLETE) | SXT_KIND(DUMP_DISK) |
+                 SXT_KIND(IRQ_EXIT) | SXT_NET_KINDS,
+        .event = on_event,
+        .thread_changed = thread_changed,
+        .cpu_changed = cpu_changed,
+    };
+    struct sxt_observer observers[2] = {own, other ? *other : (struct sxt_observer){0}};
+    SXT_TRY(sxt_machine_run(machine, observers, other ? 2 : 1));
+    // Ends whatever is still going on at the end of the trace.
+    close_rows(&execution, execution.threads.items, execution.threads.capacity);
+    close_rows(&execution, execution.cpus.items, execution.cpus.capacity);
+    return NULL;
 }

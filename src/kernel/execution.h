@@ -8,14 +8,7 @@
 // Goes into cache keys. It changes whenever the same trace would give another graph.
 enum { SXT_EXECUTION_VERSION = 5 };
 
-struct sxt_execution;
-
-// Both are borrowed. Run the machine with *observer, close the execution, then finish the writer.
-SXT_MUST_USE struct sxt_error *sxt_execution_create(const struct sxt_machine *machine,
-                                                    struct sxt_graph_writer *writer,
-                                                    struct sxt_observer *observer,
-                                                    struct sxt_execution **ret);
-// Ends whatever is still going on at the end of the trace.
-void sxt_execution_close(struct sxt_execution *execution);
-void sxt_execution_destroy(struct sxt_execution *execution);
-SXT_DEFINE_AUTO(sxt_execution)
+// Runs the machine, for the `other` observer too unless that is NULL. The caller finishes the writer.
+SXT_MUST_USE struct sxt_error *sxt_write_execution(struct sxt_machine *machine,
+                                                   struct sxt_graph_writer *writer,
+                                                   const struct sxt_observer *other);

@@ -166,6 +166,10 @@ SXT_DEFINE_AUTO(sxt_machine)
 SXT_MUST_USE struct sxt_error *sxt_machine_run(struct sxt_machine *machine,
                                                const struct sxt_observer *observers, size_t count);
 
+// Stands in for that, to add an observer of its own.
+typedef struct sxt_error *sxt_replay_fn(void *context, struct sxt_machine *machine,
+                                        const struct sxt_observer *observer);
+
 // The living thread with this id, or NULL.
 const struct sxt_thread *sxt_machine_thread(const struct sxt_machine *machine, int64_t tid);
 

@@ -18,7 +18,7 @@ struct attr_set {
     sxt_attr folder, facts[FACT_COUNT];
 };
 
-struct sxt_recorder {
+struct recorder {
     const struct sxt_machine *machine;
     struct sxt_history_writer *writer;
     SXT_ARRAY(struct attr_set) threads, cpus;
@@ -28,19 +28,19 @@ struct sxt_recorder {
     uint32_t changes;
 };
 
-static sxt_attr child(const struct sxt_recorder *recorder, sxt_attr parent, const char *name)
+static sxt_attr child(const struct recorder *recorder, sxt_attr parent, const char *name)
 {
     return sxt_writer_attr(recorder->writer, parent, sxt_str(name));
 }
 
-static sxt_attr numbered_folder(const struct sxt_recorder *recorder, const char *top, int64_t number)
+static sxt_attr numbered_folder(const struct recorder *recorder, const char *top, int64_t number)
 {
     char digits[SXT_DIGITS_ROOM];
     *sxt_put_i64(digits, number) = '\0';
     return child(recorder, child(recorder, SXT_ROOT_ATTR, top), digits);
 }
 
-static struct sxt_error *record(struct sxt_recorder *recorder, struct attr_set *attrs, enum sxt_fact fact,
+static struct sxt_error *record(struct recorder *recorder, struct attr_set *attrs, enum sxt_fact fact,
                                 sxt_ns time, struct sxt_state state)
 {
     if (SXT_UNLIKELY(!attrs->facts[fact]))
@@ -49,8 +49,8 @@ static struct sxt_error *record(struct sxt_recorder *recorder, struct attr_set *
     return ++recorder->changes % CHANGES_PER_CHECK ? NULL : sxt_writer_error(recorder->writer);
 }
 
-static struct sxt_error *record_name(struct sxt_recorder *recorder, struct attr_set *attrs,
-                                     enum sxt_fact fact, sxt_ns time, uint32_t name)
+static struct sxt_error *record_name(struct recorder *recorder, struct attr_set *attrs, enum sxt_fact fact,
+                                     sxt_ns time, uint32_t name)
 {
     if (name >= SXT_UNKNOWN_NAME)
         return record(recorder, attrs, fact, time, name == SXT_NONE ? SXT_UNSET : SXT_UNKNOWN);
@@ -66,8 +66,7 @@ static struct sxt_state number(int64_t value)
     return (struct sxt_state){.kind = SXT_STATE_INT, .i = value};
 }
 
-static struct sxt_error *record_birth(struct sxt_recorder *recorder, const struct sxt_thread *thread,
-                                      sxt_ns time)
+static struct sxt_error *record_birth(struct recorder *recorder, const struct sxt_thread *thread, sxt_ns time)
 {
     SXT_TRY(SXT_RESERVE(&recorder->threads, (size_t)thread->slot + 1));
     struct attr_set *attrs = &recorder->threads.items[thread->slot];
@@ -77,7 +76,7 @@ static struct sxt_error *record_birth(struct sxt_recorder *recorder, const struc
     return record(recorder, attrs, SXT_FACT_STATUS, time, SXT_UNKNOWN);
 }
 
-static struct sxt_error *record_death(struct sxt_recorder *recorder, struct attr_set *attrs, sxt_ns time)
+static struct sxt_error *record_death(struct recorder *recorder, struct attr_set *attrs, sxt_ns time)
 {
     for (enum sxt_fact fact = SXT_FACT_STATUS; fact <= SXT_FACT_PRIORITY; fact++) {
         if (attrs->facts[fact])
@@ -89,7 +88,7 @@ static struct sxt_error *record_death(struct sxt_recorder *recorder, struct attr
 static struct sxt_error *thread_changed(void *context, const struct sxt_thread *thread, enum sxt_fact fact,
                                         sxt_ns time)
 {
-    struct sxt_recorder *recorder = context;
+    struct recorder *recorder = context;
     if (fact == SXT_FACT_BIRTH)
         return record_birth(recorder, thread, time);
     struct attr_set *attrs = &recorder->threads.items[thread->slot];
@@ -113,7 +112,7 @@ static struct sxt_error *thread_changed(void *context, const struct sxt_thread *
 static struct sxt_error *cpu_changed(void *context, const struct sxt_cpu *cpu, enum sxt_fact fact,
                                      sxt_ns time)
 {
-    struct sxt_recorder *recorder = context;
+    struct recorder *recorder = context;
     SXT_TRY(SXT_RESERVE(&recorder->cpus, (size_t)cpu->id + 1));
     struct attr_set *attrs = &recorder->cpus.items[cpu->id];
     if (SXT_UNLIKELY(!attrs->folder))
@@ -131,46 +130,42 @@ static struct sxt_error *cpu_changed(void *context, const struct sxt_cpu *cpu, e
 
 static struct sxt_error *observe_disks(void *context, const struct sxt_kernel_event *event)
 {
-    return sxt_disks_observe(&((struct sxt_recorder *)context)->disks, event);
+    return sxt_disks_observe(&((struct recorder *)context)->disks, event);
 }
 
 static struct sxt_error *count_anomaly(void *context, enum sxt_anomaly anomaly, sxt_ns time)
 {
     static const char *const names[SXT_ANOMALY_COUNT] = {"unmatched_syscall_exits", "unmatched_irq_exits",
                                                          "missing_switches"};
-    struct sxt_recorder *recorder = context;
+    struct recorder *recorder = context;
     sxt_attr attr = child(recorder, child(recorder, SXT_ROOT_ATTR, SXT_ATTR_ANOMALIES), names[anomaly]);
     sxt_writer_set(recorder->writer, attr, time, number((int64_t)recorder->machine->anomalies[anomaly]));
     return NULL;
 }
 
-struct sxt_error *sxt_recorder_create(const struct sxt_machine *machine, struct sxt_history_writer *writer,
-                                      struct sxt_observer *observer, struct sxt_recorder **ret)
+static void recorder_cleanup(struct recorder *recorder)
 {
-    static const char *const statuses[SXT_STATUS_GONE] = {NULL, "running", "interrupted", "runnable",
-                                                          "blocked"};
-    struct sxt_recorder *recorder = *ret = SXT_TRY_ALLOC(calloc(1, sizeof(*recorder)));
-    recorder->machine = machine;
-    recorder->writer = writer;
-    recorder->disks = (struct sxt_disks){.machine = machine, .writer = writer};
-    for (size_t i = 0; i < SXT_COUNT(statuses); i++)
-        recorder->statuses[i] = sxt_writer_state(writer, sxt_string(statuses[i]));
-    *observer = (struct sxt_observer){.context = recorder,
-                                      .kinds = sxt_disks_kinds(&recorder->disks),
-                                      .event = observe_disks,
-                                      .thread_changed = thread_changed,
-                                      .cpu_changed = cpu_changed,
-                                      .anomaly = count_anomaly};
-    return NULL;
-}
-
-void sxt_recorder_destroy(struct sxt_recorder *recorder)
-{
-    if (!recorder)
-        return;
     free(recorder->threads.items);
     free(recorder->cpus.items);
     free(recorder->names.items);
     sxt_disks_deinit(&recorder->disks);
-    free(recorder);
+}
+
+struct sxt_error *sxt_record_history(struct sxt_machine *machine, struct sxt_history_writer *writer,
+                                     sxt_replay_fn *run, void *context)
+{
+    static const char *const statuses[SXT_STATUS_GONE] = {NULL, "running", "interrupted", "runnable",
+                                                          "blocked"};
+    SXT_AUTO(recorder) struct recorder recorder = {.machine = machine, .writer = writer};
+    recorder.disks = (struct sxt_disks){.machine = machine, .writer = writer};
+    for (size_t i = 0; i < SXT_COUNT(statuses); i++)
+        recorder.statuses[i] = sxt_writer_state(writer, sxt_string(statuses[i]));
+    struct sxt_observer observer = {.context = &recorder,
+                                    .kinds = sxt_disks_kinds(&recorder.disks),
+                                    .event = observe_disks,
+                                    .thread_changed = thread_changed,
+                                    .cpu_changed = cpu_changed,
+                                    .anomaly = count_anomaly};
+    SXT_TRY(run ? run(context, machine, &observer) : sxt_machine_run(machine, &observer, 1));
+    return sxt_writer_finish(writer, machine->span);
 }

@@ -8,11 +8,7 @@
 // Goes into cache keys. It changes whenever the same trace would give another history.
 enum { SXT_KERNEL_MODEL_VERSION = 10 };
 
-struct sxt_recorder;
-
-// Both are borrowed. Run the machine with *observer, then finish the writer with the machine's span.
-SXT_MUST_USE struct sxt_error *sxt_recorder_create(const struct sxt_machine *machine,
-                                                   struct sxt_history_writer *writer,
-                                                   struct sxt_observer *observer, struct sxt_recorder **ret);
-void sxt_recorder_destroy(struct sxt_recorder *recorder);
-SXT_DEFINE_AUTO(sxt_recorder)
+// Runs the machine, through `run` unless that is NULL, and finishes the writer.
+SXT_MUST_USE struct sxt_error *sxt_record_history(struct sxt_machine *machine,
+                                                  struct sxt_history_writer *writer, sxt_replay_fn *run,
+                                                  void *context);
