@@ -12,7 +12,7 @@
 #define ROLE(name, bits, role) SXT_CTF_INTEGER(name, SXT_FIELD_UNSIGNED, bits, .base = 10, .roles = (role))
 
 enum { PACKET_HEADER_BYTES = 32, FRAMING_BYTES = PACKET_HEADER_BYTES + 6 * 8 };
-enum { PACKET_TIMES = 2, LARGEST_HELD_PACKET = 32 << 20 };
+enum { PACKET_TIMES = 2, USUAL_PACKET = 64 << 10, LARGEST_HELD_PACKET = 32 << 20 };
 enum { INDEX_HEADER_BYTES = 16, INDEX_ENTRY_BYTES = 72 };
 
 static const struct sxt_field_class packet_header[] = {
@@ -89,6 +89,34 @@ struct sxt_error *sxt_ctf_declare_framing(struct sxt_builder *builder, struct sx
     return declare_event_header(builder, stream);
 }
 
+struct sxt_error *sxt_ctf_declare_trace(struct sxt_builder *builder, const uint8_t uuid[16],
+                                        const struct sxt_field_class *extras, size_t count)
+{
+    struct sxt_stream_draft *stream;
+    SXT_TRY(sxt_builder_init(builder));
+    memcpy(builder->trace->uuid, uuid, sizeof(builder->trace->uuid));
+    SXT_TRY(sxt_builder_add_stream(builder, 0, &stream));
+    struct sxt_clock_class *clock = SXT_TRY_NEW(&builder->trace->arena, struct sxt_clock_class);
+    char *uid = SXT_TRY_NEW_ARRAY(&builder->trace->arena, char, SXT_UUID_TEXT_SIZE);
+    // The last six bytes say nothing of a UUID's version or variant.
+    uint8_t clock_uuid[16];
+    for (size_t i = 0; i < sizeof(clock_uuid); i++)
+        clock_uuid[i] = i < 10 ? uuid[i] : (uint8_t)~uuid[i];
+    sxt_uuid_text(clock_uuid, uid);
+    *clock = (struct sxt_clock_class){.name = "monotonic", .uid = uid, .frequency = SXT_SECOND};
+    stream->cls.clock = clock;
+    return sxt_ctf_declare_framing(builder, stream, extras, count);
+}
+
+struct sxt_error *sxt_ctf_declare_event(struct sxt_builder *builder, uint32_t id, const char *name,
+                                        const struct sxt_field_class *fields, size_t count)
+{
+    struct sxt_event_class *event;
+    SXT_TRY(sxt_builder_add_event(builder, builder->streams.items, id, &event));
+    event->name = SXT_TRY_ALLOC(sxt_arena_string(&builder->trace->arena, name));
+    return sxt_ctf_declare_struct(builder, fields, count, &event->payload);
+}
+
 void sxt_ctf_drop_times(struct sxt_stream_class *stream)
 {
     stream->packet_context->children += PACKET_TIMES;
@@ -143,7 +171,7 @@ struct sxt_error *sxt_ctf_stream_init(struct sxt_ctf_stream *stream,
     *stream = (struct sxt_ctf_stream){.head_bytes = head, .class_id = options->cls->id, .id = options->id};
     stream->untimed = options->untimed;
     stream->withheld = options->withheld;
-    stream->capacity = SXT_MAX(options->packet_bytes, head);
+    stream->capacity = SXT_MAX(options->packet_bytes ? options->packet_bytes : USUAL_PACKET, head);
     stream->packet = malloc(stream->capacity);
     if (asprintf(&stream->path, "%s/%s", options->folder, options->name) < 0)
         stream->path = NULL;

@@ -1,6 +1,6 @@
 // writer.h: writes a CTF trace, with packets, event headers and an index as LTTng has them.
 //
-//     build classes, with sxt_ctf_declare_framing ─► sxt_ctf_write_metadata ─► for each stream:
+//     sxt_ctf_declare_trace, sxt_ctf_declare_event ─► sxt_builder_finish ─► sxt_ctf_write_metadata ─►
 //     sxt_ctf_stream_init ─► sxt_ctf_room, sxt_ctf_put_header, the fields, sxt_ctf_commit ─► sxt_ctf_cut
 //
 // The trace on disk is valid at every moment: a packet is appended whole, and one that fails is taken back,
@@ -30,6 +30,13 @@ SXT_MUST_USE struct sxt_error *sxt_ctf_declare_struct(struct sxt_builder *builde
 SXT_MUST_USE struct sxt_error *sxt_ctf_declare_framing(struct sxt_builder *builder,
                                                        struct sxt_stream_draft *stream,
                                                        const struct sxt_field_class *extras, size_t count);
+// Fills a zeroed builder with the usual trace: one stream class, so framed, with a clock in nanoseconds.
+SXT_MUST_USE struct sxt_error *sxt_ctf_declare_trace(struct sxt_builder *builder, const uint8_t uuid[16],
+                                                     const struct sxt_field_class *extras, size_t count);
+// Adds an event class to the first stream class. `name` is copied.
+SXT_MUST_USE struct sxt_error *sxt_ctf_declare_event(struct sxt_builder *builder, uint32_t id,
+                                                     const char *name, const struct sxt_field_class *fields,
+                                                     size_t count);
 
 // For a stream class without a clock: its packets lose their times, and its event header is a 32-bit id.
 void sxt_ctf_drop_times(struct sxt_stream_class *stream);
@@ -44,7 +51,7 @@ struct sxt_ctf_stream_options {
     const struct sxt_stream_class *cls;
     uint64_t id;
     struct sxt_str extras; // The bytes of the packet context's extra fields.
-    size_t packet_bytes;   // Only an event that needs more gets a larger packet.
+    size_t packet_bytes;   // Or 0 for 64 KiB. Only an event that needs more gets a larger packet.
     mode_t withheld;       // The permissions that its files are created without.
     bool untimed;          // Its class has had sxt_ctf_drop_times.
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/monitor.h"
+#include "base/permissions.h"
 #include "ctf/class.h"
 
 enum sxt_likelihood { SXT_IS_NOT, SXT_MAY_BE, SXT_IS };
@@ -15,7 +16,8 @@ struct sxt_conversion {
 
     // Makes the folder for the trace. Call it once, when the file has proved to be of the format.
     struct sxt_error *(*create_folder)(struct sxt_conversion *conversion, const char **ret);
-    // Takes each error that cost part of the input. The trace then serves this run only.
+    // Takes each error that cost part of the input, with its file and place. The trace then serves this run
+    // only.
     struct sxt_error *(*note_damage)(struct sxt_conversion *conversion, struct sxt_error *err);
 };
 
@@ -26,7 +28,7 @@ struct sxt_input_format {
 
     // Judges a file by its first bytes, of which there may be none.
     enum sxt_likelihood (*probe)(struct sxt_str head);
-    // Writes CTF with the permissions SXT_PRIVATE withheld. A file of another format is SXT_E_NOT_FOUND.
+    // Writes CTF (ctf/writer.h) with SXT_PRIVATE withheld. A file of another format is SXT_E_NOT_FOUND.
     struct sxt_error *(*convert)(struct sxt_conversion *conversion);
 
     // Optional, where users also convert into folders of their own: whether a trace came of this format, and

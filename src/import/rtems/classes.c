@@ -1,5 +1,4 @@
 // Declares the trace as LTTng's kernel tracer would, since that is what viewers know.
-#include "ctf/tsdl/emit.h"
 #include "import/rtems/names.h"
 #include "import/rtems/state.h"
 
@@ -73,15 +72,6 @@ static enum rtems_kind kind_of(const struct sxt_rtems_converter *c, unsigned num
     return c->modern && number <= RTEMS_LAST_UNTIMED ? KIND_UNTIMED : KIND_DATA;
 }
 
-static struct sxt_error *add_event(struct sxt_builder *builder, unsigned id, const char *name,
-                                   const struct sxt_field_class *fields, size_t count)
-{
-    struct sxt_event_class *event;
-    SXT_TRY(sxt_builder_add_event(builder, builder->streams.items, id, &event));
-    event->name = sxt_arena_string(&builder->trace->arena, name);
-    return event->name ? sxt_ctf_declare_struct(builder, fields, count, &event->payload) : sxt_no_memory();
-}
-
 static struct sxt_error *add_events(struct sxt_rtems_converter *c, struct sxt_builder *builder)
 {
     struct sxt_rtems_names names;
@@ -93,12 +83,12 @@ static struct sxt_error *add_events(struct sxt_rtems_converter *c, struct sxt_bu
         c->kinds[number] = kind;
         c->numbers[kind] = (uint16_t)number;
         const char *rename = c->options.event_names ? c->options.event_names[number] : NULL;
-        SXT_TRY(add_event(builder, number, rename ? rename : name,
-                          kind == KIND_CODE ? code_fields : data_fields, 1));
+        SXT_TRY(sxt_ctf_declare_event(builder, number, rename ? rename : name,
+                                      kind == KIND_CODE ? code_fields : data_fields, 1));
     }
-    SXT_TRY(add_event(builder, RTEMS_SCHED_SWITCH, "sched_switch", FIELDS(switch_fields)));
-    SXT_TRY(add_event(builder, RTEMS_IRQ_ENTRY, "irq_handler_entry", FIELDS(entry_fields)));
-    return add_event(builder, RTEMS_IRQ_EXIT, "irq_handler_exit", FIELDS(exit_fields));
+    SXT_TRY(sxt_ctf_declare_event(builder, RTEMS_SCHED_SWITCH, "sched_switch", FIELDS(switch_fields)));
+    SXT_TRY(sxt_ctf_declare_event(builder, RTEMS_IRQ_ENTRY, "irq_handler_entry", FIELDS(entry_fields)));
+    return sxt_ctf_declare_event(builder, RTEMS_IRQ_EXIT, "irq_handler_exit", FIELDS(exit_fields));
 }
 
 static struct sxt_error *add_env(const struct sxt_rtems_converter *c, struct sxt_builder *builder)
@@ -120,29 +110,10 @@ static struct sxt_error *add_env(const struct sxt_rtems_converter *c, struct sxt
     return NULL;
 }
 
-static struct sxt_error *add_clock(struct sxt_trace_class *trace, struct sxt_stream_class *stream)
-{
-    struct sxt_clock_class *clock = SXT_TRY_NEW(&trace->arena, struct sxt_clock_class);
-    char *uid = SXT_TRY_NEW_ARRAY(&trace->arena, char, SXT_UUID_TEXT_SIZE);
-    // The last six bytes say nothing of a UUID's version or variant.
-    uint8_t uuid[16];
-    for (size_t i = 0; i < sizeof(uuid); i++)
-        uuid[i] = i < 10 ? trace->uuid[i] : (uint8_t)~trace->uuid[i];
-    sxt_uuid_text(uuid, uid);
-    *clock = (struct sxt_clock_class){.name = "monotonic", .uid = uid, .frequency = SXT_SECOND};
-    stream->clock = clock;
-    return NULL;
-}
-
 struct sxt_error *sxt_rtems_declare(struct sxt_rtems_converter *c)
 {
     SXT_AUTO(sxt_builder) struct sxt_builder builder = {0};
-    SXT_TRY(sxt_builder_init(&builder));
-    memcpy(builder.trace->uuid, c->options.uuid, sizeof(c->options.uuid));
-    struct sxt_stream_draft *stream;
-    SXT_TRY(sxt_builder_add_stream(&builder, 0, &stream));
-    SXT_TRY(sxt_ctf_declare_framing(&builder, stream, FIELDS(cpu_fields)));
-    SXT_TRY(add_clock(builder.trace, &stream->cls));
+    SXT_TRY(sxt_ctf_declare_trace(&builder, c->options.uuid, FIELDS(cpu_fields)));
     SXT_TRY(add_env(c, &builder));
     SXT_TRY(add_events(c, &builder));
     return sxt_builder_finish(&builder, &c->trace);

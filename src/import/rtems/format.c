@@ -1,6 +1,5 @@
 #include "import/rtems/format.h"
 
-#include "base/permissions.h"
 #include "import/rtems/import.h"
 
 bool sxt_made_from_rtems(const struct sxt_trace_class *trace)
