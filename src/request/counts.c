@@ -18,7 +18,7 @@ void sxt_service_deinit(struct sxt_service *service)
 {
     forget(service);
     sxt_expr_list_deinit(&service->by);
-    if (service->state)
+    if (service->state && service->source->close)
         service->source->close(service->state);
 }
 
@@ -224,6 +224,8 @@ struct sxt_error *sxt_service_read(struct sxt_service *service, const struct sxt
 
 struct sxt_error *sxt_service_reread(struct sxt_service *service, const struct sxt_request_sink *sink)
 {
+    if (!service->source->reread)
+        return sxt_fail(SXT_E_UNSUPPORTED, "these requests cannot be read a second time");
     service->sink = sink;
     SXT_TRY(sink->begin ? sink->begin(sink->context) : NULL);
     return service->source->reread(service);

@@ -13,10 +13,10 @@ struct sxt_request_losses {
 #define SXT_COUNTLESS (INT64_C(1) << 48)
 
 struct sxt_request_source {
-    // Sets the service's `names` and calls sxt_service_set_key. Gives SXT_E_NOT_FOUND if the trace has no
+    // Sets the service's `names`, and its key if it has one. Gives SXT_E_NOT_FOUND if the trace has no
     // such requests, or the options ask for others; the next source is then tried.
     struct sxt_error *(*open)(struct sxt_service *service);
-    // Calls sxt_service_begin, and then adds each request that the query selects. It may start
+    // Calls sxt_service_begin, and then adds each request that starts in the query's span. It may start
     // over, unless the sink reads only `once`.
     struct sxt_error *(*read)(struct sxt_service *service);
 
@@ -26,6 +26,9 @@ struct sxt_request_source {
     void (*warn)(const struct sxt_service *service);
     struct sxt_error *(*count_losses)(const struct sxt_service *service, struct sxt_request_losses *ret);
     void (*close)(void *state);
+    // Whether `read` applies --by, with sxt_service_find_group, and the query's filter. If not, they are
+    // refused.
+    bool can_group, can_filter;
 };
 
 // Chooses the labels. `key` is borrowed, and only its names are used. --by is compiled for `classes`.

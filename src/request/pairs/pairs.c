@@ -372,4 +372,6 @@ const struct sxt_request_source sxt_pair_source = {
     .warn = warn,
     .count_losses = count_losses,
     .close = close_pairs,
+    .can_group = true,
+    .can_filter = true,
 };
