@@ -227,6 +227,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     SXT_TRY(sxt_ordered_output_run(query->set, &ordered, &printed));
     if (printed || !ordered.limit)
         return NULL;
+    sxt_report_set_answered(query->report); // The reason is given here, as CSV is never empty.
     if (!args->intersection)
         return sxt_tell_why_empty(query);
     sxt_say(query->monitor, SXT_NOTE, "no selected event lies in the intersection of its trace's streams");

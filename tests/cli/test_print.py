@@ -187,3 +187,9 @@ def test_an_empty_answer_says_why(sextant, counting):
 
 def test_a_mistyped_value_gets_the_nearest(sextant, counting):
     assert "payload" in sextant("print", "--names=paylod", counting, status=2).stderr
+
+
+@pytest.mark.parametrize("form", ["text", "csv", "json"])
+def test_the_reason_for_no_events_is_given_once(sextant, demo_trace, form):
+    result = sextant("print", "--filter", "$cpu == 9", "--format", form, demo_trace, status=0)
+    assert result.stderr == "sextant: nothing passes --filter\n"
