@@ -2,7 +2,7 @@
 // Every function returns NULL when memory runs out. One thread at a time.
 #pragma once
 
-#include "base/compiler.h"
+#include "base/error.h"
 
 struct sxt_arena {
     struct sxt_arena_block *blocks;
