@@ -46,8 +46,7 @@ static struct sxt_error *visit_cpu_use(struct sxt_timeline *timeline, struct sxt
         double idle, unknown;
     } *shares = SXT_TRY_ALLOC(calloc(viewport.pixels, sizeof(*shares)));
     double cpus = 0;
-    SXT_EACH_FOLDER(cpu, owner->history, SXT_ATTR_CPUS)
-    {
+    SXT_EACH_FOLDER(cpu, owner->history, SXT_ATTR_CPUS) {
         struct sxt_sketch_options idle = {.focus = {.kind = SXT_STATE_INT}};
         SXT_TRY(sxt_timeline_check(timeline));
         SXT_TRY(sxt_sketch_pixels(owner->history, owner, sxt_attr_named(owner->history, cpu, SXT_ATTR_THREAD),

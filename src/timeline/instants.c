@@ -37,8 +37,7 @@ bool sxt_host_shows_instants(const struct sxt_timeline *timeline, uint32_t host)
     const struct sxt_host_history *owner = sxt_schedule_of(timeline, host);
     if (!owner)
         return true;
-    SXT_EACH_FOLDER(folder, owner->history, SXT_ATTR_THREADS)
-    {
+    SXT_EACH_FOLDER(folder, owner->history, SXT_ATTR_THREADS) {
         if (sxt_attr_named(owner->history, folder, SXT_ATTR_STATUS) != SXT_NONE)
             return false;
     }

@@ -60,8 +60,7 @@ static struct sxt_error *add_host(struct sxt_timeline *timeline, uint32_t host, 
 {
     const struct sxt_host_history *owner = sxt_schedule_of(timeline, host);
     SXT_AUTO_FREE sxt_state_times times = {0};
-    SXT_EACH_FOLDER(folder, owner->history, SXT_ATTR_THREADS)
-    {
+    SXT_EACH_FOLDER(folder, owner->history, SXT_ATTR_THREADS) {
         struct sxt_value tid = sxt_attr_number(owner->history, folder);
         sxt_attr status = sxt_attr_named(owner->history, folder, SXT_ATTR_STATUS);
         if (tid.kind == SXT_NULL || status == SXT_NONE)
