@@ -29,6 +29,8 @@ target_link_libraries(sextant_core PUBLIC ${DW_LIBRARY} ${ELF_LIBRARY} ${INIH_LI
 # The same objects go into the shared library. Nothing can replace their functions, so they cost no speed.
 set(library_options -fPIC -fno-semantic-interposition -fvisibility=hidden)
 target_compile_options(sextant_core PRIVATE ${library_options})
+# Loading two members of a pair at once, just after they were stored one by one, stalls the processor.
+set_source_files_properties(src/request/pairs/pairs.c PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 target_include_directories(sextant_core PUBLIC src)
 target_include_directories(sextant_core SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR} ${CLP_INCLUDE_DIR}
                                                       ${MICROHTTPD_INCLUDE_DIR})

@@ -221,15 +221,18 @@ static uint32_t evaluate_spare(struct run *run, const struct sxt_event *event)
     return hash;
 }
 
-SXT_ALWAYS_INLINE struct sxt_end end_of(const struct sxt_event *event, bool is_to, int64_t tid, uint32_t tag)
+// Member by member: an end that is built and then copied stalls the processor.
+SXT_ALWAYS_INLINE void fill_end(struct sxt_end *end, const struct sxt_event *event, bool is_to, int64_t tid,
+                                uint32_t tag)
 {
-    return (struct sxt_end){.time = event->time,
-                            .tid = tid,
-                            .class_index = event->cls->index,
-                            .host = event->packet->host,
-                            .tag = tag,
-                            .cpu = (int16_t)sxt_event_cpu(event),
-                            .is_to = is_to};
+    end->time = event->time;
+    end->tid = tid;
+    end->class_index = event->cls->index;
+    end->host = event->packet->host;
+    end->tag = tag;
+    end->cpu = (int16_t)sxt_event_cpu(event);
+    end->is_to = is_to;
+    end->fate = 0;
 }
 
 static struct sxt_error *add_event(struct run *run, const struct sxt_event *event)
@@ -240,7 +243,8 @@ static struct sxt_error *add_event(struct run *run, const struct sxt_event *even
     uint32_t tag = 0;
     if (run->sink->tag)
         SXT_TRY(run->sink->tag(run->sink->pairs.context, event, &run->env, &tag));
-    struct sxt_end end = end_of(event, reader->is_to, read_tid(run, reader, event), tag);
+    struct sxt_end end;
+    fill_end(&end, event, reader->is_to, read_tid(run, reader, event), tag);
     uint32_t spare = reader->spare_is_direct ? load_spare(reader, event) : evaluate_spare(run, event);
     SXT_TRY(add_end(run, &reader->sides[end.is_to], event, end, spare));
     // An event of both sides ends one pair, then starts the next.
@@ -266,7 +270,7 @@ SXT_ALWAYS_INLINE size_t add_plain_run(struct run *run, const struct sxt_event *
             break;
         read_key(reader->key, event, &next->key);
         int64_t tid = reader->no_tid ? SXT_NO_TID : (int64_t)read_integer(&reader->tid, event);
-        next->end = end_of(event, reader->is_to, tid, 0);
+        fill_end(&next->end, event, reader->is_to, tid, 0);
         if (has_spare) // Else it stays zero.
             next->spare = load_spare(reader, event);
     }
