@@ -1,0 +1,75 @@
+#include "trace/sideband.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+
+enum { BUFFER_BYTES = 1 << 18 }; // A record has less than 64 KiB of text.
+
+struct sxt_error *sxt_sideband_reader_init(struct sxt_sideband_reader *reader, const struct sxt_trace *trace,
+                                           unsigned kinds)
+{
+    *reader = (struct sxt_sideband_reader){.due = SXT_NS_MAX, .trace = trace, .kinds = kinds};
+    for (size_t i = 0; i < trace->cls->stream_count && !reader->clock; i++)
+        reader->clock = trace->cls->streams[i].clock;
+    SXT_AUTO(sxt_text) struct sxt_text path = {0};
+    sxt_text_append(&path, trace->metadata, (size_t)(sxt_file_name(trace->metadata) - trace->metadata));
+    sxt_text_add(&path, SXT_SIDEBAND_FILE);
+    if (access(sxt_text_string(&path), F_OK) != 0)
+        return sxt_text_error(&path);
+    uint64_t size;
+    SXT_TRY(sxt_file_open(path.data, &reader->fd, &size));
+    reader->path = SXT_TAKE(path.data);
+    reader->buffer = SXT_TRY_ALLOC(malloc(BUFFER_BYTES));
+    return sxt_sideband_next(reader);
+}
+
+void sxt_sideband_reader_deinit(struct sxt_sideband_reader *reader)
+{
+    if (reader->path)
+        close(reader->fd);
+    free(reader->path);
+    free(reader->buffer);
+}
+
+// Tries to have `size` bytes in the buffer.
+static struct sxt_error *fill(struct sxt_sideband_reader *reader, size_t size)
+{
+    if (reader->filled - reader->at >= size)
+        return NULL;
+    reader->filled -= reader->at;
+    memmove(reader->buffer, reader->buffer + reader->at, reader->filled);
+    reader->at = 0;
+    size_t got;
+    SXT_TRY(sxt_read_at(reader->fd, reader->path, reader->buffer + reader->filled,
+                        BUFFER_BYTES - reader->filled, reader->offset, &got));
+    reader->offset += got;
+    reader->filled += got;
+    return NULL;
+}
+
+struct sxt_error *sxt_sideband_next(struct sxt_sideband_reader *reader)
+{
+    struct sxt_sideband *record = &reader->record;
+    struct sxt_sideband_head *head = &record->head;
+    reader->due = SXT_NS_MAX;
+    do {
+        SXT_TRY(fill(reader, sizeof(*head)));
+        if (reader->filled - reader->at < sizeof(*head))
+            return NULL;
+        memcpy(head, reader->buffer + reader->at, sizeof(*head));
+        size_t size = sizeof(*head) + head->build_id_length + head->text_length + 1;
+        SXT_TRY(fill(reader, size));
+        const char *bytes = reader->buffer + reader->at;
+        if (reader->filled - reader->at < size || bytes[size - 1] || head->kind > SXT_SIDEBAND_SWITCH_OUT)
+            return sxt_error_at_offset(sxt_fail(SXT_E_CORRUPT, "a sideband record is damaged"), reader->path,
+                                       reader->offset - (reader->filled - reader->at));
+        record->build_id = (struct sxt_str){bytes + sizeof(*head), head->build_id_length};
+        record->text = (struct sxt_str){record->build_id.data + head->build_id_length, head->text_length};
+        reader->at += size;
+    } while (!(reader->kinds >> head->kind & 1));
+    if (head->time != SXT_NS_MIN && reader->clock)
+        head->time = sxt_ns_add(sxt_clock_time(reader->clock, (uint64_t)head->time), reader->trace->shift);
+    reader->due = head->time = SXT_MIN(head->time, SXT_NS_MAX - 1);
+    return NULL;
+}
