@@ -15,7 +15,7 @@ enum sxt_kernel_kind {
     SXT_KERNEL_FREE,          // TID.
     SXT_KERNEL_PRIORITY,      // TID, PRIORITY.
     SXT_KERNEL_MIGRATE,       // TID, TARGET_CPU.
-    SXT_KERNEL_SYSCALL_ENTRY, // NUMBER where the class has no name; the FUTEX ones for futex().
+    SXT_KERNEL_SYSCALL_ENTRY, // NUMBER where the class has no name; ARGUMENT.
     SXT_KERNEL_SYSCALL_EXIT,  // RESULT.
     SXT_KERNEL_IRQ_ENTRY,     // NUMBER, NAME.
     SXT_KERNEL_IRQ_EXIT,      // NUMBER, RESULT.
@@ -44,6 +44,8 @@ enum sxt_kernel_kind {
 // A set of kinds: SXT_KIND(SWITCH) | SXT_KIND(FORK).
 #define SXT_KIND(name) (UINT64_C(1) << SXT_KERNEL_##name)
 
+enum { SXT_MAX_ARGUMENTS = 6 };
+
 enum sxt_kernel_field {
     SXT_K_TID,
     SXT_K_PID,
@@ -57,9 +59,6 @@ enum sxt_kernel_field {
     SXT_K_PARENT_PID,
     SXT_K_OLD_TID,
     SXT_K_TARGET_CPU,
-    SXT_K_FUTEX,
-    SXT_K_FUTEX_OP,
-    SXT_K_FUTEX_VALUE,
     SXT_K_NUMBER,
     SXT_K_NAME,
     SXT_K_RESULT,
@@ -73,7 +72,8 @@ enum sxt_kernel_field {
     SXT_K_CONTEXT_TID, // Of whoever was running, where the tracer recorded that.
     SXT_K_CONTEXT_PID,
     SXT_K_CONTEXT_FLAGS, // The kernel's, which say whether the CPU was in an interrupt.
-    SXT_K_FIELD_COUNT,
+    SXT_K_ARGUMENT,      // The first of a system call's; see arguments.h.
+    SXT_K_FIELD_COUNT = SXT_K_ARGUMENT + SXT_MAX_ARGUMENTS,
 };
 
 // The bits of a switch's STATE. The low ones have always meant the same; the others moved in Linux 3.9
@@ -99,6 +99,14 @@ struct sxt_event_names {
     const char *event;
     const char *fields[SXT_K_CONTEXT_TID];
 };
+
+// What the kernel calls the arguments of some system calls, with blanks between them.
+struct sxt_prototype {
+    const char *calls, *arguments;
+};
+
+// Those whose arguments the analyses read. It ends with a zeroed one.
+extern const struct sxt_prototype sxt_linux_prototypes[];
 
 // The kernel's own tracepoints.
 extern const struct sxt_event_names sxt_linux_events[SXT_KERNEL_KIND_COUNT];

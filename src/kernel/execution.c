@@ -1,6 +1,7 @@
 #include "kernel/execution.h"
 
 #include "base/digits.h"
+#include "kernel/arguments.h"
 #include "kernel/wake_causes.h"
 
 enum { EVENTS_PER_CHECK = 1 << 16 };
@@ -264,11 +265,10 @@ static bool is_lock_wait(int64_t op, int64_t value)
     return (op & COMMAND) == WAIT_BITSET && (word == 2 || word == 3);
 }
 
-static void enter_call(struct graph_row *row, const struct sxt_kernel_event *event)
+static void enter_call(struct graph_row *row, struct sxt_futex_call futex)
 {
-    row->futex = sxt_integer_of(event, SXT_K_FUTEX);
-    row->locking = row->futex != SXT_UNKNOWN_ID && is_lock_wait(sxt_integer_of(event, SXT_K_FUTEX_OP),
-                                                                sxt_integer_of(event, SXT_K_FUTEX_VALUE));
+    row->futex = futex.address;
+    row->locking = futex.address != SXT_UNKNOWN_ID && is_lock_wait(futex.op, futex.value);
 }
 
 static struct sxt_error *on_event(void *context, const struct sxt_kernel_event *event)
@@ -279,7 +279,8 @@ static struct sxt_error *on_event(void *context, const struct sxt_kernel_event *
     switch (cls->kind) {
     case SXT_KERNEL_SYSCALL_ENTRY:
         if (event->current && event->current->tid)
-            enter_call(&execution->threads.items[event->current->slot], event);
+            enter_call(&execution->threads.items[event->current->slot],
+                       sxt_futex_of(execution->machine, event));
         return NULL;
     case SXT_KERNEL_NET_RECEIVE:
     case SXT_KERNEL_BLOCK_COMPLETE:

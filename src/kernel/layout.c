@@ -65,6 +65,43 @@ static struct sxt_error *find_field(struct sxt_arena *arena, const struct sxt_ev
     return NULL;
 }
 
+static const char *argument_names(const char *call)
+{
+    struct sxt_str star;
+    const struct sxt_prototype *prototype = sxt_linux_prototypes;
+    while (prototype->calls && !fits(prototype->calls, call, &star))
+        prototype++;
+    return prototype->arguments;
+}
+
+static struct sxt_error *find_arguments(struct sxt_arena *arena, const struct sxt_event_class *cls,
+                                        struct sxt_kernel_class *meaning)
+{
+    const struct sxt_field_class *payload = cls->payload;
+    if (!payload)
+        return NULL;
+    // The kernel's own event for a call has its number, and then every argument. LTTng leaves some out.
+    const struct sxt_field_class *number = sxt_child_find(payload, "__syscall_nr");
+    if (!number && strstr(cls->name, "sys_enter_"))
+        number = sxt_child_find(payload, "nr");
+    const char *names = meaning->name && !number ? argument_names(meaning->name) : NULL;
+    for (size_t i = 0; i < SXT_MAX_ARGUMENTS; i++) {
+        struct sxt_path_step path[] = {{.name = "args"}, {.index = i}};
+        char name[32] = {0};
+        if (names) {
+            struct sxt_str word = next_spelling(&names);
+            path->name = memcpy(name, word.data, word.length);
+        } else if (number && number + 1 + i < payload->children + payload->child_count) {
+            path->name = number[1 + i].name;
+        } else if (meaning->name) {
+            break;
+        }
+        SXT_TRY(sxt_accessor_create(arena, cls, SXT_PAYLOAD, path, names || number ? 1 : 2,
+                                    &meaning->fields[SXT_K_ARGUMENT + i]));
+    }
+    return NULL;
+}
+
 static struct sxt_error *find_fields(struct sxt_arena *arena, const struct sxt_event_class *cls,
                                      struct sxt_kernel_class *meaning)
 {
@@ -86,7 +123,7 @@ static struct sxt_error *find_fields(struct sxt_arena *arena, const struct sxt_e
     // A fork in the kernel's own words calls threads `pid`, and says nothing of their processes.
     if (meaning->kind == SXT_KERNEL_FORK && !sxt_child_find(cls->payload, "child_tid"))
         fields[SXT_K_PID] = fields[SXT_K_PARENT_PID] = NULL;
-    return NULL;
+    return meaning->kind == SXT_KERNEL_SYSCALL_ENTRY ? find_arguments(arena, cls, meaning) : NULL;
 }
 
 static unsigned linux_version(const struct sxt_trace_class *trace)
@@ -104,12 +141,13 @@ static struct sxt_error *add_class(struct sxt_kernel_layout *layout, const struc
                                    enum sxt_kernel_kind kind, struct sxt_str star)
 {
     const struct sxt_trace_class *trace = cls->stream->trace;
+    const char *architecture = sxt_env_string(trace, "architecture");
     struct sxt_kernel_class *meaning = SXT_TRY_NEW(&layout->arena, struct sxt_kernel_class);
     *meaning = (struct sxt_kernel_class){
         .kind = kind,
         .profile = sxt_profile_of(trace),
         .version = linux_version(trace),
-        .architecture = sxt_env_string(trace, "machine"),
+        .architecture = architecture ? architecture : sxt_env_string(trace, "machine"),
     };
     // LTTng has one class, `unknown`, for the calls that it cannot describe. Their number names them.
     if (sxt_str_equal(star, sxt_str("unknown")))

@@ -4,7 +4,9 @@
 // clang-format off
 #define PROFILES(X) \
     X(rtems) \
-    X(perf)
+    X(perf) \
+    X(ftrace) \
+    X(converted_perf)
 // clang-format on
 
 #define DECLARE(name) extern const struct sxt_profile sxt_##name##_profile;

@@ -31,21 +31,27 @@ enum { SXT_RECIPE_COMMANDS = 5 };
 // How to record one capability. One with no commands takes only its kernel events, by name.
 struct sxt_recording_recipe {
     const char *commands[SXT_RECIPE_COMMANDS];
+    const char *options;     // For a tracer that is one command. Then `commands` are other programs'.
     const char *absent;      // How a message names its events, if not one by one.
     const char *contexts;    // A command for the fields that those events need.
     const char *environment; // What the program must be started with.
     const char *remark;
 };
 
-// The commands of a tracer.
+// The commands of a tracer. One with no `start` is a single command: `create`, the recipes' options, `end`.
 struct sxt_tracer {
-    const struct sxt_event_names *events;
+    const struct sxt_event_names *events; // Or NULL for the kernel's own names.
     const char *create, *start, *end;
     const char *enable; // Kernel events follow it, with commas between them.
     struct sxt_recording_recipe recipes[SXT_CAP_COUNT];
 };
 
-extern const struct sxt_tracer sxt_lttng_tracer;
+extern const struct sxt_tracer sxt_lttng_tracer, sxt_perf_tracer;
+
+// perf and ftrace see no packet's headers.
+#define SXT_CAPTURE_COMMAND "tcpdump -i any -s 200 --time-stamp-precision=nano -w packets.pcap"
+#define SXT_CAPTURE_REMARK "To follow packets between hosts, also run on each: " SXT_CAPTURE_COMMAND
+
 extern const struct sxt_event_names sxt_lttng_events[SXT_KERNEL_KIND_COUNT];
 
 enum { SXT_TID_TEXT_SIZE = 64 };
@@ -81,8 +87,10 @@ const struct sxt_profile *sxt_host_profile(const struct sxt_host *host);
 // The tracer to advise for a host, which may be NULL. It is LTTng where the profile names none.
 const struct sxt_tracer *sxt_tracer_for(const struct sxt_host *host);
 
-// The one command that adds a capability to a recording.
+// The one command that adds a capability to a recording. What only LTTng's events in a program have comes
+// from LTTng, whatever traces the kernel.
 static inline const char *sxt_record_with(const struct sxt_host *host, enum sxt_capability capability)
 {
-    return sxt_tracer_for(host)->recipes[capability].commands[0];
+    const char *own = sxt_tracer_for(host)->recipes[capability].commands[0];
+    return own ? own : sxt_lttng_tracer.recipes[capability].commands[0];
 }

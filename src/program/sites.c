@@ -281,7 +281,7 @@ static struct sxt_error *resolve(struct sxt_sites *sites, const struct process *
     } else {
         const struct sxt_trace *trace = event->packet->stream->trace;
         if (sxt_trace_is_lttng(trace) && sxt_host_profile(trace->host)->tracer)
-            sites->tracer = sxt_host_profile(trace->host)->tracer;
+            sites->tracer = &sxt_lttng_tracer;
         sites->lacks_vpid |= !has_pid;
     }
     struct site_key key = {binary, mapping && mapping->binary.movable ? address - mapping->base : address};

@@ -89,8 +89,8 @@ static void list_kinds(const struct sxt_tracer *tracer, uint64_t kinds, const ch
 {
     for (; kinds; kinds &= kinds - 1) {
         int kind = __builtin_ctzll(kinds);
-        const char *spellings =
-            tracer->events[kind].event ? tracer->events[kind].event : sxt_linux_events[kind].event;
+        const char *own = tracer->events ? tracer->events[kind].event : NULL;
+        const char *spellings = own ? own : sxt_linux_events[kind].event;
         sxt_text_append(out, spellings, strcspn(spellings, " "));
         sxt_text_add(out, kinds & (kinds - 1) ? separator : "");
     }
@@ -98,7 +98,11 @@ static void list_kinds(const struct sxt_tracer *tracer, uint64_t kinds, const ch
 
 void sxt_list_events(const struct sxt_set *set, unsigned needs, const char *separator, struct sxt_text *out)
 {
-    list_kinds(sxt_tracer_for(set->hosts), kinds_of(needs), separator, out);
+    const struct sxt_tracer *tracer = sxt_tracer_for(set->hosts);
+    if (needs == SXT_NEED(PACKETS) && !tracer->start)
+        sxt_text_printf(out, "a capture (%s)", tracer->recipes[SXT_CAP_PACKETS].commands[0]);
+    else
+        list_kinds(tracer, kinds_of(needs), separator, out);
 }
 
 static void add_absent(const struct sxt_tracer *tracer, const struct sxt_lack *lack, struct sxt_text *out)
@@ -116,10 +120,36 @@ static void add_absent(const struct sxt_tracer *tracer, const struct sxt_lack *l
     }
 }
 
+// For a tracer that is one command: that, whole, and then those of other programs.
+static void add_whole_commands(const struct sxt_tracer *tracer, unsigned needs, struct sxt_text *out)
+{
+    bool begun = false;
+    FOR_EACH_NEED(need, needs)
+    {
+        if (!tracer->recipes[need].options)
+            continue;
+        if (!begun)
+            sxt_text_printf(out, "\n  %s", tracer->create);
+        sxt_text_printf(out, " %s", tracer->recipes[need].options);
+        begun = true;
+    }
+    if (begun)
+        sxt_text_printf(out, " %s", tracer->end);
+    FOR_EACH_NEED(need, needs)
+    {
+        if (tracer->recipes[need].commands[0])
+            sxt_text_printf(out, "\n  %s", tracer->recipes[need].commands[0]);
+    }
+}
+
 // The commands that choose events, each on a new line and followed by `end`.
 static void add_commands(const struct sxt_tracer *tracer, unsigned needs, const char *end,
                          struct sxt_text *out)
 {
+    if (!tracer->start) {
+        add_whole_commands(tracer, needs, out);
+        return;
+    }
     uint64_t by_name = 0;
     FOR_EACH_NEED(need, needs)
     by_name |= tracer->recipes[need].commands[0] ? 0 : kernel_kinds[need];
@@ -138,17 +168,18 @@ static void add_commands(const struct sxt_tracer *tracer, unsigned needs, const 
 // The commands end in `;`, so that they still work when a table puts them on one line.
 static void add_recipe(const struct sxt_tracer *tracer, const struct sxt_lack *lack, struct sxt_text *out)
 {
-    sxt_text_printf(out, ". Record %swith:\n  %s;", lack->needs & SXT_NEED(PATHS) ? "on each host " : "",
-                    tracer->create);
+    sxt_text_printf(out, ". Record %swith:", lack->needs & SXT_NEED(PATHS) ? "on each host " : "");
+    if (tracer->start)
+        sxt_text_printf(out, "\n  %s;", tracer->create);
     add_commands(tracer, lack->needs, ";", out);
     // Those of programs come last, and only they have the rest.
     const struct sxt_recording_recipe *last = &tracer->recipes[31 - __builtin_clz(lack->needs)];
     if (last->contexts)
         sxt_text_printf(out, "\n  %s;", last->contexts);
-    sxt_text_printf(out, "\n  %s; ", tracer->start);
-    if (last->environment)
-        sxt_text_printf(out, "%s ", last->environment);
-    sxt_text_printf(out, "PROGRAM; %s", tracer->end);
+    if (tracer->start)
+        sxt_text_printf(out, "\n  %s; %s%sPROGRAM; %s", tracer->start,
+                        last->environment ? last->environment : "", last->environment ? " " : "",
+                        tracer->end);
     if (last->remark)
         sxt_text_printf(out, "\n%s", last->remark);
     FOR_EACH_NEED(need, lack->instead)
@@ -166,6 +197,25 @@ static const char *without_recipe(const struct sxt_set *set, struct sxt_lack *la
     return sxt_hosts_without_tracer(set) == set->host_count ? sxt_host_profile(set->hosts)->limits : NULL;
 }
 
+// The tracer to advise. If it cannot record what is needed but can record what would do instead, that becomes
+// the need.
+static const struct sxt_tracer *choose_tracer(const struct sxt_set *set, struct sxt_lack *lack)
+{
+    const struct sxt_host *host = set->hosts;
+    while (host + 1 < set->hosts + set->host_count && !host->kernel)
+        host++;
+    const struct sxt_tracer *tracer = sxt_tracer_for(host);
+    bool able = true;
+    FOR_EACH_NEED(need, lack->needs)
+    able &= kernel_kinds[need] || tracer->recipes[need].options || tracer->recipes[need].commands[0];
+    if (able || !lack->instead)
+        return able ? tracer : &sxt_lttng_tracer;
+    lack->needs = lack->instead;
+    lack->kinds = kinds_of(lack->instead);
+    lack->instead = 0;
+    return tracer;
+}
+
 void sxt_text_lack(struct sxt_text *out, const struct sxt_set *set, struct sxt_lack *lack)
 {
     const char *words = without_recipe(set, lack);
@@ -173,8 +223,9 @@ void sxt_text_lack(struct sxt_text *out, const struct sxt_set *set, struct sxt_l
     out->failed |= lack->reason.failed;
     if (words)
         return;
-    add_absent(sxt_tracer_for(set->hosts), lack, out);
-    add_recipe(sxt_tracer_for(set->hosts), lack, out);
+    const struct sxt_tracer *tracer = choose_tracer(set, lack);
+    add_absent(tracer, lack, out);
+    add_recipe(tracer, lack, out);
 }
 
 void sxt_text_lack_briefly(struct sxt_text *out, const struct sxt_set *set, struct sxt_lack *lack)
@@ -182,8 +233,9 @@ void sxt_text_lack_briefly(struct sxt_text *out, const struct sxt_set *set, stru
     const char *words = without_recipe(set, lack);
     out->failed |= lack->reason.failed;
     if (!words) {
-        add_commands(sxt_tracer_for(set->hosts), lack->needs, "", out);
-        add_commands(sxt_tracer_for(set->hosts), lack->instead, "", out);
+        const struct sxt_tracer *tracer = choose_tracer(set, lack);
+        add_commands(tracer, lack->needs, "", out);
+        add_commands(tracer, lack->instead, "", out);
     } else if (*words) {
         sxt_text_printf(out, "\n  %s", words);
     }

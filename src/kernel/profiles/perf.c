@@ -1,27 +1,58 @@
-// What `perf data convert --to-ctf` writes: the kernel's own tracepoints and priorities.
+// perf.data, as Sextant imports it: the kernel's own tracepoints and priorities.
 #include "kernel/profile.h"
 
+// clang-format off
+#define SWITCHES "-e sched:sched_switch -e 'sched:sched_process_*' -e task:task_rename"
+#define WAKE_UPS "-e 'sched:sched_wak*' -e sched:sched_migrate_task"
+#define INTERRUPTS "-e 'irq:irq_handler_*' -e 'irq:softirq_*'"
+#define DISKS "-e block:block_rq_issue -e block:block_rq_complete"
+// --exclude-perf applies to the event before it. Without it, perf records its own writing of the recording.
+#define SYSCALLS "-e raw_syscalls:sys_enter --exclude-perf -e raw_syscalls:sys_exit --exclude-perf"
+#define SOCKETS "-e net:net_dev_queue -e net:netif_receive_skb -e sock:inet_sock_set_state -e tcp:tcp_probe " \
+                "-e tcp:tcp_rcv_space_adjust -e tcp:tcp_retransmit_skb -e skb:kfree_skb"
+#define SAMPLES "-e cpu-clock/period=10000000,call-graph=fp/I"
+
+const struct sxt_tracer sxt_perf_tracer = {
+    .create = "perf record -a -k CLOCK_MONOTONIC -m 32M",
+    .end = "-- sleep 10",
+    .recipes = {
+        [SXT_CAP_SWITCHES] = {.options = SWITCHES},
+        [SXT_CAP_WAKE_UPS] = {.options = WAKE_UPS},
+        [SXT_CAP_INTERRUPTS] = {.options = INTERRUPTS},
+        [SXT_CAP_DISKS] = {.options = DISKS},
+        [SXT_CAP_PACKETS] = {.commands = {SXT_CAPTURE_COMMAND}, .absent = "packets"},
+        [SXT_CAP_SYSCALLS] = {.options = SYSCALLS, .absent = "system calls"},
+        [SXT_CAP_PAGES] = {.options = "-e kmem:mm_page_alloc -e kmem:mm_page_free " SWITCHES, .absent = "pages"},
+        [SXT_CAP_PATHS] = {
+            .options = "--all-cgroups " SWITCHES " " WAKE_UPS " " INTERRUPTS " -e 'timer:hrtimer_expire_*' " DISKS " "
+                       SOCKETS " -e signal:signal_generate " SYSCALLS " " SAMPLES,
+            .absent = "sched_switch or sched_waking",
+            .remark = SXT_CAPTURE_REMARK},
+        [SXT_CAP_FUNCTIONS] = {
+            .options = SAMPLES,
+            .absent = "samples",
+            .remark = "For time off the CPU, add: -e sched:sched_switch/call-graph=fp/"},
+    },
+};
+// clang-format on
+
+// What perf itself converts has the same name, but no context.
 static bool recognizes(const struct sxt_trace_class *trace)
 {
     const char *tracer = sxt_env_string(trace, "tracer_name");
-    const struct sxt_stream_class *stream = trace->streams;
-    const struct sxt_field_class *first =
-        trace->stream_count && stream->event_count ? stream->events->payload : NULL;
-    // A tool that rewrites the trace may drop or change the name, but keeps perf's fields.
-    return (tracer && strcmp(tracer, "perf") == 0) ||
-           (first && (sxt_child_find(first, "perf_tid") || sxt_child_find(first, "common_flags")));
+    return tracer && strcmp(tracer, "perf") == 0 && trace->stream_count && trace->streams->common_context &&
+           sxt_child_find(trace->streams->common_context, "tid");
 }
 
 const struct sxt_profile sxt_perf_profile = {
     .recognizes = recognizes,
-    .events = sxt_lttng_events, // Such a tool may also rename fields for viewers that know only LTTng.
     .linux_events = true,
-    .context_scope = SXT_PAYLOAD,
-    .context_tid = "perf_tid",
-    .context_pid = "perf_pid",
-    .context_flags = "common_flags",
+    .context_scope = SXT_COMMON_CONTEXT,
+    .context_tid = "tid",
+    .context_pid = "pid",
+    .context_flags = "flags",
     .priority_offset = -100,
     .skips_cpus = true,
     .idle_name = "swapper",
-    .tracer = &sxt_lttng_tracer,
+    .tracer = &sxt_perf_tracer,
 };
