@@ -11,6 +11,7 @@ find_package(SQLite3 3.37 REQUIRED)
 find_library(DW_LIBRARY dw REQUIRED)
 find_library(ELF_LIBRARY elf REQUIRED)
 find_library(INIH_LIBRARY inih REQUIRED)
+find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 # Clp is loaded only when clocks need it: linking it would slow the start of every command.
 find_path(CLP_INCLUDE_DIR Clp_C_Interface.h PATH_SUFFIXES coin coin-or clp/coin REQUIRED)
@@ -25,7 +26,7 @@ file(GLOB api_sources CONFIGURE_DEPENDS src/api/*.c)
 list(REMOVE_ITEM library_sources ${program_sources} ${mpi_sources} ${api_sources})
 
 add_library(sextant_core STATIC ${library_sources})
-target_link_libraries(sextant_core PUBLIC ${DW_LIBRARY} ${ELF_LIBRARY} ${INIH_LIBRARY} ZLIB::ZLIB)
+target_link_libraries(sextant_core PUBLIC ${DW_LIBRARY} ${ELF_LIBRARY} ${INIH_LIBRARY} ${ZSTD_LIBRARY} ZLIB::ZLIB)
 # The same objects go into the shared library. Nothing can replace their functions, so they cost no speed.
 set(library_options -fPIC -fno-semantic-interposition -fvisibility=hidden)
 target_compile_options(sextant_core PRIVATE ${library_options})

@@ -9,6 +9,7 @@
 
 // clang-format off
 #define FORMATS(X) \
+    X(trace_dat) \
     X(rtems)
 // clang-format on
 
