@@ -32,11 +32,6 @@ struct sxt_dat_file {
     uint64_t sections[SXT_TRACING_SECTION_COUNT]; // In version 7; 0 where there is none.
 };
 
-// Damage that leaves something to read is noted, and is no failure.
-SXT_MUST_USE struct sxt_error *sxt_dat_file_open(struct sxt_dat_file *file);
-void sxt_dat_file_deinit(struct sxt_dat_file *file);
-SXT_DEFINE_AUTO_VALUE(sxt_dat_file)
-
 // Notes `err` as damage if it is the file's fault, and returns any other. Accepts NULL.
 static inline struct sxt_error *sxt_dat_survive(struct sxt_dat_file *file, struct sxt_error *err)
 {

@@ -1,4 +1,5 @@
 // trace-cmd's trace.dat.
+#include "import/trace_dat/open.h"
 #include "import/trace_dat/pages.h"
 #include "import/tracepoints/take.h"
 

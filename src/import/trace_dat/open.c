@@ -1,4 +1,4 @@
-#include "import/trace_dat/file.h"
+#include "import/trace_dat/open.h"
 
 #include "base/file.h"
 #include "import/trace_dat/options.h"
