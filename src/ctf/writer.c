@@ -112,7 +112,7 @@ struct sxt_error *sxt_ctf_declare_event(struct sxt_builder *builder, uint32_t id
                                         const struct sxt_field_class *fields, size_t count)
 {
     struct sxt_event_class *event;
-    SXT_TRY(sxt_builder_add_event(builder, builder->streams.items, id, &event));
+    SXT_TRY(sxt_builder_add_event(builder, &builder->streams.items[builder->streams.count - 1], id, &event));
     event->name = SXT_TRY_ALLOC(sxt_arena_string(&builder->trace->arena, name));
     return sxt_ctf_declare_struct(builder, fields, count, &event->payload);
 }

@@ -33,7 +33,7 @@ SXT_MUST_USE struct sxt_error *sxt_ctf_declare_framing(struct sxt_builder *build
 // Fills a zeroed builder with the usual trace: one stream class, so framed, with a clock in nanoseconds.
 SXT_MUST_USE struct sxt_error *sxt_ctf_declare_trace(struct sxt_builder *builder, const uint8_t uuid[16],
                                                      const struct sxt_field_class *extras, size_t count);
-// Adds an event class to the first stream class. `name` is copied.
+// Adds an event class to the latest stream class. `name` is copied.
 SXT_MUST_USE struct sxt_error *sxt_ctf_declare_event(struct sxt_builder *builder, uint32_t id,
                                                      const char *name, const struct sxt_field_class *fields,
                                                      size_t count);

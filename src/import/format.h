@@ -1,6 +1,7 @@
 // format.h: what an input format provides. Each has a folder here and a line in import.c.
 #pragma once
 
+#include "base/cache.h"
 #include "base/monitor.h"
 #include "base/permissions.h"
 #include "ctf/class.h"
@@ -30,6 +31,8 @@ struct sxt_input_format {
     enum sxt_likelihood (*probe)(struct sxt_str head);
     // Writes CTF (ctf/writer.h) with SXT_PRIVATE withheld. A file of another format is SXT_E_NOT_FOUND.
     struct sxt_error *(*convert)(struct sxt_conversion *conversion);
+    // Optional. Adds the other files that `convert` would read.
+    struct sxt_error *(*add_companions)(const char *path, struct sxt_cache_key *key);
 
     // Optional, where users also convert into folders of their own: whether a trace came of this format, and
     // what its stream files are called, before a number.

@@ -10,6 +10,7 @@
 // clang-format off
 #define FORMATS(X) \
     X(trace_dat) \
+    X(perf) \
     X(rtems)
 // clang-format on
 
@@ -111,6 +112,7 @@ static struct sxt_error *import_as(const struct sxt_input_format *format, const 
     conversion.base = (struct sxt_conversion){path, {0}, monitor, &listener, create_folder, note_damage};
     snprintf(conversion.kind, sizeof(conversion.kind), "%s%u", format->name, format->version);
     SXT_TRY(sxt_cache_key_add_file(&conversion.key, path));
+    SXT_TRY(format->add_companions ? format->add_companions(path, &conversion.key) : NULL);
     memcpy(conversion.base.uuid, conversion.key.words, sizeof(conversion.base.uuid));
     SXT_TRY(sxt_cache_find_sealed(conversion.kind, conversion.key, ret));
     struct sxt_error *err = ret->path ? load_remarks(&conversion) : convert(&conversion, format);

@@ -8,6 +8,9 @@
 #include "base/value.h"
 
 #define SXT_SIDEBAND_FILE ".sideband"
+// In the environment of a trace that has switches there: "cpus" if it has all of each CPU's, or else
+// "threads".
+#define SXT_SIDEBAND_SWITCHES "switch_records"
 
 enum sxt_sideband_kind {
     SXT_SIDEBAND_NAME, // The thread is called `text`. With SXT_SIDEBAND_EXEC its old mappings are gone.

@@ -85,6 +85,7 @@ uint8_t *sxt_tracepoint_write(const struct sxt_tracepoint *tracepoint, const uin
 
 struct payload_draft {
     struct sxt_builder *builder;
+    struct sxt_stream_draft *stream;
     struct sxt_event_class *event;
     struct sxt_interner names;
 };
@@ -139,8 +140,8 @@ static struct sxt_error *declare_field(struct payload_draft *draft, const struct
         SXT_TRY(add_member(draft,
                            (struct sxt_field_class)SXT_CTF_INTEGER(name, SXT_FIELD_UNSIGNED, 32, .base = 10),
                            &added));
-        SXT_TRY(sxt_builder_slot(builder, (struct sxt_owner){builder->streams.items, draft->event},
-                                 SXT_PAYLOAD, added));
+        SXT_TRY(
+            sxt_builder_slot(builder, (struct sxt_owner){draft->stream, draft->event}, SXT_PAYLOAD, added));
         member.extent = SXT_EXTENT_DYNAMIC;
         member.source = added->slot;
     }
@@ -152,10 +153,10 @@ struct sxt_error *sxt_tracepoint_declare(struct sxt_builder *builder, uint32_t i
                                          const struct sxt_tracepoint_field *extras, size_t extra_count)
 {
     SXT_TRY(sxt_ctf_declare_event(builder, id, name, NULL, 0));
-    struct sxt_stream_draft *stream = builder->streams.items;
+    struct sxt_stream_draft *stream = &builder->streams.items[builder->streams.count - 1];
     SXT_AUTO(payload_draft)
-    struct payload_draft draft = {.builder = builder,
-                                  .event = &stream->events.items[stream->events.count - 1]};
+    struct payload_draft draft = {
+        .builder = builder, .stream = stream, .event = &stream->events.items[stream->events.count - 1]};
     size_t own = tracepoint ? tracepoint->field_count : 0;
     SXT_TRY(sxt_builder_fields(builder, 2 * (own + extra_count), 2, &draft.event->payload->children));
     for (size_t i = 0; i < own; i++)

@@ -62,7 +62,7 @@ SXT_MUST_USE struct sxt_error *sxt_tracepoint_plan(struct sxt_arena *arena,
 // NULL if there is none.
 struct sxt_tracepoint_field *sxt_tracepoint_field(const struct sxt_tracepoint *tracepoint, const char *name);
 
-// Adds an event class to the first stream class. Its payload has the tracepoint's fields, if that is not
+// Adds an event class to the latest stream class. Its payload has the tracepoint's fields, if that is not
 // NULL, and then the `extras`, which the caller writes little-endian. A name that is taken gains an
 // underscore at its end. Names are copied.
 SXT_MUST_USE struct sxt_error *sxt_tracepoint_declare(struct sxt_builder *builder, uint32_t id,

@@ -1,0 +1,79 @@
+// perf.data as an input format.
+#include "import/perf/converter.h"
+#include "import/perf/header.h"
+
+static enum sxt_likelihood probe(struct sxt_str head)
+{
+    return sxt_perf_has_magic(head) ? SXT_IS : SXT_IS_NOT;
+}
+
+static struct sxt_error *add_to_key(void *key, const char *path)
+{
+    return sxt_cache_key_add_file(key, path);
+}
+
+static struct sxt_error *add_companions(const char *path, struct sxt_cache_key *key)
+{
+    return sxt_perf_visit_parts(path, add_to_key, key);
+}
+
+static struct sxt_error *check_attrs(const struct sxt_perf_recording *recording)
+{
+    const char *problem = NULL;
+    if (!recording->attrs.count)
+        problem = "perf's output ends before it says what was recorded";
+    else if (recording->attrs.count > 1 && !recording->id_at)
+        problem = "the recording has several kinds of event, and its samples do not say which they are";
+    return problem ? sxt_error_at_offset(sxt_fail(SXT_E_CORRUPT, "%s", problem), recording->conversion->path,
+                                         SXT_NO_OFFSET)
+                   : NULL;
+}
+
+static void say_what_is_left_out(const struct sxt_perf_recording *recording)
+{
+    struct sxt_monitor *remarks = recording->conversion->remarks;
+    bool has_stacks = false, lacks_formats = false;
+    for (size_t i = 0; i < recording->attrs.count; i++) {
+        const struct sxt_perf_attr *attr = &recording->attrs.items[i];
+        has_stacks |= attr->samples && attr->sample_type & PERF_SAMPLE_STACK_USER;
+        lacks_formats |= attr->samples && attr->type == PERF_TYPE_TRACEPOINT &&
+                         !sxt_tracepoint_find(&recording->tracing, attr->config);
+    }
+    if (lacks_formats)
+        sxt_say(
+            remarks, SXT_WARNING,
+            "the formats of tracepoints are missing, as perf writes them last, so their events have a time, "
+            "a CPU and a thread, but only the bytes of their fields");
+    if (has_stacks)
+        sxt_say(remarks, SXT_NOTE,
+                "copies of stacks are not unwound, so call chains have only the kernel's frames; for a "
+                "program's, record with --call-graph fp");
+    if (recording->has_hardware_trace)
+        sxt_say(remarks, SXT_NOTE,
+                "its hardware trace is not decoded; to make samples of that: perf inject --itrace -i FILE -o "
+                "OUT");
+    if (recording->has_counts)
+        sxt_say(remarks, SXT_NOTE, "the counts of `perf stat record` are not events");
+}
+
+static struct sxt_error *convert(struct sxt_conversion *conversion)
+{
+    SXT_AUTO(sxt_perf_recording) struct sxt_perf_recording recording = {.conversion = conversion};
+    SXT_AUTO(sxt_perf_survey) struct sxt_perf_survey survey = SXT_PERF_SURVEY;
+    SXT_TRY(sxt_perf_read_header(&recording));
+    SXT_TRY(sxt_perf_survey_run(&survey, &recording));
+    SXT_TRY(check_attrs(&recording));
+    say_what_is_left_out(&recording);
+    const char *folder;
+    SXT_TRY(conversion->create_folder(conversion, &folder));
+    return sxt_perf_write_trace(&recording, &survey, folder);
+}
+
+const struct sxt_input_format sxt_perf_format = {
+    .name = "perf",
+    .version = 1,
+    .contents = "perf.data",
+    .probe = probe,
+    .convert = convert,
+    .add_companions = add_companions,
+};
