@@ -11,6 +11,7 @@
 #define FORMATS(X) \
     X(trace_dat) \
     X(perf) \
+    X(pcap) \
     X(rtems)
 // clang-format on
 
@@ -139,6 +140,17 @@ struct sxt_error *sxt_import_file(const char *path, struct sxt_damage_log *log, 
                                                       : NULL);
     }
     return NULL;
+}
+
+bool sxt_is_binary_recording(const char *path)
+{
+    char bytes[HEAD_BYTES];
+    struct sxt_str head = {bytes, sxt_read_head(path, bytes, sizeof(bytes))};
+    for (size_t i = 0; i < SXT_COUNT(formats); i++) {
+        if (formats[i]->probe(head) == SXT_IS)
+            return memchr(head.data, 0, head.length);
+    }
+    return false;
 }
 
 void sxt_list_formats(struct sxt_text *out)

@@ -11,6 +11,9 @@
 SXT_MUST_USE struct sxt_error *sxt_import_file(const char *path, struct sxt_damage_log *log,
                                                struct sxt_monitor *monitor, struct sxt_cache_entry *ret);
 
+// Whether a file is surely of a known format, and no text. Only its start is read.
+bool sxt_is_binary_recording(const char *path);
+
 // Appends what files of the known formats hold, as "A, B or C".
 void sxt_list_formats(struct sxt_text *out);
 

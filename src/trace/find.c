@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -19,18 +20,23 @@ struct path_list {
 };
 
 struct finder {
+    const char *const *arguments;
+    size_t argument_count;
     const char *metadata;
     struct sxt_set *set;
     struct sxt_folder_list *folders;
     struct sxt_map visited; // By device and inode, so that a loop of links ends.
     const char *archive;    // The one whose unpacked copy is being searched, or NULL.
+    const char *source;     // The file whose conversion is being searched, or NULL.
     size_t root_length;
     bool met_again;
+    struct path_list others; // The files below this argument that are no part of a CTF trace.
 };
 
 static void finder_cleanup(struct finder *finder)
 {
     sxt_map_deinit(&finder->visited);
+    free(finder->others.items);
 }
 
 struct folder_listing {
@@ -89,18 +95,29 @@ static struct sxt_error *list_folder(struct finder *finder, const char *path, st
     return NULL;
 }
 
+// As the user knows it.
+static const char *shown_path(const struct finder *finder, const char *path)
+{
+    const char *below = path + SXT_MIN(finder->root_length, strlen(path));
+    return finder->archive ? sxt_arena_printf(&finder->set->arena, "%s%s", finder->archive, below) : path;
+}
+
 static struct sxt_error *add_folder(struct finder *finder, const char *path, const char *metadata,
                                     const char *const *files, size_t count)
 {
     const char *below = path + SXT_MIN(finder->root_length, strlen(path));
     const char **kept = SXT_TRY_ALLOC(sxt_arena_copy(&finder->set->arena, files, count * sizeof(*files)));
-    const char *shown =
-        finder->archive ? SXT_TRY_ALLOC(sxt_arena_printf(&finder->set->arena, "%s%s", finder->archive, below))
-                        : path;
+    const char *shown = SXT_TRY_ALLOC(shown_path(finder, path));
     SXT_AUTO_FREE char *resolved = realpath(shown, NULL);
     const char *real_path = resolved ? sxt_arena_string(&finder->set->arena, resolved) : shown;
-    struct sxt_folder folder = {shown,     below + (*below == '/'),   metadata, kept, count,
-                                real_path, .archive = finder->archive};
+    struct sxt_folder folder = {shown,
+                                below + (*below == '/'),
+                                metadata,
+                                kept,
+                                count,
+                                real_path,
+                                .archive = finder->archive,
+                                .source = finder->source};
     return real_path ? SXT_PUSH(finder->folders, folder) : sxt_no_memory();
 }
 
@@ -108,6 +125,16 @@ static bool is_same_file(const char *path, const struct stat *other)
 {
     struct stat status;
     return stat(path, &status) == 0 && status.st_dev == other->st_dev && status.st_ino == other->st_ino;
+}
+
+static bool is_argument(const struct finder *finder, const char *path)
+{
+    struct stat status;
+    for (size_t i = 0; i < finder->argument_count && (i || stat(path, &status) == 0); i++) {
+        if (is_same_file(finder->arguments[i], &status))
+            return true;
+    }
+    return false;
 }
 
 // The file given as metadata may lie among the streams, under any name.
@@ -148,6 +175,8 @@ static struct sxt_error *search(struct finder *finder, const char *path, bool de
     if (is_trace)
         SXT_TRY(add_folder(finder, path, listing.metadata ? listing.metadata : finder->metadata,
                            listing.files.items, listing.files.count));
+    for (size_t i = 0; !is_trace && i < listing.files.count; i++)
+        SXT_TRY(SXT_PUSH(&finder->others, listing.files.items[i]));
 
     for (size_t i = 0; descend && i < listing.folders.count; i++) {
         const char *inner = listing.folders.items[i];
@@ -163,23 +192,103 @@ static struct sxt_error *search(struct finder *finder, const char *path, bool de
     return NULL;
 }
 
+// Searches what an archive or a recording became in the cache, and takes the entry.
+static struct sxt_error *search_entry(struct finder *finder, struct sxt_cache_entry *entry, const char *shown)
+{
+    SXT_TRY(SXT_PUSH(&finder->set->archives, *entry));
+    const char *root = SXT_TAKE(entry->path);
+    SXT_TRY(sxt_damage_alias(finder->set->damage, root, shown));
+    finder->archive = shown;
+    finder->root_length = strlen(root);
+    return search(finder, root, true);
+}
+
+static struct sxt_error *import(struct finder *finder, const char *path, bool *is_recording)
+{
+    struct sxt_set *set = finder->set;
+    SXT_AUTO(sxt_cache_entry) struct sxt_cache_entry converted = {0};
+    struct sxt_error *err = sxt_import_file(path, set->damage, set->monitor, &converted);
+    *is_recording = converted.path;
+    if (err || !*is_recording)
+        return err ? sxt_damage_rename(set->damage, err) : NULL;
+    const char *archive = finder->archive;
+    size_t root_length = finder->root_length;
+    finder->source = path;
+    err = search_entry(finder, &converted, SXT_TRY_ALLOC(shown_path(finder, path)));
+    finder->source = NULL;
+    finder->archive = archive;
+    finder->root_length = root_length;
+    return err;
+}
+
+// perf and trace-cmd keep the recording before the latest as NAME.old, be it a file or a folder.
+static bool is_superseded(const struct finder *finder, const char *path)
+{
+    const char *old = strstr(path + finder->root_length, ".old");
+    if (!old || (old[4] && old[4] != '/'))
+        return false;
+    SXT_AUTO_FREE char *latest = strndup(path, (size_t)(old - path));
+    return latest && access(latest, F_OK) == 0;
+}
+
+static struct sxt_error *note_unread(const struct finder *finder, const struct path_list *files,
+                                     const char *why)
+{
+    enum { MOST_NAMED = 3 };
+    SXT_AUTO(sxt_text) struct sxt_text names = {0};
+    for (size_t i = 0; i < SXT_MIN(files->count, (size_t)MOST_NAMED); i++)
+        sxt_text_printf(&names, "%s%s", i ? ", " : "", SXT_TRY_ALLOC(shown_path(finder, files->items[i])));
+    if (files->count > MOST_NAMED)
+        sxt_text_printf(&names, " and %zu more", files->count - MOST_NAMED);
+    if (files->count)
+        sxt_say(finder->set->monitor, SXT_NOTE, "%s: not read, %s; %s", sxt_text_string(&names), why,
+                finder->archive ? "unpack the archive and name a file to read it" : "name a file to read it");
+    return sxt_text_error(&names);
+}
+
+// Imports the binary recordings among the other files. Beside CTF they are only pointed out.
+static struct sxt_error *import_others(struct finder *finder, bool beside_ctf)
+{
+    SXT_AUTO_FREE struct path_list unread = {0};
+    SXT_AUTO(sxt_error) struct sxt_error *failure = NULL;
+    struct sxt_damage_log *log = finder->set->damage;
+    size_t found_before = finder->folders->count;
+    for (size_t i = 0; i < finder->others.count; i++) {
+        const char *path = finder->others.items[i];
+        bool is_new = false, is_recording;
+        if (!sxt_is_binary_recording(path))
+            continue;
+        if (beside_ctf || is_superseded(finder, path)) {
+            SXT_TRY(is_argument(finder, path) ? NULL : SXT_PUSH(&unread, path));
+            continue;
+        }
+        SXT_TRY(first_visit(finder, path, &is_new));
+        struct sxt_error *err = is_new ? import(finder, path, &is_recording) : NULL;
+        if (err && !failure)
+            failure = err;
+        else if (err)
+            SXT_TRY(sxt_damage_note(log, (struct sxt_damage){.error = err, .span = SXT_EMPTY_SPAN}));
+    }
+    if (failure && finder->folders->count == found_before)
+        return SXT_TAKE(failure);
+    if (failure)
+        SXT_TRY(
+            sxt_damage_note(log, (struct sxt_damage){.error = SXT_TAKE(failure), .span = SXT_EMPTY_SPAN}));
+    return note_unread(finder, &unread,
+                       beside_ctf ? "as the folder holds CTF traces" : "as a later recording lies beside it");
+}
+
 // An archive or a file in another format, either of which becomes a folder in the cache.
 static struct sxt_error *search_archive(struct finder *finder, const char *path, bool *is_archive)
 {
-    struct sxt_set *set = finder->set;
     SXT_AUTO(sxt_cache_entry) struct sxt_cache_entry unpacked = {0};
-    SXT_TRY(sxt_unpack_archive(path, set->damage, set->monitor, &unpacked));
-    if (!unpacked.path && !finder->metadata)
-        SXT_TRY(sxt_import_file(path, set->damage, set->monitor, &unpacked));
+    // A recording's payload may look like an archive.
+    if (!sxt_is_binary_recording(path))
+        SXT_TRY(sxt_unpack_archive(path, finder->set->damage, finder->set->monitor, &unpacked));
     *is_archive = unpacked.path;
-    if (!*is_archive)
-        return NULL;
-    SXT_TRY(SXT_PUSH(&set->archives, unpacked));
-    const char *root = SXT_TAKE(unpacked.path);
-    SXT_TRY(sxt_damage_alias(set->damage, root, path));
-    finder->archive = path;
-    finder->root_length = strlen(root);
-    return search(finder, root, true);
+    if (*is_archive)
+        return search_entry(finder, &unpacked, path);
+    return finder->metadata ? NULL : import(finder, path, is_archive);
 }
 
 static struct sxt_error *search_file(struct finder *finder, const char *path)
@@ -222,7 +331,9 @@ static struct sxt_error *search_argument(struct finder *finder, const char *argu
     finder->root_length = length;
     finder->met_again = false;
     finder->archive = NULL;
+    finder->others.count = 0;
     SXT_TRY(S_ISDIR(status.st_mode) ? search(finder, path, true) : search_file(finder, path));
+    SXT_TRY(import_others(finder, finder->folders->count > found_before));
     if (finder->folders->count > found_before || (finder->met_again && found_before))
         return NULL;
     SXT_AUTO_FREE struct sxt_damage_list places = {0};
@@ -233,7 +344,8 @@ static struct sxt_error *search_argument(struct finder *finder, const char *argu
         sxt_say(finder->set->monitor, SXT_WARNING, "%s", sxt_text_string(&text));
     }
     struct sxt_error *err =
-        sxt_fail(SXT_E_NOT_FOUND, "no trace here: no folder below holds a file named `metadata`");
+        sxt_fail(SXT_E_NOT_FOUND,
+                 "no trace here: no folder below holds a file named `metadata`, or a binary recording");
     return sxt_error_hint(sxt_error_at_offset(err, path, SXT_NO_OFFSET),
                           "for streams that were saved without their metadata, add --metadata FILE");
 }
@@ -243,7 +355,7 @@ struct sxt_error *sxt_find_traces(struct sxt_set *set, const char *const *paths,
                                   struct sxt_folder_list *folders)
 {
     SXT_AUTO(finder)
-    struct finder finder = {.metadata = metadata, .set = set, .folders = folders};
+    struct finder finder = {paths, count, metadata, set, .folders = folders};
     for (size_t i = 0; i < count; i++) {
         struct sxt_error *err = search_argument(&finder, paths[i]);
         if (failures)

@@ -12,6 +12,7 @@ struct sxt_folder {
     size_t file_count;
     const char *real_path; // `path` with links resolved, where it is a folder.
     const char *archive;   // That it came in; or NULL.
+    const char *source;    // The file that it was imported from; or NULL.
 
     // Only in a team (team_find.h).
     bool unseen; // This peer cannot see it, so it has no `metadata` and no files.
@@ -25,6 +26,7 @@ struct sxt_folder_list {
     size_t count, capacity;
 };
 
+// Where a path has no CTF below it, the binary recordings there are imported.
 // A folder is found once, however many ways lead to it. With `metadata`, a folder of files that has none of
 // its own is a trace too, and so is a single stream file. Strings and lists of files go in the set's arena,
 // and archives are unpacked for its lifetime. With `failures`, a path that fails leaves its error there, by

@@ -263,6 +263,7 @@ static struct sxt_error *hand_over(struct trace_loader *loader, size_t trace_cou
             .name = candidate->name,
             .below = candidate->folder->below,
             .metadata = candidate->metadata,
+            .source = candidate->folder->source,
             .known_span = &spans[set->trace_count],
             .folder_count = candidate->folder_count,
             .index = (uint32_t)set->trace_count,

@@ -1,5 +1,7 @@
 #include "trace/set.h"
 
+#include "import/pcap/events.h"
+
 const struct sxt_trace *sxt_set_trace_of(const struct sxt_set *set, const struct sxt_trace_class *cls)
 {
     for (size_t i = 0; i < set->trace_count; i++)
@@ -24,6 +26,12 @@ bool sxt_trace_is_kernel(const struct sxt_trace *trace)
             return true;
     }
     return false;
+}
+
+bool sxt_trace_is_capture(const struct sxt_trace *trace)
+{
+    const char *tracer = sxt_env_string(trace->cls, "tracer_name");
+    return tracer && strcmp(tracer, SXT_CAPTURE_TRACER) == 0;
 }
 
 uint64_t sxt_trace_bytes(const struct sxt_trace *trace)
@@ -58,6 +66,9 @@ void sxt_set_destroy(struct sxt_set *set)
     for (size_t i = 0; i < set->archives.count; i++)
         sxt_cache_entry_deinit(&set->archives.items[i]);
     free(set->archives.items);
+    for (size_t i = 0; i < set->left_out.count; i++)
+        sxt_trace_class_destroy(set->left_out.items[i]);
+    free(set->left_out.items);
     free(set->stretches.items);
     if (set->solution)
         set->destroy_solution(set->solution);

@@ -44,12 +44,19 @@ struct sxt_known_span {
     _Atomic sxt_ns begin, end;
 };
 
+struct sxt_capture_fit {
+    sxt_ns bound;  // How far a packet's time may be from the truth.
+    sxt_ns middle; // When `shift` is right, on the host's own clock,
+    double drift;  // and how much it lacks for each nanosecond after that.
+};
+
 struct sxt_trace {
     const char *path;      // Its folder; the first, when rotation or snapshots spread it over several.
     const char *real_path; // The same with links resolved, where it is a folder.
     const char *name;  // As babeltrace2 names it, or NULL: the host's name and the path below the argument.
     const char *below; // Its folder's path below the argument; empty for the argument itself.
     const char *metadata; // The file that it is read with.
+    const char *source;   // The file that it was imported from, where that can be read; or NULL.
     size_t folder_count;
     uint32_t index;
     const struct sxt_host *host;
@@ -59,6 +66,8 @@ struct sxt_trace {
     const struct sxt_event_class **classes; // A slice of the set's.
     size_t class_count;
     sxt_ns shift; // From its streams' clock to its host's own.
+    // Of a capture whose `shift` was fitted to its host's packets (capture_fit.h); else zeroed.
+    struct sxt_capture_fit fit;
     struct sxt_known_span *known_span;
     uint32_t owner;                  // Its host's.
     struct sxt_cache_key owners_key; // What sxt_trace_key gave there.
@@ -67,6 +76,8 @@ struct sxt_trace {
 // Whether an LTTng tracer wrote it, and whether it is of a kernel, by LTTng or by any other.
 bool sxt_trace_is_lttng(const struct sxt_trace *trace);
 bool sxt_trace_is_kernel(const struct sxt_trace *trace);
+// Whether it is a packet capture. Its events are read with import/pcap/events.h.
+bool sxt_trace_is_capture(const struct sxt_trace *trace);
 
 uint64_t sxt_trace_bytes(const struct sxt_trace *trace);
 
@@ -101,6 +112,7 @@ struct sxt_set {
     size_t window_bytes;
     SXT_ARRAY(struct sxt_stretch) stretches;
     SXT_ARRAY(struct sxt_cache_entry) archives;
+    SXT_ARRAY(struct sxt_trace_class *) left_out; // Of traces that only repeat others.
     struct sxt_arena arena;
 };
 
