@@ -20,6 +20,8 @@ struct sxt_analysis {
     const struct sxt_table *const *tables; // Ended by NULL. CSV shows the first. NULL for a stream of lines.
     const struct sxt_table *const *tables_at; // Optional. In their place when the option --at is given.
 
+    // Its --filter may name columns of its own. If it does, the query has only the filter's text.
+    bool filters_rows;
     enum sxt_clock_use clocks;
     // Optional. Initialises `ret` with the events that it pairs, to synchronize on if there are no packets.
     sxt_messages_fn *messages;

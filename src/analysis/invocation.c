@@ -323,6 +323,14 @@ static struct sxt_error *quote_paths(struct sxt_paths paths, struct sxt_text *ou
     return sxt_text_error(out);
 }
 
+static struct sxt_error *compile_filter(const struct sxt_invocation *invocation, const struct sxt_set *set,
+                                        struct sxt_expr **ret)
+{
+    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_expr_create(set, NULL, invocation->common.filter, ret);
+    bool may_name_columns = err && err->code == SXT_E_NOT_FOUND && invocation->analysis->filters_rows;
+    return may_name_columns ? NULL : sxt_option_blame("filter", SXT_TAKE(err));
+}
+
 struct sxt_error *sxt_invocation_answer(struct sxt_invocation *invocation, const struct sxt_set *set,
                                         struct sxt_paths paths, struct sxt_sink *sink,
                                         struct sxt_monitor *monitor)
@@ -346,8 +354,7 @@ struct sxt_error *sxt_invocation_answer(struct sxt_invocation *invocation, const
                               .clock_options = &invocation->common.clocks,
                               .solution = set->solution};
     SXT_TRY(resolve_times(invocation, &query));
-    if (invocation->common.filter)
-        SXT_TRY(sxt_option_blame("filter", sxt_expr_create(set, NULL, invocation->common.filter, &filter)));
+    SXT_TRY(invocation->common.filter ? compile_filter(invocation, set, &filter) : NULL);
     query.filter = filter;
     query.filter_text = invocation->common.filter;
 

@@ -234,7 +234,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 {
     const struct sxt_request_args *args = arguments;
     SXT_AUTO(latency) struct latency self = {.is_text = sxt_report_format(query->report) == SXT_FORMAT_TEXT};
-    SXT_TRY(sxt_request_command_init(&self.command, query, args, "latency"));
+    SXT_TRY(sxt_request_command_init(&self.command, query, args, "latency", true));
     SXT_TRY(gather(&self));
     struct sxt_request_counts sum = {0};
     if (sxt_team_leads(query->set->team))
@@ -263,12 +263,12 @@ const struct sxt_analysis sxt_latency_analysis = {
                 "sextant latency --from app:send --to app:receive --key source,number --over 10ms TRACE\n"
                 "sextant latency --from sched_waking --to sched_switch --key tid --to-key next_tid TRACE\n"
                 "sextant latency --check 'p99 < 2ms && lost_events == 0' TRACE",
-    .options = sxt_request_options,
+    .options = sxt_latency_options,
     .args_size = sizeof(struct sxt_request_args),
     .tables = tables,
     .check_for_team = sxt_suits_any_team,
     .prepare = sxt_request_prepare,
     .messages = sxt_request_messages,
     .run = run,
-    .missing = sxt_request_missing,
+    .missing = sxt_pairs_missing,
 };

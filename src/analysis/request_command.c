@@ -15,17 +15,27 @@ enum { DEFAULT_TOP = 10 };
         .value = (value_name), .help = (text)                                                                \
     }
 
-const struct sxt_option sxt_request_options[] = {
-    OPTION(pairs.from, "from", SXT_OPTION_TEXT, "EVENT", "the event that starts a pair; * is a wildcard"),
-    OPTION(pairs.to, "to", SXT_OPTION_TEXT, "EVENT", "the event that ends it"),
-    OPTION(pairs.key, "key", SXT_OPTION_LIST, "EXPR,...", "what the two have in common"),
-    OPTION(pairs.to_key, "to-key", SXT_OPTION_LIST, "EXPR,...", "the key as the second event spells it"),
-    OPTION(pairs.pairing, "pairing", SXT_OPTION_CHOICE, "fifo|lifo|latest",
-           "which start an end takes when several are open (default: by the events' names)"),
-    OPTION(by, "by", SXT_OPTION_LIST, "EXPR,...", "sum up each group of pairs apart"),
-    OPTION(top, "top", SXT_OPTION_LIMIT, "N", "list the N slowest pairs (default: 10, or all with --over)"),
-    OPTION(over, "over", SXT_OPTION_TEXT, "DURATION", "list the pairs that took longer than this"),
-    OPTION(check, "check", SXT_OPTION_LIST, "CONDITION", "exit with status 4 unless it holds: 'p99 < 2ms'"),
+// clang-format off
+#define PAIR_OPTIONS \
+    OPTION(pairs.from, "from", SXT_OPTION_TEXT, "EVENT", "the event that starts a pair; * is a wildcard"), \
+    OPTION(pairs.to, "to", SXT_OPTION_TEXT, "EVENT", "the event that ends it"), \
+    OPTION(pairs.key, "key", SXT_OPTION_LIST, "EXPR,...", "what the two have in common"), \
+    OPTION(pairs.to_key, "to-key", SXT_OPTION_LIST, "EXPR,...", "the key as the second event spells it"), \
+    OPTION(pairs.pairing, "pairing", SXT_OPTION_CHOICE, "fifo|lifo|latest", \
+           "which start an end takes when several are open (default: by the events' names)"), \
+    OPTION(by, "by", SXT_OPTION_LIST, "EXPR,...", "sum up each group of pairs apart"), \
+    OPTION(top, "top", SXT_OPTION_LIMIT, "N", "list the N slowest pairs (default: 10, or all with --over)"), \
+    OPTION(over, "over", SXT_OPTION_TEXT, "DURATION", "list the pairs that took longer than this"), \
+    OPTION(check, "check", SXT_OPTION_LIST, "CONDITION", "exit with status 4 unless it holds: 'p99 < 2ms'")
+// clang-format on
+
+const struct sxt_option sxt_latency_options[] = {PAIR_OPTIONS, {0}};
+
+const struct sxt_option sxt_why_options[] = {
+    PAIR_OPTIONS,
+    OPTION(service, "service", SXT_OPTION_TEXT, "NAME|PORT", "explain this service's requests"),
+    OPTION(thread, "thread", SXT_OPTION_TEXT, "TID|NAME", "explain this thread's activations"),
+    OPTION(process, "process", SXT_OPTION_TEXT, "PID|NAME", "explain where this process's time went"),
     {0},
 };
 
@@ -64,6 +74,9 @@ static struct sxt_error *read_settings(struct sxt_request_command *command,
     command->over = SXT_NS_MIN;
     if (args->pairs.to_key && !args->pairs.key)
         return sxt_fail(SXT_E_USAGE, "--to-key needs --key, for the first event");
+    bool names_pairs = args->pairs.from || args->pairs.to || args->pairs.key || args->pairs.pairing;
+    if (names_pairs + !!args->service + !!args->thread + !!args->process > 1)
+        return sxt_fail(SXT_E_USAGE, "give only one of --service, --thread, --process and a pair of events");
     if (args->top) {
         char *end;
         errno = 0;
@@ -91,7 +104,7 @@ struct sxt_error *sxt_request_messages(const struct sxt_set *set, const void *ar
     return sxt_candidates_init(ret, set, &((const struct sxt_request_args *)args)->pairs);
 }
 
-struct sxt_error *sxt_request_missing(const struct sxt_set *set, struct sxt_lack *lack)
+struct sxt_error *sxt_pairs_missing(const struct sxt_set *set, struct sxt_lack *lack)
 {
     bool suggested;
     SXT_TRY(sxt_names_suggest_pairs(set, &suggested));
@@ -101,14 +114,23 @@ struct sxt_error *sxt_request_missing(const struct sxt_set *set, struct sxt_lack
     return NULL;
 }
 
+struct sxt_error *sxt_request_missing(const struct sxt_set *set, struct sxt_lack *lack)
+{
+    bool likely;
+    SXT_TRY(sxt_requests_are_likely(set, &likely));
+    return likely ? NULL : sxt_pairs_missing(set, lack);
+}
+
 struct sxt_error *sxt_request_command_init(struct sxt_request_command *command, struct sxt_query *query,
-                                           const struct sxt_request_args *args, const char *name)
+                                           const struct sxt_request_args *args, const char *name,
+                                           bool only_pairs)
 {
     command->query = query;
     SXT_TRY(read_settings(command, args));
     return sxt_service_open(
         &command->service, query,
-        (struct sxt_service_options){args->pairs, args->by, command->over, command->checks.list.count, name});
+        (struct sxt_service_options){args->pairs, args->by, command->over, command->checks.list.count, name,
+                                     args->service, args->thread, args->process, .only_pairs = only_pairs});
 }
 
 void sxt_request_command_deinit(struct sxt_request_command *command)

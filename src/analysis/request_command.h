@@ -12,14 +12,16 @@ struct sxt_request_args {
     struct sxt_question pairs;
     const char *by, *check;
     const char *top, *over; // Text, since zero is not the same as absent.
+    const char *service, *thread, *process;
 };
 
 // For the entry of an analysis that takes these arguments.
-extern const struct sxt_option sxt_request_options[];
+extern const struct sxt_option sxt_latency_options[], sxt_why_options[];
 extern const struct sxt_table sxt_request_summary_table;
 SXT_MUST_USE struct sxt_error *sxt_request_prepare(const void *args, struct sxt_open_options *open);
 SXT_MUST_USE struct sxt_error *sxt_request_messages(const struct sxt_set *set, const void *args,
                                                     struct sxt_candidates *ret);
+SXT_MUST_USE struct sxt_error *sxt_pairs_missing(const struct sxt_set *set, struct sxt_lack *lack);
 SXT_MUST_USE struct sxt_error *sxt_request_missing(const struct sxt_set *set, struct sxt_lack *lack);
 
 struct sxt_request_command {
@@ -33,8 +35,8 @@ struct sxt_request_command {
 // Opens the service of a zeroed command. `args` and `name` are borrowed.
 SXT_MUST_USE struct sxt_error *sxt_request_command_init(struct sxt_request_command *command,
                                                         struct sxt_query *query,
-                                                        const struct sxt_request_args *args,
-                                                        const char *name);
+                                                        const struct sxt_request_args *args, const char *name,
+                                                        bool only_pairs);
 void sxt_request_command_deinit(struct sxt_request_command *command);
 SXT_DEFINE_AUTO_VALUE(sxt_request_command)
 

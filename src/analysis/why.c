@@ -240,7 +240,7 @@ static struct sxt_error *tell(struct why *self, const struct sxt_request_args *a
 static struct sxt_error *run(struct sxt_query *query, const void *args)
 {
     SXT_AUTO(why) struct why self = {0};
-    SXT_TRY(sxt_request_command_init(&self.command, query, args, "why"));
+    SXT_TRY(sxt_request_command_init(&self.command, query, args, "why", false));
     SXT_TRY(sxt_explain(&self.explainer, &self.command.service, self.command.listed));
     SXT_TRY(sxt_scene_init(&self.scene, query->set, self.explainer.result.world));
     bool overview = sxt_report_is_overview(query->report);
@@ -269,9 +269,10 @@ const struct sxt_analysis sxt_why_analysis = {
     .examples = "sextant why TRACE\n"
                 "sextant why --from app:send --to app:receive --key number --over 10ms TRACE\n"
                 "sextant why --top 100 --format csv TRACE",
-    .options = sxt_request_options,
+    .options = sxt_why_options,
     .args_size = sizeof(struct sxt_request_args),
     .tables = tables,
+    .filters_rows = true,
     .prepare = sxt_request_prepare,
     .messages = sxt_request_messages,
     .run = run,

@@ -21,7 +21,17 @@ static struct sxt_error *begin(void *context)
     return NULL;
 }
 
-// A row is the first bytes of a finding, and then its labels.
+enum { TEXTS = 5 };
+
+static void find_texts(struct sxt_request_description *description, const char **places[TEXTS])
+{
+    memcpy(places,
+           (const char **[]){&description->service, &description->label, &description->title,
+                             &description->client, &description->comm},
+           TEXTS * sizeof(*places));
+}
+
+// A row is the first bytes of a finding, the texts of its description, and then its labels.
 static SXT_NOINLINE struct sxt_error *keep(const struct sxt_explainer *self, struct sxt_top *top,
                                            struct sxt_rank rank, const struct sxt_request *request)
 {
@@ -33,10 +43,18 @@ static SXT_NOINLINE struct sxt_error *keep(const struct sxt_explainer *self, str
     if (kept.open)
         kept.to.time = sxt_ns_add(kept.from.time, request->duration);
     kept.latency = sxt_ns_sub(kept.to.time, kept.from.time);
-    struct sxt_value cells[1 + 2 * SXT_MAX_KEYS] = {
-        sxt_bytes((const char *)&kept, offsetof(struct sxt_finding, labels))};
-    return sxt_top_add(top, rank, cells,
-                       (size_t)(sxt_request_labels(self->service, request, cells + 1) - cells));
+    struct sxt_value cells[1 + TEXTS + 2 * SXT_MAX_KEYS], *cell = cells;
+    *cell++ = sxt_bytes((const char *)&kept, offsetof(struct sxt_finding, labels));
+    if (request->description) {
+        kept.description = *request->description;
+        kept.from.tag = request->from->tag;
+        kept.to.tag = (request->to ? request->to : request->from)->tag;
+        const char **texts[TEXTS];
+        find_texts(&kept.description, texts);
+        for (size_t i = 0; i < TEXTS; i++)
+            *cell++ = *texts[i] ? sxt_bytes(*texts[i], strlen(*texts[i]) + 1) : sxt_null();
+    }
+    return sxt_top_add(top, rank, cells, (size_t)(sxt_request_labels(self->service, request, cell) - cells));
 }
 
 static struct sxt_error *take_ended(void *context, const struct sxt_request *request)
@@ -92,6 +110,10 @@ static struct sxt_finding finding_of(struct sxt_explainer *self, const struct sx
 {
     struct sxt_finding finding = {.labels = row->cells + 1};
     memcpy(&finding, row->cells[0].s.data, row->cells[0].s.length);
+    const char **texts[TEXTS];
+    find_texts(&finding.description, texts);
+    for (size_t i = 0; self->service->is_described && i < TEXTS; i++, finding.labels++)
+        *texts[i] = finding.labels->kind == SXT_NULL ? NULL : finding.labels->s.data;
     const struct sxt_baseline *baseline = baseline_of(self, finding.group);
     sxt_ns over = self->result.over;
     finding.recorded_start = sxt_recorded_time(self->service->query->set, finding.from.time);

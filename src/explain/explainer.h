@@ -31,7 +31,7 @@ struct sxt_explainer {
 
 static inline struct sxt_request_event sxt_request_event_of(const struct sxt_end *end)
 {
-    return (struct sxt_request_event){end->time, end->tid, end->host, end->class_index, end->cpu};
+    return (struct sxt_request_event){end->time, end->tid, end->host, end->class_index, end->cpu, 0};
 }
 
 // Makes a finding of each request that is to be looked into.

@@ -57,6 +57,10 @@ static struct sxt_error *compile_attribute(const struct compiler *compiler, stru
 static struct sxt_error *compile_field(const struct compiler *compiler, const struct sxt_field_path *path,
                                        struct sxt_term *ret)
 {
+    if (!compiler->cls) {
+        *ret = constant(compiler->row->cells[sxt_field_column(path, compiler->row)]);
+        return NULL;
+    }
     const struct sxt_accessor *accessor;
     SXT_TRY(sxt_expr_find_field(compiler->arena, compiler->cls, path, &accessor));
     if (!accessor && path->otherwise)
@@ -95,12 +99,22 @@ static struct sxt_error *compile_thread(const struct compiler *compiler, enum sx
     return adopt(compiler, ret, &source, NULL);
 }
 
-size_t sxt_builtin_column(enum sxt_builtin builtin, const struct sxt_named_row *row)
+static size_t column_named(const char *name, const struct sxt_named_row *row)
 {
     size_t column = 0;
-    while (column < row->count && strcmp(row->names[column], sxt_builtin_names[builtin] + 1) != 0)
+    while (column < row->count && strcmp(row->names[column], name) != 0)
         column++;
     return column;
+}
+
+size_t sxt_builtin_column(enum sxt_builtin builtin, const struct sxt_named_row *row)
+{
+    return column_named(sxt_builtin_names[builtin] + 1, row);
+}
+
+size_t sxt_field_column(const struct sxt_field_path *path, const struct sxt_named_row *row)
+{
+    return path->count == 1 && path->steps[0].name ? column_named(path->steps[0].name, row) : row->count;
 }
 
 static struct sxt_error *compile_builtin(const struct compiler *compiler, enum sxt_builtin builtin,

@@ -146,14 +146,55 @@ struct sxt_error *sxt_expr_list_check(const char *text)
     return text ? check_syntax(text, ',') : NULL;
 }
 
-static struct sxt_error *create_at(const struct sxt_set *set, const bool *classes, const char *text,
-                                   size_t *at, char separator, struct sxt_expr **ret)
+// The first part that is neither a constant nor a column; or NULL.
+static const struct sxt_syntax *stranger_to_row(const struct sxt_syntax *node,
+                                                const struct sxt_named_row *row, bool fields)
+{
+    if (node->kind == SXT_SYNTAX_UNARY || node->kind == SXT_SYNTAX_BINARY) {
+        const struct sxt_syntax *left = stranger_to_row(node->left, row, fields);
+        return left || node->kind == SXT_SYNTAX_UNARY ? left : stranger_to_row(node->right, row, fields);
+    }
+    if (node->kind == SXT_SYNTAX_BUILTIN)
+        return sxt_builtin_column(node->builtin, row) < row->count ? NULL : node;
+    if (node->kind == SXT_SYNTAX_FIELD && fields)
+        return sxt_field_column(&node->path, row) < row->count ? NULL : node;
+    return node->kind == SXT_SYNTAX_CONSTANT ? NULL : node;
+}
+
+static struct sxt_error *check_columns(const struct sxt_named_row *row, const char *text,
+                                       const struct sxt_syntax *syntax)
+{
+    const struct sxt_syntax *stranger = stranger_to_row(syntax, row, true);
+    if (!stranger)
+        return NULL;
+    SXT_AUTO(sxt_text) struct sxt_text names = {0};
+    for (size_t i = 0; i < row->count; i++)
+        sxt_text_printf(&names, "%s%s", i ? ", " : "", row->names[i]);
+    return sxt_error_hint(sxt_fail(SXT_E_USAGE, "there is no column '%.*s'",
+                                   (int)(stranger->end - stranger->begin), text + stranger->begin),
+                          "the columns are %s", sxt_text_string(&names));
+}
+
+// What an expression is for: a row, or else some classes of a set.
+struct expr_subject {
+    const struct sxt_set *set;
+    const bool *classes;
+    const struct sxt_named_row *row;
+};
+
+static struct sxt_error *create_at(struct expr_subject subject, const char *text, size_t *at, char separator,
+                                   struct sxt_expr **ret)
 {
     SXT_AUTO(sxt_expr) struct sxt_expr *expr = SXT_TRY_ALLOC(calloc(1, sizeof(*expr)));
     const struct sxt_syntax *syntax;
     SXT_TRY(parse_at(&expr->arena, text, at, separator, &syntax));
-    SXT_TRY(sxt_expr_check_fields(set, classes, text, syntax));
-    SXT_TRY(compile_classes(expr, set, classes, syntax));
+    expr->syntax = syntax;
+    if (subject.row) {
+        SXT_TRY(check_columns(subject.row, text, syntax));
+    } else {
+        SXT_TRY(sxt_expr_check_fields(subject.set, subject.classes, text, syntax));
+        SXT_TRY(compile_classes(expr, subject.set, subject.classes, syntax));
+    }
     expr->name = SXT_TRY_ALLOC(column_name(&expr->arena, text, syntax));
     *ret = SXT_TAKE(expr);
     return NULL;
@@ -162,7 +203,7 @@ static struct sxt_error *create_at(const struct sxt_set *set, const bool *classe
 struct sxt_error *sxt_expr_create(const struct sxt_set *set, const bool *classes, const char *text,
                                   struct sxt_expr **ret)
 {
-    return create_at(set, classes, text, &(size_t){0}, '\0', ret);
+    return create_at((struct expr_subject){set, classes, NULL}, text, &(size_t){0}, '\0', ret);
 }
 
 void sxt_expr_destroy(struct sxt_expr *expr)
@@ -172,8 +213,7 @@ void sxt_expr_destroy(struct sxt_expr *expr)
     free(expr);
 }
 
-static struct sxt_error *fill_list(struct sxt_expr_list *list, const struct sxt_set *set, const bool *classes,
-                                   const char *text)
+static struct sxt_error *fill_list(struct sxt_expr_list *list, struct expr_subject subject, const char *text)
 {
     size_t most = 1, at = 0;
     for (const char *byte = text; *byte; byte++)
@@ -181,21 +221,32 @@ static struct sxt_error *fill_list(struct sxt_expr_list *list, const struct sxt_
     list->items = SXT_TRY_ALLOC(calloc(most, sizeof(*list->items)));
     list->names = SXT_TRY_ALLOC(calloc(most, sizeof(*list->names)));
     do {
-        SXT_TRY(create_at(set, classes, text, &at, ',', &list->items[list->count]));
+        SXT_TRY(create_at(subject, text, &at, ',', &list->items[list->count]));
         list->names[list->count] = list->items[list->count]->name;
         list->count++;
     } while (text[at++]);
     return NULL;
 }
 
-struct sxt_error *sxt_expr_list_init(struct sxt_expr_list *list, const struct sxt_set *set,
-                                     const bool *classes, const char *text)
+static struct sxt_error *init_list(struct sxt_expr_list *list, struct expr_subject subject, const char *text)
 {
     *list = (struct sxt_expr_list){0};
-    struct sxt_error *err = text ? fill_list(list, set, classes, text) : NULL;
+    struct sxt_error *err = text ? fill_list(list, subject, text) : NULL;
     if (err)
         sxt_expr_list_deinit(list);
     return err;
+}
+
+struct sxt_error *sxt_expr_list_init(struct sxt_expr_list *list, const struct sxt_set *set,
+                                     const bool *classes, const char *text)
+{
+    return init_list(list, (struct expr_subject){set, classes, NULL}, text);
+}
+
+struct sxt_error *sxt_expr_list_init_for_row(struct sxt_expr_list *list, const struct sxt_named_row *row,
+                                             const char *text)
+{
+    return init_list(list, (struct expr_subject){.row = row}, text);
 }
 
 // `most` is how long the list may be with these.
@@ -310,25 +361,25 @@ bool sxt_expr_is_absent(const struct sxt_expr *expr, const struct sxt_event_clas
     return value && value->kind == SXT_NULL;
 }
 
-static bool suits_row(const struct sxt_syntax *node, const struct sxt_named_row *row)
-{
-    if (node->kind == SXT_SYNTAX_UNARY || node->kind == SXT_SYNTAX_BINARY)
-        return suits_row(node->left, row) && (node->kind == SXT_SYNTAX_UNARY || suits_row(node->right, row));
-    if (node->kind == SXT_SYNTAX_BUILTIN)
-        return sxt_builtin_column(node->builtin, row) < row->count;
-    return node->kind == SXT_SYNTAX_CONSTANT;
-}
-
 bool sxt_expr_suits_row(const struct sxt_expr *expr, const struct sxt_named_row *row)
 {
-    return suits_row(expr->syntax, row);
+    return !stranger_to_row(expr->syntax, row, false);
+}
+
+struct sxt_error *sxt_expr_eval_row(const struct sxt_expr *expr, const struct sxt_named_row *row,
+                                    struct sxt_value *ret)
+{
+    struct sxt_term folded;
+    SXT_TRY(sxt_term_fold(expr->syntax, row, &folded));
+    *ret = folded.value;
+    return NULL;
 }
 
 struct sxt_error *sxt_expr_holds_for_row(const struct sxt_expr *expr, const struct sxt_named_row *row,
                                          bool *ret)
 {
-    struct sxt_term folded;
-    SXT_TRY(sxt_term_fold(expr->syntax, row, &folded));
-    *ret = sxt_value_truth(&folded.value) == SXT_TRUE;
+    struct sxt_value value;
+    SXT_TRY(sxt_expr_eval_row(expr, row, &value));
+    *ret = sxt_value_truth(&value) == SXT_TRUE;
     return NULL;
 }

@@ -49,6 +49,12 @@ bool sxt_expr_suits_row(const struct sxt_expr *expr, const struct sxt_named_row 
 SXT_MUST_USE struct sxt_error *sxt_expr_holds_for_row(const struct sxt_expr *expr,
                                                       const struct sxt_named_row *row, bool *ret);
 
+// For rows alone: a field, like a builtin, is the column of its name. Any other is SXT_E_USAGE.
+SXT_MUST_USE struct sxt_error *sxt_expr_list_init_for_row(struct sxt_expr_list *list,
+                                                          const struct sxt_named_row *row, const char *text);
+SXT_MUST_USE struct sxt_error *sxt_expr_eval_row(const struct sxt_expr *expr, const struct sxt_named_row *row,
+                                                 struct sxt_value *ret);
+
 // What its values stand for, going by its last operand: $tid or $host, or a field such as `next_tid`.
 enum sxt_meaning { SXT_MEANS_OTHER, SXT_MEANS_THREAD, SXT_MEANS_HOST };
 enum sxt_meaning sxt_expr_meaning(const struct sxt_expr *expr);

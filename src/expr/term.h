@@ -59,6 +59,7 @@ SXT_MUST_USE struct sxt_error *sxt_term_compile(struct sxt_arena *arena, const s
 SXT_MUST_USE struct sxt_error *sxt_term_fold(const struct sxt_syntax *syntax, const struct sxt_named_row *row,
                                              struct sxt_term *ret);
 // The row's count if it has no such column.
+size_t sxt_field_column(const struct sxt_field_path *path, const struct sxt_named_row *row);
 size_t sxt_builtin_column(enum sxt_builtin builtin, const struct sxt_named_row *row);
 
 // False only if no event can give the term this truth.

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "findings/requests.h"
 #include "graph/path.h"
 
 enum sxt_term_type {
@@ -93,14 +94,16 @@ struct sxt_request_event {
     int64_t tid; // As the event's context has it, or SXT_NO_TID.
     uint32_t host, class_index;
     int32_t cpu;
+    uint32_t tag; // The source's own, for a request that it describes; else 0.
 };
 
 struct sxt_finding {
     struct sxt_request_event from,
         to; // One that is open has its start again for an end, at the end of the trace.
     sxt_ns latency;
-    uint32_t group;
+    uint32_t group; // Of the requests that it is compared with.
     bool doubtful, open;
+    struct sxt_request_description description; // Zeroed for a pair of events.
 
     const struct sxt_value *labels;
     sxt_ns recorded_start; // As the trace has it, where a clock stepped back.

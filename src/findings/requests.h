@@ -9,7 +9,35 @@ struct sxt_request_names {
     const char *from, *to;           // What starts one, and what ends it.
     const struct sxt_column *labels; // The columns that tell one from another.
     size_t label_count;
+    const char *service; // For pairs, what their events' names have in common.
 };
+
+enum sxt_request_kind {
+    SXT_KIND_EVENTS,
+    SXT_KIND_SOCKET,
+    SXT_KIND_MESSAGE,
+    SXT_KIND_SPAN,
+    SXT_KIND_ACTIVATION,
+    SXT_KIND_PROCESS,
+};
+
+// Of a request that is no pair of events. What is unknown is NULL, or for a port 0. Text is borrowed.
+struct sxt_request_description {
+    enum sxt_request_kind kind;
+    uint32_t host; // The server's; or SXT_NONE.
+    const char *service;
+    const char *label;  // Which like requests share: `GET /item/*`.
+    const char *title;  // Of this one, for a sentence: `GET /item/3`.
+    const char *client; // Its address.
+    uint16_t port, client_port;
+    int64_t tid; // The thread that served it; or SXT_NO_TID.
+    const char *comm;
+};
+
+static inline struct sxt_value sxt_port_cell(uint16_t port)
+{
+    return port ? sxt_uint(port) : sxt_null();
+}
 
 enum sxt_request_status {
     SXT_REQUEST_ENDED,

@@ -276,6 +276,20 @@ struct sxt_error *sxt_candidates_init(struct sxt_candidates *candidates, const s
     return candidates->list.count ? NULL : SXT_PUSH(&candidates->list, search.attempts.items[0].candidate);
 }
 
+struct sxt_error *sxt_candidates_init_own(struct sxt_candidates *candidates, const struct sxt_set *set)
+{
+    *candidates = (struct sxt_candidates){0};
+    const struct sxt_question open = {0};
+    SXT_AUTO(search) struct search search = {.set = set, .partial = &open, .arena = &candidates->arena};
+    SXT_TRY(propose_all(&search));
+    bool any = false;
+    for (size_t i = 0; i < search.attempts.count; i++)
+        any |= !search.attempts.items[i].candidate.kernel;
+    SXT_TRY(any ? try_attempts(&search, false, candidates) : NULL);
+    sxt_candidates_rank(candidates);
+    return NULL;
+}
+
 void sxt_candidates_deinit(struct sxt_candidates *candidates)
 {
     free(candidates->list.items);

@@ -30,6 +30,9 @@ struct sxt_candidates {
 SXT_MUST_USE struct sxt_error *sxt_candidates_init(struct sxt_candidates *candidates,
                                                    const struct sxt_set *set,
                                                    const struct sxt_question *partial);
+// Only the application's own events, and only those that make pairs; so there may be none.
+SXT_MUST_USE struct sxt_error *sxt_candidates_init_own(struct sxt_candidates *candidates,
+                                                       const struct sxt_set *set);
 void sxt_candidates_deinit(struct sxt_candidates *candidates);
 SXT_DEFINE_AUTO_VALUE(sxt_candidates)
 

@@ -18,45 +18,57 @@ void sxt_service_deinit(struct sxt_service *service)
 {
     forget(service);
     sxt_expr_list_deinit(&service->by);
+    sxt_expr_list_deinit(&service->filter);
     if (service->state && service->source->close)
         service->source->close(service->state);
 }
 
-struct sxt_error *sxt_service_set_key(struct sxt_service *service, const struct sxt_expr_list *key,
-                                      const bool *classes)
+struct sxt_error *sxt_service_add_group_labels(struct sxt_service *service, size_t count)
 {
-    struct sxt_expr_list *by = &service->by;
-    sxt_expr_list_deinit(by);
-    SXT_TRY(sxt_expr_list_init(by, service->query->set, classes, service->options.by));
+    const struct sxt_expr_list *by = &service->by;
     if (by->count > SXT_MAX_KEYS)
         return sxt_fail(SXT_E_USAGE, "--by can have at most %d parts", SXT_MAX_KEYS);
-    size_t count = 0;
-    for (; count < key->count; count++)
-        service->labels[count] = sxt_key_column(key, count);
-    for (size_t i = 0; i < by->count; i++) {
+    for (size_t i = 0, first = count; i < by->count; i++) {
         bool known = false;
         for (size_t j = 0; j < count; j++)
             known |= strcmp(service->labels[j].name, by->names[i]) == 0;
         if (!known) {
-            service->labelled_by[count - key->count] = i;
+            service->labelled_by[count - first] = i;
             service->labels[count++] = sxt_key_column(by, i);
         }
     }
-    service->key = key;
     service->names.labels = service->labels;
     service->names.label_count = count;
     return NULL;
 }
 
+struct sxt_error *sxt_service_set_key(struct sxt_service *service, const struct sxt_expr_list *key,
+                                      const bool *classes)
+{
+    sxt_expr_list_deinit(&service->by);
+    SXT_TRY(sxt_expr_list_init(&service->by, service->query->set, classes, service->options.by));
+    for (size_t i = 0; i < key->count; i++)
+        service->labels[i] = sxt_key_column(key, i);
+    service->key = key;
+    return sxt_service_add_group_labels(service, key->count);
+}
+
 struct sxt_value *sxt_request_labels(const struct sxt_service *service, const struct sxt_request *request,
                                      struct sxt_value *cells)
 {
-    size_t key_count = service->key->count;
+    const struct sxt_request_description *description = request->description;
+    size_t first = description ? SXT_DESCRIPTION_LABELS : service->key->count;
+    if (description) {
+        cells[0] = sxt_string(description->service);
+        cells[1] = sxt_string(description->label);
+        cells[2] = sxt_port_cell(description->client_port);
+    } else {
+        sxt_key_values(request->key, first, cells);
+    }
     struct sxt_value name[SXT_MAX_KEYS];
-    sxt_key_values(request->key, key_count, cells);
     sxt_distributions_name(&service->groups, request->group, name);
-    for (size_t i = key_count; i < service->names.label_count; i++)
-        cells[i] = name[service->labelled_by[i - key_count]];
+    for (size_t i = first; i < service->names.label_count; i++)
+        cells[i] = name[service->labelled_by[i - first]];
     return cells + service->names.label_count;
 }
 

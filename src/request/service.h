@@ -14,7 +14,7 @@
 
 // Borrowed for the call that it is given to.
 struct sxt_request {
-    const struct sxt_key *key;
+    const struct sxt_key *key; // NULL if it has a description.
     // Each has a time, a host and a thread. Unless the request ended, `to` is NULL, and `from` may be an end.
     const struct sxt_end *from, *to;
     sxt_ns duration; // Of an open one, its age. Of one that may have ended unseen, the most that it can be.
@@ -22,6 +22,7 @@ struct sxt_request {
     enum sxt_request_status status;
     bool doubtful; // Events were lost meanwhile, so the start and the end may not belong together.
     bool left_out; // By --filter, --begin or --end. Only sxt_service_reread gives those.
+    const struct sxt_request_description *description; // NULL for a pair of events.
 };
 
 struct sxt_request_sink {
@@ -45,7 +46,15 @@ struct sxt_service_options {
     sxt_ns over;         // Or SXT_NS_MIN.
     bool for_check;      // Also count what only a check needs.
     const char *command; // With which other services are suggested.
+
+    const char *service, *thread, *process; // As the options of those names have them; or NULL.
+    bool only_pairs;
+    // A source is to give all its services, and group by them. Otherwise it gives the one to explain.
+    bool all_services;
+    bool has_others; // With that: an earlier source has given some.
 };
+
+enum { SXT_DESCRIPTION_LABELS = 3 };
 
 // A group's durations that are not, or not yet, in its histogram.
 struct sxt_other_durations {
@@ -68,8 +77,9 @@ struct sxt_service {
     bool each_should_end;     // Unlike wake-ups, or the last of a period.
     bool distrust_doubtful;   // Doubtful requests are to stay out of the histograms.
 
-    // The labels are the key, and then those parts of the group that the key lacks.
-    struct sxt_expr_list by;
+    // The labels are the key, or parts of the description, and then those parts of the group that they lack.
+    bool is_described;
+    struct sxt_expr_list by, filter; // The second is only for descriptions.
     struct sxt_column labels[2 * SXT_MAX_KEYS];
     size_t labelled_by[SXT_MAX_KEYS]; // Indexes into `by`.
 
@@ -81,6 +91,12 @@ struct sxt_service {
 // this fails.
 SXT_MUST_USE struct sxt_error *sxt_service_open(struct sxt_service *service, const struct sxt_query *query,
                                                 struct sxt_service_options options);
+// The same from the sources after `*next`, which starts at 0. The service may be one that was open.
+SXT_MUST_USE struct sxt_error *sxt_service_open_next(struct sxt_service *service,
+                                                     const struct sxt_query *query,
+                                                     struct sxt_service_options options, size_t *next);
+// Whether any source may have requests, as far as the metadata tells.
+SXT_MUST_USE struct sxt_error *sxt_requests_are_likely(const struct sxt_set *set, bool *ret);
 void sxt_service_deinit(struct sxt_service *service);
 
 // Counts the requests, and gives them to the sink. Collective: the leader gets the counts.

@@ -1,36 +1,60 @@
-// The sources of requests, in the order in which they are tried. Pairs are guessed in almost any trace, so
-// they stay last.
+// The sources of requests, in the order in which they are tried. Some pair of events can be guessed in almost
+// any trace, so `pair` stays last.
 #include "request/source.h"
 
-#define EACH_SOURCE(X) X(pair)
+// clang-format off
+#define EACH_SOURCE(X) \
+    X(own_pair) \
+    X(pair)
+// clang-format on
 
 #define DECLARE(name) extern const struct sxt_request_source sxt_##name##_source;
 #define LIST(name) &sxt_##name##_source,
 EACH_SOURCE(DECLARE)
 static const struct sxt_request_source *const sources[] = {EACH_SOURCE(LIST)};
 
-static struct sxt_error *check_options(const struct sxt_service *service)
+// A source is not asked if the options call for another kind of request.
+static bool suits(const struct sxt_request_source *source, const struct sxt_service_options *options)
 {
-    const char *refused = service->options.by && !service->source->can_group       ? "--by"
-                          : service->query->filter && !service->source->can_filter ? "--filter"
-                                                                                   : NULL;
-    return refused ? sxt_fail(SXT_E_USAGE, "%s does not apply to these requests", refused) : NULL;
+    const struct sxt_question *pairs = &options->pairs;
+    if (options->only_pairs || pairs->from || pairs->to || pairs->key || pairs->pairing)
+        return source == &sxt_pair_source;
+    if (options->thread || options->process)
+        return source->kind == (options->thread ? SXT_KIND_ACTIVATION : SXT_KIND_PROCESS);
+    return source != &sxt_pair_source || !(options->service || options->all_services);
 }
 
-// If none has any, the last says why.
+struct sxt_error *sxt_service_open_next(struct sxt_service *service, const struct sxt_query *query,
+                                        struct sxt_service_options options, size_t *next)
+{
+    static const struct sxt_expr_list no_key;
+    SXT_AUTO(sxt_error) struct sxt_error *refusal = NULL;
+    while (*next < SXT_COUNT(sources)) {
+        const struct sxt_request_source *source = sources[(*next)++];
+        if (!suits(source, &options))
+            continue;
+        sxt_service_deinit(service);
+        *service = (struct sxt_service){.query = query, .options = options, .source = source, .key = &no_key};
+        struct sxt_error *err = source->open(service);
+        // A source that has come as far as naming its requests has some, and fails for another reason.
+        if (!err || err->code != SXT_E_NOT_FOUND || (service->names.from && !options.all_services))
+            return err;
+        sxt_error_destroy(refusal);
+        refusal = err;
+    }
+    return refusal ? SXT_TAKE(refusal) : sxt_fail(SXT_E_NOT_FOUND, "found no requests");
+}
+
 struct sxt_error *sxt_service_open(struct sxt_service *service, const struct sxt_query *query,
                                    struct sxt_service_options options)
 {
-    static const struct sxt_expr_list no_key;
-    struct sxt_error *err = NULL;
-    for (size_t i = 0; i < SXT_COUNT(sources); i++) {
-        sxt_error_destroy(err);
-        sxt_service_deinit(service);
-        *service =
-            (struct sxt_service){.query = query, .options = options, .source = sources[i], .key = &no_key};
-        err = sources[i]->open(service);
-        if (!err || err->code != SXT_E_NOT_FOUND)
-            break;
-    }
-    return err ? err : check_options(service);
+    return sxt_service_open_next(service, query, options, &(size_t){0});
+}
+
+struct sxt_error *sxt_requests_are_likely(const struct sxt_set *set, bool *ret)
+{
+    *ret = false;
+    for (size_t i = 0; i < SXT_COUNT(sources) && !*ret; i++)
+        SXT_TRY(sources[i]->is_likely ? sources[i]->is_likely(set, ret) : NULL);
+    return NULL;
 }

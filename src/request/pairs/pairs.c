@@ -57,6 +57,16 @@ static struct sxt_str choose_noun(const struct sxt_matcher *matcher)
                                                                 : sxt_str("pair");
 }
 
+// What the names of the two events begin with: app:request for app:request_begin and app:request_end.
+static const char *common_name(struct sxt_arena *arena, const struct sxt_question *question)
+{
+    const char *from = question->from, *to = question->to;
+    size_t length = 0;
+    for (size_t i = 0; from[i] && from[i] == to[i]; i++)
+        length = strchr("_:.-", from[i]) ? i : length;
+    return length ? sxt_arena_copy(arena, from, length) : from;
+}
+
 // A switch happens in the thread that leaves, but a pair that is keyed by the one that comes is about that.
 static const char *choose_thread_label(const struct sxt_matcher *matcher)
 {
@@ -76,6 +86,8 @@ static struct sxt_error *compile(struct pairs *self)
     SXT_TRY(sxt_matcher_init(matcher, service->query->set, &self->candidates.list.items[0].question));
     service->names =
         (struct sxt_request_names){choose_noun(matcher), .from = matcher->from.name, matcher->to.name};
+    service->names.service =
+        SXT_TRY_ALLOC(common_name(&self->candidates.arena, &self->candidates.list.items[0].question));
     service->from_classes = matcher->from.classes;
     service->to_classes = matcher->to.classes;
     service->thread_label = choose_thread_label(matcher);
@@ -92,12 +104,48 @@ static struct sxt_error *with_choice(const struct pairs *self, struct sxt_error 
     return err;
 }
 
+// The query has no filter if its text names a field that no event has.
+static struct sxt_error *check_filter(const struct sxt_query *query)
+{
+    SXT_AUTO(sxt_expr) struct sxt_expr *filter = NULL;
+    return query->filter_text && !query->filter
+               ? sxt_option_blame("filter", sxt_expr_create(query->set, NULL, query->filter_text, &filter))
+               : NULL;
+}
+
 static struct sxt_error *open_pairs(struct sxt_service *service)
 {
     struct pairs *self = service->state = SXT_TRY_ALLOC(calloc(1, sizeof(*self)));
     self->service = service;
+    SXT_TRY(check_filter(service->query));
     SXT_TRY(sxt_candidates_init(&self->candidates, service->query->set, &service->options.pairs));
     return with_choice(self, compile(self));
+}
+
+// Leaves only the candidates that --service names.
+static struct sxt_error *keep_named(struct sxt_candidates *candidates, const char *wanted)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < candidates->list.count; i++) {
+        const char *name =
+            SXT_TRY_ALLOC(common_name(&candidates->arena, &candidates->list.items[i].question));
+        if (strcmp(name, wanted) == 0 || strcmp(without_provider(name), wanted) == 0)
+            candidates->list.items[kept++] = candidates->list.items[i];
+    }
+    candidates->list.count = kept;
+    return NULL;
+}
+
+static struct sxt_error *open_own_pairs(struct sxt_service *service)
+{
+    struct pairs *self = service->state = SXT_TRY_ALLOC(calloc(1, sizeof(*self)));
+    self->service = service;
+    SXT_TRY(sxt_candidates_init_own(&self->candidates, service->query->set));
+    SXT_TRY(service->options.service ? keep_named(&self->candidates, service->options.service) : NULL);
+    if (!self->candidates.list.count)
+        return sxt_fail(SXT_E_NOT_FOUND, "the application has no such pairs of events");
+    SXT_TRY(with_choice(self, compile(self)));
+    return check_filter(service->query);
 }
 
 static struct sxt_error *tag_event(void *context, const struct sxt_event *event, struct sxt_expr_env *env,
@@ -372,6 +420,14 @@ const struct sxt_request_source sxt_pair_source = {
     .warn = warn,
     .count_losses = count_losses,
     .close = close_pairs,
-    .can_group = true,
-    .can_filter = true,
+    .is_likely = sxt_names_suggest_pairs,
+};
+
+const struct sxt_request_source sxt_own_pair_source = {
+    .open = open_own_pairs,
+    .read = read_pairs,
+    .reread = reread,
+    .warn = warn,
+    .count_losses = count_losses,
+    .close = close_pairs,
 };
