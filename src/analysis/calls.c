@@ -3,12 +3,12 @@
 #include "analysis/analysis.h"
 #include "present/binaries_table.h"
 #include "present/call_tables.h"
-#include "program/call_stacks.h"
+#include "present/sample_tables.h"
 #include "query/needs.h"
 
 struct calls_args {
     uint64_t top;
-    bool folded;
+    bool folded, off_cpu;
     struct sxt_symbol_sources names;
 };
 
@@ -18,6 +18,8 @@ static const struct sxt_option options[] = {
     {"folded", SXT_OPTION_FLAG, offsetof(struct calls_args, folded), NULL,
      "write only `a;b;c NANOSECONDS` lines, for flame graph tools", NULL, 0},
     SXT_NAMING_OPTIONS(struct calls_args),
+    {"off-cpu", SXT_OPTION_FLAG, offsetof(struct calls_args, off_cpu), NULL,
+     "give the stacks in which threads waited, from perf's switches with call chains", NULL, 0},
     {0},
 };
 
@@ -78,7 +80,7 @@ static struct sxt_error *missing(const struct sxt_set *set, struct sxt_lack *lac
 {
     bool declared;
     SXT_TRY(sxt_probes_declared(set, sxt_call_probes, &declared));
-    lack->needs = declared ? 0 : SXT_NEED(FUNCTIONS);
+    lack->needs = declared || sxt_set_has_stacks(set) ? 0 : SXT_NEED(FUNCTIONS);
     return NULL;
 }
 
@@ -99,6 +101,40 @@ static struct sxt_error *follow(struct calls *calls, const struct sxt_query *que
     return sxt_call_stacks_follow(&calls->stacks);
 }
 
+static struct sxt_error *no_off_cpu(void)
+{
+    return sxt_error_hint(sxt_fail(SXT_E_NOT_FOUND, "the trace has no switches with call chains"), "%s",
+                          sxt_perf_tracer.recipes[SXT_CAP_FUNCTIONS].remark);
+}
+
+static struct sxt_error *run_on_samples(struct sxt_query *query, const struct calls_args *args)
+{
+    struct sxt_report *report = query->report;
+    bool folds = args->folded || sxt_report_wants(report, &sxt_stacks_table);
+    SXT_AUTO(sxt_stacks) struct sxt_stacks *stacks = NULL;
+    SXT_AUTO(sxt_sample_profile) struct sxt_sample_profile on = {.keep_paths = folds};
+    SXT_AUTO(sxt_sample_profile) struct sxt_sample_profile off = {.keep_paths = folds};
+    SXT_TRY(sxt_stacks_create(query->set, &args->names, &stacks));
+    if (!args->off_cpu)
+        SXT_TRY(sxt_profile_on_cpu(&on, stacks, query));
+    if (args->off_cpu || !folds)
+        SXT_TRY(sxt_profile_off_cpu(&off, stacks, query));
+    if (args->off_cpu && !off.event)
+        return no_off_cpu();
+    if (folds && !args->off_cpu && !on.samples)
+        sxt_say(query->monitor, SXT_NOTE,
+                "there are no samples on a CPU; --off-cpu gives the stacks of switches");
+    if (folds)
+        SXT_TRY(sxt_report_sampled_stacks(report, stacks, args->off_cpu ? &off : &on, args->folded));
+    if (args->folded) {
+        sxt_note_unnamed(sxt_stacks_symbols(stacks), query->monitor);
+        return NULL;
+    }
+    SXT_TRY(sxt_report_on_cpu(report, stacks, &on, args->top));
+    SXT_TRY(sxt_report_off_cpu(report, stacks, &off, args->top));
+    return sxt_report_binaries(sxt_stacks_symbols(stacks), NULL, query);
+}
+
 static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 {
     const struct calls_args *args = arguments;
@@ -107,6 +143,10 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
             sxt_fail(SXT_E_USAGE, "--folded writes lines, so it takes no --format or --table"),
             "For the same as a table, use --table stacks.");
     SXT_TRY(sxt_require(query->set, missing));
+    bool declared;
+    SXT_TRY(sxt_probes_declared(query->set, sxt_call_probes, &declared));
+    if (!declared || args->off_cpu)
+        return run_on_samples(query, args);
 
     SXT_AUTO(sxt_probes) struct sxt_probes probes = {0};
     SXT_AUTO(calls) struct calls calls = {0};
@@ -126,30 +166,31 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     if (calls.stacks.keep_paths)
         SXT_TRY(sxt_report_stacks(&calls.stacks, args->folded));
     if (args->folded) {
-        sxt_sites_note_unnamed(calls.sites, query->monitor);
+        sxt_note_unnamed(sxt_sites_symbols(calls.sites), query->monitor);
         return NULL;
     }
     SXT_TRY(sxt_report_functions(&calls.stacks, args->top));
     SXT_TRY(sxt_top_report_table(&calls.worst, query->report, &worst_table));
-    return sxt_sites_report(calls.sites, query);
+    return sxt_report_binaries(sxt_sites_symbols(calls.sites), calls.sites, query);
 }
 
 const struct sxt_analysis sxt_calls_analysis = {
     .name = "calls",
-    .summary = "time a program's functions, from their entries and exits",
+    .summary = "time a program's functions, from samples or from their entries and exits",
     .description =
-        "For a program compiled with -finstrument-functions and traced by LTTng, Zephyr or RTEMS: each "
-        "function's "
-        "calls, its own time and its time with all that it called, the slowest calls, and stacks for a flame "
-        "graph. Names come from the binaries that the trace lists, or from the files that you give. --filter "
-        "chooses calls by their entry event.",
+        "Each function's own time and its time with all that it called, and stacks for a flame graph. From "
+        "perf's samples, on the CPU, and off it where switches have call chains. For a program compiled with "
+        "-finstrument-functions and traced by LTTng, Zephyr or RTEMS, also the number of calls and the "
+        "slowest. Names come from the binaries that the trace lists, or from the files that you give. "
+        "--filter chooses samples, or calls by their entry event.",
     .examples = "sextant calls my-trace/\n"
+                "sextant calls --folded --off-cpu perf.data\n"
                 "sextant calls --elf build/server --filter '$tid == 4211' my-trace/\n"
                 "sextant calls --folded --sysroot /mnt/target my-trace/",
     .options = options,
     .args_size = sizeof(struct calls_args),
     .tables = (const struct sxt_table *const[]){&sxt_functions_table, &worst_table, &sxt_stacks_table,
-                                                &sxt_binaries_table, NULL},
+                                                &sxt_binaries_table, &sxt_off_cpu_table, NULL},
     .run = run,
     .missing = missing,
 };

@@ -28,7 +28,7 @@ static struct sxt_error *answer_heaps(const struct sxt_usage_answer *answer, con
     SXT_TRY(sxt_report_memory_accounts(answer, &sxt_memory_heaps_table));
     SXT_TRY(sxt_report_memory_timeline(answer, &sxt_memory_timeline_table));
     SXT_TRY(sxt_report_memory_unfreed(answer, sites));
-    return sxt_sites_report(sites, query);
+    return sxt_report_binaries(sxt_sites_symbols(sites), sites, query);
 }
 
 static struct sxt_error *missing(const struct sxt_set *set, struct sxt_lack *lack)

@@ -5,6 +5,9 @@
 
 extern const struct sxt_table sxt_binaries_table;
 
-// Both are about the sites described so far. The second does the first where its table is not shown.
-void sxt_sites_note_unnamed(const struct sxt_sites *sites, struct sxt_monitor *monitor);
-SXT_MUST_USE struct sxt_error *sxt_sites_report(const struct sxt_sites *sites, const struct sxt_query *query);
+// Both are about the addresses looked up so far. The second does the first where its table is not shown; its
+// `sites`, which may be NULL, add how to record what is lacking.
+void sxt_note_unnamed(const struct sxt_symbols *symbols, struct sxt_monitor *monitor);
+SXT_MUST_USE struct sxt_error *sxt_report_binaries(const struct sxt_symbols *symbols,
+                                                   const struct sxt_sites *sites,
+                                                   const struct sxt_query *query);

@@ -8,16 +8,20 @@
 
 static const struct sxt_column functions_columns[] = {
     {"function", SXT_COLUMN_TEXT, 0},
-    {"calls", SXT_COLUMN_COUNT, 0},
-    {"self", SXT_COLUMN_DURATION, SXT_COLUMN_BAR},
-    {"total", SXT_COLUMN_DURATION, 0},
-    {"mean", SXT_COLUMN_DURATION, SXT_COLUMN_SPARE},
-    {"max", SXT_COLUMN_DURATION, SXT_COLUMN_SPARE},
+    {"calls", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL},
+    {"self", SXT_COLUMN_DURATION, SXT_COLUMN_OPTIONAL | SXT_COLUMN_BAR},
+    {"total", SXT_COLUMN_DURATION, SXT_COLUMN_OPTIONAL},
+    {"mean", SXT_COLUMN_DURATION, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
+    {"max", SXT_COLUMN_DURATION, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
     {"missing_exits", SXT_COLUMN_COUNT, SXT_COLUMN_DETAIL},
     {"missing_entries", SXT_COLUMN_COUNT, SXT_COLUMN_DETAIL},
     {"source", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_LONG},
     {"binary", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
     {"address", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
+    {"samples", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL},
+    {"total_samples", SXT_COLUMN_COUNT, SXT_COLUMN_DETAIL},
+    {"percent", SXT_COLUMN_REAL, SXT_COLUMN_OPTIONAL},
+    {"total_percent", SXT_COLUMN_REAL, SXT_COLUMN_OPTIONAL | SXT_COLUMN_SPARE},
     {0},
 };
 const struct sxt_table sxt_functions_table = {
@@ -25,7 +29,8 @@ const struct sxt_table sxt_functions_table = {
 
 static const struct sxt_column stacks_columns[] = {
     {"stack", SXT_COLUMN_TEXT, SXT_COLUMN_LONG},
-    {"self", SXT_COLUMN_DURATION, 0},
+    {"self", SXT_COLUMN_DURATION, SXT_COLUMN_OPTIONAL},
+    {"count", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL},
     {0},
 };
 const struct sxt_table sxt_stacks_table = {.name = "stacks",
@@ -53,6 +58,10 @@ static struct sxt_error *offer_function(const struct sxt_call_stacks *stacks, ui
         sxt_string(site.source),
         sxt_string(site.binary),
         sxt_string(site.address),
+        sxt_null(),
+        sxt_null(),
+        sxt_null(),
+        sxt_null(),
     };
     return sxt_top_admits(rows, rank) ? sxt_top_add(rows, rank, cells, SXT_COUNT(cells)) : NULL;
 }
@@ -95,17 +104,17 @@ struct sxt_error *sxt_report_functions(const struct sxt_call_stacks *stacks, uin
 }
 
 // Neither a semicolon nor a line end in a name may pass for part of the format.
-static struct sxt_error *fold(const struct sxt_call_stacks *stacks, uint32_t path, struct sxt_text *out)
+static struct sxt_error *fold(const struct sxt_folding *folding, uint32_t path, struct sxt_text *out)
 {
-    const struct sxt_call_path *paths = stacks->paths.items;
+    const struct sxt_call_path *paths = folding->paths;
     SXT_AUTO_ARRAY(uint32_t) chain = {0};
     for (; path != SXT_NONE; path = paths[path].caller)
         SXT_TRY(SXT_PUSH(&chain, paths[path].site));
     while (chain.count--) {
-        struct sxt_site site;
-        SXT_TRY(sxt_sites_describe(stacks->sites, chain.items[chain.count], &site));
+        const char *name;
+        SXT_TRY(folding->name(folding->context, chain.items[chain.count], &name));
         size_t at = out->length;
-        sxt_printable(out, sxt_str(site.name));
+        sxt_printable(out, sxt_str(name));
         for (; at < out->length; at++)
             if (out->data[at] == ';')
                 out->data[at] = ':';
@@ -115,26 +124,43 @@ static struct sxt_error *fold(const struct sxt_call_stacks *stacks, uint32_t pat
     return sxt_text_error(out);
 }
 
-struct sxt_error *sxt_report_stacks(const struct sxt_call_stacks *stacks, bool as_lines)
+struct sxt_error *sxt_report_folded(struct sxt_report *report, const struct sxt_folding *folding,
+                                    bool as_lines)
 {
-    struct sxt_report *report = stacks->query->report;
     SXT_AUTO(sxt_text) struct sxt_text line = {0};
     if (!as_lines)
         SXT_TRY(sxt_report_begin(report, &sxt_stacks_table, NULL, 0));
-    for (uint32_t i = 0; i < stacks->paths.count; i++) {
-        sxt_ns self = stacks->paths.items[i].self;
+    for (uint32_t i = 0; i < folding->count; i++) {
+        sxt_ns self = folding->paths[i].self;
         if (!self)
             continue;
         line.length = 0;
-        SXT_TRY(fold(stacks, i, &line));
+        SXT_TRY(fold(folding, i, &line));
         if (as_lines) {
             sxt_text_printf(&line, " %" PRId64 "\n", self);
             SXT_TRY(sxt_text_error(&line));
             SXT_TRY(sxt_report_write(report, line.data, line.length));
         } else {
-            const struct sxt_value cells[] = {sxt_bytes(line.data, line.length), sxt_int(self)};
+            const struct sxt_value cells[] = {sxt_bytes(line.data, line.length),
+                                              folding->counts ? sxt_null() : sxt_int(self),
+                                              folding->counts ? sxt_int(self) : sxt_null()};
             SXT_TRY(sxt_report_row(report, cells));
         }
     }
     return as_lines ? NULL : sxt_report_end(report);
+}
+
+static struct sxt_error *name_site(void *sites, uint32_t number, const char **ret)
+{
+    struct sxt_site site;
+    SXT_TRY(sxt_sites_describe(sites, number, &site));
+    *ret = site.name;
+    return NULL;
+}
+
+struct sxt_error *sxt_report_stacks(const struct sxt_call_stacks *stacks, bool as_lines)
+{
+    struct sxt_folding folding = {stacks->paths.items, stacks->paths.count, name_site,
+                                  .context = stacks->sites};
+    return sxt_report_folded(stacks->query->report, &folding, as_lines);
 }

@@ -12,7 +12,7 @@
     {"elf", SXT_OPTION_PATH_LIST, offsetof(args, names.elf_files), "FILE", \
      "take names from this binary or debug file", NULL, 0}, \
     {"symbols", SXT_OPTION_PATH_LIST, offsetof(args, names.listings), "FILE", \
-     "take names from this output of nm", NULL, 0}, \
+     "take names from this output of nm, or kallsyms", NULL, 0}, \
     {"sysroot", SXT_OPTION_PATH, offsetof(args, names.sysroot), "DIR", \
      "look for the trace's binaries under this folder", NULL, 0}
 // clang-format on

@@ -1,15 +1,12 @@
 // Reads what nm prints. Lines of no known form, such as headings and undefined symbols, are passed over.
 //
-//     [FILE:]ADDRESS [SIZE] TYPE NAME[<tab>SOURCE:LINE]      the default, and System.map
+//     [FILE:]ADDRESS [SIZE] TYPE NAME[<tab>SOURCE:LINE]      the default, System.map and kallsyms
 //     NAME TYPE ADDRESS [SIZE]                               --format=posix
 //     NAME|ADDRESS|TYPE|...                                  --format=sysv
 #include <ctype.h>
-#include <iconv.h>
+#include <string.h>
 
-#include "base/file.h"
 #include "symbols/table.h"
-
-enum { MAX_LISTING_BYTES = 256 << 20 };
 
 static const char blanks[] = " \t";
 
@@ -91,6 +88,13 @@ static struct sxt_error *add_line(struct sxt_symbol_table *table, char *line, si
     trim_end(line);
     if (!parse_bsd(line, &symbol, &type) && !parse_name_first(line, &symbol, &type))
         return NULL;
+    // kallsyms has a tab before a module's name, which an editor may have turned into spaces.
+    char *module = strstr(symbol.name, " [");
+    if (module && !memchr(symbol.name, '(', (size_t)(module - symbol.name))) {
+        *module = 0;
+        trim_end((char *)symbol.name);
+    }
+    sxt_symbol_table_note_mark(table, symbol.name, symbol.address);
     if (strchr("aAUNn", type) || symbol.name[0] == '$') // No place in memory, or one of Arm's markers.
         return NULL;
     if (strchr("tTwWi", type))
@@ -101,37 +105,13 @@ static struct sxt_error *add_line(struct sxt_symbol_table *table, char *line, si
     return SXT_PUSH(&table->symbols, symbol);
 }
 
-// PowerShell's `>` writes UTF-16.
-static struct sxt_error *from_utf16(const char *path, struct sxt_text *text)
-{
-    SXT_AUTO(sxt_text) struct sxt_text wide = *text;
-    *text = (struct sxt_text){0};
-    size_t left = wide.length, room = 2 * wide.length;
-    char *in = wide.data, *out = SXT_TRY_ALLOC(sxt_text_reserve(text, room));
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)converter == -1)
-        return sxt_fail_errno(path, "read UTF-16");
-    bool whole = iconv(converter, &in, &left, &out, &room) != (size_t)-1;
-    struct sxt_error *err = whole ? NULL : sxt_fail_errno(path, "read UTF-16");
-    iconv_close(converter);
-    sxt_text_commit(text, out);
-    return err;
-}
-
 struct sxt_error *sxt_symbol_table_read_listing(struct sxt_symbol_table *table, const char *path)
 {
-    SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    SXT_TRY(sxt_read_file(path, MAX_LISTING_BYTES, &text));
-    const char *start = sxt_text_string(&text);
-    if (strncmp(start, "\177ELF", 4) == 0)
+    char *rest;
+    SXT_TRY(sxt_symbol_table_load_text(table, path, &rest));
+    if (strncmp(rest, "\177ELF", 4) == 0)
         return sxt_error_hint(sxt_fail(SXT_E_USAGE, "%s is an ELF file, not a listing", path),
                               "Give it with --elf.");
-    if (strncmp(start, "\xff\xfe", 2) == 0 || strncmp(start, "\xfe\xff", 2) == 0)
-        SXT_TRY(from_utf16(path, &text));
-    char *rest = SXT_TRY_ALLOC(sxt_arena_copy(&table->arena, sxt_text_string(&text), text.length));
-    if (strncmp(rest, "\xef\xbb\xbf", 3) == 0)
-        rest += 3;
-
     size_t functions = 0;
     for (char *line; (line = strsep(&rest, "\r\n"));)
         SXT_TRY(add_line(table, line, &functions));

@@ -12,13 +12,16 @@ static struct sxt_error *add_functions(struct sxt_elf_file *object, Elf_Scn *sec
     GElf_Sym entry;
     for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {
         unsigned type = GELF_ST_TYPE(entry.st_info);
+        const char *name = elf_strptr(object->elf, names, entry.st_name);
+        if (name)
+            sxt_symbol_table_note_mark(&object->table, name, entry.st_value);
         if ((type != STT_FUNC && type != STT_GNU_IFUNC) || entry.st_shndx == SHN_UNDEF)
             continue;
         struct sxt_symbol symbol = {
             .address = arm ? entry.st_value & ~UINT64_C(1) : entry.st_value, // That bit marks Thumb code.
             // In a stripped file the next symbol may be many functions away.
             .size = entry.st_size ? entry.st_size : 2,
-            .name = elf_strptr(object->elf, names, entry.st_name),
+            .name = name,
             .global = GELF_ST_BIND(entry.st_info) == STB_GLOBAL,
         };
         if (symbol.name && *symbol.name)
@@ -31,7 +34,10 @@ static struct sxt_error *read_symbols(struct sxt_elf_file *object, bool arm)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(object->elf, section));) {
         GElf_Shdr header;
-        if (gelf_getshdr(section, &header) && (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
+        if (!gelf_getshdr(section, &header))
+            continue;
+        object->has_code |= header.sh_type == SHT_PROGBITS && header.sh_flags & SHF_EXECINSTR;
+        if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
             SXT_TRY(add_functions(object, section, header.sh_link, arm));
     }
     sxt_symbol_table_seal(&object->table);
@@ -45,6 +51,26 @@ static uint64_t first_address(Elf *elf)
         if (segment.p_type == PT_LOAD)
             return segment.p_vaddr;
     return 0;
+}
+
+bool sxt_elf_file_address(const struct sxt_elf_file *object, uint64_t offset, uint64_t *ret)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(object->elf, i, &segment); i++) {
+        if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X))
+            continue;
+        // A debug file has lost its offsets. Code that starts a page lies as far into the file as into
+        // memory.
+        if (!object->has_code && segment.p_vaddr % 4096 == 0)
+            segment.p_offset = segment.p_vaddr - object->first_address;
+        else if (!object->has_code)
+            continue;
+        if (offset - segment.p_offset < segment.p_memsz) {
+            *ret = offset - segment.p_offset + segment.p_vaddr;
+            return true;
+        }
+    }
+    return false;
 }
 
 static const char *read_build_id(struct sxt_elf_file *object)

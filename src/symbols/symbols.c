@@ -3,111 +3,9 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/intern.h"
 #include "base/loader.h"
 #include "base/text.h"
-#include "symbols/object.h"
-
-// An ELF file and its separate debug file. Either may be NULL.
-struct files {
-    const struct sxt_elf_file *main, *debug;
-};
-
-struct symbol_listing {
-    const char *path;
-    struct sxt_symbol_table table;
-};
-
-struct binary {
-    struct sxt_binary described;
-    struct sxt_naming naming;
-    bool sought;
-    struct files files;
-    const char *why_no_file; // Or NULL.
-};
-
-typedef char *demangler(const char *name, char *buffer, size_t *length, int *status);
-
-struct sxt_symbols {
-    const char *sysroot; // Empty for none.
-    SXT_ARRAY(struct files) given;
-    SXT_ARRAY(struct symbol_listing) listings;
-    SXT_ARRAY(struct sxt_elf_file *) objects; // Owns all that are open.
-    SXT_ARRAY(struct binary) binaries;
-    struct sxt_interner keys; // Numbered as the binaries are.
-    demangler *demangle;      // NULL until it is loaded.
-    struct sxt_arena arena;
-};
-
-static struct sxt_error *keep(struct sxt_symbols *symbols, struct sxt_elf_file **object,
-                              const struct sxt_elf_file **ret)
-{
-    SXT_TRY(SXT_PUSH(&symbols->objects, *object));
-    *ret = SXT_TAKE(*object);
-    return NULL;
-}
-
-// Takes the file at `path` as the debug file, if none is known yet and it is the right one.
-static struct sxt_error *try_debug_file(struct sxt_symbols *symbols, const char *path, const char *build_id,
-                                        struct files *files)
-{
-    if (!path)
-        return sxt_no_memory();
-    if (files->debug)
-        return NULL;
-    SXT_AUTO(sxt_elf_file) struct sxt_elf_file *debug = NULL;
-    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_elf_file_open(path, &debug);
-    if (err)
-        return err->code == SXT_E_NO_MEMORY ? SXT_TAKE(err) : NULL;
-    if (files->main && strcmp(path, files->main->path) == 0)
-        return NULL;
-    bool fits = files->main ? sxt_elf_file_owns(files->main, debug) : strcmp(debug->build_id, build_id) == 0;
-    return fits ? keep(symbols, &debug, &files->debug) : NULL;
-}
-
-// Looks where GDB does. With a build id, the debug file serves even if the binary is gone.
-static struct sxt_error *find_debug_file(struct sxt_symbols *symbols, const char *build_id,
-                                         struct files *files)
-{
-    const struct sxt_elf_file *main = files->main;
-    if (main && main->dwarf)
-        return NULL;
-    SXT_AUTO(sxt_arena) struct sxt_arena arena = {0};
-    const char *root = symbols->sysroot, *id = main ? main->build_id : build_id;
-    if (strlen(id) > 2) {
-        char *path = sxt_arena_printf(&arena, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", root, id, id + 2);
-        SXT_TRY(try_debug_file(symbols, path, id, files));
-    }
-    if (!main || !main->debug_link)
-        return NULL;
-    int folder = (int)(sxt_file_name(main->path) - main->path);
-    int skip = strncmp(main->path, root, strlen(root)) == 0 ? SXT_MIN((int)strlen(root), folder) : 0;
-    const char *paths[] = {
-        sxt_arena_printf(&arena, "%.*s%s", folder, main->path, main->debug_link),
-        sxt_arena_printf(&arena, "%.*s.debug/%s", folder, main->path, main->debug_link),
-        sxt_arena_printf(&arena, "%s/usr/lib/debug/%.*s%s", root, folder - skip, main->path + skip,
-                         main->debug_link),
-    };
-    for (size_t i = 0; i < SXT_COUNT(paths); i++)
-        SXT_TRY(try_debug_file(symbols, paths[i], id, files));
-    return NULL;
-}
-
-static struct sxt_error *add_elf_file(struct sxt_symbols *symbols, const char *path)
-{
-    SXT_AUTO(sxt_elf_file) struct sxt_elf_file *object = NULL;
-    struct files files = {0};
-    SXT_TRY(sxt_elf_file_open(path, &object));
-    SXT_TRY(keep(symbols, &object, &files.main));
-    SXT_TRY(find_debug_file(symbols, "", &files));
-    return SXT_PUSH(&symbols->given, files);
-}
-
-static struct sxt_error *add_listing(struct sxt_symbols *symbols, const char *path)
-{
-    SXT_TRY(SXT_PUSH(&symbols->listings, (struct symbol_listing){.path = path}));
-    return sxt_symbol_table_read_listing(&symbols->listings.items[symbols->listings.count - 1].table, path);
-}
+#include "symbols/search.h"
 
 static struct sxt_error *add_each(struct sxt_symbols *symbols, const char *paths,
                                   struct sxt_error *(*add)(struct sxt_symbols *, const char *))
@@ -129,9 +27,9 @@ struct sxt_error *sxt_symbols_create(const struct sxt_symbol_sources *sources, s
         SXT_TRY_ALLOC(sxt_arena_string(&symbols->arena, sources->sysroot ? sources->sysroot : ""));
     uint32_t unknown;
     SXT_TRY(sxt_intern(&symbols->keys, sxt_str(""), &unknown));
-    SXT_TRY(SXT_PUSH(&symbols->binaries, (struct binary){.sought = true}));
-    SXT_TRY(add_each(symbols, sources->elf_files, add_elf_file));
-    SXT_TRY(add_each(symbols, sources->listings, add_listing));
+    SXT_TRY(SXT_PUSH(&symbols->binaries, (struct sxt_known_binary){.sought = true}));
+    SXT_TRY(add_each(symbols, sources->elf_files, sxt_symbols_add_elf_file));
+    SXT_TRY(add_each(symbols, sources->listings, sxt_symbols_add_listing));
     *ret = SXT_TAKE(symbols);
     return NULL;
 }
@@ -144,6 +42,9 @@ void sxt_symbols_destroy(struct sxt_symbols *symbols)
         sxt_elf_file_destroy(symbols->objects.items[i]);
     for (size_t i = 0; i < symbols->listings.count; i++)
         sxt_symbol_table_deinit(&symbols->listings.items[i].table);
+    for (size_t i = 0; i < symbols->found.count; i++)
+        sxt_symbol_table_deinit(&symbols->found.items[i]->table);
+    free(symbols->found.items);
     free(symbols->given.items);
     free(symbols->listings.items);
     free(symbols->objects.items);
@@ -155,15 +56,21 @@ void sxt_symbols_destroy(struct sxt_symbols *symbols)
 
 struct sxt_error *sxt_symbols_add(struct sxt_symbols *symbols, const struct sxt_binary *binary, uint32_t *ret)
 {
+    // A build id tells a file from all others, whichever recording it is in.
+    bool known_anywhere = binary->kind == SXT_BINARY_MAPPED && *binary->build_id;
+    const uint64_t numbers[] = {binary->movable, binary->kind, binary->base,
+                                known_anywhere ? 0 : (uintptr_t)binary->origin};
     SXT_AUTO(sxt_text) struct sxt_text key = {0};
-    sxt_text_printf(&key, "%d%s%c%s", binary->movable, binary->build_id, 0, binary->path);
+    sxt_text_append(&key, numbers, sizeof(numbers));
+    sxt_text_printf(&key, "%s%c%s", binary->build_id, 0, binary->path);
     SXT_TRY(sxt_text_error(&key));
     SXT_TRY(sxt_intern(&symbols->keys, (struct sxt_str){key.data, key.length}, ret));
     if (*ret < symbols->binaries.count)
         return NULL;
-    const char *build_id = symbols->keys.strings.items[*ret].data + 1, *path = strchr(build_id, 0) + 1;
-    return SXT_PUSH(&symbols->binaries,
-                    (struct binary){.described = {path, build_id, binary->movable}, .naming.path = path});
+    struct sxt_known_binary known = {.described = *binary};
+    known.described.build_id = symbols->keys.strings.items[*ret].data + sizeof(numbers);
+    known.described.path = known.naming.path = strchr(known.described.build_id, 0) + 1;
+    return SXT_PUSH(&symbols->binaries, known);
 }
 
 size_t sxt_symbols_count(const struct sxt_symbols *symbols)
@@ -176,58 +83,9 @@ const struct sxt_naming *sxt_symbols_naming(const struct sxt_symbols *symbols, u
     return &symbols->binaries.items[binary].naming;
 }
 
-static struct sxt_error *blame_build(struct sxt_symbols *symbols, struct binary *binary,
-                                     const struct sxt_elf_file *object)
-{
-    binary->why_no_file = sxt_arena_printf(
-        &symbols->arena, "%s is another build: its build id is %s, and the trace has %s", object->path,
-        *object->build_id ? object->build_id : "missing", binary->described.build_id);
-    return binary->why_no_file ? NULL : sxt_no_memory();
-}
-
-static struct sxt_error *open_recorded_path(struct sxt_symbols *symbols, struct binary *binary)
-{
-    const struct sxt_binary *wanted = &binary->described;
-    const char *slash = *symbols->sysroot && *wanted->path != '/' ? "/" : "";
-    const char *path =
-        SXT_TRY_ALLOC(sxt_arena_printf(&symbols->arena, "%s%s%s", symbols->sysroot, slash, wanted->path));
-    SXT_AUTO(sxt_elf_file) struct sxt_elf_file *object = NULL;
-    SXT_AUTO(sxt_error) struct sxt_error *err = sxt_elf_file_open(path, &object);
-    if (err && err->code == SXT_E_NO_MEMORY)
-        return SXT_TAKE(err);
-    if (err) {
-        binary->why_no_file = sxt_arena_string(&symbols->arena, err->message);
-        return binary->why_no_file ? NULL : sxt_no_memory();
-    }
-    if (*wanted->build_id && strcmp(wanted->build_id, object->build_id) != 0)
-        return blame_build(symbols, binary, object);
-    return keep(symbols, &object, &binary->files.main);
-}
-
-static struct sxt_error *seek_files(struct sxt_symbols *symbols, struct binary *binary)
-{
-    const struct sxt_binary *wanted = &binary->described;
-    const struct sxt_elf_file *namesake = NULL;
-    binary->sought = true;
-    for (size_t i = 0; i < symbols->given.count; i++) {
-        const struct sxt_elf_file *object = symbols->given.items[i].main;
-        bool same_name = strcmp(sxt_file_name(object->path), sxt_file_name(wanted->path)) == 0;
-        bool fits = *wanted->build_id ? strcmp(wanted->build_id, object->build_id) == 0 : same_name;
-        if (fits && (!binary->files.main || object->dwarf))
-            binary->files = symbols->given.items[i];
-        else if (same_name)
-            namesake = object;
-    }
-    if (binary->files.main)
-        return NULL;
-    SXT_TRY(open_recorded_path(symbols, binary));
-    if (namesake && !binary->files.main)
-        SXT_TRY(blame_build(symbols, binary, namesake));
-    return find_debug_file(symbols, wanted->build_id, &binary->files);
-}
-
 // These two give the path of the file that knew the address, or NULL.
-static const char *find_in_files(struct files files, bool movable, uint64_t address, struct sxt_location *ret)
+static const char *find_in_files(struct sxt_elf_files files, bool movable, uint64_t address,
+                                 struct sxt_location *ret)
 {
     const struct sxt_elf_file *object = files.debug ? files.debug : files.main;
     if (!object)
@@ -241,7 +99,7 @@ static const char *find_in_files(struct files files, bool movable, uint64_t addr
     return object->path;
 }
 
-static const char *find_in_listing(const struct symbol_listing *listing, uint64_t address, bool entry,
+static const char *find_in_listing(const struct sxt_symbol_listing *listing, uint64_t address, bool entry,
                                    struct sxt_location *ret)
 {
     const struct sxt_symbol *symbol = sxt_symbol_table_find(&listing->table, address);
@@ -253,13 +111,68 @@ static const char *find_in_listing(const struct symbol_listing *listing, uint64_
 }
 
 // A library's listing must be named after it. Any other listing is taken to be of a program.
-static bool listing_serves(const struct symbol_listing *listing, const char *path)
+static bool listing_serves(const struct sxt_symbol_listing *listing, const char *path)
 {
     const char *own = sxt_file_name(listing->path), *name = path ? sxt_file_name(path) : "";
     const char *suffix = strstr(name, ".so");
     if (!suffix)
         return !strstr(own, ".so");
     return strncmp(own, name, (size_t)(suffix - name) + 1) == 0;
+}
+
+static const char *find_in_mapped(const struct sxt_symbols *symbols, const struct sxt_known_binary *binary,
+                                  uint64_t offset, struct sxt_location *ret)
+{
+    const struct sxt_elf_file *main = binary->files.main, *debug = binary->files.debug;
+    const struct sxt_elf_file *object = debug ? debug : main;
+    uint64_t address;
+    const struct sxt_symbol *symbol = object && sxt_elf_file_address(main ? main : debug, offset, &address)
+                                          ? sxt_symbol_table_find(&object->table, address)
+                                          : NULL;
+    if (symbol)
+        return find_in_files(binary->files, false, symbol->address, ret);
+    // Many programs were recorded, so a listing must be named after its own.
+    const char *name = sxt_file_name(binary->described.path), *suffix = strstr(name, ".so");
+    size_t length = suffix ? (size_t)(suffix - name) : strlen(name);
+    for (size_t i = 0; i < symbols->listings.count; i++) {
+        const struct sxt_symbol_listing *listing = &symbols->listings.items[i];
+        const char *own = sxt_file_name(listing->path);
+        if (strncmp(own, name, length) == 0 && (!own[length] || own[length] == '.'))
+            return find_in_listing(listing, offset + binary->described.base, false, ret);
+    }
+    return NULL;
+}
+
+static const char *find_in_kernel(const struct sxt_known_binary *binary, uint64_t address, bool entry,
+                                  struct sxt_location *ret)
+{
+    enum { LONGEST_FUNCTION = 1 << 18 }; // The last symbol before a hole seems to reach across it.
+    const struct sxt_elf_file *object = binary->files.main;
+    if (!object && !binary->listing)
+        return NULL;
+    const struct sxt_symbol_table *table = object ? &object->table : &binary->listing->table;
+    address += binary->slide;
+    const struct sxt_symbol *symbol = sxt_symbol_table_find(table, address);
+    // The modules of another boot were elsewhere.
+    if (!symbol || address - symbol->address > LONGEST_FUNCTION ||
+        (binary->slide &&
+         (address < table->marks[SXT_MARK_STEXT] || address >= table->marks[SXT_MARK_ETEXT])))
+        return NULL;
+    return object ? find_in_files(binary->files, false, symbol->address, ret)
+                  : find_in_listing(binary->listing, address, entry, ret);
+}
+
+static const char *find_in_loaded(const struct sxt_symbols *symbols, const struct sxt_known_binary *binary,
+                                  uint64_t address, bool entry, struct sxt_location *ret)
+{
+    const char *source = find_in_files(binary->files, binary->described.movable, address, ret);
+    for (size_t i = 0; !source && !binary->naming.path && i < symbols->given.count; i++)
+        if (!symbols->given.items[i].main->movable)
+            source = find_in_files(symbols->given.items[i], false, address, ret);
+    for (size_t i = 0; !source && i < symbols->listings.count; i++)
+        if (listing_serves(&symbols->listings.items[i], binary->naming.path))
+            source = find_in_listing(&symbols->listings.items[i], address, entry, ret);
+    return source;
 }
 
 static struct sxt_error *demangle(struct sxt_symbols *symbols, const char **name)
@@ -279,11 +192,21 @@ static struct sxt_error *demangle(struct sxt_symbols *symbols, const char **name
     return *name ? NULL : sxt_no_memory();
 }
 
-static void explain(const struct sxt_symbols *symbols, struct binary *binary)
+static void explain(const struct sxt_symbols *symbols, struct sxt_known_binary *binary)
 {
     struct sxt_naming *naming = &binary->naming;
     const struct sxt_elf_file *object = binary->files.debug ? binary->files.debug : binary->files.main;
-    if (object) {
+    const char *unlisted =
+        object || binary->listing ? "no function is at these addresses" : binary->why_no_file;
+    if (binary->described.kind == SXT_BINARY_KERNEL) {
+        naming->problem = unlisted;
+        naming->advice =
+            "copy /proc/kallsyms, as root and in the boot that was recorded, beside the recording";
+    } else if (binary->described.kind == SXT_BINARY_JIT) {
+        naming->problem = unlisted;
+        naming->advice = "have the runtime write that file (node --perf-basic-prof, java "
+                         "-XX:+DumpPerfMapAtExit), and copy it from /tmp to beside the recording";
+    } else if (object) {
         naming->problem = object->dwarf ? "no function is at these addresses" : "the file may be stripped";
         naming->advice = "install its debug symbols, or give an unstripped copy with --elf FILE";
     } else if (naming->path) {
@@ -305,18 +228,20 @@ static void explain(const struct sxt_symbols *symbols, struct binary *binary)
 struct sxt_error *sxt_symbols_find(struct sxt_symbols *symbols, uint32_t number, uint64_t address,
                                    enum sxt_address_kind kind, struct sxt_location *ret)
 {
-    struct binary *binary = &symbols->binaries.items[number];
+    struct sxt_known_binary *binary = &symbols->binaries.items[number];
     if (!binary->sought)
-        SXT_TRY(seek_files(symbols, binary));
+        SXT_TRY(sxt_symbols_seek(symbols, binary));
     address -= kind == SXT_ADDRESS_RETURN;
     *ret = (struct sxt_location){0};
-    const char *source = find_in_files(binary->files, binary->described.movable, address, ret);
-    for (size_t i = 0; !source && number == SXT_UNKNOWN_BINARY && i < symbols->given.count; i++)
-        if (!symbols->given.items[i].main->movable)
-            source = find_in_files(symbols->given.items[i], false, address, ret);
-    for (size_t i = 0; !source && i < symbols->listings.count; i++)
-        if (listing_serves(&symbols->listings.items[i], binary->naming.path))
-            source = find_in_listing(&symbols->listings.items[i], address, kind == SXT_ADDRESS_ENTRY, ret);
+    const char *source = NULL;
+    if (binary->described.kind == SXT_BINARY_LOADED)
+        source = find_in_loaded(symbols, binary, address, kind == SXT_ADDRESS_ENTRY, ret);
+    else if (binary->described.kind == SXT_BINARY_MAPPED)
+        source = find_in_mapped(symbols, binary, address, ret);
+    else if (binary->described.kind == SXT_BINARY_KERNEL)
+        source = find_in_kernel(binary, address, kind == SXT_ADDRESS_ENTRY, ret);
+    else if (binary->listing)
+        source = find_in_listing(binary->listing, address, false, ret);
 
     binary->naming.asked++;
     if (!source) {

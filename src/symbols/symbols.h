@@ -4,17 +4,11 @@
 #pragma once
 
 #include "base/error.h"
+#include "symbols/binary.h"
 
 // Where the user says names are. Any may be NULL. The first two are paths with commas between them.
 struct sxt_symbol_sources {
     const char *elf_files, *listings, *sysroot;
-};
-
-// A binary as a recording describes it.
-struct sxt_binary {
-    const char *path;
-    const char *build_id; // In hexadecimal; empty when it is not known.
-    bool movable;         // Its addresses will be given from where it was loaded.
 };
 
 // Stands for the program when nothing says what was loaded where. Only the user's files can name it.
@@ -29,15 +23,7 @@ enum sxt_address_kind {
 struct sxt_location {
     const char *function; // Demangled; NULL when it is not known.
     const char *file;     // Or NULL.
-    uint32_t line;
-};
-
-// How the look-ups in one binary have gone so far.
-struct sxt_naming {
-    const char *path; // NULL for SXT_UNKNOWN_BINARY.
-    uint64_t asked, named;
-    const char *source;           // The file that names came from, or NULL.
-    const char *problem, *advice; // NULL when all were named.
+    uint32_t line;        // In a mapped file or a kernel, where the function starts.
 };
 
 struct sxt_symbols;

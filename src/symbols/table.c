@@ -18,6 +18,15 @@ static int compare_symbols(const void *left, const void *right)
     return a_marks != b_marks ? SXT_COMPARE(a_marks, b_marks) : strcmp(a->name, b->name);
 }
 
+void sxt_symbol_table_note_mark(struct sxt_symbol_table *table, const char *name, uint64_t address)
+{
+    static const char *const names[SXT_MARK_COUNT] = {"_text", "_stext", "_etext", "_edata"};
+    for (int i = 0; name[0] == '_' && name[1] != '_' && i < SXT_MARK_COUNT; i++) {
+        if (strcmp(name, names[i]) == 0)
+            table->marks[i] = address;
+    }
+}
+
 void sxt_symbol_table_seal(struct sxt_symbol_table *table)
 {
     SXT_SORT(&table->symbols, compare_symbols);

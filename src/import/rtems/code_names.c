@@ -26,7 +26,8 @@ struct sxt_error *sxt_code_names_create(const char *elf_path, struct sxt_code_na
     SXT_TRY(sxt_elf_file_open(elf_path, &usable));
     SXT_AUTO(sxt_code_names) struct sxt_code_names *names = SXT_TRY_ALLOC(calloc(1, sizeof(*names)));
     SXT_TRY(sxt_symbols_create(&(struct sxt_symbol_sources){0}, &names->symbols));
-    SXT_TRY(sxt_symbols_add(names->symbols, &(struct sxt_binary){elf_path, "", false}, &names->binary));
+    SXT_TRY(sxt_symbols_add(names->symbols, &(struct sxt_binary){.path = elf_path, .build_id = ""},
+                            &names->binary));
     *ret = SXT_TAKE(names);
     return NULL;
 }
