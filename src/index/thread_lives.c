@@ -2,6 +2,7 @@
 
 #include "base/paged_index.h"
 #include "base/working_set.h"
+#include "trace/sideband.h"
 
 enum { MOST_RECENT = 1 << 17 };
 
@@ -14,6 +15,7 @@ struct life_entry {
 struct life_table {
     const struct sxt_host_history *source;
     struct sxt_span span;
+    bool by_status; // Only some threads were followed, perhaps with no word of their CPUs.
     struct sxt_pager pager;
     struct sxt_working_set entries; // Those of one tid follow each other in time order.
     struct sxt_paged_index first_life;
@@ -62,9 +64,10 @@ static struct sxt_error *add_statuses(struct life_table *table, struct sxt_numbe
     // Starting an instant early finds a thread whose last switch is the span's first event.
     struct sxt_interval status = {.end = sxt_ns_sub(table->span.begin, 1)};
     uint32_t lives = 0;
-    for (bool alive = false; status.end <= table->span.end && status.end != SXT_NS_MAX;) {
+    for (bool alive = false, ran = false; status.end <= table->span.end && status.end != SXT_NS_MAX;) {
         SXT_TRY(sxt_host_track_at(table->source, track, status.end, &status));
-        bool was_alive = alive;
+        bool was_alive = alive, had_run = ran;
+        ran = false;
         if (!(alive = status.state.kind != SXT_STATE_UNSET))
             continue;
         if (!was_alive)
@@ -81,6 +84,9 @@ static struct sxt_error *add_statuses(struct life_table *table, struct sxt_numbe
             life->runnable = sxt_ns_add(life->runnable, time);
         else if (sxt_is_word(word, "blocked"))
             life->blocked = sxt_ns_add(life->blocked, time);
+        else if ((ran = table->by_status))
+            life->running = sxt_ns_add(life->running, time);
+        life->switches += had_run && !ran && word.kind != SXT_NULL;
     }
     return NULL;
 }
@@ -166,6 +172,8 @@ struct sxt_error *sxt_visit_lives(const struct sxt_host_history *history, struct
     if (sxt_span_is_empty(span))
         return NULL;
     SXT_AUTO(life_table) struct life_table table = {.source = history, .span = span};
+    const struct sxt_trace *kernel = history->models ? NULL : history->host->kernel;
+    table.by_status = kernel && sxt_switch_records_of(kernel->cls) == SXT_SWITCHES_OF_THREADS;
     table.entries = SXT_WORKING_SET(&table.pager, struct life_entry);
     table.first_life = SXT_PAGED_INDEX(&table.pager);
     SXT_EACH_FOLDER(attr, history->history, SXT_ATTR_THREADS) {
@@ -175,7 +183,7 @@ struct sxt_error *sxt_visit_lives(const struct sxt_host_history *history, struct
     }
     SXT_AUTO_FREE struct sxt_numbered_list cpus = {0};
     SXT_TRY(sxt_list_cpus(history->history, &cpus));
-    for (size_t i = 0; i < cpus.count; i++)
+    for (size_t i = 0; i < cpus.count && !table.by_status; i++)
         SXT_TRY(add_turns(&table, cpus.items[i].attr));
     for (size_t i = 0; i < table.entries.count; i++)
         SXT_TRY(visit(context, &entry_at(&table, i)->life));

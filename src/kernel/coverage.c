@@ -1,5 +1,6 @@
 #include "kernel/coverage.h"
 
+#include "trace/sideband.h"
 #include "trace/stream_cursor.h"
 
 enum { BATCH_EVENTS = 128 };
@@ -282,7 +283,8 @@ static struct sxt_error *search_trace(const struct gap_search *search, const str
     SXT_AUTO_ARRAY(const struct sxt_stream *) streams = {0};
     for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count;
          stream++) {
-        search->coverage->streams[stream->index] = has_class(search, stream, false);
+        search->coverage->streams[stream->index] =
+            has_class(search, stream, false) || sxt_switch_records_of(trace->cls);
         if (search->coverage->streams[stream->index])
             SXT_TRY(SXT_PUSH(&streams, stream));
     }

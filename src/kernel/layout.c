@@ -1,5 +1,7 @@
 #include "kernel/layout.h"
 
+#include "trace/sideband.h"
+
 // Takes the next of the spellings; it is empty after the last.
 static struct sxt_str next_spelling(const char **list)
 {
@@ -126,7 +128,7 @@ static struct sxt_error *find_fields(struct sxt_arena *arena, const struct sxt_e
     return meaning->kind == SXT_KERNEL_SYSCALL_ENTRY ? find_arguments(arena, cls, meaning) : NULL;
 }
 
-static unsigned linux_version(const struct sxt_trace_class *trace)
+unsigned sxt_linux_version(const struct sxt_trace_class *trace)
 {
     const char *release = sxt_env_string(trace, "kernel_release");
     release = release ? release : sxt_env_string(trace, "release");
@@ -146,7 +148,7 @@ static struct sxt_error *add_class(struct sxt_kernel_layout *layout, const struc
     *meaning = (struct sxt_kernel_class){
         .kind = kind,
         .profile = sxt_profile_of(trace),
-        .version = linux_version(trace),
+        .version = sxt_linux_version(trace),
         .architecture = architecture ? architecture : sxt_env_string(trace, "machine"),
     };
     // LTTng has one class, `unknown`, for the calls that it cannot describe. Their number names them.
@@ -178,6 +180,11 @@ static struct sxt_error *visit_classes(const struct sxt_trace *trace, struct sxt
     return NULL;
 }
 
+static uint64_t sideband_kinds(const struct sxt_trace *trace)
+{
+    return trace == trace->host->kernel && sxt_switch_records_of(trace->cls) ? SXT_KIND(SWITCH) : 0;
+}
+
 uint64_t sxt_kernel_kinds(const struct sxt_set *set, const struct sxt_host *host)
 {
     uint64_t kinds = 0;
@@ -192,7 +199,7 @@ uint64_t sxt_kernel_kinds(const struct sxt_set *set, const struct sxt_host *host
         if (!own)
             sxt_error_destroy(visit_classes(trace, NULL, &own));
         original->kernel_kinds = own;
-        kinds |= own;
+        kinds |= own | sideband_kinds(trace);
     }
     return kinds;
 }
@@ -212,8 +219,12 @@ struct sxt_error *sxt_kernel_layout_init(struct sxt_kernel_layout *layout, const
     }
     *layout = (struct sxt_kernel_layout){host, first, end ? end - first : 0, .wanted = kinds};
     layout->classes = SXT_TRY_ALLOC(calloc((size_t)layout->count + 1, sizeof(void *)));
-    for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++)
-        SXT_TRY(covers(host, trace) ? visit_classes(trace, layout, &layout->kinds) : NULL);
+    for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
+        if (!covers(host, trace))
+            continue;
+        SXT_TRY(visit_classes(trace, layout, &layout->event_kinds));
+        layout->kinds |= layout->event_kinds | (sideband_kinds(trace) & kinds);
+    }
     return NULL;
 }
 

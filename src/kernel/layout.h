@@ -21,6 +21,7 @@ struct sxt_kernel_layout {
     uint32_t first, count;                   // The class indexes that it covers.
     const struct sxt_kernel_class **classes; // By place; NULL for all that are SXT_KERNEL_OTHER.
     uint64_t wanted, kinds;                  // `kinds` are those of the wanted that the metadata declares.
+    uint64_t event_kinds; // The same, but without switches that only sideband records tell of.
     struct sxt_arena arena;
 };
 
@@ -59,6 +60,9 @@ SXT_DEFINE_AUTO_VALUE(sxt_kernel_choice)
 
 // The kinds that a host's kernel traces declare, from names alone. With no host, those of any.
 uint64_t sxt_kernel_kinds(const struct sxt_set *set, const struct sxt_host *host);
+
+// As a class's `version`.
+unsigned sxt_linux_version(const struct sxt_trace_class *trace);
 
 #define SXT_UNKNOWN_ID INT64_MIN
 

@@ -87,7 +87,7 @@ struct sxt_cpu {
 
 // An event, and the state just before it.
 struct sxt_kernel_event {
-    const struct sxt_event *event;
+    const struct sxt_event *event; // NULL for a switch that a sideband record tells of. That has `values`.
     const struct sxt_kernel_class *cls;
     sxt_ns time;
     struct sxt_cpu *cpu;
@@ -95,13 +95,16 @@ struct sxt_kernel_event {
         *current; // The thread that it happened in or on top of, or NULL. In a switch, the one that leaves.
     struct sxt_thread *target; // The one switched to, woken, forked or dumped, or NULL.
     const struct sxt_frame
-        *closes;   // For the exit of an interrupt or timer: its entry, or NULL if that was not seen.
-    uint32_t name; // For the entry of a system call, interrupt or timer, or the exit of a call.
+        *closes;           // For the exit of an interrupt or timer: its entry, or NULL if that was not seen.
+    uint32_t name;         // For the entry of a system call, interrupt or timer, or the exit of a call.
+    const int64_t *values; // By field; or NULL.
 };
 
 // SXT_UNKNOWN_ID when the event lacks the field.
 static inline int64_t sxt_integer_of(const struct sxt_kernel_event *event, enum sxt_kernel_field field)
 {
+    if (SXT_UNLIKELY(!event->cls->fields[field]) && event->values)
+        return event->values[field];
     return sxt_kernel_integer(event->cls, event->event, field);
 }
 

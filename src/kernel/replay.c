@@ -3,10 +3,8 @@
 #include "kernel/coverage.h"
 #include "trace/cursor.h"
 
-#define BETWEEN(first, last) ((SXT_KIND(last) << 1) - SXT_KIND(first))
-#define SCHEDULER_KINDS (BETWEEN(SWITCH, MIGRATE) | SXT_KIND(DUMP_THREAD))
-#define SYSCALL_KINDS BETWEEN(SYSCALL_ENTRY, SYSCALL_EXIT)
-#define INTERRUPT_KINDS BETWEEN(IRQ_ENTRY, TIMER_EXIT)
+#define SYSCALL_KINDS SXT_KINDS_BETWEEN(SYSCALL_ENTRY, SYSCALL_EXIT)
+#define INTERRUPT_KINDS SXT_KINDS_BETWEEN(IRQ_ENTRY, TIMER_EXIT)
 
 struct sxt_error *sxt_machine_create(const struct sxt_set *set, const struct sxt_host *host,
                                      struct sxt_machine **ret)
@@ -59,6 +57,8 @@ void sxt_machine_destroy(struct sxt_machine *machine)
     sxt_pager_deinit(&replay->pager);
     free(replay->softirqs.items);
     free(replay->class_names);
+    free(replay->notes.items);
+    sxt_map_deinit(&replay->note_of_tid);
     sxt_arena_deinit(&replay->arena);
     free(replay);
 }
@@ -86,7 +86,35 @@ static void use_context(struct sxt_replay *replay, struct sxt_kernel_event *even
                        event->time);
 }
 
-static void replay_event(struct sxt_replay *replay, const struct sxt_event *raw, uint64_t observed)
+SXT_ALWAYS_INLINE void apply(struct sxt_replay *replay, struct sxt_kernel_event *event)
+{
+    uint64_t kind = UINT64_C(1) << event->cls->kind;
+    if (kind & SYSCALL_KINDS)
+        sxt_syscall_prepare(replay, event);
+    else if (kind & SXT_SCHEDULER_KINDS)
+        sxt_scheduler_prepare(replay, event);
+    else if (kind & INTERRUPT_KINDS)
+        sxt_interrupt_prepare(replay, event);
+
+    for (size_t i = 0; (kind & replay->observed) && i < replay->observer_count && !replay->error; i++) {
+        if (kind & replay->observers[i].kinds)
+            replay->error = replay->observers[i].event(replay->observers[i].context, event);
+    }
+
+    if (kind & SYSCALL_KINDS)
+        sxt_syscall_apply(replay, event);
+    else if (kind & SXT_SCHEDULER_KINDS)
+        sxt_scheduler_apply(replay, event);
+    else if (kind & INTERRUPT_KINDS)
+        sxt_interrupt_apply(replay, event);
+}
+
+void sxt_replay_apply(struct sxt_replay *replay, struct sxt_kernel_event *event)
+{
+    apply(replay, event);
+}
+
+static void replay_event(struct sxt_replay *replay, const struct sxt_event *raw)
 {
     struct sxt_machine *machine = &replay->machine;
     size_t id = (size_t)sxt_cpu_or_first(sxt_event_cpu(raw));
@@ -98,26 +126,7 @@ static void replay_event(struct sxt_replay *replay, const struct sxt_event *raw,
     struct sxt_kernel_event event = {raw, cls, replay->now, cpu, cpu->thread, .name = SXT_NONE};
     if (SXT_UNLIKELY(cls->fields[SXT_K_CONTEXT_TID]))
         use_context(replay, &event);
-
-    uint64_t kind = UINT64_C(1) << cls->kind;
-    if (kind & SYSCALL_KINDS)
-        sxt_syscall_prepare(replay, &event);
-    else if (kind & SCHEDULER_KINDS)
-        sxt_scheduler_prepare(replay, &event);
-    else if (kind & INTERRUPT_KINDS)
-        sxt_interrupt_prepare(replay, &event);
-
-    for (size_t i = 0; (kind & observed) && i < replay->observer_count && !replay->error; i++) {
-        if (kind & replay->observers[i].kinds)
-            replay->error = replay->observers[i].event(replay->observers[i].context, &event);
-    }
-
-    if (kind & SYSCALL_KINDS)
-        sxt_syscall_apply(replay, &event);
-    else if (kind & SCHEDULER_KINDS)
-        sxt_scheduler_apply(replay, &event);
-    else if (kind & INTERRUPT_KINDS)
-        sxt_interrupt_apply(replay, &event);
+    apply(replay, &event);
 }
 
 struct replay_input {
@@ -125,17 +134,19 @@ struct replay_input {
     size_t next_change;
     struct sxt_kernel_choice choice;
     struct sxt_cursor *cursor;
+    struct sxt_sideband_reader sideband;
 };
 
 static void replay_input_cleanup(struct replay_input *input)
 {
     sxt_cursor_destroy(input->cursor);
+    sxt_sideband_reader_deinit(&input->sideband);
     sxt_coverage_deinit(&input->coverage);
     sxt_kernel_choice_deinit(&input->choice);
 }
 
 // Applies the starts and ends of gaps up to `time`, and gives the time of the next.
-static sxt_ns catch_up(struct sxt_replay *replay, struct replay_input *input, sxt_ns time)
+static sxt_ns follow_coverage(struct sxt_replay *replay, struct replay_input *input, sxt_ns time)
 {
     for (; input->next_change < input->coverage.changes.count; input->next_change++) {
         const struct sxt_coverage_change *change = &input->coverage.changes.items[input->next_change];
@@ -149,6 +160,23 @@ static sxt_ns catch_up(struct sxt_replay *replay, struct replay_input *input, sx
     return SXT_NS_MAX;
 }
 
+// The same, with the sideband records among them.
+static sxt_ns catch_up(struct sxt_replay *replay, struct replay_input *input, sxt_ns time)
+{
+    struct sxt_sideband_reader *reader = &input->sideband;
+    while (reader->due <= time && reader->due != SXT_NS_MAX && !replay->error) {
+        replay->now = SXT_MAX(replay->now, reader->due);
+        // What was so before the recording comes first, to describe the threads that are running at its
+        // start.
+        if (reader->due != SXT_NS_MIN)
+            follow_coverage(replay, input, replay->now);
+        sxt_sideband_apply(replay, &reader->record);
+        sxt_replay_ok(replay, sxt_sideband_next(reader));
+    }
+    sxt_ns next = follow_coverage(replay, input, time);
+    return SXT_MIN(next, reader->due);
+}
+
 static struct sxt_error *start(struct sxt_replay *replay, struct replay_input *input, uint64_t kinds)
 {
     struct sxt_machine *machine = &replay->machine;
@@ -158,6 +186,7 @@ static struct sxt_error *start(struct sxt_replay *replay, struct replay_input *i
     replay->now = machine->span.begin;
     for (size_t i = 0; i < input->coverage.changes.count; i++)
         sxt_replay_cpu(replay, input->coverage.changes.items[i].cpu, true);
+    SXT_TRY(sxt_sideband_start(replay, &input->sideband));
     SXT_TRY(sxt_kernel_choice_init(&input->choice, set, &machine->layout, kinds));
     struct sxt_selection selection = {SXT_ALL_TIME, input->choice.classes, input->coverage.streams,
                                       .own_clock = true};
@@ -170,11 +199,10 @@ struct sxt_error *sxt_machine_run(struct sxt_machine *machine, const struct sxt_
     struct sxt_replay *replay = sxt_replay_of(machine);
     replay->observers = observers;
     replay->observer_count = count;
-    uint64_t observed = 0;
     for (size_t i = 0; i < count; i++)
-        observed |= observers[i].kinds;
+        replay->observed |= observers[i].kinds;
     SXT_AUTO(replay_input) struct replay_input input = {0};
-    SXT_TRY(start(replay, &input, observed | SCHEDULER_KINDS | SYSCALL_KINDS | INTERRUPT_KINDS));
+    SXT_TRY(start(replay, &input, replay->observed | SXT_SCHEDULER_KINDS | SYSCALL_KINDS | INTERRUPT_KINDS));
 
     sxt_ns next_change = SXT_NS_MIN;
     for (struct sxt_batch batch = {.count = 1}; batch.count && !replay->error;) {
@@ -184,7 +212,7 @@ struct sxt_error *sxt_machine_run(struct sxt_machine *machine, const struct sxt_
             if (SXT_UNLIKELY(time >= next_change))
                 next_change = catch_up(replay, &input, time);
             replay->now = SXT_MAX(replay->now, time); // The model's time never steps back.
-            replay_event(replay, batch.events[i], observed);
+            replay_event(replay, batch.events[i]);
         }
     }
     catch_up(replay, &input, machine->span.end);

@@ -7,6 +7,10 @@
 
 #include "base/string_table.h"
 #include "kernel/machine.h"
+#include "trace/sideband.h"
+
+#define SXT_KINDS_BETWEEN(first, last) ((SXT_KIND(last) << 1) - SXT_KIND(first))
+#define SXT_SCHEDULER_KINDS (SXT_KINDS_BETWEEN(SWITCH, MIGRATE) | SXT_KIND(DUMP_THREAD))
 
 // Under PREEMPT_RT, a softirq whose thread is off the CPU, and the timer that it was running, if any.
 struct sxt_preempted_softirq {
@@ -15,10 +19,17 @@ struct sxt_preempted_softirq {
     sxt_ns since;
 };
 
+// What sideband records have said of a thread that the model has yet to meet.
+struct sxt_thread_note {
+    int32_t tid, pid, ppid; // The last may be -1.
+    char name[16];
+};
+
 struct sxt_replay {
     struct sxt_machine machine;
     const struct sxt_observer *observers;
     size_t observer_count;
+    uint64_t observed; // The kinds that any of them wants.
     struct sxt_error *error;
     sxt_ns now;
 
@@ -39,6 +50,10 @@ struct sxt_replay {
     struct sxt_thread *last_in_exec; // The latest thread to have entered one of them, or NULL.
     uint32_t *class_names;         // By place in the layout: 1 + the number of its name, once that is known.
     struct sxt_map numbered_calls; // From a class's place and a system call's number to its name.
+    SXT_ARRAY(struct sxt_thread_note) notes;
+    struct sxt_map note_of_tid;
+    enum sxt_switch_records switch_records; // Those that are used.
+    struct sxt_kernel_class switch_class;
     struct sxt_arena arena;
 };
 
@@ -103,6 +118,16 @@ void sxt_follow_hotplug(struct sxt_replay *replay, const struct sxt_kernel_event
 void sxt_follow_to_cpu(struct sxt_replay *replay, const struct sxt_kernel_event *event);
 // Call it before a switch on a CPU that was taken to be offline.
 void sxt_resume_cpu(struct sxt_replay *replay, struct sxt_cpu *cpu, int64_t leaving);
+
+// Opens the records that the model uses, if the host has any.
+SXT_MUST_USE struct sxt_error *sxt_sideband_start(struct sxt_replay *replay,
+                                                  struct sxt_sideband_reader *reader);
+void sxt_sideband_apply(struct sxt_replay *replay, const struct sxt_sideband *record);
+// Call it for a new thread.
+void sxt_use_thread_note(struct sxt_replay *replay, struct sxt_thread *thread);
+
+// Takes an event through the following, and to the observers.
+void sxt_replay_apply(struct sxt_replay *replay, struct sxt_kernel_event *event);
 
 // `prepare` fills in the event for the observers, who see it next; `apply` then changes the state.
 void sxt_scheduler_prepare(struct sxt_replay *replay, struct sxt_kernel_event *event);

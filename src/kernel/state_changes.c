@@ -96,6 +96,7 @@ static struct sxt_thread *create_thread(struct sxt_replay *replay, int64_t tid, 
         .syscall_start = SXT_NO_TIME,
     };
     tell_thread(replay, thread, SXT_FACT_BIRTH, time);
+    sxt_use_thread_note(replay, thread);
     return thread;
 }
 

@@ -85,6 +85,9 @@ static struct sxt_error *observe(void *context, const struct sxt_kernel_event *e
 {
     struct waits *waits = context;
     enum sxt_kernel_kind kind = event->cls->kind;
+    if (SXT_UNLIKELY(!event->event) && (waits->timing->conditions.count || waits->timing->by.count))
+        return sxt_error_hint(sxt_fail(SXT_E_NOT_FOUND, "--filter and --by need events for the switches"),
+                              "record with -e sched:sched_switch in place of --switch-events");
     waits->event = event;
     waits->now = event->time;
     if (!event->target || !event->target->tid || kind > SXT_KERNEL_FIRST_WAKEUP)

@@ -73,3 +73,24 @@ struct sxt_error *sxt_sideband_next(struct sxt_sideband_reader *reader)
     reader->due = head->time = SXT_MIN(head->time, SXT_NS_MAX - 1);
     return NULL;
 }
+
+enum sxt_switch_records sxt_switch_records_of(const struct sxt_trace_class *trace)
+{
+    const char *whose = sxt_env_string(trace, SXT_SIDEBAND_SWITCHES);
+    return !whose                       ? SXT_NO_SWITCH_RECORDS
+           : strcmp(whose, "cpus") == 0 ? SXT_SWITCHES_OF_CPUS
+                                        : SXT_SWITCHES_OF_THREADS;
+}
+
+struct sxt_error *sxt_switch_records_span(const struct sxt_trace *trace, struct sxt_span *ret)
+{
+    *ret = SXT_EMPTY_SPAN;
+    SXT_AUTO(sxt_sideband_reader) struct sxt_sideband_reader reader;
+    SXT_TRY(sxt_sideband_reader_init(&reader, trace, SXT_SIDEBAND(SWITCH_IN) | SXT_SIDEBAND(SWITCH_OUT)));
+    while (reader.due != SXT_NS_MAX) {
+        if (reader.due != SXT_NS_MIN)
+            *ret = sxt_span_union(*ret, (struct sxt_span){reader.due, reader.due});
+        SXT_TRY(sxt_sideband_next(&reader));
+    }
+    return NULL;
+}

@@ -28,3 +28,10 @@ void sxt_sideband_reader_deinit(struct sxt_sideband_reader *reader);
 SXT_DEFINE_AUTO_VALUE(sxt_sideband_reader)
 
 SXT_MUST_USE struct sxt_error *sxt_sideband_next(struct sxt_sideband_reader *reader);
+
+enum sxt_switch_records { SXT_NO_SWITCH_RECORDS, SXT_SWITCHES_OF_THREADS, SXT_SWITCHES_OF_CPUS };
+
+enum sxt_switch_records sxt_switch_records_of(const struct sxt_trace_class *trace);
+
+// From the first switch record to the last, on the host's own clock.
+SXT_MUST_USE struct sxt_error *sxt_switch_records_span(const struct sxt_trace *trace, struct sxt_span *ret);

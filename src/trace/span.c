@@ -1,4 +1,5 @@
 // When a trace begins and ends. Packets start before tracing does and end after it, so the events are asked.
+#include "trace/sideband.h"
 #include "trace/stream_cursor.h"
 
 enum { BATCH_EVENTS = 64 };
@@ -52,6 +53,8 @@ struct sxt_error *sxt_trace_own_span(const struct sxt_set *set, const struct sxt
             SXT_TRY(read_span(set, &trace->streams[i], &one));
             all = sxt_span_union(all, one);
         }
+        if (sxt_span_is_empty(all) && sxt_switch_records_of(trace->cls))
+            SXT_TRY(sxt_switch_records_span(trace, &all));
         sxt_trace_know_span(trace, all);
     }
     *ret = (struct sxt_span){known->begin, known->end};
