@@ -7,18 +7,45 @@ enum {
     LEAST_SAMPLE = 4,
     FULL_SAMPLES = 16, // Groups after these get ever smaller samples, which bounds the memory.
     MOST_GROUPS = 100000,
+    MOST_LABELS = 256,
+    ENOUGH_ALIKE = 10, // A request whose label is rarer is compared with all others.
     SPREADS = 6,
 };
 
-static struct sxt_error *begin(void *context)
+void sxt_forget_requests(struct sxt_explainer *self)
 {
-    struct sxt_explainer *self = context;
     sxt_top_deinit(&self->slowest);
     sxt_top_deinit(&self->oldest);
+    sxt_interner_deinit(&self->labels);
     self->handed_on = 0;
-    for (size_t i = 0; i < self->baselines.count; i++)
+    for (size_t i = 0; i < self->baselines.count; i++) {
         sxt_top_deinit(&self->baselines.items[i].sample);
+        sxt_top_deinit(&self->baselines.items[i].slowest);
+        sxt_histogram_deinit(&self->baselines.items[i].latencies);
+    }
+}
+
+static struct sxt_error *begin(void *context)
+{
+    sxt_forget_requests(context);
     return NULL;
+}
+
+// Finds the baseline of the request's label, or else of its group.
+static struct sxt_error *find_baseline(struct sxt_explainer *self, const struct sxt_request *request,
+                                       uint32_t *ret)
+{
+    const char *label = request->description && !self->service->by.count ? request->description->label : NULL;
+    uint32_t number = label ? sxt_interner_find(&self->labels, sxt_str(label)) : SXT_NONE;
+    if (label && number == SXT_NONE && self->labels.strings.count < MOST_LABELS)
+        SXT_TRY(sxt_intern(&self->labels, sxt_str(label), &number));
+    *ret = number == SXT_NONE ? request->group : 1 + number;
+    return SXT_REACH(&self->baselines, *ret);
+}
+
+static bool is_label(const struct sxt_explainer *self, uint32_t baseline)
+{
+    return baseline && !self->service->by.count;
 }
 
 enum { TEXTS = 5 };
@@ -33,11 +60,12 @@ static void find_texts(struct sxt_request_description *description, const char *
 
 // A row is the first bytes of a finding, the texts of its description, and then its labels.
 static SXT_NOINLINE struct sxt_error *keep(const struct sxt_explainer *self, struct sxt_top *top,
-                                           struct sxt_rank rank, const struct sxt_request *request)
+                                           struct sxt_rank rank, const struct sxt_request *request,
+                                           uint32_t baseline)
 {
     struct sxt_finding kept = {.from = sxt_request_event_of(request->from),
                                .to = sxt_request_event_of(request->to ? request->to : request->from),
-                               .group = request->group,
+                               .group = baseline,
                                .doubtful = request->doubtful,
                                .open = !request->to};
     if (kept.open)
@@ -57,6 +85,19 @@ static SXT_NOINLINE struct sxt_error *keep(const struct sxt_explainer *self, str
     return sxt_top_add(top, rank, cells, (size_t)(sxt_request_labels(self->service, request, cell) - cells));
 }
 
+// Ranked by a hash, the sample is spread over the whole trace and is the same in every run.
+static struct sxt_error *add_to_sample(struct sxt_explainer *self, const struct sxt_request *request,
+                                       uint32_t baseline)
+{
+    struct sxt_top *sample = &self->baselines.items[baseline].sample;
+    struct sxt_rank by_hash = {(int64_t)sxt_hash_u64((uint64_t)request->from->time), request->from->time};
+    if (!sample->limit)
+        sample->limit = SXT_MAX(SXT_ORDINARY_SAMPLE / (1 + baseline / FULL_SAMPLES), (uint32_t)LEAST_SAMPLE);
+    return !request->doubtful && sxt_top_admits(sample, by_hash)
+               ? keep(self, sample, by_hash, request, baseline)
+               : NULL;
+}
+
 static struct sxt_error *take_ended(void *context, const struct sxt_request *request)
 {
     struct sxt_explainer *self = context;
@@ -64,19 +105,20 @@ static struct sxt_error *take_ended(void *context, const struct sxt_request *req
     self->handed_on += from->tid != request->to->tid || from->host != request->to->host;
     if (request->duration <= 0)
         return NULL;
-    SXT_TRY(SXT_REACH(&self->baselines, request->group));
+    uint32_t number;
+    SXT_TRY(find_baseline(self, request, &number));
+    struct sxt_top *slowest = &self->slowest;
+    if (is_label(self, number)) {
+        struct sxt_baseline *baseline = &self->baselines.items[number];
+        baseline->slowest.limit = slowest->limit / (1 + number / FULL_SAMPLES);
+        slowest = self->result.over == SXT_NS_MIN ? &baseline->slowest : slowest;
+        SXT_TRY(request->doubtful ? NULL : sxt_histogram_add(&baseline->latencies, request->duration));
+        SXT_TRY(add_to_sample(self, request, 0));
+    }
     struct sxt_rank by_latency = {request->duration, from->time};
-    if (request->duration > self->result.over && sxt_top_admits(&self->slowest, by_latency))
-        SXT_TRY(keep(self, &self->slowest, by_latency, request));
-
-    // Ranked by a hash, the sample is spread over the whole trace and is the same in every run.
-    struct sxt_top *sample = &self->baselines.items[request->group].sample;
-    struct sxt_rank by_hash = {(int64_t)sxt_hash_u64((uint64_t)from->time), from->time};
-    if (!sample->limit)
-        sample->limit =
-            SXT_MAX(SXT_ORDINARY_SAMPLE / (1 + request->group / FULL_SAMPLES), (uint32_t)LEAST_SAMPLE);
-    return !request->doubtful && sxt_top_admits(sample, by_hash) ? keep(self, sample, by_hash, request)
-                                                                 : NULL;
+    if (request->duration > self->result.over && sxt_top_admits(slowest, by_latency))
+        SXT_TRY(keep(self, slowest, by_latency, request, number));
+    return add_to_sample(self, request, number);
 }
 
 static struct sxt_error *take_unended(void *context, const struct sxt_request *request)
@@ -86,8 +128,9 @@ static struct sxt_error *take_unended(void *context, const struct sxt_request *r
     if (request->status != SXT_REQUEST_OPEN || request->duration <= SXT_MAX(self->result.over, (sxt_ns)0) ||
         !sxt_top_admits(&self->oldest, by_age))
         return NULL;
-    SXT_TRY(SXT_REACH(&self->baselines, request->group));
-    return keep(self, &self->oldest, by_age, request);
+    uint32_t baseline;
+    SXT_TRY(find_baseline(self, request, &baseline));
+    return keep(self, &self->oldest, by_age, request, baseline);
 }
 
 // Ordinary is up to twice the median, or more where requests vary much. The spread is taken below the median,
@@ -95,7 +138,8 @@ static struct sxt_error *take_unended(void *context, const struct sxt_request *r
 static struct sxt_baseline *baseline_of(struct sxt_explainer *self, uint32_t group)
 {
     struct sxt_baseline *baseline = &self->baselines.items[group];
-    struct sxt_histogram *latencies = sxt_histogram_of(&self->service->groups, group);
+    struct sxt_histogram *latencies =
+        is_label(self, group) ? &baseline->latencies : sxt_histogram_of(&self->service->groups, group);
     if (baseline->measured)
         return baseline;
     sxt_ns median = baseline->median = sxt_histogram_quantile(latencies, 500);
@@ -114,6 +158,8 @@ static struct sxt_finding finding_of(struct sxt_explainer *self, const struct sx
     find_texts(&finding.description, texts);
     for (size_t i = 0; self->service->is_described && i < TEXTS; i++, finding.labels++)
         *texts[i] = finding.labels->kind == SXT_NULL ? NULL : finding.labels->s.data;
+    if (is_label(self, finding.group) && self->baselines.items[finding.group].latencies.count < ENOUGH_ALIKE)
+        finding.group = 0;
     const struct sxt_baseline *baseline = baseline_of(self, finding.group);
     sxt_ns over = self->result.over;
     finding.recorded_start = sxt_recorded_time(self->service->query->set, finding.from.time);
@@ -142,6 +188,27 @@ static struct sxt_error *choose_ordinary(struct sxt_explainer *self, uint32_t gr
     return NULL;
 }
 
+static struct sxt_error *add_slowest(struct sxt_explainer *self, struct sxt_top *slowest)
+{
+    sxt_top_sort(slowest);
+    for (size_t i = 0; i < slowest->heap.count; i++) {
+        struct sxt_finding finding = finding_of(self, &slowest->heap.items[i]);
+        self->result.slow_count += finding.slow;
+        self->result.more_are_slow |= finding.slow && i + 1 == slowest->limit;
+        SXT_TRY(SXT_PUSH(&self->result.findings, finding));
+    }
+    return NULL;
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct sxt_finding *a = left, *b = right;
+    if (a->slow != b->slow)
+        return b->slow - a->slow;
+    return a->latency != b->latency ? SXT_COMPARE(b->latency, a->latency)
+                                    : SXT_COMPARE(a->from.time, b->from.time);
+}
+
 static struct sxt_error *choose_slowest(struct sxt_explainer *self, uint64_t listed)
 {
     struct sxt_explanation *result = &self->result;
@@ -152,15 +219,16 @@ static struct sxt_error *choose_slowest(struct sxt_explainer *self, uint64_t lis
             SXT_TRY(SXT_PUSH(&result->findings, finding));
     }
     result->open_count = result->findings.count;
-    sxt_top_sort(&self->slowest);
-    size_t kept = self->slowest.heap.count;
-    for (size_t i = 0; i < kept; i++) {
-        struct sxt_finding finding = finding_of(self, &self->slowest.heap.items[i]);
-        result->slow_count += finding.slow;
-        result->more_are_slow = finding.slow && kept == self->slowest.limit;
-        SXT_TRY(SXT_PUSH(&result->findings, finding));
-    }
-    result->slowest_count = result->findings.count;
+    SXT_TRY(add_slowest(self, &self->slowest));
+    for (size_t i = 0; i < self->baselines.count; i++)
+        SXT_TRY(add_slowest(self, &self->baselines.items[i].slowest));
+    size_t found = result->findings.count - result->open_count, kept = SXT_MIN(found, self->slowest.limit);
+    if (self->labels.strings.count && found)
+        sxt_sort(result->findings.items + result->open_count, found, sizeof(struct sxt_finding),
+                 compare_findings);
+    result->more_are_slow |= result->slow_count > kept;
+    result->slow_count = SXT_MIN(result->slow_count, kept);
+    result->slowest_count = result->findings.count = result->open_count + kept;
     result->listed = result->open_count + (size_t)SXT_MIN(listed, (uint64_t)kept);
     return NULL;
 }

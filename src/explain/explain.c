@@ -24,10 +24,7 @@ void sxt_explainer_deinit(struct sxt_explainer *explainer)
         free(explainer->result.findings.items[i].shares.items);
     free(explainer->result.findings.items);
     free(explainer->result.causes.items);
-    sxt_top_deinit(&explainer->slowest);
-    sxt_top_deinit(&explainer->oldest);
-    for (size_t i = 0; i < explainer->baselines.count; i++)
-        sxt_top_deinit(&explainer->baselines.items[i].sample);
+    sxt_forget_requests(explainer);
     free(explainer->baselines.items);
     sxt_interner_deinit(&explainer->cause_keys);
     sxt_text_deinit(&explainer->key);

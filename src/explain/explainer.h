@@ -10,6 +10,9 @@ enum { SXT_ORDINARY_SAMPLE = 256 };
 // What is ordinary in one group of requests.
 struct sxt_baseline {
     struct sxt_top sample;
+    // Only for a label. Its slow requests may be quicker than another label's ordinary ones.
+    struct sxt_histogram latencies;
+    struct sxt_top slowest;
     bool measured, has_several, chosen;
     sxt_ns median, limit; // The second is the most that an ordinary request takes.
     size_t first, count;  // Its ordinary requests, among the findings.
@@ -21,7 +24,8 @@ struct sxt_explainer {
     struct sxt_graphs *graphs;
 
     struct sxt_top slowest, oldest;
-    SXT_ARRAY(struct sxt_baseline) baselines; // By group.
+    SXT_ARRAY(struct sxt_baseline) baselines; // By group; or for all requests, and then by label.
+    struct sxt_interner labels;               // Only without --by.
     uint64_t handed_on;                       // Requests that are known to end in another thread.
 
     struct sxt_interner cause_keys; // Numbered as the causes are.
@@ -34,6 +38,7 @@ static inline struct sxt_request_event sxt_request_event_of(const struct sxt_end
     return (struct sxt_request_event){end->time, end->tid, end->host, end->class_index, end->cpu, 0};
 }
 
+void sxt_forget_requests(struct sxt_explainer *explainer);
 // Makes a finding of each request that is to be looked into.
 SXT_MUST_USE struct sxt_error *sxt_choose_requests(struct sxt_explainer *explainer, uint64_t listed);
 // Gives each finding its basis, and calls one of the next two, unless there is no path.

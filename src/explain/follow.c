@@ -35,6 +35,8 @@ static struct sxt_error *thread_on_cpu(struct follower *self, const struct sxt_r
 
 static struct sxt_value tid_in_key(const struct sxt_service *service, const struct sxt_finding *finding)
 {
+    if (service->is_described)
+        return sxt_tid_value(finding->to.tid);
     for (size_t i = 0; i < service->key->count; i++) {
         if (service->key->names[i] == service->thread_label)
             return finding->labels[i];
@@ -48,7 +50,7 @@ static struct sxt_error *find_thread(struct follower *self, const struct sxt_fin
     const struct sxt_request_event *at = finding->open ? &finding->from : &finding->to;
     const struct sxt_graph *graph = self->world->execution[at->host];
     struct sxt_value tid = tid_in_key(self->explainer->service, finding);
-    if (tid.kind == SXT_NULL) {
+    if (tid.kind == SXT_NULL && !self->explainer->service->is_described) {
         SXT_TRY(thread_on_cpu(self, at, ret));
         if (*ret != SXT_NONE && (at->tid == SXT_NO_TID || sxt_graph_object(graph, *ret)->id == at->tid))
             return NULL;

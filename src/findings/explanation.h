@@ -121,8 +121,9 @@ struct sxt_explanation {
     uint64_t ended, slow_count;    // Both of those that have a latency.
     bool more_are_slow;            // Than were kept.
 
-    // The first `open_count` never ended, and those up to `slowest_count` did; both go by latency. The first
-    // `listed` are to be shown. The rest are ordinary requests, by group.
+    // The first `open_count` never ended, and those up to `slowest_count` did; both go by latency, but
+    // where labels are compared apart the slow ones come first. The first `listed` are to be shown. The rest
+    // are ordinary requests, by group.
     SXT_ARRAY(struct sxt_finding) findings;
     size_t open_count, slowest_count, listed;
     SXT_ARRAY(struct sxt_delay_cause) causes;

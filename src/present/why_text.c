@@ -114,23 +114,28 @@ static void add_opening(struct sxt_text *out, const struct sxt_why_story *story)
     }
 }
 
-// "Request 84", or "Pair (source 3, number 12)".
+// "GET /item/3", "Request 84", "Activation at 10:15:02.5", or "Pair (source 3, number 12)".
 static void add_title(struct sxt_text *out, const struct sxt_why_story *story,
                       const struct sxt_finding *finding)
 {
+    if (finding->description.title) {
+        sxt_printable(out, sxt_str(finding->description.title));
+        return;
+    }
     const struct sxt_request_names *names = story->names;
+    size_t labels = finding->description.kind == SXT_KIND_EVENTS ? names->label_count : 0;
     sxt_text_char(out, (char)toupper((unsigned char)names->noun.data[0]));
     sxt_text_append(out, names->noun.data + 1, names->noun.length - 1);
-    bool plain = names->label_count == 1 &&
+    bool plain = labels == 1 &&
                  (strcmp(names->labels[0].name, "id") == 0 || strcmp(names->labels[0].name, "name") == 0);
-    for (size_t i = 0; i < names->label_count; i++) {
+    for (size_t i = 0; i < labels; i++) {
         sxt_text_add(out, plain ? " " : i ? ", " : " (");
         if (!plain)
             sxt_text_printf(out, "%s ", names->labels[i].name);
         sxt_text_cell(out, SXT_COLUMN_ANY, &finding->labels[i], story->scene->trace);
     }
-    sxt_text_add(out, names->label_count && !plain ? ")" : "");
-    if (!names->label_count) {
+    sxt_text_add(out, labels && !plain ? ")" : "");
+    if (!labels) {
         sxt_text_add(out, " at ");
         sxt_text_time_within(out, finding->recorded_start, story->scene->trace);
     }
