@@ -43,14 +43,19 @@ void sxt_invocation_destroy(struct sxt_invocation *invocation)
 }
 
 static struct sxt_error *set_option(struct sxt_invocation *invocation, const struct sxt_option *option,
-                                    const char *text, void *args)
+                                    struct sxt_setting setting, void *args)
 {
-    if (!text && option->type != SXT_OPTION_FLAG)
+    if (!setting.value && !setting.form && option->type != SXT_OPTION_FLAG)
         return sxt_fail(SXT_E_USAGE, "--%s needs a value: %s", option->name, option->value);
     if (option->type != SXT_OPTION_TIME)
-        return sxt_option_store(option, text, &invocation->arena, args);
+        return sxt_option_store(option, setting, &invocation->arena, args);
     struct pending_time time = {.name = option->name, .place = (sxt_ns *)((char *)args + option->offset)};
-    SXT_TRY(sxt_option_blame(option->name, sxt_parse_moment(text, &time.moment)));
+    time.moment = (struct sxt_moment){
+        setting.form == SXT_AS_NUMBER ? SXT_MOMENT_ABSOLUTE : SXT_MOMENT_FROM_START, .value = setting.number};
+    if (!setting.form)
+        SXT_TRY(sxt_option_blame(option->name, sxt_parse_moment(setting.value, &time.moment)));
+    else if (setting.number == SXT_NO_TIME)
+        return sxt_fail(SXT_E_USAGE, "--%s: the time is out of range", option->name);
     return SXT_PUSH(&invocation->times, time);
 }
 
@@ -66,11 +71,11 @@ static struct sxt_error *set_options(struct sxt_invocation *invocation, const st
             const struct sxt_option *named;
             SXT_TRY(sxt_option_find(invocation->analysis, settings[i].name, &named));
             if (named == option)
-                SXT_TRY(set_option(invocation, option, settings[i].value, args));
+                SXT_TRY(set_option(invocation, option, settings[i], args));
             given |= named == option;
         }
         if (!given && option->fallback)
-            SXT_TRY(set_option(invocation, option, option->fallback, args));
+            SXT_TRY(set_option(invocation, option, (struct sxt_setting){.value = option->fallback}, args));
     }
     return NULL;
 }

@@ -9,11 +9,6 @@
 
 #include "analysis/analysis.h"
 
-// An option as it was given: its name without dashes, and its text, which is NULL for a bare flag.
-struct sxt_setting {
-    const char *name, *value;
-};
-
 // The TRACE arguments.
 struct sxt_paths {
     const char *const *items;

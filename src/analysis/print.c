@@ -10,7 +10,7 @@ struct print_args {
     bool cycles, date, gmt, seconds, no_delta, raw_text, intersection;
     const char *names, *fields;
     int64_t offset_seconds, offset_ns;
-    const char *limit; // Text, to tell 0 from none.
+    const uint64_t *limit;
 };
 
 struct word {
@@ -88,13 +88,6 @@ static struct sxt_error *read_style(const struct print_args *args, struct sxt_pr
     return read_words("fields", field_words, args->fields, &ret->extras);
 }
 
-static struct sxt_error *read_limit(const struct print_args *args, uint64_t *ret)
-{
-    static const struct sxt_option count = {.name = "limit", .type = SXT_OPTION_COUNT};
-    *ret = UINT64_MAX;
-    return args->limit ? sxt_option_store(&count, args->limit, NULL, ret) : NULL;
-}
-
 static struct sxt_error *prepare(const void *arguments, struct sxt_open_options *open)
 {
     const struct print_args *args = arguments;
@@ -103,8 +96,6 @@ static struct sxt_error *prepare(const void *arguments, struct sxt_open_options 
     open->clock_offset = sxt_ns_clamp(offset);
     if (open->clock_offset != offset)
         return sxt_fail(SXT_E_USAGE, "the clock offset is more than the 292 years that a time can hold");
-    uint64_t limit;
-    SXT_TRY(read_limit(args, &limit));
     struct sxt_print_style style;
     return read_style(args, &style);
 }
@@ -200,7 +191,6 @@ static struct sxt_error *write_lines(void *context, const char *bytes, size_t le
 
 static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 {
-    static const char csv_names[] = "time,host,cpu,name,context,fields\n";
     const struct print_args *args = arguments;
     SXT_AUTO(print) struct print print = {.query = query};
     SXT_TRY(read_style(args, &print.style));
@@ -216,18 +206,19 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
         .keep = print.tested || args->intersection ? keep : NULL,
         .format = format_lines,
         .write = write_lines,
+        .limit = args->limit ? *args->limit : UINT64_MAX,
     };
-    SXT_TRY(read_limit(args, &ordered.limit));
     if (args->intersection)
         SXT_TRY(intersect_streams(&print, &ordered.selection.span));
 
-    if (print.style.format == SXT_FORMAT_CSV)
-        SXT_TRY(sxt_report_write(query->report, csv_names, strlen(csv_names)));
+    struct sxt_str first_line = sxt_print_column_names(&print.style);
+    SXT_TRY(sxt_report_write(query->report, first_line.data, first_line.length));
     uint64_t printed;
     SXT_TRY(sxt_ordered_output_run(query->set, &ordered, &printed));
     if (printed || !ordered.limit)
         return NULL;
-    sxt_report_set_answered(query->report); // The reason is given here, as CSV is never empty.
+    sxt_report_set_answered(
+        query->report); // The reason is given here, as the names of columns count as an answer.
     if (!args->intersection)
         return sxt_tell_why_empty(query);
     sxt_say(query->monitor, SXT_NOTE, "no selected event lies in the intersection of its trace's streams");

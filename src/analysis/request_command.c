@@ -1,7 +1,5 @@
 #include "analysis/request_command.h"
 
-#include <errno.h>
-
 #include "base/time_text.h"
 #include "present/request_text.h"
 #include "request/figures.h"
@@ -70,21 +68,13 @@ const struct sxt_table sxt_request_summary_table = {
 static struct sxt_error *read_settings(struct sxt_request_command *command,
                                        const struct sxt_request_args *args)
 {
-    command->top = DEFAULT_TOP;
+    command->top = args->top ? *args->top : DEFAULT_TOP;
     command->over = SXT_NS_MIN;
     if (args->pairs.to_key && !args->pairs.key)
         return sxt_fail(SXT_E_USAGE, "--to-key needs --key, for the first event");
     bool names_pairs = args->pairs.from || args->pairs.to || args->pairs.key || args->pairs.pairing;
     if (names_pairs + !!args->service + !!args->thread + !!args->process > 1)
         return sxt_fail(SXT_E_USAGE, "give only one of --service, --thread, --process and a pair of events");
-    if (args->top) {
-        char *end;
-        errno = 0;
-        long long top = strtoll(args->top, &end, 10);
-        if (errno || end == args->top || *end || top < 0)
-            return sxt_fail(SXT_E_USAGE, "--top takes a number of rows, not '%s'", args->top);
-        command->top = (uint64_t)top;
-    }
     command->listed = args->over && !args->top ? SXT_MAX_LISTED : command->top;
     struct sxt_error *err = args->over ? sxt_parse_duration(args->over, &command->over) : NULL;
     return err ? sxt_error_wrap(err, "cannot read --over")
@@ -102,6 +92,12 @@ struct sxt_error *sxt_request_messages(const struct sxt_set *set, const void *ar
                                        struct sxt_candidates *ret)
 {
     return sxt_candidates_init(ret, set, &((const struct sxt_request_args *)args)->pairs);
+}
+
+struct sxt_error *sxt_guess_messages(const struct sxt_set *set, const void *args, struct sxt_candidates *ret)
+{
+    (void)args;
+    return sxt_candidates_init(ret, set, &(struct sxt_question){0});
 }
 
 struct sxt_error *sxt_pairs_missing(const struct sxt_set *set, struct sxt_lack *lack)

@@ -10,8 +10,8 @@ enum { SXT_MAX_LISTED = 50000 };
 
 struct sxt_request_args {
     struct sxt_question pairs;
-    const char *by, *check;
-    const char *top, *over; // Text, since zero is not the same as absent.
+    const char *by, *check, *over;
+    const uint64_t *top;
     const char *service, *thread, *process;
 };
 
@@ -23,6 +23,10 @@ SXT_MUST_USE struct sxt_error *sxt_request_messages(const struct sxt_set *set, c
                                                     struct sxt_candidates *ret);
 SXT_MUST_USE struct sxt_error *sxt_pairs_missing(const struct sxt_set *set, struct sxt_lack *lack);
 SXT_MUST_USE struct sxt_error *sxt_request_missing(const struct sxt_set *set, struct sxt_lack *lack);
+
+// The `messages` of a door with no such arguments. Hosts that no packets link are then synchronized as `why`
+// would do it, so that the two show the same times.
+sxt_messages_fn sxt_guess_messages;
 
 struct sxt_request_command {
     struct sxt_query *query;

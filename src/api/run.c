@@ -39,7 +39,7 @@ static struct sxt_error *create_invocation(const sextant_traces *traces, const s
             return sxt_fail(SXT_E_USAGE, "'%s' is an option for sextant_traces_open", *options);
         if (strcmp(*options, "format") == 0)
             return sxt_fail(SXT_E_USAGE, "'format' does not apply: the answer comes as rows");
-        SXT_TRY(SXT_PUSH(&settings, (struct sxt_setting){options[0], options[1]}));
+        SXT_TRY(SXT_PUSH(&settings, (struct sxt_setting){options[0], .value = options[1]}));
     }
     return sxt_invocation_create(analysis, settings.items, settings.count, ret);
 }

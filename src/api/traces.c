@@ -8,14 +8,8 @@ const char *sextant_version(void)
     return SXT_VERSION;
 }
 
-static struct sxt_error *messages(const struct sxt_set *set, const void *args, struct sxt_candidates *ret)
-{
-    (void)args;
-    return sxt_request_messages(set, &(struct sxt_request_args){0}, ret);
-}
-
 // Opening is an invocation that is never answered.
-static const struct sxt_analysis opening = {.name = "sextant_traces_open", .messages = messages};
+static const struct sxt_analysis opening = {.name = "sextant_traces_open", .messages = sxt_guess_messages};
 
 static void hear(void *context, enum sxt_severity severity, const char *text)
 {
@@ -33,7 +27,8 @@ static struct sxt_error *keep_setting(sextant_traces *traces, const char *name, 
     if (!sxt_option_has_role(name, SXT_SHAPES_SET | SXT_READS_FILES))
         return sxt_fail(SXT_E_USAGE, "'%s' is not an option for opening traces", name);
     const char *copy = sxt_arena_string(&traces->arena, value);
-    return copy ? SXT_PUSH(&traces->settings, (struct sxt_setting){option->name, copy}) : sxt_no_memory();
+    return copy ? SXT_PUSH(&traces->settings, (struct sxt_setting){option->name, .value = copy})
+                : sxt_no_memory();
 }
 
 static struct sxt_error *open_traces(sextant_traces *traces, const char *const *paths,

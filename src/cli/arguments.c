@@ -16,7 +16,7 @@ static bool is(const char *word, const char *expected)
 static struct sxt_error *add_setting(struct arguments *arguments, const struct sxt_option *option,
                                      const char *attached, char *const **rest)
 {
-    struct sxt_setting setting = {option->name, attached};
+    struct sxt_setting setting = {option->name, .value = attached};
     if (!attached && option->type != SXT_OPTION_FLAG && **rest)
         setting.value = *(*rest)++;
     return SXT_PUSH(&arguments->settings, setting);

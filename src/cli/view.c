@@ -157,13 +157,6 @@ static struct sxt_error *prepare(const void *given, struct sxt_open_options *ope
     return args->port > UINT16_MAX ? sxt_fail(SXT_E_USAGE, "--port takes a number up to 65535") : NULL;
 }
 
-// Hosts that no packets link are synchronized as `why` would do it, so that the two show the same times.
-static struct sxt_error *messages(const struct sxt_set *set, const void *args, struct sxt_candidates *ret)
-{
-    (void)args;
-    return sxt_request_messages(set, &(struct sxt_request_args){0}, ret);
-}
-
 #define ARG(type_name, member) .type = SXT_OPTION_##type_name, .offset = offsetof(struct view_args, member)
 
 static const struct sxt_option options[] = {
@@ -190,7 +183,7 @@ const struct sxt_analysis view_command = {
                 "sextant view --port 8000 --no-open TRACE",
     .options = options,
     .args_size = sizeof(struct view_args),
-    .messages = messages,
+    .messages = sxt_guess_messages,
     .prepare = prepare,
     .run = run,
 };

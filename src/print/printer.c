@@ -148,3 +148,8 @@ struct sxt_error *sxt_printer_write(struct sxt_printer *printer, const struct sx
     }
     return NULL;
 }
+
+struct sxt_str sxt_print_column_names(const struct sxt_print_style *style)
+{
+    return sxt_str(style->format == SXT_FORMAT_CSV ? "time,host,cpu,name,context,fields\n" : "");
+}

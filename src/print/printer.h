@@ -8,6 +8,9 @@
 #include "print/style.h"
 #include "trace/ordered_output.h"
 
+// The line that comes before the events, if the format has one.
+struct sxt_str sxt_print_column_names(const struct sxt_print_style *style);
+
 struct sxt_printer;
 
 // Borrows the set and the style.

@@ -3,13 +3,13 @@
 #include <errno.h>
 
 #include "base/names.h"
-#include "base/time_text.h"
 #include "expr/expr.h"
 
-static struct sxt_error *parse_flag(const char *text, bool *ret)
+static struct sxt_error *parse_flag(struct sxt_setting setting, bool *ret)
 {
-    *ret = !text || strcmp(text, "true") == 0;
-    if (!*ret && strcmp(text, "false") != 0)
+    const char *text = setting.value;
+    *ret = text ? strcmp(text, "true") == 0 : !setting.form || setting.number;
+    if (text && !*ret && strcmp(text, "false") != 0)
         return sxt_fail(SXT_E_USAGE, "'%s' is neither true nor false", text);
     return NULL;
 }
@@ -56,19 +56,28 @@ static struct sxt_error *add_text(const char *text, struct sxt_arena *arena, str
     return keep_text(text, NULL, arena, &items[texts->count++]);
 }
 
-static struct sxt_error *store(const struct sxt_option *option, const char *text, struct sxt_arena *arena,
-                               void *place)
+static struct sxt_error *store_limit(struct sxt_setting setting, struct sxt_arena *arena,
+                                     const uint64_t **ret)
 {
+    uint64_t *limit = SXT_TRY_NEW(arena, uint64_t);
+    *limit = (uint64_t)setting.number;
+    *ret = limit;
+    return setting.form ? NULL : parse_integer(setting.value, false, limit);
+}
+
+static struct sxt_error *store(const struct sxt_option *option, struct sxt_setting setting,
+                               struct sxt_arena *arena, void *place)
+{
+    const char *text = setting.value;
     switch (option->type) {
     case SXT_OPTION_FLAG:
-        return parse_flag(text, place);
+        return parse_flag(setting, place);
     case SXT_OPTION_COUNT:
     case SXT_OPTION_INTEGER:
         return parse_integer(text, option->type == SXT_OPTION_INTEGER, place);
-    case SXT_OPTION_DURATION:
-        return sxt_parse_duration(text, place);
-    case SXT_OPTION_TEXT:
     case SXT_OPTION_LIMIT:
+        return store_limit(setting, arena, place);
+    case SXT_OPTION_TEXT:
     case SXT_OPTION_PATH:
         return keep_text(text, NULL, arena, place);
     case SXT_OPTION_TEXTS:
@@ -88,10 +97,10 @@ static struct sxt_error *store(const struct sxt_option *option, const char *text
     return sxt_fail(SXT_E_USAGE, "a time needs a trace");
 }
 
-struct sxt_error *sxt_option_store(const struct sxt_option *option, const char *text, struct sxt_arena *arena,
-                                   void *args)
+struct sxt_error *sxt_option_store(const struct sxt_option *option, struct sxt_setting setting,
+                                   struct sxt_arena *arena, void *args)
 {
-    return sxt_option_blame(option->name, store(option, text, arena, (char *)args + option->offset));
+    return sxt_option_blame(option->name, store(option, setting, arena, (char *)args + option->offset));
 }
 
 bool sxt_option_names_a_file(const struct sxt_option *option)

@@ -1,5 +1,7 @@
 #include "server/command.h"
 
+#include <inttypes.h>
+
 struct sxt_error *sxt_inherit_settings(const struct sxt_call *call, enum sxt_clock_use clocks,
                                        bool own_clocks, struct sxt_settings *settings)
 {
@@ -11,7 +13,7 @@ struct sxt_error *sxt_inherit_settings(const struct sxt_call *call, enum sxt_clo
     if (own_clocks || shown || call->timeline.set->host_count < 2 ||
         corrected == (clocks == SXT_CLOCKS_CORRECTED))
         return NULL;
-    return SXT_PUSH(&settings->list, (struct sxt_setting){corrected ? "sync" : "no-sync", NULL});
+    return SXT_PUSH(&settings->list, (struct sxt_setting){corrected ? "sync" : "no-sync", .value = NULL});
 }
 
 void sxt_put_command(struct sxt_call *call, const char *name, const struct sxt_settings *settings,
@@ -24,6 +26,8 @@ void sxt_put_command(struct sxt_call *call, const char *name, const struct sxt_s
         sxt_ns time = invocation ? sxt_invocation_local_time(invocation, setting->name) : SXT_NO_TIME;
         if (time != SXT_NO_TIME) {
             sxt_shell_time(&command, call->timeline.set, setting->name, time, SXT_EMPTY_SPAN);
+        } else if (setting->form) {
+            sxt_text_printf(&command, " --%s %" PRId64, setting->name, setting->number);
         } else if (strcmp(setting->name, "format") != 0) {
             sxt_shell_option(&command, setting->name, setting->value);
         }

@@ -139,7 +139,7 @@ struct sxt_error *sxt_dataset_open_raw(const struct sxt_dataset *dataset, struct
     SXT_AUTO_FREE struct sxt_settings settings = {0};
     SXT_AUTO(sxt_invocation) struct sxt_invocation *invocation = NULL;
     SXT_TRY(sxt_dataset_settings(dataset, false, &settings));
-    SXT_TRY(SXT_PUSH(&settings.list, (struct sxt_setting){"no-sync", NULL}));
+    SXT_TRY(SXT_PUSH(&settings.list, (struct sxt_setting){"no-sync", .value = NULL}));
     SXT_TRY(sxt_invocation_create(&opening, settings.list.items, settings.list.count, &invocation));
     return sxt_invocation_open(invocation, dataset->source.paths, monitor, ret);
 }
@@ -179,10 +179,10 @@ struct sxt_error *sxt_dataset_settings(const struct sxt_dataset *dataset, bool c
     const struct sxt_question *messages = source->set->implied_messages;
     if (!clocks || !messages)
         return NULL;
-    const struct sxt_setting implied[] = {{"sync-from", messages->from},
-                                          {"sync-to", messages->to},
-                                          {"sync-key", messages->key},
-                                          {"sync-to-key", messages->to_key}};
+    const struct sxt_setting implied[] = {{"sync-from", .value = messages->from},
+                                          {"sync-to", .value = messages->to},
+                                          {"sync-key", .value = messages->key},
+                                          {"sync-to-key", .value = messages->to_key}};
     for (size_t i = 0; i < SXT_COUNT(implied); i++) {
         if (implied[i].value)
             SXT_TRY(SXT_PUSH(&settings->list, implied[i]));

@@ -106,7 +106,7 @@ static struct sxt_error *answer(struct sxt_call *call)
     sxt_put_value(out, "estimated_total", sxt_uint(total.count));
     sxt_put_bool(out, "exact", total.exact);
     SXT_TRY(sxt_put_simple_command(call, "print", SXT_CLOCKS_AS_RECORDED,
-                                   (struct sxt_setting){"filter", filter}));
+                                   (struct sxt_setting){"filter", .value = filter}));
     return page.events.search.env.context_only ? NULL : sxt_thread_lookup_failure(call->timeline.set);
 }
 

@@ -1,6 +1,5 @@
 // The route `run`: an analysis, as the command line would answer it. Each call opens a set of its own, since
 // a set's monitor and damage log are shared by all who read it.
-#include <stdio.h>
 
 #include "server/run.h"
 
@@ -48,7 +47,7 @@ static struct sxt_error *gather_settings(const struct sxt_call *call, const stru
     }
     struct sxt_texts models = call->dataset->source.models;
     for (size_t i = 0; is(analysis->name, "state") && i < models.count; i++)
-        SXT_TRY(SXT_PUSH(&settings->list, (struct sxt_setting){"model", models.items[i]}));
+        SXT_TRY(SXT_PUSH(&settings->list, (struct sxt_setting){"model", .value = models.items[i]}));
     return sxt_inherit_settings(call, analysis->clocks, own_clocks, settings);
 }
 
@@ -119,12 +118,10 @@ static struct sxt_error *answer(struct sxt_call *call)
     SXT_AUTO_FREE struct sxt_settings settings = {0};
     SXT_TRY(find_served(call->rest, &analysis));
     SXT_TRY(sxt_call_integer(call, "rows", 0, MOST_ROWS, &rows));
-    // Alone, --over keeps every pair beyond it in memory. One more than fits shows that the table was cut.
-    char top[24];
-    (void)snprintf(top, sizeof(top), "%u", (unsigned)rows + 1);
     SXT_TRY(gather_settings(call, analysis, &settings));
+    // Alone, --over keeps every pair beyond it in memory. One more than fits shows that the table was cut.
     if (sxt_call_text(call, "over") && !sxt_call_text(call, "top"))
-        SXT_TRY(SXT_PUSH(&settings.list, (struct sxt_setting){"top", top}));
+        SXT_TRY(SXT_PUSH(&settings.list, (struct sxt_setting){"top", NULL, SXT_AS_NUMBER, rows + 1}));
     return sxt_call_analysis(call, analysis, &settings);
 }
 

@@ -74,7 +74,7 @@ static enum MHD_Result take_parameter(void *context, enum MHD_ValueKind kind, co
     if (!name_length && !value)
         return MHD_YES;
     SXT_AUTO(sxt_error)
-    struct sxt_error *err = SXT_PUSH(&exchange->query.list, (struct sxt_setting){name, value});
+    struct sxt_error *err = SXT_PUSH(&exchange->query.list, (struct sxt_setting){name, .value = value});
     exchange->body.failed |= err != NULL;
     return err ? MHD_NO : MHD_YES;
 }

@@ -27,7 +27,7 @@ static struct sxt_error *answer(struct sxt_call *call)
     if (!text || sxt_sql_is_blank(text))
         return sxt_fail(SXT_E_USAGE, "`query` needs a statement");
     SXT_AUTO_FREE struct sxt_settings settings = {0};
-    SXT_TRY(SXT_PUSH(&settings.list, (struct sxt_setting){"query", text}));
+    SXT_TRY(SXT_PUSH(&settings.list, (struct sxt_setting){"query", .value = text}));
     SXT_TRY(sxt_inherit_settings(call, statement.clocks, false, &settings));
     return sxt_call_analysis(call, &statement, &settings);
 }

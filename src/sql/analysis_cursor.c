@@ -1,10 +1,8 @@
 // Reads an analysis's table: turns a statement's conditions into the analysis's options, and runs it.
-#include <inttypes.h>
 #include <math.h>
 
 #include "sql/analysis_table.h"
 #include "sql/row_thread.h"
-#include "trace/stretches.h"
 
 enum { READ_ONLY_COUNT = 100000 }; // An analysis may hold as many of something as an option says.
 
@@ -90,7 +88,7 @@ static int plan(sqlite3_vtab *vtab, sqlite3_index_info *info)
 static struct sxt_error *set(struct run_options *options, const char *name, const char *text)
 {
     const char *copy = text ? sxt_arena_string(&options->arena, text) : NULL;
-    return copy ? SXT_PUSH(&options->settings, (struct sxt_setting){name, copy}) : sxt_no_memory();
+    return copy ? SXT_PUSH(&options->settings, (struct sxt_setting){name, .value = copy}) : sxt_no_memory();
 }
 
 static bool has(const struct run_options *options, const char *name)
@@ -102,14 +100,6 @@ static bool has(const struct run_options *options, const char *name)
     return false;
 }
 
-static struct sxt_error *set_time(struct run_options *options, const char *name, sxt_ns time)
-{
-    const uint64_t second = 1000000000, size = time < 0 ? -(uint64_t)time : (uint64_t)time;
-    return set(options, name,
-               sxt_arena_printf(&options->arena, "%s%" PRIu64 ".%09" PRIu64, time < 0 ? "-" : "",
-                                size / second, size % second));
-}
-
 static struct sxt_error *check_allowed(const struct sxt_option *option, sqlite3_value *value)
 {
     if (sxt_option_names_a_file(option))
@@ -119,7 +109,7 @@ static struct sxt_error *check_allowed(const struct sxt_option *option, sqlite3_
     return NULL;
 }
 
-// Text is read as on the command line. A whole number is also a flag, or a time or duration in nanoseconds.
+// Text is read as on the command line. A whole number is also a flag, or a time in nanoseconds.
 static struct sxt_error *set_option(const struct sxt_sql *sql, const struct sxt_option *option,
                                     sqlite3_value *value, struct run_options *options)
 {
@@ -128,13 +118,9 @@ static struct sxt_error *set_option(const struct sxt_sql *sql, const struct sxt_
         return NULL;
     if (sql->mode == SXT_SQL_READ_ONLY)
         SXT_TRY(check_allowed(option, value));
-    int64_t number = sqlite3_value_int64(value);
-    if (type == SQLITE_INTEGER && option->type == SXT_OPTION_TIME)
-        return set_time(options, option->name, number);
-    if (type == SQLITE_INTEGER && option->type == SXT_OPTION_DURATION)
-        return set(options, option->name, sxt_arena_printf(&options->arena, "%" PRId64 "ns", number));
-    if (type == SQLITE_INTEGER && option->type == SXT_OPTION_FLAG)
-        return set(options, option->name, number ? "true" : "false");
+    if (type == SQLITE_INTEGER && (option->type == SXT_OPTION_TIME || option->type == SXT_OPTION_FLAG))
+        return SXT_PUSH(&options->settings,
+                        (struct sxt_setting){option->name, NULL, SXT_AS_NUMBER, sqlite3_value_int64(value)});
     return set(options, option->name, (const char *)sqlite3_value_text(value));
 }
 
@@ -172,12 +158,14 @@ static struct sxt_span span_to_read(struct sxt_span whole, struct sxt_span start
 static struct sxt_error *inherit_time(const struct sxt_set *traces, struct run_options *options,
                                       const char *name, sxt_ns time)
 {
-    if (!traces->stretches.count)
-        return set_time(options, name, time);
-    SXT_AUTO(sxt_text) struct sxt_text text = {0};
-    sxt_text_from_start(&text, traces, time);
-    SXT_TRY(sxt_text_error(&text));
-    return set(options, name, sxt_text_string(&text));
+    struct sxt_setting setting = {name, NULL, SXT_AS_NUMBER, time};
+    if (traces->stretches.count) { // A recorded time may then stand for several.
+        struct sxt_span trace;
+        SXT_TRY(sxt_set_span(traces, &trace));
+        setting = (struct sxt_setting){name, NULL, SXT_AS_TIME_FROM_START,
+                                       SXT_MAX(sxt_ns_sub(time, trace.begin), (sxt_ns)0)};
+    }
+    return SXT_PUSH(&options->settings, setting);
 }
 
 static struct sxt_error *inherit(const struct sxt_analysis_table *table, struct sxt_span span,
@@ -192,13 +180,13 @@ static struct sxt_error *inherit(const struct sxt_analysis_table *table, struct 
         SXT_TRY(set(options, "filter", query->filter_text));
     const struct sxt_clock_options *clocks = query->clock_options;
     if (clocks && table->analysis->clocks == SXT_CLOCKS_SHOWN) {
-        const struct sxt_setting settings[] = {{"sync-from", clocks->messages.from},
-                                               {"sync-to", clocks->messages.to},
-                                               {"sync-key", clocks->messages.key},
-                                               {"sync-to-key", clocks->messages.to_key},
-                                               {"reference", clocks->reference}};
-        for (size_t i = 0; i < SXT_COUNT(settings); i++)
-            SXT_TRY(settings[i].value ? set(options, settings[i].name, settings[i].value) : NULL);
+        const char *const given[][2] = {{"sync-from", clocks->messages.from},
+                                        {"sync-to", clocks->messages.to},
+                                        {"sync-key", clocks->messages.key},
+                                        {"sync-to-key", clocks->messages.to_key},
+                                        {"reference", clocks->reference}};
+        for (size_t i = 0; i < SXT_COUNT(given); i++)
+            SXT_TRY(given[i][1] ? set(options, given[i][0], given[i][1]) : NULL);
     }
     return set(options, "table", table->table->name);
 }
@@ -244,9 +232,11 @@ static struct sxt_error *take_conditions(const struct sxt_analysis_table *table,
 static bool is_same(const struct run_options *a, const struct run_options *b)
 {
     bool same = a->settings.count == b->settings.count;
-    for (size_t i = 0; same && i < a->settings.count; i++)
-        same = strcmp(a->settings.items[i].name, b->settings.items[i].name) == 0 &&
-               strcmp(a->settings.items[i].value, b->settings.items[i].value) == 0;
+    for (size_t i = 0; same && i < a->settings.count; i++) {
+        struct sxt_setting x = a->settings.items[i], y = b->settings.items[i];
+        same = strcmp(x.name, y.name) == 0 && x.form == y.form &&
+               (x.form ? x.number == y.number : strcmp(x.value, y.value) == 0);
+    }
     return same;
 }
 
