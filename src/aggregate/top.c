@@ -54,8 +54,7 @@ struct sxt_error *sxt_top_add(struct sxt_top *top, struct sxt_rank rank, const s
 static struct sxt_error *pack_rows(void *state, struct sxt_text *out)
 {
     struct sxt_top *top = state;
-    for (size_t i = 0; i < top->heap.count; i++) {
-        const struct sxt_top_row *row = &top->heap.items[i];
+    SXT_EACH(row, &top->heap) {
         SXT_PUT(out, struct sxt_rank, row->rank);
         SXT_PUT(out, size_t, row->compared);
         for (size_t c = 0; c < row->compared; c++)

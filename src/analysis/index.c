@@ -95,11 +95,9 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     SXT_TRY(sxt_parallel_for(set->team ? 1 : set->jobs, PARTS, do_part, &work));
 
     SXT_AUTO(sxt_top) struct sxt_top rows = {.limit = UINT64_MAX, .by_cells = true};
-    for (size_t i = 0; i < states.histories.count; i++) {
-        const struct sxt_host_history *history = &states.histories.items[i];
+    SXT_EACH(history, &states.histories)
         SXT_TRY(list_file(query, &rows, history->host, history->models ? DECLARED_STATE : KERNEL_STATE,
                           &history->file));
-    }
     for (size_t i = 0; graphs && i <= set->host_count; i++) {
         const struct sxt_graph_file *file = &sxt_graphs_files(graphs)[i];
         if (file->graph)

@@ -265,8 +265,7 @@ static struct sxt_error *count_times(struct sxt_invocation *invocation, const st
 {
     struct sxt_common_args *common = &invocation->common;
     size_t ends = 0;
-    for (const struct pending_time *time = invocation->times.items;
-         time < invocation->times.items + invocation->times.count; time++)
+    SXT_EACH(time, &invocation->times)
         ends += (time->place == &common->begin || time->place == &common->end) &&
                 time->moment.kind != SXT_MOMENT_FROM_START;
     struct sxt_span span = span_of(invocation);
@@ -275,8 +274,7 @@ static struct sxt_error *count_times(struct sxt_invocation *invocation, const st
         common->begin = span.begin;
         common->end = span.end;
     }
-    for (const struct pending_time *time = invocation->times.items;
-         time < invocation->times.items + invocation->times.count; time++) {
+    SXT_EACH(time, &invocation->times) {
         bool done = as_span && (time->place == &common->begin || time->place == &common->end);
         if (!done && time->moment.kind != SXT_MOMENT_FROM_START)
             SXT_TRY(sxt_option_blame(time->name, sxt_count_time(set, time->place)));
@@ -291,8 +289,7 @@ static struct sxt_error *resolve_times(struct sxt_invocation *invocation, struct
     if (invocation->times.count || sxt_report_shows_times(query->report))
         SXT_TRY(sxt_set_span(query->set, &trace));
     sxt_report_set_trace_span(query->report, trace);
-    for (size_t i = 0; i < invocation->times.count; i++) {
-        const struct pending_time *time = &invocation->times.items[i];
+    SXT_EACH(time, &invocation->times) {
         // In a trace of several days, --end is the first such time after --begin, which comes before it here.
         struct sxt_span within = trace;
         if (time->place == &invocation->common.end && time->moment.kind != SXT_MOMENT_FROM_START &&
@@ -346,16 +343,15 @@ struct sxt_error *sxt_invocation_answer(struct sxt_invocation *invocation, const
     SXT_TRY(sxt_report_create(sink, invocation->tables, invocation->only, &report));
     sxt_spell_object_ids(report, set);
     SXT_TRY(quote_paths(paths, &traces));
-    SXT_AUTO(sxt_text) struct sxt_text same_clock = {0};
-    sxt_text_add(&same_clock, sxt_text_string(&invocation->same_clock));
+    const char *same_clock = sxt_text_string(&invocation->same_clock);
     if (set->implied_sync)
-        sxt_text_printf(&same_clock, " %s", set->implied_sync);
-    SXT_TRY(sxt_text_error(&same_clock));
+        same_clock =
+            SXT_TRY_ALLOC(sxt_arena_printf(&invocation->arena, "%s %s", same_clock, set->implied_sync));
     struct sxt_query query = {.set = set,
                               .report = report,
                               .monitor = monitor,
                               .traces = sxt_text_string(&traces),
-                              .same_clock = sxt_text_string(&same_clock),
+                              .same_clock = same_clock,
                               .clock_options = &invocation->common.clocks,
                               .solution = set->solution};
     SXT_TRY(resolve_times(invocation, &query));

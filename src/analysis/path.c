@@ -19,10 +19,8 @@ enum { THREADS_SHOWN = 20 };
 struct sxt_error *sxt_scene_init(struct sxt_scene *scene, const struct sxt_set *set,
                                  const struct sxt_world *world)
 {
-    *scene = (struct sxt_scene){world, calloc(set->host_count + 1, sizeof(*scene->hosts)), set->host_count,
-                                SXT_EMPTY_SPAN};
-    if (!scene->hosts)
-        return sxt_no_memory();
+    *scene = (struct sxt_scene){world, SXT_TRY_ALLOC(calloc(set->host_count + 1, sizeof(*scene->hosts))),
+                                set->host_count, SXT_EMPTY_SPAN};
     for (size_t i = 0; i < set->host_count; i++)
         scene->hosts[i] = set->hosts[i].name;
     return sxt_set_span(set, &scene->trace);

@@ -35,10 +35,9 @@ static struct sxt_error *report_summary(struct sxt_report *report, const struct 
 {
     SXT_AUTO(sxt_totals) struct sxt_totals totals = {0};
     SXT_TRY(sxt_path_add_up(path, true, &totals));
-    size_t count = totals.ranked.count,
-           shown = sxt_report_is_overview(report) ? SXT_MIN(count, (size_t)TOTALS_SHOWN) : count;
+    uint64_t count = totals.ranked.count, room = sxt_report_room(report, TOTALS_SHOWN);
     SXT_TRY(sxt_report_begin(report, &sxt_path_summary_table, NULL, 0));
-    for (size_t i = 0; i < shown; i++) {
+    for (size_t i = 0; i < count && i < room; i++) {
         struct sxt_str record;
         SXT_TRY(sxt_sorter_next(&totals.ranked, &record));
         const struct sxt_path_total *total = sxt_record_head(record);
@@ -47,10 +46,7 @@ static struct sxt_error *report_summary(struct sxt_report *report, const struct 
         sxt_thread_cells(scene, total->host, total->thread, cells);
         SXT_TRY(sxt_report_row(report, cells));
     }
-    SXT_TRY(sxt_report_end(report));
-    return shown == count
-               ? NULL
-               : sxt_report_prose(report, "And %zu more: --table summary lists them all.", count - shown);
+    return sxt_report_end_cut(report, &sxt_path_summary_table, count, room);
 }
 
 // The length of the shortest segment that an overview shows, and how many of just that length it has room

@@ -123,8 +123,7 @@ static struct sxt_span intersection_of(const struct sxt_trace *trace, struct sxt
 {
     struct sxt_span common = SXT_ALL_TIME;
     bool untimed = false;
-    for (size_t i = 0; i < trace->stream_count; i++) {
-        const struct sxt_stream *stream = &trace->streams[i];
+    SXT_EACH_OF(stream, trace->streams, trace->stream_count) {
         if (stream->span.begin <= stream->span.end)
             common = sxt_span_intersection(common, sxt_stream_span(stream, stream->span));
         else

@@ -11,25 +11,14 @@ static const sextant_error no_memory = {SEXTANT_E_NO_MEMORY, "out of memory"};
 // The public numbers are fixed for ever, and the inner ones are not.
 static enum sextant_code public_code(enum sxt_code code)
 {
-    switch (code) {
-    case SXT_E_NO_MEMORY:
-        return SEXTANT_E_NO_MEMORY;
-    case SXT_E_CORRUPT:
-        return SEXTANT_E_CORRUPT;
-    case SXT_E_UNSUPPORTED:
-        return SEXTANT_E_UNSUPPORTED;
-    case SXT_E_LIMIT:
-        return SEXTANT_E_LIMIT;
-    case SXT_E_USAGE:
-        return SEXTANT_E_USAGE;
-    case SXT_E_NOT_FOUND:
-        return SEXTANT_E_NOT_FOUND;
-    case SXT_E_CANCELLED:
-        return SEXTANT_E_CANCELLED;
-    case SXT_E_IO:
-        break;
-    }
-    return SEXTANT_E_IO;
+    static const enum sextant_code codes[] = {
+        [SXT_E_NO_MEMORY] = SEXTANT_E_NO_MEMORY, [SXT_E_IO] = SEXTANT_E_IO,
+        [SXT_E_CORRUPT] = SEXTANT_E_CORRUPT,     [SXT_E_UNSUPPORTED] = SEXTANT_E_UNSUPPORTED,
+        [SXT_E_LIMIT] = SEXTANT_E_LIMIT,         [SXT_E_USAGE] = SEXTANT_E_USAGE,
+        [SXT_E_NOT_FOUND] = SEXTANT_E_NOT_FOUND, [SXT_E_CANCELLED] = SEXTANT_E_CANCELLED,
+    };
+    _Static_assert(SXT_COUNT(codes) == SXT_E_CANCELLED + 1, "each code needs a public one");
+    return codes[code];
 }
 
 sextant_error *sxt_public_error_of(enum sextant_code code, const char *message)

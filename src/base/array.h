@@ -52,6 +52,17 @@ static inline struct sxt_error *sxt_array_reserve(void *items, size_t *capacity,
         unreached_;                                                                                          \
     })
 
+// Runs the next statement with `item` pointing at each of `count` items, or at each of an SXT_ARRAY. Both are
+// read anew for each item, so the array may grow meanwhile.
+
+// NOLINTBEGIN(bugprone-macro-parentheses): a declarator
+#define SXT_EACH_OF(item, items, count)                                                                      \
+    for (size_t item##_at_ = 0, item##_once_ = 1; item##_once_; item##_once_ = 0)                            \
+        for (__typeof__(&*(items)) item; item##_at_ < (count) && (item = &(items)[item##_at_], true);        \
+             item##_at_++)
+// NOLINTEND(bugprone-macro-parentheses)
+#define SXT_EACH(item, array) SXT_EACH_OF(item, (array)->items, (array)->count)
+
 // qsort, for which `items` may be NULL when there are none.
 static inline void sxt_sort(void *items, size_t count, size_t size,
                             int (*compare)(const void *, const void *))

@@ -30,9 +30,7 @@ static struct sxt_error *grow(struct sxt_interner *interner)
 {
     size_t capacity = interner->capacity ? 2 * interner->capacity : 16;
     struct sxt_interner_slot *slots =
-        capacity <= SXT_NONE ? reallocarray(NULL, capacity, sizeof(*slots)) : NULL;
-    if (!slots)
-        return sxt_no_memory();
+        SXT_TRY_ALLOC(capacity <= SXT_NONE ? reallocarray(NULL, capacity, sizeof(*slots)) : NULL);
     memset(slots, 0xff, capacity * sizeof(*slots));
     for (size_t i = 0; i < interner->capacity; i++) {
         struct sxt_interner_slot slot = interner->slots[i];
@@ -60,7 +58,8 @@ struct sxt_error *sxt_intern(struct sxt_interner *interner, struct sxt_str strin
         SXT_TRY(SXT_PUSH(&interner->strings, (struct sxt_str){copy, string.length}));
         *slot = (struct sxt_interner_slot){hash, (uint32_t)interner->strings.count - 1};
     }
-    *ret = slot->number;
+    if (ret)
+        *ret = slot->number;
     return NULL;
 }
 

@@ -16,7 +16,7 @@ struct sxt_interner {
 
 // The string's number, or SXT_NONE.
 uint32_t sxt_interner_find(const struct sxt_interner *interner, struct sxt_str string);
-// The string's number, which equals the earlier `strings.count` if it is new.
+// The string's number, which equals the earlier `strings.count` if it is new. `ret` may be NULL.
 SXT_MUST_USE struct sxt_error *sxt_intern(struct sxt_interner *interner, struct sxt_str string,
                                           uint32_t *ret);
 

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/lock.h"
 
 enum { PLAIN_BYTES = 4 << 20, LEAST_MAPPING = 4 << 20 };
 enum { FRUGAL_WINDOW = 2, LEAST_WINDOW = 32, MOST_WINDOW = 128, RECENT_ROUNDS = 4 };
@@ -175,7 +176,7 @@ void sxt_paged_admit(const struct sxt_paged *paged, size_t index)
 {
     struct sxt_pager *pager = paged->pager;
     struct sxt_paged_chunk *chunk = &paged->chunks.items[index];
-    pthread_mutex_lock(&pager->lock);
+    SXT_LOCK(&pager->lock);
     if (chunk->mapped)
         enter_window(pager, chunk);
     SXT_AUTO(sxt_error)
@@ -185,7 +186,6 @@ void sxt_paged_admit(const struct sxt_paged *paged, size_t index)
         pager->damaged = true;
     }
     chunk->due = chunk->mapped ? pager->round + 1 : UINT_MAX;
-    pthread_mutex_unlock(&pager->lock);
 }
 
 struct sxt_error *sxt_paged_save(const struct sxt_paged *paged, struct sxt_file_place *place)

@@ -84,8 +84,8 @@ static struct sxt_error *pack_strings(void *state, struct sxt_text *out)
 
 static struct sxt_error *absorb_strings(void *set, struct sxt_str packed)
 {
-    for (uint32_t number; packed.length;)
-        SXT_TRY(sxt_intern(set, sxt_unpack_bytes(&packed), &number));
+    while (packed.length)
+        SXT_TRY(sxt_intern(set, sxt_unpack_bytes(&packed), NULL));
     return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "base/time_text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <time.h>
 
@@ -21,11 +22,6 @@ enum { SHOWN_UNITS = 4 };
 
 // Each take_ function moves `*at` past what it reads, and says whether that was there.
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
 static bool take(const char **at, char c)
 {
     bool found = **at == c;
@@ -36,7 +32,7 @@ static bool take(const char **at, char c)
 static bool take_field(const char **at, int least_digits, int most_digits, int largest, int *ret)
 {
     int digits = 0;
-    for (*ret = 0; digits < most_digits && is_digit(**at); digits++)
+    for (*ret = 0; digits < most_digits && isdigit((unsigned char)**at); digits++)
         *ret = *ret * 10 + (*(*at)++ - '0');
     return digits >= least_digits && *ret <= largest;
 }
@@ -51,7 +47,7 @@ static bool take_decimal(const char **at, struct decimal *ret)
     const sxt_i128 limit = (sxt_i128)1 << 80;
     *ret = (struct decimal){0, 1};
     bool any = false, fraction = false;
-    for (; is_digit(**at) || (**at == '.' && !fraction); ++*at) {
+    for (; isdigit((unsigned char)**at) || (**at == '.' && !fraction); ++*at) {
         if (**at == '.') {
             fraction = true;
             continue;
@@ -177,7 +173,7 @@ static bool take_time_of_day(const char **at, sxt_ns *ret)
     if (!has_seconds || !take(at, '.'))
         return true;
     const char *fraction = *at;
-    for (sxt_ns worth = SXT_SECOND / 10; worth && is_digit(**at); worth /= 10)
+    for (sxt_ns worth = SXT_SECOND / 10; worth && isdigit((unsigned char)**at); worth /= 10)
         *ret += worth * (*(*at)++ - '0');
     return *at > fraction;
 }

@@ -14,6 +14,11 @@ struct sxt_str {
 // For "%.*s".
 #define SXT_STR_ARGS(str) (int)(str).length, (str).data
 
+static inline bool sxt_is(const char *text, const char *expected)
+{
+    return strcmp(text, expected) == 0;
+}
+
 static inline struct sxt_str sxt_str(const char *string)
 {
     return (struct sxt_str){string, strlen(string)};

@@ -7,11 +7,6 @@
 #include "cli/commands.h"
 #include "cli/manual/manual.h"
 
-static bool is(const char *word, const char *expected)
-{
-    return strcmp(word, expected) == 0;
-}
-
 // Takes the option's value from the next word, unless it came `attached`.
 static struct sxt_error *add_setting(struct arguments *arguments, const struct sxt_option *option,
                                      const char *attached, char *const **rest)
@@ -51,7 +46,7 @@ static struct sxt_error *take_letters(struct arguments *arguments, const char *w
 
 static struct sxt_error *take_command(struct arguments *arguments, const char *word)
 {
-    if (is(word, "help")) {
+    if (sxt_is(word, "help")) {
         arguments->help = true;
         return NULL;
     }
@@ -69,11 +64,11 @@ static struct sxt_error *take_word(struct arguments *arguments, bool *only_opera
     const char *word = *(*rest)++;
     if (*only_operands || word[0] != '-' || !word[1])
         return arguments->analysis ? SXT_PUSH(&arguments->traces, word) : take_command(arguments, word);
-    if (is(word, "--"))
+    if (sxt_is(word, "--"))
         *only_operands = true;
-    else if (is(word, "--help") || is(word, "-h"))
+    else if (sxt_is(word, "--help") || sxt_is(word, "-h"))
         arguments->help = true;
-    else if (is(word, "--version") || is(word, "-V"))
+    else if (sxt_is(word, "--version") || sxt_is(word, "-V"))
         arguments->version = true;
     else if (word[1] == '-')
         return take_long_option(arguments, word + 2, rest);
@@ -102,9 +97,9 @@ struct sxt_error *arguments_parse(struct arguments *arguments, char *const *word
             continue;
         SXT_AUTO(sxt_error)
         struct sxt_error *unknown = sxt_option_find(arguments->analysis, value + 2, &option);
-        if (!unknown || is(value, "--help"))
+        if (!unknown || sxt_is(value, "--help"))
             arguments->settings.items[i].value = NULL;
-        arguments->help |= is(value, "--help");
+        arguments->help |= sxt_is(value, "--help");
     }
     return SXT_TAKE(first);
 }

@@ -1,6 +1,5 @@
 #include "cli/terminal.h"
 
-#include <pthread.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -9,6 +8,7 @@
 
 #include "base/cache.h"
 #include "base/file.h"
+#include "base/lock.h"
 #include "table/human.h"
 
 enum {
@@ -88,14 +88,12 @@ static struct sxt_error *write_stdout(void *context, const char *bytes, size_t l
     (void)context;
     if (!screen.stdout_shares_screen)
         return sxt_write_all(STDOUT_FILENO, "standard output", bytes, length);
-    pthread_mutex_lock(&screen.lock);
+    SXT_LOCK(&screen.lock);
     erase_progress();
     screen.quiet_ticks = 0;
     // Behind a pipe, a pager may own the screen from now on.
     screen.mid_line = !isatty(STDOUT_FILENO) || (length && bytes[length - 1] != '\n');
-    struct sxt_error *err = sxt_write_all(STDOUT_FILENO, "standard output", bytes, length);
-    pthread_mutex_unlock(&screen.lock);
-    return err;
+    return sxt_write_all(STDOUT_FILENO, "standard output", bytes, length);
 }
 
 struct sxt_output terminal_output(void)
@@ -124,10 +122,9 @@ void terminal_say(const char *label, const char *text)
     struct sxt_str bytes =
         line.failed ? sxt_str("sextant: out of memory\n") : (struct sxt_str){line.data, line.length};
 
-    pthread_mutex_lock(&screen.lock);
+    SXT_LOCK(&screen.lock);
     erase_progress();
     write_anyway(STDERR_FILENO, bytes.data, bytes.length);
-    pthread_mutex_unlock(&screen.lock);
 }
 
 void terminal_tell(enum sxt_severity severity, const char *text)
@@ -170,7 +167,7 @@ static void draw_progress(struct sxt_monitor *monitor)
 
 static void *follow_progress(void *monitor)
 {
-    pthread_mutex_lock(&screen.lock);
+    SXT_LOCK(&screen.lock);
     while (!screen.stopping) {
         if (screen.quiet_ticks++ >= QUIET_TICKS)
             draw_progress(monitor);
@@ -181,7 +178,6 @@ static void *follow_progress(void *monitor)
         pthread_cond_timedwait(&screen.wake, &screen.lock, &until);
     }
     erase_progress();
-    pthread_mutex_unlock(&screen.lock);
     return NULL;
 }
 

@@ -113,8 +113,7 @@ static struct sxt_error *look_at(struct class_survey *survey, const struct sxt_f
 static struct sxt_error *look_at_events(struct class_survey *survey, const struct sxt_stream_class *stream)
 {
     SXT_TRY(look_at(survey, stream->common_context, "context"));
-    for (size_t i = 0; i < stream->event_count; i++) {
-        const struct sxt_event_class *cls = &stream->events[i];
+    SXT_EACH_OF(cls, stream->events, stream->event_count) {
         if (cls->id > UINT32_MAX)
             return sxt_fail(SXT_E_UNSUPPORTED, "the id of the event `%s` is wider than 32 bits", cls->name);
         if (cls->statements && survey->major == 1 && !survey->changed[STATEMENTS])

@@ -240,7 +240,7 @@ static struct sxt_error *put_events(struct copier *copier, const struct sxt_even
         SXT_TRY(pass_losses(copier, events->time));
     SXT_TRY(pass_damage(copier, cycles_of(copier, events)));
     SXT_TRY(take_extras(copier, events->packet));
-    for (const struct sxt_event *event = events; event < events + count; event++) {
+    SXT_EACH_OF(event, events, count) {
         struct sxt_body_shape shape = copier->shapes[event->cls->index];
         if (shape.needs_test) {
             sxt_arena_reset(&copier->env.scratch);

@@ -36,10 +36,8 @@ static void conversion_cleanup(struct conversion *conversion)
 static struct sxt_error *places_clash(const struct sxt_set *set, bool *ret)
 {
     SXT_AUTO(sxt_interner) struct sxt_interner places = {0};
-    for (size_t i = 0; i < set->trace_count; i++) {
-        uint32_t number;
-        SXT_TRY(sxt_intern(&places, sxt_str(set->traces[i].below), &number));
-    }
+    SXT_EACH_OF(trace, set->traces, set->trace_count)
+        SXT_TRY(sxt_intern(&places, sxt_str(trace->below), NULL));
     *ret = places.strings.count < set->trace_count;
     return NULL;
 }
@@ -96,8 +94,7 @@ static struct sxt_error *start_trace(struct conversion *conversion, const struct
     if (err)
         return err->code == SXT_E_UNSUPPORTED && major == 1 ? sxt_error_hint(err, "--as ctf2 keeps it") : err;
     uint64_t id = 0;
-    for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count;
-         stream++) {
+    SXT_EACH_OF(stream, trace->streams, trace->stream_count) {
         // Readers would join two streams that share an id.
         bool follows = stream > trace->streams && stream[-1].cls == stream->cls;
         id = follows && stream->id <= id ? id + 1 : stream->id;
@@ -140,7 +137,7 @@ struct sxt_error *sxt_convert_to_ctf(const struct sxt_query *query, unsigned maj
         .query = query, .withheld = withheld, .selection = {.span = query->span, .classes = classes}};
     bool numbered;
     SXT_TRY(places_clash(set, &numbered));
-    for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
+    SXT_EACH_OF(trace, set->traces, set->trace_count) {
         const char *folder = folder_of(&conversion, path, trace, numbered);
         struct sxt_error *err = folder ? start_trace(&conversion, trace, major, folder) : sxt_no_memory();
         if (err)

@@ -155,8 +155,7 @@ struct sxt_error *sxt_tracks_add_pairs(struct sxt_tracks *tracks, bool *taken)
     SXT_TRY(unless_absent(sxt_candidates_init(&candidates, tracks->query->set, &(struct sxt_question){0})));
     if (candidates.list.count && !candidates.list.items[0].kernel)
         SXT_TRY(unless_absent(sxt_candidates_verify(&candidates, tracks->query->set)));
-    for (size_t i = 0; i < candidates.list.count; i++) {
-        const struct sxt_candidate *candidate = &candidates.list.items[i];
+    SXT_EACH(candidate, &candidates.list) {
         if (!candidate->kernel && candidate->pairs && !candidate->untied)
             SXT_TRY(ask(tracks, &candidate->question, taken));
     }

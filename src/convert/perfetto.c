@@ -137,14 +137,9 @@ static struct sxt_error *put_event(struct exporter *job, const struct sxt_event 
 
 static struct sxt_error *put_events(struct exporter *job, const struct sxt_query *query, const bool *classes)
 {
-    SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
-    SXT_TRY(sxt_cursor_create(query->set, &(struct sxt_selection){.span = query->span, .classes = classes},
-                              &cursor));
-    for (struct sxt_batch batch = {.count = 1}; batch.count;) {
-        SXT_TRY(sxt_cursor_read(cursor, &batch));
-        for (size_t i = 0; i < batch.count; i++)
-            SXT_TRY(put_event(job, batch.events[i]));
-    }
+    struct sxt_selection selection = {.span = query->span, .classes = classes};
+    SXT_EACH_EVENT(event, query->set, &selection)
+        SXT_TRY(put_event(job, event));
     return NULL;
 }
 

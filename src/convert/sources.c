@@ -35,10 +35,8 @@ static bool serves_as_tag(const struct field_source *source, const struct field_
     while (around && around != source->parent && !sxt_child_find(around->field, source->field->name))
         around = around->parent;
     bool serves = around && around == source->parent;
-    for (uint32_t i = 0; i < user->field->child_count; i++) {
-        const struct sxt_field_class *option = &user->field->children[i];
+    SXT_EACH_OF(option, user->field->children, user->field->child_count)
         serves &= !option->chosen_by.count || sxt_tsdl_option_label(source->field, option);
-    }
     return serves;
 }
 

@@ -145,8 +145,7 @@ static void settle(struct sxt_field_class *field)
     }
     bool aligns_children = field->kind == SXT_FIELD_STRUCT || field->kind == SXT_FIELD_ARRAY;
     field->hidden = true;
-    for (uint32_t i = 0; i < field->child_count; i++) {
-        struct sxt_field_class *child = &field->children[i];
+    SXT_EACH_OF(child, field->children, field->child_count) {
         settle(child);
         field->hidden &= child->hidden;
         if (aligns_children)

@@ -1,8 +1,7 @@
 #include "ctf/damage.h"
 
-#include <pthread.h>
-
 #include "base/hash.h"
+#include "base/lock.h"
 #include "base/map.h"
 
 struct alias {
@@ -46,8 +45,7 @@ struct sxt_error *sxt_damage_alias(struct sxt_damage_log *log, const char *folde
 
 void sxt_damage_show_path(const struct sxt_damage_log *log, const char *path, struct sxt_text *out)
 {
-    for (size_t i = 0; i < log->aliases.count; i++) {
-        const struct alias *alias = &log->aliases.items[i];
+    SXT_EACH(alias, &log->aliases) {
         if (strncmp(path, alias->folder, strlen(alias->folder)) == 0) {
             sxt_text_add(out, alias->shown);
             path += strlen(alias->folder);
@@ -115,31 +113,26 @@ struct sxt_error *sxt_damage_adopt(struct sxt_damage_log *log, struct sxt_damage
 
 size_t sxt_damage_count(struct sxt_damage_log *log)
 {
-    pthread_mutex_lock(&log->lock);
-    size_t count = log->places.count;
-    pthread_mutex_unlock(&log->lock);
-    return count;
+    SXT_LOCK(&log->lock);
+    return log->places.count;
 }
 
 struct sxt_error *sxt_damage_visit(struct sxt_damage_log *log, const struct sxt_stream *stream,
                                    struct sxt_error *(*visit)(void *context, const struct sxt_damage *damage),
                                    void *context)
 {
-    struct sxt_error *err = NULL;
-    pthread_mutex_lock(&log->lock);
-    for (size_t i = 0; i < log->places.count && !err; i++)
-        err = log->places.items[i].stream == stream ? visit(context, &log->places.items[i]) : NULL;
-    pthread_mutex_unlock(&log->lock);
-    return err;
+    SXT_LOCK(&log->lock);
+    SXT_EACH(place, &log->places)
+        SXT_TRY(place->stream == stream ? visit(context, place) : NULL);
+    return NULL;
 }
 
 bool sxt_damage_met_in_events(struct sxt_damage_log *log, const struct sxt_trace_class *trace)
 {
     bool met = false;
-    pthread_mutex_lock(&log->lock);
+    SXT_LOCK(&log->lock);
     for (size_t i = 0; i < log->places.count && !met; i++)
         met = log->places.items[i].trace == trace && log->places.items[i].stream;
-    pthread_mutex_unlock(&log->lock);
     return met;
 }
 
@@ -153,14 +146,9 @@ static int compare_places(const void *left, const void *right)
 
 struct sxt_error *sxt_damage_list(struct sxt_damage_log *log, struct sxt_damage_list *ret)
 {
-    pthread_mutex_lock(&log->lock);
+    SXT_LOCK(&log->lock);
     size_t count = log->places.count, size = count * sizeof(struct sxt_damage);
-    struct sxt_damage *items = count ? malloc(size) : NULL;
-    if (items)
-        memcpy(items, log->places.items, size);
-    pthread_mutex_unlock(&log->lock);
-    if (count && !items)
-        return sxt_no_memory();
+    struct sxt_damage *items = count ? memcpy(SXT_TRY_ALLOC(malloc(size)), log->places.items, size) : NULL;
     sxt_sort(items, count, sizeof(*items), compare_places);
     *ret = (struct sxt_damage_list){items, count};
     return NULL;

@@ -32,8 +32,7 @@ static bool locate(struct layout *layout, const struct sxt_field_class *field, s
 
 static bool lay_out(struct layout *layout, const struct sxt_field_class *fields, uint32_t count)
 {
-    for (uint32_t i = 0; i < count; i++) {
-        const struct sxt_field_class *field = &fields[i];
+    SXT_EACH_OF(field, fields, count) {
         if (field->alignment > MOST_ALIGNMENT)
             return false;
         layout->bits = (uint32_t)sxt_align_up(layout->bits, field->alignment);

@@ -58,8 +58,7 @@ static struct sxt_error *visit_heads(struct splitter *splitter, head_visitor *vi
 {
     const struct sxt_stream *whole = splitter->whole;
     struct sxt_packet_source *source = &splitter->source;
-    for (size_t i = 0; i < whole->chunks.count; i++) {
-        const struct sxt_chunk *chunk = &whole->chunks.items[i];
+    SXT_EACH(chunk, &whole->chunks) {
         if (chunk->after_damage)
             pass_damage(splitter);
         sxt_window_use(&source->window, whole->files.items[chunk->file]);

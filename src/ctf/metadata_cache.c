@@ -1,9 +1,8 @@
 // Families are told by their TSDL text, as LTTng and Sextant lay it out. Other text is parsed in full.
 #include "ctf/metadata_cache.h"
 
-#include <pthread.h>
-
 #include "base/cache.h"
+#include "base/lock.h"
 #include "ctf/plan.h"
 
 #define EVENT_START "\nevent {\n"
@@ -186,12 +185,11 @@ static struct sxt_error *borrow(const struct metadata_family *family, struct sxt
 // Fills in the family that has this key, if there is one.
 static void look_up(struct sxt_metadata_cache *cache, struct metadata_family *family)
 {
-    pthread_mutex_lock(&cache->lock);
+    SXT_LOCK(&cache->lock);
     for (size_t i = 0; i < cache->families.count && !family->first; i++) {
         if (memcmp(&cache->families.items[i].key, &family->key, sizeof(family->key)) == 0)
             *family = cache->families.items[i];
     }
-    pthread_mutex_unlock(&cache->lock);
 }
 
 // Threads that meet a family at once each add their own, which does no harm.
@@ -206,13 +204,11 @@ static struct sxt_error *add_family(struct sxt_metadata_cache *cache, struct met
         at += at < end ? strlen(EVENT_END) : 0;
     }
     SXT_TRY(sxt_text_error(&between));
-    pthread_mutex_lock(&cache->lock);
-    family.between_events = sxt_arena_string(&cache->arena, sxt_text_string(&between));
-    struct sxt_error *err = family.between_events ? SXT_PUSH(&cache->families, family) : sxt_no_memory();
-    if (!err)
-        share(family.first);
-    pthread_mutex_unlock(&cache->lock);
-    return err;
+    SXT_LOCK(&cache->lock);
+    family.between_events = SXT_TRY_ALLOC(sxt_arena_string(&cache->arena, sxt_text_string(&between)));
+    SXT_TRY(SXT_PUSH(&cache->families, family));
+    share(family.first);
+    return NULL;
 }
 
 static struct sxt_error *parse_as_family(struct sxt_metadata_cache *cache, struct sxt_str text,

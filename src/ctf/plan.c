@@ -9,8 +9,7 @@ enum { MOST_SHARED_STEPS = 8 };
 static uint64_t fixed_struct_bits(const struct sxt_field_class *field)
 {
     uint64_t bits = 0;
-    for (uint32_t i = 0; i < field->child_count; i++) {
-        const struct sxt_field_class *member = &field->children[i];
+    SXT_EACH_OF(member, field->children, field->child_count) {
         if (member->fixed_bits == SXT_NOT_FIXED)
             return SXT_NOT_FIXED;
         bits = sxt_align_up(bits, member->alignment) + member->fixed_bits;
@@ -245,8 +244,7 @@ static struct sxt_error *compile_stream(struct sxt_arena *arena, struct sxt_stre
     SXT_TRY(plan_field(&planner, stream->common_context));
     SXT_TRY(finish(&planner, arena, reads_outer_slot(stream->common_context, header_slots), &plan->common));
 
-    for (size_t i = 0; i < stream->event_count; i++) {
-        struct sxt_event_class *cls = &stream->events[i];
+    SXT_EACH_OF(cls, stream->events, stream->event_count) {
         measure(cls->specific_context);
         measure(cls->payload);
         plan->perf_cpu |= !plan->packet_cpu && cpu_member(cls->payload, "perf_cpu");

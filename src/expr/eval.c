@@ -45,8 +45,7 @@ static struct operand read_operand(const struct sxt_term *term, const struct sxt
 static bool search_labels(const struct operand *operand, struct sxt_text_test test)
 {
     const struct sxt_field_class *field = operand->enumeration;
-    for (uint32_t i = 0; i < field->mapping_count; i++) {
-        const struct sxt_mapping *mapping = &field->mappings[i];
+    SXT_EACH_OF(mapping, field->mappings, field->mapping_count) {
         if (sxt_mapping_holds(field, mapping, operand->value.u) && sxt_label_passes(test, mapping->label))
             return true;
     }

@@ -224,10 +224,8 @@ struct sxt_error *sxt_history_state_times(const struct sxt_history *history, sxt
         SXT_TRY(SXT_PUSH(ret, (struct sxt_state_time){SXT_UNSET, tally.unset}));
     if (tally.unknown)
         SXT_TRY(SXT_PUSH(ret, (struct sxt_state_time){SXT_UNKNOWN, tally.unknown}));
-    for (size_t i = 0; i < tally.values.count; i++) {
-        const struct sxt_time_tally_item *item = &tally.values.items[i];
+    SXT_EACH(item, &tally.values)
         SXT_TRY(SXT_PUSH(ret, (struct sxt_state_time){item->state, item->time}));
-    }
     SXT_SORT(ret, longest_first);
     return NULL;
 }

@@ -100,8 +100,7 @@ uint8_t *sxt_put_digest(uint8_t *out, const struct sxt_time_tally *tally)
     const struct sxt_time_tally_item *longest[SXT_DIGEST_VALUES + 1];
     size_t kept = 0;
     uint64_t left_out = tally->left_out;
-    for (size_t i = 0; i < tally->values.count; i++) {
-        const struct sxt_time_tally_item *item = &tally->values.items[i];
+    SXT_EACH(item, &tally->values) {
         size_t at = kept;
         for (; at && longest[at - 1]->time < item->time; at--)
             longest[at] = longest[at - 1];

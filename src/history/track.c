@@ -66,9 +66,8 @@ struct sxt_error *sxt_history_at(const struct sxt_history *history, sxt_attr att
 
 struct sxt_error *sxt_track_create(const struct sxt_history *history, sxt_attr attr, struct sxt_track **ret)
 {
-    struct sxt_track *track = SXT_TRY_ALLOC(malloc(sizeof(*track)));
-    *track = (struct sxt_track){.history = history, .attr = attr};
-    *ret = track;
+    *ret = SXT_TRY_ALLOC(malloc(sizeof(**ret)));
+    **ret = (struct sxt_track){.history = history, .attr = attr};
     return NULL;
 }
 

@@ -55,7 +55,7 @@ static struct sxt_error *move_host(struct sxt_set *set, struct sxt_host *host)
 struct sxt_error *sxt_offsets_apply(struct sxt_set *set)
 {
     const struct sxt_host *parted = NULL;
-    for (struct sxt_host *host = set->hosts; host < set->hosts + set->host_count; host++) {
+    SXT_EACH_OF(host, set->hosts, set->host_count) {
         const struct sxt_host *reference =
             set->solution ? &set->hosts[set->solution->hosts[host->index].reference] : host;
         if (host->offset != reference->offset)

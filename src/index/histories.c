@@ -169,8 +169,7 @@ struct sxt_error *sxt_states_open(struct sxt_states *states)
 bool sxt_states_close_damaged(struct sxt_states *states)
 {
     bool any = false;
-    for (size_t i = 0; i < states->histories.count; i++) {
-        struct sxt_host_history *history = &states->histories.items[i];
+    SXT_EACH(history, &states->histories) {
         if (history->history && sxt_history_is_damaged(history->history)) {
             sxt_host_history_close(history);
             any = true;

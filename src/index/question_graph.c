@@ -28,7 +28,7 @@ struct sxt_error *sxt_question_graph_open(const struct sxt_set *set, const struc
                                           .context = &(struct question_job){recipe, file}, .build = build,
                                           .open = open_file};
     sxt_cache_key_add(&file_recipe.key, recipe->question.data, recipe->question.length);
-    for (const struct sxt_host *host = set->hosts; host < set->hosts + set->host_count; host++)
+    SXT_EACH_OF(host, set->hosts, set->host_count)
         sxt_cache_key_add(&file_recipe.key, host->transform.pieces,
                           host->transform.count * sizeof(struct sxt_piece));
     SXT_TRY(sxt_cached_file_open(set, NULL, &file_recipe, &file->cached));

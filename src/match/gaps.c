@@ -63,12 +63,10 @@ struct sxt_error *sxt_gaps_init(struct sxt_gaps *gaps, const struct sxt_set *set
                                 struct sxt_span span)
 {
     *gaps = (struct sxt_gaps){0};
-    for (size_t s = 0; s < set->stream_count; s++) {
-        const struct sxt_stream *stream = &set->streams[s];
+    SXT_EACH_OF(stream, set->streams, set->stream_count) {
         if (!stream->losses.count || !sxt_stream_class_has_any(stream->cls, classes))
             continue;
-        for (size_t i = 0; i < stream->losses.count; i++) {
-            const struct sxt_loss *loss = &stream->losses.items[i];
+        SXT_EACH(loss, &stream->losses) {
             struct sxt_gap gap = {stream->host, sxt_stream_span(stream, loss->span)};
             if (loss->kind != SXT_LOST_TIME)
                 SXT_TRY(add_gap(gaps, gap, loss->count, loss->kind == SXT_LOST_EVENTS && loss->count, span));
@@ -82,10 +80,8 @@ struct sxt_error *sxt_gaps_init(struct sxt_gaps *gaps, const struct sxt_set *set
 struct sxt_error *sxt_gaps_add_lost_time(struct sxt_gaps *gaps, const struct sxt_set *set,
                                          const bool *classes)
 {
-    for (const struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count;
-         stream++) {
-        for (size_t i = 0; i < stream->losses.count; i++) {
-            const struct sxt_loss *loss = &stream->losses.items[i];
+    SXT_EACH_OF(stream, set->streams, set->stream_count) {
+        SXT_EACH(loss, &stream->losses) {
             if (loss->kind == SXT_LOST_TIME && sxt_stream_class_has_any(stream->cls, classes))
                 SXT_TRY(SXT_PUSH(&gaps->list,
                                  (struct sxt_gap){stream->host, sxt_stream_span(stream, loss->span)}));

@@ -126,7 +126,7 @@ static struct sxt_error *propose_all(struct search *search)
         if (number == distinct.count)
             SXT_TRY(SXT_PUSH(&distinct, set->classes[i]->name));
     }
-    for (const struct sxt_question *known = well_known; known < well_known + SXT_COUNT(well_known); known++)
+    SXT_EACH_OF(known, well_known, SXT_COUNT(well_known))
         if (agrees(from, known->from) && agrees(to, known->to) && names_events(search, known->from) &&
             names_events(search, known->to))
             SXT_TRY(propose(search, *known, true));

@@ -77,15 +77,10 @@ static struct sxt_error *read_ends(struct sorter *sorter)
 {
     struct sxt_selection wanted = {
         .span = SXT_ALL_TIME, .classes = sorter->matcher->classes, .own_clock = true};
-    SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
-    SXT_TRY(sxt_cursor_create(sorter->matcher->set, &wanted, &cursor));
-    for (struct sxt_batch batch = {.count = 1}; batch.count;) {
-        SXT_TRY(sxt_cursor_read(cursor, &batch));
-        for (size_t i = 0; i < batch.count; i++) {
-            SXT_TRY(add_end(sorter, batch.events[i], false));
-            SXT_TRY(add_end(sorter, batch.events[i], true));
-            sxt_arena_reset(&sorter->env.scratch);
-        }
+    SXT_EACH_EVENT(event, sorter->matcher->set, &wanted) {
+        SXT_TRY(add_end(sorter, event, false));
+        SXT_TRY(add_end(sorter, event, true));
+        sxt_arena_reset(&sorter->env.scratch);
     }
     return NULL;
 }

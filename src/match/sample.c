@@ -295,8 +295,7 @@ static struct key_trial try_key(const struct sxt_sample *sample, struct tallies 
 {
     struct key_trial trial = {.key = key};
     tallies->trial++;
-    for (size_t i = 0; i < sample->rows.count; i++) {
-        const struct row *row = &sample->rows.items[i];
+    SXT_EACH(row, &sample->rows) {
         struct key_tally *tally = find_tally(sample, tallies, row, key);
         if (!tally)
             continue;
@@ -409,8 +408,7 @@ static struct key_trial best_key(const struct sxt_sample *sample, struct tallies
 
 static bool is_one_flow(const struct sxt_sample *sample)
 {
-    for (size_t i = 0; i < sample->rows.count; i++) {
-        const struct row *row = &sample->rows.items[i];
+    SXT_EACH(row, &sample->rows) {
         if (row->hashes[THREAD] != ABSENT || row->stream != sample->rows.items[0].stream)
             return false;
     }
@@ -477,7 +475,7 @@ static struct sxt_key_guess make_guess(const struct sxt_sample *sample, struct t
     if (open_until == SXT_NO_TIME || trial.pairs == sample->counts[0])
         return guess;
     try_key(sample, tallies, trial.key);
-    for (const struct key_tally *tally = tallies->places; tally < tallies->places + TALLIES; tally++) {
+    SXT_EACH_OF(tally, tallies->places, TALLIES) {
         if (!tally->open[0] || (uint16_t)tally->hash != tallies->trial)
             continue;
         sxt_ns age = sxt_ns_sub(guess.cut ? guess.span.end : open_until, tally->last_time);

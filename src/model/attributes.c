@@ -118,8 +118,7 @@ void sxt_attributes_add_hazard(struct sxt_attributes *attributes, struct sxt_haz
         by_cpu |= hazard.path->parts[level].kind == SXT_TERM_CPU;
     if (!by_cpu)
         hazard.cpu = SXT_NO_CPU;
-    for (size_t i = 0; i < attributes->hazards.count; i++) {
-        struct sxt_attributes_hazard *known = &attributes->hazards.items[i];
+    SXT_EACH(known, &attributes->hazards) {
         if (known->hazard.path != hazard.path || known->hazard.cpu != hazard.cpu)
             continue;
         if (known->settled != attributes->settled || hazard.until > known->hazard.until)

@@ -150,8 +150,7 @@ struct sxt_error *sxt_interpreter_init(struct sxt_interpreter *interpreter, cons
     interpreter->now = SXT_NS_MIN;
     interpreter->programs =
         SXT_TRY_NEW_ARRAY(&interpreter->arena, struct sxt_instruction *, models->set->class_count + 1);
-    for (size_t i = 0; i < models->bindings.count; i++) {
-        const struct sxt_binding *binding = &models->bindings.items[i];
+    SXT_EACH(binding, &models->bindings) {
         if (binding->host != host)
             continue;
         struct sxt_instruction **tail = &interpreter->programs[binding->cls->index];

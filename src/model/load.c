@@ -79,15 +79,13 @@ static struct sxt_error *bind_classes(struct model_loader *loader, const struct 
 static struct sxt_error *bind_handlers(struct model_loader *loader)
 {
     struct sxt_source *source = loader->source;
-    for (size_t i = 0; i < source->fallbacks.count; i++) {
-        const struct sxt_fallback *last = &source->fallbacks.items[i];
+    SXT_EACH(last, &source->fallbacks) {
         struct sxt_error *err = sxt_expr_check_fields(loader->set, NULL, last->origin.text, last->syntax);
         if (err)
             return sxt_source_locate(source, last->origin, err);
     }
     size_t earlier_warnings = source->warnings.count, missing = 0;
-    for (size_t i = 0; i < source->handlers.count; i++) {
-        const struct sxt_handler *handler = &source->handlers.items[i];
+    SXT_EACH(handler, &source->handlers) {
         memset(loader->classes, 0, loader->set->class_count);
         struct sxt_error *err = sxt_select_classes(loader->set, handler->pattern, loader->classes);
         if (!err) {
@@ -193,9 +191,8 @@ static struct sxt_error *load_annotations(struct model_loader *loader, const str
 
 static void find_hosts(const struct sxt_set *set, const struct sxt_host **hosts)
 {
-    for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
-        for (size_t i = 0; i < trace->cls->stream_count; i++) {
-            const struct sxt_stream_class *stream = &trace->cls->streams[i];
+    SXT_EACH_OF(trace, set->traces, set->trace_count) {
+        SXT_EACH_OF(stream, trace->cls->streams, trace->cls->stream_count) {
             for (size_t j = 0; j < stream->event_count; j++)
                 hosts[stream->events[j].index] = trace->host;
         }
@@ -239,8 +236,7 @@ static bool may_write(const struct sxt_statement *statement, const char *name)
 
 bool sxt_models_write(const struct sxt_models *models, const struct sxt_host *host, const char *name)
 {
-    for (size_t i = 0; i < models->bindings.count; i++) {
-        const struct sxt_binding *binding = &models->bindings.items[i];
+    SXT_EACH(binding, &models->bindings) {
         if (binding->host == host && (!name || may_write(binding->statements, name)))
             return true;
     }

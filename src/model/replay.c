@@ -86,8 +86,7 @@ static struct sxt_error *choose_streams(struct model_replay *replay)
         const struct sxt_stream *stream = &set->streams[i];
         for (size_t j = 0; j < stream->cls->event_count; j++)
             replay->streams[i] |= replay->classes[stream->cls->events[j].index];
-        for (size_t j = 0; j < stream->losses.count; j++) {
-            const struct sxt_loss *loss = &stream->losses.items[j];
+        SXT_EACH(loss, &stream->losses) {
             bool at_event = loss->vague || loss->kind == SXT_LOST_TO_DAMAGE;
             SXT_TRY(add_loss(replay, stream, at_event ? after_last_event(loss->span) : loss->span));
         }

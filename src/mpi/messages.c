@@ -18,12 +18,11 @@ static void add(struct rank_messages *messages, int kind, const char *text)
     SXT_AUTO(sxt_text) struct sxt_text message = {0};
     sxt_text_char(&message, (char)kind);
     sxt_text_add(&message, text);
-    uint32_t number;
     pthread_mutex_lock(&messages->lock);
     messages->saw_damage |= kind == SXT_DAMAGE;
     SXT_AUTO(sxt_error)
     struct sxt_error *not_kept =
-        message.failed ? sxt_no_memory() : sxt_intern(&messages->seen, sxt_packed(&message), &number);
+        message.failed ? sxt_no_memory() : sxt_intern(&messages->seen, sxt_packed(&message), NULL);
     pthread_mutex_unlock(&messages->lock);
     if (not_kept || sxt_team_leads(messages->team))
         say(kind, text);

@@ -100,8 +100,7 @@ static struct sxt_error *take_broadcast(void *context, const struct sxt_broadcas
 {
     struct plot *plot = context;
     struct sxt_point point = {SXT_NO_TIME, SXT_NO_TIME};
-    for (const struct sxt_reception *one = broadcast->receptions;
-         one < broadcast->receptions + broadcast->count; one++) {
+    SXT_EACH_OF(one, broadcast->receptions, broadcast->count) {
         point.x = one->host == plot->link->from ? one->time : point.x;
         point.y = one->host == plot->link->to ? one->time : point.y;
     }
@@ -230,7 +229,6 @@ struct sxt_error *sxt_plot_accuracy(const struct sxt_evaluation *evaluation, con
     SXT_AUTO(plot) struct plot plot = {.chart.out = out, .evaluation = evaluation, .link = link};
     SXT_TRY(measure_link(&plot, names));
     sxt_histogram_deinit(&plot.distances);
-    plot.distances = (struct sxt_histogram){0};
     SXT_TRY(sxt_each_broadcast(evaluation, take_broadcast, &plot));
 
     bool bounded = link->kind == SXT_LINK_ACCURATE;

@@ -204,8 +204,7 @@ static struct sxt_error *add_total(struct sync_listing *listing)
 static struct sxt_error *add_routes(struct sync_listing *listing)
 {
     const struct sxt_sync *sync = listing->sync;
-    for (size_t i = 0; i < sync->evidence.routes.count; i++) {
-        const struct sxt_sync_route *route = &sync->routes[i];
+    SXT_EACH_OF(route, sync->routes, sync->evidence.routes.count) {
         struct sxt_value cells[MOST_CELLS], *cell = put_route(listing, route->ends, cells);
         sxt_ns rtt = sync->rtts[route->number];
         *put_figures(&sync->quality.routes[route->number], cell) = known_if(rtt >= 0, sxt_int(rtt));
@@ -270,10 +269,8 @@ static struct sxt_error *add_broadcasts(struct sync_listing *listing)
 static struct sxt_error *add_tallies(struct sync_listing *listing)
 {
     const struct sxt_evidence *evidence = &listing->sync->evidence;
-    for (size_t i = 0; i < evidence->tallies.count; i++) {
-        const struct sxt_tally *tally = &evidence->tallies.items[i];
+    SXT_EACH(tally, &evidence->tallies)
         SXT_TRY(add_row(listing, (struct sxt_value[]){sxt_string(tally->what), sxt_uint(tally->count)}));
-    }
     return NULL;
 }
 

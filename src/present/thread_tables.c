@@ -69,11 +69,11 @@ static void thread_listing_cleanup(struct thread_listing *listing)
     sxt_text_deinit(&listing->names);
 }
 
-// The last time up to *time at which a fact about the thread was known. A loss does not take its name away.
+// The last time up to *time at which the thread's name was known. A loss does not take it away.
 static struct sxt_error *last_known(const struct sxt_host_history *source, const struct sxt_life *life,
-                                    const char *fact, sxt_ns *time)
+                                    sxt_ns *time)
 {
-    sxt_attr attr = sxt_attr_named(source->history, life->thread.attr, fact);
+    sxt_attr attr = sxt_attr_named(source->history, life->thread.attr, SXT_ATTR_NAME);
     for (;;) {
         struct sxt_interval interval;
         SXT_TRY(sxt_host_history_at(source, attr, *time, &interval));
@@ -92,7 +92,7 @@ static struct sxt_error *name_life(struct thread_listing *listing, const struct 
     SXT_TRY(sxt_thread_name(source, life->thread.number, last, &comm));
     sxt_ns known = last;
     if (comm.kind == SXT_NULL)
-        SXT_TRY(last_known(source, life, SXT_ATTR_NAME, &known));
+        SXT_TRY(last_known(source, life, &known));
     if (known != last)
         SXT_TRY(sxt_thread_name(source, life->thread.number, known, &comm));
     if (known != last && pid.kind == SXT_NULL)

@@ -138,8 +138,7 @@ static void write_struct(struct sxt_field_writer *writer, const struct sxt_field
     sxt_walk_struct(&writer->walk, field);
     sxt_text_char(out, '{');
     bool first = true;
-    for (uint32_t i = 0; i < field->child_count; i++) {
-        const struct sxt_field_class *member = &field->children[i];
+    SXT_EACH_OF(member, field->children, field->child_count) {
         if (member->hidden) {
             sxt_walk_skip(&writer->walk, member);
             continue;

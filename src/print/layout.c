@@ -118,8 +118,7 @@ static struct sxt_error *add_scope(struct sxt_script_builder *builder, const str
     }
     bool first = scope == SXT_PAYLOAD || comes_first(style, cls, scope);
     sxt_script_enter(builder, root);
-    for (uint32_t i = 0; i < root->child_count; i++) {
-        const struct sxt_field_class *member = &root->children[i];
+    SXT_EACH_OF(member, root->children, root->child_count) {
         if (!member->hidden) {
             const char *prefix = scope == SXT_PAYLOAD ? "" : key_prefix(cls, scope, member->name);
             sxt_write_member_name(builder->notation, prefix, member->name, first, &builder->literal);

@@ -1,8 +1,7 @@
 #include "query/count.h"
 
-#include <pthread.h>
-
 #include "base/bytes.h"
+#include "base/lock.h"
 #include "base/text.h"
 #include "trace/scan.h"
 
@@ -119,10 +118,7 @@ enum { NAME_BYTES = 4 };
 static void pack_value(struct sxt_text *key, struct sxt_value value)
 {
     // One event's signed 7 and another's unsigned 7 are the same group.
-    if (value.kind == SXT_INT && value.i >= 0)
-        sxt_pack_value(key, sxt_uint(value.u));
-    else
-        sxt_pack_value(key, value);
+    sxt_pack_value(key, value.kind == SXT_INT && value.i >= 0 ? sxt_uint(value.u) : value);
 }
 
 static struct sxt_str values_in(struct sxt_str key)
@@ -130,7 +126,7 @@ static struct sxt_str values_in(struct sxt_str key)
     return (struct sxt_str){key.data + NAME_BYTES, key.length - NAME_BYTES};
 }
 
-static struct sxt_error *add_to_group(struct own_groups *groups, struct sxt_str key, uint64_t count)
+static struct sxt_error *add_to_group(struct own_groups *groups, struct sxt_str key)
 {
     uint32_t group;
     SXT_TRY(sxt_intern(&groups->keys, key, &group));
@@ -138,7 +134,7 @@ static struct sxt_error *add_to_group(struct own_groups *groups, struct sxt_str 
         SXT_TRY(SXT_PUSH(&groups->counts, 0));
         groups->key_bytes += key.length;
     }
-    groups->counts.items[group] += count;
+    groups->counts.items[group]++;
     return NULL;
 }
 
@@ -184,13 +180,11 @@ static struct sxt_error *count_in_group(struct counter *counter, struct count_wo
     for (size_t i = 0; i < counter->by->count; i++)
         pack_value(key, sxt_expr_eval(counter->by->items[i], event, &worker->env));
     SXT_TRY(sxt_text_error(key));
-    SXT_TRY(add_to_group(&worker->groups, (struct sxt_str){key->data, key->length}, 1));
+    SXT_TRY(add_to_group(&worker->groups, sxt_packed(key)));
     if (SXT_LIKELY(worker->groups.counts.count < OWN_GROUPS && worker->groups.key_bytes < OWN_GROUP_BYTES))
         return NULL;
-    pthread_mutex_lock(&counter->lock);
-    struct sxt_error *err = merge(counter->groups, &worker->groups);
-    pthread_mutex_unlock(&counter->lock);
-    return err;
+    SXT_LOCK(&counter->lock);
+    return merge(counter->groups, &worker->groups);
 }
 
 static struct sxt_error *count_groups(void *context, unsigned index, const struct sxt_event *events,

@@ -61,7 +61,7 @@ struct sxt_error *sxt_find_lack(const struct sxt_set *set, unsigned needs, struc
     needs = with_implied(set, needs);
     // What the best equipped host lacks. Either event of a wake-up will do.
     uint64_t kinds = lack->kinds = kinds_of(needs);
-    for (const struct sxt_host *host = set->hosts; host < set->hosts + set->host_count; host++) {
+    SXT_EACH_OF(host, set->hosts, set->host_count) {
         uint64_t has = host->kernel ? sxt_kernel_kinds(set, host) : 0;
         uint64_t absent = kinds & ~(has & WAKE_UPS ? has | WAKE_UPS : has);
         if (__builtin_popcountll(absent) < __builtin_popcountll(lack->kinds))

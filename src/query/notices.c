@@ -85,10 +85,8 @@ struct lost {
 static struct lost sum_losses(const struct sxt_set *set, struct sxt_span span, enum sxt_loss_kind kind)
 {
     struct lost lost = {0};
-    for (const struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count;
-         stream++) {
-        for (size_t i = 0; i < stream->losses.count; i++) {
-            const struct sxt_loss *loss = &stream->losses.items[i];
+    SXT_EACH_OF(stream, set->streams, set->stream_count) {
+        SXT_EACH(loss, &stream->losses) {
             if (loss->kind != kind ||
                 sxt_span_is_empty(sxt_span_intersection(span, sxt_stream_span(stream, loss->span))))
                 continue;

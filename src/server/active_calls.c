@@ -2,8 +2,9 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
 #include <time.h>
+
+#include "base/lock.h"
 
 enum { WATCH_NS = 20000000 };
 
@@ -60,11 +61,10 @@ struct sxt_error *sxt_active_calls_create(struct sxt_active_calls **ret)
 
 void sxt_active_calls_stop(struct sxt_active_calls *calls)
 {
-    pthread_mutex_lock(&calls->lock);
+    SXT_LOCK(&calls->lock);
     calls->stopping = true;
     cancel_abandoned(calls);
     pthread_cond_broadcast(&calls->changed);
-    pthread_mutex_unlock(&calls->lock);
 }
 
 void sxt_active_calls_destroy(struct sxt_active_calls *calls)
@@ -97,7 +97,7 @@ static struct sxt_ticket **link_to(struct sxt_active_calls *calls, const struct 
 
 struct sxt_error *sxt_active_calls_enter(struct sxt_active_calls *calls, struct sxt_ticket *ticket)
 {
-    pthread_mutex_lock(&calls->lock);
+    SXT_LOCK(&calls->lock);
     ticket->next = NULL;
     *link_to(calls, NULL) = ticket;
     if (calls->stopping)
@@ -105,24 +105,21 @@ struct sxt_error *sxt_active_calls_enter(struct sxt_active_calls *calls, struct 
     pthread_cond_broadcast(&calls->changed);
     while (!ticket->monitor->cancelled && !has_turn(calls, ticket))
         pthread_cond_wait(&calls->changed, &calls->lock);
-    pthread_mutex_unlock(&calls->lock);
     return sxt_progress_add(ticket->monitor, 0);
 }
 
 void sxt_active_calls_leave(struct sxt_active_calls *calls, struct sxt_ticket *ticket)
 {
-    pthread_mutex_lock(&calls->lock);
+    SXT_LOCK(&calls->lock);
     *link_to(calls, ticket) = ticket->next;
     pthread_cond_broadcast(&calls->changed);
-    pthread_mutex_unlock(&calls->lock);
 }
 
 size_t sxt_active_calls_count(struct sxt_active_calls *calls)
 {
     size_t count = 0;
-    pthread_mutex_lock(&calls->lock);
+    SXT_LOCK(&calls->lock);
     for (const struct sxt_ticket *ticket = calls->tickets; ticket; ticket = ticket->next)
         count++;
-    pthread_mutex_unlock(&calls->lock);
     return count;
 }

@@ -36,8 +36,7 @@ static struct sxt_error *draw(struct sxt_timeline *timeline, void *result)
 static struct sxt_error *put_picture(struct sxt_call *call, const struct sxt_plot_list *plots,
                                      const char *name)
 {
-    for (size_t i = 0; i < plots->pictures.count; i++) {
-        const struct sxt_picture *picture = &plots->pictures.items[i];
+    SXT_EACH(picture, &plots->pictures) {
         if (strcmp(picture->name.data, name) == 0) {
             call->out.length = 0;
             sxt_text_append(&call->out, picture->svg.data, picture->svg.length);

@@ -21,8 +21,7 @@ void sxt_put_command(struct sxt_call *call, const char *name, const struct sxt_s
 {
     SXT_AUTO(sxt_text) struct sxt_text command = {0};
     sxt_text_printf(&command, "sextant %s", name);
-    for (size_t i = 0; i < settings->list.count; i++) {
-        const struct sxt_setting *setting = &settings->list.items[i];
+    SXT_EACH(setting, &settings->list) {
         sxt_ns time = invocation ? sxt_invocation_local_time(invocation, setting->name) : SXT_NO_TIME;
         if (time != SXT_NO_TIME) {
             sxt_shell_time(&command, call->timeline.set, setting->name, time, SXT_EMPTY_SPAN);
@@ -35,15 +34,4 @@ void sxt_put_command(struct sxt_call *call, const char *name, const struct sxt_s
     sxt_text_printf(&command, " %s", call->dataset->source.traces);
     sxt_put_string(&call->out, "command", sxt_text_string(&command));
     call->out.failed |= command.failed;
-}
-
-struct sxt_error *sxt_put_simple_command(struct sxt_call *call, const char *name, enum sxt_clock_use clocks,
-                                         struct sxt_setting option)
-{
-    SXT_AUTO_FREE struct sxt_settings settings = {0};
-    if (option.value && *option.value)
-        SXT_TRY(SXT_PUSH(&settings.list, option));
-    SXT_TRY(sxt_inherit_settings(call, clocks, false, &settings));
-    sxt_put_command(call, name, &settings, NULL);
-    return NULL;
 }

@@ -11,7 +11,3 @@ SXT_MUST_USE struct sxt_error *sxt_inherit_settings(const struct sxt_call *call,
 // Writes the member `command`. `invocation` has answered with those settings, or is NULL if none is a time.
 void sxt_put_command(struct sxt_call *call, const char *name, const struct sxt_settings *settings,
                      const struct sxt_invocation *invocation);
-
-// Both, for a command with one option of its own, which is left out if its value is NULL or empty.
-SXT_MUST_USE struct sxt_error *sxt_put_simple_command(struct sxt_call *call, const char *name,
-                                                      enum sxt_clock_use clocks, struct sxt_setting option);

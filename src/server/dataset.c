@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "analysis/options.h"
+#include "base/lock.h"
 #include "query/needs.h"
 #include "query/notices.h"
 
@@ -161,11 +162,11 @@ struct sxt_error *sxt_dataset_raw(struct sxt_dataset *dataset, struct sxt_datase
     *ret = dataset;
     if (!dataset->source.set->solution)
         return NULL;
-    pthread_mutex_lock(&dataset->raw_lock);
-    struct sxt_error *err = dataset->raw ? NULL : open_raw(dataset);
+    SXT_LOCK(&dataset->raw_lock);
+    if (!dataset->raw)
+        SXT_TRY(open_raw(dataset));
     *ret = dataset->raw;
-    pthread_mutex_unlock(&dataset->raw_lock);
-    return err;
+    return NULL;
 }
 
 struct sxt_error *sxt_dataset_settings(const struct sxt_dataset *dataset, bool clocks,

@@ -105,8 +105,11 @@ static struct sxt_error *answer(struct sxt_call *call)
     SXT_TRY(sxt_event_page_estimate(&page.events, &call->timeline, &total));
     sxt_put_value(out, "estimated_total", sxt_uint(total.count));
     sxt_put_bool(out, "exact", total.exact);
-    SXT_TRY(sxt_put_simple_command(call, "print", SXT_CLOCKS_AS_RECORDED,
-                                   (struct sxt_setting){"filter", .value = filter}));
+    SXT_AUTO_FREE struct sxt_settings settings = {0};
+    if (filter && *filter)
+        SXT_TRY(SXT_PUSH(&settings.list, (struct sxt_setting){"filter", .value = filter}));
+    SXT_TRY(sxt_inherit_settings(call, SXT_CLOCKS_AS_RECORDED, false, &settings));
+    sxt_put_command(call, "print", &settings, NULL);
     return page.events.search.env.context_only ? NULL : sxt_thread_lookup_failure(call->timeline.set);
 }
 

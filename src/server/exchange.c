@@ -21,11 +21,6 @@ enum http_status {
 
 static const char JSON[] = "application/json", API[] = "/api/", PAGE[] = "/index.html";
 
-static bool is(const char *text, const char *expected)
-{
-    return strcmp(text, expected) == 0;
-}
-
 static void refuse(struct sxt_http_exchange *exchange, enum http_status status, const char *error,
                    const char *hint)
 {
@@ -76,7 +71,7 @@ static const char *take_parameter(struct sxt_http_exchange *exchange, const char
     size_t kept = 0;
     for (size_t i = 0; i < exchange->query.list.count; i++) {
         struct sxt_setting parameter = exchange->query.list.items[i];
-        if (is(parameter.name, name))
+        if (sxt_is(parameter.name, name))
             value = parameter.value ? parameter.value : "";
         else
             exchange->query.list.items[kept++] = parameter;
@@ -97,7 +92,7 @@ static const char *type_of(const char *path)
     };
     const char *ending = strrchr(path, '.');
     for (size_t i = 0; ending && i < SXT_COUNT(types); i++) {
-        if (is(ending, types[i][0]))
+        if (sxt_is(ending, types[i][0]))
             return types[i][1];
     }
     return "application/octet-stream";
@@ -106,7 +101,7 @@ static const char *type_of(const char *path)
 static const struct sxt_page_file *find_file(const struct sxt_http_site *site, const char *path)
 {
     for (const struct sxt_page_file *file = site->files; file->path; file++) {
-        if (is(file->path, is(path, "/") ? PAGE : path))
+        if (sxt_is(file->path, sxt_is(path, "/") ? PAGE : path))
             return file;
     }
     return NULL;
@@ -166,9 +161,9 @@ static struct sxt_error *call_route(struct sxt_http_exchange *exchange, const st
                                     const struct sxt_http_route *route, const char *rest, bool *reopens)
 {
     const char *sync = take_parameter(exchange, "sync");
-    if (sync && !is(sync, "0") && !is(sync, "1"))
+    if (sync && !sxt_is(sync, "0") && !sxt_is(sync, "1"))
         return sxt_fail(SXT_E_USAGE, "sync takes 0 or 1");
-    bool raw_clocks = sync && is(sync, "0");
+    bool raw_clocks = sync && sxt_is(sync, "0");
     struct sxt_dataset *dataset = site->dataset;
     *reopens |= raw_clocks && dataset->source.set->solution;
     if (raw_clocks)
@@ -224,7 +219,7 @@ static void answer_route(struct sxt_http_exchange *exchange, const struct sxt_ht
 // A browser sends no token for the page's scripts and styles, which are the same for everyone.
 static bool needs_token(const struct sxt_page_file *file)
 {
-    return !file || is(file->path, PAGE);
+    return !file || sxt_is(file->path, PAGE);
 }
 
 static void take_invitation(struct sxt_http_exchange *exchange, struct sxt_http_site *site, const char *code)
@@ -242,20 +237,20 @@ static bool admit(struct sxt_http_exchange *exchange, struct sxt_http_site *site
                   const struct sxt_page_file *file)
 {
     const char *token = take_parameter(exchange, "token");
-    const char *code = is(exchange->path, "/") ? take_parameter(exchange, "invitation") : NULL;
+    const char *code = sxt_is(exchange->path, "/") ? take_parameter(exchange, "invitation") : NULL;
     if (!sxt_host_is_local(exchange->host))
         refuse(exchange, FORBIDDEN, "the Host header does not name this machine",
                "use 127.0.0.1 or localhost");
     else if (!sxt_origin_is_own(exchange->origin, exchange->host))
         refuse(exchange, FORBIDDEN, "pages from elsewhere may not ask", NULL);
-    else if (code && is(exchange->method, "GET"))
+    else if (code && sxt_is(exchange->method, "GET"))
         take_invitation(exchange, site, code);
     else if (needs_token(file) && !sxt_token_matches(&site->token, exchange->token ? exchange->token : token))
         refuse(exchange, FORBIDDEN, "the token is missing or wrong",
                "use the whole address that 'sextant view' printed; each run has a new token");
-    else if (exchange->acts && !is(exchange->method, "POST"))
+    else if (exchange->acts && !sxt_is(exchange->method, "POST"))
         refuse(exchange, BAD_METHOD, "this route takes POST", NULL);
-    else if (!exchange->acts && !is(exchange->method, "GET") && !is(exchange->method, "HEAD"))
+    else if (!exchange->acts && !sxt_is(exchange->method, "GET") && !sxt_is(exchange->method, "HEAD"))
         refuse(exchange, BAD_METHOD, "only GET and HEAD are served here", NULL);
     else if (exchange->has_body)
         refuse(exchange, TOO_LARGE, "a request may not have a body", NULL);

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/lock.h"
 
 enum { EDGE_BYTES = 4096 };
 
@@ -134,8 +135,7 @@ static struct sxt_error *search_again(struct sxt_file_watch *watch, bool *ret)
 static bool has_more_files(struct sxt_file_watch *watch)
 {
     bool more = false;
-    for (size_t i = 0; i < watch->places.files.count; i++) {
-        const struct file *place = &watch->places.files.items[i];
+    SXT_EACH(place, &watch->places.files) {
         struct stat now = status_of(place->path);
         if (!is_same(&now, &place->last)) {
             SXT_AUTO(sxt_error) struct sxt_error *err = search_again(watch, &more);
@@ -164,13 +164,12 @@ static void note(struct sxt_file_watch *watch, enum sxt_file_change change)
 
 enum sxt_file_change sxt_file_watch_look(struct sxt_file_watch *watch)
 {
-    pthread_mutex_lock(&watch->lock);
+    SXT_LOCK(&watch->lock);
     for (size_t i = 0; i < watch->sources.files.count && watch->change != SXT_FILES_REPLACED; i++)
         note(watch, look_at(&watch->sources.files.items[i]));
     if (!watch->change && has_more_files(watch))
         note(watch, SXT_FILES_GROWN);
     enum sxt_file_change change = watch->change;
-    pthread_mutex_unlock(&watch->lock);
     return change;
 }
 
@@ -186,8 +185,7 @@ struct sxt_error *sxt_file_watch_create(const struct sxt_dataset *dataset, struc
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     struct sxt_span opening = {nanoseconds(source->opened), nanoseconds(now)};
-    for (size_t i = 0; i < watch->sources.files.count; i++) {
-        struct file *file = &watch->sources.files.items[i];
+    SXT_EACH(file, &watch->sources.files) {
         file->size = (uint64_t)file->last.st_size;
         file->edges = file->size ? hash_edges(file) : 0;
         // What was written while the set was being opened is taken for a recording that goes on.

@@ -3,14 +3,11 @@
 
 #include <pthread.h>
 
-#include "base/array.h"
+#include "base/intern.h"
 #include "base/monitor.h"
 #include "base/text.h"
 
-struct sxt_note {
-    enum sxt_severity severity;
-    char *text;
-};
+enum { SXT_MOST_NOTES = 100 };
 
 typedef void sxt_listener_fn(enum sxt_severity severity, const char *text);
 
@@ -18,7 +15,8 @@ typedef void sxt_listener_fn(enum sxt_severity severity, const char *text);
 struct sxt_notes {
     struct sxt_monitor monitor;
     pthread_mutex_t lock;
-    SXT_ARRAY(struct sxt_note) kept; // Each once, and only the first hundred.
+    struct sxt_interner texts; // Each once, and only the first ones.
+    enum sxt_severity severities[SXT_MOST_NOTES];
     sxt_listener_fn *listener;
 };
 

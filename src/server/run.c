@@ -9,26 +9,21 @@
 
 enum { USUAL_ROWS = 2000, MOST_ROWS = 100000 };
 
-static bool is(const char *text, const char *expected)
-{
-    return strcmp(text, expected) == 0;
-}
-
 // A flag may be bare or empty, or 1 or 0 as elsewhere in a query.
 static struct sxt_error *add_parameter(const struct sxt_call *call, const struct sxt_analysis *analysis,
                                        struct sxt_setting setting, struct sxt_settings *settings)
 {
     const struct sxt_option *option;
     SXT_TRY(sxt_option_find(analysis, setting.name, &option));
-    if (sxt_option_names_a_file(option) || is(setting.name, "jobs"))
+    if (sxt_option_names_a_file(option) || sxt_is(setting.name, "jobs"))
         return sxt_fail(SXT_E_USAGE, "--%s can only be given on the command line", setting.name);
     // An analysis may hold this many of something in memory.
     if (sxt_option_is_a_count(option))
         SXT_TRY(sxt_call_integer(call, setting.name, 0, MOST_ROWS, &(int64_t){0}));
     if (option->type == SXT_OPTION_FLAG && setting.value) {
-        if (is(setting.value, "0") || is(setting.value, "false"))
+        if (sxt_is(setting.value, "0") || sxt_is(setting.value, "false"))
             return NULL;
-        if (!*setting.value || is(setting.value, "1") || is(setting.value, "true"))
+        if (!*setting.value || sxt_is(setting.value, "1") || sxt_is(setting.value, "true"))
             setting.value = NULL;
     }
     return SXT_PUSH(&settings->list, setting);
@@ -40,13 +35,13 @@ static struct sxt_error *gather_settings(const struct sxt_call *call, const stru
     bool own_clocks = false;
     for (size_t i = 0; i < call->parameter_count; i++) {
         struct sxt_setting setting = call->parameters[i];
-        if (is(setting.name, "rows"))
+        if (sxt_is(setting.name, "rows"))
             continue;
         SXT_TRY(add_parameter(call, analysis, setting, settings));
         own_clocks |= sxt_option_has_role(setting.name, SXT_FITS_CLOCKS);
     }
     struct sxt_texts models = call->dataset->source.models;
-    for (size_t i = 0; is(analysis->name, "state") && i < models.count; i++)
+    for (size_t i = 0; sxt_is(analysis->name, "state") && i < models.count; i++)
         SXT_TRY(SXT_PUSH(&settings->list, (struct sxt_setting){"model", .value = models.items[i]}));
     return sxt_inherit_settings(call, analysis->clocks, own_clocks, settings);
 }
@@ -93,8 +88,8 @@ struct sxt_error *sxt_call_analysis(struct sxt_call *call, const struct sxt_anal
 
     const char *format = sxt_call_text(call, "format");
     SXT_AUTO(sxt_table_sink) struct sxt_table_sink sink;
-    sxt_table_sink_init(&sink,
-                        analysis->tables && format && is(format, "text") ? SXT_FORMAT_TEXT : SXT_FORMAT_JSON);
+    sxt_table_sink_init(&sink, analysis->tables && format && sxt_is(format, "text") ? SXT_FORMAT_TEXT
+                                                                                    : SXT_FORMAT_JSON);
     sink.out = &call->out;
     sink.most_rows = (uint64_t)rows;
     sink.lone_table =

@@ -109,8 +109,7 @@ static struct sxt_error *put_losses(struct sxt_call *call)
     sxt_ns length = sxt_ns_sub(call->timeline.span.end, call->timeline.span.begin);
     sxt_ns gap = count > MOST_LOSSES ? sxt_ns_clamp((sxt_i128)(length / MOST_LOSSES) * streams) : 0;
     sxt_put_open(&call->out, "losses", '[');
-    for (const struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count;
-         stream++) {
+    SXT_EACH_OF(stream, set->streams, set->stream_count) {
         struct loss_writer writer = {call, stream, gap, SXT_EMPTY_SPAN};
         for (size_t i = 0; i < stream->losses.count; i++)
             add_loss(&writer, stream->losses.items[i].span);

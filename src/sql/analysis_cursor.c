@@ -272,7 +272,6 @@ static struct sxt_error *restart(struct analysis_cursor *cursor, const char *con
     cursor->at = 0;
     cursor->has_rowid = false;
     sxt_map_deinit(&cursor->alike);
-    cursor->alike = (struct sxt_map){0};
     if (cursor->is_whole && is_same(&options, &cursor->options))
         return NULL;
     struct run_options former = cursor->options;

@@ -125,9 +125,8 @@ static struct sxt_error *add_definition(struct sxt_sql_table *table, struct sxt_
 {
     SXT_AUTO(sxt_sql_schema) struct sxt_sql_schema schema = {0};
     SXT_TRY(table->describe(table, &schema));
-    char *line = sqlite3_mprintf("CREATE TABLE \"%w\"(%s);", table->name, sxt_text_string(&schema.text));
-    if (!line)
-        return sxt_no_memory();
+    char *line = SXT_TRY_ALLOC(
+        sqlite3_mprintf("CREATE TABLE \"%w\"(%s);", table->name, sxt_text_string(&schema.text)));
     sxt_printable(out, sxt_str(line));
     sqlite3_free(line);
     return NULL;

@@ -60,7 +60,7 @@ static struct sxt_error *add_edges(struct sxt_fitting *fitting, struct host_node
         nodes[link->from].edge_count++;
         nodes[link->to].edge_count++;
     }
-    for (struct host_node *node = nodes; node < nodes + solution->host_count; node++) {
+    SXT_EACH_OF(node, nodes, solution->host_count) {
         node->edges = edges;
         edges += node->edge_count;
         node->edge_count = 0;
@@ -84,7 +84,7 @@ static void flood(struct host_graph *graph, uint32_t start, bool forwards)
     graph->nodes[start].loop = loop;
     while (count) {
         const struct host_node *node = &graph->nodes[graph->members[--count]];
-        for (const struct edge *edge = node->edges; edge < node->edges + node->edge_count; edge++) {
+        SXT_EACH_OF(edge, node->edges, node->edge_count) {
             struct host_node *next = &graph->nodes[edge->host];
             if (next->loop || !(forwards ? edge->sends : edge->receives) ||
                 (next->downstream == loop) == forwards)
@@ -105,7 +105,7 @@ static void cut_open_links(struct host_graph *graph, uint32_t host_count, const 
     }
     for (uint32_t host = 0; host < host_count; host++) {
         const struct host_node *node = &graph->nodes[host];
-        for (struct edge *edge = node->edges; edge < node->edges + node->edge_count; edge++)
+        SXT_EACH_OF(edge, node->edges, node->edge_count)
             if (!edge->link->fit.count &&
                 (loose[host] || loose[edge->host] || graph->nodes[edge->host].loop != node->loop))
                 edge->length = INFINITY;
@@ -140,7 +140,7 @@ static uint32_t find_paths(struct host_graph *graph, uint32_t root, uint32_t *or
         if (visit.distance > node->distance)
             continue;
         order[count++] = visit.host;
-        for (const struct edge *edge = node->edges; edge < node->edges + node->edge_count; edge++) {
+        SXT_EACH_OF(edge, node->edges, node->edge_count) {
             const struct host_node *next = &graph->nodes[edge->host];
             double distance = visit.distance + edge->length;
             if (distance < (next->search == graph->search ? next->distance : INFINITY)) {

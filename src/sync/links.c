@@ -286,7 +286,7 @@ struct sxt_error *sxt_fit_links(struct sxt_fitting *fitting)
         SXT_TRY(unite_drafts(&drafts, evidence->team));
     if (regress)
         SXT_TRY(sxt_spool_read(&evidence->exchanges, add_exchanges, &drafts));
-    for (struct link_draft *draft = drafts.items; draft < drafts.items + drafts.count; draft++) {
+    SXT_EACH(draft, &drafts) {
         SXT_TRY(find_limits(draft));
         draft->wants_marks = regress ? draft->regression.count < 2 : draft->link.kind == SXT_LINK_APPROXIMATE;
         second_pass |= draft->wants_marks;
@@ -295,7 +295,7 @@ struct sxt_error *sxt_fit_links(struct sxt_fitting *fitting)
         SXT_TRY(sxt_spool_read(&evidence->messages, gather_marks, &drafts));
     if (second_pass && evidence->team)
         SXT_TRY(gather_all_marks(&drafts, evidence->team));
-    for (struct link_draft *draft = drafts.items; draft < drafts.items + drafts.count; draft++) {
+    SXT_EACH(draft, &drafts) {
         SXT_SORT(&draft->marks, sxt_compare_marks);
         SXT_TRY((regress ? fit_by_regression : fit_by_hull)(draft, &fitting->solution->arena));
         SXT_TRY(sxt_progress_add(fitting->options->monitor, 0));

@@ -39,7 +39,7 @@ static void piece_thread_cleanup(struct piece_thread *thread)
 static struct sxt_error *make_gates(struct piece_thread *thread, const struct sxt_marks *marks)
 {
     struct gate *gate = NULL;
-    for (const struct sxt_mark *mark = marks->items; mark < marks->items + marks->count; mark++) {
+    SXT_EACH(mark, marks) {
         if (!gate || gate->x != mark->x) {
             struct gate next = {.x = mark->x, .low = gate ? gate->low : SXT_NS_MIN, .high = SXT_NS_MAX};
             SXT_TRY(SXT_PUSH(&thread->gates, next));
@@ -194,8 +194,7 @@ static struct sxt_error *go_on(struct piece_thread *thread, struct piece_run *ru
 static struct sxt_error *pin_missed_gates(struct piece_thread *thread, struct sxt_transform curve)
 {
     size_t count = thread->knots.count;
-    for (const struct gate *gate = thread->gates.items; gate < thread->gates.items + thread->gates.count;
-         gate++) {
+    SXT_EACH(gate, &thread->gates) {
         sxt_ns y = sxt_transform_apply(curve, gate->x);
         if (y < gate->floor || y > gate->ceiling)
             SXT_TRY(SXT_PUSH(&thread->knots,

@@ -96,7 +96,7 @@ static struct sxt_error *place_group(struct reduction *reduction, struct sxt_gro
         bound_by_path(reduction, group->hosts[i]);
     }
     group->links.count = 0;
-    for (const struct sxt_link *link = solution->links; link < solution->links + solution->link_count; link++)
+    SXT_EACH_OF(link, solution->links, solution->link_count)
         if (reduction->forest.hosts[link->from].root == root &&
             reduction->forest.hosts[link->to].root == root)
             SXT_TRY(SXT_PUSH(&group->links, link));

@@ -119,7 +119,7 @@ static void enforce(struct sxt_causality *causality, const struct sxt_solution *
 
 static bool respects(struct sxt_transform transform, const struct sxt_marks *marks)
 {
-    for (const struct sxt_mark *mark = marks->items; mark < marks->items + marks->count; mark++) {
+    SXT_EACH(mark, marks) {
         sxt_ns y = sxt_transform_apply(transform, mark->x);
         if (mark->floor ? y < mark->y : y > mark->y)
             return false;

@@ -57,8 +57,7 @@ void sxt_solution_save(const struct sxt_solution *solution, struct sxt_text *out
     put(out, FORMAT_TAG);
     put(out, solution->host_count);
     put(out, solution->reference);
-    for (const struct sxt_clock_fit *fit = solution->hosts; fit < solution->hosts + solution->host_count;
-         fit++) {
+    SXT_EACH_OF(fit, solution->hosts, solution->host_count) {
         put(out, fit->reference);
         put(out, (union drift_bits){.ppm = fit->drift_ppm}.bits);
         put(out, fit->offset);

@@ -175,8 +175,7 @@ static void fit_to_screen(struct text_sink *self)
         bars += !!(self->columns.items[i].flags & SXT_COLUMN_BAR);
     size_t needed = line_width(self) + bars * GAP;
     size_t room = !screen ? SIZE_MAX : screen > needed ? screen - needed : 0;
-    for (size_t i = 0; i < self->columns.count; i++) {
-        struct column *column = &self->columns.items[i];
+    SXT_EACH(column, &self->columns) {
         if (column->flags & SXT_COLUMN_BAR && room >= bars * NARROWEST_BAR)
             column->bar_width = SXT_MIN(room / bars, (size_t)WIDEST_BAR);
     }
@@ -248,8 +247,7 @@ static void add_record(struct text_sink *self)
     size_t widest = 0;
     for (size_t i = 0; i < self->columns.count; i++)
         widest = SXT_MAX(widest, names[self->columns.items[i].index].width);
-    for (size_t i = 0; i < self->columns.count; i++) {
-        const struct column *column = &self->columns.items[i];
+    SXT_EACH(column, &self->columns) {
         add_styled(self, DIM, text_of(self, &names[column->index]));
         sxt_text_repeat(&self->writer.buffer, ' ', widest + GAP - names[column->index].width);
         add_tail(self, column, &values[column->index], widest + GAP);

@@ -29,7 +29,7 @@ static struct sxt_error *visit_attribute(struct sxt_timeline *timeline, struct s
         return NULL;
     SXT_TRY(sxt_sketch_pixels(owner->history, owner, (sxt_attr)row.number, viewport,
                               (struct sxt_sketch_options){0}, buckets));
-    for (const struct sxt_bucket *at = buckets; at < buckets + viewport.pixels; at++)
+    SXT_EACH_OF(at, buckets, viewport.pixels)
         visit(context, is_traced(owner, at) ? number_of(at->min) : NAN, number_of(at->max));
     return NULL;
 }

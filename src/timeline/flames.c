@@ -111,10 +111,8 @@ struct sxt_error *sxt_visit_frames(struct sxt_timeline *timeline, const struct s
     for (int64_t depth = 0; depth < (int64_t)depths; depth++) {
         slicer.attrs.items[0] = sxt_numbered_child(history, thread, depth);
         SXT_TRY(sxt_slicer_cut(&slicer, viewport, SXT_ALL_TIME));
-        for (size_t i = 0; i < slicer.slices.count; i++) {
-            const struct sxt_slice *frame = &slicer.slices.items[i];
+        SXT_EACH(frame, &slicer.slices)
             visit(context, depth, frame, sxt_history_value(history, frame->look.detail));
-        }
         SXT_TRY(sxt_timeline_check(timeline));
     }
     return NULL;

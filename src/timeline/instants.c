@@ -101,13 +101,9 @@ static struct sxt_error *fill(struct sxt_timeline *timeline, struct sxt_history_
     SXT_AUTO_FREE bool *hosts = SXT_TRY_ALLOC(calloc(set.host_count, sizeof(*hosts)));
     for (uint32_t host = 0; host < set.host_count; host++)
         hosts[host] = sxt_host_shows_instants(timeline, host);
-    SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
-    SXT_TRY(sxt_cursor_create(&set, &SXT_EVERYTHING, &cursor));
-    for (struct sxt_batch batch = {.count = 1}; batch.count;) {
-        SXT_TRY(sxt_cursor_read(cursor, &batch));
-        for (size_t i = 0; i < batch.count; i++)
-            if (hosts[batch.events[i]->packet->host] && batch.events[i]->time != SXT_NO_TIME)
-                SXT_TRY(record(&recording, batch.events[i]));
+    SXT_EACH_EVENT(event, &set, &SXT_EVERYTHING) {
+        if (hosts[event->packet->host] && event->time != SXT_NO_TIME)
+            SXT_TRY(record(&recording, event));
         SXT_TRY(sxt_writer_error(writer));
     }
     return NULL;

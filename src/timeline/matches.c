@@ -34,7 +34,7 @@ static struct sxt_error *take(void *context, unsigned worker, const struct sxt_e
 {
     (void)worker;
     struct sxt_matches *matches = context;
-    for (const struct sxt_event *event = events; event < events + count; event++) {
+    SXT_EACH_OF(event, events, count) {
         if (!sxt_search_matches(&matches->search, event))
             continue;
         matches->count++;

@@ -1,5 +1,7 @@
 #include "timeline/message_graphs.h"
 
+#include "base/lock.h"
+
 enum { KEPT_GRAPHS = 16 };
 
 struct message_graphs {
@@ -56,8 +58,6 @@ struct sxt_error *sxt_timeline_messages(struct sxt_timeline *timeline, const str
     void *kept;
     SXT_TRY(sxt_timeline_keep(timeline, &cached, &kept));
     struct message_graphs *cache = kept;
-    pthread_mutex_lock(&cache->lock);
-    struct sxt_error *err = find(cache, timeline, question, spare, ret);
-    pthread_mutex_unlock(&cache->lock);
-    return err;
+    SXT_LOCK(&cache->lock);
+    return find(cache, timeline, question, spare, ret);
 }

@@ -39,12 +39,11 @@ static void row_group_cleanup(struct row_group *group)
 static struct sxt_error *add(struct row_group *group, enum sxt_row_kind kind, int64_t number,
                              struct sxt_str name, double activity)
 {
-    const char *label =
-        sxt_arena_printf(&group->arena, "%s%.*s", kind == SXT_ROW_CPU ? "CPU " : "", SXT_STR_ARGS(name));
-    return label ? SXT_PUSH(&group->entries, (struct sxt_row_entry){{kind, group->host, number},
-                                                                    .label = sxt_str(label),
-                                                                    .activity = activity})
-                 : sxt_no_memory();
+    const char *label = SXT_TRY_ALLOC(
+        sxt_arena_printf(&group->arena, "%s%.*s", kind == SXT_ROW_CPU ? "CPU " : "", SXT_STR_ARGS(name)));
+    return SXT_PUSH(
+        &group->entries,
+        (struct sxt_row_entry){{kind, group->host, number}, .label = sxt_str(label), .activity = activity});
 }
 
 static void flush(struct row_group *group, const char *name, struct sxt_row_visitor visitor)

@@ -54,21 +54,15 @@ struct match_visitor {
 static struct sxt_error *read_window(struct sxt_search *search, struct sxt_span window,
                                      struct match_visitor *visitor)
 {
-    SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
     // A cursor reads streams that it cannot seek in to their very end, so there the loop below stops it.
     struct sxt_selection selection = {.span = {window.begin, search->seekable ? window.end : SXT_NS_MAX},
                                       .classes = search->classes};
-    SXT_TRY(sxt_cursor_create(search->set, &selection, &cursor));
-    for (struct sxt_batch batch = {.count = 1}; batch.count;) {
-        SXT_TRY(sxt_cursor_read(cursor, &batch));
-        for (size_t i = 0; i < batch.count; i++) {
-            const struct sxt_event *event = batch.events[i];
-            if (event->time > window.end)
-                return NULL;
-            visitor->content = sxt_search_matches(search, event) && !visitor->visit(visitor->context, event);
-            if (visitor->content)
-                return NULL;
-        }
+    SXT_EACH_EVENT(event, search->set, &selection) {
+        if (event->time > window.end)
+            return NULL;
+        visitor->content = sxt_search_matches(search, event) && !visitor->visit(visitor->context, event);
+        if (visitor->content)
+            return NULL;
     }
     return NULL;
 }
@@ -169,8 +163,7 @@ struct sxt_error *sxt_search_estimate(struct sxt_search *search, struct sxt_esti
     struct sample sample = {0};
     uint64_t passed = 0;
     double share = (double)SAMPLED_BYTES / (double)SXT_MAX(search->bytes, (uint64_t)1);
-    for (size_t s = 0; s < search->set->stream_count; s++) {
-        const struct sxt_stream *stream = &search->set->streams[s];
+    SXT_EACH_OF(stream, search->set->streams, search->set->stream_count) {
         for (size_t first = 0, end; first < stream->chunks.count; first = end) {
             end = stream->independent ? first + 1 : stream->chunks.count;
             if ((double)sample.bytes <= (double)passed * share)

@@ -39,7 +39,7 @@ static struct sxt_error *exact_at(struct cutter *cutter, sxt_ns time, struct sxt
     *ret = (struct sxt_slice){.start = SXT_NS_MIN, .end = SXT_NS_MAX};
     for (size_t i = 0; i < cutter->followers.count; i++) {
         struct attr_follower *follower = &cutter->followers.items[i];
-        if (time < follower->now.start || time >= follower->now.end)
+        if (!sxt_interval_holds(&follower->now, time))
             SXT_TRY(slicer->owner ? sxt_host_track_at(slicer->owner, follower->track, time, &follower->now)
                                   : sxt_track_at(follower->track, time, &follower->now));
         ret->start = SXT_MAX(ret->start, follower->now.start);

@@ -262,8 +262,7 @@ struct sxt_error *sxt_visit_slices(struct sxt_slice_reader *reader, size_t index
     struct sxt_span bounds = {timeline->span.begin, sxt_ns_add(timeline->span.end, instants)};
     viewport.end += viewport.end == timeline->span.end && instants;
     SXT_TRY(sxt_slicer_cut(&self.slicer, viewport, bounds));
-    for (size_t i = 0; i < self.slicer.slices.count; i++) {
-        const struct sxt_slice *slice = &self.slicer.slices.items[i];
+    SXT_EACH(slice, &self.slicer.slices) {
         struct sxt_value label;
         SXT_TRY(find_label(&self, slice, &label));
         visit(context, slice, label);

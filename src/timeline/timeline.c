@@ -1,6 +1,7 @@
 #include "timeline/timeline.h"
 
 #include "base/digits.h"
+#include "base/lock.h"
 #include "history/schema.h"
 
 struct sxt_kept {
@@ -57,19 +58,16 @@ static struct sxt_error *create(struct sxt_timeline *timeline, struct sxt_kept *
 struct sxt_error *sxt_timeline_keep(struct sxt_timeline *timeline, const struct sxt_cached_result *kind,
                                     void **ret)
 {
-    struct sxt_kept *kept = place_for(timeline->results, kind);
-    if (!kept)
-        return sxt_no_memory();
-    pthread_mutex_lock(&kept->lock);
+    struct sxt_kept *kept = SXT_TRY_ALLOC(place_for(timeline->results, kind));
+    SXT_LOCK(&kept->lock);
     struct sxt_error *err = kept->value ? NULL : create(timeline, kept);
     *ret = kept->value;
-    pthread_mutex_unlock(&kept->lock);
     return err;
 }
 
 bool sxt_rows_hold(const struct sxt_rows *rows, struct sxt_row row)
 {
-    for (const struct sxt_row *at = rows->items; at < rows->items + rows->count; at++)
+    SXT_EACH(at, rows)
         if (sxt_row_equal(*at, row))
             return true;
     return false;
@@ -78,8 +76,7 @@ bool sxt_rows_hold(const struct sxt_rows *rows, struct sxt_row row)
 const struct sxt_host_history *sxt_schedule_of(const struct sxt_timeline *timeline, uint32_t host)
 {
     const struct sxt_host_history *found = NULL;
-    for (size_t i = 0; i < timeline->states->histories.count; i++) {
-        const struct sxt_host_history *at = &timeline->states->histories.items[i];
+    SXT_EACH(at, &timeline->states->histories) {
         if (at->host->index != host)
             continue;
         if (sxt_attr_named(at->history, SXT_ROOT_ATTR, SXT_ATTR_CPUS) != SXT_NONE)
@@ -91,8 +88,7 @@ const struct sxt_host_history *sxt_schedule_of(const struct sxt_timeline *timeli
 
 const struct sxt_host_history *sxt_declared_of(const struct sxt_timeline *timeline, uint32_t host)
 {
-    for (size_t i = 0; i < timeline->states->histories.count; i++) {
-        const struct sxt_host_history *at = &timeline->states->histories.items[i];
+    SXT_EACH(at, &timeline->states->histories) {
         if (at->host->index == host && at->models)
             return at;
     }

@@ -102,7 +102,7 @@ static struct sxt_error *follow_switch(struct interrupts *interrupts, struct han
                                        const struct sxt_kernel_event *event)
 {
     const struct sxt_cpu *cpu = event->cpu;
-    for (const struct sxt_frame *frame = cpu->frames; frame < cpu->frames + cpu->depth; frame++) {
+    SXT_EACH_OF(frame, cpu->frames, cpu->depth) {
         struct handler *handler = handler_of(handlers, frame);
         if (handler && event->current && frame->kind == SXT_KERNEL_SOFTIRQ_ENTRY) {
             SXT_TRY(exchange(interrupts, handler, event->current));

@@ -137,18 +137,13 @@ static struct sxt_error *read_disk_names(struct sxt_io_requests *requests)
     for (size_t i = layout->first; i < (size_t)layout->first + layout->count; i++)
         choice.classes[i] |= strcmp(set->classes[i]->name, "lttng_statedump_end") == 0;
 
-    SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
     struct sxt_selection selection = {
         .span = SXT_ALL_TIME, .classes = choice.classes, .streams = choice.streams};
-    SXT_TRY(sxt_cursor_create(set, &selection, &cursor));
-    for (struct sxt_batch batch = {.count = 1}; batch.count;) {
-        SXT_TRY(sxt_cursor_read(cursor, &batch));
-        for (size_t i = 0; i < batch.count; i++) {
-            const struct sxt_kernel_class *cls = sxt_kernel_meaning(layout, batch.events[i]->cls);
-            if (!cls)
-                return NULL;
-            SXT_TRY(name_disk(requests, cls, batch.events[i]));
-        }
+    SXT_EACH_EVENT(event, set, &selection) {
+        const struct sxt_kernel_class *cls = sxt_kernel_meaning(layout, event->cls);
+        if (!cls)
+            return NULL;
+        SXT_TRY(name_disk(requests, cls, event));
     }
     return NULL;
 }

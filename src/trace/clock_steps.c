@@ -193,8 +193,7 @@ static bool step_together(const struct step_search *search, const struct timed_s
         const struct stream_steps *findings = &search->of_stream[group->streams.items[i]];
         if (findings->too_many || findings->falls.count != count)
             return false;
-        for (const struct backward_step *fall = findings->falls.items; fall < findings->falls.items + count;
-             fall++) {
+        SXT_EACH_OF(fall, findings->falls.items, count) {
             if (fall->other_cpu ||
                 (group->streams.count > 1 && sxt_ns_sub(fall->from, fall->to) <= LATEST_LONE_EVENT))
                 return false;
@@ -234,8 +233,7 @@ static struct sxt_error *shift_later_events(struct step_search *search, const st
     // What the packets declare may lie after any of the steps.
     for (size_t i = 0; i < group->streams.count; i++) {
         struct sxt_stream *stream = &search->set->streams[group->streams.items[i]];
-        for (struct sxt_loss *loss = stream->losses.items; loss < stream->losses.items + stream->losses.count;
-             loss++)
+        SXT_EACH(loss, &stream->losses)
             loss->span.end = sxt_ns_add(loss->span.end, loss->kind == SXT_LOST_TIME ? 0 : shift);
     }
     return NULL;
@@ -263,10 +261,8 @@ static struct sxt_error *lose_repeated_time(struct sxt_stream *stream, const str
 {
     if (findings->too_many)
         return lose_time(stream, SXT_ALL_TIME);
-    for (size_t k = 0; k < findings->falls.count; k++) {
-        const struct backward_step *fall = &findings->falls.items[k];
+    SXT_EACH(fall, &findings->falls)
         SXT_TRY(lose_time(stream, (struct sxt_span){fall->to, sxt_ns_add(fall->from, GAP - 1)}));
-    }
     return NULL;
 }
 
@@ -280,8 +276,7 @@ static int by_place(const void *left, const void *right)
 static struct sxt_error *place_outliers(struct sxt_stream *stream, const struct stream_steps *findings)
 {
     size_t counted_on = stream->clock_steps.count;
-    for (size_t i = 0; i < findings->outliers.count; i++) {
-        const struct outlier *outlier = &findings->outliers.items[i];
+    SXT_EACH(outlier, &findings->outliers) {
         sxt_ns shift = counted_on && outlier->falls_before
                            ? stream->clock_steps.items[outlier->falls_before - 1].shift
                            : 0;
@@ -339,7 +334,7 @@ static struct sxt_error *repair_host(struct step_search *search, uint32_t host)
         SXT_TRY(shift_later_events(search, &group));
     if (together && set->host_count == 1)
         SXT_TRY(list_stretches(search, &group));
-    for (struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count; stream++) {
+    SXT_EACH_OF(stream, set->streams, set->stream_count) {
         const struct stream_steps *findings = &search->of_stream[stream->index];
         if (stream->host != host || (!together && !found_any(findings)))
             continue;
@@ -358,8 +353,7 @@ static struct sxt_error *repair_host(struct step_search *search, uint32_t host)
 static void remember_span(const struct step_search *search, const struct sxt_trace *trace)
 {
     struct sxt_span span = SXT_EMPTY_SPAN;
-    for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count;
-         stream++) {
+    SXT_EACH_OF(stream, trace->streams, trace->stream_count) {
         if (!search->of_stream[stream->index].read || stream->seekable)
             return;
         span = sxt_span_union(span, search->of_stream[stream->index].span);
@@ -396,8 +390,7 @@ struct sxt_error *sxt_find_clock_steps(struct sxt_set *set)
 
 bool sxt_host_loses_time(const struct sxt_set *set, const struct sxt_host *host, struct sxt_span span)
 {
-    for (const struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count;
-         stream++) {
+    SXT_EACH_OF(stream, set->streams, set->stream_count) {
         for (size_t i = 0; stream->steps_back && stream->host == host->index && i < stream->losses.count;
              i++) {
             const struct sxt_loss *loss = &stream->losses.items[i];

@@ -31,3 +31,14 @@ static inline bool sxt_batch_steps_back(const struct sxt_batch *batch, sxt_ns *l
 
 // The next events, which are good until the next call.
 SXT_MUST_USE struct sxt_error *sxt_cursor_read(struct sxt_cursor *cursor, struct sxt_batch *ret);
+
+// Runs the next statement for each selected event, with a cursor of its own. As SXT_TRY does, it returns an
+// error from the calling function. Leave it early with `return`, not `break`.
+// clang-format off
+#define SXT_EACH_EVENT(event, set, selection) /* NOLINTBEGIN(bugprone-macro-parentheses): a declarator */ \
+    for (SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor_ = NULL; \
+         !cursor_ && ({ SXT_TRY(sxt_cursor_create(set, selection, &cursor_)); true; });) \
+        for (struct sxt_batch batch_; ({ SXT_TRY(sxt_cursor_read(cursor_, &batch_)); batch_.count; });) \
+            for (const struct sxt_event *event; batch_.count-- && (event = *batch_.events++, true);)
+// clang-format on
+// NOLINTEND(bugprone-macro-parentheses)

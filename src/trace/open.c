@@ -14,14 +14,13 @@ static struct sxt_error *number_classes(struct sxt_set *set)
         count += set->traces[i].class_count;
     set->classes = SXT_TRY_NEW_ARRAY(&set->arena, const struct sxt_event_class *, count + 1);
     SXT_AUTO(sxt_map) struct sxt_map first_of_family = {0};
-    for (struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
+    SXT_EACH_OF(trace, set->traces, set->trace_count) {
         uint64_t family = (uintptr_t)(trace->cls->lender ? trace->cls->lender : trace->cls);
         if (sxt_map_get(&first_of_family, family) == SXT_NONE)
             SXT_TRY(sxt_map_put(&first_of_family, family, (uint32_t)set->class_count));
         uint32_t gap = (uint32_t)set->class_count - sxt_map_get(&first_of_family, family);
         trace->classes = set->classes + set->class_count;
-        for (size_t s = 0; s < trace->cls->stream_count; s++) {
-            const struct sxt_stream_class *stream = &trace->cls->streams[s];
+        SXT_EACH_OF(stream, trace->cls->streams, trace->cls->stream_count) {
             for (size_t i = 0; i < stream->event_count; i++) {
                 stream->events[i].index = (uint32_t)set->class_count;
                 stream->events[i].original_gap = gap;

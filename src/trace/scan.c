@@ -51,8 +51,7 @@ static struct sxt_error *prepare(struct scan *scan, const struct sxt_set *set,
                                  const struct sxt_selection *selection)
 {
     uint64_t bytes = 0;
-    for (const struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count;
-         stream++) {
+    SXT_EACH_OF(stream, set->streams, set->stream_count) {
         struct sxt_chunk_range range = sxt_select_chunks(stream, selection);
         size_t step = stream->independent ? 1 : range.end - range.first;
         for (size_t first = range.first; first < range.end; first += step)

@@ -104,8 +104,7 @@ static struct sxt_error *add_trace_key(const struct sxt_trace *trace, struct sxt
     const int64_t settings[] = {trace->shift, repair->counter_bits, repair->period, repair->reordered};
     sxt_cache_key_add(key, settings, sizeof(settings));
     SXT_TRY(sxt_cache_key_add_file(key, trace->metadata));
-    for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count;
-         stream++) {
+    SXT_EACH_OF(stream, trace->streams, trace->stream_count) {
         sxt_cache_key_add(key, &stream->bytes,
                           sizeof(stream->bytes)); // A file may have grown since it was indexed.
         sxt_cache_key_add(key, &stream->steps_back, sizeof(stream->steps_back));

@@ -90,8 +90,7 @@ struct sxt_error *sxt_choose_owners(struct sxt_team *team, struct sxt_trace_owne
 
 void sxt_put_streams(struct sxt_text *out, const struct sxt_stream_list *streams)
 {
-    for (size_t i = 0; i < streams->count; i++) {
-        const struct sxt_stream *stream = &streams->items[i];
+    SXT_EACH(stream, streams) {
         SXT_PUT(out, uint64_t, stream->cls->id);
         SXT_PUT(out, struct sxt_stream, *stream);
         sxt_text_append(out, stream->losses.items, stream->losses.count * sizeof(struct sxt_loss));
@@ -124,8 +123,7 @@ struct sxt_error *sxt_get_streams(struct sxt_str packed, const struct sxt_trace_
 static struct sxt_error *share_clock_steps(struct sxt_set *set)
 {
     SXT_AUTO(sxt_text) struct sxt_text steps = {0};
-    for (const struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count;
-         stream++) {
+    SXT_EACH_OF(stream, set->streams, set->stream_count) {
         if (!stream->steps_back)
             continue;
         SXT_PUT(&steps, uint32_t, stream->index);
@@ -205,8 +203,7 @@ static struct sxt_error *pack_damage(void *state, struct sxt_text *out)
     const struct sxt_set *set = state;
     SXT_AUTO_FREE struct sxt_damage_list places = {0};
     SXT_TRY(sxt_damage_list(set->damage, &places));
-    for (size_t i = 0; i < places.count; i++) {
-        const struct sxt_damage *damage = &places.items[i];
+    SXT_EACH(damage, &places) {
         SXT_PUT(out, struct packed_damage,
                 {trace_of(set, damage), damage->stream ? damage->stream->index : SXT_NONE, damage->span,
                  damage->skipped_bytes});

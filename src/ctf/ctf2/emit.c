@@ -135,8 +135,7 @@ static struct sxt_error *put_options(struct json_emitter *emitter, const struct 
 {
     const char *separator = "";
     sxt_text_add(emitter->out, ", \"options\": [");
-    for (uint32_t i = 0; i < field->child_count; i++) {
-        const struct sxt_field_class *option = &field->children[i];
+    SXT_EACH_OF(option, field->children, field->child_count) {
         if (!option->chosen_by.count)
             continue;
         sxt_text_printf(emitter->out, "%s\n  {\"selector-field-ranges\": ", separator);
@@ -270,8 +269,7 @@ static struct sxt_error *put_stream(struct json_emitter *emitter, const struct s
     SXT_TRY(put_scope(emitter, SXT_PACKET_CONTEXT, stream->packet_context));
     SXT_TRY(put_scope(emitter, SXT_EVENT_HEADER, stream->event_header));
     SXT_TRY(put_scope(emitter, SXT_COMMON_CONTEXT, stream->common_context));
-    for (size_t i = 0; i < stream->event_count; i++) {
-        const struct sxt_event_class *event = &stream->events[i];
+    SXT_EACH_OF(event, stream->events, stream->event_count) {
         next_fragment(out, "event-record-class");
         put_count(out, "id", event->id);
         put_count(out, "data-stream-class-id", stream->id);

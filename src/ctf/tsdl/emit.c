@@ -160,8 +160,7 @@ static struct sxt_error *put_source(struct tsdl_emitter *emitter, const struct t
 static void put_labels(struct sxt_text *out, const struct sxt_field_class *field)
 {
     const char *separator = " { ";
-    for (const struct sxt_mapping *mapping = field->mappings;
-         mapping < field->mappings + field->mapping_count; mapping++) {
+    SXT_EACH_OF(mapping, field->mappings, field->mapping_count) {
         for (size_t i = 0; i < mapping->ranges.count; i++, separator = ", ") {
             struct sxt_range range = mapping->ranges.items[i];
             sxt_text_add(out, separator);
@@ -344,8 +343,7 @@ static struct sxt_error *put_stream(struct tsdl_emitter *emitter, const struct s
     SXT_TRY(put_scope(emitter, SXT_EVENT_HEADER, stream->event_header));
     SXT_TRY(put_scope(emitter, SXT_COMMON_CONTEXT, stream->common_context));
     sxt_text_add(out, "};\n\n");
-    for (size_t i = 0; i < stream->event_count; i++) {
-        const struct sxt_event_class *event = &stream->events[i];
+    SXT_EACH_OF(event, stream->events, stream->event_count) {
         sxt_text_add(out, "event {\n");
         put_attribute(out, "name", sxt_str(event->name));
         sxt_text_printf(out, "\tid = %" PRIu64 ";\n", event->id);

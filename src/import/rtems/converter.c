@@ -283,8 +283,7 @@ struct sxt_error *sxt_rtems_feed(struct sxt_rtems_converter *converter, const vo
 struct sxt_error *sxt_rtems_flush(struct sxt_rtems_converter *converter)
 {
     struct sxt_error *err = NULL;
-    for (size_t i = 0; i < converter->cpus.count; i++) {
-        struct rtems_cpu *cpu = &converter->cpus.items[i];
+    SXT_EACH(cpu, &converter->cpus) {
         if (cpu->stream.started && !cpu->stream.failed)
             sxt_error_keep_first(&err, sxt_ctf_cut(&cpu->stream, rtems_nanoseconds(cpu->latest)));
     }
@@ -294,8 +293,7 @@ struct sxt_error *sxt_rtems_flush(struct sxt_rtems_converter *converter)
 static struct sxt_error *end_dump(struct sxt_rtems_converter *c)
 {
     struct sxt_error *err = NULL;
-    for (size_t i = 0; i < c->cpus.count; i++) {
-        struct rtems_cpu *cpu = &c->cpus.items[i];
+    SXT_EACH(cpu, &c->cpus) {
         if (!cpu->stream.failed)
             sxt_error_keep_first(&err, release_cpu(c, cpu));
         forget_run(c, &cpu->run);

@@ -99,20 +99,14 @@ struct sxt_error *sxt_visit_context_ids(const struct sxt_set *set, const struct 
     SXT_AUTO(context_visit) struct context_visit visit = {0};
     visit.classes = SXT_TRY_NEW_ARRAY(&visit.arena, bool, set->class_count + 1);
     visit.readers = SXT_TRY_NEW_ARRAY(&visit.arena, struct sxt_context_reader *, set->class_count + 1);
-    for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
+    SXT_EACH_OF(trace, set->traces, set->trace_count) {
         for (size_t i = 0; trace->host == host && i < trace->class_count; i++)
             SXT_TRY(plan_class(&visit, set, trace->classes[i], dumped));
     }
     struct sxt_selection selection = {SXT_ALL_TIME, visit.classes, .own_clock = true};
-    SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
-    SXT_TRY(sxt_cursor_create(set, &selection, &cursor));
-    for (struct sxt_batch batch = {.count = 1}; batch.count;) {
-        SXT_TRY(sxt_cursor_read(cursor, &batch));
-        for (size_t i = 0; i < batch.count; i++) {
-            const struct sxt_event *event = batch.events[i];
-            const struct sxt_context_reader *reader = visit.readers[event->cls->index];
-            SXT_TRY(take(context, sxt_read_context_ids(reader, event), sxt_read_id(reader->tid, event)));
-        }
+    SXT_EACH_EVENT(event, set, &selection) {
+        const struct sxt_context_reader *reader = visit.readers[event->cls->index];
+        SXT_TRY(take(context, sxt_read_context_ids(reader, event), sxt_read_id(reader->tid, event)));
     }
     return NULL;
 }

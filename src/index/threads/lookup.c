@@ -1,7 +1,6 @@
 #include "index/threads/lookup.h"
 
-#include <pthread.h>
-
+#include "base/lock.h"
 #include "index/threads/kernel_ids.h"
 #include "index/threads/nearest_switch.h"
 #include "kernel/profile.h"
@@ -57,12 +56,9 @@ static void fail(struct lookup *lookup, struct sxt_error *err)
 {
     if (!err)
         return;
-    pthread_mutex_lock(&lookup->lock);
-    if (!lookup->failure)
-        lookup->failure = SXT_TAKE(err);
+    SXT_LOCK(&lookup->lock);
+    sxt_error_keep_first(&lookup->failure, err);
     lookup->failed = true;
-    pthread_mutex_unlock(&lookup->lock);
-    sxt_error_destroy(err);
 }
 
 static const struct class_plan no_lookup;
@@ -110,11 +106,10 @@ static const struct sxt_namespaces *namespaces_of(struct lookup *lookup, const s
 {
     struct host_state *state = &lookup->hosts[host->index];
     if (SXT_UNLIKELY(state->may_share_ids && !state->has_namespaces)) {
-        pthread_mutex_lock(&state->lock);
+        SXT_LOCK(&state->lock);
         if (!state->has_namespaces)
             fail(lookup, sxt_namespaces_init(&state->namespaces, lookup->set, host));
         state->has_namespaces = true;
-        pthread_mutex_unlock(&state->lock);
     }
     return &state->namespaces;
 }
@@ -192,9 +187,8 @@ static struct sxt_thread_cache *acquire_cache(struct lookup *lookup)
 static void release(struct sxt_thread_lookup *base, struct sxt_thread_cache *cache)
 {
     struct lookup *lookup = (struct lookup *)base;
-    pthread_mutex_lock(&lookup->lock);
+    SXT_LOCK(&lookup->lock);
     cache->in_use = false;
-    pthread_mutex_unlock(&lookup->lock);
 }
 
 struct question {
@@ -213,14 +207,11 @@ static struct sxt_error *find_kernel_id(struct lookup *lookup, struct sxt_schedu
     struct host_state *state = &lookup->hosts[question->host->index];
     if (SXT_UNLIKELY(!state->has_kernel_ids)) {
         const struct sxt_namespaces *namespaces = namespaces_of(lookup, question->host);
-        pthread_mutex_lock(&state->lock);
-        struct sxt_error *err =
-            state->has_kernel_ids
-                ? NULL
-                : sxt_kernel_ids_init(&state->kernel_ids, lookup->set, question->host, namespaces, schedule);
-        state->has_kernel_ids = !err;
-        pthread_mutex_unlock(&state->lock);
-        SXT_TRY(err);
+        SXT_LOCK(&state->lock);
+        if (!state->has_kernel_ids)
+            SXT_TRY(
+                sxt_kernel_ids_init(&state->kernel_ids, lookup->set, question->host, namespaces, schedule));
+        state->has_kernel_ids = true;
     }
     *ret = sxt_find_kernel_id(&state->kernel_ids, &question->ids, fact, likely);
     return NULL;
@@ -438,7 +429,7 @@ static void destroy(struct sxt_thread_lookup *base)
         sxt_arena_deinit(&cache->text);
         free(cache);
     }
-    for (struct host_state *state = lookup->hosts; state < lookup->hosts + hosts; state++) {
+    SXT_EACH_OF(state, lookup->hosts, hosts) {
         for (size_t i = 0; i < state->opened; i++)
             sxt_host_history_close(&state->histories[i]);
         sxt_namespaces_deinit(&state->namespaces);

@@ -17,7 +17,7 @@ static bool has_pid_ns(const struct sxt_trace *trace)
 bool sxt_may_share_ids(const struct sxt_set *set, const struct sxt_host *host)
 {
     SXT_AUTO(sxt_map) struct sxt_map owners = {0};
-    for (const struct sxt_trace *trace = set->traces; trace < set->traces + set->trace_count; trace++) {
+    SXT_EACH_OF(trace, set->traces, set->trace_count) {
         if (trace->host != host)
             continue;
         int64_t vpid = sxt_buffer_vpid(trace);

@@ -17,7 +17,7 @@ static struct sxt_error *report_table(const struct sxt_query *query, const struc
 {
     SXT_TRY(sxt_report_begin(query->report, &sxt_info_analyses_table, NULL, 0));
     SXT_AUTO(sxt_text) struct sxt_text missing = {0};
-    for (const struct sxt_info_command *analysis = commands; analysis < commands + count; analysis++) {
+    SXT_EACH_OF(analysis, commands, count) {
         SXT_TRY(sxt_explain_missing(query->set, analysis->missing, &missing));
         for (size_t i = 0; i < missing.length; i++) {
             if (missing.data[i] == '\n')
@@ -48,8 +48,7 @@ static struct sxt_error *find_group(struct groups *groups, const char *need, str
 {
     uint32_t number;
     SXT_TRY(sxt_intern(&groups->needs, sxt_str(need), &number));
-    if (number == groups->names.count)
-        SXT_TRY(SXT_PUSH(&groups->names, (struct sxt_text){0}));
+    SXT_TRY(SXT_REACH(&groups->names, number));
     *ret = &groups->names.items[number];
     return NULL;
 }
@@ -73,7 +72,7 @@ static struct sxt_error *tell(const struct sxt_query *query, const struct sxt_in
     SXT_AUTO(groups) struct groups groups = {0};
     struct sxt_text *available;
     SXT_TRY(find_group(&groups, "", &available));
-    for (const struct sxt_info_command *analysis = commands; analysis < commands + count; analysis++) {
+    SXT_EACH_OF(analysis, commands, count) {
         if (!analysis->records)
             SXT_TRY(add_analysis(&groups, query->set, analysis));
     }

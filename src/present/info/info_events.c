@@ -65,10 +65,8 @@ static struct sxt_error *add_trace(struct kinds *kinds, const struct sxt_trace *
                                    const uint64_t *counts)
 {
     bool of_kernel = sxt_trace_is_kernel(trace);
-    for (size_t i = 0; i < trace->cls->stream_count; i++) {
-        const struct sxt_stream_class *stream = &trace->cls->streams[i];
-        for (size_t j = 0; j < stream->event_count; j++) {
-            const struct sxt_event_class *cls = &stream->events[j];
+    SXT_EACH_OF(stream, trace->cls->streams, trace->cls->stream_count) {
+        SXT_EACH_OF(cls, stream->events, stream->event_count) {
             if (!selected || selected[cls->index])
                 SXT_TRY(add_class(kinds, cls, of_kernel, counts ? counts[cls->index] : 0));
         }
@@ -122,8 +120,7 @@ struct sxt_error *sxt_info_events(const struct sxt_query *query, const uint64_t 
         shown = SXT_MIN(present, (size_t)OVERVIEW_ROWS);
     }
     SXT_TRY(sxt_report_begin(query->report, &sxt_info_events_table, NULL, 0));
-    for (size_t i = 0; i < shown; i++) {
-        const struct kind *kind = &kinds.list.items[i];
+    SXT_EACH_OF(kind, kinds.list.items, shown) {
         struct sxt_value cells[] = {sxt_string(kind->name), sxt_string(kind->fields),
                                     counts ? sxt_uint(kind->count) : sxt_null()};
         SXT_TRY(sxt_report_row(query->report, cells));

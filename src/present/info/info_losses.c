@@ -32,25 +32,22 @@ struct gap {
     struct sxt_loss loss; // On the set's clock.
 };
 
-struct gap_listing {
-    SXT_ARRAY(struct gap) list;
-};
+typedef SXT_ARRAY(struct gap) gap_list;
 
-static struct sxt_error *add_gap(struct gap_listing *gaps, struct sxt_span within,
-                                 const struct sxt_stream *stream, struct sxt_loss loss)
+static struct sxt_error *add_gap(gap_list *gaps, struct sxt_span within, const struct sxt_stream *stream,
+                                 struct sxt_loss loss)
 {
     loss.span = sxt_stream_span(stream, loss.span);
     if (sxt_span_is_empty(sxt_span_intersection(loss.span, within)))
         return NULL;
-    return SXT_PUSH(&gaps->list, (struct gap){stream, loss});
+    return SXT_PUSH(gaps, (struct gap){stream, loss});
 }
 
 // Streams know what their packets declare. Damage inside a packet is only in the log.
-static struct sxt_error *collect_gaps(const struct sxt_query *query, struct gap_listing *gaps)
+static struct sxt_error *collect_gaps(const struct sxt_query *query, gap_list *gaps)
 {
     const struct sxt_set *set = query->set;
-    for (const struct sxt_stream *stream = set->streams; stream < set->streams + set->stream_count;
-         stream++) {
+    SXT_EACH_OF(stream, set->streams, set->stream_count) {
         for (size_t i = 0; i < stream->losses.count; i++)
             SXT_TRY(add_gap(gaps, query->span, stream, stream->losses.items[i]));
     }
@@ -100,20 +97,18 @@ struct sxt_error *sxt_info_losses(const struct sxt_query *query)
 {
     if (!sxt_report_wants(query->report, &sxt_info_losses_table))
         return NULL;
-    SXT_AUTO_FREE struct gap_listing gaps = {0};
+    SXT_AUTO_FREE gap_list gaps = {0};
     SXT_TRY(collect_gaps(query, &gaps));
-    SXT_SORT(&gaps.list, compare_gaps);
-    size_t shown = gaps.list.count;
-    if (sxt_report_is_overview(query->report))
-        shown = SXT_MIN(shown, (size_t)OVERVIEW_ROWS);
+    SXT_SORT(&gaps, compare_gaps);
+    size_t shown = SXT_MIN(gaps.count, sxt_report_room(query->report, OVERVIEW_ROWS));
     SXT_TRY(sxt_report_begin(query->report, &sxt_info_losses_table, NULL, 0));
     for (size_t i = 0; i < shown; i++)
-        SXT_TRY(report_gap(query, &gaps.list.items[i]));
+        SXT_TRY(report_gap(query, &gaps.items[i]));
     SXT_TRY(sxt_report_end(query->report));
-    if (shown == gaps.list.count)
+    if (shown == gaps.count)
         return NULL;
     SXT_AUTO(sxt_text) struct sxt_text more = {0};
-    sxt_text_count(&more, gaps.list.count - shown);
+    sxt_text_count(&more, gaps.count - shown);
     SXT_TRY(sxt_text_error(&more));
     return sxt_report_prose(query->report, "Not shown: %s more. --table losses lists all.",
                             sxt_text_string(&more));

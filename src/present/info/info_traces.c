@@ -123,8 +123,7 @@ static struct sxt_error *add_context_names(const struct sxt_trace_class *cls, st
 static struct sxt_error *count_cpus(const struct sxt_trace *trace, size_t *ret)
 {
     SXT_AUTO(sxt_map) struct sxt_map seen = {0};
-    for (const struct sxt_stream *stream = trace->streams; stream < trace->streams + trace->stream_count;
-         stream++) {
+    SXT_EACH_OF(stream, trace->streams, trace->stream_count) {
         if (stream->cpu != SXT_NO_CPU)
             SXT_TRY(sxt_map_put(&seen, (uint64_t)stream->cpu, 0));
     }
