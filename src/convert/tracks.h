@@ -47,7 +47,6 @@ SXT_MUST_USE struct sxt_error *sxt_tracks_init(struct sxt_tracks *tracks, const 
                                                const char *path, mode_t withheld);
 SXT_MUST_USE struct sxt_error *sxt_tracks_finish(struct sxt_tracks *tracks);
 void sxt_tracks_deinit(struct sxt_tracks *tracks);
-SXT_DEFINE_AUTO_VALUE(sxt_tracks)
 
 // A packet's fields go into `out` between these two.
 size_t sxt_tracks_open(struct sxt_tracks *tracks, uint32_t host);

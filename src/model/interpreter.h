@@ -26,7 +26,6 @@ SXT_MUST_USE struct sxt_error *sxt_interpreter_init(struct sxt_interpreter *inte
                                                     const struct sxt_host *host,
                                                     struct sxt_history_writer *writer);
 void sxt_interpreter_deinit(struct sxt_interpreter *interpreter);
-SXT_DEFINE_AUTO_VALUE(sxt_interpreter)
 
 void sxt_interpreter_step(struct sxt_interpreter *interpreter, const struct sxt_event *event);
 // Makes the deferred changes that are due by `time`.

@@ -1,8 +1,8 @@
 // layout.h: how the parts of an event make a line, in each format.
 //
-//     text   [time] (delta   ) host name:               { packet }   , { common }   , { specific }, { payload
-//     } JSON   {"time":1       ,"host":"h","cpu":  0  ... "a":1        ,"b":2         ,"c":3},"fields":{...}}
-//            stamp           heading             cpu    packet       common         own
+//     text   [time] (delta) host name:         { packet }, { common }, { specific }, { payload }
+//     JSON   {"time":1      ,"host":"h","cpu": 0 ... "a":1 ,"b":2      ,"c":3},"fields":{...}}
+//            stamp          heading            cpu packet  common      own
 //
 // In JSON and CSV the `name` piece follows the CPU, and the three contexts share one object.
 #pragma once

@@ -17,7 +17,6 @@ struct sxt_sql_names {
 SXT_MUST_USE struct sxt_error *sxt_sql_names_take(struct sxt_sql_names *names, const char *wanted,
                                                   const char *prefix, const char **ret);
 void sxt_sql_names_deinit(struct sxt_sql_names *names);
-SXT_DEFINE_AUTO_VALUE(sxt_sql_names)
 
 // The columns of a CREATE TABLE, as they are gathered. Zeroed is empty.
 struct sxt_sql_schema {

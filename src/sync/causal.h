@@ -50,4 +50,3 @@ SXT_MUST_USE struct sxt_error *sxt_causality_order(struct sxt_causality *causali
 bool sxt_causality_enforce(struct sxt_causality *causality, sxt_ns margin);
 
 void sxt_causality_deinit(struct sxt_causality *causality);
-SXT_DEFINE_AUTO_VALUE(sxt_causality)

@@ -16,7 +16,6 @@ struct sxt_event_rows {
 SXT_MUST_USE struct sxt_error *sxt_event_rows_init(struct sxt_event_rows *event_rows,
                                                    const struct sxt_set *set);
 void sxt_event_rows_deinit(struct sxt_event_rows *event_rows);
-SXT_DEFINE_AUTO_VALUE(sxt_event_rows)
 
 struct sxt_row sxt_place_event(struct sxt_event_rows *event_rows, const struct sxt_event *event);
 // Text is good until the next call.

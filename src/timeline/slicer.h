@@ -28,7 +28,6 @@ struct sxt_occurrences {
 };
 
 void sxt_occurrences_deinit(struct sxt_occurrences *occurrences);
-SXT_DEFINE_AUTO_VALUE(sxt_occurrences)
 
 struct sxt_slicer {
     const struct sxt_history *history;
