@@ -89,5 +89,24 @@ static inline void sxt_sort(void *items, size_t count, size_t size,
         low_;                                                                                                \
     })
 
+// Whether `condition` holds for any value of `index` below `count`. It stops at the first.
+#define SXT_ANY(index, count, condition)                                                                     \
+    ({                                                                                                       \
+        bool any_##index = false;                                                                            \
+        for (size_t index = 0; !any_##index && (index) < (size_t)(count); (index)++)                         \
+            any_##index = (condition);                                                                       \
+        any_##index;                                                                                         \
+    })
+
+// The sum of `term` over the same values: unsigned, unless the term is real.
+#define SXT_SUM(index, count, term)                                                                          \
+    ({                                                                                                       \
+        size_t index = 0;                                                                                    \
+        __typeof__((term) + (size_t)0) sum_ = 0;                                                             \
+        for (; (index) < (size_t)(count); (index)++)                                                         \
+            sum_ += (term);                                                                                  \
+        sum_;                                                                                                \
+    })
+
 // For sorting an array of C strings bytewise.
 int sxt_compare_strings(const void *left, const void *right);
