@@ -11,6 +11,8 @@
 // In the environment of a trace that has switches there: "cpus" if it has all of each CPU's, or else
 // "threads".
 #define SXT_SIDEBAND_SWITCHES "switch_records"
+// There too, as "threads", if the trace has only the events of the threads that the records name.
+#define SXT_SIDEBAND_FOLLOWED "followed"
 
 enum sxt_sideband_kind {
     SXT_SIDEBAND_NAME, // The thread is called `text`. With SXT_SIDEBAND_EXEC its old mappings are gone.

@@ -126,7 +126,10 @@ static void replay_event(struct sxt_replay *replay, const struct sxt_event *raw)
     struct sxt_kernel_event event = {raw, cls, replay->now, cpu, cpu->thread, .name = SXT_NONE};
     if (SXT_UNLIKELY(cls->fields[SXT_K_CONTEXT_TID]))
         use_context(replay, &event);
-    apply(replay, &event);
+    if (SXT_UNLIKELY(replay->follows_threads) && UINT64_C(1) << cls->kind & SXT_SCHEDULER_KINDS)
+        sxt_apply_if_followed(replay, &event);
+    else
+        apply(replay, &event);
 }
 
 struct replay_input {

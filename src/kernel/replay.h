@@ -53,6 +53,7 @@ struct sxt_replay {
     SXT_ARRAY(struct sxt_thread_note) notes;
     struct sxt_map note_of_tid;
     enum sxt_switch_records switch_records; // Those that are used.
+    bool follows_threads;                   // The trace has the events of only some.
     struct sxt_kernel_class switch_class;
     struct sxt_arena arena;
 };
@@ -123,6 +124,8 @@ void sxt_resume_cpu(struct sxt_replay *replay, struct sxt_cpu *cpu, int64_t leav
 SXT_MUST_USE struct sxt_error *sxt_sideband_start(struct sxt_replay *replay,
                                                   struct sxt_sideband_reader *reader);
 void sxt_sideband_apply(struct sxt_replay *replay, const struct sxt_sideband *record);
+// In place of sxt_replay_apply, for the scheduler's events in a trace that follows only some threads.
+void sxt_apply_if_followed(struct sxt_replay *replay, struct sxt_kernel_event *event);
 // Call it for a new thread.
 void sxt_use_thread_note(struct sxt_replay *replay, struct sxt_thread *thread);
 

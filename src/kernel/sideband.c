@@ -88,6 +88,12 @@ static void take_name(struct sxt_replay *replay, const struct sxt_sideband *reco
     keep_note(replay, note);
 }
 
+// Observers take a change of status to come of the latest event of the scheduler's, if the trace has any.
+static bool may_set_status(const struct sxt_replay *replay)
+{
+    return replay->switch_records && !(replay->machine.layout.event_kinds & SXT_SCHEDULER_KINDS);
+}
+
 static void take_fork(struct sxt_replay *replay, const struct sxt_sideband_head *head)
 {
     struct sxt_thread_note note = known_of(replay, head->other_pid, head->other_tid);
@@ -97,8 +103,11 @@ static void take_fork(struct sxt_replay *replay, const struct sxt_sideband_head 
         note.ppid = head->other_pid;
     keep_note(replay, note);
     // The event, where there is one, comes just after.
-    if (head->time >= replay->machine.span.begin && !(replay->machine.layout.kinds & SXT_KIND(FORK)))
-        sxt_replay_fork(replay, head->tid, replay->now);
+    if (head->time < replay->machine.span.begin || replay->machine.layout.kinds & SXT_KIND(FORK))
+        return;
+    struct sxt_thread *child = sxt_replay_fork(replay, head->tid, replay->now);
+    if (child && may_set_status(replay))
+        sxt_set_status(replay, child, SXT_STATUS_RUNNABLE, replay->now);
 }
 
 static void take_exit(struct sxt_replay *replay, const struct sxt_sideband_head *head)
@@ -109,8 +118,7 @@ static void take_exit(struct sxt_replay *replay, const struct sxt_sideband_head 
         return;
     thread->exiting = true;
     // perf stops following it here, unless it follows whole CPUs.
-    if (!(replay->machine.layout.kinds & SXT_KIND(SWITCH)) ||
-        replay->switch_records == SXT_SWITCHES_OF_THREADS)
+    if (!(replay->machine.layout.kinds & SXT_KIND(SWITCH)) || replay->follows_threads)
         sxt_set_status(replay, thread, SXT_STATUS_GONE, replay->now);
 }
 
@@ -146,13 +154,45 @@ static void switch_without_cpu(struct sxt_replay *replay, const struct sxt_sideb
     sxt_set_status(replay, thread, status, replay->now);
 }
 
+static void apply_switch(struct sxt_replay *replay, const struct sxt_event *raw, struct sxt_cpu *cpu,
+                         int64_t tid, int64_t state, int64_t next_tid)
+{
+    int64_t values[SXT_K_FIELD_COUNT];
+    for (size_t i = 0; i < SXT_COUNT(values); i++)
+        values[i] = SXT_UNKNOWN_ID;
+    values[SXT_K_TID] = tid;
+    values[SXT_K_STATE] = state;
+    values[SXT_K_NEXT_TID] = next_tid;
+    struct sxt_kernel_event event = {raw,         &replay->switch_class, replay->now,     cpu,
+                                     cpu->thread, .name = SXT_NONE,      .values = values};
+    sxt_replay_apply(replay, &event);
+}
+
+static bool is_followed(struct sxt_replay *replay, int64_t tid)
+{
+    return tid > 0 && (living(replay, tid) || find_note(replay, tid));
+}
+
+// Of any other thread nothing more will be heard, so it would seem to hold its CPU, or wait for one, for
+// ever. So would a followed one, if nothing shows when it comes back.
+void sxt_apply_if_followed(struct sxt_replay *replay, struct sxt_kernel_event *event)
+{
+    enum sxt_kernel_kind kind = event->cls->kind;
+    int64_t tid = sxt_integer_of(event, SXT_K_TID), next_tid = sxt_integer_of(event, SXT_K_NEXT_TID);
+    if (kind == SXT_KERNEL_SWITCH)
+        apply_switch(replay, event->event, event->cpu, tid,
+                     replay->switch_records ? sxt_integer_of(event, SXT_K_STATE) : SXT_UNKNOWN_ID,
+                     is_followed(replay, next_tid) ? next_tid : -1);
+    else if (is_followed(replay, tid) && (kind > SXT_KERNEL_FIRST_WAKEUP || replay->switch_records))
+        sxt_replay_apply(replay, event);
+}
+
 // The kernel writes a record for the thread that leaves and another for the one that comes. Each names both
 // if whole CPUs are followed. A thread that has been reaped has the id -1.
 static void take_switch(struct sxt_replay *replay, const struct sxt_sideband_head *head)
 {
     if (head->cpu < 0) {
-        // Observers could not tell these changes from those of the scheduler's events.
-        if (!(replay->machine.layout.event_kinds & SXT_SCHEDULER_KINDS))
+        if (may_set_status(replay))
             switch_without_cpu(replay, head);
         return;
     }
@@ -164,16 +204,8 @@ static void take_switch(struct sxt_replay *replay, const struct sxt_sideband_hea
     int64_t other = wide ? head->other_tid : -1, tid = leaves ? head->tid : other;
     if (tid == -1 && leaves && cpu->thread)
         tid = cpu->thread->tid;
-    int64_t values[SXT_K_FIELD_COUNT];
-    for (size_t i = 0; i < SXT_COUNT(values); i++)
-        values[i] = SXT_UNKNOWN_ID;
-    values[SXT_K_TID] = tid;
-    values[SXT_K_NEXT_TID] = leaves ? other : head->tid;
-    if (leaves)
-        values[SXT_K_STATE] = state_after(replay, head, tid);
-    struct sxt_kernel_event event = {NULL,        &replay->switch_class, replay->now,     cpu,
-                                     cpu->thread, .name = SXT_NONE,      .values = values};
-    sxt_replay_apply(replay, &event);
+    apply_switch(replay, NULL, cpu, tid, leaves ? state_after(replay, head, tid) : SXT_UNKNOWN_ID,
+                 leaves ? other : head->tid);
     if (cpu->thread && (wide || !leaves))
         sxt_set_number(replay, cpu->thread, SXT_FACT_PID, leaves ? head->other_pid : head->pid, replay->now);
 }
@@ -186,6 +218,8 @@ struct sxt_error *sxt_sideband_start(struct sxt_replay *replay, struct sxt_sideb
     if (records == SXT_SWITCHES_OF_CPUS && replay->machine.layout.event_kinds & SXT_KIND(SWITCH))
         records = SXT_NO_SWITCH_RECORDS;
     replay->switch_records = records;
+    replay->follows_threads =
+        records == SXT_SWITCHES_OF_THREADS || sxt_env_string(trace->cls, SXT_SIDEBAND_FOLLOWED);
     replay->switch_class = (struct sxt_kernel_class){.kind = SXT_KERNEL_SWITCH,
                                                      .profile = sxt_profile_of(trace->cls),
                                                      .version = sxt_linux_version(trace->cls)};

@@ -13,6 +13,7 @@ enum {
     SXT_PERF_FINISHED_ROUND = 68,
     SXT_PERF_ID_INDEX = 69,
     SXT_PERF_AUXTRACE = 71,
+    SXT_PERF_THREAD_MAP = 73,
     SXT_PERF_STAT = 76,
     SXT_PERF_EVENT_UPDATE = 78,
     SXT_PERF_FEATURE = 80,
@@ -45,6 +46,7 @@ enum sxt_perf_flag {
     SXT_PERF_EXCLUDE_KERNEL = 1 << 5,
     SXT_PERF_EXCLUDE_HV = 1 << 6,
     SXT_PERF_FREQUENCY = 1 << 10,
+    SXT_PERF_ENABLE_ON_EXEC = 1 << 12,
     SXT_PERF_PRECISE = 1 << 15, // The lower of two bits.
     SXT_PERF_SAMPLE_ID_ALL = 1 << 18,
     SXT_PERF_EXCLUDE_HOST = 1 << 19,

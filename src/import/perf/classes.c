@@ -167,6 +167,7 @@ static struct sxt_error *describe(struct sxt_builder *builder, const struct sxt_
                      recording->has_cpu_switches ? "cpus"
                      : recording->has_switches   ? "threads"
                                                  : NULL));
+    SXT_TRY(add_text(builder, SXT_SIDEBAND_FOLLOWED, recording->follows_threads ? "threads" : NULL));
     clock->name = clock_name(attr) ? clock_name(attr) : "unknown";
     bool is_wall_time = attr->flags & SXT_PERF_USE_CLOCKID && attr->clock == CLOCK_REALTIME;
     clock->unix_epoch = is_wall_time || recording->has_wall_time;

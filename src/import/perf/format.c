@@ -32,18 +32,26 @@ static struct sxt_error *check_attrs(const struct sxt_perf_recording *recording)
 static void say_what_is_left_out(const struct sxt_perf_recording *recording)
 {
     struct sxt_monitor *remarks = recording->conversion->remarks;
-    bool has_stacks = false, lacks_formats = false;
+    bool has_stacks = false, lacks_formats = false, has_switches = false;
     for (size_t i = 0; i < recording->attrs.count; i++) {
         const struct sxt_perf_attr *attr = &recording->attrs.items[i];
         has_stacks |= attr->samples && attr->sample_type & PERF_SAMPLE_STACK_USER;
-        lacks_formats |= attr->samples && attr->type == PERF_TYPE_TRACEPOINT &&
-                         !sxt_tracepoint_find(&recording->tracing, attr->config);
+        if (!attr->samples || attr->type != PERF_TYPE_TRACEPOINT)
+            continue;
+        const struct sxt_tracepoint *tracepoint = sxt_tracepoint_find(&recording->tracing, attr->config);
+        lacks_formats |= !tracepoint;
+        has_switches |= tracepoint && strcmp(tracepoint->name, "sched_switch") == 0;
     }
     if (lacks_formats)
         sxt_say(
             remarks, SXT_WARNING,
             "the formats of tracepoints are missing, as perf writes them last, so their events have a time, "
             "a CPU and a thread, but only the bytes of their fields");
+    if (has_switches && recording->follows_threads && !recording->has_switches)
+        sxt_say(
+            remarks, SXT_NOTE,
+            "perf followed only some threads, so it shows when they left a CPU, but seldom when they came "
+            "back; for that, record with -a or --switch-events");
     if (has_stacks)
         sxt_say(remarks, SXT_NOTE,
                 "copies of stacks are not unwound, so call chains have only the kernel's frames; for a "
@@ -71,7 +79,7 @@ static struct sxt_error *convert(struct sxt_conversion *conversion)
 
 const struct sxt_input_format sxt_perf_format = {
     .name = "perf",
-    .version = 1,
+    .version = 2,
     .contents = "perf.data",
     .probe = probe,
     .convert = convert,

@@ -211,7 +211,7 @@ struct sxt_error *sxt_perf_read_own_record(struct sxt_perf_recording *recording,
     struct sxt_byte_source source = {(const char *)record.bytes, .path = file->path,
                                      .at = SXT_PERF_HEAD_BYTES,  .end = record.size,
                                      .origin = offset,           .big_endian = recording->big_endian};
-    uint64_t feature;
+    uint64_t number;
     *trailing = 0;
     switch (record.type) {
     case SXT_PERF_ATTR:
@@ -230,14 +230,19 @@ struct sxt_error *sxt_perf_read_own_record(struct sxt_perf_recording *recording,
     case SXT_PERF_AUXTRACE:
         recording->has_hardware_trace = true;
         return sxt_source_number(&source, 8, trailing);
+    case SXT_PERF_THREAD_MAP: // After a count, the first thread's id.
+        source.at += 8;
+        SXT_TRY(sxt_source_number(&source, 8, &number));
+        recording->follows_threads = (int32_t)number > 0;
+        return NULL;
     case SXT_PERF_STAT:
         recording->has_counts = true;
         return NULL;
     case SXT_PERF_EVENT_UPDATE:
         return read_update(recording, &source);
     case SXT_PERF_FEATURE:
-        SXT_TRY(sxt_source_number(&source, 8, &feature));
-        return salvage_feature(recording, feature, &source);
+        SXT_TRY(sxt_source_number(&source, 8, &number));
+        return salvage_feature(recording, number, &source);
     default:
         return NULL;
     }

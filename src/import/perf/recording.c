@@ -96,6 +96,8 @@ struct sxt_error *sxt_perf_add_attr(struct sxt_perf_recording *recording, struct
     };
 #undef FIELD
     find_places(recording, &attr);
+    // Older versions write no list of threads.
+    recording->follows_threads |= attr.type == PERF_TYPE_TRACEPOINT && attr.flags & SXT_PERF_ENABLE_ON_EXEC;
     SXT_TRY(SXT_PUSH(&recording->attrs, attr));
     for (size_t at = 0; at + 8 <= ids.length; at += 8) {
         SXT_TRY(SXT_PUSH(&recording->ids, (struct sxt_perf_id){(uint32_t)recording->attrs.count - 1, -1}));

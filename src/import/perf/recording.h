@@ -51,6 +51,7 @@ struct sxt_perf_recording {
     const char *hostname, *release, *architecture; // Each may be NULL.
     bool has_wall_time;
     sxt_i128 wall_offset;
+    bool follows_threads; // Rather than whole CPUs.
     bool has_hardware_trace, has_counts, has_switches, has_cpu_switches;
     struct sxt_arena arena;
 };
