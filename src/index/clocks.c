@@ -180,7 +180,7 @@ static bool records_packets(const struct sxt_trace *trace)
         if (strstr(name, "net_dev_queue") || strstr(name, "inet_sock_local_out"))
             return true;
     }
-    return false;
+    return sxt_trace_is_capture(trace);
 }
 
 uint64_t sxt_packet_bytes(const struct sxt_set *set)

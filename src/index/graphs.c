@@ -81,7 +81,7 @@ static struct sxt_error *build(void *context, int fd, const char *path)
 static struct sxt_error *gather_packets(void *context)
 {
     struct graph_job *job = context;
-    return sxt_packets_gather(job->graphs->set, SXT_PACKETS_AT_LEADER, &job->packets);
+    return sxt_packets_gather(job->graphs->set, SXT_PACKETS_FOR_GRAPH, &job->packets);
 }
 
 static struct sxt_error *open_file(void *context, int fd, const char *path)

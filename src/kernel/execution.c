@@ -290,7 +290,7 @@ static struct sxt_error *on_event(void *context, const struct sxt_kernel_event *
         if (sxt_cause_of_send(execution->causes, event, &cause))
             add_cause(execution, event, &cause, object_for(execution, SXT_OBJECT_SENDER, event->cpu->id),
                       SXT_EDGE_SEND);
-        return NULL;
+        return sxt_causes_error(execution->causes);
     case SXT_KERNEL_DUMP_DISK: {
         uint32_t label = sxt_graph_intern_as(execution->writer, SXT_RESOURCE_DISK,
                                              sxt_kernel_text(cls, event->event, SXT_K_NAME));

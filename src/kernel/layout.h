@@ -64,6 +64,8 @@ uint64_t sxt_kernel_kinds(const struct sxt_set *set, const struct sxt_host *host
 // As a class's `version`.
 unsigned sxt_linux_version(const struct sxt_trace_class *trace);
 
+#define SXT_NET_KINDS (SXT_KIND(NET_SEND) | SXT_KIND(NET_RECEIVE))
+
 #define SXT_UNKNOWN_ID INT64_MIN
 
 // SXT_UNKNOWN_ID when the event lacks the field.

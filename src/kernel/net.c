@@ -1,7 +1,9 @@
 #include "kernel/net.h"
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "ctf/walk.h"
+#include "kernel/tap.h"
 
 enum item {
     SOURCE,
@@ -37,6 +39,10 @@ struct header_node {
 struct sxt_net_reader {
     const struct sxt_kernel_layout *layout;
     struct header_node *payloads; // By place in the layout.
+    struct sxt_tap *tap;          // NULL without a capture, and after a failure.
+    struct sxt_error *failure;
+    const struct sxt_trace *opened; // The capture whose file `fd` is.
+    int fd;
     struct sxt_arena arena;
 };
 
@@ -72,6 +78,8 @@ struct sxt_error *sxt_net_reader_create(const struct sxt_set *set, const struct 
                                         struct sxt_net_reader **ret)
 {
     SXT_AUTO(sxt_net_reader) struct sxt_net_reader *reader = SXT_TRY_ALLOC(calloc(1, sizeof(*reader)));
+    reader->fd = -1;
+    SXT_TRY(sxt_tap_create(set, layout, &reader->tap));
     reader->payloads = SXT_TRY_NEW_ARRAY(&reader->arena, struct header_node, (size_t)layout->count + 1);
     reader->layout = layout;
     for (size_t i = 0; i < layout->count; i++) {
@@ -87,6 +95,9 @@ void sxt_net_reader_destroy(struct sxt_net_reader *reader)
 {
     if (!reader)
         return;
+    sxt_tap_destroy(reader->tap);
+    sxt_error_destroy(reader->failure);
+    sxt_fd_cleanup(&reader->fd);
     sxt_arena_deinit(&reader->arena);
     free(reader);
 }
@@ -145,13 +156,17 @@ static uint32_t tcp_payload(const struct items *items)
     return total - SXT_MIN(headers, total);
 }
 
-bool sxt_net_read(const struct sxt_net_reader *reader, const struct sxt_event *event,
-                  struct sxt_net_header *ret)
+static const struct header_node *own_headers(const struct sxt_net_reader *reader,
+                                             const struct sxt_event *event)
+{
+    const struct header_node *payload = &reader->payloads[sxt_kernel_place(reader->layout, event->cls)];
+    return payload->leads_to_item ? payload : NULL;
+}
+
+static bool read_own(const struct header_node *payload, const struct sxt_event *event,
+                     struct sxt_net_header *ret)
 {
     enum { FRAGMENT_OFFSET = 0x1fff, UDP_HEADER = 8 };
-    const struct header_node *payload = &reader->payloads[sxt_kernel_place(reader->layout, event->cls)];
-    if (!payload->leads_to_item)
-        return false;
     *ret = (struct sxt_net_header){0};
     struct items items = {.flow = &ret->flow};
     struct sxt_walk walk;
@@ -162,8 +177,6 @@ bool sxt_net_read(const struct sxt_net_reader *reader, const struct sxt_event *e
     bool tcp = items.seen & 1U << SEQUENCE;
     if ((!tcp && !(items.seen & 1U << UDP_BYTES)) || (values[FRAGMENT] & FRAGMENT_OFFSET))
         return false;
-    struct sxt_str interface =
-        sxt_kernel_text(sxt_kernel_meaning(reader->layout, event->cls), event, SXT_K_NAME);
     ret->flow.source_port = (uint16_t)values[SOURCE_PORT];
     ret->flow.destination_port = (uint16_t)values[DESTINATION_PORT];
     ret->flow.protocol = tcp ? SXT_TCP : SXT_UDP;
@@ -176,7 +189,85 @@ bool sxt_net_read(const struct sxt_net_reader *reader, const struct sxt_event *e
                                                                                   : values[FLAGS] >> 8);
     ret->ip_id = (uint16_t)values[IP_ID];
     ret->checksum = (uint16_t)values[CHECKSUM];
+    return true;
+}
+
+bool sxt_net_header_of(const struct sxt_captured *packet, struct sxt_net_header *ret)
+{
+    *ret = (struct sxt_net_header){packet->flow,
+                                   packet->seq,
+                                   packet->ack,
+                                   packet->payload_length,
+                                   packet->flags & 0xff,
+                                   packet->ip_id,
+                                   .checksum = packet->checksum};
+    return packet->depth >= SXT_FRAME_UDP;
+}
+
+static bool failed(struct sxt_net_reader *reader, struct sxt_error *err)
+{
+    if (err) {
+        reader->failure = err;
+        sxt_tap_destroy(SXT_TAKE(reader->tap));
+    }
+    return err;
+}
+
+struct sxt_error *sxt_net_reader_error(struct sxt_net_reader *reader)
+{
+    return SXT_TAKE(reader->failure);
+}
+
+static const struct sxt_tapped *read_captured(struct sxt_net_reader *reader, const struct sxt_event *event,
+                                              struct sxt_net_header *ret)
+{
+    const struct sxt_tapped *tapped;
+    uint32_t uncut;
+    if (!reader->tap || failed(reader, sxt_tap_find(reader->tap, event, &tapped, &uncut)) || !tapped ||
+        !sxt_net_header_of(&tapped->packet, ret))
+        return NULL;
+    ret->payload += uncut;
+    return tapped;
+}
+
+bool sxt_net_read(struct sxt_net_reader *reader, const struct sxt_event *event, struct sxt_net_header *ret)
+{
+    const struct header_node *own = own_headers(reader, event);
+    if (own ? !read_own(own, event, ret) : !read_captured(reader, event, ret))
+        return false;
+    struct sxt_str interface =
+        sxt_kernel_text(sxt_kernel_meaning(reader->layout, event->cls), event, SXT_K_NAME);
     ret->interface = (uint16_t)sxt_hash_bytes(interface.data, interface.length, 0);
     ret->loopback = sxt_str_equal(interface, sxt_str("lo"));
     return true;
+}
+
+static struct sxt_error *read_payload(struct sxt_net_reader *reader, const struct sxt_tapped *tapped,
+                                      void *buffer, size_t size, size_t *got)
+{
+    const char *path = tapped->capture->source;
+    if (reader->opened != tapped->capture) {
+        sxt_fd_cleanup(&reader->fd);
+        reader->fd = -1;
+        reader->opened = tapped->capture;
+        SXT_TRY(sxt_file_open(path, &reader->fd, &(uint64_t){0}));
+    }
+    return sxt_read_at(reader->fd, path, buffer, SXT_MIN(size, (size_t)tapped->packet.payload_captured),
+                       tapped->packet.payload_offset, got);
+}
+
+size_t sxt_net_payload(struct sxt_net_reader *reader, const struct sxt_event *event, void *buffer,
+                       size_t size)
+{
+    struct sxt_net_header captured, traced;
+    const struct sxt_tapped *tapped = read_captured(reader, event, &captured);
+    const struct header_node *own = own_headers(reader, event);
+    if (!tapped || !tapped->capture->source || !tapped->packet.payload_captured)
+        return 0;
+    if (own &&
+        (!read_own(own, event, &traced) || traced.sequence != captured.sequence ||
+         traced.ip_id != captured.ip_id || memcmp(&traced.flow, &captured.flow, sizeof(traced.flow)) != 0))
+        return 0;
+    size_t got = 0;
+    return failed(reader, read_payload(reader, tapped, buffer, size, &got)) ? 0 : got;
 }

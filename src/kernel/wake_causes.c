@@ -77,6 +77,11 @@ void sxt_causes_destroy(struct sxt_causes *causes)
     free(causes);
 }
 
+struct sxt_error *sxt_causes_error(struct sxt_causes *causes)
+{
+    return sxt_net_reader_error(causes->reader);
+}
+
 // Named by its outgoing direction.
 static uint64_t connection_key(struct sxt_flow flow)
 {
@@ -153,7 +158,7 @@ struct sxt_error *sxt_causes_note(struct sxt_causes *causes, const struct sxt_ke
             (struct received){event->time, connection_key(sxt_flow_reversed(&header.flow)), last.thread,
                               is_notable, header.flow.protocol == SXT_TCP};
     }
-    return NULL;
+    return sxt_causes_error(causes);
 }
 
 static struct cpu_notes *notes_of(struct sxt_causes *causes, const struct sxt_cpu *cpu)

@@ -35,6 +35,9 @@ SXT_MUST_USE struct sxt_error *sxt_causes_create(const struct sxt_machine *machi
 void sxt_causes_destroy(struct sxt_causes *causes);
 SXT_DEFINE_AUTO(sxt_causes)
 
+// Ask after sxt_cause_of_send, which may have had to read a capture.
+SXT_MUST_USE struct sxt_error *sxt_causes_error(struct sxt_causes *causes);
+
 // For packets received, block requests completed, exits of interrupts, and wake-ups of interrupt threads.
 SXT_MUST_USE struct sxt_error *sxt_causes_note(struct sxt_causes *causes,
                                                const struct sxt_kernel_event *event);

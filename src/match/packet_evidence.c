@@ -167,7 +167,7 @@ struct sxt_error *sxt_packet_evidence(const struct sxt_set *set, struct sxt_evid
 {
     SXT_AUTO(gatherer) struct gatherer gatherer = {.evidence = evidence, .halves = SXT_SPOOL(struct half)};
     SXT_AUTO(sxt_packets) struct sxt_packets *packets = NULL;
-    SXT_TRY(sxt_packets_gather(set, SXT_PACKETS_BY_CONNECTION, &packets));
+    SXT_TRY(sxt_packets_gather(set, SXT_PACKETS_FOR_CLOCKS, &packets));
     SXT_TRY(sxt_match_packets(packets, add_trip, &gatherer));
     sxt_packets_destroy(SXT_TAKE(packets));
     SXT_TRY(sxt_spool_sort(&gatherer.halves, compare_halves));

@@ -5,6 +5,8 @@
 #include <pthread.h>
 
 #include "base/shuffle.h"
+#include "match/captured.h"
+#include "trace/cursor.h"
 #include "trace/scan.h"
 
 // So many events with one identity are a storm of repeats, and no use for matching.
@@ -61,7 +63,7 @@ struct sxt_packets {
     uint64_t *datagrams_sent; // By host.
 
     const struct sxt_kernel_layout *layout; // Of the host that is being read.
-    const struct sxt_net_reader *reader;
+    struct sxt_net_reader *reader;
     pthread_mutex_t lock;
 };
 
@@ -72,6 +74,22 @@ void sxt_packets_destroy(struct sxt_packets *packets)
     sxt_spool_deinit(&packets->records);
     free(packets->datagrams_sent);
     free(packets);
+}
+
+static struct sxt_error *add_record(struct sxt_packets *packets, const struct record *record)
+{
+    pthread_mutex_lock(&packets->lock);
+    packets->datagrams_sent[record->end.host] +=
+        !record->is_receive && record->header.flow.protocol == SXT_UDP;
+    struct sxt_error *err = sxt_spool_add(&packets->records, record);
+    pthread_mutex_unlock(&packets->lock);
+    return err;
+}
+
+static struct sxt_error *add_captured(void *packets, const struct sxt_event *event,
+                                      const struct sxt_net_header *header, bool is_receive)
+{
+    return add_record(packets, &(struct record){*header, {event->time, event->packet->host, -1}, is_receive});
 }
 
 static struct sxt_error *add_events(void *context, unsigned worker, const struct sxt_event *events,
@@ -85,15 +103,25 @@ static struct sxt_error *add_events(void *context, unsigned worker, const struct
             .end = {event->time, event->packet->host, sxt_event_cpu(event)},
             .is_receive = sxt_kernel_meaning(packets->layout, event->cls)->kind == SXT_KERNEL_NET_RECEIVE,
         };
-        if (!sxt_net_read(packets->reader, event, &record.header))
-            continue;
-        pthread_mutex_lock(&packets->lock);
-        packets->datagrams_sent[record.end.host] +=
-            !record.is_receive && record.header.flow.protocol == SXT_UDP;
-        err = sxt_spool_add(&packets->records, &record);
-        pthread_mutex_unlock(&packets->lock);
+        if (sxt_net_read(packets->reader, event, &record.header))
+            err = add_record(packets, &record);
     }
     return err;
+}
+
+// As a reader of captures needs them.
+static struct sxt_error *add_in_order(struct sxt_packets *packets, const struct sxt_set *set,
+                                      const struct sxt_selection *selection)
+{
+    SXT_AUTO(sxt_cursor) struct sxt_cursor *cursor = NULL;
+    SXT_TRY(sxt_cursor_create(set, selection, &cursor));
+    struct sxt_batch batch;
+    do {
+        SXT_TRY(sxt_cursor_read(cursor, &batch));
+        for (size_t i = 0; i < batch.count; i++)
+            SXT_TRY(add_events(packets, 0, batch.events[i], 1));
+    } while (batch.count);
+    return sxt_net_reader_error(packets->reader);
 }
 
 static struct sxt_error *read_host(struct sxt_packets *packets, const struct sxt_set *set,
@@ -107,9 +135,9 @@ static struct sxt_error *read_host(struct sxt_packets *packets, const struct sxt
     SXT_TRY(sxt_kernel_choice_init(&choice, set, &layout, SXT_NET_KINDS));
     packets->layout = &layout;
     packets->reader = reader;
-    struct sxt_error *err = sxt_scan(
-        set, &(struct sxt_selection){SXT_ALL_TIME, choice.classes, choice.streams, .own_clock = true},
-        add_events, packets);
+    struct sxt_selection selection = {SXT_ALL_TIME, choice.classes, choice.streams, .own_clock = true};
+    struct sxt_error *err = sxt_host_has_capture(set, host) ? add_in_order(packets, set, &selection)
+                                                            : sxt_scan(set, &selection, add_events, packets);
     packets->layout = NULL;
     return err;
 }
@@ -121,7 +149,7 @@ static uint64_t hash_connection(const void *record)
     return sxt_hash_bytes(flow, sizeof(*flow), 0) + sxt_hash_bytes(&back, sizeof(back), 0);
 }
 
-struct sxt_error *sxt_packets_gather(const struct sxt_set *set, enum sxt_packets_place place,
+struct sxt_error *sxt_packets_gather(const struct sxt_set *set, enum sxt_packets_use use,
                                      struct sxt_packets **ret)
 {
     SXT_AUTO(sxt_packets) struct sxt_packets *packets = SXT_TRY_ALLOC(malloc(sizeof(*packets)));
@@ -132,14 +160,19 @@ struct sxt_error *sxt_packets_gather(const struct sxt_set *set, enum sxt_packets
     };
     if (!packets->datagrams_sent)
         return sxt_no_memory();
-    for (size_t i = 0; i < set->host_count; i++) {
-        if (set->hosts[i].kernel && sxt_host_is_ours(set, &set->hosts[i]))
-            SXT_TRY(read_host(packets, set, &set->hosts[i]));
+    for (const struct sxt_host *host = set->hosts; host < set->hosts + set->host_count; host++) {
+        if (!sxt_host_is_ours(set, host))
+            continue;
+        bool captured = use == SXT_PACKETS_FOR_CLOCKS && sxt_host_has_capture(set, host);
+        if (captured && (!host->kernel || SXT_NET_KINDS & ~sxt_kernel_kinds(set, host)))
+            SXT_TRY(sxt_read_captured_ends(set, host, add_captured, packets));
+        else if (host->kernel)
+            SXT_TRY(read_host(packets, set, host));
     }
     sxt_progress_start(set->monitor, "matching packets", 0);
     SXT_TRY(sxt_team_sum(set->team, packets->datagrams_sent, set->host_count));
     SXT_TRY(sxt_shuffle_spool(set->team, &packets->records,
-                              place == SXT_PACKETS_AT_LEADER ? NULL : hash_connection));
+                              use == SXT_PACKETS_FOR_GRAPH ? NULL : hash_connection));
     SXT_TRY(sxt_spool_sort(&packets->records, compare_records));
     *ret = SXT_TAKE(packets);
     return NULL;

@@ -29,11 +29,12 @@ typedef struct sxt_error *sxt_trip_fn(void *context, const struct sxt_packet_tri
 // Sends and receives, ready to be matched.
 struct sxt_packets;
 
-// Which peers of a team get them. Both directions of a connection always go to the same one.
-enum sxt_packets_place { SXT_PACKETS_BY_CONNECTION, SXT_PACKETS_AT_LEADER };
+// For the graph, a team's leader gets them all. For the clocks, both directions of a connection go to one
+// peer, and a capture stands in for a host's kernel events where it has none.
+enum sxt_packets_use { SXT_PACKETS_FOR_CLOCKS, SXT_PACKETS_FOR_GRAPH };
 
 // Collective.
-SXT_MUST_USE struct sxt_error *sxt_packets_gather(const struct sxt_set *set, enum sxt_packets_place place,
+SXT_MUST_USE struct sxt_error *sxt_packets_gather(const struct sxt_set *set, enum sxt_packets_use use,
                                                   struct sxt_packets **ret);
 void sxt_packets_destroy(struct sxt_packets *packets);
 SXT_DEFINE_AUTO(sxt_packets)
@@ -45,7 +46,7 @@ SXT_MUST_USE struct sxt_error *sxt_match_packets(const struct sxt_packets *packe
 SXT_MUST_USE struct sxt_error *sxt_packet_evidence(const struct sxt_set *set, struct sxt_evidence *evidence);
 
 // Goes into cache keys. It changes whenever the same traces would give other matches.
-enum { SXT_PACKETS_VERSION = 2 };
+enum { SXT_PACKETS_VERSION = 3 };
 
 // The caller finishes the writer.
 SXT_MUST_USE struct sxt_error *sxt_packet_graph(const struct sxt_packets *packets,

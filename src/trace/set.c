@@ -34,23 +34,21 @@ bool sxt_trace_is_capture(const struct sxt_trace *trace)
     return tracer && strcmp(tracer, SXT_CAPTURE_TRACER) == 0;
 }
 
+bool sxt_host_has_capture(const struct sxt_set *set, const struct sxt_host *host)
+{
+    for (size_t i = 0; i < set->trace_count; i++) {
+        if (set->traces[i].host == host && sxt_trace_is_capture(&set->traces[i]))
+            return true;
+    }
+    return false;
+}
+
 uint64_t sxt_trace_bytes(const struct sxt_trace *trace)
 {
     uint64_t bytes = 0;
     for (size_t i = 0; i < trace->stream_count; i++)
         bytes += trace->streams[i].bytes;
     return bytes;
-}
-
-// LTTng's tracers read one clock, but each measures for itself how far that is from the wall clock.
-sxt_ns sxt_trace_offset_to_kernel(const struct sxt_trace *trace)
-{
-    const struct sxt_trace *kernel = trace->host->kernel;
-    const struct sxt_clock_class *own = trace->cls->streams->clock,
-                                 *wanted = kernel ? kernel->cls->streams->clock : NULL;
-    if (!own || !wanted || !own->uid || !wanted->uid || strcmp(own->uid, wanted->uid) != 0)
-        return 0;
-    return sxt_ns_sub(sxt_clock_time(wanted, 0), sxt_clock_time(own, 0));
 }
 
 void sxt_set_destroy(struct sxt_set *set)

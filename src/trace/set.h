@@ -81,9 +81,6 @@ bool sxt_trace_is_capture(const struct sxt_trace *trace);
 
 uint64_t sxt_trace_bytes(const struct sxt_trace *trace);
 
-// What brings its times in line with those of its host's kernel trace, where the two read one clock.
-sxt_ns sxt_trace_offset_to_kernel(const struct sxt_trace *trace);
-
 // From one step back of a clock to the next (stretches.h).
 struct sxt_stretch {
     struct sxt_span recorded; // On the host's own clock.
@@ -121,6 +118,8 @@ SXT_DEFINE_AUTO(sxt_set)
 
 // The trace that `cls` describes; or NULL.
 const struct sxt_trace *sxt_set_trace_of(const struct sxt_set *set, const struct sxt_trace_class *cls);
+
+bool sxt_host_has_capture(const struct sxt_set *set, const struct sxt_host *host);
 
 static inline bool sxt_host_is_ours(const struct sxt_set *set, const struct sxt_host *host)
 {

@@ -33,15 +33,15 @@ static void assignment_cleanup(struct assignment *assignment)
 
 // Leaves the number of each trace's host in its `owner`.
 static struct sxt_error *measure_hosts(struct assignment *assignment, struct sxt_trace_owner *traces,
-                                       size_t count)
+                                       size_t count, bool as_one)
 {
     SXT_AUTO(sxt_interner) struct sxt_interner identities = {0};
     assignment->row_bytes = count / 8 + 1;
     sxt_text_repeat(&assignment->unseen, 0, assignment->row_bytes);
     SXT_TRY(sxt_text_error(&assignment->unseen));
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t host;
-        SXT_TRY(sxt_host_number(&identities, traces[i].cls, i, &host));
+        uint32_t host = 0;
+        SXT_TRY(as_one ? NULL : sxt_host_number(&identities, traces[i].cls, i, &host));
         SXT_TRY(SXT_REACH(&assignment->sizes, host));
         struct host_size *size = &assignment->sizes.items[host];
         *size = (struct host_size){size->bytes + traces[i].bytes, host, traces[i].path};
@@ -78,7 +78,14 @@ struct sxt_error *sxt_choose_owners(struct sxt_team *team, struct sxt_trace_owne
     SXT_AUTO(assignment) struct assignment assignment = {0};
     assignment.loads = SXT_TRY_ALLOC(calloc(team->size, sizeof(uint64_t)));
     assignment.owners = SXT_TRY_ALLOC(calloc(count, sizeof(uint32_t)));
-    SXT_TRY(measure_hosts(&assignment, traces, count));
+    // Which recordings are of one host shows only to a peer that reads them all (relations.h).
+    bool recordings = false, disks_differ = false;
+    for (size_t i = 0; i < count; i++) {
+        recordings |= sxt_is_recording(traces[i].cls);
+        disks_differ |= traces[i].unseen;
+    }
+    SXT_TRY(recordings ? sxt_team_any(team, &disks_differ) : NULL);
+    SXT_TRY(measure_hosts(&assignment, traces, count, recordings && !disks_differ));
     SXT_TRY(sxt_team_gather_all(team, &assignment.unseen));
     SXT_SORT(&assignment.sizes, largest_first);
     for (size_t i = 0; i < assignment.sizes.count; i++)

@@ -3,6 +3,7 @@
 #include "expr/fields.h"
 #include "kernel/profile.h"
 #include "trace/cursor.h"
+#include "trace/hosts.h"
 
 int64_t sxt_buffer_vpid(const struct sxt_trace *trace)
 {
