@@ -1,0 +1,3 @@
+#pragma once
+
+unsigned render_image(long ms);
