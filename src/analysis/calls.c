@@ -103,8 +103,9 @@ static struct sxt_error *follow(struct calls *calls, const struct sxt_query *que
 
 static struct sxt_error *no_off_cpu(void)
 {
-    return sxt_error_hint(sxt_fail(SXT_E_NOT_FOUND, "the trace has no switches with call chains"), "%s",
-                          sxt_perf_tracer.recipes[SXT_CAP_FUNCTIONS].remark);
+    return sxt_error_hint(sxt_fail(SXT_E_NOT_FOUND, "the trace has no switches with call chains"),
+                          "Record with: %s -g -e sched:sched_switch %s", sxt_perf_tracer.create,
+                          sxt_perf_tracer.end);
 }
 
 static struct sxt_error *run_on_samples(struct sxt_query *query, const struct calls_args *args)
@@ -142,6 +143,8 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
         return sxt_error_hint(
             sxt_fail(SXT_E_USAGE, "--folded writes lines, so it takes no --format or --table"),
             "For the same as a table, use --table stacks.");
+    if (args->off_cpu && !sxt_set_has_stacks(query->set))
+        return no_off_cpu();
     SXT_TRY(sxt_require(query->set, missing));
     bool declared;
     SXT_TRY(sxt_probes_declared(query->set, sxt_call_probes, &declared));

@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "base/parallel.h"
 #include "convert/classes.h"
+#include "convert/companions.h"
 #include "convert/copy.h"
 #include "convert/formats.h"
 #include "trace/stream_cursor.h"
@@ -93,6 +94,7 @@ static struct sxt_error *start_trace(struct conversion *conversion, const struct
     struct sxt_error *err = sxt_ctf_write_metadata(folder, conversion->withheld, *cls);
     if (err)
         return err->code == SXT_E_UNSUPPORTED && major == 1 ? sxt_error_hint(err, "--as ctf2 keeps it") : err;
+    SXT_TRY(sxt_copy_companions(conversion->query, trace, *cls, folder, conversion->withheld));
     uint64_t id = 0;
     SXT_EACH_OF(stream, trace->streams, trace->stream_count) {
         // Readers would join two streams that share an id.

@@ -147,7 +147,9 @@ struct sxt_error *sxt_tracks_add_pairs(struct sxt_tracks *tracks, bool *taken)
     static const char *const calls[][2] = {{"syscall_entry_*", "syscall_exit_*"},
                                            {"compat_syscall_entry_*", "compat_syscall_exit_*"},
                                            {"raw_syscalls:sys_enter", "raw_syscalls:sys_exit"},
-                                           {"syscalls:sys_enter_*", "syscalls:sys_exit_*"}};
+                                           {"syscalls:sys_enter_*", "syscalls:sys_exit_*"},
+                                           {"sys_enter", "sys_exit"},
+                                           {"sys_enter_*", "sys_exit_*"}};
     for (size_t i = 0; i < SXT_COUNT(calls); i++)
         SXT_TRY(ask(tracks, &(struct sxt_question){.from = calls[i][0], .to = calls[i][1], .key = "$tid"},
                     taken));

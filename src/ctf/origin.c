@@ -55,6 +55,9 @@ enum sxt_file_origin sxt_ctf_origin(const char *path)
     struct sxt_str folder = {path, (size_t)(name - path)};
     if (strcmp(name, "metadata") == 0)
         return is_our_metadata(path) ? SXT_ORIGIN_OURS : SXT_ORIGIN_OTHER_TRACE;
+    if (strcmp(name, SXT_SIDEBAND_FILE) == 0 || strcmp(name, SXT_KALLSYMS_FILE) == 0 ||
+        strcmp(name, SXT_SOURCE_FILE) == 0)
+        return has_our_metadata(folder, "") ? SXT_ORIGIN_OURS : SXT_ORIGIN_OTHER;
     uint8_t head[UNTIMED_SIZES_OFFSET + 16];
     if (sxt_read_head(path, head, sizeof(head)) < sizeof(head))
         return SXT_ORIGIN_OTHER;

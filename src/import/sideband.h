@@ -6,8 +6,8 @@
 #include "base/ns.h"
 #include "base/text.h"
 #include "base/value.h"
+#include "ctf/origin.h"
 
-#define SXT_SIDEBAND_FILE ".sideband"
 // In the environment of a trace that has switches there: "cpus" if it has all of each CPU's, or else
 // "threads".
 #define SXT_SIDEBAND_SWITCHES "switch_records"

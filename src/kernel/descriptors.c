@@ -1,6 +1,7 @@
 #include "kernel/descriptors.h"
 
 #include "base/string_table.h"
+#include "kernel/arguments.h"
 #include "kernel/file_calls.h"
 #include "kernel/file_tables.h"
 
@@ -188,12 +189,10 @@ static struct sxt_error *find_call(struct sxt_descriptors *all, uint32_t name,
 
 // It can only fail for its arguments.
 static struct sxt_error *close_range(struct sxt_descriptors *all, const struct sxt_kernel_event *event,
-                                     const struct sxt_file_arguments *arguments, uint32_t table)
+                                     const struct pending *pending, uint32_t table)
 {
-    enum sxt_file_argument base = arguments->fields[SXT_ARG_FIRST] ? SXT_ARG_FIRST : SXT_ARG_FD;
-    int64_t first = sxt_file_integer(arguments, event->event, base);
-    int64_t last = sxt_file_integer(arguments, event->event, base + 1);
-    uint32_t flags = (uint32_t)sxt_file_integer(arguments, event->event, base + 2);
+    int64_t first = pending->fd, last = pending->other;
+    uint32_t flags = (uint32_t)pending->flags;
     if (!table || flags & ~(uint32_t)(LINUX_CLOSE_RANGE_UNSHARE | LINUX_CLOSE_RANGE_CLOEXEC))
         return NULL;
     if (flags & LINUX_CLOSE_RANGE_UNSHARE)
@@ -201,6 +200,11 @@ static struct sxt_error *close_range(struct sxt_descriptors *all, const struct s
     sxt_table_mark(&all->tables, table, (uint32_t)first, last == SXT_UNKNOWN_ID ? UINT32_MAX : (uint32_t)last,
                    0, flags & LINUX_CLOSE_RANGE_CLOEXEC ? SXT_CLOSES_ON_EXEC : SXT_NAMELESS);
     return NULL;
+}
+
+static int64_t argument(const struct sxt_kernel_event *entry, unsigned place)
+{
+    return place ? sxt_syscall_int(entry, place - 1) : SXT_UNKNOWN_ID;
 }
 
 static struct sxt_error *enter(struct sxt_descriptors *all, const struct sxt_kernel_event *event,
@@ -214,9 +218,9 @@ static struct sxt_error *enter(struct sxt_descriptors *all, const struct sxt_ker
     uint32_t table;
     SXT_TRY(table_of(all, event->current, &table));
     pending->time = event->time;
-    pending->fd = sxt_file_integer(arguments, event->event, SXT_ARG_FD);
-    pending->other = sxt_file_integer(arguments, event->event, SXT_ARG_OTHER_FD);
-    pending->flags = sxt_file_integer(arguments, event->event, SXT_ARG_FLAGS);
+    pending->fd = argument(event, pending->call->fd);
+    pending->other = argument(event, pending->call->other);
+    pending->flags = argument(event, pending->call->flags);
     pending->files[0] = file_of(all, table, pending->fd);
     pending->name.length = 0;
     if (pending->call->label)
@@ -235,7 +239,7 @@ static struct sxt_error *enter(struct sxt_descriptors *all, const struct sxt_ker
     case SXT_FILE_CLOSE: // Now, since another thread can get the number before this call returns.
         return set(all, table, pending->fd, SXT_NONE, false);
     case SXT_FILE_CLOSE_RANGE:
-        return close_range(all, event, arguments, table);
+        return close_range(all, event, pending, table);
     default:
         break;
     }

@@ -1,5 +1,4 @@
-// file_calls.h: the system calls that make, end or use a file descriptor, and where LTTng has their
-// arguments.
+// file_calls.h: the system calls that make, end or use a file descriptor, and where their arguments are.
 #pragma once
 
 #include "base/text.h"
@@ -29,21 +28,20 @@ enum sxt_file_action {
 struct sxt_file_call {
     const char *names[8];
     enum sxt_file_action action;
-    const char *label; // What it calls the descriptors that it makes, where there is no path.
+    const char *label;        // What it calls the descriptors that it makes, where there is no path.
+    uint8_t fd, other, flags; // The places of FD, OTHER_FD and FLAGS among its arguments, from 1; or 0.
 };
 
 // Never NULL.
 const struct sxt_file_call *sxt_file_call_named(const char *name);
 
+// What only LTTng records, as it lies in the program's memory or in the state dump.
 enum sxt_file_argument {
     SXT_ARG_FD,
     SXT_ARG_OTHER_FD,
     SXT_ARG_FLAGS,
     SXT_ARG_PATH,
     SXT_ARG_PORT,
-    SXT_ARG_FIRST, // And the next two: by position, for a call that the tracer cannot describe.
-    SXT_ARG_SECOND,
-    SXT_ARG_THIRD,
     SXT_ARG_COUNT
 };
 

@@ -7,12 +7,15 @@
 
 enum { MAX_SAMPLES = 256, MOST_ROUNDS = 4 };
 
-// Pairs whose names or keys do not give them away, the most telling first. LTTng's, then perf's.
+// Pairs whose names or keys do not give them away, the most telling first. LTTng's, perf's, ftrace's.
 static const struct sxt_question well_known[] = {
     {.from = "sched_waking", .to = "sched_switch", .key = "tid", .to_key = "next_tid"},
     {.from = "sched_wakeup", .to = "sched_switch", .key = "tid", .to_key = "next_tid"},
     {.from = "sched:sched_waking", .to = "sched:sched_switch", .key = "pid", .to_key = "next_pid"},
     {.from = "sched:sched_wakeup", .to = "sched:sched_switch", .key = "pid", .to_key = "next_pid"},
+    {.from = "sched_waking", .to = "sched_switch", .key = "pid", .to_key = "next_pid"},
+    {.from = "sched_wakeup", .to = "sched_switch", .key = "pid", .to_key = "next_pid"},
+    {.from = "sys_enter", .to = "sys_exit", .key = "$tid"},
     {.from = "syscall_entry_*", .to = "syscall_exit_*", .key = "$tid"},
     {.from = "block_rq_issue", .to = "block_rq_complete", .key = "dev,sector"},
     // RTEMS switches threads inside interrupts.

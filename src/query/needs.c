@@ -197,6 +197,16 @@ static const char *without_recipe(const struct sxt_set *set, struct sxt_lack *la
     return sxt_hosts_without_tracer(set) == set->host_count ? sxt_host_profile(set->hosts)->limits : NULL;
 }
 
+static bool has_only_captures(const struct sxt_set *set)
+{
+    for (size_t i = 0; i < set->trace_count; i++) {
+        const char *tracer = sxt_env_string(set->traces[i].cls, "tracer_name");
+        if (!tracer || strcmp(tracer, "pcap") != 0)
+            return false;
+    }
+    return true;
+}
+
 // The tracer to advise. If it cannot record what is needed but can record what would do instead, that becomes
 // the need.
 static const struct sxt_tracer *choose_tracer(const struct sxt_set *set, struct sxt_lack *lack)
@@ -204,7 +214,7 @@ static const struct sxt_tracer *choose_tracer(const struct sxt_set *set, struct 
     const struct sxt_host *host = set->hosts;
     while (host + 1 < set->hosts + set->host_count && !host->kernel)
         host++;
-    const struct sxt_tracer *tracer = sxt_tracer_for(host);
+    const struct sxt_tracer *tracer = has_only_captures(set) ? &sxt_perf_tracer : sxt_tracer_for(host);
     bool able = true;
     FOR_EACH_NEED(need, lack->needs)
     able &= kernel_kinds[need] || tracer->recipes[need].options || tracer->recipes[need].commands[0];

@@ -1,13 +1,16 @@
 #include "stacks/stacks.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/utsname.h>
 
 #include "base/file.h"
 #include "ctf/accessor.h"
+#include "ctf/origin.h"
 #include "ctf/walk.h"
 #include "stacks/mappings.h"
+#include "trace/sideband.h"
 
 enum { RECENT_FRAMES = 1 << 15, MAX_SITES = 1 << 20, MAX_FUNCTIONS = 1000000 };
 
@@ -108,19 +111,31 @@ void sxt_stacks_destroy(struct sxt_stacks *stacks)
     free(stacks);
 }
 
+static struct sxt_error *add_folders(struct sxt_arena *arena, const char *path, size_t count,
+                                     const char ***next)
+{
+    for (size_t i = 0; i < count; i++) {
+        int length = (int)(sxt_file_name(path) - path);
+        path = SXT_TRY_ALLOC(length ? sxt_arena_printf(arena, "%.*s", length - 1, path) : ".");
+        *(*next)++ = path;
+    }
+    return NULL;
+}
+
 // What came with a file lies beside it. CTF has folders of its own, so there it may lie above them.
 static struct sxt_error *find_folders(struct sxt_arena *arena, const struct sxt_trace *trace,
                                       struct sxt_recording_origin *origin)
 {
-    const char *path = trace->source ? trace->source : trace->real_path ? trace->real_path : trace->path;
-    // `perf record --threads` writes FOLDER/data.
-    size_t count = !trace->source ? 3 : strcmp(sxt_file_name(path), "data") == 0 ? 2 : 1;
-    for (size_t i = 0; i < count; i++) {
-        int length = (int)(sxt_file_name(path) - path);
-        path = SXT_TRY_ALLOC(length ? sxt_arena_printf(arena, "%.*s", length - 1, path) : ".");
-        origin->folders[i] = path;
-    }
-    return NULL;
+    const char **next = origin->folders, *source = trace->source;
+    char noted[PATH_MAX] = {0};
+    SXT_AUTO_FREE char *note = SXT_TRY_ALLOC(sxt_trace_hidden_file(trace, SXT_SOURCE_FILE));
+    if (!source && sxt_read_head(note, noted, sizeof(noted) - 1))
+        source = noted;
+    if (source) // `perf record --threads` writes FOLDER/data.
+        SXT_TRY(add_folders(arena, source, strcmp(sxt_file_name(source), "data") == 0 ? 2 : 1, &next));
+    return trace->source
+               ? NULL
+               : add_folders(arena, trace->real_path ? trace->real_path : trace->path, source ? 1 : 3, &next);
 }
 
 static struct sxt_error *recording_of(struct sxt_stacks *stacks, const struct sxt_trace *trace,
@@ -132,11 +147,12 @@ static struct sxt_error *recording_of(struct sxt_stacks *stacks, const struct sx
     struct recording *recording = SXT_TRY_NEW(&stacks->arena, struct recording);
     *ret = stacks->recordings[trace->index] = recording;
     SXT_TRY(sxt_mappings_init(&recording->mappings, trace));
+    SXT_AUTO_FREE char *kallsyms = SXT_TRY_ALLOC(sxt_trace_hidden_file(trace, SXT_KALLSYMS_FILE));
     struct utsname system;
     const char *hostname = sxt_env_string(trace->cls, "hostname");
     const struct sxt_clock_class *clock = trace->cls->stream_count ? trace->cls->streams->clock : NULL;
     recording->origin = (struct sxt_recording_origin){
-        .kallsyms = SXT_TRY_ALLOC(sxt_arena_printf(&stacks->arena, "%s/.kallsyms", trace->path)),
+        .kallsyms = SXT_TRY_ALLOC(sxt_arena_string(&stacks->arena, kallsyms)),
         .boot_id = clock && clock->uid ? clock->uid : "",
         .this_host = hostname && uname(&system) == 0 && strcmp(hostname, system.nodename) == 0,
         .anchor = recording->mappings.anchor,

@@ -1,10 +1,18 @@
 #include "trace/sideband.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
 
 enum { BUFFER_BYTES = 1 << 18 }; // A record has less than 64 KiB of text.
+
+char *sxt_trace_hidden_file(const struct sxt_trace *trace, const char *name)
+{
+    char *path;
+    int folder = (int)(sxt_file_name(trace->metadata) - trace->metadata);
+    return asprintf(&path, "%.*s%s", folder, trace->metadata, name) < 0 ? NULL : path;
+}
 
 struct sxt_error *sxt_sideband_reader_init(struct sxt_sideband_reader *reader, const struct sxt_trace *trace,
                                            unsigned kinds)
@@ -12,14 +20,12 @@ struct sxt_error *sxt_sideband_reader_init(struct sxt_sideband_reader *reader, c
     *reader = (struct sxt_sideband_reader){.due = SXT_NS_MAX, .trace = trace, .kinds = kinds};
     for (size_t i = 0; i < trace->cls->stream_count && !reader->clock; i++)
         reader->clock = trace->cls->streams[i].clock;
-    SXT_AUTO(sxt_text) struct sxt_text path = {0};
-    sxt_text_append(&path, trace->metadata, (size_t)(sxt_file_name(trace->metadata) - trace->metadata));
-    sxt_text_add(&path, SXT_SIDEBAND_FILE);
-    if (access(sxt_text_string(&path), F_OK) != 0)
-        return sxt_text_error(&path);
+    SXT_AUTO_FREE char *path = SXT_TRY_ALLOC(sxt_trace_hidden_file(trace, SXT_SIDEBAND_FILE));
+    if (access(path, F_OK) != 0)
+        return NULL;
     uint64_t size;
-    SXT_TRY(sxt_file_open(path.data, &reader->fd, &size));
-    reader->path = SXT_TAKE(path.data);
+    SXT_TRY(sxt_file_open(path, &reader->fd, &size));
+    reader->path = SXT_TAKE(path);
     reader->buffer = SXT_TRY_ALLOC(malloc(BUFFER_BYTES));
     return sxt_sideband_next(reader);
 }

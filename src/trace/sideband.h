@@ -7,6 +7,9 @@
 #include "import/sideband.h"
 #include "trace/set.h"
 
+// The path of one of the trace's hidden files (ctf/origin.h), which the caller frees. NULL without memory.
+char *sxt_trace_hidden_file(const struct sxt_trace *trace, const char *name);
+
 struct sxt_sideband_reader {
     struct sxt_sideband record; // Good until the next one is read. Its time is on the host's own clock.
     sxt_ns due;                 // The same time; SXT_NS_MAX after the last record.

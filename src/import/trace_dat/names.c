@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/pack.h"
+#include "ctf/origin.h"
 #include "import/tracepoints/take.h"
 
 // These two keep memory flat.
@@ -53,7 +54,7 @@ struct sxt_str sxt_dat_string_at(const struct sxt_dat_names *names, uint64_t add
 static struct sxt_error *save_symbols(struct sxt_dat_names *names, const struct sxt_text *text,
                                       const char *folder)
 {
-    const char *path = SXT_TRY_ALLOC(sxt_arena_printf(&names->arena, "%s/.kallsyms", folder));
+    const char *path = SXT_TRY_ALLOC(sxt_arena_printf(&names->arena, "%s/" SXT_KALLSYMS_FILE, folder));
     SXT_AUTO(sxt_fd) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666 & ~SXT_PRIVATE);
     if (fd < 0)
         return sxt_fail_errno(path, "create");
