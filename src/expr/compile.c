@@ -84,6 +84,8 @@ static struct sxt_error *compile_thread(const struct compiler *compiler, enum sx
     struct sxt_term source = constant(sxt_null());
     const char *names[] = {thread_sources[fact].contexts[0], thread_sources[fact].contexts[1],
                            thread_sources[fact].perf_field};
+    if (fact == SXT_COMM && sxt_env_find(compiler->cls->stream->trace, "names_in_context"))
+        names[1] = "comm";
     for (size_t i = 0; i < SXT_COUNT(names) && names[i] && is_null(&source); i++) {
         struct sxt_path_step step = {.name = names[i]};
         struct sxt_field_path path = {&step, 1, .context_only = names[i] != thread_sources[fact].perf_field};

@@ -3,6 +3,7 @@
 #include "base/names.h"
 #include "base/odd_character.h"
 #include "expr/expr.h"
+#include "import/alias.h"
 
 static const char *without_provider(const char *name)
 {
@@ -22,7 +23,8 @@ static bool select_matching(const struct sxt_set *set, const char *pattern, bool
         const char *name = set->classes[i]->name;
         if (!classes[i - set->classes[i]->original_gap] && set->classes[i]->original_gap)
             continue;
-        if (matches(pattern, short_names ? without_provider(name) : name))
+        if (matches(pattern, short_names ? without_provider(name) : name) ||
+            strcmp(pattern, sxt_class_alias(set->classes[i])) == 0)
             any = classes[i] = true;
     }
     return any;

@@ -12,6 +12,7 @@
     X(trace_dat) \
     X(perf) \
     X(pcap) \
+    X(ftrace_text) \
     X(rtems)
 // clang-format on
 

@@ -71,6 +71,7 @@ enum sxt_kernel_field {
     SXT_K_FILE_TABLE,
     SXT_K_CONTEXT_TID, // Of whoever was running, where the tracer recorded that.
     SXT_K_CONTEXT_PID,
+    SXT_K_CONTEXT_COMM,  // Only where no switch names threads.
     SXT_K_CONTEXT_FLAGS, // The kernel's, which say whether the CPU was in an interrupt.
     SXT_K_ARGUMENT,      // The first of a system call's; see arguments.h.
     SXT_K_FIELD_COUNT = SXT_K_ARGUMENT + SXT_MAX_ARGUMENTS,

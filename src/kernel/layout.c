@@ -121,6 +121,8 @@ static struct sxt_error *find_fields(struct sxt_arena *arena, const struct sxt_e
     SXT_TRY(find_field(arena, cls, profile->context_scope, profile->context_pid, &fields[SXT_K_CONTEXT_PID]));
     SXT_TRY(
         find_field(arena, cls, profile->context_scope, profile->context_flags, &fields[SXT_K_CONTEXT_FLAGS]));
+    if (sxt_env_find(cls->stream->trace, "names_in_context"))
+        SXT_TRY(find_field(arena, cls, profile->context_scope, "comm", &fields[SXT_K_CONTEXT_COMM]));
     meaning->page_frames = fields[SXT_K_PAGE] && sxt_child_find(cls->payload, "pfn");
     // A fork in the kernel's own words calls threads `pid`, and says nothing of their processes.
     if (meaning->kind == SXT_KERNEL_FORK && !sxt_child_find(cls->payload, "child_tid"))
@@ -144,6 +146,7 @@ static struct sxt_error *add_class(struct sxt_kernel_layout *layout, const struc
 {
     const struct sxt_trace_class *trace = cls->stream->trace;
     const char *architecture = sxt_env_string(trace, "architecture");
+    architecture = architecture ? architecture : sxt_env_string(trace, "syscall_numbers");
     struct sxt_kernel_class *meaning = SXT_TRY_NEW(&layout->arena, struct sxt_kernel_class);
     *meaning = (struct sxt_kernel_class){
         .kind = kind,

@@ -84,6 +84,11 @@ static void use_context(struct sxt_replay *replay, struct sxt_kernel_event *even
     if (event->current && event->current->tid == tid && event->current->pid == SXT_UNKNOWN_ID)
         sxt_set_number(replay, event->current, SXT_FACT_PID, sxt_integer_of(event, SXT_K_CONTEXT_PID),
                        event->time);
+    if (!event->cls->fields[SXT_K_CONTEXT_COMM] || !event->current || event->current->tid != tid)
+        return;
+    struct sxt_str name = sxt_kernel_text(event->cls, event->event, SXT_K_CONTEXT_COMM);
+    if (event->current->name.kind == SXT_NULL && !sxt_str_equal(name, sxt_str("<...>")))
+        sxt_set_name(replay, event->current, name, event->time);
 }
 
 SXT_ALWAYS_INLINE void apply(struct sxt_replay *replay, struct sxt_kernel_event *event)

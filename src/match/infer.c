@@ -3,20 +3,26 @@
 #include "base/escape.h"
 #include "base/intern.h"
 #include "base/names.h"
+#include "import/alias.h"
 #include "match/verbs.h"
 
 enum { MAX_SAMPLES = 256, MOST_ROUNDS = 4 };
 
 // Pairs whose names or keys do not give them away, the most telling first. LTTng's, perf's, ftrace's.
 static const struct sxt_question well_known[] = {
+    {.from = SXT_MARKER_BEGIN, .to = SXT_MARKER_END, .key = "$tid"},
+    {.from = SXT_ASYNC_MARKER_START, .to = SXT_ASYNC_MARKER_FINISH, .key = "tgid,name,cookie"},
+    // Each CPU has its own idle thread, and its own that is not known.
+    {.from = "funcgraph_entry", .to = "funcgraph_exit", .key = "$tid,($tid<=0)*$cpu"},
     {.from = "sched_waking", .to = "sched_switch", .key = "tid", .to_key = "next_tid"},
     {.from = "sched_wakeup", .to = "sched_switch", .key = "tid", .to_key = "next_tid"},
     {.from = "sched:sched_waking", .to = "sched:sched_switch", .key = "pid", .to_key = "next_pid"},
     {.from = "sched:sched_wakeup", .to = "sched:sched_switch", .key = "pid", .to_key = "next_pid"},
     {.from = "sched_waking", .to = "sched_switch", .key = "pid", .to_key = "next_pid"},
     {.from = "sched_wakeup", .to = "sched_switch", .key = "pid", .to_key = "next_pid"},
-    {.from = "sys_enter", .to = "sys_exit", .key = "$tid"},
     {.from = "syscall_entry_*", .to = "syscall_exit_*", .key = "$tid"},
+    {.from = "sys_enter", .to = "sys_exit", .key = "$tid"},
+    {.from = "sys_enter_*", .to = "sys_exit_*", .key = "$tid"},
     {.from = "block_rq_issue", .to = "block_rq_complete", .key = "dev,sector"},
     // RTEMS switches threads inside interrupts.
     {.from = "irq_handler_entry", .to = "irq_handler_exit", .key = "irq,$cpu"},
@@ -67,7 +73,7 @@ static struct sxt_error *spell_out(const struct sxt_set *set, const char **name)
     SXT_AUTO_FREE bool *classes = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(*classes)));
     SXT_TRY(sxt_select_classes(set, *name, classes));
     for (size_t i = 0; i < set->class_count && !strchr(*name, '*'); i++)
-        if (classes[i])
+        if (classes[i] && strcmp(*name, sxt_class_alias(set->classes[i])) != 0)
             *name = set->classes[i]->name;
     return NULL;
 }
@@ -125,9 +131,9 @@ static struct sxt_error *propose_all(struct search *search)
         uint32_t number;
         if (set->classes[i]->original_gap)
             continue;
-        SXT_TRY(sxt_intern(&search->names, sxt_str(set->classes[i]->name), &number));
+        SXT_TRY(sxt_intern(&search->names, sxt_str(sxt_class_alias(set->classes[i])), &number));
         if (number == distinct.count)
-            SXT_TRY(SXT_PUSH(&distinct, set->classes[i]->name));
+            SXT_TRY(SXT_PUSH(&distinct, sxt_class_alias(set->classes[i])));
     }
     SXT_EACH_OF(known, well_known, SXT_COUNT(well_known))
         if (agrees(from, known->from) && agrees(to, known->to) && names_events(search, known->from) &&
@@ -139,7 +145,8 @@ static struct sxt_error *propose_all(struct search *search)
         return propose_partners(search, from ? from : to, !from);
     // System calls are one question, not hundreds.
     for (size_t i = 0; i < distinct.count; i++)
-        if (!strstr(distinct.items[i], "syscall_e"))
+        if (!strstr(distinct.items[i], "syscall_e") &&
+            !sxt_str_starts(sxt_str(distinct.items[i]), "sys_enter_"))
             SXT_TRY(propose_partners(search, distinct.items[i], false));
     return NULL;
 }

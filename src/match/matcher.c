@@ -1,12 +1,14 @@
 // Compiles a question.
+#include "import/alias.h"
 #include "match/match.h"
 
 #include "match/verbs.h"
 
+// A marker is a program's, though the kernel records it.
 static bool is_of_kernel(const struct sxt_event_class *cls)
 {
     const char *domain = sxt_env_string(cls->stream->trace, "domain");
-    return domain && strcmp(domain, "kernel") == 0;
+    return domain && strcmp(domain, "kernel") == 0 && sxt_class_alias(cls) == cls->name;
 }
 
 static struct sxt_error *init_side(struct sxt_matcher *matcher, struct sxt_match_side *side,
@@ -22,7 +24,9 @@ static struct sxt_error *init_side(struct sxt_matcher *matcher, struct sxt_match
         if (!side->classes[i])
             continue;
         side->first = side->first ? side->first : cls;
-        side->name = strcmp(cls->name, side->first->name) == 0 && side->name != pattern ? cls->name : pattern;
+        const char *name = sxt_class_alias(cls);
+        side->name =
+            strcmp(name, sxt_class_alias(side->first)) == 0 && side->name != pattern ? name : pattern;
         matcher->periodic |= matcher->classes[i];
         matcher->classes[i] = true;
         matcher->kernel &= is_of_kernel(cls);

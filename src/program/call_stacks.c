@@ -1,5 +1,7 @@
 #include "program/call_stacks.h"
 
+#include "import/alias.h"
+
 enum {
     FEW_THREADS = 1 << 15,
     MAX_THREADS = 250000,
@@ -24,6 +26,13 @@ const struct sxt_probe_spec sxt_call_probes[] = {
     // RTEMS has the address as text, or the function's name in its place.
     {"FUNCTION_ENTRY", ENTRY, 1, {"code"}},
     {"FUNCTION_EXIT", EXIT, 1, {"code"}},
+    // ftrace's text has a function's name or its address, and at an exit perhaps neither.
+    {"funcgraph_entry", ENTRY, 1, {"function"}},
+    {"funcgraph_entry", ENTRY, 1, {"func"}},
+    {"funcgraph_exit", EXIT, 1, {"function"}},
+    {"funcgraph_exit", EXIT, 0, {"func"}},
+    {SXT_MARKER_BEGIN, ENTRY, 1, {"name"}},
+    {SXT_MARKER_END, EXIT, 0, {NULL}},
     {0},
 };
 
@@ -273,7 +282,8 @@ static struct sxt_error *handle(void *context, const struct sxt_probe *probe, co
         stacks->strays.items[sxt_event_trace(event)]++;
     } else {
         struct thread_key key = {sxt_event_trace(event), sxt_probe_vpid(probe, event), tid};
-        if (!tid && key.vpid == SXT_UNKNOWN_ID) // Each CPU has an idle thread of its own.
+        // Each CPU has an idle thread of its own, and in a function graph one that is not named yet.
+        if (tid <= 0 && key.vpid == SXT_UNKNOWN_ID)
             key.vpid = event->packet->cpu;
         SXT_TRY(find_thread(stacks, key, event->packet->host, &thread));
         time = SXT_MAX(time, thread->now);

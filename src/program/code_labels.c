@@ -26,6 +26,7 @@ struct sxt_error *sxt_code_labels_address(struct sxt_code_labels *labels, struct
         return NULL;
     // An entry and its exit may be on different lines, so the line is no part of the key.
     const char *end = text.data + text.length, *at = memmem(text.data, text.length, " at ", 4);
+    at = at && memchr(at, ':', (size_t)(end - at)) ? at : NULL; // A marker's name may have the word too.
     struct sxt_str source = at ? (struct sxt_str){at + 4, (size_t)(end - at - 4)} : sxt_str("");
     const char *colon = memrchr(source.data, ':', source.length);
     SXT_AUTO(sxt_text) struct sxt_text key = {0};

@@ -1,15 +1,7 @@
 #include "program/probes.h"
 
+#include "import/alias.h"
 #include "trace/cursor.h"
-
-static const struct sxt_probe_spec *spec_of(const struct sxt_event_class *cls,
-                                            const struct sxt_probe_spec *specs)
-{
-    for (; specs->name; specs++)
-        if (strcmp(specs->name, cls->name) == 0)
-            return specs;
-    return NULL;
-}
 
 static struct sxt_error *find_context(struct sxt_arena *arena, const struct sxt_event_class *cls,
                                       const char *name, const struct sxt_accessor **ret)
@@ -45,9 +37,9 @@ struct sxt_error *sxt_probes_init(struct sxt_probes *probes, const struct sxt_se
     probes->by_class = SXT_TRY_NEW_ARRAY(&probes->arena, struct sxt_probe, set->class_count + 1);
     probes->classes = SXT_TRY_NEW_ARRAY(&probes->arena, bool, set->class_count + 1);
     for (size_t i = 0; i < set->class_count; i++) {
-        const struct sxt_probe_spec *spec = spec_of(set->classes[i], specs);
-        if (spec)
-            SXT_TRY(add_class(probes, set->classes[i], spec));
+        const char *name = sxt_class_alias(set->classes[i]);
+        for (const struct sxt_probe_spec *spec = specs; spec->name && !probes->classes[i]; spec++)
+            SXT_TRY(strcmp(spec->name, name) == 0 ? add_class(probes, set->classes[i], spec) : NULL);
     }
     return sxt_gaps_init(&probes->gaps, set, probes->classes, SXT_ALL_TIME);
 }

@@ -10,7 +10,8 @@
 
 enum { SXT_PROBE_FIELDS = 5 };
 
-// An event of interest. It counts only if it has the first `required` fields. A list ends with no name.
+// An event of interest. It counts only if it has the first `required` fields; if not, the next of its name is
+// tried. A list ends with no name.
 struct sxt_probe_spec {
     const char *name;
     int kind;

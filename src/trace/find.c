@@ -283,12 +283,16 @@ static struct sxt_error *search_archive(struct finder *finder, const char *path,
 {
     SXT_AUTO(sxt_cache_entry) struct sxt_cache_entry unpacked = {0};
     // A recording's payload may look like an archive.
+    SXT_AUTO(sxt_error) struct sxt_error *err = NULL;
     if (!sxt_is_binary_recording(path))
-        SXT_TRY(sxt_unpack_archive(path, finder->set->damage, finder->set->monitor, &unpacked));
+        err = sxt_unpack_archive(path, finder->set->damage, finder->set->monitor, &unpacked);
     *is_archive = unpacked.path;
-    if (*is_archive)
+    if (*is_archive && !err)
         return search_entry(finder, &unpacked, path);
-    return finder->metadata ? NULL : import(finder, path, is_archive);
+    // What is compressed and no archive may be text.
+    if (!finder->metadata && (!err || err->code == SXT_E_CORRUPT))
+        SXT_TRY(import(finder, path, is_archive));
+    return *is_archive ? NULL : SXT_TAKE(err);
 }
 
 static struct sxt_error *search_file(struct finder *finder, const char *path)

@@ -57,6 +57,7 @@ struct sxt_error *sxt_ftrace_declare(struct sxt_ftrace_output *output, const cha
                                      const struct sxt_tracepoint_field *extras, size_t count, uint32_t *id)
 {
     *id = (uint32_t)output->builder.event_count;
+    output->has_switches |= strcmp(name, "sched_switch") == 0;
     return sxt_tracepoint_declare(&output->builder, *id, name, tracepoint, extras, count);
 }
 
@@ -131,6 +132,9 @@ struct sxt_error *sxt_ftrace_finish(struct sxt_ftrace_output *output)
         sxt_say(output->conversion->remarks, SXT_WARNING,
                 "time keeps going back, so %" PRIu64 " events are shown later than they were stamped",
                 output->moved);
+    // The context has the name that a thread had last, or none, so switches are the better source.
+    if (!output->has_switches)
+        SXT_TRY(SXT_PUSH(&output->builder.env, (struct sxt_env_entry){"names_in_context", sxt_int(1)}));
     SXT_AUTO(sxt_trace_class) struct sxt_trace_class *trace = NULL;
     SXT_TRY(sxt_builder_finish(&output->builder, &trace));
     return sxt_ctf_write_metadata(output->folder, SXT_PRIVATE, trace);

@@ -39,6 +39,7 @@ struct sxt_ftrace_output {
     struct sxt_clock_class *clock;
     SXT_ARRAY(struct sxt_ftrace_lane *) lanes;
     struct sxt_ctf_stream *current;
+    bool has_switches;
     uint64_t events, moved; // Those moved were given a later time than their own.
 
     // For fields.h.

@@ -1,7 +1,12 @@
 #include "import/trace_dat/records.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "base/pack.h"
 #include "import/trace_dat/printk.h"
+
+enum { ADDRESS_BYTES = sizeof("0xffffffffffffffff") };
 
 enum record_use { UNSEEN, UNKNOWN, PLAIN, SWITCH, FUNCTION, STACK, PRINT, BPUTS, BPRINT };
 
@@ -157,6 +162,16 @@ SXT_ALWAYS_INLINE struct sxt_error *write_copy(struct sxt_dat_records *records, 
     return NULL;
 }
 
+// Its name, or else its address as text in `room`.
+static struct sxt_error *name_function(struct sxt_dat_records *records, uint64_t address,
+                                       char room[ADDRESS_BYTES], struct sxt_str *ret)
+{
+    SXT_TRY(sxt_dat_function_at(&records->names, address, ret, NULL));
+    if (!ret->length)
+        *ret = (struct sxt_str){room, (size_t)snprintf(room, ADDRESS_BYTES, "0x%" PRIx64, address)};
+    return NULL;
+}
+
 static struct sxt_error *write_special(struct sxt_dat_records *records, struct sxt_ftrace_lane *lane,
                                        const struct sxt_dat_kind *kind, const uint8_t *record, size_t size)
 {
@@ -165,6 +180,7 @@ static struct sxt_error *write_special(struct sxt_dat_records *records, struct s
     if (size < kind->tracepoint->least_size)
         return misfit(kind);
     struct sxt_str names[2];
+    char rooms[2][ADDRESS_BYTES];
     unsigned count = 0;
     uint64_t first = number_of(kind, 0, record);
     const struct sxt_tracepoint_field *second = kind->fields[1];
@@ -174,9 +190,9 @@ static struct sxt_error *write_special(struct sxt_dat_records *records, struct s
             SXT_TRY(sxt_dat_offer_comm(&records->names, (int32_t)first, *names));
         break;
     case FUNCTION:
-        SXT_TRY(sxt_dat_function_at(&records->names, first, &names[count++], NULL));
+        SXT_TRY(name_function(records, first, rooms[0], &names[count++]));
         if (second)
-            SXT_TRY(sxt_dat_function_at(&records->names, number_of(kind, 1, record), &names[count++], NULL));
+            SXT_TRY(name_function(records, number_of(kind, 1, record), rooms[1], &names[count++]));
         break;
     case STACK: // Older kernels leave room for more entries than they fill.
         size = SXT_MIN(size, second->offset + (first & UINT16_MAX) * second->element_size);
