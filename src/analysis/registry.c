@@ -9,6 +9,7 @@ enum reach { NOT_SERVED, ANY_DOOR };
 // clang-format off
 #define ANALYSES(X) \
     X(why, ANY_DOOR) \
+    X(requests, ANY_DOOR) \
     X(latency, ANY_DOOR) \
     X(path, ANY_DOOR) \
     X(info, ANY_DOOR) \

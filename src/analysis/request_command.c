@@ -37,6 +37,17 @@ const struct sxt_option sxt_why_options[] = {
     {0},
 };
 
+const struct sxt_option sxt_requests_options[] = {
+    OPTION(service, "service", SXT_OPTION_TEXT, "NAME|PORT", "only this service"),
+    OPTION(thread, "thread", SXT_OPTION_TEXT, "TID|NAME", "only this thread's activations"),
+    OPTION(process, "process", SXT_OPTION_TEXT, "PID|NAME", "only this process, and what it ran"),
+    OPTION(by, "by", SXT_OPTION_LIST, "EXPR,...", "split each service further: by label, client, tid"),
+    OPTION(top, "top", SXT_OPTION_LIMIT, "N", "list the N slowest (default: 10, or all with --over)"),
+    OPTION(over, "over", SXT_OPTION_TEXT, "DURATION", "list the requests that took longer than this"),
+    OPTION(check, "check", SXT_OPTION_LIST, "CONDITION", "exit with status 4 unless it holds: 'p99 < 2ms'"),
+    {0},
+};
+
 static const struct sxt_column summary_columns[] = {
     {"groups", SXT_COLUMN_KEYS, 0},
     {"pairs", SXT_COLUMN_COUNT, 0},
@@ -64,9 +75,8 @@ _Static_assert(SXT_COUNT(summary_columns) == SXT_FIGURES + 2, "each figure needs
 const struct sxt_table sxt_request_summary_table = {
     .name = "summary", .title = "Summary", .columns = summary_columns, .record = true};
 
-// The arguments that can be read without a trace.
-static struct sxt_error *read_settings(struct sxt_request_command *command,
-                                       const struct sxt_request_args *args)
+struct sxt_error *sxt_request_settings(struct sxt_request_command *command,
+                                       const struct sxt_request_args *args, const struct sxt_column *columns)
 {
     command->top = args->top ? *args->top : DEFAULT_TOP;
     command->over = SXT_NS_MIN;
@@ -78,14 +88,14 @@ static struct sxt_error *read_settings(struct sxt_request_command *command,
     command->listed = args->over && !args->top ? SXT_MAX_LISTED : command->top;
     struct sxt_error *err = args->over ? sxt_parse_duration(args->over, &command->over) : NULL;
     return err ? sxt_error_wrap(err, "cannot read --over")
-               : sxt_checks_init(&command->checks, summary_columns + 1, args->check);
+               : sxt_checks_init(&command->checks, columns, args->check);
 }
 
 struct sxt_error *sxt_request_prepare(const void *args, struct sxt_open_options *open)
 {
     (void)open;
     SXT_AUTO(sxt_request_command) struct sxt_request_command command = {0};
-    return read_settings(&command, args);
+    return sxt_request_settings(&command, args, summary_columns + 1);
 }
 
 struct sxt_error *sxt_request_messages(const struct sxt_set *set, const void *args,
@@ -117,16 +127,22 @@ struct sxt_error *sxt_request_missing(const struct sxt_set *set, struct sxt_lack
     return likely ? NULL : sxt_pairs_missing(set, lack);
 }
 
+struct sxt_service_options sxt_request_options(const struct sxt_request_command *command,
+                                               const struct sxt_request_args *args, const char *name)
+{
+    return (struct sxt_service_options){args->pairs, args->by,      command->over, command->checks.list.count,
+                                        name,        args->service, args->thread,  .process = args->process};
+}
+
 struct sxt_error *sxt_request_command_init(struct sxt_request_command *command, struct sxt_query *query,
                                            const struct sxt_request_args *args, const char *name,
                                            bool only_pairs)
 {
     command->query = query;
-    SXT_TRY(read_settings(command, args));
-    return sxt_service_open(
-        &command->service, query,
-        (struct sxt_service_options){args->pairs, args->by, command->over, command->checks.list.count, name,
-                                     args->service, args->thread, args->process, .only_pairs = only_pairs});
+    SXT_TRY(sxt_request_settings(command, args, summary_columns + 1));
+    struct sxt_service_options options = sxt_request_options(command, args, name);
+    options.only_pairs = only_pairs;
+    return sxt_service_open(&command->service, query, options);
 }
 
 void sxt_request_command_deinit(struct sxt_request_command *command)
@@ -156,18 +172,18 @@ struct sxt_error *sxt_report_unended(const struct sxt_request_command *command, 
     return text.length ? sxt_report_prose(query->report, "%s.", sxt_text_string(&text)) : NULL;
 }
 
-struct sxt_error *sxt_report_request_summary(const struct sxt_request_command *command, bool shown)
+struct sxt_error *sxt_judge_groups(const struct sxt_request_command *command,
+                                   const struct sxt_service *service,
+                                   struct sxt_error *(*take)(void *context, const struct sxt_value *cells),
+                                   void *context)
 {
     struct sxt_query *query = command->query;
-    const struct sxt_service *service = &command->service;
     SXT_AUTO(sxt_gaps) struct sxt_gaps gaps = {0};
     SXT_TRY(sxt_gaps_init(&gaps, query->set, NULL, query->span));
     struct sxt_check_verdict verdict;
     SXT_TRY(sxt_verdict_init(&verdict, service, &command->checks));
     SXT_AUTO(sxt_sorter) struct sxt_sorter order = {0};
     SXT_TRY(sxt_distributions_by_total(&service->groups, &order));
-    if (shown)
-        SXT_TRY(sxt_begin_keyed_table(query->report, &sxt_request_summary_table, &service->by));
     for (size_t i = 0; i < service->counts.count; i++) {
         struct sxt_value row[SXT_MAX_KEYS + SXT_FIGURES], *figures = row + service->by.count;
         struct sxt_str record;
@@ -178,10 +194,23 @@ struct sxt_error *sxt_report_request_summary(const struct sxt_request_command *c
         if (service->by.count && !figures[SXT_FIGURE_PAIRS].u && !figures[SXT_FIGURE_UNMATCHED_FROM].u &&
             !figures[SXT_FIGURE_UNMATCHED_TO].u)
             continue;
-        SXT_TRY(sxt_report_row(query->report, row));
+        SXT_TRY(take(context, row));
         SXT_TRY(sxt_verdict_add(&verdict, (uint32_t)group->number, row));
     }
     SXT_TRY(sxt_verdict_finish(&verdict));
-    query->check_failed = verdict.failures;
-    return sxt_report_end(query->report);
+    query->check_failed |= verdict.failures > 0;
+    return NULL;
+}
+
+static struct sxt_error *report_group(void *report, const struct sxt_value *cells)
+{
+    return sxt_report_row(report, cells);
+}
+
+struct sxt_error *sxt_report_request_summary(const struct sxt_request_command *command, bool shown)
+{
+    struct sxt_report *report = command->query->report;
+    SXT_TRY(shown ? sxt_begin_keyed_table(report, &sxt_request_summary_table, &command->service.by) : NULL);
+    SXT_TRY(sxt_judge_groups(command, &command->service, report_group, report));
+    return sxt_report_end(report);
 }

@@ -16,7 +16,7 @@ struct sxt_request_args {
 };
 
 // For the entry of an analysis that takes these arguments.
-extern const struct sxt_option sxt_latency_options[], sxt_why_options[];
+extern const struct sxt_option sxt_latency_options[], sxt_why_options[], sxt_requests_options[];
 extern const struct sxt_table sxt_request_summary_table;
 SXT_MUST_USE struct sxt_error *sxt_request_prepare(const void *args, struct sxt_open_options *open);
 SXT_MUST_USE struct sxt_error *sxt_request_messages(const struct sxt_set *set, const void *args,
@@ -36,7 +36,13 @@ struct sxt_request_command {
     struct sxt_service service;
 };
 
-// Opens the service of a zeroed command. `args` and `name` are borrowed.
+// Reads what needs no trace into a zeroed command. --check takes `columns`, which one with no name ends.
+SXT_MUST_USE struct sxt_error *sxt_request_settings(struct sxt_request_command *command,
+                                                    const struct sxt_request_args *args,
+                                                    const struct sxt_column *columns);
+struct sxt_service_options sxt_request_options(const struct sxt_request_command *command,
+                                               const struct sxt_request_args *args, const char *name);
+// Does both, and opens the service of a zeroed command. `args` and `name` are borrowed.
 SXT_MUST_USE struct sxt_error *sxt_request_command_init(struct sxt_request_command *command,
                                                         struct sxt_query *query,
                                                         const struct sxt_request_args *args, const char *name,
@@ -47,6 +53,11 @@ SXT_DEFINE_AUTO_VALUE(sxt_request_command)
 // Says what never ended, if anything: as a paragraph, or else as a warning.
 SXT_MUST_USE struct sxt_error *sxt_report_unended(const struct sxt_request_command *command,
                                                   struct sxt_str noun);
+// Applies --check to each group of a service that has any requests, the greatest total first. `take` gets the
+// group's name, and then its figures.
+SXT_MUST_USE struct sxt_error *
+sxt_judge_groups(const struct sxt_request_command *command, const struct sxt_service *service,
+                 struct sxt_error *(*take)(void *context, const struct sxt_value *cells), void *context);
 // Applies --check to `summary`, whether or not that is `shown`.
 SXT_MUST_USE struct sxt_error *sxt_report_request_summary(const struct sxt_request_command *command,
                                                           bool shown);

@@ -2,6 +2,7 @@
 #include "analysis/path.h"
 #include "analysis/request_command.h"
 #include "explain/explain.h"
+#include "present/request_tables.h"
 #include "present/why_text.h"
 
 // An overview leaves out causes with less than a hundredth of the time.
@@ -249,12 +250,14 @@ static struct sxt_error *run(struct sxt_query *query, const void *args)
         SXT_TRY(report_by_cause(&self, &tail_table));
         SXT_TRY(report_by_cause(&self, &typical_table));
     }
+    SXT_TRY(
+        sxt_report_periods(query, self.command.service.periods.items, self.command.service.periods.count));
     SXT_TRY(tell(&self, args));
     return sxt_report_request_summary(&self.command, !overview);
 }
 
 static const struct sxt_table *const tables[] = {
-    &causes_table, &tail_table, &typical_table, &sxt_request_summary_table, NULL,
+    &causes_table, &tail_table, &typical_table, &sxt_request_summary_table, &sxt_periods_table, NULL,
 };
 
 const struct sxt_analysis sxt_why_analysis = {

@@ -38,7 +38,7 @@ static inline struct sxt_request_event sxt_request_event_of(const struct sxt_end
     return (struct sxt_request_event){end->time, end->tid, end->host, end->class_index, end->cpu, 0};
 }
 
-void sxt_forget_requests(struct sxt_explainer *explainer);
+void sxt_forget_requests(struct sxt_explainer *self);
 // Makes a finding of each request that is to be looked into.
 SXT_MUST_USE struct sxt_error *sxt_choose_requests(struct sxt_explainer *explainer, uint64_t listed);
 // Gives each finding its basis, and calls one of the next two, unless there is no path.

@@ -39,6 +39,16 @@ static inline struct sxt_value sxt_port_cell(uint16_t port)
     return port ? sxt_uint(port) : sxt_null();
 }
 
+// How well a periodic thread kept time.
+struct sxt_period {
+    uint32_t host;
+    int64_t tid;
+    const char *comm;
+    uint64_t activations, overruns; // The second took longer than the period.
+    sxt_ns period;
+    sxt_ns jitter, max_jitter; // The first is the 99th percentile. Both may be SXT_NO_TIME.
+};
+
 enum sxt_request_status {
     SXT_REQUEST_ENDED,
     SXT_REQUEST_STRAY, // An end without a start, or a start that need not have an end.

@@ -70,6 +70,7 @@ struct sxt_profile {
     bool no_waits;       // It records neither why a thread leaves its CPU nor what wakes it.
     bool skips_cpus;     // It may leave CPUs out, and drops one for good when that goes offline.
 
+    const char *launcher;  // The name of the command that it records, until that executes; or NULL.
     const char *idle_name; // Of a CPU's idle thread, before the CPU's number.
     // Optional, for ids that mean little in decimal. Both fill `text` and return it. The first is for
     // tables, and the second names a thread that has no name.

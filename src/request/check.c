@@ -29,7 +29,7 @@ static char *copy_trimmed(struct sxt_arena *arena, const char *text, size_t leng
 static struct sxt_error *malformed(const char *text)
 {
     return sxt_error_hint(sxt_fail(SXT_E_USAGE, "cannot read the check '%s'", text),
-                          "write a column, one of < <= > >= == !=, and a value: 'p99 < 2ms && pairs > 0'");
+                          "write a column, one of < <= > >= == !=, and a value: 'p99 < 2ms && open == 0'");
 }
 
 static struct sxt_error *find_column(const struct sxt_column *columns, const char *name, size_t *ret)

@@ -9,6 +9,7 @@ static void forget(struct sxt_service *service)
         sxt_histogram_deinit(&sxt_others_of(service, i)->ages);
         sxt_histogram_deinit(&sxt_others_of(service, i)->doubtful);
     }
+    service->periods.count = 0;
     sxt_distributions_deinit(&service->groups);
     sxt_working_set_deinit(&service->counts);
     sxt_working_set_deinit(&service->others);
@@ -19,6 +20,7 @@ void sxt_service_deinit(struct sxt_service *service)
     forget(service);
     sxt_expr_list_deinit(&service->by);
     sxt_expr_list_deinit(&service->filter);
+    free(service->periods.items);
     if (service->state && service->source->close)
         service->source->close(service->state);
 }

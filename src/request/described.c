@@ -1,5 +1,7 @@
 #include "request/described.h"
 
+enum { LONGEST_COMM = 15 };
+
 static const char *const column_names[SXT_DESCRIBED_COLUMNS] = {
     "kind", "host", "service", "port", "label", "client", "client_port", "tid", "comm"};
 
@@ -93,4 +95,45 @@ struct sxt_error *sxt_service_add_described(struct sxt_service *service, struct 
         return sxt_service_add_unended(service, &request);
     request.duration = sxt_ns_sub(request.to->time, request.from->time);
     return sxt_service_add(service, request);
+}
+
+struct sxt_error *sxt_service_add_task(struct sxt_service *service,
+                                       const struct sxt_request_description *description,
+                                       struct sxt_span span, enum sxt_request_status status)
+{
+    struct sxt_end from = {span.begin, description->tid, .host = description->host, .cpu = SXT_NO_CPU},
+                   to = from;
+    to.time = span.end;
+    to.is_to = true;
+    return sxt_service_add_described(service,
+                                     (struct sxt_request){.from = &from,
+                                                          .to = status == SXT_REQUEST_ENDED ? &to : NULL,
+                                                          .duration = sxt_ns_sub(span.end, span.begin),
+                                                          .status = status,
+                                                          .description = description});
+}
+
+bool sxt_names_task(const char *typed, int64_t id, const char *name)
+{
+    if (!typed)
+        return false;
+    if (*typed && !typed[strspn(typed, "0123456789")])
+        return strtoll(typed, NULL, 10) == id;
+    return name &&
+           (strlen(name) == LONGEST_COMM ? sxt_str_starts(sxt_str(typed), name) : strcmp(typed, name) == 0);
+}
+
+struct sxt_error *sxt_count_any_losses(const struct sxt_service *service, struct sxt_request_losses *ret)
+{
+    const struct sxt_query *query = service->query;
+    SXT_AUTO(sxt_gaps) struct sxt_gaps gaps = {0};
+    SXT_TRY(sxt_gaps_init(&gaps, query->set, NULL, query->span));
+    struct sxt_span trace;
+    SXT_TRY(sxt_set_span(query->set, &trace));
+    *ret = (struct sxt_request_losses){sxt_lost_count(&gaps), sxt_lost_count(&gaps), 0};
+    for (size_t i = 0; i < gaps.list.count; i++) { // A request whose start was lost may never have ended.
+        struct sxt_span gap = gaps.list.items[i].span;
+        ret->longest = SXT_MAX(ret->longest, sxt_ns_sub(SXT_MAX(trace.end, gap.end), gap.begin));
+    }
+    return NULL;
 }

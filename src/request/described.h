@@ -20,6 +20,19 @@ SXT_MUST_USE struct sxt_error *sxt_service_admits(const struct sxt_service *serv
 SXT_MUST_USE struct sxt_error *sxt_service_add_described(struct sxt_service *service,
                                                          struct sxt_request request);
 
+// The same for one that stays with the thread of its description. If it did not end, its span ends when it
+// was last known.
+SXT_MUST_USE struct sxt_error *sxt_service_add_task(struct sxt_service *service,
+                                                    const struct sxt_request_description *description,
+                                                    struct sxt_span span, enum sxt_request_status status);
+// Whether --thread or --process means this one. The kernel keeps only the start of a name. Either text may be
+// NULL.
+bool sxt_names_task(const char *typed, int64_t id, const char *name);
+
+// The hook `count_losses` of a source whose requests any lost event may hide.
+SXT_MUST_USE struct sxt_error *sxt_count_any_losses(const struct sxt_service *service,
+                                                    struct sxt_request_losses *ret);
+
 enum sxt_described_column {
     SXT_DESCRIBED_KIND,
     SXT_DESCRIBED_HOST,

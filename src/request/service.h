@@ -51,10 +51,10 @@ struct sxt_service_options {
     bool only_pairs;
     // A source is to give all its services, and group by them. Otherwise it gives the one to explain.
     bool all_services;
-    bool has_others; // With that: an earlier source has given some.
+    bool has_others; // With that: an earlier source has given some, other than tasks.
 };
 
-enum { SXT_DESCRIPTION_LABELS = 3 };
+enum { SXT_DESCRIPTION_LABELS = 3, SXT_MAX_SIBLINGS = 15 };
 
 // A group's durations that are not, or not yet, in its histogram.
 struct sxt_other_durations {
@@ -76,6 +76,10 @@ struct sxt_service {
     bool may_be_handed_on;    // The thread that starts a request is not meant to end it.
     bool each_should_end;     // Unlike wake-ups, or the last of a period.
     bool distrust_doubtful;   // Doubtful requests are to stay out of the histograms.
+
+    // A source that reads only one of `all_services` at a time names the others here, up to a NULL.
+    const char *siblings[SXT_MAX_SIBLINGS];
+    SXT_ARRAY(struct sxt_period) periods; // The source adds them as it is read.
 
     // The labels are the key, or parts of the description, and then those parts of the group that they lack.
     bool is_described;

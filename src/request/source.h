@@ -12,6 +12,11 @@ struct sxt_request_losses {
 
 #define SXT_COUNTLESS (INT64_C(1) << 48)
 
+static inline int64_t sxt_lost_count(const struct sxt_gaps *gaps)
+{
+    return gaps->uncounted ? SXT_COUNTLESS : (int64_t)SXT_MIN(gaps->lost_events, (uint64_t)SXT_COUNTLESS);
+}
+
 // How often one service calls another.
 struct sxt_service_call {
     const char *from, *to;

@@ -1,10 +1,13 @@
 // The sources of requests, in the order in which they are tried. Some pair of events can be guessed in almost
 // any trace, so `pair` stays last.
+#include "query/needs.h"
 #include "request/source.h"
 
 // clang-format off
 #define EACH_SOURCE(X) \
     X(own_pair) \
+    X(activation) \
+    X(process) \
     X(pair)
 // clang-format on
 
@@ -24,11 +27,25 @@ static bool suits(const struct sxt_request_source *source, const struct sxt_serv
     return source != &sxt_pair_source || !(options->service || options->all_services);
 }
 
+static struct sxt_error *find_none(const struct sxt_set *set, const char *name)
+{
+    if (name)
+        return sxt_error_hint(sxt_fail(SXT_E_NOT_FOUND, "there is no service '%s'", name),
+                              "'sextant requests' lists them");
+    SXT_AUTO(sxt_text) struct sxt_text lack = {0};
+    SXT_TRY(sxt_explain_missing(set, sxt_path_missing, &lack));
+    if (lack.length)
+        return sxt_fail(SXT_E_NOT_FOUND, "found no requests: no events are named like a pair, and %s",
+                        sxt_text_string(&lack));
+    return sxt_error_hint(sxt_fail(SXT_E_NOT_FOUND, "found no requests"), "give --thread or --process");
+}
+
 struct sxt_error *sxt_service_open_next(struct sxt_service *service, const struct sxt_query *query,
                                         struct sxt_service_options options, size_t *next)
 {
     static const struct sxt_expr_list no_key;
     SXT_AUTO(sxt_error) struct sxt_error *refusal = NULL;
+    bool has_requests = false;
     while (*next < SXT_COUNT(sources)) {
         const struct sxt_request_source *source = sources[(*next)++];
         if (!suits(source, &options))
@@ -39,10 +56,13 @@ struct sxt_error *sxt_service_open_next(struct sxt_service *service, const struc
         // A source that has come as far as naming its requests has some, and fails for another reason.
         if (!err || err->code != SXT_E_NOT_FOUND || (service->names.from && !options.all_services))
             return err;
-        sxt_error_destroy(refusal);
-        refusal = err;
+        sxt_error_destroy(has_requests ? err : refusal);
+        refusal = has_requests ? refusal : err;
+        has_requests |= service->names.from != NULL;
     }
-    return refusal ? SXT_TAKE(refusal) : sxt_fail(SXT_E_NOT_FOUND, "found no requests");
+    bool by_service = !options.thread && !options.process && (options.service || options.all_services);
+    return refusal && (has_requests || !by_service) ? SXT_TAKE(refusal)
+                                                    : find_none(query->set, options.service);
 }
 
 struct sxt_error *sxt_service_open(struct sxt_service *service, const struct sxt_query *query,

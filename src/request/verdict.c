@@ -188,6 +188,8 @@ static struct sxt_error *fail(struct sxt_check_verdict *verdict, const struct sx
     if (verdict->failures++ >= FAILURES_SHOWN)
         return NULL;
     for (size_t i = 0; name && i < service->by.count; i++) {
+        if (service->is_described && name[i].kind == SXT_NULL)
+            continue;
         sxt_text_printf(reason, "%s %s = ", i ? "," : " for", service->by.names[i]);
         sxt_json_value(reason, &name[i]);
     }
@@ -244,8 +246,8 @@ struct sxt_error *sxt_verdict_finish(struct sxt_check_verdict *verdict)
             sxt_check_holds(check, (struct sxt_bounds){0, verdict->losses.in_span}))
             continue;
         SXT_AUTO(sxt_text) struct sxt_text reason = {0};
-        sxt_text_add(&reason, verdict->losses.in_span ? "there are no pairs, and events were lost"
-                                                      : "there are no pairs");
+        sxt_text_printf(&reason, "there are no %s%s", service->is_described ? "requests" : "pairs",
+                        verdict->losses.in_span ? ", and events were lost" : "");
         if (open)
             sxt_text_printf(&reason, ", and %" PRIu64 " never ended", open);
         SXT_TRY(fail(verdict, check, &reason, NULL));

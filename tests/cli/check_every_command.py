@@ -18,6 +18,7 @@ INPUTS = sorted([*FOLDERS, *SHARED.glob("rtems/inputs/*")])
 TABLES = "info stats latency why threads cpus syscalls sched irqs io memory calls sync index"
 QUESTIONS = [
     *([command] for command in TABLES.split()),
+    ["requests"],
     ["stats", "--by", "$cpu,$comm"],
     ["threads", "--at", "+1ms"],
     ["state", "--at", "+1ms"],

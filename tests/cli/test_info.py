@@ -23,7 +23,7 @@ def test_a_trace_is_described(sextant, babeltrace2, demo_trace):
 
 def test_text_says_briefly_what_each_command_lacks(sextant, demo_trace):
     text = sextant("info", demo_trace, status=0).stdout
-    assert "\nAvailable: why, latency, info, print, stats, state," in text
+    assert "\nAvailable: why, requests, latency, info, print, stats, state," in text
     assert re.search(r"\nthreads, cpus.*:\n  lttng enable-event --kernel sched_switch\n", text)
     assert max(map(len, text.partition("Available")[2].splitlines())) <= 110
 

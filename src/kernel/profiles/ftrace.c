@@ -47,6 +47,7 @@ const struct sxt_profile sxt_ftrace_profile = {
     .context_flags = "flags",
     .priority_offset = -100,
     .skips_cpus = true,
+    .launcher = "trace-cmd",
     .idle_name = "swapper",
     .tracer = &trace_cmd,
 };

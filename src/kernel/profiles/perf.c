@@ -53,6 +53,7 @@ const struct sxt_profile sxt_perf_profile = {
     .context_flags = "flags",
     .priority_offset = -100,
     .skips_cpus = true,
+    .launcher = "perf-exec",
     .idle_name = "swapper",
     .tracer = &sxt_perf_tracer,
 };

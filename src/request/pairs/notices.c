@@ -11,7 +11,7 @@ struct sxt_error *sxt_pairs_say_choice(const struct sxt_service *service,
 {
     const struct sxt_query *query = service->query;
     struct sxt_question asked = service->options.pairs;
-    if (!sxt_team_leads(query->set->team) ||
+    if (!sxt_team_leads(query->set->team) || service->options.all_services ||
         (sxt_question_is_complete(&asked) && asked.pairing == candidates->list.items[0].question.pairing))
         return NULL;
     SXT_AUTO(sxt_text) struct sxt_text text = {0};

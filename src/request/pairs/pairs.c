@@ -347,6 +347,25 @@ static struct sxt_error *make_pass(struct pairs *self, struct sxt_pairing_tally 
                                                .tally = tally});
 }
 
+static struct sxt_error *name_siblings(struct sxt_service *service, struct sxt_candidates *candidates)
+{
+    for (size_t i = 1, count = 0; i < candidates->list.count; i++) {
+        const char *name =
+            SXT_TRY_ALLOC(common_name(&candidates->arena, &candidates->list.items[i].question));
+        bool known = strcmp(name, service->names.service) == 0;
+        for (size_t j = 0; j < count; j++)
+            known |= strcmp(name, service->siblings[j]) == 0;
+        if (!known && count == SXT_MAX_SIBLINGS) {
+            sxt_say(service->query->monitor, SXT_NOTE,
+                    "more pairs of events are not listed, such as --service %s", name);
+            break;
+        }
+        if (!known)
+            service->siblings[count++] = name;
+    }
+    return NULL;
+}
+
 static struct sxt_error *read_pairs(struct sxt_service *service)
 {
     struct pairs *self = service->state;
@@ -359,6 +378,8 @@ static struct sxt_error *read_pairs(struct sxt_service *service)
     bool changed = now->from != before.from || now->to != before.to || now->key != before.key ||
                    now->pairing != before.pairing;
     SXT_TRY(changed ? compile(self) : NULL);
+    if (service->options.all_services && !service->options.service)
+        SXT_TRY(name_siblings(service, &self->candidates));
     return once || changed ? make_pass(self, NULL) : NULL;
 }
 
@@ -389,11 +410,6 @@ static void warn(const struct sxt_service *service)
     sxt_pairs_warn(service, ((struct pairs *)service->state)->matcher.rules.pairing);
 }
 
-static int64_t count_lost(const struct sxt_gaps *gaps)
-{
-    return gaps->uncounted ? SXT_COUNTLESS : (int64_t)SXT_MIN(gaps->lost_events, (uint64_t)SXT_COUNTLESS);
-}
-
 // A start that was lost may have stayed open to the end of the trace.
 static struct sxt_error *count_losses(const struct sxt_service *service, struct sxt_request_losses *ret)
 {
@@ -401,7 +417,7 @@ static struct sxt_error *count_losses(const struct sxt_service *service, struct 
     const struct sxt_query *query = service->query;
     SXT_AUTO(sxt_gaps) struct sxt_gaps gaps = {0};
     SXT_TRY(sxt_gaps_init(&gaps, query->set, self->matcher.classes, query->span));
-    *ret = (struct sxt_request_losses){count_lost(&gaps), count_lost(&self->starts.gaps), 0};
+    *ret = (struct sxt_request_losses){sxt_lost_count(&gaps), sxt_lost_count(&self->starts.gaps), 0};
     for (size_t i = 0; i < gaps.list.count; i++) {
         const struct sxt_gap *gap = &gaps.list.items[i];
         const struct sxt_traced_time *window;
