@@ -102,14 +102,15 @@ def test_a_thread_that_takes_up_another_beat_was_not_late(sextant, tmp_path):
     assert pick(every_request(sextant, trace), "start", "end") == loop.activations
 
 
-def test_any_wait_but_for_a_lock_ends_the_activation_of_a_thread_with_no_period(sextant, tmp_path):
+def test_any_wait_for_work_ends_the_activation_of_a_thread_with_no_period(sextant, tmp_path):
     loop = Loop().cycles(call="futex", length=5000, uaddr=8, op=128, val=2).cycles(call="read", length=5000)
-    trace = loop.write(tmp_path)
+    trace = loop.cycles(call="write", length=5000).write(tmp_path)
     tables = sextant.json("requests", "--thread", "loop", trace)
     assert sorted(pick(tables["worst"], "start", "end")) == [
         loop.activations[0],
         (2 * PERIOD, 2 * PERIOD + 155),
         (2 * PERIOD + 5050, loop.activations[1][1]),
+        loop.activations[2],
     ]
     assert tables["periods"] == []
     assert "--thread" in sextant("requests", trace, status=1).stderr

@@ -13,6 +13,19 @@ static bool is_wait(const struct sxt_edge *edge, const struct sxt_edge *next)
     return edge->kind >= SXT_EDGE_TIMER;
 }
 
+// A call such as fsync or write may block too, but only because the thread's work is held up.
+static bool waits_for_work(const char *call)
+{
+    static const char *const parts[] = {"sleep",   "poll",      "select",   "futex", "read",   "recv",
+                                        "receive", "rcv",       "accept",   "wait",  "pause",  "sig",
+                                        "sem",     "getevents", "io_uring", "ioctl", "splice", "syscall"};
+    for (size_t i = 0; i < SXT_COUNT(parts); i++) {
+        if (strstr(call, parts[i]))
+            return true;
+    }
+    return false;
+}
+
 static bool is_sleep(const struct sxt_cycles *cycles, const struct sxt_edge *wait,
                      const struct sxt_edge *next)
 {
@@ -21,8 +34,9 @@ static bool is_sleep(const struct sxt_cycles *cycles, const struct sxt_edge *wai
     if (wait->kind == SXT_EDGE_DISK || wait->about != SXT_NONE ||
         (resource && resource->kind > SXT_RESOURCE_FUTEX))
         return false;
-    if (!cycles->by_clock)
-        return true;
+    if (!cycles->by_clock) // A wait for a device is named by its interrupt, and not by its call.
+        return !resource || wait->kind == SXT_EDGE_INTERRUPTED || wait->kind == SXT_EDGE_INPUT ||
+               waits_for_work(resource->name);
     if (cycles->call && resource)
         return strcmp(resource->name, cycles->call) == 0 || strcmp(resource->name, "restart_syscall") == 0;
     return !next || next->kind != SXT_EDGE_WAKE;
