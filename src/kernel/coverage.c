@@ -108,9 +108,13 @@ static struct sxt_error *add_gaps(const struct gap_search *search, const struct 
                                   struct spans *gaps)
 {
     size_t first = gaps->count;
-    for (size_t i = 0; i < stream->losses.count; i++)
-        SXT_TRY(SXT_PUSH(gaps, sxt_stream_own_span(stream, stream->losses.items[i].span)));
     bool lttng = sxt_trace_is_lttng(stream->trace);
+    for (size_t i = 0; i < stream->losses.count; i++) {
+        struct sxt_span loss = stream->losses.items[i].span, gap = sxt_stream_own_span(stream, loss);
+        // A ring buffer that was overwritten starts with a loss, and does not say since when.
+        gap.begin = !lttng && loss.end == stream->span.begin ? SXT_NS_MIN : gap.begin;
+        SXT_TRY(SXT_PUSH(gaps, gap));
+    }
     SXT_AUTO(sxt_stream_cursor) struct sxt_stream_cursor cursor;
     struct sxt_selection all = {.span = SXT_ALL_TIME, .own_clock = true};
     bool narrow = lttng && stream->discarded_events;

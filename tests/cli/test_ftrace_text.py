@@ -138,7 +138,8 @@ def test_fields_get_the_values_that_the_kernel_recorded(events):
         f"capturing trace... done\nTRACE:\n{TWO}",
         b"capturing trace... done\nTRACE:\n" + zlib.compress(TWO.encode()),
         f"<!DOCTYPE html>\n{'<p>viewer' * 20_000}\n"
-        f"<script>\n{TWO}  </script>\n<script>\n{{}}\n</script>\n</html>\n",
+        f"// a-1 [000] 1.000001: quoted: n=1\n<script>\n"
+        f"{TWO}  </script>\n<script>\n{{}}\n</script>\n</html>\n",
         "version = 6\nCPU 0 is empty\ncpus=2\n" + TWO.replace(HEADER, ""),
     ],
     ids=range(11),
@@ -168,7 +169,11 @@ def test_a_damaged_line_costs_no_other(sextant, saved, events):
         "\n  café-7 [001] d..2. 5.000002", "\n001] d..2. 5.000001: x\n  café-7 [001] d..2. 5.000002"
     )
     assert len(events(text, status=3)) == 2
-    assert "line 5" in sextant("stats", saved(text), status=3).stderr.replace(":5", " line 5")
+    assert "trace:5: " in sextant("stats", saved(text), status=3).stderr
+
+
+def test_colour_codes_are_named(sextant, saved):
+    assert "colour codes" in sextant("stats", saved(TWO.replace("d..2.", "\033[1md..2.", 1)), status=3).stderr
 
 
 def test_a_last_line_that_is_cut_is_left_out(events):
@@ -180,6 +185,22 @@ def test_lost_events_are_losses(sextant, saved, notice):
     path = saved(lines((1, 7, 0, WAKING)) + notice + "\n" + lines((5, 7, 0, WAKING)))
     (loss,) = sextant.json("info", path)["losses"]
     assert (loss["begin"], loss["end"], loss["count"]) == (1_000_001_000, 1_000_005_000, 12)
+
+
+@pytest.mark.parametrize(
+    ("sign", "unknown"),
+    [
+        ("", 0),
+        ("##### CPU 1 buffer started ####\n", 90_000),
+        ("# entries-in-buffer/entries-written: 4/9\n", 90_000),
+    ],
+)
+def test_a_cpu_is_unknown_where_its_events_were_overwritten(sextant, saved, sign, unknown):
+    rows = [(0, 7, 0, 8), (90, 17, 1, 18), (100, 8, 0, 7), (100, 18, 1, 17)]
+    text = lines(
+        *((time, a, cpu, f"sched_switch: t:{a} [120] S ==> t:{b} [120]") for time, a, cpu, b in rows)
+    )
+    assert [row["unknown"] for row in sextant.json("cpus", saved(sign + text))["cpus"]] == [0, unknown]
 
 
 def test_lines_out_of_order_keep_their_times(events):
@@ -211,7 +232,7 @@ GRAPHS = {
     "plain": """# tracer: function_graph
  0)               |  outer() {
  1)               |  other() {
- 0)   2.000 us    |    inner();
+ 0)   2.000 us    |    inner(flags=A|B);
  0)               |    /* a remark */
  1)   4.000 us    |  }
  0) + 11.500 us   |  }

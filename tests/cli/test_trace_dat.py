@@ -148,6 +148,16 @@ def test_missed_events_are_losses(sextant, tmp_path):
     ]
 
 
+def test_a_cpu_is_unknown_where_its_events_were_overwritten(sextant, tmp_path):
+    def switch(delta, a, b):
+        return PC.event(delta, a, "sched_switch", b"a", a, 120, 1, b"b", b, 120)
+
+    whole = PC.page(1000, switch(0, 7, 8), switch(100, 8, 7))
+    late = PC.page(1090, switch(0, 17, 18), switch(10, 18, 17), lost=50)
+    rows = sextant.json("cpus", saved(tmp_path, PC.file(whole, late)))["cpus"]
+    assert [(row["busy"], row["unknown"]) for row in rows] == [(100, 0), (10, 90)]
+
+
 def test_a_cut_file_keeps_its_whole_events(sextant, tmp_path):
     data = PC.file(ticks(0, 100, 1000) + ticks(100, 100, 5000))
     second = len(data) - PAGE + 16
@@ -219,6 +229,9 @@ def same_value(ours, text):
 def test_real_recordings_equal_trace_cmd_report(sextant, trace_cmd, shared, name):
     shown, rows = events(sextant, shared / name), report(trace_cmd, shared / name)
     assert_same_headings(shown, rows)
+    messages = [event["fields"]["buf"] for event in shown if "buf" in event["fields"]]
+    formatted = trace_cmd("report", "-i", shared / name).stdout if messages else ""
+    assert all(f": {message}\n" in formatted for message in messages)
     for event, row in zip(shown, rows, strict=True):
         fields = event["fields"]
         if "buf" in fields:

@@ -91,6 +91,8 @@ static struct sxt_error *write_event(struct sxt_text_events *events, const struc
     }
     struct sxt_text_cpu *cpu;
     SXT_TRY(find_cpu(events, heading->cpu, &cpu));
+    if (!cpu->lane && events->wrapped && output->events)
+        cpu->lost = cpu->uncounted = true;
     if (!cpu->lane)
         SXT_TRY(sxt_ftrace_lane(output, "", heading->cpu, &cpu->lane));
     SXT_TRY(catch_up(events, cpu, heading->context.time));

@@ -12,6 +12,7 @@ struct sxt_text_events {
     SXT_ARRAY(struct sxt_text_cpu *) cpus;
     struct sxt_map fields_by_name; // From a hash of an event's name to the fewest fields that it has had.
     struct sxt_numbering numbering;
+    bool wrapped; // The oldest events were overwritten, so a CPU that starts late has lost some.
 
     // For a function graph without times.
     bool invented_times;

@@ -90,8 +90,10 @@ static bool read_remark(struct text_import *import, struct sxt_str line)
         sxt_take_digits(&line, 10, &kept) && sxt_take_literal(&line, "/") &&
         sxt_take_digits(&line, 10, &written)) {
         import->overwritten += written > kept ? written - kept : 0;
+        import->events.wrapped |= written > kept;
         return true;
     }
+    import->events.wrapped |= sxt_str_starts(line, "##### CPU ");
     if (sxt_str_starts(line, "</script") || sxt_str_starts(line, "<!-- END TRACE")) {
         import->inside = false;
         return true;
@@ -137,7 +139,9 @@ static struct sxt_error *read_other_line(struct text_import *import, struct sxt_
         return NULL;
     }
     SXT_TRY(release(import));
-    return survive(import, sxt_fail(SXT_E_CORRUPT, "the line is no event of ftrace's"), number);
+    const char *cause =
+        sxt_str_find(line, "\033[") ? "has a terminal's colour codes" : "is no event of ftrace's";
+    return survive(import, sxt_fail(SXT_E_CORRUPT, "the line %s", cause), number);
 }
 
 static struct sxt_error *read_line(struct text_import *import, struct sxt_str line)
@@ -167,13 +171,19 @@ static struct sxt_error *read_line(struct text_import *import, struct sxt_str li
 static struct sxt_error *read_lines(struct text_import *import)
 {
     uint64_t passed = 0, most = LONGEST_PREAMBLE;
+    bool in_viewer = false;
     for (struct sxt_str line; import->recognized || passed < most; passed += line.length + 1) {
         SXT_TRY(sxt_line_next(&import->lines, &line));
         if (!line.data)
             break;
-        if (!passed && sxt_str_starts(line, "<"))
+        if (!passed && (sxt_str_starts(line, "<!") || sxt_str_starts(line, "<html"))) {
             most = LONGEST_PAGE_PREAMBLE;
-        SXT_TRY(read_line(import, line));
+            in_viewer = true;
+        }
+        // The viewer's source quotes events.
+        in_viewer = in_viewer && !sxt_str_starts(line, "# tracer: ") &&
+                    !sxt_str_find(line, "<script class=\"trace-data\"");
+        SXT_TRY(in_viewer ? NULL : read_line(import, line));
     }
     return release(import);
 }

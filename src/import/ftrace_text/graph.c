@@ -47,9 +47,11 @@ static bool parse_duration(struct sxt_str column, struct sxt_graph_line *ret)
         return true;
     if (*column.data && strchr("+!#*@$", *column.data)) // How long it is, at a glance.
         column = sxt_str_trim(sxt_str_between(column.data + 1, sxt_str_end(column)));
-    ret->has_duration =
-        sxt_take_decimal(&column, 3, &ret->duration) && sxt_str_is(sxt_str_trim(column), "us");
-    return ret->has_duration;
+    uint64_t duration;
+    if (!sxt_take_decimal(&column, 3, &duration) || !sxt_str_is(sxt_str_trim(column), "us"))
+        return false;
+    ret->duration = duration;
+    return ret->has_duration = true;
 }
 
 bool sxt_parse_graph_body(struct sxt_str body, struct sxt_graph_line *ret)
