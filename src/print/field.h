@@ -17,6 +17,7 @@ struct sxt_field_writer {
     struct sxt_ordered_buffer *output; // Long fields spill as they are written.
     struct sxt_notation notation;
     struct sxt_arena scratch;
+    bool moved; // A script has written the general way, so its text may not lie where it began.
     struct sxt_walk walk;
 };
 

@@ -211,6 +211,12 @@ struct sxt_error *sxt_layout_create(const struct sxt_print_style *style, const s
     SXT_TRY(compile_names(style, event, arena, layout));
     layout->room = layout->heading.length + layout->name.length + common->room + layout->own.room;
     layout->walks = common->walks || layout->own.walks;
+    const struct sxt_field_class *context = event->cls->stream->common_context;
+    if (context && !common->walks && context->alignment <= 8 && context->fixed_bits % 8 == 0 &&
+        context->fixed_bits / 8 <= sizeof(layout->context_masks)) {
+        layout->context_bits = context->fixed_bits;
+        memset(layout->context_masks, 0xff, context->fixed_bits / 8);
+    }
     *ret = layout;
     return NULL;
 }

@@ -10,12 +10,16 @@
 #include "print/steps.h"
 #include "print/style.h"
 
+enum { SXT_CONTEXT_WORDS = 4 };
+
 // All that is constant for one event class. Its texts can be read SXT_LITERAL_CHUNK bytes past their ends.
 struct sxt_layout {
     struct sxt_str heading, name;
     struct sxt_script common, own;
     size_t room; // For all of them.
     bool walks;
+    // The size of the common context, if its text follows from a few whole bytes, and which those are; or 0.
+    uint64_t context_bits, context_masks[SXT_CONTEXT_WORDS];
 };
 
 // `common` is shared by the classes of a stream class, and is compiled if it has no steps yet.

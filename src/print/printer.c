@@ -14,6 +14,16 @@ struct packet_text {
     uint32_t file;
 };
 
+enum { CONTEXT_TEXT = 3 * SXT_LITERAL_CHUNK, CONTEXTS = 512 };
+
+// A common context mostly names a thread, so few values come again and again.
+struct context_text {
+    uint64_t words[SXT_CONTEXT_WORDS];
+    const struct sxt_print_step *steps;
+    size_t length;
+    char text[CONTEXT_TEXT];
+};
+
 struct sxt_printer {
     const struct sxt_print_style *style;
     struct class_state *classes; // By class index.
@@ -22,6 +32,7 @@ struct sxt_printer {
     struct sxt_arena arena;
     struct sxt_stamper stamper;
     struct sxt_field_writer writer;
+    struct context_text contexts[CONTEXTS];
 };
 
 struct sxt_error *sxt_printer_create(const struct sxt_set *set, const struct sxt_print_style *style,
@@ -103,11 +114,59 @@ static inline char *put_start(struct sxt_printer *printer, const struct sxt_layo
     return put_chunks(out, layout->heading);
 }
 
+// Gives the event's context in `words`, and the only place where its text may be; or NULL.
+static inline struct context_text *find_context(struct sxt_printer *printer, const struct sxt_layout *layout,
+                                                const struct sxt_event *event, uint64_t *words)
+{
+    if (!layout->context_bits || event->body % 8)
+        return NULL;
+    uint64_t hash = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < SXT_CONTEXT_WORDS; i++) {
+        words[i] =
+            sxt_load_le64(event->data + event->body / 8 + 8 * i) & sxt_load_le64(&layout->context_masks[i]);
+        hash += words[i] << 3 * i;
+    }
+    struct context_text *place = &printer->contexts[sxt_hash_u64(hash) % CONTEXTS];
+    __builtin_prefetch(place);
+    __builtin_prefetch(place->text + CONTEXT_TEXT / 2);
+    return place;
+}
+
+// Runs the common script, unless its text is known.
+static inline char *put_context(struct sxt_field_writer *writer, const struct sxt_layout *layout,
+                                struct context_text *known, const uint64_t *words, char *out)
+{
+    if (!known)
+        return sxt_script_run(&layout->common, writer, layout->room, out);
+    uint64_t differs = known->steps != layout->common.steps;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < SXT_CONTEXT_WORDS; i++)
+        differs |= words[i] ^ known->words[i];
+    if (SXT_LIKELY(!differs)) {
+        writer->walk.at += layout->context_bits;
+        memcpy(out, known->text, CONTEXT_TEXT);
+        return out + known->length;
+    }
+    writer->moved = false;
+    char *end = sxt_script_run(&layout->common, writer, layout->room, out);
+    if (!writer->moved && end - out <= CONTEXT_TEXT) {
+        memcpy(known->words, words, sizeof(known->words));
+        known->steps = layout->common.steps;
+        known->length = (size_t)(end - out);
+        memcpy(known->text, out, known->length);
+    }
+    return end;
+}
+
 static inline void write_line(struct sxt_printer *printer, const struct sxt_layout *layout,
                               struct sxt_str packet, const struct sxt_event *event)
 {
     struct sxt_field_writer *writer = &printer->writer;
-    char *out = sxt_text_reserve(&writer->output->text, SXT_STAMP_ROOM + packet.length + layout->room);
+    uint64_t words[SXT_CONTEXT_WORDS] = {0};
+    struct context_text *known = find_context(printer, layout, event, words);
+    char *out =
+        sxt_text_reserve(&writer->output->text, SXT_STAMP_ROOM + CONTEXT_TEXT + packet.length + layout->room);
     if (SXT_UNLIKELY(!out))
         return;
     out = put_chunks(put_start(printer, layout, event, out), packet);
@@ -118,7 +177,7 @@ static inline void write_line(struct sxt_printer *printer, const struct sxt_layo
         writer->walk.at = event->body;
     }
     if (!layout->common.idle)
-        out = sxt_script_run(&layout->common, writer, layout->room, out);
+        out = put_context(writer, layout, known, words, out);
     if (SXT_LIKELY(out))
         out = sxt_script_run(&layout->own, writer, layout->room, out);
     if (SXT_LIKELY(out))

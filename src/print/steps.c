@@ -60,12 +60,22 @@ static enum sxt_print_op integer_op(const struct sxt_field_class *field, bool te
     return field->base == 16 && field->length % 4 == 0 ? SXT_PRINT_HEX : SXT_PRINT_GENERAL;
 }
 
+static bool is_short_decimals(const struct sxt_field_class *array, bool text)
+{
+    const struct sxt_field_class *element = array->children;
+    return array->extent == SXT_EXTENT_STATIC && array->length && array->length <= SXT_SHORT_ARRAY &&
+           sxt_field_is_integer(element) && element->length % element->alignment == 0 &&
+           integer_op(element, text) == SXT_PRINT_DECIMAL;
+}
+
 static enum sxt_print_op op_for(const struct sxt_field_class *field, struct sxt_notation notation)
 {
     if (field->hidden)
         return SXT_PRINT_SKIP;
     if (sxt_field_is_integer(field))
         return integer_op(field, notation.format == SXT_FORMAT_TEXT);
+    if (field->kind == SXT_FIELD_ARRAY && is_short_decimals(field, notation.format == SXT_FORMAT_TEXT))
+        return SXT_PRINT_DECIMALS;
     if (field->kind != SXT_FIELD_STRING || field->encoding != SXT_UTF8)
         return SXT_PRINT_GENERAL;
     if (field->extent == SXT_EXTENT_TERMINATED)
@@ -81,7 +91,11 @@ struct sxt_error *sxt_script_add(struct sxt_script_builder *builder, const struc
         return add_struct(builder, field);
     struct sxt_print_step step = {.field = field};
     step.op = (uint8_t)op_for(field, builder->notation);
-    if (step.op <= SXT_PRINT_HEX) {
+    if (step.op == SXT_PRINT_DECIMALS) {
+        builder->script.room += (field->length + 1) * SXT_DIGITS_ROOM;
+        field = field->children;
+    }
+    if (step.op <= SXT_PRINT_DECIMALS) {
         step.bits = (uint32_t)field->length;
         step.mask = sxt_low_mask((unsigned)field->length);
         step.sign = field->kind == SXT_FIELD_SIGNED ? UINT64_C(1) << (field->length - 1) : 0;
@@ -129,6 +143,7 @@ static char *run_general(const struct sxt_print_step *step, struct sxt_field_wri
 {
     struct sxt_text *text = &writer->output->text;
     sxt_text_commit(text, out);
+    writer->moved = true;
     writer->notation = step->notation;
     if (step->op == SXT_PRINT_SKIP)
         sxt_walk_skip(&writer->walk, step->field);
@@ -145,6 +160,20 @@ SXT_ALWAYS_INLINE char *put_decimal(const struct sxt_print_step *step, const uin
         bits = -bits & step->mask;
     }
     return sxt_put_u64(out, bits);
+}
+
+static char *put_decimals(const struct sxt_print_step *step, const uint8_t *bytes, char *out)
+{
+    const bool text = step->notation.format == SXT_FORMAT_TEXT, named = text && step->notation.names;
+    char *start = out;
+    for (uint32_t i = 0, count = (uint32_t)step->field->length; i < count; i++, bytes += step->bits / 8) {
+        memcpy(out, ", [", 4);
+        out = named ? mempcpy(sxt_put_below_1e8(out + 3, i), "] = ", 4) : out + 1 + text;
+        out = put_decimal(step, bytes, out);
+    }
+    *start = '[';
+    *out = ' ';
+    return mempcpy(out + text, "]", 1);
 }
 
 SXT_ALWAYS_INLINE char *put_literal(const struct sxt_print_step *step, char *out)
@@ -184,6 +213,10 @@ char *sxt_script_run(const struct sxt_script *script, struct sxt_field_writer *w
         case SXT_PRINT_HEX:
             at += step->bits;
             out = sxt_put_hex(mempcpy(out, "0x", 2), sxt_load_le64(bytes) & step->mask);
+            continue;
+        case SXT_PRINT_DECIMALS:
+            at += step->bits * step->field->length;
+            out = put_decimals(step, bytes, out);
             continue;
         case SXT_PRINT_TERMINATED:
             end = put_plain_string(step, bytes, SXT_SHORT_STRING, out, &length);

@@ -11,6 +11,7 @@ enum sxt_print_op {
     SXT_PRINT_PACKED, // Decimal, in whole bytes and with no padding: a run of them has a loop of its own.
     SXT_PRINT_DECIMAL,
     SXT_PRINT_HEX,
+    SXT_PRINT_DECIMALS, // A short array of a fixed length. The step has the sizes of one element.
     // UTF-8. Those that are long or need escapes go the general way.
     SXT_PRINT_TERMINATED,
     SXT_PRINT_STATIC_TEXT,
@@ -21,7 +22,7 @@ enum sxt_print_op {
     SXT_PRINT_END,
 };
 
-enum { SXT_LITERAL_CHUNK = 32, SXT_SHORT_STRING = 256 };
+enum { SXT_LITERAL_CHUNK = 32, SXT_SHORT_STRING = 256, SXT_SHORT_ARRAY = 32 };
 
 struct sxt_print_step {
     char literal[SXT_LITERAL_CHUNK]; // Always copied whole, which is faster than copying just enough.
