@@ -107,6 +107,10 @@ static void plan_class(const struct sxt_perf_recording *recording, const struct 
         type &= ~(uint64_t)(PERF_SAMPLE_RAW | PERF_SAMPLE_IP | (attr->period == 1 ? PERF_SAMPLE_PERIOD : 0));
     for (size_t i = 0; i < SXT_COUNT(sample_fields); i++)
         cls->fields |= type & sample_fields[i].sample_type ? 1U << i : 0;
+    uint64_t allowed = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+                       PERF_SAMPLE_CPU | PERF_SAMPLE_CGROUP;
+    cls->usual = cls->tracepoint && !recording->big_endian && !cls->stream_kind && attr->thread_at &&
+                 !(type & ~allowed);
 }
 
 static struct sxt_error *declare_event(struct sxt_builder *builder,

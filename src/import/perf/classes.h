@@ -11,6 +11,9 @@ enum { SXT_PERF_COMM_BYTES = 16 };
 
 struct sxt_perf_class {
     bool declared;
+    // A tracepoint as perf usually records it: little-endian, with a time, a CPU and a thread, and with at
+    // most a cgroup after its bytes.
+    bool usual;
     uint8_t stream_kind;
     const struct sxt_tracepoint *tracepoint; // Or NULL.
     uint32_t fields;                         // Those of perf's own, as bits of a table in classes.c.

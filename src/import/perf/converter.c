@@ -180,11 +180,42 @@ static struct sxt_error *write_counters(struct perf_converter *converter, const 
     return NULL;
 }
 
-static struct sxt_error *take_sample(struct perf_converter *converter, const struct sxt_perf_ordered *next)
+// Does the same as take_sample, in half the time. False leaves the sample to that.
+SXT_ALWAYS_INLINE bool take_usual_sample(struct perf_converter *converter,
+                                         const struct sxt_perf_ordered *next)
+{
+    const struct sxt_perf_class *cls = &converter->classes.events[next->attr];
+    const struct sxt_perf_attr *attr = &converter->recording->attrs.items[next->attr];
+    const uint8_t *bytes = next->record.bytes;
+    size_t size = next->record.size, start = attr->fixed_end + 4U, cgroup_size = cls->fields ? 8 : 0;
+    if (!cls->usual || size < start + SXT_COMMON_BYTES)
+        return false;
+    uint32_t cpu = sxt_load_le32(bytes + attr->cpu_at), raw_size = sxt_load_le32(bytes + attr->fixed_end);
+    struct perf_stream *stream = cpu < converter->streams->count ? converter->streams->items[cpu] : NULL;
+    if (!stream || next->breaks > stream->breaks || raw_size < SXT_COMMON_BYTES ||
+        start + raw_size + cgroup_size > size ||
+        (size_t)(stream->out.limit - stream->out.at) < SXT_CTF_HEADER_ROOM + sxt_perf_event_room(cls, size))
+        return false;
+    uint64_t clock = stream->out.clock;
+    uint8_t *at = sxt_ctf_put_header(&stream->out, next->attr, converter->latest);
+    int32_t tid = (int32_t)sxt_load_le32(bytes + attr->thread_at + 4);
+    at = mempcpy(at, sxt_perf_comm_of(&converter->comms, tid), SXT_PERF_COMM_BYTES);
+    at = mempcpy(at, bytes + attr->thread_at, 8);
+    *at++ = bytes[start + SXT_COMMON_FLAGS];
+    if (!(at = sxt_tracepoint_write(cls->tracepoint, bytes + start, raw_size, at))) {
+        stream->out.clock = clock;
+        return false;
+    }
+    sxt_ctf_commit(&stream->out, cgroup_size ? mempcpy(at, bytes + start + raw_size, 8) : at);
+    return true;
+}
+
+SXT_NOINLINE static struct sxt_error *take_sample(struct perf_converter *converter,
+                                                  const struct sxt_perf_ordered *next)
 {
     const struct sxt_perf_attr *attr = &converter->recording->attrs.items[next->attr];
     struct sxt_perf_sample sample;
-    if (SXT_UNLIKELY(!sxt_perf_parse_sample(converter->recording, attr, next->record, &sample)))
+    if (SXT_UNLIKELY(!sxt_perf_parse_sample(converter->recording, attr, &next->record, &sample)))
         return drop_sample(converter, next);
     if (SXT_UNLIKELY(attr->sample_type & PERF_SAMPLE_READ) && sample.id_gap)
         return write_counters(converter, next, &sample);
@@ -193,7 +224,8 @@ static struct sxt_error *take_sample(struct perf_converter *converter, const str
 
 // The kernel says what a buffer has lost when there is room again. Since 6.1 perf also asks each counter at
 // the end, and writes the answer with no time, which counts the same records again and perhaps some more.
-static struct sxt_error *take_loss(struct perf_converter *converter, const struct sxt_perf_ordered *next)
+SXT_NOINLINE static struct sxt_error *take_loss(struct perf_converter *converter,
+                                                const struct sxt_perf_ordered *next)
 {
     const struct sxt_perf_recording *recording = converter->recording;
     const struct sxt_perf_attr *attr = &recording->attrs.items[next->attr];
@@ -255,7 +287,7 @@ static struct sxt_error *take_record(void *context, const struct sxt_perf_ordere
         converter->first = next->time;
     uint32_t type = next->record.type;
     if (SXT_LIKELY(type == PERF_RECORD_SAMPLE))
-        return take_sample(converter, next);
+        return take_usual_sample(converter, next) ? NULL : take_sample(converter, next);
     if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES)
         return take_loss(converter, next);
     return sxt_perf_to_sideband(converter->recording, next, take_sideband, converter);

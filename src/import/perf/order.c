@@ -120,25 +120,36 @@ static struct sxt_error *put_on_disk(struct block_merge *merge, const struct sxt
                           (struct sxt_str){(const char *)next->record.bytes, next->record.size});
 }
 
+// Passes on a block's next record, and those after it that are earlier than `until`.
+static struct sxt_error *pass_run(struct block_merge *merge, struct loaded_block *loaded, uint64_t until)
+{
+    const struct sxt_perf_block *block = &loaded->block;
+    struct sxt_perf_ordered next = {.file = block->file, .breaks = block->breaks};
+    do {
+        const struct block_entry *entry = loaded->next++;
+        next.record = sxt_perf_record_at(merge->recording, loaded->bytes + entry->at);
+        next.time = entry->time;
+        next.attr = entry->attr;
+        next.offset = block->packed ? block->packed - 1 : block->offset + entry->at;
+        SXT_TRY(SXT_UNLIKELY(merge->on_disk) ? put_on_disk(merge, &next, block->number << 20 | entry->at)
+                                             : merge->take(merge->context, &next));
+    } while (loaded->next < loaded->end && loaded->next->time < until);
+    return NULL;
+}
+
 // Passes on all that is loaded and comes before `limit`.
 static struct sxt_error *drain(struct block_merge *merge, const struct block_front *limit)
 {
     for (struct block_front *least = merge->heap.items; merge->heap.count && precedes(least, limit);) {
         struct loaded_block *loaded = least->loaded;
-        const struct sxt_perf_block *block = &loaded->block;
-        const struct block_entry *entry = loaded->next++;
-        struct sxt_perf_ordered next = {sxt_perf_record_at(merge->recording, loaded->bytes + entry->at),
-                                        entry->time,
-                                        entry->attr,
-                                        block->file,
-                                        block->breaks,
-                                        block->packed ? block->packed - 1 : block->offset + entry->at};
-        SXT_TRY(SXT_UNLIKELY(merge->on_disk) ? put_on_disk(merge, &next, block->number << 20 | entry->at)
-                                             : merge->take(merge->context, &next));
+        uint64_t until = limit->time;
+        for (size_t child = 1; child < SXT_MIN(merge->heap.count, (size_t)3); child++)
+            until = SXT_MIN(until, least[child].time);
+        SXT_TRY(pass_run(merge, loaded, until));
         if (SXT_LIKELY(loaded->next < loaded->end)) {
             least->time = loaded->next->time;
         } else {
-            merge->loaded_bytes -= loaded_size(block);
+            merge->loaded_bytes -= loaded_size(&loaded->block);
             free(loaded);
             *least = merge->heap.items[--merge->heap.count];
         }

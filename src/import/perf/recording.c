@@ -43,26 +43,33 @@ static uint8_t bytes_of(uint64_t sample_type, uint64_t fields)
     return (uint8_t)(8 * __builtin_popcountll(sample_type & fields));
 }
 
+// Gives the next word of a sample to `field`, if it is there.
+static uint8_t place(struct sxt_perf_attr *attr, uint64_t field)
+{
+    uint8_t at = attr->fixed_end;
+    attr->fixed_end += bytes_of(attr->sample_type, field);
+    return attr->sample_type & field ? at : 0;
+}
+
 static void find_places(struct sxt_perf_recording *recording, struct sxt_perf_attr *attr)
 {
-    uint64_t type = attr->sample_type,
-             before_time = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
-    uint64_t trailer = attr->flags & SXT_PERF_SAMPLE_ID_ALL ? type : 0;
+    uint64_t trailer = attr->flags & SXT_PERF_SAMPLE_ID_ALL ? attr->sample_type : 0;
     uint64_t from_id = PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
-    if (type & PERF_SAMPLE_TIME) {
-        attr->time_at = SXT_PERF_HEAD_BYTES + bytes_of(type, before_time);
-        attr->time_from_end = bytes_of(trailer, PERF_SAMPLE_TIME | from_id);
-    }
-    if (recording->attrs.count)
+    attr->fixed_end = SXT_PERF_HEAD_BYTES;
+    uint8_t identifier_at = place(attr, PERF_SAMPLE_IDENTIFIER);
+    attr->ip_at = place(attr, PERF_SAMPLE_IP);
+    attr->thread_at = place(attr, PERF_SAMPLE_TID);
+    attr->time_at = place(attr, PERF_SAMPLE_TIME);
+    attr->addr_at = place(attr, PERF_SAMPLE_ADDR);
+    uint8_t id_at = place(attr, PERF_SAMPLE_ID);
+    place(attr, PERF_SAMPLE_STREAM_ID);
+    attr->cpu_at = place(attr, PERF_SAMPLE_CPU);
+    attr->period_at = place(attr, PERF_SAMPLE_PERIOD);
+    attr->time_from_end = attr->time_at ? bytes_of(trailer, PERF_SAMPLE_TIME | from_id) : 0;
+    if (recording->attrs.count || !(identifier_at || id_at))
         return;
-    if (type & PERF_SAMPLE_IDENTIFIER) {
-        recording->id_at = SXT_PERF_HEAD_BYTES;
-        recording->id_from_end = bytes_of(trailer, PERF_SAMPLE_IDENTIFIER);
-    } else if (type & PERF_SAMPLE_ID) {
-        recording->id_at =
-            SXT_PERF_HEAD_BYTES + bytes_of(type, before_time | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR);
-        recording->id_from_end = bytes_of(trailer, from_id);
-    }
+    recording->id_at = identifier_at ? identifier_at : id_at;
+    recording->id_from_end = bytes_of(trailer, identifier_at ? PERF_SAMPLE_IDENTIFIER : from_id);
 }
 
 struct sxt_error *sxt_perf_add_attr(struct sxt_perf_recording *recording, struct sxt_str bytes,
@@ -100,9 +107,11 @@ struct sxt_error *sxt_perf_add_attr(struct sxt_perf_recording *recording, struct
     recording->follows_threads |= attr.type == PERF_TYPE_TRACEPOINT && attr.flags & SXT_PERF_ENABLE_ON_EXEC;
     SXT_TRY(SXT_PUSH(&recording->attrs, attr));
     for (size_t at = 0; at + 8 <= ids.length; at += 8) {
-        SXT_TRY(SXT_PUSH(&recording->ids, (struct sxt_perf_id){(uint32_t)recording->attrs.count - 1, -1}));
-        SXT_TRY(sxt_map_put(&recording->id_places, sxt_perf_u64(recording, ids.data + at),
-                            (uint32_t)recording->ids.count - 1));
+        uint64_t id = sxt_perf_u64(recording, ids.data + at);
+        uint32_t index = (uint32_t)recording->attrs.count - 1;
+        SXT_TRY(SXT_PUSH(&recording->ids, (struct sxt_perf_id){index, -1}));
+        SXT_TRY(sxt_map_put(&recording->id_places, id, (uint32_t)recording->ids.count - 1));
+        recording->attr_of_id[id % SXT_PERF_QUICK_IDS] = (struct sxt_map_slot){id, index};
     }
     return NULL;
 }

@@ -19,6 +19,8 @@ struct sxt_perf_attr {
     uint64_t samples;
     // In bytes from a sample's start, and from any other record's end; 0 if there is no time.
     uint8_t time_at, time_from_end;
+    // Likewise in a sample, and where its fields of fixed size end.
+    uint8_t ip_at, thread_at, addr_at, cpu_at, period_at, fixed_end;
 };
 
 // The kernel numbers each attr once for every CPU or thread that it is opened on.
@@ -33,6 +35,8 @@ struct sxt_perf_file {
     uint64_t begin, end; // Of its records.
 };
 
+enum { SXT_PERF_QUICK_IDS = 4096 };
+
 struct sxt_perf_recording {
     struct sxt_conversion *conversion;
     SXT_ARRAY(struct sxt_perf_file) files; // Those after the first come of `--threads`.
@@ -43,7 +47,8 @@ struct sxt_perf_recording {
     SXT_ARRAY(struct sxt_perf_attr) attrs;
     SXT_ARRAY(struct sxt_perf_id) ids;
     struct sxt_map id_places;
-    uint8_t id_at, id_from_end; // As an attr's `time_at`. All attrs have them alike.
+    struct sxt_map_slot attr_of_id[SXT_PERF_QUICK_IDS]; // By its last bits, as the kernel gives ids in a row.
+    uint8_t id_at, id_from_end;                         // As an attr's `time_at`. All attrs have them alike.
 
     struct sxt_tracing_data tracing;
     struct sxt_interner binaries;
@@ -113,8 +118,11 @@ SXT_ALWAYS_INLINE bool sxt_perf_identify(const struct sxt_perf_recording *record
     *attr = 0;
     if (recording->attrs.count > 1 && at >= SXT_PERF_HEAD_BYTES && at + 8 <= record.size) {
         uint64_t number = sxt_perf_u64(recording, record.bytes + at);
-        const struct sxt_perf_id *id = sxt_perf_find_id(recording, number);
-        if (SXT_LIKELY(id))
+        const struct sxt_map_slot *quick = &recording->attr_of_id[number % SXT_PERF_QUICK_IDS];
+        const struct sxt_perf_id *id;
+        if (SXT_LIKELY(quick->key == number))
+            *attr = quick->value;
+        else if ((id = sxt_perf_find_id(recording, number)))
             *attr = id->attr;
         else if (is_sample && number) // What perf makes up itself has the id 0.
             return false;

@@ -28,26 +28,6 @@ SXT_ALWAYS_INLINE uint64_t take_if(struct sample_cursor *cursor, uint64_t presen
     return present ? take(cursor, 8) : 0;
 }
 
-SXT_ALWAYS_INLINE void take_thread(struct sample_cursor *cursor, uint64_t type,
-                                   struct sxt_perf_sample *sample)
-{
-    sample->pid = type & PERF_SAMPLE_TID ? (int32_t)take(cursor, 4) : -1;
-    sample->tid = type & PERF_SAMPLE_TID ? (int32_t)take(cursor, 4) : -1;
-}
-
-SXT_ALWAYS_INLINE void take_id_and_cpu(struct sample_cursor *cursor, uint64_t type,
-                                       struct sxt_perf_sample *sample)
-{
-    if (type & PERF_SAMPLE_ID)
-        sample->id = take(cursor, 8);
-    take_if(cursor, type & PERF_SAMPLE_STREAM_ID);
-    sample->cpu = -1;
-    if (type & PERF_SAMPLE_CPU) {
-        sample->cpu = (int32_t)take(cursor, 4);
-        take(cursor, 4);
-    }
-}
-
 // A group has the times once, before its members. A lone counter has them between its value and its id.
 static void take_values(struct sample_cursor *cursor, uint64_t format, struct sxt_perf_sample *sample)
 {
@@ -102,19 +82,20 @@ static void take_rare(struct sample_cursor *cursor, const struct sxt_perf_attr *
     rare->aux_size = take_list(cursor, take_if(cursor, type & PERF_SAMPLE_AUX), 1).count;
 }
 
-bool sxt_perf_parse_sample(const struct sxt_perf_recording *recording, const struct sxt_perf_attr *attr,
-                           struct sxt_perf_record record, struct sxt_perf_sample *ret)
+SXT_ALWAYS_INLINE bool parse_sample(bool big_endian, const struct sxt_perf_attr *attr,
+                                    struct sxt_perf_record record, struct sxt_perf_sample *ret)
 {
-    struct sample_cursor cursor = {record.bytes + SXT_PERF_HEAD_BYTES, record.bytes + record.size,
-                                   recording->big_endian, false};
+    const uint8_t *bytes = record.bytes;
+    if (SXT_UNLIKELY(record.size < attr->fixed_end))
+        return false;
+    ret->ip = attr->ip_at ? sxt_load_number(bytes + attr->ip_at, 8, big_endian) : 0;
+    ret->pid = attr->thread_at ? (int32_t)sxt_load_number(bytes + attr->thread_at, 4, big_endian) : -1;
+    ret->tid = attr->thread_at ? (int32_t)sxt_load_number(bytes + attr->thread_at + 4, 4, big_endian) : -1;
+    ret->addr = attr->addr_at ? sxt_load_number(bytes + attr->addr_at, 8, big_endian) : 0;
+    ret->cpu = attr->cpu_at ? (int32_t)sxt_load_number(bytes + attr->cpu_at, 4, big_endian) : -1;
+    ret->period = attr->period_at ? sxt_load_number(bytes + attr->period_at, 8, big_endian) : attr->period;
+    struct sample_cursor cursor = {bytes + attr->fixed_end, bytes + record.size, big_endian, false};
     uint64_t type = attr->sample_type;
-    ret->id = take_if(&cursor, type & PERF_SAMPLE_IDENTIFIER);
-    ret->ip = take_if(&cursor, type & PERF_SAMPLE_IP);
-    take_thread(&cursor, type, ret);
-    take_if(&cursor, type & PERF_SAMPLE_TIME);
-    ret->addr = take_if(&cursor, type & PERF_SAMPLE_ADDR);
-    take_id_and_cpu(&cursor, type, ret);
-    ret->period = type & PERF_SAMPLE_PERIOD ? take(&cursor, 8) : attr->period;
     // Copies of the cursor go to the slow paths, so that it stays in registers here.
     if (SXT_UNLIKELY(type & PERF_SAMPLE_READ)) {
         struct sample_cursor copy = cursor;
@@ -132,6 +113,13 @@ bool sxt_perf_parse_sample(const struct sxt_perf_recording *recording, const str
     return !cursor.overrun;
 }
 
+bool sxt_perf_parse_sample(const struct sxt_perf_recording *recording, const struct sxt_perf_attr *attr,
+                           const struct sxt_perf_record *record, struct sxt_perf_sample *ret)
+{
+    return recording->big_endian ? parse_sample(true, attr, *record, ret)
+                                 : parse_sample(false, attr, *record, ret);
+}
+
 void sxt_perf_parse_trailer(const struct sxt_perf_recording *recording, const struct sxt_perf_attr *attr,
                             struct sxt_perf_record record, struct sxt_perf_sample *ret)
 {
@@ -142,10 +130,13 @@ void sxt_perf_parse_trailer(const struct sxt_perf_recording *recording, const st
         type = size = 0;
     const uint8_t *end = record.bytes + record.size;
     struct sample_cursor cursor = {end - size, end, recording->big_endian, false};
-    take_thread(&cursor, type, ret);
+    ret->pid = type & PERF_SAMPLE_TID ? (int32_t)take(&cursor, 4) : -1;
+    ret->tid = type & PERF_SAMPLE_TID ? (int32_t)take(&cursor, 4) : -1;
     take_if(&cursor, type & PERF_SAMPLE_TIME);
-    ret->id = 0;
-    take_id_and_cpu(&cursor, type, ret);
+    ret->id = take_if(&cursor, type & PERF_SAMPLE_ID);
+    take_if(&cursor, type & PERF_SAMPLE_STREAM_ID);
+    ret->cpu = type & PERF_SAMPLE_CPU ? (int32_t)take(&cursor, 4) : -1;
+    take_list(&cursor, type & PERF_SAMPLE_CPU ? 1 : 0, 4);
     if (type & PERF_SAMPLE_IDENTIFIER)
         ret->id = take(&cursor, 8);
 }

@@ -12,7 +12,8 @@ struct sxt_perf_list {
 // What a sample lacks is zero, or for its ids -1.
 struct sxt_perf_sample {
     int32_t pid, tid, cpu;
-    uint64_t id, ip, period, addr, cgroup;
+    uint64_t id; // Only of a trailer.
+    uint64_t ip, period, addr, cgroup;
     struct sxt_perf_list callchain, raw;
     // For each counter that was read, its value and then, `id_gap` words on, its id; `stride` words apart.
     struct sxt_perf_list values;
@@ -34,7 +35,7 @@ struct sxt_perf_sample {
 
 // False if the record is too short for them.
 bool sxt_perf_parse_sample(const struct sxt_perf_recording *recording, const struct sxt_perf_attr *attr,
-                           struct sxt_perf_record record, struct sxt_perf_sample *ret);
+                           const struct sxt_perf_record *record, struct sxt_perf_sample *ret);
 
 // The thread, CPU and id with which any other record of the kernel's may end.
 void sxt_perf_parse_trailer(const struct sxt_perf_recording *recording, const struct sxt_perf_attr *attr,

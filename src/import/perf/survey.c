@@ -202,8 +202,10 @@ static struct sxt_error *walk(struct file_survey *pass, struct record_run *run, 
             SXT_TRY(take_own_record(pass, run, record, offset));
         } else if (SXT_LIKELY(sxt_perf_identify(recording, record, &attr, &time))) {
             recording->attrs.items[attr].samples += record.type == PERF_RECORD_SAMPLE;
-            recording->has_switches |= record.type == PERF_RECORD_SWITCH && time;
-            recording->has_cpu_switches |= record.type == PERF_RECORD_SWITCH_CPU_WIDE && time;
+            if (SXT_UNLIKELY(record.type != PERF_RECORD_SAMPLE) && time) {
+                recording->has_switches |= record.type == PERF_RECORD_SWITCH;
+                recording->has_cpu_switches |= record.type == PERF_RECORD_SWITCH_CPU_WIDE;
+            }
             SXT_TRY(add_to_block(pass, run, offset, record.size, time));
         } else {
             SXT_TRY(
