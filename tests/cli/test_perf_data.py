@@ -242,6 +242,15 @@ def test_a_killed_recorder_leaves_tracepoints_without_their_formats(sextant, rec
     assert "the formats of tracepoints are missing" in sextant("stats", path, status=3).stderr
 
 
+@pytest.mark.parametrize("lender", ["own-events.data", "pipe.data"])
+def test_another_recording_can_supply_those_formats(sextant, perf, recorded, write, lender):
+    whole = (recorded / "own-events-switch.data").read_bytes()
+    start, size = struct.unpack_from("<QQ", whole, 40)
+    path = write(whole[:48] + bytes(8) + whole[56 : start + size])
+    write((recorded / lender).read_bytes(), "perf.data.formats")
+    assert_same_events(events_of(sextant, path, 3), read_with_perf(perf, recorded / "own-events-switch.data"))
+
+
 @pytest.mark.parametrize("junk", [bytes(56), b"\xff" * 56, struct.pack("<IHH", pf.SAMPLE, 0, 0), b"odd"])
 def test_reading_goes_on_after_damage(sextant, write, junk):
     r = Recording()

@@ -1,4 +1,6 @@
 // perf.data as an input format.
+#include <unistd.h>
+
 #include "import/perf/converter.h"
 #include "import/perf/header.h"
 
@@ -29,6 +31,27 @@ static struct sxt_error *check_attrs(const struct sxt_perf_recording *recording)
                    : NULL;
 }
 
+// The same kernel gives its tracepoints the same numbers, so a user can supply what a killed perf never
+// wrote.
+static struct sxt_error *borrow_formats(struct sxt_perf_recording *recording,
+                                        struct sxt_perf_recording *lender)
+{
+    const char *path =
+        SXT_TRY_ALLOC(sxt_arena_printf(&recording->arena, "%s.formats", recording->conversion->path));
+    if (!recording->complaints || recording->tracing.tracepoints.count || access(path, F_OK) != 0)
+        return NULL;
+    SXT_AUTO(sxt_perf_survey) struct sxt_perf_survey survey = SXT_PERF_SURVEY;
+    SXT_TRY(sxt_perf_read_header(lender, path));
+    SXT_TRY(lender->piped ? sxt_perf_survey_run(&survey, lender) : NULL);
+    struct sxt_tracing_data own = recording->tracing;
+    recording->tracing = lender->tracing;
+    lender->tracing = own;
+    recording->hostname = lender->hostname;
+    recording->release = lender->release;
+    recording->architecture = lender->architecture;
+    return NULL;
+}
+
 static void say_what_is_left_out(const struct sxt_perf_recording *recording)
 {
     struct sxt_monitor *remarks = recording->conversion->remarks;
@@ -46,7 +69,8 @@ static void say_what_is_left_out(const struct sxt_perf_recording *recording)
         sxt_say(
             remarks, SXT_WARNING,
             "the formats of tracepoints are missing, as perf writes them last, so their events have a time, "
-            "a CPU and a thread, but only the bytes of their fields");
+            "a CPU and a thread, but only the bytes of their fields; to supply them, run `perf record -o "
+            "FILE.formats true` on that machine with the same -e options, and put the result beside FILE");
     if (has_switches && recording->follows_threads && !recording->has_switches)
         sxt_say(
             remarks, SXT_NOTE,
@@ -68,9 +92,11 @@ static struct sxt_error *convert(struct sxt_conversion *conversion)
 {
     SXT_AUTO(sxt_perf_recording) struct sxt_perf_recording recording = {.conversion = conversion};
     SXT_AUTO(sxt_perf_survey) struct sxt_perf_survey survey = SXT_PERF_SURVEY;
-    SXT_TRY(sxt_perf_read_header(&recording));
+    SXT_AUTO(sxt_perf_recording) struct sxt_perf_recording lender = {.conversion = conversion};
+    SXT_TRY(sxt_perf_read_header(&recording, conversion->path));
     SXT_TRY(sxt_perf_survey_run(&survey, &recording));
     SXT_TRY(check_attrs(&recording));
+    SXT_TRY(borrow_formats(&recording, &lender));
     say_what_is_left_out(&recording);
     const char *folder;
     SXT_TRY(conversion->create_folder(conversion, &folder));

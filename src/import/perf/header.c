@@ -330,7 +330,7 @@ struct sxt_error *sxt_perf_visit_parts(const char *path, sxt_perf_path_fn *visit
 
 static struct sxt_error *add_parts(struct sxt_perf_recording *recording)
 {
-    const char *path = recording->conversion->path;
+    const char *path = recording->files.items->path;
     SXT_TRY(sxt_perf_visit_parts(path, add_file, recording));
     if (recording->files.count > 1)
         return NULL;
@@ -385,6 +385,8 @@ static struct sxt_error *read_either_header(struct sxt_perf_recording *recording
     SXT_AUTO(sxt_byte_source) struct sxt_byte_source source = part_of(recording, file, 0, file->end);
     struct sxt_str start;
     SXT_TRY(sxt_source_bytes(&source, PIPE_HEADER_BYTES, &start));
+    if (!sxt_perf_has_magic(start))
+        return sxt_error_at_offset(sxt_fail(SXT_E_CORRUPT, "it is no perf.data"), file->path, 0);
     recording->big_endian = sxt_load_be64(start.data + HEADER_SIZE) < sxt_load_le64(start.data + HEADER_SIZE);
     uint64_t size = sxt_perf_u64(recording, start.data + HEADER_SIZE);
     recording->piped = size == PIPE_HEADER_BYTES;
@@ -392,9 +394,9 @@ static struct sxt_error *read_either_header(struct sxt_perf_recording *recording
     return recording->piped ? NULL : read_file_header(recording, size);
 }
 
-struct sxt_error *sxt_perf_read_header(struct sxt_perf_recording *recording)
+struct sxt_error *sxt_perf_read_header(struct sxt_perf_recording *recording, const char *path)
 {
-    SXT_TRY(add_file(recording, recording->conversion->path));
+    SXT_TRY(add_file(recording, path));
     struct sxt_error *err = read_either_header(recording);
     return err ? sxt_error_wrap(err, "cannot read perf's header") : NULL;
 }

@@ -7,7 +7,7 @@
 bool sxt_perf_has_magic(struct sxt_str head);
 
 // Opens the recording's files, and reads all but their records.
-SXT_MUST_USE struct sxt_error *sxt_perf_read_header(struct sxt_perf_recording *recording);
+SXT_MUST_USE struct sxt_error *sxt_perf_read_header(struct sxt_perf_recording *recording, const char *path);
 
 // Takes in one of perf's own records, which lies at `offset` of `file`. *trailing is how many bytes after it
 // belong to it.
