@@ -1,7 +1,9 @@
 """Writes perf.data as the kernel's perf.data-file-format.txt and perf_event.h describe it."""
 
 import struct
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID, RAW, BRANCH_STACK = (
     1 << n for n in range(12)
@@ -10,7 +12,7 @@ REGS_USER, STACK_USER, WEIGHT, DATA_SRC, IDENTIFIER = (1 << n for n in range(12,
 CGROUP, WEIGHT_STRUCT = 1 << 21, 1 << 24
 USUAL = IDENTIFIER | IP | TID | TIME | CPU | PERIOD
 HARDWARE, SOFTWARE, TRACEPOINT = 0, 1, 2
-LOST, COMM, EXIT, FORK, SAMPLE, LOST_SAMPLES, SWITCH_CPU_WIDE = 2, 3, 4, 7, 9, 13, 15
+LOST, COMM, FORK, SAMPLE = 2, 3, 7, 9
 ATTR, TRACING_DATA, FINISHED_ROUND, AUXTRACE, FEATURE, COMPRESSED, COMPRESSED2 = 64, 66, 68, 71, 80, 81, 83
 SAMPLE_ID_ALL_BIT, USE_CLOCKID_BIT, MONOTONIC = 18, 25, 1
 USER_MODE = 2
@@ -168,3 +170,16 @@ class Recording:
             else:
                 out += self.record(FEATURE, self.pack("Q", number) + padded(data))
         return out + b"".join(records)
+
+
+def write_seeds(folder):
+    """Small files for the fuzzer."""
+    for name, order, form in ("little", "<", "file"), ("big", ">", "file"), ("pipe", "<", "pipe"):
+        r = Recording(Event(fields=USUAL | CALLCHAIN | BRANCH_STACK), TICK, order=order, wall_offset=10**18)
+        records = [r.comm(1, 10, b"first"), r.sample(5, chain=[1, 2], rest=r.pack("4Q", 1, 2, 3, 4))]
+        records += [r.tick(8, 1, b"one"), r.fork(6, 11, 10), r.lost(9, 3, 0), r.tick(10, 2, b"two", tid=11)]
+        (Path(folder) / f"{name}.data").write_bytes(getattr(r, form)(*records))
+
+
+if __name__ == "__main__":
+    write_seeds(sys.argv[1])
