@@ -132,6 +132,14 @@ static void apply_wakeup(struct sxt_replay *replay, const struct sxt_kernel_even
     sxt_set_status(replay, thread, SXT_STATUS_RUNNABLE, event->time);
 }
 
+// Only a sleeper gets a sched_waking. So the one before its switch was used up while it ran, and it did
+// sleep.
+static void admit_sleep(struct sxt_replay *replay, struct sxt_thread *thread)
+{
+    if (thread->being_woken && thread->status == SXT_STATUS_RUNNABLE && !thread->preempted)
+        sxt_set_status(replay, thread, SXT_STATUS_BLOCKED, thread->since);
+}
+
 static void prepare_fork(struct sxt_replay *replay, struct sxt_kernel_event *event)
 {
     int64_t tid = sxt_integer_of(event, SXT_K_TID), parent_tid = sxt_integer_of(event, SXT_K_PARENT_TID);
@@ -198,6 +206,8 @@ void sxt_scheduler_prepare(struct sxt_replay *replay, struct sxt_kernel_event *e
             sxt_follow_exec(replay, replay->last_in_exec, tid, event->time);
         event->target = sxt_replay_thread(replay, tid);
         describe(replay, event->target, event, SXT_K_COMM, SXT_K_PRIORITY);
+        if (event->cls->kind == SXT_KERNEL_WAKING && event->target)
+            admit_sleep(replay, event->target);
     }
 }
 
