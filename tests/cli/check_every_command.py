@@ -13,7 +13,9 @@ from viewer import Viewer, wait_until
 TRACES = SHARED / "traces"
 FOLDERS = [path for path in TRACES.glob("*/*") if any(path.glob("**/metadata"))]
 FOLDERS += [path for path in TRACES.glob("lab/awkward/*") if path.is_dir()]
-INPUTS = sorted([*FOLDERS, *SHARED.glob("rtems/inputs/*")])
+RECORDINGS = [*TRACES.glob("formats/perf/*"), *TRACES.glob("formats/ftrace/*")]
+RECORDINGS += [path for end in ("data", "dat", "pcap") for path in TRACES.glob(f"servers/**/*.{end}")]
+INPUTS = sorted([*FOLDERS, *RECORDINGS, *SHARED.glob("rtems/inputs/*")])
 
 TABLES = "info stats latency why threads cpus syscalls sched irqs io memory calls sync index"
 QUESTIONS = [

@@ -77,6 +77,17 @@ test("calls are drawn in order of time, and added up by stack", () =>
     assert.equal(await flames.locator("p").textContent(), "0xb: 6.00 µs");
   }));
 
+test("samples are added up by stack, on the CPU and off it", () =>
+  bench.visit(bench.write("samples"), async (viewer, page) => {
+    const flames = page.locator(".p-flames");
+    const shows = (...texts) =>
+      eventually(async () => assert.deepEqual(await flames.locator("p, span").allTextContents(), texts));
+    await viewer.open("Calls");
+    await shows("all: 3.00 ms", "all", "[liba.so]");
+    await viewer.button("Off the CPU").click();
+    await shows("all: 5.00 ms", "all", "[libb.so]");
+  }));
+
 test("a query gives the rows that print counts, and cannot reach a file", () =>
   bench.visit(DEMO, async (viewer, page) => {
     await viewer.open("SQL");

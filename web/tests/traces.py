@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kernel_traces import SLEEPING, KernelTrace
 from program_trace import event, write_program_trace
+from sample_files import CLOCK, SWITCH, USER, Samples
 from tiny_trace import write_trace
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -48,6 +49,14 @@ def calls(folder: Path) -> None:
     steps = [(1, "entry", 0xA), (2, "entry", 0xB), (4, "exit", 0xB), (5, "entry", 0xB), (9, "exit", 0xB)]
     steps.append((11, "exit", 0xA))
     write_program_trace(folder, [event(us * 1000, f"cyg_profile:func_{edge}", at) for us, edge, at in steps])
+
+
+def samples(folder: Path) -> None:
+    """A thread runs in liba for 3 ms, and waits in libb for 5."""
+    r = Samples(CLOCK, SWITCH)
+    records = [r.mapping(1, 1 << 32, "/liba.so"), r.mapping(1, 2 << 32, "/libb.so")]
+    records += [r.taken(10, [USER, 1 << 32], 3_000_000), r.switch(1_000_000, 10, 0, [USER, 2 << 32])]
+    (folder / "perf.data").write_bytes(r.file(*records, r.switch(6_000_000, 0, 10, [USER, 1])))
 
 
 def waking(folder: Path) -> None:

@@ -1,4 +1,4 @@
-// A program's function calls: in order of time, and added up by stack.
+// A program's function calls: in order of time, and added up by stack. Samples can only be added up.
 import { useMemo, useState } from "preact/hooks";
 import { getFlames } from "../api";
 import { hostName, select, selection, timeWindow, zoomTo } from "../store";
@@ -11,12 +11,13 @@ import { ReportTable, textOf, useEntries } from "./parts/ReportTable";
 import { useReport, useRequest } from "./parts/useRequest";
 
 const PICTURES = { chart: "Flame chart", graph: "Flame graph" };
+const SAMPLED = { on: "On the CPU", off: "Off the CPU" };
 const MOST_STACKS = 10_000;
 
-const useCalls = (table: string | null) =>
+const useCalls = (table: string | null, offCpu = false) =>
   useReport(
     "calls",
-    lacking("calls") === null ? { ...spanOptions(selection.value), table, rows: MOST_STACKS } : null,
+    lacking("calls") === null ? { ...spanOptions(selection.value), table, rows: MOST_STACKS, "off-cpu": offCpu || null } : null,
   );
 
 /** It lies under the timeline, pixel for pixel. */
@@ -73,11 +74,11 @@ function Chart() {
   );
 }
 
-function Graph() {
-  const table = useCalls("stacks").data?.tables.stacks;
+function Graph({ offCpu }: { offCpu: boolean }) {
+  const table = useCalls("stacks", offCpu).data?.tables.stacks;
   const stacks = useEntries(table);
   const boxes = useMemo(
-    () => flameGraph(stacks.map(({ stack, self }) => [textOf(stack), Number(self)])),
+    () => flameGraph(stacks.map(({ stack, self, count }) => [textOf(stack), Number(self ?? count)])),
     [stacks],
   );
   const [zoomed, setZoomed] = useState<Box>();
@@ -85,18 +86,26 @@ function Graph() {
   if (!table || !shown) return null;
   return (
     <>
-      <Flames label="Flame graph" boxes={boxes} shown={shown} onPick={setZoomed} />
+      <Flames label="Flame graph" boxes={boxes} shown={shown} onPick={setZoomed} counted={stacks[0]?.self === null} />
       {table.truncated && <p class="p-aside">Some stacks are left out: select a shorter range.</p>}
     </>
   );
 }
 
 export function Calls() {
-  const [picture, setPicture] = chosen("flames", PICTURES);
+  const [choice, setPicture] = chosen("flames", PICTURES);
+  const [side, setSide] = chosen("sampled", SAMPLED);
   const request = useCalls(null);
-  const advice = useEntries(request.data?.tables.binaries).find((binary) => binary.problem);
+  const tables = request.data?.tables;
+  const running = useEntries(tables?.functions).some(({ samples }) => samples !== null);
+  const waiting = useEntries(tables?.off_cpu).length > 0;
+  const sampled = running || waiting;
+  const picture = sampled ? "graph" : choice;
+  const offCpu = waiting && (side === "off" || !running);
+  const advice = useEntries(tables?.binaries).find((binary) => binary.problem);
   const controls = lacking("calls") === null && [
-    <Choice label="Picture" options={PICTURES} value={picture} onChange={setPicture} />,
+    !sampled && <Choice label="Picture" options={PICTURES} value={picture} onChange={setPicture} />,
+    running && waiting && <Choice label="Time" options={SAMPLED} value={side} onChange={setSide} />,
     <span class="spacer" />,
     picture === "graph" && <SelectionScope />,
   ];
@@ -104,16 +113,16 @@ export function Calls() {
     <Frame name="Calls" needs="calls" request={request} command={request.data?.command} controls={controls}>
       {picture === "chart" && <Chart />}
       {picture === "graph" && (
-        <Pane title="Flame graph" note="Width is total time" share={2}>
-          <Graph />
+        <Pane title="Flame graph" note={offCpu ? "Width is time spent waiting" : "Width is total time"} share={2}>
+          <Graph offCpu={offCpu} />
         </Pane>
       )}
       {picture === "graph" && (
         <Pane title="Functions" note="By their own time">
           <ReportTable
-            table={request.data?.tables.functions}
+            table={offCpu ? tables?.off_cpu : tables?.functions}
             long="function"
-            hide={["missing_exits", "missing_entries", "source", "binary", "address"]}
+            hide={["missing_exits", "missing_entries", "source", "binary", "address", "total_samples", "total_percent"]}
           />
           {advice && (
             <p class="p-aside">

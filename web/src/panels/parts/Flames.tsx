@@ -1,6 +1,6 @@
 // Nested boxes, for the flame chart and the flame graph. Arrows move between them, and Enter acts like a click.
 import { useState } from "preact/hooks";
-import { formatDuration } from "../../format";
+import { formatCount, formatDuration } from "../../format";
 import type { Box } from "./flameGraph";
 import { onKeys } from "./keys";
 
@@ -14,8 +14,8 @@ function colour(name: string): string {
   return `var(--series-${SERIES[hash % SERIES.length]})`;
 }
 
-const describe = ({ name, length, merged }: Box): string =>
-  `${merged ? "Calls too short to tell apart" : name}: ${formatDuration(length)}`;
+const describe = ({ name, length, merged }: Box, counted = false): string =>
+  `${merged ? "Calls too short to tell apart" : name}: ${counted ? formatCount(length) : formatDuration(length)}`;
 
 interface Props<T extends Box> {
   label: string;
@@ -23,9 +23,11 @@ interface Props<T extends Box> {
   /** The stretch that fills the width. */
   shown: { start: number; length: number };
   onPick: (box: T) => void;
+  /** Lengths are counts of an event, such as cycles, and not times. */
+  counted?: boolean;
 }
 
-export function Flames<T extends Box>({ label, boxes, shown, onPick }: Props<T>) {
+export function Flames<T extends Box>({ label, boxes, shown, onPick, counted }: Props<T>) {
   const [focused, setFocused] = useState<T>();
   const place = (at: number) => Math.max(0, Math.min(1, (at - shown.start) / shown.length));
   const width = (box: Box) => place(box.start + box.length) - place(box.start);
@@ -53,7 +55,7 @@ export function Flames<T extends Box>({ label, boxes, shown, onPick }: Props<T>)
       tabIndex={0}
       onKeyDown={onKeys({ ...keys, Enter: () => current && onPick(current) })}
     >
-      <p aria-live="polite">{current ? describe(current) : "No calls in this stretch of time."}</p>
+      <p aria-live="polite">{current ? describe(current, counted) : "No calls in this stretch of time."}</p>
       <div style={{ height: `${(depth + 1) * ROW_HEIGHT}px` }}>
         {visible.map((box, index) => (
           <span
