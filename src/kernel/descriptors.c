@@ -221,6 +221,8 @@ static struct sxt_error *enter(struct sxt_descriptors *all, const struct sxt_ker
     pending->fd = argument(event, pending->call->fd);
     pending->other = argument(event, pending->call->other);
     pending->flags = argument(event, pending->call->flags);
+    if (pending->flags == SXT_UNKNOWN_ID) // As some versions of LTTng call those of clone.
+        pending->flags = sxt_file_integer(arguments, event->event, SXT_ARG_FLAGS);
     pending->files[0] = file_of(all, table, pending->fd);
     pending->name.length = 0;
     if (pending->call->label)
