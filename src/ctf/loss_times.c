@@ -31,6 +31,8 @@ static void begin_after(struct sxt_loss *loss, sxt_ns time)
 
 struct sxt_error *sxt_time_losses(struct sxt_stream *stream, struct sxt_monitor *monitor)
 {
+    if (!stream->losses.count)
+        return NULL;
     struct sxt_loss *begun = stream->losses.items, *last = begun + stream->losses.count;
     while (begun < last && !begun->vague)
         begun++;
