@@ -9,7 +9,6 @@ enum { RUN_PACKETS = 48, LEAST_RUN = 8, USUAL_RUNS = 16, MOST_RUNS = 256 };
 enum { BLOCK_EVENTS = 1 << 15, PROPOSALS = 3 };
 // A packet's two stamps are usually CLOSE_NS apart, and seldom FAR_NS.
 enum { CLOSE_NS = 10000, FAR_NS = 300000, SLACK_NS = 1000000 };
-#define MOST_DRIFT 200e-6
 
 static const char *const net_events[] = {"net_dev_queue", "netif_receive_skb", "net_if_receive_skb", NULL};
 
@@ -33,7 +32,8 @@ struct packet_run {
 // A run laid on the kernel's events.
 struct placement {
     sxt_ns time, shift;     // Where the run starts, on the capture's clock; and what is added to that.
-    double score;           // Up to 1 for each packet.
+    double closeness;       // Up to 1 for each packet.
+    double score;           // The same, but a send counts for less: it may wait long before it is captured.
     size_t inside, matched; // Packets that fall within the kernel trace, and those that are near an event.
     sxt_ns spread;          // The furthest that one of those is from its event.
 };
@@ -41,7 +41,7 @@ struct placement {
 struct capture_fitter {
     const struct sxt_set *set;
     const struct sxt_trace *kernel;
-    struct sxt_span traced;
+    struct sxt_span traced, captured;
     SXT_ARRAY(struct packet_run) runs;
     struct sightings block, nearby;
 };
@@ -137,17 +137,22 @@ static bool may_be(const struct sighting *packet, const struct sighting *event)
     return event->length == packet->length && (!packet->direction || packet->direction == event->direction);
 }
 
-// To the nearest event that may be the packet's; FAR_NS at most.
-static sxt_ns distance(const struct sightings *events, const struct sighting *packet, sxt_ns time)
+// The nearest event that may be the packet's, within FAR_NS; or NULL.
+static const struct sighting *nearest(const struct sightings *events, const struct sighting *packet,
+                                      sxt_ns time)
 {
     enum { NEIGHBOURS = 4 };
     size_t at = first_from(events, packet->length, time);
+    const struct sighting *best = NULL;
     sxt_ns least = FAR_NS;
     for (size_t i = at - SXT_MIN(at, (size_t)NEIGHBOURS); i < SXT_MIN(at + NEIGHBOURS, events->count); i++) {
-        if (may_be(packet, &events->items[i]))
-            least = SXT_MIN(least, llabs(sxt_ns_sub(events->items[i].time, time)));
+        sxt_ns gap = llabs(sxt_ns_sub(events->items[i].time, time));
+        if (gap < least && may_be(packet, &events->items[i])) {
+            least = gap;
+            best = &events->items[i];
+        }
     }
-    return least;
+    return best;
 }
 
 // Gives up early, with a score of 0, on a place that looks much worse than the score `to_beat`.
@@ -161,11 +166,14 @@ static struct placement place(const struct capture_fitter *fitter, const struct 
         sxt_ns time = sxt_ns_add(packet->time, shift);
         if (!sxt_span_holds(traced, time))
             continue;
-        sxt_ns gap = distance(events, packet, time);
+        const struct sighting *event = nearest(events, packet, time);
         result.inside++;
-        if (gap < FAR_NS) {
+        if (event) {
+            sxt_ns gap = llabs(event->time - time);
+            double closeness = CLOSE_NS / (double)(CLOSE_NS + gap);
             result.matched++;
-            result.score += CLOSE_NS / (double)(CLOSE_NS + gap);
+            result.closeness += closeness;
+            result.score += event->direction == SXT_OUTGOING ? closeness / 2 : closeness;
             result.spread = SXT_MAX(result.spread, gap);
         }
         if (result.inside >= LEAST_RUN &&
@@ -191,22 +199,26 @@ static void try_anchor(const struct capture_fitter *fitter, const struct sightin
     }
 }
 
-// The packet with the rarest length leaves the fewest places to try.
+// The packet with the rarest length leaves the fewest places to try. One of each way is tried, as sends may
+// be held back.
 static struct placement place_anywhere(const struct capture_fitter *fitter, const struct packet_run *run)
 {
-    const struct sighting *anchor = NULL;
-    size_t fewest = SIZE_MAX;
+    const struct sighting *anchors[2] = {0};
+    size_t fewest[2] = {SIZE_MAX, SIZE_MAX};
     for (const struct sighting *packet = run->packets; packet < run->packets + run->count; packet++) {
-        size_t count = first_from(&fitter->block, packet->length, SXT_NS_MAX) -
-                       first_from(&fitter->block, packet->length, SXT_NS_MIN);
-        if (count && count < fewest) {
-            fewest = count;
-            anchor = packet;
+        size_t first = first_from(&fitter->block, packet->length, SXT_NS_MIN);
+        size_t count = first_from(&fitter->block, packet->length, SXT_NS_MAX) - first;
+        bool sent = count && fitter->block.items[first].direction == SXT_OUTGOING;
+        if (count && count < fewest[sent]) {
+            fewest[sent] = count;
+            anchors[sent] = packet;
         }
     }
     struct placement best = {0};
-    if (anchor)
-        try_anchor(fitter, &fitter->block, run, anchor, SXT_ALL_TIME, &best);
+    for (size_t i = 0; i < SXT_COUNT(anchors); i++) {
+        if (anchors[i])
+            try_anchor(fitter, &fitter->block, run, anchors[i], SXT_ALL_TIME, &best);
+    }
     return best;
 }
 
@@ -237,11 +249,13 @@ static struct sxt_error *place_near(struct capture_fitter *fitter, const struct 
 
 static bool is_good(const struct placement *placement)
 {
-    return placement->matched && 2 * placement->matched >= placement->inside;
+    return placement->matched && 3 * placement->matched >= placement->inside;
 }
 
-// A line through the shifts of the runs. What it leaves unexplained goes into the bound, drift included.
-static void fit_line(const struct placement *good, size_t count, struct sxt_capture_match *match)
+// A line through the shifts of the runs. The bound takes what that leaves unexplained, and the drift up to
+// the capture's far end.
+static void fit_line(struct sxt_span captured, const struct placement *good, size_t count,
+                     struct sxt_capture_match *match)
 {
     double time = 0, shift = 0, square = 0, product = 0;
     for (size_t i = 0; i < count; i++) {
@@ -254,14 +268,17 @@ static void fit_line(const struct placement *good, size_t count, struct sxt_capt
         product += x * ((double)(good[i].shift - good->shift) - shift);
     }
     match->shift = sxt_ns_add(good->shift, (sxt_ns)shift);
-    match->fit.middle = sxt_ns_add(good->time + (sxt_ns)time, match->shift);
-    match->fit.drift = count > 2 ? fmax(-MOST_DRIFT, fmin(product / square, MOST_DRIFT)) : 0;
+    sxt_ns middle = good->time + (sxt_ns)time;
+    match->fit.middle = sxt_ns_add(middle, match->shift);
+    match->fit.drift = count > 2 ? fmax(-SXT_MOST_DRIFT, fmin(product / square, SXT_MOST_DRIFT)) : 0;
     sxt_ns departure = 0, spread = 0;
     for (size_t i = 0; i < count; i++) {
-        departure = SXT_MAX(departure, llabs(good[i].shift - match->shift));
+        double drifted = match->fit.drift * (double)(good[i].time - middle);
+        departure = SXT_MAX(departure, llabs(good[i].shift - match->shift - (sxt_ns)drifted));
         spread += good[i].spread / (sxt_ns)count;
     }
-    match->fit.bound = departure + spread + CLOSE_NS;
+    sxt_ns reach = SXT_MAX(sxt_ns_sub(middle, captured.begin), sxt_ns_sub(captured.end, middle));
+    match->fit.bound = departure + spread + CLOSE_NS + (sxt_ns)(fabs(match->fit.drift) * (double)reach);
 }
 
 // Lays all the runs near where one would put them.
@@ -270,12 +287,13 @@ static struct sxt_error *check(struct capture_fitter *fitter, struct placement p
 {
     struct placement good[MOST_RUNS + 2], found, decoy;
     size_t count = 0, failed = 0, packets = 0;
-    double score = 0, chance = 0;
+    double score = 0, closeness = 0, chance = 0;
     *ret = (struct sxt_capture_match){0};
     for (size_t i = 0; i < SXT_MIN(fitter->runs.count, SXT_COUNT(good)) && failed <= count + LEAST_RUN / 2;
          i++) {
         const struct packet_run *run = &fitter->runs.items[i];
-        sxt_ns slack = SLACK_NS + (sxt_ns)(MOST_DRIFT * (double)llabs(run->packets->time - proposal.time));
+        sxt_ns slack =
+            SLACK_NS + (sxt_ns)(SXT_MOST_DRIFT * (double)llabs(run->packets->time - proposal.time));
         SXT_TRY(place_near(fitter, run, proposal.shift, same_clock ? 0 : slack, &found));
         packets += found.inside;
         if (!is_good(&found)) {
@@ -284,6 +302,7 @@ static struct sxt_error *check(struct capture_fitter *fitter, struct placement p
         }
         good[count++] = found;
         score += found.score;
+        closeness += found.closeness;
         if (same_clock)
             continue;
         // In heavy traffic, any place has events nearby.
@@ -294,9 +313,9 @@ static struct sxt_error *check(struct capture_fitter *fitter, struct placement p
     if (!count || count < needed || count < failed ||
         (!same_clock && (score < 1.25 * chance || (count == 1 && good->matched < LEAST_RUN / 2))))
         return NULL;
-    ret->closeness = score / (double)packets;
+    ret->closeness = closeness / (double)packets;
     if (!same_clock)
-        fit_line(good, count, ret);
+        fit_line(fitter->captured, good, count, ret);
     return NULL;
 }
 
@@ -329,11 +348,11 @@ struct sxt_error *sxt_fit_capture(const struct sxt_set *set, const struct sxt_tr
                                   struct sxt_capture_match *ret)
 {
     SXT_AUTO(capture_fitter) struct capture_fitter fitter = {.set = set, .kernel = kernel};
-    struct sxt_span span;
     *ret = (struct sxt_capture_match){0};
     SXT_TRY(sxt_trace_own_span(set, kernel, &fitter.traced));
-    SXT_TRY(sxt_trace_own_span(set, capture, &span));
-    span = same_clock ? sxt_span_intersection(span, fitter.traced) : span;
+    SXT_TRY(sxt_trace_own_span(set, capture, &fitter.captured));
+    struct sxt_span span =
+        same_clock ? sxt_span_intersection(fitter.captured, fitter.traced) : fitter.captured;
     if (sxt_span_is_empty(span) || sxt_span_is_empty(fitter.traced))
         return NULL;
     SXT_TRY(read_runs(&fitter, capture, span));

@@ -9,6 +9,9 @@
 // net_dev_queue counts the link's header in a packet's length, and netif_receive_skb does not.
 enum { SXT_ETHERNET_HEADER = 14, SXT_VLAN_TAG = 4 };
 
+// Between two clocks of one machine.
+#define SXT_MOST_DRIFT 200e-6
+
 bool sxt_trace_sees_packets(const struct sxt_trace *kernel);
 
 struct sxt_capture_match {

@@ -7,7 +7,7 @@
 #include "trace/hosts.h"
 #include "trace/twins.h"
 
-enum { RELATIONS_VERSION = 1 };
+enum { RELATIONS_VERSION = 2 };
 // Two tracers' measures of when one machine booted differ by this; and by that, if the wall clock was set.
 enum { SAME_BOOT_NS = 1000000, NEAR_BOOT_NS = 100000000 };
 
@@ -15,12 +15,14 @@ struct relater {
     struct sxt_set set; // A copy, so that damage is left for the command to meet.
     struct sxt_relation *relations;
     struct sxt_span *spans;
+    double *closeness; // Of each capture that was fitted.
 };
 
 static void relater_cleanup(struct relater *relater)
 {
     sxt_damage_log_destroy(relater->set.damage);
     free(relater->spans);
+    free(relater->closeness);
 }
 
 static bool takes_part(const struct relater *relater, const struct sxt_trace *trace)
@@ -215,11 +217,29 @@ static struct sxt_error *find_host_of_capture(struct relater *relater, const str
             SXT_TRY(test_capture(relater, capture, other, test, &match));
             best = consider(relater, &choice, other, match.closeness) ? match : best;
         }
+        relater->closeness[capture->index] = test == RAN_AT_ONCE ? 0 : best.closeness;
     }
     if (choice.trace && !choice.tied)
         relater->relations[capture->index] = (struct sxt_relation){
             capture->index, choice.trace->index, SXT_NONE, .shift = best.shift, .fit = best.fit};
     return NULL;
+}
+
+// A capture at the far end of a link fits too. It shows beside one that fits better: by having another wall
+// clock, or by fitting much worse from another folder.
+static bool is_outdone(const struct relater *relater, const struct sxt_relation *own,
+                       const struct sxt_relation *other)
+{
+    double closeness = relater->closeness[own->trace], better = relater->closeness[other->trace];
+    if (own->partner == SXT_NONE || own->partner != other->partner || !closeness || closeness >= better)
+        return false;
+    double apart = own->fit.bound && other->fit.bound
+                       ? (double)llabs(sxt_ns_sub(own->fit.middle, other->fit.middle))
+                       : 0;
+    const struct sxt_trace *traces = relater->set.traces;
+    return llabs(sxt_ns_sub(own->shift, other->shift)) >
+               own->fit.bound + other->fit.bound + (sxt_ns)(SXT_MOST_DRIFT * apart) ||
+           (closeness < 0.75 * better && !are_in_one_folder(&traces[own->trace], &traces[own->partner]));
 }
 
 static struct sxt_error *relate(struct relater *relater)
@@ -241,6 +261,12 @@ static struct sxt_error *relate(struct relater *relater)
         SXT_TRY(takes_part(relater, trace) && sxt_trace_is_capture(trace)
                     ? find_host_of_capture(relater, trace)
                     : NULL);
+    for (uint32_t i = 0; i < set->trace_count; i++) {
+        for (size_t k = 0; relater->closeness[i] && k < set->trace_count; k++) {
+            if (is_outdone(relater, &relater->relations[i], &relater->relations[k]))
+                relater->relations[i] = (struct sxt_relation){i, SXT_NONE, .repeats = SXT_NONE};
+        }
+    }
     return NULL;
 }
 
@@ -254,6 +280,7 @@ static struct sxt_error *put_relations(void *context, struct sxt_text *out)
     relater.set.damage = NULL;
     SXT_TRY(sxt_damage_log_create(&relater.set.damage));
     relater.spans = SXT_TRY_ALLOC(calloc(set->trace_count, sizeof(*relater.spans)));
+    relater.closeness = SXT_TRY_ALLOC(calloc(set->trace_count, sizeof(*relater.closeness)));
     sxt_progress_start(set->monitor, "comparing recordings", 0);
     for (uint32_t i = 0; i < set->trace_count; i++) {
         relations[i] = (struct sxt_relation){i, SXT_NONE, .repeats = SXT_NONE};

@@ -42,7 +42,7 @@ static struct sxt_error *read_start(const struct sxt_set *set, const struct sxt_
                                     struct glimpses *run)
 {
     SXT_AUTO(sxt_event_source) struct sxt_event_source source = {0};
-    const char *const fields[] = {sxt_trace_is_capture(trace) ? "length" : "tid", NULL};
+    const char *const fields[] = {sxt_trace_is_capture(trace) ? "network_length" : "tid", NULL};
     SXT_TRY(sxt_event_source_init(&source, set, trace, SXT_ALL_TIME, NULL, fields));
     return read_run(&source, false, run);
 }

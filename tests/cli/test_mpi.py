@@ -10,9 +10,11 @@ import pytest
 
 from installed import THREE_TIER
 from mpi_job import Job
+from talking_hosts import converse
 from test_clocks import EVENTS, MS, START
 from test_latency import LOSS, write_trace
 from test_packets import Host, packet
+from test_recordings_together import record
 from viewer import Viewer, wait_until
 
 QUESTION = ["--from", "job:send", "--to", "job:recv", "--key", "id"]
@@ -296,3 +298,9 @@ def test_ranks_that_are_asked_different_things_do_not_answer(mpi, cluster):
 def test_help_is_said_once_and_no_command_is_wrong_usage(mpi):
     assert mpi(2, "--help", status=0).stdout.count("Usage: mpirun") == 1
     assert mpi(2, status=2).stderr.count("a command is needed") == 1
+
+
+def test_recordings_and_captures_keep_their_hosts(same, tmp_path):
+    for host in converse()[:2]:
+        record(tmp_path / host.name, host, {"tied": False})
+    assert json.loads(same(2, "sync", tmp_path, *JSON).stdout)["total"][0]["messages"] == 300
