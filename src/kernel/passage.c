@@ -26,8 +26,14 @@ struct passage_joiner {
     struct length_entry *by_length;
     uint32_t *packet_of; // By chain.
     bool *placed;        // By packet.
+    sxt_ns lateness;     // Of the capture's clock.
     sxt_ns queueing;     // The usual wait of the sends that wait long; or 0.
 };
+
+static sxt_ns time_of(const struct passage_joiner *joiner, const struct sxt_tapped *tapped)
+{
+    return sxt_ns_sub(tapped->time, joiner->lateness);
+}
 
 static uint64_t hop_key(const struct sxt_passage *from, const struct sxt_passage *to)
 {
@@ -150,7 +156,7 @@ static void place(const struct passage_joiner *joiner, uint32_t packet, uint32_t
 static void place_nearest(const struct passage_joiner *joiner, uint32_t packet, sxt_ns wait, sxt_ns reach)
 {
     const struct sxt_tapped *tapped = &joiner->packets[packet];
-    sxt_ns time = sxt_ns_sub(tapped->time, wait), least = SXT_NS_MAX;
+    sxt_ns time = sxt_ns_sub(time_of(joiner, tapped), wait), least = SXT_NS_MAX;
     uint32_t best = SXT_NONE;
     for (const struct length_entry *end, *entry = entries_near(joiner, tapped, time, reach, &end);
          entry < end; entry++) {
@@ -173,7 +179,7 @@ static void place_nearest(const struct passage_joiner *joiner, uint32_t packet, 
 static void place_with_other_length(const struct passage_joiner *joiner, uint32_t packet, sxt_ns wait)
 {
     const struct sxt_captured *captured = &joiner->packets[packet].packet;
-    sxt_ns time = sxt_ns_sub(joiner->packets[packet].time, wait);
+    sxt_ns time = sxt_ns_sub(time_of(joiner, &joiner->packets[packet]), wait);
     size_t at = SXT_PARTITION_POINT(i, joiner->passage_count, joiner->passages[i].time < time),
            best = SXT_NONE;
     sxt_ns least = NEAR_NS;
@@ -201,10 +207,10 @@ static void place_in_queue(const struct passage_joiner *joiner, uint32_t packet)
 {
     const struct sxt_tapped *tapped = &joiner->packets[packet];
     const struct length_entry *end,
-        *entry = entries_near(joiner, tapped, tapped->time, SXT_LONGEST_QUEUE, &end);
+        *entry = entries_near(joiner, tapped, time_of(joiner, tapped), SXT_LONGEST_QUEUE, &end);
     for (; entry < end && !joiner->placed[packet]; entry++) {
         const struct sxt_passage *passage = &joiner->passages[entry->passage];
-        sxt_ns after = entry->time - tapped->time;
+        sxt_ns after = entry->time - time_of(joiner, tapped);
         if ((passage->is_send ? after < 0 : after > 0 && after < BACKLOG_NS) &&
             goes_its_way(&tapped->packet, passage) && *packet_of(joiner, entry->passage) == SXT_NONE)
             place(joiner, packet, entry->passage);
@@ -216,6 +222,49 @@ static int by_duration(const void *left, const void *right)
     return SXT_COMPARE(*(const sxt_ns *)left, *(const sxt_ns *)right);
 }
 
+struct device_gap {
+    sxt_ns gap;
+    uint32_t device;
+};
+
+static int by_device_and_gap(const void *left, const void *right)
+{
+    const struct device_gap *a = left, *b = right;
+    return a->device != b->device ? SXT_COMPARE(a->device, b->device) : SXT_COMPARE(a->gap, b->gap);
+}
+
+// A tracer's tie to wall time may be off by more than lies between two packets. Packets of rare lengths show
+// by how much: their stamps keep the steadiest distance from the receptions of the captured device.
+static struct sxt_error *measure_lateness(struct passage_joiner *joiner)
+{
+    enum { REACH_NS = 1000000, MOST_PASSAGES = 8, LEAST_SAMPLES = 4 };
+    SXT_AUTO_ARRAY(struct device_gap) gaps = {0};
+    size_t samples = 0;
+    for (uint32_t i = 0; i < joiner->packet_count; i++) {
+        const struct sxt_tapped *tapped = &joiner->packets[i];
+        if (!tapped->packet.payload_length || tapped->packet.direction == SXT_OUTGOING)
+            continue;
+        const struct length_entry *end, *entry = entries_near(joiner, tapped, tapped->time, REACH_NS, &end);
+        size_t before = gaps.count;
+        for (bool is_rare = end - entry <= MOST_PASSAGES; is_rare && entry < end; entry++) {
+            const struct sxt_passage *passage = &joiner->passages[entry->passage];
+            if (!passage->is_send)
+                SXT_TRY(SXT_PUSH(&gaps, (struct device_gap){tapped->time - entry->time, passage->device}));
+        }
+        samples += gaps.count > before;
+    }
+    SXT_SORT(&gaps, by_device_and_gap);
+    sxt_ns narrowest = CLOSE_NS;
+    for (size_t i = 0, run = SXT_MAX(samples / 4, (size_t)LEAST_SAMPLES); i + run < gaps.count; i++) {
+        const struct device_gap *first = &gaps.items[i], *last = first + run;
+        if (first->device == last->device && last->gap - first->gap < narrowest) {
+            narrowest = last->gap - first->gap;
+            joiner->lateness = first[run / 2].gap;
+        }
+    }
+    return NULL;
+}
+
 // Traffic shaping holds every send. Packets with data show for how long, as their lengths vary.
 static struct sxt_error *measure_queueing(struct passage_joiner *joiner)
 {
@@ -225,11 +274,12 @@ static struct sxt_error *measure_queueing(struct passage_joiner *joiner)
         const struct length_entry *end, *first;
         if (joiner->placed[i] || !tapped->packet.payload_length || tapped->packet.direction == SXT_INCOMING)
             continue;
-        first = entries_near(joiner, tapped, tapped->time, SXT_LONGEST_QUEUE, &end);
-        while (end > first && (end[-1].time > tapped->time || !joiner->passages[end[-1].passage].is_send))
+        first = entries_near(joiner, tapped, time_of(joiner, tapped), SXT_LONGEST_QUEUE, &end);
+        while (end > first &&
+               (end[-1].time > time_of(joiner, tapped) || !joiner->passages[end[-1].passage].is_send))
             end--;
         if (end > first && *packet_of(joiner, end[-1].passage) == SXT_NONE)
-            SXT_TRY(SXT_PUSH(&waits, tapped->time - end[-1].time));
+            SXT_TRY(SXT_PUSH(&waits, time_of(joiner, tapped) - end[-1].time));
     }
     SXT_SORT(&waits, by_duration);
     sxt_ns median = waits.count ? waits.items[waits.count / 2] : 0;
@@ -272,6 +322,7 @@ struct sxt_error *sxt_join_passages(const struct sxt_passage *passages, size_t p
     sxt_sort(joiner.by_length, passage_count, sizeof(*joiner.by_length), by_length_and_time);
     SXT_TRY(chain_buffers(&joiner));
     SXT_TRY(find_forwarding(&joiner));
+    SXT_TRY(measure_lateness(&joiner));
     SXT_TRY(place_packets(&joiner));
     spread_along_forwarding(&joiner);
     for (size_t i = 0; i < passage_count; i++)

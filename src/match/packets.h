@@ -46,7 +46,7 @@ SXT_MUST_USE struct sxt_error *sxt_match_packets(const struct sxt_packets *packe
 SXT_MUST_USE struct sxt_error *sxt_packet_evidence(const struct sxt_set *set, struct sxt_evidence *evidence);
 
 // Goes into cache keys. It changes whenever the same traces would give other matches.
-enum { SXT_PACKETS_VERSION = 3 };
+enum { SXT_PACKETS_VERSION = 4 };
 
 // The caller finishes the writer.
 SXT_MUST_USE struct sxt_error *sxt_packet_graph(const struct sxt_packets *packets,

@@ -1,13 +1,14 @@
 #include "trace/relations.h"
 
 #include "base/pack.h"
+#include "import/import.h"
 #include "trace/cached_file.h"
 #include "trace/capture_fit.h"
 #include "trace/event_source.h"
 #include "trace/hosts.h"
 #include "trace/twins.h"
 
-enum { RELATIONS_VERSION = 2 };
+enum { RELATIONS_VERSION = 3 };
 // Two tracers' measures of when one machine booted differ by this; and by that, if the wall clock was set.
 enum { SAME_BOOT_NS = 1000000, NEAR_BOOT_NS = 100000000 };
 
@@ -62,10 +63,17 @@ static struct sxt_span overlap(const struct relater *relater, const struct sxt_t
     return sxt_span_intersection(relater->spans[a->index], span);
 }
 
+static bool is_binary(const struct sxt_trace *trace)
+{
+    return trace->source && sxt_is_binary_recording(trace->source);
+}
+
 static bool keeps_rather(const struct relater *relater, const struct sxt_trace *a, const struct sxt_trace *b)
 {
     if (sxt_is_recording(a->cls) != sxt_is_recording(b->cls))
         return !sxt_is_recording(a->cls);
+    if (is_binary(a) != is_binary(b)) // Text lacks some fields.
+        return is_binary(a);
     struct sxt_span first = relater->spans[a->index], second = relater->spans[b->index];
     sxt_ns longer = sxt_ns_sub(sxt_ns_sub(first.end, first.begin), sxt_ns_sub(second.end, second.begin));
     if (llabs(longer) > SAME_BOOT_NS)

@@ -1,5 +1,6 @@
 """Recordings that are given together: their hosts, their clocks, and paths between them."""
 
+import gzip
 import json
 import shutil
 
@@ -171,3 +172,10 @@ def test_a_real_capture_is_fitted_to_where_the_logs_put_it(sextant, shared):
         abs(alone["begin"] - fitted["begin"] - (request["start_realtime_ns"] - request["start_ns"]))
         < 200 * US
     )
+
+
+def test_a_report_beside_its_recording_is_left_out(sextant, shared, tmp_path):
+    folder = shared / "traces/servers/shop/trace-cmd"
+    (tmp_path / "report").write_bytes(gzip.decompress((folder / "report.txt.gz").read_bytes()))
+    rows = traces_of(sextant, tmp_path / "report", folder / "trace.dat")
+    assert [row["path"] for row in rows] == [str(folder / "trace.dat")]

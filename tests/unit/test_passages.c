@@ -85,6 +85,19 @@ static void a_packet_is_followed_over_a_bridge_and_into_a_copy(void **state)
     assert_int_equal(count_wrong(&scene), 0);
 }
 
+static void a_clock_that_is_a_little_late_swaps_no_packets(void **state)
+{
+    (void)state;
+    SXT_AUTO(scene) struct scene scene = {0};
+    for (uint32_t seq = 0; seq < PACKETS; seq++) {
+        sxt_ns time = (sxt_ns)(seq * 3000 - (seq % 10 == 1) * 2885) * MICROSECOND;
+        uint32_t length = 60 + seq - (seq % 10 == 1);
+        pass(&scene, seq, (struct sxt_passage){time, seq + 1, length, .device = NIC});
+        capture(&scene, seq, time + 120000, length);
+    }
+    assert_int_equal(count_wrong(&scene), 0);
+}
+
 static void what_was_not_captured_gets_no_packet(void **state)
 {
     (void)state;
@@ -232,6 +245,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_packet_is_followed_over_a_bridge_and_into_a_copy),
+        cmocka_unit_test(a_clock_that_is_a_little_late_swaps_no_packets),
         cmocka_unit_test(what_was_not_captured_gets_no_packet),
         cmocka_unit_test(sends_that_are_held_back_find_their_packets),
         cmocka_unit_test(a_tunnel_and_a_send_that_is_cut_up_find_their_packets),
