@@ -11,6 +11,7 @@ void sxt_sample_profile_deinit(struct sxt_sample_profile *profile)
     free(profile->functions.items);
     free(profile->paths.items);
     sxt_map_deinit(&profile->path_numbers);
+    sxt_map_deinit(&profile->whole_stacks);
 }
 
 bool sxt_set_has_stacks(const struct sxt_set *set)
@@ -22,8 +23,16 @@ bool sxt_set_has_stacks(const struct sxt_set *set)
     return false;
 }
 
-static struct sxt_error *add_path(struct sxt_sample_profile *profile, const struct sxt_stack *stack,
-                                  sxt_ns weight)
+static bool is_path_of(const struct sxt_sample_profile *profile, uint32_t path, const struct sxt_stack *stack)
+{
+    size_t i = 0;
+    for (; i < stack->depth && path != SXT_NONE && profile->paths.items[path].site == stack->frames[i]; i++)
+        path = profile->paths.items[path].caller;
+    return i == stack->depth && path == SXT_NONE;
+}
+
+static struct sxt_error *find_path(struct sxt_sample_profile *profile, const struct sxt_stack *stack,
+                                   uint32_t *ret)
 {
     uint32_t path = SXT_NONE;
     for (size_t i = stack->depth; i--;) {
@@ -37,6 +46,20 @@ static struct sxt_error *add_path(struct sxt_sample_profile *profile, const stru
         path = (uint32_t)profile->paths.count;
         SXT_TRY(SXT_PUSH(&profile->paths, (struct sxt_call_path){caller, stack->frames[i], 0}));
         SXT_TRY(sxt_map_put(&profile->path_numbers, key, path));
+    }
+    *ret = path;
+    return NULL;
+}
+
+// Most stacks have come before, and then one look-up spares one for each frame.
+static struct sxt_error *add_path(struct sxt_sample_profile *profile, const struct sxt_stack *stack,
+                                  sxt_ns weight)
+{
+    uint64_t hash = sxt_hash_bytes(stack->frames, stack->depth * sizeof(*stack->frames), 0);
+    uint32_t path = sxt_map_get(&profile->whole_stacks, hash);
+    if (!is_path_of(profile, path, stack)) {
+        SXT_TRY(find_path(profile, stack, &path));
+        SXT_TRY(sxt_map_put(&profile->whole_stacks, hash, path));
     }
     profile->paths.items[path].self = sxt_ns_add(profile->paths.items[path].self, weight);
     return NULL;

@@ -22,7 +22,7 @@ struct sxt_sample_profile {
     sxt_ns weight;
     SXT_ARRAY(struct sxt_sampled_function) functions; // By the numbers of stacks.h, as a path's `site` is.
     SXT_ARRAY(struct sxt_call_path) paths;
-    struct sxt_map path_numbers;
+    struct sxt_map path_numbers, whole_stacks; // To paths: from a caller and a function; from a stack's hash.
 };
 
 void sxt_sample_profile_deinit(struct sxt_sample_profile *profile);
