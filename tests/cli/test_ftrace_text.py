@@ -53,6 +53,7 @@ def calls(sextant, path):
         ("extra:             bash-12    [003]    5.000001:", 5_000_001_000, {"comm": "bash"}),
         ("    bash-12      3d..2.   17us+:", 17_000, {"comm": "bash", "flags": 1}),
         ("    bash-12      3d..2. 5.000001:", 5_000_001_000, {"comm": "bash", "flags": 1}),
+        ("extra:     bash-12      3d..2. 5.000001:", 5_000_001_000, {"comm": "bash", "flags": 1}),
         ("bash-12 [003] .... 123456:", 123_456, {"comm": "bash", "flags": 0}),
     ],
 )

@@ -102,7 +102,8 @@ bool sxt_parse_graph_line(struct sxt_str line, struct sxt_line_heading *heading,
             ret->kind = SXT_GRAPH_DECORATION;
             return true;
         }
-        if (!ret->has_task && !sxt_str_starts(column, "/*") && sxt_parse_task(column, &heading->context))
+        if (!ret->has_task && !sxt_str_starts(column, "/*") &&
+            sxt_parse_task(column, SXT_COMM_BYTES, &heading->context))
             ret->has_task = true;
         else if (!parse_duration(column, ret) && !is_flags(column))
             break;
@@ -113,6 +114,7 @@ bool sxt_parse_graph_line(struct sxt_str line, struct sxt_line_heading *heading,
     if (!arrow)
         return has_columns && parse_call(line, ret);
     ret->kind = SXT_GRAPH_SWITCH;
-    ret->has_task = sxt_parse_task(sxt_str_between(arrow + 4, sxt_str_end(line)), &heading->context);
+    ret->has_task =
+        sxt_parse_task(sxt_str_between(arrow + 4, sxt_str_end(line)), SXT_COMM_BYTES, &heading->context);
     return ret->has_task;
 }

@@ -4,6 +4,7 @@
 
 // A heading starts within so many bytes, which allows for the name of an instance.
 enum { FARTHEST_CPU = 160 };
+enum { LATENCY_NAME_BYTES = 8 };
 
 bool sxt_take_decimal(struct sxt_str *text, unsigned digits, uint64_t *ret)
 {
@@ -26,7 +27,7 @@ bool sxt_take_decimal(struct sxt_str *text, unsigned digits, uint64_t *ret)
     return true;
 }
 
-bool sxt_parse_task(struct sxt_str text, struct sxt_ftrace_context *ret)
+bool sxt_parse_task(struct sxt_str text, size_t width, struct sxt_ftrace_context *ret)
 {
     text = sxt_str_trim(text);
     const char *dash = text.length ? memrchr(text.data, '-', text.length) : NULL;
@@ -37,11 +38,11 @@ bool sxt_parse_task(struct sxt_str text, struct sxt_ftrace_context *ret)
     uint64_t tid;
     if (!sxt_take_digits(&number, 10, &tid) || number.length || tid > INT32_MAX)
         return false;
-    // A name is padded to 16 bytes, so whatever lies before those is an instance.
-    if (name.length > SXT_COMM_BYTES) {
-        struct sxt_str before = sxt_str_trim((struct sxt_str){name.data, name.length - SXT_COMM_BYTES});
+    // Whatever lies before the padded name is an instance.
+    if (name.length > width) {
+        struct sxt_str before = sxt_str_trim((struct sxt_str){name.data, name.length - width});
         if (before.length && sxt_str_end(before)[-1] == ':')
-            name = sxt_str_trim(sxt_str_between(dash - SXT_COMM_BYTES, dash));
+            name = sxt_str_trim(sxt_str_between(dash - width, dash));
     }
     ret->tid = (int32_t)tid;
     sxt_set_comm(ret->comm, name);
@@ -114,7 +115,7 @@ static bool take_heading_at(struct sxt_str *line, const char *at, bool bracketed
         !take_moment(&rest, ret) || (!bracketed && !ret->has_flags))
         return false;
     ret->has_pid = take_process(&task, &ret->context.pid);
-    if (!sxt_parse_task(task, &ret->context))
+    if (!sxt_parse_task(task, bracketed ? SXT_COMM_BYTES : LATENCY_NAME_BYTES, &ret->context))
         return false;
     if (!ret->context.tid)
         ret->context.pid = 0;

@@ -16,7 +16,7 @@ struct sxt_line_heading {
 // Takes the heading off the line, if it has one.
 bool sxt_take_heading(struct sxt_str *line, struct sxt_line_heading *ret);
 
-// Its parts. `NAME-TID` is all of the text, but for blanks.
-bool sxt_parse_task(struct sxt_str text, struct sxt_ftrace_context *ret);
+// Its parts. `NAME-TID` is all of the text, but for blanks; the name is padded to `width`.
+bool sxt_parse_task(struct sxt_str text, size_t width, struct sxt_ftrace_context *ret);
 // A decimal number, times 10^`digits`.
 bool sxt_take_decimal(struct sxt_str *text, unsigned digits, uint64_t *ret);
