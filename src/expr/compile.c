@@ -2,6 +2,7 @@
 #include "ctf/plan.h"
 #include "expr/fields.h"
 #include "expr/term.h"
+#include "kernel/profile.h"
 
 struct compiler {
     struct sxt_arena *arena;
@@ -71,24 +72,26 @@ static struct sxt_error *compile_field(const struct compiler *compiler, const st
 
 // Where tracers record each fact, best first: the kernel's numbering comes before a container's.
 static const struct {
-    const char *contexts[2], *perf_field, *environment;
+    const char *contexts[2], *environment;
 } thread_sources[] = {
-    [SXT_TID] = {{"tid", "vtid"}, "perf_tid", NULL},
-    [SXT_PID] = {{"pid", "vpid"}, "perf_pid", "vpid"},
-    [SXT_COMM] = {{"procname", NULL}, NULL, "procname"},
+    [SXT_TID] = {{"tid", "vtid"}, NULL},
+    [SXT_PID] = {{"pid", "vpid"}, "vpid"},
+    [SXT_COMM] = {{"procname", NULL}, "procname"},
 };
 
 static struct sxt_error *compile_thread(const struct compiler *compiler, enum sxt_thread_fact fact,
                                         struct sxt_term *ret)
 {
     struct sxt_term source = constant(sxt_null());
-    const char *names[] = {thread_sources[fact].contexts[0], thread_sources[fact].contexts[1],
-                           thread_sources[fact].perf_field};
+    const struct sxt_profile *profile = sxt_profile_of(compiler->cls->stream->trace);
+    const char *own[SXT_COMM + 1] = {profile->context_tid, profile->context_pid};
+    const char *in_payload = profile->context_scope == SXT_PAYLOAD ? own[fact] : NULL;
+    const char *names[] = {thread_sources[fact].contexts[0], thread_sources[fact].contexts[1], in_payload};
     if (fact == SXT_COMM && sxt_env_find(compiler->cls->stream->trace, "names_in_context"))
         names[1] = "comm";
     for (size_t i = 0; i < SXT_COUNT(names) && names[i] && is_null(&source); i++) {
         struct sxt_path_step step = {.name = names[i]};
-        struct sxt_field_path path = {&step, 1, .context_only = names[i] != thread_sources[fact].perf_field};
+        struct sxt_field_path path = {&step, 1, .context_only = i < SXT_COUNT(thread_sources->contexts)};
         SXT_TRY(compile_field(compiler, &path, &source));
     }
     if (is_null(&source) && thread_sources[fact].environment) {
