@@ -5,9 +5,7 @@
 static int compare_rows(const void *left, const void *right)
 {
     const struct sxt_top_row *a = left, *b = right;
-    if (a->rank.score != b->rank.score)
-        return SXT_COMPARE(b->rank.score, a->rank.score);
-    int order = SXT_COMPARE(a->rank.time, b->rank.time);
+    int order = SXT_COMPARE(b->rank.score, a->rank.score) ?: SXT_COMPARE(a->rank.time, b->rank.time);
     for (size_t i = 0; !order && i < a->compared; i++)
         order = sxt_value_compare(&a->cells[i], &b->cells[i]);
     return order ? order : SXT_COMPARE(a->serial, b->serial);
@@ -15,9 +13,7 @@ static int compare_rows(const void *left, const void *right)
 
 static struct sxt_value *copy_cells(const struct sxt_value *cells, size_t count)
 {
-    size_t size = count * sizeof(*cells);
-    for (size_t i = 0; i < count; i++)
-        size += cells[i].kind == SXT_STRING ? cells[i].s.length : 0;
+    size_t size = SXT_SUM(i, count, sizeof(*cells) + (cells[i].kind == SXT_STRING ? cells[i].s.length : 0));
     struct sxt_value *copy = malloc(size + 1);
     if (!copy)
         return NULL;

@@ -159,9 +159,8 @@ static struct sxt_error *derive_messages(const struct listing *listing, struct s
     SXT_TRY(sxt_candidates_verify_first(&candidates, listing->query->set, NULL));
     const struct sxt_question *question = &candidates.list.items[0].question;
     sxt_question_options(&text, question);
-    SXT_TRY(sxt_text_error(&text));
     if (!sxt_question_is_complete(&listing->args->question))
-        sxt_say(listing->query->monitor, SXT_NOTE, "chose %s", sxt_text_string(&text));
+        sxt_say(listing->query->monitor, SXT_NOTE, "chose %s", SXT_TRY_STRING(&text));
     return sxt_message_graph_open(listing->query->set, question, file);
 }
 
@@ -180,16 +179,6 @@ struct sxt_error *sxt_require_graph(const struct sxt_set *set, bool packets)
     return sxt_require(set, packets ? missing_packets : missing);
 }
 
-static struct sxt_error *find_host(const struct sxt_set *set, const char *name, const struct sxt_host **ret)
-{
-    SXT_AUTO(sxt_host_names) struct sxt_host_names host_names = {0};
-    uint32_t index;
-    SXT_TRY(sxt_host_names_init(&host_names, set));
-    SXT_TRY(sxt_host_names_find(&host_names, name, &index));
-    *ret = index == SXT_NONE ? NULL : &set->hosts[index];
-    return NULL;
-}
-
 static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 {
     const struct args *args = arguments;
@@ -197,11 +186,13 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     SXT_AUTO(sxt_graph_file) struct sxt_graph_file asked = {0};
     struct listing listing = {.query = query, .args = args};
     sxt_ignore_filter(query, "edges are no events; use --host, --tid, --begin and --end");
-    SXT_TRY(find_host(query->set, args->host, &listing.host));
+    uint32_t named;
+    SXT_TRY(sxt_find_host(query->set, args->host, &named));
+    listing.host = named == SXT_NONE ? NULL : &query->set->hosts[named];
     if (args->graph == MESSAGES) {
         SXT_TRY(derive_messages(&listing, &asked));
     } else {
-        SXT_TRY(sxt_require_graph(query->set, args->graph == PACKETS));
+        SXT_TRY(sxt_require(query->set, args->graph == PACKETS ? missing_packets : missing));
         SXT_TRY(sxt_graphs_open(query->set, NULL, &graphs));
         listing.world = sxt_graphs_world(graphs);
     }

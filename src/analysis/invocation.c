@@ -83,10 +83,8 @@ static struct sxt_error *set_options(struct sxt_invocation *invocation, const st
 static const struct sxt_table *const *choose_tables(const struct sxt_analysis *analysis,
                                                     const struct sxt_setting *settings, size_t count)
 {
-    for (size_t i = 0; analysis->tables_at && i < count; i++) {
-        if (strcmp(settings[i].name, "at") == 0)
-            return analysis->tables_at;
-    }
+    if (analysis->tables_at && SXT_ANY(i, count, strcmp(settings[i].name, "at") == 0))
+        return analysis->tables_at;
     return analysis->tables;
 }
 

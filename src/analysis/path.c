@@ -217,8 +217,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     sxt_text_path_title(&text, &scene, thread, sxt_recorded_time(query->set, span.begin),
                         sxt_ns_sub(span.end, span.begin));
-    SXT_TRY(sxt_text_error(&text));
-    SXT_TRY(sxt_report_prose(query->report, "%s", sxt_text_string(&text)));
+    SXT_TRY(sxt_report_prose(query->report, "%s", SXT_TRY_STRING(&text)));
     if (path.count && sxt_report_is_overview(query->report)) {
         SXT_TRY(sxt_text_path_chart(&text, &scene, &path));
         SXT_TRY(sxt_report_prose(query->report, "%s", sxt_text_string(&text)));

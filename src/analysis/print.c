@@ -167,10 +167,8 @@ static bool keep(void *context, const struct sxt_event *event)
     if (print->intersections &&
         !sxt_span_holds(print->intersections[event->packet->stream->trace->index], event->time))
         return false;
-    if (!print->tested || !print->tested[event->cls->index])
-        return true;
-    sxt_arena_reset(&print->env.scratch);
-    return sxt_expr_holds(print->query->filter, event, &print->env);
+    return !print->tested || !print->tested[event->cls->index] ||
+           sxt_filter_passes(print->query->filter, event, &print->env);
 }
 
 static struct sxt_error *format_lines(void *context, unsigned worker, const struct sxt_event_slice *slice,

@@ -55,9 +55,5 @@ struct sxt_error *sxt_analysis_find(const char *name, const struct sxt_analysis 
 bool sxt_analysis_only_reads(const struct sxt_analysis *analysis)
 {
     static const enum reach reaches[] = {ANALYSES(REACH)};
-    for (size_t i = 0; i < SXT_COUNT(reaches); i++) {
-        if (sxt_analyses[i] == analysis)
-            return reaches[i] == ANY_DOOR;
-    }
-    return false;
+    return SXT_ANY(i, SXT_COUNT(reaches), sxt_analyses[i] == analysis && reaches[i] == ANY_DOOR);
 }

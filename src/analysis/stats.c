@@ -49,10 +49,8 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
 
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     sxt_text_counted(&text, total, "event");
-    SXT_TRY(sxt_text_error(&text));
-    return sxt_groups_size(&groups) > 1
-               ? sxt_report_prose(query->report, "%s in all.", sxt_text_string(&text))
-               : NULL;
+    return sxt_groups_size(&groups) > 1 ? sxt_report_prose(query->report, "%s in all.", SXT_TRY_STRING(&text))
+                                        : NULL;
 }
 
 const struct sxt_analysis sxt_stats_analysis = {

@@ -127,14 +127,6 @@ static struct sxt_error *refill(sextant_cursor *cursor)
     return NULL;
 }
 
-static bool passes(sextant_expr *filter, const struct sxt_event *event)
-{
-    if (!filter)
-        return true;
-    sxt_arena_reset(&filter->env.scratch);
-    return sxt_expr_holds(filter->inner, event, &filter->env);
-}
-
 sextant_error *sextant_cursor_next(sextant_cursor *cursor, const sextant_event **ret)
 {
     const struct sxt_event *event;
@@ -148,7 +140,8 @@ sextant_error *sextant_cursor_next(sextant_cursor *cursor, const sextant_event *
         }
         cursor->rest.count--;
         event = *cursor->rest.events++;
-    } while (sxt_event_recorded_time(event) < cursor->earliest || !passes(cursor->filter, event));
+    } while (sxt_event_recorded_time(event) < cursor->earliest ||
+             (cursor->filter && !sxt_filter_passes(cursor->filter->inner, event, &cursor->filter->env)));
     *ret = (const sextant_event *)event;
     return NULL;
 }

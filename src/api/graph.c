@@ -7,7 +7,6 @@
 struct sextant_graph {
     const struct sxt_set *set;
     struct sxt_graphs *graphs;
-    struct sxt_host_names host_names;
     bool packets;
 
     const struct sxt_graph *walked; // NULL until a seek succeeds.
@@ -29,7 +28,6 @@ static struct sxt_error *open_graph(sextant_graph *graph, const struct sxt_set *
     if (!graph->packets && strcmp(name, "execution") != 0)
         return sxt_fail(SXT_E_USAGE, "there is no graph '%s'; there are execution and packets", name);
     SXT_TRY(sxt_require_graph(set, graph->packets));
-    SXT_TRY(sxt_host_names_init(&graph->host_names, set));
     return sxt_graphs_open(set, NULL, &graph->graphs);
 }
 
@@ -50,7 +48,6 @@ void sextant_graph_close(sextant_graph *graph)
         return;
     sxt_edge_reader_destroy(graph->reader);
     sxt_graphs_destroy(graph->graphs);
-    sxt_host_names_deinit(&graph->host_names);
     free(graph);
 }
 
@@ -84,7 +81,7 @@ static struct sxt_error *seek(sextant_graph *graph, const char *host_name, const
     graph->given = false;
     uint32_t index;
     enum sxt_object_type type;
-    SXT_TRY(sxt_host_names_find(&graph->host_names, host_name, &index));
+    SXT_TRY(sxt_find_host(graph->set, host_name, &index));
     SXT_TRY(find_type(type_name, &type));
     if (index == SXT_NONE)
         return sxt_fail(SXT_E_USAGE, "a host is needed");

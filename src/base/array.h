@@ -89,6 +89,13 @@ static inline void sxt_sort(void *items, size_t count, size_t size,
         low_;                                                                                                \
     })
 
+// The first of `count` items for which `condition` holds, with `item` pointing at it; or NULL.
+#define SXT_FIND(item, items, count, condition)                                                              \
+    ({                                                                                                       \
+        __typeof__(&*(items)) item = NULL; /* NOLINT(bugprone-macro-parentheses): a declarator */            \
+        SXT_ANY(at_, count, ((item) = &(items)[at_], (condition))) ? (item) : NULL;                          \
+    })
+
 // Whether `condition` holds for any value of `index` below `count`. It stops at the first.
 #define SXT_ANY(index, count, condition)                                                                     \
     ({                                                                                                       \

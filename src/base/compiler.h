@@ -42,6 +42,13 @@ typedef unsigned __int128 sxt_u128;
         type##_deinit(value);                                                                                \
     }
 
+// The same for a struct of which only one member needs releasing: `release` gets its address.
+#define SXT_DEFINE_AUTO_MEMBER(type, member, release)                                                        \
+    static inline void type##_cleanup(struct type *value)                                                    \
+    {                                                                                                        \
+        release(&value->member);                                                                             \
+    }
+
 static inline void sxt_memory_cleanup(void *pointer)
 {
     free(*(void **)pointer);

@@ -64,3 +64,6 @@ void sxt_error_describe(const struct sxt_error *err, struct sxt_text *out);
 
 void sxt_text_deinit(struct sxt_text *text);
 SXT_DEFINE_AUTO_VALUE(sxt_text)
+
+// For a function that returns an error: gives the text as a string, or returns if memory ran out.
+#define SXT_TRY_STRING(text) SXT_TRY_ALLOC((text)->failed ? NULL : sxt_text_string(text))

@@ -1,5 +1,8 @@
 #include "base/time_text.h"
 
+#include "base/array.h"
+#include "base/value.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <time.h>
@@ -65,11 +68,8 @@ static bool take_decimal(const char **at, struct decimal *ret)
 static sxt_ns unit_size(const char *text)
 {
     take(&text, ' ');
-    for (size_t i = 0; i < SXT_COUNT(units); i++) {
-        if (strcmp(text, units[i].name) == 0)
-            return units[i].size;
-    }
-    return 0;
+    __auto_type found = SXT_FIND(unit, units, SXT_COUNT(units), sxt_is(text, unit->name));
+    return found ? found->size : 0;
 }
 
 static struct sxt_error *narrow(const char *text, sxt_i128 wide, sxt_ns *ret)

@@ -26,8 +26,7 @@ static int compare_mixed(double real, sxt_i128 integer)
     if (fabs(real) >= 0x1p65)
         return real > 0 ? 1 : -1;
     double whole = trunc(real);
-    int order = SXT_COMPARE((sxt_i128)whole, integer);
-    return order ? order : SXT_COMPARE(real, whole);
+    return SXT_COMPARE((sxt_i128)whole, integer) ?: SXT_COMPARE(real, whole);
 }
 
 int sxt_value_compare(const struct sxt_value *a, const struct sxt_value *b)

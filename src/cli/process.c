@@ -36,9 +36,8 @@ struct sxt_error *check_time_zone(void)
     static const char *const always_right[] = {"", "UTC", "GMT", "Etc/UTC", "Etc/GMT", "/etc/localtime"};
     const char *zone = getenv("TZ"), *folder = getenv("TZDIR");
     zone = zone ? zone + (*zone == ':') : "";
-    bool known = is_zone_rule(zone);
-    for (size_t i = 0; i < SXT_COUNT(always_right); i++)
-        known |= strcmp(zone, always_right[i]) == 0;
+    bool known =
+        is_zone_rule(zone) || SXT_ANY(i, SXT_COUNT(always_right), strcmp(zone, always_right[i]) == 0);
     char path[PATH_MAX], head[4];
     folder = *zone == '/' ? "" : folder && *folder ? folder : "/usr/share/zoneinfo";
     (void)snprintf(path, sizeof(path), "%s/%s", folder, zone);

@@ -40,11 +40,6 @@ void prompt_init(struct prompt *prompt)
     load(sxt_text_string(&prompt->history_file));
 }
 
-void prompt_deinit(struct prompt *prompt)
-{
-    sxt_text_deinit(&prompt->history_file);
-}
-
 char *prompt_read(struct prompt *prompt, const char *label)
 {
     if (prompt->edit) {

@@ -13,8 +13,7 @@ struct prompt {
 };
 
 void prompt_init(struct prompt *prompt);
-void prompt_deinit(struct prompt *prompt);
-SXT_DEFINE_AUTO_VALUE(prompt)
+SXT_DEFINE_AUTO_MEMBER(prompt, history_file, sxt_text_deinit)
 
 // A line without its end, from malloc; or NULL when there are no more.
 char *prompt_read(struct prompt *prompt, const char *label);

@@ -1,5 +1,6 @@
 #include "cli/sql.h"
 
+#include <sqlite3.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -45,8 +46,7 @@ static struct sxt_error *run_pending(struct shell *shell)
 {
     SXT_AUTO(sxt_text) struct sxt_text text = shell->pending;
     shell->pending = (struct sxt_text){0};
-    const char *statements = sxt_text_string(&text);
-    SXT_TRY(sxt_text_error(&text));
+    const char *statements = SXT_TRY_STRING(&text);
     return run_statements(shell, statements);
 }
 
@@ -73,7 +73,7 @@ static struct sxt_error *take_line(struct shell *shell, char *line)
     if (line[0] == '.' && sxt_sql_is_blank(sxt_text_string(&shell->pending)))
         return run_dot_command(shell, line);
     sxt_text_printf(&shell->pending, "%s\n", line);
-    bool ends = strchr(line, ';') && sxt_sql_is_complete(sxt_text_string(&shell->pending));
+    bool ends = strchr(line, ';') && sqlite3_complete(sxt_text_string(&shell->pending));
     return ends ? run_pending(shell) : sxt_text_error(&shell->pending);
 }
 

@@ -66,8 +66,7 @@ static struct sxt_error *open_in_browser(struct sxt_server *server, const char *
     SXT_AUTO(sxt_text) struct sxt_text address = {0};
     SXT_TRY(sxt_server_invite(server, &address));
     sxt_text_add(&address, fragment);
-    SXT_TRY(sxt_text_error(&address));
-    browser_open(sxt_text_string(&address));
+    browser_open(SXT_TRY_STRING(&address));
     return NULL;
 }
 
@@ -76,12 +75,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *given)
     const struct view_args *args = given;
     struct viewing *viewing = (struct viewing *)query->monitor;
     sxt_report_set_answered(query->report);
-    if (args->host) {
-        SXT_AUTO(sxt_host_names) struct sxt_host_names host_names = {0};
-        uint32_t host;
-        SXT_TRY(sxt_host_names_init(&host_names, query->set));
-        SXT_TRY(sxt_host_names_find(&host_names, args->host, &host));
-    }
+    SXT_TRY(sxt_find_host(query->set, args->host, &(uint32_t){0}));
     SXT_AUTO(sxt_text) struct sxt_text fragment = {0}, address = {0};
     SXT_TRY(describe_view(query, args, &fragment));
     terminal_stop_progress();

@@ -36,11 +36,7 @@ struct message_reader {
     struct sxt_map routes;
     uint64_t local;
 };
-
-static void message_reader_cleanup(struct message_reader *reader)
-{
-    sxt_map_deinit(&reader->routes);
-}
+SXT_DEFINE_AUTO_MEMBER(message_reader, routes, sxt_map_deinit)
 
 SXT_ALWAYS_INLINE struct sxt_error *add_message(struct message_reader *reader, const uint32_t hosts[2],
                                                 const sxt_ns times[2])

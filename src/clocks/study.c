@@ -12,7 +12,7 @@ void sxt_sync_deinit(struct sxt_sync *sync)
     free(sync->routes);
     sxt_solution_destroy(sync->solution);
     sxt_evidence_deinit(&sync->evidence);
-    sxt_host_names_deinit(&sync->host_names);
+    sxt_host_names_cleanup(&sync->host_names);
 }
 
 static struct sxt_error *read_file(struct sxt_sync *sync)
@@ -56,8 +56,7 @@ static int compare_routes(const void *left, const void *right)
                                 *b = ((const struct sxt_sync_route *)right)->ends;
     if (a->from != b->from || a->to != b->to || !a->from_address || !b->from_address)
         return a->from != b->from ? SXT_COMPARE(a->from, b->from) : SXT_COMPARE(a->to, b->to);
-    int order = strcmp(a->from_address, b->from_address);
-    return order ? order : strcmp(a->to_address, b->to_address);
+    return strcmp(a->from_address, b->from_address) ?: strcmp(a->to_address, b->to_address);
 }
 
 uint32_t sxt_sync_route_back(const struct sxt_sync *sync, const struct sxt_route_ends *ends)

@@ -1,5 +1,6 @@
 #include "clocks/text_lines.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -24,11 +25,6 @@ struct sxt_error *sxt_field_fail(const struct sxt_text_line *line, size_t field,
     return sxt_error_at_line(err, line->path, line->number, (uint64_t)(at - line->start) + 1);
 }
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
 // The magnitude of a decimal number times 10^`shift`, or more than SXT_NS_MAX. False if it is no such number.
 static bool read_decimal(const char *text, long shift, sxt_u128 *ret)
 {
@@ -36,7 +32,7 @@ static bool read_decimal(const char *text, long shift, sxt_u128 *ret)
     const char *fraction = text + whole + (text[whole] == '.');
     size_t count = whole + strspn(fraction, "0123456789");
     const char *rest = fraction + (count - whole);
-    if ((*rest | 0x20) == 'e' && is_digit(rest[1 + (rest[1] == '-' || rest[1] == '+')])) {
+    if ((*rest | 0x20) == 'e' && isdigit((unsigned char)rest[1 + (rest[1] == '-' || rest[1] == '+')])) {
         char *end;
         long exponent = strtol(rest + 1, &end, 10), most = 2L * LONGEST_NUMBER;
         shift += exponent < -most ? -most : SXT_MIN(exponent, most);

@@ -150,8 +150,8 @@ static struct sxt_error *add_stream(struct sxt_builder *builder, struct class_su
     memset(survey->filled, 0, sizeof(survey->filled));
     survey->headers = NULL;
     survey->carried_count = 0;
-    for (uint32_t i = 0; from->packet_context && i < from->packet_context->child_count; i++) {
-        const struct sxt_field_class *member = &from->packet_context->children[i];
+    SXT_EACH_OF(member, from->packet_context->children,
+                from->packet_context ? from->packet_context->child_count : 0) {
         if (member->hidden)
             continue;
         if (member->alignment > LARGEST_CONTEXT_ALIGNMENT)

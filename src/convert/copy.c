@@ -46,10 +46,8 @@ static uint32_t strictest_alignment(const struct sxt_field_class *field)
 
 static bool has_copies(const struct sxt_field_class *field)
 {
-    bool found = field && sxt_field_is_copy(field);
-    for (uint32_t i = 0; field && !found && i < field->child_count; i++)
-        found = has_copies(&field->children[i]);
-    return found;
+    return field &&
+           (sxt_field_is_copy(field) || SXT_ANY(i, field->child_count, has_copies(&field->children[i])));
 }
 
 struct sxt_body_shape sxt_body_shape(const struct sxt_query *query, const struct sxt_event_class *cls,
@@ -242,11 +240,8 @@ static struct sxt_error *put_events(struct copier *copier, const struct sxt_even
     SXT_TRY(take_extras(copier, events->packet));
     SXT_EACH_OF(event, events, count) {
         struct sxt_body_shape shape = copier->shapes[event->cls->index];
-        if (shape.needs_test) {
-            sxt_arena_reset(&copier->env.scratch);
-            if (!sxt_expr_holds(copier->query->filter, event, &copier->env))
-                continue;
-        }
+        if (shape.needs_test && !sxt_filter_passes(copier->query->filter, event, &copier->env))
+            continue;
         if (SXT_UNLIKELY(event->time > copier->due))
             SXT_TRY(pass_losses(copier, event->time));
         SXT_TRY(put_event(copier, event, shape.alignment));

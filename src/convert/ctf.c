@@ -145,14 +145,11 @@ struct sxt_error *sxt_convert_to_ctf(const struct sxt_query *query, unsigned maj
         if (err)
             return sxt_error_wrap(err, "cannot convert %s", trace->path);
     }
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < set->stream_count; i++)
-        bytes += sxt_select_chunks(&set->streams[i], &conversion.selection).bytes;
+    uint64_t bytes =
+        SXT_SUM(i, set->stream_count, sxt_select_chunks(&set->streams[i], &conversion.selection).bytes);
     sxt_progress_start(set->monitor, "converting", bytes);
     SXT_SORT(&conversion.copies, largest_first);
     SXT_TRY(sxt_parallel_for(set->jobs, conversion.copies.count, copy_one, &conversion));
-    *events = 0;
-    for (size_t i = 0; i < conversion.copies.count; i++)
-        *events += conversion.copies.items[i].events;
+    *events = SXT_SUM(i, conversion.copies.count, conversion.copies.items[i].events);
     return NULL;
 }

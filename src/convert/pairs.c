@@ -132,10 +132,8 @@ static struct sxt_error *ask(struct sxt_tracks *tracks, const struct sxt_questio
     struct sxt_error *err = sxt_matcher_init(&pairing.matcher, set, question);
     if (err || pairing.matcher.periodic)
         return unless_absent(err);
-    for (size_t i = 0; i < set->class_count; i++) {
-        if (taken[i] && pairing.matcher.classes[i])
-            return NULL;
-    }
+    if (SXT_ANY(i, set->class_count, taken[i] && pairing.matcher.classes[i]))
+        return NULL;
     for (size_t i = 0; i < set->class_count; i++)
         taken[i] |= pairing.matcher.classes[i];
     return sxt_match(&pairing.matcher,

@@ -61,9 +61,8 @@ static struct sxt_error *label_options(struct sxt_arena *arena, const struct sxt
                                        struct sxt_field_class *tag)
 {
     struct sxt_mapping *labels = SXT_TRY_NEW_ARRAY(arena, struct sxt_mapping, variant->child_count);
-    bool named = true;
-    for (uint32_t i = 0; i < variant->child_count; i++)
-        named &= variant->children[i].name && sxt_tsdl_is_identifier(variant->children[i].name);
+    bool named = !SXT_FIND(child, variant->children, variant->child_count,
+                           !child->name || !sxt_tsdl_is_identifier(child->name));
     for (uint32_t i = 0; i < variant->child_count; i++) {
         const struct sxt_field_class *option = &variant->children[i];
         const char *label = named ? option->name : SXT_TRY_ALLOC(sxt_arena_printf(arena, "option_%u", i));

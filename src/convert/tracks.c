@@ -278,8 +278,7 @@ struct sxt_error *sxt_tracks_fields(struct sxt_tracks *tracks, const struct sxt_
         const struct sxt_field_class *root = sxt_scope_root(event->cls, scope);
         if (root)
             sxt_walk_struct(&walk, root);
-        for (uint32_t i = 0; root && i < root->child_count; i++) {
-            const struct sxt_field_class *member = &root->children[i];
+        SXT_EACH_OF(member, root->children, root ? root->child_count : 0) {
             struct sxt_value value;
             if (!sxt_walk_value(&walk, member, scratch, &value) || walk.fault || member->hidden)
                 continue;

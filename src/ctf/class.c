@@ -1,5 +1,7 @@
 #include "ctf/class.h"
 
+#include "base/array.h"
+
 void sxt_trace_class_destroy(struct sxt_trace_class *trace)
 {
     if (!trace || trace->sharers--)
@@ -55,11 +57,7 @@ const struct sxt_event_class *sxt_event_class_find(const struct sxt_stream_class
 
 bool sxt_stream_class_has_any(const struct sxt_stream_class *stream, const bool *classes)
 {
-    for (size_t i = 0; classes && i < stream->event_count; i++) {
-        if (classes[stream->events[i].index])
-            return true;
-    }
-    return !classes;
+    return !classes || SXT_ANY(i, stream->event_count, classes[stream->events[i].index]);
 }
 
 const struct sxt_field_class *sxt_scope_root(const struct sxt_event_class *cls, enum sxt_scope scope)
@@ -82,12 +80,8 @@ const struct sxt_field_class *sxt_scope_root(const struct sxt_event_class *cls, 
 
 const struct sxt_field_class *sxt_child_find(const struct sxt_field_class *parent, const char *name)
 {
-    for (uint32_t i = 0; parent && i < parent->child_count; i++) {
-        const struct sxt_field_class *child = &parent->children[i];
-        if (child->name && strcmp(child->name, name) == 0)
-            return child;
-    }
-    return NULL;
+    return SXT_FIND(child, parent->children, parent ? parent->child_count : 0,
+                    child->name && sxt_is(child->name, name));
 }
 
 bool sxt_ranges_equal(struct sxt_ranges a, struct sxt_ranges b)
@@ -99,11 +93,9 @@ bool sxt_ranges_hold(struct sxt_ranges ranges, uint64_t value, bool is_signed)
 {
     // Flipping the sign bit puts signed numbers in unsigned order.
     uint64_t flip = (uint64_t)is_signed << 63;
-    for (size_t i = 0; i < ranges.count; i++) {
-        if ((ranges.items[i].low ^ flip) <= (value ^ flip) && (value ^ flip) <= (ranges.items[i].high ^ flip))
-            return true;
-    }
-    return false;
+    return SXT_ANY(i, ranges.count,
+                   (ranges.items[i].low ^ flip) <= (value ^ flip) &&
+                       (value ^ flip) <= (ranges.items[i].high ^ flip));
 }
 
 bool sxt_mapping_holds(const struct sxt_field_class *field, const struct sxt_mapping *mapping, uint64_t value)

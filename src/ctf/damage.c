@@ -140,8 +140,7 @@ static int compare_places(const void *left, const void *right)
 {
     const struct sxt_error *a = place_of(((const struct sxt_damage *)left)->error);
     const struct sxt_error *b = place_of(((const struct sxt_damage *)right)->error);
-    int order = strcmp(name_of(a), name_of(b));
-    return order ? order : SXT_COMPARE(a->offset, b->offset);
+    return strcmp(name_of(a), name_of(b)) ?: SXT_COMPARE(a->offset, b->offset);
 }
 
 struct sxt_error *sxt_damage_list(struct sxt_damage_log *log, struct sxt_damage_list *ret)

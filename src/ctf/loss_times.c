@@ -7,8 +7,7 @@ enum { WINDOW_BYTES = 1 << 16, BATCH_EVENTS = 128 };
 // Where the packet lies beside the one that declares the loss: before it if negative.
 static int compare_with_loss(const struct sxt_packet *packet, const struct sxt_loss *loss)
 {
-    int order = SXT_COMPARE(packet->file, loss->file);
-    return order ? order : SXT_COMPARE(packet->offset, loss->offset);
+    return SXT_COMPARE(packet->file, loss->file) ?: SXT_COMPARE(packet->offset, loss->offset);
 }
 
 // The number of chunks that start before the packet that declares the loss.

@@ -66,11 +66,7 @@ static bool reads_outer_slot(const struct sxt_field_class *field, const bool *he
         return false;
     if (field->source && (field->source < SXT_FIRST_STREAM_SLOT || header_slots[field->source]))
         return true;
-    for (uint32_t i = 0; i < field->child_count; i++) {
-        if (reads_outer_slot(&field->children[i], header_slots))
-            return true;
-    }
-    return false;
+    return SXT_ANY(i, field->child_count, reads_outer_slot(&field->children[i], header_slots));
 }
 
 struct planner {

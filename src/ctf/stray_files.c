@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/array.h"
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/names.h"
@@ -59,10 +60,8 @@ bool sxt_is_plainly_no_stream(const char *path, struct sxt_str start)
     if (!start.length)
         return false;
     bool no_zero = !memchr(start.data, 0, start.length);
-    for (size_t i = 0; no_zero && i < SXT_COUNT(names); i++) {
-        if (sxt_wildcard_match(sxt_str(names[i]), sxt_str(name)))
-            return true;
-    }
+    if (no_zero && SXT_ANY(i, SXT_COUNT(names), sxt_wildcard_match(sxt_str(names[i]), sxt_str(name))))
+        return true;
     // `channel0_1.gz` is a stream, though not one that can be read.
     const char *dot = strchr(name, '.'), *end = dot ? dot : name + strlen(name);
     bool numbered = end > name && isdigit((uint8_t)end[-1]) && memchr(name, '_', (size_t)(end - name));

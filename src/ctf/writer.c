@@ -159,8 +159,7 @@ struct sxt_error *sxt_ctf_write_metadata(const char *folder, mode_t withheld,
     SXT_AUTO(sxt_text) struct sxt_text text = {0}, path = {0};
     SXT_TRY(trace->major == 2 ? sxt_ctf2_emit(trace, &text) : sxt_tsdl_emit(trace, &text));
     sxt_text_printf(&path, "%s/metadata", folder);
-    const char *name = sxt_text_string(&path);
-    SXT_TRY(sxt_text_error(&path));
+    const char *name = SXT_TRY_STRING(&path);
     return append(name, withheld, 0, text.data, text.length);
 }
 

@@ -45,11 +45,9 @@ static struct operand read_operand(const struct sxt_term *term, const struct sxt
 static bool search_labels(const struct operand *operand, struct sxt_text_test test)
 {
     const struct sxt_field_class *field = operand->enumeration;
-    SXT_EACH_OF(mapping, field->mappings, field->mapping_count) {
-        if (sxt_mapping_holds(field, mapping, operand->value.u) && sxt_label_passes(test, mapping->label))
-            return true;
-    }
-    return false;
+    return SXT_FIND(mapping, field->mappings, field->mapping_count,
+                    sxt_mapping_holds(field, mapping, operand->value.u) &&
+                        sxt_label_passes(test, mapping->label));
 }
 
 static bool has_label(const struct sxt_term *match, const struct operand *operand)

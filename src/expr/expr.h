@@ -44,6 +44,14 @@ struct sxt_value sxt_expr_eval(const struct sxt_expr *expr, const struct sxt_eve
 // As a filter: null does not hold.
 bool sxt_expr_holds(const struct sxt_expr *expr, const struct sxt_event *event, struct sxt_expr_env *env);
 
+// The same, for one event after another: it first frees the last one's text. A NULL filter passes all.
+static inline bool sxt_filter_passes(const struct sxt_expr *filter, const struct sxt_event *event,
+                                     struct sxt_expr_env *env)
+{
+    sxt_arena_reset(&env->scratch);
+    return !filter || sxt_expr_holds(filter, event, env);
+}
+
 // Whether it uses nothing but the row's columns. The cells are not read.
 bool sxt_expr_suits_row(const struct sxt_expr *expr, const struct sxt_named_row *row);
 SXT_MUST_USE struct sxt_error *sxt_expr_holds_for_row(const struct sxt_expr *expr,

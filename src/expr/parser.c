@@ -269,8 +269,8 @@ static struct sxt_error *parse_attribute_operand(struct expr_parser *parser, str
 
 static const struct sxt_syntax *take_definition(struct expr_parser *parser)
 {
-    for (size_t i = 0; parser->definitions && i < parser->definitions->list.count; i++) {
-        const struct sxt_definition *definition = &parser->definitions->list.items[i];
+    SXT_EACH_OF(definition, parser->definitions->list.items,
+                parser->definitions ? parser->definitions->list.count : 0) {
         if (at_token(parser, definition->name)) {
             parser->definitions->used += definition->size;
             return definition->syntax;

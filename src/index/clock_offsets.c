@@ -24,16 +24,13 @@ struct sxt_error *sxt_offsets_check(struct sxt_texts offsets)
 
 struct sxt_error *sxt_offsets_assign(struct sxt_set *set, struct sxt_texts offsets)
 {
-    SXT_AUTO(sxt_host_names) struct sxt_host_names host_names = {0};
-    SXT_TRY(sxt_host_names_init(&host_names, set));
     for (size_t i = 0; i < offsets.count; i++) {
         size_t name_length = 0;
         sxt_ns offset = 0;
         SXT_TRY(parse_offset(offsets.items[i], &name_length, &offset));
-        const char *name = sxt_arena_copy(&host_names.arena, offsets.items[i], name_length);
+        SXT_AUTO_FREE char *name = SXT_TRY_ALLOC(strndup(offsets.items[i], name_length));
         uint32_t host;
-        SXT_TRY(name ? sxt_option_blame("offset", sxt_host_names_find(&host_names, name, &host))
-                     : sxt_no_memory());
+        SXT_TRY(sxt_option_blame("offset", sxt_find_host(set, name, &host)));
         set->hosts[host].set_by_hand = true;
         set->hosts[host].offset = offset;
     }

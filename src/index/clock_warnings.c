@@ -16,20 +16,11 @@ struct sxt_error *sxt_host_names_init(struct sxt_host_names *host_names, const s
     return NULL;
 }
 
-void sxt_host_names_deinit(struct sxt_host_names *host_names)
-{
-    sxt_arena_deinit(&host_names->arena);
-}
-
 struct list {
     struct sxt_text text;
     uint32_t count;
 };
-
-static void list_cleanup(struct list *list)
-{
-    sxt_text_deinit(&list->text);
-}
+SXT_DEFINE_AUTO_MEMBER(list, text, sxt_text_deinit)
 
 static void list_add(struct list *list, const char *name)
 {
@@ -113,4 +104,11 @@ struct sxt_error *sxt_clocks_tell(const struct sxt_solution *solution,
         sxt_say(monitor, SXT_NOTE, "the corrected times of %s %s have no guaranteed error bound",
                 unbounded.count > 1 ? "hosts" : "host", list_end(&unbounded));
     return apart.text.failed || unbounded.text.failed ? sxt_no_memory() : sxt_text_error(&remedy);
+}
+
+struct sxt_error *sxt_find_host(const struct sxt_set *set, const char *name, uint32_t *ret)
+{
+    SXT_AUTO(sxt_host_names) struct sxt_host_names host_names = {0};
+    SXT_TRY(sxt_host_names_init(&host_names, set));
+    return sxt_host_names_find(&host_names, name, ret);
 }

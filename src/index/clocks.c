@@ -121,11 +121,7 @@ struct fit {
     struct sxt_sync_basis basis;
     struct sxt_solution *solution; // NULL if there was nothing to try.
 };
-
-static void fit_cleanup(struct fit *fit)
-{
-    sxt_solution_destroy(fit->solution);
-}
+SXT_DEFINE_AUTO_MEMBER(fit, solution, sxt_solution_cleanup)
 
 static struct sxt_error *count_inverted(void *inverted, const void *records, size_t count)
 {
@@ -223,10 +219,7 @@ static struct sxt_error *tell_if_they_disagree(const struct sxt_set *set,
 
 static bool corrects_any(const struct sxt_solution *solution)
 {
-    for (uint32_t host = 0; solution && host < solution->host_count; host++)
-        if (solution->hosts[host].reference != host)
-            return true;
-    return false;
+    return solution && SXT_ANY(host, solution->host_count, solution->hosts[host].reference != host);
 }
 
 // A key is inferred from the first events, and those of a host whose clock is ahead would not be among them.
@@ -311,9 +304,7 @@ static struct sxt_error *tell_of_fit(const struct fit *fit, const struct sxt_hos
 {
     if (fit->basis.messages || fit->basis.kind != SXT_BASIS_PACKETS)
         return sxt_clocks_tell(fit->solution, host_names, &fit->basis, fit->set->monitor);
-    uint32_t unmoved = 0;
-    for (uint32_t host = 0; host < host_names->count; host++)
-        unmoved += !host_names->hosts[host].set_by_hand;
+    size_t unmoved = SXT_SUM(host, host_names->count, !host_names->hosts[host].set_by_hand);
     if (unmoved > 1)
         sxt_say(fit->set->monitor, SXT_NOTE, "no packets link the hosts, so each%s keeps its own clock",
                 unmoved < host_names->count ? " that has no --offset" : "");

@@ -75,11 +75,11 @@ struct sxt_host_names {
 
 SXT_MUST_USE struct sxt_error *sxt_host_names_init(struct sxt_host_names *host_names,
                                                    const struct sxt_set *set);
-void sxt_host_names_deinit(struct sxt_host_names *host_names);
-SXT_DEFINE_AUTO_VALUE(sxt_host_names)
+SXT_DEFINE_AUTO_MEMBER(sxt_host_names, arena, sxt_arena_deinit)
 // A NULL name gives SXT_NONE.
 SXT_MUST_USE struct sxt_error *sxt_host_names_find(const struct sxt_host_names *host_names, const char *name,
                                                    uint32_t *ret);
+SXT_MUST_USE struct sxt_error *sxt_find_host(const struct sxt_set *set, const char *name, uint32_t *ret);
 
 enum sxt_basis_kind { SXT_BASIS_PACKETS, SXT_BASIS_EVENTS, SXT_BASIS_FILE };
 

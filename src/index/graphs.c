@@ -47,8 +47,7 @@ static struct sxt_error *replay(void *context, struct sxt_machine *machine, cons
 static struct sxt_error *replay_with_history(struct graph_job *job)
 {
     struct sxt_states *states = job->graphs->states;
-    for (size_t i = 0; states && i < states->histories.count; i++) {
-        struct sxt_host_history *history = &states->histories.items[i];
+    SXT_EACH_OF(history, states->histories.items, states ? states->histories.count : 0) {
         if (history->host == job->file->host && !history->models && !history->history)
             return sxt_host_history_open(history, job->graphs->set, replay, job);
     }

@@ -1,5 +1,7 @@
 #include "index/schedule.h"
 
+#include "base/digits.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -26,7 +28,7 @@ struct sxt_error *sxt_track_child(const struct sxt_history *history, sxt_attr pa
     return sxt_track_create(history, sxt_attr_named(history, parent, name), ret);
 }
 
-sxt_attr sxt_thread_attr(const struct sxt_history *history, struct sxt_value tid)
+static sxt_attr thread_attr(const struct sxt_history *history, struct sxt_value tid)
 {
     if (tid.kind != SXT_INT && tid.kind != SXT_UINT)
         return SXT_NONE;
@@ -38,7 +40,7 @@ sxt_attr sxt_thread_attr(const struct sxt_history *history, struct sxt_value tid
 struct sxt_error *sxt_thread_name(const struct sxt_host_history *history, struct sxt_value tid, sxt_ns time,
                                   struct sxt_value *ret)
 {
-    SXT_TRY(sxt_child_value(history, sxt_thread_attr(history->history, tid), SXT_ATTR_NAME, time, ret));
+    SXT_TRY(sxt_child_value(history, thread_attr(history->history, tid), SXT_ATTR_NAME, time, ret));
     if (ret->kind == SXT_NULL && (tid.kind == SXT_INT || tid.kind == SXT_UINT) && !tid.u)
         *ret = sxt_string("idle");
     return NULL;
@@ -51,4 +53,16 @@ struct sxt_error *sxt_child_value(const struct sxt_host_history *history, sxt_at
     SXT_TRY(sxt_host_history_at(history, sxt_attr_named(history->history, parent, name), time, &interval));
     *ret = sxt_history_value(history->history, interval.state);
     return NULL;
+}
+
+sxt_attr sxt_numbered_child(const struct sxt_history *history, sxt_attr parent, int64_t number)
+{
+    char digits[SXT_DIGITS_ROOM];
+    *sxt_put_i64(digits, number) = '\0';
+    return sxt_attr_named(history, parent, digits);
+}
+
+sxt_attr sxt_numbered_attr(const struct sxt_history *history, const char *top, int64_t number)
+{
+    return sxt_numbered_child(history, sxt_attr_named(history, SXT_ROOT_ATTR, top), number);
 }

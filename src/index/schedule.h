@@ -36,8 +36,9 @@ SXT_MUST_USE struct sxt_error *sxt_list_cpus(const struct sxt_history *history,
 SXT_MUST_USE struct sxt_error *sxt_track_child(const struct sxt_history *history, sxt_attr parent,
                                                const char *name, struct sxt_track **ret);
 
-// The thread with this id, or SXT_NONE.
-sxt_attr sxt_thread_attr(const struct sxt_history *history, struct sxt_value tid);
+sxt_attr sxt_numbered_child(const struct sxt_history *history, sxt_attr parent, int64_t number);
+// The folder `top`/`number`, or SXT_NONE.
+sxt_attr sxt_numbered_attr(const struct sxt_history *history, const char *top, int64_t number);
 
 // Its name then; "idle" for a thread 0 that has none.
 SXT_MUST_USE struct sxt_error *sxt_thread_name(const struct sxt_host_history *history, struct sxt_value tid,

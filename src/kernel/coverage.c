@@ -89,8 +89,7 @@ struct gap_search {
 
 static bool has_class(const struct gap_search *search, const struct sxt_stream *stream, bool only_switches)
 {
-    for (size_t i = 0; i < stream->cls->event_count; i++) {
-        const struct sxt_event_class *cls = &stream->cls->events[i];
+    SXT_EACH_OF(cls, stream->cls->events, stream->cls->event_count) {
         if (only_switches ? search->switches.classes[cls->index]
                           : sxt_kernel_meaning(search->layout, cls) != NULL)
             return true;
@@ -306,10 +305,8 @@ static struct sxt_error *search_unless_covered(const struct gap_search *search, 
 {
     struct sxt_span span;
     SXT_TRY(sxt_trace_own_span(search->set, trace, &span));
-    for (size_t i = 0; i < covered->count; i++) {
-        if (!sxt_span_is_empty(sxt_span_intersection(span, covered->items[i])))
-            return NULL;
-    }
+    if (SXT_ANY(i, covered->count, !sxt_span_is_empty(sxt_span_intersection(span, covered->items[i]))))
+        return NULL;
     search->coverage->span = sxt_span_union(search->coverage->span, span);
     SXT_TRY(SXT_PUSH(covered, span));
     return sxt_span_is_empty(span) ? NULL : search_trace(search, trace, span);
@@ -318,9 +315,7 @@ static struct sxt_error *search_unless_covered(const struct gap_search *search, 
 static int by_time(const void *left, const void *right)
 {
     const struct sxt_coverage_change *a = left, *b = right;
-    if (a->time != b->time)
-        return SXT_COMPARE(a->time, b->time);
-    return a->in_gap != b->in_gap ? b->in_gap - a->in_gap : SXT_COMPARE(a->cpu, b->cpu);
+    return SXT_COMPARE(a->time, b->time) ?: SXT_COMPARE(b->in_gap, a->in_gap) ?: SXT_COMPARE(a->cpu, b->cpu);
 }
 
 struct sxt_error *sxt_coverage_init(struct sxt_coverage *coverage, const struct sxt_set *set,

@@ -137,8 +137,7 @@ static struct sxt_error *copy(struct sxt_file_tables *all, uint32_t from, uint32
     SXT_TRY(make(all, ret));
     at(all, *ret)->counted = all->forks_show;
     const struct sxt_map *entries = from ? &at(all, from)->entries : NULL;
-    for (size_t i = 0; entries && i < entries->capacity; i++) {
-        const struct sxt_map_slot *slot = &entries->slots[i];
+    SXT_EACH_OF(slot, entries->slots, entries ? entries->capacity : 0) {
         if ((slot->value & SXT_NAMELESS) != SXT_NAMELESS) // Which leaves out the free slots too.
             SXT_TRY(sxt_table_set(all, *ret, (int64_t)slot->key, slot->value));
     }
@@ -208,8 +207,7 @@ void sxt_table_mark(struct sxt_file_tables *all, uint32_t table, uint32_t first,
                     uint32_t having, uint32_t more)
 {
     struct sxt_map *entries = table ? &at(all, table)->entries : NULL;
-    for (size_t i = 0; entries && i < entries->capacity; i++) {
-        struct sxt_map_slot *slot = &entries->slots[i];
+    SXT_EACH_OF(slot, entries->slots, entries ? entries->capacity : 0) {
         if (slot->value != SXT_NONE && slot->key >= first && slot->key <= last &&
             (slot->value & having) == having)
             slot->value |= more;

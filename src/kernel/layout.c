@@ -168,8 +168,7 @@ static struct sxt_error *visit_classes(const struct sxt_trace *trace, struct sxt
                                        uint64_t *kinds)
 {
     const struct sxt_profile *profile = sxt_profile_of(trace->cls);
-    for (size_t s = 0; s < trace->cls->stream_count; s++) {
-        const struct sxt_stream_class *stream = &trace->cls->streams[s];
+    SXT_EACH_OF(stream, trace->cls->streams, trace->cls->stream_count) {
         for (size_t i = 0; stream->clock && i < stream->event_count; i++) {
             struct sxt_str star = {0};
             enum sxt_kernel_kind kind = kind_of(profile, stream->events[i].name, &star);

@@ -278,11 +278,8 @@ static enum sxt_irq_role irq_role_of(struct sxt_str name)
     } roles[] = {{"irq/", SXT_IRQ_ROLE_HANDLER},         {"napi/", SXT_IRQ_ROLE_POLLER},
                  {"backlog_napi/", SXT_IRQ_ROLE_POLLER}, {"ksoftirqd/", SXT_IRQ_ROLE_SOFTIRQ},
                  {"ktimers/", SXT_IRQ_ROLE_SOFTIRQ},     {"ktimersoftd/", SXT_IRQ_ROLE_SOFTIRQ}};
-    for (size_t i = 0; i < SXT_COUNT(roles); i++) {
-        if (sxt_str_starts(name, roles[i].prefix))
-            return roles[i].irq_role;
-    }
-    return SXT_IRQ_ROLE_NONE;
+    __auto_type found = SXT_FIND(role, roles, SXT_COUNT(roles), sxt_str_starts(name, role->prefix));
+    return found ? found->irq_role : SXT_IRQ_ROLE_NONE;
 }
 
 void sxt_set_name(struct sxt_replay *replay, struct sxt_thread *thread, struct sxt_str name, sxt_ns time)

@@ -15,9 +15,8 @@ static struct sxt_error *add_gap(struct sxt_gaps *gaps, struct sxt_gap gap, uint
 static struct sxt_error *add_stray_damage(struct sxt_gaps *gaps, const struct sxt_trace *trace,
                                           const bool *classes, struct sxt_span within)
 {
-    for (size_t i = 0; i < trace->cls->stream_count; i++)
-        if (sxt_stream_class_has_any(&trace->cls->streams[i], classes))
-            return add_gap(gaps, (struct sxt_gap){trace->host->index, SXT_ALL_TIME}, 1, false, within);
+    if (SXT_ANY(i, trace->cls->stream_count, sxt_stream_class_has_any(&trace->cls->streams[i], classes)))
+        return add_gap(gaps, (struct sxt_gap){trace->host->index, SXT_ALL_TIME}, 1, false, within);
     return NULL;
 }
 

@@ -59,10 +59,8 @@ static bool names_events(const struct search *search, const char *pattern)
 {
     if (!strchr(pattern, '*'))
         return sxt_interner_find(&search->names, sxt_str(pattern)) != SXT_NONE;
-    for (size_t i = 0; i < search->names.strings.count; i++)
-        if (sxt_wildcard_match(sxt_str(pattern), search->names.strings.items[i]))
-            return true;
-    return false;
+    return SXT_ANY(i, search->names.strings.count,
+                   sxt_wildcard_match(sxt_str(pattern), search->names.strings.items[i]));
 }
 
 // The full name of the events that the user means; a pattern stays as it is.
@@ -292,9 +290,7 @@ struct sxt_error *sxt_candidates_init_own(struct sxt_candidates *candidates, con
     const struct sxt_question open = {0};
     SXT_AUTO(search) struct search search = {.set = set, .partial = &open, .arena = &candidates->arena};
     SXT_TRY(propose_all(&search));
-    bool any = false;
-    for (size_t i = 0; i < search.attempts.count; i++)
-        any |= !search.attempts.items[i].candidate.kernel;
+    bool any = SXT_ANY(i, search.attempts.count, !search.attempts.items[i].candidate.kernel);
     SXT_TRY(any ? try_attempts(&search, false, candidates) : NULL);
     sxt_candidates_rank(candidates);
     return NULL;

@@ -41,11 +41,7 @@ static struct sxt_error *init_side(struct sxt_matcher *matcher, struct sxt_match
 
 static bool trace_declares(const struct sxt_trace *trace, const bool *classes)
 {
-    for (size_t s = 0; s < trace->cls->stream_count; s++)
-        for (size_t i = 0; i < trace->cls->streams[s].event_count; i++)
-            if (classes[trace->cls->streams[s].events[i].index])
-                return true;
-    return false;
+    return SXT_ANY(i, trace->class_count, classes[trace->classes[i]->index]);
 }
 
 static bool some_host_has_both(const struct sxt_matcher *matcher)

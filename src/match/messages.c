@@ -57,8 +57,7 @@ static struct sxt_error *add_end(struct sorter *sorter, const struct sxt_event *
         }
         sxt_key_pack(&sorter->packed, value);
     }
-    const char *bytes = sxt_text_string(&sorter->packed);
-    SXT_TRY(sxt_text_error(&sorter->packed));
+    const char *bytes = SXT_TRY_STRING(&sorter->packed);
     size_t length = sorter->packed.length;
     struct end end = {{sxt_hash_bytes(bytes, length, 1), sxt_hash_bytes(bytes, length, 2)},
                       event->time,

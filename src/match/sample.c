@@ -408,11 +408,9 @@ static struct key_trial best_key(const struct sxt_sample *sample, struct tallies
 
 static bool is_one_flow(const struct sxt_sample *sample)
 {
-    SXT_EACH(row, &sample->rows) {
-        if (row->hashes[THREAD] != ABSENT || row->stream != sample->rows.items[0].stream)
-            return false;
-    }
-    return true;
+    const struct row *rows = sample->rows.items;
+    return !SXT_ANY(i, sample->rows.count,
+                    rows[i].hashes[THREAD] != ABSENT || rows[i].stream != rows->stream);
 }
 
 // A sample whose starts were nearly all still open rules nothing out: its ends may be those of later ones.

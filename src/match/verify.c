@@ -222,10 +222,7 @@ static struct sxt_error *settle(const struct sxt_set *set, struct sxt_arena *are
 
 static bool is_cheap(const struct sxt_set *set)
 {
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < set->stream_count; i++)
-        bytes += set->streams[i].bytes;
-    return bytes <= CHEAP_BYTES;
+    return SXT_SUM(i, set->stream_count, set->streams[i].bytes) <= CHEAP_BYTES;
 }
 
 static bool could_win(const struct sxt_set *set, const struct sxt_candidate *rival,

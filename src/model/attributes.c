@@ -113,9 +113,7 @@ void sxt_attributes_doubt(struct sxt_attributes *attributes, sxt_attr attr, enum
 
 void sxt_attributes_add_hazard(struct sxt_attributes *attributes, struct sxt_hazard hazard)
 {
-    bool by_cpu = false;
-    for (size_t level = 0; level < hazard.path->part_count; level++)
-        by_cpu |= hazard.path->parts[level].kind == SXT_TERM_CPU;
+    bool by_cpu = SXT_ANY(level, hazard.path->part_count, hazard.path->parts[level].kind == SXT_TERM_CPU);
     if (!by_cpu)
         hazard.cpu = SXT_NO_CPU;
     SXT_EACH(known, &attributes->hazards) {

@@ -1,5 +1,7 @@
 #include "model/labels.h"
 
+#include "base/array.h"
+
 #include <inttypes.h>
 
 static bool has_range_of_one(const struct sxt_field_class *field, const struct sxt_mapping *mapping,
@@ -7,20 +9,15 @@ static bool has_range_of_one(const struct sxt_field_class *field, const struct s
 {
     if (field->kind == SXT_FIELD_BITS)
         return sxt_mapping_holds(field, mapping, value);
-    for (size_t i = 0; i < mapping->ranges.count; i++) {
-        if (mapping->ranges.items[i].low == value && mapping->ranges.items[i].high == value)
-            return true;
-    }
-    return false;
+    return SXT_ANY(i, mapping->ranges.count,
+                   mapping->ranges.items[i].low == value && mapping->ranges.items[i].high == value);
 }
 
 // False if no mapping `fits` the value.
 static bool add_labels(const struct sxt_field_class *field, uint64_t value,
                        __typeof__(sxt_mapping_holds) *fits, struct sxt_text *out)
 {
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < field->mapping_count; i++)
-        count += fits(field, &field->mappings[i], value);
+    size_t count = SXT_SUM(i, field->mapping_count, fits(field, &field->mappings[i], value));
     const char *separator = count > 1 ? "[" : "";
     for (uint32_t i = 0; i < field->mapping_count; i++) {
         if (!fits(field, &field->mappings[i], value))

@@ -14,8 +14,7 @@ enum { MAX_WARNINGS = 10, MAX_BINDINGS = 1000000 };
 struct model_loader {
     struct sxt_models *models;
     const struct sxt_set *set;
-    const struct sxt_host **hosts; // By class.
-    bool *classes;                 // Those of the handler at hand.
+    bool *classes; // Those of the handler at hand.
     struct sxt_source *source;
 };
 
@@ -64,11 +63,12 @@ static struct sxt_error *check_fields(struct model_loader *loader, const struct 
 static struct sxt_error *bind_classes(struct model_loader *loader, const struct sxt_statement *statements)
 {
     SXT_TRY(check_fields(loader, statements));
-    for (size_t i = 0; statements && i < loader->set->class_count; i++) {
-        if (loader->classes[i])
-            SXT_TRY(SXT_PUSH(&loader->models->bindings,
-                             (struct sxt_binding){loader->set->classes[i], loader->hosts[i], statements,
-                                                  loader->source->is_xml}));
+    SXT_EACH_OF(trace, loader->set->traces, loader->set->trace_count) {
+        for (size_t i = 0; statements && i < trace->class_count; i++) {
+            struct sxt_binding binding = {trace->classes[i], trace->host, statements, loader->source->is_xml};
+            if (loader->classes[binding.cls->index])
+                SXT_TRY(SXT_PUSH(&loader->models->bindings, binding));
+        }
     }
     if (loader->models->bindings.count > MAX_BINDINGS)
         return sxt_fail(SXT_E_LIMIT, "the model's patterns match more than %d events in all", MAX_BINDINGS);
@@ -117,11 +117,9 @@ static struct sxt_error *load_file(struct model_loader *loader, const char *path
 
 static bool names_an_event(const struct model_loader *loader)
 {
-    for (size_t i = 0; i < loader->source->handlers.count; i++) {
-        if (sxt_try_select_classes(loader->set, loader->source->handlers.items[i].pattern, loader->classes))
-            return true;
-    }
-    return false;
+    return SXT_ANY(
+        i, loader->source->handlers.count,
+        sxt_try_select_classes(loader->set, loader->source->handlers.items[i].pattern, loader->classes));
 }
 
 static struct sxt_error *load_builtin(struct model_loader *loader, const struct sxt_builtin_model *model)
@@ -155,19 +153,14 @@ static struct sxt_error *load_annotation(struct model_loader *loader, const stru
                           sxt_text_string(&name), (size_t)SXT_MAX(err->column, 1));
 }
 
-static struct sxt_error *load_stream_annotations(struct model_loader *loader,
-                                                 const struct sxt_stream_class *stream)
+static struct sxt_error *load_class_annotation(struct model_loader *loader, const struct sxt_event_class *cls)
 {
-    for (const struct sxt_event_class *cls = stream->events;
-         cls && cls < stream->events + stream->event_count; cls++) {
-        size_t scheme = strlen(ANNOTATION_SCHEME);
-        // A converter may keep both forms, and they must not count twice.
-        if (cls->statements)
-            SXT_TRY(load_annotation(loader, cls, cls->statements));
-        else if (cls->emf_uri && strncmp(cls->emf_uri, ANNOTATION_SCHEME, scheme) == 0)
-            SXT_TRY(load_annotation(loader, cls, cls->emf_uri + scheme));
-    }
-    return NULL;
+    // A converter may keep both forms, and they must not count twice.
+    if (cls->statements)
+        return load_annotation(loader, cls, cls->statements);
+    size_t scheme = strlen(ANNOTATION_SCHEME);
+    bool in_uri = cls->emf_uri && strncmp(cls->emf_uri, ANNOTATION_SCHEME, scheme) == 0;
+    return in_uri ? load_annotation(loader, cls, cls->emf_uri + scheme) : NULL;
 }
 
 // One bad annotation discards all of its trace's: the rest alone would give wrong values.
@@ -176,8 +169,8 @@ static struct sxt_error *load_annotations(struct model_loader *loader, const str
     size_t bindings = loader->models->bindings.count;
     SXT_TRY(start_source(loader));
     struct sxt_error *err = NULL;
-    for (size_t i = 0; !err && i < trace->cls->stream_count; i++)
-        err = load_stream_annotations(loader, &trace->cls->streams[i]);
+    for (size_t i = 0; !err && i < trace->class_count; i++)
+        err = load_class_annotation(loader, trace->classes[i]);
     if (!err || err->code == SXT_E_NO_MEMORY)
         return err;
     loader->models->bindings.count = bindings;
@@ -189,25 +182,13 @@ static struct sxt_error *load_annotations(struct model_loader *loader, const str
     return NULL;
 }
 
-static void find_hosts(const struct sxt_set *set, const struct sxt_host **hosts)
-{
-    SXT_EACH_OF(trace, set->traces, set->trace_count) {
-        SXT_EACH_OF(stream, trace->cls->streams, trace->cls->stream_count) {
-            for (size_t j = 0; j < stream->event_count; j++)
-                hosts[stream->events[j].index] = trace->host;
-        }
-    }
-}
-
 struct sxt_error *sxt_models_load(const struct sxt_set *set, const char *const *files, size_t count,
                                   struct sxt_models **ret)
 {
     SXT_AUTO(sxt_models) struct sxt_models *models = SXT_TRY_ALLOC(calloc(1, sizeof(*models)));
-    SXT_AUTO_FREE const struct sxt_host **hosts = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(*hosts)));
     SXT_AUTO_FREE bool *classes = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(*classes)));
     models->set = set;
-    find_hosts(set, hosts);
-    struct model_loader loader = {.models = models, .set = set, .hosts = hosts, .classes = classes};
+    struct model_loader loader = {.models = models, .set = set, .classes = classes};
     for (size_t i = 0; i < count; i++)
         SXT_TRY(load_file(&loader, files[i]));
     for (size_t i = 0; !count && sxt_builtin_models[i].name; i++)
@@ -236,11 +217,8 @@ static bool may_write(const struct sxt_statement *statement, const char *name)
 
 bool sxt_models_write(const struct sxt_models *models, const struct sxt_host *host, const char *name)
 {
-    SXT_EACH(binding, &models->bindings) {
-        if (binding->host == host && (!name || may_write(binding->statements, name)))
-            return true;
-    }
-    return false;
+    return SXT_FIND(binding, models->bindings.items, models->bindings.count,
+                    binding->host == host && (!name || may_write(binding->statements, name)));
 }
 
 void sxt_models_key(const struct sxt_models *models, struct sxt_cache_key *key)

@@ -29,9 +29,7 @@ static void model_replay_cleanup(struct model_replay *replay)
 static int latest_first(const void *left, const void *right)
 {
     const struct loss *a = left, *b = right;
-    if (a->span.begin != b->span.begin)
-        return SXT_COMPARE(b->span.begin, a->span.begin);
-    return SXT_COMPARE(b->stream->index, a->stream->index);
+    return SXT_COMPARE(b->span.begin, a->span.begin) ?: SXT_COMPARE(b->stream->index, a->stream->index);
 }
 
 static struct sxt_error *add_loss(struct model_replay *replay, const struct sxt_stream *stream,
@@ -84,8 +82,7 @@ static struct sxt_error *choose_streams(struct model_replay *replay)
         replay->classes[i] = replay->interpreter.programs[i] != NULL;
     for (size_t i = 0; i < set->stream_count; i++) {
         const struct sxt_stream *stream = &set->streams[i];
-        for (size_t j = 0; j < stream->cls->event_count; j++)
-            replay->streams[i] |= replay->classes[stream->cls->events[j].index];
+        replay->streams[i] = sxt_stream_class_has_any(stream->cls, replay->classes);
         SXT_EACH(loss, &stream->losses) {
             bool at_event = loss->vague || loss->kind == SXT_LOST_TO_DAMAGE;
             SXT_TRY(add_loss(replay, stream, at_event ? after_last_event(loss->span) : loss->span));

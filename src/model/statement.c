@@ -133,10 +133,8 @@ static struct sxt_error *check_name(const struct sxt_source *source, const char 
     if (word.kind != SXT_LEXEME_NAME || word.begin || name[word.end])
         return sxt_blame_paste(sxt_fail(SXT_E_USAGE, "expected a name of letters, digits and _"),
                                sxt_str(name));
-    for (size_t i = 0; i < source->definitions.list.count; i++) {
-        if (strcmp(source->definitions.list.items[i].name, name) == 0)
-            return sxt_fail(SXT_E_USAGE, "%s is defined twice", name);
-    }
+    if (SXT_ANY(i, source->definitions.list.count, strcmp(source->definitions.list.items[i].name, name) == 0))
+        return sxt_fail(SXT_E_USAGE, "%s is defined twice", name);
     if (source->definitions.list.count == SXT_MAX_MODEL_DEFINITIONS)
         return sxt_fail(SXT_E_LIMIT, "a model may define %d names", SXT_MAX_MODEL_DEFINITIONS);
     return NULL;

@@ -93,11 +93,8 @@ static const struct sxt_syntax *substitute_for(const char *name)
         {"tid", {.kind = SXT_SYNTAX_BUILTIN, .builtin = SXT_BUILTIN_TID}},
         {"pid", {.kind = SXT_SYNTAX_BUILTIN, .builtin = SXT_BUILTIN_PID}},
     };
-    for (size_t i = 0; i < SXT_COUNT(aspects); i++) {
-        if (strcasecmp(name, aspects[i].name) == 0)
-            return &aspects[i].node;
-    }
-    return &unset;
+    __auto_type found = SXT_FIND(aspect, aspects, SXT_COUNT(aspects), strcasecmp(name, aspect->name) == 0);
+    return found ? &found->node : &unset;
 }
 
 // Trace Compass keeps the underscore that LTTng puts before a context's name: `context._vtid`.

@@ -4,10 +4,7 @@
 
 static size_t spelled_hosts(const struct sxt_set *set)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < set->host_count; i++)
-        count += sxt_host_profile(&set->hosts[i])->show_tid != NULL;
-    return count;
+    return SXT_SUM(i, set->host_count, sxt_host_profile(&set->hosts[i])->show_tid != NULL);
 }
 
 // A thread's host is in the nearest such column before it. A row that names none may be of any.

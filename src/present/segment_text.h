@@ -3,7 +3,6 @@
 #pragma once
 
 #include "findings/explanation.h"
-#include "table/report.h"
 
 // What names are looked up in.
 struct sxt_scene {

@@ -38,8 +38,7 @@ const struct sxt_table sxt_thread_instant_table = {
 static int by_tid(struct sxt_str left, struct sxt_str right)
 {
     const struct sxt_life *a = sxt_record_head(left), *b = sxt_record_head(right);
-    int order = sxt_value_compare(&a->thread.number, &b->thread.number);
-    return order ? order : SXT_COMPARE(a->start, b->start);
+    return sxt_value_compare(&a->thread.number, &b->thread.number) ?: SXT_COMPARE(a->start, b->start);
 }
 
 static int busiest_first(struct sxt_str left, struct sxt_str right)

@@ -37,11 +37,7 @@ static bool shows(const struct sxt_print_style *style, const struct sxt_event_cl
         return false;
     if (style->format == SXT_FORMAT_TEXT)
         return true;
-    for (uint32_t i = 0; i < root->child_count; i++) {
-        if (is_json_member(cls, &root->children[i]))
-            return true;
-    }
-    return false;
+    return SXT_ANY(i, root->child_count, is_json_member(cls, &root->children[i]));
 }
 
 static bool comes_first(const struct sxt_print_style *style, const struct sxt_event_class *cls,

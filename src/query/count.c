@@ -74,9 +74,8 @@ static struct sxt_error *scan(struct counter *counter, sxt_scan_fn *visit)
 
 static bool passes(const struct counter *counter, struct count_worker *worker, const struct sxt_event *event)
 {
-    sxt_arena_reset(&worker->env.scratch);
-    return !counter->needs_test[event->cls->index] ||
-           sxt_expr_holds(counter->query->filter, event, &worker->env);
+    const struct sxt_expr *filter = counter->needs_test[event->cls->index] ? counter->query->filter : NULL;
+    return sxt_filter_passes(filter, event, &worker->env);
 }
 
 static struct sxt_error *count_all(void *context, unsigned worker, const struct sxt_event *events,
@@ -198,24 +197,14 @@ static struct sxt_error *count_groups(void *context, unsigned index, const struc
     return NULL;
 }
 
-static int compare_class_names(const void *a, const void *b)
-{
-    return strcmp((*(const struct sxt_event_class *const *)a)->name,
-                  (*(const struct sxt_event_class *const *)b)->name);
-}
-
 static struct sxt_error *number_names(struct counter *counter)
 {
     const struct sxt_set *set = counter->query->set;
     struct sxt_groups *groups = counter->groups;
-    const struct sxt_event_class **sorted =
-        SXT_TRY_NEW_ARRAY(&counter->arena, const struct sxt_event_class *, set->class_count + 1);
+    const struct sxt_event_class **sorted = SXT_TRY_ALLOC(sxt_classes_by_name(set, &counter->arena));
     counter->name_of_class = SXT_TRY_NEW_ARRAY(&counter->arena, uint32_t, set->class_count + 1);
-    for (size_t i = 0; i < set->class_count; i++)
-        sorted[i] = set->classes[i];
-    sxt_sort(sorted, set->class_count, sizeof(*sorted), compare_class_names);
     for (size_t i = 0; i < set->class_count; i++) {
-        if (!i || compare_class_names(&sorted[i - 1], &sorted[i]))
+        if (!i || !sxt_is(sorted[i - 1]->name, sorted[i]->name))
             SXT_TRY(SXT_PUSH(&groups->names, sorted[i]->name));
         counter->name_of_class[sorted[i]->index] = (uint32_t)groups->names.count - 1;
     }
@@ -252,9 +241,8 @@ static void add_count(void *sum, const void *part)
 static int compare_groups(struct sxt_str a, struct sxt_str b)
 {
     uint64_t count_of_a = SXT_GET(&a, uint64_t), count_of_b = SXT_GET(&b, uint64_t);
-    int order = SXT_COMPARE(count_of_b, count_of_a);
-    if (!order)
-        order = SXT_COMPARE(sxt_load_le32(a.data), sxt_load_le32(b.data));
+    int order =
+        SXT_COMPARE(count_of_b, count_of_a) ?: SXT_COMPARE(sxt_load_le32(a.data), sxt_load_le32(b.data));
     for (struct sxt_str in_a = values_in(a), in_b = values_in(b); !order && in_a.length;) {
         struct sxt_value of_a = sxt_unpack_value(&in_a), of_b = sxt_unpack_value(&in_b);
         order = sxt_value_compare(&of_a, &of_b);

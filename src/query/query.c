@@ -74,3 +74,17 @@ struct sxt_error *sxt_query_classes(const struct sxt_query *query, bool **ret)
         (*ret)[i] = sxt_expr_verdict(query->filter, query->set->classes[i]) != SXT_NEVER;
     return NULL;
 }
+
+static int by_name(const void *left, const void *right)
+{
+    const struct sxt_event_class *const *a = left, *const *b = right;
+    return strcmp((*a)->name, (*b)->name) ?: SXT_COMPARE((*a)->index, (*b)->index);
+}
+
+const struct sxt_event_class **sxt_classes_by_name(const struct sxt_set *set, struct sxt_arena *arena)
+{
+    const struct sxt_event_class **sorted =
+        sxt_arena_copy(arena, set->classes, set->class_count * sizeof(*sorted));
+    sxt_sort(sorted, sorted ? set->class_count : 0, sizeof(*sorted), by_name);
+    return sorted;
+}

@@ -41,3 +41,6 @@ void sxt_shell_span(struct sxt_text *out, const struct sxt_set *set, struct sxt_
                     struct sxt_span trace);
 void sxt_shell_time(struct sxt_text *out, const struct sxt_set *set, const char *option, sxt_ns time,
                     struct sxt_span trace);
+
+// NULL when memory runs out.
+const struct sxt_event_class **sxt_classes_by_name(const struct sxt_set *set, struct sxt_arena *arena);

@@ -51,9 +51,7 @@ static struct sxt_error *put_picture(struct sxt_call *call, const struct sxt_plo
 static struct sxt_error *answer(struct sxt_call *call)
 {
     static const struct sxt_cached_result pictures = {sizeof(struct sxt_plot_list), draw, deinit};
-    void *kept;
-    SXT_TRY(sxt_timeline_keep(&call->timeline, &pictures, &kept));
-    const struct sxt_plot_list *plots = kept;
+    const struct sxt_plot_list *plots = SXT_TRY_KEEP(&call->timeline, &pictures);
     const char *name = sxt_call_text(call, "plot");
     if (name)
         return put_picture(call, plots, name);

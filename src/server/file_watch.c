@@ -81,8 +81,7 @@ static struct sxt_error *add_source(struct file_listing *listing, const struct s
 {
     SXT_AUTO(sxt_text) struct sxt_text text = {0};
     sxt_damage_show_path(set->damage, file, &text);
-    const char *shown = sxt_text_string(&text);
-    SXT_TRY(sxt_text_error(&text));
+    const char *shown = SXT_TRY_STRING(&text);
     char real[PATH_MAX];
     return add_path(listing, strcmp(shown, file) != 0 && sxt_resolve_existing(shown, real) ? real : shown);
 }
@@ -169,8 +168,7 @@ enum sxt_file_change sxt_file_watch_look(struct sxt_file_watch *watch)
         note(watch, look_at(&watch->sources.files.items[i]));
     if (!watch->change && has_more_files(watch))
         note(watch, SXT_FILES_GROWN);
-    enum sxt_file_change change = watch->change;
-    return change;
+    return watch->change;
 }
 
 struct sxt_error *sxt_file_watch_create(const struct sxt_dataset *dataset, struct sxt_file_watch **ret)

@@ -159,9 +159,7 @@ static struct sxt_error *answer_rows(struct sxt_call *call)
     bool is_state = strcmp(view, "state") == 0;
     if (!is_state && strcmp(view, "resources") != 0)
         return sxt_fail(SXT_E_USAGE, "view must be threads, resources or state");
-    void *kept;
-    SXT_TRY(sxt_timeline_keep(&call->timeline, is_state ? &state : &resources, &kept));
-    const struct sxt_text *reply = kept;
+    const struct sxt_text *reply = SXT_TRY_KEEP(&call->timeline, is_state ? &state : &resources);
     sxt_text_append(&call->out, reply->data, reply->length);
     return NULL;
 }

@@ -93,11 +93,7 @@ static struct sxt_error *set(struct run_options *options, const char *name, cons
 
 static bool has(const struct run_options *options, const char *name)
 {
-    for (size_t i = 0; i < options->settings.count; i++) {
-        if (strcmp(options->settings.items[i].name, name) == 0)
-            return true;
-    }
-    return false;
+    return SXT_ANY(i, options->settings.count, strcmp(options->settings.items[i].name, name) == 0);
 }
 
 static struct sxt_error *check_allowed(const struct sxt_option *option, sqlite3_value *value)

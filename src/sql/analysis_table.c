@@ -51,9 +51,8 @@ static int column_named(const struct sxt_table *table, const char *name)
 static struct sxt_error *add(struct sxt_sql *sql, const char *name, const struct sxt_analysis *analysis,
                              const struct sxt_table *shown, bool at)
 {
-    struct sxt_analysis_table *table = SXT_NEW(&sql->arena, struct sxt_analysis_table);
-    if (!table || !name)
-        return sxt_no_memory();
+    struct sxt_analysis_table *table =
+        SXT_TRY_ALLOC(name ? SXT_NEW(&sql->arena, struct sxt_analysis_table) : NULL);
     *table = (struct sxt_analysis_table){
         .base = {sql, name, describe}, .analysis = analysis, .table = shown, .pushed = {-1, -1, -1}};
     while (shown->columns[table->column_count].name)

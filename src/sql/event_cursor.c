@@ -188,8 +188,7 @@ static struct sxt_error *next_read(struct event_cursor *cursor)
                 return NULL;
         }
         cursor->event = cursor->batch.events[cursor->next++];
-        sxt_arena_reset(&cursor->env.scratch);
-    } while (filter && !sxt_expr_holds(filter, cursor->event, &cursor->env));
+    } while (!sxt_filter_passes(filter, cursor->event, &cursor->env));
     cursor->cls = cursor->event->cls;
     return NULL;
 }

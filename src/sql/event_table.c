@@ -47,8 +47,7 @@ static struct sxt_error *gather_scope(struct fields *fields, const struct sxt_ev
                                       enum sxt_scope scope)
 {
     const struct sxt_field_class *root = sxt_scope_root(cls, scope);
-    for (uint32_t i = 0; root && i < root->child_count; i++) {
-        const struct sxt_field_class *member = &root->children[i];
+    SXT_EACH_OF(member, root->children, root ? root->child_count : 0) {
         SXT_AUTO(sxt_text) struct sxt_text key = {0};
         sxt_text_printf(&key, "%d %s", (int)scope, member->name);
         SXT_TRY(sxt_text_error(&key));
@@ -82,9 +81,8 @@ static struct sxt_error *make_accessors(struct sxt_event_table *table, const str
 static struct sxt_error *add_common_column(struct sxt_sql_schema *schema, const struct fields *fields,
                                            enum sxt_event_column column)
 {
-    bool taken = false;
-    for (size_t i = 0; i < fields->list.count; i++)
-        taken |= sqlite3_stricmp(fields->list.items[i].name, common_columns[column].name) == 0;
+    bool taken = SXT_ANY(i, fields->list.count,
+                         sqlite3_stricmp(fields->list.items[i].name, common_columns[column].name) == 0);
     char name[8];
     (void)snprintf(name, sizeof(name), "%s%s", taken ? "_" : "", common_columns[column].name);
     return sxt_sql_schema_add(schema, name,
@@ -108,14 +106,6 @@ static struct sxt_error *describe_name(struct sxt_sql_table *base, struct sxt_sq
     return table->accessors ? NULL : make_accessors(table, &fields);
 }
 
-static int compare_classes(const void *left, const void *right)
-{
-    const struct sxt_event_class *a = *(const struct sxt_event_class *const *)left;
-    const struct sxt_event_class *b = *(const struct sxt_event_class *const *)right;
-    int order = strcmp(a->name, b->name);
-    return order ? order : SXT_COMPARE(a->index, b->index);
-}
-
 static struct sxt_error *add(struct sxt_sql *sql, const struct sxt_event_table *table)
 {
     struct sxt_event_table *kept = sxt_arena_copy(&sql->arena, table, sizeof(*table));
@@ -125,12 +115,8 @@ static struct sxt_error *add(struct sxt_sql *sql, const struct sxt_event_table *
 struct sxt_error *sxt_sql_add_events(struct sxt_sql *sql)
 {
     size_t count = sql->query->set->class_count;
-    const struct sxt_event_class **sorted =
-        SXT_TRY_NEW_ARRAY(&sql->arena, const struct sxt_event_class *, count + 1);
+    const struct sxt_event_class **sorted = SXT_TRY_ALLOC(sxt_classes_by_name(sql->query->set, &sql->arena));
     uint32_t *places = SXT_TRY_NEW_ARRAY(&sql->arena, uint32_t, count + 1);
-    for (size_t i = 0; i < count; i++)
-        sorted[i] = sql->query->set->classes[i];
-    sxt_sort(sorted, count, sizeof(*sorted), compare_classes);
     SXT_TRY(add(
         sql, &(struct sxt_event_table){{sql, "events", describe_events}, sorted, count, false, NULL, NULL}));
     for (size_t first = 0, next = 0; first < count; first = next) {

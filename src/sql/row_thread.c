@@ -115,7 +115,6 @@ struct sxt_error *sxt_row_thread_read(struct sxt_row_thread *producer, struct sx
 {
     producer->cells.count = 0;
     sxt_arena_deinit(&producer->texts);
-    producer->texts = (struct sxt_arena){0};
     sem_post(&producer->wanted);
     await(&producer->filled);
     *ret = (struct sxt_row_batch){producer->cells.items, producer->cells.count, producer->ended};

@@ -22,8 +22,7 @@ SXT_DEFINE_AUTO(sxt_sql)
 // as the table `result`, and is finished. A wrong statement is SXT_E_USAGE.
 SXT_MUST_USE struct sxt_error *sxt_sql_run(struct sxt_sql *sql, const char **text, struct sxt_sink *sink);
 
-// Whether the text ends with a whole statement, and whether it has nothing but blanks and comments.
-bool sxt_sql_is_complete(const char *text);
+// Whether it has nothing but blanks and comments.
 bool sxt_sql_is_blank(const char *text);
 
 // Appends the tables that match a GLOB pattern, one a line, made printable: their names, or with `define`

@@ -23,11 +23,6 @@ static void result_cleanup(struct result *result)
     sxt_arena_deinit(&result->scratch);
 }
 
-bool sxt_sql_is_complete(const char *text)
-{
-    return sqlite3_complete(text);
-}
-
 bool sxt_sql_is_blank(const char *text)
 {
     while (*(text += strspn(text, " \t\r\n\f;"))) {
@@ -60,9 +55,7 @@ static struct sxt_error *name_columns(struct result *result)
     result->columns = SXT_TRY_NEW_ARRAY(&result->names.arena, struct sxt_column, (size_t)result->count + 1);
     result->cells = SXT_TRY_NEW_ARRAY(&result->names.arena, struct sxt_value, (size_t)result->count);
     for (int i = 0; i < result->count; i++) {
-        const char *name = sqlite3_column_name(result->statement, i);
-        if (!name)
-            return sxt_no_memory();
+        const char *name = SXT_TRY_ALLOC(sqlite3_column_name(result->statement, i));
         SXT_TRY(sxt_sql_names_take(&result->names, name, "_", &result->columns[i].name));
         result->columns[i].type = type_of(result->statement, i);
     }

@@ -9,14 +9,11 @@ struct sxt_error *sxt_sql_names_take(struct sxt_sql_names *names, const char *wa
 {
     for (*ret = sxt_arena_string(&names->arena, wanted);;
          *ret = sxt_arena_printf(&names->arena, "%s%s", prefix, *ret)) {
-        SXT_AUTO_FREE char *folded = *ret ? strdup(*ret) : NULL;
-        if (!folded)
-            return sxt_no_memory();
+        SXT_AUTO_FREE char *folded = SXT_TRY_ALLOC(*ret ? strdup(*ret) : NULL);
         for (char *c = folded; *c; c++)
             *c = (char)(isascii(*c) ? tolower(*c) : *c);
         size_t known = names->folded.strings.count;
-        uint32_t number;
-        SXT_TRY(sxt_intern(&names->folded, sxt_str(folded), &number));
+        SXT_TRY(sxt_intern(&names->folded, sxt_str(folded), NULL));
         if (names->folded.strings.count > known)
             return NULL;
     }
@@ -59,8 +56,7 @@ static struct sxt_error *declare(struct sxt_sql_table *table, sqlite3_vtab **ret
     SXT_AUTO(sxt_text) struct sxt_text statement = {0};
     SXT_TRY(table->describe(table, &schema));
     sxt_text_printf(&statement, "CREATE TABLE x(%s)", sxt_text_string(&schema.text));
-    SXT_TRY(sxt_text_error(&statement));
-    SXT_TRY(sxt_sql_error(table->sql, sqlite3_declare_vtab(table->sql->db, sxt_text_string(&statement))));
+    SXT_TRY(sxt_sql_error(table->sql, sqlite3_declare_vtab(table->sql->db, SXT_TRY_STRING(&statement))));
     struct sxt_sql_vtab *vtab = SXT_TRY_ALLOC(calloc(1, sizeof(*vtab)));
     vtab->table = table;
     *ret = &vtab->base;

@@ -35,9 +35,7 @@ static void drafts_cleanup(struct drafts *drafts)
 int sxt_compare_marks(const void *left, const void *right)
 {
     const struct sxt_mark *a = left, *b = right;
-    if (a->x != b->x)
-        return SXT_COMPARE(a->x, b->x);
-    return a->floor != b->floor ? SXT_COMPARE(b->floor, a->floor) : SXT_COMPARE(a->y, b->y);
+    return SXT_COMPARE(a->x, b->x) ?: SXT_COMPARE(b->floor, a->floor) ?: SXT_COMPARE(a->y, b->y);
 }
 
 struct keyed_route {

@@ -209,9 +209,7 @@ struct sxt_error *sxt_close_loops(struct sxt_group *group)
         loops.guessed |= place->guessed;
         SXT_TRY(SXT_PUSH(&loops.hosts, group->hosts[i]));
     }
-    size_t link_count = 0;
-    for (size_t i = 0; i < group->links.count; i++)
-        link_count += takes_part(group, group->links.items[i]);
+    size_t link_count = SXT_SUM(i, group->links.count, takes_part(group, group->links.items[i]));
     // In a tree the links are independent, so their middle lines and their bounds cannot be bettered.
     bool is_tree = link_count <= loops.hosts.count, fits = true;
     bool hopeless = loops.guessed && (is_tree || loops.hosts.count > MAX_GUESSED_HOSTS);

@@ -98,9 +98,7 @@ static bool mark_outliers(const struct sxt_marks *marks, struct suspect *suspect
             suspect->outlier = (*previous)->outlier = false;
         *previous = odd ? suspect : NULL;
     }
-    size_t count = 0;
-    for (size_t at = 0; at < marks->count; at++)
-        count += suspects[at].outlier;
+    size_t count = SXT_SUM(at, marks->count, suspects[at].outlier);
     return count + settle_conflicts(marks, suspects) <= 1 + marks->count / MESSAGES_PER_OUTLIER;
 }
 

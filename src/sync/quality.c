@@ -44,11 +44,7 @@ struct measurement {
     sxt_ns starts[SXT_BINS];
     struct spreads spreads;
 };
-
-static void measurement_cleanup(struct measurement *measurement)
-{
-    sxt_map_deinit(&measurement->bins);
-}
+SXT_DEFINE_AUTO_MEMBER(measurement, bins, sxt_map_deinit)
 
 static uint64_t bin_key(const struct sxt_bin *bin)
 {

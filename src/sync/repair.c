@@ -32,9 +32,8 @@ static bool surely_holds(const struct sxt_solution *solution, const struct sxt_l
         return false;
     for (int floor = 0; floor < 2; floor++) {
         struct sxt_points hull = floor ? link->backward_hull : link->forward_hull;
-        for (size_t i = 0; i < hull.count; i++)
-            if (sxt_corrected_delay(solution, link, hull.items[i], floor) < 2)
-                return false;
+        if (SXT_ANY(i, hull.count, sxt_corrected_delay(solution, link, hull.items[i], floor) < 2))
+            return false;
     }
     return true;
 }
@@ -205,18 +204,14 @@ static struct sxt_error *mend(struct repair *repair, const struct sxt_placement 
 struct sxt_error *sxt_repair(struct sxt_fitting *fitting, const struct sxt_placement *places)
 {
     const struct sxt_solution *solution = fitting->solution;
-    bool sure = true;
-    for (size_t i = 0; i < solution->link_count && sure; i++)
-        sure = !must_hold(solution, &solution->links[i]) || surely_holds(solution, &solution->links[i]);
-    if (sure)
+    if (!SXT_ANY(i, solution->link_count,
+                 must_hold(solution, &solution->links[i]) && !surely_holds(solution, &solution->links[i])))
         return NULL;
     struct repair repair = {.fitting = fitting,
                             .broken = SXT_TRY_NEW_ARRAY(&fitting->scratch, uint64_t, solution->host_count)};
     SXT_TRY(sxt_spool_read(&fitting->evidence->messages, check_messages, &repair));
     SXT_TRY(sxt_team_sum(fitting->evidence->team, repair.broken, solution->host_count));
-    bool any_broken = false;
-    for (uint32_t host = 0; host < solution->host_count; host++)
-        any_broken |= repair.broken[host] > 0;
+    bool any_broken = SXT_ANY(host, solution->host_count, repair.broken[host] > 0);
     struct sxt_error *err = any_broken ? mend(&repair, places) : NULL;
     sxt_text_deinit(&repair.messages);
     sxt_causality_deinit(&repair.causality);

@@ -2,7 +2,6 @@
 // Once solved it never changes, and borrows nothing.
 #pragma once
 
-#include "base/map.h"
 #include "base/monitor.h"
 #include "base/text.h"
 #include "sync/curve.h"

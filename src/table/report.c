@@ -113,11 +113,7 @@ static bool name_is_taken(const struct sxt_report *report, const struct sxt_tabl
         if (column->type != SXT_COLUMN_KEYS && strcmp(column->name, name) == 0)
             return true;
     }
-    for (size_t i = 0; i < report->columns.count; i++) {
-        if (strcmp(report->columns.items[i].name, name) == 0)
-            return true;
-    }
-    return false;
+    return SXT_ANY(i, report->columns.count, strcmp(report->columns.items[i].name, name) == 0);
 }
 
 static struct sxt_error *add_key_column(struct sxt_report *report, const struct sxt_table *table,
@@ -194,8 +190,7 @@ struct sxt_error *sxt_report_prose(struct sxt_report *report, const char *format
     va_start(arguments, format);
     sxt_text_vprintf(&text, format, arguments);
     va_end(arguments);
-    const char *string = sxt_text_string(&text);
-    SXT_TRY(sxt_text_error(&text));
+    const char *string = SXT_TRY_STRING(&text);
     return report->sink->ops->prose(report->sink, string);
 }
 
@@ -209,11 +204,7 @@ struct sxt_error *sxt_report_write(struct sxt_report *report, const char *bytes,
 
 static bool was_begun(const struct sxt_report *report, const struct sxt_table *table)
 {
-    for (size_t i = 0; i < report->begun.count; i++) {
-        if (report->begun.items[i] == table)
-            return true;
-    }
-    return false;
+    return SXT_ANY(i, report->begun.count, report->begun.items[i] == table);
 }
 
 // Programs count on every table being there. People need not see one that has nothing to say.

@@ -1,7 +1,6 @@
 // table.h: how a table is declared: its columns, what each means, and how text shows it.
 #pragma once
 
-#include "base/error.h"
 #include "base/ns.h"
 #include "base/text.h"
 #include "base/value.h"

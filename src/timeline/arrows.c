@@ -65,9 +65,10 @@ static struct sxt_error *add_lives(struct arrow_search *search, const struct sxt
 static struct sxt_error *add_receiving_threads(struct arrow_search *search, struct sxt_row cpu)
 {
     const struct sxt_graph *graph = search->lookup.messages;
-    for (size_t i = 0; i < search->targets.count; i++)
-        if (search->targets.items[i].row.kind == SXT_ROW_CPU && search->targets.items[i].row.host == cpu.host)
-            return NULL;
+    if (SXT_ANY(i, search->targets.count,
+                search->targets.items[i].row.kind == SXT_ROW_CPU &&
+                    search->targets.items[i].row.host == cpu.host))
+        return NULL;
     for (uint32_t object = 0; object < sxt_graph_object_count(graph); object++) {
         if (sxt_graph_object(graph, object)->host != cpu.host)
             continue;

@@ -68,9 +68,9 @@ struct sxt_error *sxt_density_measure(struct sxt_density *density, const struct 
 {
     density->scale = (double)density->count / ((double)(density->span.end - density->span.begin) + 1);
     struct sxt_set set = *timeline->set;
-    double bytes = 0;
-    for (size_t i = 0; i < set.stream_count; i++)
-        bytes += set.streams[i].cls->clock ? spread_stream(density, &set.streams[i], timeline->span) : 0;
+    double bytes =
+        SXT_SUM(i, set.stream_count,
+                set.streams[i].cls->clock ? spread_stream(density, &set.streams[i], timeline->span) : 0);
     density->exact = bytes <= MOST_BYTES_COUNTED;
     if (density->exact && !sxt_span_is_empty(timeline->span)) {
         memset(density->values, 0, density->count * sizeof(*density->values));

@@ -69,8 +69,6 @@ struct sxt_error *sxt_event_page_estimate(struct sxt_event_page *page, struct sx
     static const struct sxt_cached_result all = {sizeof(*ret), estimate_all, NULL};
     if (page->search.filter)
         return sxt_search_estimate(&page->search, ret);
-    void *total;
-    SXT_TRY(sxt_timeline_keep(timeline, &all, &total));
-    *ret = *(struct sxt_estimate *)total;
+    *ret = *(struct sxt_estimate *)SXT_TRY_KEEP(timeline, &all);
     return NULL;
 }

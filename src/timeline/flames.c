@@ -1,5 +1,6 @@
 #include "timeline/flames.h"
 
+#include "index/schedule.h"
 #include "program/call_stacks.h"
 #include "timeline/scratch.h"
 
@@ -70,9 +71,7 @@ static struct sxt_error *init(struct sxt_timeline *timeline, void *scratch)
 struct sxt_error *sxt_flames_open(struct sxt_timeline *timeline, const struct sxt_history **ret)
 {
     static const struct sxt_cached_result frames = {sizeof(struct sxt_scratch), init, sxt_scratch_deinit};
-    void *kept;
-    SXT_TRY(sxt_timeline_keep(timeline, &frames, &kept));
-    *ret = ((const struct sxt_scratch *)kept)->history;
+    *ret = ((const struct sxt_scratch *)SXT_TRY_KEEP(timeline, &frames))->history;
     return NULL;
 }
 

@@ -130,9 +130,7 @@ struct sxt_error *sxt_list_instants(struct sxt_timeline *timeline, uint32_t host
 {
     if (sxt_span_is_empty(timeline->span))
         return NULL;
-    void *kept;
-    SXT_TRY(sxt_timeline_keep(timeline, &cached, &kept));
-    const struct instants *instants = kept;
+    const struct instants *instants = SXT_TRY_KEEP(timeline, &cached);
     SXT_AUTO_ARRAY(struct sxt_thread_entry) threads = {0};
     SXT_AUTO_ARRAY(struct sxt_row_entry) names = {0};
     for (uint32_t i = 0; i < instants->rows.count; i++) {
@@ -155,9 +153,7 @@ struct sxt_error *sxt_list_instants(struct sxt_timeline *timeline, uint32_t host
 struct sxt_error *sxt_find_instants(struct sxt_timeline *timeline, struct sxt_row row,
                                     const struct sxt_history **history, sxt_attr *attr)
 {
-    void *kept;
-    SXT_TRY(sxt_timeline_keep(timeline, &cached, &kept));
-    const struct instants *instants = kept;
+    const struct instants *instants = SXT_TRY_KEEP(timeline, &cached);
     uint32_t number = sxt_number_of_row(&instants->numbers, row);
     *history = instants->scratch.history;
     *attr = number == SXT_NONE ? SXT_NONE : instants->rows.items[number].attr;

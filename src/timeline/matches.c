@@ -35,7 +35,7 @@ static struct sxt_error *take(void *context, unsigned worker, const struct sxt_e
     (void)worker;
     struct sxt_matches *matches = context;
     SXT_EACH_OF(event, events, count) {
-        if (!sxt_search_matches(&matches->search, event))
+        if (!sxt_filter_passes(matches->search.filter, event, &matches->search.env))
             continue;
         matches->count++;
         if (event->time == SXT_NO_TIME)

@@ -32,8 +32,7 @@ static struct sxt_error *find(struct message_graphs *cache, const struct sxt_tim
 {
     SXT_AUTO(sxt_text) struct sxt_text key = {0};
     sxt_question_options(&key, question);
-    SXT_TRY(sxt_text_error(&key));
-    struct sxt_str asked = sxt_str(sxt_text_string(&key));
+    struct sxt_str asked = sxt_str(SXT_TRY_STRING(&key));
     uint32_t number = sxt_interner_find(&cache->questions, asked);
     if (number == SXT_NONE) {
         SXT_AUTO(sxt_candidates) struct sxt_candidates candidates = {0};
@@ -55,9 +54,7 @@ struct sxt_error *sxt_timeline_messages(struct sxt_timeline *timeline, const str
                                         struct sxt_graph_file *spare, const struct sxt_graph **ret)
 {
     static const struct sxt_cached_result cached = {sizeof(struct message_graphs), init, deinit};
-    void *kept;
-    SXT_TRY(sxt_timeline_keep(timeline, &cached, &kept));
-    struct message_graphs *cache = kept;
+    struct message_graphs *cache = SXT_TRY_KEEP(timeline, &cached);
     SXT_LOCK(&cache->lock);
     return find(cache, timeline, question, spare, ret);
 }

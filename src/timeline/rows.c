@@ -149,8 +149,7 @@ static struct sxt_error *add_attributes(struct row_group *group, sxt_attr top, s
                          *curves < MAX_CURVES;
             path.length = 0;
             sxt_attr_path(history, attr, &path);
-            SXT_TRY(sxt_text_error(&path));
-            const char *label = sxt_text_string(&path) + (attr == top ? 0 : below_top);
+            const char *label = SXT_TRY_STRING(&path) + (attr == top ? 0 : below_top);
             SXT_TRY(add(group, curve ? SXT_ROW_CURVE : SXT_ROW_ATTRIBUTE, attr, sxt_str(label),
                         sxt_share_of_span(history, all.total_time - all.unset_time)));
             ++*rows;

@@ -30,12 +30,6 @@ void sxt_search_deinit(struct sxt_search *search)
     free(search->classes);
 }
 
-bool sxt_search_matches(struct sxt_search *search, const struct sxt_event *event)
-{
-    sxt_arena_reset(&search->env.scratch);
-    return !search->filter || sxt_expr_holds(search->filter, event, &search->env);
-}
-
 // How long the window of this number is, from 0.
 static sxt_ns window_width(const struct sxt_search *search, unsigned number)
 {
@@ -60,7 +54,8 @@ static struct sxt_error *read_window(struct sxt_search *search, struct sxt_span 
     SXT_EACH_EVENT(event, search->set, &selection) {
         if (event->time > window.end)
             return NULL;
-        visitor->content = sxt_search_matches(search, event) && !visitor->visit(visitor->context, event);
+        visitor->content = sxt_filter_passes(search->filter, event, &search->env) &&
+                           !visitor->visit(visitor->context, event);
         if (visitor->content)
             return NULL;
     }
@@ -150,7 +145,7 @@ static struct sxt_error *sample_chunks(struct sxt_search *search, const struct s
         SXT_TRY(sxt_stream_cursor_read(&feed, events, SAMPLE_BATCH, &count));
         for (size_t i = 0; i < count; i++) {
             bits += events[i].end;
-            sample->matches += sxt_search_matches(search, &events[i]);
+            sample->matches += sxt_filter_passes(search->filter, &events[i], &search->env);
         }
     }
     for (size_t i = first; i < end; i++)

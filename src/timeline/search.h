@@ -27,8 +27,6 @@ SXT_MUST_USE struct sxt_error *sxt_search_init(struct sxt_search *search, const 
 void sxt_search_deinit(struct sxt_search *search);
 SXT_DEFINE_AUTO_VALUE(sxt_search)
 
-bool sxt_search_matches(struct sxt_search *search, const struct sxt_event *event);
-
 // How far a search went.
 struct sxt_reach {
     sxt_ns time;     // It has seen every event up to this one, or back to it.

@@ -1,6 +1,7 @@
 #include "timeline/slices.h"
 
 #include "history/schema.h"
+#include "index/schedule.h"
 #include "timeline/instants.h"
 #include "timeline/network.h"
 
@@ -34,11 +35,7 @@ struct row_slicer {
         struct sxt_interval interval;
     } names[KEPT_NAMES];
 };
-
-static void row_slicer_cleanup(struct row_slicer *self)
-{
-    sxt_slicer_deinit(&self->slicer);
-}
+SXT_DEFINE_AUTO_MEMBER(row_slicer, slicer, sxt_slicer_deinit)
 
 static bool is_value(struct sxt_state state)
 {
@@ -140,9 +137,8 @@ static struct sxt_error *add_children(struct sxt_slicer *slicer, const char *top
 
 static struct sxt_error *choose_network(struct row_slicer *self, uint32_t host)
 {
-    void *kept;
-    SXT_TRY(sxt_timeline_keep(self->timeline, &sxt_network_result, &kept));
-    self->slicer.history = ((const struct sxt_scratch *)kept)->history;
+    self->slicer.history =
+        ((const struct sxt_scratch *)SXT_TRY_KEEP(self->timeline, &sxt_network_result))->history;
     self->slicer.fold = fold_network;
     SXT_TRY(add_children(&self->slicer, SXT_ATTR_PACKETS, host));
     self->matched = self->slicer.attrs.count;
@@ -268,9 +264,4 @@ struct sxt_error *sxt_visit_slices(struct sxt_slice_reader *reader, size_t index
         visit(context, slice, label);
     }
     return NULL;
-}
-
-void sxt_slice_reader_deinit(struct sxt_slice_reader *reader)
-{
-    sxt_occurrences_deinit(&reader->irqs);
 }

@@ -11,8 +11,7 @@ struct sxt_slice_reader {
     uint32_t irq_host;
 };
 
-void sxt_slice_reader_deinit(struct sxt_slice_reader *reader);
-SXT_DEFINE_AUTO_VALUE(sxt_slice_reader)
+SXT_DEFINE_AUTO_MEMBER(sxt_slice_reader, irqs, sxt_occurrences_deinit)
 
 typedef void sxt_slice_fn(void *context, const struct sxt_slice *slice, struct sxt_value label);
 

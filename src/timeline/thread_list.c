@@ -134,11 +134,8 @@ static bool has_words(struct chooser *choice, const struct sxt_host_history *own
     sxt_text_printf(&choice->text, "%s %" PRId64 " %" PRId64 " %s",
                     name.kind == SXT_STRING ? name.s.data : "", thread->tid, thread->process,
                     owner->host->name);
-    for (size_t i = 0; i < choice->words.count; i++) {
-        if (!strcasestr(sxt_text_string(&choice->text), choice->words.items[i]))
-            return false;
-    }
-    return true;
+    return !SXT_ANY(i, choice->words.count,
+                    !strcasestr(sxt_text_string(&choice->text), choice->words.items[i]));
 }
 
 static int busiest_first(const void *left, const void *right)
@@ -192,9 +189,7 @@ struct sxt_error *sxt_list_threads(struct sxt_timeline *timeline, const struct s
     static const struct sxt_cached_result cached = {sizeof(struct catalogue), init, deinit};
     SXT_AUTO(chooser) struct chooser choice = {.timeline = timeline, .asked = asked, .visitor = visitor};
     SXT_TRY(read_words(&choice, asked->words));
-    void *kept;
-    SXT_TRY(sxt_timeline_keep(timeline, &cached, &kept));
-    choice.catalogue = kept;
+    choice.catalogue = SXT_TRY_KEEP(timeline, &cached);
     size_t count = choice.catalogue->threads.count;
     choice.room = count <= CROWD
                       ? CROWD

@@ -1,6 +1,5 @@
 #include "timeline/timeline.h"
 
-#include "base/digits.h"
 #include "base/lock.h"
 #include "history/schema.h"
 
@@ -27,7 +26,7 @@ void sxt_results_deinit(struct sxt_results *results)
 // NULL for lack of memory.
 static struct sxt_kept *place_for(struct sxt_results *results, const struct sxt_cached_result *kind)
 {
-    pthread_mutex_lock(&results->lock);
+    SXT_LOCK(&results->lock);
     struct sxt_kept *kept = results->first;
     while (kept && kept->kind != kind)
         kept = kept->next;
@@ -36,7 +35,6 @@ static struct sxt_kept *place_for(struct sxt_results *results, const struct sxt_
         pthread_mutex_init(&kept->lock, NULL);
         results->first = kept;
     }
-    pthread_mutex_unlock(&results->lock);
     return kept;
 }
 
@@ -67,10 +65,7 @@ struct sxt_error *sxt_timeline_keep(struct sxt_timeline *timeline, const struct 
 
 bool sxt_rows_hold(const struct sxt_rows *rows, struct sxt_row row)
 {
-    SXT_EACH(at, rows)
-        if (sxt_row_equal(*at, row))
-            return true;
-    return false;
+    return SXT_ANY(i, rows->count, sxt_row_equal(rows->items[i], row));
 }
 
 const struct sxt_host_history *sxt_schedule_of(const struct sxt_timeline *timeline, uint32_t host)
@@ -88,21 +83,7 @@ const struct sxt_host_history *sxt_schedule_of(const struct sxt_timeline *timeli
 
 const struct sxt_host_history *sxt_declared_of(const struct sxt_timeline *timeline, uint32_t host)
 {
-    SXT_EACH(at, &timeline->states->histories) {
-        if (at->host->index == host && at->models)
-            return at;
-    }
-    return NULL;
-}
-
-sxt_attr sxt_numbered_child(const struct sxt_history *history, sxt_attr parent, int64_t number)
-{
-    char digits[SXT_DIGITS_ROOM];
-    *sxt_put_i64(digits, number) = '\0';
-    return sxt_attr_named(history, parent, digits);
-}
-
-sxt_attr sxt_numbered_attr(const struct sxt_history *history, const char *top, int64_t number)
-{
-    return sxt_numbered_child(history, sxt_attr_named(history, SXT_ROOT_ATTR, top), number);
+    const struct sxt_states *states = timeline->states;
+    return SXT_FIND(at, states->histories.items, states->histories.count,
+                    at->host->index == host && at->models);
 }

@@ -44,6 +44,13 @@ struct sxt_cached_result {
 // not kept.
 SXT_MUST_USE struct sxt_error *sxt_timeline_keep(struct sxt_timeline *timeline,
                                                  const struct sxt_cached_result *kind, void **ret);
+// Gives the result, or returns from the calling function.
+#define SXT_TRY_KEEP(timeline, kind)                                                                         \
+    ({                                                                                                       \
+        void *kept_;                                                                                         \
+        SXT_TRY(sxt_timeline_keep(timeline, kind, &kept_));                                                  \
+        kept_;                                                                                               \
+    })
 
 // [begin, end) on the set's clock, never empty.
 struct sxt_viewport {
@@ -88,7 +95,3 @@ bool sxt_rows_hold(const struct sxt_rows *rows, struct sxt_row row);
 // The history that tells of the host's CPUs and threads, and that of its declared models; or NULL.
 const struct sxt_host_history *sxt_schedule_of(const struct sxt_timeline *timeline, uint32_t host);
 const struct sxt_host_history *sxt_declared_of(const struct sxt_timeline *timeline, uint32_t host);
-
-sxt_attr sxt_numbered_child(const struct sxt_history *history, sxt_attr parent, int64_t number);
-// The folder `top`/`number`, or SXT_NONE.
-sxt_attr sxt_numbered_attr(const struct sxt_history *history, const char *top, int64_t number);

@@ -76,10 +76,8 @@ bool sxt_tsdl_is_identifier(const char *name)
         "env",     "event",    "float",   "int",    "integer", "long",     "floating_point",
         "short",   "signed",   "stream",  "string", "struct",  "trace",    "typealias",
         "typedef", "unsigned", "variant", "void",   "_Bool",   "_Complex", "_Imaginary"};
-    for (size_t i = 0; i < SXT_COUNT(keywords); i++) {
-        if (strcmp(name, keywords[i]) == 0)
-            return false;
-    }
+    if (SXT_ANY(i, SXT_COUNT(keywords), sxt_is(name, keywords[i])))
+        return false;
     return strspn(name, LETTERS) && !name[strspn(name, LETTERS DIGITS)];
 }
 

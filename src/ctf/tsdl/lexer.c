@@ -112,8 +112,7 @@ static struct sxt_error *read_quoted(struct lexer *lexer, struct tsdl_token *tok
         else
             sxt_text_char(&text, (char)c);
     }
-    const char *string = sxt_text_string(&text);
-    SXT_TRY(sxt_text_error(&text));
+    const char *string = SXT_TRY_STRING(&text);
     if (quote == '"') {
         token->kind = TOKEN_STRING;
         return sxt_tsdl_place(lexer->syntax, token->at,

@@ -65,10 +65,9 @@ static const struct sxt_field_class cpu_fields[] = {SXT_CTF_INTEGER("cpu_id", SX
 
 static enum rtems_kind kind_of(const struct sxt_rtems_converter *c, unsigned number, const char *name)
 {
-    for (size_t i = 0; i < SXT_COUNT(meanings); i++) {
-        if (strcmp(meanings[i].name, name) == 0)
-            return meanings[i].kind;
-    }
+    __auto_type found = SXT_FIND(meaning, meanings, SXT_COUNT(meanings), sxt_is(meaning->name, name));
+    if (found)
+        return found->kind;
     return c->modern && number <= RTEMS_LAST_UNTIMED ? KIND_UNTIMED : KIND_DATA;
 }
 

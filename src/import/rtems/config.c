@@ -133,11 +133,6 @@ struct sxt_error *sxt_rtems_config_read(struct sxt_rtems_config *config, const c
     return NULL;
 }
 
-void sxt_rtems_config_deinit(struct sxt_rtems_config *config)
-{
-    sxt_arena_deinit(&config->arena);
-}
-
 void sxt_rtems_config_defaults(struct sxt_text *out)
 {
     sxt_text_add(out, "[" SECTION "]\n");

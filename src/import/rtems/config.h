@@ -17,8 +17,7 @@ SXT_MUST_USE struct sxt_error *sxt_rtems_config_parse(struct sxt_rtems_config *c
 // Warns of names that seem to hold more than was meant.
 SXT_MUST_USE struct sxt_error *sxt_rtems_config_read(struct sxt_rtems_config *config, const char *path,
                                                      struct sxt_monitor *monitor);
-void sxt_rtems_config_deinit(struct sxt_rtems_config *config);
-SXT_DEFINE_AUTO_VALUE(sxt_rtems_config)
+SXT_DEFINE_AUTO_MEMBER(sxt_rtems_config, arena, sxt_arena_deinit)
 
 // Appends a file that gives every event the name that it has anyway.
 void sxt_rtems_config_defaults(struct sxt_text *out);

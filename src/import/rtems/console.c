@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/array.h"
 #include "base/text.h"
 #include "base/value.h"
 
@@ -121,11 +122,7 @@ static bool looks_like_data(const char *text, size_t length)
 static const struct odd_line *suspect_besides(const struct sxt_rtems_console *console,
                                               const struct odd_line *one, const struct odd_line *other)
 {
-    for (const struct odd_line *odd = console->odd; odd < console->odd + console->odd_count; odd++) {
-        if (odd->suspect && odd != one && odd != other)
-            return odd;
-    }
-    return NULL;
+    return SXT_FIND(odd, console->odd, console->odd_count, odd->suspect && odd != one && odd != other);
 }
 
 // Noise in the middle of a line leaves its head before the noise, and its tail on a line of its own.

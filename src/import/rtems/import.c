@@ -31,8 +31,7 @@ static struct sxt_error *start(struct importer *importer)
     struct sxt_rtems_wrapping wrapping = importer->unwrapper.wrapping;
     sxt_text_printf(&importer->source, "%s%s", import->input->name,
                     wrapping.log || wrapping.base64 || wrapping.zlib ? " (decoded)" : "");
-    importer->options.source = sxt_text_string(&importer->source);
-    SXT_TRY(sxt_text_error(&importer->source));
+    importer->options.source = SXT_TRY_STRING(&importer->source);
     if (!sxt_rtems_is_header(importer->header, sizeof(importer->header)))
         return sxt_error_at_offset(sxt_fail(SXT_E_CORRUPT, "RTEMS records do not start like this"),
                                    importer->options.source, 0);

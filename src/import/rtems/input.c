@@ -75,8 +75,7 @@ struct sxt_error *sxt_rtems_input_connect(const char *host, uint16_t port, struc
 {
     SXT_AUTO(sxt_text) struct sxt_text name = {0};
     sxt_text_printf(&name, strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, port);
-    SXT_TRY(sxt_text_error(&name));
-    const char *shown = sxt_text_string(&name);
+    const char *shown = SXT_TRY_STRING(&name);
     struct addrinfo *addresses, wanted = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     int status = getaddrinfo(host, strrchr(shown, ':') + 1, &wanted, &addresses);
     if (status)

@@ -67,18 +67,13 @@ struct sxt_context_ids sxt_read_context_ids(const struct sxt_context_reader *rea
 struct context_visit {
     bool *classes;
     struct sxt_context_reader **readers; // By class.
-    struct sxt_arena arena;
+    struct sxt_arena *arena;
 };
-
-static void context_visit_cleanup(struct context_visit *visit)
-{
-    sxt_arena_deinit(&visit->arena);
-}
 
 static struct sxt_error *plan_class(struct context_visit *visit, const struct sxt_set *set,
                                     const struct sxt_event_class *cls, bool dumped)
 {
-    struct sxt_arena *arena = &visit->arena;
+    struct sxt_arena *arena = visit->arena;
     struct sxt_context_reader reader;
     SXT_TRY(sxt_context_reader_init(&reader, arena, set, cls));
     if (dumped && strcmp(cls->name, "lttng_statedump_process_pid_ns") == 0) {
@@ -97,9 +92,10 @@ static struct sxt_error *plan_class(struct context_visit *visit, const struct sx
 struct sxt_error *sxt_visit_context_ids(const struct sxt_set *set, const struct sxt_host *host, bool dumped,
                                         sxt_context_ids_fn *take, void *context)
 {
-    SXT_AUTO(context_visit) struct context_visit visit = {0};
-    visit.classes = SXT_TRY_NEW_ARRAY(&visit.arena, bool, set->class_count + 1);
-    visit.readers = SXT_TRY_NEW_ARRAY(&visit.arena, struct sxt_context_reader *, set->class_count + 1);
+    SXT_AUTO(sxt_arena) struct sxt_arena arena = {0};
+    struct context_visit visit = {.arena = &arena};
+    visit.classes = SXT_TRY_NEW_ARRAY(&arena, bool, set->class_count + 1);
+    visit.readers = SXT_TRY_NEW_ARRAY(&arena, struct sxt_context_reader *, set->class_count + 1);
     SXT_EACH_OF(trace, set->traces, set->trace_count) {
         for (size_t i = 0; trace->host == host && i < trace->class_count; i++)
             SXT_TRY(plan_class(&visit, set, trace->classes[i], dumped));

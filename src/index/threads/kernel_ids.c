@@ -194,11 +194,6 @@ struct sxt_error *sxt_kernel_ids_init(struct sxt_kernel_ids *kernel_ids, const s
     return sxt_cached_table_read(set, host, recipe, &kernel_ids->table);
 }
 
-void sxt_kernel_ids_deinit(struct sxt_kernel_ids *kernel_ids)
-{
-    sxt_text_deinit(&kernel_ids->table);
-}
-
 static struct sxt_kernel_id id_in(const struct id_run *run, sxt_ns time)
 {
     return (struct sxt_kernel_id){run->key.id, false, SXT_MAX(run->seen.begin, SXT_MIN(time, run->seen.end))};

@@ -8,7 +8,7 @@
 
 // A zeroed one knows of no container.
 struct sxt_kernel_ids {
-    struct sxt_text table;
+    struct sxt_text table; // Release it when done.
 };
 
 // Reads the host's events, unless the cache has the result. `schedule` is the host's.
@@ -16,7 +16,6 @@ SXT_MUST_USE struct sxt_error *sxt_kernel_ids_init(struct sxt_kernel_ids *kernel
                                                    const struct sxt_set *set, const struct sxt_host *host,
                                                    const struct sxt_namespaces *namespaces,
                                                    struct sxt_schedule_cache *schedule);
-void sxt_kernel_ids_deinit(struct sxt_kernel_ids *kernel_ids);
 
 // What the kernel trace alone says of an event's thread.
 struct sxt_cpu_thread {

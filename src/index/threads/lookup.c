@@ -433,7 +433,7 @@ static void destroy(struct sxt_thread_lookup *base)
         for (size_t i = 0; i < state->opened; i++)
             sxt_host_history_close(&state->histories[i]);
         sxt_namespaces_deinit(&state->namespaces);
-        sxt_kernel_ids_deinit(&state->kernel_ids);
+        sxt_text_deinit(&state->kernel_ids.table);
         sxt_kernel_layout_deinit(&state->layout);
         sxt_error_destroy(state->limit);
         pthread_mutex_destroy(&state->lock);
@@ -446,10 +446,7 @@ static void destroy(struct sxt_thread_lookup *base)
 
 struct sxt_error *sxt_thread_lookup_attach(struct sxt_set *set)
 {
-    bool needed = false;
-    for (size_t i = 0; i < set->host_count && !needed; i++)
-        needed = set->hosts[i].kernel || sxt_may_share_ids(set, &set->hosts[i]);
-    if (!needed)
+    if (!SXT_ANY(i, set->host_count, set->hosts[i].kernel || sxt_may_share_ids(set, &set->hosts[i])))
         return NULL;
     struct lookup *lookup = SXT_TRY_NEW(&set->arena, struct lookup);
     struct host_state *hosts = SXT_TRY_NEW_ARRAY(&set->arena, struct host_state, set->host_count);

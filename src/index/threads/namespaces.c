@@ -6,12 +6,8 @@ enum { VERSION = 1, IDS_PER_MASK = 16, MAX_SPACES = 100000 };
 
 static bool has_pid_ns(const struct sxt_trace *trace)
 {
-    for (size_t i = 0; i < trace->cls->stream_count; i++) {
-        const struct sxt_field_class *context = trace->cls->streams[i].common_context;
-        if (context && sxt_child_find(context, "pid_ns"))
-            return true;
-    }
-    return false;
+    return SXT_FIND(stream, trace->cls->streams, trace->cls->stream_count,
+                    sxt_child_find(stream->common_context, "pid_ns"));
 }
 
 bool sxt_may_share_ids(const struct sxt_set *set, const struct sxt_host *host)

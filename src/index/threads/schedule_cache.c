@@ -1,7 +1,5 @@
 #include "index/threads/schedule_cache.h"
 
-#include <stdio.h>
-
 #include "kernel/machine.h"
 
 enum { RECENT_TURNS = 64, KTHREADD = 2, MOST_THREADS = 1 << 15 };
@@ -17,11 +15,8 @@ static struct sxt_error *find_turn(struct sxt_schedule_cache *schedule, int32_t 
     SXT_TRY(SXT_RESERVE(&schedule->cpus, (size_t)id + 1));
     struct sxt_schedule_cache_cpu *cpu = &schedule->cpus.items[id];
     if (!cpu->track) {
-        char digits[16];
-        snprintf(digits, sizeof(digits), "%d", id);
-        sxt_attr all = sxt_attr_named(schedule->history, SXT_ROOT_ATTR, SXT_ATTR_CPUS);
-        SXT_TRY(sxt_track_child(schedule->history, sxt_attr_named(schedule->history, all, digits),
-                                SXT_ATTR_THREAD, &cpu->track));
+        sxt_attr folder = sxt_numbered_attr(schedule->history, SXT_ATTR_CPUS, id);
+        SXT_TRY(sxt_track_child(schedule->history, folder, SXT_ATTR_THREAD, &cpu->track));
     }
     if (!sxt_interval_holds(&cpu->turn, time))
         SXT_TRY(sxt_track_at(cpu->track, time, &cpu->turn));
@@ -39,8 +34,9 @@ static struct sxt_error *find_thread(struct sxt_schedule_cache *schedule, int64_
             sxt_map_clear(&schedule->thread_of_tid);
         }
         at = (uint32_t)schedule->threads.count;
-        SXT_TRY(SXT_PUSH(&schedule->threads, (struct sxt_schedule_cache_thread){
-                                                 .attr = sxt_thread_attr(schedule->history, sxt_int(tid))}));
+        SXT_TRY(SXT_PUSH(&schedule->threads,
+                         (struct sxt_schedule_cache_thread){
+                             .attr = sxt_numbered_attr(schedule->history, SXT_ATTR_THREADS, tid)}));
         SXT_TRY(sxt_map_put(&schedule->thread_of_tid, (uint64_t)tid, at));
     }
     *ret = &schedule->threads.items[at];

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "index/schedule.h"
-#include "kernel/layout.h"
 
 struct sxt_schedule_cache_cpu {
     struct sxt_track *track;

@@ -84,8 +84,7 @@ static struct sxt_error *tell(const struct sxt_query *query, const struct sxt_in
     for (size_t i = 1; i < groups.names.count; i++)
         sxt_text_printf(&text, "\n%s:%s", sxt_text_string(&groups.names.items[i]),
                         groups.needs.strings.items[i].data);
-    SXT_TRY(sxt_text_error(&text));
-    return sxt_report_prose(query->report, "%s", sxt_text_string(&text));
+    return sxt_report_prose(query->report, "%s", SXT_TRY_STRING(&text));
 }
 
 struct sxt_error *sxt_info_analyses(const struct sxt_query *query, const struct sxt_info_command *commands,

@@ -65,11 +65,10 @@ static struct sxt_error *add_trace(struct kinds *kinds, const struct sxt_trace *
                                    const uint64_t *counts)
 {
     bool of_kernel = sxt_trace_is_kernel(trace);
-    SXT_EACH_OF(stream, trace->cls->streams, trace->cls->stream_count) {
-        SXT_EACH_OF(cls, stream->events, stream->event_count) {
-            if (!selected || selected[cls->index])
-                SXT_TRY(add_class(kinds, cls, of_kernel, counts ? counts[cls->index] : 0));
-        }
+    for (size_t i = 0; i < trace->class_count; i++) {
+        uint32_t index = trace->classes[i]->index;
+        if (!selected || selected[index])
+            SXT_TRY(add_class(kinds, trace->classes[i], of_kernel, counts ? counts[index] : 0));
     }
     return NULL;
 }
@@ -97,9 +96,7 @@ static struct sxt_error *tell_left_out(const struct sxt_query *query, size_t mor
         sxt_text_counted(&text, absent, "declared kind");
         sxt_text_add(&text, " with no events");
     }
-    SXT_TRY(sxt_text_error(&text));
-    return sxt_report_prose(query->report, "Not shown: %s. --table events lists all.",
-                            sxt_text_string(&text));
+    return sxt_report_prose(query->report, "Not shown: %s. --table events lists all.", SXT_TRY_STRING(&text));
 }
 
 struct sxt_error *sxt_info_events(const struct sxt_query *query, const uint64_t *counts)

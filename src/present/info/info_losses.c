@@ -109,9 +109,8 @@ struct sxt_error *sxt_info_losses(const struct sxt_query *query)
         return NULL;
     SXT_AUTO(sxt_text) struct sxt_text more = {0};
     sxt_text_count(&more, gaps.count - shown);
-    SXT_TRY(sxt_text_error(&more));
     return sxt_report_prose(query->report, "Not shown: %s more. --table losses lists all.",
-                            sxt_text_string(&more));
+                            SXT_TRY_STRING(&more));
 }
 
 static struct sxt_error *report_place(struct sxt_report *report, const struct sxt_damage *damage)

@@ -46,11 +46,8 @@ static void add_trace(struct totals *totals, const struct sxt_trace *trace, cons
         add_up(&totals->discarded_events, trace->streams[i].discarded_events);
         add_up(&totals->lost_packets, trace->streams[i].lost_packets);
     }
-    for (size_t i = 0; counts && i < trace->cls->stream_count; i++) {
-        const struct sxt_stream_class *stream = &trace->cls->streams[i];
-        for (size_t j = 0; j < stream->event_count; j++)
-            totals->events += counts[stream->events[j].index];
-    }
+    for (size_t i = 0; counts && i < trace->class_count; i++)
+        totals->events += counts[trace->classes[i]->index];
 }
 
 struct sxt_error *sxt_info_headline(const struct sxt_query *query, const uint64_t *counts)
@@ -82,8 +79,7 @@ struct sxt_error *sxt_info_headline(const struct sxt_query *query, const uint64_
         sxt_text_char(&text, '\n');
         sxt_text_span(&text, sxt_recorded_span(query->set, span));
     }
-    SXT_TRY(sxt_text_error(&text));
-    return sxt_report_prose(query->report, "%s", sxt_text_string(&text));
+    return sxt_report_prose(query->report, "%s", SXT_TRY_STRING(&text));
 }
 
 static void add_tracer_version(const struct sxt_trace_class *cls, struct sxt_text *out)
@@ -192,8 +188,7 @@ static int compare_paths(const void *left, const void *right)
 {
     const struct sxt_trace *a = *(const struct sxt_trace *const *)left,
                            *b = *(const struct sxt_trace *const *)right;
-    int order = strcmp(a->path, b->path);
-    return order ? order : SXT_COMPARE(a->index, b->index);
+    return strcmp(a->path, b->path) ?: SXT_COMPARE(a->index, b->index);
 }
 
 struct sxt_error *sxt_info_traces(const struct sxt_query *query, const uint64_t *counts)
