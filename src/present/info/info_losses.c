@@ -100,7 +100,7 @@ struct sxt_error *sxt_info_losses(const struct sxt_query *query)
     SXT_AUTO_FREE gap_list gaps = {0};
     SXT_TRY(collect_gaps(query, &gaps));
     SXT_SORT(&gaps, compare_gaps);
-    size_t shown = SXT_MIN(gaps.count, sxt_report_room(query->report, OVERVIEW_ROWS));
+    size_t room = sxt_report_room(query->report, OVERVIEW_ROWS), shown = SXT_MIN(gaps.count, room);
     SXT_TRY(sxt_report_begin(query->report, &sxt_info_losses_table, NULL, 0));
     for (size_t i = 0; i < shown; i++)
         SXT_TRY(report_gap(query, &gaps.items[i]));
