@@ -299,6 +299,12 @@ def test_calls_are_named_by_the_traces_architecture(ask, machine, number, name):
     assert pick(ask(trace, "syscalls")["summary"], "name") == [(name,)]
 
 
+def test_expressions_take_the_thread_from_perfs_own_fields(ask):
+    trace = PerfTrace()
+    trace.event(10, 0, "raw_syscalls:sys_enter", perf_tid=7, perf_pid=5, id=0)
+    assert pick(ask(trace, "stats", "--filter", "$tid == 7 && $pid == 5")["events"], "count") == [(1,)]
+
+
 # Hotplug
 
 

@@ -208,7 +208,7 @@ static void builtins_come_from_contexts_environment_and_lookup(void **state)
     check_constant(state, "$host", "\"web\"");
     check_constant(state, "$cpu", "null");
     check(state, "$tid", "10 5011 null");
-    check(state, "$pid", "77 77 13");
+    check(state, "$pid", "77 77 77"); // perf_pid only counts in perf's own traces.
     check(state, "$comm", "\"server\" \"worker\" \"server\"");
     struct sxt_thread_lookup lookup = {.look_up = guess_thread};
     set_of(state)->hosts->lookup = &lookup;
