@@ -1,6 +1,7 @@
 // pcap and pcapng files. Every payload must lie in the file, and the trace must give back each packet as it
 // was decoded.
 #include "base/file.h"
+#include "base/hash.h"
 #include "import/pcap/events.h"
 #include "import/pcap/file.h"
 #include "support/harness.h"
@@ -66,27 +67,33 @@ static void compare_packets(const struct sxt_set *set, const struct decoded_file
         fuzz_fail("%zu packets were decoded, but %zu read", file->packets.count, count);
 }
 
+static void convert_and_compare(const char *path, const struct decoded_file *file)
+{
+    SXT_AUTO(temp_trace) struct temp_trace *cache = temp_trace_create();
+    setenv("SEXTANT_CACHE", cache->path, 1);
+    SXT_AUTO(sxt_set) struct sxt_set *set = NULL;
+    if (!fuzz_refused(sxt_set_open(&path, 1, &(struct sxt_open_options){.jobs = 1}, &set)))
+        compare_packets(set, file);
+    else if (file->packets.count)
+        fuzz_fail("a capture with packets was refused");
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!sxt_is_capture_head((struct sxt_str){(const char *)data, size}))
         return 0;
-    SXT_AUTO(temp_trace) struct temp_trace *folder = temp_trace_create();
     SXT_AUTO(sxt_text) struct sxt_text name = {0};
-    temp_trace_write(folder, "capture", data, size);
-    sxt_text_printf(&name, "%s/capture", folder->path);
+    temp_trace_write(fuzz_folder(), "capture", data, size);
+    sxt_text_printf(&name, "%s/capture", fuzz_folder()->path);
     const char *path = sxt_text_string(&name);
-    setenv("SEXTANT_CACHE", folder->path, 1);
 
     struct decoded_file file = {.size = size};
     SXT_AUTO(sxt_fd) int fd = -1;
     assert_ok(sxt_file_open(path, &fd, &(uint64_t){0}));
     fuzz_refused(sxt_read_capture(
         fd, path, size, &(struct sxt_capture_visitor){&file, keep_packet, skip_drops, skip_progress}));
-    SXT_AUTO(sxt_set) struct sxt_set *set = NULL;
-    if (!fuzz_refused(sxt_set_open(&path, 1, &(struct sxt_open_options){.jobs = 1}, &set)))
-        compare_packets(set, &file);
-    else if (file.packets.count)
-        fuzz_fail("a capture with packets was refused");
+    if (sxt_hash_bytes(data, size, 0) % 32 == 0) // It costs far more than decoding.
+        convert_and_compare(path, &file);
     free(file.packets.items);
     return 0;
 }
