@@ -74,8 +74,9 @@ static struct sxt_error *do_part(void *context, unsigned worker, size_t part)
     const struct index_work *work = context;
     if (part == FIT_CLOCKS)
         return sxt_clocks_prepare(work->query->set, work->query->clock_options);
+    struct sxt_replay_partner histories = sxt_states_partner(work->states);
     if (work->graphs)
-        SXT_TRY(sxt_graphs_open(work->query->set, work->states, work->graphs));
+        SXT_TRY(sxt_graphs_open(work->query->set, &histories, work->graphs));
     return sxt_states_open(work->states);
 }
 

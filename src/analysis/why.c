@@ -8,6 +8,18 @@
 // An overview leaves out causes with less than a hundredth of the time.
 enum { ROWS_SHOWN = 8, LEAST_PART = 100 };
 
+// clang-format off
+#define BLAME_COLUMNS(flags) \
+    {"cause", SXT_COLUMN_TEXT, 0}, \
+    {"waiter_tid", SXT_COLUMN_ID, SXT_COLUMN_DETAIL}, \
+    {"waiter_comm", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL}, \
+    {"culprit_host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST | SXT_COLUMN_DETAIL}, \
+    {"culprit_tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD | SXT_COLUMN_DETAIL}, \
+    {"culprit_comm", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | (flags)}, \
+    {"function", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | (flags)}, \
+    {"behind", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL}
+// clang-format on
+
 static const struct sxt_column cause_columns[] = {
     {"keys", SXT_COLUMN_KEYS, 0},
     {"latency", SXT_COLUMN_DURATION, 0},
@@ -27,6 +39,8 @@ static const struct sxt_column cause_columns[] = {
     {"to_comm", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
     {"words", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
     {"open", SXT_COLUMN_BOOL, SXT_COLUMN_OPTIONAL},
+    BLAME_COLUMNS(0),
+    {"incident", SXT_COLUMN_ID, SXT_COLUMN_DETAIL},
     {0},
 };
 
@@ -41,9 +55,10 @@ static const struct sxt_column cause_columns[] = {
 static const struct sxt_column tail_columns[] = {CAUSE_COLUMNS,
                                                  {"ranked_first", SXT_COLUMN_COUNT, SXT_COLUMN_SPARE},
                                                  {"excess", SXT_COLUMN_DURATION, SXT_COLUMN_BAR},
+                                                 BLAME_COLUMNS(SXT_COLUMN_DETAIL),
                                                  {0}};
 static const struct sxt_column typical_columns[] = {
-    CAUSE_COLUMNS, {"typical", SXT_COLUMN_DURATION, SXT_COLUMN_BAR}, {0}};
+    CAUSE_COLUMNS, {"typical", SXT_COLUMN_DURATION, SXT_COLUMN_BAR}, {"cause", SXT_COLUMN_TEXT, 0}, {0}};
 
 static const struct sxt_table causes_table = {
     .name = "causes", .title = "The causes of each of the slowest pairs", .columns = cause_columns};
@@ -56,13 +71,13 @@ struct why {
     struct sxt_request_command command;
     struct sxt_explainer explainer;
     struct sxt_scene scene;
-    struct sxt_text texts[2]; // For the cells of a row.
+    struct sxt_text texts[3]; // For the cells of a row.
 };
 
 static void why_cleanup(struct why *self)
 {
-    sxt_text_deinit(&self->texts[0]);
-    sxt_text_deinit(&self->texts[1]);
+    for (size_t i = 0; i < SXT_COUNT(self->texts); i++)
+        sxt_text_deinit(&self->texts[i]);
     sxt_scene_deinit(&self->scene);
     sxt_explainer_deinit(&self->explainer);
     sxt_request_command_deinit(&self->command);
@@ -75,6 +90,22 @@ static struct sxt_error *report_row(struct why *self, const struct sxt_value *ce
         self->texts[i].length = 0;
     }
     return sxt_report_row(self->command.query->report, cells);
+}
+
+// `share` may be NULL. Returns the place for the next cell.
+static struct sxt_value *put_blame(struct why *self, const char *word, const struct sxt_share *share,
+                                   struct sxt_value *cells)
+{
+    const struct sxt_blame *blame = share ? &share->blame : &(struct sxt_blame){0};
+    sxt_text_phrase(&self->texts[2], &self->scene, &blame->behind, false);
+    sxt_thread_cells(&self->scene, SXT_NONE, blame->waiter, cells);
+    cells[0] = sxt_string(word);
+    cells[1] = blame->waiter || !share ? cells[1] : share->tid;
+    sxt_thread_cells(&self->scene, blame->culprit ? blame->culprit->host : SXT_NONE, blame->culprit,
+                     cells + 3);
+    cells[6] = sxt_string(share ? sxt_share_function(share) : NULL);
+    cells[7] = sxt_text_or_null(&self->texts[2]);
+    return cells + 8;
 }
 
 static struct sxt_error *report_share(struct why *self, const struct sxt_finding *finding, size_t index,
@@ -109,6 +140,10 @@ static struct sxt_error *report_share(struct why *self, const struct sxt_finding
     cell[1] = finding->thread ? cell[1] : sxt_tid_value(finding->to.tid);
     cell[3] = sxt_text_or_null(words);
     cell[4] = sxt_bool(finding->open);
+    cell = put_blame(
+        self, finding->shares.count ? self->explainer.result.causes.items[share->cause].word : "unknown",
+        share, cell + 5);
+    *cell = finding->incident ? sxt_uint(finding->incident) : sxt_null();
     return report_row(self, cells);
 }
 
@@ -143,18 +178,22 @@ static int compare_times(const void *left, const void *right)
 static struct sxt_error *report_cause(struct why *self, const struct sxt_table *table, struct cause_time row)
 {
     const struct sxt_scene *scene = &self->scene;
-    sxt_text_cause(&self->texts[0], &self->texts[1], scene, row.cause);
+    const struct sxt_share *example = row.cause->example;
+    const struct sxt_delay_cause *far =
+        example ? &self->explainer.result.causes.items[example->far_cause] : row.cause;
+    sxt_text_cause(&self->texts[0], &self->texts[1], scene, row.cause, far);
     // A person needs no column that names the only host, or that says "unknown" of every span.
     bool overview = sxt_report_is_overview(self->command.query->report);
-    bool has_host = row.cause->host != SXT_NONE && !(overview && scene->host_count == 1);
-    struct sxt_value cells[] = {
-        has_host ? sxt_string(scene->hosts[row.cause->host]) : sxt_null(),
+    bool has_host = far->host != SXT_NONE && !(overview && scene->host_count == 1);
+    struct sxt_value cells[SXT_COUNT(tail_columns)] = {
+        has_host ? sxt_string(scene->hosts[far->host]) : sxt_null(),
         sxt_text_or_null(&self->texts[0]),
-        overview && !scene->world ? sxt_null() : sxt_string(sxt_path_state_name(row.cause->state)),
+        overview && !scene->world ? sxt_null() : sxt_string(sxt_path_state_name(far->state)),
         sxt_text_or_null(&self->texts[1]),
         table == &tail_table ? sxt_uint(row.cause->ranked_first) : sxt_int(row.time),
-        sxt_int(row.time),
+        table == &tail_table ? sxt_int(row.time) : sxt_string(row.cause->word),
     };
+    put_blame(self, row.cause->word, example, cells + 6);
     return report_row(self, cells);
 }
 
@@ -191,6 +230,13 @@ static void suggest_commands(const void *context, struct sxt_text *out, const st
     // On uncorrected clocks a request can end before it starts.
     struct sxt_span span = {SXT_MIN(finding->from.time, finding->to.time),
                             SXT_MAX(finding->from.time, finding->to.time)};
+    // The thread that answered was at work for others too, so its own path says nothing of this request.
+    if (finding->description.kind == SXT_KIND_SOCKET && finding->basis == SXT_FROM_PATH &&
+        finding->shares.count) {
+        const struct sxt_share *first = finding->shares.items;
+        sxt_suggest_path(out, "view", query, self->scene.trace, first->blame.waiter, span);
+        return;
+    }
     // With no wake-ups, `path` would refuse the trace.
     if (thread && !sxt_host_profile(&query->set->hosts[thread->host])->no_waits)
         sxt_suggest_path(out, "path", query, self->scene.trace, thread, span);

@@ -17,6 +17,11 @@ static bool is_ipv4(const uint8_t address[16])
     return memcmp(address, "\0\0\0\0\0\0\0\0\0\0\xff\xff", 12) == 0;
 }
 
+bool sxt_is_loopback(const uint8_t address[16])
+{
+    return is_ipv4(address) ? address[12] == IN_LOOPBACKNET : memcmp(address, &in6addr_loopback, 16) == 0;
+}
+
 void sxt_text_address(struct sxt_text *out, const uint8_t address[16])
 {
     char text[INET6_ADDRSTRLEN] = "";

@@ -18,6 +18,8 @@ static inline bool sxt_flow_has_addresses(const struct sxt_flow *flow)
 
 struct sxt_flow sxt_flow_reversed(const struct sxt_flow *flow);
 
+bool sxt_is_loopback(const uint8_t address[16]);
+
 enum { SXT_NO_PORT = 1 << 16 };
 
 void sxt_text_address(struct sxt_text *out, const uint8_t address[16]);

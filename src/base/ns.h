@@ -11,6 +11,7 @@ typedef int64_t sxt_ns;
 #define SXT_NS_MIN INT64_MIN
 #define SXT_NS_MAX INT64_MAX
 #define SXT_SECOND INT64_C(1000000000)
+#define SXT_MILLISECOND (SXT_SECOND / 1000)
 
 // The time of an event whose stream has no clock. It sorts before every real time.
 #define SXT_NO_TIME SXT_NS_MIN

@@ -67,11 +67,22 @@ static struct sxt_error *find_route(struct router *router, const struct sxt_fiel
 static void choose_access(struct sxt_accessor *accessor)
 {
     const struct sxt_step *step = accessor->plan->steps;
-    const struct sxt_field_class *field = accessor->route->field;
-    if (accessor->plan->step_count > 1 || step->alignment != 8 || step->bits % 8 || step->bits > UINT32_MAX ||
-        accessor->route->next || field->extent != SXT_EXTENT_STATIC)
+    const struct sxt_field_route *route = accessor->route;
+    const struct sxt_field_class *field = route->field;
+    uint64_t bits = step->bits;
+    // So does a byte of an array.
+    if (field->kind == SXT_FIELD_ARRAY && field->extent == SXT_EXTENT_STATIC && route->next &&
+        route->index < SXT_MIN(field->length, (uint64_t)UINT16_MAX) &&
+        sxt_field_is_integer(field->children) && field->children->length == 8 &&
+        field->children->alignment <= 8) {
+        bits += 8 * route->index;
+        route = route->next;
+        field = route->field;
+    }
+    if (accessor->plan->step_count > 1 || step->alignment != 8 || bits % 8 || bits > UINT32_MAX ||
+        route->next || field->extent != SXT_EXTENT_STATIC)
         return;
-    accessor->offset = (uint32_t)(step->bits / 8);
+    accessor->offset = (uint32_t)(bits / 8);
     if (field->kind == SXT_FIELD_STRING && field->encoding == SXT_UTF8) {
         accessor->access = SXT_ACCESS_TEXT;
     } else if (sxt_field_is_integer(field) && !field->big_endian && !field->reversed) {

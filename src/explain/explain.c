@@ -10,12 +10,14 @@ struct sxt_error *sxt_explain(struct sxt_explainer *explainer, struct sxt_servic
     for (size_t i = 0; i < set->host_count; i++)
         has_kernel |= set->hosts[i].kernel != NULL;
     if (has_kernel && explainer->result.findings.count) {
-        SXT_TRY(sxt_graphs_open(set, NULL, &explainer->graphs));
-        explainer->result.world = sxt_graphs_world(explainer->graphs);
+        SXT_TRY(sxt_service_open_traffic(service));
+        explainer->result.world = explainer->reader.world = sxt_graphs_world(service->traffic->graphs);
     }
     SXT_TRY(sxt_follow_paths(explainer));
     SXT_TRY(sxt_share_without_paths(explainer));
-    return sxt_rank_causes(explainer);
+    SXT_TRY(sxt_rank_causes(explainer));
+    SXT_TRY(sxt_find_incidents(&explainer->result));
+    return sxt_add_details(explainer);
 }
 
 void sxt_explainer_deinit(struct sxt_explainer *explainer)
@@ -27,7 +29,9 @@ void sxt_explainer_deinit(struct sxt_explainer *explainer)
     sxt_forget_requests(explainer);
     free(explainer->baselines.items);
     sxt_interner_deinit(&explainer->cause_keys);
+    free(explainer->cause_types.items);
     sxt_text_deinit(&explainer->key);
     sxt_arena_deinit(&explainer->arena);
-    sxt_graphs_destroy(explainer->graphs);
+    sxt_world_reader_deinit(&explainer->reader);
+    sxt_stacks_destroy(explainer->stacks);
 }

@@ -1,13 +1,13 @@
 // explain.h: finds out what made a service's slow requests slower than its ordinary ones.
 //
-//     requests ─► the slowest, and a sample ─► each one's path ─► its time by cause ─► ranked
-//                 choose.c                     follow.c           shares.c, causes/    rank.c
+//     requests ─► the slowest, and a sample ─► each one's path ─► its time by cause ─► ranked ─► by incident
+//                 choose.c                     follow.c           shares.c, causes/    rank.c    incidents.c
 #pragma once
 
 #include "explain/explainer.h"
 
-// Reads the service, and fills a zeroed explainer, whose `result` borrows from both. It lists `listed` of the
-// requests that ended, and as many that did not.
+// Reads the service, and fills an explainer that is zeroed but for `symbols`, whose `result` borrows from
+// both. It lists `listed` of the requests that ended, and as many that did not.
 SXT_MUST_USE struct sxt_error *sxt_explain(struct sxt_explainer *explainer, struct sxt_service *service,
                                            uint64_t listed);
 void sxt_explainer_deinit(struct sxt_explainer *explainer);

@@ -2,6 +2,7 @@
 #include "explain/explainer.h"
 #include "index/clocks.h"
 #include "index/threads/lookup.h"
+#include "traffic/routes.h"
 
 // Ordinary requests with very long paths make do with a smaller sample.
 enum { SAMPLE_SEGMENTS = 2000000, ENOUGH_SAMPLES = 15 };
@@ -11,6 +12,7 @@ struct follower {
     const struct sxt_set *set;
     const struct sxt_world *world;
     struct sxt_pathfinder *finder;
+    struct sxt_route route;
     struct sxt_path path;
     struct sxt_map open_threads; // Those of the open requests, to their place in `last_seen`.
     SXT_ARRAY(sxt_ns) last_seen; // When each last started or ended any request.
@@ -21,6 +23,7 @@ static void follower_cleanup(struct follower *self)
 {
     sxt_pathfinder_destroy(self->finder);
     sxt_path_deinit(&self->path);
+    free(self->route.legs.items);
     sxt_map_deinit(&self->open_threads);
     free(self->last_seen.items);
 }
@@ -30,7 +33,7 @@ static struct sxt_error *thread_on_cpu(struct follower *self, const struct sxt_r
                                        uint32_t *ret)
 {
     sxt_ns own_time = sxt_host_own_time(&self->set->hosts[at->host], at->time);
-    return sxt_find_cpu_holder(self->finder, at->host, at->cpu, own_time, ret);
+    return sxt_find_cpu_holder(&self->explainer->reader, at->host, at->cpu, own_time, ret);
 }
 
 static struct sxt_value tid_in_key(const struct sxt_service *service, const struct sxt_finding *finding)
@@ -123,20 +126,19 @@ static struct sxt_error *is_handed_on(struct follower *self, const struct sxt_fi
     return NULL;
 }
 
-static struct sxt_error *share_if_known(struct follower *self, struct sxt_finding *finding)
+static struct sxt_error *follow_route(struct follower *self, struct sxt_finding *finding, uint32_t thread)
 {
-    sxt_ns unknown = 0, beyond_clocks = 0;
-    for (size_t i = 0; i < self->path.count; i++) {
-        const struct sxt_segment *segment = sxt_path_at(&self->path, i);
-        if (segment->state == SXT_PATH_UNKNOWN && !segment->still_waiting)
-            unknown = sxt_ns_add(unknown, sxt_segment_length(segment));
-        if (segment->clocks_disagree)
-            beyond_clocks = sxt_ns_add(beyond_clocks, sxt_segment_length(segment));
-    }
-    if (unknown <= finding->latency / 2)
-        return sxt_share_path(self->explainer, finding, &self->path);
-    enum sxt_basis basis = beyond_clocks > unknown / 2 ? SXT_NO_CAUSE_CLOCKS : SXT_NO_CAUSE_MOSTLY_UNKNOWN;
-    return sxt_share_unknown(self->explainer, finding, basis, unknown);
+    struct sxt_traffic *traffic = self->explainer->service->traffic;
+    struct sxt_span span = {finding->from.time, finding->to.time};
+    struct sxt_guide guide = sxt_traffic_guide(traffic);
+    SXT_TRY(finding->description.kind == SXT_KIND_SOCKET
+                ? sxt_route_request(traffic, finding->to.host, finding->to.tag, span, &self->route)
+                : sxt_route_thread(traffic, finding->to.host, thread, span, &self->route));
+    SXT_AUTO(sxt_error)
+    struct sxt_error *err = sxt_follow_route(self->finder, &self->route, &guide, span, &self->path);
+    if (err && err->code == SXT_E_LIMIT)
+        return sxt_share_unknown(self->explainer, finding, SXT_NO_CAUSE_TOO_LONG, finding->latency);
+    return err ? SXT_TAKE(err) : sxt_share_path(self->explainer, finding, &self->path);
 }
 
 static struct sxt_error *follow(struct follower *self, struct sxt_finding *finding)
@@ -152,20 +154,15 @@ static struct sxt_error *follow(struct follower *self, struct sxt_finding *findi
         finding->basis = SXT_FROM_SPANS;
         return NULL;
     }
-    bool handed_on = false;
-    SXT_TRY(finding->open ? is_handed_on(self, finding, &handed_on) : NULL);
+    bool handed_on = false, has_route = finding->description.kind == SXT_KIND_SOCKET;
+    SXT_TRY(finding->open && !has_route ? is_handed_on(self, finding, &handed_on) : NULL);
     if (handed_on)
         return sxt_share_unknown(explainer, finding, SXT_NO_CAUSE_HANDED_ON, finding->latency);
     SXT_TRY(find_thread(self, finding, &thread));
-    if (thread == SXT_NONE)
+    if (thread == SXT_NONE && !has_route)
         return sxt_share_unknown(explainer, finding, SXT_NO_CAUSE_NO_THREAD, finding->latency);
     finding->thread = sxt_graph_object(self->world->execution[host], thread);
-    SXT_AUTO(sxt_error)
-    struct sxt_error *err =
-        sxt_find_path(self->finder, host, thread, finding->from.time, finding->to.time, &self->path);
-    if (err && err->code == SXT_E_LIMIT)
-        return sxt_share_unknown(explainer, finding, SXT_NO_CAUSE_TOO_LONG, finding->latency);
-    return err ? SXT_TAKE(err) : share_if_known(self, finding);
+    return follow_route(self, finding, thread);
 }
 
 static struct sxt_error *follow_ordinary(struct follower *self, struct sxt_baseline *baseline)

@@ -60,6 +60,8 @@ static void add_to_tail(struct sxt_explanation *result, const struct sxt_finding
         struct sxt_delay_cause *cause = &result->causes.items[share->cause];
         cause->excess = sxt_ns_add(cause->excess, SXT_MAX(sxt_share_excess(share), (sxt_ns)0));
         cause->ranked_first += i == 0;
+        if (!cause->example || sxt_share_excess(share) > sxt_share_excess(cause->example))
+            cause->example = share;
     }
 }
 
@@ -88,6 +90,12 @@ struct sxt_error *sxt_rank_causes(struct sxt_explainer *self)
             put_innermost_first(finding->shares.items, finding->shares.count);
         if (finding->slow)
             add_to_tail(result, finding);
+    }
+    for (size_t i = result->slowest_count; i < result->findings.count; i++) {
+        SXT_EACH(share, &result->findings.items[i].shares) {
+            struct sxt_delay_cause *cause = &result->causes.items[share->cause];
+            cause->example = cause->example ? cause->example : share;
+        }
     }
     for (uint32_t i = 0; !self->service->by.count && i < result->causes.count; i++)
         result->causes.items[i].typical = SXT_MAX(typical_time(self, 0, i), (sxt_ns)0);

@@ -13,7 +13,7 @@ enum sxt_term_type {
     SXT_TERM_NAME,   // `name`. If that is NULL, the term is left out, as are the next two.
     SXT_TERM_POOL,   // All names that differ from `name` only in their number.
     SXT_TERM_ALIKE,  // All resources like `resource`: any futex, any connection from its address, or itself.
-    SXT_TERM_THREAD, // `object`; NULL is the kernel.
+    SXT_TERM_THREAD, // `object`, with its id; NULL is the kernel.
     SXT_TERM_CPU,    // `object`; NULL is some CPU.
     SXT_TERM_HOST,
 };
@@ -69,19 +69,50 @@ struct sxt_delay_cause {
     const char *comm; // Or NULL.
     bool is_pool;     // Its threads have several names, with the stem of `comm`.
     struct sxt_phrase detail;
+    const char *culprit; // A name, if causes are told apart by that; or NULL.
 
-    uint64_t ranked_first; // In how many slow requests.
-    sxt_ns excess;         // Over all slow requests.
-    sxt_ns typical;        // In an ordinary request. 0 with --by, as groups have none in common.
+    const char *word;   // As in the column `cause`.
+    const char *advice; // What to look at next; or NULL.
+
+    uint64_t ranked_first;           // In how many slow requests.
+    sxt_ns excess;                   // Over all slow requests.
+    sxt_ns typical;                  // In an ordinary request. 0 with --by, as groups have none in common.
+    const struct sxt_share *example; // Its greatest; or NULL.
+};
+
+// What a stretch of a path meant for the request. What is unknown is NULL.
+struct sxt_blame {
+    const struct sxt_object *waiter;  // Who was working for the request, or should have been.
+    const struct sxt_object *culprit; // Who held it up.
+    // Where the waiter was held, as by a lock, whatever went on behind that: what follows its name, and the
+    // thread whose doings the rest of the path tells.
+    struct sxt_phrase hold;
+    const struct sxt_object *holder;
+    struct sxt_phrase behind; // For a queue: what was served meanwhile.
 };
 
 struct sxt_share {
     uint32_t cause;
-    sxt_ns time, typical;        // `typical` is SXT_NO_TIME when there is nothing to compare with.
-    struct sxt_segment longest;  // It has a waiter only if that one waits for most of `time`.
-    struct sxt_phrase predicate; // What that segment's thread did; or what a span was.
+    uint32_t far_cause;   // Of most of what went on at the far end of the path. Without a hold it is `cause`.
+    sxt_ns time, typical; // `typical` is SXT_NO_TIME when there is nothing to compare with.
+    struct sxt_segment longest;  // Of that cause. It has a waiter only if that one waits for most of `time`.
+    struct sxt_span span;        // From the first of that cause's segments to the last.
+    struct sxt_span sampled;     // Around the longest, and with no work for other requests in it.
+    bool is_client;              // That segment's thread is the holder's client.
+    struct sxt_phrase predicate; // What that thread did; or what a span was.
     struct sxt_value tid;        // Where the segment has no thread, but its number is known; else null.
+    struct sxt_blame blame;
+    // From samples; or NULL. Where the far end ran, and what called that; and where the waiter waited.
+    const char *running_in, *caller, *waiting_in;
 };
+
+// For `cpu`, and for a queue behind a thread that runs, where the time went; otherwise where the waiter
+// waited.
+static inline const char *sxt_share_function(const struct sxt_share *share)
+{
+    return share->blame.waiter == share->longest.thread && share->running_in ? share->running_in
+                                                                             : share->waiting_in;
+}
 
 static inline sxt_ns sxt_share_excess(const struct sxt_share *share)
 {
@@ -113,13 +144,21 @@ struct sxt_finding {
     enum sxt_basis basis;
     const struct sxt_object *thread;    // Whose path it is; or NULL.
     SXT_ARRAY(struct sxt_share) shares; // The greatest excess first.
+
+    // Slow requests that one thing held up at one time are an incident. Those are numbered from 1, in the
+    // order of their slowest requests.
+    uint32_t incident;                // Or 0.
+    uint32_t others;                  // In its incident, if it is the slowest,
+    const struct sxt_finding *second; // and the slowest of those.
+    bool follows;                     // It is not.
 };
 
 struct sxt_explanation {
     const struct sxt_world *world; // NULL when no host has a kernel trace.
     sxt_ns over;                   // What is slow, as the user put it; or SXT_NS_MIN.
     uint64_t ended, slow_count;    // Both of those that have a latency.
-    bool more_are_slow;            // Than were kept.
+    uint32_t incidents;
+    bool more_are_slow; // Than were kept.
 
     // The first `open_count` never ended, and those up to `slowest_count` did; both go by latency, but
     // where labels are compared apart the slow ones come first. The first `listed` are to be shown. The rest

@@ -18,6 +18,8 @@ struct sxt_object {
     enum sxt_object_type type;
     int64_t id;
     uint32_t name;        // A label, or SXT_NONE. A thread has the last name that it was seen with.
+    int16_t nice;         // A thread's last priority: 0 is normal or unknown, and below -20 is real time.
+    bool makes_calls;     // It was seen in a system call, so it is not one of the kernel's threads.
     struct sxt_span span; // From the start of its first edge to the end of its last.
 };
 
@@ -28,9 +30,10 @@ enum sxt_edge_kind {
     SXT_EDGE_PREEMPTED,   // `about` is the CPU that it waits for, or SXT_NONE.
     SXT_EDGE_INTERRUPTED, // By an interrupt, or waiting for one that is none of the next three.
     SXT_EDGE_TIMER,
-    SXT_EDGE_DISK,
+    SXT_EDGE_DISK, // `about` is itself if it waits in a page fault.
     SXT_EDGE_INPUT,
-    SXT_EDGE_BLOCKED, // On whatever wakes it, if known. `about` is itself if it waits for a lock.
+    SXT_EDGE_BLOCKED, // On whatever wakes it, if known. `about` is itself if it waits for a lock; or who
+                      // stopped it.
 
     // Between objects.
     SXT_EDGE_WAKE, // From a thread or a receiver to the end of a wait.
@@ -52,6 +55,10 @@ enum sxt_resource_kind {
     SXT_RESOURCE_FUTEX,
     SXT_RESOURCE_DISK,
     SXT_RESOURCE_CONNECTION,
+    SXT_RESOURCE_FAULT,  // A page.
+    SXT_RESOURCE_STOP,   // The end of a stop by a signal, or of a freeze.
+    SXT_RESOURCE_SIGNAL, // On a wake-up that is a signal from another process,
+    SXT_RESOURCE_EXIT,   // or the waker's end.
 };
 
 // What a label stands for. The name is only for showing.
@@ -63,6 +70,16 @@ struct sxt_resource {
 static inline const char *sxt_resource_name(const struct sxt_resource *resource)
 {
     return resource ? resource->name : NULL;
+}
+
+static inline bool sxt_resource_is(const struct sxt_resource *resource, enum sxt_resource_kind kind)
+{
+    return resource && resource->kind == kind;
+}
+
+static inline bool sxt_same_resource(const struct sxt_resource *a, const struct sxt_resource *b)
+{
+    return a == b || (a && b && strcmp(a->name, b->name) == 0);
 }
 
 // Objects and labels are numbers within one graph.

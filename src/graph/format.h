@@ -10,8 +10,9 @@
 //                the entry's number.
 //     directory  Paged arrays (base/pager.h): the labels, a record for each object, and a hash table of the
 //                latest object with each identity.
-//     label      A struct sxt_resource, and after a connection's name its struct sxt_flow.
-//     footer     The offsets of the index and of the directory, a hash of those, and SXT_GRAPH_MAGIC.
+//     label      A struct sxt_resource, and after a connection's name its struct sxt_flow, or after a futex's
+//     its address. footer     The offsets of the index and of the directory, a hash of those, and
+//     SXT_GRAPH_MAGIC.
 #pragma once
 
 #include "base/string_table.h"

@@ -162,12 +162,28 @@ const char *sxt_graph_label(const struct sxt_graph *graph, uint32_t label)
     return sxt_resource_name(sxt_graph_resource(graph, label));
 }
 
+void sxt_pack_connection(struct sxt_text *out, const struct sxt_flow *flow)
+{
+    sxt_text_char(out, SXT_RESOURCE_CONNECTION);
+    sxt_text_flow(out, flow);
+    sxt_text_char(out, '\0');
+    sxt_text_append(out, flow, sizeof(*flow));
+}
+
 bool sxt_resource_flow(const struct sxt_resource *resource, struct sxt_flow *ret)
 {
     if (!resource || resource->kind != SXT_RESOURCE_CONNECTION)
         return false;
     memcpy(ret, resource->name + strlen(resource->name) + 1, sizeof(*ret));
     return true;
+}
+
+uint64_t sxt_resource_futex(const struct sxt_resource *resource)
+{
+    uint64_t address = 0;
+    if (sxt_resource_is(resource, SXT_RESOURCE_FUTEX))
+        memcpy(&address, resource->name + strlen(resource->name) + 1, sizeof(address));
+    return address;
 }
 
 uint32_t sxt_graph_find(const struct sxt_graph *graph, uint32_t host, enum sxt_object_type type, int64_t id,

@@ -14,6 +14,12 @@ const char *sxt_edge_kind_name(enum sxt_edge_kind kind);
 // False unless it is a connection. `resource` may be NULL.
 bool sxt_resource_flow(const struct sxt_resource *resource, struct sxt_flow *ret);
 
+// 0 unless it is a futex whose address is known. `resource` may be NULL.
+uint64_t sxt_resource_futex(const struct sxt_resource *resource);
+
+// Appends the bytes of a resource that is a connection.
+void sxt_pack_connection(struct sxt_text *out, const struct sxt_flow *flow);
+
 struct sxt_graph;
 
 // `fd` stays the caller's, and must stay open; `path` is for errors. Damage is SXT_E_CORRUPT, here or when it

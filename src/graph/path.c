@@ -5,6 +5,12 @@
 
 // Steps without progress before a loop is assumed. Only clocks that disagree can make one.
 enum { MOST_IDLE_STEPS = 1 << 20 };
+// Whatever held a request up shows in the first waits, however long the chain behind them.
+enum { MOST_LINKS = 64 };
+// A CPU may go idle just as a thread is being woken on it, but is then soon back.
+#define PASSED_OVER_FOR (2 * SXT_MILLISECOND)
+// A thread that runs for longer between two waits has done more than to try again.
+#define RETRY_WITHIN (2 * SXT_MILLISECOND)
 
 struct task {
     uint32_t host, object; // In the host's execution graph.
@@ -15,11 +21,19 @@ struct task {
     const struct sxt_object *woken;
     const struct sxt_resource *connection;
     uint32_t receiving_host, sending_host;
+
+    // On a route.
+    const struct sxt_leg *leg;
+    struct sxt_wait_link *link;
+    unsigned links;
+    bool is_routed; // The leg is already the explanation of this thread's waits for its sockets.
 };
 
 struct sxt_pathfinder {
     const struct sxt_world *world;
-    struct sxt_edge_reader **readers; // By host, each made on first use; then that of the packets.
+    struct sxt_world_reader reader;
+    const struct sxt_guide *guide; // While it follows a route.
+    struct sxt_route route;        // For the guide to fill.
     SXT_ARRAY(struct task) tasks;
     bool *compared;              // By host: the packets that it received have been held against the clocks.
     struct sxt_map contradicted; // Pairs of hosts.
@@ -40,17 +54,11 @@ const char *sxt_segment_label(const struct sxt_segment *segment)
                                     : sxt_resource_name(segment->resource);
 }
 
-const char *sxt_world_name(const struct sxt_world *world, const struct sxt_object *object)
-{
-    return object ? sxt_graph_label(world->execution[object->host], object->name) : NULL;
-}
-
 struct sxt_error *sxt_pathfinder_create(const struct sxt_world *world, struct sxt_pathfinder **ret)
 {
     SXT_AUTO(sxt_pathfinder) struct sxt_pathfinder *finder = SXT_TRY_ALLOC(calloc(1, sizeof(*finder)));
-    finder->readers = SXT_TRY_ALLOC(calloc((size_t)world->host_count + 1, sizeof(void *)));
     finder->compared = SXT_TRY_ALLOC(calloc((size_t)world->host_count + 1, sizeof(bool)));
-    finder->world = world;
+    finder->world = finder->reader.world = world;
     *ret = SXT_TAKE(finder);
     return NULL;
 }
@@ -59,50 +67,12 @@ void sxt_pathfinder_destroy(struct sxt_pathfinder *finder)
 {
     if (!finder)
         return;
-    for (size_t i = 0; finder->world && i <= finder->world->host_count; i++)
-        sxt_edge_reader_destroy(finder->readers[i]);
-    free(finder->readers);
+    sxt_world_reader_deinit(&finder->reader);
+    free(finder->route.legs.items);
     free(finder->compared);
     sxt_map_deinit(&finder->contradicted);
     free(finder->tasks.items);
     free(finder);
-}
-
-// The edges that arrive at the first vertex at or after a time. One that is absent has no `to`.
-struct arrival {
-    struct sxt_edge own, cause;
-};
-
-// A `host` of the world's count stands for the graph of packets.
-static struct sxt_error *look(struct sxt_pathfinder *finder, uint32_t host, uint32_t object, sxt_ns time,
-                              struct arrival *ret)
-{
-    const struct sxt_world *world = finder->world;
-    if (!finder->readers[host])
-        SXT_TRY(sxt_edge_reader_create(host < world->host_count ? world->execution[host] : world->packets,
-                                       &finder->readers[host]));
-    const struct sxt_edge *edge;
-    SXT_TRY(sxt_edge_seek(finder->readers[host], object, time, &edge));
-    *ret = (struct arrival){.own.to = SXT_NONE, .cause.to = SXT_NONE};
-    for (sxt_ns vertex = edge ? edge->end : 0; edge && edge->end == vertex;) {
-        struct sxt_edge *place = edge->kind <= SXT_EDGE_BLOCKED ? &ret->own : &ret->cause;
-        if (place->to == SXT_NONE)
-            *place = *edge;
-        if (edge->kind != SXT_EDGE_BLOCKED) // Only the end of a wait has more to it, which comes next.
-            break;
-        SXT_TRY(sxt_edge_next(finder->readers[host], &edge));
-    }
-    return NULL;
-}
-
-struct sxt_error *sxt_find_cpu_holder(struct sxt_pathfinder *finder, uint32_t host, int64_t cpu,
-                                      sxt_ns own_time, uint32_t *ret)
-{
-    uint32_t object = sxt_graph_find(finder->world->execution[host], host, SXT_OBJECT_CPU, cpu, own_time);
-    struct arrival held;
-    SXT_TRY(look(finder, host, object, own_time, &held));
-    *ret = held.own.kind == SXT_EDGE_RUNNING && held.own.start < own_time ? held.own.about : SXT_NONE;
-    return NULL;
 }
 
 static sxt_ns common_time(const struct sxt_pathfinder *finder, uint32_t host, sxt_ns own_time)
@@ -110,19 +80,15 @@ static sxt_ns common_time(const struct sxt_pathfinder *finder, uint32_t host, sx
     return sxt_transform_apply(finder->world->transforms[host], own_time);
 }
 
-static bool same_resource(const struct sxt_resource *a, const struct sxt_resource *b)
-{
-    return a == b || (a && b && strcmp(a->name, b->name) == 0);
-}
-
 static bool continues(const struct sxt_segment *a, const struct sxt_segment *b)
 {
     return a->state == b->state && a->host == b->host && a->thread == b->thread &&
-           same_resource(a->resource, b->resource) && a->cpu == b->cpu && a->holder == b->holder &&
-           a->cpu_idle == b->cpu_idle && a->still_waiting == b->still_waiting &&
-           a->clocks_disagree == b->clocks_disagree && a->sending_host == b->sending_host &&
-           a->wait.waiter == b->wait.waiter && a->wait.for_lock == b->wait.for_lock &&
-           same_resource(a->wait.resource, b->wait.resource);
+           sxt_same_resource(a->resource, b->resource) && a->cpu == b->cpu && a->holder == b->holder &&
+           a->in_fault == b->in_fault && a->passed_over == b->passed_over && a->cpu_idle == b->cpu_idle &&
+           a->still_waiting == b->still_waiting && a->clocks_disagree == b->clocks_disagree &&
+           a->sending_host == b->sending_host && a->wait.waiter == b->wait.waiter &&
+           a->wait.for_lock == b->wait.for_lock && sxt_same_resource(a->wait.resource, b->wait.resource) &&
+           a->leg == b->leg && a->link == b->link;
 }
 
 // Takes the path back to `start`, or as far as the task's bound allows.
@@ -133,6 +99,8 @@ static struct sxt_error *extend(struct sxt_pathfinder *finder, const struct task
     segment.start = SXT_MAX(start, task->bound);
     segment.end = finder->front;
     segment.wait = task->wait;
+    segment.leg = task->leg;
+    segment.link = task->link;
     if (segment.start >= segment.end)
         return NULL;
     finder->front = segment.start;
@@ -168,9 +136,10 @@ static struct sxt_error *follow_cpu(struct sxt_pathfinder *finder, const struct 
                                     const struct sxt_edge *wait)
 {
     const struct sxt_graph *graph = finder->world->execution[task->host];
+    bool passed_over = false;
     for (sxt_ns now = task->now; now > wait->start && finder->front > task->bound;) {
-        struct arrival held;
-        SXT_TRY(look(finder, task->host, wait->about, now, &held));
+        struct sxt_arrival held;
+        SXT_TRY(sxt_world_look(&finder->reader, task->host, wait->about, now, &held));
         struct sxt_segment segment = segment_on(finder, task, SXT_PATH_PREEMPTED, SXT_NONE);
         bool known = held.own.to != SXT_NONE && held.own.start < now;
         segment.cpu = sxt_graph_object(graph, wait->about);
@@ -178,27 +147,129 @@ static struct sxt_error *follow_cpu(struct sxt_pathfinder *finder, const struct 
             segment.holder = sxt_graph_object(graph, held.own.about);
             segment.cpu_idle = !segment.holder;
         }
+        passed_over |= finder->guide && segment.cpu_idle && held.own.start >= wait->start &&
+                       sxt_ns_sub(SXT_MIN(held.own.end, wait->end), held.own.start) >= PASSED_OVER_FOR;
+        segment.passed_over = passed_over;
         now = known ? SXT_MAX(held.own.start, wait->start) : wait->start;
         SXT_TRY(extend(finder, task, common_time(finder, task->host, now), segment));
     }
     return NULL;
 }
 
-static struct sxt_error *follow_wait(struct sxt_pathfinder *finder, struct task *task,
-                                     const struct arrival *arrival)
+// A thread that waits for a lock with a time limit waits again at once. All its tries are one wait, which
+// whoever ends the last explains.
+static struct sxt_error *include_retries(struct sxt_pathfinder *finder, const struct task *task,
+                                         const struct sxt_resource *resource, sxt_ns *start)
 {
     const struct sxt_graph *graph = finder->world->execution[task->host];
-    const struct sxt_object *thread = sxt_graph_object(graph, task->object);
-    struct task explanation = {
-        .host = task->host,
-        .object = arrival->cause.from,
-        .now = arrival->cause.start,
-        .bound = SXT_MAX(task->bound, common_time(finder, task->host, arrival->own.start)),
-        .wait = {thread, sxt_graph_resource(graph, arrival->own.label), arrival->own.about != SXT_NONE},
-        .woken = thread,
+    for (sxt_ns now = *start; common_time(finder, task->host, *start) > task->bound;) {
+        struct sxt_arrival before;
+        SXT_TRY(sxt_world_look(&finder->reader, task->host, task->object, now, &before));
+        const struct sxt_edge *edge = &before.own;
+        if (edge->to == SXT_NONE || edge->start >= now || edge->kind == SXT_EDGE_UNKNOWN)
+            break;
+        now = edge->start;
+        if (edge->kind == SXT_EDGE_RUNNING && edge->end - edge->start > RETRY_WITHIN)
+            break;
+        if (edge->kind <= SXT_EDGE_INTERRUPTED)
+            continue;
+        if (edge->kind != SXT_EDGE_TIMER ||
+            !sxt_same_resource(sxt_graph_resource(graph, edge->label), resource))
+            break;
+        *start = now;
+    }
+    return NULL;
+}
+
+static struct sxt_error *add_link(struct sxt_pathfinder *finder, struct task *explanation,
+                                  struct sxt_wait_link link)
+{
+    struct sxt_paged *links = &finder->path->links;
+    if (explanation->links == MOST_LINKS)
+        return NULL;
+    link.outer = explanation->link;
+    link.leg = explanation->leg;
+    link.wait = explanation->wait;
+    SXT_TRY(sxt_paged_push(links, &link));
+    explanation->link = SXT_PAGED_AT(links, struct sxt_wait_link, links->count - 1);
+    explanation->links++;
+    return NULL;
+}
+
+// Has the legs explain what `task` was to.
+static struct sxt_error *push_legs(struct sxt_pathfinder *finder, struct task task,
+                                   const struct sxt_route *route)
+{
+    struct sxt_paged *kept = &finder->path->legs;
+    sxt_ns bound = task.bound;
+    for (size_t i = route->legs.count; i-- > 0;) {
+        SXT_TRY(sxt_paged_push(kept, &route->legs.items[i]));
+        const struct sxt_leg *leg = task.leg = SXT_PAGED_AT(kept, struct sxt_leg, kept->count - 1);
+        task.is_routed = leg->kind == SXT_LEG_WORK || leg->kind == SXT_LEG_READY;
+        task.host = leg->host;
+        task.object = leg->thread;
+        task.now = sxt_transform_invert(finder->world->transforms[leg->host], leg->end);
+        task.bound = i + 1 == route->legs.count ? bound : SXT_MAX(bound, leg->start);
+        SXT_TRY(SXT_PUSH(&finder->tasks, task));
+    }
+    return NULL;
+}
+
+// Gives the task that is to explain the wait back to `start`, and moves this one, which may be gone then,
+// past it.
+static struct task skip_wait(struct sxt_pathfinder *finder, struct task *task, const struct sxt_edge *wait,
+                             sxt_ns start)
+{
+    const struct sxt_graph *graph = finder->world->execution[task->host];
+    struct task explanation = *task;
+    explanation.woken = sxt_graph_object(graph, task->object);
+    explanation.wait =
+        (struct sxt_wait){explanation.woken, sxt_graph_resource(graph, wait->label), wait->about == wait->to};
+    explanation.connection = NULL;
+    explanation.is_routed = false;
+    explanation.bound = SXT_MAX(task->bound, common_time(finder, task->host, start));
+    task->now = start;
+    finder->tasks.count -= explanation.bound == task->bound;
+    return explanation;
+}
+
+// Leaves the route empty unless the guide knows the wait.
+static struct sxt_error *route_wait(struct sxt_pathfinder *finder, struct task *task,
+                                    const struct sxt_edge *wait)
+{
+    const struct sxt_object *thread = sxt_graph_object(finder->world->execution[task->host], task->object);
+    struct sxt_span own = {wait->start, wait->end},
+                    span = {SXT_MAX(task->bound, common_time(finder, task->host, wait->start)),
+                            finder->front};
+    SXT_TRY(finder->guide->route(finder->guide->context, thread, own, span, &finder->route));
+    if (!finder->route.legs.count)
+        return NULL;
+    struct task explanation = skip_wait(finder, task, wait, wait->start);
+    SXT_TRY(add_link(finder, &explanation, (struct sxt_wait_link){.own = own}));
+    explanation.wait = (struct sxt_wait){0};
+    return push_legs(finder, explanation, &finder->route);
+}
+
+static struct sxt_error *follow_wait(struct sxt_pathfinder *finder, struct task *task,
+                                     const struct sxt_arrival *arrival)
+{
+    const struct sxt_graph *graph = finder->world->execution[task->host];
+    const struct sxt_edge *wait = &arrival->own;
+    const struct sxt_resource *resource = sxt_graph_resource(graph, wait->label);
+    const struct sxt_object *waker = sxt_graph_object(graph, arrival->cause.from);
+    struct sxt_wait_link link = {
+        .waker = waker->type == SXT_OBJECT_THREAD ? waker : NULL,
+        .stopper = wait->about == wait->to ? NULL : sxt_graph_object(graph, wait->about),
+        .how = sxt_graph_resource(graph, arrival->cause.label),
+        .own = {wait->start, wait->end},
     };
-    task->now = arrival->own.start;
-    finder->tasks.count -= explanation.bound == task->bound; // Then the task has nothing left to do.
+    if (finder->guide && link.waker &&
+        (sxt_resource_is(link.how, SXT_RESOURCE_SIGNAL) || sxt_resource_is(resource, SXT_RESOURCE_FUTEX)))
+        SXT_TRY(include_retries(finder, task, resource, &link.own.begin));
+    struct task explanation = skip_wait(finder, task, wait, link.own.begin);
+    explanation.object = arrival->cause.from;
+    explanation.now = arrival->cause.start;
+    SXT_TRY(finder->guide ? add_link(finder, &explanation, link) : NULL);
     return SXT_PUSH(&finder->tasks, explanation);
 }
 
@@ -222,18 +293,30 @@ static struct sxt_error *step_thread(struct sxt_pathfinder *finder, struct task 
         return extend(finder, task, common_time(finder, task->host, task->now),
                       segment_on(finder, task, SXT_PATH_UNKNOWN, SXT_NONE));
     }
-    struct arrival arrival;
-    SXT_TRY(look(finder, task->host, task->object, task->now, &arrival));
+    struct sxt_arrival arrival;
+    SXT_TRY(sxt_world_look(&finder->reader, task->host, task->object, task->now, &arrival));
     const struct sxt_edge *edge = &arrival.own;
     if (edge->to == SXT_NONE && arrival.cause.to != SXT_NONE && arrival.cause.kind == SXT_EDGE_FORK) {
         task->object = arrival.cause.from;
+        task->is_routed = false;
         return NULL;
     }
     if (edge->to == SXT_NONE || edge->start >= task->now)
         return give_up(finder, task);
+    if (finder->guide && !task->is_routed && task->links < MOST_LINKS &&
+        (edge->kind == SXT_EDGE_BLOCKED || edge->kind == SXT_EDGE_TIMER)) {
+        finder->route.legs.count = 0;
+        SXT_TRY(route_wait(finder, task, edge));
+        if (finder->route.legs.count)
+            return NULL;
+    }
     if (edge->kind == SXT_EDGE_BLOCKED && arrival.cause.to != SXT_NONE)
         return follow_wait(finder, task, &arrival);
     struct sxt_segment segment = segment_on(finder, task, states[edge->kind], edge->label);
+    segment.in_fault = edge->kind == SXT_EDGE_DISK && edge->about == edge->to;
+    segment.for_lock = edge->kind == SXT_EDGE_TIMER && edge->about == edge->to;
+    if (sxt_resource_is(segment.resource, SXT_RESOURCE_STOP))
+        segment.holder = sxt_graph_object(finder->world->execution[task->host], edge->about);
     segment.still_waiting = edge->kind == SXT_EDGE_BLOCKED && edge->end == thread->span.end;
     SXT_TRY(edge->kind == SXT_EDGE_PREEMPTED
                 ? follow_cpu(finder, task, edge)
@@ -265,7 +348,7 @@ static uint64_t pair_of_hosts(uint32_t a, uint32_t b)
 static struct sxt_error *compare_arrivals(struct sxt_pathfinder *finder, uint32_t host, uint32_t receiver)
 {
     const struct sxt_world *world = finder->world;
-    struct sxt_edge_reader *reader = finder->readers[world->host_count];
+    struct sxt_edge_reader *reader = finder->reader.readers.items[world->host_count];
     const struct sxt_edge *edge;
     SXT_TRY(sxt_edge_seek(reader, receiver, SXT_NS_MIN, &edge));
     while (edge) {
@@ -312,11 +395,12 @@ static struct sxt_error *step_receiver(struct sxt_pathfinder *finder, struct tas
                                        const struct sxt_object *receiver)
 {
     const struct sxt_world *world = finder->world;
-    struct arrival packet = {.cause.to = SXT_NONE};
+    struct sxt_arrival packet = {.cause.to = SXT_NONE};
     if (world->packets)
-        SXT_TRY(look(finder, world->host_count,
-                     sxt_graph_find(world->packets, task->host, SXT_OBJECT_RECEIVER, receiver->id, task->now),
-                     task->now, &packet));
+        SXT_TRY(sxt_world_look(
+            &finder->reader, world->host_count,
+            sxt_graph_find(world->packets, task->host, SXT_OBJECT_RECEIVER, receiver->id, task->now),
+            task->now, &packet));
     bool seen = arrives_at(&packet.cause, task->now);
     const struct sxt_object *sender = seen && packet.cause.kind == SXT_EDGE_PACKET
                                           ? sxt_graph_object(world->packets, packet.cause.from)
@@ -324,6 +408,10 @@ static struct sxt_error *step_receiver(struct sxt_pathfinder *finder, struct tas
     task->connection = seen ? sxt_graph_resource(world->packets, packet.cause.label) : NULL;
     task->receiving_host = task->host;
     task->sending_host = sender ? sender->host : SXT_NONE;
+    if (!sender && task->leg && task->leg->connection && task->link && task->link->leg == task->leg) {
+        task->connection = task->leg->connection;
+        task->sending_host = task->leg->sending_host;
+    }
     if (!sender)
         return on_network(finder, task, task->bound);
     bool disagree;
@@ -345,8 +433,8 @@ static struct sxt_error *step_receiver(struct sxt_pathfinder *finder, struct tas
 
 static struct sxt_error *step_sender(struct sxt_pathfinder *finder, struct task *task)
 {
-    struct arrival send;
-    SXT_TRY(look(finder, task->host, task->object, task->now, &send));
+    struct sxt_arrival send;
+    SXT_TRY(sxt_world_look(&finder->reader, task->host, task->object, task->now, &send));
     if (!arrives_at(&send.cause, task->now))
         return give_up(finder, task);
     task->object = send.cause.from;
@@ -357,8 +445,26 @@ static struct sxt_error *step_sender(struct sxt_pathfinder *finder, struct task 
     return NULL;
 }
 
+// A leg in which no thread is followed.
+static struct sxt_error *step_leg(struct sxt_pathfinder *finder, const struct task *task)
+{
+    const struct sxt_leg *leg = task->leg;
+    const struct sxt_graph *graph = finder->world->execution[leg->host];
+    bool travels = leg->kind == SXT_LEG_TRANSIT || leg->kind == SXT_LEG_RESENT;
+    return extend(finder, task, task->bound,
+                  (struct sxt_segment){.state = travels                      ? SXT_PATH_NETWORK
+                                                : leg->kind == SXT_LEG_TIMER ? SXT_PATH_TIMER
+                                                                             : SXT_PATH_UNKNOWN,
+                                       .host = leg->host,
+                                       .thread = graph ? sxt_graph_object(graph, leg->thread) : NULL,
+                                       .resource = leg->kind == SXT_LEG_TIMER ? NULL : leg->connection,
+                                       .sending_host = travels ? leg->sending_host : SXT_NONE});
+}
+
 static struct sxt_error *step(struct sxt_pathfinder *finder, struct task *task)
 {
+    if (task->leg && (task->leg->kind >= SXT_LEG_TRANSIT || task->object == SXT_NONE))
+        return step_leg(finder, task);
     const struct sxt_object *object = sxt_graph_object(finder->world->execution[task->host], task->object);
     if (object->type == SXT_OBJECT_THREAD)
         return step_thread(finder, task, object);
@@ -366,19 +472,22 @@ static struct sxt_error *step(struct sxt_pathfinder *finder, struct task *task)
                                                : step_sender(finder, task);
 }
 
-struct sxt_error *sxt_find_path(struct sxt_pathfinder *finder, uint32_t host, uint32_t thread, sxt_ns start,
-                                sxt_ns end, struct sxt_path *path)
+static void start_path(struct sxt_pathfinder *finder, const struct sxt_guide *guide, sxt_ns end,
+                       struct sxt_path *path)
 {
-    path->count = finder->tasks.count = 0;
-    if (!path->backwards.pager)
+    if (!path->backwards.pager) {
         path->backwards = SXT_PAGED(&path->pager, struct sxt_segment);
+        path->legs = SXT_PAGED(&path->pager, struct sxt_leg);
+        path->links = SXT_PAGED(&path->pager, struct sxt_wait_link);
+    }
+    path->count = path->legs.count = path->links.count = finder->tasks.count = 0;
+    finder->guide = guide;
     finder->path = path;
     finder->front = end;
-    struct task whole = {.host = host,
-                         .object = thread,
-                         .now = sxt_transform_invert(finder->world->transforms[host], end),
-                         .bound = start};
-    SXT_TRY(SXT_PUSH(&finder->tasks, whole));
+}
+
+static struct sxt_error *do_tasks(struct sxt_pathfinder *finder)
+{
     for (size_t idle_steps = 0; finder->tasks.count;) {
         struct task *task = &finder->tasks.items[finder->tasks.count - 1];
         sxt_ns before = finder->front;
@@ -392,48 +501,31 @@ struct sxt_error *sxt_find_path(struct sxt_pathfinder *finder, uint32_t host, ui
     return NULL;
 }
 
+struct sxt_error *sxt_find_path(struct sxt_pathfinder *finder, uint32_t host, uint32_t thread, sxt_ns start,
+                                sxt_ns end, struct sxt_path *path)
+{
+    start_path(finder, NULL, end, path);
+    struct task whole = {.host = host,
+                         .object = thread,
+                         .now = sxt_transform_invert(finder->world->transforms[host], end),
+                         .bound = start};
+    SXT_TRY(SXT_PUSH(&finder->tasks, whole));
+    return do_tasks(finder);
+}
+
+struct sxt_error *sxt_follow_route(struct sxt_pathfinder *finder, const struct sxt_route *route,
+                                   const struct sxt_guide *guide, struct sxt_span span, struct sxt_path *path)
+{
+    start_path(finder, guide, span.end, path);
+    SXT_TRY(push_legs(finder, (struct task){.bound = span.begin}, route));
+    return do_tasks(finder);
+}
+
 void sxt_path_deinit(struct sxt_path *path)
 {
     sxt_paged_deinit(&path->backwards);
+    sxt_paged_deinit(&path->legs);
+    sxt_paged_deinit(&path->links);
     sxt_pager_deinit(&path->pager);
     path->count = 0;
-}
-
-static uint32_t label_for(struct sxt_graph_writer *writer, const char *text)
-{
-    return text ? sxt_graph_intern(writer, sxt_str(text)) : SXT_NONE;
-}
-
-static uint32_t copy_object(const struct sxt_world *world, const struct sxt_object *object,
-                            struct sxt_graph_writer *writer)
-{
-    uint32_t copy = object ? sxt_graph_object_for(writer, object->host, object->type, object->id) : SXT_NONE;
-    sxt_graph_name(writer, copy, label_for(writer, sxt_world_name(world, object)));
-    return copy;
-}
-
-void sxt_path_write(const struct sxt_world *world, const struct sxt_path *path,
-                    struct sxt_graph_writer *writer)
-{
-    static const enum sxt_edge_kind kinds[] = {SXT_EDGE_RUNNING, SXT_EDGE_PREEMPTED, SXT_EDGE_INTERRUPTED,
-                                               SXT_EDGE_TIMER,   SXT_EDGE_DISK,      SXT_EDGE_PACKET,
-                                               SXT_EDGE_INPUT,   SXT_EDGE_UNKNOWN};
-    uint32_t previous = SXT_NONE;
-    sxt_ns left_at = 0;
-    for (size_t i = 0; i < path->count; i++) {
-        const struct sxt_segment *segment = sxt_path_at(path, i);
-        bool on_thread = segment->thread && segment->state != SXT_PATH_NETWORK;
-        uint32_t object = on_thread ? copy_object(world, segment->thread, writer)
-                                    : sxt_graph_object_for(writer, segment->host, SXT_OBJECT_NETWORK, 0);
-        sxt_ns start = sxt_transform_invert(world->transforms[segment->host], segment->start);
-        if (previous != object)
-            sxt_graph_add(writer, (struct sxt_edge){left_at, start, previous, object, SXT_NONE, SXT_NONE,
-                                                    SXT_EDGE_WAKE});
-        left_at = sxt_transform_invert(world->transforms[segment->host], segment->end);
-        uint32_t cpu = copy_object(world, segment->cpu, writer);
-        sxt_graph_add(writer, (struct sxt_edge){start, left_at, object, object, cpu,
-                                                label_for(writer, sxt_segment_label(segment)),
-                                                kinds[segment->state]});
-        previous = object;
-    }
 }

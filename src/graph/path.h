@@ -4,7 +4,8 @@
 #pragma once
 
 #include "base/pager.h"
-#include "base/transform.h"
+#include "graph/route.h"
+#include "graph/world.h"
 #include "graph/writer.h"
 
 enum sxt_path_state {
@@ -27,6 +28,18 @@ struct sxt_wait {
     bool for_lock;
 };
 
+// On a route, one of the chain of waits that leads from the request to a segment.
+struct sxt_wait_link {
+    struct sxt_wait_link *outer; // Or NULL.
+    const struct sxt_leg *leg;   // That the wait is in.
+    struct sxt_wait wait;
+    const struct sxt_object *waker;   // NULL for a packet.
+    const struct sxt_object *stopper; // Who sent the signal, if the wait is a stop and that is known.
+    const struct sxt_resource *how;   // What the waker did, if that was a signal or its exit; or NULL.
+    struct sxt_span own;              // On the waiter's host's clock.
+    uint8_t verdict;                  // For whoever reads the path.
+};
+
 // What it points to is borrowed from the graphs, and NULL where there is none.
 struct sxt_segment {
     sxt_ns start, end;
@@ -41,22 +54,22 @@ struct sxt_segment {
     // When preempted: the CPU that it waited for, and who held that. With `cpu_idle`, no one did.
     const struct sxt_object *cpu, *holder;
     bool cpu_idle;
+    bool passed_over; // Now, or later in this wait, the CPU went idle rather than run it.
+    bool in_fault;    // When it waits for a disk.
+    bool for_lock;    // When a timer ends its wait.
     // When unknown: it was still asleep when the trace ended; or the packet that woke it cannot be followed.
     bool still_waiting, clocks_disagree;
     uint32_t sending_host; // On the network; SXT_NONE if the send was not traced.
 
     struct sxt_wait wait; // The nearest one that this explains. It has no waiter on the path's own thread.
+    // On a route, and good until the path is next filled: the innermost leg, and the innermost link or NULL.
+    const struct sxt_leg *leg;
+    struct sxt_wait_link *link;
 };
 
 static inline sxt_ns sxt_segment_length(const struct sxt_segment *segment)
 {
     return sxt_ns_sub(segment->end, segment->start);
-}
-
-// Whether it explains another thread's wait for a lock.
-static inline bool sxt_segment_holds_lock(const struct sxt_segment *segment)
-{
-    return segment->wait.waiter && segment->wait.waiter != segment->thread && segment->wait.for_lock;
 }
 
 // As an edge would have it; or NULL.
@@ -66,7 +79,7 @@ const char *sxt_segment_label(const struct sxt_segment *segment);
 // where it is.
 struct sxt_path {
     size_t count;
-    struct sxt_paged backwards;
+    struct sxt_paged backwards, legs, links;
     struct sxt_pager pager;
 };
 
@@ -78,20 +91,6 @@ static inline struct sxt_segment *sxt_path_at(const struct sxt_path *path, size_
 
 void sxt_path_deinit(struct sxt_path *path);
 SXT_DEFINE_AUTO_VALUE(sxt_path)
-
-// All borrowed.
-struct sxt_world {
-    uint32_t host_count;
-    const struct sxt_graph *const *execution; // By host; NULL for one that has no kernel trace.
-    const struct sxt_transform *transforms;   // By host.
-    const struct sxt_graph *packets;          // Or NULL.
-    // By host: the same number for those whose clocks were fitted to each other. A path only passes between
-    // any others if none of their packets arrives before it was sent.
-    const uint32_t *clocks;
-};
-
-// The name of an object of a host's execution graph, or NULL. `object` may be NULL.
-const char *sxt_world_name(const struct sxt_world *world, const struct sxt_object *object);
 
 // It keeps blocks at hand between paths. One thread at a time.
 struct sxt_pathfinder;
@@ -105,9 +104,10 @@ SXT_DEFINE_AUTO(sxt_pathfinder)
 SXT_MUST_USE struct sxt_error *sxt_find_path(struct sxt_pathfinder *finder, uint32_t host, uint32_t thread,
                                              sxt_ns start, sxt_ns end, struct sxt_path *path);
 
-// The thread that held a CPU just before a time on its host's own clock, or SXT_NONE.
-SXT_MUST_USE struct sxt_error *sxt_find_cpu_holder(struct sxt_pathfinder *finder, uint32_t host, int64_t cpu,
-                                                   sxt_ns own_time, uint32_t *ret);
+// The same along a route, whose legs say which thread to follow when.
+SXT_MUST_USE struct sxt_error *sxt_follow_route(struct sxt_pathfinder *finder, const struct sxt_route *route,
+                                                const struct sxt_guide *guide, struct sxt_span span,
+                                                struct sxt_path *path);
 
 // A path is itself a graph: an edge for each segment, and one wherever it passes to another object.
 void sxt_path_write(const struct sxt_world *world, const struct sxt_path *path,

@@ -102,7 +102,7 @@ uint32_t sxt_graph_new_object(struct sxt_graph_writer *writer, uint32_t host, en
 {
     struct sxt_index_search search;
     uint32_t number = (uint32_t)writer->objects.count, earlier = find_latest(writer, host, type, id, &search);
-    struct object_draft draft = {{host, type, id, SXT_NONE, SXT_EMPTY_SPAN},
+    struct object_draft draft = {{host, type, id, SXT_NONE, .span = SXT_EMPTY_SPAN},
                                  SXT_NS_MIN,
                                  .earlier = earlier + 1,
                                  .first_buffered = SXT_NONE};
@@ -129,6 +129,11 @@ void sxt_graph_name(struct sxt_graph_writer *writer, uint32_t object, uint32_t l
         draft_of(writer, object)->object.name = label;
 }
 
+struct sxt_object *sxt_graph_describe(struct sxt_graph_writer *writer, uint32_t object)
+{
+    return object < writer->objects.count ? &draft_of(writer, object)->object : NULL;
+}
+
 static uint32_t finish_label(struct sxt_graph_writer *writer)
 {
     struct sxt_str bytes = {writer->label.data, writer->label.length};
@@ -148,12 +153,18 @@ uint32_t sxt_graph_intern_as(struct sxt_graph_writer *writer, enum sxt_resource_
     return finish_label(writer);
 }
 
+uint32_t sxt_graph_intern_futex(struct sxt_graph_writer *writer, struct sxt_str name, uint64_t address)
+{
+    sxt_text_char(&writer->label, SXT_RESOURCE_FUTEX);
+    sxt_text_append(&writer->label, name.data, strnlen(name.data, name.length));
+    sxt_text_char(&writer->label, '\0');
+    sxt_text_append(&writer->label, &address, sizeof(address));
+    return finish_label(writer);
+}
+
 uint32_t sxt_graph_intern_connection(struct sxt_graph_writer *writer, const struct sxt_flow *flow)
 {
-    sxt_text_char(&writer->label, SXT_RESOURCE_CONNECTION);
-    sxt_text_flow(&writer->label, flow);
-    sxt_text_char(&writer->label, '\0');
-    sxt_text_append(&writer->label, flow, sizeof(*flow));
+    sxt_pack_connection(&writer->label, flow);
     return finish_label(writer);
 }
 
@@ -325,6 +336,8 @@ static struct sxt_error *write_directory(struct sxt_graph_writer *writer)
         record->object.type = draft->object.type;
         record->object.id = draft->object.id;
         record->object.name = draft->object.name;
+        record->object.nice = draft->object.nice;
+        record->object.makes_calls = draft->object.makes_calls;
         record->object.span = draft->object.span;
         record->first_block = blocks;
         record->blocks = draft->blocks;

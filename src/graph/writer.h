@@ -24,9 +24,13 @@ uint32_t sxt_graph_new_object(struct sxt_graph_writer *writer, uint32_t host, en
                               int64_t id);
 void sxt_graph_name(struct sxt_graph_writer *writer, uint32_t object, uint32_t label);
 
+// NULL after a failure. Good until the writer's next call. Only what describes a thread may be changed.
+struct sxt_object *sxt_graph_describe(struct sxt_graph_writer *writer, uint32_t object);
 // These give a label. In a graph with very many, one resource may get several.
 uint32_t sxt_graph_intern_as(struct sxt_graph_writer *writer, enum sxt_resource_kind kind,
                              struct sxt_str name);
+// `address` is 0 if it is not known.
+uint32_t sxt_graph_intern_futex(struct sxt_graph_writer *writer, struct sxt_str name, uint64_t address);
 uint32_t sxt_graph_intern_connection(struct sxt_graph_writer *writer, const struct sxt_flow *flow);
 
 static inline uint32_t sxt_graph_intern(struct sxt_graph_writer *writer, struct sxt_str name)

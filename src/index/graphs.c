@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/parallel.h"
-#include "index/histories.h"
 #include "kernel/execution.h"
 #include "kernel/recorder.h"
 #include "match/packets.h"
@@ -17,7 +16,7 @@ struct spare {
 
 struct sxt_graphs {
     const struct sxt_set *set;
-    struct sxt_states *states; // Whose kernel histories are built in the same replay; or NULL.
+    const struct sxt_replay_partner *partner; // While it is being opened; or NULL.
     struct sxt_world world;
     struct sxt_graph_file *files; // By host, and then that of the packets.
     struct spare *spares;         // Likewise.
@@ -44,14 +43,10 @@ static struct sxt_error *replay(void *context, struct sxt_machine *machine, cons
     return NULL;
 }
 
-static struct sxt_error *replay_with_history(struct graph_job *job)
+static struct sxt_error *replay_with_partner(struct graph_job *job)
 {
-    struct sxt_states *states = job->graphs->states;
-    SXT_EACH_OF(history, states->histories.items, states ? states->histories.count : 0) {
-        if (history->host == job->file->host && !history->models && !history->history)
-            return sxt_host_history_open(history, job->graphs->set, replay, job);
-    }
-    return NULL;
+    const struct sxt_replay_partner *partner = job->graphs->partner;
+    return partner ? partner->open(partner->context, job->file->host, replay, job) : NULL;
 }
 
 static struct sxt_error *replay_alone(struct graph_job *job, int fd, const char *path)
@@ -73,7 +68,7 @@ static struct sxt_error *build(void *context, int fd, const char *path)
     SXT_TRY(sxt_graph_writer_create(fd, path, &writer));
     job.writer = writer;
     job.complete = !job.file->host;
-    SXT_TRY(job.file->host ? replay_with_history(&job) : sxt_packet_graph(job.packets, writer));
+    SXT_TRY(job.file->host ? replay_with_partner(&job) : sxt_packet_graph(job.packets, writer));
     return job.complete ? sxt_graph_finish(writer) : replay_alone(&job, fd, path);
 }
 
@@ -147,13 +142,13 @@ static struct sxt_error *open_task(void *context, unsigned worker, size_t task)
     return open_one(graphs, task ? task - 1 : graphs->set->host_count);
 }
 
-struct sxt_error *sxt_graphs_open(const struct sxt_set *set, struct sxt_states *states,
+struct sxt_error *sxt_graphs_open(const struct sxt_set *set, const struct sxt_replay_partner *partner,
                                   struct sxt_graphs **ret)
 {
     SXT_AUTO(sxt_graphs) struct sxt_graphs *graphs = SXT_TRY_ALLOC(calloc(1, sizeof(*graphs)));
     size_t hosts = set->host_count;
     graphs->set = set;
-    graphs->states = states;
+    graphs->partner = partner;
     graphs->files = SXT_TRY_NEW_ARRAY(&graphs->arena, struct sxt_graph_file, hosts + 1);
     graphs->spares = SXT_TRY_NEW_ARRAY(&graphs->arena, struct spare, hosts + 1);
     const struct sxt_graph **execution = SXT_TRY_NEW_ARRAY(&graphs->arena, const struct sxt_graph *, hosts);

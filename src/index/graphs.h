@@ -2,16 +2,16 @@
 #pragma once
 
 #include "graph/path.h"
+#include "kernel/machine.h"
 #include "trace/cached_file.h"
 #include "trace/set.h"
 
 struct sxt_graphs;
-struct sxt_states;
 
 // Builds what is missing, hosts in parallel. The world has the set's clocks as they are now. A replay that
-// has to be made also builds the host's kernel history, if that is among `states`, which may be NULL.
-SXT_MUST_USE struct sxt_error *sxt_graphs_open(const struct sxt_set *set, struct sxt_states *states,
-                                               struct sxt_graphs **ret);
+// has to be made also serves the `partner`, which may be NULL.
+SXT_MUST_USE struct sxt_error *
+sxt_graphs_open(const struct sxt_set *set, const struct sxt_replay_partner *partner, struct sxt_graphs **ret);
 // A file in which damage is met is built again on the spot. Where that fails, it is dropped from the cache
 // here.
 void sxt_graphs_destroy(struct sxt_graphs *graphs);

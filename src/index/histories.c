@@ -186,3 +186,20 @@ void sxt_states_deinit(struct sxt_states *states)
     sxt_models_destroy(states->models);
     *states = (struct sxt_states){0};
 }
+
+static struct sxt_error *open_in_replay(void *context, const struct sxt_host *host, sxt_replay_fn *run,
+                                        void *run_context)
+{
+    struct sxt_states *states = context;
+    for (size_t i = 0; states && i < states->histories.count; i++) {
+        struct sxt_host_history *history = &states->histories.items[i];
+        if (history->host == host && !history->models && !history->history)
+            return sxt_host_history_open(history, states->set, run, run_context);
+    }
+    return NULL;
+}
+
+struct sxt_replay_partner sxt_states_partner(struct sxt_states *states)
+{
+    return (struct sxt_replay_partner){open_in_replay, states};
+}

@@ -69,6 +69,8 @@ SXT_MUST_USE struct sxt_error *sxt_states_init(struct sxt_states *states, const 
                                                enum sxt_states_purpose purpose);
 // Opens those that are closed, several at once.
 SXT_MUST_USE struct sxt_error *sxt_states_open(struct sxt_states *states);
+// For sxt_graphs_open, which then builds the kernel histories too.
+struct sxt_replay_partner sxt_states_partner(struct sxt_states *states);
 // Closes those that have met damage, and says whether there were any.
 bool sxt_states_close_damaged(struct sxt_states *states);
 

@@ -16,7 +16,7 @@ enum sxt_kernel_kind {
     SXT_KERNEL_PRIORITY,      // TID, PRIORITY.
     SXT_KERNEL_MIGRATE,       // TID, TARGET_CPU.
     SXT_KERNEL_SYSCALL_ENTRY, // NUMBER where the class has no name; ARGUMENT.
-    SXT_KERNEL_SYSCALL_EXIT,  // RESULT.
+    SXT_KERNEL_SYSCALL_EXIT,  // RESULT; PEER_PORT for accept().
     SXT_KERNEL_IRQ_ENTRY,     // NUMBER, NAME.
     SXT_KERNEL_IRQ_EXIT,      // NUMBER, RESULT.
     SXT_KERNEL_VECTOR_ENTRY,  // NUMBER. A processor's own interrupt, such as its timer; the class has its
@@ -34,6 +34,11 @@ enum sxt_kernel_kind {
     SXT_KERNEL_PAGE_FREE,
     SXT_KERNEL_NET_SEND,
     SXT_KERNEL_NET_RECEIVE,
+    SXT_KERNEL_TCP_READ,    // In a read. This and the next three name their socket's two ends.
+    SXT_KERNEL_TCP_SEGMENT, // One arrived.
+    SXT_KERNEL_TCP_RESEND,
+    SXT_KERNEL_TCP_STATE,
+    SXT_KERNEL_SIGNAL,      // NUMBER; TID of whom it is for. It fires in the sender's context.
     SXT_KERNEL_DUMP_THREAD, // TID, PID, PARENT_PID, COMM, STATE, FILE_TABLE.
     SXT_KERNEL_DUMP_FILE,   // PID or FILE_TABLE; NUMBER, NAME.
     SXT_KERNEL_DUMP_DISK,   // DEVICE, NAME.
@@ -69,6 +74,7 @@ enum sxt_kernel_field {
     SXT_K_PAGE,
     SXT_K_ORDER,
     SXT_K_FILE_TABLE,
+    SXT_K_PEER_PORT,
     SXT_K_CONTEXT_TID, // Of whoever was running, where the tracer recorded that.
     SXT_K_CONTEXT_PID,
     SXT_K_CONTEXT_COMM,  // Only where no switch names threads.
@@ -82,6 +88,7 @@ enum sxt_kernel_field {
 enum {
     SXT_TASK_INTERRUPTIBLE = 1,
     SXT_TASK_UNINTERRUPTIBLE = 2,
+    SXT_TASK_STOPPED = 4 | 8, // By a signal, or by a debugger.
     SXT_TASK_ASLEEP = 1 | 2 | 4 | 8,
     SXT_TASK_ENDED = 16 | 32,
     SXT_TASK_PARKED = 64, // Dead, before 4.14.

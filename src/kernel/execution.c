@@ -4,15 +4,16 @@
 #include "kernel/arguments.h"
 #include "kernel/wake_causes.h"
 
-enum { EVENTS_PER_CHECK = 1 << 16 };
+enum { EVENTS_PER_CHECK = 1 << 16, NORMAL_PRIORITY = 20, LINUX_SIGSTOP = 19, LINUX_SIGTTOU = 22 };
 
 // A thread or a CPU, with the edge that it is on, which has no end yet.
 struct graph_row {
     struct sxt_edge open;
     bool alive;
-    bool locking;  // Its latest system call is a futex wait for a lock.
-    int32_t queue; // The CPU that the thread last ran on or was put on, or SXT_NO_CPU.
-    int64_t futex; // The argument of its latest system call, or SXT_UNKNOWN_ID.
+    bool makes_calls, outside_calls; // Ever; and in its latest wait.
+    bool locking;                    // Its latest system call is a futex wait for a lock.
+    int32_t queue;                   // The CPU that the thread last ran on or was put on, or SXT_NO_CPU.
+    int64_t futex;                   // The argument of its latest system call, or SXT_UNKNOWN_ID.
 };
 
 struct execution {
@@ -22,6 +23,7 @@ struct execution {
     SXT_ARRAY(struct graph_row) threads, cpus; // By slot, and by id.
     SXT_ARRAY(uint32_t) labels;  // By the machine's name: 1 + its label, or 0 before its first use.
     struct sxt_map disks;        // From a device's number to its label.
+    struct sxt_map stoppers;     // From a process to the thread that last sent it a signal to stop.
     enum sxt_kernel_kind waking; // The event that fires in the waker's context.
     sxt_ns last_gap_end;         // When a CPU's gap last ended.
     uint32_t events;
@@ -41,8 +43,8 @@ static uint32_t label_of(struct execution *execution, uint32_t name)
     struct sxt_str text = sxt_machine_name(execution->machine, name).s;
     // futex_waitv and its like, whose address is not known.
     bool is_futex = strncmp(text.data, "futex", strlen("futex")) == 0;
-    uint32_t label =
-        sxt_graph_intern_as(execution->writer, is_futex ? SXT_RESOURCE_FUTEX : SXT_RESOURCE_NAMED, text);
+    uint32_t label = is_futex ? sxt_graph_intern_futex(execution->writer, text, 0)
+                              : sxt_graph_intern_as(execution->writer, SXT_RESOURCE_NAMED, text);
     SXT_AUTO(sxt_error) struct sxt_error *cannot_remember = SXT_RESERVE(&execution->labels, (size_t)name + 1);
     if (!cannot_remember)
         execution->labels.items[name] = label + 1;
@@ -77,10 +79,9 @@ static void wait_for_cpu(struct execution *execution, struct graph_row *row, sxt
 static void start_row(struct graph_row *row, uint32_t object, sxt_ns time)
 {
     *row = (struct graph_row){{time, time, object, object, SXT_NONE, SXT_NONE, SXT_EDGE_UNKNOWN},
-                              true,
-                              false,
-                              SXT_NO_CPU,
-                              SXT_UNKNOWN_ID};
+                              .alive = true,
+                              .queue = SXT_NO_CPU,
+                              .futex = SXT_UNKNOWN_ID};
 }
 
 static uint32_t wait_label(struct execution *execution, const struct sxt_thread *thread,
@@ -92,7 +93,29 @@ static uint32_t wait_label(struct execution *execution, const struct sxt_thread 
     *sxt_put_hex(digits, (uint64_t)row->futex) = '\0';
     for (; *digits; digits++) // In lower case, as debuggers show an address.
         *digits |= 'a' - 'A';
-    return sxt_graph_intern_as(execution->writer, SXT_RESOURCE_FUTEX, sxt_str(text));
+    return sxt_graph_intern_futex(execution->writer, sxt_str(text), (uint64_t)row->futex);
+}
+
+static uint64_t process_of(const struct sxt_thread *thread)
+{
+    return (uint64_t)(thread->pid == SXT_UNKNOWN_ID ? thread->tid : thread->pid);
+}
+
+static void block(struct execution *execution, const struct sxt_thread *thread, struct graph_row *row,
+                  sxt_ns time)
+{
+    row->outside_calls = row->makes_calls && thread->syscall == SXT_NONE;
+    uint32_t stopper = thread->stopped ? sxt_map_get(&execution->stoppers, process_of(thread)) : SXT_NONE;
+    if (SXT_UNLIKELY(thread->stopped))
+        next_edge(execution, row, time, SXT_EDGE_BLOCKED, stopper == row->open.to ? SXT_NONE : stopper,
+                  sxt_graph_intern_as(execution->writer, SXT_RESOURCE_STOP, sxt_str("stopped")));
+    else if (SXT_UNLIKELY(row->outside_calls && thread->uninterruptible))
+        next_edge(execution, row, time, SXT_EDGE_BLOCKED, SXT_NONE,
+                  sxt_graph_intern_as(execution->writer, SXT_RESOURCE_FAULT, sxt_str("page fault")));
+    else
+        next_edge(execution, row, time, SXT_EDGE_BLOCKED,
+                  row->locking && thread->syscall < SXT_UNKNOWN_NAME ? row->open.to : SXT_NONE,
+                  wait_label(execution, thread, row));
 }
 
 static void change_status(struct execution *execution, const struct sxt_thread *thread, struct graph_row *row,
@@ -114,9 +137,7 @@ static void change_status(struct execution *execution, const struct sxt_thread *
     case SXT_STATUS_BLOCKED:
         if (row->open.kind !=
             SXT_EDGE_UNKNOWN) // Else it is the state dump's word, and the wait began earlier.
-            next_edge(execution, row, time, SXT_EDGE_BLOCKED,
-                      row->locking && thread->syscall < SXT_UNKNOWN_NAME ? row->open.to : SXT_NONE,
-                      wait_label(execution, thread, row));
+            block(execution, thread, row, time);
         break;
     default:
         if (thread->renumbering) // Its next life takes the row over.
@@ -135,6 +156,12 @@ static struct sxt_error *thread_changed(void *context, const struct sxt_thread *
     } else if (fact == SXT_FACT_NAME) {
         sxt_graph_name(execution->writer, execution->threads.items[thread->slot].open.to,
                        sxt_graph_intern(execution->writer, thread->name.s));
+    } else if (fact == SXT_FACT_PRIORITY && thread->priority != SXT_UNKNOWN_ID) {
+        struct sxt_object *object =
+            sxt_graph_describe(execution->writer, execution->threads.items[thread->slot].open.to);
+        if (object)
+            object->nice =
+                (int16_t)SXT_MAX(SXT_MIN(thread->priority - NORMAL_PRIORITY, INT16_MAX), INT16_MIN);
     } else if (fact == SXT_FACT_BIRTH) {
         SXT_TRY(SXT_RESERVE(&execution->threads, (size_t)thread->slot + 1));
         uint32_t object = sxt_graph_new_object(execution->writer, 0, SXT_OBJECT_THREAD, thread->tid);
@@ -168,9 +195,9 @@ static struct sxt_error *cpu_changed(void *context, const struct sxt_cpu *cpu, e
 }
 
 static void add_cause(struct execution *execution, const struct sxt_kernel_event *event,
-                      const struct sxt_cause *cause, uint32_t to, enum sxt_edge_kind kind)
+                      const struct sxt_cause *cause, uint32_t to, enum sxt_edge_kind kind, uint32_t label)
 {
-    struct sxt_edge edge = {event->time, event->time, SXT_NONE, to, SXT_NONE, SXT_NONE, kind};
+    struct sxt_edge edge = {event->time, event->time, SXT_NONE, to, SXT_NONE, label, kind};
     if (cause->kind == SXT_CAUSE_THREAD) {
         edge.from = execution->threads.items[event->current->slot].open.to;
     } else if (cause->kind == SXT_CAUSE_RECEIVE || cause->kind == SXT_CAUSE_SEND) {
@@ -199,6 +226,8 @@ static void wait_for_device(struct execution *execution, struct graph_row *row, 
 {
     uint32_t call = row->open.label;
     row->open.kind = cause->wait;
+    if (cause->wait == SXT_EDGE_DISK)
+        row->open.about = row->outside_calls ? row->open.to : SXT_NONE;
     if (cause->disk != SXT_UNKNOWN_ID)
         row->open.label = disk_label(execution, cause->disk);
     else if (cause->wait != SXT_EDGE_TIMER)
@@ -207,6 +236,34 @@ static void wait_for_device(struct execution *execution, struct graph_row *row, 
         next_edge(execution, row, cause->handled_from, SXT_EDGE_BLOCKED, SXT_NONE, call);
         cause->kind = SXT_CAUSE_THREAD;
     }
+}
+
+static bool is_in(const struct execution *execution, const struct sxt_thread *thread, const char *part)
+{
+    struct sxt_value call = sxt_machine_name(execution->machine, thread->syscall);
+    return call.kind == SXT_STRING && strstr(call.s.data, part);
+}
+
+// The call that the waker is in tells what the wait was for. Gives the label of the wake-up.
+static uint32_t name_wait(struct execution *execution, const struct sxt_kernel_event *event,
+                          struct graph_row *row)
+{
+    const struct sxt_thread *waker = event->current, *woken = event->target;
+    if (waker->syscall >= SXT_UNKNOWN_NAME || woken->stopped || row->open.about != SXT_NONE)
+        return SXT_NONE;
+    if (woken->uninterruptible) { // One of the kernel's own locks, unless it waits for its child's exec.
+        row->open.about =
+            is_in(execution, woken, "fork") || is_in(execution, woken, "clone") ? SXT_NONE : row->open.to;
+    } else if (row->outside_calls && is_in(execution, waker, "write")) { // To cgroup.freeze.
+        row->open.label = sxt_graph_intern_as(execution->writer, SXT_RESOURCE_STOP, sxt_str("frozen"));
+    } else if (is_in(execution, waker, "kill") && process_of(waker) != process_of(woken)) {
+        return sxt_graph_intern_as(execution->writer, SXT_RESOURCE_SIGNAL, sxt_str("signal"));
+    } else if (is_in(execution, waker, "exit")) {
+        return sxt_graph_intern_as(execution->writer, SXT_RESOURCE_EXIT, sxt_str("exit"));
+    } else if (is_in(execution, woken, "flock") || is_in(execution, woken, "fcntl")) {
+        row->open.about = row->open.to;
+    }
+    return SXT_NONE;
 }
 
 static void wake(struct execution *execution, const struct sxt_kernel_event *event, struct graph_row *row)
@@ -219,10 +276,11 @@ static void wake(struct execution *execution, const struct sxt_kernel_event *eve
     if (row->open.kind != SXT_EDGE_BLOCKED)
         return;
     struct sxt_cause cause = sxt_cause_of_wakeup(execution->causes, event);
+    uint32_t label = cause.kind == SXT_CAUSE_THREAD ? name_wait(execution, event, row) : SXT_NONE;
     if (cause.kind == SXT_CAUSE_DEVICE)
         wait_for_device(execution, row, &cause);
     if (next_edge(execution, row, event->time, SXT_EDGE_PREEMPTED, SXT_NONE, SXT_NONE))
-        add_cause(execution, event, &cause, row->open.to, SXT_EDGE_WAKE);
+        add_cause(execution, event, &cause, row->open.to, SXT_EDGE_WAKE, label);
     wait_for_cpu(execution, row, event->time);
 }
 
@@ -247,7 +305,7 @@ static void on_scheduler_event(struct execution *execution, const struct sxt_ker
         wake(execution, event, row);
     if (kind == SXT_KERNEL_FORK && event->current && event->current->tid)
         add_cause(execution, event, &(struct sxt_cause){.kind = SXT_CAUSE_THREAD}, row->open.to,
-                  SXT_EDGE_FORK);
+                  SXT_EDGE_FORK, SXT_NONE);
     else if (kind != SXT_KERNEL_WAKING || row->queue == SXT_NO_CPU)
         enqueue(execution, event, row);
 }
@@ -265,10 +323,25 @@ static bool is_lock_wait(int64_t op, int64_t value)
     return (op & COMMAND) == WAIT_BITSET && (word == 2 || word == 3);
 }
 
-static void enter_call(struct graph_row *row, struct sxt_futex_call futex)
+static void enter_call(struct execution *execution, struct graph_row *row, struct sxt_futex_call futex)
 {
+    struct sxt_object *object = row->makes_calls ? NULL : sxt_graph_describe(execution->writer, row->open.to);
+    if (object)
+        object->makes_calls = row->makes_calls = true;
     row->futex = futex.address;
     row->locking = futex.address != SXT_UNKNOWN_ID && is_lock_wait(futex.op, futex.value);
+}
+
+static struct sxt_error *note_signal(struct execution *execution, const struct sxt_kernel_event *event)
+{
+    int64_t signal = sxt_integer_of(event, SXT_K_NUMBER);
+    const struct sxt_thread *target =
+        sxt_machine_thread(execution->machine, sxt_integer_of(event, SXT_K_TID));
+    if (signal < LINUX_SIGSTOP || signal > LINUX_SIGTTOU || !event->current || !event->current->tid)
+        return NULL;
+    return sxt_map_put(&execution->stoppers,
+                       target ? process_of(target) : (uint64_t)sxt_integer_of(event, SXT_K_TID),
+                       execution->threads.items[event->current->slot].open.to);
 }
 
 static struct sxt_error *on_event(void *context, const struct sxt_kernel_event *event)
@@ -279,7 +352,7 @@ static struct sxt_error *on_event(void *context, const struct sxt_kernel_event *
     switch (cls->kind) {
     case SXT_KERNEL_SYSCALL_ENTRY:
         if (event->current && event->current->tid)
-            enter_call(&execution->threads.items[event->current->slot],
+            enter_call(execution, &execution->threads.items[event->current->slot],
                        sxt_futex_of(execution->machine, event));
         return NULL;
     case SXT_KERNEL_NET_RECEIVE:
@@ -289,8 +362,10 @@ static struct sxt_error *on_event(void *context, const struct sxt_kernel_event *
     case SXT_KERNEL_NET_SEND:
         if (sxt_cause_of_send(execution->causes, event, &cause))
             add_cause(execution, event, &cause, object_for(execution, SXT_OBJECT_SENDER, event->cpu->id),
-                      SXT_EDGE_SEND);
+                      SXT_EDGE_SEND, SXT_NONE);
         return sxt_causes_error(execution->causes);
+    case SXT_KERNEL_SIGNAL:
+        return note_signal(execution, event);
     case SXT_KERNEL_DUMP_DISK: {
         uint32_t label = sxt_graph_intern_as(execution->writer, SXT_RESOURCE_DISK,
                                              sxt_kernel_text(cls, event->event, SXT_K_NAME));
@@ -324,6 +399,7 @@ static void execution_cleanup(struct execution *execution)
     free(execution->cpus.items);
     free(execution->labels.items);
     sxt_map_deinit(&execution->disks);
+    sxt_map_deinit(&execution->stoppers);
 }
 
 struct sxt_error *sxt_write_execution(struct sxt_machine *machine, struct sxt_graph_writer *writer,
@@ -336,7 +412,7 @@ struct sxt_error *sxt_write_execution(struct sxt_machine *machine, struct sxt_gr
         .context = &execution,
         .kinds = SXT_KIND(WAKING) | SXT_KIND(WAKEUP) | SXT_KIND(FIRST_WAKEUP) | SXT_KIND(MIGRATE) |
                  SXT_KIND(FORK) | SXT_KIND(SYSCALL_ENTRY) | SXT_KIND(BLOCK_COMPLETE) | SXT_KIND(DUMP_DISK) |
-                 SXT_KIND(IRQ_EXIT) | SXT_NET_KINDS,
+                 SXT_KIND(IRQ_EXIT) | SXT_KIND(SIGNAL) | SXT_NET_KINDS,
         .event = on_event,
         .thread_changed = thread_changed,
         .cpu_changed = cpu_changed,

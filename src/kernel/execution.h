@@ -6,7 +6,7 @@
 #include "kernel/machine.h"
 
 // Goes into cache keys. It changes whenever the same trace would give another graph.
-enum { SXT_EXECUTION_VERSION = 6 };
+enum { SXT_EXECUTION_VERSION = 7 };
 
 // Runs the machine, for the `other` observer too unless that is NULL. The caller finishes the writer.
 SXT_MUST_USE struct sxt_error *sxt_write_execution(struct sxt_machine *machine,

@@ -56,7 +56,7 @@ struct sxt_thread {
     sxt_ns syscall_start; // SXT_NO_TIME unless it is in one whose entry was seen, with no gap since.
     sxt_ns left_prctl;    // When it last returned from prctl; 0 if its name has changed since.
     bool waking_seen;     // A wake-up has started and not yet queued it, on a CPU or off.
-    bool preempted, uninterruptible; // How it last left a CPU.
+    bool preempted, uninterruptible, stopped; // How it last left a CPU.
     // An exec is changing its tid: observers see it go and be born, but it keeps its slot and its call.
     bool renumbering;
     bool exiting;
@@ -172,6 +172,14 @@ SXT_MUST_USE struct sxt_error *sxt_machine_run(struct sxt_machine *machine,
 // Stands in for that, to add an observer of its own.
 typedef struct sxt_error *sxt_replay_fn(void *context, struct sxt_machine *machine,
                                         const struct sxt_observer *observer);
+
+// Something else that is built from a host's replay, and can share one.
+struct sxt_replay_partner {
+    // Opens its file for the host. If that has to be built, `run` does the replay.
+    struct sxt_error *(*open)(void *context, const struct sxt_host *host, sxt_replay_fn *run,
+                              void *run_context);
+    void *context;
+};
 
 // The living thread with this id, or NULL.
 const struct sxt_thread *sxt_machine_thread(const struct sxt_machine *machine, int64_t tid);

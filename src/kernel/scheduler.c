@@ -113,6 +113,7 @@ static void apply_switch(struct sxt_replay *replay, const struct sxt_kernel_even
         return;
     leaving->preempted = status == SXT_STATUS_RUNNABLE;
     leaving->uninterruptible = state & SXT_TASK_UNINTERRUPTIBLE;
+    leaving->stopped = state & SXT_TASK_STOPPED;
     // A wake-up that comes before the switch means that the thread never sleeps.
     bool never_sleeps = status == SXT_STATUS_BLOCKED && leaving->being_woken;
     sxt_set_status(replay, leaving, never_sleeps ? SXT_STATUS_RUNNABLE : status, event->time);

@@ -153,7 +153,8 @@ static struct sxt_error *join_halves(void *context, const void *records, size_t 
             half->sequence == data->sequence && routes[back->route].from == routes[out->route].to &&
             routes[back->route].to == routes[out->route].from && back->sent >= out->received &&
             back->received >= out->sent) {
-            struct sxt_exchange exchange = {out->sent, out->received, back->sent, back->received, out->route};
+            struct sxt_clock_exchange exchange = {out->sent, out->received, back->sent, back->received,
+                                                  out->route};
             SXT_TRY(sxt_spool_add(&gatherer->evidence->exchanges, &exchange));
             gatherer->tallies[EXCHANGES]++;
         }

@@ -112,7 +112,7 @@ static void add_value(struct sxt_text *out, const struct sxt_scene *scene, const
             name = sxt_str(term->resource->kind == SXT_RESOURCE_FUTEX ? "futex" : term->resource->name);
         break;
     case SXT_TERM_THREAD:
-        add_name(out, scene, term->object);
+        sxt_text_thread(out, scene, term->object);
         break;
     case SXT_TERM_CPU:
         add_cpu(out, term->object);
@@ -143,29 +143,57 @@ void sxt_text_phrase(struct sxt_text *out, const struct sxt_scene *scene, const 
 static void add_subject(struct sxt_text *out, const struct sxt_scene *scene, uint32_t host,
                         const struct sxt_object *thread)
 {
-    add_name(out, scene, thread);
+    sxt_text_thread(out, scene, thread);
     const char *name = sxt_world_name(scene->world, thread);
     if (scene->host_count > 1 && !(name && strcmp(name, scene->hosts[host]) == 0))
         add_after(out, " on ", scene->hosts[host]);
 }
 
-void sxt_text_clause(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_share *share)
+// Goes on from the waiter to the thread at the far end. False if that is not worth telling.
+static bool add_hold(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_share *share)
 {
+    const struct sxt_blame *blame = &share->blame;
     const struct sxt_segment *segment = &share->longest;
+    add_subject(out, scene, blame->waiter->host, blame->waiter);
+    sxt_text_phrase(out, scene, &blame->hold, true);
+    sxt_text_phrase(out, scene, &blame->behind, true);
+    if (!blame->holder)
+        return false;
+    sxt_text_add(out, blame->holder == blame->waiter ? ": it" : " while it");
+    if (segment->thread == blame->holder)
+        return true;
+    sxt_text_add(out, share->is_client ? " waited for its client, " : " waited for ");
+    if (segment->host == blame->holder->host)
+        sxt_text_thread(out, scene, segment->thread);
+    else
+        add_subject(out, scene, segment->host, segment->thread);
+    sxt_text_add(out, ", which");
+    return true;
+}
+
+static void add_wait(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_segment *segment)
+{
     const struct sxt_object *waiter = segment->wait.waiter;
     // That a thread on another host waits for its answer goes without saying.
     if (!waiter || waiter == segment->thread || waiter->host != segment->host ||
         segment->state == SXT_PATH_NETWORK) {
         add_subject(out, scene, segment->host, segment->thread);
-    } else {
-        add_subject(out, scene, waiter->host, waiter);
-        sxt_text_add(out, " waited");
-        if (sxt_segment_holds_lock(segment))
-            sxt_text_add(out, " for a lock");
-        else
-            add_after(out, " in ", sxt_resource_name(segment->wait.resource));
-        sxt_text_add(out, " while ");
-        add_name(out, scene, segment->thread);
+        return;
     }
+    add_subject(out, scene, waiter->host, waiter);
+    sxt_text_add(out, " waited");
+    add_after(out, " in ", sxt_resource_name(segment->wait.resource));
+    sxt_text_add(out, " while ");
+    sxt_text_thread(out, scene, segment->thread);
+}
+
+void sxt_text_clause(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_share *share)
+{
+    if (!share->blame.hold.terms[0].words)
+        add_wait(out, scene, &share->longest);
+    else if (!add_hold(out, scene, share))
+        return;
     sxt_text_phrase(out, scene, &share->predicate, true);
+    add_after(out, " in ", share->running_in);
+    add_after(out, ", called by ", share->caller);
 }

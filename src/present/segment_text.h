@@ -24,5 +24,5 @@ void sxt_text_detail(struct sxt_text *out, const struct sxt_scene *scene, const 
 // In prose, a name's line break would pass for ours, so it is escaped.
 void sxt_text_phrase(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_phrase *phrase,
                      bool in_prose);
-// "db-worker-0 on db waited for a lock while db-compactor was running".
+// "db-worker-0 (228) on db waited for a lock that db-compactor (231) held while it was running".
 void sxt_text_clause(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_share *share);

@@ -26,15 +26,19 @@ const char *sxt_no_cause_reason(enum sxt_basis basis)
 }
 
 void sxt_text_cause(struct sxt_text *comm, struct sxt_text *detail, const struct sxt_scene *scene,
-                    const struct sxt_delay_cause *cause)
+                    const struct sxt_delay_cause *cause, const struct sxt_delay_cause *far)
 {
-    if (cause->is_pool)
-        sxt_text_printf(comm, "%.*s*", SXT_STR_ARGS(sxt_name_stem(cause->comm)));
-    else if (cause->comm)
-        sxt_text_add(comm, cause->comm);
+    if (far->is_pool)
+        sxt_text_printf(comm, "%.*s*", SXT_STR_ARGS(sxt_name_stem(far->comm)));
+    else if (far->comm)
+        sxt_text_add(comm, far->comm);
     if (cause->basis > SXT_FROM_SPANS)
         sxt_text_add(detail, sxt_no_cause_reason(cause->basis));
-    sxt_text_phrase(detail, scene, &cause->detail, false);
+    sxt_text_phrase(detail, scene, &far->detail, false);
+    if (far != cause) {
+        sxt_text_add(detail, detail->length ? ", " : "");
+        sxt_text_phrase(detail, scene, &cause->detail, false);
+    }
 }
 
 static void add_duration(struct sxt_text *out, const char *before, sxt_ns duration, const char *after)
@@ -59,6 +63,11 @@ static void add_ended(struct sxt_text *out, const struct sxt_why_story *story, c
     sxt_text_count(out, story->why->ended);
     sxt_text_char(out, ' ');
     sxt_text_noun(out, story->names->noun, story->why->ended);
+    const struct sxt_finding *any = story->why->findings.items;
+    if (any && any->description.kind == SXT_KIND_SOCKET && any->description.service) {
+        sxt_text_add(out, " to ");
+        sxt_printable(out, sxt_str(any->description.service));
+    }
     sxt_text_add(out, after);
 }
 
@@ -79,6 +88,11 @@ static void add_slow_count(struct sxt_text *out, const struct sxt_why_story *sto
         add_duration(out, " took over ", why->over, "");
     else
         sxt_text_add(out, why->slow_count > 1 ? " were slow" : " was slow");
+    if (why->incidents < why->slow_count) {
+        sxt_text_add(out, ", in ");
+        sxt_text_count(out, why->incidents);
+        sxt_text_add(out, why->incidents > 1 ? " incidents" : " incident");
+    }
 }
 
 static void add_opening(struct sxt_text *out, const struct sxt_why_story *story)
@@ -152,7 +166,7 @@ static void add_share(struct sxt_text *out, const struct sxt_scene *scene, const
             sxt_printable(out, sxt_str(scene->hosts[share->longest.host]));
         }
     } else {
-        add_duration(out, first ? "\nFor " : "\nFor another ", share->time, first ? " of that, " : ", ");
+        add_duration(out, first ? "\nFor " : "\nFor another ", share->time, ", ");
         sxt_text_clause(out, scene, share);
     }
     if (share->typical > share->time / LEAST_PART || (is_span && share->typical >= 0))
@@ -160,7 +174,8 @@ static void add_share(struct sxt_text *out, const struct sxt_scene *scene, const
     sxt_text_char(out, '.');
 }
 
-static void add_causes(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_finding *finding)
+static void add_causes(struct sxt_text *out, const struct sxt_why_story *story,
+                       const struct sxt_finding *finding)
 {
     sxt_ns least = sxt_ns_sub(finding->latency, finding->has_peers ? finding->median : 0) / LEAST_PART;
     bool spans = finding->basis == SXT_FROM_SPANS;
@@ -170,10 +185,30 @@ static void add_causes(struct sxt_text *out, const struct sxt_scene *scene, cons
         const struct sxt_share *share = &finding->shares.items[told];
         if ((told || spans) && sxt_share_excess(share) <= SXT_MAX(least, (sxt_ns)0))
             break;
-        add_share(out, scene, share, told == 0, spans);
+        add_share(out, story->scene, share, told == 0, spans);
+        const char *advice = story->why->causes.items[share->cause].advice;
+        if (advice)
+            sxt_text_printf(out, "\n  %s", advice);
     }
     if (!told && finding->shares.count)
         sxt_text_add(out, "\nNo span inside it grew by much.");
+}
+
+static void add_others(struct sxt_text *out, const struct sxt_why_story *story,
+                       const struct sxt_finding *finding)
+{
+    const struct sxt_share *share = finding->second->shares.items;
+    sxt_text_add(out, "\nThe same incident slowed ");
+    sxt_text_count(out, finding->others);
+    sxt_text_add(out, " more ");
+    sxt_text_noun(out, story->names->noun, finding->others);
+    add_duration(out, finding->others > 1 ? ", of which the slowest took " : ", which took ",
+                 finding->second->latency, "");
+    if (share->blame.behind.terms[0].words) {
+        sxt_text_add(out, " and queued at ");
+        sxt_text_thread(out, story->scene, share->blame.waiter);
+    }
+    sxt_text_char(out, '.');
 }
 
 static void add_finding(struct sxt_text *out, const struct sxt_why_story *story,
@@ -185,7 +220,7 @@ static void add_finding(struct sxt_text *out, const struct sxt_why_story *story,
         add_duration(out, " where ", finding->median, " is typical");
     sxt_text_char(out, '.');
     if (finding->basis <= SXT_FROM_SPANS)
-        add_causes(out, story->scene, finding);
+        add_causes(out, story, finding);
     else if (finding->basis == SXT_NO_CAUSE_DOUBTFUL)
         sxt_text_add(out,
                      "\nIt is doubtful: events were lost meanwhile, so its two may not belong together.");
@@ -194,6 +229,8 @@ static void add_finding(struct sxt_text *out, const struct sxt_why_story *story,
                      " of its path is unknown, as events were lost or not recorded.");
     else
         sxt_text_printf(out, "\nNo cause can be named: %s.", sxt_no_cause_reason(finding->basis));
+    if (finding->others)
+        add_others(out, story, finding);
     story->suggest(story->context, out, finding);
 }
 
@@ -211,15 +248,17 @@ static struct sxt_error *tell_slowest(struct sxt_text *out, const struct sxt_why
                                       struct sxt_report *report)
 {
     const struct sxt_explanation *why = story->why;
-    uint64_t told = 0, diffuse = 0;
+    uint64_t told = 0, diffuse = 0, incidents = 0;
     sxt_ns slowest_diffuse = 0;
-    for (size_t i = why->open_count; i < why->slowest_count && why->open_count + told + diffuse < why->listed;
+    for (size_t i = why->open_count; i < why->slowest_count && why->open_count + incidents < why->listed;
          i++) {
         const struct sxt_finding *finding = &why->findings.items[i];
-        if (!finding->slow)
+        if (!finding->slow || finding->follows)
             continue;
+        incidents++;
         if (is_diffuse(why, finding)) {
-            slowest_diffuse = diffuse++ ? slowest_diffuse : finding->latency;
+            slowest_diffuse = diffuse ? slowest_diffuse : finding->latency;
+            diffuse += 1 + finding->others;
             continue;
         }
         // Findings that name no cause need no space between them.
@@ -228,7 +267,7 @@ static struct sxt_error *tell_slowest(struct sxt_text *out, const struct sxt_why
         sxt_text_add(out, out->length ? "\n" : "");
         add_finding(out, story, finding);
         SXT_TRY(brief ? NULL : end_paragraph(out, report));
-        told++;
+        told += 1 + finding->others;
     }
     SXT_TRY(end_paragraph(out, report));
     if (diffuse) {

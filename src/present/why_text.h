@@ -20,6 +20,6 @@ SXT_MUST_USE struct sxt_error *sxt_tell_why(const struct sxt_why_story *story, s
 
 // Why a finding with this basis names no cause.
 const char *sxt_no_cause_reason(enum sxt_basis basis);
-// The columns `comm` and `detail` of a cause. Either may be empty.
+// The columns `comm` and `detail` of a cause, given what was at its far end. Either may be empty.
 void sxt_text_cause(struct sxt_text *comm, struct sxt_text *detail, const struct sxt_scene *scene,
-                    const struct sxt_delay_cause *cause);
+                    const struct sxt_delay_cause *cause, const struct sxt_delay_cause *far);

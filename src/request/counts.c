@@ -23,6 +23,14 @@ void sxt_service_deinit(struct sxt_service *service)
     free(service->periods.items);
     if (service->state && service->source->close)
         service->source->close(service->state);
+    sxt_traffic_destroy(SXT_TAKE(service->traffic));
+}
+
+struct sxt_error *sxt_service_open_traffic(struct sxt_service *service)
+{
+    return service->traffic
+               ? NULL
+               : sxt_traffic_open(service->query->set, !service->options.all_services, &service->traffic);
 }
 
 struct sxt_error *sxt_service_add_group_labels(struct sxt_service *service, size_t count)

@@ -11,6 +11,7 @@
 #include "findings/requests.h"
 #include "match/match.h"
 #include "query/query.h"
+#include "traffic/traffic.h"
 
 // Borrowed for the call that it is given to.
 struct sxt_request {
@@ -87,6 +88,7 @@ struct sxt_service {
     struct sxt_column labels[2 * SXT_MAX_KEYS];
     size_t labelled_by[SXT_MAX_KEYS]; // Indexes into `by`.
 
+    struct sxt_traffic *traffic; // NULL until it is asked for.
     struct sxt_distributions groups;
     struct sxt_working_set counts, others; // By group, in the groups' pager.
 };
@@ -102,6 +104,9 @@ SXT_MUST_USE struct sxt_error *sxt_service_open_next(struct sxt_service *service
 // Whether any source may have requests, as far as the metadata tells.
 SXT_MUST_USE struct sxt_error *sxt_requests_are_likely(const struct sxt_set *set, bool *ret);
 void sxt_service_deinit(struct sxt_service *service);
+
+// Sees to it that the service has its `traffic`. That has graphs, unless all services are wanted.
+SXT_MUST_USE struct sxt_error *sxt_service_open_traffic(struct sxt_service *service);
 
 // Counts the requests, and gives them to the sink. Collective: the leader gets the counts.
 SXT_MUST_USE struct sxt_error *sxt_service_read(struct sxt_service *service,

@@ -6,6 +6,7 @@
 // clang-format off
 #define EACH_SOURCE(X) \
     X(own_pair) \
+    X(socket) \
     X(activation) \
     X(process) \
     X(pair)

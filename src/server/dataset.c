@@ -25,7 +25,8 @@ static struct sxt_error *build_index(struct sxt_dataset *dataset)
     }
     struct sxt_texts models = dataset->source.models;
     SXT_TRY(sxt_states_init(&dataset->states, set, models.items, models.count, SXT_STATES_WITH_LINUX));
-    SXT_TRY(sxt_graphs_open(set, &dataset->states, &dataset->graphs));
+    struct sxt_replay_partner histories = sxt_states_partner(&dataset->states);
+    SXT_TRY(sxt_graphs_open(set, &histories, &dataset->graphs));
     return sxt_states_open(&dataset->states);
 }
 

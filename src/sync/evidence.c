@@ -5,7 +5,7 @@ struct sxt_error *sxt_evidence_init(struct sxt_evidence *evidence, uint32_t host
     *evidence = (struct sxt_evidence){
         .host_count = host_count,
         .messages = SXT_SPOOL(struct sxt_message),
-        .exchanges = SXT_SPOOL(struct sxt_exchange),
+        .exchanges = SXT_SPOOL(struct sxt_clock_exchange),
         .receptions = SXT_SPOOL(struct sxt_reception),
     };
     evidence->traced = SXT_NEW_ARRAY(&evidence->arena, struct sxt_span, host_count);
@@ -35,7 +35,7 @@ static struct sxt_error *renumber_records(void *context, const void *records, si
     struct renumbering *job = context;
     size_t size = job->renumbered.record_size;
     for (const char *record = records; count--; record += size) {
-        char copy[sizeof(struct sxt_exchange)];
+        char copy[sizeof(struct sxt_clock_exchange)];
         _Static_assert(sizeof(struct sxt_message) <= sizeof(copy), "it holds either kind of record");
         uint32_t route;
         memcpy(copy, record, size);
@@ -107,5 +107,5 @@ struct sxt_error *sxt_evidence_join(struct sxt_evidence *evidence, struct sxt_te
     for (size_t i = 0; i < sorted.count; i++)
         SXT_TRY(add_route(evidence, sorted.items[i]));
     SXT_TRY(renumber(&evidence->messages, offsetof(struct sxt_message, route), numbers));
-    return renumber(&evidence->exchanges, offsetof(struct sxt_exchange, route), numbers);
+    return renumber(&evidence->exchanges, offsetof(struct sxt_clock_exchange, route), numbers);
 }

@@ -23,7 +23,7 @@ struct sxt_message {
 };
 
 // A message along `route`, and its answer back.
-struct sxt_exchange {
+struct sxt_clock_exchange {
     sxt_ns sent, received, answered, answer_received;
     uint32_t route;
 };

@@ -138,7 +138,7 @@ static struct sxt_error *unite_drafts(struct drafts *drafts, struct sxt_team *te
 static struct sxt_error *add_exchanges(void *context, const void *records, size_t count)
 {
     struct drafts *drafts = context;
-    for (const struct sxt_exchange *exchange = records; count--; exchange++) {
+    for (const struct sxt_clock_exchange *exchange = records; count--; exchange++) {
         struct link_draft *draft = &drafts->items[drafts->fitting->link_of_route[exchange->route]];
         struct sxt_point out = {exchange->sent, exchange->received};
         struct sxt_point back = {exchange->answer_received, exchange->answered};

@@ -107,7 +107,7 @@ static struct sxt_error *measure_messages(void *context, const void *records, si
 }
 
 // The time that the answer was waited for, less the time that it took to give.
-static sxt_ns round_trip(const struct sxt_exchange *exchange)
+static sxt_ns round_trip(const struct sxt_clock_exchange *exchange)
 {
     return sxt_ns_sub(sxt_ns_sub(exchange->answer_received, exchange->sent),
                       sxt_ns_sub(exchange->answered, exchange->received));
@@ -117,13 +117,13 @@ static struct sxt_error *measure_exchanges(void *context, const void *records, s
 {
     struct measurement *measurement = context;
     const struct sxt_evaluation *evaluation = measurement->evaluation;
-    for (const struct sxt_exchange *own = records; count--; own++) {
+    for (const struct sxt_clock_exchange *own = records; count--; own++) {
         const struct sxt_route_ends *ends = &evaluation->evidence->routes.items[own->route];
-        struct sxt_exchange after = {.sent = corrected(evaluation, ends->from, own->sent),
-                                     .received = corrected(evaluation, ends->to, own->received),
-                                     .answered = corrected(evaluation, ends->to, own->answered),
-                                     .answer_received =
-                                         corrected(evaluation, ends->from, own->answer_received)};
+        struct sxt_clock_exchange after = {.sent = corrected(evaluation, ends->from, own->sent),
+                                           .received = corrected(evaluation, ends->to, own->received),
+                                           .answered = corrected(evaluation, ends->to, own->answered),
+                                           .answer_received =
+                                               corrected(evaluation, ends->from, own->answer_received)};
         if (!sxt_span_holds(evaluation->span, after.sent))
             continue;
         struct sxt_figures *figures = &measurement->quality->routes[own->route];

@@ -1,5 +1,6 @@
 """`why` and `path` on hand-made traces, where each segment is known, and on the demo."""
 
+import re
 import shlex
 import struct
 import tarfile
@@ -201,9 +202,11 @@ def test_findings_are_sentences_and_ordinary_pairs_are_not_among_them(sextant, p
     text = sextant("why", *JOBS, pool, status=0).stdout
     assert text.startswith("3 of 12 pairs were slow")
     assert "Pair 10 took 10.0 us where 1.00 us is typical.\n" in text
-    assert "For 8.90 us of that, worker-0 waited for a lock while keeper was running.\n" in text
-    assert "worker-1 was kept off CPU 0 by hog.\n" in text
-    assert "worker-0 waited in fsync while journal waited for the disk sda.\n" in text
+    assert (
+        "For 8.90 us, worker-0 (10) waited for a lock that keeper (20) held while it was running.\n" in text
+    )
+    assert "worker-1 (11) was kept off CPU 0 by hog (30).\n" in text
+    assert "worker-0 (10) waited in fsync while journal (40) waited for the disk sda.\n" in text
     assert text.count(" is typical") == 3
     paths = [sextant.json(*command)["path"] for command in suggested(text)]
     assert [path[-1]["end"] - path[0]["start"] for path in paths] == [31_000, 21_000, 10_000]
@@ -297,10 +300,13 @@ def test_the_demo_names_its_four_planted_causes(sextant):
     text = sextant("why", DEMO, status=0).stdout
     assert text.startswith("4 of 30 requests were slow")
     findings = [paragraph.split("\n") for paragraph in text.split("\n\n")[1:5]]
-    assert [(lines[0].split(" took")[0], lines[1].split("of that, ")[1]) for lines in findings] == [
+    assert [
+        (lines[0].split(" took")[0], re.sub(r" \(\d+\)", "", lines[1].split(", ", 1)[1]))
+        for lines in findings
+    ] == [
         ("Request 26", "db-worker-0 on db waited in fsync while jbd2/vda-8 waited for the disk vda."),
         ("Request 19", "web-worker-1 on web was kept off CPU 1 by log-cruncher."),
-        ("Request 13", "db-worker-1 on db waited for a lock while db-compactor was running."),
+        ("Request 13", "db-worker-1 on db waited for a lock that db-compactor held while it was running."),
         ("Request 7", "db-worker-1 on db slept on a timer, in clock_nanosleep."),
     ]
     assert sextant("why", "--jobs", 1, DEMO).stdout == text

@@ -62,7 +62,6 @@ def test_rank_one_is_the_planted_cause(sextant, tiers):
 def test_every_path_passes_through_its_workers_and_is_known(sextant, tiers):
     folder, truth = tiers
     requests = causes_by_request(sextant, folder)
-    reach_db = 0
     for request in truth["requests"]:
         causes = requests[request["id"]]
         latency = causes[0]["latency"]
@@ -71,10 +70,9 @@ def test_every_path_passes_through_its_workers_and_is_known(sextant, tiers):
         assert sum(row["time"] for row in causes if row["state"] == "unknown") < 0.02 * latency
         threads = {(row["host"], row["tid"]) for row in causes}
         assert ("web", request["web"]["tid"]) in threads
-        reach_db += ("db", request["db"]["tid"]) in threads
+        assert ("db", request["db"]["tid"]) in threads
         # A thread that serves no request can preempt one, but is never on its path.
         assert not {row["comm"] for row in causes} & {"beacon-rx", "beacon-tx", "db-monitor", "db-status"}
-    assert folder.name != "three-tier" or reach_db == 182
 
 
 def test_only_the_planted_requests_are_told_as_findings(sextant, tiers):

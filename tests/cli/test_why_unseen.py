@@ -32,7 +32,7 @@ def test_a_request_that_hangs_is_followed_to_the_end_of_the_trace(sextant, tmp_p
     )
     text = sextant("why", *JOBS, folder, status=0).stdout
     assert text.startswith("1 of 10 pairs never ended")
-    assert "worker-0 was waiting in futex 0xabc0, and nothing had woken it" in text
+    assert "worker-0 (10) was waiting in futex 0xabc0, and nothing had woken it" in text
     assert sextant.json(*suggested(text)[0])["path"][-1]["end"] == END
 
 
@@ -119,10 +119,10 @@ def test_the_demo_on_its_own_clocks_blames_no_other_host(sextant):
 @pytest.mark.parametrize(
     ("op", "value", "words"),
     [
-        (128, 2, "for a lock"),
-        (134, 0, "for a lock"),
-        (393, 0, "in futex 0xabc0"),
-        (265, 4211, "in futex 0xabc0"),
+        (128, 2, "for a lock that keeper (20) held while it"),
+        (134, 0, "for a lock that keeper (20) held while it"),
+        (393, 0, "in futex 0xabc0 while keeper (20)"),
+        (265, 4211, "in futex 0xabc0 while keeper (20)"),
     ],
     ids=["mutex", "inheriting mutex", "condition", "join"],
 )
@@ -134,4 +134,4 @@ def test_only_a_wait_for_a_lock_is_called_one(sextant, tmp_path, op, value, word
         trace.switch(end, 1, 20, 0, SLEEPING)
 
     text = sextant("why", *JOBS, Pool().ordinary().job(delay, 9000).write(tmp_path), status=0).stdout
-    assert f"worker-0 waited {words} while keeper was running" in text
+    assert f"worker-0 (10) waited {words} was running" in text

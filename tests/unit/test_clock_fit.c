@@ -360,9 +360,9 @@ static void regression_finds_the_line_of_even_delays(void **state)
         add_route(world, 1, 0);
         for (sxt_ns time = 0; time < DURATION; time += DURATION / 100) {
             uint32_t from = (uint32_t)below(world, 2), to = 1 - from;
-            struct sxt_exchange exchange = {reading(world, from, time), reading(world, to, time + 50000),
-                                            reading(world, to, time + 70000),
-                                            reading(world, from, time + 120000), from};
+            struct sxt_clock_exchange exchange = {
+                reading(world, from, time), reading(world, to, time + 50000),
+                reading(world, to, time + 70000), reading(world, from, time + 120000), from};
             add_message(world, from, exchange.sent, exchange.received);
             // These answers are late, which only a fit that ignored the exchanges would notice.
             add_message(world, to, exchange.answered, exchange.answer_received + with_exchanges * 90000L);

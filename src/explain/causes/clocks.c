@@ -14,4 +14,8 @@ static bool recognize(const struct sxt_path_place *at, struct sxt_cause_descript
     return true;
 }
 
-const struct sxt_cause_type sxt_clocks_cause = {.recognize = recognize};
+const struct sxt_cause_type sxt_clocks_cause = {
+    .word = "unknown",
+    .advice = "Run `sextant sync` to see why the clocks disagree.",
+    .recognize = recognize,
+};

@@ -10,4 +10,8 @@ static bool recognize(const struct sxt_path_place *at, struct sxt_cause_descript
     return true;
 }
 
-const struct sxt_cause_type sxt_cpu_cause = {.recognize = recognize};
+const struct sxt_cause_type sxt_cpu_cause = {
+    .word = "cpu",
+    .advice = "Profile that thread over this time, with `sextant calls`.",
+    .recognize = recognize,
+};

@@ -17,4 +17,8 @@ static bool recognize(const struct sxt_path_place *at, struct sxt_cause_descript
     return true;
 }
 
-const struct sxt_cause_type sxt_external_cause = {.recognize = recognize};
+const struct sxt_cause_type sxt_external_cause = {
+    .word = "external",
+    .advice = "Record on that peer too, and give both recordings.",
+    .recognize = recognize,
+};

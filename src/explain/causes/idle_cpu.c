@@ -12,4 +12,8 @@ static bool recognize(const struct sxt_path_place *at, struct sxt_cause_descript
     return true;
 }
 
-const struct sxt_cause_type sxt_idle_cpu_cause = {.recognize = recognize};
+const struct sxt_cause_type sxt_idle_cpu_cause = {
+    .word = "preempted",
+    .advice = "Look at the CPU's sleep states, or in a virtual machine at its host's load.",
+    .recognize = recognize,
+};

@@ -6,4 +6,7 @@ static bool recognize(const struct sxt_path_place *at, struct sxt_cause_descript
     return at->segment->state == SXT_PATH_INPUT && sxt_describe_wait(at, " waited for input", " from ", ret);
 }
 
-const struct sxt_cause_type sxt_input_cause = {.recognize = recognize};
+const struct sxt_cause_type sxt_input_cause = {
+    .word = "input",
+    .recognize = recognize,
+};

@@ -14,4 +14,8 @@ static bool recognize(const struct sxt_path_place *at, struct sxt_cause_descript
     return true;
 }
 
-const struct sxt_cause_type sxt_interrupt_cause = {.recognize = recognize};
+const struct sxt_cause_type sxt_interrupt_cause = {
+    .word = "interrupt",
+    .advice = "See which interrupts took the time, with `sextant irqs`.",
+    .recognize = recognize,
+};

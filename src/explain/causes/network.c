@@ -12,4 +12,8 @@ static bool recognize(const struct sxt_path_place *at, struct sxt_cause_descript
     return true;
 }
 
-const struct sxt_cause_type sxt_network_cause = {.recognize = recognize};
+const struct sxt_cause_type sxt_network_cause = {
+    .word = "network",
+    .advice = "Look at the link between the two, and at its queues.",
+    .recognize = recognize,
+};

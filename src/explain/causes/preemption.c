@@ -9,6 +9,7 @@ static bool recognize(const struct sxt_path_place *at, struct sxt_cause_descript
     const char *holder = sxt_world_name(at->world, segment->holder);
     if (holder)
         ret->detail = SXT_PHRASE({"by ", SXT_TERM_POOL, .name = holder});
+    ret->blame.culprit = segment->holder;
     if (segment->holder)
         ret->predicate = SXT_PHRASE({" was kept off ", SXT_TERM_CPU, .object = segment->cpu},
                                     {" by ", SXT_TERM_THREAD, .object = segment->holder});
@@ -18,4 +19,8 @@ static bool recognize(const struct sxt_path_place *at, struct sxt_cause_descript
     return true;
 }
 
-const struct sxt_cause_type sxt_preemption_cause = {.recognize = recognize};
+const struct sxt_cause_type sxt_preemption_cause = {
+    .word = "preempted",
+    .advice = "Compare the two threads' priorities and allowed CPUs, and see `sextant sched`.",
+    .recognize = recognize,
+};

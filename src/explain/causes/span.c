@@ -154,6 +154,7 @@ static struct sxt_error *add_shares(struct nesting *self, const struct sxt_match
                                   .predicate = name,
                                   .tid = sxt_tid_value(outer->end.tid)};
         SXT_TRY(sxt_find_cause(self->explainer, &sxt_span_cause, &cause, &share.cause));
+        share.far_cause = share.cause;
         SXT_TRY(SXT_PUSH(&outer->request->shares, share));
     }
     return NULL;
@@ -209,4 +210,4 @@ static struct sxt_error *find_spans(struct sxt_explainer *explainer)
     return NULL;
 }
 
-const struct sxt_cause_type sxt_span_cause = {.without_path = find_spans};
+const struct sxt_cause_type sxt_span_cause = {.word = "span", .without_path = find_spans};

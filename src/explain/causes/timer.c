@@ -6,4 +6,8 @@ static bool recognize(const struct sxt_path_place *at, struct sxt_cause_descript
     return at->segment->state == SXT_PATH_TIMER && sxt_describe_wait(at, " slept on a timer", ", in ", ret);
 }
 
-const struct sxt_cause_type sxt_timer_cause = {.recognize = recognize};
+const struct sxt_cause_type sxt_timer_cause = {
+    .word = "timer",
+    .advice = "Look for a sleep, a back-off or a polling interval in that code.",
+    .recognize = recognize,
+};

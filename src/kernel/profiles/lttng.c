@@ -20,7 +20,7 @@ const struct sxt_event_names sxt_lttng_events[SXT_KERNEL_KIND_COUNT] = {
     [SXT_KERNEL_MIGRATE] = {NULL, TID},
     // Before 2.6 an entry was named after the call alone, so `sys_exit` is the entry of exit().
     [SXT_KERNEL_SYSCALL_ENTRY] = {.event = "syscall_entry_* compat_syscall_entry_* sys_* compat_sys_*"},
-    [SXT_KERNEL_SYSCALL_EXIT] = {.event = "syscall_exit_* compat_syscall_exit_* exit_syscall"},
+    [SXT_KERNEL_SYSCALL_EXIT] = {"syscall_exit_* compat_syscall_exit_* exit_syscall", {[SXT_K_PEER_PORT] = "sport"}},
     [SXT_KERNEL_VECTOR_ENTRY] = {.event = "x86_irq_vectors_*_entry"},
     [SXT_KERNEL_VECTOR_EXIT] = {.event = "x86_irq_vectors_*_exit"},
     [SXT_KERNEL_SOFTIRQ_ENTRY] = {.event = "irq_softirq_entry"},
