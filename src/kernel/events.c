@@ -5,6 +5,7 @@
                [SXT_K_TARGET_CPU] = "target_cpu dest_cpu"
 #define REQUEST [SXT_K_DEVICE] = "dev", [SXT_K_SECTOR] = "sector", [SXT_K_SECTORS] = "nr_sector", \
                 [SXT_K_FLAGS] = "rwbs", [SXT_K_TID] = "common_pid", [SXT_K_COMM] = "comm"
+#define PACKET [SXT_K_NAME] = "name", [SXT_K_NUMBER] = "skbaddr", [SXT_K_LENGTH] = "len"
 #define PAGES [SXT_K_PAGE] = "pfn page", [SXT_K_ORDER] = "order"
 
 const struct sxt_event_names sxt_linux_events[SXT_KERNEL_KIND_COUNT] = {
@@ -39,13 +40,13 @@ const struct sxt_event_names sxt_linux_events[SXT_KERNEL_KIND_COUNT] = {
     [SXT_KERNEL_BLOCK_REQUEUE] = {"block_rq_requeue", {REQUEST}},
     [SXT_KERNEL_PAGE_ALLOC] = {"mm_page_alloc", {PAGES}},
     [SXT_KERNEL_PAGE_FREE] = {"mm_page_free", {PAGES}},
-    [SXT_KERNEL_NET_SEND] = {"net_dev_queue", {[SXT_K_NAME] = "name"}},
+    [SXT_KERNEL_NET_SEND] = {"net_dev_queue", {PACKET}},
     [SXT_KERNEL_TCP_READ] = {.event = "tcp_rcv_space_adjust"},
     [SXT_KERNEL_TCP_SEGMENT] = {.event = "tcp_probe"},
     [SXT_KERNEL_TCP_RESEND] = {.event = "tcp_retransmit_skb"},
     [SXT_KERNEL_TCP_STATE] = {.event = "inet_sock_set_state"},
     [SXT_KERNEL_SIGNAL] = {"signal_generate", {[SXT_K_TID] = "pid", [SXT_K_NUMBER] = "sig"}},
-    [SXT_KERNEL_NET_RECEIVE] = {"netif_receive_skb", {[SXT_K_NAME] = "name"}},
+    [SXT_KERNEL_NET_RECEIVE] = {"netif_receive_skb", {PACKET}},
 };
 
 const struct sxt_prototype sxt_linux_prototypes[] = {

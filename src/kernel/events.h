@@ -70,6 +70,7 @@ enum sxt_kernel_field {
     SXT_K_DEVICE,
     SXT_K_SECTOR,
     SXT_K_SECTORS,
+    SXT_K_LENGTH,
     SXT_K_FLAGS,
     SXT_K_PAGE,
     SXT_K_ORDER,

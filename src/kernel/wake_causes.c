@@ -1,6 +1,7 @@
 #include "kernel/wake_causes.h"
 
 #include "base/hash.h"
+#include "kernel/local_packets.h"
 
 enum { SOFTIRQ_TIMER = 1, SOFTIRQ_NET_RX = 3, SOFTIRQ_BLOCK = 4, SOFTIRQ_HRTIMER = 8 };
 enum { RECENT_PACKETS = 64, CONNECTIONS = 1 << 14 };
@@ -32,6 +33,7 @@ struct cpu_notes {
     struct received packets[RECENT_PACKETS]; // A ring.
     uint64_t count, count_at_wakeup;
     struct occurrence completed, received;
+    struct sxt_local_packets local;
 };
 
 // What an interrupt has left to a kernel thread (enum sxt_irq_role).
@@ -61,6 +63,11 @@ struct sxt_error *sxt_causes_create(const struct sxt_machine *machine, struct sx
 {
     SXT_AUTO(sxt_causes) struct sxt_causes *causes = SXT_TRY_ALLOC(calloc(1, sizeof(*causes)));
     causes->machine = machine;
+    const struct sxt_trace *trace = machine->host->kernel;
+    for (size_t i = 0; trace && i < trace->stream_count; i++) { // A send cannot fail to be noted.
+        if ((size_t)trace->streams[i].cpu < SXT_MAX_CPUS)
+            SXT_TRY(SXT_RESERVE(&causes->cpus, (size_t)trace->streams[i].cpu + 1));
+    }
     SXT_TRY(sxt_net_reader_create(machine->set, &machine->layout, &causes->reader));
     *ret = SXT_TAKE(causes);
     return NULL;
@@ -150,6 +157,7 @@ struct sxt_error *sxt_causes_note(struct sxt_causes *causes, const struct sxt_ke
         return NULL;
     }
     notes->received = last;
+    sxt_local_packets_receive(&notes->local, event, frame);
     struct sxt_net_header header;
     if (sxt_net_read(causes->reader, event->event, &header)) {
         bool is_notable =
@@ -283,6 +291,8 @@ static struct sxt_cause delivery(struct sxt_causes *causes, const struct sxt_ker
     const struct received *packet = likeliest_packet(causes, event, work->since);
     if (packet)
         return reception(packet->time, event->cpu);
+    if (notes && sxt_local_packets_wake(&notes->local, event, work->frame))
+        return (struct sxt_cause){.kind = SXT_CAUSE_THREAD};
     // The packet was not traced, or was of another protocol; it is the network all the same.
     bool is_network =
         work->frame && work->frame->number != SXT_UNKNOWN_ID
@@ -346,8 +356,12 @@ struct sxt_cause sxt_cause_of_wakeup(struct sxt_causes *causes, const struct sxt
 bool sxt_cause_of_send(struct sxt_causes *causes, const struct sxt_kernel_event *event, struct sxt_cause *ret)
 {
     struct sxt_net_header header;
-    if (!sxt_net_read(causes->reader, event->event, &header))
+    if (!sxt_net_read(causes->reader, event->event, &header)) {
+        struct cpu_notes *notes = notes_of(causes, event->cpu);
+        if (notes)
+            sxt_local_packets_send(&notes->local, event, sxt_interrupt_behind(causes->machine, event));
         return false;
+    }
     const struct sxt_cpu *cpu = event->cpu;
     uint64_t key = connection_key(header.flow);
     *ret = (struct sxt_cause){.kind = SXT_CAUSE_UNKNOWN};

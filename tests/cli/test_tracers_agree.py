@@ -100,6 +100,51 @@ def test_each_tracer_shows_the_same_workload(sextant, shop, tracer):
     assert "--to-key next_" in pair.stderr
 
 
+@pytest.mark.parametrize(
+    "address, length, softirq, state",
+    [
+        (0xA0, 105, 0, "running"),
+        (0xB0, 105, 0, "network"),
+        (0xA0, 66, 0, "network"),
+        (0xA0, 105, 100, "network"),
+    ],
+    ids=["the same packet", "another buffer", "another length", "a later softirq"],
+)
+def test_a_packet_with_no_headers_leads_to_its_sender_on_the_same_host(
+    sextant, tmp_path, address, length, softirq, state
+):
+    trace = KernelTrace(cpus=2, names={7: "client", 8: "server"}, end=1000)
+    trace.switch(0, 0, 0, 7)
+    trace.switch(0, 1, 0, 8)
+    trace.switch(100, 0, 7, 0, SLEEPING)
+    trace.event(500, 1, "net_dev_queue", skbaddr=0xA0, len=119, name="lo")
+    for start in sorted({510, 510 + softirq}):
+        trace.softirq(start, start + 50, 1, 3)
+        trace.event(start + 10, 1, "net_if_receive_skb", skbaddr=address, len=length, name="lo")
+    trace.wake(530 + softirq, 1, 7)
+    trace.switch(700, 0, 0, 7)
+    trace.switch(1000, 1, 8, 0)
+    trace.write(tmp_path)
+    assert (
+        max(sextant.json("path", "--thread", 7, tmp_path)["path"], key=lambda row: row["time"])["state"]
+        == state
+    )
+
+
+@pytest.mark.parametrize("tracer", ["perf", "trace-cmd"])
+def test_a_path_on_one_host_is_much_the_same_without_a_capture(sextant, shop, tracer):
+    def running(trace):
+        rows = sextant.json("path", "--thread", "load-1", trace)["summary"]
+        return [
+            sum(row["time"] for row in rows if (row["comm"], row["state"]) == (name, "running"))
+            for name in ("nginx", "gunicorn", "postgres", "redis-server")
+        ]
+
+    with_capture = running(shop[tracer].parent)
+    # A packet that is left to ksoftirqd is not followed.
+    assert min(with_capture) > 0 and running(shop[tracer]) == pytest.approx(with_capture, rel=0.15)
+
+
 def test_raw_system_calls_tell_sockets_from_files(sextant, shop):
     def sockets(tracer):
         rows = sextant.json("io", "--filter", '$comm == "nginx"', shop[tracer])["files"]
