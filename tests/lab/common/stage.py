@@ -49,6 +49,11 @@ def evict(path):
         os.posix_fadvise(f.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
+def next_second():
+    """A start on a whole second, as CPU quota periods begin on one."""
+    return (now() + 1300000000) // 10**9 * 10**9
+
+
 class Stage:
     """`always` maps a role to the name of the one thread that has it in every request. With `quiet`, ordinary
     requests keep clear of planted ones, which last up to `delay` seconds.
@@ -189,14 +194,13 @@ class Stage:
             for name, address in map(str.split, read(LOGS + "/addresses").splitlines())
         ]
 
-    def perform(self, schedule, drive, t0=None):
+    def perform(self, schedule, drive, agree_on_start=next_second):
         """Awaits the recorder, starts the jobs and calls drive(t0), which lasts as long as the load."""
         services = self.services()
         os.sync()
         write("/run/ready", "ok")
         read("/run/go")
-        t0 = t0 or (now() + 1300000000) // 10**9 * 10**9  # a whole second, as CPU quota periods begin on one
-        assert now() < t0, "the recorder took too long to start"
+        t0 = agree_on_start()
         for to_job, _ in self.jobs:
             os.write(to_job, str(t0).encode())
         drive(t0)

@@ -92,7 +92,7 @@ def cold_read(at):
         cause="disk",
         step="read",
         where="pool",
-        sentence="A thread of libuv's pool read 2.5 MiB that were not in the page cache from the throttled "
+        sentence="A thread of libuv's pool read 6 MiB that were not in the page cache from the throttled "
         "disk vdb.",
     )
 

@@ -7,7 +7,7 @@ compiler=$!
 library work.c work.node -I/usr/include/node ../common/render.c
 slow_disk
 for i in $(seq 10 89); do printf '%8192s' '' >/slow/"$i"; done
-head -c 2560K /dev/zero >/slow/1; sync
+head -c 6M /dev/zero >/slow/1; sync
 if [ "$VARIANT" = outside ]; then
 	modprobe virtio_net
 	ip link set eth0 master br0 up

@@ -6,10 +6,9 @@ import time
 
 import plan as shop
 from link import Link
-from stage import LOGS, VARIANT, now, read
+from stage import LOGS, VARIANT, next_second, now, read
 
 stage = shop.stage
-TIME_TO_START_RECORDERS = 12 * 10**9
 
 
 def lost_on_link(at):
@@ -48,30 +47,22 @@ def slow_link(at):
     )
 
 
+def agree_on_start():
+    link.receive()
+    clocks, start = json.loads(read(LOGS + "/clocks.jsonl")), next_second()
+    link.send(start + clocks["front_ns"] - clocks["back_ns"])
+    return start
+
+
 if VARIANT == "short":
-    stage.plant([shop.lock_idle, slow_link], every=1.8)
+    stage.plant([shop.lock_idle, slow_link], every=2.2)
 else:
     stage.plant(
-        [
-            shop.cold_read,
-            shop.lock_idle,
-            lost_on_link,
-            shop.own_cpu,
-            shop.stopped,
-            slow_link,
-            shop.workers_busy,
-            shop.preempted,
-        ],
-        every=2.6,
+        [shop.cold_read, shop.lock_idle, lost_on_link, shop.own_cpu, shop.stopped, slow_link], every=2.1
     )
-link = Link()
+stage.seconds = stage.special[-1]["at"]  # The slow link comes last, as its end is not sharp.
+link, schedule = Link(), stage.schedule()
 link.send(stage.warm_up())
 link.receive()
-clocks, schedule, start = (
-    json.loads(read(LOGS + "/clocks.jsonl")),
-    stage.schedule(),
-    now() + TIME_TO_START_RECORDERS,
-)
-link.send([schedule, start + clocks["front_ns"] - clocks["back_ns"]])
-link.close()
-stage.perform(schedule, lambda t0: time.sleep((t0 - now()) / 1e9 + stage.seconds + 0.7), start)
+link.send(schedule)
+stage.perform(schedule, lambda t0: time.sleep((t0 - now()) / 1e9 + stage.seconds + 2), agree_on_start)

@@ -7,6 +7,12 @@ link, stage = Link(), Stage(("192.0.2.20", 80), {"nginx": 80}, [], seconds=0, pe
 enter("client")
 stage.load(link.receive(), now(), "/tmp/warm-up")
 link.send("warm")
-schedule, start = link.receive()
-link.close()
-stage.perform(schedule, lambda t0: stage.load(schedule, t0, LOGS + "/load.jsonl"), start)
+schedule = link.receive()
+
+
+def agree_on_start():
+    link.send("recording")
+    return link.receive()
+
+
+stage.perform(schedule, lambda t0: stage.load(schedule, t0, LOGS + "/load.jsonl"), agree_on_start)

@@ -1,4 +1,4 @@
-"""The guests' own connection, closed while they record. As a program, logs how the clocks differ."""
+"""The guests' own connection. As a program, logs how the clocks differ."""
 
 import json
 import os
@@ -12,7 +12,7 @@ class Link:
     def __init__(self):
         if socket.gethostname() == "front":
             with socket.create_server(FRONT) as server:
-                server.settimeout(240)
+                server.settimeout(600)
                 self.socket = server.accept()[0]
         else:
             self.socket = self.connect()
@@ -21,7 +21,7 @@ class Link:
 
     @staticmethod
     def connect():
-        for _ in range(200):
+        for _ in range(2000):
             try:
                 return socket.create_connection(FRONT)
             except OSError:
@@ -33,10 +33,6 @@ class Link:
 
     def receive(self):
         return json.loads(self.lines.readline())
-
-    def close(self):
-        self.lines.close()
-        self.socket.close()
 
 
 def probe(link):

@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import os
 import socket
+import time
 
 import psycopg2
 import redis
@@ -50,6 +51,9 @@ def app(step, kind, arg):
     elif kind == "quote":
         with step("price"):
             pricing.price_basket(int(arg))
+            end = time.monotonic() + int(arg) / 1000
+            while int(arg) >= 100 and time.monotonic() < end:  # As many milliseconds, at any emulator's pace.
+                pricing.price_basket(1000)
     elif kind == "ship":
         with step("lookup"):
             socket.getaddrinfo(f"depot-{arg}.test.", 80, socket.AF_INET)

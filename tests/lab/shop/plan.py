@@ -1,6 +1,5 @@
 """When the shop's requests are made, and what is done to slow some of them."""
 
-import ctypes
 import mmap
 import os
 import signal
@@ -221,12 +220,9 @@ def wal_fsync(at):
 
 
 def own_cpu(at, seconds=DELAY):
-    price, begin = ctypes.CDLL("/usr/local/lib/libpricing.so").price_basket, time.thread_time()
-    price(4000)
-    items = int(4000 * (seconds / (time.thread_time() - begin)) ** 0.5)
     stage.request(
         at,
-        f"/quote/{items}",
+        f"/quote/{int(seconds * 1000)}",
         cause="cpu",
         step="price",
         where="worker",
@@ -236,12 +232,14 @@ def own_cpu(at, seconds=DELAY):
 
 
 def stopped(at):
-    @stage.job(at - 0.1, "snapshotter")
+    @stage.job(at - 0.5, "snapshotter")
     def _():
         yield
+        due = time.monotonic() + 0.4  # Finding the backends takes a while.
         backends = [
             t["tid"] for t in threads("postgres") if "192.0.2.30" in read(f"/proc/{t['pid']}/cmdline")
         ]
+        time.sleep(max(0, due - time.monotonic()))
         for pid in backends:
             os.kill(pid, signal.SIGSTOP)
         time.sleep(DELAY + 0.1)

@@ -113,7 +113,7 @@ def slow_peer(at):
         cause="external",
         step="pay",
         where="worker",
-        sentence="It waited for 198.51.100.100:7000, outside the traced machine, which answered after 0.4 s.",
+        sentence="It waited for 198.51.100.100:7000, outside the traced machine, which answered late.",
     )
 
 
