@@ -8,7 +8,7 @@
 #include "base/ns.h"
 #include "base/value.h"
 
-enum sxt_mark_type {
+enum sxt_span_mark_type {
     SXT_MARK_BEGIN,
     SXT_MARK_END,   // Of the latest open span with the same `tid`, `family` and `key`.
     SXT_MARK_WHOLE, // A span from `time` to `end`. It is dropped if that is negative.
@@ -18,7 +18,7 @@ enum { SXT_MAX_SPAN_FIELDS = 8 };
 
 // All is borrowed for the call. Text is cut at 255 bytes.
 struct sxt_span_mark {
-    enum sxt_mark_type type;
+    enum sxt_span_mark_type type;
     sxt_ns time, end; // On the host's own clock.
     int64_t tid;      // As $tid has it; or INT64_MIN for a span of no thread, which nests with nothing.
     uint32_t family;  // The producer's own number, such as that of a declaration.
