@@ -1,6 +1,7 @@
 #include "import/perf/event_names.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #define PICK(names, index, otherwise) ((index) < SXT_COUNT(names) ? (names)[index] : (otherwise))
 
@@ -23,19 +24,18 @@ static void name_cache_event(uint64_t config, struct sxt_text *out)
 
 static void add_modifiers(uint64_t flags, struct sxt_text *out)
 {
-    char letters[12], *end = letters;
     bool levels = flags & (SXT_PERF_EXCLUDE_KERNEL | SXT_PERF_EXCLUDE_USER | SXT_PERF_EXCLUDE_HV);
-    size_t precision = flags / SXT_PERF_PRECISE % 4;
+    int precision = (int)(flags / SXT_PERF_PRECISE % 4);
     // Guests are left out by default, unless there are other modifiers.
     bool sides = flags & SXT_PERF_EXCLUDE_HOST || !(flags & SXT_PERF_EXCLUDE_GUEST) == !(levels || precision);
-    end = mempcpy(end, "k", levels && !(flags & SXT_PERF_EXCLUDE_KERNEL));
-    end = mempcpy(end, "u", levels && !(flags & SXT_PERF_EXCLUDE_USER));
-    end = mempcpy(end, "h", levels && !(flags & SXT_PERF_EXCLUDE_HV));
-    end = mempcpy(end, "ppp", precision);
-    end = mempcpy(end, "H", sides && !(flags & SXT_PERF_EXCLUDE_HOST));
-    end = mempcpy(end, "G", sides && !(flags & SXT_PERF_EXCLUDE_GUEST));
-    if (end > letters)
-        sxt_text_printf(out, ":%.*s", (int)(end - letters), letters);
+    char letters[12];
+    if (snprintf(letters, sizeof(letters), "%s%s%s%.*s%s%s",
+                 levels && !(flags & SXT_PERF_EXCLUDE_KERNEL) ? "k" : "",
+                 levels && !(flags & SXT_PERF_EXCLUDE_USER) ? "u" : "",
+                 levels && !(flags & SXT_PERF_EXCLUDE_HV) ? "h" : "", precision, "ppp",
+                 sides && !(flags & SXT_PERF_EXCLUDE_HOST) ? "H" : "",
+                 sides && !(flags & SXT_PERF_EXCLUDE_GUEST) ? "G" : ""))
+        sxt_text_printf(out, ":%s", letters);
 }
 
 void sxt_perf_event_name(const struct sxt_perf_recording *recording, const struct sxt_perf_attr *attr,
