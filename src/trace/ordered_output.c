@@ -7,7 +7,7 @@
 #include "trace/cursor.h"
 
 enum {
-    SLICE_EVENTS = 8192,
+    SLICE_EVENTS = 2048,      // So that their copies and their text fit a core's cache.
     SLICE_BYTES = 1280 << 10, // Of copies.
     LARGEST_COPY = 128 << 10, // An event and its packet's head.
     LONE_TEXT = 64 << 10,     // Stays in the processor's cache, and fits a pipe.
