@@ -303,6 +303,11 @@ static struct sxt_error *compile(const struct compiler *compiler, const struct s
     case SXT_SYNTAX_DEFINED:
         SXT_TRY(compile(compiler, node->left, ret));
         return node->right && is_lacking(compiler, ret) ? compile(compiler, node->right, ret) : NULL;
+    case SXT_SYNTAX_CALL:
+        SXT_TRY(compile(compiler, node->left, &left));
+        SXT_TRY(node->right ? compile(compiler, node->right, &right) : NULL);
+        *ret = (struct sxt_term){.kind = SXT_TERM_CALL, .function = node->function};
+        return adopt(compiler, ret, &left, node->right ? &right : NULL);
     case SXT_SYNTAX_UNARY:
         SXT_TRY(compile(compiler, node->left, &left));
         if (is_constant(&left)) {

@@ -139,6 +139,16 @@ static struct sxt_value thread_value(const struct sxt_term *term, const struct s
     return value;
 }
 
+static SXT_NOINLINE struct sxt_value call_value(const struct sxt_term *term, const struct sxt_event *event,
+                                                struct sxt_expr_env *env)
+{
+    struct sxt_value left = sxt_term_value(term->left, event, env);
+    if (term->function == SXT_FUNCTION_FIRST)
+        return left.kind == SXT_NULL ? sxt_term_value(term->right, event, env) : left;
+    struct sxt_value right = term->right ? sxt_term_value(term->right, event, env) : sxt_null();
+    return sxt_call_function(term->function, left, right, &env->scratch);
+}
+
 void sxt_expr_env_deinit(struct sxt_expr_env *env)
 {
     if (env->cache)
@@ -167,6 +177,8 @@ struct sxt_value sxt_term_value(const struct sxt_term *term, const struct sxt_ev
         return thread_value(term, event, env);
     case SXT_TERM_ATTRIBUTE:
         return read_operand(term, event, env).value;
+    case SXT_TERM_CALL:
+        return call_value(term, event, env);
     case SXT_TERM_UNARY: {
         struct operand operand = read_operand(term->left, event, env);
         return operand.unset && term->op == SXT_OP_NOT ? sxt_bool(true)

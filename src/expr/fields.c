@@ -127,8 +127,10 @@ static struct sxt_error *check(struct checker *checker, const struct sxt_syntax 
     }
     for (size_t i = 0; node->kind == SXT_SYNTAX_ATTRIBUTE && i < node->attribute.count; i++)
         SXT_TRY(check(checker, node->attribute.parts[i], false));
-    if (node->kind == SXT_SYNTAX_UNARY || node->kind == SXT_SYNTAX_BINARY)
+    if (node->kind == SXT_SYNTAX_UNARY || node->kind == SXT_SYNTAX_BINARY || node->kind == SXT_SYNTAX_CALL)
         SXT_TRY(check(checker, node->left, false));
+    if (node->kind == SXT_SYNTAX_CALL && node->right)
+        return check(checker, node->right, false);
     if (node->kind == SXT_SYNTAX_BINARY)
         return check(checker, node->right,
                      sxt_op_is_equality(node->op) && node->left->kind != SXT_SYNTAX_CONSTANT);

@@ -333,15 +333,50 @@ static struct sxt_error *parse_unary(struct expr_parser *parser, const struct sx
     return add_node(parser, node, ret);
 }
 
+// SXT_FUNCTIONS if there is no call here.
+static enum sxt_expr_function function_at(const struct expr_parser *parser)
+{
+    static const char *const names[SXT_FUNCTIONS] = {"first", "text", "hex", "brief"};
+    enum sxt_expr_function function =
+        parser->definitions && parser->text[parser->token.end] == '(' ? 0 : SXT_FUNCTIONS;
+    while (function < SXT_FUNCTIONS && !at_token(parser, names[function]))
+        function++;
+    return function;
+}
+
+static struct sxt_error *parse_call(struct expr_parser *parser, const struct sxt_syntax **ret)
+{
+    struct sxt_syntax node = {
+        .kind = SXT_SYNTAX_CALL, .begin = parser->token.begin, .function = function_at(parser)};
+    bool takes_several = node.function < SXT_FUNCTION_HEX;
+    SXT_TRY(advance(parser));
+    SXT_TRY(advance(parser));
+    SXT_TRY(parse_binary(parser, 1, ret));
+    do {
+        node.left = *ret;
+        if (takes_several) {
+            SXT_TRY(expect(parser, ",", "expected a comma and another argument"));
+            SXT_TRY(parse_binary(parser, 1, &node.right));
+        }
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes a syntax error for success.
+        node.height = SXT_MAX(node.left->height, node.right ? node.right->height : 0) + 1;
+        SXT_TRY(add_node(parser, node, ret));
+    } while (takes_several && at_token(parser, ","));
+    return at_token(parser, ")") ? advance(parser)
+                                 : sxt_expr_syntax_error(parser->text, parser->token.begin, parser->token.end,
+                                                         "expected an operator or )", NULL);
+}
+
 static struct sxt_error *parse_operand(struct expr_parser *parser, const struct sxt_syntax **ret)
 {
     bool unary =
         at_token(parser, "!") || at_token(parser, "~") || at_token(parser, "-") || at_token(parser, "+");
-    if (!unary && !at_token(parser, "("))
+    bool call = function_at(parser) != SXT_FUNCTIONS;
+    if (!unary && !call && !at_token(parser, "("))
         return parse_leaf(parser, ret);
     if (++parser->nesting > SXT_MAX_EXPR_NESTING)
         return fail(parser, "nested too deeply");
-    SXT_TRY(unary ? parse_unary(parser, ret) : parse_parentheses(parser, ret));
+    SXT_TRY((call ? parse_call : unary ? parse_unary : parse_parentheses)(parser, ret));
     parser->nesting--;
     return NULL;
 }

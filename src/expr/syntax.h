@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "ctf/accessor.h"
+#include "expr/functions.h"
 #include "expr/lexer.h"
 
 // Whatever walks a tree may recurse. A chain such as `a || b || c` is as high as it is long.
@@ -17,6 +18,7 @@ enum sxt_syntax_kind {
     SXT_SYNTAX_UNARY,
     SXT_SYNTAX_BINARY,
     SXT_SYNTAX_DEFINED, // `left`; or `right`, if there is one, for a class that lacks what `left` reads.
+    SXT_SYNTAX_CALL,    // On `left`, and `right` if there is one. More arguments make a chain of calls.
 };
 
 enum sxt_builtin {
@@ -61,6 +63,7 @@ struct sxt_syntax {
         enum sxt_builtin builtin;
         struct {
             enum sxt_operator op;
+            enum sxt_expr_function function;
             const struct sxt_syntax *left, *right; // A unary operator has only the left.
         };
     };
@@ -79,7 +82,7 @@ struct sxt_definitions {
 };
 
 // Parses the longest expression that starts at byte *at, and moves *at to the first token after it.
-// Only a model has `definitions`; with them it may hold `@{PATH}`, `unset`, `unknown` and defined names.
+// Only a model has `definitions`; with them it may hold `unset`, `unknown`, functions and defined names.
 SXT_MUST_USE struct sxt_error *sxt_expr_parse(struct sxt_arena *arena, struct sxt_definitions *definitions,
                                               const char *text, size_t *at, const struct sxt_syntax **ret);
 // Parses a bare path such as `cpus/{$cpu}/thread` into an attribute node, and moves *at to its end.

@@ -12,6 +12,7 @@ enum sxt_term_kind {
     SXT_TERM_CPU,
     SXT_TERM_THREAD,    // `left`, as corrected by the set's thread lookup.
     SXT_TERM_ATTRIBUTE, // Read by the environment's hook.
+    SXT_TERM_CALL,
     SXT_TERM_UNARY,
     SXT_TERM_BINARY,
     SXT_TERM_LOGICAL,
@@ -32,6 +33,7 @@ struct sxt_term {
     union {
         struct sxt_value value;
         enum sxt_thread_fact fact;
+        enum sxt_expr_function function;
         struct {
             struct sxt_term *parts; // One for each level of the path.
             size_t part_count;

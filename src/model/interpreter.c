@@ -4,13 +4,15 @@
 
 #include "base/heap.h"
 #include "history/schema.h"
+#include "model/declared.h"
 #include "model/labels.h"
 
 struct sxt_instruction {
     enum sxt_verb verb;
     enum sxt_cast cast;
-    bool is_xml, timed;
+    bool is_xml, timed, survives_loss;
     struct sxt_term target, value, time;
+    const struct sxt_declared *declared; // In place of those three.
     struct sxt_instruction *then, *otherwise, *next;
 };
 
@@ -41,14 +43,21 @@ static bool suits_class(const struct sxt_instruction *change, const struct sxt_s
     return !statement->value || statement->value->kind == SXT_SYNTAX_CONSTANT || !is_absent(&change->value);
 }
 
-static struct sxt_error *compile(struct sxt_arena *arena, const struct sxt_binding *binding,
+static bool is_observed(const struct sxt_model_observer *observer, enum sxt_verb verb)
+{
+    return sxt_verb_declares(verb) && (verb < SXT_VERB_SEND ? !!observer->span : !!observer->step);
+}
+
+static struct sxt_error *compile(struct sxt_interpreter *interpreter, const struct sxt_binding *binding,
                                  const struct sxt_statement *statement, struct sxt_instruction ***tail)
 {
+    struct sxt_arena *arena = &interpreter->arena;
     for (; statement; statement = statement->next) {
         struct sxt_instruction made = {.verb = statement->verb,
                                        .cast = statement->cast,
                                        .is_xml = binding->is_xml,
-                                       .timed = statement->time};
+                                       .timed = statement->time,
+                                       .survives_loss = statement->survives_loss};
         const char *host = binding->host->name;
         if (arena->size > MAX_PROGRAM_BYTES)
             return sxt_fail(SXT_E_LIMIT, "the model has too many statements for the events that they match");
@@ -58,16 +67,21 @@ static struct sxt_error *compile(struct sxt_arena *arena, const struct sxt_bindi
             SXT_TRY(sxt_term_compile(arena, statement->value, binding->cls, host, NULL, &made.value));
         if (statement->time)
             SXT_TRY(sxt_term_compile(arena, statement->time, binding->cls, host, NULL, &made.time));
+        if (is_observed(&interpreter->observer, made.verb))
+            SXT_TRY(sxt_declared_compile(arena, binding, statement, &made.declared));
         if (made.verb != SXT_VERB_IF) {
-            if (!suits_class(&made, statement))
+            if (statement->declaration ? !made.declared : !suits_class(&made, statement))
                 continue;
         } else if (made.value.kind == SXT_TERM_CONSTANT) {
             bool holds = sxt_value_truth(&made.value.value) == SXT_TRUE;
-            SXT_TRY(compile(arena, binding, holds ? statement->then : statement->otherwise, tail));
+            SXT_TRY(compile(interpreter, binding, holds ? statement->then : statement->otherwise, tail));
             continue;
         }
-        SXT_TRY(compile(arena, binding, statement->then, &(struct sxt_instruction **){&made.then}));
-        SXT_TRY(compile(arena, binding, statement->otherwise, &(struct sxt_instruction **){&made.otherwise}));
+        SXT_TRY(compile(interpreter, binding, statement->then, &(struct sxt_instruction **){&made.then}));
+        SXT_TRY(compile(interpreter, binding, statement->otherwise,
+                        &(struct sxt_instruction **){&made.otherwise}));
+        if (made.verb == SXT_VERB_IF && !made.then && !made.otherwise)
+            continue;
         **tail = SXT_TRY_ALLOC(sxt_arena_copy(arena, &made, sizeof(made)));
         *tail = &(**tail)->next;
     }
@@ -156,7 +170,7 @@ struct sxt_error *sxt_interpreter_init(struct sxt_interpreter *interpreter, cons
         struct sxt_instruction **tail = &interpreter->programs[binding->cls->index];
         while (*tail)
             tail = &(*tail)->next;
-        SXT_TRY(compile(&interpreter->arena, binding, binding->statements, &tail));
+        SXT_TRY(compile(interpreter, binding, binding->statements, &tail));
     }
     return NULL;
 }
@@ -325,6 +339,18 @@ void sxt_interpreter_catch_up(struct sxt_interpreter *interpreter, sxt_ns time)
     }
 }
 
+static struct sxt_value evaluate(void *interpreter, const struct sxt_term *term)
+{
+    return labelled_value(interpreter, term);
+}
+
+static void declare(struct sxt_interpreter *interpreter, const struct sxt_declared *declared)
+{
+    struct sxt_evaluator evaluator = {evaluate, interpreter, interpreter->now};
+    sxt_attributes_succeeds(&interpreter->attributes,
+                            sxt_declared_tell(declared, &evaluator, &interpreter->observer));
+}
+
 // Where a condition is unknown both branches run, and neither is `certain`.
 static void execute(struct sxt_interpreter *interpreter, const struct sxt_instruction *instruction,
                     bool certain)
@@ -333,7 +359,10 @@ static void execute(struct sxt_interpreter *interpreter, const struct sxt_instru
         start_expression(interpreter);
         interpreter->in_xml = interpreter->env.numbers_as_text = instruction->is_xml;
         if (instruction->verb != SXT_VERB_IF) {
-            make_change(interpreter, instruction, certain);
+            if (!instruction->declared)
+                make_change(interpreter, instruction, certain);
+            else if (certain)
+                declare(interpreter, instruction->declared);
             continue;
         }
         enum sxt_truth truth = sxt_term_truth(&instruction->value, interpreter->event, &interpreter->env);
@@ -361,7 +390,7 @@ static void lose_program(struct sxt_attributes *attributes, const struct sxt_ins
     for (; instruction; instruction = instruction->next) {
         lose_program(attributes, instruction->then, hazard);
         lose_program(attributes, instruction->otherwise, hazard);
-        if (instruction->verb != SXT_VERB_IF)
+        if (instruction->verb < SXT_VERB_IF && !instruction->survives_loss)
             sxt_attributes_add_hazard(
                 attributes, (struct sxt_hazard){instruction->verb, &instruction->target, hazard.cpu,
                                                 hazard.since, end_of_doubt(instruction, hazard.until)});

@@ -9,6 +9,7 @@
 struct sxt_interpreter {
     struct sxt_instruction **programs; // By class index; NULL where there is nothing to do.
     struct sxt_attributes attributes;
+    struct sxt_model_observer observer;        // Set it before sxt_interpreter_init, if at all.
     SXT_ARRAY(struct sxt_model_change) future; // A heap of those that wait for their time.
     uint64_t deferred;                         // How many have joined it.
     struct sxt_expr_env env;

@@ -46,8 +46,9 @@ static struct sxt_error *check_fields(struct model_loader *loader, const struct 
     for (; statement; statement = statement->next) {
         SXT_TRY(check_fields(loader, statement->then));
         SXT_TRY(check_fields(loader, statement->otherwise));
-        const struct sxt_syntax *trees[] = {statement->target, statement->value, statement->time};
-        for (size_t i = 0; i < SXT_COUNT(trees); i++) {
+        const struct sxt_syntax *own[] = {statement->target, statement->value, statement->time};
+        const struct sxt_syntax *const *trees = statement->declaration ? statement->declaration->parts : own;
+        for (size_t i = 0; i < (statement->declaration ? SXT_PARTS : SXT_COUNT(own)); i++) {
             struct sxt_error *err = trees[i] ? sxt_expr_check_fields(loader->set, loader->classes,
                                                                      statement->origin.text, trees[i])
                                              : NULL;
@@ -207,8 +208,10 @@ static bool may_write(const struct sxt_statement *statement, const char *name)
                 return true;
             continue;
         }
+        if (statement->declaration)
+            continue;
         const struct sxt_syntax *top = statement->target->attribute.parts[0];
-        if (top->kind != SXT_SYNTAX_CONSTANT ||
+        if (!name || top->kind != SXT_SYNTAX_CONSTANT ||
             (top->value.kind == SXT_STRING && sxt_str_equal(top->value.s, sxt_str(name))))
             return true;
     }
@@ -218,7 +221,41 @@ static bool may_write(const struct sxt_statement *statement, const char *name)
 bool sxt_models_write(const struct sxt_models *models, const struct sxt_host *host, const char *name)
 {
     return SXT_FIND(binding, models->bindings.items, models->bindings.count,
-                    binding->host == host && (!name || may_write(binding->statements, name)));
+                    binding->host == host && may_write(binding->statements, name));
+}
+
+static bool has_verb(const struct sxt_statement *statement, enum sxt_verb first, enum sxt_verb last)
+{
+    for (; statement; statement = statement->next) {
+        if ((statement->verb >= first && statement->verb <= last) || has_verb(statement->then, first, last) ||
+            has_verb(statement->otherwise, first, last))
+            return true;
+    }
+    return false;
+}
+
+static bool mark_classes(const struct sxt_models *models, const struct sxt_host *host, enum sxt_verb first,
+                         enum sxt_verb last, bool *classes)
+{
+    bool any = false;
+    SXT_EACH(binding, &models->bindings) {
+        bool declares = binding->host == host && has_verb(binding->statements, first, last);
+        if (declares && classes)
+            classes[binding->cls->index] = true;
+        any |= declares;
+    }
+    return any;
+}
+
+bool sxt_models_mark_span_classes(const struct sxt_models *models, const struct sxt_host *host, bool *classes)
+{
+    return mark_classes(models, host, SXT_VERB_BEGIN, SXT_VERB_SPAN, classes);
+}
+
+bool sxt_models_mark_message_classes(const struct sxt_models *models, const struct sxt_host *host,
+                                     bool *classes)
+{
+    return mark_classes(models, host, SXT_VERB_SEND, SXT_VERB_RECEIVE, classes);
 }
 
 void sxt_models_key(const struct sxt_models *models, struct sxt_cache_key *key)

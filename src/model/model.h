@@ -5,6 +5,7 @@
 
 #include "expr/expr.h"
 #include "history/writer.h"
+#include "model/observer.h"
 
 struct sxt_models;
 
@@ -25,3 +26,18 @@ void sxt_models_key(const struct sxt_models *models, struct sxt_cache_key *key);
 // Replays the host's events on its own clock. The caller finishes the writer.
 SXT_MUST_USE struct sxt_error *sxt_models_run(const struct sxt_models *models, const struct sxt_host *host,
                                               struct sxt_history_writer *writer);
+
+// Marks the classes, by index, whose events begin or end a declared span on this host; or take a step of a
+// message. Each gives whether there are any. `classes` may be NULL.
+bool sxt_models_mark_span_classes(const struct sxt_models *models, const struct sxt_host *host,
+                                  bool *classes);
+bool sxt_models_mark_message_classes(const struct sxt_models *models, const struct sxt_host *host,
+                                     bool *classes);
+
+// These replay the host for its spans and messages, and keep no history.
+SXT_MUST_USE struct sxt_error *sxt_models_observe(const struct sxt_models *models,
+                                                  const struct sxt_host *host,
+                                                  struct sxt_model_observer observer);
+SXT_MUST_USE struct sxt_error *sxt_models_find_spans(const struct sxt_models *models,
+                                                     const struct sxt_host *host,
+                                                     const struct sxt_span_sink *sink);

@@ -109,11 +109,11 @@ static struct sxt_error *first_failure(struct model_replay *replay)
     return attributes->error ? SXT_TAKE(attributes->error) : sxt_writer_error(attributes->writer);
 }
 
-struct sxt_error *sxt_models_run(const struct sxt_models *models, const struct sxt_host *host,
-                                 struct sxt_history_writer *writer)
+static struct sxt_error *replay_host(const struct sxt_models *models, const struct sxt_host *host,
+                                     struct sxt_history_writer *writer, struct sxt_model_observer observer)
 {
     const struct sxt_set *set = models->set;
-    SXT_AUTO(model_replay) struct model_replay replay = {.set = set};
+    SXT_AUTO(model_replay) struct model_replay replay = {.set = set, .interpreter.observer = observer};
     replay.classes = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(bool)));
     replay.streams = SXT_TRY_ALLOC(calloc(set->stream_count + 1, sizeof(bool)));
     SXT_TRY(sxt_interpreter_init(&replay.interpreter, models, host, writer));
@@ -136,4 +136,35 @@ struct sxt_error *sxt_models_run(const struct sxt_models *models, const struct s
     apply_losses(&replay, SXT_NS_MAX);
     sxt_interpreter_catch_up(&replay.interpreter, SXT_NS_MAX);
     return first_failure(&replay);
+}
+
+struct sxt_error *sxt_models_run(const struct sxt_models *models, const struct sxt_host *host,
+                                 struct sxt_history_writer *writer)
+{
+    return replay_host(models, host, writer, (struct sxt_model_observer){0});
+}
+
+struct sxt_error *sxt_models_observe(const struct sxt_models *models, const struct sxt_host *host,
+                                     struct sxt_model_observer observer)
+{
+    SXT_AUTO(sxt_cache_entry) struct sxt_cache_entry file = {0};
+    SXT_TRY(sxt_cache_create("scratch", (struct sxt_cache_key){0}, 0, &file));
+    SXT_AUTO(sxt_history_writer) struct sxt_history_writer *writer = NULL;
+    SXT_TRY(sxt_history_writer_create(file.fd, file.path, &writer));
+    SXT_TRY(replay_host(models, host, writer, observer));
+    return sxt_thread_lookup_failure(models->set);
+}
+
+static struct sxt_error *add_span(void *context, const struct sxt_span_mark *mark, sxt_ns period)
+{
+    (void)period;
+    const struct sxt_span_sink *sink = context;
+    return sink->add(sink->context, mark);
+}
+
+struct sxt_error *sxt_models_find_spans(const struct sxt_models *models, const struct sxt_host *host,
+                                        const struct sxt_span_sink *sink)
+{
+    struct sxt_span_sink copy = *sink;
+    return sxt_models_observe(models, host, (struct sxt_model_observer){add_span, .context = &copy});
 }

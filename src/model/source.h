@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "expr/syntax.h"
+#include "model/observer.h"
 
 enum {
     SXT_MAX_MODEL_BYTES = 4 << 20,
@@ -31,6 +32,45 @@ enum sxt_verb {
     SXT_VERB_POP,
     SXT_VERB_CLEAR,
     SXT_VERB_IF,
+    // These change no state, and have a declaration.
+    SXT_VERB_BEGIN,
+    SXT_VERB_END,
+    SXT_VERB_SPAN, // A whole one, from SXT_PART_SINCE to the event.
+    SXT_VERB_SEND,
+    SXT_VERB_PASS,
+    SXT_VERB_RECEIVE,
+};
+
+static inline bool sxt_verb_declares(enum sxt_verb verb)
+{
+    return verb > SXT_VERB_IF;
+}
+
+enum sxt_declared_part {
+    // Paths, each followed by its time. That of a span ties its end to its beginning, and is SXT_PART_TO.
+    SXT_PART_FROM,
+    SXT_PART_FROM_AT,
+    SXT_PART_OR,
+    SXT_PART_OR_AT,
+    SXT_PART_TO,
+    SXT_PART_TO_AT,
+    SXT_PART_NAME, // For a span it may be NULL, and is then the first level of the path.
+    SXT_PART_LABEL,
+    SXT_PART_PERIOD,
+    SXT_PART_SINCE,
+    SXT_PART_THREAD, // NULL for $tid. For a span, null is no thread.
+    SXT_PART_FIELDS,
+    SXT_PARTS = SXT_PART_FIELDS + SXT_MAX_SPAN_FIELDS,
+};
+
+// What an event means for a span or a message.
+struct sxt_declaration {
+    const struct sxt_syntax *parts[SXT_PARTS]; // NULL where there is none.
+    const char *field_names[SXT_MAX_SPAN_FIELDS];
+    size_t field_count;
+    enum sxt_taking takings[2]; // At SXT_PART_FROM and SXT_PART_OR.
+    bool may_be_new;            // A message starts here if none is found.
+    bool any_thread;            // The span may end on another thread.
 };
 
 enum sxt_cast { SXT_CAST_NONE, SXT_CAST_INT32, SXT_CAST_INT64, SXT_CAST_FLOAT, SXT_CAST_STRING };
@@ -38,9 +78,11 @@ enum sxt_cast { SXT_CAST_NONE, SXT_CAST_INT32, SXT_CAST_INT64, SXT_CAST_FLOAT, S
 struct sxt_statement {
     enum sxt_verb verb;
     enum sxt_cast cast;
-    const struct sxt_syntax *target; // An attribute; NULL for `if`.
-    const struct sxt_syntax *value;  // The condition of an `if`; NULL for `pop` and `clear`.
-    const struct sxt_syntax *time;   // YAML's `since` or XML's <futureTime>; or NULL.
+    const struct sxt_syntax *target;           // An attribute; NULL for `if`.
+    const struct sxt_syntax *value;            // The condition of an `if`; NULL for `pop` and `clear`.
+    const struct sxt_syntax *time;             // YAML's `since` or XML's <futureTime>; or NULL.
+    const struct sxt_declaration *declaration; // In place of those three.
+    bool survives_loss;                        // YAML's `keep`.
     struct sxt_statement *then, *otherwise, *next;
     struct sxt_origin origin;
 };
