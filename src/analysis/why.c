@@ -41,6 +41,25 @@ static const struct sxt_column cause_columns[] = {
     {"open", SXT_COLUMN_BOOL, SXT_COLUMN_OPTIONAL},
     BLAME_COLUMNS(0),
     {"incident", SXT_COLUMN_ID, SXT_COLUMN_DETAIL},
+    {"typical_latency", SXT_COLUMN_DURATION, SXT_COLUMN_DETAIL},
+    {"advice", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
+    {0},
+};
+
+static const struct sxt_column path_columns[] = {
+    {"request", SXT_COLUMN_ID, 0},
+    {"request_start", SXT_COLUMN_TIME, SXT_COLUMN_DETAIL},
+    {"start", SXT_COLUMN_TIME, 0},
+    {"end", SXT_COLUMN_TIME, SXT_COLUMN_DETAIL},
+    {"duration", SXT_COLUMN_DURATION, 0},
+    {"rank", SXT_COLUMN_ID, 0},
+    {"host", SXT_COLUMN_TEXT, SXT_COLUMN_HOST},
+    {"tid", SXT_COLUMN_ID, SXT_COLUMN_THREAD},
+    {"comm", SXT_COLUMN_TEXT, 0},
+    {"state", SXT_COLUMN_TEXT, 0},
+    {"detail", SXT_COLUMN_TEXT, SXT_COLUMN_LONG},
+    {"words", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
+    BLAME_COLUMNS(0),
     {0},
 };
 
@@ -66,6 +85,8 @@ static const struct sxt_table tail_table = {
     .name = "tail", .title = "What makes the tail", .columns = tail_columns};
 static const struct sxt_table typical_table = {
     .name = "typical", .title = "Where the time usually goes", .columns = typical_columns};
+static const struct sxt_table paths_table = {
+    .name = "paths", .title = "The path of each of the slowest", .columns = path_columns, .on_request = true};
 
 struct why {
     struct sxt_request_command command;
@@ -143,7 +164,10 @@ static struct sxt_error *report_share(struct why *self, const struct sxt_finding
     cell = put_blame(
         self, finding->shares.count ? self->explainer.result.causes.items[share->cause].word : "unknown",
         share, cell + 5);
-    *cell = finding->incident ? sxt_uint(finding->incident) : sxt_null();
+    *cell++ = finding->incident ? sxt_uint(finding->incident) : sxt_null();
+    *cell++ = finding->has_peers ? sxt_int(finding->median) : sxt_null();
+    *cell =
+        sxt_string(finding->shares.count ? self->explainer.result.causes.items[share->cause].advice : NULL);
     return report_row(self, cells);
 }
 
@@ -160,6 +184,47 @@ static struct sxt_error *report_causes(struct why *self)
                                     .typical = SXT_NO_TIME,
                                     .longest = {.state = SXT_PATH_UNKNOWN, .host = SXT_NONE}};
         SXT_TRY(finding->shares.count ? NULL : report_share(self, finding, 0, &nothing));
+    }
+    return sxt_report_end(report);
+}
+
+struct listed_path {
+    struct why *why;
+    size_t index; // Of its finding.
+};
+
+static struct sxt_error *report_segment(void *context, const struct sxt_share *part)
+{
+    const struct listed_path *path = context;
+    struct why *self = path->why;
+    const struct sxt_finding *finding = &self->explainer.result.findings.items[path->index];
+    const struct sxt_segment *segment = &part->longest;
+    size_t rank = finding->shares.count;
+    while (rank && finding->shares.items[rank - 1].cause != part->cause)
+        rank--;
+    struct sxt_value cells[SXT_COUNT(path_columns)] = {
+        sxt_uint(path->index + 1), sxt_int(finding->from.time), sxt_int(segment->start),
+        sxt_int(segment->end),     sxt_int(part->time),         rank ? sxt_uint(rank) : sxt_null()};
+    sxt_thread_cells(&self->scene, segment->host, segment->thread, cells + 6);
+    sxt_text_detail(&self->texts[0], &self->scene, segment);
+    sxt_text_clause(&self->texts[1], &self->scene, part);
+    cells[9] = sxt_string(sxt_path_state_name(segment->state));
+    cells[10] = sxt_text_or_null(&self->texts[0]);
+    cells[11] = sxt_text_or_null(&self->texts[1]);
+    put_blame(self, self->explainer.result.causes.items[part->cause].word, part, cells + 12);
+    return report_row(self, cells);
+}
+
+static struct sxt_error *report_paths(struct why *self)
+{
+    struct sxt_report *report = self->command.query->report;
+    const struct sxt_explanation *result = &self->explainer.result;
+    if (!sxt_report_wants(report, &paths_table))
+        return NULL;
+    SXT_TRY(sxt_report_begin(report, &paths_table, NULL, 0));
+    for (struct listed_path path = {self, 0}; path.index < result->listed; path.index++) {
+        SXT_TRY(sxt_retrace_path(&self->explainer, &result->findings.items[path.index],
+                                 &(struct sxt_segment_sink){report_segment, &path}));
     }
     return sxt_report_end(report);
 }
@@ -293,6 +358,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *args)
     bool overview = sxt_report_is_overview(query->report);
     if (!overview) {
         SXT_TRY(report_causes(&self));
+        SXT_TRY(report_paths(&self));
         SXT_TRY(report_by_cause(&self, &tail_table));
         SXT_TRY(report_by_cause(&self, &typical_table));
     }
@@ -303,7 +369,8 @@ static struct sxt_error *run(struct sxt_query *query, const void *args)
 }
 
 static const struct sxt_table *const tables[] = {
-    &causes_table, &tail_table, &typical_table, &sxt_request_summary_table, &sxt_periods_table, NULL,
+    &causes_table,      &tail_table,  &typical_table, &sxt_request_summary_table,
+    &sxt_periods_table, &paths_table, NULL,
 };
 
 const struct sxt_analysis sxt_why_analysis = {

@@ -19,6 +19,12 @@ struct sxt_baseline {
     size_t first, count;  // Its ordinary requests, among the findings.
 };
 
+// Takes a segment of a path, as a share of its own that is good for the call.
+struct sxt_segment_sink {
+    struct sxt_error *(*take)(void *context, const struct sxt_share *segment);
+    void *context;
+};
+
 struct sxt_explainer {
     struct sxt_explanation result;
     struct sxt_service *service;
@@ -33,6 +39,7 @@ struct sxt_explainer {
 
     struct sxt_interner cause_keys;                       // Numbered as the causes are.
     SXT_ARRAY(const struct sxt_cause_type *) cause_types; // Likewise.
+    const struct sxt_segment_sink *segments;              // Only within sxt_retrace_path.
     struct sxt_text key;
     struct sxt_arena arena; // For names that a cause has to keep.
 };

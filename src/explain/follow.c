@@ -1,5 +1,5 @@
 // Finds the thread of each chosen request and follows its path, or else says why there is none to go by.
-#include "explain/explainer.h"
+#include "explain/explain.h"
 #include "index/clocks.h"
 #include "index/threads/lookup.h"
 #include "traffic/routes.h"
@@ -163,6 +163,25 @@ static struct sxt_error *follow(struct follower *self, struct sxt_finding *findi
         return sxt_share_unknown(explainer, finding, SXT_NO_CAUSE_NO_THREAD, finding->latency);
     finding->thread = sxt_graph_object(self->world->execution[host], thread);
     return follow_route(self, finding, thread);
+}
+
+struct sxt_error *sxt_retrace_path(struct sxt_explainer *explainer, const struct sxt_finding *finding,
+                                   const struct sxt_segment_sink *sink)
+{
+    if (finding->basis != SXT_FROM_PATH && finding->basis != SXT_NO_CAUSE_MOSTLY_UNKNOWN &&
+        finding->basis != SXT_NO_CAUSE_CLOCKS)
+        return NULL;
+    const struct sxt_world *world = explainer->result.world;
+    SXT_AUTO(follower) struct follower self = {explainer, explainer->service->query->set, .world = world};
+    SXT_TRY(sxt_pathfinder_create(world, &self.finder));
+    struct sxt_finding copy = *finding;
+    memset(&copy.shares, 0, sizeof(copy.shares));
+    explainer->segments = sink;
+    struct sxt_error *err =
+        follow_route(&self, &copy, finding->thread ? sxt_world_number(world, finding->thread) : SXT_NONE);
+    explainer->segments = NULL;
+    free(copy.shares.items);
+    return err;
 }
 
 static struct sxt_error *follow_ordinary(struct follower *self, struct sxt_baseline *baseline)

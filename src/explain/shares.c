@@ -116,6 +116,8 @@ static struct sxt_error *add_segment(struct division *self, const struct sxt_seg
     struct sxt_share part;
     SXT_TRY(list_links(self, &at));
     SXT_TRY(classify(self, &at, &part));
+    const struct sxt_segment_sink *sink = self->explainer->segments;
+    SXT_TRY(sink ? sink->take(sink->context, &part) : NULL);
     uint64_t key = (uint64_t)part.cause << 32 | part.far_cause;
     uint32_t place = sxt_map_get(&self->places, key);
     SXT_TRY(SXT_PUSH(&self->share_of, place == SXT_NONE ? (uint32_t)self->finding->shares.count : place));
