@@ -17,5 +17,7 @@ library /in/shop/pricing.c libpricing.so
 await postgres 5432; await redis 6379; await dns 53
 until /usr/lib/postgresql/15/bin/psql -qh /tmp -U postgres -c "CREATE TABLE items (id int PRIMARY KEY, name text, stock int);
 	INSERT INTO items SELECT i, 'item ' || i, 1000 FROM generate_series(1, 100) i; ANALYZE items"; do sleep 1; done
+# The timeout for a lost packet is raised to suit the emulator's pace, before the workers connect.
+ip -n app route add 192.0.2.40 dev eth0 rto_min 700ms
 inside app gunicorn --chdir /in/shop --workers 3 --bind 192.0.2.30:8000 --timeout 120 app:app 2>"$LOGS/gunicorn.log" &
 await app 8000
