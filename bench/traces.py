@@ -66,6 +66,8 @@ def reference(name: str) -> Trace:
 
 ACTORS = recorded("actors10m", "actors", "4706000")  # 2.125 events a message.
 HUGE_ACTORS = recorded("actors100m", "actors", "47060000")
+HANDLERS = recorded("handlers10m", "actors", "2425000", "20000", "1", "vtid", "procname")  # 4.125 a message.
+HUGE_HANDLERS = recorded("handlers100m", "actors", "24250000", "20000", "1", "vtid", "procname")
 ACTORS_CTF2 = in_ctf2(ACTORS)
 BUSY = reference("lab/busy")
 KERNEL = simulated("kernel29m", "-r 228000")  # Ten times the events of BUSY.

@@ -93,6 +93,8 @@ static bool try_send(struct worker *w)
 static void deliver(const struct message *m)
 {
     lttng_ust_tracepoint(message, actor_receive, m, NODE);
+    lttng_ust_tracepoint(message, handle_begin, m, NODE);
+    lttng_ust_tracepoint(message, handle_end, m, NODE);
 }
 
 static void receive(struct worker *w, const struct message *m)

@@ -26,6 +26,8 @@ LTTNG_UST_TRACEPOINT_EVENT_CLASS(message, envelope, ENVELOPE_ARGS,
         lttng_ust_field_integer(int, message_destination_node, node)))
 LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(message, envelope, message, actor_send, ENVELOPE_ARGS)
 LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(message, envelope, message, actor_receive, ENVELOPE_ARGS)
+LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(message, envelope, message, handle_begin, ENVELOPE_ARGS)
+LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(message, envelope, message, handle_end, ENVELOPE_ARGS)
 
 LTTNG_UST_TRACEPOINT_EVENT_CLASS(message, semaphore, SEMAPHORE_ARGS,
     LTTNG_UST_TP_FIELDS(lttng_ust_field_string(name, name)))

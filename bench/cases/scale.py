@@ -2,7 +2,7 @@
 
 from bench.case import MB
 from bench.scale import ScaleCase, Shape
-from bench.traces import ACTORS, HUGE_ACTORS, KERNEL, simulated
+from bench.traces import ACTORS, HANDLERS, HUGE_ACTORS, HUGE_HANDLERS, KERNEL, simulated
 from bench.viewer import ViewerCase, refusal, tour
 
 MORE_STREAMS = 15 * 1.6  # A merge costs the logarithm of their number, and log 512 / log 52 is 1.6.
@@ -88,6 +88,7 @@ def cases(shape: Shape, labels: str, stops_with: str | None = None, cold: bool =
 CASES = [
     *cases(EVENTS, f"{ANY_TRACE} sql-sorted"),
     ScaleCase("no-answers", EVENTS, COMMANDS["no-answers"], 128 * MB, stops_with="800000", both_stop=True),
+    *(ScaleCase(name, Shape(HANDLERS, HUGE_HANDLERS), name, 128 * MB) for name in ("spans", "why")),
     *cases(LONG_KERNEL, KERNEL_TRACE),
     *cases(STREAMS, KERNEL_TRACE),
     *cases(HOSTS, KERNEL_TRACE),

@@ -2,13 +2,16 @@
 
 from bench.case import MB, Case, Peer
 from bench.cases.reading import DECODE, TWO_CORES
-from bench.traces import BUSY, reference, simulated
+from bench.traces import ACTORS, BUSY, HANDLERS, reference, simulated
 
 # A few segments out of millions of events: it must cost little more than opening the trace.
 SHORT_PATH = "path --thread ping-0 --begin +8s --end +8.01s"
 
 CASES = [
     Case("why", reference("lab/three-tier"), "why", Peer(DECODE, speedup=2)),
+    Case("why", ACTORS, "why", Peer(DECODE, speedup=8)),
+    Case("why", HANDLERS, "why", Peer(DECODE, speedup=8)),
+    Case("spans", HANDLERS, "spans", Peer(DECODE, speedup=8)),
     Case("index", BUSY, "index", Peer(DECODE, speedup=5), memory_limit=256 * MB, cache_limit=1 / 3),
     Case(
         "index",

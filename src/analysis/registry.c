@@ -11,6 +11,7 @@ enum reach { NOT_SERVED, ANY_DOOR };
     X(why, ANY_DOOR) \
     X(requests, ANY_DOOR) \
     X(latency, ANY_DOOR) \
+    X(spans, ANY_DOOR) \
     X(path, ANY_DOOR) \
     X(info, ANY_DOOR) \
     X(print, NOT_SERVED) \

@@ -2,6 +2,7 @@
 
 #include "base/time_text.h"
 #include "present/request_text.h"
+#include "program/sites.h"
 #include "request/figures.h"
 #include "request/verdict.h"
 
@@ -34,6 +35,7 @@ const struct sxt_option sxt_why_options[] = {
     OPTION(service, "service", SXT_OPTION_TEXT, "NAME|PORT", "explain this service's requests"),
     OPTION(thread, "thread", SXT_OPTION_TEXT, "TID|NAME", "explain this thread's activations"),
     OPTION(process, "process", SXT_OPTION_TEXT, "PID|NAME", "explain where this process's time went"),
+    SXT_NAMING_OPTIONS(struct sxt_request_args),
     {0},
 };
 
@@ -45,6 +47,7 @@ const struct sxt_option sxt_requests_options[] = {
     OPTION(top, "top", SXT_OPTION_LIMIT, "N", "list the N slowest (default: 10, or all with --over)"),
     OPTION(over, "over", SXT_OPTION_TEXT, "DURATION", "list the requests that took longer than this"),
     OPTION(check, "check", SXT_OPTION_LIST, "CONDITION", "exit with status 4 unless it holds: 'p99 < 2ms'"),
+    SXT_NAMING_OPTIONS(struct sxt_request_args),
     {0},
 };
 
@@ -130,8 +133,15 @@ struct sxt_error *sxt_request_missing(const struct sxt_set *set, struct sxt_lack
 struct sxt_service_options sxt_request_options(const struct sxt_request_command *command,
                                                const struct sxt_request_args *args, const char *name)
 {
-    return (struct sxt_service_options){args->pairs, args->by,      command->over, command->checks.list.count,
-                                        name,        args->service, args->thread,  .process = args->process};
+    return (struct sxt_service_options){args->pairs,
+                                        args->by,
+                                        command->over,
+                                        command->checks.list.count,
+                                        name,
+                                        args->service,
+                                        args->thread,
+                                        .process = args->process,
+                                        .spans.names = args->names};
 }
 
 struct sxt_error *sxt_request_command_init(struct sxt_request_command *command, struct sxt_query *query,

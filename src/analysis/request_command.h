@@ -13,6 +13,7 @@ struct sxt_request_args {
     const char *by, *check, *over;
     const uint64_t *top;
     const char *service, *thread, *process;
+    struct sxt_symbol_sources names;
 };
 
 // For the entry of an analysis that takes these arguments.

@@ -66,13 +66,18 @@ static struct sxt_error *begin(void *context)
     return sxt_report_begin(listing->command->query->report, &sxt_requests_table, NULL, 0);
 }
 
+static enum sxt_request_kind kind_of_pairs(const struct sxt_service *service)
+{
+    return service->pairs_are_messages ? SXT_KIND_MESSAGE : SXT_KIND_EVENTS;
+}
+
 static struct sxt_error *describe_pair(struct source_listing *listing, const struct sxt_request *request,
                                        struct sxt_request_description *ret)
 {
     const struct sxt_service *service = &listing->service;
     struct sxt_value tid, key[SXT_MAX_KEYS];
     SXT_TRY(sxt_thread_of_end(service->query->set, request->to, &tid));
-    *ret = (struct sxt_request_description){SXT_KIND_EVENTS, request->to->host, service->names.service,
+    *ret = (struct sxt_request_description){kind_of_pairs(service), request->to->host, service->names.service,
                                             .tid = tid.kind == SXT_NULL ? SXT_NO_TID : tid.i};
     sxt_key_values(request->key, service->key->count, key);
     for (size_t i = 0; i < service->key->count; i++) {
@@ -177,7 +182,7 @@ static struct sxt_error *report_service(const struct source_listing *listing, co
     struct sxt_value row[NAME_CELLS + SXT_MAX_KEYS + SXT_COUNT(figures)], *cell = row;
     if (!service->is_described) {
         sxt_description_cells(query->set,
-                              &(struct sxt_request_description){SXT_KIND_EVENTS,
+                              &(struct sxt_request_description){kind_of_pairs(service),
                                                                 listing->seen ? listing->host : SXT_NONE,
                                                                 .service = service->names.service},
                               row);

@@ -124,6 +124,12 @@ static struct sxt_value *put_blame(struct why *self, const char *word, const str
     cells[1] = blame->waiter || !share ? cells[1] : share->tid;
     sxt_thread_cells(&self->scene, blame->culprit ? blame->culprit->host : SXT_NONE, blame->culprit,
                      cells + 3);
+    cells[2] = blame->waiter || !share ? cells[2] : sxt_string(share->comm);
+    if (share && sxt_has_culprit(share)) {
+        cells[3] = sxt_string(self->scene.hosts[share->culprit.host]);
+        cells[4] = share->culprit.tid;
+        cells[5] = sxt_string(share->culprit.comm);
+    }
     cells[6] = sxt_string(share ? sxt_share_function(share) : NULL);
     cells[7] = sxt_text_or_null(&self->texts[2]);
     return cells + 8;
@@ -138,6 +144,8 @@ static struct sxt_error *report_share(struct why *self, const struct sxt_finding
         sxt_text_add(detail, sxt_no_cause_reason(finding->basis));
     } else if (finding->basis == SXT_FROM_SPANS) {
         sxt_text_phrase(detail, &self->scene, &share->predicate, false);
+        if (share->blame.hold.terms[0].words)
+            sxt_text_clause(words, &self->scene, share);
     } else {
         sxt_text_detail(detail, &self->scene, segment);
         sxt_text_clause(words, &self->scene, share);
@@ -149,6 +157,7 @@ static struct sxt_error *report_share(struct why *self, const struct sxt_finding
     *cell++ = sxt_uint(index + 1);
     sxt_thread_cells(&self->scene, segment->host, segment->thread, cell);
     cell[1] = segment->thread ? cell[1] : share->tid;
+    cell[2] = segment->thread ? cell[2] : sxt_string(share->comm);
     cell += 3;
     *cell++ = sxt_string(sxt_path_state_name(segment->state));
     *cell++ = sxt_text_or_null(detail);

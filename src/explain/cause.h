@@ -60,7 +60,7 @@ struct sxt_cause_type {
     bool (*holds)(const struct sxt_path_place *at, size_t depth, struct sxt_cause_description *ret);
     // Whether the segment itself is this cause's.
     bool (*recognize)(const struct sxt_path_place *at, struct sxt_cause_description *ret);
-    // Adds shares to the findings that are SXT_FROM_SPANS, if there are any.
+    // Adds shares to the findings that are SXT_FROM_SPANS, once all paths have been followed.
     struct sxt_error *(*without_path)(struct sxt_explainer *explainer);
     // Finds what would cost too much for every segment, for a share that will be shown.
     struct sxt_error *(*add_details)(struct sxt_explainer *explainer, struct sxt_share *share);

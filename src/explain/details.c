@@ -1,6 +1,7 @@
 // Looks into the shares that will be shown: the functions that their threads were in, and whatever else their
 // causes find.
 #include "explain/cause.h"
+#include "explain/spans.h"
 #include "stacks/thread_samples.h"
 
 // Each search reads part of the trace again, so a share with less of its request's time goes without.
@@ -64,7 +65,8 @@ static struct sxt_error *add_to_share(struct sxt_explainer *explainer, struct sx
 {
     const struct sxt_cause_type *type = sxt_type_of_cause(explainer, share->cause);
     SXT_TRY(type->add_details ? type->add_details(explainer, share) : NULL);
-    return find_functions(explainer, share);
+    SXT_TRY(find_functions(explainer, share));
+    return sxt_find_called_functions(explainer, share);
 }
 
 struct sxt_error *sxt_add_details(struct sxt_explainer *explainer)

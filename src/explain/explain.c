@@ -1,9 +1,12 @@
 #include "explain/explain.h"
 
+#include "explain/backlog.h"
+
 struct sxt_error *sxt_explain(struct sxt_explainer *explainer, struct sxt_service *service, uint64_t listed)
 {
     const struct sxt_set *set = service->query->set;
     explainer->service = service;
+    explainer->symbols = &service->options.spans.names;
     explainer->result.over = service->options.over;
     SXT_TRY(sxt_choose_requests(explainer, listed));
     bool has_kernel = false;
@@ -13,6 +16,7 @@ struct sxt_error *sxt_explain(struct sxt_explainer *explainer, struct sxt_servic
         SXT_TRY(sxt_service_open_traffic(service));
         explainer->result.world = explainer->reader.world = sxt_graphs_world(service->traffic->graphs);
     }
+    SXT_TRY(sxt_find_backlogs(explainer));
     SXT_TRY(sxt_follow_paths(explainer));
     SXT_TRY(sxt_share_without_paths(explainer));
     SXT_TRY(sxt_rank_causes(explainer));

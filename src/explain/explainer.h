@@ -32,6 +32,9 @@ struct sxt_explainer {
     const struct sxt_symbol_sources *symbols; // Borrowed; or NULL.
     struct sxt_stacks *stacks;                // NULL until a function is sought.
 
+    bool sought_spans;
+    struct sxt_busy_time *backlogs; // By finding; or NULL.
+
     struct sxt_top slowest, oldest;
     SXT_ARRAY(struct sxt_baseline) baselines; // By group; or for all requests, and then by label.
     struct sxt_interner labels;               // Only without --by.

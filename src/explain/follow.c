@@ -1,4 +1,5 @@
 // Finds the thread of each chosen request and follows its path, or else says why there is none to go by.
+#include "explain/backlog.h"
 #include "explain/explain.h"
 #include "index/clocks.h"
 #include "index/threads/lookup.h"
@@ -131,7 +132,9 @@ static struct sxt_error *follow_route(struct follower *self, struct sxt_finding 
     struct sxt_traffic *traffic = self->explainer->service->traffic;
     struct sxt_span span = {finding->from.time, finding->to.time};
     struct sxt_guide guide = sxt_traffic_guide(traffic);
-    SXT_TRY(finding->description.kind == SXT_KIND_SOCKET
+    const struct sxt_busy_time *backlog = sxt_backlog_of(self->explainer, finding);
+    SXT_TRY(backlog ? sxt_route_backlog(finding, backlog, thread, &self->route)
+            : finding->description.kind == SXT_KIND_SOCKET
                 ? sxt_route_request(traffic, finding->to.host, finding->to.tag, span, &self->route)
                 : sxt_route_thread(traffic, finding->to.host, thread, span, &self->route));
     SXT_AUTO(sxt_error)

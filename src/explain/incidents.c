@@ -8,8 +8,11 @@ struct victim {
     size_t finding;
 };
 
-static uint64_t origin_of(const struct sxt_segment *segment)
+static uint64_t origin_of(const struct sxt_share *share)
 {
+    const struct sxt_segment *segment = &share->longest;
+    if (sxt_has_culprit(share))
+        return sxt_hash_u64((uint64_t)share->culprit.host << 40 ^ share->culprit.tid.u);
     struct sxt_flow flow;
     uint64_t seed = (uint64_t)segment->host << 8 | segment->state;
     if (segment->passed_over)
@@ -38,9 +41,10 @@ struct sxt_error *sxt_find_incidents(struct sxt_explanation *result)
     for (size_t i = result->open_count; i < result->slowest_count; i++) {
         const struct sxt_share *first = findings[i].shares.items;
         slowest[i] = i;
-        if (findings[i].slow && findings[i].basis == SXT_FROM_PATH && findings[i].shares.count &&
+        if (findings[i].slow && findings[i].shares.count &&
+            (findings[i].basis == SXT_FROM_PATH || sxt_has_culprit(first)) &&
             sxt_share_excess(first) >= sxt_ns_sub(findings[i].latency, findings[i].median) / 3)
-            SXT_TRY(SXT_PUSH(&victims, ((struct victim){origin_of(&first->longest), first->span, i})));
+            SXT_TRY(SXT_PUSH(&victims, ((struct victim){origin_of(first), first->span, i})));
     }
     SXT_SORT(&victims, compare_victims);
     for (size_t first = 0, end; first < victims.count; first = end) {

@@ -40,13 +40,19 @@ static sxt_ns typical_time(const struct sxt_explainer *self, uint32_t group, uin
     return count ? times[(count - 1) / 2] : SXT_NO_TIME;
 }
 
-// A span grows with any span inside it. Of those that grew about as much as any, the shortest says most.
+static bool says_more(const struct sxt_share *a, const struct sxt_share *b)
+{
+    return sxt_has_culprit(a) != sxt_has_culprit(b) ? sxt_has_culprit(a) : a->time < b->time;
+}
+
+// A span grows with any span inside it. Of those that grew about as much as any, the shortest says most,
+// unless one has a culprit.
 static void put_innermost_first(struct sxt_share *shares, size_t count)
 {
     sxt_ns most = sxt_share_excess(&shares[0]);
     size_t innermost = 0;
     for (size_t i = 1; i < count && sxt_share_excess(&shares[i]) >= most - most / 5; i++)
-        innermost = shares[i].time < shares[innermost].time ? i : innermost;
+        innermost = says_more(&shares[i], &shares[innermost]) ? i : innermost;
     struct sxt_share first = shares[innermost];
     memmove(shares + 1, shares, innermost * sizeof(*shares));
     shares[0] = first;

@@ -197,10 +197,7 @@ struct sxt_error *sxt_share_path(struct sxt_explainer *explainer, struct sxt_fin
 
 struct sxt_error *sxt_share_without_paths(struct sxt_explainer *explainer)
 {
-    bool wanted = false;
-    for (size_t i = 0; i < explainer->result.findings.count; i++)
-        wanted |= explainer->result.findings.items[i].basis == SXT_FROM_SPANS;
-    for (size_t i = 0; wanted && i < SXT_COUNT(types); i++)
+    for (size_t i = 0; i < SXT_COUNT(types); i++)
         SXT_TRY(types[i]->without_path ? types[i]->without_path(explainer) : NULL);
     return NULL;
 }

@@ -25,6 +25,7 @@ struct sxt_expr_env {
 
 // Call it before the set is destroyed.
 void sxt_expr_env_deinit(struct sxt_expr_env *env);
+SXT_DEFINE_AUTO_VALUE(sxt_expr_env)
 
 // A row of a table that is made from no one event. A filter sees its column `tid` as $tid, and so on.
 struct sxt_named_row {

@@ -101,8 +101,15 @@ struct sxt_share {
     bool is_client;              // That segment's thread is the holder's client.
     struct sxt_phrase predicate; // What that thread did; or what a span was.
     struct sxt_value tid;        // Where the segment has no thread, but its number is known; else null.
+    const char *comm;            // That one's name; or NULL.
     struct sxt_blame blame;
-    // From samples; or NULL. Where the far end ran, and what called that; and where the waiter waited.
+    struct {
+        uint32_t host;
+        struct sxt_value tid; // Null if there is none.
+        const char *comm;
+    } culprit; // In place of the blame's, for a share that is SXT_FROM_SPANS.
+    // From samples or calls; or NULL. Where the far end ran, and what called that; and where the waiter
+    // waited.
     const char *running_in, *caller, *waiting_in;
 };
 
@@ -112,6 +119,11 @@ static inline const char *sxt_share_function(const struct sxt_share *share)
 {
     return share->blame.waiter == share->longest.thread && share->running_in ? share->running_in
                                                                              : share->waiting_in;
+}
+
+static inline bool sxt_has_culprit(const struct sxt_share *share)
+{
+    return share->culprit.tid.kind != SXT_NULL;
 }
 
 static inline sxt_ns sxt_share_excess(const struct sxt_share *share)

@@ -171,6 +171,20 @@ static bool add_hold(struct sxt_text *out, const struct sxt_scene *scene, const 
     return true;
 }
 
+// With no graph, the share itself names the thread.
+static void add_hold_of_spans(struct sxt_text *out, const struct sxt_scene *scene,
+                              const struct sxt_share *share)
+{
+    add_after(out, "", share->comm);
+    if (share->tid.kind != SXT_NULL)
+        sxt_text_printf(out, share->comm ? " (%" PRId64 ")" : "thread %" PRId64, share->tid.i);
+    else if (!share->comm)
+        sxt_text_add(out, "it");
+    add_after(out, " on ", scene->host_count > 1 ? scene->hosts[share->longest.host] : NULL);
+    sxt_text_phrase(out, scene, &share->blame.hold, true);
+    sxt_text_phrase(out, scene, &share->blame.behind, true);
+}
+
 static void add_wait(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_segment *segment)
 {
     const struct sxt_object *waiter = segment->wait.waiter;
@@ -189,6 +203,10 @@ static void add_wait(struct sxt_text *out, const struct sxt_scene *scene, const 
 
 void sxt_text_clause(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_share *share)
 {
+    if (share->blame.hold.terms[0].words && !share->blame.waiter) {
+        add_hold_of_spans(out, scene, share);
+        return;
+    }
     if (!share->blame.hold.terms[0].words)
         add_wait(out, scene, &share->longest);
     else if (!add_hold(out, scene, share))

@@ -158,7 +158,7 @@ static void add_title(struct sxt_text *out, const struct sxt_why_story *story,
 static void add_share(struct sxt_text *out, const struct sxt_scene *scene, const struct sxt_share *share,
                       bool first, bool is_span)
 {
-    if (is_span) {
+    if (is_span && !share->blame.hold.terms[0].words) {
         add_duration(out, "\n", share->time, " of that passed from ");
         sxt_text_phrase(out, scene, &share->predicate, true);
         if (scene->host_count > 1) {
@@ -169,7 +169,8 @@ static void add_share(struct sxt_text *out, const struct sxt_scene *scene, const
         add_duration(out, first ? "\nFor " : "\nFor another ", share->time, ", ");
         sxt_text_clause(out, scene, share);
     }
-    if (share->typical > share->time / LEAST_PART || (is_span && share->typical >= 0))
+    if (share->typical > share->time / LEAST_PART ||
+        (is_span && !sxt_has_culprit(share) && share->typical >= 0))
         add_duration(out, " (typically ", share->typical, ")");
     sxt_text_char(out, '.');
 }
@@ -204,7 +205,7 @@ static void add_others(struct sxt_text *out, const struct sxt_why_story *story,
     sxt_text_noun(out, story->names->noun, finding->others);
     add_duration(out, finding->others > 1 ? ", of which the slowest took " : ", which took ",
                  finding->second->latency, "");
-    if (share->blame.behind.terms[0].words) {
+    if (share->blame.behind.terms[0].words && share->blame.waiter) {
         sxt_text_add(out, " and queued at ");
         sxt_text_thread(out, story->scene, share->blame.waiter);
     }

@@ -10,29 +10,26 @@ enum {
     MAX_PATH_DEPTH = 1000
 };
 
-enum { ENTRY, EXIT };
-enum { ADDRESS, TIME, THREAD, THREAD_NAME };
-
 const struct sxt_probe_spec sxt_call_probes[] = {
-    {"lttng_ust_cyg_profile:func_entry", ENTRY, 1, {"addr"}},
-    {"lttng_ust_cyg_profile:func_exit", EXIT, 1, {"addr"}},
-    {"lttng_ust_cyg_profile_fast:func_entry", ENTRY, 1, {"addr"}},
-    {"lttng_ust_cyg_profile_fast:func_exit", EXIT, 0, {"addr"}},
+    {"lttng_ust_cyg_profile:func_entry", SXT_CALL_ENTRY, 1, {"addr"}},
+    {"lttng_ust_cyg_profile:func_exit", SXT_CALL_EXIT, 1, {"addr"}},
+    {"lttng_ust_cyg_profile_fast:func_entry", SXT_CALL_ENTRY, 1, {"addr"}},
+    {"lttng_ust_cyg_profile_fast:func_exit", SXT_CALL_EXIT, 0, {"addr"}},
     // Zephyr's instrumentation declares no clock, and has nanoseconds in a field.
-    {"func_entry_with_context", ENTRY, 3, {"callee", "timestamp", "thread_id", "thread_name"}},
-    {"func_exit_with_context", EXIT, 3, {"callee", "timestamp", "thread_id", "thread_name"}},
-    {"func_entry", ENTRY, 2, {"callee", "timestamp"}},
-    {"func_exit", EXIT, 2, {"callee", "timestamp"}},
+    {"func_entry_with_context", SXT_CALL_ENTRY, 3, {"callee", "timestamp", "thread_id", "thread_name"}},
+    {"func_exit_with_context", SXT_CALL_EXIT, 3, {"callee", "timestamp", "thread_id", "thread_name"}},
+    {"func_entry", SXT_CALL_ENTRY, 2, {"callee", "timestamp"}},
+    {"func_exit", SXT_CALL_EXIT, 2, {"callee", "timestamp"}},
     // RTEMS has the address as text, or the function's name in its place.
-    {"FUNCTION_ENTRY", ENTRY, 1, {"code"}},
-    {"FUNCTION_EXIT", EXIT, 1, {"code"}},
+    {"FUNCTION_ENTRY", SXT_CALL_ENTRY, 1, {"code"}},
+    {"FUNCTION_EXIT", SXT_CALL_EXIT, 1, {"code"}},
     // ftrace's text has a function's name or its address, and at an exit perhaps neither.
-    {"funcgraph_entry", ENTRY, 1, {"function"}},
-    {"funcgraph_entry", ENTRY, 1, {"func"}},
-    {"funcgraph_exit", EXIT, 1, {"function"}},
-    {"funcgraph_exit", EXIT, 0, {"func"}},
-    {SXT_MARKER_BEGIN, ENTRY, 1, {"name"}},
-    {SXT_MARKER_END, EXIT, 0, {NULL}},
+    {"funcgraph_entry", SXT_CALL_ENTRY, 1, {"function"}},
+    {"funcgraph_entry", SXT_CALL_ENTRY, 1, {"func"}},
+    {"funcgraph_exit", SXT_CALL_EXIT, 1, {"function"}},
+    {"funcgraph_exit", SXT_CALL_EXIT, 0, {"func"}},
+    {SXT_MARKER_BEGIN, SXT_CALL_ENTRY, 1, {"name"}},
+    {SXT_MARKER_END, SXT_CALL_EXIT, 0, {NULL}},
     {0},
 };
 
@@ -214,7 +211,7 @@ static struct sxt_error *enter(struct sxt_call_stacks *stacks, struct sxt_call_t
                                const struct sxt_probe *probe, const struct sxt_event *event, sxt_ns time)
 {
     struct frame frame = {.start = time};
-    SXT_TRY(sxt_sites_address(stacks->sites, probe->fields[ADDRESS], event, &frame.address));
+    SXT_TRY(sxt_sites_address(stacks->sites, probe->fields[SXT_CALL_ADDRESS], event, &frame.address));
     frame.chosen = time <= stacks->query->span.end && passes(stacks, event);
     SXT_TRY(find_function(stacks, probe, event, frame.address, &frame.site));
     if (frame.chosen && time >= stacks->query->span.begin) {
@@ -234,7 +231,7 @@ static struct sxt_error *finish_call(struct sxt_call_stacks *stacks, struct sxt_
     if (frame->chosen && frame->start >= stacks->query->span.begin) {
         struct sxt_function_call call = innermost_call(thread);
         call.exit = event;
-        call.thread_name = probe->fields[THREAD_NAME];
+        call.thread_name = probe->fields[SXT_CALL_THREAD_NAME];
         struct sxt_function *function = &stacks->functions.items[frame->site];
         function->timed++;
         add_time(&function->timed_sum, call.duration);
@@ -247,7 +244,7 @@ static struct sxt_error *finish_call(struct sxt_call_stacks *stacks, struct sxt_
 static struct sxt_error *leave(struct sxt_call_stacks *stacks, struct sxt_call_thread *thread,
                                const struct sxt_probe *probe, const struct sxt_event *event, sxt_ns time)
 {
-    const struct sxt_accessor *field = probe->fields[ADDRESS];
+    const struct sxt_accessor *field = probe->fields[SXT_CALL_ADDRESS];
     uint64_t address;
     SXT_TRY(sxt_sites_address(stacks->sites, field, event, &address));
     size_t depth = thread ? thread->stack.count : 0;
@@ -272,9 +269,10 @@ static struct sxt_error *handle(void *context, const struct sxt_probe *probe, co
     struct sxt_call_stacks *stacks = context;
     if (event->time == SXT_NO_TIME && !sxt_span_is_all(stacks->query->span))
         return NULL;
-    sxt_ns time = (sxt_ns)sxt_probe_integer(probe->fields[TIME], event, (uint64_t)event->time);
-    int64_t tid = probe->fields[THREAD] ? (int64_t)sxt_probe_integer(probe->fields[THREAD], event, 0)
-                                        : sxt_probes_id(stacks->probes, event, SXT_TID);
+    sxt_ns time = (sxt_ns)sxt_probe_integer(probe->fields[SXT_CALL_TIME], event, (uint64_t)event->time);
+    int64_t tid = probe->fields[SXT_CALL_THREAD]
+                      ? (int64_t)sxt_probe_integer(probe->fields[SXT_CALL_THREAD], event, 0)
+                      : sxt_probes_id(stacks->probes, event, SXT_TID);
     struct sxt_call_thread *thread = NULL;
     if (tid == SXT_UNKNOWN_ID) {
         // It may be any thread's, so it is as good as lost to them all.
@@ -300,7 +298,7 @@ static struct sxt_error *handle(void *context, const struct sxt_probe *probe, co
             }
         }
     }
-    return (probe->spec->kind == ENTRY ? enter : leave)(stacks, thread, probe, event, time);
+    return (probe->spec->kind == SXT_CALL_ENTRY ? enter : leave)(stacks, thread, probe, event, time);
 }
 
 struct sxt_error *sxt_call_stacks_follow(struct sxt_call_stacks *stacks)

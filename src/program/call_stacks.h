@@ -6,6 +6,9 @@
 #include "base/intern.h"
 #include "program/sites.h"
 
+// The kinds of those probes, and their fields.
+enum { SXT_CALL_ENTRY, SXT_CALL_EXIT };
+enum { SXT_CALL_ADDRESS, SXT_CALL_TIME, SXT_CALL_THREAD, SXT_CALL_THREAD_NAME };
 extern const struct sxt_probe_spec sxt_call_probes[];
 
 struct sxt_function {

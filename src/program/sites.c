@@ -51,7 +51,8 @@ struct sxt_sites {
     enum sxt_address_kind kind;
     struct sxt_interner process_keys, site_keys, strings;
     SXT_ARRAY(struct process) processes;
-    SXT_ARRAY(struct sxt_site) described; // A site has no name until it is asked for.
+    SXT_ARRAY(struct sxt_site) described;  // A site has no name until it is asked for.
+    SXT_ARRAY(struct sxt_binary) binaries; // As the symbols number them.
     struct sxt_code_labels labels;
     uint32_t last_process;
     size_t processes_kept; // When those with no mappings were last forgotten.
@@ -179,10 +180,10 @@ struct sxt_error *sxt_sites_create(const struct sxt_set *set, const struct sxt_s
 {
     SXT_AUTO(sxt_sites) struct sxt_sites *sites = SXT_TRY_ALLOC(calloc(1, sizeof(*sites)));
     sites->kind = kind;
-    SXT_TRY(sxt_symbols_create(sources, &sites->symbols));
+    SXT_TRY(sxt_symbols_create(sources ? sources : &(struct sxt_symbol_sources){0}, &sites->symbols));
     // A pass of its own, since code runs before the event that tells of its binary.
     SXT_AUTO(sxt_probes) struct sxt_probes probes = {0};
-    SXT_TRY(sxt_probes_init(&probes, set, specs));
+    SXT_TRY(set ? sxt_probes_init(&probes, set, specs) : NULL);
     SXT_TRY(sxt_probes_read(&probes, SXT_NS_MAX, note_binary, sites));
     *ret = SXT_TAKE(sites);
     return NULL;
@@ -204,6 +205,7 @@ void sxt_sites_destroy(struct sxt_sites *sites)
         free(sites->processes.items[i].mappings.items);
     free(sites->processes.items);
     free(sites->described.items);
+    free(sites->binaries.items);
     sxt_interner_deinit(&sites->process_keys);
     sxt_interner_deinit(&sites->site_keys);
     sxt_interner_deinit(&sites->strings);
@@ -268,6 +270,31 @@ static sxt_ns next_change(const struct process *process, sxt_ns time)
     return next;
 }
 
+struct sxt_error *sxt_sites_find_place(struct sxt_sites *sites, const struct sxt_code_place *place,
+                                       uint32_t *ret)
+{
+    uint32_t binary = SXT_UNKNOWN_BINARY;
+    SXT_TRY(place->binary.path ? sxt_symbols_add(sites->symbols, &place->binary, &binary) : NULL);
+    SXT_TRY(SXT_REACH(&sites->binaries, binary));
+    sites->binaries.items[binary] = place->binary;
+    struct site_key key = {binary, place->address};
+    SXT_TRY(sxt_intern(&sites->site_keys, (struct sxt_str){(const char *)&key, sizeof(key)}, ret));
+    if (*ret == MAX_SITES)
+        return sxt_too_many(
+            "places in the code", MAX_SITES,
+            "Record lttng_ust_statedump:* and the vpid context, so that processes share them.");
+    return *ret == sites->described.count ? SXT_PUSH(&sites->described, (struct sxt_site){0}) : NULL;
+}
+
+struct sxt_code_place sxt_sites_place(const struct sxt_sites *sites, uint32_t site)
+{
+    struct site_key key;
+    memcpy(&key, sites->site_keys.strings.items[site].data, sizeof(key));
+    struct sxt_code_place place = {NULL, sites->binaries.items[key.binary], key.address};
+    sxt_code_labels_find(&sites->labels, key.address, &place.function, &(const char *){NULL});
+    return place;
+}
+
 static struct sxt_error *resolve(struct sxt_sites *sites, const struct process *process,
                                  const struct sxt_event *event, uint64_t address, uint32_t *ret)
 {
@@ -275,22 +302,17 @@ static struct sxt_error *resolve(struct sxt_sites *sites, const struct process *
     const struct mapping *mapping = has_pid ? own_mapping(process, address, event->time) : NULL;
     if (!mapping)
         mapping = undisputed_mapping(sites, process->key, address);
-    uint32_t binary = SXT_UNKNOWN_BINARY;
+    struct sxt_code_place place = {.address = address};
     if (mapping) {
-        SXT_TRY(sxt_symbols_add(sites->symbols, &mapping->binary, &binary));
+        place.binary = mapping->binary;
+        place.address -= mapping->binary.movable ? mapping->base : 0;
     } else {
         const struct sxt_trace *trace = event->packet->stream->trace;
         if (sxt_trace_is_lttng(trace) && sxt_host_profile(trace->host)->tracer)
             sites->tracer = &sxt_lttng_tracer;
         sites->lacks_vpid |= !has_pid;
     }
-    struct site_key key = {binary, mapping && mapping->binary.movable ? address - mapping->base : address};
-    SXT_TRY(sxt_intern(&sites->site_keys, (struct sxt_str){(const char *)&key, sizeof(key)}, ret));
-    if (*ret == MAX_SITES)
-        return sxt_too_many(
-            "places in the code", MAX_SITES,
-            "Record lttng_ust_statedump:* and the vpid context, so that processes share them.");
-    return *ret == sites->described.count ? SXT_PUSH(&sites->described, (struct sxt_site){0}) : NULL;
+    return sxt_sites_find_place(sites, &place, ret);
 }
 
 struct sxt_error *sxt_sites_address_of_text(struct sxt_sites *sites, const struct sxt_accessor *field,

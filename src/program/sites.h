@@ -27,7 +27,8 @@ struct sxt_site {
 
 struct sxt_sites;
 
-// Reads the set's events about binaries, if it has any.
+// Reads the set's events about binaries, if it has any. Without a set, sites come from sxt_sites_find_place.
+// `sources` may be NULL.
 SXT_MUST_USE struct sxt_error *sxt_sites_create(const struct sxt_set *set,
                                                 const struct sxt_symbol_sources *sources,
                                                 enum sxt_address_kind kind, struct sxt_sites **ret);
@@ -53,6 +54,17 @@ SXT_MUST_USE struct sxt_error *sxt_sites_find(struct sxt_sites *sites, const str
                                               const struct sxt_event *event, uint64_t address, uint32_t *ret);
 SXT_MUST_USE struct sxt_error *sxt_sites_describe(struct sxt_sites *sites, uint32_t site,
                                                   struct sxt_site *ret);
+
+// A site as it can be kept, before any symbols are read.
+struct sxt_code_place {
+    const char *function;     // If the trace gave it; or NULL.
+    struct sxt_binary binary; // It has no path if it is not known.
+    uint64_t address;
+};
+
+struct sxt_code_place sxt_sites_place(const struct sxt_sites *sites, uint32_t site);
+SXT_MUST_USE struct sxt_error *sxt_sites_find_place(struct sxt_sites *sites,
+                                                    const struct sxt_code_place *place, uint32_t *ret);
 
 // How the sites described so far were named, and what would name the rest of one binary. That text may be
 // NULL, and may be in `out`.

@@ -1,5 +1,6 @@
 // Counts a service's requests by group, whatever their source, and merges the counts of a team.
 #include "base/pack.h"
+#include "import/alias.h"
 #include "index/clocks.h"
 #include "request/source.h"
 
@@ -24,6 +25,33 @@ void sxt_service_deinit(struct sxt_service *service)
     if (service->state && service->source->close)
         service->source->close(service->state);
     sxt_traffic_destroy(SXT_TAKE(service->traffic));
+    sxt_spans_destroy(SXT_TAKE(service->spans));
+    free(SXT_TAKE(service->named_spans));
+}
+
+struct sxt_error *sxt_service_open_spans(struct sxt_service *service)
+{
+    return service->spans ? NULL
+                          : sxt_spans_open(service->query->set, &service->options.spans, &service->spans);
+}
+
+struct sxt_error *sxt_service_find_named_spans(struct sxt_service *service)
+{
+    const struct sxt_set *set = service->query->set;
+    if (service->named_spans)
+        return NULL;
+    service->named_spans = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(bool)));
+    SXT_TRY(sxt_spans_are_likely(set, &service->options.spans, service->named_spans, &(bool){false}));
+    service->has_named_spans = SXT_ANY(i, set->class_count, service->named_spans[i]);
+    return NULL;
+}
+
+bool sxt_service_leaves_to_spans(const struct sxt_service *service, const char *event)
+{
+    const struct sxt_set *set = service->query->set;
+    return service->has_named_spans &&
+           SXT_ANY(i, set->class_count,
+                   service->named_spans[i] && sxt_is(sxt_class_alias(set->classes[i]), event));
 }
 
 struct sxt_error *sxt_service_open_traffic(struct sxt_service *service)

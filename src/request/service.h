@@ -11,6 +11,7 @@
 #include "findings/requests.h"
 #include "match/match.h"
 #include "query/query.h"
+#include "spans/spans.h"
 #include "traffic/traffic.h"
 
 // Borrowed for the call that it is given to.
@@ -50,6 +51,7 @@ struct sxt_service_options {
 
     const char *service, *thread, *process; // As the options of those names have them; or NULL.
     bool only_pairs;
+    struct sxt_span_sources spans;
     // A source is to give all its services, and group by them. Otherwise it gives the one to explain.
     bool all_services;
     bool has_others; // With that: an earlier source has given some, other than tasks.
@@ -75,6 +77,7 @@ struct sxt_service {
     const struct sxt_expr_list *key;
     const char *thread_label; // The part of the key that is the request's thread; NULL if its end names that.
     bool may_be_handed_on;    // The thread that starts a request is not meant to end it.
+    bool pairs_are_messages;  // From a send to the start of its handling.
     bool each_should_end;     // Unlike wake-ups, or the last of a period.
     bool distrust_doubtful;   // Doubtful requests are to stay out of the histograms.
 
@@ -89,6 +92,9 @@ struct sxt_service {
     size_t labelled_by[SXT_MAX_KEYS]; // Indexes into `by`.
 
     struct sxt_traffic *traffic; // NULL until it is asked for.
+    struct sxt_spans *spans;     // Likewise,
+    bool *named_spans;           // and the classes that sxt_spans_are_likely marks,
+    bool has_named_spans;        // with whether there are any.
     struct sxt_distributions groups;
     struct sxt_working_set counts, others; // By group, in the groups' pager.
 };
@@ -107,6 +113,12 @@ void sxt_service_deinit(struct sxt_service *service);
 
 // Sees to it that the service has its `traffic`. That has graphs, unless all services are wanted.
 SXT_MUST_USE struct sxt_error *sxt_service_open_traffic(struct sxt_service *service);
+
+// The same for its `spans`, and for `named_spans`.
+SXT_MUST_USE struct sxt_error *sxt_service_open_spans(struct sxt_service *service);
+SXT_MUST_USE struct sxt_error *sxt_service_find_named_spans(struct sxt_service *service);
+// After that: whether events of this name are among them.
+bool sxt_service_leaves_to_spans(const struct sxt_service *service, const char *event);
 
 // Counts the requests, and gives them to the sink. Collective: the leader gets the counts.
 SXT_MUST_USE struct sxt_error *sxt_service_read(struct sxt_service *service,

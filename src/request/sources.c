@@ -7,6 +7,7 @@
 #define EACH_SOURCE(X) \
     X(own_pair) \
     X(socket) \
+    X(span) \
     X(activation) \
     X(process) \
     X(pair)

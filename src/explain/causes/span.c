@@ -1,8 +1,10 @@
 // A request was inside a span, and no kernel trace says more. Evidence: another pair of events that has the
 // request's key, or else runs on its thread, and lies within its time. On another host, whose clock may be
 // far off, it is the pair with that key that is nearest in time.
+#include "explain/backlog.h"
 #include "explain/cause.h"
 #include "match/infer.h"
+#include "match/verbs.h"
 
 enum { MOST_KINDS = 8, NEIGHBOURS = 8 };
 
@@ -193,13 +195,38 @@ static bool is_only_kind(const struct sxt_explainer *explainer, const struct sxt
            strcmp(kind->to, explainer->service->names.to) == 0;
 }
 
+// The index has the spans that go by many names. A message's handler comes after it, and the other work of
+// that thread is its queue.
+static struct sxt_error *drop_unrelated(struct sxt_explainer *explainer, struct sxt_candidates *kinds)
+{
+    SXT_TRY(sxt_service_find_named_spans(explainer->service));
+    bool has_backlogs = SXT_ANY(i, explainer->result.findings.count,
+                                sxt_backlog_of(explainer, &explainer->result.findings.items[i]));
+    size_t kept = 0;
+    SXT_EACH(kind, &kinds->list) {
+        struct sxt_pairing_rules rules;
+        SXT_TRY(sxt_rules_by_name(kind->question.from, kind->question.to, kind->kernel, &rules));
+        if (!sxt_service_leaves_to_spans(explainer->service, kind->question.from) &&
+            !(has_backlogs && rules.pairing == SXT_LIFO))
+            kinds->list.items[kept++] = *kind;
+    }
+    kinds->list.count = kept;
+    return NULL;
+}
+
 static struct sxt_error *find_spans(struct sxt_explainer *explainer)
 {
+    const struct sxt_finding *findings = explainer->result.findings.items;
+    if (!SXT_ANY(i, explainer->result.findings.count, findings[i].basis == SXT_FROM_SPANS) ||
+        findings->description.kind == SXT_KIND_SPAN)
+        return NULL;
     SXT_AUTO(sxt_candidates) struct sxt_candidates kinds = {0};
     SXT_AUTO(sxt_error)
     struct sxt_error *err =
         sxt_candidates_init(&kinds, explainer->service->query->set, &(struct sxt_question){0});
-    if (!err && !kinds.list.items[0].kernel && !is_only_kind(explainer, &kinds))
+    if (!err)
+        err = drop_unrelated(explainer, &kinds);
+    if (!err && kinds.list.count && !kinds.list.items[0].kernel && !is_only_kind(explainer, &kinds))
         err = sxt_candidates_verify(&kinds, explainer->service->query->set);
     if (err)
         return err->code == SXT_E_NOT_FOUND ? NULL : SXT_TAKE(err);

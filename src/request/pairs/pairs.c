@@ -1,6 +1,7 @@
 // The source whose requests are pairs of events with the same key (docs/latency.md). What the user leaves out
 // of the question is guessed, and the first reading tests the guess.
 #include "base/pack.h"
+#include "match/verbs.h"
 #include "request/pairs/notices.h"
 #include "request/pairs/open_starts.h"
 #include "request/source.h"
@@ -78,6 +79,16 @@ static const char *choose_thread_label(const struct sxt_matcher *matcher)
     return NULL;
 }
 
+static bool are_messages(const struct sxt_matcher *matcher)
+{
+    const char *from = without_provider(matcher->from.name), *to = without_provider(matcher->to.name);
+    return matcher->rules.early_ends && !matcher->kernel && !matcher->periodic &&
+           sxt_name_has_word(from, "send sent tx transmit enqueue enqueued push produce publish post") &&
+           sxt_name_has_word(
+               to, "receive received recv rx deliver delivered dequeue dequeued pop consume begin start "
+                   "started entry enter");
+}
+
 static struct sxt_error *compile(struct pairs *self)
 {
     struct sxt_service *service = self->service;
@@ -88,6 +99,9 @@ static struct sxt_error *compile(struct pairs *self)
         (struct sxt_request_names){choose_noun(matcher), .from = matcher->from.name, matcher->to.name};
     service->names.service =
         SXT_TRY_ALLOC(common_name(&self->candidates.arena, &self->candidates.list.items[0].question));
+    service->pairs_are_messages = are_messages(matcher);
+    if (service->pairs_are_messages && !service->options.only_pairs)
+        service->names.noun = sxt_str("message");
     service->from_classes = matcher->from.classes;
     service->to_classes = matcher->to.classes;
     service->thread_label = choose_thread_label(matcher);
@@ -122,14 +136,18 @@ static struct sxt_error *open_pairs(struct sxt_service *service)
     return with_choice(self, compile(self));
 }
 
-// Leaves only the candidates that --service names.
-static struct sxt_error *keep_named(struct sxt_candidates *candidates, const char *wanted)
+// Leaves only the candidates that --service names, if it is given. A function's entry and exit are no
+// service.
+static struct sxt_error *keep_named(struct sxt_service *service, struct sxt_candidates *candidates)
 {
+    const char *wanted = service->options.service;
     size_t kept = 0;
+    SXT_TRY(candidates->list.count ? sxt_service_find_named_spans(service) : NULL);
     for (size_t i = 0; i < candidates->list.count; i++) {
         const char *name =
             SXT_TRY_ALLOC(common_name(&candidates->arena, &candidates->list.items[i].question));
-        if (strcmp(name, wanted) == 0 || strcmp(without_provider(name), wanted) == 0)
+        if ((!wanted || strcmp(name, wanted) == 0 || strcmp(without_provider(name), wanted) == 0) &&
+            !sxt_service_leaves_to_spans(service, candidates->list.items[i].question.from))
             candidates->list.items[kept++] = candidates->list.items[i];
     }
     candidates->list.count = kept;
@@ -141,7 +159,7 @@ static struct sxt_error *open_own_pairs(struct sxt_service *service)
     struct pairs *self = service->state = SXT_TRY_ALLOC(calloc(1, sizeof(*self)));
     self->service = service;
     SXT_TRY(sxt_candidates_init_own(&self->candidates, service->query->set));
-    SXT_TRY(service->options.service ? keep_named(&self->candidates, service->options.service) : NULL);
+    SXT_TRY(keep_named(service, &self->candidates));
     if (!self->candidates.list.count)
         return sxt_fail(SXT_E_NOT_FOUND, "the application has no such pairs of events");
     SXT_TRY(with_choice(self, compile(self)));

@@ -1,0 +1,202 @@
+#include "explain/backlog.h"
+
+#include "explain/spans.h"
+#include "match/verbs.h"
+
+enum { ENOUGH_MESSAGES = 8 };
+
+struct waiting_message {
+    uint32_t thread;
+    struct sxt_span time;
+    size_t finding;
+    bool is_ordinary;
+    // With the last span before the reception, and without it, as it may be the wait for the message.
+    struct sxt_busy_time backlogs[2];
+    uint32_t last_kind; // Or SXT_NONE.
+    bool last_was_open; // At the send.
+};
+
+struct kept_span {
+    struct sxt_span time;
+    uint64_t first; // The place of the first that is kept of those inside it; else its own.
+    uint32_t kind;
+};
+
+// Messages that wait for one thread at one time share a reading of its spans.
+struct message_crowd {
+    struct waiting_message *messages; // By reception.
+    size_t count;
+    struct sxt_span time;
+    struct sxt_pager pager;
+    struct sxt_paged spans; // By end.
+    size_t kept;
+};
+
+static void message_crowd_cleanup(struct message_crowd *self)
+{
+    sxt_paged_deinit(&self->spans);
+    sxt_pager_deinit(&self->pager);
+}
+
+static struct kept_span *span_at(const struct message_crowd *self, size_t place)
+{
+    return SXT_PAGED_AT(&self->spans, struct kept_span, place);
+}
+
+// What is inside a span only matters to a message that was received in it.
+static struct sxt_error *keep_span(void *context, const struct sxt_indexed_span *span)
+{
+    struct message_crowd *self = context;
+    if (!span->nests || span->ending != SXT_SPAN_ENDED || span->end > self->time.end)
+        return NULL;
+    size_t first = self->kept;
+    while (first && span_at(self, first - 1)->time.begin >= span->start)
+        first = span_at(self, first - 1)->first;
+    if (first < self->kept) {
+        size_t next = SXT_PARTITION_POINT(i, self->count, self->messages[i].time.end < span->start);
+        self->kept = next < self->count && self->messages[next].time.end < span->end ? self->kept : first;
+    }
+    SXT_TRY(self->kept == self->spans.count ? sxt_paged_extend(&self->spans, self->kept + 1) : NULL);
+    *span_at(self, self->kept++) = (struct kept_span){{span->start, span->end}, first, span->kind};
+    return NULL;
+}
+
+// Goes back from `place`, and keeps the stretch in which busy time is furthest ahead of idle time.
+static struct sxt_busy_time sum_backlog(const struct message_crowd *self,
+                                        const struct waiting_message *message, size_t place, sxt_ns end)
+{
+    struct sxt_busy_time best = {.thread = message->thread}, sum = best;
+    sxt_ns best_lead = 0;
+    sum.busy.begin = end;
+    for (; place && span_at(self, place - 1)->time.end > message->time.begin;
+         place = span_at(self, place - 1)->first) {
+        struct sxt_span whole = span_at(self, place - 1)->time;
+        struct sxt_span part =
+            sxt_span_intersection(whole, (struct sxt_span){message->time.begin, sum.busy.begin});
+        if (part.begin >= part.end)
+            continue;
+        sxt_ns time = sxt_ns_sub(part.end, part.begin);
+        sum.busy = (struct sxt_span){part.begin, sum.count++ ? sum.busy.end : part.end};
+        sum.time = sxt_ns_add(sum.time, time);
+        if (time > sum.longest_time) {
+            sum.longest = whole;
+            sum.longest_time = time;
+        }
+        sxt_ns lead = sxt_ns_sub(sum.time, sxt_ns_sub(sxt_ns_sub(end, part.begin), sum.time));
+        if (lead > best_lead) {
+            best = sum;
+            best_lead = lead;
+        }
+    }
+    return best;
+}
+
+static void measure(const struct message_crowd *self, struct waiting_message *message)
+{
+    size_t place = SXT_PARTITION_POINT(i, self->kept, span_at(self, i)->time.end <= message->time.end);
+    const struct kept_span *last = place ? span_at(self, place - 1) : NULL;
+    if (!last || last->time.end <= message->time.begin)
+        return;
+    message->last_kind = last->kind;
+    message->last_was_open = last->time.begin <= message->time.begin;
+    message->backlogs[0] = sum_backlog(self, message, place, message->time.end);
+    message->backlogs[1] = sum_backlog(self, message, last->first, message->time.end);
+}
+
+static int by_reception(const void *left, const void *right)
+{
+    const struct waiting_message *a = left, *b = right;
+    return SXT_COMPARE(a->thread, b->thread) ?: SXT_COMPARE(a->time.end, b->time.end);
+}
+
+static struct sxt_error *measure_all(const struct sxt_spans *spans, struct waiting_message *messages,
+                                     size_t count)
+{
+    SXT_AUTO(message_crowd) struct message_crowd self = {0};
+    self.spans = SXT_PAGED(&self.pager, struct kept_span);
+    sxt_sort(messages, count, sizeof(*messages), by_reception);
+    for (size_t end = count, first; end; end = first) {
+        uint32_t thread = messages[end - 1].thread;
+        self.time = messages[end - 1].time;
+        for (first = end - 1;
+             first && messages[first - 1].thread == thread && messages[first - 1].time.end >= self.time.begin;
+             first--)
+            self.time = sxt_span_union(self.time, messages[first - 1].time);
+        self.messages = messages + first;
+        self.count = end - first;
+        self.kept = 0;
+        SXT_TRY(sxt_spans_read(spans, (struct sxt_span_choice){self.time, thread, 0}, keep_span, &self));
+        SXT_EACH_OF(message, self.messages, self.count)
+            measure(&self, message);
+    }
+    return NULL;
+}
+
+// A thread that waits for messages in a span leaves it before nearly each one, and is often in it at the
+// send. A handler is the last span that often only under a load at which several lie between the two.
+static bool is_wait(const struct sxt_span_kind *kind, uint32_t number, const struct waiting_message *messages,
+                    size_t count)
+{
+    size_t ordinary = 0, last = 0, open = 0;
+    SXT_EACH_OF(message, messages, count) {
+        ordinary += message->is_ordinary;
+        last += message->is_ordinary && message->last_kind == number;
+        open += message->is_ordinary && message->last_kind == number && message->last_was_open;
+    }
+    return kind->origin != SXT_SPAN_DECLARED &&
+           (sxt_name_has_word(kind->name, "wait poll epoll select recv receive dequeue idle") ||
+            (ordinary >= ENOUGH_MESSAGES && last >= ordinary - ordinary / 10 && open >= ordinary / 4));
+}
+
+struct sxt_error *sxt_find_backlogs(struct sxt_explainer *explainer)
+{
+    const struct sxt_explanation *result = &explainer->result;
+    if (!result->findings.count || !sxt_is_message(explainer, result->findings.items))
+        return NULL;
+    SXT_TRY(sxt_explainer_open_spans(explainer));
+    struct sxt_spans *spans = explainer->service->spans;
+    SXT_AUTO_ARRAY(struct waiting_message) messages = {0};
+    for (size_t i = result->open_count; i < result->findings.count; i++) {
+        const struct sxt_finding *finding = &result->findings.items[i];
+        struct waiting_message message = {SXT_NONE,
+                                          {finding->from.time, finding->to.time},
+                                          i,
+                                          i >= result->slowest_count,
+                                          .last_kind = SXT_NONE};
+        SXT_TRY(sxt_is_followed(result, i) ? sxt_span_thread_of(explainer, finding, &message.thread) : NULL);
+        SXT_TRY(message.thread == SXT_NONE ? NULL : SXT_PUSH(&messages, message));
+    }
+    SXT_TRY(measure_all(spans, messages.items, messages.count));
+    explainer->backlogs = SXT_TRY_NEW_ARRAY(&explainer->arena, struct sxt_busy_time, result->findings.count);
+    SXT_AUTO(sxt_map) struct sxt_map waits = {0};
+    SXT_EACH(message, &messages) {
+        uint32_t number = message->last_kind;
+        if (number == SXT_NONE)
+            continue;
+        const struct sxt_span_kind *kind;
+        SXT_TRY(sxt_spans_kind(spans, number, &kind));
+        if (sxt_map_get(&waits, number) == SXT_NONE)
+            SXT_TRY(sxt_map_put(&waits, number, is_wait(kind, number, messages.items, messages.count)));
+        explainer->backlogs[message->finding] = message->backlogs[sxt_map_get(&waits, number) == 1];
+    }
+    return NULL;
+}
+
+struct sxt_error *sxt_route_backlog(const struct sxt_finding *finding, const struct sxt_busy_time *backlog,
+                                    uint32_t thread, struct sxt_route *ret)
+{
+    const sxt_ns times[] = {finding->to.time, backlog->busy.end, backlog->busy.begin, finding->from.time};
+    ret->legs.count = 0;
+    for (size_t i = 1; i < SXT_COUNT(times); i++) {
+        struct sxt_leg leg = {times[i],
+                              times[i - 1],
+                              i == 2 ? SXT_LEG_QUEUED : SXT_LEG_THREAD,
+                              finding->to.host,
+                              thread,
+                              SXT_NONE,
+                              SXT_NONE,
+                              .sending_host = SXT_NONE};
+        SXT_TRY(leg.start < leg.end ? SXT_PUSH(&ret->legs, leg) : NULL);
+    }
+    return NULL;
+}
