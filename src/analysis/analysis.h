@@ -30,6 +30,8 @@ struct sxt_analysis {
     // It makes a trace rather than reading one: it takes one `file` or none, and no common option. Being
     // cancelled is its ordinary end, so a program should cancel it rather than die.
     bool records;
+    // Its first operand and the rest are two recordings. It gets no set, and opens each with sxt_ask_side.
+    bool compares;
     bool no_operands; // For help: not even a file.
     // It writes files that its options name, so only the command line may run it. A program should cancel it
     // rather than die, so that it can clear up; that is a failure.

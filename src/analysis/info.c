@@ -26,7 +26,8 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
     SXT_TRY(sxt_info_damage(query));
     SXT_AUTO_ARRAY(struct sxt_info_command) commands = {0};
     for (const struct sxt_analysis *const *at = sxt_analyses; *at; at++)
-        SXT_TRY(SXT_PUSH(&commands, (struct sxt_info_command){(*at)->name, (*at)->missing, (*at)->records}));
+        SXT_TRY(SXT_PUSH(&commands, (struct sxt_info_command){(*at)->name, (*at)->missing,
+                                                              (*at)->records || (*at)->compares}));
     return sxt_info_analyses(query, commands.items, commands.count);
 }
 

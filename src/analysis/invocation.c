@@ -331,9 +331,11 @@ static struct sxt_error *compile_filter(const struct sxt_invocation *invocation,
     return may_name_columns ? NULL : sxt_option_blame("filter", SXT_TAKE(err));
 }
 
-struct sxt_error *sxt_invocation_answer(struct sxt_invocation *invocation, const struct sxt_set *set,
-                                        struct sxt_paths paths, struct sxt_sink *sink,
-                                        struct sxt_monitor *monitor)
+static struct sxt_error *answer_set(struct sxt_invocation *invocation, const struct sxt_set *set,
+                                    struct sxt_paths paths, struct sxt_sink *sink,
+                                    struct sxt_monitor *monitor,
+                                    struct sxt_error *(*ask)(struct sxt_query *query, void *context),
+                                    void *context)
 {
     SXT_AUTO(sxt_report) struct sxt_report *report = NULL;
     SXT_AUTO(sxt_expr) struct sxt_expr *filter = NULL;
@@ -358,17 +360,62 @@ struct sxt_error *sxt_invocation_answer(struct sxt_invocation *invocation, const
     query.filter_text = invocation->common.filter;
 
     SXT_TRY(sxt_tell_if_outside(&query));
-    struct sxt_error *err = invocation->analysis->run(&query, invocation->args);
+    struct sxt_error *err = ask ? ask(&query, context) : invocation->analysis->run(&query, invocation->args);
     err = err ? err : sxt_thread_lookup_failure(set);
     // The answer is not complete unless every peer has come this far.
     SXT_TRY(sxt_report_finish(report, err ? err : sxt_share_damage(set)));
     invocation->check_failed = query.check_failed;
     bool answered = sxt_team_leads(set->team) && !sxt_report_is_empty(report);
     SXT_TRY(sxt_team_any(set->team, &answered));
-    if (answered)
+    if (answered || ask)
         return NULL;
     SXT_TRY(sxt_tell_why_empty(&query));
     return sxt_share_damage(set);
+}
+
+struct sxt_error *sxt_invocation_answer(struct sxt_invocation *invocation, const struct sxt_set *set,
+                                        struct sxt_paths paths, struct sxt_sink *sink,
+                                        struct sxt_monitor *monitor)
+{
+    return answer_set(invocation, set, paths, sink, monitor, NULL, NULL);
+}
+
+struct sxt_error *sxt_ask_side(const struct sxt_query *query, size_t side,
+                               struct sxt_error *(*ask)(struct sxt_query *query, void *context),
+                               void *context)
+{
+    struct sxt_invocation *invocation = query->sides->invocation;
+    struct sxt_paths paths = query->sides->paths[side];
+    struct sxt_sink nowhere = {&(const struct sxt_sink_ops){0}, .format = SXT_FORMAT_JSON};
+    SXT_AUTO(sxt_set) struct sxt_set *set = NULL;
+    SXT_TRY(sxt_invocation_open(invocation, paths, query->monitor, &set));
+    SXT_TRY(answer_set(invocation, set, paths, &nowhere, query->monitor, ask, context));
+    sxt_tell_gaps(set, span_of(invocation), query->monitor);
+    return NULL;
+}
+
+static struct sxt_error *answer_sides(struct sxt_invocation *invocation, struct sxt_paths paths,
+                                      struct sxt_sink *sink, struct sxt_monitor *monitor)
+{
+    if (paths.count < 2)
+        return sxt_fail(SXT_E_USAGE, "%s needs two recordings: BEFORE and AFTER", invocation->analysis->name);
+    struct sxt_sides sides = {invocation, .paths = {{paths.items, 1}, {paths.items + 1, paths.count - 1}}};
+    for (size_t i = 0; i < 2; i++) {
+        SXT_AUTO(sxt_text) struct sxt_text quoted = {0};
+        SXT_TRY(quote_paths(sides.paths[i], &quoted));
+        sides.quoted[i] = SXT_TRY_ALLOC(sxt_arena_string(&invocation->arena, sxt_text_string(&quoted)));
+    }
+    SXT_AUTO(sxt_report) struct sxt_report *report = NULL;
+    SXT_TRY(sxt_report_create(sink, invocation->tables, invocation->only, &report));
+    struct sxt_query query = {.span = SXT_ALL_TIME,
+                              .report = report,
+                              .monitor = monitor,
+                              .filter_text = invocation->common.filter,
+                              .same_clock = sxt_text_string(&invocation->same_clock),
+                              .sides = &sides};
+    SXT_TRY(sxt_report_finish(report, invocation->analysis->run(&query, invocation->args)));
+    invocation->check_failed = query.check_failed;
+    return NULL;
 }
 
 static struct sxt_error *answer_file(struct sxt_invocation *invocation, const char *path,
@@ -399,6 +446,8 @@ static struct sxt_error *answer_file(struct sxt_invocation *invocation, const ch
 struct sxt_error *sxt_invocation_run(struct sxt_invocation *invocation, struct sxt_paths paths,
                                      struct sxt_sink *sink, struct sxt_monitor *monitor)
 {
+    if (invocation->analysis->compares)
+        return answer_sides(invocation, paths, sink, monitor);
     if (invocation->analysis->records && paths.count > 1)
         return sxt_fail(SXT_E_USAGE, "%s takes one file, not %zu", invocation->analysis->name, paths.count);
     if (invocation->analysis->records)

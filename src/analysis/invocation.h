@@ -52,3 +52,15 @@ SXT_MUST_USE struct sxt_error *sxt_invocation_answer(struct sxt_invocation *invo
 
 SXT_MUST_USE struct sxt_error *sxt_invocation_run(struct sxt_invocation *invocation, struct sxt_paths paths,
                                                   struct sxt_sink *sink, struct sxt_monitor *monitor);
+
+// The two recordings of an analysis that compares.
+struct sxt_sides {
+    struct sxt_invocation *invocation;
+    struct sxt_paths paths[2];
+    const char *quoted[2]; // For a shell.
+};
+
+// Opens one of them with the common options, and gives `ask` a query on it, whose report shows nothing.
+SXT_MUST_USE struct sxt_error *sxt_ask_side(const struct sxt_query *query, size_t side,
+                                            struct sxt_error *(*ask)(struct sxt_query *query, void *context),
+                                            void *context);

@@ -10,6 +10,8 @@ enum reach { NOT_SERVED, ANY_DOOR };
 #define ANALYSES(X) \
     X(why, ANY_DOOR) \
     X(requests, ANY_DOOR) \
+    X(diff, NOT_SERVED) \
+    X(baseline, NOT_SERVED) \
     X(latency, ANY_DOOR) \
     X(spans, ANY_DOOR) \
     X(path, ANY_DOOR) \

@@ -52,6 +52,8 @@ static struct sxt_error *run(const sextant_traces *traces, const char *name, con
     if (!analysis->tables || analysis->records || analysis->writes)
         return sxt_fail(SXT_E_USAGE, "%s is for the command line: it writes lines or files, and no tables",
                         name);
+    if (analysis->compares)
+        return sxt_fail(SXT_E_USAGE, "%s is for the command line: it reads two recordings", name);
     SXT_AUTO(sxt_invocation) struct sxt_invocation *invocation = NULL;
     SXT_TRY(create_invocation(traces, analysis, options, &invocation));
     struct sxt_paths paths = {traces->paths.items, traces->paths.count};

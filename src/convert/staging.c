@@ -72,10 +72,9 @@ static struct sxt_error *exists(const struct sxt_staging *staging)
                           "give --output another name, or replace it with --force");
 }
 
-struct sxt_error *sxt_staging_init(struct sxt_staging *staging, const struct sxt_query *query,
-                                   const char *target, bool replace)
+static struct sxt_error *stage(struct sxt_staging *staging, const struct sxt_query *query)
 {
-    *staging = (struct sxt_staging){.shown = target, .replace = replace, .monitor = query->monitor};
+    const char *target = staging->shown;
     struct sxt_arena *arena = &staging->arena;
     char parent[PATH_MAX], *head = SXT_TRY_ALLOC(sxt_arena_string(arena, target));
     char *tail = SXT_TRY_ALLOC(sxt_arena_string(arena, target));
@@ -91,8 +90,8 @@ struct sxt_error *sxt_staging_init(struct sxt_staging *staging, const struct sxt
     if (holds(parent, "metadata", &status) && S_ISREG(status.st_mode))
         return inside_a_trace(staging);
     remove_abandoned(parent);
-    if (lstat(staging->target, &status) == 0)
-        SXT_TRY(replace ? sxt_check_replaceable(staging->target) : exists(staging));
+    if (!staging->overwrite && lstat(staging->target, &status) == 0)
+        SXT_TRY(staging->replace ? sxt_check_replaceable(staging->target) : exists(staging));
     staging->folder = sxt_temporary_create(stem, true, &staging->lock);
     if (!staging->folder)
         return sxt_fail_errno(target, "create");
@@ -101,8 +100,24 @@ struct sxt_error *sxt_staging_init(struct sxt_staging *staging, const struct sxt
     return staging->path ? NULL : sxt_no_memory();
 }
 
+struct sxt_error *sxt_staging_init(struct sxt_staging *staging, const struct sxt_query *query,
+                                   const char *target, bool replace)
+{
+    *staging = (struct sxt_staging){.shown = target, .replace = replace, .monitor = query->monitor};
+    return stage(staging, query);
+}
+
+struct sxt_error *sxt_staging_init_over(struct sxt_staging *staging, const struct sxt_query *query,
+                                        const char *target)
+{
+    *staging = (struct sxt_staging){.shown = target, .overwrite = true, .monitor = query->monitor};
+    return stage(staging, query);
+}
+
 struct sxt_error *sxt_staging_commit(struct sxt_staging *staging)
 {
+    if (staging->overwrite)
+        return rename(staging->path, staging->target) == 0 ? NULL : sxt_fail_errno(staging->shown, "create");
     if (sxt_rename_to_new(staging->path, staging->target))
         return NULL;
     if (errno != EEXIST)

@@ -10,7 +10,7 @@ struct sxt_staging {
     char *folder;       // The temporary one.
     int lock;           // On that.
     mode_t withheld;    // The permissions that the output must be created without.
-    bool replace;
+    bool replace, overwrite;
     struct sxt_monitor *monitor;
     struct sxt_arena arena;
 };
@@ -19,6 +19,9 @@ struct sxt_staging {
 // earlier output. Call sxt_staging_deinit even after a failure.
 SXT_MUST_USE struct sxt_error *sxt_staging_init(struct sxt_staging *staging, const struct sxt_query *query,
                                                 const char *target, bool replace);
+// For one file, where the caller has made sure that whatever is at `target` may go.
+SXT_MUST_USE struct sxt_error *sxt_staging_init_over(struct sxt_staging *staging,
+                                                     const struct sxt_query *query, const char *target);
 SXT_MUST_USE struct sxt_error *sxt_staging_commit(struct sxt_staging *staging);
 // Removes what was not committed, or what was replaced.
 void sxt_staging_deinit(struct sxt_staging *staging);

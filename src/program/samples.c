@@ -124,6 +124,8 @@ static struct sxt_error *read_samples(struct sample_reading *reading)
                 continue;
             SXT_TRY(sxt_stacks_read(reading->stacks, batch.events[i], &stack));
             SXT_TRY(add_stack(reading->profile, &stack, 0, sxt_ns_clamp(stack.period)));
+            if (reading->profile->sampled && stack.depth)
+                SXT_TRY(reading->profile->sampled(reading->profile, batch.events[i]->time, &stack));
         }
     }
     return NULL;

@@ -16,6 +16,9 @@ struct sxt_sampled_function {
 // Zero it, and set `keep_paths`.
 struct sxt_sample_profile {
     bool keep_paths;
+    // Optional. Sees each sample that was taken on a CPU, with the profile's own address.
+    struct sxt_error *(*sampled)(struct sxt_sample_profile *profile, sxt_ns time,
+                                 const struct sxt_stack *stack);
     bool timed;        // Weights are nanoseconds, and not counts of the event.
     const char *event; // Its name; NULL if the set has none that would do.
     uint64_t samples;

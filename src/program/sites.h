@@ -8,12 +8,13 @@
 
 // The options that fill a `struct sxt_symbol_sources names` in the arguments.
 // clang-format off
-#define SXT_NAMING_OPTIONS(args) \
-    {"elf", SXT_OPTION_PATH_LIST, offsetof(args, names.elf_files), "FILE", \
+#define SXT_NAMING_OPTIONS(args) SXT_NAMING_OPTIONS_AT(offsetof(args, names))
+#define SXT_NAMING_OPTIONS_AT(offset) \
+    {"elf", SXT_OPTION_PATH_LIST, (offset) + offsetof(struct sxt_symbol_sources, elf_files), "FILE", \
      "take names from this binary or debug file", NULL, 0}, \
-    {"symbols", SXT_OPTION_PATH_LIST, offsetof(args, names.listings), "FILE", \
+    {"symbols", SXT_OPTION_PATH_LIST, (offset) + offsetof(struct sxt_symbol_sources, listings), "FILE", \
      "take names from this output of nm, or kallsyms", NULL, 0}, \
-    {"sysroot", SXT_OPTION_PATH, offsetof(args, names.sysroot), "DIR", \
+    {"sysroot", SXT_OPTION_PATH, (offset) + offsetof(struct sxt_symbol_sources, sysroot), "DIR", \
      "look for the trace's binaries under this folder", NULL, 0}
 // clang-format on
 

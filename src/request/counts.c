@@ -56,9 +56,10 @@ bool sxt_service_leaves_to_spans(const struct sxt_service *service, const char *
 
 struct sxt_error *sxt_service_open_traffic(struct sxt_service *service)
 {
-    return service->traffic
-               ? NULL
-               : sxt_traffic_open(service->query->set, !service->options.all_services, &service->traffic);
+    return service->traffic ? NULL
+                            : sxt_traffic_open(service->query->set,
+                                               !service->options.all_services || service->options.with_paths,
+                                               &service->traffic);
 }
 
 struct sxt_error *sxt_service_add_group_labels(struct sxt_service *service, size_t count)

@@ -54,6 +54,7 @@ struct sxt_service_options {
     struct sxt_span_sources spans;
     // A source is to give all its services, and group by them. Otherwise it gives the one to explain.
     bool all_services;
+    bool with_paths; // With that: paths will be followed all the same.
     bool has_others; // With that: an earlier source has given some, other than tasks.
 };
 
