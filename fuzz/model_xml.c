@@ -7,6 +7,9 @@ const char fuzz_words[] =
     "eventName int long double string null delete increment=\"true\" stack=\"push\" stack=\"pop\" "
     "forcedType=\"int\" forcedType=\"double\" mappingGroup=\"m\" operator=\"ge\" $V cpu timestamp "
     "context._procname <futureTime </futureTime> script id=\"t\" stack=\"peek\" stack=\"popAll\" value=\"e\" "
+    "pool update=\"true\" #CurrentScenario multiple=\"false\" consuming=\"false\" initial=\"s\" <final "
+    "<state "
+    "</state> <onentry <initialState> </initialState> clearStoredFields=\"true\" CallStack | : "
     "+ - * / % ( ) \u00a0 \u201c";
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -17,7 +20,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 void fuzz_make_seeds(void)
 {
-    SXT_AUTO(sxt_text) struct sxt_text sample = {0};
-    fuzz_read("fuzz/support", "model.xml", &sample);
-    fuzz_seed(sample.data, sample.length);
+    const char *const names[] = {"model.xml", "pattern.xml", "callstack.xml"};
+    for (size_t i = 0; i < SXT_COUNT(names); i++) {
+        SXT_AUTO(sxt_text) struct sxt_text sample = {0};
+        fuzz_read("fuzz/support", names[i], &sample);
+        fuzz_seed(sample.data, sample.length);
+    }
 }

@@ -25,6 +25,18 @@ static const struct sxt_set *open_trace(struct temp_trace *trace)
     return set;
 }
 
+static struct sxt_error *check_mark(void *context, const struct sxt_span_mark *mark)
+{
+    (void)context;
+    if (mark->field_count > SXT_MAX_SPAN_FIELDS)
+        fuzz_fail("a span has too many fields");
+    SXT_AUTO(sxt_text) struct sxt_text read = {0};
+    sxt_text_printf(&read, "%.*s", (int)mark->name.length, mark->name.data ?: "");
+    for (size_t i = 0; i < mark->field_count; i++)
+        sxt_text_add(&read, mark->field_names[i]);
+    return sxt_text_error(&read);
+}
+
 void fuzz_model(const void *data, size_t size)
 {
     const struct sxt_set *set = open_trace(fuzz_folder());
@@ -43,4 +55,6 @@ void fuzz_model(const void *data, size_t size)
         !sxt_models_write(models, set->hosts, "s"))
         fuzz_fail("the model wrote where it said that it would not");
     assert_ok(sxt_writer_finish(writer, (struct sxt_span){0, 110}));
+    if (sxt_models_mark_span_classes(models, set->hosts, NULL))
+        fuzz_refused(sxt_models_find_spans(models, set->hosts, &(struct sxt_span_sink){check_mark, NULL}));
 }

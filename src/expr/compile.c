@@ -47,7 +47,7 @@ static struct sxt_error *compile(const struct compiler *compiler, const struct s
 static struct sxt_error *compile_attribute(const struct compiler *compiler, struct sxt_attr_syntax path,
                                            struct sxt_term *ret)
 {
-    *ret = (struct sxt_term){.kind = SXT_TERM_ATTRIBUTE, .part_count = path.count};
+    *ret = (struct sxt_term){.kind = SXT_TERM_ATTRIBUTE, .part_count = path.count, .reading = path.reading};
     if (path.count)
         ret->parts = SXT_TRY_NEW_ARRAY(compiler->arena, struct sxt_term, path.count);
     for (size_t i = 0; i < path.count; i++)

@@ -248,8 +248,8 @@ static struct sxt_error *parse_attribute(struct expr_parser *parser, struct sxt_
     if (parser->text[parser->consumed] == '{' || name_length(parser->text + parser->consumed))
         return fail_in_path(parser, "expected /", "{EXPR} is a whole level: write cpu/{$cpu}, not cpu{$cpu}");
     node->kind = SXT_SYNTAX_ATTRIBUTE;
-    node->attribute =
-        (struct sxt_attr_syntax){sxt_arena_copy(parser->arena, parts, count * sizeof(*parts)), count};
+    node->attribute = (struct sxt_attr_syntax){sxt_arena_copy(parser->arena, parts, count * sizeof(*parts)),
+                                               .count = count};
     return node->attribute.parts ? NULL : sxt_no_memory();
 }
 

@@ -47,6 +47,7 @@ struct sxt_field_path {
 struct sxt_attr_syntax {
     const struct sxt_syntax *const *parts;
     size_t count;
+    unsigned reading; // If not 0, the parts are no path, but operands that the environment's hook knows.
 };
 
 struct sxt_syntax {

@@ -37,6 +37,7 @@ struct sxt_term {
         struct {
             struct sxt_term *parts; // One for each level of the path.
             size_t part_count;
+            unsigned reading; // As in the syntax.
         };
         struct {
             const struct sxt_accessor *accessor;

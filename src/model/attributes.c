@@ -3,6 +3,7 @@
 struct sxt_attributes_node {
     bool met;           // The hazards so far have been applied to it.
     bool unsure_depth;  // Its stack may hold more than the writer's does.
+    uint32_t depth;     // Of the writer's stack.
     sxt_ns doubt_until; // Whatever it is given before then is unknown.
 };
 
@@ -80,6 +81,7 @@ static void spoil(struct sxt_attributes *attributes, sxt_attr attr, const struct
     node->doubt_until = SXT_MAX(node->doubt_until, hazard->until);
     if (gives_value(hazard->verb) || sxt_writer_get(attributes->writer, attr).kind != SXT_STATE_UNSET) {
         node->unsure_depth = true;
+        node->depth = 0;
         sxt_writer_reset(attributes->writer, attr, hazard->since, SXT_UNKNOWN);
     }
 }
@@ -177,12 +179,22 @@ sxt_attr sxt_attributes_attr(struct sxt_attributes *attributes, const struct sxt
     return walk(attributes, address, true);
 }
 
-struct sxt_state sxt_attributes_read(struct sxt_attributes *attributes, const struct sxt_address *address)
+struct sxt_state sxt_attributes_query(const struct sxt_attributes *attributes, sxt_attr attr)
+{
+    const struct sxt_attributes_node *node =
+        attr < attributes->nodes.count ? &attributes->nodes.items[attr] : NULL;
+    if (!node || !node->depth)
+        return sxt_writer_get(attributes->writer, attr);
+    return node->unsure_depth ? SXT_UNKNOWN : (struct sxt_state){.kind = SXT_STATE_INT, .i = node->depth};
+}
+
+struct sxt_state sxt_attributes_read(struct sxt_attributes *attributes, const struct sxt_address *address,
+                                     bool by_depth)
 {
     size_t depth = address->path->part_count;
     sxt_attr attr = depth ? walk(attributes, address, false) : SXT_NONE;
     if (attr != SXT_NONE)
-        return sxt_writer_get(attributes->writer, attr);
+        return by_depth ? sxt_attributes_query(attributes, attr) : sxt_writer_get(attributes->writer, attr);
     for (size_t i = 0; i < attributes->hazards.count; i++) {
         const struct sxt_hazard *hazard = &attributes->hazards.items[i].hazard;
         if (gives_value(hazard->verb) && reaches(hazard, address, depth))
@@ -210,18 +222,32 @@ void sxt_attributes_set(struct sxt_attributes *attributes, sxt_attr attr, sxt_ns
     sxt_writer_set(attributes->writer, attr, time, state);
 }
 
-void sxt_attributes_push(struct sxt_attributes *attributes, sxt_attr attr, sxt_ns time,
-                         struct sxt_state state)
+void sxt_attributes_update(struct sxt_attributes *attributes, sxt_attr attr, sxt_ns time,
+                           struct sxt_state state)
 {
     if (!trusted(attributes, attr, time))
         return;
+    bool was_known = sxt_writer_get(attributes->writer, attr).kind != SXT_STATE_UNKNOWN;
+    attributes->settled += state.kind != SXT_STATE_UNKNOWN;
+    sxt_writer_set(attributes->writer, attr, was_known ? SXT_NS_MIN + 1 : time, state);
+}
+
+void sxt_attributes_push(struct sxt_attributes *attributes, sxt_attr attr, sxt_ns time,
+                         struct sxt_state state)
+{
+    struct sxt_attributes_node *node = trusted(attributes, attr, time);
+    if (!node)
+        return;
+    node->depth++;
     attributes->settled++;
     sxt_writer_push(attributes->writer, attr, time, state);
 }
 
 bool sxt_attributes_pop(struct sxt_attributes *attributes, sxt_attr attr, sxt_ns time)
 {
-    const struct sxt_attributes_node *node = trusted(attributes, attr, time);
+    struct sxt_attributes_node *node = trusted(attributes, attr, time);
+    if (node && node->depth)
+        node->depth--;
     if (!node || sxt_writer_pop(attributes->writer, attr, time))
         return true;
     if (node->unsure_depth)
@@ -236,6 +262,7 @@ void sxt_attributes_clear(struct sxt_attributes *attributes, sxt_attr attr, sxt_
     struct sxt_attributes_node *node = trusted(attributes, attr, time);
     if (node) {
         node->unsure_depth = false;
+        node->depth = 0;
         attributes->settled++;
         sxt_writer_reset(attributes->writer, attr, time, SXT_UNSET);
     }

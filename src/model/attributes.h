@@ -48,10 +48,17 @@ bool sxt_attributes_succeeds(struct sxt_attributes *attributes, struct sxt_error
 
 // Makes the attribute if it is new.
 sxt_attr sxt_attributes_attr(struct sxt_attributes *attributes, const struct sxt_address *address);
-struct sxt_state sxt_attributes_read(struct sxt_attributes *attributes, const struct sxt_address *address);
+// With `by_depth`, a stack gives how many values it has, and not its top.
+struct sxt_state sxt_attributes_read(struct sxt_attributes *attributes, const struct sxt_address *address,
+                                     bool by_depth);
+// The same, by depth, of an attribute that exists.
+struct sxt_state sxt_attributes_query(const struct sxt_attributes *attributes, sxt_attr attr);
 
 void sxt_attributes_set(struct sxt_attributes *attributes, sxt_attr attr, sxt_ns time,
                         struct sxt_state state);
+// Replaces the latest change, unless that made it unknown: then it holds from `time`.
+void sxt_attributes_update(struct sxt_attributes *attributes, sxt_attr attr, sxt_ns time,
+                           struct sxt_state state);
 void sxt_attributes_push(struct sxt_attributes *attributes, sxt_attr attr, sxt_ns time,
                          struct sxt_state state);
 // False if the stack is known to be empty.

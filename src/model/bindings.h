@@ -9,6 +9,7 @@ struct sxt_binding {
     const struct sxt_host *host;
     const struct sxt_statement *statements;
     bool is_xml;
+    struct sxt_transition transition;
 };
 
 struct sxt_models {

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "model/attributes.h"
 #include "model/bindings.h"
+#include "model/segments.h"
 
 struct sxt_interpreter {
     struct sxt_instruction **programs; // By class index; NULL where there is nothing to do.
@@ -12,6 +13,9 @@ struct sxt_interpreter {
     struct sxt_model_observer observer;        // Set it before sxt_interpreter_init, if at all.
     SXT_ARRAY(struct sxt_model_change) future; // A heap of those that wait for their time.
     uint64_t deferred;                         // How many have joined it.
+    struct sxt_attempt attempt;
+    struct sxt_map slots; // Those that scenarios hold.
+    struct sxt_segments segments;
     struct sxt_expr_env env;
     struct sxt_text label;
     bool in_xml; // The instruction at hand follows Trace Compass's rules.
@@ -34,3 +38,17 @@ void sxt_interpreter_catch_up(struct sxt_interpreter *interpreter, sxt_ns time);
 // Any events of the stream's classes may be missing in `span`. Call it when the replay reaches its start.
 void sxt_interpreter_lose(struct sxt_interpreter *interpreter, const struct sxt_stream *stream,
                           struct sxt_span span);
+
+// The rest is for state machines, whose statements are left to their runner.
+SXT_MUST_USE struct sxt_error *sxt_interpreter_compile(struct sxt_interpreter *interpreter,
+                                                       const struct sxt_binding *binding,
+                                                       struct sxt_instruction **program);
+void sxt_interpreter_execute(struct sxt_interpreter *interpreter, const struct sxt_instruction *instruction,
+                             bool certain);
+void sxt_interpreter_lose_program(struct sxt_interpreter *interpreter,
+                                  const struct sxt_instruction *instruction, struct sxt_hazard hazard);
+void sxt_interpreter_finish_event(struct sxt_interpreter *interpreter);
+// Makes the attribute if it is new. SXT_NONE if a level has no name.
+sxt_attr sxt_interpreter_attr(struct sxt_interpreter *interpreter, const struct sxt_term *path);
+void sxt_interpreter_clear(struct sxt_interpreter *interpreter, sxt_attr attr);
+void sxt_interpreter_count_anomaly(struct sxt_interpreter *interpreter, const char *name, sxt_ns time);

@@ -7,7 +7,7 @@
 #define ANNOTATION_SCHEME "sextant:"
 
 // Raise it when the same statements come to give another history.
-enum { SEMANTICS_VERSION = 2 };
+enum { SEMANTICS_VERSION = 3 };
 
 enum { MAX_WARNINGS = 10, MAX_BINDINGS = 1000000 };
 
@@ -61,12 +61,14 @@ static struct sxt_error *check_fields(struct model_loader *loader, const struct 
     return NULL;
 }
 
-static struct sxt_error *bind_classes(struct model_loader *loader, const struct sxt_statement *statements)
+static struct sxt_error *bind_classes(struct model_loader *loader, const struct sxt_statement *statements,
+                                      struct sxt_transition transition)
 {
     SXT_TRY(check_fields(loader, statements));
     SXT_EACH_OF(trace, loader->set->traces, loader->set->trace_count) {
         for (size_t i = 0; statements && i < trace->class_count; i++) {
-            struct sxt_binding binding = {trace->classes[i], trace->host, statements, loader->source->is_xml};
+            struct sxt_binding binding = {trace->classes[i], trace->host, statements, loader->source->is_xml,
+                                          transition};
             if (loader->classes[binding.cls->index])
                 SXT_TRY(SXT_PUSH(&loader->models->bindings, binding));
         }
@@ -90,7 +92,7 @@ static struct sxt_error *bind_handlers(struct model_loader *loader)
         memset(loader->classes, 0, loader->set->class_count);
         struct sxt_error *err = sxt_select_classes(loader->set, handler->pattern, loader->classes);
         if (!err) {
-            SXT_TRY(bind_classes(loader, handler->statements));
+            SXT_TRY(bind_classes(loader, handler->statements, handler->transition));
             continue;
         }
         err = sxt_source_locate(source, handler->origin, err);
@@ -145,7 +147,7 @@ static struct sxt_error *load_annotation(struct model_loader *loader, const stru
     memset(loader->classes, 0, loader->set->class_count);
     loader->classes[cls->index] = true;
     struct sxt_error *err = sxt_parse_statements(loader->source, (struct sxt_origin){.text = text}, &tail);
-    if (!err && !(err = bind_classes(loader, statements)))
+    if (!err && !(err = bind_classes(loader, statements, (struct sxt_transition){0})))
         return NULL;
     SXT_AUTO(sxt_text) struct sxt_text name = {0};
     sxt_printable(&name, sxt_str(cls->name));
@@ -208,7 +210,7 @@ static bool may_write(const struct sxt_statement *statement, const char *name)
                 return true;
             continue;
         }
-        if (statement->declaration)
+        if (!statement->target)
             continue;
         const struct sxt_syntax *top = statement->target->attribute.parts[0];
         if (!name || top->kind != SXT_SYNTAX_CONSTANT ||
@@ -227,11 +229,19 @@ bool sxt_models_write(const struct sxt_models *models, const struct sxt_host *ho
 static bool has_verb(const struct sxt_statement *statement, enum sxt_verb first, enum sxt_verb last)
 {
     for (; statement; statement = statement->next) {
-        if ((statement->verb >= first && statement->verb <= last) || has_verb(statement->then, first, last) ||
+        enum sxt_verb verb = statement->call ? SXT_VERB_BEGIN : statement->verb;
+        if ((verb >= first && verb <= last) || has_verb(statement->then, first, last) ||
             has_verb(statement->otherwise, first, last))
             return true;
     }
     return false;
+}
+
+// Every event that a machine sees may bear on its segments.
+static bool makes_segments(const struct sxt_transition *transition)
+{
+    return transition->machine && transition->machine->makes_segments &&
+           (!transition->machine->has_preconditions || transition->from == SXT_PRECONDITION);
 }
 
 static bool mark_classes(const struct sxt_models *models, const struct sxt_host *host, enum sxt_verb first,
@@ -239,7 +249,9 @@ static bool mark_classes(const struct sxt_models *models, const struct sxt_host 
 {
     bool any = false;
     SXT_EACH(binding, &models->bindings) {
-        bool declares = binding->host == host && has_verb(binding->statements, first, last);
+        bool declares =
+            binding->host == host && (has_verb(binding->statements, first, last) ||
+                                      (first == SXT_VERB_BEGIN && makes_segments(&binding->transition)));
         if (declares && classes)
             classes[binding->cls->index] = true;
         any |= declares;

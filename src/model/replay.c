@@ -1,6 +1,6 @@
 // Feeds a host's events to its interpreter, and its losses in between, each at its time.
 #include "base/intern.h"
-#include "model/interpreter.h"
+#include "model/fsm_runner.h"
 #include "trace/cursor.h"
 
 struct loss {
@@ -12,6 +12,7 @@ struct model_replay {
     const struct sxt_set *set;
     bool *classes, *streams;
     struct sxt_interpreter interpreter;
+    struct sxt_fsm_runner machines;
     SXT_ARRAY(struct loss) losses; // Still to come; the next one is last.
     struct sxt_interner known_losses;
     size_t damage_count;
@@ -21,6 +22,7 @@ static void model_replay_cleanup(struct model_replay *replay)
 {
     free(replay->classes);
     free(replay->streams);
+    sxt_fsm_runner_deinit(&replay->machines);
     sxt_interpreter_deinit(&replay->interpreter);
     free(replay->losses.items);
     sxt_interner_deinit(&replay->known_losses);
@@ -79,7 +81,7 @@ static struct sxt_error *choose_streams(struct model_replay *replay)
 {
     const struct sxt_set *set = replay->set;
     for (size_t i = 0; i < set->class_count; i++)
-        replay->classes[i] = replay->interpreter.programs[i] != NULL;
+        replay->classes[i] = replay->interpreter.programs[i] || replay->machines.by_class[i];
     for (size_t i = 0; i < set->stream_count; i++) {
         const struct sxt_stream *stream = &set->streams[i];
         replay->streams[i] = sxt_stream_class_has_any(stream->cls, replay->classes);
@@ -100,6 +102,7 @@ static void apply_losses(struct model_replay *replay, sxt_ns time)
     while (replay->losses.count && replay->losses.items[replay->losses.count - 1].span.begin <= time) {
         const struct loss *loss = &replay->losses.items[--replay->losses.count];
         sxt_interpreter_lose(&replay->interpreter, loss->stream, loss->span);
+        sxt_fsm_runner_lose(&replay->machines, loss->stream, loss->span);
     }
 }
 
@@ -117,6 +120,7 @@ static struct sxt_error *replay_host(const struct sxt_models *models, const stru
     replay.classes = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(bool)));
     replay.streams = SXT_TRY_ALLOC(calloc(set->stream_count + 1, sizeof(bool)));
     SXT_TRY(sxt_interpreter_init(&replay.interpreter, models, host, writer));
+    SXT_TRY(sxt_fsm_runner_init(&replay.machines, &replay.interpreter, models, host));
     SXT_TRY(choose_streams(&replay));
 
     struct sxt_selection selection = {
@@ -130,6 +134,8 @@ static struct sxt_error *replay_host(const struct sxt_models *models, const stru
         for (size_t i = 0; i < batch.count; i++) {
             apply_losses(&replay, batch.events[i]->time);
             sxt_interpreter_step(&replay.interpreter, batch.events[i]);
+            if (replay.machines.by_class[batch.events[i]->cls->index])
+                sxt_fsm_runner_step(&replay.machines);
         }
         SXT_TRY(first_failure(&replay));
     } while (batch.count);

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "expr/syntax.h"
+#include "model/fsm.h"
 #include "model/observer.h"
 
 enum {
@@ -32,6 +33,8 @@ enum sxt_verb {
     SXT_VERB_POP,
     SXT_VERB_CLEAR,
     SXT_VERB_IF,
+    SXT_VERB_GO,      // Ends a transition. Its value is the number of the next state.
+    SXT_VERB_SEGMENT, // Its value is a list (fsm.h).
     // These change no state, and have a declaration.
     SXT_VERB_BEGIN,
     SXT_VERB_END,
@@ -43,7 +46,7 @@ enum sxt_verb {
 
 static inline bool sxt_verb_declares(enum sxt_verb verb)
 {
-    return verb > SXT_VERB_IF;
+    return verb >= SXT_VERB_BEGIN;
 }
 
 enum sxt_declared_part {
@@ -82,7 +85,9 @@ struct sxt_statement {
     const struct sxt_syntax *value;            // The condition of an `if`; NULL for `pop` and `clear`.
     const struct sxt_syntax *time;             // YAML's `since` or XML's <futureTime>; or NULL.
     const struct sxt_declaration *declaration; // In place of those three.
-    bool survives_loss;                        // YAML's `keep`.
+    bool survives_loss;                        // YAML's `keep`, or a scenario's own.
+    bool updates;                              // XML's `update`: the change replaces the latest one.
+    const struct sxt_syntax *call;             // A list (fsm.h), if the target may be a call stack; or NULL.
     struct sxt_statement *then, *otherwise, *next;
     struct sxt_origin origin;
 };
@@ -91,6 +96,7 @@ struct sxt_handler {
     const char *pattern;
     struct sxt_origin origin;
     struct sxt_statement *statements;
+    struct sxt_transition transition;
     bool required; // The model makes no sense for a trace without these events.
 };
 

@@ -9,8 +9,10 @@
 #include "base/names.h"
 #include "base/odd_character.h"
 
-// Trace Compass's null is our unset.
-static const struct sxt_syntax unset = {.kind = SXT_SYNTAX_ATTRIBUTE};
+enum { MAX_MAPPING_ENTRIES = 1000 };
+
+const struct sxt_syntax sxt_xml_unset = {.kind = SXT_SYNTAX_ATTRIBUTE};
+const struct sxt_syntax sxt_xml_now = {.kind = SXT_SYNTAX_BUILTIN, .builtin = SXT_BUILTIN_TIME};
 static const struct sxt_syntax event_name = {.kind = SXT_SYNTAX_BUILTIN, .builtin = SXT_BUILTIN_NAME};
 
 struct sxt_error *sxt_xml_fail(const struct sxt_provider *provider, const struct sxt_element *element,
@@ -28,6 +30,58 @@ struct sxt_error *sxt_xml_misplaced(const struct sxt_provider *provider, const s
     return sxt_xml_fail(provider, element, SXT_E_UNSUPPORTED, "<%s> is not supported here", element->name);
 }
 
+struct sxt_error *sxt_xml_warn(const struct sxt_provider *provider, const struct sxt_element *element,
+                               const char *format, const char *detail)
+{
+    struct sxt_error *warning = sxt_xml_fail(provider, element, SXT_E_UNSUPPORTED, format, detail);
+    return warning->code == SXT_E_NO_MEMORY ? warning : sxt_source_warn(provider->source, warning);
+}
+
+struct sxt_error *sxt_xml_unnamed(const struct sxt_provider *provider, const struct sxt_element *user,
+                                  const char *kind, struct sxt_suggestions *nearest)
+{
+    char format[64];
+    snprintf(format, sizeof(format), "no <%s> is named \"%%s\"", kind);
+    struct sxt_error *err = sxt_xml_fail(provider, user, SXT_E_USAGE, format, nearest->typed);
+    return err->hint ? err : sxt_error_suggest(err, nearest, "");
+}
+
+struct sxt_error *sxt_xml_flag(const struct sxt_provider *provider, const struct sxt_element *element,
+                               const char *attribute, bool *ret)
+{
+    const char *text = sxt_element_attribute(element, attribute);
+    *ret = strcasecmp(text, "true") == 0 || strcmp(text, "1") == 0;
+    if (*ret || !*text || strcasecmp(text, "false") == 0 || strcmp(text, "0") == 0)
+        return NULL;
+    return sxt_xml_fail(provider, element, SXT_E_USAGE, "\"%s\" is neither true nor false", text);
+}
+
+struct sxt_error *sxt_xml_list(struct sxt_provider *provider, const struct sxt_element *element,
+                               const char *attribute, char **ret)
+{
+    const char *text = sxt_element_attribute(element, attribute);
+    SXT_TRY(sxt_source_spend(provider->source, element->origin, strlen(text) / 64));
+    *ret = sxt_arena_string(&provider->source->arena, text);
+    return *ret ? NULL : sxt_no_memory();
+}
+
+struct sxt_error *sxt_xml_take_origin(struct sxt_provider *provider, const struct sxt_element *element,
+                                      struct sxt_origin *ret)
+{
+    *ret = element->origin;
+    ret->pieced = true;
+    ret->text = sxt_arena_string(&provider->source->arena, sxt_text_string(&provider->names));
+    provider->names.length = 0;
+    return ret->text ? sxt_text_error(&provider->names) : sxt_no_memory();
+}
+
+struct sxt_error *sxt_xml_keep(struct sxt_provider *provider, struct sxt_statement statement,
+                               struct sxt_statement **ret)
+{
+    *ret = sxt_arena_copy(&provider->source->arena, &statement, sizeof(statement));
+    return *ret ? NULL : sxt_no_memory();
+}
+
 struct sxt_error *sxt_xml_find(struct sxt_provider *provider, const struct sxt_element *user,
                                const char *kind, const char *id, const struct sxt_element **ret)
 {
@@ -41,14 +95,11 @@ struct sxt_error *sxt_xml_find(struct sxt_provider *provider, const struct sxt_e
         if (sxt_element_is(child, kind))
             sxt_suggestions_offer(&nearest, sxt_element_attribute(child, key));
     }
-    char format[64];
-    snprintf(format, sizeof(format), "no <%s> is named \"%%s\"", kind);
-    struct sxt_error *err = sxt_xml_fail(provider, user, SXT_E_USAGE, format, id);
-    return err->hint ? err : sxt_error_suggest(err, &nearest, "");
+    return sxt_xml_unnamed(provider, user, kind, &nearest);
 }
 
-static struct sxt_error *add_node(struct sxt_provider *provider, const struct sxt_element *element,
-                                  struct sxt_syntax node, const struct sxt_syntax **ret)
+struct sxt_error *sxt_xml_node(struct sxt_provider *provider, const struct sxt_element *element,
+                               struct sxt_syntax node, const struct sxt_syntax **ret)
 {
     SXT_TRY(sxt_source_spend(provider->source, element->origin, 1));
     if (node.height > SXT_MAX_EXPR_HEIGHT)
@@ -64,7 +115,32 @@ struct sxt_error *sxt_xml_operation(struct sxt_provider *provider, const struct 
     struct sxt_syntax node = {
         .kind = right ? SXT_SYNTAX_BINARY : SXT_SYNTAX_UNARY, .op = op, .left = left, .right = right};
     node.height = 1 + SXT_MAX(left->height, right ? right->height : 0);
-    return add_node(provider, element, node, ret);
+    return sxt_xml_node(provider, element, node, ret);
+}
+
+struct sxt_error *sxt_xml_constant(struct sxt_provider *provider, const struct sxt_element *element,
+                                   struct sxt_value value, const struct sxt_syntax **ret)
+{
+    return sxt_xml_node(provider, element, (struct sxt_syntax){.value = value}, ret);
+}
+
+struct sxt_error *sxt_xml_reading(struct sxt_provider *provider, const struct sxt_element *element,
+                                  enum sxt_reading reading, const struct sxt_syntax *const *parts,
+                                  size_t count, const struct sxt_syntax **ret)
+{
+    struct sxt_syntax node = {.kind = SXT_SYNTAX_ATTRIBUTE};
+    node.attribute = (struct sxt_attr_syntax){
+        sxt_arena_copy(&provider->source->arena, parts, count * sizeof(*parts)), count, reading};
+    return node.attribute.parts ? sxt_xml_node(provider, element, node, ret) : sxt_no_memory();
+}
+
+struct sxt_error *sxt_xml_first_set(struct sxt_provider *provider, const struct sxt_element *element,
+                                    const struct sxt_syntax *first, const struct sxt_syntax *second,
+                                    const struct sxt_syntax **ret)
+{
+    const struct sxt_syntax *parts[] = {NULL, first, second};
+    SXT_TRY(sxt_xml_operation(provider, element, SXT_OP_UNEQUAL, first, &sxt_xml_unset, parts));
+    return sxt_xml_reading(provider, element, SXT_READ_CHOICE, parts, SXT_COUNT(parts), ret);
 }
 
 // The attribute `value`, in which $NAME stands for a definedValue.
@@ -94,12 +170,12 @@ static const struct sxt_syntax *substitute_for(const char *name)
         {"pid", {.kind = SXT_SYNTAX_BUILTIN, .builtin = SXT_BUILTIN_PID}},
     };
     __auto_type found = SXT_FIND(aspect, aspects, SXT_COUNT(aspects), strcasecmp(name, aspect->name) == 0);
-    return found ? &found->node : &unset;
+    return found ? &found->node : &sxt_xml_unset;
 }
 
 // Trace Compass keeps the underscore that LTTng puts before a context's name: `context._vtid`.
-static struct sxt_error *read_field(struct sxt_provider *provider, const struct sxt_element *element,
-                                    const char *name, const struct sxt_syntax **ret)
+struct sxt_error *sxt_xml_field(struct sxt_provider *provider, const struct sxt_element *element,
+                                const char *name, const struct sxt_syntax **ret)
 {
     struct sxt_arena *arena = &provider->source->arena;
     if (provider->names.length)
@@ -117,7 +193,7 @@ static struct sxt_error *read_field(struct sxt_provider *provider, const struct 
     if (node.path.count == 1 && *steps->name == '_')
         node.path.alias = steps->name + 1;
     node.path.steps = sxt_arena_copy(arena, steps, node.path.count * sizeof(*steps));
-    return node.path.steps ? add_node(provider, element, node, ret) : sxt_no_memory();
+    return node.path.steps ? sxt_xml_node(provider, element, node, ret) : sxt_no_memory();
 }
 
 static struct sxt_error *read_number(struct sxt_provider *provider, const struct sxt_element *element,
@@ -129,7 +205,7 @@ static struct sxt_error *read_number(struct sxt_provider *provider, const struct
                                   : sxt_int(strtoll(text, &end, strpbrk(text, "xX") ? 16 : 10));
     if (errno || end == text || end[strspn(end, " ")])
         return sxt_xml_fail(provider, element, SXT_E_USAGE, "\"%s\" is not a number of this type", text);
-    return add_node(provider, element, (struct sxt_syntax){.value = value}, ret);
+    return sxt_xml_node(provider, element, (struct sxt_syntax){.value = value}, ret);
 }
 
 static struct sxt_error *read_query(struct sxt_provider *provider, const struct sxt_element *element,
@@ -147,11 +223,11 @@ static struct sxt_error *read_operand(struct sxt_provider *provider, const struc
     const char *type = sxt_element_attribute(element, "type"), *text;
     SXT_TRY(value_text(provider, element, &text));
     if (strcmp(type, literal) == 0)
-        return add_node(provider, element, (struct sxt_syntax){.value = sxt_string(text)}, ret);
+        return sxt_xml_constant(provider, element, sxt_string(text), ret);
     if (strcmp(type, "eventField") == 0)
-        return read_field(provider, element, text, ret);
+        return sxt_xml_field(provider, element, text, ret);
     if (strcmp(type, "eventName") == 0)
-        return add_node(provider, element, event_name, ret);
+        return sxt_xml_node(provider, element, event_name, ret);
     if (strcmp(type, "query") != 0)
         return sxt_xml_fail(provider, element, SXT_E_UNSUPPORTED, "the type \"%s\" is not supported here",
                             type);
@@ -161,11 +237,17 @@ static struct sxt_error *read_operand(struct sxt_provider *provider, const struc
 static struct sxt_error *read_value(struct sxt_provider *provider, const struct sxt_element *element,
                                     const struct sxt_syntax **ret)
 {
-    if (element->first && strcmp(sxt_element_attribute(element, "stack"), "peek") == 0)
-        return read_query(provider, element, ret);
+    if (element->first && strcmp(sxt_element_attribute(element, "stack"), "peek") == 0) {
+        const struct sxt_syntax *path = &sxt_xml_unset;
+        SXT_TRY(read_query(provider, element, &path));
+        return sxt_xml_reading(provider, element, SXT_READ_TOP, path->attribute.parts, path->attribute.count,
+                               ret);
+    }
     const char *type = sxt_element_attribute(element, "type"), *text;
     if (strcmp(type, "null") == 0 || strcmp(type, "delete") == 0)
-        return add_node(provider, element, unset, ret);
+        return sxt_xml_node(provider, element, sxt_xml_unset, ret);
+    if (strcmp(type, "script") == 0)
+        return sxt_xml_script(provider, element, ret);
     bool real = strcmp(type, "double") == 0;
     if (!real && strcmp(type, "int") != 0 && strcmp(type, "long") != 0)
         return read_operand(provider, element, "string", ret);
@@ -180,20 +262,116 @@ struct sxt_error *sxt_xml_value(struct sxt_provider *provider, const struct sxt_
                                                  : sxt_xml_misplaced(provider, element);
 }
 
-struct sxt_error *sxt_xml_time(struct sxt_provider *provider, const struct sxt_element *element,
-                               const struct sxt_syntax **ret)
+struct sxt_error *sxt_xml_cast(struct sxt_provider *provider, const struct sxt_element *value,
+                               enum sxt_cast *ret)
 {
-    if (*sxt_element_attribute(element, "mappingGroup"))
-        return sxt_xml_fail(provider, element, SXT_E_UNSUPPORTED, "%s is not supported in <futureTime>",
-                            "mappingGroup");
-    bool script = strcmp(sxt_element_attribute(element, "type"), "script") == 0;
-    return (script ? sxt_xml_script : read_value)(provider, element, ret);
+    static const char *const spellings[] = {
+        [SXT_CAST_NONE] = "",        [SXT_CAST_INT32] = "int",     [SXT_CAST_INT64] = "long",
+        [SXT_CAST_FLOAT] = "double", [SXT_CAST_STRING] = "string",
+    };
+    for (*ret = SXT_CAST_NONE; *ret <= SXT_CAST_STRING; ++*ret) {
+        if (sxt_element_has(value, "forcedType", spellings[*ret]))
+            return NULL;
+    }
+    return sxt_xml_fail(provider, value, SXT_E_UNSUPPORTED, "forcedType=\"%s\" is not supported",
+                        sxt_element_attribute(value, "forcedType"));
+}
+
+// `plain` is what the entries are compared with, and is `size` pieces. *value is kept if none has it.
+static struct sxt_error *map_value(struct sxt_provider *provider, const struct sxt_element *group,
+                                   const struct sxt_syntax *plain, size_t size,
+                                   const struct sxt_syntax **value)
+{
+    SXT_AUTO_ARRAY(const struct sxt_syntax *) parts = {0};
+    for (const struct sxt_element *entry = group->first; entry; entry = entry->next) {
+        if (!sxt_element_is(entry, "entry") || !entry->first || entry->first->next != entry->last)
+            return sxt_xml_fail(provider, entry, SXT_E_USAGE, "expected <entry> with two values in <%s>",
+                                group->name);
+        if (parts.count / 2 == MAX_MAPPING_ENTRIES)
+            return sxt_xml_fail(provider, entry, SXT_E_LIMIT, "too many entries in <%s>", group->name);
+        const struct sxt_syntax *key = NULL, *mapped = NULL;
+        SXT_TRY(sxt_source_spend(provider->source, entry->origin, size));
+        SXT_TRY(sxt_xml_value(provider, entry->first, &key));
+        SXT_TRY(sxt_xml_value(provider, entry->last, &mapped));
+        SXT_TRY(sxt_xml_operation(provider, entry, SXT_OP_EQUAL, plain, key, &key));
+        SXT_TRY(SXT_PUSH(&parts, key));
+        SXT_TRY(SXT_PUSH(&parts, mapped));
+    }
+    SXT_TRY(SXT_PUSH(&parts, *value));
+    return sxt_xml_reading(provider, group, SXT_READ_CHOICE, parts.items, parts.count, value);
+}
+
+struct sxt_error *sxt_xml_modified(struct sxt_provider *provider, const struct sxt_element *element,
+                                   const struct sxt_syntax **ret)
+{
+    bool is_time = !sxt_element_is(element, "stateValue") && !sxt_element_is(element, "segField");
+    size_t before = provider->source->pieces;
+    const struct sxt_syntax *parts[2] = {0};
+    SXT_TRY(read_value(provider, element, &parts[0]));
+    size_t size = provider->source->pieces - before;
+    *ret = parts[0];
+    enum sxt_cast cast;
+    SXT_TRY(sxt_xml_cast(provider, element, &cast));
+    if (cast != SXT_CAST_NONE && !is_time) {
+        SXT_TRY(sxt_xml_constant(provider, element, sxt_int(cast), &parts[1]));
+        SXT_TRY(sxt_xml_reading(provider, element, SXT_READ_CAST, parts, SXT_COUNT(parts), ret));
+    }
+    const char *mapping = sxt_element_attribute(element, "mappingGroup");
+    if (!*mapping)
+        return NULL;
+    const struct sxt_element *group;
+    SXT_TRY(sxt_xml_find(provider, element, "mappingGroup", mapping, &group));
+    return map_value(provider, group, parts[0], size, ret);
 }
 
 struct parts {
     const struct sxt_syntax *items[SXT_MAX_ATTR_DEPTH];
     size_t count;
+    size_t pieces; // The source's, before the first.
 };
+
+// The node repeats the levels so far, so they count again.
+static struct sxt_error *add_slot(struct sxt_provider *provider, const struct sxt_element *element,
+                                  struct parts *parts)
+{
+    SXT_TRY(sxt_source_spend(provider->source, element->origin, provider->source->pieces - parts->pieces));
+    size_t count = parts->count++;
+    return sxt_xml_reading(provider, element, SXT_READ_SLOT, parts->items, count, &parts->items[count]);
+}
+
+bool sxt_xml_is_slot(const struct sxt_syntax *level)
+{
+    return level->kind == SXT_SYNTAX_ATTRIBUTE && level->attribute.reading == SXT_READ_SLOT;
+}
+
+static struct sxt_error *start_at_scenario(struct sxt_provider *provider, const struct sxt_element *element,
+                                           struct parts *parts)
+{
+    *parts = (struct parts){.count = 2, .pieces = provider->source->pieces};
+    SXT_TRY(sxt_xml_constant(provider, element, sxt_string("scenarios"), &parts->items[0]));
+    SXT_TRY(sxt_xml_constant(provider, element, sxt_string(provider->scenario), &parts->items[1]));
+    return add_slot(provider, element, parts);
+}
+
+struct sxt_error *sxt_xml_variable(struct sxt_provider *provider, const struct sxt_element *element,
+                                   const char *const *names, const struct sxt_syntax **ret)
+{
+    struct parts parts;
+    SXT_TRY(start_at_scenario(provider, element, &parts));
+    for (; *names; names++)
+        SXT_TRY(sxt_xml_constant(provider, element, sxt_string(*names), &parts.items[parts.count++]));
+    return sxt_xml_reading(provider, element, SXT_READ_PATH, parts.items, parts.count, ret);
+}
+
+const char *sxt_xml_variable_name(const struct sxt_syntax *node)
+{
+    if (node->kind != SXT_SYNTAX_ATTRIBUTE || node->attribute.reading != SXT_READ_PATH ||
+        node->attribute.count != 4)
+        return NULL;
+    const struct sxt_syntax *const *parts = node->attribute.parts;
+    bool named = sxt_xml_is_slot(parts[2]) && !SXT_ANY(i, 4, i != 2 && parts[i]->kind != SXT_SYNTAX_CONSTANT);
+    return named && sxt_is(parts[0]->value.s.data, "scenarios") ? parts[3]->value.s.data : NULL;
+}
 
 static struct sxt_error *add_parts(struct sxt_provider *provider, const struct sxt_element *parent,
                                    const struct sxt_element **at, struct parts *parts)
@@ -212,9 +390,16 @@ static struct sxt_error *add_parts(struct sxt_provider *provider, const struct s
             SXT_TRY(add_parts(provider, location, &child, parts));
             if (child)
                 return sxt_xml_misplaced(provider, child);
+        } else if (sxt_element_has(*at, "type", "constant") &&
+                   sxt_element_has(*at, "value", "#CurrentScenario")) {
+            if (parts->count)
+                return sxt_xml_fail(provider, *at, SXT_E_USAGE, "%s must start its path", "#CurrentScenario");
+            SXT_TRY(start_at_scenario(provider, *at, parts));
         } else if (parts->count == SXT_COUNT(parts->items)) {
             return sxt_xml_fail(provider, *at, SXT_E_LIMIT, "the path in <%s> has too many levels",
                                 parent->name);
+        } else if (sxt_element_has(*at, "type", "pool")) {
+            SXT_TRY(add_slot(provider, *at, parts));
         } else {
             SXT_TRY(read_operand(provider, *at, "constant", &parts->items[parts->count++]));
         }
@@ -226,88 +411,7 @@ static struct sxt_error *add_parts(struct sxt_provider *provider, const struct s
 struct sxt_error *sxt_xml_path(struct sxt_provider *provider, const struct sxt_element *parent,
                                const struct sxt_element **at, const struct sxt_syntax **ret)
 {
-    struct parts parts = {0};
+    struct parts parts = {.pieces = provider->source->pieces};
     SXT_TRY(add_parts(provider, parent, at, &parts));
-    struct sxt_syntax node = {.kind = SXT_SYNTAX_ATTRIBUTE};
-    node.attribute = (struct sxt_attr_syntax){
-        sxt_arena_copy(&provider->source->arena, parts.items, parts.count * sizeof(*parts.items)),
-        parts.count};
-    return node.attribute.parts ? add_node(provider, parent, node, ret) : sxt_no_memory();
-}
-
-// One side of a condition, at *at, which moves past it.
-static struct sxt_error *read_side(struct sxt_provider *provider, const struct sxt_element *condition,
-                                   const struct sxt_element **at, const struct sxt_syntax **ret)
-{
-    const struct sxt_element *side = *at;
-    if (!side)
-        return sxt_xml_fail(provider, condition, SXT_E_USAGE, "<%s> needs two things to compare",
-                            condition->name);
-    if (sxt_element_is(side, "stateAttribute"))
-        return sxt_xml_path(provider, condition, at, ret);
-    *at = side->next;
-    if (sxt_element_is(side, "field"))
-        return read_field(provider, side, sxt_element_attribute(side, "name"), ret);
-    const char *modifier = *sxt_element_attribute(side, "mappingGroup") ? "mappingGroup" : NULL;
-    if (strcmp(sxt_element_attribute(side, "forcedType"), "string") == 0)
-        modifier = "forcedType=\"string\"";
-    if (modifier)
-        return sxt_xml_fail(provider, side, SXT_E_UNSUPPORTED, "%s is not supported in a condition",
-                            modifier);
-    return sxt_xml_value(provider, side, ret);
-}
-
-static struct sxt_error *read_comparison(struct sxt_provider *provider, const struct sxt_element *condition,
-                                         const struct sxt_syntax **ret)
-{
-    static const char *const spellings[] = {
-        [SXT_OP_EQUAL] = "eq",   [SXT_OP_UNEQUAL] = "ne", [SXT_OP_LESS] = "lt",
-        [SXT_OP_AT_MOST] = "le", [SXT_OP_GREATER] = "gt", [SXT_OP_AT_LEAST] = "ge",
-    };
-    const char *typed = sxt_element_attribute(condition, "operator");
-    enum sxt_operator op = SXT_OP_EQUAL;
-    while (*typed && strcmp(typed, spellings[op]) != 0) {
-        if (++op > SXT_OP_AT_LEAST)
-            return sxt_xml_fail(provider, condition, SXT_E_USAGE,
-                                "the operator \"%s\" is none of eq, ne, lt, le, gt and ge", typed);
-    }
-    const struct sxt_element *child = condition->first;
-    const struct sxt_syntax *left, *right;
-    SXT_TRY(read_side(provider, condition, &child, &left));
-    SXT_TRY(read_side(provider, condition, &child, &right));
-    return child ? sxt_xml_misplaced(provider, child)
-                 : sxt_xml_operation(provider, condition, op, left, right, ret);
-}
-
-static struct sxt_error *read_condition(struct sxt_provider *provider, const struct sxt_element *element,
-                                        const struct sxt_syntax **ret)
-{
-    if (sxt_element_is(element, "condition"))
-        return read_comparison(provider, element, ret);
-    if (sxt_element_is(element, "not")) {
-        SXT_TRY(sxt_xml_test(provider, element, ret));
-        return sxt_xml_operation(provider, element, SXT_OP_NOT, *ret, NULL, ret);
-    }
-    enum sxt_operator op = sxt_element_is(element, "and") ? SXT_OP_AND : SXT_OP_OR;
-    if (op == SXT_OP_OR && !sxt_element_is(element, "or"))
-        return sxt_xml_misplaced(provider, element);
-    if (!element->first)
-        return sxt_xml_test(provider, element, ret);
-    SXT_TRY(read_condition(provider, element->first, ret));
-    for (const struct sxt_element *child = element->first->next; child; child = child->next) {
-        const struct sxt_syntax *right;
-        SXT_TRY(read_condition(provider, child, &right));
-        SXT_TRY(sxt_xml_operation(provider, element, op, *ret, right, ret));
-    }
-    return NULL;
-}
-
-struct sxt_error *sxt_xml_test(struct sxt_provider *provider, const struct sxt_element *parent,
-                               const struct sxt_syntax **ret)
-{
-    if (!parent->first)
-        return sxt_xml_fail(provider, parent, SXT_E_USAGE, "<%s> has no condition", parent->name);
-    if (parent->first->next)
-        return sxt_xml_misplaced(provider, parent->first->next);
-    return read_condition(provider, parent->first, ret);
+    return sxt_xml_reading(provider, parent, SXT_READ_PATH, parts.items, parts.count, ret);
 }

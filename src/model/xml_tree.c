@@ -63,6 +63,7 @@ static void on_end(void *context, const char *name)
 struct sxt_error *sxt_xml_parse(struct sxt_source *source, const struct sxt_element **ret)
 {
     struct sxt_element *document = SXT_TRY_NEW(&source->arena, struct sxt_element);
+    document->name = "";
     struct xml_builder builder = {.source = source, .open = document};
     builder.parser = SXT_TRY_ALLOC(XML_ParserCreate(NULL));
     XML_SetUserData(builder.parser, &builder);
@@ -86,6 +87,11 @@ const char *sxt_element_attribute(const struct sxt_element *element, const char 
             return pair[1];
     }
     return "";
+}
+
+bool sxt_element_has(const struct sxt_element *element, const char *attribute, const char *value)
+{
+    return strcmp(sxt_element_attribute(element, attribute), value) == 0;
 }
 
 bool sxt_element_is(const struct sxt_element *element, const char *name)

@@ -15,5 +15,6 @@ SXT_MUST_USE struct sxt_error *sxt_xml_parse(struct sxt_source *source, const st
 
 // Empty if it is missing.
 const char *sxt_element_attribute(const struct sxt_element *element, const char *name);
+bool sxt_element_has(const struct sxt_element *element, const char *attribute, const char *value);
 // `element` may be NULL.
 bool sxt_element_is(const struct sxt_element *element, const char *name);

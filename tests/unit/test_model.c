@@ -273,12 +273,11 @@ static void xml_forced_types_convert_text_and_numbers(void **state)
 static void xml_that_is_not_supported_is_named_with_its_line(void **state)
 {
     (void)state;
-    assert_refused(XML(ON("a", PUT("s", "\n" VALUE("script", "x", "")))), ":3:1:", "\"script\"");
-    assert_refused(XML(ON("a", CHANGE(AT("pool", "") VALUE("int", "1", "")))), ":2:", "\"pool\"");
+    assert_refused(XML(ON("a", PUT("s", "\n" VALUE("script", "x()", "")))), ":3:1:", "\"x()\"");
     assert_refused(XML(ON("a", PUT("s", VALUE("int", "1", "") "<futureTime type='script' value='f(1)'/>"))),
                    ":2:", "\"f(1)\"");
-    assert_refused(XML(ON("a", PUT("s", VALUE("int", "1", "update='true'")))), ":2:", "update");
-    assert_refused("<tmfxml>\n<pattern/></tmfxml>", ":2:1:", "<pattern>");
+    assert_refused(XML(ON("a", PUT("s", VALUE("int", "1", "update='true' stack='push'")))), ":2:", "update");
+    assert_refused("<tmfxml>\n<xyView/></tmfxml>", ":2:1:", "<xyView>");
     assert_refused("<tmfxml>\n<a></b>", ":2:", "mismatched tag");
     assert_refused(
         XML("<location id='L'>" AT("location", "L") "</location>" ON("a", CHANGE(AT("location", "L")))),
