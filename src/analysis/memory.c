@@ -24,10 +24,11 @@ static struct sxt_error *answer_heaps(const struct sxt_usage_answer *answer, con
     const struct sxt_query *query = answer->query;
     SXT_AUTO(sxt_sites) struct sxt_sites *sites = NULL;
     SXT_TRY(sxt_sites_create(query->set, &args->names, SXT_ADDRESS_RETURN, &sites));
-    SXT_TRY(sxt_usage_read_heaps(answer->usage, query, sites));
+    SXT_AUTO(sxt_allocators) struct sxt_allocators allocators = {query, &args->names, .sites = sites};
+    SXT_TRY(sxt_usage_read_heaps(answer->usage, query, &allocators));
     SXT_TRY(sxt_report_memory_accounts(answer, &sxt_memory_heaps_table));
     SXT_TRY(sxt_report_memory_timeline(answer, &sxt_memory_timeline_table));
-    SXT_TRY(sxt_report_memory_unfreed(answer, sites));
+    SXT_TRY(sxt_report_memory_unfreed(answer, &allocators));
     return sxt_report_binaries(sxt_sites_symbols(sites), sites, query);
 }
 

@@ -82,7 +82,7 @@ static struct sxt_error *describe_pair(struct source_listing *listing, const str
     sxt_key_values(request->key, service->key->count, key);
     for (size_t i = 0; i < service->key->count; i++) {
         sxt_text_printf(&listing->key, "%s%s ", i ? ", " : "", service->labels[i].name);
-        sxt_text_cell(&listing->key, SXT_COLUMN_ANY, &key[i], SXT_EMPTY_SPAN);
+        sxt_text_column_cell(&listing->key, &service->labels[i], &key[i], SXT_EMPTY_SPAN);
     }
     return sxt_text_error(&listing->key);
 }

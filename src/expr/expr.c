@@ -8,6 +8,7 @@
 struct sxt_expr {
     const struct sxt_term **terms; // By class index. Classes that fold to one constant share its term.
     uint32_t gap_mask;             // All ones if each class uses the term of its original, else 0.
+    bool is_address;
     const char *name;
     const struct sxt_syntax *syntax;
     struct sxt_thread_lookup *lookup; // Or NULL.
@@ -100,6 +101,11 @@ static struct sxt_error *compile_classes(struct sxt_expr *expr, const struct sxt
         alike &= !classes || classes[i] == classes[original];
         if (i == original && (!classes || classes[i]))
             SXT_TRY(compile_class(&builder, set->classes[i], &expr->terms[i]));
+    }
+    for (size_t i = 0; syntax->kind == SXT_SYNTAX_FIELD && i < set->class_count; i++) {
+        const struct sxt_term *term = expr->terms[i];
+        expr->is_address |= term && term->kind == SXT_TERM_FIELD &&
+                            sxt_field_is_integer(term->accessor->field) && term->accessor->field->base == 16;
     }
     expr->gap_mask = alike && !builder.local ? UINT32_MAX : 0;
     for (size_t i = 0; !expr->gap_mask && i < set->class_count; i++) {
@@ -306,6 +312,7 @@ enum sxt_meaning sxt_expr_meaning(const struct sxt_expr *expr)
     const char *word = strrchr(field, '_') ? strrchr(field, '_') + 1 : field;
     return strcmp(word, "tid") == 0    ? SXT_MEANS_THREAD
            : strcmp(word, "host") == 0 ? SXT_MEANS_HOST
+           : expr->is_address          ? SXT_MEANS_ADDRESS
                                        : SXT_MEANS_OTHER;
 }
 

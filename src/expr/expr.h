@@ -63,8 +63,9 @@ SXT_MUST_USE struct sxt_error *sxt_expr_list_init_for_row(struct sxt_expr_list *
 SXT_MUST_USE struct sxt_error *sxt_expr_eval_row(const struct sxt_expr *expr, const struct sxt_named_row *row,
                                                  struct sxt_value *ret);
 
-// What its values stand for, going by its last operand: $tid or $host, or a field such as `next_tid`.
-enum sxt_meaning { SXT_MEANS_OTHER, SXT_MEANS_THREAD, SXT_MEANS_HOST };
+// What its values stand for, going by its last operand: $tid or $host, or a field such as `next_tid`. An
+// address is a lone field that the metadata shows in hexadecimal.
+enum sxt_meaning { SXT_MEANS_OTHER, SXT_MEANS_THREAD, SXT_MEANS_HOST, SXT_MEANS_ADDRESS };
 enum sxt_meaning sxt_expr_meaning(const struct sxt_expr *expr);
 // Whether it has $tid, $pid or $comm anywhere.
 bool sxt_expr_asks_thread(const struct sxt_expr *expr);

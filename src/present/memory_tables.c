@@ -41,6 +41,7 @@ static const struct sxt_column memory_unfreed_columns[] = {
     {"source", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_LONG},
     {"binary", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
     {"address", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
+    {"stack", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_LONG},
     {0},
 };
 const struct sxt_table sxt_memory_unfreed_table = {
@@ -170,17 +171,19 @@ struct sxt_error *sxt_report_memory_timeline(const struct sxt_usage_answer *answ
 struct leak {
     struct sxt_block sum; // Its time is the first block's.
     uint64_t blocks;
+    size_t depth; // Of the stack that they share; SIZE_MAX for all of it.
 };
 
-static struct sxt_error *offer_leak(const struct sxt_usage_answer *answer, struct sxt_sites *sites,
+static struct sxt_error *offer_leak(const struct sxt_usage_answer *answer, struct sxt_allocators *allocators,
                                     const struct leak *leak, struct sxt_top *rows)
 {
     struct sxt_rank rank = {(int64_t)leak->sum.size, leak->sum.time};
     if (!sxt_top_admits(rows, rank))
         return NULL;
     struct sxt_site site = {0};
+    SXT_AUTO(sxt_text) struct sxt_text stack = {0};
     if (leak->sum.site != SXT_NONE)
-        SXT_TRY(sxt_sites_describe(sites, leak->sum.site, &site));
+        SXT_TRY(sxt_allocators_describe(allocators, leak->sum.site, leak->depth, &site, &stack));
     const struct sxt_value cells[] = {
         PROCESS_CELLS(answer, sxt_account_at(answer->usage, leak->sum.account)),
         sxt_uint(leak->sum.size),
@@ -190,30 +193,53 @@ static struct sxt_error *offer_leak(const struct sxt_usage_answer *answer, struc
         sxt_string(site.source),
         sxt_string(site.binary),
         sxt_string(site.address),
+        sxt_text_or_null(&stack),
     };
     return sxt_top_add(rows, rank, cells, SXT_COUNT(cells));
 }
 
-struct sxt_error *sxt_report_memory_unfreed(const struct sxt_usage_answer *answer, struct sxt_sites *sites)
+static bool is_unfreed(const struct sxt_usage *usage, const struct sxt_block *block)
+{
+    return block->account != SXT_NONE && block->time != SXT_NS_MAX && block->time >= usage->span.begin;
+}
+
+static struct sxt_error *blame(const struct sxt_usage *usage, struct sxt_allocators *allocators)
+{
+    for (size_t s = 0; s < usage->spaces.count; s++) {
+        SXT_EACH(block, &sxt_space_at(usage, s)->blocks) {
+            if (is_unfreed(usage, block) && block->site != SXT_NONE)
+                allocators->list.items[block->site].unfreed++;
+        }
+    }
+    return sxt_allocators_blame(allocators);
+}
+
+struct sxt_error *sxt_report_memory_unfreed(const struct sxt_usage_answer *answer,
+                                            struct sxt_allocators *allocators)
 {
     const struct sxt_usage *usage = answer->usage;
     SXT_AUTO_ARRAY(struct leak) leaks = {0};
     SXT_AUTO(sxt_map) struct sxt_map numbers = {0};
     bool siteless = false;
+    SXT_TRY(blame(usage, allocators));
     for (size_t s = 0; s < usage->spaces.count; s++) {
         for (size_t i = 0; i < sxt_space_at(usage, s)->blocks.count; i++) {
             const struct sxt_block *block = &sxt_space_at(usage, s)->blocks.items[i];
-            if (block->account == SXT_NONE || block->time == SXT_NS_MAX || block->time < usage->span.begin)
+            if (!is_unfreed(usage, block))
                 continue;
-            uint64_t key = (uint64_t)block->account << 32 | block->site;
+            uint64_t key =
+                block->account + (block->site == SXT_NONE ? 0 : allocators->list.items[block->site].way);
             uint32_t number = sxt_map_get(&numbers, key);
             siteless |= block->site == SXT_NONE;
             if (number == SXT_NONE) {
                 SXT_TRY(sxt_map_put(&numbers, key, (uint32_t)leaks.count));
-                SXT_TRY(SXT_PUSH(&leaks, (struct leak){*block, 1}));
+                SXT_TRY(SXT_PUSH(&leaks, (struct leak){*block, 1, SIZE_MAX}));
                 continue;
             }
             struct leak *leak = &leaks.items[number];
+            if (block->site != leak->sum.site)
+                leak->depth = SXT_MIN(leak->depth,
+                                      sxt_allocators_shared_depth(allocators, block->site, leak->sum.site));
             leak->blocks++;
             leak->sum.size += block->size;
             leak->sum.time = SXT_MIN(leak->sum.time, block->time);
@@ -221,7 +247,7 @@ struct sxt_error *sxt_report_memory_unfreed(const struct sxt_usage_answer *answe
     }
     SXT_AUTO(sxt_top) struct sxt_top rows = {.limit = row_limit(answer)};
     for (size_t i = 0; i < leaks.count; i++)
-        SXT_TRY(offer_leak(answer, sites, &leaks.items[i], &rows));
+        SXT_TRY(offer_leak(answer, allocators, &leaks.items[i], &rows));
     SXT_TRY(sxt_top_report_table(&rows, answer->query->report, &sxt_memory_unfreed_table));
     SXT_TRY(tell_of_more(answer, &sxt_memory_unfreed_table, leaks.count));
     return siteless ? sxt_report_prose(answer->query->report, "For call sites, record with: %s",

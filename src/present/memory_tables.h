@@ -17,4 +17,4 @@ SXT_MUST_USE struct sxt_error *sxt_report_memory_accounts(const struct sxt_usage
 SXT_MUST_USE struct sxt_error *sxt_report_memory_timeline(const struct sxt_usage_answer *answer,
                                                           const struct sxt_table *table);
 SXT_MUST_USE struct sxt_error *sxt_report_memory_unfreed(const struct sxt_usage_answer *answer,
-                                                         struct sxt_sites *sites);
+                                                         struct sxt_allocators *allocators);

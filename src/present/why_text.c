@@ -146,7 +146,7 @@ static void add_title(struct sxt_text *out, const struct sxt_why_story *story,
         sxt_text_add(out, plain ? " " : i ? ", " : " (");
         if (!plain)
             sxt_text_printf(out, "%s ", names->labels[i].name);
-        sxt_text_cell(out, SXT_COLUMN_ANY, &finding->labels[i], story->scene->trace);
+        sxt_text_column_cell(out, &names->labels[i], &finding->labels[i], story->scene->trace);
     }
     sxt_text_add(out, labels && !plain ? ")" : "");
     if (!labels) {
@@ -192,7 +192,9 @@ static void add_causes(struct sxt_text *out, const struct sxt_why_story *story,
             sxt_text_printf(out, "\n  %s", advice);
     }
     if (!told && finding->shares.count)
-        sxt_text_add(out, "\nNo span inside it grew by much.");
+        sxt_text_add(out, sxt_has_culprit(finding->shares.items)
+                              ? "\nLittle of that was a wait for other work."
+                              : "\nNo span inside it grew by much.");
 }
 
 static void add_others(struct sxt_text *out, const struct sxt_why_story *story,

@@ -264,7 +264,8 @@ static struct sxt_error *leave(struct sxt_call_stacks *stacks, struct sxt_call_t
     return finish_call(stacks, thread, probe, event);
 }
 
-static struct sxt_error *handle(void *context, const struct sxt_probe *probe, const struct sxt_event *event)
+struct sxt_error *sxt_call_stacks_take(void *context, const struct sxt_probe *probe,
+                                       const struct sxt_event *event)
 {
     struct sxt_call_stacks *stacks = context;
     if (event->time == SXT_NO_TIME && !sxt_span_is_all(stacks->query->span))
@@ -301,11 +302,24 @@ static struct sxt_error *handle(void *context, const struct sxt_probe *probe, co
     return (probe->spec->kind == SXT_CALL_ENTRY ? enter : leave)(stacks, thread, probe, event, time);
 }
 
+uint32_t sxt_call_stacks_path(const struct sxt_call_stacks *stacks, const struct sxt_probe *probe,
+                              const struct sxt_event *event, int64_t tid)
+{
+    struct thread_key key = {sxt_event_trace(event), sxt_probe_vpid(probe, event), tid};
+    uint32_t number =
+        sxt_interner_find(&stacks->thread_keys, (struct sxt_str){(const char *)&key, sizeof(key)});
+    const struct sxt_call_thread *thread = number == SXT_NONE ? NULL : &stacks->threads.items[number];
+    return thread && thread->stack.count && event->time < thread->gap.begin &&
+                   thread->strays == stacks->strays.items[key.trace]
+               ? thread->stack.items[thread->stack.count - 1].path
+               : SXT_NONE;
+}
+
 struct sxt_error *sxt_call_stacks_follow(struct sxt_call_stacks *stacks)
 {
     SXT_TRY(SXT_RESERVE(&stacks->strays, stacks->query->set->trace_count));
     // Only what follows the span can tell whether a call lasted to its end.
-    SXT_TRY(sxt_probes_read(stacks->probes, SXT_NS_MAX, handle, stacks));
+    SXT_TRY(sxt_probes_read(stacks->probes, SXT_NS_MAX, sxt_call_stacks_take, stacks));
     for (size_t i = 0; i < stacks->threads.count; i++)
         SXT_TRY(abandon(stacks, &stacks->threads.items[i]));
     return NULL;

@@ -59,4 +59,10 @@ struct sxt_call_stacks {
 };
 
 SXT_MUST_USE struct sxt_error *sxt_call_stacks_follow(struct sxt_call_stacks *stacks);
+// For a caller that reads the events itself, with room in `strays` for each trace: takes one of `probes`; and
+// gives the path of any event's thread, or SXT_NONE.
+SXT_MUST_USE struct sxt_error *sxt_call_stacks_take(void *context, const struct sxt_probe *probe,
+                                                    const struct sxt_event *event);
+uint32_t sxt_call_stacks_path(const struct sxt_call_stacks *stacks, const struct sxt_probe *probe,
+                              const struct sxt_event *event, int64_t tid);
 void sxt_call_stacks_deinit(struct sxt_call_stacks *stacks);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/string_table.h"
-#include "program/sites.h"
+#include "program/allocators.h"
 
 struct sxt_usage_step {
     uint64_t peak, held; // `held` is at its end.
@@ -28,7 +28,7 @@ struct sxt_block {
     uint64_t size;
     sxt_ns time;      // SXT_NS_MAX for one that was not chosen.
     uint32_t account; // SXT_NONE in a free slot, whose `site` is then the next free one.
-    uint32_t site;    // Or SXT_NONE.
+    uint32_t site;    // Its allocator; or SXT_NONE.
 };
 
 struct sxt_space {
@@ -103,5 +103,5 @@ SXT_DEFINE_AUTO_VALUE(sxt_usage)
 // The two that fill one: LTTng's libc wrapper, and the kernel's page allocator.
 extern const struct sxt_probe_spec sxt_heap_probes[];
 SXT_MUST_USE struct sxt_error *sxt_usage_read_heaps(struct sxt_usage *usage, const struct sxt_query *query,
-                                                    struct sxt_sites *sites);
+                                                    struct sxt_allocators *allocators);
 SXT_MUST_USE struct sxt_error *sxt_usage_read_pages(struct sxt_usage *usage, const struct sxt_query *query);

@@ -23,7 +23,7 @@ struct trace_state {
 struct heaps {
     struct sxt_usage *usage;
     const struct sxt_query *query;
-    struct sxt_sites *sites;
+    struct sxt_allocators *allocators;
     struct sxt_probes *probes;
     // Where the process is not known, each thread is a heap: two processes may well use one address. A kernel
     // trace may give the process of only some events, and such a trace is read again by thread alone.
@@ -73,6 +73,8 @@ static struct sxt_error *handle(void *context, const struct sxt_probe *probe, co
 {
     struct heaps *heaps = context;
     struct sxt_usage *usage = heaps->usage;
+    if (!probe->spec)
+        return sxt_allocators_take_call(heaps->allocators, event);
     struct sxt_block block = {.time = event->time, .site = SXT_NONE};
     SXT_TRY(find_account(heaps, probe, event, &block.account));
     struct sxt_account *account = sxt_account_at(usage, block.account);
@@ -105,29 +107,36 @@ static struct sxt_error *handle(void *context, const struct sxt_probe *probe, co
     account->allocations += counted;
     if (owners)
         SXT_TRY(sxt_map_put(owners, pointer, block.account));
-    if (probe->ip && counted)
-        SXT_TRY(
-            sxt_sites_find(heaps->sites, probe, event, sxt_probe_integer(probe->ip, event, 0), &block.site));
+    SXT_TRY(counted ? sxt_allocators_count(heaps->allocators, probe, event,
+                                           sxt_probes_id(heaps->probes, event, SXT_TID), &block.site)
+                    : NULL);
     return sxt_usage_allocate(usage, pointer, block, chosen);
 }
 
 static struct sxt_error *read_once(struct heaps *heaps)
 {
+    size_t count = heaps->query->set->class_count;
+    bool *own = heaps->probes->classes;
+    SXT_TRY(sxt_allocators_begin(heaps->allocators));
+    bool *all = heaps->probes->classes = SXT_TRY_NEW_ARRAY(&heaps->probes->arena, bool, count + 1);
+    for (size_t i = 0; i < count; i++)
+        all[i] = own[i] || heaps->allocators->calls.classes[i];
     struct sxt_error *err = sxt_probes_read(heaps->probes, heaps->query->span.end, handle, heaps);
+    heaps->probes->classes = own; // Lost calls do not make a block uncertain.
     for (size_t i = 0; i < heaps->query->set->trace_count; i++)
         sxt_map_deinit(&heaps->traces[i].owners);
     return err;
 }
 
 struct sxt_error *sxt_usage_read_heaps(struct sxt_usage *usage, const struct sxt_query *query,
-                                       struct sxt_sites *sites)
+                                       struct sxt_allocators *allocators)
 {
     const struct sxt_set *set = query->set;
     SXT_AUTO(sxt_probes) struct sxt_probes probes = {0};
     SXT_TRY(sxt_probes_init(&probes, set, sxt_heap_probes));
     SXT_TRY(sxt_probes_follow_threads(&probes));
     SXT_AUTO_FREE struct trace_state *traces = SXT_TRY_ALLOC(calloc(set->trace_count + 1, sizeof(*traces)));
-    struct heaps heaps = {usage, query, sites, &probes, traces, false};
+    struct heaps heaps = {usage, query, allocators, &probes, traces, false};
     usage->gaps = &probes.gaps;
     bool again, unknown = false;
     SXT_TRY(read_once(&heaps));

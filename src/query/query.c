@@ -33,8 +33,9 @@ static void limit_to_readers_of(struct sxt_permissions *readers, const struct sx
 
 struct sxt_column sxt_key_column(const struct sxt_expr_list *keys, size_t index)
 {
-    static const unsigned flags[] = {
-        [SXT_MEANS_THREAD] = SXT_COLUMN_THREAD, [SXT_MEANS_HOST] = SXT_COLUMN_HOST};
+    static const unsigned flags[] = {[SXT_MEANS_THREAD] = SXT_COLUMN_THREAD,
+                                     [SXT_MEANS_HOST] = SXT_COLUMN_HOST,
+                                     [SXT_MEANS_ADDRESS] = SXT_COLUMN_HEX};
     return (struct sxt_column){keys->names[index], SXT_COLUMN_ANY,
                                flags[sxt_expr_meaning(keys->items[index])]};
 }

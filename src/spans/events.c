@@ -17,7 +17,8 @@ struct span_plan {
     bool stream_is_thread;          // If $tid is unknown. LTTng's streams are CPUs.
 
     // Of a pair or an asynchronous marker.
-    struct sxt_expr_list key; // But for the thread.
+    struct sxt_expr_list key;                                // But for the thread.
+    const struct sxt_accessor *key_loads[SXT_SAMPLE_FIELDS]; // For the parts that are a single load.
     bool on_thread, in_process, nests, needs_thread;
     struct sxt_field_reader fields;
     uint32_t kind;
@@ -97,6 +98,10 @@ static struct sxt_error *plan_pair(struct event_pass *self, const struct sxt_eve
     if (err) { // A second kind of end may lack the key, and then meets only its like.
         sxt_expr_list_deinit(&plan->key);
         plan->key = (struct sxt_expr_list){0};
+    }
+    for (size_t i = 0; i < plan->key.count; i++) {
+        const struct sxt_accessor *field = sxt_expr_accessor_in(plan->key.items[i], cls, &self->probes->env);
+        plan->key_loads[i] = field && field->access == SXT_ACCESS_INTEGER ? field : NULL;
     }
     for (size_t i = 0; rule->origin == SXT_SPAN_ZEPHYR && i < ZEPHYR_FIELDS; i++)
         SXT_TRY(sxt_accessor_named(&self->arena, cls, SXT_PAYLOAD, zephyr_fields[i], &plan->zephyr[i]));
@@ -269,8 +274,10 @@ static struct sxt_error *take_event(struct event_pass *self, const struct span_p
         mark.key = sxt_mix_key(mark.key, (uint64_t)self->facts.items[mark.thread].pid);
     if (rule->probe)
         return take_call(self, plan, event, mark);
-    SXT_EACH_OF(part, plan->key.items, plan->key.count) {
-        struct sxt_value value = sxt_expr_eval(*part, event, env);
+    for (size_t i = 0; i < plan->key.count; i++) {
+        struct sxt_value value = plan->key_loads[i]
+                                     ? sxt_uint(sxt_probe_integer(plan->key_loads[i], event, 0))
+                                     : sxt_expr_eval(plan->key.items[i], event, env);
         mark.key = sxt_mix_key(
             mark.key, value.kind == SXT_STRING ? sxt_hash_bytes(value.s.data, value.s.length, 0) : value.u);
     }

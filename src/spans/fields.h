@@ -7,6 +7,7 @@
 struct sxt_field_reader {
     struct sxt_span_kind kind; // It has only the fields, and the label.
     const struct sxt_accessor *accessors[SXT_MAX_SPAN_FIELDS];
+    unsigned plain; // A bit for each that is a single load, and no enumeration.
 };
 
 // Takes the first numbers and strings of the payload. The first string or enumeration is the label.

@@ -16,6 +16,7 @@ struct sxt_spans {
     struct sxt_models *models;
     struct sxt_span_rules rules;
     struct sxt_cached_file file;
+    bool is_new;
     struct sxt_span_store store;
     struct sxt_span_catalog catalog;
     struct sxt_map thread_numbers;
@@ -77,6 +78,7 @@ static struct sxt_error *build(void *context, int fd, const char *path)
 {
     struct sxt_spans *self = context;
     size_t known = sxt_damage_count(self->set->damage);
+    self->is_new = true;
     SXT_TRY(fill(self, fd, path));
     if (sxt_damage_count(self->set->damage) == known)
         return NULL;
@@ -95,7 +97,7 @@ static struct sxt_error *load(void *context, int fd, const char *path)
     struct sxt_str catalog;
     sxt_span_store_deinit(&self->store);
     self->store.file = (struct sxt_file_place){fd, path, 0};
-    SXT_TRY(sxt_span_store_load(&self->store, &catalog));
+    SXT_TRY(sxt_span_store_load(&self->store, self->is_new, &catalog));
     SXT_TRY(sxt_catalog_unpack(&self->catalog, catalog));
     sxt_text_deinit(&self->store.bytes);
     for (uint32_t i = 0; i < self->catalog.threads.count; i++) {

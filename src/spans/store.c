@@ -95,7 +95,15 @@ static struct sxt_error *read_exactly(const struct sxt_span_store *store, void *
     return got == size ? NULL : fail_damaged(store);
 }
 
-struct sxt_error *sxt_span_store_load(struct sxt_span_store *store, struct sxt_str *catalog)
+static struct sxt_error *verify(const struct sxt_span_store *store, const struct sxt_span_block *block)
+{
+    uint8_t buffer[MAX_BLOCK_BYTES];
+    SXT_TRY(block->size > sizeof(buffer) ? fail_damaged(store)
+                                         : read_exactly(store, buffer, block->size, block->offset));
+    return sxt_hash_bytes(buffer, block->size, 0) == block->hash ? NULL : fail_damaged(store);
+}
+
+struct sxt_error *sxt_span_store_load(struct sxt_span_store *store, bool is_new, struct sxt_str *catalog)
 {
     struct stat status;
     struct span_footer footer;
@@ -115,11 +123,8 @@ struct sxt_error *sxt_span_store_load(struct sxt_span_store *store, struct sxt_s
     *catalog = (struct sxt_str){bytes, size};
     for (uint64_t i = 0; i < footer.blocks; i++) {
         struct sxt_span_block block = SXT_GET(catalog, struct sxt_span_block);
-        uint8_t buffer[MAX_BLOCK_BYTES];
-        SXT_TRY(block.size > sizeof(buffer) ? fail_damaged(store)
-                                            : read_exactly(store, buffer, block.size, block.offset));
-        SXT_TRY(sxt_hash_bytes(buffer, block.size, 0) == block.hash ? SXT_PUSH(&store->blocks, block)
-                                                                    : fail_damaged(store));
+        SXT_TRY(is_new ? NULL : verify(store, &block));
+        SXT_TRY(SXT_PUSH(&store->blocks, block));
     }
     return NULL;
 }

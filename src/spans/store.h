@@ -36,8 +36,10 @@ SXT_MUST_USE struct sxt_error *sxt_span_store_add(struct sxt_span_store *store,
                                                   const struct sxt_indexed_span *span);
 SXT_MUST_USE struct sxt_error *sxt_span_store_finish(struct sxt_span_store *store, struct sxt_str catalog);
 
-// Verifies the whole file, which may give SXT_E_CORRUPT. `catalog` is borrowed from the store.
-SXT_MUST_USE struct sxt_error *sxt_span_store_load(struct sxt_span_store *store, struct sxt_str *catalog);
+// Verifies the whole file unless it `is_new`, which may give SXT_E_CORRUPT. `catalog` is borrowed from the
+// store.
+SXT_MUST_USE struct sxt_error *sxt_span_store_load(struct sxt_span_store *store, bool is_new,
+                                                   struct sxt_str *catalog);
 // Any number of threads may do this at once. Spans must have a kind and a thread below these counts.
 SXT_MUST_USE struct sxt_error *sxt_span_store_read(const struct sxt_span_store *store, size_t kinds,
                                                    size_t threads, struct sxt_span_choice choice,

@@ -1,5 +1,6 @@
 #include "table/human.h"
 
+#include <inttypes.h>
 #include <locale.h>
 #include <math.h>
 #include <wchar.h>
@@ -96,6 +97,16 @@ void sxt_text_cell(struct sxt_text *out, enum sxt_column_type type, const struct
         sxt_printable(out, value->s);
         break;
     }
+}
+
+void sxt_text_column_cell(struct sxt_text *out, const struct sxt_column *column,
+                          const struct sxt_value *value, struct sxt_span trace)
+{
+    if (column->flags & SXT_COLUMN_HEX &&
+        (value->kind == SXT_UINT || (value->kind == SXT_INT && value->i >= 0)))
+        sxt_text_printf(out, "0x%" PRIx64, value->u);
+    else
+        sxt_text_cell(out, column->type, value, trace);
 }
 
 void sxt_printable_lines(struct sxt_text *out, const char *text)

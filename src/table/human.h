@@ -14,6 +14,10 @@ void sxt_text_size(struct sxt_text *out, uint64_t bytes);
 void sxt_text_cell(struct sxt_text *out, enum sxt_column_type type, const struct sxt_value *value,
                    struct sxt_span trace);
 
+// The same, as the column's flags have it.
+void sxt_text_column_cell(struct sxt_text *out, const struct sxt_column *column,
+                          const struct sxt_value *value, struct sxt_span trace);
+
 // Makes each line printable, and keeps the line ends.
 void sxt_printable_lines(struct sxt_text *out, const char *text);
 

@@ -30,6 +30,7 @@ enum sxt_column_flag {
     SXT_COLUMN_LONG = 1 << 4,   // Shown last. An overview cuts it at the terminal's edge.
     SXT_COLUMN_THREAD = 1 << 5, // Holds thread ids, which some hosts show in their own way.
     SXT_COLUMN_HOST = 1 << 6,   // Names the host of the thread columns that follow it.
+    SXT_COLUMN_HEX = 1 << 7,    // Its integers are shown as addresses are.
 };
 
 struct sxt_column {

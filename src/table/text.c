@@ -87,11 +87,11 @@ static double size_of(const struct sxt_value *value)
     return value->kind == SXT_INT ? (double)value->i : value->kind == SXT_UINT ? (double)value->u : 0;
 }
 
-static struct sxt_error *hold(struct text_sink *self, enum sxt_column_type type,
+static struct sxt_error *hold(struct text_sink *self, const struct sxt_column *column,
                               const struct sxt_value *value)
 {
     struct cell cell = {.offset = self->held.length, .size = size_of(value), .is_null = !value->kind};
-    sxt_text_cell(&self->held, type, value, self->writer.sink.trace_span);
+    sxt_text_column_cell(&self->held, column, value, self->writer.sink.trace_span);
     SXT_TRY(sxt_text_error(&self->held));
     cell.length = self->held.length - cell.offset;
     cell.width = sxt_display_width(text_of(self, &cell));
@@ -106,7 +106,7 @@ static struct sxt_error *begin(struct sxt_sink *sink)
     for (size_t i = 0; i < sink->heading.count; i++) {
         const struct sxt_column *declared = &sink->heading.columns[i];
         struct sxt_value name = sxt_string(declared->name);
-        SXT_TRY(hold(self, SXT_COLUMN_TEXT, &name));
+        SXT_TRY(hold(self, declared, &name));
         struct column column = {
             .index = i,
             .flags = declared->flags,
@@ -290,7 +290,7 @@ static struct sxt_error *row(struct sxt_sink *sink, const struct sxt_value *valu
     if (self->laid_out)
         self->held.length = self->cells.count = 0;
     for (size_t i = 0; i < sink->heading.count; i++)
-        SXT_TRY(hold(self, sink->heading.columns[i].type, &values[i]));
+        SXT_TRY(hold(self, &sink->heading.columns[i], &values[i]));
     self->writer.rows++;
     if (self->laid_out) {
         add_line(self, self->cells.items, false);

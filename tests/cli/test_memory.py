@@ -119,3 +119,51 @@ def test_a_call_site_is_placed_in_a_library_that_a_real_program_loaded(
     assert len(expected) == 1
     assert columns(tables["unfreed"], "binary", "address") == expected
     assert "--elf" in tables["binaries"][0]["advice"]
+
+
+def allocate(time, pointer, *stack, size=10, ip=0x1010):
+    """A malloc inside these functions, the outermost first."""
+    entries = [event(time + i, "cyg_profile:func_entry", at) for i, at in enumerate(stack)]
+    exits = [event(time + 11 + i, "cyg_profile:func_exit", at) for i, at in enumerate(stack[::-1])]
+    return [*entries, event(time + 10, "malloc", size, pointer, ip=ip), *exits]
+
+
+def test_a_leak_leads_with_the_caller_on_which_its_fate_depends(sextant, tmp_path):
+    get, keep, scratch, serve, timer, parse, text_alloc = range(0x1000, 0x1700, 0x100)
+    names = "get", "keep", "scratch", "serve", "timer", "parse", "text_alloc"
+    listing = tmp_path / "symbols.txt"
+    listing.write_text("".join(f"{0x1000 + 0x100 * i:x} 100 T {name}\n" for i, name in enumerate(names)))
+    events = []
+    for i in range(1, 21):
+        time, outer = 1000 * i, serve if i % 2 else timer
+        events += [*allocate(time, 8, serve, scratch, get), event(time + 50, "free", 8)]
+        events += allocate(time + 100, 0x100 * i, outer, keep, get, size=100)
+        # It loses every fifth block, whoever calls it.
+        events += allocate(time + 200, 0x100 * i + 8, outer, parse, ip=parse + 16)
+        events += [event(time + 250, "free", 0x100 * i + 8)] * bool(i % 5)
+    events += allocate(30_000, 16, serve, text_alloc, size=1, ip=text_alloc + 16)
+    rows = sextant.json("memory", "--symbols", listing, write_program_trace(tmp_path, events))["unfreed"]
+    assert columns(rows, "function", "bytes", "stack") == [
+        ("keep", 2000, "...;keep;get"),
+        ("parse", 40, "...;parse"),
+        ("serve", 1, "serve;text_alloc"),
+    ]
+
+
+def test_a_recorded_leak_is_blamed_on_its_owner(sextant, shared):
+    folder = shared / "traces/mailbox/calls"
+    leak = sextant.json("memory", "--symbols", folder / "symbols.txt", folder / "trace")["unfreed"][0]
+    assert columns([leak], "function", "bytes", "stack") == [
+        ("cache_insert", 180_000, "handle;cache_insert;xmalloc")
+    ]
+    assert leak["address"] == sextant.json("memory", folder / "trace")["unfreed"][0]["function"]
+
+
+def test_an_address_reads_alike_in_every_command(sextant, shared):
+    trace = shared / "traces/mailbox/calls/trace"
+    listed = (line.split() for line in (trace.parent / "symbols.txt").read_text().splitlines())
+    address = next(hex(int(at, 16)) for at, _, name in listed if name == "compact")
+    pair = "--from", "func_entry", "--to", "func_exit", "--key", "addr,$tid"
+    for command in ["calls"], ["spans"], ["stats", "--by", "addr"], ["latency", *pair], ["why", *pair]:
+        text = sextant(*command, trace, status=0).stdout
+        assert address in text and str(int(address, 16)) not in text.split()
