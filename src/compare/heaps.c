@@ -5,10 +5,11 @@
 
 // An address would not be the same in another build, so blocks from unnamed code go by their program alone.
 static struct sxt_error *add_block(struct sxt_gatherer *self, const struct sxt_usage *usage,
-                                   struct sxt_sites *sites, const struct sxt_block *block)
+                                   struct sxt_allocators *allocators, const struct sxt_block *block)
 {
     struct sxt_site site = {0};
-    SXT_TRY(block->site == SXT_NONE ? NULL : sxt_sites_describe(sites, block->site, &site));
+    SXT_TRY(block->site == SXT_NONE ? NULL
+                                    : sxt_allocators_describe(allocators, block->site, 0, &site, NULL));
     struct sxt_account account = *sxt_account_at(usage, block->account);
     account.name[sxt_name_stem(account.name).length] = '\0';
     struct sxt_subject subject = {SXT_CHANGE_MEMORY,
@@ -32,12 +33,14 @@ struct sxt_error *sxt_gather_heaps(struct sxt_gatherer *self)
     SXT_AUTO(sxt_sites) struct sxt_sites *sites = NULL;
     SXT_AUTO(sxt_usage) struct sxt_usage usage = {.span = self->span, .step_count = 1};
     SXT_TRY(sxt_sites_create(self->query->set, &self->options->names, SXT_ADDRESS_RETURN, &sites));
-    SXT_TRY(sxt_usage_read_heaps(&usage, self->query, sites));
+    SXT_AUTO(sxt_allocators)
+    struct sxt_allocators allocators = {self->query, &self->options->names, .sites = sites};
+    SXT_TRY(sxt_usage_read_heaps(&usage, self->query, &allocators));
     self->draft.shows |= usage.accounts.count ? SXT_SHOWS_HEAPS : 0;
     for (size_t i = 0; i < usage.spaces.count; i++) {
         SXT_EACH(block, &sxt_space_at(&usage, i)->blocks) {
             if (block->account != SXT_NONE && sxt_span_holds(self->span, block->time))
-                SXT_TRY(add_block(self, &usage, sites, block));
+                SXT_TRY(add_block(self, &usage, &allocators, block));
         }
     }
     return NULL;

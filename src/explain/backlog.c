@@ -65,7 +65,7 @@ static struct sxt_error *keep_span(void *context, const struct sxt_indexed_span 
 static struct sxt_busy_time sum_backlog(const struct message_crowd *self,
                                         const struct waiting_message *message, size_t place, sxt_ns end)
 {
-    struct sxt_busy_time best = {.thread = message->thread}, sum = best;
+    struct sxt_busy_time best = {true, .thread = message->thread}, sum = best;
     sxt_ns best_lead = 0;
     sum.busy.begin = end;
     for (; place && span_at(self, place - 1)->time.end > message->time.begin;
@@ -171,6 +171,7 @@ struct sxt_error *sxt_find_backlogs(struct sxt_explainer *explainer)
     SXT_AUTO(sxt_map) struct sxt_map waits = {0};
     SXT_EACH(message, &messages) {
         uint32_t number = message->last_kind;
+        explainer->backlogs[message->finding] = (struct sxt_busy_time){true, .thread = message->thread};
         if (number == SXT_NONE)
             continue;
         const struct sxt_span_kind *kind;

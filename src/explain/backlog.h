@@ -8,6 +8,7 @@
 #include "graph/route.h"
 
 struct sxt_busy_time {
+    bool is_known;           // That its thread has spans.
     uint32_t thread;         // Of the spans.
     uint64_t count;          // Of those outermost spans. If there were none, the rest means nothing.
     struct sxt_span busy;    // From the first to the last,

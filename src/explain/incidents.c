@@ -13,6 +13,8 @@ static uint64_t origin_of(const struct sxt_share *share)
     const struct sxt_segment *segment = &share->longest;
     if (sxt_has_culprit(share))
         return sxt_hash_u64((uint64_t)share->culprit.host << 40 ^ share->culprit.tid.u);
+    if (share->tid.kind != SXT_NULL)
+        return sxt_hash_u64(~((uint64_t)segment->host << 40 ^ share->tid.u));
     struct sxt_flow flow;
     uint64_t seed = (uint64_t)segment->host << 8 | segment->state;
     if (segment->passed_over)
@@ -42,7 +44,7 @@ struct sxt_error *sxt_find_incidents(struct sxt_explanation *result)
         const struct sxt_share *first = findings[i].shares.items;
         slowest[i] = i;
         if (findings[i].slow && findings[i].shares.count &&
-            (findings[i].basis == SXT_FROM_PATH || sxt_has_culprit(first)) &&
+            (findings[i].basis == SXT_FROM_PATH || sxt_share_is_placed(first)) &&
             sxt_share_excess(first) >= sxt_ns_sub(findings[i].latency, findings[i].median) / 3)
             SXT_TRY(SXT_PUSH(&victims, ((struct victim){origin_of(first), first->span, i})));
     }

@@ -126,6 +126,12 @@ static inline bool sxt_has_culprit(const struct sxt_share *share)
     return share->culprit.tid.kind != SXT_NULL;
 }
 
+// For a share that is SXT_FROM_SPANS: whether it has a `span`.
+static inline bool sxt_share_is_placed(const struct sxt_share *share)
+{
+    return share->span.begin || share->span.end;
+}
+
 static inline sxt_ns sxt_share_excess(const struct sxt_share *share)
 {
     return share->typical == SXT_NO_TIME ? share->time : share->time - share->typical;

@@ -198,22 +198,6 @@ static struct sxt_error *offer_leak(const struct sxt_usage_answer *answer, struc
     return sxt_top_add(rows, rank, cells, SXT_COUNT(cells));
 }
 
-static bool is_unfreed(const struct sxt_usage *usage, const struct sxt_block *block)
-{
-    return block->account != SXT_NONE && block->time != SXT_NS_MAX && block->time >= usage->span.begin;
-}
-
-static struct sxt_error *blame(const struct sxt_usage *usage, struct sxt_allocators *allocators)
-{
-    for (size_t s = 0; s < usage->spaces.count; s++) {
-        SXT_EACH(block, &sxt_space_at(usage, s)->blocks) {
-            if (is_unfreed(usage, block) && block->site != SXT_NONE)
-                allocators->list.items[block->site].unfreed++;
-        }
-    }
-    return sxt_allocators_blame(allocators);
-}
-
 struct sxt_error *sxt_report_memory_unfreed(const struct sxt_usage_answer *answer,
                                             struct sxt_allocators *allocators)
 {
@@ -221,11 +205,10 @@ struct sxt_error *sxt_report_memory_unfreed(const struct sxt_usage_answer *answe
     SXT_AUTO_ARRAY(struct leak) leaks = {0};
     SXT_AUTO(sxt_map) struct sxt_map numbers = {0};
     bool siteless = false;
-    SXT_TRY(blame(usage, allocators));
     for (size_t s = 0; s < usage->spaces.count; s++) {
         for (size_t i = 0; i < sxt_space_at(usage, s)->blocks.count; i++) {
             const struct sxt_block *block = &sxt_space_at(usage, s)->blocks.items[i];
-            if (!is_unfreed(usage, block))
+            if (!sxt_block_is_unfreed(usage, block))
                 continue;
             uint64_t key =
                 block->account + (block->site == SXT_NONE ? 0 : allocators->list.items[block->site].way);

@@ -170,7 +170,7 @@ static void add_share(struct sxt_text *out, const struct sxt_scene *scene, const
         sxt_text_clause(out, scene, share);
     }
     if (share->typical > share->time / LEAST_PART ||
-        (is_span && !sxt_has_culprit(share) && share->typical >= 0))
+        (is_span && !sxt_share_is_placed(share) && share->typical >= 0))
         add_duration(out, " (typically ", share->typical, ")");
     sxt_text_char(out, '.');
 }
@@ -192,9 +192,7 @@ static void add_causes(struct sxt_text *out, const struct sxt_why_story *story,
             sxt_text_printf(out, "\n  %s", advice);
     }
     if (!told && finding->shares.count)
-        sxt_text_add(out, sxt_has_culprit(finding->shares.items)
-                              ? "\nLittle of that was a wait for other work."
-                              : "\nNo span inside it grew by much.");
+        sxt_text_add(out, "\nNo span inside it grew by much.");
 }
 
 static void add_others(struct sxt_text *out, const struct sxt_why_story *story,

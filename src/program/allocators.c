@@ -189,6 +189,7 @@ struct sxt_error *sxt_allocators_describe(struct sxt_allocators *self, uint32_t 
     struct sxt_site call = {0}, site;
     SXT_TRY(allocator->site == SXT_NONE ? NULL : sxt_sites_describe(self->sites, allocator->site, &call));
     *lead = call;
+    depth = stack ? depth : allocator->lead + 1;
     SXT_AUTO_ARRAY(const char *) names = {0};
     for (const struct sxt_call_path *frame = path_at(self, allocator->path); frame && names.count < depth;
          frame = path_at(self, frame->caller)) {
@@ -198,6 +199,8 @@ struct sxt_error *sxt_allocators_describe(struct sxt_allocators *self, uint32_t 
             *lead = site;
         SXT_TRY(SXT_PUSH(&names, site.name));
     }
+    if (!stack)
+        return NULL;
     sxt_text_add(stack, depth == SIZE_MAX ? "" : "...;");
     for (size_t i = names.count; i--;)
         sxt_text_printf(stack, "%s%s", names.items[i], i ? ";" : "");

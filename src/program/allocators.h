@@ -45,7 +45,8 @@ SXT_MUST_USE struct sxt_error *sxt_allocators_count(struct sxt_allocators *alloc
 SXT_MUST_USE struct sxt_error *sxt_allocators_blame(struct sxt_allocators *allocators);
 // How many of their innermost functions two stacks share.
 size_t sxt_allocators_shared_depth(const struct sxt_allocators *allocators, uint32_t a, uint32_t b);
-// Gives the caller that matters, and appends the innermost `depth` of the stack as "a;b;c".
+// Gives the caller that matters, and appends the innermost `depth` of the stack as "a;b;c", unless
+// `stack` is NULL.
 SXT_MUST_USE struct sxt_error *sxt_allocators_describe(struct sxt_allocators *allocators, uint32_t number,
                                                        size_t depth, struct sxt_site *lead,
                                                        struct sxt_text *stack);

@@ -71,6 +71,11 @@ static inline struct sxt_space *sxt_space_at(const struct sxt_usage *usage, size
     return SXT_PAGED_AT(&usage->spaces, struct sxt_space, number);
 }
 
+static inline bool sxt_block_is_unfreed(const struct sxt_usage *usage, const struct sxt_block *block)
+{
+    return block->account != SXT_NONE && block->time != SXT_NS_MAX && block->time >= usage->span.begin;
+}
+
 // The account must have steps.
 static inline struct sxt_usage_step *sxt_step_at(const struct sxt_usage *usage,
                                                  const struct sxt_account *account, size_t step)

@@ -161,5 +161,12 @@ struct sxt_error *sxt_usage_read_heaps(struct sxt_usage *usage, const struct sxt
                 "the process of some allocations is not known, so they are listed by thread\n"
                 "  Record with: %s",
                 sxt_record_with(query->set->hosts, SXT_CAP_PROCESS_IDS));
-    return sxt_usage_close(usage);
+    SXT_TRY(sxt_usage_close(usage));
+    for (size_t i = 0; i < usage->spaces.count; i++) {
+        SXT_EACH(block, &sxt_space_at(usage, i)->blocks) {
+            if (sxt_block_is_unfreed(usage, block) && block->site != SXT_NONE)
+                allocators->list.items[block->site].unfreed++;
+        }
+    }
+    return sxt_allocators_blame(allocators);
 }

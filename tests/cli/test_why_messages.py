@@ -67,6 +67,7 @@ def test_a_message_that_is_late_for_an_idle_thread_did_not_queue(sextant, tmp_pa
     trace = mailbox(calls=calls, transit=40)[0].write(tmp_path / "t")
     first = first_causes(sextant, trace)
     assert first[40]["cause"] == "unknown" and first[STALLED + 1]["cause"] == "queue"
+    assert "worker-2 (2) was not seen to be busy" in first[40]["words"]
 
 
 def test_with_a_kernel_trace_it_goes_on_into_what_the_handler_waited_for(sextant, tmp_path):

@@ -8,6 +8,7 @@
 
 // Each search for a reception reads part of the trace again.
 enum { MOST_SEARCHES = 50 };
+enum { TOGETHER = 20 }; // Within this part of a latency.
 #define SEARCH_REACH (10 * SXT_MILLISECOND)
 
 struct named_work {
@@ -136,6 +137,21 @@ static struct sxt_error *add_share(struct sxt_explainer *explainer, struct sxt_f
                               SXT_PHRASE({.words = "while messages queue"}), share);
 }
 
+// Such messages are one incident if they arrive together.
+static struct sxt_error *add_rest(struct sxt_explainer *explainer, struct sxt_finding *finding,
+                                  const struct sxt_busy_time *backlog)
+{
+    struct sxt_share share = {
+        .time = sxt_ns_sub(finding->latency, backlog->time),
+        .span = {finding->to.time - finding->latency / TOGETHER, finding->to.time},
+        .blame.hold = SXT_PHRASE(
+            {.words = " was not seen to be busy: the message was on its way, or the thread did not run"})};
+    return share.time > 0
+               ? sxt_add_span_share(explainer, finding, &sxt_unknown_cause, backlog->thread,
+                                    SXT_PHRASE({.words = "the receiver was not seen to be busy"}), share)
+               : NULL;
+}
+
 static struct sxt_error *share_backlogs(struct sxt_explainer *explainer)
 {
     struct sxt_explanation *result = &explainer->result;
@@ -144,6 +160,8 @@ static struct sxt_error *share_backlogs(struct sxt_explainer *explainer)
         struct sxt_finding *finding = &result->findings.items[i];
         const struct sxt_busy_time *backlog = sxt_backlog_of(explainer, finding);
         SXT_TRY(backlog && finding->basis == SXT_FROM_SPANS ? add_share(explainer, finding, backlog) : NULL);
+        if (explainer->backlogs && explainer->backlogs[i].is_known && finding->basis == SXT_FROM_SPANS)
+            SXT_TRY(add_rest(explainer, finding, &explainer->backlogs[i]));
         SXT_EACH(share, &finding->shares) {
             const struct sxt_cause_type *type = sxt_type_of_cause(explainer, share->cause);
             if (backlog && i < result->slowest_count &&
