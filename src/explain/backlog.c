@@ -9,9 +9,8 @@ struct waiting_message {
     uint32_t thread;
     struct sxt_span time;
     size_t finding;
-    bool is_ordinary;
-    // With the last span before the reception, and without it, as it may be the wait for the message.
-    struct sxt_busy_time backlogs[2];
+    struct sxt_busy_time backlog;
+    // Of the last span before the reception, which may be the wait for the message.
     uint32_t last_kind; // Or SXT_NONE.
     bool last_was_open; // At the send.
 };
@@ -24,6 +23,7 @@ struct kept_span {
 
 // Messages that wait for one thread at one time share a reading of its spans.
 struct message_crowd {
+    const bool *waits;                // By kind.
     struct waiting_message *messages; // By reception.
     size_t count;
     struct sxt_span time;
@@ -63,8 +63,9 @@ static struct sxt_error *keep_span(void *context, const struct sxt_indexed_span 
 
 // Goes back from `place`, and keeps the stretch in which busy time is furthest ahead of idle time.
 static struct sxt_busy_time sum_backlog(const struct message_crowd *self,
-                                        const struct waiting_message *message, size_t place, sxt_ns end)
+                                        const struct waiting_message *message, size_t place)
 {
+    sxt_ns end = message->time.end;
     struct sxt_busy_time best = {true, .thread = message->thread}, sum = best;
     sxt_ns best_lead = 0;
     sum.busy.begin = end;
@@ -73,7 +74,7 @@ static struct sxt_busy_time sum_backlog(const struct message_crowd *self,
         struct sxt_span whole = span_at(self, place - 1)->time;
         struct sxt_span part =
             sxt_span_intersection(whole, (struct sxt_span){message->time.begin, sum.busy.begin});
-        if (part.begin >= part.end)
+        if (part.begin >= part.end || self->waits[span_at(self, place - 1)->kind])
             continue;
         sxt_ns time = sxt_ns_sub(part.end, part.begin);
         sum.busy = (struct sxt_span){part.begin, sum.count++ ? sum.busy.end : part.end};
@@ -95,12 +96,11 @@ static void measure(const struct message_crowd *self, struct waiting_message *me
 {
     size_t place = SXT_PARTITION_POINT(i, self->kept, span_at(self, i)->time.end <= message->time.end);
     const struct kept_span *last = place ? span_at(self, place - 1) : NULL;
+    message->backlog = sum_backlog(self, message, place);
     if (!last || last->time.end <= message->time.begin)
         return;
     message->last_kind = last->kind;
     message->last_was_open = last->time.begin <= message->time.begin;
-    message->backlogs[0] = sum_backlog(self, message, place, message->time.end);
-    message->backlogs[1] = sum_backlog(self, message, last->first, message->time.end);
 }
 
 static int by_reception(const void *left, const void *right)
@@ -109,10 +109,10 @@ static int by_reception(const void *left, const void *right)
     return SXT_COMPARE(a->thread, b->thread) ?: SXT_COMPARE(a->time.end, b->time.end);
 }
 
-static struct sxt_error *measure_all(const struct sxt_spans *spans, struct waiting_message *messages,
-                                     size_t count)
+static struct sxt_error *measure_all(const struct sxt_spans *spans, const bool *waits,
+                                     struct waiting_message *messages, size_t count)
 {
-    SXT_AUTO(message_crowd) struct message_crowd self = {0};
+    SXT_AUTO(message_crowd) struct message_crowd self = {.waits = waits};
     self.spans = SXT_PAGED(&self.pager, struct kept_span);
     sxt_sort(messages, count, sizeof(*messages), by_reception);
     for (size_t end = count, first; end; end = first) {
@@ -134,18 +134,38 @@ static struct sxt_error *measure_all(const struct sxt_spans *spans, struct waiti
 
 // A thread that waits for messages in a span leaves it before nearly each one, and is often in it at the
 // send. A handler is the last span that often only under a load at which several lie between the two.
-static bool is_wait(const struct sxt_span_kind *kind, uint32_t number, const struct waiting_message *messages,
+// `ordinary` go by thread, and only the threads count on which it is ever last.
+static bool is_wait(const struct sxt_span_kind *kind, uint32_t number, const struct waiting_message *ordinary,
                     size_t count)
 {
-    size_t ordinary = 0, last = 0, open = 0;
-    SXT_EACH_OF(message, messages, count) {
-        ordinary += message->is_ordinary;
-        last += message->is_ordinary && message->last_kind == number;
-        open += message->is_ordinary && message->last_kind == number && message->last_was_open;
+    size_t all = 0, last = 0, open = 0;
+    for (size_t first = 0, end, before; first < count; first = end) {
+        before = last;
+        for (end = first; end < count && ordinary[end].thread == ordinary[first].thread; end++) {
+            last += ordinary[end].last_kind == number;
+            open += ordinary[end].last_kind == number && ordinary[end].last_was_open;
+        }
+        all += last > before ? end - first : 0;
     }
-    return kind->origin != SXT_SPAN_DECLARED &&
-           (sxt_name_has_word(kind->name, "wait poll epoll select recv receive dequeue idle") ||
-            (ordinary >= ENOUGH_MESSAGES && last >= ordinary - ordinary / 10 && open >= ordinary / 4));
+    bool by_name = sxt_name_has_word(kind->name, "wait poll epoll select recv receive dequeue idle");
+    if (kind->origin == SXT_SPAN_DECLARED || count < ENOUGH_MESSAGES)
+        return kind->origin != SXT_SPAN_DECLARED && by_name;
+    return last >= ENOUGH_MESSAGES / 2 && last >= all - all / 10 && (by_name || open >= all / 4);
+}
+
+// The kinds of wait are found from the ordinary messages, which are measured twice for that.
+static struct sxt_error *find_waits(struct sxt_spans *spans, struct waiting_message *ordinary, size_t count,
+                                    bool *waits)
+{
+    SXT_TRY(measure_all(spans, waits, ordinary, count));
+    for (uint32_t i = 0; i < sxt_spans_kind_count(spans); i++) {
+        const struct sxt_span_kind *kind;
+        if (count >= ENOUGH_MESSAGES && !SXT_ANY(at, count, ordinary[at].last_kind == i))
+            continue;
+        SXT_TRY(sxt_spans_kind(spans, i, &kind));
+        waits[i] = is_wait(kind, i, ordinary, count);
+    }
+    return NULL;
 }
 
 struct sxt_error *sxt_find_backlogs(struct sxt_explainer *explainer)
@@ -156,30 +176,23 @@ struct sxt_error *sxt_find_backlogs(struct sxt_explainer *explainer)
     SXT_TRY(sxt_explainer_open_spans(explainer));
     struct sxt_spans *spans = explainer->service->spans;
     SXT_AUTO_ARRAY(struct waiting_message) messages = {0};
+    size_t ordinary = 0;
     for (size_t i = result->open_count; i < result->findings.count; i++) {
         const struct sxt_finding *finding = &result->findings.items[i];
-        struct waiting_message message = {SXT_NONE,
-                                          {finding->from.time, finding->to.time},
-                                          i,
-                                          i >= result->slowest_count,
-                                          .last_kind = SXT_NONE};
+        struct waiting_message message = {
+            SXT_NONE, {finding->from.time, finding->to.time}, i, .last_kind = SXT_NONE};
         SXT_TRY(sxt_is_followed(result, i) ? sxt_span_thread_of(explainer, finding, &message.thread) : NULL);
         SXT_TRY(message.thread == SXT_NONE ? NULL : SXT_PUSH(&messages, message));
+        ordinary += message.thread != SXT_NONE && i >= result->slowest_count;
     }
-    SXT_TRY(measure_all(spans, messages.items, messages.count));
+    if (!messages.count)
+        return NULL;
+    bool *waits = SXT_TRY_NEW_ARRAY(&explainer->arena, bool, sxt_spans_kind_count(spans) + 1);
+    SXT_TRY(find_waits(spans, messages.items + messages.count - ordinary, ordinary, waits));
+    SXT_TRY(measure_all(spans, waits, messages.items, messages.count));
     explainer->backlogs = SXT_TRY_NEW_ARRAY(&explainer->arena, struct sxt_busy_time, result->findings.count);
-    SXT_AUTO(sxt_map) struct sxt_map waits = {0};
-    SXT_EACH(message, &messages) {
-        uint32_t number = message->last_kind;
-        explainer->backlogs[message->finding] = (struct sxt_busy_time){true, .thread = message->thread};
-        if (number == SXT_NONE)
-            continue;
-        const struct sxt_span_kind *kind;
-        SXT_TRY(sxt_spans_kind(spans, number, &kind));
-        if (sxt_map_get(&waits, number) == SXT_NONE)
-            SXT_TRY(sxt_map_put(&waits, number, is_wait(kind, number, messages.items, messages.count)));
-        explainer->backlogs[message->finding] = message->backlogs[sxt_map_get(&waits, number) == 1];
-    }
+    SXT_EACH(message, &messages)
+        explainer->backlogs[message->finding] = message->backlog;
     return NULL;
 }
 

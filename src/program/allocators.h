@@ -29,24 +29,24 @@ struct sxt_allocators {
 };
 
 // Forgets all but the first three members, and gets ready for the events of `calls`.
-SXT_MUST_USE struct sxt_error *sxt_allocators_begin(struct sxt_allocators *allocators);
-void sxt_allocators_deinit(struct sxt_allocators *allocators);
+SXT_MUST_USE struct sxt_error *sxt_allocators_begin(struct sxt_allocators *self);
+void sxt_allocators_deinit(struct sxt_allocators *self);
 SXT_DEFINE_AUTO_VALUE(sxt_allocators)
 
-SXT_MUST_USE struct sxt_error *sxt_allocators_take_call(struct sxt_allocators *allocators,
+SXT_MUST_USE struct sxt_error *sxt_allocators_take_call(struct sxt_allocators *self,
                                                         const struct sxt_event *event);
 // Counts a block for the event's allocator, and gives that one's number; or SXT_NONE if nothing is known.
-SXT_MUST_USE struct sxt_error *sxt_allocators_count(struct sxt_allocators *allocators,
+SXT_MUST_USE struct sxt_error *sxt_allocators_count(struct sxt_allocators *self,
                                                     const struct sxt_probe *probe,
                                                     const struct sxt_event *event, int64_t tid,
                                                     uint32_t *ret);
 
 // Finds the `lead` of each allocator with unfreed blocks.
-SXT_MUST_USE struct sxt_error *sxt_allocators_blame(struct sxt_allocators *allocators);
+SXT_MUST_USE struct sxt_error *sxt_allocators_blame(struct sxt_allocators *self);
 // How many of their innermost functions two stacks share.
-size_t sxt_allocators_shared_depth(const struct sxt_allocators *allocators, uint32_t a, uint32_t b);
+size_t sxt_allocators_shared_depth(const struct sxt_allocators *self, uint32_t a, uint32_t b);
 // Gives the caller that matters, and appends the innermost `depth` of the stack as "a;b;c", unless
 // `stack` is NULL.
-SXT_MUST_USE struct sxt_error *sxt_allocators_describe(struct sxt_allocators *allocators, uint32_t number,
+SXT_MUST_USE struct sxt_error *sxt_allocators_describe(struct sxt_allocators *self, uint32_t number,
                                                        size_t depth, struct sxt_site *lead,
                                                        struct sxt_text *stack);

@@ -48,12 +48,13 @@ static struct sxt_error *keep_one_name(struct span_source *self, const char **re
         struct sxt_histogram *durations = group == SXT_NONE ? NULL : sxt_histogram_of(&sums.groups, group);
         if (!durations)
             continue;
-        sxt_i128 score = 0; // Two halves: how much they vary, and then how long they take.
+        sxt_i128 score = 0; // How much they vary, and then how long they take.
         if (durations->count) {
             sxt_ns median = sxt_histogram_quantile(durations, 500);
             sxt_ns excess = SXT_MAX(sxt_ns_clamp(durations->total - (sxt_i128)median * durations->count),
                                     sxt_ns_sub(durations->max, median));
-            score = (sxt_i128)(durations->count > 2 ? excess : 0) << 63 | sxt_ns_clamp(durations->total);
+            score =
+                (sxt_i128)(durations->count > 2 ? excess : 0) * SXT_NS_MAX + sxt_ns_clamp(durations->total);
         }
         if (score > most) {
             most = score;

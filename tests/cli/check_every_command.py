@@ -17,7 +17,7 @@ RECORDINGS = [*TRACES.glob("formats/perf/*"), *TRACES.glob("formats/ftrace/*")]
 RECORDINGS += [path for end in ("data", "dat", "pcap") for path in TRACES.glob(f"servers/**/*.{end}")]
 INPUTS = sorted([*FOLDERS, *RECORDINGS, *SHARED.glob("rtems/inputs/*")])
 
-TABLES = "info stats latency why threads cpus syscalls sched irqs io memory calls sync index"
+TABLES = "info stats latency why threads cpus syscalls sched irqs io memory calls spans sync index"
 QUESTIONS = [
     *([command] for command in TABLES.split()),
     ["requests"],

@@ -51,6 +51,8 @@ QUESTIONS = [
     "state --at +1s --format json HOSTS",
     "state --model MODEL ACTORS",
     "calls PROGRAM",
+    "spans --by tid PROGRAM",
+    "spans HOSTS",
     "memory PROGRAM",
     "sync --plot out HOSTS",
     "edges --graph packets HOSTS",

@@ -12,14 +12,14 @@ HELD_UP = range(STALLED + 1, STALLED + 5)
 FUNCTIONS = {"loop": 0x1000, "next": 0x1100, "serve": 0x1200, "query": 0x1300, "rebuild": 0x1400}
 
 
-def mailbox(spans=True, calls=False, transit=None):
+def mailbox(spans=True, calls=False, transit=None, delay=8000):
     """Thread 1 sends to thread 2, and job STALLED takes long. `transit` delays one job on its way.
 
     Gives the program, and when each job was sent, taken and done."""
     program, free, times = Program(), 10, []
     for job in range(60):
         sent = PERIOD * (job + 1)
-        taken = max(sent + (8000 if job == transit else 100), free + 50)
+        taken = max(sent + (delay if job == transit else 100), free + 50)
         done = taken + (STALL if job == STALLED else WORK)
         fields = {"job": job, "verb": "rebuild" if job == STALLED else "query"}
         program.event(sent, 1, "pool:task_enqueue", **fields)
@@ -68,6 +68,13 @@ def test_a_message_that_is_late_for_an_idle_thread_did_not_queue(sextant, tmp_pa
     first = first_causes(sextant, trace)
     assert first[40]["cause"] == "unknown" and first[STALLED + 1]["cause"] == "queue"
     assert "worker-2 (2) was not seen to be busy" in first[40]["words"]
+
+
+def test_time_in_the_wait_for_an_earlier_message_is_no_work(sextant, tmp_path):
+    program, times = mailbox(calls=True, transit=40, delay=15_000)
+    assert times[41][0] < times[40][1]
+    first = first_causes(sextant, program.write(tmp_path / "t"))
+    assert first[41]["cause"] == "unknown"
 
 
 def test_with_a_kernel_trace_it_goes_on_into_what_the_handler_waited_for(sextant, tmp_path):
