@@ -122,7 +122,8 @@ static struct sxt_error *check(struct checker *checker, const struct sxt_syntax 
     if (node->kind == SXT_SYNTAX_FIELD) {
         bool found;
         SXT_TRY(search(checker, checker->classes, &node->path, NULL, &found));
-        bool has_substitute = node->path.otherwise && node->path.otherwise->kind == SXT_SYNTAX_BUILTIN;
+        const struct sxt_syntax *other = node->path.otherwise;
+        bool has_substitute = other && (other->kind == SXT_SYNTAX_BUILTIN || other->attribute.count);
         return found || has_substitute ? NULL : unknown_field(checker, node, may_be_text);
     }
     for (size_t i = 0; node->kind == SXT_SYNTAX_ATTRIBUTE && i < node->attribute.count; i++)

@@ -40,6 +40,7 @@ enum sxt_reading {
     SXT_READ_CAST,   // A value, and an `enum sxt_cast`.
     SXT_READ_SLOT,   // The number that the scenario holds among the children of this path.
     SXT_READ_BIRTH,  // Since when the scenario has been waiting to start.
+    SXT_READ_PID,    // $pid and $tid. Trace Compass takes ftrace's word for it, which calls a thread a pid.
     SXT_READ_LIST,   // No value; the parts of a segment or a call.
 };
 

@@ -276,6 +276,11 @@ static bool compute(struct sxt_interpreter *interpreter, const struct sxt_term *
         return read_choice(interpreter, node, ret);
     if (node->reading == SXT_READ_CAST)
         return read_cast(interpreter, node->parts, ret);
+    if (node->reading == SXT_READ_PID) {
+        const struct sxt_value *tracer = sxt_env_find(interpreter->event->cls->stream->trace, "tracer_name");
+        bool is_ftrace = tracer && tracer->kind == SXT_STRING && sxt_str_equal(tracer->s, sxt_str("ftrace"));
+        return read_as(interpreter, &node->parts[is_ftrace], SXT_CAST_NONE, ret);
+    }
     if (node->reading == SXT_READ_BIRTH) {
         *ret = scenario ? sxt_int(scenario->birth) : sxt_null();
         return scenario;
@@ -327,7 +332,7 @@ void sxt_interpreter_deinit(struct sxt_interpreter *interpreter)
 {
     sxt_attributes_deinit(&interpreter->attributes);
     sxt_map_deinit(&interpreter->slots);
-    sxt_map_deinit(&interpreter->segments.call_depths);
+    sxt_segments_deinit(&interpreter->segments);
     free(interpreter->future.items);
     sxt_text_deinit(&interpreter->label);
     sxt_expr_env_deinit(&interpreter->env);
@@ -375,11 +380,11 @@ static struct sxt_error *follow_calls(struct sxt_interpreter *interpreter,
     if (change->verb == SXT_VERB_CLEAR && change->certain)
         return sxt_calls_end(&interpreter->segments, change->attr, change->time);
     if (change->verb == SXT_VERB_CLEAR)
-        sxt_map_clear(&interpreter->segments.call_depths);
+        sxt_calls_forget(&interpreter->segments, SXT_NONE);
     if (!change->caller.calls)
         return NULL;
     if (!change->certain) {
-        sxt_map_remove(&interpreter->segments.call_depths, change->attr);
+        sxt_calls_forget(&interpreter->segments, change->attr);
         return NULL;
     }
     if (change->verb != SXT_VERB_PUSH)
@@ -393,7 +398,7 @@ static void apply(struct sxt_interpreter *interpreter, const struct sxt_model_ch
 {
     struct sxt_attributes *attributes = &interpreter->attributes;
     sxt_attr attr = change->attr;
-    if (change->caller.calls || interpreter->segments.call_depths.count)
+    if (change->caller.calls || change->verb == SXT_VERB_CLEAR)
         sxt_attributes_succeeds(attributes, follow_calls(interpreter, change));
     if (change->verb == SXT_VERB_SET) {
         bool either_way =
@@ -458,7 +463,7 @@ static void make_change(struct sxt_interpreter *interpreter, const struct sxt_in
     struct sxt_address address;
     if (!find_address(interpreter, &instruction->target, &address)) {
         if (instruction->call && !lack_is_certain(interpreter))
-            sxt_map_clear(&interpreter->segments.call_depths);
+            sxt_calls_forget(&interpreter->segments, SXT_NONE);
         if (!lack_is_certain(interpreter))
             sxt_attributes_add_hazard(attributes, (struct sxt_hazard){instruction->verb, &instruction->target,
                                                                       sxt_event_cpu(interpreter->event), now,
@@ -476,6 +481,8 @@ static void make_change(struct sxt_interpreter *interpreter, const struct sxt_in
         change.state = new_state(interpreter, instruction, change.attr);
     if (instruction->call)
         change.caller = sxt_stack_owner_find(&interpreter->segments, instruction->call);
+    change.caller.by_address = instruction->call && instruction->value.kind == SXT_TERM_FIELD &&
+                               instruction->value.accessor->field->base == 16;
     if (!find_time(interpreter, instruction, &change.time) && instruction->is_xml)
         sxt_attributes_doubt(attributes, change.attr, change.verb, now, SXT_NS_MAX);
     else if (change.time > now)
@@ -564,7 +571,7 @@ void sxt_interpreter_lose_program(struct sxt_interpreter *interpreter,
         sxt_interpreter_lose_program(interpreter, instruction->then, hazard);
         sxt_interpreter_lose_program(interpreter, instruction->otherwise, hazard);
         if (instruction->call)
-            sxt_map_clear(&interpreter->segments.call_depths);
+            sxt_calls_forget(&interpreter->segments, SXT_NONE);
         if (instruction->verb < SXT_VERB_IF && !instruction->survives_loss)
             sxt_attributes_add_hazard(&interpreter->attributes,
                                       (struct sxt_hazard){instruction->verb, &instruction->target, hazard.cpu,

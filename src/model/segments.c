@@ -1,7 +1,21 @@
 #include "model/segments.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 // Keeps the keys of calls apart from those of a YAML model's spans.
 enum { CALL_FAMILY = 1 };
+
+struct sxt_call_frame {
+    int64_t tid;
+    uint32_t below; // Or the next free one; 0 for none.
+};
+
+void sxt_segments_deinit(struct sxt_segments *segments)
+{
+    sxt_map_deinit(&segments->innermost);
+    free(segments->frames.items);
+}
 
 static struct sxt_error *tell(const struct sxt_segments *segments, const struct sxt_span_mark *mark)
 {
@@ -74,7 +88,7 @@ struct sxt_stack_owner sxt_stack_owner_find(struct sxt_segments *segments, const
     int64_t fits;
     if (segments->integer(segments->context, &parts[SXT_CALL_FITS], &fits) != SXT_TRUE || !fits)
         return (struct sxt_stack_owner){0};
-    struct sxt_stack_owner caller = {true, SXT_NONE, INT64_MIN, .own_tid = INT64_MIN};
+    struct sxt_stack_owner caller = {true, .holder = SXT_NONE, .tid = INT64_MIN, .own_tid = INT64_MIN};
     if (parts[SXT_CALL_HOLDER].part_count)
         caller.holder = segments->attr(segments->context, &parts[SXT_CALL_HOLDER]);
     for (size_t i = SXT_CALL_THREADS; caller.tid == INT64_MIN && i < SXT_CALL_PARTS; i++)
@@ -85,9 +99,30 @@ struct sxt_stack_owner sxt_stack_owner_find(struct sxt_segments *segments, const
     return caller;
 }
 
-static struct sxt_span_mark call_mark(enum sxt_span_mark_type type, sxt_attr stack, sxt_ns time)
+static struct sxt_span_mark call_mark(enum sxt_span_mark_type type, sxt_attr stack, sxt_ns time, int64_t tid)
 {
-    return (struct sxt_span_mark){type, time, .tid = INT64_MIN, CALL_FAMILY, stack, .any_thread = true};
+    return (struct sxt_span_mark){type, time, .tid = tid, CALL_FAMILY, stack};
+}
+
+static struct sxt_error *push_frame(struct sxt_segments *segments, sxt_attr stack, int64_t tid)
+{
+    if (!segments->free_frame) {
+        SXT_TRY(SXT_PUSH(&segments->frames, (struct sxt_call_frame){0}));
+        segments->free_frame = (uint32_t)segments->frames.count;
+    }
+    uint32_t number = segments->free_frame, below = sxt_map_get(&segments->innermost, stack);
+    struct sxt_call_frame *frame = &segments->frames.items[number - 1];
+    segments->free_frame = frame->below;
+    *frame = (struct sxt_call_frame){tid, below == SXT_NONE ? 0 : below};
+    return sxt_map_put(&segments->innermost, stack, number);
+}
+
+static struct sxt_call_frame free_frame(struct sxt_segments *segments, uint32_t number)
+{
+    struct sxt_call_frame frame = segments->frames.items[number - 1];
+    segments->frames.items[number - 1].below = segments->free_frame;
+    segments->free_frame = number;
+    return frame;
 }
 
 struct sxt_error *sxt_call_flush(struct sxt_segments *segments)
@@ -99,9 +134,14 @@ struct sxt_error *sxt_call_flush(struct sxt_segments *segments)
     const struct sxt_history_writer *writer = segments->writer;
     struct sxt_state held = sxt_writer_get(writer, call->caller.holder);
     char digits[2][SXT_DIGITS_ROOM];
-    struct sxt_span_mark mark = call_mark(SXT_MARK_BEGIN, call->stack, call->time);
-    mark.tid = held.kind == SXT_STATE_INT ? held.i : call->caller.tid;
+    struct sxt_span_mark mark = call_mark(SXT_MARK_BEGIN, call->stack, call->time,
+                                          held.kind == SXT_STATE_INT ? held.i : call->caller.tid);
+    if (!call->forgotten)
+        SXT_TRY(push_frame(segments, call->stack, mark.tid));
     mark.name = text_or(sxt_writer_value(writer, call->name), "unknown", digits[0]);
+    if (call->caller.by_address && (call->name.kind == SXT_STATE_INT || call->name.kind == SXT_STATE_UINT))
+        mark.name = (struct sxt_str){
+            digits[0], (size_t)snprintf(digits[0], sizeof(digits[0]), "0x%" PRIx64, call->name.u)};
     if (mark.tid == call->caller.own_tid)
         mark.comm = text_or(sxt_writer_value(writer, call->caller.comm), "", digits[1]);
     return tell(segments, &mark);
@@ -111,29 +151,43 @@ struct sxt_error *sxt_call_begin(struct sxt_segments *segments, sxt_attr stack, 
                                  const struct sxt_stack_owner *caller, struct sxt_state name)
 {
     SXT_TRY(sxt_call_flush(segments));
-    segments->call = (struct sxt_pushed_call){*caller, stack, time, name};
-    uint32_t depth = sxt_map_get(&segments->call_depths, stack);
-    return sxt_map_put(&segments->call_depths, stack, depth == SXT_NONE ? 1 : depth + 1);
+    segments->call = (struct sxt_pushed_call){*caller, stack, time, .name = name};
+    return NULL;
 }
 
 struct sxt_error *sxt_call_end(struct sxt_segments *segments, sxt_attr stack, sxt_ns time)
 {
     SXT_TRY(sxt_call_flush(segments));
-    uint32_t depth = sxt_map_remove(&segments->call_depths, stack);
-    if (depth == SXT_NONE)
+    uint32_t number = sxt_map_remove(&segments->innermost, stack);
+    if (number == SXT_NONE)
         return NULL;
-    if (depth > 1)
-        SXT_TRY(sxt_map_put(&segments->call_depths, stack, depth - 1));
-    struct sxt_span_mark mark = call_mark(SXT_MARK_END, stack, time);
+    struct sxt_call_frame frame = free_frame(segments, number);
+    if (frame.below)
+        SXT_TRY(sxt_map_put(&segments->innermost, stack, frame.below));
+    struct sxt_span_mark mark = call_mark(SXT_MARK_END, stack, time, frame.tid);
     return tell(segments, &mark);
+}
+
+void sxt_calls_forget(struct sxt_segments *segments, sxt_attr stack)
+{
+    segments->call.forgotten |= stack == SXT_NONE || stack == segments->call.stack;
+    if (stack != SXT_NONE) {
+        uint32_t number = sxt_map_remove(&segments->innermost, stack);
+        while (number && number != SXT_NONE)
+            number = free_frame(segments, number).below;
+    } else if (segments->innermost.count) {
+        sxt_map_clear(&segments->innermost);
+        segments->frames.count = segments->free_frame = 0;
+    }
 }
 
 struct sxt_error *sxt_calls_end(struct sxt_segments *segments, sxt_attr attr, sxt_ns time)
 {
     const struct sxt_history_writer *writer = segments->writer;
-    if (!segments->call_depths.count || attr == SXT_NONE)
+    SXT_TRY(sxt_call_flush(segments));
+    if (!segments->innermost.count || attr == SXT_NONE)
         return NULL;
-    while (sxt_map_get(&segments->call_depths, attr) != SXT_NONE)
+    while (sxt_map_get(&segments->innermost, attr) != SXT_NONE)
         SXT_TRY(sxt_call_end(segments, attr, time));
     for (sxt_attr child = sxt_writer_first_child(writer, attr); child != SXT_NONE;
          child = sxt_writer_next_sibling(writer, child))

@@ -8,6 +8,7 @@
 // Whose stack a change is to. Zeroed, it is to none.
 struct sxt_stack_owner {
     bool calls;
+    bool by_address; // A number that is pushed is shown in hexadecimal.
     sxt_attr holder; // Or SXT_NONE.
     int64_t tid, own_tid;
     struct sxt_state comm; // That of the event's own thread.
@@ -18,6 +19,7 @@ struct sxt_pushed_call {
     sxt_attr stack;
     sxt_ns time;
     struct sxt_state name;
+    bool forgotten;
 };
 
 struct sxt_segments {
@@ -30,9 +32,13 @@ struct sxt_segments {
     sxt_attr (*attr)(void *context, const struct sxt_term *path);
     void *context;
 
-    struct sxt_map call_depths;  // By stack: how many of its calls are sure to be open.
+    struct sxt_map innermost; // By stack: the latest of its calls that are sure to be open, in `frames`.
+    SXT_ARRAY(struct sxt_call_frame) frames;
+    uint32_t free_frame;         // Counts from 1, as their links do.
     struct sxt_pushed_call call; // The latest to begin, until the observer is told.
 };
+
+void sxt_segments_deinit(struct sxt_segments *segments);
 
 // The thread of the event at hand; or INT64_MIN.
 int64_t sxt_segment_thread(struct sxt_segments *segments, const struct sxt_attempt *attempt);
@@ -47,5 +53,7 @@ SXT_MUST_USE struct sxt_error *sxt_call_begin(struct sxt_segments *segments, sxt
 SXT_MUST_USE struct sxt_error *sxt_call_flush(struct sxt_segments *segments);
 // Ends the innermost call on the stack, if it has any.
 SXT_MUST_USE struct sxt_error *sxt_call_end(struct sxt_segments *segments, sxt_attr stack, sxt_ns time);
+// The open calls on the stack, or with SXT_NONE on all, will get no end.
+void sxt_calls_forget(struct sxt_segments *segments, sxt_attr stack);
 // Ends every call at or below `attr`.
 SXT_MUST_USE struct sxt_error *sxt_calls_end(struct sxt_segments *segments, sxt_attr attr, sxt_ns time);

@@ -114,24 +114,28 @@ static bool may_read_scenario(const struct sxt_syntax *node)
            SXT_ANY(i, node->attribute.count, may_read_scenario(node->attribute.parts[i]));
 }
 
-static void find_key(struct fsm_reader *reader, const struct sxt_syntax *condition,
+static bool offer_key(struct fsm_reader *reader, const struct sxt_syntax *variable,
+                      const struct sxt_syntax *wanted, struct sxt_transition *ret)
+{
+    const char *name = sxt_xml_variable_name(variable);
+    if (!name || !sxt_is(reader->variable ?: name, name) || may_read_scenario(wanted) ||
+        wanted->kind == SXT_SYNTAX_CONSTANT)
+        return false;
+    reader->variable = name;
+    ret->variable = variable;
+    ret->wanted = wanted;
+    return true;
+}
+
+static bool find_key(struct fsm_reader *reader, const struct sxt_syntax *condition,
                      struct sxt_transition *ret)
 {
-    if (condition->kind != SXT_SYNTAX_BINARY || !condition->right)
-        return;
-    for (size_t i = 0; i < 2 && !ret->variable; i++) {
-        const struct sxt_syntax *side = i ? condition->right : condition->left,
-                                *other = i ? condition->left : condition->right;
-        if (condition->op == SXT_OP_AND)
-            find_key(reader, side, ret);
-        const char *name = condition->op == SXT_OP_EQUAL ? sxt_xml_variable_name(side) : NULL;
-        if (!name || !sxt_is(reader->variable ?: name, name) || may_read_scenario(other) ||
-            other->kind == SXT_SYNTAX_CONSTANT)
-            continue;
-        reader->variable = name;
-        ret->variable = side;
-        ret->wanted = other;
-    }
+    if (condition->kind != SXT_SYNTAX_BINARY)
+        return false;
+    if (condition->op == SXT_OP_AND)
+        return find_key(reader, condition->left, ret) || find_key(reader, condition->right, ret);
+    return condition->op == SXT_OP_EQUAL && (offer_key(reader, condition->left, condition->right, ret) ||
+                                             offer_key(reader, condition->right, condition->left, ret));
 }
 
 // All the tests that `cond` lists.
@@ -149,10 +153,8 @@ static struct sxt_error *read_condition(struct fsm_reader *reader, const struct 
             return sxt_xml_fail(provider, test, SXT_E_USAGE, "expected one <if> in <%s>", test->name);
         const struct sxt_syntax *next;
         SXT_TRY(sxt_xml_test(provider, test->first, &next));
-        if (keyed && !keyed->variable) {
-            find_key(reader, next, keyed);
-            keyed->test = keyed->variable ? test : NULL;
-        }
+        if (keyed && !keyed->test && find_key(reader, next, keyed))
+            keyed->test = test;
         SXT_TRY(sxt_xml_operation(provider, transition, SXT_OP_AND, ret->value, next, &ret->value));
     }
     return sxt_xml_take_origin(provider, transition, &ret->origin);

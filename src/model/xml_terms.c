@@ -159,6 +159,9 @@ static struct sxt_error *value_text(struct sxt_provider *provider, const struct 
 // What a name means in an event that has no such field.
 static const struct sxt_syntax *substitute_for(const char *name)
 {
+    static const struct sxt_syntax pid = {SXT_SYNTAX_BUILTIN, .builtin = SXT_BUILTIN_PID},
+                                   tid = {SXT_SYNTAX_BUILTIN, .builtin = SXT_BUILTIN_TID};
+    static const struct sxt_syntax *const ids[] = {&pid, &tid};
     static const struct {
         const char *name;
         struct sxt_syntax node;
@@ -167,7 +170,7 @@ static const struct sxt_syntax *substitute_for(const char *name)
         {"timestamp", {.kind = SXT_SYNTAX_BUILTIN, .builtin = SXT_BUILTIN_TIME}},
         {"hostId", {.kind = SXT_SYNTAX_BUILTIN, .builtin = SXT_BUILTIN_HOST}},
         {"tid", {.kind = SXT_SYNTAX_BUILTIN, .builtin = SXT_BUILTIN_TID}},
-        {"pid", {.kind = SXT_SYNTAX_BUILTIN, .builtin = SXT_BUILTIN_PID}},
+        {"pid", {.kind = SXT_SYNTAX_ATTRIBUTE, .attribute = {ids, SXT_COUNT(ids), SXT_READ_PID}}},
     };
     __auto_type found = SXT_FIND(aspect, aspects, SXT_COUNT(aspects), strcasecmp(name, aspect->name) == 0);
     return found ? &found->node : &sxt_xml_unset;

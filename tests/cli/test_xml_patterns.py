@@ -363,6 +363,26 @@ def test_a_call_stack_gives_spans(sextant, tmp_path, thread, tids):
     ]
 
 
+def test_ftraces_function_graph_gives_the_calls_that_need_no_model(sextant, shared, tmp_path):
+    trace = shared / "traces/formats/ftrace/trace-func-graph"
+    stack = "all/one/$pid/CallStack"
+    model = callstack(
+        tag("thread", level=1),
+        funcgraph_entry=change(stack, "$func", stack="push"),
+        funcgraph_exit=change(stack, "-", stack="pop"),
+    )
+    own = sextant.json("spans", "--table", "spans", trace)["spans"]
+    ended = {pick(row, "start", "end", "name", "tid", "self") for row in own if row["end"]}
+    assert ended
+    assert {row for row in spans(sextant, tmp_path, model, trace, "tid", "self") if row[1]} == ended
+
+
+def test_calls_nest_on_their_thread(sextant, tmp_path):
+    trace = trace_of(tmp_path, [(10, "a", 1, "f"), (20, "a", 1, "g"), (35, "b", 1, ""), (50, "b", 1, "")])
+    found = spans(sextant, tmp_path, callstack(**CALLS), trace, "depth", "self")
+    assert found == [(10, 50, "f", 0, 25), (20, 35, "g", 1, 15)]
+
+
 def test_a_call_stack_may_be_set_depth_by_depth(sextant, tmp_path):
     model = callstack(a=change(STACK + "/1", "$s"), b=change(STACK + "/1", "@nothing"))
     trace = trace_of(tmp_path, [(10, "a", 1, "f"), (20, "a", 1, "g"), (35, "b", 1, "")])
