@@ -20,6 +20,11 @@ struct sxt_analysis {
     const struct sxt_table *const *tables; // Ended by NULL. CSV shows the first. NULL for a stream of lines.
     const struct sxt_table *const *tables_at; // Optional. In their place when the option --at is given.
 
+    // Optional, with an option --check. That is applied to whichever of these comes first; NULL ends them.
+    const struct sxt_table *const *checked;
+    // Optional. The command that explains a failed check, given the same options: "sched --table worst".
+    const char *explained_by;
+
     // Its --filter may name columns of its own. If it does, the query has only the filter's text.
     bool filters_rows;
     enum sxt_clock_use clocks;

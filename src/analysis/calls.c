@@ -4,9 +4,11 @@
 #include "present/binaries_table.h"
 #include "present/call_tables.h"
 #include "present/sample_tables.h"
+#include "query/gate.h"
 #include "query/needs.h"
 
 struct calls_args {
+    const char *check;
     uint64_t top;
     bool folded, off_cpu;
     struct sxt_symbol_sources names;
@@ -20,6 +22,7 @@ static const struct sxt_option options[] = {
     SXT_NAMING_OPTIONS(struct calls_args),
     {"off-cpu", SXT_OPTION_FLAG, offsetof(struct calls_args, off_cpu), NULL,
      "give the stacks in which threads waited, from perf's switches with call chains", NULL, 0},
+    SXT_CHECK_OPTION(offsetof(struct calls_args, check), "max < 5ms"),
     {0},
 };
 
@@ -143,6 +146,9 @@ static struct sxt_error *run(struct sxt_query *query, const void *arguments)
         return sxt_error_hint(
             sxt_fail(SXT_E_USAGE, "--folded writes lines, so it takes no --format or --table"),
             "For the same as a table, use --table stacks.");
+    if (args->check && (args->folded || args->off_cpu))
+        return sxt_fail(SXT_E_USAGE,
+                        "--check is for the table functions, so it takes no --folded or --off-cpu");
     if (args->off_cpu && !sxt_set_has_stacks(query->set))
         return no_off_cpu();
     SXT_TRY(sxt_require(query->set, missing));
@@ -194,6 +200,8 @@ const struct sxt_analysis sxt_calls_analysis = {
     .args_size = sizeof(struct calls_args),
     .tables = (const struct sxt_table *const[]){&sxt_functions_table, &worst_table, &sxt_stacks_table,
                                                 &sxt_binaries_table, &sxt_off_cpu_table, NULL},
+    .checked = (const struct sxt_table *const[]){&sxt_functions_table, NULL},
+    .explained_by = "calls --table stacks",
     .run = run,
     .missing = missing,
 };

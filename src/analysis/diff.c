@@ -9,7 +9,7 @@
 #include "compare/gather.h"
 #include "present/change_text.h"
 #include "program/sites.h"
-#include "request/check.h"
+#include "query/gate.h"
 #include "table/human.h"
 
 enum { FAILURES_SHOWN = 10 };
@@ -30,8 +30,7 @@ static const struct sxt_option options[] = {
     {"process", SXT_OPTION_TEXT, DIGEST(process), "NAME", "compare the runs of this program", NULL, 0},
     {"threshold", SXT_OPTION_COUNT, offsetof(struct diff_args, threshold), "PERCENT",
      "a change of this much or less does not matter", "10", 0},
-    {"check", SXT_OPTION_LIST, offsetof(struct diff_args, check), "CONDITION",
-     "exit with status 4 unless it holds: 'regressions == 0'", NULL, 0},
+    SXT_CHECK_OPTION(offsetof(struct diff_args, check), "regressions == 0"),
     SXT_NAMING_OPTIONS_AT(DIGEST(names)),
     {0},
 };

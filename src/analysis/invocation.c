@@ -7,6 +7,7 @@
 #include "base/time_text.h"
 #include "index/threads/lookup.h"
 #include "present/object_ids.h"
+#include "query/gate.h"
 #include "query/notices.h"
 #include "trace/open.h"
 #include "trace/stretches.h"
@@ -26,7 +27,9 @@ struct sxt_invocation {
     struct sxt_open_options open;
     const struct sxt_table *const *tables, *only;
     SXT_ARRAY(struct pending_time) times;
-    struct sxt_text same_clock; // As in a query.
+    struct sxt_text same_clock;    // As in a query.
+    struct sxt_text same_question; // The options that a failed check is to be explained with.
+    const char *check;             // For the analysis's `checked` tables; or NULL.
     bool check_failed, on_timeline;
     bool counts_on; // The last answer was on a timeline that differs from the recorded times.
     struct sxt_arena arena;
@@ -38,6 +41,7 @@ void sxt_invocation_destroy(struct sxt_invocation *invocation)
         return;
     free(invocation->times.items);
     sxt_text_deinit(&invocation->same_clock);
+    sxt_text_deinit(&invocation->same_question);
     sxt_arena_deinit(&invocation->arena);
     free(invocation);
 }
@@ -136,6 +140,25 @@ static struct sxt_error *quote_clock_options(const struct sxt_setting *settings,
     return sxt_text_error(out);
 }
 
+static struct sxt_error *prepare_check(struct sxt_invocation *invocation, const struct sxt_setting *settings,
+                                       size_t count)
+{
+    static const char *const left_out[] = {"check", "format", "table", "top", "folded"};
+    const struct sxt_analysis *analysis = invocation->analysis;
+    for (size_t i = 0; analysis->explained_by && i < count; i++) {
+        if (!settings[i].form && !SXT_ANY(j, SXT_COUNT(left_out), strcmp(settings[i].name, left_out[j]) == 0))
+            sxt_shell_option(&invocation->same_question, settings[i].name, settings[i].value);
+    }
+    SXT_TRY(sxt_text_error(&invocation->same_question));
+    if (!analysis->checked)
+        return NULL;
+    const struct sxt_option *option;
+    SXT_TRY(sxt_option_find(analysis, "check", &option));
+    invocation->check = *(const char **)((char *)invocation->args + option->offset);
+    SXT_AUTO(sxt_checks) struct sxt_checks checks = {0};
+    return sxt_checks_init(&checks, analysis->checked[0]->columns, invocation->check);
+}
+
 static struct sxt_error *parse_unwrap(const char *text, struct sxt_clock_repair *repair)
 {
     if (!text)
@@ -167,6 +190,7 @@ struct sxt_error *sxt_invocation_create(const struct sxt_analysis *analysis,
     SXT_TRY(set_options(invocation, sxt_common_options, settings, count, &invocation->common));
     SXT_TRY(check_order(invocation));
     SXT_TRY(quote_clock_options(settings, count, &invocation->same_clock));
+    SXT_TRY(prepare_check(invocation, settings, count));
     if (common->table)
         SXT_TRY(find_table(invocation, common->table, &invocation->only));
     SXT_TRY(sxt_option_blame("unwrap", parse_unwrap(common->unwrap, &invocation->open.repair)));
@@ -331,6 +355,20 @@ static struct sxt_error *compile_filter(const struct sxt_invocation *invocation,
     return may_name_columns ? NULL : sxt_option_blame("filter", SXT_TAKE(err));
 }
 
+static struct sxt_error *run_and_check(struct sxt_invocation *invocation, struct sxt_query *query,
+                                       struct sxt_gate *gate)
+{
+    const struct sxt_analysis *analysis = invocation->analysis;
+    SXT_TRY(gate->text ? sxt_gate_open(gate, analysis->checked) : NULL);
+    SXT_TRY(analysis->run(query, invocation->args));
+    SXT_TRY(gate->text ? sxt_gate_close(gate) : NULL);
+    if (query->check_failed && analysis->explained_by)
+        sxt_say(query->monitor, SXT_NOTE, "for more, run: sextant %s%s%s %s", analysis->explained_by,
+                SXT_TRY_STRING(query->failed_options), sxt_text_string(&invocation->same_question),
+                query->traces);
+    return NULL;
+}
+
 static struct sxt_error *answer_set(struct sxt_invocation *invocation, const struct sxt_set *set,
                                     struct sxt_paths paths, struct sxt_sink *sink,
                                     struct sxt_monitor *monitor,
@@ -360,7 +398,10 @@ static struct sxt_error *answer_set(struct sxt_invocation *invocation, const str
     query.filter_text = invocation->common.filter;
 
     SXT_TRY(sxt_tell_if_outside(&query));
-    struct sxt_error *err = ask ? ask(&query, context) : invocation->analysis->run(&query, invocation->args);
+    SXT_AUTO(sxt_gate) struct sxt_gate gate = {&query, .text = invocation->check};
+    SXT_AUTO(sxt_text) struct sxt_text failed_options = {0};
+    query.failed_options = &failed_options;
+    struct sxt_error *err = ask ? ask(&query, context) : run_and_check(invocation, &query, &gate);
     err = err ? err : sxt_thread_lookup_failure(set);
     // The answer is not complete unless every peer has come this far.
     SXT_TRY(sxt_report_finish(report, err ? err : sxt_share_damage(set)));

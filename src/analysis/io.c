@@ -91,6 +91,8 @@ const struct sxt_analysis sxt_io_analysis = {
     SXT_TIMING_ARGUMENTS,
     .tables = (const struct sxt_table *const[]){&summary, &worst, &sxt_histogram_table,
                                                 &sxt_io_processes_table, &sxt_io_files_table, NULL},
+    .checked = (const struct sxt_table *const[]){&summary, NULL},
+    .explained_by = "io --table worst",
     .run = run,
     .missing = missing,
 };

@@ -51,6 +51,8 @@ const struct sxt_analysis sxt_irqs_analysis = {
                 "sextant irqs --filter 'irq == 25' --table histogram TRACE",
     SXT_TIMING_ARGUMENTS,
     .tables = (const struct sxt_table *const[]){&summary, &worst, &sxt_histogram_table, NULL},
+    .checked = (const struct sxt_table *const[]){&summary, NULL},
+    .explained_by = "irqs --table worst",
     .run = run,
     .missing = missing,
 };

@@ -269,6 +269,7 @@ const struct sxt_analysis sxt_latency_analysis = {
     .check_for_team = sxt_suits_any_team,
     .prepare = sxt_request_prepare,
     .messages = sxt_request_messages,
+    .explained_by = "why",
     .run = run,
     .missing = sxt_pairs_missing,
 };

@@ -2,10 +2,12 @@
 #include "analysis/analysis.h"
 #include "present/binaries_table.h"
 #include "present/memory_tables.h"
+#include "query/gate.h"
 
 enum { MAX_STEPS = 10000 };
 
 struct memory_args {
+    const char *check;
     uint64_t top, steps;
     struct sxt_symbol_sources names;
 };
@@ -16,6 +18,7 @@ static const struct sxt_option options[] = {
     {"steps", SXT_OPTION_COUNT, offsetof(struct memory_args, steps), "N", "divide the time into N steps",
      "10", 0},
     SXT_NAMING_OPTIONS(struct memory_args),
+    SXT_CHECK_OPTION(offsetof(struct memory_args, check), "held < 1MB"),
     {0},
 };
 
@@ -87,6 +90,8 @@ const struct sxt_analysis sxt_memory_analysis = {
                                                 &sxt_memory_unfreed_table, &sxt_memory_pages_table,
                                                 &sxt_memory_page_timeline_table, &sxt_binaries_table, NULL},
     .prepare = prepare,
+    .checked = (const struct sxt_table *const[]){&sxt_memory_heaps_table, &sxt_memory_pages_table, NULL},
+    .explained_by = "memory --table unfreed",
     .run = run,
     .missing = missing,
 };

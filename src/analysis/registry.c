@@ -11,7 +11,6 @@ enum reach { NOT_SERVED, ANY_DOOR };
     X(why, ANY_DOOR) \
     X(requests, ANY_DOOR) \
     X(diff, NOT_SERVED) \
-    X(baseline, NOT_SERVED) \
     X(latency, ANY_DOOR) \
     X(spans, ANY_DOOR) \
     X(path, ANY_DOOR) \
@@ -29,6 +28,7 @@ enum reach { NOT_SERVED, ANY_DOOR };
     X(state, ANY_DOOR) \
     X(sync, ANY_DOOR) \
     X(convert, NOT_SERVED) \
+    X(baseline, NOT_SERVED) \
     X(rtems, NOT_SERVED) \
     X(edges, ANY_DOOR) \
     X(index, NOT_SERVED)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "request/check.h"
+#include "query/check.h"
 #include "request/service.h"
 
 // The most rows of a table that is sorted, unless --top asks for more.

@@ -355,6 +355,7 @@ const struct sxt_analysis sxt_requests_analysis = {
     .filters_rows = true,
     .prepare = prepare,
     .messages = sxt_request_messages,
+    .explained_by = "why",
     .run = run,
     .missing = missing,
 };

@@ -51,6 +51,8 @@ const struct sxt_analysis sxt_sched_analysis = {
                 "sextant sched --filter 'next_prio < 0' --top 3 TRACE",
     SXT_TIMING_ARGUMENTS,
     .tables = (const struct sxt_table *const[]){&summary, &worst, &sxt_histogram_table, NULL},
+    .checked = (const struct sxt_table *const[]){&summary, NULL},
+    .explained_by = "sched --table worst",
     .run = run,
     .missing = missing,
 };

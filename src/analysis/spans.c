@@ -3,11 +3,13 @@
 #include "analysis/analysis.h"
 #include "present/binaries_table.h"
 #include "present/request_tables.h"
+#include "query/gate.h"
 #include "spans/sums.h"
 
 enum { OVERVIEW_ROWS = 20 };
 
 struct spans_args {
+    const char *check;
     uint64_t top;
     const char *by;
     struct sxt_texts models;
@@ -21,6 +23,7 @@ static const struct sxt_option options[] = {
     {"model", SXT_OPTION_PATHS, offsetof(struct spans_args, models), "FILE",
      "add the spans that this model declares", NULL, 0},
     SXT_NAMING_OPTIONS(struct spans_args),
+    SXT_CHECK_OPTION(offsetof(struct spans_args, check), "p99 < 2ms"),
     {0},
 };
 
@@ -34,7 +37,7 @@ static const struct sxt_column summary_columns[] = {
     {"max", SXT_COLUMN_DURATION, 0},
     {"total", SXT_COLUMN_DURATION, 0},
     {"self", SXT_COLUMN_DURATION, 0},
-    {"unended", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL},
+    {"unended", SXT_COLUMN_COUNT, SXT_COLUMN_OPTIONAL | SXT_COLUMN_NULL_IS_ZERO},
     {0},
 };
 
@@ -113,7 +116,8 @@ static struct sxt_error *report_summary(const struct sxt_span_sums *sums, struct
     SXT_TRY(sxt_distributions_by_total(&sums->groups, &order));
     uint64_t room = sxt_report_room(report, SXT_MAX(top, (uint64_t)OVERVIEW_ROWS));
     SXT_TRY(sxt_begin_keyed_table(report, &summary_table, &sums->by));
-    for (size_t i = 0; i < order.count && i < room; i++) {
+    uint64_t given = sxt_report_rows_to_give(report, &summary_table, room);
+    for (size_t i = 0; i < order.count && i < given; i++) {
         struct sxt_str record;
         SXT_TRY(sxt_sorter_next(&order, &record));
         const struct sxt_ranked_group *group = sxt_record_head(record);
@@ -186,6 +190,8 @@ const struct sxt_analysis sxt_spans_analysis = {
     .tables = (const struct sxt_table *const[]){&summary_table, &worst_table, &spans_table,
                                                 &sxt_binaries_table, NULL},
     .filters_rows = true,
+    .checked = (const struct sxt_table *const[]){&summary_table, NULL},
+    .explained_by = "spans --table worst",
     .run = run,
     .missing = missing,
 };

@@ -44,6 +44,8 @@ const struct sxt_analysis sxt_syscalls_analysis = {
                 "sextant syscalls --filter '$name == \"*fsync\"' --top 3 TRACE",
     SXT_TIMING_ARGUMENTS,
     .tables = (const struct sxt_table *const[]){&summary, &worst, &sxt_histogram_table, NULL},
+    .checked = (const struct sxt_table *const[]){&summary, NULL},
+    .explained_by = "syscalls --table worst",
     .run = run,
     .missing = missing,
 };

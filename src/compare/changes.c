@@ -69,6 +69,8 @@ static bool is_better_unit(const struct sxt_series *a, const struct sxt_series *
 {
     if (a->subject.kind != b->subject.kind)
         return a->subject.kind == SXT_CHANGE_REQUEST;
+    if (a->subject.kind == SXT_CHANGE_SPAN)
+        return a->total > b->total;
     return a->role != b->role ? a->role > b->role : !a->port != !b->port ? a->port : a->count > b->count;
 }
 
@@ -312,6 +314,11 @@ static struct sxt_error *compare_series(struct comparer *self, struct sxt_subjec
                : NULL;
 }
 
+static bool has_same_requests(const struct sxt_subject *a, const struct sxt_subject *b)
+{
+    return strcmp(a->service, b->service) == 0 && strcmp(a->label, b->label) == 0;
+}
+
 // Time moves from one cause or function to another with the tracer and the scheduler's luck. That matters
 // only if latency moved with it, or if a function or system call alone changed by as much as latency would
 // have to.
@@ -326,8 +333,7 @@ static bool reaches_latency(const struct comparer *self, const struct sxt_change
     return SXT_FIND(other, self->result->changes.items, self->result->changes.count,
                     other->significance == SXT_SIGNIFICANT && other->subject.measure <= SXT_MEASURE_P99 &&
                         (other->after > other->before) == (change->after > change->before) &&
-                        (!*subject->service || (strcmp(other->subject.service, subject->service) == 0 &&
-                                                strcmp(other->subject.label, subject->label) == 0)));
+                        (!*subject->service || has_same_requests(&other->subject, subject)));
 }
 
 // Bonferroni's correction: each of n tests gets an nth of the false alarms.
@@ -390,48 +396,57 @@ static int compare_weights(const void *left, const void *right)
     return order;
 }
 
-// More calls explain more time in them. The time of a call says only where to look next, as a cause does.
+// How much a change says about why. The time of a call, like an inner service, only says where to look next.
 static int depth_of(const struct sxt_change *change)
 {
-    bool is_count = change->subject.measure == SXT_MEASURE_COUNT;
-    if (change->subject.kind == SXT_CHANGE_CALL && !is_count)
-        return 1;
-    return 2 * (int)change->subject.kind + is_count;
+    const struct sxt_subject *subject = &change->subject;
+    bool is_count = subject->measure == SXT_MEASURE_COUNT;
+    if (subject->kind == SXT_CHANGE_REQUEST || (subject->kind == SXT_CHANGE_CALL && !is_count))
+        return change->is_inner || subject->kind == SXT_CHANGE_CALL;
+    return 2 * (int)subject->kind + is_count;
+}
+
+// Of two that are alike, more calls explain more time in them, and a span explains the longer one around it.
+static bool explains(const struct sxt_change *change, const struct sxt_change *other)
+{
+    if (change->subject.kind != other->subject.kind)
+        return depth_of(change) > depth_of(other);
+    if (depth_of(change) != depth_of(other))
+        return depth_of(change) > depth_of(other) && change->weight >= other->weight / 2;
+    return depth_of(change) && change->subject.measure <= SXT_MEASURE_P99 &&
+           change->subject.measure == other->subject.measure &&
+           change->weight >= other->weight * (1 - LEADING_PART) && change->after < other->after;
 }
 
 // A cause takes its requests' latency with it, and a queue multiplies that, so the weightiest change is
 // seldom the one that explains the others.
-static void put_explanation_first(struct sxt_comparison *result)
+static void put_explanation_first(struct sxt_change *changes, size_t count)
 {
-    struct sxt_change *changes = result->changes.items;
-    size_t count = result->regressions ? result->regressions : result->improvements, best = 0;
-    for (size_t i = 1; i < count && changes[i].weight >= LEADING_PART * changes[0].weight; i++) {
-        bool is_as_great = changes[i].weight >= changes[best].weight / 2;
-        if (changes[i].subject.kind == changes[best].subject.kind
-                ? is_as_great && depth_of(&changes[i]) > depth_of(&changes[best])
-                : depth_of(&changes[i]) > depth_of(&changes[best]))
-            best = i;
-    }
-    if (!count)
-        return;
+    size_t best = 0;
+    for (size_t i = 1; i < count && changes[i].weight >= LEADING_PART * changes[0].weight; i++)
+        best = explains(&changes[i], &changes[best]) ? i : best;
     struct sxt_change first = changes[best];
     memmove(changes + 1, changes, best * sizeof(*changes));
     changes[0] = first;
-    const struct sxt_subject *about = &first.subject;
+}
+
+// The latency that the first change explains: an outer service's if any, and its median rather than its p99.
+static const struct sxt_change *find_request(const struct sxt_change *changes, size_t count)
+{
+    const struct sxt_subject *about = &changes->subject;
+    bool is_part = about->kind == SXT_CHANGE_CALL || about->kind == SXT_CHANGE_CAUSE;
+    const struct sxt_change *known = NULL;
+    if (about->kind == SXT_CHANGE_MEMORY || !depth_of(changes))
+        return depth_of(changes) ? NULL : changes;
     SXT_EACH_OF(change, changes, count) {
         const struct sxt_subject *own = &change->subject;
-        bool is_its_own =
-            about->kind == SXT_CHANGE_SPAN || !*about->service ||
-            (strcmp(own->service, about->service) == 0 && strcmp(own->label, about->label) == 0);
-        if (own->kind != SXT_CHANGE_REQUEST || !is_its_own || about->kind == SXT_CHANGE_MEMORY)
+        if (own->kind != SXT_CHANGE_REQUEST || (is_part && !has_same_requests(own, about)))
             continue;
-        const struct sxt_change *known = result->request;
-        if (!known || (known != changes && (known->is_inner != change->is_inner
-                                                ? known->is_inner
-                                                : known->subject.measure > own->measure &&
-                                                      strcmp(known->subject.label, own->label) == 0)))
-            result->request = change;
+        if (!known || (known->is_inner && !change->is_inner) ||
+            (own->measure == SXT_MEASURE_P50 && known != changes && has_same_requests(own, &known->subject)))
+            known = change;
     }
+    return known;
 }
 
 struct sxt_error *sxt_compare_digests(struct sxt_digest digests[SXT_SIDES],
@@ -448,6 +463,10 @@ struct sxt_error *sxt_compare_digests(struct sxt_digest digests[SXT_SIDES],
     }
     judge(&self);
     SXT_SORT(&comparison->changes, compare_weights);
-    put_explanation_first(comparison);
+    size_t count = comparison->regressions ? comparison->regressions : comparison->improvements;
+    if (count) {
+        put_explanation_first(comparison->changes.items, count);
+        comparison->request = find_request(comparison->changes.items, count);
+    }
     return NULL;
 }

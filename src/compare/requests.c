@@ -3,6 +3,7 @@
 
 #include "compare/causes.h"
 #include "findings/explanation.h"
+#include "program/call_stacks.h"
 #include "request/described.h"
 #include "request/sockets/socket_request.h"
 
@@ -227,6 +228,8 @@ struct sxt_error *sxt_gather_requests(struct sxt_gatherer *self)
                                           .process = self->options->process,
                                           .all_services = true,
                                           .with_paths = true};
+    // That keeps functions from being spans too, which would grow with all that they call.
+    SXT_TRY(sxt_probes_declared(self->query->set, sxt_call_probes, &options.has_others));
     for (size_t next = 0;;) {
         SXT_AUTO(request_reading) struct request_reading reading = {.gatherer = self};
         SXT_AUTO(sxt_error) struct sxt_error *err = read_source(&reading, options, &next);

@@ -20,17 +20,27 @@ static double inflation(const double *values, size_t count)
     return (1 + correlation) / (1 - correlation);
 }
 
-// How many of the values are below `value`, with a tie as a half.
-static double rank_among(const double *values, size_t count, double value)
+static int compare_reals(const void *left, const void *right)
 {
-    return SXT_SUM(i, count, (values[i] < value) + (values[i] == value) / 2.0);
+    return SXT_COMPARE(*(const double *)left, *(const double *)right);
+}
+
+// For each value, how many are below it, with a tie as a half.
+static void find_ranks(const double *values, size_t count, double *ranks)
+{
+    double sorted[2 * SXT_SERIES_SAMPLE];
+    memcpy(sorted, values, count * sizeof(*values));
+    sxt_sort(sorted, count, sizeof(*sorted), compare_reals);
+    for (size_t i = 0; i < count; i++) {
+        size_t below = SXT_PARTITION_POINT(at, count, sorted[at] < values[i]);
+        ranks[i] = (double)(below + SXT_PARTITION_POINT(at, count, sorted[at] <= values[i])) / 2;
+    }
 }
 
 static double rank_inflation(const double *values, size_t count)
 {
     double ranks[SXT_SERIES_SAMPLE];
-    for (size_t i = 0; i < count; i++)
-        ranks[i] = rank_among(values, count, values[i]);
+    find_ranks(values, count, ranks);
     return inflation(ranks, count);
 }
 
@@ -39,11 +49,13 @@ double sxt_chance_of_shift(const struct sxt_series *low, const struct sxt_series
     size_t lows = low->sample_count, highs = high->sample_count, count = lows + highs;
     if (!lows || !highs)
         return 1;
-    double values[2 * SXT_SERIES_SAMPLE], n = (double)count, excess = 0, square = 0;
+    double values[2 * SXT_SERIES_SAMPLE] = {0}, ranks[2 * SXT_SERIES_SAMPLE], n = (double)count, excess = 0,
+                      square = 0;
     for (size_t i = 0; i < count; i++)
         values[i] = i < lows ? (double)low->sample[i] * factor : (double)high->sample[i - lows];
+    find_ranks(values, count, ranks);
     for (size_t i = 0; i < count; i++) {
-        double rank = rank_among(values, count, values[i]) - n / 2;
+        double rank = ranks[i] - n / 2;
         excess += i < lows ? 0 : rank;
         square += rank * rank;
     }

@@ -69,7 +69,8 @@ static struct sxt_error *offer_function(const struct sxt_call_stacks *stacks, ui
 struct sxt_error *sxt_report_functions(const struct sxt_call_stacks *stacks, uint64_t top)
 {
     struct sxt_report *report = stacks->query->report;
-    SXT_AUTO(sxt_top) struct sxt_top rows = {.limit = sxt_report_room(report, top)};
+    SXT_AUTO(sxt_top)
+    struct sxt_top rows = {.limit = sxt_report_rows_to_give(report, &sxt_functions_table, top)};
     struct sxt_function sum = {.missing_entries = stacks->nameless_exits};
     uint64_t count = 0;
     for (uint32_t i = 0; i < stacks->functions.count; i++) {

@@ -14,7 +14,7 @@
     {"peak_time", SXT_COLUMN_TIME, SXT_COLUMN_SPARE}, \
     {"held", unit, 0}, \
     {"allocated", unit, 0}, \
-    {"uncertain", unit, SXT_COLUMN_OPTIONAL}, \
+    {"uncertain", unit, SXT_COLUMN_OPTIONAL | SXT_COLUMN_NULL_IS_ZERO}, \
     {"unmatched_frees", SXT_COLUMN_COUNT, SXT_COLUMN_SPARE}
 #define TIMELINE_COLUMNS(unit) \
     (const struct sxt_column[]){ \
@@ -118,7 +118,8 @@ struct sxt_error *sxt_report_memory_accounts(const struct sxt_usage_answer *answ
     if (sxt_report_wants(report, table))
         SXT_TRY(rank_accounts(answer->usage, &order));
     SXT_TRY(sxt_report_begin(report, table, NULL, 0));
-    for (size_t i = 0; i < order.count && i < row_limit(answer); i++) {
+    uint64_t given = sxt_report_rows_to_give(report, table, answer->top);
+    for (size_t i = 0; i < order.count && i < given; i++) {
         const struct sxt_account *account;
         SXT_TRY(next_account(answer->usage, &order, &account));
         const struct sxt_value cells[] = {

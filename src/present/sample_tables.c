@@ -51,7 +51,8 @@ static struct sxt_error *report_profile(struct sxt_report *report, const struct 
     bool off_cpu = table == &sxt_off_cpu_table;
     if (!profile->event && sxt_report_is_overview(report) && off_cpu)
         return NULL;
-    SXT_AUTO(sxt_top) struct sxt_top rows = {.limit = sxt_report_room(report, top), .by_cells = true};
+    SXT_AUTO(sxt_top)
+    struct sxt_top rows = {.limit = sxt_report_rows_to_give(report, table, top), .by_cells = true};
     uint64_t count = 0;
     for (uint32_t i = 0; i < profile->functions.count; i++) {
         if (!profile->functions.items[i].total_samples)

@@ -16,7 +16,8 @@ static struct sxt_error *report_summary(struct sxt_timing *timing)
     struct sxt_report *report = timing->query->report;
     size_t count = timing->summary.ranked.count;
     SXT_TRY(sxt_begin_keyed_table(report, timing->kind->summary, &timing->by));
-    for (size_t i = 0; i < count && i < room(timing); i++) {
+    uint64_t given = sxt_report_rows_to_give(report, timing->kind->summary, room(timing));
+    for (size_t i = 0; i < count && i < given; i++) {
         struct sxt_str record;
         SXT_TRY(sxt_sorter_next(&timing->summary.ranked, &record));
         const struct sxt_timing_figures *figures = sxt_record_head(record);

@@ -20,8 +20,9 @@ struct sxt_query {
     const char *file;       // In place of `set`, for an analysis that takes one; or NULL.
     const struct sxt_clock_options *clock_options; // See clocks.h.
     const struct sxt_solution *solution;           // NULL unless the clocks were corrected.
-    const struct sxt_sides *sides; // In place of `set`, for an analysis that compares; or NULL.
-    bool check_failed;             // The analysis sets this when a --check does not hold.
+    const struct sxt_sides *sides;   // In place of `set`, for an analysis that compares; or NULL.
+    struct sxt_text *failed_options; // Or NULL. With which the explaining command finds what failed a check.
+    bool check_failed;               // The analysis sets this when a --check does not hold.
 };
 
 // The classes that the filter can hold for, by index, from malloc. NULL when there is no filter.

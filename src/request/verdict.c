@@ -6,6 +6,7 @@
 
 #include "base/escape.h"
 #include "base/time_text.h"
+#include "request/described.h"
 #include "request/figures.h"
 
 enum { FAILURES_SHOWN = 10 };
@@ -181,12 +182,30 @@ static void add_objection(struct sxt_text *out, struct judged_row *row, const st
     }
 }
 
+// Of several services, `why` must be told which to explain.
+static void name_first_failure(const struct sxt_service *service, const struct sxt_value *name)
+{
+    const struct sxt_service_options *options = &service->options;
+    struct sxt_text *out = service->query->failed_options;
+    if (!name || !options->all_services || options->thread || options->process || !out || out->length)
+        return;
+    struct sxt_value failed =
+        service->is_described ? name[SXT_DESCRIBED_SERVICE] : sxt_string(service->names.service);
+    if (failed.kind != SXT_STRING || (service->is_described && options->service))
+        return;
+    SXT_AUTO(sxt_text) struct sxt_text text = {0};
+    sxt_text_append(&text, failed.s.data, failed.s.length);
+    sxt_shell_option(out, "service", sxt_text_string(&text));
+    out->failed |= text.failed;
+}
+
 static struct sxt_error *fail(struct sxt_check_verdict *verdict, const struct sxt_check *check,
                               struct sxt_text *reason, const struct sxt_value *name)
 {
     const struct sxt_service *service = verdict->service;
     if (verdict->failures++ >= FAILURES_SHOWN)
         return NULL;
+    name_first_failure(service, name);
     for (size_t i = 0; name && i < service->by.count; i++) {
         if (service->is_described && name[i].kind == SXT_NULL)
             continue;

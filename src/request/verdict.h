@@ -1,7 +1,7 @@
 // verdict.h: whether the checks hold for a service that was read for them. It warns of each that does not.
 #pragma once
 
-#include "request/check.h"
+#include "query/check.h"
 #include "request/source.h"
 
 struct sxt_check_verdict {

@@ -17,7 +17,12 @@ struct sxt_report {
     const void *speller_context;
     sxt_time_converter *converter;
     const void *converter_context;
-    bool in_table; // In one that is wanted.
+    sxt_row_watcher *watcher;
+    void *watcher_context;
+    const struct sxt_table *const *watched; // NULL once one of them has begun.
+    uint64_t room;                          // For the rows of that one.
+    bool in_watched;
+    bool in_table; // In one that is shown.
     bool has_content;
 };
 
@@ -60,9 +65,40 @@ void sxt_report_set_speller(struct sxt_report *report, sxt_row_speller *speller,
     report->speller_context = context;
 }
 
-bool sxt_report_wants(const struct sxt_report *report, const struct sxt_table *table)
+void sxt_report_watch(struct sxt_report *report, const struct sxt_table *const *tables,
+                      sxt_row_watcher *watcher, void *context)
+{
+    report->watched = tables;
+    report->watcher = watcher;
+    report->watcher_context = context;
+    report->room = UINT64_MAX;
+}
+
+static bool is_watched(const struct sxt_report *report, const struct sxt_table *table)
+{
+    for (const struct sxt_table *const *at = report->watched; at && *at; at++) {
+        if (*at == table)
+            return true;
+    }
+    return report->in_watched && report->sink->heading.table == table;
+}
+
+static bool is_shown(const struct sxt_report *report, const struct sxt_table *table)
 {
     return report->only ? table == report->only : !table->on_request;
+}
+
+bool sxt_report_wants(const struct sxt_report *report, const struct sxt_table *table)
+{
+    return is_shown(report, table) || is_watched(report, table);
+}
+
+uint64_t sxt_report_rows_to_give(struct sxt_report *report, const struct sxt_table *table, uint64_t most)
+{
+    if (!is_watched(report, table))
+        return sxt_report_room(report, most);
+    report->room = sxt_report_room(report, most);
+    return UINT64_MAX;
 }
 
 bool sxt_report_is_overview(const struct sxt_report *report)
@@ -138,8 +174,15 @@ struct sxt_error *sxt_report_begin(struct sxt_report *report, const struct sxt_t
         for (size_t i = 0; column->type == SXT_COLUMN_KEYS && i < key_count; i++)
             SXT_TRY(add_key_column(report, table, keys[i], column->flags));
     }
-    SXT_TRY(SXT_PUSH(&report->begun, table));
     report->sink->heading = (struct sxt_heading){table, report->columns.items, report->columns.count};
+    if (is_watched(report, table)) {
+        report->watched = NULL;
+        report->in_watched = true;
+        SXT_TRY(report->watcher(report->watcher_context, &report->sink->heading, NULL));
+    }
+    if (!is_shown(report, table))
+        return NULL;
+    SXT_TRY(SXT_PUSH(&report->begun, table));
     SXT_TRY(perform(report, report->sink->ops->begin));
     report->in_table = true;
     return NULL;
@@ -147,6 +190,12 @@ struct sxt_error *sxt_report_begin(struct sxt_report *report, const struct sxt_t
 
 struct sxt_error *sxt_report_row(struct sxt_report *report, const struct sxt_value *cells)
 {
+    if (SXT_UNLIKELY(report->in_watched)) {
+        SXT_TRY(report->watcher(report->watcher_context, &report->sink->heading, cells));
+        if (!report->room)
+            return NULL;
+        report->room--;
+    }
     if (!report->in_table)
         return NULL;
     report->has_content = true;
@@ -166,6 +215,7 @@ struct sxt_error *sxt_report_row(struct sxt_report *report, const struct sxt_val
 
 struct sxt_error *sxt_report_end(struct sxt_report *report)
 {
+    report->in_watched = false;
     if (!report->in_table)
         return NULL;
     report->in_table = false;
@@ -222,6 +272,7 @@ static struct sxt_error *add_absent_tables(struct sxt_report *report)
 static struct sxt_error *close_output(struct sxt_report *report, bool complete)
 {
     SXT_TRY(sxt_report_end(report));
+    report->watched = NULL;
     if (complete)
         SXT_TRY(add_absent_tables(report));
     return perform(report, report->sink->ops->finish);

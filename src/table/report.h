@@ -17,6 +17,10 @@ bool sxt_report_is_overview(const struct sxt_report *report);
 // How many rows a table may have: `most` in an overview, and otherwise any number.
 uint64_t sxt_report_room(const struct sxt_report *report, uint64_t most);
 
+// The same for a table that may be watched. That must be given whole, and the report leaves out what is
+// beyond the room.
+uint64_t sxt_report_rows_to_give(struct sxt_report *report, const struct sxt_table *table, uint64_t most);
+
 // Tables may come in any order, one at a time, and each must come even if it is empty. `keys` are the
 // columns that SXT_COLUMN_KEYS stands for; a name that is taken gets `key_` in front.
 SXT_MUST_USE struct sxt_error *sxt_report_begin(struct sxt_report *report, const struct sxt_table *table,
@@ -62,6 +66,14 @@ typedef struct sxt_error *sxt_row_speller(const void *context, const struct sxt_
                                           struct sxt_arena *scratch, struct sxt_value *cells);
 // Has it see every row of text. CSV and JSON stay as they are.
 void sxt_report_set_speller(struct sxt_report *report, sxt_row_speller *speller, const void *context);
+
+// Is called with no cells when the table begins, and then for each row.
+typedef struct sxt_error *sxt_row_watcher(void *context, const struct sxt_heading *heading,
+                                          const struct sxt_value *cells);
+// Has it see whichever of `tables` begins first, which is then wanted even if it is not shown. NULL ends
+// them.
+void sxt_report_watch(struct sxt_report *report, const struct sxt_table *const *tables,
+                      sxt_row_watcher *watcher, void *context);
 
 // Whether no row and no byte has come.
 bool sxt_report_is_empty(const struct sxt_report *report);

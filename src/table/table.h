@@ -21,7 +21,7 @@ enum sxt_column_type {
     SXT_COLUMN_KEYS, // Stands for the columns that are given to sxt_report_begin.
 };
 
-// These only affect text.
+// All but the last only affect text.
 enum sxt_column_flag {
     SXT_COLUMN_BAR = 1 << 0,      // A bar beside the value shows it against the column's largest.
     SXT_COLUMN_OPTIONAL = 1 << 1, // Left out when every cell is null or false.
@@ -31,6 +31,7 @@ enum sxt_column_flag {
     SXT_COLUMN_THREAD = 1 << 5, // Holds thread ids, which some hosts show in their own way.
     SXT_COLUMN_HOST = 1 << 6,   // Names the host of the thread columns that follow it.
     SXT_COLUMN_HEX = 1 << 7,    // Its integers are shown as addresses are.
+    SXT_COLUMN_NULL_IS_ZERO = 1 << 15, // For --check, which otherwise passes over a null.
 };
 
 struct sxt_column {

@@ -1,6 +1,7 @@
 #include "timing/timing.h"
 
 #include "expr/syntax.h"
+#include "query/gate.h"
 
 enum { MAX_GROUPS = SXT_MAX_KEYS - SXT_TIMING_FIRST_GROUP };
 enum { MAX_CONDITIONS = 32 };
@@ -13,6 +14,7 @@ const struct sxt_option sxt_timing_options[] = {
     {"by", SXT_OPTION_LIST, offsetof(struct sxt_timing_args, by), "EXPR,...",
      "split the summary further: by tid, pid, comm, cpu or any expression", NULL, 0},
     {"top", SXT_OPTION_COUNT, offsetof(struct sxt_timing_args, top), "N", "list the N longest", "10", 0},
+    SXT_CHECK_OPTION(offsetof(struct sxt_timing_args, check), "max < 200us"),
     {0},
 };
 

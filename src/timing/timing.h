@@ -15,7 +15,7 @@
 #include "trace/open.h"
 
 struct sxt_timing_args {
-    const char *by;
+    const char *by, *check;
     uint64_t top;
 };
 

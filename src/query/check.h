@@ -19,7 +19,10 @@ struct sxt_checks {
     struct sxt_arena arena;
 };
 
-// `columns` are counts and durations, ended by one with no name. NULL text gives no checks.
+// A bound on a real column is in these parts of one.
+enum { SXT_CHECK_REAL_SCALE = 1000 };
+
+// `columns` are ended by one with no name; those that hold figures can be checked. NULL text gives no checks.
 SXT_MUST_USE struct sxt_error *sxt_checks_init(struct sxt_checks *checks, const struct sxt_column *columns,
                                                const char *text);
 void sxt_checks_deinit(struct sxt_checks *checks);

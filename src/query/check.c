@@ -1,7 +1,8 @@
-#include "request/check.h"
+#include "query/check.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <strings.h>
 
 #include "base/names.h"
 #include "base/odd_character.h"
@@ -36,6 +37,10 @@ static struct sxt_error *find_column(const struct sxt_column *columns, const cha
 {
     struct sxt_suggestions suggestions = {.typed = name};
     for (*ret = 0; columns[*ret].name; ++*ret) {
+        enum sxt_column_type type = columns[*ret].type;
+        if (type != SXT_COLUMN_COUNT && type != SXT_COLUMN_DURATION && type != SXT_COLUMN_BYTES &&
+            type != SXT_COLUMN_REAL)
+            continue;
         if (strcmp(columns[*ret].name, name) == 0)
             return NULL;
         sxt_suggestions_offer(&suggestions, columns[*ret].name);
@@ -43,8 +48,42 @@ static struct sxt_error *find_column(const struct sxt_column *columns, const cha
     return sxt_error_suggest(sxt_fail(SXT_E_USAGE, "--check knows no column '%s'", name), &suggestions, "");
 }
 
-static struct sxt_error *parse_bound(struct sxt_check *check, const char *text)
+// A number that may have a fraction, times `scale`, and for a size times its unit.
+static struct sxt_error *parse_amount(struct sxt_check *check, const char *text, bool is_size, int64_t scale)
 {
+    static const struct {
+        const char *name;
+        int64_t bytes;
+    } units[] = {{"", 1},          {"B", 1},         {"kB", 1000},    {"MB", 1000000}, {"GB", 1000000000},
+                 {"KiB", 1 << 10}, {"MiB", 1 << 20}, {"GiB", 1 << 30}};
+    enum { MOST_DIGITS = 18 };
+    size_t whole = strspn(text, "0123456789"),
+           fraction = text[whole] == '.' ? strspn(text + whole + 1, "0123456789") : 0;
+    if (!whole || whole + fraction > MOST_DIGITS)
+        return malformed(check->text);
+    sxt_i128 value = 0, divisor = 1;
+    for (size_t i = 0; i < whole + fraction; i++) {
+        value = value * 10 + (text[i + (i >= whole)] - '0');
+        divisor *= i < whole ? 1 : 10;
+    }
+    const char *unit = text + whole + (fraction ? fraction + 1 : 0);
+    unit += strspn(unit, " ");
+    for (size_t i = 0; i < (is_size ? SXT_COUNT(units) : 1); i++) {
+        check->bound = sxt_ns_clamp(value * scale * units[i].bytes / divisor);
+        if (strcasecmp(unit, units[i].name) == 0)
+            return NULL;
+    }
+    return is_size
+               ? sxt_error_hint(sxt_fail(SXT_E_USAGE, "cannot read the check '%s'", check->text),
+                                "a size is in bytes, or has one of the units kB, MB, GB, KiB, MiB and GiB")
+               : malformed(check->text);
+}
+
+static struct sxt_error *parse_bound(struct sxt_check *check, enum sxt_column_type type, const char *text)
+{
+    if (type == SXT_COLUMN_BYTES || type == SXT_COLUMN_REAL)
+        return parse_amount(check, text, type == SXT_COLUMN_BYTES,
+                            type == SXT_COLUMN_REAL ? SXT_CHECK_REAL_SCALE : 1);
     if (check->is_duration) {
         struct sxt_error *err = sxt_parse_duration(text, &check->bound);
         return err ? sxt_error_wrap(err, "cannot read the check '%s'", check->text) : NULL;
@@ -70,7 +109,7 @@ static struct sxt_error *parse_check(struct sxt_arena *arena, const struct sxt_c
         check->name = name;
         check->is_duration = columns[check->column].type == SXT_COLUMN_DURATION;
         check->accepted = comparisons[i].accepted;
-        return parse_bound(check, bound);
+        return parse_bound(check, columns[check->column].type, bound);
     }
     return malformed(check->text);
 }
