@@ -58,6 +58,7 @@ include(cmake/UnitTests.cmake)
 include(cmake/Fuzz.cmake)
 
 # The benchmark's generator of large traces.
-add_executable(simulate EXCLUDE_FROM_ALL bench/simulate/simulate.c bench/simulate/tracer.c)
+file(GLOB simulator_sources CONFIGURE_DEPENDS bench/simulate/*.c)
+add_executable(simulate EXCLUDE_FROM_ALL ${simulator_sources})
 target_link_libraries(simulate PRIVATE sextant_core)
 add_dependencies(unit_tests simulate)

@@ -55,8 +55,8 @@ coverage:
 	tools/coverage $(BUILD)
 
 demo: all
-	$(BUILD)/sextant why demo/three-tier-small.tar.xz
-	@printf '\nTo look at this trace in your browser:\n  %s\n' '$(BUILD)/sextant view demo/three-tier-small.tar.xz'
+	$(BUILD)/sextant why demo/servers/shop.tar.xz
+	@printf '\nTo look at this trace in your browser:\n  %s\n' '$(BUILD)/sextant view demo/servers/shop.tar.xz'
 
 bench: all
 	@tools/install-packages bench

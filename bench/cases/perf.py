@@ -12,7 +12,7 @@ from bench.traces import PROGRAM, RECORDINGS, reference
 SHOP = reference("servers/shop/perf/perf.data")  # It has 211,608 events.
 
 
-def _repeated(name: str, copies: int) -> Trace:
+def repeated(name: str, copies: int) -> Trace:
     def provide() -> Path | None:
         path, source = RECORDINGS / f"{name}.data", SHOP.provide()
         if source and not path.exists():
@@ -24,20 +24,25 @@ def _repeated(name: str, copies: int) -> Trace:
     return Trace(name, provide)
 
 
-RECORDING = _repeated("perf2m", 10)
-LONG = Shape(RECORDING, _repeated("perf21m", 100))
+RECORDING = repeated("perf2m", 10)
+LONG = Shape(RECORDING, repeated("perf21m", 100))
 
 
-def _converted() -> Path | None:
-    path, source = RECORDINGS / "perf2m-ctf", RECORDING.provide()
-    shutil.rmtree(path, ignore_errors=True)
-    if source:
-        command = [PROGRAM, "convert", "--as", "ctf", "--output", str(path), str(source)]
-        subprocess.run(command, check=True, capture_output=True)
-    return path if source else None
+def with_ctf(recording: Trace) -> Trace:
+    """The recording, for a peer that reads the same events as CTF."""
+
+    def convert() -> Path | None:
+        path, source = RECORDINGS / f"{recording.name}-ctf", recording.provide()
+        shutil.rmtree(path, ignore_errors=True)
+        if source:
+            command = [PROGRAM, "convert", "--as", "ctf", "--output", str(path), str(source)]
+            subprocess.run(command, check=True, capture_output=True)
+        return path if source else None
+
+    return Trace(recording.name, recording.provide, for_peer=Trace(f"{recording.name}-ctf", convert))
 
 
-BESIDE_CTF = Trace(RECORDING.name, RECORDING.provide, for_peer=Trace("perf2m-ctf", _converted))
+BESIDE_CTF = with_ctf(RECORDING)
 AS_FAST = 0.9  # The rest is for noise.
 
 CASES = [

@@ -7,13 +7,13 @@
 #include <getopt.h>
 #include <stdio.h>
 
-#include "tracer.h"
+#include "kernel.h"
+#include "servers.h"
 
-enum { PRIORITY = 20, PREEMPTED = 0, ASLEEP = 1, ON_DISK = 2, DEAD = 16, NET_RX = 3, BLOCK = 4 };
 enum { DISK = 254 << 20, SERVER_PORT = 8000, FIRST_CHILD = 100000, BEFORE_DEAFNESS = 1000 };
 
 static struct {
-    uint64_t hosts, cpus, requests, work, forks, jobs, ids;
+    uint64_t hosts, cpus, requests, work, forks, jobs, ids, connections;
     bool linger, deaf, unique;
 } options = {.hosts = 1, .cpus = 4, .requests = 1000, .work = 8, .ids = 4000000};
 
@@ -35,36 +35,6 @@ static struct core *core_at(uint64_t host, uint64_t cpu)
 static bool answers(void)
 {
     return !options.deaf || request < BEFORE_DEAFNESS;
-}
-
-static void wait_for(struct cpu *cpu, const struct cpu *other, uint64_t delay)
-{
-    cpu->now = SXT_MAX(cpu->now, other->now + delay);
-}
-
-static void switch_to(struct cpu *cpu, const struct thread *next, uint64_t state)
-{
-    const struct thread *last = cpu->current;
-    if (last->tid)
-        TRACE(cpu, RUNTIME, TEXT(last->name), last->tid, random_below(100000), cpu->now);
-    TRACE(cpu, SWITCH, TEXT(last->name), last->tid, PRIORITY, state, TEXT(next->name), next->tid, PRIORITY);
-    cpu->current = next;
-}
-
-static void wake(struct cpu *cpu, const struct thread *thread, struct cpu *target)
-{
-    wait_for(cpu, target, 0);
-    TRACE(cpu, WAKING, TEXT(thread->name), thread->tid, PRIORITY, target->id);
-    TRACE(cpu, WAKEUP, TEXT(thread->name), thread->tid, PRIORITY, target->id);
-    wait_for(target, cpu, 0);
-}
-
-static void raise_softirq(struct cpu *cpu, uint64_t irq, const char *device, uint64_t vector)
-{
-    TRACE(cpu, IRQ, irq, TEXT(device));
-    TRACE(cpu, SOFTIRQ_RAISE, vector);
-    TRACE(cpu, IRQ_EXIT, irq, 1);
-    TRACE(cpu, SOFTIRQ, vector);
 }
 
 static void read_file(struct core *core, bool from_disk)
@@ -266,7 +236,7 @@ static void boot(struct core *core, struct cpu *cpu, uint32_t host, uint32_t id)
 
 static bool parse_options(int argc, char **argv)
 {
-    for (int option; (option = getopt(argc, argv, "h:c:r:w:f:j:i:ldu")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "h:c:r:w:f:j:i:s:ldu")) != -1;) {
         uint64_t *number = option == 'h'   ? &options.hosts
                            : option == 'c' ? &options.cpus
                            : option == 'r' ? &options.requests
@@ -274,6 +244,7 @@ static bool parse_options(int argc, char **argv)
                            : option == 'f' ? &options.forks
                            : option == 'j' ? &options.jobs
                            : option == 'i' ? &options.ids
+                           : option == 's' ? &options.connections
                                            : NULL;
         char *end = "";
         if (number)
@@ -299,6 +270,7 @@ int main(int argc, char **argv)
               "  -l    those threads linger, rather than exit\n"
               "  -j N  processes that each request runs, each with a name and a file of its own (0)\n"
               "  -i N  ids that new threads and processes take in turn (4000000)\n"
+              "  -s N  in place of all that, the first host serves untraced clients on N connections\n"
               "  -u    each request has futexes and a connection of its own\n"
               "  -d    after 1000 requests, record no more ends, receives, completions or frees\n",
               stderr);
@@ -315,7 +287,9 @@ int main(int argc, char **argv)
         start_tracing(argv[optind], host, &cpus[host * options.cpus], (uint32_t)options.cpus);
     for (size_t i = 0; i < count; i++)
         boot(&cores[i], &cpus[i], (uint32_t)(i / options.cpus), (uint32_t)(i % options.cpus));
-    for (; request < options.requests; request++)
+    if (options.connections)
+        serve(cpus, options.cpus, options.connections, options.requests);
+    for (; !options.connections && request < options.requests; request++)
         make_request(&cores[random_below(count)]);
     uint64_t end = 0;
     for (size_t i = 0; i < count; i++)

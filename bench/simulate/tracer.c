@@ -24,7 +24,7 @@ static void must(struct sxt_error *err)
     exit(1);
 }
 
-static void *allocated(void *pointer)
+void *allocated(void *pointer)
 {
     must(pointer ? NULL : sxt_no_memory());
     return pointer;

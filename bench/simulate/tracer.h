@@ -42,6 +42,11 @@
     SYSCALL(X, WRITE, "write", "fd:u buf:x count:l")                                                         \
     SYSCALL(X, SENDTO, "sendto", "fd:i buff:x len:l")                                                        \
     SYSCALL(X, RECVFROM, "recvfrom", "fd:i size:l")                                                          \
+    SYSCALL(X, SOCKET, "socket", "family:i type:i")                                                          \
+    SYSCALL(X, CONNECT, "connect", "fd:i")                                                                   \
+    SYSCALL(X, EPOLL, "epoll_wait", "epfd:i")                                                                \
+    X(ACCEPT, "syscall_entry_accept4", "fd:i")                                                               \
+    X(ACCEPT_EXIT, "syscall_exit_accept4", "ret:l sport:h")                                                  \
     SYSCALL(X, CLONE, "clone", "clone_flags:x")                                                              \
     SYSCALL(X, FUTEX, "futex", "uaddr:x op:i")                                                               \
     SYSCALL(X, SLEEP, "clock_nanosleep", "which_clock:i flags:i")
@@ -76,6 +81,9 @@ void stop_tracing(struct cpu *cpu);
 #define TRACE(cpu, event, ...) trace(cpu, event, (const uint64_t[16]){__VA_ARGS__})
 #define TEXT(string) ((uintptr_t)(string))
 void trace(struct cpu *cpu, enum event event, const uint64_t *values);
+
+// Ends the program if it is NULL.
+void *allocated(void *pointer);
 
 // The same sequence in every run.
 uint64_t random_below(uint64_t limit);

@@ -386,12 +386,16 @@ const struct sxt_analysis sxt_why_analysis = {
     .name = "why",
     .summary = "explain what made the slow requests slow",
     .description =
-        "Pairs events as `latency` does, follows each slow pair through threads and hosts, and "
-        "compares it with the ordinary ones. Causes are ranked by their time beyond what is typical. "
-        "With no options, it takes the outermost pair of events.\n\n"
-        "A pair is slow if it is far beyond the median, or else beyond --over. Without a kernel "
-        "trace, the causes are the nested spans that grew.",
+        "Follows each slow request through the threads and hosts that worked for it, and compares it with "
+        "the "
+        "ordinary ones. Causes are ranked by their time beyond what is typical. With no options, it takes "
+        "the "
+        "application's outermost pair of events, or else the outermost service on a socket, or else the "
+        "recorded command.\n\n"
+        "A request is slow if it is far beyond the median, or else beyond --over. Without a kernel "
+        "trace, the causes are queues and the nested spans that grew.",
     .examples = "sextant why TRACE\n"
+                "sextant why --service db TRACE\n"
                 "sextant why --from app:send --to app:receive --key number --over 10ms TRACE\n"
                 "sextant why --top 100 --format csv TRACE",
     .options = sxt_why_options,

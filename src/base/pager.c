@@ -61,7 +61,7 @@ static bool map_more(struct sxt_pager *pager, size_t size)
 static struct sxt_pager_block allocate(struct sxt_pager *pager, size_t size)
 {
     size_t whole = (size + SXT_PAGED_CHUNK - 1) / SXT_PAGED_CHUNK * SXT_PAGED_CHUNK;
-    if ((pager->frugal || pager->plain_bytes + size > PLAIN_BYTES) &&
+    if ((pager->frugal || pager->plain_bytes + size > PLAIN_BYTES + pager->more_plain) &&
         (whole <= pager->spare_bytes || map_more(pager, whole))) {
         pager->spare += whole;
         pager->spare_bytes -= whole;

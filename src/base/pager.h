@@ -26,6 +26,7 @@ struct sxt_pager_block {
 // A zeroed one is ready. It must stay where it is, and outlast its arrays.
 struct sxt_pager {
     bool frugal;         // For tests: no plain memory, and a window of two chunks.
+    size_t more_plain;   // Bytes of plain memory that it may take beyond the usual.
     atomic_uint round;   // How often the window has been emptied.
     atomic_bool damaged; // A loaded array's file has changed since, and some items read as zeros.
 

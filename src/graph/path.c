@@ -24,7 +24,7 @@ struct task {
 
     // On a route.
     const struct sxt_leg *leg;
-    struct sxt_wait_link *link;
+    struct sxt_wait_link *link, *leg_link; // The innermost; and the one that the leg explains.
     unsigned links;
     bool is_routed; // The leg is already the explanation of this thread's waits for its sockets.
 };
@@ -202,6 +202,7 @@ static struct sxt_error *push_legs(struct sxt_pathfinder *finder, struct task ta
 {
     struct sxt_paged *kept = &finder->path->legs;
     sxt_ns bound = task.bound;
+    task.leg_link = task.link;
     for (size_t i = route->legs.count; i-- > 0;) {
         SXT_TRY(sxt_paged_push(kept, &route->legs.items[i]));
         const struct sxt_leg *leg = task.leg = SXT_PAGED_AT(kept, struct sxt_leg, kept->count - 1);
@@ -233,6 +234,15 @@ static struct task skip_wait(struct sxt_pathfinder *finder, struct task *task, c
     return explanation;
 }
 
+static bool may_be_for_socket(const struct sxt_pathfinder *finder, const struct task *task,
+                              const struct sxt_edge *wait)
+{
+    if ((wait->kind != SXT_EDGE_BLOCKED && wait->kind != SXT_EDGE_TIMER) || wait->about != SXT_NONE)
+        return false;
+    const struct sxt_resource *call = sxt_graph_resource(finder->world->execution[task->host], wait->label);
+    return !call || call->kind == SXT_RESOURCE_NAMED;
+}
+
 // Leaves the route empty unless the guide knows the wait.
 static struct sxt_error *route_wait(struct sxt_pathfinder *finder, struct task *task,
                                     const struct sxt_edge *wait)
@@ -241,7 +251,8 @@ static struct sxt_error *route_wait(struct sxt_pathfinder *finder, struct task *
     struct sxt_span own = {wait->start, wait->end},
                     span = {SXT_MAX(task->bound, common_time(finder, task->host, wait->start)),
                             finder->front};
-    SXT_TRY(finder->guide->route(finder->guide->context, thread, own, span, &finder->route));
+    SXT_TRY(finder->guide->route(finder->guide->context, thread, task->is_routed ? task->leg : NULL, own,
+                                 span, &finder->route));
     if (!finder->route.legs.count)
         return NULL;
     struct task explanation = skip_wait(finder, task, wait, wait->start);
@@ -303,8 +314,7 @@ static struct sxt_error *step_thread(struct sxt_pathfinder *finder, struct task 
     }
     if (edge->to == SXT_NONE || edge->start >= task->now)
         return give_up(finder, task);
-    if (finder->guide && !task->is_routed && task->links < MOST_LINKS &&
-        (edge->kind == SXT_EDGE_BLOCKED || edge->kind == SXT_EDGE_TIMER)) {
+    if (finder->guide && task->links < MOST_LINKS && may_be_for_socket(finder, task, edge)) {
         finder->route.legs.count = 0;
         SXT_TRY(route_wait(finder, task, edge));
         if (finder->route.legs.count)
@@ -396,7 +406,12 @@ static struct sxt_error *step_receiver(struct sxt_pathfinder *finder, struct tas
 {
     const struct sxt_world *world = finder->world;
     struct sxt_arrival packet = {.cause.to = SXT_NONE};
-    if (world->packets)
+    const struct sxt_leg *leg = task->leg;
+    bool is_known = leg && leg->in_transit && task->link && task->link->outer == task->leg_link;
+    bool is_earlier = common_time(finder, task->host, task->now) <= task->bound;
+    bool is_sought = !leg || !(is_known || is_earlier);
+    SXT_TRY(is_sought && world->open_packets ? world->open_packets(world->context) : NULL);
+    if (is_sought && world->packets)
         SXT_TRY(sxt_world_look(
             &finder->reader, world->host_count,
             sxt_graph_find(world->packets, task->host, SXT_OBJECT_RECEIVER, receiver->id, task->now),
@@ -408,10 +423,12 @@ static struct sxt_error *step_receiver(struct sxt_pathfinder *finder, struct tas
     task->connection = seen ? sxt_graph_resource(world->packets, packet.cause.label) : NULL;
     task->receiving_host = task->host;
     task->sending_host = sender ? sender->host : SXT_NONE;
-    if (!sender && task->leg && task->leg->connection && task->link && task->link->leg == task->leg) {
-        task->connection = task->leg->connection;
-        task->sending_host = task->leg->sending_host;
+    if (!sender && leg && task->link && task->link->outer == task->leg_link) {
+        task->connection = leg->connection ? leg->connection : task->connection;
+        task->sending_host = leg->sending_host;
     }
+    if (!sender && !is_sought && is_earlier && task->sending_host == SXT_NONE)
+        task->sending_host = task->host; // All that is left of the wait is this kernel's work on the packet.
     if (!sender)
         return on_network(finder, task, task->bound);
     bool disagree;

@@ -30,6 +30,7 @@ struct sxt_leg {
     // What the thread waits for, if that is a peer; and the peer's host, or SXT_NONE if it was not traced.
     const struct sxt_resource *connection;
     uint32_t sending_host;
+    bool in_transit; // It starts when the peer sent, as the arrival was not seen.
     bool gives_up;   // It has asked a peer, and goes on with no answer.
     bool for_client; // The thread is a client, for which a server waits.
 };
@@ -41,8 +42,9 @@ struct sxt_route {
 
 struct sxt_guide {
     // Adds the legs that explain the `span` of a thread's wait, if that was for a socket. `wait` is the whole
-    // of it, on the thread's own clock.
-    struct sxt_error *(*route)(void *context, const struct sxt_object *thread, struct sxt_span wait,
-                               struct sxt_span span, struct sxt_route *ret);
+    // of it, on the thread's own clock. In a leg that is `routed` already, it only adds one for a wait that
+    // was for another request.
+    struct sxt_error *(*route)(void *context, const struct sxt_object *thread, const struct sxt_leg *routed,
+                               struct sxt_span wait, struct sxt_span span, struct sxt_route *ret);
     void *context;
 };

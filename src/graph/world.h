@@ -14,6 +14,9 @@ struct sxt_world {
     // By host: the same number for those whose clocks were fitted to each other. A path only passes between
     // any others if none of their packets arrives before it was sent.
     const uint32_t *clocks;
+    // Optional. Sets `packets`, which is NULL until a path needs it.
+    struct sxt_error *(*open_packets)(void *context);
+    void *context;
 };
 
 // The name of an object of a host's execution graph, or NULL. `object` may be NULL.

@@ -17,6 +17,7 @@ struct spare {
 struct sxt_graphs {
     const struct sxt_set *set;
     const struct sxt_replay_partner *partner; // While it is being opened; or NULL.
+    bool packets_come_later;
     struct sxt_world world;
     struct sxt_graph_file *files; // By host, and then that of the packets.
     struct spare *spares;         // Likewise.
@@ -136,14 +137,23 @@ static struct sxt_error *open_task(void *context, unsigned worker, size_t task)
 {
     (void)worker;
     struct sxt_graphs *graphs = context;
-    if (graphs->set->team)
+    if (graphs->packets_come_later)
         return open_one(graphs, task);
     // The packets of all hosts are the longest task, so they go first.
     return open_one(graphs, task ? task - 1 : graphs->set->host_count);
 }
 
-struct sxt_error *sxt_graphs_open(const struct sxt_set *set, const struct sxt_replay_partner *partner,
-                                  struct sxt_graphs **ret)
+static struct sxt_error *open_packets(void *context)
+{
+    struct sxt_graphs *graphs = context;
+    SXT_TRY(open_one(graphs, graphs->set->host_count));
+    graphs->world.packets = graphs->files[graphs->set->host_count].graph;
+    graphs->world.open_packets = NULL;
+    return NULL;
+}
+
+static struct sxt_error *open_graphs(const struct sxt_set *set, const struct sxt_replay_partner *partner,
+                                     bool lazily, struct sxt_graphs **ret)
 {
     SXT_AUTO(sxt_graphs) struct sxt_graphs *graphs = SXT_TRY_ALLOC(calloc(1, sizeof(*graphs)));
     size_t hosts = set->host_count;
@@ -155,7 +165,8 @@ struct sxt_error *sxt_graphs_open(const struct sxt_set *set, const struct sxt_re
     struct sxt_transform *transforms = SXT_TRY_NEW_ARRAY(&graphs->arena, struct sxt_transform, hosts);
     uint32_t *clocks = SXT_TRY_NEW_ARRAY(&graphs->arena, uint32_t, hosts);
     // A team builds the packet graph together, which it cannot do while its threads are reading.
-    SXT_TRY(sxt_parallel_for(set->jobs, hosts + !set->team, open_task, graphs));
+    graphs->packets_come_later = set->team || lazily;
+    SXT_TRY(sxt_parallel_for(set->jobs, hosts + !graphs->packets_come_later, open_task, graphs));
     if (set->team)
         SXT_TRY(open_one(graphs, hosts));
     for (size_t i = 0; i < hosts; i++) {
@@ -164,10 +175,24 @@ struct sxt_error *sxt_graphs_open(const struct sxt_set *set, const struct sxt_re
         uint32_t reference = set->solution ? set->solution->hosts[i].reference : (uint32_t)i;
         clocks[i] = set->hosts[i].offset == set->hosts[reference].offset ? reference : (uint32_t)i;
     }
-    graphs->world =
-        (struct sxt_world){(uint32_t)hosts, execution, transforms, graphs->files[hosts].graph, clocks};
+    graphs->world = (struct sxt_world){(uint32_t)hosts, execution,
+                                       transforms,      graphs->files[hosts].graph,
+                                       clocks,          lazily && !set->team ? open_packets : NULL,
+                                       graphs};
     *ret = SXT_TAKE(graphs);
     return NULL;
+}
+
+struct sxt_error *sxt_graphs_open(const struct sxt_set *set, const struct sxt_replay_partner *partner,
+                                  struct sxt_graphs **ret)
+{
+    return open_graphs(set, partner, false, ret);
+}
+
+struct sxt_error *sxt_graphs_open_lazily(const struct sxt_set *set, const struct sxt_replay_partner *partner,
+                                         struct sxt_graphs **ret)
+{
+    return open_graphs(set, partner, true, ret);
 }
 
 void sxt_graph_file_deinit(struct sxt_graph_file *file)

@@ -12,6 +12,10 @@ struct sxt_graphs;
 // has to be made also serves the `partner`, which may be NULL.
 SXT_MUST_USE struct sxt_error *
 sxt_graphs_open(const struct sxt_set *set, const struct sxt_replay_partner *partner, struct sxt_graphs **ret);
+// The same for one thread's use, which leaves the graph of packets until a path needs it.
+SXT_MUST_USE struct sxt_error *sxt_graphs_open_lazily(const struct sxt_set *set,
+                                                      const struct sxt_replay_partner *partner,
+                                                      struct sxt_graphs **ret);
 // A file in which damage is met is built again on the spot. Where that fails, it is dropped from the cache
 // here.
 void sxt_graphs_destroy(struct sxt_graphs *graphs);

@@ -53,10 +53,10 @@ struct sxt_error *sxt_log_thread(struct sxt_io_observer *self, const struct sxt_
     struct sxt_caller *caller = sxt_caller_of(self, thread);
     if (SXT_UNLIKELY(caller->thread == SXT_NONE)) {
         caller->thread = (uint32_t)self->log->threads.count;
-        SXT_TRY(
-            append(&self->log->threads,
-                   &(struct sxt_io_thread){thread->tid, thread->pid, .name = SXT_NONE, .program = SXT_NONE},
-                   "threads"));
+        SXT_TRY(append(&self->log->threads,
+                       &(struct sxt_io_thread){thread->tid, thread->pid, .name = SXT_NONE,
+                                               .program = SXT_NONE, .notifies = SXT_NONE},
+                       "threads"));
         SXT_TRY(sxt_name_program(self, caller));
     }
     *ret = caller->thread;

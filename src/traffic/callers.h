@@ -37,6 +37,7 @@ struct sxt_caller {
     int64_t fd;
     uint32_t socket, action; // The second is a write's or a connect's.
     bool has_sent, slept;
+    bool uses_sockets;
     bool was_seen; // To enter any. Until then it may be in one that is older than the trace.
     bool is_private, is_datagram, shares_descriptors; // The futex; the new socket; the new child.
 };

@@ -77,9 +77,9 @@ static struct sxt_error *start_exchange(struct sxt_io_log *log, uint32_t number)
     return sxt_paged_push(
         &log->exchanges,
         &(struct sxt_exchange){SXT_NO_TIME, SXT_NO_TIME, SXT_NO_TIME, SXT_NO_TIME, SXT_NO_TIME, SXT_NO_TIME,
-                               .socket = number, .first = SXT_NONE, .last = SXT_NONE, .answerer = SXT_NONE,
-                               .parent = SXT_NONE, .latest = SXT_NONE, .calls = SXT_NONE, .peer = SXT_NONE,
-                               .label = SXT_NONE, .title = SXT_NONE,
+                               SXT_NO_TIME, .socket = number, .first = SXT_NONE, .last = SXT_NONE,
+                               .answerer = SXT_NONE, .parent = SXT_NONE, .latest = SXT_NONE,
+                               .calls = SXT_NONE, .peer = SXT_NONE, .label = SXT_NONE, .title = SXT_NONE,
                                .is_call = socket->role == SXT_ROLE_CLIENT, .overlapped = crossed});
 }
 
@@ -90,6 +90,8 @@ static void add_request_part(struct sxt_socket *socket, struct sxt_exchange *exc
         exchange->asked = action->time;
         exchange->arrived = exchange->is_call ? SXT_NO_TIME : action->arrived;
     }
+    exchange->is_handshake = socket->handshake_bytes && socket->handshake_bytes >= action->bytes;
+    socket->handshake_bytes -= SXT_MIN(socket->handshake_bytes, action->bytes);
     exchange->request_bytes = action->bytes + (socket->datagram ? 0 : exchange->request_bytes);
 }
 
@@ -121,6 +123,8 @@ static struct sxt_error *add_to_exchange(struct sxt_io_log *log, uint32_t number
         SXT_TRY(start_exchange(log, action->target));
         exchange = sxt_exchange_at(log, socket->exchange);
         exchange->first = number;
+        exchange->begun = action->time;
+        exchange->is_first = action->kind == SXT_ACTION_ACCEPT || action->kind == SXT_ACTION_CONNECT;
     }
     if (serves && !asks && exchange->first == number && socket->arrived != SXT_NO_TIME) {
         // The read began before the trace did, so its descriptor is not known.
@@ -178,6 +182,21 @@ static void note_kernel_action(struct sxt_io_log *log, struct sxt_socket *socket
     }
 }
 
+// For an action on anything that carries no requests.
+static void note_notification(struct sxt_io_log *log, const struct sxt_socket *socket,
+                              struct sxt_action *action)
+{
+    bool is_for_it = socket->wakes == action->thread;
+    if (socket->wakes == SXT_NONE || action->kind != (is_for_it ? SXT_ACTION_READ : SXT_ACTION_WRITE)) {
+        action->kind = SXT_ACTION_NONE;
+        return;
+    }
+    action->kind = is_for_it ? SXT_ACTION_DRAIN : SXT_ACTION_NOTIFY;
+    action->target = socket->wakes;
+    if (!is_for_it)
+        sxt_io_thread_at(log, action->thread)->notifies = socket->wakes;
+}
+
 // A server that hangs does not even read.
 static struct sxt_error *add_unread_request(struct sxt_io_log *log, uint32_t number)
 {
@@ -194,6 +213,7 @@ static struct sxt_error *add_unread_request(struct sxt_io_log *log, uint32_t num
     struct sxt_exchange *exchange = sxt_exchange_at(log, socket->exchange);
     if (exchange->asked == SXT_NO_TIME) {
         exchange->asked = exchange->arrived = socket->arrived;
+        exchange->begun = exchange->first == SXT_NONE ? socket->arrived : exchange->begun;
         exchange->label = socket->label;
         exchange->title = socket->title;
     }
@@ -211,10 +231,7 @@ struct sxt_error *sxt_make_exchanges(struct sxt_io_log *log)
             action->target = sxt_socket_at(log, action->target)->same_as;
         struct sxt_socket *socket = sxt_socket_at(log, action->target);
         if (!socket->role) {
-            bool notifies = action->kind == SXT_ACTION_WRITE && socket->wakes != SXT_NONE &&
-                            socket->wakes != action->thread;
-            action->kind = notifies ? SXT_ACTION_NOTIFY : SXT_ACTION_NONE;
-            action->target = socket->wakes;
+            note_notification(log, socket, action);
         } else if (sxt_is_on_socket(action)) {
             SXT_TRY(add_to_exchange(log, i, action));
         } else {

@@ -6,7 +6,8 @@
 static bool continues(const struct sxt_leg *a, const struct sxt_leg *b)
 {
     return a->kind == b->kind && a->host == b->host && a->thread == b->thread && a->request == b->request &&
-           a->behind == b->behind && a->connection == b->connection && a->gives_up == b->gives_up;
+           a->behind == b->behind && a->connection == b->connection && a->gives_up == b->gives_up &&
+           a->in_transit == b->in_transit;
 }
 
 struct sxt_error *sxt_add_leg(struct sxt_route_builder *self, sxt_ns start, struct sxt_leg leg)
@@ -85,7 +86,10 @@ static struct sxt_error *add_work(const struct interval *self, sxt_ns start, con
 
 static struct sxt_error *add_lead_up(const struct interval *self, sxt_ns start)
 {
-    return !self->after || (sxt_is_input(self->after) && is_ours(self, self->after))
+    const struct sxt_thread_stretch *stretch = self->stretch;
+    bool is_taken_over = self->thread->multiplexes && stretch->cause != SXT_NONE &&
+                         sxt_action_at(self->router->log, stretch->cause)->thread != stretch->leg.thread;
+    return !self->after || ((sxt_is_input(self->after) || is_taken_over) && is_ours(self, self->after))
                ? add(self, start, SXT_LEG_READY, SXT_NONE)
                : add_work(self, start, self->after);
 }
@@ -123,11 +127,27 @@ static bool takes_new_request(const struct interval *self)
            (!self->before || sxt_request_of(log, self->before) != self->after->exchange);
 }
 
+// Whether the thread is known to have had the request from the start of the stretch. Where tasks move between
+// threads, as in Go, it may have been anywhere.
+static bool was_handed_over(const struct interval *self)
+{
+    const struct sxt_io_log *log = self->router->log;
+    const struct sxt_thread_stretch *stretch = self->stretch;
+    if (stretch->cause == SXT_NONE || stretch->effect == SXT_NONE)
+        return true;
+    const struct sxt_action *cause = sxt_action_at(log, stretch->cause),
+                            *effect = sxt_action_at(log, stretch->effect);
+    return sxt_is_input(effect) || cause->kind == SXT_ACTION_NOTIFY ||
+           (cause->thread == effect->thread && effect->kind != SXT_ACTION_WAKE);
+}
+
 static struct sxt_error *divide(const struct interval *self)
 {
     sxt_ns start = self->before ? self->before->time : SXT_NS_MIN;
     if (!self->thread->multiplexes && !takes_new_request(self))
         return add_work(self, start, self->after ? self->after : self->before);
+    if (self->thread->multiplexes && self->after && !is_ours(self, self->after) && !was_handed_over(self))
+        return add(self, SXT_NS_MIN, self->stretch->leg.kind, SXT_NONE);
     if (self->first_poll == self->end) {
         bool follows_on =
             self->before &&

@@ -10,7 +10,7 @@ static struct sxt_paged *array_of(struct sxt_io_log *log, size_t index)
 }
 
 // Sockets and threads are used all along, and would push the rest out of a shared window.
-void sxt_io_log_init(struct sxt_io_log *log)
+void sxt_io_log_init(struct sxt_io_log *log, size_t memory)
 {
     *log = (struct sxt_io_log){
         .actions = SXT_PAGED(&log->pager, struct sxt_action),
@@ -19,6 +19,8 @@ void sxt_io_log_init(struct sxt_io_log *log)
         .threads = SXT_PAGED(&log->socket_pager, struct sxt_io_thread),
         .by_thread = SXT_PAGED(&log->pager, uint32_t),
         .names = SXT_STRING_TABLE(&log->socket_pager),
+        .pager.more_plain = memory - memory / 4,
+        .socket_pager.more_plain = memory / 4,
     };
 }
 

@@ -22,6 +22,8 @@ enum sxt_action_kind {
     SXT_ACTION_NOTIFY, // It wrote to an eventfd or a pipe that `target` polls.
     SXT_ACTION_WAKE,   // It woke `target` from a futex, or created it.
     SXT_ACTION_POLL,   // It returned from epoll_wait or its like.
+    SXT_ACTION_DRAIN,  // It read its notifications.
+    SXT_ACTION_SLEEP,  // On a futex. Only for a thread that has used no socket.
     // The kernel's, on a socket.
     SXT_ACTION_ARRIVAL,
     SXT_ACTION_SECOND_ARRIVAL, // Of bytes that were seen before, and may have been dropped since.
@@ -49,11 +51,12 @@ struct sxt_action {
     uint32_t previous; // In its exchange.
     uint32_t bytes;
     uint8_t kind;
-    bool slept : 1;     // In its call.
-    bool timed_out : 1; // A poll, or a signal ended it.
-    bool consumed : 1;  // An input that has been acted on.
-    bool guessed : 1;   // Its request was one of several that it might have been for.
-    bool confirmed : 1; // It led to its request's answer.
+    bool slept : 1;        // In its call.
+    bool timed_out : 1;    // A poll, or a signal ended it.
+    bool consumed : 1;     // An input that has been acted on.
+    bool guessed : 1;      // Its request was one of several that it might have been for.
+    bool shares_cause : 1; // Which was for another request, that this one had waited behind.
+    bool confirmed : 1;    // It led to its request's answer.
 };
 
 enum sxt_socket_role { SXT_ROLE_UNKNOWN, SXT_ROLE_CLIENT, SXT_ROLE_SERVER };
@@ -64,8 +67,10 @@ struct sxt_socket {
     uint32_t same_as;     // Its descriptor and its packets were first seen apart.
     uint32_t wakes;       // A thread of the writer's own process that a write has woken.
     uint32_t reads, writes, largest_write;
-    uint32_t exchange;            // The latest.
-    uint32_t exchanges, overlaps; // How many it had, and how often it was seen to carry two at once.
+    uint32_t partner_host, partner, votes; // The other end, as most of its exchanges have it (peers.c).
+    uint32_t handshake_bytes;              // What a client sent to set up TLS, as far as a capture shows.
+    uint32_t exchange;                     // The latest.
+    uint32_t exchanges, overlaps;          // How many it had, and how often it was seen to carry two at once.
     uint32_t label, title;
     sxt_ns arrived, established; // The first byte that is unread; a connection that is not yet accepted.
     sxt_ns closed;
@@ -87,6 +92,7 @@ struct sxt_socket {
 struct sxt_exchange {
     // At this end: the request's first byte, and the answer's first and last. SXT_NO_TIME if there is none.
     sxt_ns asked, answered, ended;
+    sxt_ns begun;               // Its first action, or else the arrival.
     sxt_ns arrived;             // The request at a server, and the end of the answer at a client.
     sxt_ns established, resent; // Of a call's new connection; and the last time that bytes were sent again.
     uint64_t request_bytes, answer_bytes;
@@ -99,7 +105,10 @@ struct sxt_exchange {
     uint32_t peer_host, peer; // The same exchange at the other end (peers.c).
     uint32_t label, title;
     bool is_call : 1;
-    bool crossed : 1;    // The next request had arrived before it was answered.
+    bool crossed : 1;  // The next request had arrived before it was answered.
+    bool is_first : 1; // Its first action makes its connection.
+    bool is_handshake : 1;
+    bool joined_by_size : 1;
     bool overlapped : 1; // See sxt_is_overlapped.
 };
 
@@ -109,6 +118,7 @@ struct sxt_io_thread {
     uint32_t name;         // Its own,
     uint32_t program;      // and that of its process's first thread where that is known.
     uint32_t first, count; // In `by_thread`.
+    uint32_t notifies;     // The thread that it last notified; or SXT_NONE.
     uint32_t earlier;      // The one that had its tid before.
     bool multiplexes;      // It turns from one request or call to another, and back, as an event loop does.
 };
@@ -121,7 +131,8 @@ struct sxt_io_log {
     struct sxt_pager pager, socket_pager;
 };
 
-void sxt_io_log_init(struct sxt_io_log *log);
+// Beyond `memory` bytes it moves to a temporary file.
+void sxt_io_log_init(struct sxt_io_log *log, size_t memory);
 void sxt_io_log_deinit(struct sxt_io_log *log);
 SXT_DEFINE_AUTO_VALUE(sxt_io_log)
 

@@ -109,7 +109,6 @@ static struct sxt_error *describe_thread(struct sxt_io_observer *self, const str
 static struct sxt_error *thread_changed(void *context, const struct sxt_thread *thread, enum sxt_fact fact,
                                         sxt_ns time)
 {
-    (void)time;
     struct sxt_io_observer *self = context;
     if (fact == SXT_FACT_BIRTH) {
         SXT_TRY(SXT_REACH(&self->callers, thread->slot));
@@ -122,6 +121,9 @@ static struct sxt_error *thread_changed(void *context, const struct sxt_thread *
     if (fact != SXT_FACT_STATUS)
         return NULL;
     caller->slept |= thread->status == SXT_STATUS_BLOCKED;
+    if (thread->status == SXT_STATUS_BLOCKED && caller->effect == SXT_CALL_FUTEX &&
+        caller->thread != SXT_NONE && !caller->uses_sockets)
+        return sxt_log_action(self, thread, (struct sxt_action){.time = time, .kind = SXT_ACTION_SLEEP});
     if (thread->status != SXT_STATUS_GONE)
         return NULL;
     if (thread->tid == caller->process)

@@ -12,6 +12,9 @@ struct worker {
     uint32_t first_input, last_input; // Those that it has yet to act on, linked by `next`.
     uint32_t context;                 // Its latest action, while it may still be at work on that request.
     uint32_t handed;                  // The last wake-up that gave it work, until it acts.
+    uint32_t notified;                // The last notification since it went to sleep.
+    sxt_ns woken;                     // When it was last given work.
+    sxt_ns drained;                   // When it last read its notifications.
     sxt_ns polled;                    // When it last did.
 };
 
@@ -69,10 +72,17 @@ static void drop_inputs(const struct sxt_io_log *log, struct worker *worker, sxt
     }
 }
 
+// A loop knows nothing of a notification until it looks.
+static bool is_pending(const struct worker *worker, const struct sxt_action *input)
+{
+    return !input->consumed && (input->kind != SXT_ACTION_NOTIFY || worker->polled == SXT_NS_MIN ||
+                                input->time <= SXT_MAX(worker->polled, worker->drained));
+}
+
 #define FOR_EACH_INPUT(at, log, worker)                                                                      \
     for (uint32_t at = (worker)->first_input, seen_ = 0; at != SXT_NONE && seen_++ < MOST_CANDIDATES;        \
          at = sxt_action_at(log, at)->next)                                                                  \
-        if (!sxt_action_at(log, at)->consumed)
+        if (is_pending(worker, sxt_action_at(log, at)))
 
 // What led to an output whose request is not known, and which that request must outlast until `until`.
 static void guess_cause(struct sxt_io_log *log, const struct worker *worker, struct sxt_action *output,
@@ -118,8 +128,13 @@ static void make_call(struct sxt_io_log *log, const struct worker *worker, struc
     const struct sxt_action *previous =
         action->previous == SXT_NONE ? NULL : sxt_action_at(log, action->previous);
     bool has_parent = call->parent != SXT_NONE && is_open(log, sxt_exchange_at(log, call->parent), until);
-    if (!previous || (previous->kind == SXT_ACTION_CONNECT && !has_parent)) {
+    // An earlier write that got no answer may have been for a request that has given up since.
+    bool is_over =
+        call->parent != SXT_NONE && !is_open(log, sxt_exchange_at(log, call->parent), action->time);
+    if (!previous || is_over || (previous->kind == SXT_ACTION_CONNECT && !has_parent)) {
         guess_cause(log, worker, action, until);
+        if (action->cause == SXT_NONE) // Its request did not wait for the answer.
+            guess_cause(log, worker, action, action->time);
         call->parent = request_of_cause(log, action);
         return;
     }
@@ -157,6 +172,15 @@ static uint32_t stray_input(const struct sxt_io_log *log, const struct worker *w
     return SXT_NONE;
 }
 
+// Whether it is a wake-up straight after the reading of some other request.
+static bool hands_on_another(const struct sxt_io_log *log, const struct sxt_action *action, uint32_t request)
+{
+    while (action->kind == SXT_ACTION_WAKE && action->cause != SXT_NONE &&
+           sxt_action_at(log, action->cause)->thread == action->thread)
+        action = sxt_action_at(log, action->cause);
+    return sxt_is_own(log, action) && action->exchange != request;
+}
+
 // Gives the answer's request all that led to it.
 static void confirm(struct sxt_io_log *log, struct sxt_action *answer)
 {
@@ -167,7 +191,7 @@ static void confirm(struct sxt_io_log *log, struct sxt_action *answer)
         bool is_settled = cause && (cause->confirmed || sxt_is_own(log, cause));
         if (is_settled && sxt_request_of(log, cause) == number)
             return;
-        if (!cause || is_settled || cause->time < start) {
+        if (!cause || is_settled || cause->time < start || hands_on_another(log, cause, number)) {
             uint32_t own = answer->previous;
             while (own != SXT_NONE && sxt_action_at(log, own)->time > effect->time)
                 own = sxt_action_at(log, own)->previous;
@@ -181,8 +205,20 @@ static void confirm(struct sxt_io_log *log, struct sxt_action *answer)
     }
 }
 
-static void answer(struct sxt_io_log *log, const struct worker *worker, struct sxt_action *action)
+// A pool notifies its loop once for all that is done before the loop looks. So an answer may share another's
+// notification, if that thread has been at work ever since the request was read.
+static bool shares_notification(const struct owners *self, const struct worker *worker,
+                                const struct sxt_action *read)
 {
+    const struct sxt_action *notice =
+        worker->notified == SXT_NONE ? NULL : sxt_action_at(self->log, worker->notified);
+    return notice && notice->confirmed && notice->time > read->time && worker->polled > notice->time &&
+           worker_of(self, notice->thread)->woken < read->time;
+}
+
+static void answer(struct owners *self, const struct worker *worker, struct sxt_action *action)
+{
+    struct sxt_io_log *log = self->log;
     const struct sxt_exchange *request = sxt_exchange_at(log, action->exchange);
     const struct sxt_action *previous =
         action->previous == SXT_NONE ? NULL : sxt_action_at(log, action->previous);
@@ -193,6 +229,13 @@ static void answer(struct sxt_io_log *log, const struct worker *worker, struct s
         bool is_handed_back = cause != SXT_NONE && sxt_action_at(log, cause)->kind == SXT_ACTION_NOTIFY;
         uint32_t stray = is_handed_back ? SXT_NONE : stray_input(log, worker, action, previous);
         cause = stray == SXT_NONE ? cause : stray;
+    }
+    action->shares_cause = cause == SXT_NONE && previous && sxt_is_input(previous) &&
+                           request->latest == action->previous && previous->thread == action->thread &&
+                           shares_notification(self, worker, previous);
+    if (action->shares_cause) {
+        action->cause = worker->notified;
+        return;
     }
     if (cause == SXT_NONE && request_behind(log, request->latest) == request)
         cause = request->latest;
@@ -224,8 +267,15 @@ static void hand_on(struct owners *self, struct worker *worker, uint32_t number,
     struct sxt_io_log *log = self->log;
     struct worker *target = worker_of(self, action->target);
     guess_cause(log, worker, action, action->time);
+    // A request is handed on straight after it is read, and that may take several wake-ups.
+    const struct sxt_action *last = worker->context == SXT_NONE ? NULL : sxt_action_at(log, worker->context);
+    if (action->kind == SXT_ACTION_WAKE && last && last->time > worker->polled &&
+        (last->kind == SXT_ACTION_WAKE ? last->target == action->target
+                                       : last->kind == SXT_ACTION_READ && sxt_is_own(log, last)))
+        action->cause = worker->context;
     action->exchange = request_of_cause(log, action);
     if (action->kind == SXT_ACTION_WAKE) {
+        target->woken = action->time;
         if (action->cause == SXT_NONE || !takes_work(log, target, action)) {
             action->kind = SXT_ACTION_NONE;
             return;
@@ -234,6 +284,8 @@ static void hand_on(struct owners *self, struct worker *worker, uint32_t number,
         if (target->handed != SXT_NONE)
             sxt_action_at(log, target->handed)->consumed = true;
         target->handed = number;
+    } else {
+        target->notified = number;
     }
     add_input(log, target, number);
 }
@@ -271,7 +323,25 @@ static void follow(struct owners *self, uint32_t number, struct sxt_action *acti
     struct worker *worker = worker_of(self, action->thread);
     bool sleeps = action->kind == SXT_ACTION_POLL && action->slept;
     drop_inputs(log, worker, sleeps ? action->entered : SXT_NS_MIN, action->time);
+    if (action->kind == SXT_ACTION_DRAIN) {
+        worker->drained = action->time;
+        return;
+    }
+    if (action->kind == SXT_ACTION_SLEEP) {
+        // A pool's thread that is done does not notify a loop which has yet to read the last notification.
+        action->target = sxt_io_thread_at(log, action->thread)->notifies;
+        const struct worker *loop = action->target == SXT_NONE ? NULL : worker_of(self, action->target);
+        if (!loop || worker->handed == SXT_NONE || loop->notified == SXT_NONE ||
+            sxt_action_at(log, loop->notified)->time < loop->drained)
+            return;
+        action->kind = SXT_ACTION_NOTIFY;
+    }
     if (action->kind == SXT_ACTION_POLL) {
+        if (worker->handed != SXT_NONE && sxt_io_thread_at(log, action->thread)->multiplexes)
+            sxt_action_at(log, worker->handed)->consumed = true;
+        if (sleeps && worker->notified != SXT_NONE &&
+            sxt_action_at(log, worker->notified)->time < action->entered)
+            worker->notified = SXT_NONE;
         worker->polled = action->time;
         return;
     }
@@ -280,7 +350,7 @@ static void follow(struct owners *self, uint32_t number, struct sxt_action *acti
     else if (!sxt_is_on_socket(action))
         hand_on(self, worker, number, action);
     else if (sxt_is_own(log, action))
-        answer(log, worker, action);
+        answer(self, worker, action);
     else
         make_call(log, worker, action);
     if (action->kind == SXT_ACTION_NONE)
@@ -329,11 +399,12 @@ struct sxt_error *sxt_find_owners(struct sxt_io_log *log)
     SXT_AUTO(owners) struct owners self = {.log = log};
     self.workers = SXT_PAGED(&self.pager, struct worker);
     for (size_t i = 0; i < log->threads.count; i++)
-        SXT_TRY(sxt_paged_push(&self.workers,
-                               &(struct worker){SXT_NONE, SXT_NONE, SXT_NONE, SXT_NONE, SXT_NS_MIN}));
+        SXT_TRY(
+            sxt_paged_push(&self.workers, &(struct worker){SXT_NONE, SXT_NONE, SXT_NONE, SXT_NONE, SXT_NONE,
+                                                           SXT_NS_MIN, SXT_NS_MIN, SXT_NS_MIN}));
     for (uint32_t i = 0; i < log->actions.count; i++) {
         struct sxt_action *action = sxt_action_at(log, i);
-        if (action->kind <= SXT_ACTION_POLL)
+        if (action->kind <= SXT_ACTION_SLEEP)
             follow(&self, i, action);
     }
     for (uint32_t i = 0; i < log->exchanges.count; i++) {

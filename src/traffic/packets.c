@@ -144,6 +144,15 @@ struct sxt_error *sxt_observe_tcp(struct sxt_io_observer *self, const struct sxt
     return note(self, event, socket, kind == SXT_KERNEL_TCP_RESEND ? SXT_ACTION_RESEND : SXT_ACTION_ARRIVAL);
 }
 
+// The client's last flight is short, unless its first request comes with it.
+static bool sets_up_tls(const struct sxt_request_bytes *bytes)
+{
+    enum { LONGEST_FINISH = 100 };
+    return !bytes->is_datagram &&
+           (sxt_str_starts(bytes->captured, "\x16\x03") ||
+            (sxt_str_starts(bytes->captured, "\x14\x03") && bytes->sent <= LONGEST_FINISH));
+}
+
 static struct sxt_error *note_label(struct sxt_io_observer *self, const struct sxt_kernel_event *event,
                                     const struct sxt_net_header *header, uint32_t socket)
 {
@@ -158,6 +167,7 @@ static struct sxt_error *note_label(struct sxt_io_observer *self, const struct s
         return NULL;
     bool has_label = sxt_label_request(&bytes, &text);
     sxt_socket_at(self->log, socket)->multiplexed |= text.multiplexed;
+    sxt_socket_at(self->log, socket)->handshake_bytes += sets_up_tls(&bytes) ? header->payload : 0;
     if (!has_label)
         return NULL;
     struct sxt_action action = {.time = event->time, .target = socket, .kind = SXT_ACTION_LABEL};

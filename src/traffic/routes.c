@@ -148,7 +148,13 @@ static struct sxt_error *step_input(struct sxt_route_builder *self, uint32_t *nu
     *number = input->cause;
     if (ready != SXT_NO_TIME && ready <= since)
         return divide_until(self, effect, since);
-    SXT_TRY(ready == SXT_NO_TIME ? NULL : divide_until(self, effect, ready));
+    struct sxt_thread_stretch pickup = stretch_to(self, effect, ready);
+    if (sender != SXT_NONE && arrival_of(self, input) == SXT_NO_TIME) {
+        SXT_TRY(waiting_leg(self, input->thread, input->exchange, &pickup.leg));
+        pickup.leg.in_transit = true;
+        pickup.leg.kind = SXT_LEG_UNKNOWN;
+    }
+    SXT_TRY(ready == SXT_NO_TIME ? NULL : sxt_divide_stretch(self, &pickup));
     if (sender != SXT_NONE) {
         *number = sender;
         return cross(self, input->thread, input->exchange, sender);
@@ -182,6 +188,13 @@ static struct sxt_error *step_output(struct sxt_route_builder *self, uint32_t *n
             plain_leg(SXT_LEG_THREAD, output->thread, sxt_request_of(self->log, output)));
     }
     struct sxt_thread_stretch stretch = stretch_to(self, effect, cause->time);
+    if (output->shares_cause) {
+        SXT_TRY(sxt_divide_stretch(self, &stretch));
+        *number = output->previous;
+        stretch =
+            (struct sxt_thread_stretch){action_at(self, *number)->time, SXT_NONE, SXT_NONE, stretch.leg};
+        stretch.leg.thread = cause->thread;
+    }
     if (!sxt_is_on_socket(cause) || sxt_is_input(cause))
         return sxt_divide_stretch(self, &stretch);
     const struct sxt_exchange *exchange = sxt_exchange_at(self->log, cause->exchange);
@@ -342,14 +355,36 @@ static bool awaits(const struct sxt_io_log *log, const struct sxt_io_thread *thr
     return !thread->multiplexes && (!next || (next->kind == SXT_ACTION_POLL && next->entered <= wait.begin));
 }
 
-static struct sxt_error *route_wait(void *context, const struct sxt_object *object, struct sxt_span wait,
-                                    struct sxt_span span, struct sxt_route *ret)
+// Whether an event loop's wait only ended because some other request came. Following that would lead to a
+// client that has nothing to do with the delay.
+static bool is_idle(const struct sxt_route_builder *self, const struct sxt_io_thread *thread,
+                    const struct sxt_leg *routed, struct sxt_span wait)
+{
+    size_t first = sxt_actions_before(self->log, thread, wait.end);
+    for (size_t i = first; i < thread->count; i++) {
+        const struct sxt_action *action = action_at(self, sxt_nth_action(self->log, thread, i));
+        if (i == first ? action->kind != SXT_ACTION_POLL || action->entered > wait.begin || action->timed_out
+                       : action->kind == SXT_ACTION_POLL)
+            return false;
+        if (sxt_is_on_socket(action))
+            return sxt_is_input(action) && (action->arrived == SXT_NO_TIME || action->arrived <= wait.end) &&
+                   (routed ? sxt_request_of(self->log, action) != routed->request
+                           : sxt_is_own(self->log, action));
+    }
+    return false;
+}
+
+static struct sxt_error *route_wait(void *context, const struct sxt_object *object,
+                                    const struct sxt_leg *routed, struct sxt_span wait, struct sxt_span span,
+                                    struct sxt_route *ret)
 {
     struct sxt_route_builder self = start_route(context, object->host, span, ret);
     uint32_t number = sxt_traffic_thread(self.traffic, self.host, object->id, wait.begin), before, after;
-    if (number == SXT_NONE)
+    const struct sxt_io_thread *thread = number == SXT_NONE ? NULL : sxt_io_thread_at(self.log, number);
+    if (thread && thread->multiplexes && is_idle(&self, thread, routed, wait))
+        return sxt_add_leg(&self, SXT_NS_MIN, plain_leg(SXT_LEG_UNKNOWN, number, SXT_NONE));
+    if (!thread || routed)
         return NULL;
-    const struct sxt_io_thread *thread = sxt_io_thread_at(self.log, number);
     find_neighbours(self.log, thread, wait.end, &before, &after);
     if (after == SXT_NONE) {
         const struct sxt_action *last = action_at(&self, before);

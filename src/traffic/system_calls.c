@@ -15,6 +15,8 @@ enum {
     LINUX_CLONE_FILES = 0x400,
 };
 
+enum { EVENTFD_BYTES = 8 };
+
 struct sxt_socket_call {
     const char *names[10];
     enum sxt_call_effect effect;
@@ -75,6 +77,7 @@ static struct sxt_error *start_transfer(struct sxt_io_observer *self, const stru
     SXT_TRY(sxt_use_socket(self, event->current));
     struct sxt_socket *socket = sxt_socket_at(self->log, caller->socket);
     socket->proven |= call->only_sockets;
+    caller->uses_sockets |= socket->proven;
     socket->uncounted |= call->counts_messages;
     socket->datagram |= call->address && has_bits(event, call->address, -1);
     return NULL;
@@ -180,6 +183,16 @@ static struct sxt_error *make_socket(struct sxt_io_observer *self, const struct 
             .time = event->time, .target = number, .kind = SXT_ACTION_ACCEPT, .slept = caller->slept});
 }
 
+// Whoever reads an eventfd is the one that its writes are for.
+static struct sxt_error *note_notified(struct sxt_io_observer *self, const struct sxt_kernel_event *event,
+                                       const struct sxt_caller *caller, int64_t bytes)
+{
+    struct sxt_socket *socket = sxt_socket_at(self->log, caller->socket);
+    return bytes == EVENTFD_BYTES && !socket->proven && socket->wakes == SXT_NONE
+               ? sxt_log_thread(self, event->current, &socket->wakes)
+               : NULL;
+}
+
 struct sxt_error *sxt_leave_socket_call(struct sxt_io_observer *self, const struct sxt_kernel_event *event)
 {
     struct sxt_caller *caller = sxt_caller_of(self, event->current);
@@ -199,6 +212,7 @@ struct sxt_error *sxt_leave_socket_call(struct sxt_io_observer *self, const stru
         if (result <= 0 || caller->socket == SXT_NONE)
             return NULL;
         count_transfer(sxt_socket_at(self->log, caller->socket), false, 0);
+        SXT_TRY(note_notified(self, event, caller, result));
         return sxt_log_action(self, event->current,
                               (struct sxt_action){.time = event->time,
                                                   .target = caller->socket,
@@ -207,6 +221,9 @@ struct sxt_error *sxt_leave_socket_call(struct sxt_io_observer *self, const stru
                                                   .slept = caller->slept});
     case SXT_CALL_WRITES:
     case SXT_CALL_CONNECTS:
+        // An eventfd shows by its size, even if whoever polls it is awake.
+        if (caller->socket == SXT_NONE && result == EVENTFD_BYTES && sxt_has_sockets(self, caller->process))
+            SXT_TRY(sxt_use_socket(self, event->current));
         if (caller->action != SXT_NONE)
             finish_output(self, caller, event->time, result);
         return NULL;

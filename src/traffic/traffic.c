@@ -7,13 +7,16 @@
 #include "traffic/observer.h"
 
 // It changes whenever the same trace would give another log.
-enum { VERSION = 1 };
+enum { VERSION = 6 };
+// For all hosts. The logs are gone through several times, which is slow in a mapped file.
+enum { MEMORY = 128 << 20 };
 
 struct log_job {
     struct sxt_traffic *traffic;
     const struct sxt_host *host;
     sxt_replay_fn *run; // Or NULL.
     void *run_context;
+    bool is_built;
 };
 
 static bool has_calls(const struct sxt_set *set, const struct sxt_host *host)
@@ -42,23 +45,30 @@ static struct sxt_error *observe(const struct log_job *job, struct sxt_io_log *l
     return sxt_io_observer_finish(&observer);
 }
 
+static struct sxt_io_log *empty_log(const struct log_job *job)
+{
+    struct sxt_io_log *log = &job->traffic->logs[job->host->index];
+    sxt_io_log_deinit(log);
+    sxt_io_log_init(log, MEMORY / job->traffic->set->host_count);
+    return log;
+}
+
 static struct sxt_error *build(void *context, int fd, const char *path)
 {
-    SXT_AUTO(sxt_io_log) struct sxt_io_log log;
-    sxt_io_log_init(&log);
-    SXT_TRY(observe(context, &log));
-    SXT_TRY(sxt_make_exchanges(&log));
-    SXT_TRY(sxt_find_owners(&log));
-    return sxt_io_log_save(&log, (struct sxt_file_place){fd, path, 0});
+    struct log_job *job = context;
+    if (!job->is_built) {
+        SXT_TRY(observe(job, empty_log(job)));
+        SXT_TRY(sxt_make_exchanges(&job->traffic->logs[job->host->index]));
+        SXT_TRY(sxt_find_owners(&job->traffic->logs[job->host->index]));
+    }
+    job->is_built = true;
+    return sxt_io_log_save(&job->traffic->logs[job->host->index], (struct sxt_file_place){fd, path, 0});
 }
 
 static struct sxt_error *load(void *context, int fd, const char *path)
 {
     const struct log_job *job = context;
-    struct sxt_io_log *log = &job->traffic->logs[job->host->index];
-    sxt_io_log_deinit(log); // A damaged file may have left something.
-    sxt_io_log_init(log);
-    return sxt_io_log_load(log, (struct sxt_file_place){fd, path, 0});
+    return job->is_built ? NULL : sxt_io_log_load(empty_log(job), (struct sxt_file_place){fd, path, 0});
 }
 
 static struct sxt_error *open_log(void *context, const struct sxt_host *host, sxt_replay_fn *run,
@@ -70,7 +80,7 @@ static struct sxt_error *open_log(void *context, const struct sxt_host *host, sx
         return NULL;
     struct sxt_file_recipe recipe = {.kind = "traffic",
                                      .version = VERSION << 10 | SXT_KERNEL_MODEL_VERSION,
-                                     .context = &(struct log_job){traffic, host, run, run_context},
+                                     .context = &(struct log_job){traffic, host, run, run_context, false},
                                      .build = build,
                                      .open = load};
     return sxt_cached_file_open(traffic->set, host, &recipe, file);
@@ -133,7 +143,8 @@ struct sxt_error *sxt_traffic_open(const struct sxt_set *set, bool with_graphs, 
     traffic->files = SXT_TRY_ALLOC(calloc(set->host_count + 1, sizeof(*traffic->files)));
     traffic->logs = SXT_TRY_ALLOC(calloc(set->host_count + 1, sizeof(*traffic->logs)));
     if (with_graphs)
-        SXT_TRY(sxt_graphs_open(set, &(struct sxt_replay_partner){open_log, traffic}, &traffic->graphs));
+        SXT_TRY(
+            sxt_graphs_open_lazily(set, &(struct sxt_replay_partner){open_log, traffic}, &traffic->graphs));
     SXT_TRY(sxt_parallel_for(set->jobs, set->host_count, open_task, traffic));
     for (uint32_t i = 0; i < set->host_count; i++)
         SXT_TRY(index_host(traffic, i));

@@ -79,6 +79,8 @@ static struct sxt_error *judge(struct sxt_explainer *explainer, const struct sxt
         return NULL;
     if (!is_lock && link->waker->makes_calls)
         SXT_TRY(waits_on(explainer, link->waker, link->wait.resource, link->own.begin, &is_lock));
+    if (!is_lock && link->waker->makes_calls)
+        SXT_TRY(waits_on(explainer, link->waker, link->wait.resource, link->own.end, &is_lock));
     if (is_lock) {
         link->verdict = SXT_WAIT_FOR_LOCK;
         return NULL;
@@ -87,6 +89,10 @@ static struct sxt_error *judge(struct sxt_explainer *explainer, const struct sxt
     if (!(signalled || sxt_resource_is(link->wait.resource, SXT_RESOURCE_FUTEX)) ||
         !link->waker->makes_calls || leg->kind == SXT_LEG_READY || leg->kind == SXT_LEG_BUSY ||
         finding->description.kind == SXT_KIND_PROCESS)
+        return NULL;
+    if (sxt_transform_apply(explainer->result.world->transforms[link->waker->host], link->own.begin) <
+            leg->start &&
+        leg->kind == SXT_LEG_WORK)
         return NULL;
     if (leg->request != SXT_NONE && leg->host == link->waker->host &&
         sxt_traffic_request(explainer->service->traffic, leg->host, link->waker->id, link->own.end) ==
@@ -109,6 +115,8 @@ static struct sxt_error *prepare(struct sxt_explainer *explainer, const struct s
 static bool is_same_lock(const struct sxt_world *world, const struct sxt_wait_link *a,
                          const struct sxt_wait_link *b)
 {
+    if (b->waker && is_same_futex(a->wait.resource, b->wait.resource))
+        return true;
     if (b->verdict != a->verdict)
         return false;
     const char *first = sxt_world_name(world, a->wait.waiter),

@@ -28,8 +28,8 @@ const char *sxt_program_of(const struct sxt_traffic *traffic, uint32_t host,
 static bool is_request(const struct sxt_io_log *log, const struct sxt_exchange *exchange)
 {
     const struct sxt_socket *socket = sxt_socket_at(log, exchange->socket);
-    if (exchange->is_call || exchange->asked == SXT_NO_TIME || sxt_is_overlapped(log, exchange) ||
-        (!socket->proven && !socket->flow.protocol))
+    if (exchange->is_call || exchange->is_handshake || exchange->asked == SXT_NO_TIME ||
+        sxt_is_overlapped(log, exchange) || (!socket->proven && !socket->flow.protocol))
         return false;
     if (exchange->answered != SXT_NO_TIME)
         return true;

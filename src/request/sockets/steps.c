@@ -35,9 +35,10 @@ static struct sxt_error *note_action(struct step_list *self, const struct sxt_ac
 }
 
 static struct sxt_error *note_exchange(struct step_list *self, const struct sxt_io_log *log,
-                                       const struct sxt_exchange *exchange)
+                                       const struct sxt_exchange *exchange, uint32_t first)
 {
-    for (uint32_t at = exchange->last; at != SXT_NONE; at = sxt_action_at(log, at)->previous)
+    // A call may start with a write that an earlier request gave up on.
+    for (uint32_t at = exchange->last; at != SXT_NONE && at >= first; at = sxt_action_at(log, at)->previous)
         SXT_TRY(note_action(self, sxt_action_at(log, at)));
     return NULL;
 }
@@ -54,13 +55,13 @@ static struct sxt_error *list_threads(struct step_list *self, const struct sxt_s
     const struct sxt_io_log *log = &request->traffic->logs[request->host];
     const struct sxt_host *host = &request->traffic->set->hosts[request->host];
     self->work.count = 0;
-    SXT_TRY(note_exchange(self, log, request->exchange));
+    SXT_TRY(note_exchange(self, log, request->exchange, 0));
     for (uint32_t at = request->exchange->calls; at != SXT_NONE; at = sxt_exchange_at(log, at)->calls)
-        SXT_TRY(note_exchange(self, log, sxt_exchange_at(log, at)));
+        SXT_TRY(note_exchange(self, log, sxt_exchange_at(log, at), request->exchange->first));
     // A pool's thread may touch no socket, and only hand its result on.
     for (uint32_t at = request->exchange->last, cause; at != SXT_NONE; at = cause < at ? cause : SXT_NONE) {
         SXT_TRY(note_action(self, sxt_action_at(log, at)));
-        cause = sxt_action_at(log, at)->cause;
+        cause = sxt_action_at(log, at)->shares_cause ? SXT_NONE : sxt_action_at(log, at)->cause;
     }
     SXT_SORT(&self->work, compare_starts);
     self->step.service = request->description.service;
