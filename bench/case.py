@@ -48,6 +48,7 @@ class Case:
     cache_limit: float | None = None  # The most that a run may leave in the cache, as a share of the trace.
     two_core_limit: float | None = None  # The most wall time with two threads, as a share of one's.
     has_jobs: bool = True  # The command takes --jobs.
+    before: Trace | None = None  # For `diff`: it goes before the trace, and a peer of ours is run on both.
 
     @property
     def name(self) -> str:

@@ -53,10 +53,18 @@ def command_line(command: str, folder: str, trace: Path, *options: str) -> list[
 
 def _measure_ours(case: Case, trace: Path, *options: str) -> Cost:
     with tempfile.TemporaryDirectory(prefix="sextant-bench-") as cache:
-        command = command_line(case.command, cache, trace, *options)
+        before = [str(case.before.provide())] if case.before else []
+        command = command_line(case.command, cache, trace, *options, *before)
         if case.warm_cache:
             measure(command, SEXTANT_CACHE=cache)
         return measure(command, SEXTANT_CACHE=cache)
+
+
+def _measure_rival(case: Case, command: str, trace: Path, runs: int) -> Cost:
+    rival = replace(case, command=command, before=None)
+    traces = [trace, case.before.provide() if case.before else None]
+    costs = [summarise([_measure_ours(rival, path) for _ in range(runs)]) for path in traces if path]
+    return replace(costs[0], cpu=sum(cost.cpu for cost in costs))
 
 
 def _bytes_below(folder: Path) -> int:
@@ -77,8 +85,7 @@ def run_case(case: Case, trace: Path, runs: int) -> Outcome:
     ours, one_job, two_jobs = map(summarise, zip(*rounds, strict=True))
     peer_trace = case.trace.for_peer.provide() if case.trace.for_peer else trace
     if case.peer and case.peer.ours and peer_trace:
-        rival = replace(case, command=case.peer.command)
-        peer: Cost | None = summarise([_measure_ours(rival, peer_trace) for _ in range(runs)])
+        peer: Cost | None = _measure_rival(case, case.peer.command, peer_trace, runs)
     else:
         peer = _measure_peer(case.peer.command, peer_trace, runs) if case.peer else None
     cache_share = _measure_cache_share(case, trace) if case.cache_limit else None

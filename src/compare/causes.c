@@ -141,6 +141,7 @@ struct sxt_error *sxt_gather_causes(struct sxt_gatherer *self, struct sxt_servic
             if (latency == SXT_NONE)
                 continue;
             self->draft.series.items[latency].followed++;
+            self->has_causes = true;
             SXT_EACH(share, &result->findings.items[i].shares)
                 SXT_TRY(
                     add_share(self, &times, latency, i, &result->causes.items[share->cause], share->time));

@@ -30,6 +30,7 @@ struct sxt_gatherer {
     struct sxt_span span;
     struct sxt_digest draft; // Some of its series may stay empty.
     SXT_ARRAY(struct sxt_growing_series) growing;
+    bool has_causes; // Of one source. The same requests are not followed again as those of another.
     struct sxt_interner servers; // The stems of the names of the threads that served requests on sockets.
 };
 

@@ -174,7 +174,8 @@ static struct sxt_error *take(void *context, const struct sxt_request *request)
     }
     const char *wanted = gatherer->options->service;
     const struct sxt_series *whole = &gatherer->draft.series.items[series.numbers[0]];
-    bool is_followed = wanted ? sxt_names_service(wanted, whole) : role != SXT_SERVICE_INNER;
+    bool is_followed =
+        wanted ? sxt_names_service(wanted, whole) : role != SXT_SERVICE_INNER && !gatherer->has_causes;
     return is_followed && request->to && whole->subject.kind == SXT_CHANGE_REQUEST
                ? sxt_offer_for_causes(&self->followed, request, self->serial, series)
                : NULL;
@@ -222,14 +223,18 @@ static struct sxt_error *read_siblings(struct sxt_gatherer *gatherer, const stru
 
 struct sxt_error *sxt_gather_requests(struct sxt_gatherer *self)
 {
+    const struct sxt_set *set = self->query->set;
+    SXT_AUTO_FREE bool *named_spans = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(bool)));
+    SXT_TRY(sxt_spans_are_likely(set, NULL, named_spans, &(bool){false}));
     struct sxt_service_options options = {.over = SXT_NS_MIN,
                                           .command = "requests",
                                           .thread = self->options->thread,
                                           .process = self->options->process,
                                           .all_services = true,
+                                          .named_spans = named_spans,
                                           .with_paths = true};
     // That keeps functions from being spans too, which would grow with all that they call.
-    SXT_TRY(sxt_probes_declared(self->query->set, sxt_call_probes, &options.has_others));
+    SXT_TRY(sxt_probes_declared(set, sxt_call_probes, &options.has_others));
     for (size_t next = 0;;) {
         SXT_AUTO(request_reading) struct request_reading reading = {.gatherer = self};
         SXT_AUTO(sxt_error) struct sxt_error *err = read_source(&reading, options, &next);

@@ -41,7 +41,10 @@ struct sxt_error *sxt_service_find_named_spans(struct sxt_service *service)
     if (service->named_spans)
         return NULL;
     service->named_spans = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(bool)));
-    SXT_TRY(sxt_spans_are_likely(set, &service->options.spans, service->named_spans, &(bool){false}));
+    if (service->options.named_spans)
+        memcpy(service->named_spans, service->options.named_spans, set->class_count * sizeof(bool));
+    else
+        SXT_TRY(sxt_spans_are_likely(set, &service->options.spans, service->named_spans, &(bool){false}));
     service->has_named_spans = SXT_ANY(i, set->class_count, service->named_spans[i]);
     return NULL;
 }
