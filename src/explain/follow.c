@@ -133,10 +133,15 @@ static struct sxt_error *follow_route(struct follower *self, struct sxt_finding 
     struct sxt_span span = {finding->from.time, finding->to.time};
     struct sxt_guide guide = sxt_traffic_guide(traffic);
     const struct sxt_busy_time *backlog = sxt_backlog_of(self->explainer, finding);
-    SXT_TRY(backlog ? sxt_route_backlog(finding, backlog, thread, &self->route)
-            : finding->description.kind == SXT_KIND_SOCKET
-                ? sxt_route_request(traffic, finding->to.host, finding->to.tag, span, &self->route)
-                : sxt_route_thread(traffic, finding->to.host, thread, span, &self->route));
+    enum sxt_request_kind kind = finding->description.kind;
+    if (backlog)
+        SXT_TRY(sxt_route_backlog(finding, backlog, thread, &self->route));
+    else if (kind == SXT_KIND_SOCKET)
+        SXT_TRY(sxt_route_request(traffic, finding->to.host, finding->to.tag, span, &self->route));
+    else if (kind == SXT_KIND_PROCESS || kind == SXT_KIND_ACTIVATION)
+        SXT_TRY(sxt_route_whole_thread(finding->to.host, thread, span, &self->route));
+    else
+        SXT_TRY(sxt_route_thread(traffic, finding->to.host, thread, span, &self->route));
     SXT_AUTO(sxt_error)
     struct sxt_error *err = sxt_follow_route(self->finder, &self->route, &guide, span, &self->path);
     if (err && err->code == SXT_E_LIMIT)

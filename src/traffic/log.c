@@ -59,3 +59,29 @@ size_t sxt_actions_before(const struct sxt_io_log *log, const struct sxt_io_thre
     }
     return low;
 }
+
+static bool divides_time(const struct sxt_action *action)
+{
+    return action->kind == SXT_ACTION_WAKE ? action->confirmed : action->kind <= SXT_ACTION_POLL;
+}
+
+struct sxt_error *sxt_index_by_thread(struct sxt_io_log *log)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < log->actions.count; i++) {
+        struct sxt_action *action = sxt_action_at(log, i);
+        action->next = divides_time(action) ? sxt_io_thread_at(log, action->thread)->count++ : SXT_NONE;
+    }
+    for (uint32_t i = 0; i < log->threads.count; i++) {
+        sxt_io_thread_at(log, i)->first = count;
+        count += sxt_io_thread_at(log, i)->count;
+    }
+    SXT_TRY(sxt_paged_extend(&log->by_thread, count));
+    for (uint32_t i = 0; i < log->actions.count; i++) {
+        const struct sxt_action *action = sxt_action_at(log, i);
+        if (action->next != SXT_NONE)
+            *SXT_PAGED_AT(&log->by_thread, uint32_t,
+                          sxt_io_thread_at(log, action->thread)->first + action->next) = i;
+    }
+    return NULL;
+}

@@ -216,3 +216,5 @@ static inline const char *sxt_io_name(const struct sxt_io_log *log, uint32_t nam
 // The steps after the observer's, in their order.
 SXT_MUST_USE struct sxt_error *sxt_make_exchanges(struct sxt_io_log *log);
 SXT_MUST_USE struct sxt_error *sxt_find_owners(struct sxt_io_log *log);
+// For the last of those.
+SXT_MUST_USE struct sxt_error *sxt_index_by_thread(struct sxt_io_log *log);

@@ -6,6 +6,8 @@
 
 // Steps without progress before a loop is assumed, and how deep calls that never ended are followed.
 enum { MOST_IDLE_STEPS = 1 << 16, MOST_DEPTH = 32 };
+// How many actions one search looks at, so that a long download or a long idle time does not take its square.
+enum { MOST_SEARCHED = 1024 };
 
 static void go_to_host(struct sxt_route_builder *self, uint32_t host)
 {
@@ -67,16 +69,38 @@ static struct sxt_error *add_transit(struct sxt_route_builder *self, sxt_ns sent
     return sxt_add_leg(self, sent, leg);
 }
 
+// One of the exchange's actions that comes soon after `time`, or else its last.
+static uint32_t near_action(const struct sxt_io_log *log, uint32_t exchange, sxt_ns time)
+{
+    uint32_t last = sxt_exchange_at(log, exchange)->last;
+    const struct sxt_io_thread *thread = sxt_io_thread_at(log, sxt_action_at(log, last)->thread);
+    size_t first = sxt_action_at(log, last)->time > time
+                       ? sxt_actions_before(log, thread, sxt_ns_add(time, 1))
+                       : thread->count;
+    for (size_t i = first; i < SXT_MIN((size_t)thread->count, first + MOST_SEARCHED); i++) {
+        const struct sxt_action *action = sxt_action_at(log, sxt_nth_action(log, thread, i));
+        if (action->kind == SXT_ACTION_WRITE && action->exchange == exchange)
+            return sxt_nth_action(log, thread, i);
+    }
+    return last;
+}
+
 // The last that the other end of the exchange sent by `time`, as an action of that host's; or SXT_NONE.
 static uint32_t find_sender(const struct sxt_route_builder *self, const struct sxt_exchange *exchange,
                             sxt_ns time)
 {
     const struct sxt_exchange *peer = sxt_peer_of(self->traffic, exchange);
-    uint32_t found = SXT_NONE;
-    for (uint32_t at = peer ? peer->last : SXT_NONE; at != SXT_NONE;) {
-        const struct sxt_action *action = sxt_action_at(&self->traffic->logs[exchange->peer_host], at);
+    if (!peer || peer->last == SXT_NONE)
+        return SXT_NONE;
+    const struct sxt_io_log *log = &self->traffic->logs[exchange->peer_host];
+    const struct sxt_host *hosts = self->traffic->set->hosts;
+    if (exchange->peer_host != self->host)
+        time = sxt_host_own_time(&hosts[exchange->peer_host], sxt_host_time(&hosts[self->host], time));
+    uint32_t found = SXT_NONE, at = near_action(log, exchange->peer, time);
+    for (size_t i = 0; at != SXT_NONE && i < MOST_SEARCHED; i++) {
+        const struct sxt_action *action = sxt_action_at(log, at);
         found = sxt_is_input(action) ? found : at;
-        if (found == at && from_host(self, exchange->peer_host, action->time) <= time)
+        if (found == at && action->time <= time)
             break;
         at = action->previous;
     }
@@ -291,18 +315,21 @@ struct sxt_error *sxt_route_request(struct sxt_traffic *traffic, uint32_t host, 
     return walk_after(&self, request->last);
 }
 
-// The places of the thread's actions on either side of a time, polls aside.
+static uint32_t unless_poll(const struct sxt_io_log *log, uint32_t action)
+{
+    return sxt_action_at(log, action)->kind == SXT_ACTION_POLL ? SXT_NONE : action;
+}
+
+// The thread's actions on either side of a time, polls aside.
 static void find_neighbours(const struct sxt_io_log *log, const struct sxt_io_thread *thread, sxt_ns time,
                             uint32_t *before, uint32_t *after)
 {
-    size_t next = sxt_actions_before(log, thread, time), last = next;
-    while (next < thread->count &&
-           sxt_action_at(log, sxt_nth_action(log, thread, next))->kind == SXT_ACTION_POLL)
-        next++;
-    while (last && sxt_action_at(log, sxt_nth_action(log, thread, last - 1))->kind == SXT_ACTION_POLL)
-        last--;
-    *before = last ? sxt_nth_action(log, thread, last - 1) : SXT_NONE;
-    *after = next < thread->count ? sxt_nth_action(log, thread, next) : SXT_NONE;
+    size_t place = sxt_actions_before(log, thread, time);
+    *before = *after = SXT_NONE;
+    for (size_t i = 0; i < MOST_SEARCHED && place + i < thread->count && *after == SXT_NONE; i++)
+        *after = unless_poll(log, sxt_nth_action(log, thread, place + i));
+    for (size_t i = 1; i <= MOST_SEARCHED && i <= place && *before == SXT_NONE; i++)
+        *before = unless_poll(log, sxt_nth_action(log, thread, place - i));
 }
 
 // Whether the span is no more than the life of the action's request, or of its call if it has none.
@@ -339,10 +366,17 @@ struct sxt_error *sxt_route_thread(struct sxt_traffic *traffic, uint32_t host, u
                          sxt_request_of(self.log, action_at(&self, after)) != SXT_NONE))
             return walk(&self, after);
     }
+    return sxt_route_whole_thread(host, object, span, ret);
+}
+
+struct sxt_error *sxt_route_whole_thread(uint32_t host, uint32_t object, struct sxt_span span,
+                                         struct sxt_route *ret)
+{
     struct sxt_leg whole = plain_leg(SXT_LEG_THREAD, object, SXT_NONE);
     whole.start = span.begin;
     whole.end = span.end;
     whole.host = host;
+    ret->legs.count = 0;
     return SXT_PUSH(&ret->legs, whole);
 }
 

@@ -11,4 +11,8 @@ SXT_MUST_USE struct sxt_error *sxt_route_request(struct sxt_traffic *traffic, ui
 SXT_MUST_USE struct sxt_error *sxt_route_thread(struct sxt_traffic *traffic, uint32_t host, uint32_t thread,
                                                 struct sxt_span span, struct sxt_route *ret);
 
+// For all that such a thread did.
+SXT_MUST_USE struct sxt_error *sxt_route_whole_thread(uint32_t host, uint32_t thread, struct sxt_span span,
+                                                      struct sxt_route *ret);
+
 struct sxt_guide sxt_traffic_guide(struct sxt_traffic *traffic);

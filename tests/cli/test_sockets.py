@@ -27,11 +27,11 @@ class Servers(KernelTrace):
 
     def packet(self, time, cpu, event, flow, size):
         self.packets += 1
-        self.event(
-            time, cpu, event, name="eth0", len=54 + size, ihl=5, tot_len=40 + size, id=self.packets, frag_off=0,
-            saddr=flow.source[0], daddr=flow.destination[0], source_port=flow.source[1],
-            dest_port=flow.destination[1], seq=flow.sent, ack_seq=1, data_offset=5, flags=24, check=self.packets,
-        )  # fmt: skip
+        ip = {"ihl": 5, "tot_len": 40 + size, "id": self.packets, "frag_off": 0}
+        ip |= {"saddr": flow.source[0], "daddr": flow.destination[0]}
+        tcp = {"source_port": flow.source[1], "dest_port": flow.destination[1], "seq": flow.sent}
+        tcp |= {"ack_seq": 1, "data_offset": 5, "flags": 24, "check": self.packets}
+        self.event(time, cpu, event, name="eth0", len=54 + size, **ip, **tcp)
 
     def arrive(self, time, flow, size, wakes=None):
         self.softirq(time - 10, time + 20, 0, 3)

@@ -98,8 +98,8 @@ def test_the_demo_is_told_in_sentences(sextant):
     text = sextant("why", ARCHIVES["demo"], status=0).stdout
     assert "\nGET /buy/3 took 812 ms" in text
     assert (
-        "postgres (250) waited for a lock that postgres (259) held while it waited for its client, restock (258),"
-        " which slept"
+        "postgres (250) waited for a lock that postgres (259) held while it waited for its client,"
+        " restock (258), which slept"
     ) in text
     assert "gunicorn (234) was running in match_coupons, called by price_basket." in text
     assert sextant("why", "--jobs", 1, ARCHIVES["demo"]).stdout == text
