@@ -109,6 +109,10 @@ def placeholders(tmp_path_factory):
     (folder / "messages.txt").write_text(messages)
     for name, model in manual.models("docs/models.md").items():
         (folder / f"{name}.yaml").write_text(model)
+    (pattern,) = [
+        block.text for block in manual.blocks("docs/trace-compass-xml.md") if block.language == "xml"
+    ]
+    (folder / "messages.xml").write_text(pattern)
     (folder / "demo").symlink_to(ROOT / "demo")
     return folder
 

@@ -203,10 +203,10 @@ def test_scenarios_are_told_apart_by_text(sextant, tmp_path):
 
 
 def test_the_manuals_pattern(sextant, tmp_path):
-    text = (manual.ROOT / "docs/trace-compass-xml.md").read_text().split("```xml\n")[1].split("```")[0]
-    model = text.replace("job_queued", "a").replace("job_done", "b").replace('value="job"', 'value="k"')
+    (text,) = [block.text for block in manual.blocks("docs/trace-compass-xml.md") if block.language == "xml"]
+    model = text.replace("actor_send", "a").replace("actor_receive", "b").replace("message_number", "k")
     trace = trace_of(tmp_path, [(10, "a", 1, ""), (20, "a", 2, ""), (30, "b", 2, ""), (50, "b", 1, "")])
-    assert spans(sextant, tmp_path, model, trace) == [(10, 50, "work"), (20, 30, "work")]
+    assert spans(sextant, tmp_path, model, trace) == [(10, 50, "in flight"), (20, 30, "in flight")]
 
 
 def test_a_segment_has_a_mapped_name_stored_fields_and_its_thread(sextant, tmp_path):
