@@ -9,6 +9,8 @@ enum { MOST_IDLE_STEPS = 1 << 20 };
 enum { MOST_LINKS = 64 };
 // A CPU may go idle just as a thread is being woken on it, but is then soon back.
 #define PASSED_OVER_FOR (2 * SXT_MILLISECOND)
+// One that was idle already may be slow to wake, above all in a virtual machine.
+#define LONGEST_WAKING (100 * SXT_MILLISECOND)
 // A thread that runs for longer between two waits has done more than to try again.
 #define RETRY_WITHIN (2 * SXT_MILLISECOND)
 
@@ -147,8 +149,9 @@ static struct sxt_error *follow_cpu(struct sxt_pathfinder *finder, const struct 
             segment.holder = sxt_graph_object(graph, held.own.about);
             segment.cpu_idle = !segment.holder;
         }
-        passed_over |= finder->guide && segment.cpu_idle && held.own.start >= wait->start &&
-                       sxt_ns_sub(SXT_MIN(held.own.end, wait->end), held.own.start) >= PASSED_OVER_FOR;
+        sxt_ns idle = sxt_ns_sub(SXT_MIN(held.own.end, wait->end), SXT_MAX(held.own.start, wait->start));
+        passed_over |= finder->guide && segment.cpu_idle &&
+                       idle >= (held.own.start >= wait->start ? PASSED_OVER_FOR : LONGEST_WAKING);
         segment.passed_over = passed_over;
         now = known ? SXT_MAX(held.own.start, wait->start) : wait->start;
         SXT_TRY(extend(finder, task, common_time(finder, task->host, now), segment));

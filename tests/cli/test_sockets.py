@@ -174,3 +174,35 @@ def test_each_of_many_connections_keeps_its_own_requests(sextant, tmp_path):
     first = [row for row in rows if row["rank"] == 1]
     assert len(first) == next(iter(sleeps.values()))[0]["count"] > 20
     assert {(row["cause"], row["waiter_comm"]) for row in first} == {("timer", "worker")}
+
+
+def test_an_event_loops_own_pair_of_events_follows_its_request(sextant, tmp_path):
+    """While one request waits for the worker, another client's keep waking the loop."""
+    trace, outer, other = Servers(), Flow((OUTSIDE, 40000), (FRONT, 80)), Flow((OUTSIDE, 40001), (FRONT, 80))
+    call = Flow((FRONT, 50000), (BACK, 8000))
+    trace.serve(MS, 5, outer, None, 100)
+    trace.event(MS + 500, LOOP, "job_begin", id=1)
+    trace.send(MS + 1000, LOOP, 6, call, 70)
+    trace.serve(MS + 2000, 9, call, 80 * MS, 100, (70, 300), WORKER)
+    idle = MS + 1100
+    for i in range(1, 9):
+        idle = trace.serve(i * 10 * MS, 7, other, 5000, idle)
+    trace.poll(idle, 81 * MS + 3100, LOOP)
+    trace.arrive(81 * MS + 3000, call.reversed(), 300, wakes=LOOP)
+    trace.receive(81 * MS + 3200, LOOP, 6, 300)
+    trace.send(81 * MS + 4000, LOOP, 5, outer.reversed(), 200)
+    trace.event(81 * MS + 5000, LOOP, "job_end", id=1)
+    pair = ("--from", "job_begin", "--to", "job_end", "--key", "id")
+    first = sextant.json("why", *pair, trace.write(tmp_path))["causes"][0]
+    assert (first["cause"], first["waiter_tid"], first["time"]) == ("cpu", WORKER, 80 * MS - 90)
+
+
+@pytest.mark.parametrize(("delay", "cause"), [(5 * MS, "preempted"), (300 * MS, "throttled")])
+def test_only_a_long_wait_on_an_idle_cpu_is_throttling(sextant, tmp_path, delay, cause):
+    trace, flow = Servers(), Flow((OUTSIDE, 40000), (FRONT, 80))
+    trace.poll(usual(trace, flow), 200 * MS + delay, LOOP)
+    trace.arrive(200 * MS, flow, 50, wakes=LOOP)
+    trace.receive(200 * MS + delay + 100, LOOP, 5, 50)
+    trace.send(200 * MS + delay + 1000, LOOP, 5, flow.reversed(), 200)
+    first = sextant.json("why", trace.write(tmp_path))["causes"][0]
+    assert (first["cause"], first["time"]) == (cause, delay - 20)

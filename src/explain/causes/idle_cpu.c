@@ -14,6 +14,6 @@ static bool recognize(const struct sxt_path_place *at, struct sxt_cause_descript
 
 const struct sxt_cause_type sxt_idle_cpu_cause = {
     .word = "preempted",
-    .advice = "Look at the CPU's sleep states, or in a virtual machine at its host's load.",
+    .advice = "Look at its group's CPU quota, the CPU's sleep states, or a virtual machine's host.",
     .recognize = recognize,
 };
