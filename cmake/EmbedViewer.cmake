@@ -20,8 +20,8 @@ if("${ROOT}/web/index.html" IN_LIST sources)
     # esbuild runs on any Node that a distribution has. The content security policy allows no inline code and no
     # data: addresses, so pictures stay files.
     execute_process(
-      COMMAND ${ROOT}/tools/web-tool esbuild src/main.tsx --bundle --minify --format=esm --target=es2022
-              --loader:.svg=file --asset-names=[name] --log-level=warning --outdir=${page}
+      COMMAND ${ROOT}/tools/web-tool esbuild main=src/main.tsx report=src/report/main.tsx --bundle --minify
+              --format=esm --target=es2022 --loader:.svg=file --asset-names=[name] --log-level=warning --outdir=${page}
       COMMAND_ERROR_IS_FATAL ANY)
     file(COPY ${ROOT}/web/index.html DESTINATION ${page})
     file(WRITE ${FOLDER}/digests "${digests}")

@@ -60,6 +60,7 @@ static const struct sxt_column path_columns[] = {
     {"detail", SXT_COLUMN_TEXT, SXT_COLUMN_LONG},
     {"words", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
     BLAME_COLUMNS(0),
+    {"waiter_host", SXT_COLUMN_TEXT, SXT_COLUMN_DETAIL},
     {0},
 };
 
@@ -220,7 +221,10 @@ static struct sxt_error *report_segment(void *context, const struct sxt_share *p
     cells[9] = sxt_string(sxt_path_state_name(segment->state));
     cells[10] = sxt_text_or_null(&self->texts[0]);
     cells[11] = sxt_text_or_null(&self->texts[1]);
-    put_blame(self, self->explainer.result.causes.items[part->cause].word, part, cells + 12);
+    const struct sxt_object *waiter = part->blame.waiter;
+    struct sxt_value *cell =
+        put_blame(self, self->explainer.result.causes.items[part->cause].word, part, cells + 12);
+    *cell = sxt_string(waiter ? self->scene.hosts[waiter->host] : NULL);
     return report_row(self, cells);
 }
 

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include "cli/report.h"
 #include "cli/sql.h"
 #include "cli/view.h"
 
@@ -7,6 +8,7 @@
 static const struct sxt_analysis *const own_commands[] = {
     &sql_command,
     &view_command,
+    &report_command,
 };
 
 const struct sxt_analysis *command_at(size_t index)

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
-#include "cli/process.h"
-#include "cli/sql.h"
+#include "cli/report.h"
+#include "cli/run.h"
 #include "cli/terminal.h"
 #include "cli/view.h"
 
@@ -17,32 +17,6 @@ static void hear(void *saw_damage, enum sxt_severity severity, const char *text)
     terminal_tell(severity, text);
 }
 
-static struct sxt_error *answer(const struct arguments *arguments, struct sxt_paths paths,
-                                const struct sxt_output *output, enum status *ret)
-{
-    SXT_AUTO(sxt_invocation) struct sxt_invocation *invocation = NULL;
-    SXT_AUTO(sxt_sink) struct sxt_sink *sink = NULL;
-    SXT_TRY(sxt_invocation_create(arguments->analysis, arguments->settings.items, arguments->settings.count,
-                                  &invocation));
-    SXT_TRY(sxt_sink_create(sxt_invocation_format(invocation),
-                            arguments->analysis == &sql_command ? &nowhere : output, &sink));
-
-    atomic_bool saw_damage = false;
-    struct sxt_monitor monitor = {.message = hear, .context = &saw_damage};
-    if (arguments->analysis->records || arguments->analysis->writes)
-        terminal_cancel_on_signal(&monitor, false);
-    terminal_start_progress(&monitor);
-    struct sxt_error *err = sxt_invocation_run(invocation, paths, sink, &monitor);
-    terminal_stop_progress();
-    terminal_cancel_on_signal(NULL, false);
-    if (err && monitor.cancelled && arguments->analysis->writes) {
-        sxt_error_destroy(err);
-        return sxt_fail(SXT_E_IO, "interrupted; nothing was written");
-    }
-    *ret = status_of_answer(invocation, saw_damage);
-    return err;
-}
-
 static struct sxt_error *obey(const struct arguments *arguments, enum status *ret)
 {
     struct sxt_output output = terminal_output();
@@ -50,9 +24,15 @@ static struct sxt_error *obey(const struct arguments *arguments, enum status *re
         SXT_TRY(check_time_zone());
         sxt_cache_remove_abandoned();
         struct sxt_paths paths = {arguments->traces.items, arguments->traces.count};
-        return arguments->analysis == &view_command
-                   ? view(arguments->settings.items, arguments->settings.count, paths, &output)
-                   : answer(arguments, paths, &output, ret);
+        if (arguments->analysis == &view_command)
+            return view(arguments->settings.items, arguments->settings.count, paths, &output);
+        struct command_line line = {arguments->analysis, arguments->settings.items, arguments->settings.count,
+                                    paths};
+        if (arguments->analysis == &report_command)
+            return report(&line, &output, ret);
+        atomic_bool saw_damage = false;
+        struct sxt_monitor monitor = {.message = hear, .context = &saw_damage};
+        return run_command(&line, &output, &monitor, &saw_damage, ret);
     }
 
     SXT_AUTO(sxt_text) struct sxt_text text = {0};

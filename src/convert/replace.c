@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "convert/formats.h"
 #include "ctf/origin.h"
 
@@ -48,14 +49,21 @@ static struct sxt_error *not_ours(const char *path)
         "give --output another name, or move that away");
 }
 
+static bool is_report(const char *path)
+{
+    char head[sizeof(SXT_REPORT_HEAD) - 1];
+    return sxt_read_head(path, head, sizeof(head)) == sizeof(head) &&
+           memcmp(head, SXT_REPORT_HEAD, sizeof(head)) == 0;
+}
+
 static enum sxt_file_origin origin_of(const FTSENT *item)
 {
     if (item->fts_info != FTS_F)
         return strcmp(item->fts_name, "metadata") == 0 ? SXT_ORIGIN_OTHER_TRACE : SXT_ORIGIN_OTHER;
     if (item->fts_level)
         return sxt_ctf_origin(item->fts_path);
-    return !item->fts_statp->st_size || sxt_is_our_perfetto(item->fts_path) ? SXT_ORIGIN_OURS
-                                                                            : SXT_ORIGIN_OTHER;
+    bool ours = !item->fts_statp->st_size || sxt_is_our_perfetto(item->fts_path) || is_report(item->fts_path);
+    return ours ? SXT_ORIGIN_OURS : SXT_ORIGIN_OTHER;
 }
 
 // A folder's `fts_number` is how many parts were ours before it, and its `fts_pointer` marks other content.

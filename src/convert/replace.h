@@ -3,6 +3,9 @@
 
 #include "base/monitor.h"
 
+// How a file of `sextant report` starts.
+#define SXT_REPORT_HEAD "<!doctype html>\n<!-- A report by Sextant -->\n"
+
 // Fails unless `target` is an earlier output or is empty. A folder may hold other things too, but no other
 // trace. Changes nothing.
 SXT_MUST_USE struct sxt_error *sxt_check_replaceable(const char *target);

@@ -41,6 +41,19 @@ void sxt_put_value(struct sxt_text *out, const char *key, struct sxt_value value
     sxt_json_value(out, &value);
 }
 
+void sxt_put_brief(struct sxt_text *out, const char *key, struct sxt_value value, size_t longest)
+{
+    if (value.kind != SXT_STRING || value.s.length <= longest) {
+        sxt_put_value(out, key, value);
+        return;
+    }
+    while (longest && ((unsigned char)value.s.data[longest] & 0xC0) == 0x80) // Within a character.
+        longest--;
+    sxt_put_open(out, key, '"');
+    sxt_json_characters(out, (struct sxt_str){value.s.data, longest});
+    sxt_text_add(out, "\\u2026\"");
+}
+
 void sxt_put_null(struct sxt_text *out, const char *key)
 {
     sxt_put_value(out, key, sxt_null());

@@ -25,5 +25,8 @@ void sxt_put_string(struct sxt_text *out, const char *key, const char *value);
 void sxt_put_int(struct sxt_text *out, const char *key, int64_t value);
 void sxt_put_value(struct sxt_text *out, const char *key, struct sxt_value value);
 
+// The same, but a text is cut to `longest` bytes, and then ends in an ellipsis.
+void sxt_put_brief(struct sxt_text *out, const char *key, struct sxt_value value, size_t longest);
+
 // A time or a duration: always a string, but SXT_NS_MIN and SXT_NS_MAX give null.
 void sxt_put_ns(struct sxt_text *out, const char *key, sxt_ns value);

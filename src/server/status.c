@@ -1,4 +1,6 @@
 // The route `status`: what is open, and how far the indexing has come.
+#include "server/status.h"
+
 #include "server/active_calls.h"
 #include "server/dataset.h"
 #include "server/file_watch.h"
@@ -6,7 +8,7 @@
 
 enum { MOST_LOSSES = 4000 };
 
-static bool counts_from_1970(const struct sxt_set *set)
+bool sxt_counts_from_1970(const struct sxt_set *set)
 {
     for (size_t i = 0; i < set->stream_count; i++) {
         const struct sxt_clock_class *clock = set->streams[i].cls->clock;
@@ -129,7 +131,7 @@ static struct sxt_error *answer(struct sxt_call *call)
     sxt_put_bool(out, "timed", !sxt_span_is_empty(call->timeline.span));
     sxt_put_ns(out, "begin", span.begin);
     sxt_put_ns(out, "end", span.end);
-    sxt_put_bool(out, "unix_epoch", counts_from_1970(call->timeline.set));
+    sxt_put_bool(out, "unix_epoch", sxt_counts_from_1970(call->timeline.set));
     sxt_put_string(out, "traces", call->dataset->source.traces);
     sxt_put_bool(out, "synchronized", call->timeline.set->solution);
     put_hosts(call->timeline.set, out);

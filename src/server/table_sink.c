@@ -19,6 +19,7 @@ static struct sxt_error *begin(struct sxt_sink *base)
     struct sxt_text *out = sink->out;
     sink->rows = 0;
     sink->truncated = false;
+    sink->table_end = sink->room ? (out->length + sink->room) / 2 : MOST_BYTES;
     sxt_put_open(out, heading->table->name, '{');
     sxt_put_string(out, "title", heading->table->title);
     sxt_put_open(out, "columns", '[');
@@ -33,10 +34,11 @@ static struct sxt_error *begin(struct sxt_sink *base)
     return sxt_text_error(out);
 }
 
-static void put_cell(struct sxt_text *out, enum sxt_column_type type, struct sxt_value cell)
+static void put_cell(const struct sxt_table_sink *sink, enum sxt_column_type type, struct sxt_value cell)
 {
+    struct sxt_text *out = sink->out;
     if ((type != SXT_COLUMN_TIME && type != SXT_COLUMN_DURATION) || cell.kind == SXT_NULL)
-        sxt_put_value(out, NULL, cell);
+        sxt_put_brief(out, NULL, cell, sink->longest_text);
     else if (cell.kind == SXT_FLOAT && cell.f > -0x1p63 && cell.f < 0x1p63)
         sxt_put_ns(out, NULL, (sxt_ns)(cell.f + (cell.f < 0 ? -0.5 : 0.5)));
     else if (cell.kind == SXT_INT || (cell.kind == SXT_UINT && cell.u < SXT_NS_MAX))
@@ -59,7 +61,7 @@ static struct sxt_error *end(struct sxt_sink *base)
 static struct sxt_error *row(struct sxt_sink *base, const struct sxt_value *cells)
 {
     struct sxt_table_sink *sink = (struct sxt_table_sink *)base;
-    sink->truncated = sink->rows == sink->most_rows || sink->out->length > MOST_BYTES;
+    sink->truncated = sink->rows == sink->most_rows || sink->out->length > sink->table_end;
     if (sink->truncated && sink->lone_table) {
         SXT_TRY(end(base));
         sink->stopped = true;
@@ -71,7 +73,7 @@ static struct sxt_error *row(struct sxt_sink *base, const struct sxt_value *cell
     sink->rows++;
     sxt_put_open(sink->out, NULL, '[');
     for (size_t i = 0; i < base->heading.count; i++)
-        put_cell(sink->out, base->heading.columns[i].type, cells[i]);
+        put_cell(sink, base->heading.columns[i].type, cells[i]);
     sxt_put_close(sink->out, ']');
     return sxt_text_error(sink->out);
 }
@@ -97,7 +99,7 @@ static struct sxt_error *write_lines(struct sxt_sink *base, const char *bytes, s
 void sxt_table_sink_init(struct sxt_table_sink *sink, enum sxt_format format)
 {
     static const struct sxt_sink_ops ops = {begin, row, end, prose, write_lines, NULL, NULL};
-    *sink = (struct sxt_table_sink){.sink = {.ops = &ops, .format = format}};
+    *sink = (struct sxt_table_sink){.sink = {.ops = &ops, .format = format}, .longest_text = SIZE_MAX};
 }
 
 void sxt_table_sink_deinit(struct sxt_table_sink *sink)

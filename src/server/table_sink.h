@@ -10,7 +10,11 @@ struct sxt_table_sink {
     struct sxt_text *out; // Tables become members of the object that is open here.
     uint64_t most_rows;   // In each table.
     bool lone_table;      // No other will follow, so the analysis is stopped once this one is full.
+    // Optional.
+    size_t room;         // In bytes of `out`. Each table may take half of what is left.
+    size_t longest_text; // In a cell.
 
+    size_t table_end;      // The length of `out` at which this table is full.
     struct sxt_text prose; // The elements of a JSON array.
     struct sxt_text lines; // What was written outside tables.
     bool stopped;          // It stopped the analysis, and what it has is complete.

@@ -61,5 +61,6 @@ def test_every_command_answers_or_says_why_not(sextant, tmp_path, trace):
     ask("print", "--limit", 100_000)
     for form in ("ctf", "ctf2", "perfetto"):
         ask("convert", "--as", form, "--output", tmp_path / form)
+    ask("report", "--output", tmp_path / "report.html")
     with Viewer(sextant, trace) as viewer:
         wait_until(lambda: viewer.get("status")["ready"])

@@ -63,6 +63,7 @@ QUESTIONS = [
     "convert --output out HOSTS",
     "convert --as ctf2 --output out ACTORS",
     "convert --as perfetto --output out HOSTS",
+    "report --output out HOSTS",
     "info CTF2",
     "rtems --output out RECORDS",
     "print RECORDS",

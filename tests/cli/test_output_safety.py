@@ -123,6 +123,8 @@ def make_source(kind, folder):
         file.write_text(MESSAGES)
         return ("sync", file, "--plot"), file
     trace = record(folder / "trace")
+    if kind == "report":
+        return ("report", trace, "-o"), min(trace.iterdir())
     if kind == "archive":
         with tarfile.open(file, "w") as archive:
             archive.add(trace, "trace")
@@ -141,7 +143,7 @@ def deny_by_acl(path):
     os.setxattr(path, "system.posix_acl_access", acl)
 
 
-@pytest.mark.parametrize("kind", [*FORMATS, "archive", "rtems", "plot"])
+@pytest.mark.parametrize("kind", [*FORMATS, "archive", "rtems", "plot", "report"])
 def test_output_is_no_more_readable_than_its_source(sextant, tmp_path, kind):
     cases = [
         (lambda file, above: None, 0o644),

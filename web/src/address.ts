@@ -134,7 +134,13 @@ function readPlace(fragment: string): void {
     else store.setWindow(shown);
     const span = followed ?? shown ?? store.bounds.peek();
     store.pathQuery.value = thread
-      ? { ...span, thread, host: params.get("host"), keepPins: !!followed && params.has("pin") }
+      ? {
+          ...span,
+          thread,
+          host: params.get("host"),
+          service: params.get("service") ?? undefined,
+          keepPins: !!followed && params.has("pin"),
+        }
       : null;
   });
 }
@@ -154,6 +160,7 @@ export function writeFragment(): string {
   if (shown) params.set("end", String(shown.end));
   if (query?.host) params.set("host", query.host);
   if (query) params.set("thread", query.thread);
+  if (query?.service) params.set("service", query.service);
   if (query) params.set("path", printSpan(query));
   fields.forEach((field) => field.write(params));
   return params.toString().replaceAll("%2F", "/").replaceAll("%2C", ",");

@@ -51,6 +51,22 @@ export async function watchFiles(): Promise<void> {
   }
 }
 
+/** Runs what gives the path. Either way its segments are in the table `path`. */
+export async function getPath(
+  { begin, end, host, thread, service }: store.PathQuery,
+  rows: number | null,
+  abort: AbortSignal,
+): Promise<Report> {
+  if (!service) return run("path", { begin, end, host, thread, rows }, abort);
+  const reply = await run("why", { service, begin, end: begin, table: "paths", rows }, abort);
+  const all = reply.tables.paths;
+  // Several requests can start at one time.
+  const segments = records(all);
+  const { request } = segments.findLast((segment) => nanoseconds(segment.end) === end) ?? segments[0] ?? {};
+  const path = all && { ...all, rows: all.rows.filter((_, i) => segments[i]?.request === request) };
+  return { ...reply, tables: { path } };
+}
+
 function toPath({ tables, command }: Report): store.Path {
   const steps = records(tables.path).map((record): store.PathStep => {
     const host = String(record.host ?? "");
@@ -97,9 +113,8 @@ export function followPath(): void {
     void store.sync.value;
     if (!query) return show(null, null);
     const controller = new AbortController();
-    const { begin, end, host, thread } = query;
     pathLoading.value = true;
-    run("path", { begin, end, host, thread, rows: MOST_STEPS }, controller.signal)
+    getPath(query, MOST_STEPS, controller.signal)
       .then((reply) => show(toPath(reply), query))
       .catch((error: unknown) => {
         if (!isAbort(error)) show(null, query);

@@ -15,6 +15,8 @@ export type Theme = (typeof THEMES)[number];
 export interface PathQuery extends Span {
   host: string | null;
   thread: string;
+  /** The path is that of this service's request over the span, and the thread is only the one that ended it. */
+  service?: string;
   /** Leave the pinned rows as they are. */
   keepPins?: boolean;
 }

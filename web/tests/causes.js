@@ -12,7 +12,7 @@ import {
   timeOfDay,
   windowOf,
 } from "./common.js";
-import { eventually } from "./harness.js";
+import { eventually, ROOT } from "./harness.js";
 
 // In both recordings, the request was made to wait for a mutex that db-compactor held.
 for (const [trace, id] of [
@@ -27,7 +27,11 @@ for (const [trace, id] of [
         .tables(`sextant why ${trace}`)
         .causes.find((cause) => cause.id === id && cause.rank === 1);
       const [first] = await viewer.read("Causes");
-      assert.match(first.cause, /waited for a lock while db-compactor was running/);
+      assert.equal(first.cause, "lock");
+      assert.match(
+        first["what happened"],
+        /a lock that db-compactor .*Waiter: db-worker.*Culprit: db-compactor/,
+      );
       assertDuration(first.time, expected.time);
       assert.ok((await pinnedNames(page)).includes("db-compactor"));
       await eventually(() => assert.equal(viewer.state().path, `${expected.start},${expected.end}`));
@@ -46,6 +50,31 @@ for (const [trace, id] of [
     }),
   );
 }
+
+test("a socket's request is drawn along its own path", () =>
+  bench.visit(`${ROOT}/demo/servers/shop.tar.xz`, async (viewer, page) => {
+    await viewer.rows("Slowest pairs").filter({ hasText: "waited for a lock" }).first().click();
+    assert.match((await viewer.read("Causes"))[0]["what happened"], /Waiter: postgres.*Culprit: postgres/);
+    await eventually(async () => assert.ok((await pinnedNames(page)).includes("postgres")));
+    await eventually(() => assert.equal(viewer.state().service, "nginx"));
+    await viewer.open("Path");
+    await page.locator(".p-waterfall .marked b", { hasText: /^lock/ }).first().waitFor();
+  }));
+
+test("an address that names a service draws the path that why follows", () =>
+  bench.visit(DEMO, async (viewer, page) => {
+    const { paths } = bench.tables(`sextant why --service web --top 1 --table paths ${DEMO}`);
+    const span = `${paths[0].start},${paths.at(-1).end}`;
+    await page.goto(
+      `${page.url().split("#")[0]}#host=web&thread=${paths.at(-1).tid}&service=web&path=${span}&panel=path`,
+    );
+    await eventually(async () =>
+      assert.deepEqual(
+        (await viewer.read("The path of")).map(({ start }) => start),
+        paths.slice(0, 200).map(({ start }) => timeOfDay(start)),
+      ),
+    );
+  }));
 
 test("a request that never ended comes first, at its age", () =>
   bench.visit(bench.write("hung"), async (viewer, page) => {
@@ -77,7 +106,7 @@ test("the keyboard alone reaches a cause, and zooms", () =>
     }
     await page.keyboard.press("ArrowDown");
     await page.keyboard.press("Enter");
-    assert.match((await viewer.read("Causes"))[0].cause, /by log-cruncher/);
+    assert.match((await viewer.read("Causes"))[0]["what happened"], /by log-cruncher/);
     const width = () => windowOf(viewer).reduce((begin, end) => end - begin);
     const before = await eventually(width);
     await page.keyboard.press("w");

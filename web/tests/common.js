@@ -6,7 +6,9 @@ import { after } from "node:test";
 import { Bench, eventually, ROOT } from "./harness.js";
 
 export const DEMO = join(ROOT, "demo/three-tier-small.tar.xz");
-export const FULL = join(process.env.SEXTANT_SHARED ?? join(ROOT, "../shared"), "traces/lab/three-tier");
+export const REFERENCES = join(process.env.SEXTANT_SHARED ?? join(ROOT, "../shared"), "traces");
+export const FULL = join(REFERENCES, "lab/three-tier");
+export const SHOP = join(REFERENCES, "servers/shop/perf");
 export const SWITCHES = '$name == "sched_switch" && $host == "db"';
 const UNITS = { s: 1e9, ms: 1e6, µs: 1e3, ns: 1 };
 

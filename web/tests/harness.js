@@ -8,7 +8,7 @@ import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import process from "node:process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath, URL, URLSearchParams } from "node:url";
+import { fileURLToPath, pathToFileURL, URL, URLSearchParams } from "node:url";
 import { chromium } from "playwright-core";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -103,18 +103,33 @@ export class Bench {
 
   /** Runs `steps` on a new tab, which must log no error and ask nothing of any other server. */
   async visit(trace, steps) {
-    this.#browser ??= chromium.launch({ executablePath: findChromium(), args: QUIET });
     const address = await this.#serve(trace);
+    return this.#open(address, (url) => new URL(url).origin === new URL(address).origin, steps);
+  }
+
+  /** The same for the file of `sextant report`, which must ask for nothing at all. */
+  report(words, steps) {
+    const file = join(this.#folder, "report.html");
+    this.shell(`sextant report --force -o ${file} ${words}`);
+    const address = pathToFileURL(file).href;
+    return this.#open(
+      address,
+      (url) => url === address,
+      async (viewer, page) => {
+        await page.locator("h1").waitFor();
+        await steps(viewer, page);
+      },
+    );
+  }
+
+  async #open(address, mayAsk, steps) {
+    this.#browser ??= chromium.launch({ executablePath: findChromium(), args: QUIET });
     const page = await (await this.#browser).newPage({ viewport: { width: 1440, height: 900 } });
     const viewer = new Viewer(page);
     page.setDefaultTimeout(PATIENCE_MS);
     page.on("console", (message) => message.type() === "error" && viewer.errors.push(message.text()));
     page.on("pageerror", (error) => viewer.errors.push(String(error)));
-    page.on(
-      "request",
-      (request) =>
-        new URL(request.url()).origin === new URL(address).origin || viewer.errors.push(request.url()),
-    );
+    page.on("request", (request) => mayAsk(request.url()) || viewer.errors.push(request.url()));
     try {
       await page.goto(address);
       await steps(viewer, page);

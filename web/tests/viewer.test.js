@@ -5,3 +5,4 @@ import "./timeline.js";
 import "./events.js";
 import "./panels.js";
 import "./doubts.js";
+import "./report.js";

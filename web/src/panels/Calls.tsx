@@ -17,7 +17,9 @@ const MOST_STACKS = 10_000;
 const useCalls = (table: string | null, offCpu = false) =>
   useReport(
     "calls",
-    lacking("calls") === null ? { ...spanOptions(selection.value), table, rows: MOST_STACKS, "off-cpu": offCpu || null } : null,
+    lacking("calls") === null
+      ? { ...spanOptions(selection.value), table, rows: MOST_STACKS, "off-cpu": offCpu || null }
+      : null,
   );
 
 /** It lies under the timeline, pixel for pixel. */
@@ -86,7 +88,13 @@ function Graph({ offCpu }: { offCpu: boolean }) {
   if (!table || !shown) return null;
   return (
     <>
-      <Flames label="Flame graph" boxes={boxes} shown={shown} onPick={setZoomed} counted={stacks[0]?.self === null} />
+      <Flames
+        label="Flame graph"
+        boxes={boxes}
+        shown={shown}
+        onPick={setZoomed}
+        counted={stacks[0]?.self === null}
+      />
       {table.truncated && <p class="p-aside">Some stacks are left out: select a shorter range.</p>}
     </>
   );
@@ -113,7 +121,11 @@ export function Calls() {
     <Frame name="Calls" needs="calls" request={request} command={request.data?.command} controls={controls}>
       {picture === "chart" && <Chart />}
       {picture === "graph" && (
-        <Pane title="Flame graph" note={offCpu ? "Width is time spent waiting" : "Width is total time"} share={2}>
+        <Pane
+          title="Flame graph"
+          note={offCpu ? "Width is time spent waiting" : "Width is total time"}
+          share={2}
+        >
           <Graph offCpu={offCpu} />
         </Pane>
       )}
@@ -122,7 +134,15 @@ export function Calls() {
           <ReportTable
             table={offCpu ? tables?.off_cpu : tables?.functions}
             long="function"
-            hide={["missing_exits", "missing_entries", "source", "binary", "address", "total_samples", "total_percent"]}
+            hide={[
+              "missing_exits",
+              "missing_entries",
+              "source",
+              "binary",
+              "address",
+              "total_samples",
+              "total_percent",
+            ]}
           />
           {advice && (
             <p class="p-aside">

@@ -40,7 +40,8 @@ function Figures({ report }: { report: Report }) {
   const [summary] = useEntries(table);
   if (!table || !summary || !("pairs" in summary)) return null;
   const shown = table.columns.filter(
-    ({ name, type }) => FIGURES.includes(name) && (type === "duration" ? summary[name] !== null : Number(summary[name])),
+    ({ name, type }) =>
+      FIGURES.includes(name) && (type === "duration" ? summary[name] !== null : Number(summary[name])),
   );
   return (
     <dl class="p-figures">

@@ -1,6 +1,7 @@
 // The critical path of the selected thread over the selected range.
 import type { Span } from "../api";
 import { formatDuration } from "../format";
+import { getPath } from "../loading";
 import {
   cursor,
   hostName,
@@ -13,9 +14,11 @@ import {
   zoomTo,
   type PathQuery,
 } from "../store";
+import { EXAMPLE_COLUMNS } from "./parts/cases";
 import { Frame, lacking, Notice, Pane } from "./parts/Frame";
 import { ReportTable, spanOf } from "./parts/ReportTable";
-import { useReport } from "./parts/useRequest";
+import { useRequest } from "./parts/useRequest";
+import { piecesOf, Waterfall } from "./parts/Waterfall";
 
 /** The selected thread over the selection, or else over what is on screen. */
 function selectedQuery(): PathQuery | null {
@@ -24,8 +27,8 @@ function selectedQuery(): PathQuery | null {
   return kind === "t" && thread ? { begin, end, host: hostName(Number(host)), thread } : null;
 }
 
-const describe = ({ thread, host, begin, end }: PathQuery): string =>
-  `Thread ${thread}${host ? ` on ${host}` : ""}, for ${formatDuration(end - begin)} from ${timeText(begin)}`;
+const describe = ({ thread, host, begin, end, service }: PathQuery): string =>
+  `${service ? `A request to ${service}` : `Thread ${thread}`}${host ? ` on ${host}` : ""}, for ${formatDuration(end - begin)} from ${timeText(begin)}`;
 
 function showSegment(span: Span): void {
   zoomTo(span);
@@ -36,8 +39,10 @@ export function Path() {
   const drawn = pathQuery.value;
   const selected = selectedQuery();
   const query = drawn ?? selected;
-  const options = query && { host: query.host, thread: query.thread, begin: query.begin, end: query.end };
-  const request = useReport("path", lacking("path") === null ? options : null);
+  const request = useRequest(
+    query && lacking("path") === null ? (abort) => getPath(query, null, abort) : null,
+    query,
+  );
   const tables = request.data?.tables;
   const isDrawn = drawn !== null && selected !== null && describe(drawn) === describe(selected);
   const controls = query && [
@@ -60,12 +65,25 @@ export function Path() {
       )}
       {tables && [
         <Pane title="Where the time went" share={3}>
-          <ReportTable table={tables.summary} bar="time" />
+          {tables.summary ? (
+            <ReportTable table={tables.summary} bar="time" />
+          ) : (
+            <Waterfall key={request.data?.command} pieces={piecesOf(tables.path)} />
+          )}
         </Pane>,
         <Pane title="Segments" note="In order of time" share={4}>
           <ReportTable
             table={tables.path}
-            hide={["end", "tid"]}
+            hide={[
+              "end",
+              "tid",
+              "request",
+              "request_start",
+              "rank",
+              "words",
+              "waiter_host",
+              ...EXAMPLE_COLUMNS,
+            ]}
             long="detail"
             onPick={(entry) => showSegment(spanOf(entry))}
             isCurrent={(entry) => spanOf(entry).begin === cursor.value}

@@ -21,8 +21,7 @@ export function Sql() {
   const [query, setQuery] = setting("sql");
   const [draft, setDraft] = useState(query || EXAMPLE);
   useLayoutEffect(() => setDraft(query || EXAMPLE), [query]);
-  const load = (abort: AbortSignal) =>
-    get<Report>("sql", { query }, abort);
+  const load = (abort: AbortSignal) => get<Report>("sql", { query }, abort);
   const request = useRequest(query ? load : null, query);
   const onKeyDown = (event: KeyboardEvent) => {
     event.stopPropagation();

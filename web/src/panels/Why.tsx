@@ -1,85 +1,36 @@
 // The slowest pairs, the causes of each, and what makes the tail.
 import { useMemo } from "preact/hooks";
-import { nanoseconds, records, type Span, type Table as Source } from "../api";
+import { records } from "../api";
 import { formatCount, formatDuration } from "../format";
 import { pairing, range, timeText } from "../store";
-import { explain, isSelected, showLongestStep, threadOf, type Thread } from "./parts/actions";
+import { explain, isSelected, showLongestStep } from "./parts/actions";
+import {
+  Account,
+  casesOf,
+  causeName,
+  EXAMPLE_COLUMNS,
+  keysOf,
+  notable,
+  took,
+  type Case,
+  type Cause,
+} from "./parts/cases";
 import { Field, RangeScope, setting, spanOptions } from "./parts/controls";
 import { Frame, Heading, lacking, Notice, Pane, WhatToRecord } from "./parts/Frame";
 import { Bar, StateMark, stateColour } from "./parts/marks";
 import { PairPicker } from "./parts/PairPicker";
-import { ReportTable, spanOf, textOf } from "./parts/ReportTable";
+import { ReportTable } from "./parts/ReportTable";
 import { Table, type Column } from "./parts/Table";
 import { useReport } from "./parts/useRequest";
 
 const PAIRS_LISTED = 20;
-/** Causes with less than this part of a pair's time are left out. */
-const LEAST_PART = 0.01;
 
-interface Cause {
-  thread: Thread | null;
-  state: string;
-  words: string;
-  time: number;
-  typical: number | null;
-}
-
-interface Case extends Span {
-  name: string;
-  latency: number;
-  slow: boolean;
-  /** It never ended, and `latency` is its age. */
-  open: boolean;
-  thread: Thread | null;
-  /** By rank. */
-  causes: [Cause, ...Cause[]];
-}
-
-/** The key's columns come before `latency`. */
-function keysOf(table: Source | undefined): string[] {
-  const names = table?.columns.map(({ name }) => name) ?? [];
-  return names.slice(0, names.indexOf("latency"));
-}
-
-/** The table has a row for each cause. */
-function casesOf(table: Source | undefined): Case[] {
-  const keys = keysOf(table);
-  const cases: Case[] = [];
-  for (const entry of records(table)) {
-    const cause = {
-      thread: threadOf(entry.host, entry.tid),
-      state: textOf(entry.state),
-      words: textOf(entry.words ?? entry.detail),
-      time: Number(nanoseconds(entry.time)),
-      typical: entry.typical === null ? null : Number(entry.typical),
-    };
-    if (entry.rank !== 1) {
-      cases.at(-1)?.causes.push(cause);
-      continue;
-    }
-    cases.push({
-      ...spanOf(entry),
-      name: keys.map((key) => textOf(entry[key])).join(", ") || `#${cases.length + 1}`,
-      latency: Number(entry.latency),
-      slow: entry.slow === true,
-      open: entry.open === true,
-      thread: threadOf(entry.to_host, entry.to_tid),
-      causes: [cause],
-    });
-  }
-  return cases;
-}
-
-const inWords = ({ state, words }: Cause) => [<StateMark state={state} />, words];
+const named = ({ state, cause }: Cause) => [<StateMark state={state} />, causeName(cause)];
 const part = ({ state, time }: Cause, whole: number) => ({ share: time / whole, colour: stateColour(state) });
-const notable = ({ causes, latency }: Case) =>
-  causes.filter(({ time }, rank) => !rank || time >= latency * LEAST_PART);
-
-const took = ({ latency, open }: Case) => `${open ? "over " : ""}${formatDuration(latency)}`;
-
 const MAIN_CAUSE: Column<Case>[] = [
   { title: "of which", kind: "spare", cell: ({ causes }) => formatDuration(causes[0].time) },
-  { title: "main cause", kind: "long", cell: ({ causes }) => inWords(causes[0]) },
+  { title: "main cause", cell: ({ causes }) => named(causes[0]) },
+  { title: "what happened", kind: "long", cell: ({ causes }) => causes[0].words },
 ];
 const WHEN: Column<Case>[] = [{ title: "start", kind: "long", cell: ({ begin }) => timeText(begin) }];
 
@@ -92,7 +43,7 @@ function caseColumns(keys: string[], cases: Case[]): Column<Case>[] {
     thread && lacking("path") === null ? causes : causes.slice(0, 1);
   return [
     {
-      title: keys.join(", ").replaceAll("_", " ") || "pair",
+      title: cases[0]?.service ? "request" : keys.join(", ").replaceAll("_", " ") || "pair",
       cell: ({ name, slow }) => <span class={slow ? "p-strong" : "muted"}>{name}</span>,
     },
     { title: "took", kind: "number", cell: took },
@@ -102,7 +53,8 @@ function caseColumns(keys: string[], cases: Case[]): Column<Case>[] {
 }
 
 const causeColumns = (latency: number): Column<Cause>[] => [
-  { title: "cause", kind: "words", cell: inWords },
+  { title: "cause", cell: named },
+  { title: "what happened", kind: "words", cell: (cause) => <Account cause={cause} /> },
   { title: "time", kind: "number", cell: ({ time }) => formatDuration(time) },
   { title: "", kind: "spare", cell: (cause) => <Bar parts={[part(cause, latency)]} /> },
   {
@@ -130,7 +82,7 @@ export function Why() {
   const unended = open ? `${formatCount(open)} never ended. Of the rest: ` : "";
   const overall = [tables?.tail, tables?.typical].find((table) => table?.rows.length);
   const controls = [
-    <PairPicker />,
+    <PairPicker unused={!!cases[0]?.service} />,
     <Field label="Slow if over" size="narrow" placeholder="automatic" value={over} onChange={setOver} />,
     <RangeScope />,
   ];
@@ -157,16 +109,13 @@ export function Why() {
             label="Slowest pairs"
             columns={caseColumns(keysOf(tables?.causes), cases)}
             rows={cases}
-            onPick={(item) => explain(item, item.thread)}
+            onPick={(item) => explain(item, item.thread, item.service)}
             isCurrent={(item) => item === current}
           />
         </Pane>,
         <Pane share={2}>
           {current && [
-            <Heading
-              title={`Why ${current.name} took ${took(current)}`}
-              note="By time beyond the typical"
-            />,
+            <Heading title={`Why ${current.name} took ${took(current)}`} note="By time beyond the typical" />,
             <Table
               label="Causes"
               columns={causeColumns(current.latency)}
@@ -177,9 +126,9 @@ export function Why() {
           {overall && <Heading title={overall.title} />}
           <ReportTable
             table={overall}
-            hide={["ranked_first"]}
+            hide={["ranked_first", ...EXAMPLE_COLUMNS]}
             long="detail"
-            bar={overall?.columns.at(-1)?.name}
+            bar={overall === tables?.tail ? "excess" : "typical"}
           />
           {!current && !overall && lacking("path") === null && (
             <Notice title="Click a pair to see all its causes" />

@@ -12,7 +12,8 @@ function Problem() {
       <div class="banner" role="alert">
         <Icon name="warning" />
         <span>
-          <strong>The traces' files have changed.</strong> What is shown is from before. Start <code>sextant view</code> again to see them as they are now.
+          <strong>The traces' files have changed.</strong> What is shown is from before. Start{" "}
+          <code>sextant view</code> again to see them as they are now.
         </span>
       </div>
     );

@@ -153,7 +153,10 @@ function followCrowd(): void {
     void store.sync.value;
     const inUse = [store.selectedRow.peek() ?? "", ...store.pinned.value].filter((id) => id.startsWith("t/"));
     const search = store.rowSearch.value.trim();
-    const params = { ...(search ? { search } : store.timeWindow.value), rows: inUse.slice(0, MOST_ASKED).join() };
+    const params = {
+      ...(search ? { search } : store.timeWindow.value),
+      rows: inUse.slice(0, MOST_ASKED).join(),
+    };
     const controller = new AbortController();
     const timer = setTimeout(() => fetchRows("threads", params, controller.signal), SETTLE_MS);
     return () => {

@@ -14,7 +14,7 @@ export function Notice(props: { title: string; children?: ComponentChildren; ale
   );
 }
 
-const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+export const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 export function Failure({ error }: { error: ApiError }) {
   return (
@@ -38,7 +38,7 @@ export function WhatToRecord({ analysis }: { analysis: string }) {
   );
 }
 
-function Command({ command }: { command: string }) {
+export function Command({ command }: { command: string }) {
   const [copied, setCopied] = useState(false);
   useEffect(() => setCopied(false), [command]);
   const copy = () =>

@@ -23,11 +23,12 @@ const usePairs = (partial: Pairing | null) =>
 const brief = ({ from = "", to = "" }: Pairing) =>
   [from, to].map((name) => name.replace(/^\w+:/, "")).join(" → ");
 
-export function PairPicker() {
+/** With `unused`, what is shown is no pair of events, so none is presented as chosen. */
+export function PairPicker({ unused = false }: { unused?: boolean }) {
   const found = usePairs({});
   const untouched = !Object.keys(pairing.value).length;
   const completed = usePairs(untouched ? null : pairing.value);
-  const [workedOut] = untouched ? found : completed;
+  const [workedOut] = unused ? [] : untouched ? found : completed;
   const events = useEntries(
     useReport("info", wantsNames.value ? { table: "events" } : null).data?.tables.events,
   );

@@ -14,7 +14,7 @@ export const threadOf = (host: Cell | undefined, tid: Cell | undefined): Thread 
   typeof host === "string" && tid ? { host, tid: Number(tid) } : null;
 
 /** Shows a span, and the thread's row. With `withPath` it draws the thread's path, which pins the threads on it. */
-export function visit(span: Span, thread: Thread | null, withPath = false): void {
+export function visit(span: Span, thread: Thread | null, withPath = false, service?: string): void {
   const { begin, end } = span;
   batch(() => {
     zoomTo(span);
@@ -23,12 +23,14 @@ export function visit(span: Span, thread: Thread | null, withPath = false): void
     if (!thread) return;
     selectedRow.value = threadRow(thread.host, thread.tid);
     if (withPath && lacking("path") === null)
-      showPath({ begin, end, host: thread.host, thread: String(thread.tid) });
+      showPath({ begin, end, host: thread.host, thread: String(thread.tid), service });
     else pin(selectedRow.value);
   });
 }
 
-export const explain = (span: Span, thread: Thread | null): void => visit(span, thread, true);
+/** A request of a `service` has a path of its own, as the thread that answered it worked for others too. */
+export const explain = (span: Span, thread: Thread | null, service?: string): void =>
+  visit(span, thread, true, service);
 
 /** Goes to where the drawn path has a thread longest in a state. The selection stays. */
 export function showLongestStep(thread: Thread | null, state: string): void {
