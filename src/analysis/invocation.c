@@ -5,6 +5,7 @@
 #include "base/names.h"
 #include "base/parallel.h"
 #include "base/time_text.h"
+#include "index/state_lookup.h"
 #include "index/threads/lookup.h"
 #include "present/object_ids.h"
 #include "query/gate.h"
@@ -251,6 +252,15 @@ sxt_ns sxt_invocation_local_time(const struct sxt_invocation *invocation, const 
     return SXT_NO_TIME;
 }
 
+static struct sxt_texts model_files(const struct sxt_invocation *invocation)
+{
+    for (const struct sxt_option *option = invocation->analysis->options; option && option->name; option++) {
+        if (strcmp(option->name, "model") == 0)
+            return *(const struct sxt_texts *)((const char *)invocation->args + option->offset);
+    }
+    return (struct sxt_texts){0};
+}
+
 struct sxt_error *sxt_invocation_open(const struct sxt_invocation *invocation, struct sxt_paths paths,
                                       struct sxt_monitor *monitor, struct sxt_set **ret)
 {
@@ -262,6 +272,7 @@ struct sxt_error *sxt_invocation_open(const struct sxt_invocation *invocation, s
     SXT_AUTO(sxt_set) struct sxt_set *set = NULL;
     SXT_TRY(sxt_set_open(paths.items, paths.count, &options, &set));
     SXT_TRY(sxt_thread_lookup_attach(set));
+    SXT_TRY(sxt_state_lookup_attach(set, model_files(invocation)));
     SXT_TRY(sxt_offsets_assign(set, invocation->common.clocks.offsets));
     if (!sxt_fits_clocks_itself(invocation->analysis->clocks) || invocation->times.count)
         SXT_TRY(sxt_clocks_apply(set, &invocation->common.clocks, invocation->analysis->clocks,
@@ -392,6 +403,7 @@ static struct sxt_error *answer_set(struct sxt_invocation *invocation, const str
                               .same_clock = same_clock,
                               .clock_options = &invocation->common.clocks,
                               .solution = set->solution};
+    query.models = model_files(invocation).count || !set->state ? model_files(invocation) : set->state->files;
     SXT_TRY(resolve_times(invocation, &query));
     SXT_TRY(invocation->common.filter ? compile_filter(invocation, set, &filter) : NULL);
     query.filter = filter;

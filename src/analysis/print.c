@@ -11,6 +11,7 @@ struct print_args {
     const char *names, *fields;
     int64_t offset_seconds, offset_ns;
     const uint64_t *limit;
+    struct sxt_texts models;
 };
 
 struct word {
@@ -241,6 +242,8 @@ static const struct sxt_option options[] = {
     {"stream-intersection", ARG(FLAG, intersection),
      .help = "only the time in which all of a trace's streams were recording"},
     {"limit", ARG(LIMIT, limit), .value = "N", .help = "stop after N events"},
+    {"model", ARG(PATHS, models), .value = "FILE",
+     .help = "the model that @{PATH} reads, in place of the usual ones"},
     {0},
 };
 

@@ -20,7 +20,7 @@ enum { DEFAULT_TOP = 10 };
     OPTION(pairs.to, "to", SXT_OPTION_TEXT, "EVENT", "the event that ends it"), \
     OPTION(pairs.key, "key", SXT_OPTION_LIST, "EXPR,...", "what the two have in common"), \
     OPTION(pairs.to_key, "to-key", SXT_OPTION_LIST, "EXPR,...", "the key as the second event spells it"), \
-    OPTION(pairs.pairing, "pairing", SXT_OPTION_CHOICE, "fifo|lifo|latest", \
+    OPTION(pairs.pairing, "pairing", SXT_OPTION_CHOICE, "fifo|lifo|latest|all", \
            "which start an end takes when several are open (default: by the events' names)"), \
     OPTION(by, "by", SXT_OPTION_LIST, "EXPR,...", "sum up each group of pairs apart"), \
     OPTION(top, "top", SXT_OPTION_LIMIT, "N", "list the N slowest pairs (default: 10, or all with --over)"), \
@@ -28,7 +28,11 @@ enum { DEFAULT_TOP = 10 };
     OPTION(check, "check", SXT_OPTION_LIST, "CONDITION", "exit with status 4 unless it holds: 'p99 < 2ms'")
 // clang-format on
 
-const struct sxt_option sxt_latency_options[] = {PAIR_OPTIONS, {0}};
+#define MODEL_OPTION                                                                                         \
+    OPTION(models, "model", SXT_OPTION_PATHS, "FILE",                                                        \
+           "use this model, and none of the usual ones; may be given again")
+
+const struct sxt_option sxt_latency_options[] = {PAIR_OPTIONS, MODEL_OPTION, {0}};
 
 const struct sxt_option sxt_why_options[] = {
     PAIR_OPTIONS,
@@ -36,6 +40,7 @@ const struct sxt_option sxt_why_options[] = {
     OPTION(thread, "thread", SXT_OPTION_TEXT, "TID|NAME", "explain this thread's activations"),
     OPTION(process, "process", SXT_OPTION_TEXT, "PID|NAME", "explain where this process's time went"),
     SXT_NAMING_OPTIONS(struct sxt_request_args),
+    MODEL_OPTION,
     {0},
 };
 
@@ -48,6 +53,7 @@ const struct sxt_option sxt_requests_options[] = {
     OPTION(over, "over", SXT_OPTION_TEXT, "DURATION", "list the requests that took longer than this"),
     OPTION(check, "check", SXT_OPTION_LIST, "CONDITION", "exit with status 4 unless it holds: 'p99 < 2ms'"),
     SXT_NAMING_OPTIONS(struct sxt_request_args),
+    MODEL_OPTION,
     {0},
 };
 

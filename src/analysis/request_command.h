@@ -14,6 +14,7 @@ struct sxt_request_args {
     const uint64_t *top;
     const char *service, *thread, *process;
     struct sxt_symbol_sources names;
+    struct sxt_texts models;
 };
 
 // For the entry of an analysis that takes these arguments.

@@ -5,11 +5,14 @@
 
 struct stats_args {
     const char *by;
+    struct sxt_texts models;
 };
 
 static const struct sxt_option options[] = {
     {"by", SXT_OPTION_LIST, offsetof(struct stats_args, by), "EXPR,...",
      "count apart for each value of these", NULL, 0},
+    {"model", SXT_OPTION_PATHS, offsetof(struct stats_args, models), "FILE",
+     "the model that @{PATH} reads, in place of the usual ones", NULL, 0},
     {0},
 };
 

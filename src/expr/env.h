@@ -1,6 +1,7 @@
 // env.h: what an expression is evaluated with, besides an event.
 #pragma once
 
+#include "trace/state_lookup.h"
 #include "trace/thread_lookup.h"
 
 struct sxt_term;
@@ -14,10 +15,13 @@ struct sxt_expr_env {
     bool counts_on;                   // $time is that of histories, not the recorded one (stretches.h).
     struct sxt_thread_lookup *lookup; // The owner of `cache`. An environment serves one set.
     struct sxt_thread_cache *cache;
+    struct sxt_state_lookup *state; // The owner of `state_cache`.
+    struct sxt_state_cache *state_cache;
     // Optional. Replaces the thread lookup: *value comes in as the event's context gives it.
     void (*thread)(void *context, const struct sxt_event *event, enum sxt_thread_fact fact,
                    struct sxt_value *value);
-    // Needed only by models. Reads `@{...}`; false, with a null value, if the attribute is unset.
+    // Optional. Replaces the state lookup. Reads `@{...}`; false, with a null value, if the attribute is
+    // unset.
     bool (*attribute)(void *context, const struct sxt_term *attribute, struct sxt_value *ret);
     bool numbers_as_text; // A number that is compared with text is its digits, as in Trace Compass.
     void *context;

@@ -21,6 +21,21 @@ struct operand {
     bool unset; // An attribute without a value, which is false and equals only its like.
 };
 
+static SXT_NOINLINE bool look_up_state(const struct sxt_term *term, const struct sxt_event *event,
+                                       struct sxt_expr_env *env, struct sxt_value *ret)
+{
+    struct sxt_str path[SXT_MAX_ATTR_DEPTH];
+    char digits[SXT_MAX_ATTR_DEPTH][SXT_DIGITS_ROOM];
+    for (size_t i = 0; i < term->part_count; i++) {
+        *ret = sxt_term_value(&term->parts[i], event, env);
+        if (ret->kind == SXT_NULL)
+            return true;
+        path[i] = sxt_value_text(ret, digits[i]);
+    }
+    env->state = event->packet->stream->trace->host->state;
+    return env->state->read(env->state, &env->state_cache, event, path, term->part_count, ret);
+}
+
 static struct operand read_operand(const struct sxt_term *term, const struct sxt_event *event,
                                    struct sxt_expr_env *env)
 {
@@ -29,7 +44,8 @@ static struct operand read_operand(const struct sxt_term *term, const struct sxt
     if (term->kind != SXT_TERM_FIELD) {
         operand.enumeration = NULL;
         if (term->kind == SXT_TERM_ATTRIBUTE)
-            operand.unset = !env->attribute(env->context, term, &operand.value);
+            operand.unset = !(env->attribute ? env->attribute(env->context, term, &operand.value)
+                                             : look_up_state(term, event, env, &operand.value));
         else
             operand.value = sxt_term_value(term, event, env);
         return operand;
@@ -153,6 +169,8 @@ void sxt_expr_env_deinit(struct sxt_expr_env *env)
 {
     if (env->cache)
         env->lookup->release(env->lookup, SXT_TAKE(env->cache));
+    if (env->state_cache)
+        env->state->release(SXT_TAKE(env->state_cache));
     sxt_arena_deinit(&env->scratch);
 }
 

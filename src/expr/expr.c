@@ -181,6 +181,23 @@ static struct sxt_error *check_columns(const struct sxt_named_row *row, const ch
                           "the columns are %s", sxt_text_string(&names));
 }
 
+static struct sxt_error *prepare_state(const struct sxt_set *set, const struct sxt_syntax *node)
+{
+    if (node && node->kind >= SXT_SYNTAX_UNARY) {
+        SXT_TRY(prepare_state(set, node->left));
+        return prepare_state(set, node->right);
+    }
+    if (!node || node->kind != SXT_SYNTAX_ATTRIBUTE)
+        return NULL;
+    if (!set->state)
+        return sxt_fail(SXT_E_USAGE, "the state cannot be read here");
+    for (size_t i = 0; i < node->attribute.count; i++)
+        SXT_TRY(prepare_state(set, node->attribute.parts[i]));
+    const struct sxt_syntax *top = node->attribute.parts[0];
+    bool is_named = top->kind == SXT_SYNTAX_CONSTANT && top->value.kind == SXT_STRING;
+    return set->state->prepare(set->state, is_named ? top->value.s.data : NULL);
+}
+
 // What an expression is for: a row, or else some classes of a set.
 struct expr_subject {
     const struct sxt_set *set;
@@ -199,6 +216,7 @@ static struct sxt_error *create_at(struct expr_subject subject, const char *text
         SXT_TRY(check_columns(subject.row, text, syntax));
     } else {
         SXT_TRY(sxt_expr_check_fields(subject.set, subject.classes, text, syntax));
+        SXT_TRY(prepare_state(subject.set, syntax));
         SXT_TRY(compile_classes(expr, subject.set, subject.classes, syntax));
     }
     expr->name = SXT_TRY_ALLOC(column_name(&expr->arena, text, syntax));
@@ -320,6 +338,8 @@ static bool asks_thread(const struct sxt_syntax *syntax)
 {
     if (syntax && syntax->kind >= SXT_SYNTAX_UNARY)
         return asks_thread(syntax->left) || asks_thread(syntax->right);
+    if (syntax && syntax->kind == SXT_SYNTAX_ATTRIBUTE)
+        return SXT_ANY(i, syntax->attribute.count, asks_thread(syntax->attribute.parts[i]));
     return syntax && syntax->kind == SXT_SYNTAX_BUILTIN && syntax->builtin >= SXT_BUILTIN_TID;
 }
 

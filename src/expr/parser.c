@@ -255,8 +255,6 @@ static struct sxt_error *parse_attribute(struct expr_parser *parser, struct sxt_
 
 static struct sxt_error *parse_attribute_operand(struct expr_parser *parser, struct sxt_syntax *node)
 {
-    if (!parser->definitions)
-        return fail(parser, "only a model can read attributes");
     if (parser->text[parser->token.end] != '{')
         return fail(parser, "expected @{ and a path");
     parser->consumed = parser->token.end + 1;

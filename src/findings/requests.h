@@ -47,6 +47,7 @@ struct sxt_period {
     uint64_t activations, overruns; // The second took longer than the period.
     sxt_ns period;
     sxt_ns jitter, max_jitter; // The first is the 99th percentile. Both may be SXT_NO_TIME.
+    const char *service;       // For a span, such as a timer's callback, its name; or NULL.
 };
 
 enum sxt_request_status {

@@ -315,7 +315,8 @@ struct sxt_error *sxt_names_suggest_pairs(const struct sxt_set *set, bool *ret)
 
 void sxt_question_options(struct sxt_text *out, const struct sxt_question *question)
 {
-    static const char *const pairings[] = {[SXT_FIFO] = "fifo", [SXT_LIFO] = "lifo", [SXT_LATEST] = "latest"};
+    static const char *const pairings[] = {
+        [SXT_FIFO] = "fifo", [SXT_LIFO] = "lifo", [SXT_LATEST] = "latest", [SXT_ALL] = "all"};
     const char *const options[][2] = {{"--from ", question->from},
                                       {" --to ", question->to},
                                       {" --key ", question->key},

@@ -4,6 +4,8 @@
 //     starts            waiting for their ends;
 //     early ends        waiting for their starts;
 //     an early end and a start: an inverted pair, held back in case a better end follows.
+//
+// With SXT_ALL it is one start, or early ends.
 #include "match/pairer.h"
 
 enum { FIRST_SLOTS = 4096, ROOMY_SLOTS = 65536, FIRST_SWEEP = 4096 };
@@ -181,7 +183,7 @@ SXT_ALWAYS_INLINE void pop(struct sxt_pairer *pairer, struct slot *slot)
 static struct sxt_error *give_up_head(struct sxt_pairer *pairer, struct slot *slot, enum sxt_fate fate)
 {
     const struct node *head = head_of(pairer, slot);
-    SXT_TRY(give_up(pairer, &head->key, head->end, fate));
+    SXT_TRY(head->end.fate == SXT_SERVED ? NULL : give_up(pairer, &head->key, head->end, fate));
     pop(pairer, slot);
     return NULL;
 }
@@ -202,8 +204,8 @@ static void count_contest(struct sxt_pairer *pairer, const struct slot *slot,
     tally->least_contested = SXT_MIN(tally->least_contested, latency);
 }
 
-SXT_ALWAYS_INLINE struct sxt_error *pair_with_head(struct sxt_pairer *pairer, struct slot *slot,
-                                                   const struct sxt_end *end, bool doubtful)
+SXT_ALWAYS_INLINE struct sxt_error *give_pair(struct sxt_pairer *pairer, const struct slot *slot,
+                                              const struct sxt_end *end, bool doubtful)
 {
     const struct node *head = head_of(pairer, slot);
     struct sxt_pair pair = {.key = &head->key,
@@ -219,7 +221,13 @@ SXT_ALWAYS_INLINE struct sxt_error *pair_with_head(struct sxt_pairer *pairer, st
     pairer->tally.total += latency;
     if (SXT_UNLIKELY(latency > pairer->tally.most_uncontested) && !pair.contested)
         pairer->tally.most_uncontested = latency;
-    SXT_TRY(pairer->sink.pair(pairer->sink.context, &pair));
+    return pairer->sink.pair(pairer->sink.context, &pair);
+}
+
+SXT_ALWAYS_INLINE struct sxt_error *pair_with_head(struct sxt_pairer *pairer, struct slot *slot,
+                                                   const struct sxt_end *end, bool doubtful)
+{
+    SXT_TRY(give_pair(pairer, slot, end, doubtful));
     pop(pairer, slot);
     return NULL;
 }
@@ -309,9 +317,62 @@ SXT_ALWAYS_INLINE struct sxt_error *add_end(struct sxt_pairer *pairer, struct sl
     return pair_with_head(pairer, slot, end, doubtful);
 }
 
+static SXT_NOINLINE struct sxt_error *add_to_all(struct sxt_pairer *pairer, struct slot *slot,
+                                                 const struct sxt_keyed_end *keyed)
+{
+    const struct sxt_end *end = &keyed->end;
+    if (end->is_to && slot->tail && !head_of(pairer, slot)->end.is_to) {
+        head_of(pairer, slot)->end.fate = SXT_SERVED;
+        pairer->tally.differing += head_of(pairer, slot)->spare != keyed->spare;
+        return give_pair(pairer, slot, end, false);
+    }
+    if (end->is_to)
+        return pairer->rules.early_ends && !pairer->one_host
+                   ? push(pairer, slot, keyed)
+                   : give_up(pairer, &keyed->key, *end, SXT_NEVER_MET);
+    struct sxt_keyed_end start = *keyed;
+    while (slot->tail) {
+        const struct sxt_end *head = &head_of(pairer, slot)->end;
+        bool was_early = head->is_to && head->host != end->host;
+        start.end.fate = was_early ? SXT_SERVED : start.end.fate;
+        SXT_TRY(was_early ? pair_with_head(pairer, slot, end, false)
+                          : give_up_head(pairer, slot, head->is_to ? SXT_NEVER_MET : SXT_REPLACED));
+    }
+    return push(pairer, slot, &start);
+}
+
+// Nothing says that a start has had its last end, so room is made by forgetting the older of those that had
+// any.
+static void forget_served(struct sxt_pairer *pairer)
+{
+    sxt_i128 sum = 0, count = 0;
+    for (size_t at = 0; at <= pairer->mask; at++) {
+        const struct sxt_end *end = &pairer->nodes[pairer->slots[at].tail].end;
+        if (pairer->slots[at].tail && end->fate == SXT_SERVED) {
+            sum += end->time;
+            count++;
+        }
+    }
+    for (size_t at = 0; at <= pairer->mask;) {
+        struct slot *slot = &pairer->slots[at];
+        const struct sxt_end *end = &pairer->nodes[slot->tail].end;
+        if (slot->tail && end->fate == SXT_SERVED && end->time * count <= sum) {
+            pop(pairer, slot);
+            release_slot(pairer, slot);
+        } else {
+            at++;
+        }
+    }
+    pairer->next_sweep = SXT_MAX(pairer->load + SXT_MAX_OPEN / 16, (size_t)SXT_MAX_OPEN / 2);
+}
+
 // Gives out early what no later end can change, so it only saves memory.
 static struct sxt_error *sweep(struct sxt_pairer *pairer, sxt_ns now)
 {
+    if (pairer->rules.pairing == SXT_ALL) {
+        forget_served(pairer);
+        return NULL;
+    }
     for (size_t at = 0; at <= pairer->mask;) {
         struct slot *slot = &pairer->slots[at];
         bool was_open = slot->tail;
@@ -340,7 +401,9 @@ SXT_ALWAYS_INLINE struct sxt_error *add_one(struct sxt_pairer *pairer, const str
         SXT_TRY(resize_slots(pairer, 2 * pairer->mask + 1));
     struct slot *slot = find_slot(pairer, &keyed->key, hash);
     bool was_open = slot->tail;
-    SXT_TRY(keyed->end.is_to ? add_end(pairer, slot, keyed) : add_start(pairer, slot, keyed));
+    SXT_TRY(SXT_UNLIKELY(pairer->rules.pairing == SXT_ALL) ? add_to_all(pairer, slot, keyed)
+            : keyed->end.is_to                             ? add_end(pairer, slot, keyed)
+                                                           : add_start(pairer, slot, keyed));
     if (was_open && !slot->tail) {
         release_slot(pairer, slot);
     } else if (!was_open && slot->tail) {
@@ -399,7 +462,9 @@ struct sxt_error *sxt_pairer_create(struct sxt_pairing_rules rules, size_t host_
                             .mask = FIRST_SLOTS - 1,
                             .most_keys = FIRST_SLOTS / 4,
                             .nodes = aligned_alloc(SXT_CACHE_LINE, (SXT_MAX_OPEN + 1) * sizeof(struct node)),
-                            .next_sweep = rules.early_ends ? FIRST_SWEEP : SIZE_MAX};
+                            .next_sweep = rules.pairing == SXT_ALL ? SXT_MAX_OPEN / 2
+                                          : rules.early_ends       ? FIRST_SWEEP
+                                                                   : SIZE_MAX};
     if (!pairer->slots || !pairer->nodes)
         return sxt_no_memory();
     pairer->tally.lossy = gaps->list.count;

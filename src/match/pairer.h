@@ -1,5 +1,6 @@
 // pairer.h: the rules by which ends with equal keys become pairs (docs/pairing.md gives the reasons).
-// Ends go in by time, and each comes out exactly once: in a pair, or as unmatched. Memory follows the ends
+// Ends go in by time, and each comes out once: in a pair, or as unmatched; with SXT_ALL a start may be
+// in many pairs. Memory follows the ends
 // that are open. It reads no trace: match.h feeds it. One thread at a time.
 #pragma once
 
@@ -13,6 +14,7 @@ enum sxt_pairing {
     SXT_FIFO,            // The oldest.
     SXT_LIFO,            // The newest.
     SXT_LATEST,          // A new start replaces the open one, which is then unmatched.
+    SXT_ALL,             // The same, but the start stays for further ends.
 };
 
 struct sxt_pairing_rules {
@@ -41,6 +43,7 @@ enum sxt_fate {
     SXT_NEVER_MET, // For a start: it was still open when the trace ended.
     SXT_REPLACED,
     SXT_END_WAS_LOST,
+    SXT_SERVED, // Only inside the pairer: with SXT_ALL, a start that has had an end.
 };
 
 struct sxt_end {

@@ -38,7 +38,7 @@ struct sxt_error *sxt_declared_compile(struct sxt_arena *arena, const struct sxt
 struct telling {
     const struct sxt_declared *declared;
     const struct sxt_evaluator *evaluator;
-    char digits[3][SXT_DIGITS_ROOM]; // For the name, the label and the thread's name.
+    char digits[4][SXT_DIGITS_ROOM]; // For each text.
 };
 
 static struct sxt_value value_of(const struct telling *telling, const struct sxt_term *term)
@@ -132,6 +132,8 @@ static struct sxt_error *tell_step(struct telling *telling, const struct sxt_mod
         text_of(telling, declared->parts[SXT_PART_NAME], telling->digits[0]),
         text_of(telling, declared->parts[SXT_PART_LABEL], telling->digits[1]),
         text_of(telling, &declared->comm, telling->digits[2]),
+        text_of(telling, declared->parts[SXT_PART_TO] ? declared->parts[SXT_PART_TO]->parts : NULL,
+                telling->digits[3]),
     };
     return observer->step(observer->context, &step);
 }

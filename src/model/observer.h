@@ -26,6 +26,7 @@ struct sxt_message_step {
     bool may_be_new; // The message starts here if there is none to take.
     bool receives;
     struct sxt_str name, label, comm; // Each may be empty.
+    struct sxt_str kind; // The first level of `to`, which names a message that nothing else does.
 };
 
 // The statements for a hook that is NULL are left out.

@@ -64,6 +64,7 @@ static const struct sxt_column period_columns[] = {
     {"jitter", SXT_COLUMN_DURATION, 0},
     {"max_jitter", SXT_COLUMN_DURATION, 0},
     {"overruns", SXT_COLUMN_COUNT, 0},
+    {"service", SXT_COLUMN_TEXT, SXT_COLUMN_OPTIONAL},
     {0},
 };
 
@@ -96,10 +97,15 @@ struct sxt_error *sxt_report_periods(const struct sxt_query *query, const struct
     uint64_t room = sxt_report_room(query->report, PERIODS_SHOWN);
     SXT_TRY(sxt_report_begin(query->report, &sxt_periods_table, NULL, 0));
     for (const struct sxt_period *row = periods; row < periods + SXT_MIN(count, room); row++) {
-        struct sxt_value cells[] = {
-            sxt_host_cell(query, row->host), sxt_int(row->tid),      sxt_string(row->comm),
-            sxt_uint(row->activations),      sxt_int(row->period),   sxt_time_cell(row->jitter),
-            sxt_time_cell(row->max_jitter),  sxt_uint(row->overruns)};
+        struct sxt_value cells[] = {sxt_host_cell(query, row->host),
+                                    row->tid == INT64_MIN ? sxt_null() : sxt_int(row->tid),
+                                    sxt_string(row->comm),
+                                    sxt_uint(row->activations),
+                                    sxt_int(row->period),
+                                    sxt_time_cell(row->jitter),
+                                    sxt_time_cell(row->max_jitter),
+                                    sxt_uint(row->overruns),
+                                    sxt_string(row->service)};
         SXT_TRY(sxt_report_row(query->report, cells));
     }
     return sxt_report_end_cut(query->report, &sxt_periods_table, count, room);

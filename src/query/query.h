@@ -13,6 +13,7 @@ struct sxt_query {
     struct sxt_span span;          // --begin and --end.
     const struct sxt_expr *filter; // Or NULL.
     const char *filter_text;       // As it was given; or NULL.
+    struct sxt_texts models;       // --model, or else that which the set was opened with.
     struct sxt_report *report;
     struct sxt_monitor *monitor;
     const char *traces;     // The TRACE arguments, quoted for a shell, for commands that an answer suggests.

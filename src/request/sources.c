@@ -5,6 +5,7 @@
 
 // clang-format off
 #define EACH_SOURCE(X) \
+    X(declared_message) \
     X(own_pair) \
     X(socket) \
     X(span) \

@@ -55,6 +55,8 @@ void sxt_set_destroy(struct sxt_set *set)
 {
     if (!set)
         return;
+    if (set->state)
+        set->state->destroy(set->state);
     if (set->lookup)
         set->lookup->destroy(set->lookup);
     for (size_t i = 0; i < set->stream_count; i++)

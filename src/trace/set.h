@@ -13,6 +13,7 @@
 #include "ctf/damage.h"
 #include "ctf/event.h"
 #include "ctf/stream.h"
+#include "trace/state_lookup.h"
 #include "trace/thread_lookup.h"
 
 struct sxt_host {
@@ -24,6 +25,7 @@ struct sxt_host {
     bool set_by_hand;                 // The user says how its clock relates to the others: by this `offset`,
     sxt_ns offset;                    // which the transform includes.
     struct sxt_thread_lookup *lookup; // The set's, if it can tell of this host; or NULL.
+    struct sxt_state_lookup *state;   // The set's.
 };
 
 // There are three clocks. A stream's is what its metadata says. A host's own is its kernel trace's, which all
@@ -100,6 +102,7 @@ struct sxt_set {
 
     struct sxt_damage_log *damage;    // Grows as events are read.
     struct sxt_thread_lookup *lookup; // Owned; or NULL.
+    struct sxt_state_lookup *state;   // The same.
     const char *implied_sync; // If the clocks went by a command's own events: the options that say so.
     const struct sxt_question *implied_messages; // Those events; or NULL.
     struct sxt_monitor *monitor;
@@ -129,6 +132,7 @@ static inline bool sxt_host_is_ours(const struct sxt_set *set, const struct sxt_
 // Evaluating an expression cannot fail, so ask this before trusting what came of it. A failure lasts.
 SXT_MUST_USE static inline struct sxt_error *sxt_thread_lookup_failure(const struct sxt_set *set)
 {
+    SXT_TRY(set->state ? set->state->failure(set->state) : NULL);
     return set->lookup ? set->lookup->failure(set->lookup) : NULL;
 }
 

@@ -384,6 +384,28 @@ static struct sxt_error *name_siblings(struct sxt_service *service, struct sxt_c
     return NULL;
 }
 
+// Where many ends are left over, a trial shows whether their starts were taken by others.
+static struct sxt_error *look_for_several_ends(struct pairs *self, const struct sxt_pairing_tally *tally)
+{
+    struct sxt_matcher trial = self->matcher;
+    if (self->service->options.pairs.pairing || !trial.rules.early_ends || !trial.from.key.count ||
+        tally->unmatched[1] <= tally->pairs / 4)
+        return NULL;
+    trial.rules.pairing = SXT_ALL;
+    trial.rules.never_full = true;
+    struct sxt_pairing_tally all = SXT_EMPTY_TALLY;
+    SXT_TRY(sxt_match(&trial, &(struct sxt_match_sink){.pairs = {sxt_skip_pair, sxt_skip_unmatched, NULL},
+                                                       .damage_is_known = true,
+                                                       .tally = &all}));
+    if (all.unmatched[1] < tally->unmatched[1] / 2 + 1 && all.pairs > tally->pairs &&
+        sxt_team_leads(trial.set->team))
+        sxt_say(self->service->query->monitor, SXT_WARNING,
+                "a %s has several %s with its key, and only one of them is paired; to pair each, give "
+                "--pairing all",
+                trial.from.name, trial.to.name);
+    return NULL;
+}
+
 static struct sxt_error *read_pairs(struct sxt_service *service)
 {
     struct pairs *self = service->state;
@@ -398,7 +420,8 @@ static struct sxt_error *read_pairs(struct sxt_service *service)
     SXT_TRY(changed ? compile(self) : NULL);
     if (service->options.all_services && !service->options.service)
         SXT_TRY(name_siblings(service, &self->candidates));
-    return once || changed ? make_pass(self, NULL) : NULL;
+    SXT_TRY(once || changed ? make_pass(self, &tally) : NULL);
+    return look_for_several_ends(self, &tally);
 }
 
 static struct sxt_error *repeat_pair(void *context, const struct sxt_pair *pair)
