@@ -3,7 +3,9 @@
 #include "support/model.h"
 
 const char fuzz_words[] =
-    "push pop clear since if unset unknown = += -= ; / { } @{ @{s} {key} {n} $cpu $tid $comm $time "
+    "keep begin end span send pass receive to or new latest all at named label every thread with anywhere "
+    "first( text( hex( brief( , ) push pop clear since if unset unknown = += -= ; / { } @{ @{s} {key} {n} "
+    "$cpu $tid $comm $time "
     "$name == != && || ! \"x*\" 9223372036854775807 1e308";
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -29,6 +31,11 @@ void fuzz_make_seeds(void)
         "push s/{$comm} key if n > 3\npop s/{key}; clear s if !@{t}",
         "s = n since $time - 15; t = $time; push u 1 since @{t} if n; s\u2013= \u201cx\u201d\u00a0\u200b",
         "t = key; s/{@{t}}/u = @{s/{@{t}}/u} * 2; t = unknown if @{t} != unset",
+        "begin s/{key} named text(key, hex(n)) label brief(key) every n with n, $cpu thread 1; end s/{n} "
+        "thread 1",
+        "keep t = first(@{t}, $time); span s since @{t} if n; begin u anywhere",
+        "begin h thread 1; receive all b at $time or latest a thread 1; send a/{key} named key thread 1\n"
+        "pass a/{key} or new to b at n label key",
     };
     for (size_t i = 0; i < SXT_COUNT(seeds); i++)
         fuzz_seed(seeds[i], strlen(seeds[i]));

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "model/model.h"
+#include "index/flows/flows.h"
 
 static const struct sxt_set *open_trace(struct temp_trace *trace)
 {
@@ -57,4 +57,9 @@ void fuzz_model(const void *data, size_t size)
     assert_ok(sxt_writer_finish(writer, (struct sxt_span){0, 110}));
     if (sxt_models_mark_span_classes(models, set->hosts, NULL))
         fuzz_refused(sxt_models_find_spans(models, set->hosts, &(struct sxt_span_sink){check_mark, NULL}));
+    SXT_AUTO(sxt_flows) struct sxt_flows *flows = NULL;
+    if (fuzz_refused(sxt_flows_open(set, models, NULL, &flows)))
+        return;
+    for (uint32_t step = 0; step < sxt_flows_step_count(flows); step++)
+        sxt_flows_chain(flows, step, (struct sxt_delivery[SXT_MAX_HOPS]){0});
 }

@@ -147,7 +147,7 @@ struct sxt_service_options sxt_request_options(const struct sxt_request_command 
                                         args->service,
                                         args->thread,
                                         .process = args->process,
-                                        .spans.names = args->names};
+                                        .spans = {command->query->models, args->names}};
 }
 
 struct sxt_error *sxt_request_command_init(struct sxt_request_command *command, struct sxt_query *query,

@@ -19,6 +19,7 @@ enum sxt_request_kind {
     SXT_KIND_SPAN,
     SXT_KIND_ACTIVATION,
     SXT_KIND_PROCESS,
+    SXT_KIND_CHAIN, // Of messages, each sent while the one before was handled.
 };
 
 // Of a request that is no pair of events. What is unknown is NULL, or for a port 0. Text is borrowed.

@@ -15,7 +15,8 @@ static const struct sxt_column labels[SXT_DESCRIPTION_LABELS] = {
 void sxt_description_cells(const struct sxt_set *set, const struct sxt_request_description *description,
                            struct sxt_value *cells)
 {
-    static const char *const kinds[] = {"events", "socket", "message", "span", "activation", "process"};
+    static const char *const kinds[] = {"events",     "socket",  "message", "span",
+                                        "activation", "process", "chain"};
     *cells++ = sxt_string(kinds[description->kind]);
     *cells++ = description->host == SXT_NONE ? sxt_null() : sxt_string(set->hosts[description->host].name);
     *cells++ = sxt_string(description->service);

@@ -61,6 +61,9 @@ struct sxt_request_source {
     // These two come after `read`.
     struct sxt_error *(*list_calls)(struct sxt_service *service, sxt_call_fn *take, void *context);
     struct sxt_error *(*list_steps)(struct sxt_service *service, sxt_step_fn *take, void *context);
+    // For a chain, by the tags of its two ends: its messages, in order.
+    struct sxt_error *(*list_hops)(const struct sxt_service *service, uint32_t from, uint32_t to,
+                                   sxt_step_fn *take, void *context);
 };
 
 // Chooses the labels. `key` is borrowed, and only its names are used. --by is compiled for `classes`.

@@ -218,7 +218,7 @@ static struct sxt_error *find_spans(struct sxt_explainer *explainer)
 {
     const struct sxt_finding *findings = explainer->result.findings.items;
     if (!SXT_ANY(i, explainer->result.findings.count, findings[i].basis == SXT_FROM_SPANS) ||
-        findings->description.kind == SXT_KIND_SPAN)
+        findings->description.kind == SXT_KIND_SPAN || findings->description.kind == SXT_KIND_CHAIN)
         return NULL;
     SXT_AUTO(sxt_candidates) struct sxt_candidates kinds = {0};
     SXT_AUTO(sxt_error)

@@ -62,7 +62,7 @@ static struct sxt_error *describe(struct declared_messages *self, const struct s
         sxt_text_add(&self->chain_name, hops[i].name);
         sxt_text_add(&self->chain_name, i ? LINK : "");
     }
-    *ret = (struct sxt_request_description){SXT_KIND_MESSAGE,
+    *ret = (struct sxt_request_description){count > 1 ? SXT_KIND_CHAIN : SXT_KIND_MESSAGE,
                                             hops->to.host,
                                             count > 1 ? sxt_text_string(&self->chain_name) : hops->name,
                                             hops->to.label,
@@ -147,12 +147,16 @@ static struct sxt_end end_of(const struct sxt_flow_end *end, bool is_to)
     return (struct sxt_end){end->time, end->tid, .host = end->host, .cpu = SXT_NO_CPU, .is_to = is_to};
 }
 
-static struct sxt_error *add_chain(struct sxt_service *service, const struct sxt_delivery *hops, size_t count)
+// The tags of its ends are the number of hops, and the last step.
+static struct sxt_error *add_chain(struct sxt_service *service, uint32_t step,
+                                   const struct sxt_delivery *hops, size_t count)
 {
     struct declared_messages *self = service->state;
     struct sxt_request_description description;
     SXT_TRY(describe(self, hops, count, &description));
     struct sxt_end from = end_of(&hops[count - 1].from, false), to = end_of(&hops->to, true);
+    from.tag = (uint32_t)count;
+    to.tag = step;
     bool admitted = false;
     SXT_TRY(count == 1 ? sxt_service_admits(service, &description, from.time, &admitted) : NULL);
     self->topics[hops->name_number].admitted += admitted;
@@ -208,10 +212,10 @@ static struct sxt_error *read_messages(struct sxt_service *service)
         if (outcome == SXT_STEP_OTHER || (self->chosen != SXT_NONE && hops->name_number != self->chosen))
             continue;
         SXT_TRY(outcome == SXT_STEP_UNHEARD ? add_unheard(service, hops, trace.end)
-                                            : add_chain(service, hops, 1));
+                                            : add_chain(service, step, hops, 1));
         size_t count = 0;
         SXT_TRY(self->chosen == SXT_NONE ? find_chain(service, step, hops, &count) : NULL);
-        SXT_TRY(count > 1 ? add_chain(service, hops, count) : NULL);
+        SXT_TRY(count > 1 ? add_chain(service, step, hops, count) : NULL);
         SXT_TRY(step % 1024 ? NULL : sxt_progress_add(service->query->monitor, 0));
     }
     return service->options.all_services ? sxt_beats_add_periods(&self->beats, service) : NULL;
@@ -260,6 +264,29 @@ static struct sxt_error *is_admitted(const struct sxt_service *service, const st
     return sxt_service_admits(service, &description, hops[count - 1].from.time, ret);
 }
 
+// The last `wanted` of a chain of `count`.
+static struct sxt_error *give_hops(const struct sxt_delivery *hops, size_t count, size_t wanted,
+                                   sxt_step_fn *take, void *context)
+{
+    for (size_t i = wanted; i--;) {
+        const struct sxt_delivery *hop = &hops[i];
+        SXT_TRY(
+            take(context, &(struct sxt_request_step){hops[count - 1].from.time, 0, (unsigned)(count - 1 - i),
+                                                     hop->name, hop->to.label, hop->from.time, hop->to.time,
+                                                     hop->to.host, hop->to.tid, hop->to.comm}));
+    }
+    return NULL;
+}
+
+static struct sxt_error *list_hops(const struct sxt_service *service, uint32_t count, uint32_t step,
+                                   sxt_step_fn *take, void *context)
+{
+    const struct declared_messages *self = service->state;
+    struct sxt_delivery hops[SXT_MAX_HOPS];
+    size_t found = sxt_flows_chain(self->flows, step, hops);
+    return count && count <= found ? give_hops(hops, count, count, take, context) : NULL;
+}
+
 // Each delivery once; or for a chain that --service names, each of its hops.
 static struct sxt_error *list_steps(struct sxt_service *service, sxt_step_fn *take, void *context)
 {
@@ -270,13 +297,7 @@ static struct sxt_error *list_steps(struct sxt_service *service, sxt_step_fn *ta
         bool admitted = false;
         SXT_TRY(find_chain(service, step, hops, &count));
         SXT_TRY(count ? is_admitted(service, hops, wants_chain(service) ? count : 1, &admitted) : NULL);
-        for (size_t i = wants_chain(service) ? count : 1; admitted && i--;) {
-            const struct sxt_delivery *hop = &hops[i];
-            SXT_TRY(take(context,
-                         &(struct sxt_request_step){hops[count - 1].from.time, 0, (unsigned)(count - 1 - i),
-                                                    hop->name, hop->to.label, hop->from.time, hop->to.time,
-                                                    hop->to.host, hop->to.tid, hop->to.comm}));
-        }
+        SXT_TRY(admitted ? give_hops(hops, count, wants_chain(service) ? count : 1, take, context) : NULL);
     }
     return NULL;
 }
@@ -316,4 +337,5 @@ const struct sxt_request_source sxt_declared_message_source = {
     .close = close_messages,
     .list_calls = list_calls,
     .list_steps = list_steps,
+    .list_hops = list_hops,
 };

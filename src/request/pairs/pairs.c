@@ -400,7 +400,7 @@ static struct sxt_error *look_for_several_ends(struct pairs *self, const struct 
     if (all.unmatched[1] < tally->unmatched[1] / 2 + 1 && all.pairs > tally->pairs &&
         sxt_team_leads(trial.set->team))
         sxt_say(self->service->query->monitor, SXT_WARNING,
-                "a %s has several %s with its key, and only one of them is paired; to pair each, give "
+                "each %s can have several %s with its key, and only one is paired; to pair them all, give "
                 "--pairing all",
                 trial.from.name, trial.to.name);
     return NULL;
