@@ -3,7 +3,8 @@
 #include "support/model.h"
 
 const char fuzz_words[] =
-    "keep begin end span send pass receive to or new latest all at named label every thread with anywhere "
+    "note keep begin end span send pass receive to or new latest all at named label every thread with "
+    "anywhere "
     "first( text( hex( brief( , ) push pop clear since if unset unknown = += -= ; / { } @{ @{s} {key} {n} "
     "$cpu $tid $comm $time "
     "$name == != && || ! \"x*\" 9223372036854775807 1e308";
@@ -33,7 +34,7 @@ void fuzz_make_seeds(void)
         "t = key; s/{@{t}}/u = @{s/{@{t}}/u} * 2; t = unknown if @{t} != unset",
         "begin s/{key} named text(key, hex(n)) label brief(key) every n with n, $cpu thread 1; end s/{n} "
         "thread 1",
-        "keep t = first(@{t}, $time); span s since @{t} if n; begin u anywhere",
+        "keep t = first(@{t}, $time); span s since @{t} if n; begin u anywhere; note key",
         "begin h thread 1; receive all b at $time or latest a thread 1; send a/{key} named key thread 1\n"
         "pass a/{key} or new to b at n label key",
     };

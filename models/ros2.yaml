@@ -31,6 +31,7 @@ define:
 events:
   # Start-up: what the addresses stand for.
   ros2:rcl_node_init:
+    - keep ros2/{$pid}/seen_starting = 1
     - keep ros2/{$pid}/nodes/{node_handle} = text(namespace, "/", node_name)
     - keep ros2/{$pid}/nodes/{node_handle} = text("/", node_name) if namespace == "/"
   ros2:rcl_publisher_init:
@@ -72,13 +73,15 @@ events:
     - keep ros2/{$pid}/callbacks/{callback}/object = service_handle
 
   # Publication. A message is known on the wire by the time that the middleware stamps it with. Where the
-  # sender's events lack that, it is the latest of its topic that was published by then.
+  # sender's events lack that, it is the latest of its topic that was published by then. The logger
+  # publishes through a copy of its handle, which has no topic.
   ros2:rclcpp_publish: send publishing/{$host}/{$tid}
   ros2:rcl_publish:
     - pass latest publishing/{$host}/{$tid} or new to writing/{$host}/{$tid}
       named published_topic label publishing_node if stamped_by
     - pass latest publishing/{$host}/{$tid} or new to unstamped at $time
-      named published_topic label publishing_node if !stamped_by
+      named published_topic label publishing_node
+      if !stamped_by && (published_topic || !@{ros2/{$pid}/seen_starting})
   ros2:rmw_publish:
     - keep ros2/{$pid}/stamped_by = "rmw" if stamp
     - pass latest writing/{$host}/{$tid} or new to wire/{stamp} named @{ros2/{$pid}/rmw/{writer}/topic} if stamp
@@ -115,6 +118,8 @@ events:
       if !known_name
     - keep ros2/{$pid}/callbacks/{callback}/topic = @{ros2/{$pid}/handles/{handle}/topic} if !known_name
     - keep ros2/{$pid}/callbacks/{callback}/period = @{ros2/{$pid}/handles/{handle}/period} if !known_name
+    - note "some callbacks go by their address; for nodes and topics, start the trace before the program"
+      if !known_name && !kind
     - keep ros2/{$pid}/callbacks/{callback}/name = text(
         first(known_node, $comm, $pid), " ",
         first(known_topic, text("timer ", known_period / 1e6, "ms"), kind, "callback"), " ",

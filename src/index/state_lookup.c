@@ -136,7 +136,7 @@ struct sxt_error *sxt_state_lookup_attach(struct sxt_set *set, struct sxt_texts 
     const char **copies = SXT_TRY_NEW_ARRAY(&set->arena, const char *, files.count + 1);
     for (size_t i = 0; i < files.count; i++)
         copies[i] = SXT_TRY_ALLOC(sxt_arena_string(&set->arena, files.items[i]));
-    *self = (struct state_lookup){{{copies, files.count}, prepare, read_state, release, failure, destroy},
+    *self = (struct state_lookup){{{copies, files.count}, 0, prepare, read_state, release, failure, destroy},
                                   .set = set};
     self->open = SXT_TRY_NEW_ARRAY(&set->arena, __typeof__(*self->open), set->host_count + 1);
     pthread_mutex_init(&self->lock, NULL);

@@ -145,5 +145,8 @@ struct sxt_error *sxt_declared_tell(const struct sxt_declared *declared,
     struct telling telling;
     telling.declared = declared;
     telling.evaluator = evaluator;
+    if (declared->verb == SXT_VERB_NOTE)
+        return observer->note(observer->context,
+                              text_of(&telling, declared->parts[SXT_PART_NAME], telling.digits[0]));
     return declared->verb < SXT_VERB_SEND ? tell_span(&telling, observer) : tell_step(&telling, observer);
 }

@@ -16,6 +16,7 @@ struct model_loader {
     const struct sxt_set *set;
     bool *classes; // Those of the handler at hand.
     struct sxt_source *source;
+    struct sxt_monitor *monitor; // NULL if all has been said.
 };
 
 void sxt_models_destroy(struct sxt_models *models)
@@ -112,9 +113,9 @@ static struct sxt_error *load_file(struct model_loader *loader, const char *path
     SXT_TRY(bind_handlers(loader));
     size_t count = loader->source->warnings.count;
     for (size_t i = 0; i < SXT_MIN(count, MAX_WARNINGS); i++)
-        sxt_say_error(loader->set->monitor, SXT_WARNING, SXT_TAKE(loader->source->warnings.items[i]));
+        sxt_say_error(loader->monitor, SXT_WARNING, SXT_TAKE(loader->source->warnings.items[i]));
     if (count > MAX_WARNINGS)
-        sxt_say(loader->set->monitor, SXT_WARNING, "%s: %zu more warnings", path, count - MAX_WARNINGS);
+        sxt_say(loader->monitor, SXT_WARNING, "%s: %zu more warnings", path, count - MAX_WARNINGS);
     return NULL;
 }
 
@@ -180,7 +181,7 @@ static struct sxt_error *load_annotations(struct model_loader *loader, const str
     SXT_AUTO(sxt_text) struct sxt_text file = {0};
     sxt_text_printf(&file, "%s/metadata", trace->path);
     sxt_say_error(
-        loader->set->monitor, SXT_WARNING,
+        loader->monitor, SXT_WARNING,
         sxt_damage_rename(loader->set->damage, sxt_error_at_line(err, sxt_text_string(&file), 0, 0)));
     return NULL;
 }
@@ -192,6 +193,11 @@ struct sxt_error *sxt_models_load(const struct sxt_set *set, const char *const *
     SXT_AUTO_FREE bool *classes = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(*classes)));
     models->set = set;
     struct model_loader loader = {.models = models, .set = set, .classes = classes};
+    uint64_t hash = 1;
+    for (size_t i = 0; i < count; i++)
+        hash = sxt_hash_bytes(files[i], strlen(files[i]), hash);
+    loader.monitor =
+        set->state && atomic_exchange(&set->state->warned_of, hash) == hash ? NULL : set->monitor;
     for (size_t i = 0; i < count; i++)
         SXT_TRY(load_file(&loader, files[i]));
     for (size_t i = 0; !count && sxt_builtin_models[i].name; i++)

@@ -35,4 +35,5 @@ struct sxt_model_observer {
     struct sxt_error *(*span)(void *context, const struct sxt_span_mark *mark, sxt_ns period);
     struct sxt_error *(*step)(void *context, const struct sxt_message_step *step);
     void *context;
+    struct sxt_error *(*note)(void *context, struct sxt_str text); // Needed with `step`.
 };

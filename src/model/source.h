@@ -42,6 +42,7 @@ enum sxt_verb {
     SXT_VERB_SEND,
     SXT_VERB_PASS,
     SXT_VERB_RECEIVE,
+    SXT_VERB_NOTE, // Its text is SXT_PART_NAME.
 };
 
 static inline bool sxt_verb_declares(enum sxt_verb verb)

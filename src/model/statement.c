@@ -37,6 +37,7 @@ static const struct {
     [SXT_VERB_RECEIVE] = {"receive",
                           "write receive [latest|all] PATH [or PATH], and then any of named, label\n"
                           "and thread EXPR"},
+    [SXT_VERB_NOTE] = {"note", "write note EXPR"},
 };
 
 static struct sxt_error *fail_declaration(const struct statement_reader *reader, enum sxt_verb verb,
@@ -192,6 +193,8 @@ static struct sxt_error *parse_declaration(struct statement_reader *reader, stru
     enum sxt_verb verb = statement->verb;
     struct sxt_declaration *declaration = SXT_TRY_NEW(&reader->source->arena, struct sxt_declaration);
     statement->declaration = declaration;
+    if (verb == SXT_VERB_NOTE)
+        return parse_value(reader, &declaration->parts[SXT_PART_NAME]);
     declaration->may_be_new = verb == SXT_VERB_SEND;
     SXT_TRY(verb >= SXT_VERB_PASS ? parse_sources(reader, verb, declaration) : NULL);
     if (verb == SXT_VERB_PASS && !take_clause(reader, "to"))
@@ -207,7 +210,7 @@ static struct sxt_error *parse_declaration(struct statement_reader *reader, stru
 
 static struct sxt_error *parse_action(struct statement_reader *reader, struct sxt_statement *statement)
 {
-    for (statement->verb = SXT_VERB_BEGIN; statement->verb <= SXT_VERB_RECEIVE; statement->verb++) {
+    for (statement->verb = SXT_VERB_BEGIN; statement->verb <= SXT_VERB_NOTE; statement->verb++) {
         if (take_keyword(reader, declarations[statement->verb].word))
             return parse_declaration(reader, statement);
     }

@@ -115,8 +115,10 @@ struct sxt_error *sxt_span_rules_init(struct sxt_span_rules *rules, const struct
     rules->classes = SXT_TRY_NEW_ARRAY(&rules->arena, bool, set->class_count + 1);
     rules->declared = SXT_TRY_NEW_ARRAY(&rules->arena, bool, set->class_count + 1);
     SXT_TRY(sxt_probes_init(&rules->calls, set, sxt_call_probes));
-    SXT_EACH_OF(host, set->hosts, set->host_count)
+    SXT_EACH_OF(host, set->hosts, set->host_count) {
         rules->any |= sxt_models_mark_span_classes(models, host, rules->declared);
+        sxt_models_mark_message_classes(models, host, rules->declared);
+    }
     SXT_EACH_OF(trace, set->traces, set->trace_count) {
         bool is_otf2 = sxt_trace_is_otf2(trace);
         SXT_EACH_OF(cls, trace->classes, trace->class_count) {

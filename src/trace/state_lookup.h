@@ -2,13 +2,16 @@
 // above, which attaches these functions to the set (index/state_lookup.h). All are thread-safe.
 #pragma once
 
+#include <stdatomic.h>
+
 #include "ctf/event.h"
 
 // Recent answers, for one thread of ours.
 struct sxt_state_cache;
 
 struct sxt_state_lookup {
-    struct sxt_texts files; // The models that the set was opened with; none for the usual ones.
+    struct sxt_texts files;     // The models that the set was opened with; none for the usual ones.
+    _Atomic uint64_t warned_of; // A hash of the models that were loaded last, so that they warn only once.
     // Opens the histories that may have the top-level attribute `name`, or with NULL any. SXT_E_NOT_FOUND if
     // none has it.
     struct sxt_error *(*prepare)(struct sxt_state_lookup *lookup, const char *name);

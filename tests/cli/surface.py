@@ -210,7 +210,7 @@ STATEMENTS = [
     "a = 1 since $time - 5 if 1",
     'keep a = first(@{b}, text("x", 1, hex(255)), 2); c = brief("f<int>(char)::g")',
     "a = 1; begin s/{1} named 1 label 2 every 3 thread 4 with 5, 6 anywhere; end s/{1}; span s since $time",
-    "a = 1; send m at $time named 1; pass latest m or all n or new to o label 2; receive o thread 3",
+    "a = 1; send m at $time named 1; pass latest m or all n or new to o label 2; receive o thread 3; note 4",
 ]
 
 

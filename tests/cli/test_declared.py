@@ -57,11 +57,11 @@ def test_which_message_is_taken(sextant, tmp_path, word, expected):
 
 
 def test_declared_messages_are_the_pairs_that_babeltrace2_shows(sextant, babeltrace2, demo_trace, tmp_path):
-    place = "mail/{message_number}"
+    place = "mail/{message_number}/{message_source_actor}"
     model = save(tmp_path, f"events:\n  actor_send: send {place}\n  actor_receive: receive {place}")
     times = collections.defaultdict(dict)
     for time, name, fields in read_events(babeltrace2, demo_trace, "actor_send|actor_receive"):
-        times[fields["message_number"]][name.endswith("send")] = time
+        times[fields["message_number"], fields["message_source_actor"]][name.endswith("send")] = time
     options = ("--model", model, "--service", "mail", demo_trace)
     rows = sextant.json("requests", "--table", "requests", *options)["requests"]
     assert sorted(columns(rows, "start", "end")) == sorted((t[1], t[0]) for t in times.values() if len(t) == 2)

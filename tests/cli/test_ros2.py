@@ -56,6 +56,8 @@ def test_each_message_of_a_recording_is_that_of_a_naive_reading(sextant, babeltr
     # Without the patched DDS's events, as in a stock Humble, source timestamps give the same messages.
     model = tmp_path / "stock.yaml"
     model.write_text((ROOT / "models/ros2.yaml").read_text().replace("dds:write:", "dds:absent:"))
+    warnings = sextant("requests", "--model", model, trace, status=0).stderr
+    assert warnings.count("no event is named dds:absent") == 1
     stock = every(sextant, "--model", model, trace, kind="message")
     assert sorted(columns(stock, "start", "end", "tid")) == messages
 
@@ -132,7 +134,7 @@ def test_a_message_is_followed_to_a_host_whose_clock_is_behind(sextant, tmp_path
 
     def moved(process, by, stamps):
         return [
-            (time + by, pid, tid, name, {k: v + stamps * (k in stamped and v > 0) for k, v in fields.items()})
+            (time + by, pid, tid, name, {k: v + stamps if k in stamped and v else v for k, v in fields.items()})
             for time, pid, tid, name, fields in process.events
         ]
 

@@ -1,10 +1,11 @@
 #include "index/flows/flows.h"
 
+#include "base/escape.h"
 #include "base/intern.h"
 #include "base/pager.h"
 #include "index/flows/places.h"
 
-enum { MOST_STEPS_IN_A_ROW = 64, DEEPEST = 8, MOST_NAMES = 200000, LONGEST_NAME = 255 };
+enum { MOST_STEPS_IN_A_ROW = 64, DEEPEST = 8, MOST_NAMES = 200000, LONGEST_NAME = 255, MOST_NOTES = 10 };
 
 struct flow_step {
     sxt_ns time;
@@ -38,6 +39,9 @@ struct flow_recorder {
     struct sxt_map stack_of; // By thread, for those that are in a span.
     SXT_ARRAY(struct handler_stack) stacks;
     SXT_ARRAY(uint32_t) spare_stacks;
+    struct sxt_monitor *monitor;
+    uint32_t notes[MOST_NOTES];
+    size_t note_count;
 };
 
 static void flow_recorder_cleanup(struct flow_recorder *recorder)
@@ -144,6 +148,20 @@ static struct sxt_error *take_step(void *context, const struct sxt_message_step 
     return sxt_paged_push(&flows->steps, &step);
 }
 
+static struct sxt_error *take_note(void *context, struct sxt_str text)
+{
+    struct flow_recorder *recorder = context;
+    uint32_t note = 0;
+    SXT_TRY(recorder->note_count < MOST_NOTES ? number(recorder->flows, text, &note) : NULL);
+    if (!note || SXT_ANY(i, recorder->note_count, recorder->notes[i] == note))
+        return NULL;
+    recorder->notes[recorder->note_count++] = note;
+    SXT_AUTO(sxt_text) struct sxt_text shown = {0};
+    sxt_printable(&shown, recorder->flows->names.strings.items[note]);
+    sxt_say(recorder->monitor, SXT_NOTE, "%s", SXT_TRY_STRING(&shown));
+    return NULL;
+}
+
 static struct sxt_error *apply_links(void *flows, const void *records, size_t count)
 {
     SXT_EACH_OF(link, (const struct sxt_step_link *)records, count) {
@@ -204,15 +222,15 @@ struct sxt_error *sxt_flows_open(const struct sxt_set *set, const struct sxt_mod
     SXT_TRY(sxt_intern(&flows->names, sxt_str(""), NULL));
     SXT_AUTO(flow_recorder)
     struct flow_recorder recorder = {flows, listener, .visits = SXT_SPOOL(struct sxt_place_visit),
-                                     .links = SXT_SPOOL(struct sxt_step_link)};
+                                     .links = SXT_SPOOL(struct sxt_step_link), .monitor = set->monitor};
     SXT_EACH_OF(host, set->hosts, set->host_count) {
         recorder.host = host;
         recorder.stacks.count = recorder.spare_stacks.count = 0;
         sxt_map_clear(&recorder.stack_of);
         if (sxt_models_mark_message_classes(models, host, NULL) ||
             sxt_models_mark_span_classes(models, host, NULL))
-            SXT_TRY(sxt_models_observe(models, host,
-                                       (struct sxt_model_observer){take_span, take_step, &recorder}));
+            SXT_TRY(sxt_models_observe(
+                models, host, (struct sxt_model_observer){take_span, take_step, &recorder, take_note}));
     }
     SXT_TRY(sxt_link_steps(&recorder.visits, &recorder.links));
     SXT_TRY(sxt_spool_read(&recorder.links, apply_links, flows));

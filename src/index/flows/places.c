@@ -4,10 +4,12 @@
 
 enum { MOST_WAITING = 1 << 18, MOST_EARLY = 4096, LOOK_BACK = 256 };
 
-// A time that the model gives is at most this long after the step that it means.
+// A time that the model gives is at most this long after the step that it means; and far less where no name
+// bears that out.
 #define MOST_LAG SXT_SECOND
+#define MOST_NAMELESS_LAG (SXT_SECOND / 1000)
 
-struct waiting_message {
+struct placed_message {
     sxt_ns time, taken_at; // The second is the time that a taker gave, or SXT_NO_TIME.
     uint32_t step, name;
 };
@@ -16,7 +18,7 @@ struct waiting_message {
 struct place_linker {
     struct sxt_spool *links;
     uint64_t place;
-    SXT_ARRAY(struct waiting_message) waiting; // From `first` on.
+    SXT_ARRAY(struct placed_message) waiting; // From `first` on.
     size_t first;
     bool overflowed;
     SXT_ARRAY(struct sxt_place_visit) early; // They found nothing, which another host's clock may explain.
@@ -71,18 +73,20 @@ static struct sxt_error *put(struct place_linker *linker, const struct sxt_place
         linker->first = 0;
     }
     return SXT_PUSH(&linker->waiting,
-                    (struct waiting_message){visit->time, SXT_NO_TIME, visit->step, visit->name});
+                    (struct placed_message){visit->time, SXT_NO_TIME, visit->step, visit->name});
 }
 
 // Or NULL.
-static struct waiting_message *choose(struct place_linker *linker, const struct sxt_place_visit *visit)
+static struct placed_message *choose(struct place_linker *linker, const struct sxt_place_visit *visit)
 {
     size_t count = linker->waiting.count - linker->first;
     if (visit->taking == SXT_TAKE_OLDEST)
         return count ? &linker->waiting.items[linker->first] : NULL;
     for (size_t back = 1; back <= SXT_MIN(count, (size_t)LOOK_BACK); back++) {
-        struct waiting_message *message = &linker->waiting.items[linker->waiting.count - back];
-        if (may_be_same(message->name, visit->name))
+        struct placed_message *message = &linker->waiting.items[linker->waiting.count - back];
+        sxt_ns most_lag = message->name && visit->name ? MOST_LAG : MOST_NAMELESS_LAG;
+        if (may_be_same(message->name, visit->name) &&
+            (!visit->is_timed || sxt_ns_sub(visit->time, message->time) <= most_lag))
             return message;
     }
     return NULL;
@@ -93,13 +97,12 @@ static struct sxt_error *take(struct place_linker *linker, const struct sxt_plac
     if (linker->overflowed && visit->taking == SXT_TAKE_OLDEST)
         return sxt_error_hint(sxt_fail(SXT_E_LIMIT, "over %d messages wait in one place", MOST_WAITING),
                               "add a level to its path in the model, or take the `latest`");
-    struct waiting_message *message = choose(linker, visit);
+    struct placed_message *message = choose(linker, visit);
     if (!message)
         return visit->is_timed || linker->early.count == MOST_EARLY ? NULL : SXT_PUSH(&linker->early, *visit);
     if (visit->is_timed) {
         // A second time is that of a message whose sender was not traced.
-        if (sxt_ns_sub(visit->time, message->time) > MOST_LAG ||
-            (message->taken_at != SXT_NO_TIME && message->taken_at != visit->time))
+        if (message->taken_at != SXT_NO_TIME && message->taken_at != visit->time)
             return NULL;
         message->taken_at = visit->time;
     }
