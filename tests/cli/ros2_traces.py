@@ -31,7 +31,9 @@ def write_events(folder, events, host="robot"):
         if name not in numbers:
             numbers[name] = len(numbers)
             body = " ".join(f"{'string' if isinstance(v, str) else 'u64'} _{k};" for k, v in fields.items())
-            metadata += f'event {{ name = "{name}"; id = {numbers[name]}; fields := struct {{ {body} }}; }};\n'
+            metadata += (
+                f'event {{ name = "{name}"; id = {numbers[name]}; fields := struct {{ {body} }}; }};\n'
+            )
         values = (numbers[name], time, pid, tid, f"proc{pid}", *fields.values())
         data = b"".join(f"{v}\0".encode() if isinstance(v, str) else struct.pack("<Q", v) for v in values)
         packets[-1].append((time, data))
@@ -112,7 +114,9 @@ class Process:
         return self.rmw_publish(handle + 1)
 
     def take(self, handle, stamp, taken=1):
-        self.log("rmw_take", rmw_subscription_handle=handle + 1, message=8, source_timestamp=stamp, taken=taken)
+        self.log(
+            "rmw_take", rmw_subscription_handle=handle + 1, message=8, source_timestamp=stamp, taken=taken
+        )
 
     def start(self, handle, at, intra=0):
         self.now = at

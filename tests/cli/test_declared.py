@@ -11,7 +11,9 @@ from ros2_traces import write_events
 
 def trace_of(folder, *events, host="a"):
     """An event is (time, tid, name, fields)."""
-    return write_events(folder / host, [(time, 1, tid, f"app:{name}", f) for time, tid, name, f in events], host)
+    return write_events(
+        folder / host, [(time, 1, tid, f"app:{name}", f) for time, tid, name, f in events], host
+    )
 
 
 def save(folder, text):
@@ -64,7 +66,9 @@ def test_declared_messages_are_the_pairs_that_babeltrace2_shows(sextant, babeltr
         times[fields["message_number"], fields["message_source_actor"]][name.endswith("send")] = time
     options = ("--model", model, "--service", "mail", demo_trace)
     rows = sextant.json("requests", "--table", "requests", *options)["requests"]
-    assert sorted(columns(rows, "start", "end")) == sorted((t[1], t[0]) for t in times.values() if len(t) == 2)
+    assert sorted(columns(rows, "start", "end")) == sorted(
+        (t[1], t[0]) for t in times.values() if len(t) == 2
+    )
     assert sextant.json("requests", *options)["services"][0]["open"] == 2
 
 
@@ -89,7 +93,9 @@ def test_the_clauses_of_a_span(sextant, tmp_path):
 
 
 def test_attributes_may_be_named_like_the_new_words(sextant, tmp_path):
-    model = save(tmp_path, "events:\n  go: |\n    send = 1\n    end/a += 2\n    keep = first\n    begin = text")
+    model = save(
+        tmp_path, "events:\n  go: |\n    send = 1\n    end/a += 2\n    keep = first\n    begin = text"
+    )
     trace = trace_of(tmp_path, (10, 1, "go", {"first": 3, "text": 4}))
     rows = sextant.json("state", "--model", model, "--at", "+0s", trace)["state"]
     assert dict(columns(rows, "attribute", "value")) == {"send": 1, "end/a": 2, "keep": 3, "begin": 4}
@@ -132,9 +138,13 @@ def test_keys_groups_and_filters_read_the_state(sextant, tmp_path):
     rows = sextant.json("latency", "--model", model, *pair, trace)["summary"]
     assert {row[name]: row["max"] for row in rows} == {"db": 20, "web": 3, None: None}
     for condition, count in [(f'{name} == "web"', 1), (f'{name} != "web"', 2), (f"!{name}", 1)]:
-        lines = sextant("print", "--model", model, "--filter", f"{asks} && {condition}", trace, status=0).stdout
+        lines = sextant(
+            "print", "--model", model, "--filter", f"{asks} && {condition}", trace, status=0
+        ).stdout
         assert lines.count("app:ask") == count
-    assert "no attribute nmes" in sextant("stats", "--model", model, "--by", "@{nmes/3}", trace, status=1).stderr
+    assert (
+        "no attribute nmes" in sextant("stats", "--model", model, "--by", "@{nmes/3}", trace, status=1).stderr
+    )
 
 
 def test_an_expression_reads_the_kernels_state(sextant):
@@ -151,7 +161,10 @@ ALL = ("latency", "--from", "app:publish", "--to", "app:take", "--key", "seq")
 
 
 def test_one_start_has_many_ends(sextant, tmp_path):
-    times = {"publish": [(100, 1), (200, 2), (300, 3), (400, 1)], "take": [(50, 1), (110, 1), (250, 1), (260, 2), (270, 2), (405, 1)]}
+    times = {
+        "publish": [(100, 1), (200, 2), (300, 3), (400, 1)],
+        "take": [(50, 1), (110, 1), (250, 1), (260, 2), (270, 2), (405, 1)],
+    }
     trace = trace_of(tmp_path, *((t, 1, name, {"seq": seq}) for name in times for t, seq in times[name]))
     pairs = sextant.json(*ALL, "--pairing", "all", "--table", "pairs", trace)["pairs"]
     assert columns(pairs, "seq", "latency") == [(1, 10), (1, 150), (2, 60), (2, 70), (1, 5)]

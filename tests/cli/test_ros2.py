@@ -134,7 +134,13 @@ def test_a_message_is_followed_to_a_host_whose_clock_is_behind(sextant, tmp_path
 
     def moved(process, by, stamps):
         return [
-            (time + by, pid, tid, name, {k: v + stamps if k in stamped and v else v for k, v in fields.items()})
+            (
+                time + by,
+                pid,
+                tid,
+                name,
+                {k: v + stamps if k in stamped and v else v for k, v in fields.items()},
+            )
             for time, pid, tid, name, fields in process.events
         ]
 
@@ -244,7 +250,10 @@ def test_python_nodes_and_services(sextant, tmp_path):
 @pytest.mark.parametrize("release", ["humble", "jazzy"])
 def test_topics_with_one_timestamp_and_untraced_publishers_are_kept_apart(sextant, tmp_path, release):
     left, right, both = (Process(release, pid, name) for pid, name in enumerate(["left", "right", "both"], 1))
-    sides = [(node, node.endpoint("publisher", topic), both.subscribe(topic, "f()")) for node, topic in [(left, "/l"), (right, "/r")]]
+    sides = [
+        (node, node.endpoint("publisher", topic), both.subscribe(topic, "f()"))
+        for node, topic in [(left, "/l"), (right, "/r")]
+    ]
     for delay, (node, out, heard) in enumerate(sides, 1):
         node.now = MS
         both.handle(heard, node.publish(out), MS + 1000 * delay)
