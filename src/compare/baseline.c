@@ -280,8 +280,8 @@ struct sxt_error *sxt_baseline_write(const struct sxt_digest *digest, struct sxt
         write_list(out, "  tail", series->tail, series->tail_count);
     }
     sxt_text_add(out, "end");
-    SXT_TRY(sxt_text_error(out));
-    struct baseline_reader reader = start_reading((struct sxt_str){out->data, out->length}, NULL);
+    const char *words = SXT_TRY_STRING(out);
+    struct baseline_reader reader = start_reading((struct sxt_str){words, out->length}, NULL);
     while (reader.word.length)
         advance(&reader);
     sxt_text_printf(out, " %" PRIu32 "\n", reader.checksum);

@@ -1,5 +1,6 @@
 #include "compare/gather.h"
 
+#include "compare/syscalls.h"
 #include "kernel/profile.h"
 #include "match/gaps.h"
 
@@ -29,11 +30,13 @@ struct sxt_error *sxt_gather_digest(const struct sxt_query *query, const struct 
     self.draft.duration = sxt_ns_sub(self.span.end, self.span.begin);
     const struct sxt_host *host = SXT_FIND(one, set->hosts, set->host_count, one->kernel);
     self.draft.tracer = !host ? "" : sxt_host_profile(host)->tracer == &sxt_lttng_tracer ? "lttng" : "other";
-    SXT_TRY(sxt_gather_requests(&self));
+    SXT_AUTO(sxt_syscall_tally) struct sxt_syscall_tally syscalls = {.gatherer = &self};
+    SXT_TRY(sxt_syscall_tally_open(&syscalls));
+    SXT_TRY(sxt_gather_requests(&self, &syscalls.guest));
     if (!query->filter_text) {
         SXT_TRY(sxt_gather_functions(&self));
         SXT_TRY(sxt_gather_heaps(&self));
-        SXT_TRY(sxt_gather_syscalls(&self));
+        SXT_TRY(sxt_gather_syscalls(&syscalls));
     }
     SXT_TRY(note_losses(&self));
     return sxt_gather_finish(&self, digest);

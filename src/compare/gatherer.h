@@ -47,17 +47,16 @@ static inline size_t sxt_slice_of(const struct sxt_gatherer *self, sxt_ns time)
 SXT_MUST_USE struct sxt_error *sxt_gather_series(struct sxt_gatherer *self, struct sxt_subject subject,
                                                  uint32_t owner, uint32_t *ret);
 // For a distribution. A request has the same serial number in each series.
-SXT_MUST_USE struct sxt_error *sxt_gather_value(struct sxt_gatherer *self, uint32_t series, uint64_t serial,
+SXT_MUST_USE struct sxt_error *sxt_gather_value(struct sxt_gatherer *self, uint32_t number, uint64_t serial,
                                                 size_t slice, int64_t value);
 // For totals.
-void sxt_gather_amount(struct sxt_gatherer *self, uint32_t series, size_t slice, int64_t amount);
+void sxt_gather_amount(struct sxt_gatherer *self, uint32_t number, size_t slice, int64_t amount);
 // Empties the series from `first` on.
 void sxt_gather_again(struct sxt_gatherer *self, size_t first);
 // Gives a zeroed digest the series that are not empty.
 SXT_MUST_USE struct sxt_error *sxt_gather_finish(struct sxt_gatherer *self, struct sxt_digest *digest);
 
-// The steps, in their order.
-SXT_MUST_USE struct sxt_error *sxt_gather_requests(struct sxt_gatherer *self);
+// The steps, in their order. That of syscalls.h follows.
+SXT_MUST_USE struct sxt_error *sxt_gather_requests(struct sxt_gatherer *self, struct sxt_replay_guest *guest);
 SXT_MUST_USE struct sxt_error *sxt_gather_functions(struct sxt_gatherer *self);
 SXT_MUST_USE struct sxt_error *sxt_gather_heaps(struct sxt_gatherer *self);
-SXT_MUST_USE struct sxt_error *sxt_gather_syscalls(struct sxt_gatherer *self);

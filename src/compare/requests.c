@@ -221,7 +221,7 @@ static struct sxt_error *read_siblings(struct sxt_gatherer *gatherer, const stru
     return NULL;
 }
 
-struct sxt_error *sxt_gather_requests(struct sxt_gatherer *self)
+struct sxt_error *sxt_gather_requests(struct sxt_gatherer *self, struct sxt_replay_guest *guest)
 {
     const struct sxt_set *set = self->query->set;
     SXT_AUTO_FREE bool *named_spans = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(bool)));
@@ -232,6 +232,7 @@ struct sxt_error *sxt_gather_requests(struct sxt_gatherer *self)
                                           .process = self->options->process,
                                           .all_services = true,
                                           .named_spans = named_spans,
+                                          .guest = guest,
                                           .with_paths = true};
     // That keeps functions from being spans too, which would grow with all that they call.
     SXT_TRY(sxt_probes_declared(set, sxt_call_probes, &options.has_others));

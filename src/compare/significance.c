@@ -33,7 +33,8 @@ static void find_ranks(const double *values, size_t count, double *ranks)
     sxt_sort(sorted, count, sizeof(*sorted), compare_reals);
     for (size_t i = 0; i < count; i++) {
         size_t below = SXT_PARTITION_POINT(at, count, sorted[at] < values[i]);
-        ranks[i] = (double)(below + SXT_PARTITION_POINT(at, count, sorted[at] <= values[i])) / 2;
+        size_t up_to = SXT_PARTITION_POINT(at, count, sorted[at] <= values[i]);
+        ranks[i] = (double)(below + up_to) / 2;
     }
 }
 
@@ -89,15 +90,30 @@ static double binomial_tail(int wins, int losses, double chance)
     return fmin(sum, 1);
 }
 
-// All that exceed the limit in one slice count as one, and those of `low` are taken to come in like bunches.
+// How many separate events lie behind `count` values above the limit: no more than would fall into as many
+// slices by chance, and fewer if they follow each other in the sample more than they would by chance.
+static double count_bunches(const struct sxt_series *series, double limit, double count)
+{
+    double slices = (double)SXT_SUM(i, SXT_SLICES, (double)series->slices[i] > limit);
+    double size = (double)series->sample_count, above = 0, runs = 0;
+    for (size_t i = 0; i < series->sample_count; i++) {
+        bool is_above = (double)series->sample[i] > limit;
+        above += is_above;
+        runs += is_above && (!i || (double)series->sample[i - 1] <= limit);
+    }
+    double by_runs = above ? count * fmin(runs / (above * (size - above + 1) / size), 1) : count;
+    return round(fmin(by_runs, -SXT_SLICES * log1p(-slices / (SXT_SLICES + 1))));
+}
+
+// Those of `low` are taken to come in bunches of the same size.
 static double chance_above(const struct sxt_series *low, const struct sxt_series *high, double limit)
 {
     double highs = count_above(high, limit, false);
-    double slices = fmin((double)SXT_SUM(i, SXT_SLICES, (double)high->slices[i] > limit), highs);
-    double lows = slices ? ceil(count_above(low, limit, true) * slices / highs) : 0;
-    if (!slices || lows > 1e5)
+    double bunches = count_bunches(high, limit, highs);
+    double lows = bunches ? ceil(count_above(low, limit, true) * bunches / highs) : 0;
+    if (!bunches || lows > 1e5)
         return 1;
-    return binomial_tail((int)slices, (int)lows,
+    return binomial_tail((int)bunches, (int)lows,
                          (double)high->count / ((double)high->count + (double)low->count));
 }
 

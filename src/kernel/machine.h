@@ -181,6 +181,13 @@ struct sxt_replay_partner {
     void *context;
 };
 
+// Something that keeps no file, and listens in on a replay if one has to be made.
+struct sxt_replay_guest {
+    // Comes before each replay, from any thread. Gives the context for `event`.
+    void *(*join)(struct sxt_replay_guest *guest, const struct sxt_machine *machine);
+    struct sxt_error *(*event)(void *context, const struct sxt_kernel_event *event);
+};
+
 // The living thread with this id, or NULL.
 const struct sxt_thread *sxt_machine_thread(const struct sxt_machine *machine, int64_t tid);
 

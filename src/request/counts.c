@@ -62,7 +62,7 @@ struct sxt_error *sxt_service_open_traffic(struct sxt_service *service)
     return service->traffic ? NULL
                             : sxt_traffic_open(service->query->set,
                                                !service->options.all_services || service->options.with_paths,
-                                               &service->traffic);
+                                               service->options.guest, &service->traffic);
 }
 
 struct sxt_error *sxt_service_add_group_labels(struct sxt_service *service, size_t count)

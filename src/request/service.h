@@ -54,9 +54,10 @@ struct sxt_service_options {
     struct sxt_span_sources spans;
     // A source is to give all its services, and group by them. Otherwise it gives the one to explain.
     bool all_services;
-    const bool *named_spans; // Or NULL. For a caller that opens many: what sxt_spans_are_likely marks.
-    bool with_paths;         // With that: paths will be followed all the same.
-    bool has_others;         // With that: an earlier source has given some, other than tasks.
+    const bool *named_spans;        // Or NULL. For a caller that opens many: what sxt_spans_are_likely marks.
+    struct sxt_replay_guest *guest; // Or NULL. For its traffic.
+    bool with_paths;                // With that: paths will be followed all the same.
+    bool has_others;                // With that: an earlier source has given some, other than tasks.
 };
 
 enum { SXT_DESCRIPTION_LABELS = 3, SXT_MAX_SIBLINGS = 15 };

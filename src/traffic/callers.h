@@ -53,6 +53,9 @@ struct sxt_io_observer {
     struct sxt_tcp_reader tcp;
     bool has_capture;
     size_t flows_kept; // When they were last pruned.
+
+    struct sxt_replay_guest *guest; // Optional. It sees the events first.
+    void *guest_context;
 };
 
 // NULL for the idle thread, or for none.

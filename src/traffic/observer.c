@@ -73,6 +73,7 @@ static struct sxt_error *fork_child(struct sxt_io_observer *self, const struct s
 static struct sxt_error *on_event(void *context, const struct sxt_kernel_event *event)
 {
     struct sxt_io_observer *self = context;
+    SXT_TRY(self->guest ? self->guest->event(self->guest_context, event) : NULL);
     switch (event->cls->kind) {
     case SXT_KERNEL_SYSCALL_ENTRY:
         return sxt_enter_socket_call(self, event);

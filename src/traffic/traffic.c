@@ -41,6 +41,8 @@ static struct sxt_error *observe(const struct log_job *job, struct sxt_io_log *l
     struct sxt_observer hooks;
     SXT_TRY(sxt_machine_create(job->traffic->set, job->host, &machine));
     SXT_TRY(sxt_io_observer_init(&observer, machine, log, &hooks));
+    observer.guest = job->traffic->guest;
+    observer.guest_context = observer.guest ? observer.guest->join(observer.guest, machine) : NULL;
     SXT_TRY(job->run ? job->run(job->run_context, machine, &hooks) : sxt_machine_run(machine, &hooks, 1));
     return sxt_io_observer_finish(&observer);
 }
@@ -136,10 +138,12 @@ static struct sxt_error *index_host(struct sxt_traffic *traffic, uint32_t host)
     return NULL;
 }
 
-struct sxt_error *sxt_traffic_open(const struct sxt_set *set, bool with_graphs, struct sxt_traffic **ret)
+struct sxt_error *sxt_traffic_open(const struct sxt_set *set, bool with_graphs,
+                                   struct sxt_replay_guest *guest, struct sxt_traffic **ret)
 {
     SXT_AUTO(sxt_traffic) struct sxt_traffic *traffic = SXT_TRY_ALLOC(calloc(1, sizeof(*traffic)));
     traffic->set = set;
+    traffic->guest = guest;
     traffic->files = SXT_TRY_ALLOC(calloc(set->host_count + 1, sizeof(*traffic->files)));
     traffic->logs = SXT_TRY_ALLOC(calloc(set->host_count + 1, sizeof(*traffic->logs)));
     if (with_graphs)

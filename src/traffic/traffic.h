@@ -19,6 +19,7 @@ struct sxt_traffic {
     struct sxt_graphs *graphs; // If they were asked for.
     bool is_partial;           // A peer that is not in the logs may be in the graphs all the same.
 
+    struct sxt_replay_guest *guest; // Or NULL.
     struct sxt_cached_file *files;
     SXT_ARRAY(struct sxt_listener) listeners;
     struct sxt_map listener_of, thread_of;
@@ -28,9 +29,9 @@ struct sxt_traffic {
 // Whether any host's events could show requests.
 bool sxt_traffic_is_traced(const struct sxt_set *set);
 
-// One replay of a host builds both its log and its graph.
+// One replay of a host builds both its log and its graph. `guest` may be NULL.
 SXT_MUST_USE struct sxt_error *sxt_traffic_open(const struct sxt_set *set, bool with_graphs,
-                                                struct sxt_traffic **ret);
+                                                struct sxt_replay_guest *guest, struct sxt_traffic **ret);
 void sxt_traffic_destroy(struct sxt_traffic *traffic);
 SXT_DEFINE_AUTO(sxt_traffic)
 

@@ -127,22 +127,22 @@ static void a_slower_label_is_found(void **state)
 {
     (void)state;
     assert_true(rate_found("80 % slower", 100, (struct build){.slower = 0.8}, 0.1, SXT_CHANGE_REQUEST) >=
-                0.8);
-    assert_true(rate_found("35 % slower", 1000, (struct build){.slower = 0.35}, 0.1, SXT_CHANGE_REQUEST) >=
-                0.8);
+                0.7);
+    assert_true(rate_found("30 % slower", 1000, (struct build){.slower = 0.3}, 0.1, SXT_CHANGE_REQUEST) >=
+                0.7);
 }
 
 static void calls_that_only_some_requests_repeat_are_found(void **state)
 {
     (void)state;
-    assert_true(rate_found("10 % repeat", 1000, (struct build){.repeats = 0.1}, 0.1, SXT_CHANGE_CALL) >= 0.8);
+    assert_true(rate_found("6 % repeat", 1000, (struct build){.repeats = 0.06}, 0.1, SXT_CHANGE_CALL) >= 0.7);
 }
 
 static void a_slower_function_is_found(void **state)
 {
     (void)state;
-    assert_true(rate_found("a function 70 % slower", 1000, (struct build){.more_in_one = 0.7}, 0.1,
-                           SXT_CHANGE_FUNCTION) >= 0.8);
+    assert_true(rate_found("a function 55 % slower", 1000, (struct build){.more_in_one = 0.55}, 0.1,
+                           SXT_CHANGE_FUNCTION) >= 0.7);
 }
 
 int main(void)
