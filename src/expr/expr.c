@@ -212,7 +212,7 @@ static struct sxt_error *create_at(struct expr_subject subject, const char *text
     const struct sxt_syntax *syntax;
     SXT_TRY(parse_at(&expr->arena, text, at, separator, &syntax));
     expr->syntax = syntax;
-    if (subject.row) {
+    if (!subject.set) {
         SXT_TRY(check_columns(subject.row, text, syntax));
     } else {
         SXT_TRY(sxt_expr_check_fields(subject.set, subject.classes, text, syntax));
