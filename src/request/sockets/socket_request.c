@@ -91,6 +91,10 @@ bool sxt_socket_request_at(struct sxt_socket_request *self, uint32_t host, uint3
         .comm = thread ? sxt_io_name(log, thread->name) : NULL,
     };
     self->span = find_span(self, call);
+    // The tracer's own daemons talk among themselves.
+    if (!flow->source_port && self->description.service &&
+        sxt_str_starts(sxt_str(self->description.service), "lttng-"))
+        return false;
     // Packets for an address where nothing was seen to listen only pass through this host.
     return request->first != SXT_NONE || self->description.service;
 }
