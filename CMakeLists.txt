@@ -17,6 +17,8 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_path(CLP_INCLUDE_DIR Clp_C_Interface.h PATH_SUFFIXES coin coin-or clp/coin REQUIRED)
 # So is libmicrohttpd, which brings GnuTLS, and only by `view`.
 find_path(MICROHTTPD_INCLUDE_DIR microhttpd.h REQUIRED)
+# And libpcap, only by `record`.
+find_path(PCAP_INCLUDE_DIR pcap/pcap.h REQUIRED)
 
 # The core is every folder of src/ but the programs' own and the public library's.
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c src/*/*/*.c)
@@ -34,7 +36,7 @@ target_compile_options(sextant_core PRIVATE ${library_options})
 set_source_files_properties(src/request/pairs/pairs.c PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 target_include_directories(sextant_core PUBLIC src)
 target_include_directories(sextant_core SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR} ${CLP_INCLUDE_DIR}
-                                                      ${MICROHTTPD_INCLUDE_DIR})
+                                                      ${MICROHTTPD_INCLUDE_DIR} ${PCAP_INCLUDE_DIR})
 target_compile_definitions(sextant_core PUBLIC _GNU_SOURCE _FILE_OFFSET_BITS=64 XXH_INLINE_ALL=
                                                SXT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sextant_core PUBLIC Threads::Threads m ${CMAKE_DL_LIBS} LibArchive::LibArchive SQLite::SQLite3)

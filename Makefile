@@ -15,7 +15,7 @@ export SEXTANT := $(CURDIR)/$(BUILD)/sextant
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 	-DSEXTANT_SANITIZE=$(SANITIZERS_$(SANITIZE)) -DSEXTANT_WEB_DIR='$(CURDIR)/build/web' $(CMAKE_FLAGS)
 
-.PHONY: all test test-threads sweep coverage demo bench fuzz lint install package clean
+.PHONY: all test test-threads test-guest sweep coverage demo bench fuzz lint install package clean
 .NOTPARALLEL:
 
 all:
@@ -37,6 +37,11 @@ test-threads:
 	@$(MAKE) --no-print-directory all SANITIZE=thread
 	@tools/install-packages test
 	SEXTANT='$(CURDIR)/$(BUILD_thread)/sextant' tools/pytest --numprocesses auto $(THREADED_TESTS:%=tests/cli/test_%.py)
+
+# As root. `record` traces a whole kernel, so it is run only in a guest.
+test-guest: all
+	@tools/install-packages guest
+	tools/pytest -rP $(if $(ONLY),$(ONLY:%=tests/guest/check_%.py),tests/guest/check_*.py)
 
 sweep: all
 	@tools/install-packages test

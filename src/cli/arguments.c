@@ -62,8 +62,10 @@ static struct sxt_error *take_command(struct arguments *arguments, const char *w
 static struct sxt_error *take_word(struct arguments *arguments, bool *only_operands, char *const **rest)
 {
     const char *word = *(*rest)++;
-    if (*only_operands || word[0] != '-' || !word[1])
+    if (*only_operands || word[0] != '-' || !word[1]) {
+        arguments->before_dashes += arguments->analysis && !*only_operands;
         return arguments->analysis ? SXT_PUSH(&arguments->traces, word) : take_command(arguments, word);
+    }
     if (sxt_is(word, "--"))
         *only_operands = true;
     else if (sxt_is(word, "--help") || sxt_is(word, "-h"))

@@ -8,6 +8,7 @@ struct arguments {
     const struct sxt_analysis *analysis; // NULL when no command is named.
     SXT_ARRAY(struct sxt_setting) settings;
     SXT_ARRAY(const char *) traces;
+    size_t before_dashes; // How many of those came before any `--`.
     bool help, version;
 };
 

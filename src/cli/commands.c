@@ -1,11 +1,13 @@
 #include "cli/commands.h"
 
+#include "cli/record.h"
 #include "cli/report.h"
 #include "cli/sql.h"
 #include "cli/view.h"
 
 // Described as analyses are, but only the program can run them.
 static const struct sxt_analysis *const own_commands[] = {
+    &record_command,
     &sql_command,
     &view_command,
     &report_command,

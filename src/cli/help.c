@@ -2,6 +2,7 @@
 
 #include "analysis/options.h"
 #include "cli/commands.h"
+#include "cli/record.h"
 #include "import/import.h"
 #include "table/human.h"
 
@@ -101,9 +102,10 @@ static void add_tables(struct help_page *page, const char *heading, const struct
 
 void help_usage(const struct sxt_analysis *analysis, struct sxt_text *out)
 {
-    const char *operands = analysis->compares  ? " BEFORE AFTER..."
-                           : analysis->records ? " [FILE]"
-                                               : " TRACE...";
+    const char *operands = analysis == &record_command ? " [-- COMMAND...]"
+                           : analysis->compares        ? " BEFORE AFTER..."
+                           : analysis->records         ? " [FILE]"
+                                                       : " TRACE...";
     sxt_text_printf(out, "sextant %s [OPTION...]%s", analysis->name, analysis->no_operands ? "" : operands);
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
+#include "cli/record.h"
 #include "cli/report.h"
 #include "cli/run.h"
 #include "cli/terminal.h"
@@ -22,8 +23,11 @@ static struct sxt_error *obey(const struct arguments *arguments, enum status *re
     struct sxt_output output = terminal_output();
     if (arguments->analysis && !arguments->help && !arguments->version) {
         SXT_TRY(check_time_zone());
-        sxt_cache_remove_abandoned();
         struct sxt_paths paths = {arguments->traces.items, arguments->traces.count};
+        if (arguments->analysis == &record_command)
+            return record(arguments->settings.items, arguments->settings.count, paths,
+                          arguments->before_dashes);
+        sxt_cache_remove_abandoned();
         if (arguments->analysis == &view_command)
             return view(arguments->settings.items, arguments->settings.count, paths, &output);
         struct command_line line = {arguments->analysis, arguments->settings.items, arguments->settings.count,

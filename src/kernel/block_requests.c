@@ -1,5 +1,9 @@
 #include "kernel/block_requests.h"
 
+#include <stdio.h>
+
+#include "import/saved_state.h"
+
 #include <inttypes.h>
 
 enum { MINOR_BITS = 20 };
@@ -57,6 +61,14 @@ bool sxt_read_extent(const struct sxt_kernel_event *event, struct sxt_block_exte
 void sxt_text_device(struct sxt_text *out, uint64_t device)
 {
     sxt_text_printf(out, "%" PRIu64 ":%" PRIu64, device >> MINOR_BITS, device & ((1U << MINOR_BITS) - 1));
+}
+
+const char *sxt_saved_disk_name(const struct sxt_machine *machine, uint64_t device)
+{
+    char key[32];
+    snprintf(key, sizeof(key), SXT_DISK_KEY, (unsigned)(device >> MINOR_BITS),
+             (unsigned)device & ((1U << MINOR_BITS) - 1));
+    return sxt_env_string(machine->host->kernel->cls, key);
 }
 
 // Of one key. More than that have lost their completions.

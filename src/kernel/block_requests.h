@@ -17,6 +17,8 @@ bool sxt_read_extent(const struct sxt_kernel_event *event, struct sxt_block_exte
 
 // Appends "major:minor".
 void sxt_text_device(struct sxt_text *out, uint64_t device);
+// The name that was saved with the recording, or NULL.
+const char *sxt_saved_disk_name(const struct sxt_machine *machine, uint64_t device);
 
 enum { SXT_MAX_BLOCK_REQUESTS = 200000 };
 

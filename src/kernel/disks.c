@@ -39,6 +39,9 @@ static struct sxt_error *add_folder(const struct sxt_disks *disks, struct sxt_di
     sxt_attr top = sxt_writer_attr(disks->writer, SXT_ROOT_ATTR, sxt_str(SXT_ATTR_DISKS));
     disk->folder = sxt_writer_attr(disks->writer, top, sxt_str(sxt_text_string(&name)));
     disk->requests = sxt_writer_attr(disks->writer, disk->folder, sxt_str(SXT_ATTR_REQUESTS));
+    const char *saved = sxt_saved_disk_name(disks->machine, device);
+    if (saved)
+        disk->name = sxt_writer_state(disks->writer, sxt_string(saved));
     record_name(disks, disk);
     return sxt_text_error(&name);
 }

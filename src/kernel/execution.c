@@ -2,6 +2,7 @@
 
 #include "base/digits.h"
 #include "kernel/arguments.h"
+#include "kernel/block_requests.h"
 #include "kernel/wake_causes.h"
 
 enum { EVENTS_PER_CHECK = 1 << 16, NORMAL_PRIORITY = 20, LINUX_SIGSTOP = 19, LINUX_SIGTTOU = 22 };
@@ -214,6 +215,9 @@ static uint32_t disk_label(struct execution *execution, int64_t device)
     uint32_t label = sxt_map_get(&execution->disks, (uint64_t)device);
     if (label != SXT_NONE)
         return label;
+    const char *saved = sxt_saved_disk_name(execution->machine, (uint64_t)device);
+    if (saved)
+        return sxt_graph_intern_as(execution->writer, SXT_RESOURCE_DISK, sxt_str(saved));
     char text[3 * SXT_DIGITS_ROOM] = "device ",
                   *end = sxt_put_u64(text + strlen(text), (uint64_t)device >> 20);
     *end = ':';

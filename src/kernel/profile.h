@@ -38,12 +38,19 @@ struct sxt_recording_recipe {
     const char *remark;
 };
 
+// Events that `sextant record` takes.
+struct sxt_event_group {
+    const char *words;   // As in the recipes: options, or the arguments of a command.
+    const char *without; // What their absence costs; NULL if nothing can be explained then.
+};
+
 // The commands of a tracer. One with no `start` is a single command: `create`, the recipes' options, `end`.
 struct sxt_tracer {
     const struct sxt_event_names *events; // Or NULL for the kernel's own names.
     const char *create, *start, *end;
     const char *enable; // Kernel events follow it, with commas between them.
     struct sxt_recording_recipe recipes[SXT_CAP_COUNT];
+    const struct sxt_event_group *groups; // The recipe for paths, in parts, up to a zeroed one; or NULL.
 };
 
 extern const struct sxt_tracer sxt_lttng_tracer, sxt_perf_tracer;
@@ -80,6 +87,8 @@ struct sxt_profile {
     const struct sxt_tracer *tracer; // What records more; or NULL if nothing can,
     const char *limits;              // and then this is said in place of any recipe.
 };
+
+extern const struct sxt_profile sxt_perf_profile;
 
 // Neither gives NULL. A host's is that of its kernel trace.
 const struct sxt_profile *sxt_profile_of(const struct sxt_trace_class *trace);

@@ -3,6 +3,9 @@
 
 #include "base/compiler.h"
 
+// Where `sextant record` saves the symbols of binaries: each under its build id, or else its name.
+#define SXT_SAVED_SYMBOLS "symbols"
+
 // Where the kernel was in that boot: `symbol`, which is _text or _stext, was at `address`.
 struct sxt_kernel_anchor {
     const char *symbol; // NULL when the recording does not say.

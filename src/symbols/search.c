@@ -105,6 +105,20 @@ static struct sxt_error *try_file(struct sxt_symbols *symbols, struct sxt_known_
     return keep(symbols, &object, &binary->files.main);
 }
 
+static struct sxt_error *try_saved(struct sxt_symbols *symbols, struct sxt_known_binary *binary,
+                                   const char *name)
+{
+    const struct sxt_recording_origin *origin = binary->described.origin;
+    if (!origin || !origin->folders[0] || binary->files.main)
+        return NULL;
+    SXT_AUTO(sxt_arena) struct sxt_arena arena = {0};
+    const char *path =
+        SXT_TRY_ALLOC(sxt_arena_printf(&arena, "%s/" SXT_SAVED_SYMBOLS "/%s", origin->folders[0], name));
+    SXT_TRY(try_file(symbols, binary, path, false));
+    return try_debug_file(symbols, sxt_arena_printf(&arena, "%s.debug", path), binary->described.build_id,
+                          &binary->files);
+}
+
 static struct sxt_error *try_places(struct sxt_symbols *symbols, struct sxt_known_binary *binary)
 {
     // Before perf 4.8, the entry was the file itself.
@@ -116,6 +130,7 @@ static struct sxt_error *try_places(struct sxt_symbols *symbols, struct sxt_know
         SXT_TRY(try_file(symbols, binary,
                          sxt_arena_printf(&arena, "%s/%s", origin->folders[i], sxt_file_name(wanted->path)),
                          false));
+    SXT_TRY(*wanted->build_id ? NULL : try_saved(symbols, binary, sxt_file_name(wanted->path)));
     const char *root = symbols->sysroot, *slash = *root && *wanted->path != '/' ? "/" : "";
     if (origin && *wanted->path == '[')
         binary->why_no_file = "it is no file, and perf's build-id cache has no copy of it";
@@ -134,7 +149,8 @@ static struct sxt_error *try_places(struct sxt_symbols *symbols, struct sxt_know
                                sxt_cached_by_build_id(&arena, origin, cache, wanted->build_id, "/debug"),
                                wanted->build_id, &binary->files));
     }
-    return NULL;
+    // Last, as the binary itself may have lines too.
+    return *wanted->build_id ? try_saved(symbols, binary, wanted->build_id) : NULL;
 }
 
 static struct sxt_error *seek_files(struct sxt_symbols *symbols, struct sxt_known_binary *binary)

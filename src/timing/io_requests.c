@@ -53,9 +53,12 @@ static struct sxt_error *finish(struct sxt_io_requests *requests, const struct s
 {
     struct sxt_text *name = &requests->name;
     uint32_t disk = sxt_map_get(&requests->disks, whole->device);
+    const char *saved;
     name->length = 0;
     if (disk != SXT_NONE)
         sxt_text_add(name, requests->disk_names.strings.items[disk].data);
+    else if ((saved = sxt_saved_disk_name(requests->timing->machine, whole->device)))
+        sxt_text_add(name, saved);
     else
         sxt_text_device(name, whole->device);
     sxt_text_char(name, ' ');

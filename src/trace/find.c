@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "import/import.h"
+#include "import/saved_state.h"
 #include "trace/archive.h"
 
 // What `convert` leaves when it is killed.
@@ -246,7 +247,8 @@ static struct sxt_error *note_unread(const struct finder *finder, const struct p
     return sxt_text_error(&names);
 }
 
-// Imports the binary recordings among the other files. Beside CTF they are only pointed out.
+// Imports the binary recordings among the other files. Beside CTF they are only pointed out, unless
+// `record` made them.
 static struct sxt_error *import_others(struct finder *finder, bool beside_ctf)
 {
     SXT_AUTO_FREE struct path_list unread = {0};
@@ -258,7 +260,8 @@ static struct sxt_error *import_others(struct finder *finder, bool beside_ctf)
         bool is_new = false, is_recording;
         if (!sxt_is_binary_recording(path))
             continue;
-        if (beside_ctf || is_superseded(finder, path)) {
+        SXT_AUTO_FREE char *state = SXT_TRY_ALLOC(sxt_saved_state_beside(path));
+        if ((beside_ctf && access(state, F_OK) != 0) || is_superseded(finder, path)) {
             SXT_TRY(is_argument(finder, path) ? NULL : SXT_PUSH(&unread, path));
             continue;
         }

@@ -1,14 +1,17 @@
 #include "trace/relations.h"
 
+#include <unistd.h>
+
 #include "base/pack.h"
 #include "import/import.h"
+#include "import/saved_state.h"
 #include "trace/cached_file.h"
 #include "trace/capture_fit.h"
 #include "trace/event_source.h"
 #include "trace/hosts.h"
 #include "trace/twins.h"
 
-enum { RELATIONS_VERSION = 3 };
+enum { RELATIONS_VERSION = 4 };
 // Two tracers' measures of when one machine booted differ by this; and by that, if the wall clock was set.
 enum { SAME_BOOT_NS = 1000000, NEAR_BOOT_NS = 100000000 };
 
@@ -250,6 +253,22 @@ static bool is_outdone(const struct relater *relater, const struct sxt_relation 
            (closeness < 0.75 * better && !are_in_one_folder(&traces[own->trace], &traces[own->partner]));
 }
 
+// What `record` made is of one machine, even if the capture has too few packets to show it.
+static struct sxt_error *keep_with_its_recording(struct relater *relater, const struct sxt_trace *capture)
+{
+    SXT_AUTO_FREE char *state = SXT_TRY_ALLOC(sxt_saved_state_beside(capture->source));
+    const struct sxt_trace *traces = relater->set.traces;
+    struct sxt_relation *relation = &relater->relations[capture->index];
+    if (access(state, F_OK) != 0 ||
+        (relation->partner != SXT_NONE && are_in_one_folder(capture, &traces[relation->partner])))
+        return NULL;
+    SXT_EACH_OF(other, traces, relater->set.trace_count) {
+        if (sxt_trace_is_kernel(other) && takes_part(relater, other) && are_in_one_folder(capture, other))
+            *relation = (struct sxt_relation){capture->index, other->index, .repeats = relation->repeats};
+    }
+    return NULL;
+}
+
 static struct sxt_error *relate(struct relater *relater)
 {
     const struct sxt_set *set = &relater->set;
@@ -275,6 +294,9 @@ static struct sxt_error *relate(struct relater *relater)
                 relater->relations[i] = (struct sxt_relation){i, SXT_NONE, .repeats = SXT_NONE};
         }
     }
+    for (const struct sxt_trace *trace = set->traces; trace < end; trace++)
+        SXT_TRY(trace->source && sxt_trace_is_capture(trace) ? keep_with_its_recording(relater, trace)
+                                                             : NULL);
     return NULL;
 }
 

@@ -9,7 +9,7 @@ import re
 import shlex
 import tarfile
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 import pytest
@@ -124,6 +124,10 @@ def check(sextant, placeholders, tmp_path_factory, monkeypatch):
         monkeypatch.chdir(folder)
         if example.program == "sextant-mpi":  # It gives sextant's answers, as its own tests show.
             assert f"\nsextant-mpi {example.words[0]}\n" in SURFACE, example
+        if example.words[0] == "record":  # It would trace this machine, so only tests/guest runs it.
+            for word in takewhile(lambda word: word != "--", example.words):
+                assert word[0] != "-" or re.search(rf"\n\w+ record {word}:", SURFACE), example
+            return
         if needs_more_than_the_demo(example):
             assert not example.shown, f"only an example that runs may show its output: {example}"
             check_parsing(sextant, example.words)

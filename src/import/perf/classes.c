@@ -172,6 +172,10 @@ static struct sxt_error *describe(struct sxt_builder *builder, const struct sxt_
                      : recording->has_switches   ? "threads"
                                                  : NULL));
     SXT_TRY(add_text(builder, SXT_SIDEBAND_FOLLOWED, recording->follows_threads ? "threads" : NULL));
+    SXT_EACH(disk, &recording->saved.disks) {
+        const char *key = sxt_arena_printf(&builder->trace->arena, SXT_DISK_KEY, disk->major, disk->minor);
+        SXT_TRY(add_text(builder, SXT_TRY_ALLOC(key), disk->name));
+    }
     clock->name = clock_name(attr) ? clock_name(attr) : "unknown";
     bool is_wall_time = attr->flags & SXT_PERF_USE_CLOCKID && attr->clock == CLOCK_REALTIME;
     clock->unix_epoch = is_wall_time || recording->has_wall_time;

@@ -283,8 +283,12 @@ static struct sxt_error *take_record(void *context, const struct sxt_perf_ordere
 {
     struct perf_converter *converter = context;
     converter->latest = SXT_MAX(converter->latest, next->time);
-    if (SXT_UNLIKELY(!converter->first))
+    if (SXT_UNLIKELY(!converter->first) && next->time) {
         converter->first = next->time;
+        // After what perf found at its start, which in a ring may be long ago.
+        SXT_EACH(record, &converter->recording->saved.records)
+            SXT_TRY(take_sideband(converter, record));
+    }
     uint32_t type = next->record.type;
     if (SXT_LIKELY(type == PERF_RECORD_SAMPLE))
         return take_usual_sample(converter, next) ? NULL : take_sample(converter, next);

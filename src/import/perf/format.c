@@ -16,6 +16,8 @@ static struct sxt_error *add_to_key(void *key, const char *path)
 
 static struct sxt_error *add_companions(const char *path, struct sxt_cache_key *key)
 {
+    SXT_AUTO_FREE char *state = SXT_TRY_ALLOC(sxt_perf_saved_state_of(path));
+    SXT_TRY(*state ? sxt_cache_key_add_file(key, state) : NULL);
     return sxt_perf_visit_parts(path, add_to_key, key);
 }
 
@@ -97,6 +99,7 @@ static struct sxt_error *convert(struct sxt_conversion *conversion)
     SXT_TRY(sxt_perf_survey_run(&survey, &recording));
     SXT_TRY(check_attrs(&recording));
     SXT_TRY(borrow_formats(&recording, &lender));
+    SXT_TRY(sxt_perf_read_saved_state(&recording));
     say_what_is_left_out(&recording);
     const char *folder;
     SXT_TRY(conversion->create_folder(conversion, &folder));

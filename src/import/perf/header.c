@@ -303,19 +303,53 @@ static struct sxt_error *add_file(void *context, const char *path)
     return SXT_PUSH(&recording->files, file);
 }
 
+static bool is_numbered(const char *name, const char *stem)
+{
+    size_t length = strlen(stem);
+    return strncmp(name, stem, length) == 0 && name[length] &&
+           !name[length + strspn(name + length, "0123456789")];
+}
+
 static int is_part(const struct dirent *entry)
 {
-    const char *name = entry->d_name;
-    return strncmp(name, "data.", 5) == 0 && name[5] && !name[5 + strspn(name + 5, "0123456789")];
+    return is_numbered(entry->d_name, "data.");
+}
+
+static int is_piece(const struct dirent *entry)
+{
+    return is_numbered(entry->d_name, SXT_PERF_PIECE);
+}
+
+char *sxt_perf_saved_state_of(const char *path)
+{
+    char *state = sxt_saved_state_beside(path);
+    if (state && (!sxt_is(sxt_file_name(path), SXT_PERF_FILE) || access(state, F_OK) != 0))
+        *state = '\0';
+    return state;
+}
+
+struct sxt_error *sxt_perf_read_saved_state(struct sxt_perf_recording *recording)
+{
+    SXT_AUTO_FREE char *path = SXT_TRY_ALLOC(sxt_perf_saved_state_of(recording->conversion->path));
+    const struct sxt_saved_state *saved = &recording->saved;
+    SXT_TRY(*path ? sxt_perf_complain(recording, sxt_saved_state_read(&recording->saved, path)) : NULL);
+    recording->hostname = saved->hostname ? saved->hostname : recording->hostname;
+    const struct sxt_perf_attr *attr = recording->attrs.items;
+    if (saved->has_clocks && attr && attr->flags & SXT_PERF_USE_CLOCKID && attr->clock == CLOCK_MONOTONIC) {
+        recording->has_wall_time = true;
+        recording->wall_offset = saved->wall_offset;
+    }
+    return NULL;
 }
 
 struct sxt_error *sxt_perf_visit_parts(const char *path, sxt_perf_path_fn *visit, void *context)
 {
-    if (strcmp(sxt_file_name(path), "data") != 0)
+    SXT_AUTO_FREE char *state = SXT_TRY_ALLOC(sxt_perf_saved_state_of(path));
+    if (!*state && strcmp(sxt_file_name(path), "data") != 0)
         return NULL;
     SXT_AUTO_FREE char *folder = SXT_TRY_ALLOC(strndup(path, (size_t)(sxt_file_name(path) - path)));
     SXT_AUTO_FREE struct dirent **entries = NULL;
-    int count = scandir(*folder ? folder : ".", &entries, is_part, versionsort);
+    int count = scandir(*folder ? folder : ".", &entries, *state ? is_piece : is_part, versionsort);
     struct sxt_error *err = count < 0 ? sxt_fail_errno(folder, "list the folder") : NULL;
     for (int i = 0; i < count; i++) {
         SXT_AUTO(sxt_text) struct sxt_text part = {0};
@@ -391,7 +425,11 @@ static struct sxt_error *read_either_header(struct sxt_perf_recording *recording
     uint64_t size = sxt_perf_u64(recording, start.data + HEADER_SIZE);
     recording->piped = size == PIPE_HEADER_BYTES;
     file->begin = PIPE_HEADER_BYTES;
-    return recording->piped ? NULL : read_file_header(recording, size);
+    if (!recording->piped)
+        return read_file_header(recording, size);
+    return sxt_is(sxt_file_name(file->path), SXT_PERF_FILE)
+               ? sxt_perf_visit_parts(file->path, add_file, recording)
+               : NULL;
 }
 
 struct sxt_error *sxt_perf_read_header(struct sxt_perf_recording *recording, const char *path)

@@ -16,6 +16,17 @@ SXT_MUST_USE struct sxt_error *sxt_perf_read_own_record(struct sxt_perf_recordin
                                                         const struct sxt_perf_file *file, uint64_t offset,
                                                         uint64_t *trailing);
 
-// Calls `visit` for the files data.0, data.1 and so on that `perf record --threads` has put beside `path`.
+// What `sextant record` calls perf's output. While a ring runs, that has only the start, and the rest lies in
+// pieces: perf.data.piece7, perf.data.piece8 and so on.
+#define SXT_PERF_FILE "perf.data"
+#define SXT_PERF_PIECE SXT_PERF_FILE ".piece"
+
+// The state that was saved with the recording, which the caller frees. Empty for none; NULL without memory.
+char *sxt_perf_saved_state_of(const char *path);
+// Reads that, if there is one. It overrules perf's header, so read the records first.
+SXT_MUST_USE struct sxt_error *sxt_perf_read_saved_state(struct sxt_perf_recording *recording);
+
+// Calls `visit` for a ring's pieces, or for the files data.0, data.1 and so on that `perf record --threads`
+// has put beside `path`.
 typedef struct sxt_error *sxt_perf_path_fn(void *context, const char *path);
 SXT_MUST_USE struct sxt_error *sxt_perf_visit_parts(const char *path, sxt_perf_path_fn *visit, void *context);

@@ -15,6 +15,7 @@ void sxt_perf_recording_deinit(struct sxt_perf_recording *recording)
     sxt_tracing_data_deinit(&recording->tracing);
     sxt_interner_deinit(&recording->binaries);
     free(recording->build_ids.items);
+    sxt_saved_state_deinit(&recording->saved);
     sxt_arena_deinit(&recording->arena);
 }
 

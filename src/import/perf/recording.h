@@ -7,6 +7,7 @@
 #include "base/intern.h"
 #include "import/format.h"
 #include "import/perf/abi.h"
+#include "import/saved_state.h"
 #include "import/tracepoints/tracing_data.h"
 
 // One `-e` of the recording: a perf_event_attr, and what the rest of the file says of it.
@@ -58,6 +59,7 @@ struct sxt_perf_recording {
     sxt_i128 wall_offset;
     bool follows_threads; // Rather than whole CPUs.
     bool has_hardware_trace, has_counts, has_switches, has_cpu_switches;
+    struct sxt_saved_state saved; // Empty unless `sextant record` made it.
     struct sxt_arena arena;
 };
 

@@ -47,12 +47,25 @@ const struct sxt_event_names sxt_lttng_events[SXT_KERNEL_KIND_COUNT] = {
 
 #define KERNEL "lttng enable-event --kernel "
 #define USER "lttng enable-event --userspace "
-#define PACKETS KERNEL "net_dev_queue,net_if_receive_skb"
-#define SYSCALLS KERNEL "--syscall --all"
+#define PACKET_EVENTS "net_dev_queue,net_if_receive_skb"
+#define ALL_SYSCALLS "--syscall --all"
+#define PACKETS KERNEL PACKET_EVENTS
+#define SYSCALLS KERNEL ALL_SYSCALLS
 #define FUNCTIONS "lttng_ust_cyg_profile*,lttng_ust_statedump:*,lttng_ust_dl:*"
 #define HEAP "lttng_ust_libc:*,lttng_ust_statedump:*"
+#define SCHEDULER "'sched_switch,sched_wak*,sched_process_*,sched_migrate_task'"
+#define DEVICES "'irq_*,timer_hrtimer_expire_*,block_rq_*,signal_generate,lttng_statedump_*'"
+
+static const struct sxt_event_group groups[] = {
+    {SCHEDULER, NULL},
+    {DEVICES, "interrupts, timers, disks and signals are not recognized"},
+    {PACKET_EVENTS, "a path does not follow packets"},
+    {ALL_SYSCALLS, "requests on sockets are not found, and nothing says what a wait was for"},
+    {0},
+};
 
 const struct sxt_tracer sxt_lttng_tracer = {
+    .groups = groups,
     .events = sxt_lttng_events,
     .create = "lttng create",
     .start = "lttng start",
@@ -65,9 +78,7 @@ const struct sxt_tracer sxt_lttng_tracer = {
             .commands = {KERNEL "'kmem_mm_page_alloc,kmem_mm_page_free,sched_*,lttng_statedump_*'"},
             .absent = "pages"},
         [SXT_CAP_PATHS] = {
-            .commands = {KERNEL "'sched_switch,sched_wak*,sched_process_*,sched_migrate_task'",
-                         KERNEL "'irq_*,timer_hrtimer_expire_*,block_rq_*,lttng_statedump_*'",
-                         PACKETS, SYSCALLS, USER "--all"},
+            .commands = {KERNEL SCHEDULER, KERNEL DEVICES, PACKETS, SYSCALLS, USER "--all"},
             .absent = "sched_switch or sched_waking"},
         [SXT_CAP_FUNCTIONS] = {
             .commands = {USER "'" FUNCTIONS "'"},

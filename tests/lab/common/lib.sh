@@ -44,7 +44,7 @@ library() { # SOURCE NAME [GCC_ARGUMENT...]: builds /usr/local/lib/NAME with sym
 
 traced() { # COMMAND...: runs it under $TRACER
 	local capture=
-	if [ -d /sys/class/net/br0 ] && [ "$TRACER" != none ]; then
+	if [ -d /sys/class/net/br0 ] && [ "$TRACER" != none ] && [ "$TRACER" != sextant ]; then
 		tcpdump -i br0 -n -Z root -s 200 -B 16384 --time-stamp-precision=nano -w "$OUT/bridge.pcap" \
 			${UNCAPTURED:+"not $UNCAPTURED"} 2>"$LOGS/tcpdump.log" &
 		capture=$!
@@ -52,6 +52,9 @@ traced() { # COMMAND...: runs it under $TRACER
 	fi
 	case $TRACER in
 	none) "$@" ;;
+	sextant)
+		/in/program/sextant record -o "$OUT/incident" -- "$@" 2>&1 | tee "$LOGS/sextant.log"
+		return ;;
 	perf)
 		perf record -a -k CLOCK_MONOTONIC --all-cgroups -m 32M --no-buildid-cache -o "$OUT/perf.data" \
 			-e "${EVENTS// /,}" -e raw_syscalls:sys_enter --exclude-perf -e raw_syscalls:sys_exit --exclude-perf \
