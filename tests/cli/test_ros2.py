@@ -174,7 +174,8 @@ def test_why_names_the_part_of_a_chain_that_grew(sextant, tmp_path):
     trace = write_events(tmp_path / "trace", events_of(pipeline("jazzy", slow=[13])))
     first = sextant.json("why", "--service", "/image -> /boxes", trace)["causes"][0]
     assert (first["latency"], first["time"]) == (6 * MS + 2000, 6 * MS - 13_000)
-    assert first["detail"] == "the handling of /image in /detector"
+    assert MS - 20_000 <= first["typical"] < MS
+    assert first["detail"] == "start to next send in the handling of /image in /detector"
     steps = sextant.json("requests", "--service", "/image -> /boxes", "--table", "steps", trace)["steps"]
     assert columns(steps[:2], "request_start", "depth", "label", "end") == [
         (10 * MS + 100, 0, "/detector", 10 * MS + 1100),

@@ -10,15 +10,20 @@ struct chain_walk {
 };
 
 static struct sxt_error *add_part(const struct chain_walk *walk, const struct sxt_request_step *hop,
-                                  const char *words, sxt_ns time)
+                                  bool is_handling, sxt_ns time)
 {
-    struct sxt_phrase name = SXT_PHRASE({words, SXT_TERM_NAME, .name = hop->service});
+    // Causes are told apart by their values, so which part it is must be one.
+    struct sxt_phrase name =
+        SXT_PHRASE({"the ", SXT_TERM_NAME, .name = is_handling ? "handling" : "delivery"},
+                   {" of ", SXT_TERM_NAME, .name = hop->service});
     if (hop->label)
-        name.terms[1] = (struct sxt_phrase_term){" in ", SXT_TERM_NAME, .name = hop->label};
+        name.terms[2] = (struct sxt_phrase_term){" in ", SXT_TERM_NAME, .name = hop->label};
+    struct sxt_phrase predicate = name;
+    predicate.terms[0].words = is_handling ? "start to next send in the " : "start to end of the ";
     struct sxt_delay_cause cause = {SXT_FROM_SPANS, hop->host, SXT_PATH_UNKNOWN, .detail = name};
     struct sxt_share share = {.time = time,
                               .longest = {.state = cause.state, .host = cause.host},
-                              .predicate = name,
+                              .predicate = predicate,
                               .tid = sxt_tid_value(hop->tid),
                               .comm = hop->comm};
     SXT_TRY(sxt_find_cause(walk->explainer, &sxt_hop_cause, &cause, &share.cause));
@@ -30,9 +35,9 @@ static struct sxt_error *add_hop(void *context, const struct sxt_request_step *h
 {
     struct chain_walk *walk = context;
     if (hop->depth)
-        SXT_TRY(add_part(walk, &walk->before, "the handling of ", sxt_ns_sub(hop->start, walk->before.end)));
+        SXT_TRY(add_part(walk, &walk->before, true, sxt_ns_sub(hop->start, walk->before.end)));
     walk->before = *hop;
-    return add_part(walk, hop, "the delivery of ", sxt_ns_sub(hop->end, hop->start));
+    return add_part(walk, hop, false, sxt_ns_sub(hop->end, hop->start));
 }
 
 static struct sxt_error *share_hops(struct sxt_explainer *explainer)
