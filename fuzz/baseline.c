@@ -50,6 +50,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         fuzz_fail("a baseline that was written cannot be read");
     compare_and_swap(digests);
     compare_and_swap(digests);
+    // Against itself, so that kinds which the sample lacks are compared too.
+    sxt_digest_deinit(&digests[1]);
+    digests[1] = (struct sxt_digest){0};
+    if (!fuzz_refused(parse(&written, &digests[1])))
+        compare_and_swap(digests);
     return 0;
 }
 
@@ -58,4 +63,14 @@ void fuzz_make_seeds(void)
     SXT_AUTO(sxt_text) struct sxt_text sample = {0};
     fuzz_read("tests/cli", "version-1.baseline", &sample);
     fuzz_seed(sample.data, sample.length);
+    static const char small[] =
+        "sextant-baseline 1 recording lttng 9000 31 0 0 5\n"
+        "request p50 app:request - - - total 900 slices 30 x 32 count 30 30 31 2 0 30 sample 30 x 30 tail 31 "
+        "30\n"
+        "request count app:request - - - total 30 slices 1 x 30\n"
+        "call count app:request - web db total 60 slices 2 x 32 count 30 2 2 0 0 0 sample 2 x 30 tail 2\n"
+        "syscall time - - client read total 64 slices 2 x 32\n"
+        "function time - - - f total 64 slices 2 x 32\n"
+        "memory bytes - - web f%20g total 64 slices 2 x 32\nend 0\n";
+    fuzz_seed(small, strlen(small));
 }
