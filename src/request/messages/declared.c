@@ -122,10 +122,10 @@ static struct sxt_error *open_messages(struct sxt_service *service)
     struct declared_messages *self = service->state = SXT_TRY_ALLOC(calloc(1, sizeof(*self)));
     SXT_AUTO_FREE bool *classes = SXT_TRY_ALLOC(calloc(set->class_count + 1, sizeof(*classes)));
     struct sxt_error *err = sxt_models_load(set, query->models.items, query->models.count, &self->models);
-    if (err) {
-        err->code = err->code == SXT_E_NOT_FOUND ? SXT_E_USAGE : err->code; // No other source is to be tried.
+    if (err && err->code == SXT_E_NOT_FOUND)
+        err->code = SXT_E_USAGE; // No other source is to be tried.
+    if (err)
         return err;
-    }
     bool found = mark_classes(set, self->models, classes);
     SXT_EACH_OF(host, set->hosts, set->host_count)
         found |= sxt_models_mark_span_classes(self->models, host, classes) && service->options.all_services;
