@@ -9,10 +9,11 @@
 
 enum { HEADER_ROOM = 192, PAYLOAD_BYTES = 200, BUFFER_BYTES = 32 << 20, LATENCY_MS = 100, BATCH = 8192 };
 
-#define FUNCTIONS(X)                                                                                         \
-    X(create)                                                                                                \
-    X(set_snaplen) X(set_buffer_size) X(set_timeout) X(set_tstamp_precision) X(activate) X(set_datalink)     \
-        X(datalink) X(setnonblock) X(get_selectable_fd) X(dispatch) X(stats) X(geterr) X(close)
+// clang-format off
+#define FUNCTIONS(X) \
+    X(create) X(set_snaplen) X(set_buffer_size) X(set_timeout) X(set_tstamp_precision) X(activate) \
+    X(set_datalink) X(datalink) X(setnonblock) X(get_selectable_fd) X(dispatch) X(stats) X(geterr) X(close)
+// clang-format on
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define AS_MEMBER(name) __typeof__(pcap_##name) *name;
 #define AS_IMPORT(name) {"pcap_" #name, &capture->name},

@@ -137,9 +137,8 @@ static void add_clocks(struct sxt_text *out)
 static void add_devices(const struct snapshot *snapshot)
 {
     const char *root = snapshot->root;
-    SXT_AUTO(listing)
-    DIR *disks = opendir(PATH("%s/sys/class/block", root)),
-        *links = opendir(PATH("%s/sys/class/net", root));
+    SXT_AUTO(listing) DIR *disks = opendir(PATH("%s/sys/class/block", root));
+    SXT_AUTO(listing) DIR *links = opendir(PATH("%s/sys/class/net", root));
     for (const char *name; (name = next_name(disks));) {
         char *minor = VALUE("%s/sys/class/block/%s/dev", root, name);
         const char *major = strsep(&minor, ":");
@@ -158,9 +157,8 @@ static void add_containers(const struct snapshot *snapshot)
 {
     static const char key[] = "\"Name\":\"/", suffix[] = ".log";
     const char *root = snapshot->root;
-    SXT_AUTO(listing)
-    DIR *docker = opendir(PATH("%s/var/lib/docker/containers", root)),
-        *pods = opendir(PATH("%s/var/log/containers", root));
+    SXT_AUTO(listing) DIR *docker = opendir(PATH("%s/var/lib/docker/containers", root));
+    SXT_AUTO(listing) DIR *pods = opendir(PATH("%s/var/log/containers", root));
     for (const char *id; (id = next_name(docker));) {
         SXT_AUTO(sxt_text) struct sxt_text text = {0};
         sxt_error_destroy(
@@ -269,9 +267,8 @@ static struct sxt_error *add_process(struct snapshot *snapshot, const char *pid)
     const char *stat[3];
     split(after_name + 1, stat, SXT_COUNT(stat));
     ADD_LINE(snapshot->out, "process", pid, stat[1], network, cgroup_in(VALUE("%s/cgroup", process)));
-    SXT_AUTO(listing)
-    DIR *threads = opendir(PATH("%s/task", process)),
-        *descriptors = opendir(PATH("%s/fd", process));
+    SXT_AUTO(listing) DIR *threads = opendir(PATH("%s/task", process));
+    SXT_AUTO(listing) DIR *descriptors = opendir(PATH("%s/fd", process));
     for (const char *tid; (tid = next_name(threads));) {
         const char *name = VALUE("%s/task/%s/comm", process, tid);
         if (*name)

@@ -1,6 +1,6 @@
 """Folders that `sextant record` made, with version 1 of the saved state, stay readable.
 
-They are of the cases of the same names in tests/guest/cases.sh, less the kernel's symbols. Nothing is recorded here.
+They are of the cases of the same names in tests/guest/cases.sh, less the kernel's symbols.
 """
 
 import re

@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Runs in the guest. Each case leaves a folder in /out with what `record` said, its status, and its recording.
 export PATH=/in/program:$PATH SUDO_UID=65534 SUDO_GID=65534 PASSWORD=secret-of-the-environment
 cd /out || exit
@@ -6,10 +7,10 @@ begin() { mkdir "/out/$1"; cd "/out/$1" || exit; }
 start() { # OPTION...: starts a recorder, and waits until it records
 	sextant record -o "${FOLDER:-incident}" "$@" 2>said &
 	recorder=$!
-	until grep -qs 'recording;' said || ! kill -0 $recorder; do sleep 0.2; done
+	until grep -qs 'recording;' said || ! kill -0 "$recorder"; do sleep 0.2; done
 }
 end() { # Waits for it, and notes what is left.
-	wait $recorder; echo $? >status
+	wait "$recorder"; echo $? >status
 	for _ in $(seq "${PATIENCE:-10}"); do pgrep -lr R,S,D 'perf|ltt|sext' >left || break; sleep 0.5; done
 	find "${FOLDER:-incident}" -printf '%U:%G %m %p\n' >files 2>/dev/null
 }
@@ -43,13 +44,13 @@ with_perf() {
 	settings >settings.after; date +%s%N >ended
 
 	begin interrupted
-	start --payload; $fetch; kill -INT $recorder; end
+	start --payload; $fetch; kill -INT "$recorder"; end
 
 	begin killed
-	start; mark before-the-kill; sleep 2.5; kill -KILL $recorder; end
+	start; mark before-the-kill; sleep 2.5; kill -KILL "$recorder"; end
 
 	begin perf-killed
-	start; mark before-the-kill; sleep 2.5; kill -KILL "$(pgrep -P $recorder perf)"; end
+	start; mark before-the-kill; sleep 2.5; kill -KILL "$(pgrep -P "$recorder" perf)"; end
 
 	begin full
 	mkdir /tmp/small; mount -t tmpfs -o size=20M tmpfs /tmp/small
@@ -63,27 +64,28 @@ with_perf() {
 	begin ring
 	start --ring 2s; mark too-early
 	nice /tmp/spinner for-ever &
-	sleep 5; ls incident >pieces; $fetch; mark in-time; kill -USR1 $recorder; end; kill $!
+	sleep 5; ls incident >pieces; $fetch; mark in-time; kill -USR1 "$recorder"; end; kill $!
 
 	begin ring-killed
-	start --ring 2s; mark too-early; sleep 4; $fetch; mark in-time; sleep 1; kill -KILL $recorder; end
+	start --ring 2s; mark too-early; sleep 4; $fetch; mark in-time; sleep 1; kill -KILL "$recorder"; end
 }
 
 with_lttng() {
 	PATIENCE=60
+	export LTTNG_UST_REGISTER_TIMEOUT=-1 # Under emulation, registering can take more than the usual 3 s.
 	gcc -O1 -I/in/common -o /tmp/load /in/common/load.c -DTRACEPOINTS -llttng-ust -ldl
 	begin lttng
 	run --with lttng --payload -- sh -c "$fetch; echo 1 0 /secret-of-the-request | /tmp/load 127.0.0.1 80 1 0"
 
 	begin lttng-ring
-	start --with lttng --ring 2s; mark in-time; kill -USR1 $recorder; end
+	start --with lttng --ring 2s; mark in-time; kill -USR1 "$recorder"; end
 
 	begin lttng-killed
 	lttng-sessiond --daemonize; lttng create theirs
-	start --with lttng; mark before-the-kill; kill -KILL $recorder; wait $recorder
+	start --with lttng; mark before-the-kill; kill -KILL "$recorder"; wait "$recorder"
 	for _ in $(seq 60); do pgrep -f "sextant's guard" >/dev/null || break; sleep 0.5; done
 	lttng list >sessions; cat ~/.lttngrc >current; PATIENCE=1 end
 }
 
-"with_$(cat /in/tracer)"
-exit 0
+if [ "$(cat /in/tracer)" = perf ]; then with_perf; else with_lttng; fi
+true

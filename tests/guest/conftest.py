@@ -1,4 +1,4 @@
-"""`sextant record` traces a whole kernel, so these tests run it only in the lab's guest: `make test-guest`."""
+"""`sextant record` traces a whole kernel, so it is run only in the lab's guest: `make test-guest`."""
 
 import os
 import subprocess

@@ -1,3 +1,4 @@
+# shellcheck shell=bash source=/dev/null
 # Runs in the guest: the lab's shop with no faults, by turns without and with `record`.
 set -e
 export TRACER=none VARIANT=before
