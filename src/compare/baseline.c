@@ -95,12 +95,13 @@ static bool at_number(const struct baseline_reader *reader)
 static struct sxt_error *read_number(struct baseline_reader *reader, int64_t *ret)
 {
     bool valid = at_number(reader);
-    *ret = 0;
+    int64_t value = 0;
     for (size_t i = 0; valid && i < reader->word.length; i++) {
         unsigned char c = (unsigned char)reader->word.data[i];
-        valid = isdigit(c) && !__builtin_mul_overflow(*ret, 10, ret) &&
-                !__builtin_add_overflow(*ret, c - '0', ret);
+        valid = isdigit(c) && !__builtin_mul_overflow(value, 10, &value) &&
+                !__builtin_add_overflow(value, c - '0', &value);
     }
+    *ret = valid ? value : 0;
     if (!valid)
         return damaged(reader, "a number");
     advance(reader);

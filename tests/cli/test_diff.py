@@ -184,6 +184,7 @@ def test_a_baseline_of_version_1_is_still_read(sextant, tmp_path, saved):
         (lambda text: text.replace("total ", "total 1", 1), "checksum"),
         (lambda text: text.replace("total ", "total -", 1), "expected a number"),
         (lambda text: f"<<<<<<< HEAD\n{text}=======\n", "merged"),
+        (lambda text: text.replace("total ", "total " + "9" * 19, 1), "expected a number"),
         (lambda text: text + text, "nothing after the end"),
     ],
 )
