@@ -1,22 +1,26 @@
 """From `record` to `why`, with no payload: each planted fault is its request's first cause."""
 
 import json
+import statistics
 
 import pytest
 
 
 def first_causes(sextant, folders, truth):
-    """By the id of each planted request. A connection's requests are told apart by their latency."""
+    """By the id of each planted request. A connection's requests are told apart by when they start."""
     rows = sextant.json("why", *folders, "--service", "nginx", "--top", "100")["causes"]
     requests = {request["id"]: request for request in truth["requests"]}
-    found = {}
-    for planted in truth["planted"]:
-        request = requests[planted["id"]]
+    planted = [requests[fault["id"]] for fault in truth["planted"]]
+
+    def nearest(request, column, value):
         own = [row for row in rows if row["client_port"] == request["client_port"] and row["rank"] == 1]
-        found[planted["id"]] = min(
-            own, key=lambda row: abs(row["latency"] - request["latency_ns"]), default={}
-        )
-    return found
+        return min(own, key=lambda row: abs(row[column] - value))
+
+    # The answer may be on the other guest's clock.
+    offset = statistics.median_low(
+        nearest(r, "latency", r["latency_ns"])["start"] - r["start_realtime_ns"] for r in planted
+    )
+    return {r["id"]: nearest(r, "start", r["start_realtime_ns"] + offset) for r in planted}
 
 
 @pytest.mark.parametrize(("scenario", "count"), [("shop", 13), ("pair", 6)])
