@@ -36,7 +36,7 @@ def assert_same_events(events, samples):
     # Neither says in which order two CPUs' events of one nanosecond come.
     events = sorted(events, key=lambda event: (event["time"] or 0, event["cpu"] or 0))
     samples = sorted(samples, key=lambda sample: (sample["time"], sample["cpu"]))
-    for event, sample in zip(events, samples):
+    for event, sample in zip(events, samples, strict=False):
         context, fields = event["context"], event["fields"]
         ours = {"name": event["name"], "comm": context["comm"], "pid": context["pid"], "tid": context["tid"]}
         ours["time"] = NO_TIME if event["time"] is None else event["time"] - offset
@@ -44,7 +44,7 @@ def assert_same_events(events, samples):
         if sample["fields"] is None:
             ours |= {key: fields[key] for key in ("ip", "period", "addr") if key in fields}
             ours["branches"] = [
-                list(b) for b in zip(fields.get("branch_from", []), fields.get("branch_to", []))
+                list(b) for b in zip(fields.get("branch_from", []), fields.get("branch_to", []), strict=False)
             ]
         # With a copy of the stack, perf unwinds that.
         if "user_stack_size" not in fields:

@@ -42,7 +42,7 @@ class Program:
 
     def span(self, start, end, tid, name, /, verbs=("begin", "end"), **fields):
         """A time of None leaves that event out."""
-        for time, verb in zip((start, end), verbs):
+        for time, verb in zip((start, end), verbs, strict=False):
             if time is not None:
                 self.event(time, tid, f"{name}_{verb}", **fields)
 
@@ -62,7 +62,7 @@ class Program:
         events = sorted(self.events, key=lambda event: event[0])
         edges = [0, *(time for loss in self.losses for time in loss), events[-1][0] + 1]
         data = b""
-        for i, (begin, end) in enumerate(zip(edges, edges[1:])):
+        for i, (begin, end) in enumerate(zip(edges, edges[1:], strict=False)):
             body = b"".join(event for time, event in events if begin <= time < end)
             data += encode([begin, end, 8 * (32 + len(body)), (i + 1) // 2]) + body
         (folder / "stream").write_bytes(data)

@@ -23,7 +23,8 @@ from viewer import Viewer
 # Examples name these to stand for the reader's own events, threads and programs.
 NOT_IN_THE_DEMO = re.compile(
     r"\b(4211|make|thread control|postgres|app:send|job/|hosts16|capture\.bin|app\.exe|tasks\.yaml|18:12:43)"
-    r"|^(memory|calls) |--check .* (TRACE|perf\.data)|perf\.baseline|semaphores\.yaml .*my-trace|jobs\.(yaml|xml)"
+    r"|^(memory|calls) |--check .* (TRACE|perf\.data)|perf\.baseline"
+    r"|semaphores\.yaml .*my-trace|jobs\.(yaml|xml)"
 )
 EMPTY_ANSWER = re.compile("outside the trace|nothing passes|no events from")
 SURFACE = (ROOT / "tests/cli/surface.txt").read_text()

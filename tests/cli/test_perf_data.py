@@ -276,7 +276,7 @@ def test_the_header_of_a_folder_alone_says_what_is_missing(sextant, recorded, wr
 
 
 def turns_by_records(perf, path):
-    """How long each thread ran. Unless perf follows whole CPUs, it sees no more of a thread after its exit."""
+    """How long each thread ran. Unless perf follows whole CPUs, it loses a thread at its exit."""
     script = perf(
         "script", "--force", "-i", path, "--ns", "--show-switch-events", "--show-task-events"
     ).stdout

@@ -17,7 +17,7 @@ def every(sextant, trace, *options, columns=COLUMNS):
 
 
 def random_spans(seed):
-    """(start, end, tid, name): nested, overlapping, and without a beginning or an end. No two times are equal."""
+    """(start, end, tid, name): nested, overlapping, and with no beginning or end. All times differ."""
     chance = random.Random(seed)
     spans, open_spans, time = [], defaultdict(list), 0
     for _ in range(3000):
@@ -46,7 +46,7 @@ def reference(spans):
         def open_at(time, own=own):
             return [start for start, end, *_ in own if start <= time and (end is None or time < end)]
 
-        for time, following in zip(times, times[1:]):
+        for time, following in zip(times, times[1:], strict=False):
             self_time[max(open_at(time), default=None)] += following - time
         rows += [(s, e, tid, name, len(open_at(s)) - 1, e and self_time[s]) for s, e, _, name in own]
     return sorted(rows)

@@ -41,9 +41,9 @@ def test_running_and_waiting_are_those_of_perf_sched_timehist(sextant, shop, tmp
     whole = [tid for tid, turns in theirs.items() if len(turns) == threads[tid]["switches"] == len(ours[tid])]
     assert len(whole) > 40
     for tid in whole:
-        delays, runs = zip(*theirs[tid])
+        delays, runs = zip(*theirs[tid], strict=False)
         assert 0 <= threads[tid]["running"] - sum(runs) <= 1000 * len(runs), tid  # It cuts times to 1 us.
-        for wait, delay in zip(ours[tid], delays):
+        for wait, delay in zip(ours[tid], delays, strict=False):
             # It has no delay after a preemption or a wake-up before the switch, and a fork's starts later.
             assert not delay or wait["kind"] == "fork" or 0 <= wait["duration"] - round(delay) < 1000, wait
 
