@@ -33,6 +33,8 @@ static struct sxt_error *replay(struct sxt_timing *timing)
     if (sxt_report_wants(report, &sxt_io_processes_table) || sxt_report_wants(report, &sxt_io_files_table))
         SXT_TRY(sxt_io_bytes_create(timing, timing->context, &observers[count++], &bytes));
     SXT_TRY(sxt_machine_run(timing->machine, observers, count));
+    if (requests)
+        sxt_io_requests_finish(requests);
     return bytes ? sxt_io_bytes_finish(bytes) : NULL;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/time_text.h"
 #include "match/gaps.h"
 #include "table/human.h"
 
@@ -104,6 +105,10 @@ static void add_objection(struct sxt_text *out, const struct sxt_gate *gate, siz
     } else if (!gate->rows &&
                !(strcmp(check->name, "count") == 0 && sxt_check_holds(check, (struct sxt_bounds){0, 0}))) {
         sxt_text_add(out, ": there are no rows to check");
+    } else if (strcmp(check->name, "max") == 0 && sxt_check_holds(check, (struct sxt_bounds){0, 0}) &&
+               !sxt_check_holds(check, (struct sxt_bounds){0, gate->query->oldest_open})) {
+        sxt_text_add(out, ": one had not ended after ");
+        sxt_text_duration(out, gate->query->oldest_open);
     } else if (has_loss) {
         sxt_text_add(out, ": lost events could hide a violation");
     }

@@ -23,6 +23,7 @@ struct sxt_query {
     const struct sxt_solution *solution;           // NULL unless the clocks were corrected.
     const struct sxt_sides *sides;   // In place of `set`, for an analysis that compares; or NULL.
     struct sxt_text *failed_options; // Or NULL. With which the explaining command finds what failed a check.
+    sxt_ns oldest_open;              // The analysis sets this to the age of what never ended, for --check.
     bool check_failed;               // The analysis sets this when a --check does not hold.
 };
 

@@ -155,5 +155,7 @@ struct sxt_error *sxt_cpu_waits_replay(struct sxt_timing *timing)
         .thread_changed = thread_changed,
     };
     SXT_TRY(sxt_machine_run(timing->machine, &observer, 1));
+    SXT_EACH(wait, &waits.threads)
+        sxt_timing_leave_open(timing, &wait->start);
     return tell_starved(&waits);
 }

@@ -13,6 +13,8 @@ struct sxt_io_requests;
 SXT_MUST_USE struct sxt_error *sxt_io_requests_create(struct sxt_timing *timing,
                                                       struct sxt_observer *observer,
                                                       struct sxt_io_requests **ret);
+// After the replay.
+void sxt_io_requests_finish(struct sxt_io_requests *requests);
 void sxt_io_requests_destroy(struct sxt_io_requests *requests);
 SXT_DEFINE_AUTO(sxt_io_requests)
 

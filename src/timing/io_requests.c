@@ -166,6 +166,12 @@ struct sxt_error *sxt_io_requests_create(struct sxt_timing *timing, struct sxt_o
     return NULL;
 }
 
+void sxt_io_requests_finish(struct sxt_io_requests *requests)
+{
+    SXT_EACH(request, &requests->pool)
+        sxt_timing_leave_open(requests->timing, &request->start);
+}
+
 void sxt_io_requests_destroy(struct sxt_io_requests *requests)
 {
     if (!requests)

@@ -59,5 +59,11 @@ struct sxt_error *sxt_syscalls_replay(struct sxt_timing *timing)
 {
     SXT_AUTO(open_syscalls) struct open_syscalls calls = {.timing = timing};
     struct sxt_observer observer = {.context = &calls, .kinds = SXT_SYSCALL_KINDS, .event = observe};
-    return sxt_machine_run(timing->machine, &observer, 1);
+    SXT_TRY(sxt_machine_run(timing->machine, &observer, 1));
+    SXT_EACH(start, &calls.starts) {
+        const struct sxt_thread *thread = sxt_machine_thread(timing->machine, start->who.tid);
+        if (thread && thread->syscall_start == start->time)
+            sxt_timing_leave_open(timing, start);
+    }
+    return NULL;
 }

@@ -203,6 +203,13 @@ void sxt_timing_abandon(struct sxt_timing *timing, const struct sxt_kernel_event
     timing->without_end += sxt_timing_is_chosen(sxt_timing_judge(timing, event, &who));
 }
 
+void sxt_timing_leave_open(struct sxt_timing *timing, const struct sxt_start *start)
+{
+    if (start->open && sxt_timing_is_chosen(start->verdict))
+        timing->query->oldest_open =
+            SXT_MAX(timing->query->oldest_open, sxt_ns_sub(timing->machine->span.end, start->time));
+}
+
 // Running
 
 // Writes `$tid` for a part that is just `tid`, and so on: few kernel events have such fields, and those that

@@ -135,3 +135,5 @@ void sxt_timing_stray_in(struct sxt_timing *timing, const struct sxt_kernel_even
 
 // Counts a starting event that cannot be followed to its end.
 void sxt_timing_abandon(struct sxt_timing *timing, const struct sxt_kernel_event *event, struct sxt_who who);
+// After a replay, for a start that may still be open. A check counts that at its age.
+void sxt_timing_leave_open(struct sxt_timing *timing, const struct sxt_start *start);

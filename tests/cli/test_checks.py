@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 from harness import ROOT
+from kernel_traces import KernelTrace
 from span_traces import Program
 
 DEMO = ROOT / "demo/three-tier-small.tar.xz"
@@ -22,11 +23,15 @@ def program():
 
 @pytest.mark.parametrize("command", ["sched", "syscalls", "irqs", "io", "spans"])
 def test_a_check_holds_up_to_the_summarys_own_figure(sextant, command):
-    rows = sextant.json(command, DEMO)["summary"]
+    # Some threads wait in a call until the trace ends.
+    trace = ("--filter", '$name == "*fsync"', DEMO) if command == "syscalls" else (DEMO,)
+    rows = sextant.json(command, *trace)["summary"]
     worst = max(rows, key=lambda row: row["max"])
-    sextant(command, "--check", f"max <= {worst['max']}ns", DEMO, status=0)
-    errors = sextant(command, "--check", f"max < {worst['max']}ns", "--table", "worst", DEMO, status=4).stderr
-    assert f"for 1 of {len(rows)} rows:" in errors
+    sextant(command, "--check", f"max <= {worst['max']}ns", *trace, status=0)
+    errors = sextant(
+        command, "--check", f"max < {worst['max']}ns", "--table", "worst", *trace, status=4
+    ).stderr
+    assert f"for 1 of {len(rows)} row" in errors
     assert f"name {worst['name']}: max is " in errors
 
 
@@ -84,3 +89,23 @@ def test_a_failed_check_names_a_command_that_shows_more(sextant, question, advic
     words = shlex.split(line.split("run: sextant ")[1])
     assert words == [*advice.split(), str(DEMO)]
     sextant(*words, status=0)
+
+
+@pytest.mark.parametrize("command", ["sched", "syscalls", "io"])
+def test_what_never_ended_counts_at_its_age(sextant, tmp_path, command):
+    trace = KernelTrace(cpus=2)
+    trace.switch(100, 0, 0, 7)
+    trace.wake(200, 1, 8)
+    trace.switch(210, 1, 0, 8)
+    trace.syscall(300, 310, 0, "read", 1, fd=3)
+    trace.issue(400, 0, 8)
+    trace.complete(410, 0, 8)
+    trace.wake(1000, 1, 9)
+    trace.enter(1000, 0, "read", fd=3)
+    trace.issue(1000, 0, 16)
+    trace.syscall(5990, 6000, 1, "read", 1, fd=3)
+    trace.write(tmp_path)
+    sextant(command, "--check", "max <= 5us", tmp_path, status=0)
+    assert (
+        "had not ended after 5.00 us" in sextant(command, "--check", "max < 5us", tmp_path, status=4).stderr
+    )
