@@ -7,6 +7,7 @@
 #include "index/clocks.h"
 #include "index/graphs.h"
 #include "query/state_answer.h"
+#include "traffic/traffic.h"
 
 static const struct sxt_option options[] = {SXT_MODEL_OPTION, {0}};
 
@@ -76,7 +77,7 @@ static struct sxt_error *do_part(void *context, unsigned worker, size_t part)
         return sxt_clocks_prepare(work->query->set, work->query->clock_options);
     struct sxt_replay_partner histories = sxt_states_partner(work->states);
     if (work->graphs)
-        SXT_TRY(sxt_graphs_open(work->query->set, &histories, work->graphs));
+        SXT_TRY(sxt_traffic_index(work->query->set, &histories, work->graphs));
     return sxt_states_open(work->states);
 }
 

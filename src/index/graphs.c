@@ -32,14 +32,15 @@ struct graph_job {
     struct sxt_packets *packets;
 };
 
-// Runs the machine for the graph, and for another observer too if there is one.
-static struct sxt_error *replay(void *context, struct sxt_machine *machine, const struct sxt_observer *other)
+// Runs the machine for the graph, and for any other observers too.
+static struct sxt_error *replay(void *context, struct sxt_machine *machine, const struct sxt_observer *others,
+                                size_t count)
 {
     struct graph_job *job = context;
     if (job->replayed) // The other's file has to be written again, elsewhere.
-        return sxt_machine_run(machine, other, 1);
+        return sxt_machine_run(machine, others, count);
     job->replayed = true;
-    SXT_TRY(sxt_write_execution(machine, job->writer, other));
+    SXT_TRY(sxt_write_execution(machine, job->writer, others, count));
     job->complete = true;
     return NULL;
 }
@@ -58,7 +59,7 @@ static struct sxt_error *replay_alone(struct graph_job *job, int fd, const char 
         return sxt_fail_errno(path, "write");
     SXT_TRY(sxt_graph_writer_create(fd, path, &writer));
     SXT_TRY(sxt_machine_create(job->graphs->set, job->file->host, &machine));
-    SXT_TRY(replay(&(struct graph_job){job->graphs, job->file, .writer = writer}, machine, NULL));
+    SXT_TRY(replay(&(struct graph_job){job->graphs, job->file, .writer = writer}, machine, NULL, 0));
     return sxt_graph_finish(writer);
 }
 

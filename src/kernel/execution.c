@@ -407,7 +407,7 @@ static void execution_cleanup(struct execution *execution)
 }
 
 struct sxt_error *sxt_write_execution(struct sxt_machine *machine, struct sxt_graph_writer *writer,
-                                      const struct sxt_observer *other)
+                                      const struct sxt_observer *others, size_t count)
 {
     SXT_AUTO(execution) struct execution execution = {.machine = machine, .writer = writer};
     execution.waking = machine->layout.kinds & SXT_KIND(WAKING) ? SXT_KERNEL_WAKING : SXT_KERNEL_WAKEUP;
@@ -421,8 +421,10 @@ struct sxt_error *sxt_write_execution(struct sxt_machine *machine, struct sxt_gr
         .thread_changed = thread_changed,
         .cpu_changed = cpu_changed,
     };
-    struct sxt_observer observers[2] = {own, other ? *other : (struct sxt_observer){0}};
-    SXT_TRY(sxt_machine_run(machine, observers, other ? 2 : 1));
+    struct sxt_observer observers[SXT_MAX_REPLAY_OBSERVERS] = {own};
+    for (size_t i = 0; i < count; i++)
+        observers[1 + i] = others[i];
+    SXT_TRY(sxt_machine_run(machine, observers, 1 + count));
     // Ends whatever is still going on at the end of the trace.
     close_rows(&execution, execution.threads.items, execution.threads.capacity);
     close_rows(&execution, execution.cpus.items, execution.cpus.capacity);

@@ -8,7 +8,7 @@
 // Goes into cache keys. It changes whenever the same trace would give another graph.
 enum { SXT_EXECUTION_VERSION = 7 };
 
-// Runs the machine, for the `other` observer too unless that is NULL. The caller finishes the writer.
+// Runs the machine, for `count` other observers too. The caller finishes the writer.
 SXT_MUST_USE struct sxt_error *sxt_write_execution(struct sxt_machine *machine,
                                                    struct sxt_graph_writer *writer,
-                                                   const struct sxt_observer *other);
+                                                   const struct sxt_observer *others, size_t count);

@@ -171,7 +171,8 @@ SXT_MUST_USE struct sxt_error *sxt_machine_run(struct sxt_machine *machine,
 
 // Stands in for that, to add an observer of its own.
 typedef struct sxt_error *sxt_replay_fn(void *context, struct sxt_machine *machine,
-                                        const struct sxt_observer *observer);
+                                        const struct sxt_observer *observers, size_t count);
+enum { SXT_MAX_REPLAY_OBSERVERS = 3 };
 
 // Something else that is built from a host's replay, and can share one.
 struct sxt_replay_partner {

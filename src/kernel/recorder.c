@@ -166,6 +166,6 @@ struct sxt_error *sxt_record_history(struct sxt_machine *machine, struct sxt_his
                                     .thread_changed = thread_changed,
                                     .cpu_changed = cpu_changed,
                                     .anomaly = count_anomaly};
-    SXT_TRY(run ? run(context, machine, &observer) : sxt_machine_run(machine, &observer, 1));
+    SXT_TRY(run ? run(context, machine, &observer, 1) : sxt_machine_run(machine, &observer, 1));
     return sxt_writer_finish(writer, machine->span);
 }

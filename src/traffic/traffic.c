@@ -16,19 +16,22 @@ struct log_job {
     const struct sxt_host *host;
     sxt_replay_fn *run; // Or NULL.
     void *run_context;
+    // Of a replay that another observer has asked for; or NULL.
+    struct sxt_machine *machine;
+    const struct sxt_observer *other;
     bool is_built;
 };
 
 static bool has_calls(const struct sxt_set *set, const struct sxt_host *host)
 {
     uint64_t needed = SXT_KIND(SWITCH) | SXT_KIND(SYSCALL_ENTRY) | SXT_KIND(SYSCALL_EXIT);
-    return !set->team && (sxt_kernel_kinds(set, host) & needed) == needed;
+    return sxt_host_is_ours(set, host) && (sxt_kernel_kinds(set, host) & needed) == needed;
 }
 
 bool sxt_traffic_is_traced(const struct sxt_set *set)
 {
     for (size_t i = 0; i < set->host_count; i++) {
-        if (has_calls(set, &set->hosts[i]))
+        if (!set->team && has_calls(set, &set->hosts[i]))
             return true;
     }
     return false;
@@ -36,14 +39,17 @@ bool sxt_traffic_is_traced(const struct sxt_set *set)
 
 static struct sxt_error *observe(const struct log_job *job, struct sxt_io_log *log)
 {
-    SXT_AUTO(sxt_machine) struct sxt_machine *machine = NULL;
+    SXT_AUTO(sxt_machine) struct sxt_machine *own = NULL;
     SXT_AUTO(sxt_io_observer) struct sxt_io_observer observer = {0};
-    struct sxt_observer hooks;
-    SXT_TRY(sxt_machine_create(job->traffic->set, job->host, &machine));
-    SXT_TRY(sxt_io_observer_init(&observer, machine, log, &hooks));
+    struct sxt_observer hooks[2] = {[1] = job->other ? *job->other : (struct sxt_observer){0}};
+    SXT_TRY(job->machine ? NULL : sxt_machine_create(job->traffic->set, job->host, &own));
+    struct sxt_machine *machine = own ? own : job->machine;
+    SXT_TRY(sxt_io_observer_init(&observer, machine, log, hooks));
     observer.guest = job->traffic->guest;
     observer.guest_context = observer.guest ? observer.guest->join(observer.guest, machine) : NULL;
-    SXT_TRY(job->run ? job->run(job->run_context, machine, &hooks) : sxt_machine_run(machine, &hooks, 1));
+    size_t count = job->other ? 2 : 1;
+    SXT_TRY(job->run ? job->run(job->run_context, machine, hooks, count)
+                     : sxt_machine_run(machine, hooks, count));
     return sxt_io_observer_finish(&observer);
 }
 
@@ -63,6 +69,8 @@ static struct sxt_error *build(void *context, int fd, const char *path)
         SXT_TRY(sxt_make_exchanges(&job->traffic->logs[job->host->index]));
         SXT_TRY(sxt_find_owners(&job->traffic->logs[job->host->index]));
     }
+    if (!job->traffic->logs[job->host->index].exchanges.count) // Pipes and the like are not worth keeping.
+        empty_log(job);
     job->is_built = true;
     return sxt_io_log_save(&job->traffic->logs[job->host->index], (struct sxt_file_place){fd, path, 0});
 }
@@ -73,25 +81,71 @@ static struct sxt_error *load(void *context, int fd, const char *path)
     return job->is_built ? NULL : sxt_io_log_load(empty_log(job), (struct sxt_file_place){fd, path, 0});
 }
 
-static struct sxt_error *open_log(void *context, const struct sxt_host *host, sxt_replay_fn *run,
-                                  void *run_context)
+static struct sxt_error *do_job(struct log_job *job)
 {
-    struct sxt_traffic *traffic = context;
-    struct sxt_cached_file *file = &traffic->files[host->index];
-    if (file->entry.path || !has_calls(traffic->set, host))
+    struct sxt_cached_file *file = &job->traffic->files[job->host->index];
+    if (file->entry.path || !has_calls(job->traffic->set, job->host))
         return NULL;
     struct sxt_file_recipe recipe = {.kind = "traffic",
                                      .version = VERSION << 10 | SXT_KERNEL_MODEL_VERSION,
-                                     .context = &(struct log_job){traffic, host, run, run_context, false},
+                                     .context = job,
                                      .build = build,
                                      .open = load};
-    return sxt_cached_file_open(traffic->set, host, &recipe, file);
+    return sxt_cached_file_open(job->traffic->set, job->host, &recipe, file);
+}
+
+static struct sxt_error *open_log(void *context, const struct sxt_host *host, sxt_replay_fn *run,
+                                  void *run_context)
+{
+    return do_job(&(struct log_job){context, host, run, .run_context = run_context});
 }
 
 static struct sxt_error *open_task(void *context, unsigned worker, size_t task)
 {
     (void)worker;
     return open_log(context, &((struct sxt_traffic *)context)->set->hosts[task], NULL, NULL);
+}
+
+struct indexing {
+    struct sxt_traffic *traffic;
+    const struct sxt_replay_partner *partner;
+};
+
+static struct sxt_error *join_replay(void *context, struct sxt_machine *machine,
+                                     const struct sxt_observer *others, size_t count)
+{
+    struct log_job job = *(struct log_job *)context;
+    job.machine = machine;
+    job.other = others;
+    SXT_TRY(do_job(&job));
+    return job.is_built ? NULL : job.run(job.run_context, machine, others, count);
+}
+
+static struct sxt_error *index_in_replay(void *context, const struct sxt_host *host, sxt_replay_fn *run,
+                                         void *run_context)
+{
+    const struct indexing *self = context;
+    return self->partner->open(self->partner->context, host, join_replay,
+                               &(struct log_job){self->traffic, host, run, .run_context = run_context});
+}
+
+static struct sxt_error *create(const struct sxt_set *set, struct sxt_traffic **ret)
+{
+    struct sxt_traffic *traffic = *ret = SXT_TRY_ALLOC(calloc(1, sizeof(*traffic)));
+    traffic->set = set;
+    traffic->files = SXT_TRY_ALLOC(calloc(set->host_count + 1, sizeof(*traffic->files)));
+    traffic->logs = SXT_TRY_ALLOC(calloc(set->host_count + 1, sizeof(*traffic->logs)));
+    return NULL;
+}
+
+struct sxt_error *sxt_traffic_index(const struct sxt_set *set, const struct sxt_replay_partner *partner,
+                                    struct sxt_graphs **ret)
+{
+    SXT_AUTO(sxt_traffic) struct sxt_traffic *traffic = NULL;
+    SXT_TRY(create(set, &traffic));
+    SXT_TRY(sxt_graphs_open(
+        set, &(struct sxt_replay_partner){index_in_replay, &(struct indexing){traffic, partner}}, ret));
+    return sxt_parallel_for(set->jobs, set->host_count, open_task, traffic);
 }
 
 static uint64_t thread_key(uint32_t host, int64_t tid)
@@ -141,11 +195,9 @@ static struct sxt_error *index_host(struct sxt_traffic *traffic, uint32_t host)
 struct sxt_error *sxt_traffic_open(const struct sxt_set *set, bool with_graphs,
                                    struct sxt_replay_guest *guest, struct sxt_traffic **ret)
 {
-    SXT_AUTO(sxt_traffic) struct sxt_traffic *traffic = SXT_TRY_ALLOC(calloc(1, sizeof(*traffic)));
-    traffic->set = set;
+    SXT_AUTO(sxt_traffic) struct sxt_traffic *traffic = NULL;
+    SXT_TRY(create(set, &traffic));
     traffic->guest = guest;
-    traffic->files = SXT_TRY_ALLOC(calloc(set->host_count + 1, sizeof(*traffic->files)));
-    traffic->logs = SXT_TRY_ALLOC(calloc(set->host_count + 1, sizeof(*traffic->logs)));
     if (with_graphs)
         SXT_TRY(
             sxt_graphs_open_lazily(set, &(struct sxt_replay_partner){open_log, traffic}, &traffic->graphs));

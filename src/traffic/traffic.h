@@ -32,6 +32,11 @@ bool sxt_traffic_is_traced(const struct sxt_set *set);
 // One replay of a host builds both its log and its graph. `guest` may be NULL.
 SXT_MUST_USE struct sxt_error *sxt_traffic_open(const struct sxt_set *set, bool with_graphs,
                                                 struct sxt_replay_guest *guest, struct sxt_traffic **ret);
+// As sxt_graphs_open, and also puts the logs in the cache, from the same replays. The partner has one
+// observer.
+SXT_MUST_USE struct sxt_error *sxt_traffic_index(const struct sxt_set *set,
+                                                 const struct sxt_replay_partner *partner,
+                                                 struct sxt_graphs **ret);
 void sxt_traffic_destroy(struct sxt_traffic *traffic);
 SXT_DEFINE_AUTO(sxt_traffic)
 

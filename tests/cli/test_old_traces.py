@@ -26,4 +26,11 @@ def test_a_trace_of_release_0_1_gives_the_same_answers(sextant, stored, trace):
     answers = json.loads((stored / "answers.json").read_text())[trace]
     assert answers["threads"]["threads"]
     for command, expected in answers.items():
-        assert sextant.json(*command.split(), stored / trace) == expected, command
+        tables = sextant.json(*command.split(), stored / trace)
+        for name, rows in expected.items():  # Tables and columns may have been added since.
+            ours = (
+                [{column: row[column] for column in rows[0]} for row in tables[name]]
+                if rows
+                else tables[name]
+            )
+            assert ours == rows, command
