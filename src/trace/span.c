@@ -19,20 +19,28 @@ static struct sxt_error *cover_chunks(struct sxt_stream_cursor *input, const str
     return NULL;
 }
 
+static struct sxt_error *cover_ends(struct sxt_stream_cursor *input, const struct sxt_stream *stream,
+                                    struct sxt_span *ret)
+{
+    size_t chunks = stream->cls->clock ? stream->chunks.count : 0;
+    *ret = SXT_EMPTY_SPAN;
+    if (!stream->seekable)
+        return cover_chunks(input, stream, 0, chunks, UINT64_MAX, ret);
+    for (; chunks && sxt_span_is_empty(*ret); chunks--)
+        SXT_TRY(cover_chunks(input, stream, chunks - 1, chunks, UINT64_MAX, ret));
+    // A set number, since how many one read gives depends on the window.
+    return cover_chunks(input, stream, 0, chunks, BATCH_EVENTS, ret);
+}
+
 static struct sxt_error *read_span(const struct sxt_set *set, const struct sxt_stream *stream,
                                    struct sxt_span *ret)
 {
-    size_t chunks = stream->cls->clock ? stream->chunks.count : 0;
     SXT_AUTO(sxt_stream_cursor) struct sxt_stream_cursor input;
     sxt_stream_cursor_init(&input, set, &(struct sxt_selection){.span = SXT_ALL_TIME, .own_clock = true}, 1);
     sxt_stream_cursor_silence(&input);
-    *ret = SXT_EMPTY_SPAN;
-    if (!stream->seekable)
-        return cover_chunks(&input, stream, 0, chunks, UINT64_MAX, ret);
-    for (; chunks && sxt_span_is_empty(*ret); chunks--)
-        SXT_TRY(cover_chunks(&input, stream, chunks - 1, chunks, UINT64_MAX, ret));
-    // A set number, since how many one read gives depends on the window.
-    return cover_chunks(&input, stream, 0, chunks, BATCH_EVENTS, ret);
+    SXT_TRY(cover_ends(&input, stream, ret));
+    // Damage is told by whoever reads the events. A read that fails only here would go untold.
+    return input.reader.source.damaged_places ? cover_ends(&input, stream, ret) : NULL;
 }
 
 void sxt_trace_know_span(const struct sxt_trace *trace, struct sxt_span own_span)

@@ -98,7 +98,7 @@ static struct sxt_error *read_buffer(struct sxt_dat_file *file, struct sxt_byte_
 // Those of the top instance come first. Each other instance's follow a line with its name.
 static struct sxt_error *read_statistics(struct sxt_dat_file *file, struct sxt_str text)
 {
-    uint64_t cpu, count;
+    uint64_t cpu, count = 0;
     bool busy = false;
     if (!sxt_take_literal(&text, "CPU: ") || !sxt_take_digits(&text, 10, &cpu) ||
         cpu >= SXT_FTRACE_MOST_CPUS ||
