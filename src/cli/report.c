@@ -28,7 +28,7 @@ struct reporting {
     struct sxt_monitor monitor; // First, so that a query leads here.
     const struct command_line *line;
     struct sxt_notes notes; // The commands say much the same, and these pass on each thing once.
-    atomic_bool saw_damage;
+    atomic_bool saw_damage, lost_note;
 };
 
 static struct sxt_error *add_page_file(struct sxt_text *page, const char *path)
@@ -117,7 +117,7 @@ static struct sxt_error *run(struct sxt_query *query, const void *given)
     SXT_TRY(sxt_staging_init(&staging, query, args->output, args->force));
     SXT_TRY(make_page(&order, &page));
     SXT_TRY(args->before ? limit_to_readers_of(args->before, &staging) : NULL);
-    SXT_TRY(sxt_progress_add(query->monitor, 0));
+    SXT_TRY(reporting->lost_note ? sxt_no_memory() : sxt_progress_add(query->monitor, 0));
     SXT_TRY(write_page(&staging, &page));
     SXT_TRY(sxt_report_begin(query->report, &output_table, NULL, 0));
     SXT_TRY(
@@ -130,7 +130,9 @@ static void hear(void *context, enum sxt_severity severity, const char *text)
     struct reporting *reporting = context;
     if (severity == SXT_DAMAGE)
         reporting->saw_damage = true;
-    sxt_say(&reporting->notes.monitor, severity, "%s", text);
+    if (!*text) // There was no memory for it.
+        reporting->lost_note = true;
+    reporting->notes.monitor.message(reporting->notes.monitor.context, severity, text);
 }
 
 struct sxt_error *report(const struct command_line *line, const struct sxt_output *output, enum status *ret)
