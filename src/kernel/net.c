@@ -91,6 +91,15 @@ struct sxt_error *sxt_net_reader_create(const struct sxt_set *set, const struct 
     return NULL;
 }
 
+bool sxt_net_has_headers(const struct sxt_net_reader *reader)
+{
+    for (size_t i = 0; i < reader->layout->count; i++) {
+        if (reader->payloads[i].leads_to_item)
+            return true;
+    }
+    return reader->tap;
+}
+
 void sxt_net_reader_destroy(struct sxt_net_reader *reader)
 {
     if (!reader)

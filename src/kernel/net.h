@@ -30,6 +30,8 @@ SXT_MUST_USE struct sxt_error *sxt_net_reader_create(const struct sxt_set *set,
 void sxt_net_reader_destroy(struct sxt_net_reader *reader);
 SXT_DEFINE_AUTO(sxt_net_reader)
 
+// Whether any event can have them.
+bool sxt_net_has_headers(const struct sxt_net_reader *reader);
 // False for what is not TCP or UDP, and where neither the tracer nor a capture has its headers.
 bool sxt_net_read(struct sxt_net_reader *reader, const struct sxt_event *event, struct sxt_net_header *ret);
 

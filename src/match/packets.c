@@ -131,6 +131,8 @@ static struct sxt_error *read_host(struct sxt_packets *packets, const struct sxt
     SXT_AUTO(sxt_net_reader) struct sxt_net_reader *reader = NULL;
     SXT_TRY(sxt_kernel_layout_init(&layout, set, host, SXT_NET_KINDS));
     SXT_TRY(sxt_net_reader_create(set, &layout, &reader));
+    if (!sxt_net_has_headers(reader))
+        return NULL;
     SXT_AUTO(sxt_kernel_choice) struct sxt_kernel_choice choice = {0};
     SXT_TRY(sxt_kernel_choice_init(&choice, set, &layout, SXT_NET_KINDS));
     packets->layout = &layout;

@@ -37,7 +37,12 @@ static struct sxt_error *wake_from_futex(struct sxt_io_observer *self, const str
 static struct sxt_error *wake_from_write(struct sxt_io_observer *self, const struct sxt_kernel_event *event,
                                          const struct sxt_caller *caller, const struct sxt_caller *woken)
 {
-    if (event->target->uninterruptible || event->target->syscall == SXT_NONE)
+    if (event->target->uninterruptible || event->target->syscall == SXT_NONE ||
+        !(sxt_has_sockets(self, caller->process) || sxt_has_sockets(self, woken->process)))
+        return NULL;
+    // Within a process, only an event loop's notifications matter.
+    if (caller->socket == SXT_NONE && caller->process == woken->process && woken->effect != SXT_CALL_POLLS &&
+        woken->was_seen)
         return NULL;
     SXT_TRY(sxt_note_sending(self, event));
     if (caller->process != woken->process && is_known(event->current) && is_known(event->target))

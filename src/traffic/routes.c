@@ -5,7 +5,7 @@
 #include "traffic/legs.h"
 
 // Steps without progress before a loop is assumed, and how deep calls that never ended are followed.
-enum { MOST_IDLE_STEPS = 1 << 16, MOST_DEPTH = 32 };
+enum { MOST_IDLE_STEPS = 1 << 11, MOST_DEPTH = 32 };
 // How many actions one search looks at, so that a long download or a long idle time does not take its square.
 enum { MOST_SEARCHED = 1024 };
 

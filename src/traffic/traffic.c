@@ -7,7 +7,7 @@
 #include "traffic/observer.h"
 
 // It changes whenever the same trace would give another log.
-enum { VERSION = 6 };
+enum { VERSION = 8 };
 // For all hosts. The logs are gone through several times, which is slow in a mapped file.
 enum { MEMORY = 128 << 20 };
 
