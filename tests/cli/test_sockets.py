@@ -206,3 +206,12 @@ def test_only_a_long_wait_on_an_idle_cpu_is_throttling(sextant, tmp_path, delay,
     trace.send(200 * MS + delay + 1000, LOOP, 5, flow.reversed(), 200)
     first = sextant.json("why", trace.write(tmp_path))["causes"][0]
     assert (first["cause"], first["time"]) == (cause, delay - 20)
+
+
+def test_lost_events_could_hide_a_slow_request_from_a_check(sextant, tmp_path):
+    trace = Servers()
+    usual(trace, Flow((OUTSIDE, 40000), (FRONT, 80)))
+    trace.switch(900 * MS, CLIENT, CLIENT, 0, SLEEPING)
+    sextant("requests", "--check", "max < 100ms", trace.write(tmp_path / "whole"), status=0)
+    trace.lose(LOOP, 300 * MS, 700 * MS, count=50)
+    sextant("requests", "--check", "max < 100ms", trace.write(tmp_path / "lossy"), status=4)

@@ -146,6 +146,7 @@ const struct sxt_request_source sxt_socket_source = {
     .open = open_source,
     .read = read_source,
     .warn = warn,
+    .count_losses = sxt_count_any_losses,
     .close = free,
     .is_likely = is_likely,
     .list_calls = sxt_list_socket_calls,
